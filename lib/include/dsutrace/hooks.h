@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What an RTOS or an executive tells dsutrace. The hooks are macros, so that each call is a site
+ * of its own, listed with the caller's file and line.
+ *
+ * A thread's id is any 32-bit number that is unique in its cluster while the thread lives.
+ * Id 0 stands for whatever a core runs before its first switch.
+ */
+#ifndef DSUTRACE_HOOKS_H
+#define DSUTRACE_HOOKS_H
+
+#include <dsutrace/tracepoint.h>
+
+DSU_DECLARE_TRACEPOINT(os, context_switch,
+		       (DSU_DEC_FIELD(uint32_t, prev), DSU_DEC_FIELD(uint32_t, next)))
+DSU_DECLARE_TRACEPOINT(os, thread_start, (DSU_DEC_FIELD(uint32_t, thread)))
+DSU_DECLARE_TRACEPOINT(os, thread_end, (DSU_DEC_FIELD(uint32_t, thread)))
+DSU_DECLARE_TRACEPOINT(os, thread_name,
+		       (DSU_DEC_FIELD(uint32_t, thread), DSU_STRING_FIELD(const char *, name)))
+DSU_DECLARE_TRACEPOINT(os, irq__in, (DSU_DEC_FIELD(uint32_t, irq)))
+DSU_DECLARE_TRACEPOINT(os, irq__out, (DSU_DEC_FIELD(uint32_t, irq)))
+DSU_DECLARE_TRACEPOINT(os, lock__in, (DSU_HEX_FIELD(const volatile void *, lock)))
+DSU_DECLARE_TRACEPOINT(os, lock__out, (DSU_HEX_FIELD(const volatile void *, lock)))
+DSU_DECLARE_TRACEPOINT(os, unlock, (DSU_HEX_FIELD(const volatile void *, lock)))
+
+/*
+ * Call on every switch, with interrupts off, before @next runs. This is the one hook that a
+ * preemptive scheduler must call: even when its site is off it tells the DSU whose record is open.
+ */
+#define dsu_hook_context_switch(prev, next)                           \
+	do {                                                          \
+		uint32_t dsu__next = (next);                          \
+                                                                      \
+		dsu_tracepoint(os, context_switch, prev, dsu__next);  \
+		DSU__SET_THREAD(dsu__next);                           \
+	} while (0)
+
+#define dsu_hook_thread_start(thread) dsu_tracepoint(os, thread_start, thread)
+#define dsu_hook_thread_end(thread) dsu_tracepoint(os, thread_end, thread)
+#define dsu_hook_thread_name(thread, name) dsu_tracepoint(os, thread_name, thread, name)
+
+#define dsu_hook_irq_enter(irq) dsu_tracepoint(os, irq__in, irq)
+#define dsu_hook_irq_exit(irq) dsu_tracepoint(os, irq__out, irq)
+
+/* Before trying for a lock, once it is held, and before letting it go. */
+#define dsu_hook_lock_request(lock) dsu_tracepoint(os, lock__in, lock)
+#define dsu_hook_lock_acquired(lock) dsu_tracepoint(os, lock__out, lock)
+#define dsu_hook_lock_release(lock) dsu_tracepoint(os, unlock, lock)
+
+#endif

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Tracepoints for firmware. Freestanding; C11 or C++11, with GNU extensions.
+ *
+ *	DSU_DECLARE_TRACEPOINT(app, work__in, (DSU_DEC_FIELD(int, item),
+ *					       DSU_STRING_FIELD(const char *, label)))
+ *	...
+ *	dsu_tracepoint(app, work__in, item, "first");
+ *
+ * Define DSU_TRACE_DISABLE to compile every site out. Names that begin with dsu__ or DSU__ are
+ * private.
+ */
+#ifndef DSUTRACE_TRACEPOINT_H
+#define DSUTRACE_TRACEPOINT_H
+
+/* Keeps -Wpedantic quiet about the extensions that the macros are made of. */
+#pragma GCC system_header
+
+#define DSU_MAX_FIELDS 10
+/* Bytes of a string field that are recorded; the rest is cut off. */
+#define DSU_MAX_STRING 255
+
+/* An integer of 1 to 8 bytes, an enum, a bool or a pointer, shown in decimal or in hex. */
+#define DSU_DEC_FIELD(type, name) (INTEGER, DSU__FORMAT_DEC, type, name)
+#define DSU_HEX_FIELD(type, name) (INTEGER, DSU__FORMAT_HEX, type, name)
+/* A float or a double. */
+#define DSU_FLOAT_FIELD(type, name) (FLOAT, DSU__FORMAT_FLOAT, type, name)
+/* A pointer to characters. NULL is recorded as "(null)". */
+#define DSU_STRING_FIELD(type, name) (STRING, DSU__FORMAT_STRING, type, name)
+
+#include <dsutrace/tracepoint/fields.h>
+
+#if defined(DSU_TRACE_DISABLE)
+#include <dsutrace/tracepoint/none.h>
+#elif defined(__riscv) && __riscv_xlen == 32
+#include <dsutrace/tracepoint/fifo.h>
+#else
+#error "dsutrace has no tracepoints for this target: build with dsu-cc, or define DSU_TRACE_DISABLE"
+#endif
+
+/* Declare provider:event, at file scope. @fields is a list in parentheses, and may be empty. */
+#define DSU_DECLARE_TRACEPOINT(provider, event, fields)                                     \
+	DSU__EACH(DSU__CHECK, DSU__NOTHING, fields)                                         \
+	static inline __attribute__((always_inline, unused)) void                           \
+		dsu__emit_##provider##_0_##event(DSU__PARAMETERS(fields))                   \
+	{                                                                                   \
+		DSU__EMIT(#provider, #event, fields)                                        \
+	}
+
+/* Record provider:event if this site is on. The arguments are evaluated only then. */
+#define dsu_tracepoint(provider, event, ...) \
+	DSU__SITE(#provider, #event, DSU__STRICTLY(dsu__emit_##provider##_0_##event(__VA_ARGS__);))
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Private to dsutrace: the numbers of the catalogue format, which the tracepoint macros write and
+ * the host reads. They are plain literals, because the assembler sees them too.
+ */
+#ifndef DSUTRACE_TRACEPOINT_CATALOG_H
+#define DSUTRACE_TRACEPOINT_CATALOG_H
+
+#define DSU__SECTION_TRACEPOINTS ".dsu.tracepoints"
+#define DSU__SECTION_SITES ".dsu.sites"
+#define DSU__SECTION_IDS ".dsu.ids"
+
+#define DSU__ENTRY_TRACEPOINT 1
+#define DSU__ENTRY_SITE 2
+#define DSU__ENTRY_IMAGE 3
+
+/* A tracepoint's id is the number of its slot in DSU__SECTION_IDS. */
+#define DSU__ID_SLOT 4096
+
+#define DSU__TYPE_SIZE_MASK 0x0f
+#define DSU__TYPE_SIGNED 0x10
+#define DSU__TYPE_FORMAT_SHIFT 5
+#define DSU__FORMAT_DEC 0
+#define DSU__FORMAT_HEX 1
+#define DSU__FORMAT_FLOAT 2
+#define DSU__FORMAT_STRING 3
+
+#endif

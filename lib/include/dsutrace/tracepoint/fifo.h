@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: MIT */
+/* Private to <dsutrace/tracepoint.h>: sites for RV32 cores that have a DSU. */
+#ifndef DSUTRACE_TRACEPOINT_FIFO_H
+#define DSUTRACE_TRACEPOINT_FIFO_H
+
+#pragma GCC system_header
+
+#include <dsutrace/tracepoint/window.h>
+
+/* clang-format off */
+
+/*
+ * A site is "lui x0", which does nothing, with a jump's offset as its immediate. Another value in
+ * its first byte makes it "jal x0".
+ */
+#define DSU__OPCODE_LUI "0x37"
+#define DSU__OPCODE_JAL "0x6f"
+
+#define DSU__ID_SYMBOL(provider, event) "dsu_tracepoint." provider "." event
+
+/*
+ * The flag "o" ties the entry to the site's code, so that --gc-sections keeps or drops both; "?"
+ * does the same for the copies of a C++ inline function.
+ */
+#define DSU__SITE_ASM(provider, event, off, on, target)					\
+	__asm__ __inline__ goto(							\
+		".Ldsu_site%=: .insn j " off ", x0, %l[" #target "]\n"			\
+		".pushsection " DSU__SECTION_SITES ", \"o?\", @progbits, .Ldsu_site%=\n"	\
+		".Ldsu_entry%=: .2byte .Ldsu_end%= - .Ldsu_entry%=, "			\
+			DSU__QUOTE(DSU__ENTRY_SITE) "\n"				\
+		".4byte " DSU__ID_SYMBOL(provider, event) ", .Ldsu_site%=, 0, "		\
+			DSU__QUOTE(__LINE__) "\n"					\
+		".byte " off ", " on "\n"						\
+		".asciz " DSU__QUOTE(__FILE__) "\n"					\
+		".Ldsu_end%=: .popsection" : : : : target)
+
+#if defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
+#define DSU__SITE(provider, event, ...)							\
+	do {										\
+		__label__ dsu__on;							\
+		DSU__SITE_ASM(provider, event, DSU__OPCODE_LUI, DSU__OPCODE_JAL, dsu__on); \
+		if (0) {								\
+dsu__on:		__attribute__((cold));						\
+			__VA_ARGS__							\
+		}									\
+	} while (0)
+#else
+/* Here the compiler leaves the body in line, so it is the site that is off that jumps. */
+#define DSU__SITE(provider, event, ...)							\
+	do {										\
+		__label__ dsu__off;							\
+		DSU__SITE_ASM(provider, event, DSU__OPCODE_JAL, DSU__OPCODE_LUI, dsu__off); \
+		{									\
+			__VA_ARGS__							\
+		}									\
+dsu__off:	;									\
+	} while (0)
+#endif
+
+/*
+ * The id's slot and the catalogue entry form a COMDAT group, named after the whole declaration.
+ * The linker merges equal declarations; different ones define the id's symbol twice, and fail.
+ */
+#define DSU__GROUP(provider, event, fields)						\
+	"dsu_declaration." provider "." event DSU__EACH(DSU__GROUP_FIELD, DSU__NOTHING, fields)
+#define DSU__GROUP_FIELD(after, kind, format, type, name) "." #name ".%[t" #after "]"
+#define DSU__FIELD_ASM(after, kind, format, type, name)					\
+	".byte %[t" #after "]; .asciz \"" #name "\"\n"
+#define DSU__TYPE_OPERAND(after, kind, format, type, name)				\
+	[t##after] "n"(DSU__TYPE(kind, format, type)),
+
+#define DSU__DESCRIBE_ASM(provider, event, group, fields)				\
+	".ifndef .L" group "\n"								\
+	".pushsection " DSU__SECTION_IDS ", \"G\", @nobits, " group ", comdat\n"	\
+	".globl " DSU__ID_SYMBOL(provider, event) "\n"					\
+	DSU__ID_SYMBOL(provider, event) ": .skip " DSU__QUOTE(DSU__ID_SLOT) "\n"	\
+	".section " DSU__SECTION_TRACEPOINTS ", \"G\", @progbits, " group ", comdat\n"	\
+	".L" group ": .2byte .Ldsu_end%= - .L" group ", "				\
+		DSU__QUOTE(DSU__ENTRY_TRACEPOINT) "\n"					\
+	".4byte " DSU__ID_SYMBOL(provider, event) "\n"					\
+	".asciz \"" provider ":" event "\"\n"						\
+	".byte " DSU__QUOTE(DSU__COUNT fields) "\n"					\
+	DSU__EACH(DSU__FIELD_ASM, DSU__NOTHING, fields)					\
+	".Ldsu_end%=: .popsection\n"							\
+	".endif\n"
+
+/* Without "norelax" the linker deletes the lui of id 0. */
+#define DSU__EMIT(provider, event, fields)						\
+	uint32_t dsu__id;								\
+	__asm__ __inline__ __volatile__(						\
+		DSU__DESCRIBE_ASM(provider, event, DSU__GROUP(provider, event, fields), fields) \
+		".option push; .option norelax\n"					\
+		"lui %[id], %%hi(" DSU__ID_SYMBOL(provider, event) ")\n"		\
+		".option pop\n"								\
+		"sw %[id], %[port](zero)"						\
+		: [id] "=r"(dsu__id)							\
+		: DSU__EACH(DSU__TYPE_OPERAND, DSU__NOTHING, fields)			\
+		  [port] "n"(DSU__COUNT fields ? DSU__PORT_FIRST : DSU__PORT_ONLY));	\
+	DSU__EACH(DSU__PUT, DSU__NOTHING, fields)
+
+/* clang-format on */
+
+/* The width of the store tells the DSU how many bytes to take. */
+#define DSU__STORE(instruction, port, value) \
+	__asm__ __volatile__(instruction " %z0, %1(zero)" : : "rJ"(value), "n"(port))
+
+#define DSU__STORE_BITS(port, size, bits)                                       \
+	if (size == 1) {                                                        \
+		DSU__STORE("sb", port, (uint8_t)(bits));                        \
+	} else if (size == 2) {                                                 \
+		DSU__STORE("sh", port, (uint16_t)(bits));                       \
+	} else if (size == 4) {                                                 \
+		DSU__STORE("sw", port, (uint32_t)(bits));                       \
+	} else {                                                                \
+		DSU__STORE("sw", DSU__PORT_MIDDLE, (uint32_t)(bits));           \
+		DSU__STORE("sw", port, (uint32_t)((uint64_t)(bits) >> 32));     \
+	}
+
+#define DSU__PUT(after, kind, format, type, name) \
+	DSU__PUT_##kind((after ? DSU__PORT_MIDDLE : DSU__PORT_LAST), type, DSU__VALUE(name))
+#define DSU__PUT_INTEGER(port, type, value) \
+	DSU__STORE_BITS(port, sizeof(type), (DSU__INTEGER(type))value)
+#define DSU__PUT_FLOAT(port, type, value)                           \
+	{                                                           \
+		union {                                             \
+			type number;                                \
+			uint32_t word;                              \
+			uint64_t pair;                              \
+		} dsu__float;                                       \
+		dsu__float.number = value;                          \
+		DSU__STORE_BITS(port, sizeof(type), sizeof(type) == 4 ? dsu__float.word : dsu__float.pair) \
+	}
+#define DSU__PUT_STRING(port, type, value)            \
+	dsu__put_characters((const char *)value);     \
+	DSU__STORE("sb", port, 0);
+
+/* In line, because a call would cost the enclosing function a stack frame even when it is off. */
+static inline __attribute__((always_inline, unused)) void dsu__put_characters(const char *dsu__text)
+{
+	if (!dsu__text)
+		dsu__text = "(null)";
+	for (int dsu__left = DSU_MAX_STRING; dsu__left && *dsu__text; dsu__left--)
+		DSU__STORE("sb", DSU__PORT_MIDDLE, *dsu__text++);
+}
+
+#define DSU__SET_THREAD(thread) DSU__STORE("sw", DSU__PORT_THREAD, (uint32_t)(thread))
+
+#endif

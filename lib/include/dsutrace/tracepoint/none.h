@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Private to <dsutrace/tracepoint.h>: sites compiled out. Arguments are still type-checked. */
+#ifndef DSUTRACE_TRACEPOINT_NONE_H
+#define DSUTRACE_TRACEPOINT_NONE_H
+
+#pragma GCC system_header
+
+#define DSU__EMIT(provider, event, fields)
+#define DSU__SET_THREAD(thread) ((void)sizeof(thread))
+
+#define DSU__SITE(provider, event, ...) \
+	do {                            \
+		if (0) {                \
+			__VA_ARGS__     \
+		}                       \
+	} while (0)
+
+#endif
