@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: MIT
+/* The DSU as the cores see it. */
+#include "machine/dsu.h"
+
+#include <dsutrace/tracepoint/window.h>
+#include "base/topology.h"
+#include "machine/alloc.h"
+#include "machine/card.h"
+
+/* Offset 0 ends a list, so no record lies there. */
+#define PENDING_START 4
+
+static struct sim_dsu_cluster *unit_of(const struct sim_cluster *cluster)
+{
+	return &cluster->card->dsu.clusters[cluster->number];
+}
+
+void sim_dsu_init(struct sim_card *card)
+{
+	struct sim_dsu *dsu = &card->dsu;
+
+	dsu->clusters = sim_pages(dsu_cluster_count(&card->info) * sizeof(*dsu->clusters));
+	sim_must(dsu_vector_extend(&dsu->pending, PENDING_START));
+}
+
+void sim_dsu_load(const struct sim_cluster *cluster)
+{
+	struct sim_card *card = cluster->card;
+	struct sim_dsu_cluster *unit = unit_of(cluster);
+
+	sim_dsu_release(card, cluster->number);
+	unit->parking.count = 0;
+	for (struct sim_dsu_core *core = unit->cores; core < unit->cores + cluster->core_count;
+	     core++) {
+		core->stack = core->stack ?: sim_must(malloc(sizeof(*core->stack)));
+		sim_staging_clear(core->stack);
+		core->thread = 0;
+	}
+	if (card->dsu.accepting)
+		sim_stream_mark(&unit->stream, cluster->status.generation, card->reference.epoch,
+				sim_card_trace_time(card));
+}
+
+static void hold(const struct sim_core *core, const struct sim_record *record)
+{
+	struct sim_card *card = core->cluster->card;
+	struct sim_dsu *dsu = &card->dsu;
+	uint32_t offset = dsu->pending.count, cycle = MIN(core->time - card->now, SIM_QUANTUM - 1);
+	struct sim_pending *pending = sim_must(
+		dsu_vector_extend(&dsu->pending, sizeof(*pending) + roundup(record->size, 4)));
+
+	*pending = (struct sim_pending){
+		.id = record->id,
+		.thread = unit_of(core->cluster)->cores[core->number].thread,
+		.size = record->size,
+		.core = core->number,
+	};
+	memcpy(pending + 1, record->payload, record->size);
+	if (dsu->busy_cycles[cycle / 64] & BIT_ULL(cycle % 64))
+		((struct sim_pending *)(dsu->pending.items + dsu->last_pending[cycle]))->next = offset;
+	else
+		dsu->first_pending[cycle] = offset;
+	dsu->last_pending[cycle] = offset;
+	dsu->busy_cycles[cycle / 64] |= BIT_ULL(cycle % 64);
+}
+
+void sim_dsu_end_quantum(const struct sim_cluster *cluster)
+{
+	struct sim_dsu *dsu = &cluster->card->dsu;
+	uint64_t start = sim_card_trace_time(cluster->card);
+
+	if (dsu->pending.count == PENDING_START)
+		return;
+	for (size_t word = 0; word < ARRAY_SIZE(dsu->busy_cycles); word++) {
+		dsu_for_each_bit(bit, dsu->busy_cycles[word]) {
+			size_t cycle = word * 64 + bit;
+			const struct sim_pending *pending;
+
+			for (uint32_t at = dsu->first_pending[cycle]; at; at = pending->next) {
+				pending = (void *)(dsu->pending.items + at);
+				sim_stream_put(&unit_of(cluster)->stream, start + cycle, pending->core,
+					       pending->thread,
+					       &(struct sim_record){ pending->id, pending->size,
+								     pending + 1 });
+			}
+		}
+		dsu->busy_cycles[word] = 0;
+	}
+	dsu->pending.count = PENDING_START;
+}
+
+static struct dsu_wire_lost take_losses(struct sim_dsu_cluster *unit, unsigned int core, uint64_t now)
+{
+	struct dsu_wire_lost lost = { unit->cores[core].lost, now - unit->cores[core].lost_since };
+
+	unit->cores[core].lost = 0;
+	unit->losing &= ~(1U << core);
+	return lost;
+}
+
+void sim_dsu_report_losses(struct sim_card *card, unsigned int cluster)
+{
+	struct sim_dsu_cluster *unit = &card->dsu.clusters[cluster];
+
+	dsu_for_each_bit(core, unit->losing) {
+		struct dsu_wire_lost lost = take_losses(unit, core, card->now);
+
+		sim_stream_put(&unit->stream, sim_card_trace_time(card), core,
+			       unit->cores[core].thread,
+			       &(struct sim_record){ DSU_ID_LOST, sizeof(lost), &lost });
+	}
+}
+
+static void emit(const struct sim_core *core, bool whole, const struct sim_record *record)
+{
+	struct sim_card *card = core->cluster->card;
+	struct sim_dsu_cluster *unit = unit_of(core->cluster);
+	struct sim_dsu_core *state = &unit->cores[core->number];
+
+	if (!whole || unit->full || record->id >= DSU_ID_CONTROL) {
+		if (!state->lost++)
+			state->lost_since = core->time;
+		unit->losing |= 1U << core->number;
+		return;
+	}
+	/* Ahead of the record, so that a reader knows where the gap is. */
+	if (state->lost) {
+		struct dsu_wire_lost lost = take_losses(unit, core->number, core->time);
+
+		hold(core, &(struct sim_record){ DSU_ID_LOST, sizeof(lost), &lost });
+	}
+	hold(core, record);
+	unit->level += sim_wire_size(record->size);
+	unit->full = unit->level >= card->settings.fifo;
+	card->dsu.filled |= BIT_ULL(core->cluster->number);
+}
+
+/* Thread 0 is another thread on each core. */
+static uint64_t stack_owner(const struct sim_core *core, uint32_t thread)
+{
+	return thread ?: (core->number + 1ULL) << 32;
+}
+
+bool sim_dsu_store(struct sim_core *core, int32_t port, unsigned int width, uint32_t value)
+{
+	const struct sim_dsu *dsu = &core->cluster->card->dsu;
+	struct sim_dsu_cluster *unit = unit_of(core->cluster);
+	struct sim_dsu_core *state = &unit->cores[core->number];
+	struct sim_record record = { value >> DSU_RECORD_ID_SHIFT, 0, "" };
+	bool whole = true;
+
+	switch (port) {
+	case DSU__PORT_FIRST:
+		sim_staging_begin(state->stack, record.id);
+		return true;
+	case DSU__PORT_MIDDLE:
+		sim_staging_add(state->stack, value, width);
+		return true;
+	case DSU__PORT_THREAD:
+		sim_staging_switch(&unit->parking, &state->stack, stack_owner(core, state->thread),
+				   stack_owner(core, value));
+		state->thread = value;
+		return true;
+	default:
+		break;
+	}
+	if (unit->full && !dsu->lossy) {
+		unit->stalled |= 1U << core->number;
+		core->cluster->awake &= ~(1U << core->number);
+		return false;
+	}
+	if (port == DSU__PORT_LAST) {
+		sim_staging_add(state->stack, value, width);
+		whole = sim_staging_end(state->stack, &record);
+	}
+	if (dsu->accepting)
+		emit(core, whole, &record);
+	return true;
+}
+
+void sim_dsu_fault(const struct sim_core *core)
+{
+	const struct dsu_cluster_status *status = &core->cluster->status;
+	struct dsu_wire_fault fault = { status->pc, status->address, status->caller, status->cause,
+					status->core };
+
+	if (core->cluster->card->dsu.accepting)
+		hold(core, &(struct sim_record){ DSU_ID_FAULT, sizeof(fault), &fault });
+}
+
+void sim_dsu_halt(const struct sim_cluster *cluster)
+{
+	unit_of(cluster)->stalled = 0;
+}
+
+static void reopen(struct sim_card *card, unsigned int number)
+{
+	struct sim_dsu_cluster *unit = &card->dsu.clusters[number];
+	struct sim_cluster *cluster = &card->clusters[number];
+
+	unit->full = false;
+	sim_dsu_report_losses(card, number);
+	dsu_for_each_bit(i, unit->stalled) {
+		uint64_t cycles = card->now - cluster->cores[i].time;
+
+		if (card->dsu.accepting)
+			sim_stream_put(&unit->stream, sim_card_trace_time(card), i,
+				       unit->cores[i].thread,
+				       &(struct sim_record){ DSU_ID_STALL, sizeof(cycles), &cycles });
+		sim_core_delay(&cluster->cores[i], cycles);
+	}
+	cluster->awake |= unit->stalled;
+	unit->stalled = 0;
+	/* Whoever has the first turn gets the room, so that turn goes round. */
+	cluster->first_core = (cluster->first_core + 1) % cluster->core_count;
+}
+
+void sim_dsu_release(struct sim_card *card, unsigned int cluster)
+{
+	card->dsu.clusters[cluster].level = 0;
+	card->dsu.filled &= ~BIT_ULL(cluster);
+	if (card->dsu.clusters[cluster].full)
+		reopen(card, cluster);
+	sim_dsu_report_losses(card, cluster);
+}
+
+/* The clusters whose links are moving, and the bytes a cycle that each of them gets. */
+static uint64_t moving_links(const struct sim_card *card, double *rate)
+{
+	const struct sim_settings *set = &card->settings;
+	uint64_t moving = 0;
+
+	dsu_for_each_bit(i, card->dsu.filled) {
+		if (!sim_stream_backlog(&card->dsu.clusters[i].stream))
+			moving |= BIT_ULL(i);
+	}
+	*rate = MIN(set->link_rate, set->total_rate / (__builtin_popcountll(moving) ?: 1)) / 8 /
+		set->clock_hz;
+	return moving;
+}
+
+void sim_dsu_drain(struct sim_card *card, uint64_t cycles)
+{
+	double rate;
+
+	if (!card->dsu.filled)
+		return;
+	dsu_for_each_bit(i, moving_links(card, &rate)) {
+		struct sim_dsu_cluster *unit = &card->dsu.clusters[i];
+
+		unit->level -= rate * (double)cycles;
+		if (unit->full && unit->level <= card->settings.fifo / 2)
+			reopen(card, i);
+		if (unit->level <= 0) {
+			unit->level = 0;
+			card->dsu.filled &= ~BIT_ULL(i);
+		}
+	}
+}
+
+uint64_t sim_dsu_cycles_to_reopen(const struct sim_card *card)
+{
+	uint64_t least = UINT64_MAX;
+	double rate;
+
+	dsu_for_each_bit(i, moving_links(card, &rate)) {
+		const struct sim_dsu_cluster *unit = &card->dsu.clusters[i];
+
+		if (unit->full)
+			least = MIN(least, (uint64_t)((unit->level - card->settings.fifo / 2) / rate));
+	}
+	return least;
+}

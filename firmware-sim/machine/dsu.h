@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+/* The DSU: it stages, stamps and orders each cluster's records, and models its FIFO and link. */
+#ifndef DSU_SIM_DSU_H
+#define DSU_SIM_DSU_H
+
+#include "machine/cluster.h"
+#include "machine/stream.h"
+
+struct sim_dsu_core {
+	struct sim_staging *stack;
+	uint32_t thread;
+	/* Records dropped and not yet reported, and the machine time of the first. */
+	uint64_t lost, lost_since;
+};
+
+/*
+ * Only the FIFO's level is modelled: records go straight on into the stream. Once full, the FIFO
+ * takes nothing until it is half empty, so that stalls and losses come in few, long runs.
+ */
+struct sim_dsu_cluster {
+	double level;
+	bool full;
+	uint32_t stalled, losing; /* a bit for each core */
+	struct sim_dsu_core cores[SIM_MAX_CORES];
+	struct sim_parking parking;
+	struct sim_stream stream;
+};
+
+/* A record of the present quantum; its payload follows, padded to 4 bytes. */
+struct sim_pending {
+	uint32_t next; /* offset of the next of the same cycle; 0 for none */
+	uint32_t id, thread;
+	uint16_t size, core;
+};
+
+struct sim_dsu {
+	struct sim_ring ring;
+	bool accepting, lossy;
+	/* Clusters whose FIFO is not empty. */
+	uint64_t filled;
+	int64_t next_flush_ns;
+	unsigned int next_sender;
+	struct sim_dsu_cluster *clusters;
+	struct sim_stream card_stream;
+
+	/* Cores take turns, so a quantum's records are sorted into a list for each cycle. */
+	dsu_bytes pending;
+	uint64_t busy_cycles[howmany(SIM_QUANTUM, 64)];
+	uint32_t first_pending[SIM_QUANTUM], last_pending[SIM_QUANTUM];
+};
+
+void sim_dsu_init(struct sim_card *card);
+
+/* From a core, within a quantum. sim_dsu_store() gives false if the core is now stalled. */
+bool sim_dsu_store(struct sim_core *core, int32_t port, unsigned int width, uint32_t value);
+void sim_dsu_fault(const struct sim_core *core);
+void sim_dsu_halt(const struct sim_cluster *cluster);
+void sim_dsu_end_quantum(const struct sim_cluster *cluster);
+
+/* All that follows is for between quanta. */
+
+/* Let the links carry @cycles' worth. */
+void sim_dsu_drain(struct sim_card *card, uint64_t cycles);
+/* Cycles that may pass before a full FIFO opens; UINT64_MAX if none is going to. */
+uint64_t sim_dsu_cycles_to_reopen(const struct sim_card *card);
+void sim_dsu_report_losses(struct sim_card *card, unsigned int cluster);
+/* Empty the FIFO, and let its cores go on. */
+void sim_dsu_release(struct sim_card *card, unsigned int cluster);
+void sim_dsu_load(const struct sim_cluster *cluster);
+
+/* The host's side. */
+void sim_trace_start(struct sim_card *card, bool lossy);
+void sim_trace_finish(struct sim_card *card);
+void sim_trace_stop(struct sim_card *card);
+/* Close every open block; later ones are in the clock's present epoch. */
+void sim_trace_mark(struct sim_card *card);
+/* A record of the card's own, about @cluster or, with DSU_STREAM_CARD, about all of it. */
+void sim_trace_note(struct sim_card *card, unsigned int cluster, uint64_t time,
+		    const struct sim_record *record);
+/* Send what is due. Gives the host time at which to call again, at the latest. */
+int64_t sim_trace_service(struct sim_card *card, int64_t host_ns);
+
+#endif

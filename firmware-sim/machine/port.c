@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: MIT
+#include "machine/port.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include "machine/alloc.h"
+
+/* To QEMU's ivshmem device we are the server, and a peer whose first vector is the doorbell. */
+#define IVSHMEM_OUR_ID 0
+#define IVSHMEM_GUEST_ID 1
+#define IVSHMEM_DOORBELL_OFFSET 12
+
+/* The longest that a host can keep the card in its polling loop. */
+#define HANDSHAKE_LIMIT_NS (50 * NSEC_PER_MSEC)
+/* After this long without a ping, the host is probably waiting for our processor. */
+#define HANDSHAKE_YIELD_NS (30 * NSEC_PER_USEC)
+
+static bool send_fds(int socket, const void *data, size_t size, const int *fds, size_t count)
+{
+	union {
+		struct cmsghdr header;
+		char room[CMSG_SPACE(DSU_SOCKET_FDS * sizeof(int))];
+	} control = { .header = { .cmsg_len = CMSG_LEN(count * sizeof(int)),
+				  .cmsg_level = SOL_SOCKET,
+				  .cmsg_type = SCM_RIGHTS } };
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ (void *)data, size },
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = count ? CMSG_SPACE(count * sizeof(int)) : 0,
+	};
+
+	memcpy(control.room + CMSG_LEN(0), fds, count * sizeof(int));
+	return sendmsg(socket, &message, MSG_NOSIGNAL) == (ssize_t)size;
+}
+
+static bool greet_qemu(const struct sim_port *port)
+{
+	const struct {
+		int64_t value;
+		int fd;
+	} messages[] = {
+		{ 0, -1 },
+		{ IVSHMEM_GUEST_ID, -1 },
+		{ -1, port->fds[DSU_SOCKET_BAR] },
+		{ IVSHMEM_OUR_ID, port->fds[DSU_SOCKET_DOORBELL] },
+		{ IVSHMEM_GUEST_ID, port->fds[DSU_SOCKET_VECTOR + DSU_VECTOR_COMMAND] },
+		{ IVSHMEM_GUEST_ID, port->fds[DSU_SOCKET_VECTOR + DSU_VECTOR_NOTICE] },
+	};
+
+	port->bar->doorbell = (struct dsu_bar_doorbell){ .offset = IVSHMEM_DOORBELL_OFFSET,
+							 .value = IVSHMEM_OUR_ID << 16 };
+	for (size_t i = 0; i < ARRAY_SIZE(messages); i++) {
+		if (!send_fds(port->socket, &messages[i].value, sizeof(int64_t), &messages[i].fd,
+			      messages[i].fd >= 0))
+			return false;
+	}
+	return true;
+}
+
+/* Sealed, because a client that shrank it would crash us. */
+static int create_memory(const char *name, off_t size)
+{
+	int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+	if (fd >= 0 && (ftruncate(fd, size) || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK))) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+static void *map_all(int fd, uint64_t *size)
+{
+	struct stat st;
+	void *memory;
+
+	if (fstat(fd, &st))
+		return NULL;
+	*size = st.st_size;
+	memory = mmap(NULL, st.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static bool set_up(struct sim_port *port, const char *guest_ram)
+{
+	struct dsu_bar_queues queues;
+	uint64_t bar_size;
+
+	port->fds[DSU_SOCKET_BAR] = create_memory("dsu-bar", DSU_BAR_SIZE);
+	port->fds[DSU_SOCKET_DMA] = guest_ram ? open(guest_ram, O_RDWR | O_CLOEXEC) :
+						create_memory("dsu-dma", DSU_SOCKET_DMA_SIZE);
+	for (int i = DSU_SOCKET_DOORBELL; i < DSU_SOCKET_FDS; i++)
+		port->fds[i] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	for (int i = 0; i < DSU_SOCKET_FDS; i++) {
+		if (port->fds[i] < 0)
+			return false;
+	}
+	port->bar = map_all(port->fds[DSU_SOCKET_BAR], &bar_size);
+	port->dma = map_all(port->fds[DSU_SOCKET_DMA], &port->dma_size);
+	if (!port->bar || !port->dma)
+		return false;
+	sim_queues_readiness(&port->card->queues, &queues);
+	sim_port_publish(port, &queues);
+	if (guest_ram)
+		return greet_qemu(port);
+	/* A client that has hung up already is noticed like any other. */
+	send_fds(port->socket, "", 1, port->fds, DSU_SOCKET_FDS);
+	return true;
+}
+
+struct sim_port *sim_port_open(struct sim_card *card, int socket, const char *guest_ram)
+{
+	struct sim_port *port = sim_must(calloc(1, sizeof(*port)));
+
+	port->card = card;
+	port->socket = socket;
+	if (set_up(port, guest_ram))
+		return port;
+	warn("cannot serve %s", guest_ram ?: "another client");
+	sim_port_close(port);
+	return NULL;
+}
+
+void sim_port_close(struct sim_port *port)
+{
+	sim_port_release_claims(port);
+	if (port->bar)
+		munmap(port->bar, DSU_BAR_SIZE);
+	if (port->dma)
+		munmap(port->dma, port->dma_size);
+	for (int i = 0; i < DSU_SOCKET_FDS; i++)
+		close(port->fds[i]);
+	close(port->socket);
+	free(port->pages.items);
+	free(port);
+}
+
+void sim_port_interrupt(const struct sim_port *port, enum dsu_interrupt vector)
+{
+	eventfd_write(port->fds[DSU_SOCKET_VECTOR + vector], 1);
+}
+
+/* Only a change to a queue that this host uses is worth an interrupt. */
+static void publish_bits(struct sim_port *port, uint32_t *shown, const uint32_t *now)
+{
+	for (size_t word = 0; word < DSU_MAX_QUEUES / 32; word++) {
+		dsu_for_each_bit(bit, shown[word] ^ now[word])
+			port->notice_due |= port->queues[word * 32 + bit].count != 0;
+		__atomic_store_n(&shown[word], now[word], __ATOMIC_RELEASE);
+	}
+}
+
+void sim_port_publish(struct sim_port *port, const struct dsu_bar_queues *queues)
+{
+	const struct sim_card *card = port->card;
+	struct dsu_card_info info = card->info;
+	struct dsu_bar *bar = port->bar;
+
+	info.magic += card->settings.misbehave == SIM_BAD_MAGIC;
+	info.version += card->settings.misbehave == SIM_BAD_VERSION;
+	bar->info = info;
+	port->notice_due |= bar->state_changes != card->state_changes;
+	__atomic_store_n(&bar->state_changes, card->state_changes, __ATOMIC_RELEASE);
+	publish_bits(port, bar->queues.readable, queues->readable);
+	publish_bits(port, bar->queues.writable, queues->writable);
+	publish_bits(port, bar->queues.synced, queues->synced);
+}
+
+static int64_t spin_for(double ns)
+{
+	int64_t now = dsu_now_ns(), end = now + (int64_t)ns;
+
+	while (now < end)
+		now = dsu_now_ns();
+	return now;
+}
+
+static void answer_ping(struct sim_port *port, uint32_t ping)
+{
+	const struct sim_card *card = port->card;
+	struct dsu_bar_clock *clock = &port->bar->clock;
+
+	clock->time = sim_reference_at(&card->reference, spin_for(card->settings.latency_out));
+	clock->epoch = card->reference.epoch;
+	if (card->settings.latency_back)
+		spin_for(card->settings.latency_back);
+	__atomic_store_n(&clock->pong, ping, __ATOMIC_RELEASE);
+}
+
+/* The cores rest meanwhile: answers come from the reference clock, and wait for nothing. */
+static void shake_hands(struct sim_port *port, uint32_t request)
+{
+	struct dsu_bar_clock *clock = &port->bar->clock;
+	int64_t now = dsu_now_ns(), end = now + HANDSHAKE_LIMIT_NS, heard = now;
+
+	__atomic_store_n(&clock->ready, request, __ATOMIC_RELEASE);
+	sim_port_interrupt(port, DSU_VECTOR_COMMAND);
+	for (unsigned int spins = 0;
+	     now < end && __atomic_load_n(&clock->finished, __ATOMIC_ACQUIRE) != request; spins++) {
+		uint32_t ping = __atomic_load_n(&clock->ping, __ATOMIC_ACQUIRE);
+
+		if (ping != clock->pong) {
+			answer_ping(port, ping);
+			heard = now;
+		}
+		if (spins % 1024)
+			continue;
+		now = dsu_now_ns();
+		if (now - heard > HANDSHAKE_YIELD_NS)
+			sched_yield();
+	}
+}
+
+static void run_mailbox(struct sim_port *port, uint32_t request)
+{
+	struct dsu_bar_mailbox *mailbox = &port->bar->mailbox;
+	struct dsu_command command = mailbox->command;
+	struct dsu_bar_queues queues;
+
+	command.result = sim_command_run(port, &command);
+	if (port->card->settings.misbehave == SIM_BAD_LENGTH)
+		command.size += DSU_DATA_MAX + 1;
+	/* A host that sees the command done must see the BAR as it is after it. */
+	sim_queues_readiness(&port->card->queues, &queues);
+	sim_port_publish(port, &queues);
+	mailbox->command = command;
+	__atomic_store_n(&mailbox->done, request, __ATOMIC_RELEASE);
+	sim_port_interrupt(port, DSU_VECTOR_COMMAND);
+}
+
+void sim_port_doorbell(struct sim_port *port)
+{
+	double misbehave = port->card->settings.misbehave;
+	uint32_t request;
+	eventfd_t rings;
+
+	eventfd_read(port->fds[DSU_SOCKET_DOORBELL], &rings);
+	if (misbehave == SIM_MUTE)
+		return;
+	request = __atomic_load_n(&port->bar->mailbox.request, __ATOMIC_ACQUIRE);
+	if (request != port->bar->mailbox.done)
+		run_mailbox(port, request);
+	request = __atomic_load_n(&port->bar->clock.request, __ATOMIC_ACQUIRE);
+	if (request != port->bar->clock.ready && misbehave != SIM_NO_HANDSHAKE &&
+	    !port->card->suspended)
+		shake_hands(port, request);
+}

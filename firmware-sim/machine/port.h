@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* One host's view of the card: a BAR, a doorbell, interrupts, and memory to reach by DMA. */
+#ifndef DSU_SIM_PORT_H
+#define DSU_SIM_PORT_H
+
+#include "machine/card.h"
+#include "uapi/dsu_socket.h"
+
+struct sim_port {
+	struct sim_card *card;
+	int socket;
+	int fds[DSU_SOCKET_FDS];
+	struct dsu_bar *bar;
+	uint8_t *dma;
+	uint64_t dma_size;
+
+	/* The trace ring's pages, as they arrive. */
+	DSU_VECTOR(uint64_t) pages;
+	/* How often this host has connected to each queue, and to which generation of it. */
+	struct {
+		uint32_t count, generation;
+	} queues[DSU_MAX_QUEUES];
+	bool notice_due;
+};
+
+/* Takes @socket over. With @guest_ram it is QEMU's; else a client's. NULL, with a warning. */
+struct sim_port *sim_port_open(struct sim_card *card, int socket, const char *guest_ram);
+void sim_port_close(struct sim_port *port);
+void sim_port_doorbell(struct sim_port *port);
+/* Bring the BAR up to date. */
+void sim_port_publish(struct sim_port *port, const struct dsu_bar_queues *queues);
+void sim_port_interrupt(const struct sim_port *port, enum dsu_interrupt vector);
+
+static inline void *sim_port_dma(const struct sim_port *port, uint64_t address, uint64_t size)
+{
+	return dsu_fits(address, size, port->dma_size) ? port->dma + address : NULL;
+}
+
+enum dsu_result sim_command_run(struct sim_port *port, struct dsu_command *command);
+enum dsu_result sim_queue_command_run(struct sim_port *port, struct dsu_command *command,
+				      void *data);
+/* Give up the trace and the queues that this host holds. */
+void sim_port_release_claims(struct sim_port *port);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* Running the card for hosts. One thread does it all, so commands are serialised by nature. */
+#ifndef DSU_SIM_SERVER_H
+#define DSU_SIM_SERVER_H
+
+#include "machine/port.h"
+
+struct sim_server_options {
+	const char *listen;
+	const char *qemu, *qemu_ram;
+	/* Take "misbehave KIND" lines from standard input. */
+	bool control;
+	/* Called when a cluster's state may have changed. */
+	void (*on_change)(struct sim_card *card);
+};
+
+/* Returns after SIGINT, SIGTERM or SIGHUP. */
+struct dsu_error *sim_serve(struct sim_card *card, const struct sim_server_options *options);
+
+#endif

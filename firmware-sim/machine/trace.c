@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+/* The DSU as a recorder sees it. */
+#include "base/topology.h"
+#include "machine/card.h"
+#include "machine/port.h"
+
+#define FLUSH_PERIOD_NS (20 * NSEC_PER_MSEC)
+/* Notes bypass the FIFO, so this is what bounds them when the host does not read. */
+#define NOTE_BACKLOG_MAX (4 * 1024 * 1024)
+
+/* The card's own stream comes after the clusters'. */
+static unsigned int stream_count(const struct sim_card *card)
+{
+	return dsu_cluster_count(&card->info) + 1;
+}
+
+static struct sim_stream *stream_at(struct sim_card *card, unsigned int index)
+{
+	return index < dsu_cluster_count(&card->info) ? &card->dsu.clusters[index].stream :
+							&card->dsu.card_stream;
+}
+
+void sim_trace_mark(struct sim_card *card)
+{
+	if (!card->dsu.accepting)
+		return;
+	for (unsigned int i = 0; i < stream_count(card); i++) {
+		bool own = i == dsu_cluster_count(&card->info);
+
+		sim_stream_mark(stream_at(card, i), own ? 0 : card->clusters[i].status.generation,
+				card->reference.epoch, sim_card_trace_time(card));
+	}
+}
+
+void sim_trace_start(struct sim_card *card, bool lossy)
+{
+	struct sim_dsu *dsu = &card->dsu;
+
+	for (unsigned int i = 0; i < stream_count(card); i++)
+		sim_stream_reset(stream_at(card, i), &dsu->ring,
+				 i < dsu_cluster_count(&card->info) ? i : DSU_STREAM_CARD);
+	dsu->accepting = true;
+	dsu->lossy = lossy;
+	sim_trace_mark(card);
+	/* The new recorder has not heard of the changes so far. */
+	card->steps_reported = 0;
+	sim_card_report_steps(card, dsu_now_ns());
+}
+
+void sim_trace_finish(struct sim_card *card)
+{
+	if (!card->dsu.accepting)
+		return;
+	for (unsigned int i = 0; i < dsu_cluster_count(&card->info); i++)
+		sim_dsu_release(card, i);
+	for (unsigned int i = 0; i < stream_count(card); i++)
+		sim_stream_close_block(stream_at(card, i));
+	card->dsu.accepting = false;
+}
+
+void sim_trace_stop(struct sim_card *card)
+{
+	struct sim_ring *ring = &card->dsu.ring;
+
+	if (!ring->port)
+		return;
+	/* The host may have freed its pages already. */
+	ring->closed = true;
+	sim_trace_finish(card);
+	free(ring->pages);
+	*ring = (struct sim_ring){ 0 };
+	card->patterns.count = 0;
+	sim_catalogs_collect(card);
+}
+
+void sim_trace_note(struct sim_card *card, unsigned int cluster, uint64_t time,
+		    const struct sim_record *record)
+{
+	struct sim_stream *stream = stream_at(card, cluster);
+
+	if (card->dsu.accepting && sim_stream_backlog(stream) < NOTE_BACKLOG_MAX)
+		sim_stream_put(stream, time, DSU_CORE_NONE, 0, record);
+}
+
+static void flush(struct sim_card *card)
+{
+	for (unsigned int i = 0; i < stream_count(card); i++) {
+		if (sim_stream_backlog(stream_at(card, i)))
+			continue;
+		if (i < dsu_cluster_count(&card->info))
+			sim_dsu_report_losses(card, i);
+		sim_stream_close_block(stream_at(card, i));
+	}
+}
+
+/* Streams take turns, and one whose block does not fit keeps its turn. */
+static bool send_backlogs(struct sim_card *card)
+{
+	for (unsigned int i = 0; i < stream_count(card); i++) {
+		if (!sim_stream_send(stream_at(card, card->dsu.next_sender)))
+			return false;
+		card->dsu.next_sender = (card->dsu.next_sender + 1) % stream_count(card);
+	}
+	return true;
+}
+
+int64_t sim_trace_service(struct sim_card *card, int64_t host_ns)
+{
+	struct sim_dsu *dsu = &card->dsu;
+	struct sim_port *port = dsu->ring.port;
+
+	if (!port || card->suspended)
+		return DSU_NEVER;
+	if (send_backlogs(card) && !dsu->accepting && !port->bar->trace.drained) {
+		/* After the last head, which ring_write() has released. */
+		__atomic_store_n(&port->bar->trace.drained, 1, __ATOMIC_RELEASE);
+		port->notice_due = true;
+	}
+	if (!dsu->accepting)
+		return DSU_NEVER;
+	if (host_ns >= dsu->next_flush_ns) {
+		flush(card);
+		dsu->next_flush_ns = host_ns + FLUSH_PERIOD_NS;
+	}
+	return dsu->next_flush_ns;
+}

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: MIT
+/* Who a core is, and giving work to all of a cluster's. */
+#include "runtime.h"
+
+static struct {
+	void (*fn)(void *);
+	void *arg;
+	uint32_t round, busy;
+} job;
+
+unsigned fw_cluster(void)
+{
+	return fw_register_read(SIM_REG_CLUSTER);
+}
+
+unsigned fw_clusters(void)
+{
+	return fw_register_read(SIM_REG_CLUSTERS);
+}
+
+unsigned fw_core(void)
+{
+	return fw_csr_read(mhartid);
+}
+
+unsigned fw_cores(void)
+{
+	return fw_register_read(SIM_REG_CORES);
+}
+
+/* The machine orders cores in time at atomic operations, and not at plain loads. */
+static uint32_t observe(uint32_t *word)
+{
+	return __atomic_fetch_or(word, 0, __ATOMIC_ACQUIRE);
+}
+
+void fw_serve_jobs(void)
+{
+	for (uint32_t served = 0;; served++) {
+		while (observe(&job.round) == served)
+			fw_wait(FW_NEVER);
+		job.fn(job.arg);
+		if (!__atomic_sub_fetch(&job.busy, 1, __ATOMIC_RELEASE))
+			fw_register_write(SIM_REG_WAKE, 1);
+	}
+}
+
+void fw_parallel(void (*fn)(void *), void *arg)
+{
+	job.fn = fn;
+	job.arg = arg;
+	job.busy = fw_cores() - 1;
+	__atomic_add_fetch(&job.round, 1, __ATOMIC_RELEASE);
+	fw_register_write(SIM_REG_WAKE, ~1U);
+	fn(arg);
+	while (observe(&job.busy))
+		fw_wait(FW_NEVER);
+}

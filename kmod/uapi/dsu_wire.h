@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
+/* The wire format: what a card writes into the trace ring. All of it is little-endian. */
+#ifndef _UAPI_DSU_WIRE_H
+#define _UAPI_DSU_WIRE_H
+
+#include <linux/types.h>
+
+#define DSU_BLOCK_MAGIC 0x42555344 /* "DSUB" */
+#define DSU_BLOCK_MAX 65536
+
+/* A stream is a cluster, by number, or this one for what concerns the whole card. */
+#define DSU_STREAM_CARD 0xffff
+
+/*
+ * Records of one stream, one image and one clock epoch, in time order. A block needs no other
+ * block to be decoded. One without records marks the load of an image.
+ */
+struct dsu_block {
+	__u32 magic;
+	__u32 size; /* with this header; a multiple of 4 */
+	__u16 stream;
+	__u16 epoch; /* changes when the trace clock restarts or has stopped */
+	__u32 generation; /* of the image that ran; 0 for none */
+	__u64 first; /* trace clock at the first record */
+	__u64 last;
+	__u64 events_before; /* in this stream, since the capture began */
+	__u64 lost_before;
+	__u32 events; /* records below DSU_ID_CONTROL */
+	__u32 reserved;
+	__u64 lost; /* the sum of the DSU_ID_LOST records */
+};
+
+/* The payload follows: packed fields, padded with zeroes to a multiple of 4 bytes. */
+struct dsu_record {
+	__u32 tag; /* id << 12 | bytes of payload */
+	__u32 stamp; /* trace clock << 8 | core */
+};
+
+#define DSU_RECORD_ID_SHIFT 12
+#define DSU_RECORD_PAYLOAD_MAX 0xfff
+#define DSU_RECORD_TIME_SHIFT 8
+/* A record that comes later than this after the previous one begins a new block. */
+#define DSU_RECORD_GAP_MAX 0xffffff
+/* The core of a record that concerns its whole stream. */
+#define DSU_CORE_NONE 0xff
+
+/* Records that the card itself writes. Readers skip those that they do not know. */
+enum dsu_control_id {
+	DSU_ID_CONTROL = 0xfff00,
+	DSU_ID_THREAD = DSU_ID_CONTROL, /* __u32: runs on this core from here to the block's end */
+	DSU_ID_LOST, /* struct dsu_wire_lost */
+	DSU_ID_STALL, /* __u64: cycles that the core waited for the FIFO, until now */
+	DSU_ID_FAULT, /* struct dsu_wire_fault */
+	DSU_ID_SWITCH, /* struct dsu_wire_switch */
+	DSU_ID_SIM_LAG, /* __u64: cycles by which simulated time has just jumped ahead */
+	DSU_ID_RATE, /* __u64: the trace clock's nominal rate from now on, in Hz */
+};
+
+struct dsu_wire_lost {
+	__u64 count;
+	__u64 cycles; /* since the first of them */
+};
+
+struct dsu_wire_fault {
+	__u64 pc;
+	__u64 address;
+	__u64 caller; /* the return address register */
+	__u32 cause; /* RISC-V's mcause */
+	__u32 core;
+};
+
+struct dsu_wire_switch {
+	__u32 id;
+	__u32 enabled;
+};
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef DSU_BASE_ERROR_H
+#define DSU_BASE_ERROR_H
+
+#include <dsutrace/error.h>
+#include "base/base.h"
+
+#define __new_error __attribute__((returns_nonnull, warn_unused_result))
+
+__new_error __printf(2, 3) struct dsu_error *dsu_fail(enum dsu_error_code code, const char *format,
+						      ...);
+/* The message is followed by the text of @errnum, and the code is derived from it. */
+__new_error __printf(2, 3) struct dsu_error *dsu_fail_errno(int errnum, const char *format, ...);
+__new_error struct dsu_error *dsu_no_memory(void);
+
+/* Return from the calling function if @call fails. */
+#define DSU_TRY(call)                               \
+	do {                                        \
+		struct dsu_error *try_err = (call); \
+                                                    \
+		if (try_err)                        \
+			return try_err;             \
+	} while (0)
+
+/* Keep the first of two errors, either of which may be NULL. */
+static inline struct dsu_error *dsu_first_error(struct dsu_error *first, struct dsu_error *second)
+{
+	if (!first)
+		return second;
+	dsu_error_free(second);
+	return first;
+}
+
+#endif

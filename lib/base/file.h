@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef DSU_BASE_FILE_H
+#define DSU_BASE_FILE_H
+
+#include <sys/uio.h>
+#include "base/error.h"
+
+/* Write all of @parts, which is used up on the way. Gives 0 or an errno. */
+int dsu_write_parts(int fd, struct iovec *parts, int count);
+int dsu_write_all(int fd, const void *data, size_t size);
+
+/* Gives the bytes read, fewer than @size only at the file's end, or -1. */
+ssize_t dsu_read_at(int fd, void *buf, size_t size, uint64_t offset);
+
+/* Open a regular file for reading. Anything else is refused without waiting for it. */
+struct dsu_error *dsu_open_regular(const char *path, int *fd, uint64_t *size);
+
+/* Readers see the old contents or the new. Mode, owner and symbolic links stay as they are. */
+struct dsu_error *dsu_replace_file(const char *path, const void *data, size_t size);
+
+/* Refuse a @path that exists and is anything but an empty folder. */
+struct dsu_error *dsu_require_unused_folder(const char *path);
+/* Like mkdir -p. */
+struct dsu_error *dsu_make_folder(const char *path);
+
+/* Formats a path into a new string; NULL if memory is short. */
+__printf(1, 2) char *dsu_format(const char *format, ...);
+
+#endif

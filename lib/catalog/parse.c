@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: MIT
+/* The catalogue's entries, as docs/capture-format.md describes them. */
+#include "catalog/catalog.h"
+
+#include <dsutrace/tracepoint/catalog.h>
+#include "uapi/dsu_card.h"
+#include "uapi/dsu_wire.h"
+
+#define ENTRY_HEADER 4
+#define IDENTIFIER "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+/* Reading past the end gives zeroes and sets @overrun, so that one check serves a whole entry. */
+struct entry {
+	const uint8_t *at, *end;
+	bool overrun;
+};
+
+static uint64_t take_number(struct entry *entry, size_t size)
+{
+	uint64_t value = 0;
+
+	if (size > (size_t)(entry->end - entry->at)) {
+		entry->overrun = true;
+		return 0;
+	}
+	memcpy(&value, entry->at, size);
+	entry->at += size;
+	return value;
+}
+
+static const char *take_string(struct entry *entry)
+{
+	const uint8_t *nul = memchr(entry->at, 0, entry->end - entry->at);
+	const char *text = (const char *)entry->at;
+
+	if (!nul) {
+		entry->overrun = true;
+		return "";
+	}
+	entry->at = nul + 1;
+	return text;
+}
+
+/* Names go into JSON and CTF metadata as they are, so only identifiers pass. */
+static bool is_identifier_until(const char *name, char end)
+{
+	size_t length = strspn(name, IDENTIFIER);
+
+	return length && length <= DSU_NAME_MAX && name[length] == end;
+}
+
+static const char *parse_field(struct entry *entry, struct dsu_tracepoint *tp, unsigned int index)
+{
+	struct dsu_field *field = &tp->fields[index];
+	uint8_t type = take_number(entry, 1);
+	unsigned int size = type & DSU__TYPE_SIZE_MASK, format = type >> DSU__TYPE_FORMAT_SHIFT;
+	static const unsigned int sizes_allowed[8] = {
+		[DSU__FORMAT_DEC] = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 8,
+		[DSU__FORMAT_HEX] = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 8,
+		[DSU__FORMAT_FLOAT] = 1 << 4 | 1 << 8,
+		[DSU__FORMAT_STRING] = 1 << 0,
+	};
+
+	*field = (struct dsu_field){
+		.name = take_string(entry),
+		.format = format,
+		.size = size,
+		.is_signed = type & DSU__TYPE_SIGNED,
+	};
+	if (!(sizes_allowed[format] & 1 << size))
+		return "a field has an unknown type";
+	if (!is_identifier_until(field->name, '\0'))
+		return "a field's name is no ASCII identifier of at most 255 characters";
+	for (unsigned int i = 0; i < index; i++) {
+		if (!strcmp(tp->fields[i].name, field->name))
+			return "two fields have one name";
+	}
+	tp->size = size && tp->size >= 0 ? tp->size + (int)size : -1;
+	return NULL;
+}
+
+static const char *parse_tracepoint(struct entry *entry, struct dsu_tracepoint *tp)
+{
+	const char *wrong = NULL;
+
+	*tp = (struct dsu_tracepoint){ .id = take_number(entry, 4) / DSU__ID_SLOT };
+	tp->name = take_string(entry);
+	tp->field_count = take_number(entry, 1);
+	if (tp->id >= DSU_ID_CONTROL)
+		return "a tracepoint's id is out of range";
+	if (!is_identifier_until(tp->name, ':') ||
+	    !is_identifier_until(strchr(tp->name, ':') + 1, '\0'))
+		return "a provider or event is no ASCII identifier of at most 255 characters";
+	if (!strncmp(tp->name, "dsu:", 4))
+		return "the provider 'dsu' is reserved";
+	if (tp->field_count > DSU_FIELDS_MAX)
+		return "a tracepoint has too many fields";
+	for (unsigned int i = 0; i < tp->field_count && !wrong; i++)
+		wrong = parse_field(entry, tp, i);
+	return wrong;
+}
+
+static const char *parse_site(struct entry *entry, struct dsu_site *site)
+{
+	*site = (struct dsu_site){ .id = take_number(entry, 4) / DSU__ID_SLOT };
+	site->address = take_number(entry, 8);
+	site->line = take_number(entry, 4);
+	site->off = take_number(entry, 1);
+	site->on = take_number(entry, 1);
+	site->file = take_string(entry);
+	return site->off == site->on ? "a site cannot be switched" : NULL;
+}
+
+static struct dsu_error *refuse(const char *where, const char *cause)
+{
+	return dsu_fail(DSU_ERROR_FORMAT,
+			"%s: its tracepoint catalogue is invalid (%s); rebuild the firmware", where,
+			cause);
+}
+
+static struct dsu_error *parse_entry(struct dsu_catalog *catalog, unsigned int kind,
+				     struct entry *entry, const char *where)
+{
+	const char *wrong = NULL;
+
+	if (kind == DSU__ENTRY_TRACEPOINT) {
+		struct dsu_tracepoint *tp = dsu_vector_extend(&catalog->tracepoints, 1);
+
+		if (!tp)
+			return dsu_no_memory();
+		wrong = parse_tracepoint(entry, tp);
+	} else if (kind == DSU__ENTRY_SITE) {
+		struct dsu_site *site = dsu_vector_extend(&catalog->sites, 1);
+
+		if (!site)
+			return dsu_no_memory();
+		wrong = parse_site(entry, site);
+	} else if (kind == DSU__ENTRY_IMAGE) {
+		catalog->identity = take_number(entry, 8);
+		catalog->path = take_string(entry);
+	}
+	if (entry->overrun)
+		wrong = "an entry is cut short";
+	return wrong ? refuse(where, wrong) : NULL;
+}
+
+static struct dsu_error *parse_entries(struct dsu_catalog *catalog, const char *where)
+{
+	const uint8_t *at = catalog->entries.items, *end = at + catalog->entries.count;
+
+	while (at < end) {
+		struct entry entry = { at, end, false };
+		size_t size = take_number(&entry, 2);
+		unsigned int kind = take_number(&entry, 2);
+
+		if (size < ENTRY_HEADER || size > (size_t)(end - at))
+			return refuse(where, "an entry's size is wrong");
+		at += size;
+		entry.end = at;
+		DSU_TRY(parse_entry(catalog, kind, &entry, where));
+	}
+	return NULL;
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+	const struct dsu_site *a = left, *b = right;
+
+	return DSU_COMPARE(a->id, b->id) ?: strcmp(a->file, b->file) ?:
+	       DSU_COMPARE(a->line, b->line) ?: DSU_COMPARE(a->address, b->address);
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+	const struct dsu_tracepoint *a = left, *b = right;
+
+	return DSU_COMPARE(a->id, b->id);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct dsu_tracepoint *a = left, *b = right;
+
+	return strcmp(a->name, b->name);
+}
+
+/* A declaration outlives its sites when the linker drops their functions; such are left out. */
+static struct dsu_error *attach_sites(struct dsu_catalog *catalog, const char *where)
+{
+	size_t site = 0, kept = 0;
+
+	dsu_vector_sort(&catalog->sites, compare_sites);
+	dsu_vector_sort(&catalog->tracepoints, compare_ids);
+	dsu_vector_for_each(tp, &catalog->tracepoints) {
+		size_t first;
+
+		if (tp->id < catalog->id_count)
+			return refuse(where, "two tracepoints have one id");
+		catalog->id_count = tp->id + 1;
+		first = site;
+		while (site < catalog->sites.count && catalog->sites.items[site].id == tp->id)
+			site++;
+		if (site == first)
+			continue;
+		tp->sites = &catalog->sites.items[first];
+		tp->site_count = site - first;
+		catalog->tracepoints.items[kept++] = *tp;
+	}
+	catalog->tracepoints.count = kept;
+	return site < catalog->sites.count ? refuse(where, "a site has no declaration") : NULL;
+}
+
+static struct dsu_error *fill(struct dsu_catalog *catalog, const void *entries, size_t size,
+			      const char *where)
+{
+	if (size > DSU_CATALOG_MAX)
+		return refuse(where, "it is larger than 64 MiB");
+	if (!dsu_bytes_append(&catalog->entries, entries, size))
+		return dsu_no_memory();
+	DSU_TRY(parse_entries(catalog, where));
+	DSU_TRY(attach_sites(catalog, where));
+
+	dsu_vector_sort(&catalog->tracepoints, compare_names);
+	catalog->by_id = calloc(catalog->id_count + 1, sizeof(void *));
+	if (!catalog->by_id)
+		return dsu_no_memory();
+	dsu_vector_for_each(tp, &catalog->tracepoints)
+		catalog->by_id[tp->id] = tp;
+	return NULL;
+}
+
+struct dsu_error *dsu_catalog_parse(const void *entries, size_t size, const char *where,
+				    struct dsu_catalog **out)
+{
+	struct dsu_catalog *catalog = calloc(1, sizeof(*catalog));
+	struct dsu_error *err;
+
+	if (!catalog)
+		return dsu_no_memory();
+	catalog->path = "";
+	err = fill(catalog, entries, size, where);
+	if (err)
+		dsu_catalog_free(catalog);
+	else
+		*out = catalog;
+	return err;
+}
+
+bool dsu_catalog_add_image(dsu_bytes *entries, const char *path, uint64_t identity)
+{
+	size_t length = strnlen(path, PATH_MAX);
+	uint16_t header[] = { ENTRY_HEADER + sizeof(identity) + length + 1, DSU__ENTRY_IMAGE };
+
+	return dsu_bytes_append(entries, header, sizeof(header)) &&
+	       dsu_bytes_append(entries, &identity, sizeof(identity)) &&
+	       dsu_bytes_append(entries, path, length) && dsu_bytes_append(entries, "", 1);
+}

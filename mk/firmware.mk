@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: MIT
+# dsu-cc, and the runtime that it links into firmware.
+
+KIT := $(BUILD)/lib/dsutrace/firmware
+DSU_CC := $(BUILD)/bin/dsu-cc
+RUNTIME := $(basename $(notdir $(wildcard firmware-sim/runtime/*.[cS])))
+RUNTIME_FLAGS := -std=gnu11 -O2 -ffunction-sections -fdata-sections -Ifirmware-sim $(WARNINGS)
+
+COMPILER := $(DSU_CC) $(KIT)/firmware.specs $(HEADERS) $(BUILD)/include/dsu/firmware.h
+FIRMWARE_KIT := $(COMPILER) $(KIT)/firmware.ld $(KIT)/libfw.a $(KIT)/libfw-untraced.a
+
+.PHONY: firmware-kit
+firmware-kit: $(FIRMWARE_KIT)
+
+$(DSU_CC): tools/dsu-cc
+	$(Q)install -D $< $@
+
+$(KIT)/firmware.specs: firmware-sim/runtime/firmware.specs
+	$(Q)install -D -m 644 $< $@
+
+$(BUILD)/include/dsu/%: firmware-sim/runtime/include/dsu/%
+	$(Q)install -D -m 644 $< $@
+
+$(KIT)/firmware.ld: firmware-sim/runtime/firmware.lds firmware-sim/runtime/runtime.h \
+		firmware-sim/registers.h $(COMPILER)
+	$(call say,GEN)
+	$(Q)$(DSU_CC) -E -P -x assembler-with-cpp -Ifirmware-sim -o $@ $<
+
+# $1 is the library, and $2 its own flags.
+define runtime_library
+$(BUILD)/fw/$1/%.o: firmware-sim/runtime/%.[cS] $(COMPILER)
+	$$(call say,CC)
+	$(Q)$(DSU_CC) $(RUNTIME_FLAGS) $2 -MMD -MP -c -o $$@ $$<
+
+$(KIT)/$1.a: $(RUNTIME:%=$(BUILD)/fw/$1/%.o)
+	$$(call say,AR)
+	$(Q)rm -f $$@ && riscv64-unknown-elf-ar rcs $$@ $$^
+endef
+
+$(eval $(call runtime_library,libfw,))
+$(eval $(call runtime_library,libfw-untraced,-DDSU_TRACE_DISABLE))

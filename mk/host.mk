@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: MIT
+# The host's libraries and programs.
+
+PACKAGES := libelf libdw libxxhash libpci babeltrace2 lttng-ctl lttng-ust json-c
+HOST_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -Ilib/include -Ikmod \
+	-Ifirmware-sim $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+HOST_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) \
+	-llttng-ust-tracepoint -lm -pthread
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
+
+CARD_OBJECTS := $(call objects,lib/base lib/catalog lib/card)
+READ_OBJECTS := $(call objects,lib/capture lib/clock lib/timeline)
+TOOL_OBJECTS := $(call objects,lib/analysis lib/export lib/record)
+MACHINE_OBJECTS := $(call objects,firmware-sim/machine)
+COMMAND_OBJECTS := $(call objects,tools/dsutrace)
+# The programs and the unit tests take from this what they use.
+ARCHIVE := $(BUILD)/obj/libinternal.a
+
+PROGRAMS := $(BUILD)/bin/dsutrace $(BUILD)/bin/dsu-sim
+LIBRARIES := dsutrace dsutrace-read
+HEADERS := $(patsubst lib/%,$(BUILD)/%,$(shell find lib/include -name '*.h'))
+PC_FILES := $(patsubst lib/%.in,$(BUILD)/lib/pkgconfig/%,$(wildcard lib/*.pc.in))
+
+.PHONY: host packages
+host: $(PROGRAMS) $(LIBRARIES:%=$(BUILD)/lib/lib%.so) $(HEADERS) $(PC_FILES)
+
+packages:
+	@pkg-config --print-errors --short-errors --exists $(PACKAGES) || \
+		{ echo "./bootstrap all installs what the build needs." >&2; exit 1; }
+
+$(BUILD)/obj/%.o: %.c | packages
+	$(call say,CC)
+	$(Q)$(CC) $(HOST_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) -fPIC -fno-semantic-interposition \
+		-ffunction-sections $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(ARCHIVE): $(CARD_OBJECTS) $(READ_OBJECTS) $(TOOL_OBJECTS) $(MACHINE_OBJECTS)
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) rcsTP $@ $^
+
+$(BUILD)/bin/dsutrace: $(COMMAND_OBJECTS) $(ARCHIVE)
+$(BUILD)/bin/dsu-sim: $(BUILD)/obj/tools/dsu-sim.o $(ARCHIVE)
+$(PROGRAMS):
+	$(call say,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $^ $(HOST_LIBS)
+
+$(BUILD)/lib/libdsutrace.so.0: $(CARD_OBJECTS)
+$(BUILD)/lib/libdsutrace-read.so.0: $(READ_OBJECTS) $(ARCHIVE)
+$(BUILD)/lib/lib%.so.0: lib/%.map
+	$(call say,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),--version-script,$<,--gc-sections \
+		-Wl,--no-undefined -o $@ $(filter-out $<,$^) $(HOST_LIBS)
+
+$(BUILD)/lib/%.so: $(BUILD)/lib/%.so.0
+	$(Q)ln -sf $(<F) $@
+
+$(BUILD)/include/%: lib/include/%
+	$(Q)install -D -m 644 $< $@
+
+# $1 is the prefix.
+fill_pc = sed -e 's|@PREFIX@|$1|' -e 's|@VERSION@|$(VERSION)|'
+
+$(BUILD)/lib/pkgconfig/%.pc: lib/%.pc.in
+	$(call say,GEN)
+	$(Q)$(call fill_pc,$(abspath $(BUILD))) $< >$@

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: MIT
+/* dsu-sim: the simulated card. */
+#include <argp.h>
+#include <sysexits.h>
+#include "base/file.h"
+#include "base/topology.h"
+#include "machine/alloc.h"
+#include "machine/boot.h"
+#include "machine/server.h"
+
+const char *argp_program_version = "dsu-sim " DSU_VERSION;
+
+enum { KEY_LISTEN = 256, KEY_QEMU, KEY_QEMU_RAM, KEY_CONTROL, KEY_TRUTH, KEY_SET, KEY_SETTINGS };
+
+static const struct argp_option own_options[] = {
+	{ "listen", KEY_LISTEN, "SOCKET", 0, "Serve dsutrace and libdsutrace, until killed", 1 },
+	{ "qemu", KEY_QEMU, "SOCKET", 0, "Be a PCI function, behind QEMU's ivshmem-doorbell", 1 },
+	{ "qemu-ram", KEY_QEMU_RAM, "FILE", 0, "The guest's memory, for DMA", 1 },
+	{ "set", KEY_SET, "KEY=VALUE,...", 0, "Several of the settings below", 1 },
+	{ "truth", KEY_TRUTH, "FILE", 0, "Write each clock epoch's origin here, for tests", 1 },
+	{ "control", KEY_CONTROL, NULL, 0, "Take 'misbehave KIND' lines from standard input", 1 },
+	{ .doc = "Settings:", .group = 2 },
+};
+
+struct arguments {
+	struct sim_card *card;
+	struct sim_server_options server;
+	char **images;
+	int image_count;
+};
+
+static void set(struct argp_state *state, const char *key, const char *value)
+{
+	const struct arguments *args = state->input;
+	struct dsu_error *error = sim_settings_set(&args->card->settings, key, value);
+
+	if (error)
+		argp_failure(state, EX_USAGE, 0, "%s", dsu_error_message(error));
+}
+
+static void set_several(struct argp_state *state, char *list)
+{
+	for (char *pair; (pair = strsep(&list, ","));) {
+		const char *key = strsep(&pair, "=");
+
+		if (*key)
+			set(state, key, pair ?: "");
+	}
+}
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct arguments *args = state->input;
+
+	switch (key) {
+	case KEY_LISTEN:
+		args->server.listen = arg;
+		return 0;
+	case KEY_QEMU:
+		args->server.qemu = arg;
+		return 0;
+	case KEY_QEMU_RAM:
+		args->server.qemu_ram = arg;
+		return 0;
+	case KEY_CONTROL:
+		args->server.control = true;
+		return 0;
+	case KEY_TRUTH:
+		args->card->reference.truth = fopen(arg, "we");
+		if (!args->card->reference.truth)
+			argp_failure(state, 1, errno, "%s", arg);
+		return 0;
+	case KEY_SET:
+		set_several(state, arg);
+		return 0;
+	case KEY_SETTINGS ... KEY_SETTINGS + 255:
+		set(state, sim_settings_table[key - KEY_SETTINGS].key, arg);
+		return 0;
+	case ARGP_KEY_ARGS:
+		args->images = state->argv + state->next;
+		args->image_count = state->argc - state->next;
+		return 0;
+	case ARGP_KEY_END:
+		if (!args->server.qemu != !args->server.qemu_ram)
+			argp_error(state, "--qemu and --qemu-ram go together");
+		if (!args->image_count && !args->server.listen && !args->server.qemu)
+			argp_error(state, "name an image to run, or a socket to --listen on");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp_option *all_options(void)
+{
+	static const char *const kinds[] = { "N", "NUMBER", "SIZE", "TIME", "KIND" };
+	static DSU_VECTOR(struct argp_option) options;
+
+	memcpy(sim_must(dsu_vector_extend(&options, ARRAY_SIZE(own_options))), own_options,
+	       sizeof(own_options));
+	for (int i = 0; sim_settings_table[i].key; i++) {
+		const struct sim_setting *setting = &sim_settings_table[i];
+
+		*(struct argp_option *)sim_must(dsu_vector_extend(&options, 1)) = (struct argp_option){
+			.name = setting->key,
+			.key = KEY_SETTINGS + i,
+			.arg = kinds[setting->kind],
+			.doc = dsu_format("%s (%s)", setting->doc, setting->initial),
+		};
+	}
+	memset(sim_must(dsu_vector_extend(&options, 1)), 0, sizeof(*options.items));
+	return options.items;
+}
+
+static void fail_on(struct dsu_error *error)
+{
+	if (error)
+		errx(1, "%s", dsu_error_message(error));
+}
+
+/* The images named here; a host that loads its own reports their faults itself. */
+static uint64_t unreported;
+static uint32_t last_own_generation;
+
+static void report_faults(struct sim_card *card)
+{
+	dsu_for_each_bit(i, unreported & ~card->running) {
+		struct dsu_error *fault = NULL;
+
+		if (card->clusters[i].status.generation <= last_own_generation)
+			fault = sim_cluster_fault_error(&card->clusters[i]);
+		if (fault)
+			warnx("%s", dsu_error_message(fault));
+		dsu_error_free(fault);
+	}
+	unreported &= card->running;
+}
+
+static int run_alone(struct sim_card *card)
+{
+	uint64_t booted = card->running;
+	bool stuck = false;
+
+	while (card->running && !stuck) {
+		card->changed = false;
+		stuck = sim_card_run(card) == DSU_NEVER;
+		report_faults(card);
+	}
+	if (card->running)
+		warnx("stuck: every core of cluster %s waits, and nothing can wake it",
+		      dsu_clusters_label(&card->info, card->running).text);
+	dsu_for_each_bit(i, booted)
+		sim_cluster_halt(&card->clusters[i], DSU_CLUSTER_STOPPED);
+	dsu_for_each_bit(i, booted) {
+		const struct dsu_cluster_status *status = &card->clusters[i].status;
+
+		if (status->state != DSU_CLUSTER_EXITED)
+			return 1;
+		if (status->exit_status)
+			return status->exit_status & 0xff ?: 1;
+	}
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	static struct sim_card card;
+	struct arguments args = { .card = &card, .server.on_change = report_faults };
+	const struct argp argp = {
+		.options = all_options(),
+		.parser = parse,
+		.args_doc = "[IMAGE[@CLUSTERS]]...",
+		.doc = "Run firmware on a simulated many-core card."
+		       "\vWithout a socket it runs flat out, and exits with the status of main.\n\n"
+		       "Examples:\n"
+		       "  dsu-sim io.elf@io0 compute.elf@0-15\n"
+		       "  dsu-sim --listen /tmp/card --drift-ppm 50",
+	};
+
+	sim_settings_init(&card.settings);
+	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	card.paced = args.server.listen || args.server.qemu;
+	sim_card_init(&card);
+	for (int i = 0; i < args.image_count; i++)
+		fail_on(sim_boot_load(&card, args.images[i], &unreported));
+	last_own_generation = card.last_generation;
+	if (card.paced)
+		sim_card_catch_up(&card);
+	dsu_for_each_bit(i, unreported)
+		sim_cluster_start(&card.clusters[i]);
+	if (!card.paced)
+		return run_alone(&card);
+	fail_on(sim_serve(&card, &args.server));
+	return 0;
+}
