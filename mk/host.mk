@@ -18,7 +18,7 @@ COMMAND_OBJECTS := $(call objects,tools/dsutrace)
 ARCHIVE := $(BUILD)/obj/libinternal.a
 
 PROGRAMS := $(BUILD)/bin/dsutrace $(BUILD)/bin/dsu-sim
-LIBRARIES := dsutrace dsutrace-read
+LIBRARIES := dsutrace dsutrace-read dsutrace-ust
 HEADERS := $(patsubst lib/%,$(BUILD)/%,$(shell find lib/include -name '*.h'))
 PC_FILES := $(patsubst lib/%.in,$(BUILD)/lib/pkgconfig/%,$(wildcard lib/*.pc.in))
 
@@ -44,12 +44,13 @@ $(PROGRAMS):
 	$(call say,LD)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $^ $(HOST_LIBS)
 
-$(BUILD)/lib/libdsutrace.so.0: $(CARD_OBJECTS)
+$(BUILD)/lib/libdsutrace-ust.so.0: $(call objects,lib/ust)
+$(BUILD)/lib/libdsutrace.so.0: $(CARD_OBJECTS) $(BUILD)/lib/libdsutrace-ust.so.0
 $(BUILD)/lib/libdsutrace-read.so.0: $(READ_OBJECTS) $(ARCHIVE)
 $(BUILD)/lib/lib%.so.0: lib/%.map
 	$(call say,LD)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),--version-script,$<,--gc-sections \
-		-Wl,--no-undefined -o $@ $(filter-out $<,$^) $(HOST_LIBS)
+		-Wl,--no-undefined,-rpath,'$$ORIGIN' -o $@ $(filter-out $<,$^) $(HOST_LIBS)
 
 $(BUILD)/lib/%.so: $(BUILD)/lib/%.so.0
 	$(Q)ln -sf $(<F) $@

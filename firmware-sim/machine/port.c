@@ -146,13 +146,26 @@ void sim_port_interrupt(const struct sim_port *port, enum dsu_interrupt vector)
 }
 
 /* Only a change to a queue that this host uses is worth an interrupt. */
-static void publish_bits(struct sim_port *port, uint32_t *shown, const uint32_t *now)
+static void publish_condition(struct sim_port *port, int condition, const uint32_t *now)
 {
+	uint32_t *shown = port->bar->queues.ready[condition];
+	bool ready = false;
+	eventfd_t unused;
+
 	for (size_t word = 0; word < DSU_MAX_QUEUES / 32; word++) {
-		dsu_for_each_bit(bit, shown[word] ^ now[word])
-			port->notice_due |= port->queues[word * 32 + bit].count != 0;
+		dsu_for_each_bit(bit, now[word]) {
+			bool held = port->queues[word * 32 + bit].count;
+
+			ready |= held;
+			port->notice_due |= held && !(shown[word] & BIT_ULL(bit));
+		}
 		__atomic_store_n(&shown[word], now[word], __ATOMIC_RELEASE);
 	}
+	if (ready && !port->ready[condition])
+		eventfd_write(port->fds[DSU_SOCKET_READY + condition], 1);
+	if (!ready && port->ready[condition])
+		eventfd_read(port->fds[DSU_SOCKET_READY + condition], &unused);
+	port->ready[condition] = ready;
 }
 
 void sim_port_publish(struct sim_port *port, const struct dsu_bar_queues *queues)
@@ -166,9 +179,8 @@ void sim_port_publish(struct sim_port *port, const struct dsu_bar_queues *queues
 	bar->info = info;
 	port->notice_due |= bar->state_changes != card->state_changes;
 	__atomic_store_n(&bar->state_changes, card->state_changes, __ATOMIC_RELEASE);
-	publish_bits(port, bar->queues.readable, queues->readable);
-	publish_bits(port, bar->queues.writable, queues->writable);
-	publish_bits(port, bar->queues.synced, queues->synced);
+	for (int condition = 0; condition < DSU_QUEUE_CONDITIONS; condition++)
+		publish_condition(port, condition, queues->ready[condition]);
 }
 
 static int64_t spin_for(double ns)
@@ -240,7 +252,7 @@ void sim_port_doorbell(struct sim_port *port)
 	eventfd_t rings;
 
 	eventfd_read(port->fds[DSU_SOCKET_DOORBELL], &rings);
-	if (misbehave == SIM_MUTE)
+	if (misbehave == SIM_MUTE || sim_port_halted(port))
 		return;
 	request = __atomic_load_n(&port->bar->mailbox.request, __ATOMIC_ACQUIRE);
 	if (request != port->bar->mailbox.done)

@@ -20,6 +20,7 @@ struct sim_port {
 	struct {
 		uint32_t count, generation;
 	} queues[DSU_MAX_QUEUES];
+	bool ready[DSU_QUEUE_CONDITIONS];
 	bool notice_due;
 };
 
@@ -30,6 +31,11 @@ void sim_port_doorbell(struct sim_port *port);
 /* Bring the BAR up to date. */
 void sim_port_publish(struct sim_port *port, const struct dsu_bar_queues *queues);
 void sim_port_interrupt(const struct sim_port *port, enum dsu_interrupt vector);
+
+static inline bool sim_port_halted(const struct sim_port *port)
+{
+	return __atomic_load_n(&port->bar->mailbox.halted, __ATOMIC_ACQUIRE);
+}
 
 static inline void *sim_port_dma(const struct sim_port *port, uint64_t address, uint64_t size)
 {

@@ -124,8 +124,14 @@ void sim_queues_readiness(const struct sim_queues *queues, struct dsu_bar_queues
 
 		if (!queue->generation)
 			continue;
-		bits->readable[i / 32] |= (uint32_t)(queue->to_host.count != 0) << i % 32;
-		bits->writable[i / 32] |= (uint32_t)sim_channel_has_room(&queue->to_card) << i % 32;
-		bits->synced[i / 32] |= (uint32_t)!queue->to_card.count << i % 32;
+
+		const uint32_t holds[DSU_QUEUE_CONDITIONS] = {
+			[DSU_QUEUE_READABLE] = queue->to_host.count != 0,
+			[DSU_QUEUE_WRITABLE] = sim_channel_has_room(&queue->to_card),
+			[DSU_QUEUE_SYNCED] = !queue->to_card.count,
+		};
+
+		for (int condition = 0; condition < DSU_QUEUE_CONDITIONS; condition++)
+			bits->ready[condition][i / 32] |= holds[condition] << i % 32;
 	}
 }

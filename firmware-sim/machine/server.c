@@ -60,7 +60,7 @@ static struct dsu_error *set_up(struct server *server)
 	struct rlimit files;
 	sigset_t signals;
 
-	/* Each queue of each client is a connection, with six descriptors. */
+	/* Each queue of each client is a connection, with nine descriptors. */
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	sigemptyset(&signals);

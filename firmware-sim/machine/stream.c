@@ -19,7 +19,7 @@ static bool ring_write(struct sim_ring *ring, uint8_t *bytes, uint32_t size)
 	/* Pairs with the host's release: it has read what lies before the tail. */
 	uint32_t used = ring->head - __atomic_load_n(&indices->tail, __ATOMIC_ACQUIRE);
 
-	if (ring->closed || used > ring->size - size)
+	if (ring->closed || sim_port_halted(ring->port) || used > ring->size - size)
 		return false;
 	if (misbehave == SIM_GARBAGE)
 		garble(bytes, size);

@@ -8,6 +8,10 @@
 
 #include <linux/types.h>
 
+/* The simulator's ids, which are QEMU's ivshmem's. Other cards bind through new_id. */
+#define DSU_PCI_VENDOR 0x1af4
+#define DSU_PCI_DEVICE 0x1110
+
 #define DSU_CARD_MAGIC 0x43555344 /* "DSUC" */
 /* Changes only when an older host could not drive the card. Additions get a capability. */
 #define DSU_CARD_VERSION 1
@@ -150,6 +154,7 @@ struct dsu_bar_mailbox {
 	__u32 request; /* the host makes it differ from done, last of all */
 	__u32 done;
 	struct dsu_command command;
+	__u32 halted; /* the host's: while it is set the card runs no command and does no DMA */
 };
 
 /* Byte counts, which wrap. The head moves by whole blocks. */
@@ -172,11 +177,22 @@ struct dsu_bar_clock {
 	__u32 epoch;
 };
 
+/* With the card, the queue's generation and the sequence number, this identifies a message. */
+enum dsu_direction {
+	DSU_TO_CARD,
+	DSU_TO_HOST,
+};
+
+enum dsu_queue_condition {
+	DSU_QUEUE_READABLE,
+	DSU_QUEUE_WRITABLE, /* a message of any size would fit */
+	DSU_QUEUE_SYNCED,
+	DSU_QUEUE_CONDITIONS,
+};
+
 /* A bit for each queue. */
 struct dsu_bar_queues {
-	__u32 readable[DSU_MAX_QUEUES / 32];
-	__u32 writable[DSU_MAX_QUEUES / 32]; /* a message of any size would fit */
-	__u32 synced[DSU_MAX_QUEUES / 32];
+	__u32 ready[DSU_QUEUE_CONDITIONS][DSU_MAX_QUEUES / 32];
 };
 
 #define DSU_BAR_PART(type, name) \

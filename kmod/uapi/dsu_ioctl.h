@@ -29,13 +29,15 @@ struct dsu_trace_start_args {
 };
 
 #define DSU_SYNC_FINISH (1U << 0) /* the card is to take no more records */
-#define DSU_SYNC_DRAINED (1U << 0) /* it has finished, and head is final */
+
+#define DSU_STATE_DRAINED (1U << 0) /* it has finished, and head is final */
+#define DSU_STATE_CHANGED (1U << 1) /* a cluster's state has, since this file's last STATUS */
 
 struct dsu_trace_sync_args {
 	__u32 flags; /* DSU_SYNC_FINISH */
 	__u32 tail; /* the reader is done with all before this */
 	__u32 head; /* out */
-	__u32 state; /* out: DSU_SYNC_DRAINED */
+	__u32 state; /* out: DSU_STATE_* */
 };
 
 /* The card's clock read @time between two readings of CLOCK_MONOTONIC. */
@@ -66,7 +68,7 @@ struct dsu_queue_connect_args {
 
 struct dsu_queue_args {
 	__u32 flags;
-	__s32 timeout_ms; /* negative: for ever */
+	__s32 timeout_ms; /* negative: for ever; out: what is left */
 	__aligned_u64 data;
 	__u32 size; /* pop: the room; out, also with EMSGSIZE: the message's length */
 	__u32 sequence; /* out */
@@ -83,6 +85,6 @@ struct dsu_queue_args {
 #define DSU_IOC_QUEUE_CONNECT _IOWR(DSU_IOC_MAGIC, 0x06, struct dsu_queue_connect_args)
 #define DSU_IOC_QUEUE_PUSH _IOWR(DSU_IOC_MAGIC, 0x07, struct dsu_queue_args)
 #define DSU_IOC_QUEUE_POP _IOWR(DSU_IOC_MAGIC, 0x08, struct dsu_queue_args)
-#define DSU_IOC_QUEUE_SYNC _IOW(DSU_IOC_MAGIC, 0x09, struct dsu_queue_args)
+#define DSU_IOC_QUEUE_SYNC _IOWR(DSU_IOC_MAGIC, 0x09, struct dsu_queue_args)
 
 #endif

@@ -13,7 +13,12 @@ enum dsu_socket_fd {
 	DSU_SOCKET_DMA, /* memory, DSU_SOCKET_DMA_SIZE; a bus address is an offset in it */
 	DSU_SOCKET_DOORBELL, /* an eventfd */
 	DSU_SOCKET_VECTOR, /* an eventfd for each interrupt */
-	DSU_SOCKET_FDS = DSU_SOCKET_VECTOR + DSU_VECTORS,
+	/*
+	 * An eventfd for each enum dsu_queue_condition, to poll and never to read. It is readable
+	 * while the condition holds for a queue that this client is connected to.
+	 */
+	DSU_SOCKET_READY = DSU_SOCKET_VECTOR + DSU_VECTORS,
+	DSU_SOCKET_FDS = DSU_SOCKET_READY + DSU_QUEUE_CONDITIONS,
 };
 
 #define DSU_SOCKET_DMA_SIZE (DSU_DATA_MAX + DSU_RING_MAX)

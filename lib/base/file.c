@@ -21,6 +21,20 @@ char *dsu_format(const char *format, ...)
 	return text;
 }
 
+char *dsu_read_line(const char *folder, const char *name)
+{
+	__autofree char *path = folder ? dsu_format("%s/%s", folder, name) : NULL;
+	FILE *file = path ? fopen(path, "re") : NULL;
+	char *line = NULL;
+
+	if (!file)
+		return NULL;
+	if (fscanf(file, "%m[^\n]", &line) != 1)
+		line = NULL;
+	fclose(file);
+	return line;
+}
+
 int dsu_write_parts(int fd, struct iovec *parts, int count)
 {
 	while (count) {

@@ -23,6 +23,9 @@ struct dsu_error *dsu_require_unused_folder(const char *path);
 /* Like mkdir -p. */
 struct dsu_error *dsu_make_folder(const char *path);
 
+/* The first line of @folder/@name, without its end, as a new string; NULL if there is none. */
+char *dsu_read_line(const char *folder, const char *name);
+
 /* Formats a path into a new string; NULL if memory is short. */
 __printf(1, 2) char *dsu_format(const char *format, ...);
 

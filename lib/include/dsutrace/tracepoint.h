@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Tracepoints for firmware. Freestanding; C11 or C++11, with GNU extensions.
+ * Tracepoints for firmware and, as LTTng-UST tracepoints, for Linux programs. Freestanding; C11 or
+ * C++11, with GNU extensions.
  *
  *	DSU_DECLARE_TRACEPOINT(app, work__in, (DSU_DEC_FIELD(int, item),
  *					       DSU_STRING_FIELD(const char *, label)))
@@ -17,7 +18,7 @@
 #pragma GCC system_header
 
 #define DSU_MAX_FIELDS 10
-/* Bytes of a string field that are recorded; the rest is cut off. */
+/* Bytes of a string field that firmware records; the rest is cut off. */
 #define DSU_MAX_STRING 255
 
 /* An integer of 1 to 8 bytes, an enum, a bool or a pointer, shown in decimal or in hex. */
@@ -32,6 +33,8 @@
 
 #if defined(DSU_TRACE_DISABLE)
 #include <dsutrace/tracepoint/none.h>
+#elif defined(__linux__)
+#include <dsutrace/tracepoint/ust.h>
 #elif defined(__riscv) && __riscv_xlen == 32
 #include <dsutrace/tracepoint/fifo.h>
 #else
@@ -41,14 +44,16 @@
 /* Declare provider:event, at file scope. @fields is a list in parentheses, and may be empty. */
 #define DSU_DECLARE_TRACEPOINT(provider, event, fields)                                     \
 	DSU__EACH(DSU__CHECK, DSU__NOTHING, fields)                                         \
+	DSU__DEFINE(provider##_0_##event, #provider, #event, fields)                        \
 	static inline __attribute__((always_inline, unused)) void                           \
 		dsu__emit_##provider##_0_##event(DSU__PARAMETERS(fields))                   \
 	{                                                                                   \
-		DSU__EMIT(#provider, #event, fields)                                        \
+		DSU__EMIT(provider##_0_##event, #provider, #event, fields)                                        \
 	}
 
 /* Record provider:event if this site is on. The arguments are evaluated only then. */
 #define dsu_tracepoint(provider, event, ...) \
-	DSU__SITE(#provider, #event, DSU__STRICTLY(dsu__emit_##provider##_0_##event(__VA_ARGS__);))
+	DSU__SITE(provider##_0_##event, #provider, #event, \
+		  DSU__STRICTLY(dsu__emit_##provider##_0_##event(__VA_ARGS__);))
 
 #endif

@@ -35,7 +35,7 @@
 		".Ldsu_end%=: .popsection" : : : : target)
 
 #if defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
-#define DSU__SITE(provider, event, ...)							\
+#define DSU__SITE(key, provider, event, ...)						\
 	do {										\
 		__label__ dsu__on;							\
 		DSU__SITE_ASM(provider, event, DSU__OPCODE_LUI, DSU__OPCODE_JAL, dsu__on); \
@@ -46,7 +46,7 @@ dsu__on:		__attribute__((cold));						\
 	} while (0)
 #else
 /* Here the compiler leaves the body in line, so it is the site that is off that jumps. */
-#define DSU__SITE(provider, event, ...)							\
+#define DSU__SITE(key, provider, event, ...)						\
 	do {										\
 		__label__ dsu__off;							\
 		DSU__SITE_ASM(provider, event, DSU__OPCODE_JAL, DSU__OPCODE_LUI, dsu__off); \
@@ -85,7 +85,7 @@ dsu__off:	;									\
 	".endif\n"
 
 /* Without "norelax" the linker deletes the lui of id 0. */
-#define DSU__EMIT(provider, event, fields)						\
+#define DSU__EMIT(key, provider, event, fields)					\
 	uint32_t dsu__id;								\
 	__asm__ __inline__ __volatile__(						\
 		DSU__DESCRIBE_ASM(provider, event, DSU__GROUP(provider, event, fields), fields) \
@@ -143,6 +143,7 @@ static inline __attribute__((always_inline, unused)) void dsu__put_characters(co
 		DSU__STORE("sb", DSU__PORT_MIDDLE, *dsu__text++);
 }
 
+#define DSU__DEFINE(key, provider, event, fields)
 #define DSU__SET_THREAD(thread) DSU__STORE("sw", DSU__PORT_THREAD, (uint32_t)(thread))
 
 #endif

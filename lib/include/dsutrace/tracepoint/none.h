@@ -5,10 +5,11 @@
 
 #pragma GCC system_header
 
-#define DSU__EMIT(provider, event, fields)
+#define DSU__DEFINE(key, provider, event, fields)
+#define DSU__EMIT(key, provider, event, fields)
 #define DSU__SET_THREAD(thread) ((void)sizeof(thread))
 
-#define DSU__SITE(provider, event, ...) \
+#define DSU__SITE(key, provider, event, ...) \
 	do {                            \
 		if (0) {                \
 			__VA_ARGS__     \
