@@ -4,8 +4,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -161,4 +163,48 @@ struct dsu_error *dsu_make_folder(const char *path)
 		*slash = '/';
 	}
 	return NULL;
+}
+
+struct dsu_error *dsu_make_scratch(char **path)
+{
+	const char *parent = getenv("TMPDIR") ?: "/tmp";
+	char *made = dsu_format("%s/dsutrace-XXXXXX", parent);
+
+	if (made && mkdtemp(made)) {
+		*path = made;
+		return NULL;
+	}
+	free(made);
+	return dsu_fail_errno(errno, "%s: cannot make a temporary folder (set TMPDIR)", parent);
+}
+
+static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *walk)
+{
+	(void)st;
+	(void)type;
+	(void)walk;
+	return remove(path);
+}
+
+void dsu_remove_tree(const char *path)
+{
+	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+struct dsu_error *dsu_copy_file(const char *from, const char *to, uint64_t limit)
+{
+	struct dsu_error *err;
+	ssize_t sent = 1;
+	uint64_t size;
+	int in, out;
+
+	DSU_TRY(dsu_open_regular(from, &in, &size));
+	out = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	for (size = MIN(size, limit); out >= 0 && size && sent > 0; size -= sent)
+		sent = sendfile(out, in, NULL, MIN(size, INT32_MAX));
+	err = out < 0 || sent < 0 ? dsu_fail_errno(errno, "%s", to) : NULL;
+	close(in);
+	if (out >= 0)
+		close(out);
+	return err;
 }

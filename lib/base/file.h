@@ -23,6 +23,13 @@ struct dsu_error *dsu_require_unused_folder(const char *path);
 /* Like mkdir -p. */
 struct dsu_error *dsu_make_folder(const char *path);
 
+/* A new private folder for temporary files. The caller removes it, and frees *@path. */
+struct dsu_error *dsu_make_scratch(char **path);
+/* Like rm -r. */
+void dsu_remove_tree(const char *path);
+/* Copy at most @limit bytes of @from to the new file @to. */
+struct dsu_error *dsu_copy_file(const char *from, const char *to, uint64_t limit);
+
 /* The first line of @folder/@name, without its end, as a new string; NULL if there is none. */
 char *dsu_read_line(const char *folder, const char *name);
 

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: MIT
+#include "capture/capture.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+#include "base/file.h"
+#include "base/topology.h"
+
+void dsu_damage_report(struct dsu_damage *damage, uint64_t bytes, const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	damage->bytes += bytes;
+	if (damage->places++ >= DSU_DAMAGE_WARNINGS_MAX)
+		return;
+	va_start(args, format);
+	if (vasprintf(&text, format, args) >= 0 && !dsu_vector_push(&damage->warnings, text))
+		free(text);
+	va_end(args);
+}
+
+void dsu_damage_free(struct dsu_damage *damage)
+{
+	dsu_vector_for_each(warning, &damage->warnings)
+		free(*warning);
+	free(damage->warnings.items);
+}
+
+struct scan {
+	struct dsu_capture *capture;
+	struct dsu_damage *damage;
+	struct dsu_chunk_walk walk;
+	/* From the hash of a catalogue's bytes to its index plus one. */
+	struct dsu_table contents;
+	bool has_header;
+};
+
+static void report_range(const struct scan *scan, uint64_t start, uint64_t end, const char *what)
+{
+	if (start < end)
+		dsu_damage_report(scan->damage, end - start,
+				  "%s: %" PRIu64 " bytes at offset %" PRIu64 " are %s; the rest is read",
+				  scan->capture->path, end - start, start, what);
+}
+
+static struct dsu_error *take_header(struct scan *scan, const void *payload, size_t size)
+{
+	struct dsu_capture_header *header = &scan->capture->header;
+	const char *path = scan->capture->path;
+
+	if (scan->has_header)
+		return NULL;
+	memcpy(header, payload, MIN(size, sizeof(*header)));
+	if (header->version > DSU_CAPTURE_VERSION)
+		return dsu_fail(DSU_ERROR_FORMAT,
+				"%s: has capture format %u, and this release reads up to %u; "
+				"update dsutrace",
+				path, header->version, DSU_CAPTURE_VERSION);
+	scan->has_header = dsu_card_info_valid(&header->card);
+	return NULL;
+}
+
+static struct dsu_error *take_catalog(struct scan *scan, const uint8_t *payload, size_t size)
+{
+	const size_t skipped = sizeof(struct dsu_capture_catalog);
+	struct dsu_capture *capture = scan->capture;
+	struct dsu_catalog *catalog;
+	struct dsu_error *err;
+	struct dsu_key hash;
+	void *number;
+
+	if (size < skipped)
+		return NULL;
+	hash = dsu_key_of(payload + skipped, size - skipped);
+	number = dsu_table_get(&scan->contents, hash);
+	if (!number) {
+		err = dsu_catalog_parse(payload + skipped, size - skipped, capture->path, &catalog);
+		if (err) {
+			dsu_damage_report(scan->damage, size, "%s", dsu_error_message(err));
+			dsu_error_free(err);
+			return NULL;
+		}
+		if (!dsu_vector_push(&capture->catalogs, catalog)) {
+			dsu_catalog_free(catalog);
+			return dsu_no_memory();
+		}
+		number = (void *)capture->catalogs.count;
+	}
+	if (!dsu_table_put(&scan->contents, hash, number) ||
+	    !dsu_table_put(&capture->generations, (struct dsu_key){ 0, dsu_load32(payload) }, number))
+		return dsu_no_memory();
+	return NULL;
+}
+
+static struct dsu_error *take_vital(struct scan *scan)
+{
+	const struct dsu_chunk *chunk = &scan->walk.head.chunk;
+	__autofree uint8_t *payload = malloc(chunk->size + 1);
+
+	if (!payload)
+		return dsu_no_memory();
+	if (!dsu_walk_payload(&scan->walk, payload)) {
+		report_range(scan, scan->walk.offset, scan->walk.next, "damaged");
+		return NULL;
+	}
+	if (chunk->kind == DSU_CHUNK_HEADER)
+		return take_header(scan, payload, chunk->size);
+	return take_catalog(scan, payload, chunk->size);
+}
+
+static bool note_block(struct scan *scan)
+{
+	const struct dsu_block *block = &scan->walk.head.block;
+	struct dsu_capture *capture = scan->capture;
+	__auto_type stream = &capture->streams[dsu_stream_index(block->stream)];
+
+	if (!stream->end)
+		stream->start = scan->walk.offset;
+	stream->end = scan->walk.next;
+	if (block->size <= sizeof(*block))
+		return true;
+	for (size_t i = capture->epochs.count; i--;) {
+		struct dsu_epoch_range *range = &capture->epochs.items[i];
+
+		if (range->epoch == block->epoch) {
+			range->first = MIN(range->first, block->first);
+			range->last = MAX(range->last, block->last);
+			return true;
+		}
+	}
+	return dsu_vector_push(&capture->epochs,
+			       (struct dsu_epoch_range){ block->epoch, block->first, block->last });
+}
+
+/* The small kinds lie wholly in the preview, which has been checked. */
+static struct dsu_error *take_chunk(struct scan *scan)
+{
+	const uint8_t *preview = scan->walk.head.preview;
+	struct dsu_capture *capture = scan->capture;
+	bool stored = true;
+
+	switch (scan->walk.head.chunk.kind) {
+	case DSU_CHUNK_HEADER:
+	case DSU_CHUNK_CATALOG:
+		return take_vital(scan);
+	case DSU_CHUNK_SAMPLE:
+		stored = dsu_vector_push(&capture->samples, *(struct dsu_clock_sample *)preview);
+		break;
+	case DSU_CHUNK_ARRIVAL:
+		stored = dsu_vector_push(&capture->arrivals, *(struct dsu_clock_sample *)preview);
+		break;
+	case DSU_CHUNK_RATE:
+		stored = dsu_vector_push(&capture->rates, *(struct dsu_capture_rate *)preview);
+		break;
+	case DSU_CHUNK_BLOCK:
+		stored = note_block(scan);
+		break;
+	case DSU_CHUNK_GARBAGE:
+		dsu_damage_report(scan->damage, dsu_load64(preview),
+				  "%s: the card sent %" PRIu64 " bytes of garbage at offset %" PRIu64,
+				  capture->path, dsu_load64(preview), scan->walk.offset);
+		break;
+	case DSU_CHUNK_END:
+		memcpy(&capture->end, preview, sizeof(capture->end));
+		capture->has_end = true;
+		break;
+	default:
+		break;
+	}
+	return stored ? NULL : dsu_no_memory();
+}
+
+static struct dsu_error *scan_file(struct scan *scan)
+{
+	const struct dsu_capture *capture = scan->capture;
+	uint64_t sound_until = 0;
+
+	while (dsu_walk_next(&scan->walk)) {
+		report_range(scan, sound_until, scan->walk.offset, "damaged");
+		sound_until = scan->walk.next;
+		DSU_TRY(take_chunk(scan));
+	}
+	if (!scan->has_header)
+		return dsu_fail(DSU_ERROR_FORMAT,
+				"%s: %s; name a file or a folder that 'dsutrace record' wrote",
+				capture->path,
+				scan->walk.end ? "is no capture, or has lost every copy of its header" :
+						 "is empty");
+	report_range(scan, sound_until, scan->walk.end, "cut short or damaged");
+	if (!capture->has_end)
+		dsu_damage_report(scan->damage, 0,
+				  "%s: unfinished: it has no end mark. Its recorder was killed or "
+				  "still runs, or the file was cut",
+				  capture->path);
+	else if (capture->end.flags & DSU_END_CUT_SHORT)
+		dsu_damage_report(scan->damage, 0,
+				  "%s: unfinished: the card went away during the recording, and its "
+				  "last events may be missing",
+				  capture->path);
+	return NULL;
+}
+
+struct dsu_error *dsu_capture_open(struct dsu_capture *capture, const char *path,
+				   struct dsu_damage *damage)
+{
+	struct scan scan = { .capture = capture, .damage = damage };
+	struct dsu_error *err;
+	uint64_t size;
+
+	*capture = (struct dsu_capture){ .path = strdup(path), .fd = -1 };
+	if (!capture->path)
+		return dsu_no_memory();
+	DSU_TRY(dsu_open_regular(path, &capture->fd, &size));
+	dsu_walk_init(&scan.walk, capture->fd, 0, size);
+	err = scan_file(&scan);
+	dsu_table_free(&scan.contents, false);
+	return err;
+}
+
+void dsu_capture_close(struct dsu_capture *capture)
+{
+	if (capture->fd >= 0)
+		close(capture->fd);
+	dsu_vector_for_each(catalog, &capture->catalogs)
+		dsu_catalog_free(*catalog);
+	dsu_table_free(&capture->generations, false);
+	free(capture->catalogs.items);
+	free(capture->samples.items);
+	free(capture->arrivals.items);
+	free(capture->rates.items);
+	free(capture->epochs.items);
+	free(capture->path);
+}
+
+ssize_t dsu_capture_catalog_index(const struct dsu_capture *capture, uint32_t generation)
+{
+	return (ssize_t)dsu_table_get(&capture->generations, (struct dsu_key){ 0, generation }) - 1;
+}
+
+bool dsu_looks_like_capture(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	uint32_t magic = 0;
+
+	if (fd < 0)
+		return false;
+	dsu_read_at(fd, &magic, sizeof(magic), 0);
+	close(fd);
+	return magic == DSU_CHUNK_MAGIC;
+}

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/* An open capture file: all of it but the blocks, and where those are. */
+#ifndef DSU_CAPTURE_CAPTURE_H
+#define DSU_CAPTURE_CAPTURE_H
+
+#include "base/table.h"
+#include "capture/chunks.h"
+#include "catalog/catalog.h"
+
+/* What a reader finds wrong. Only the first few places are put into words. */
+struct dsu_damage {
+	uint64_t bytes;
+	size_t places;
+	DSU_VECTOR(char *) warnings;
+};
+
+#define DSU_DAMAGE_WARNINGS_MAX 20
+
+__printf(3, 4) void dsu_damage_report(struct dsu_damage *damage, uint64_t bytes, const char *format,
+				      ...);
+void dsu_damage_free(struct dsu_damage *damage);
+
+/* The trace clock's range within one epoch. */
+struct dsu_epoch_range {
+	uint16_t epoch;
+	uint64_t first, last;
+};
+
+struct dsu_capture {
+	char *path;
+	int fd;
+	struct dsu_capture_header header;
+	struct dsu_capture_end end;
+	bool has_end;
+	/* By generation. Loads of one image share a catalogue. */
+	struct dsu_table generations;
+	DSU_VECTOR(struct dsu_catalog *) catalogs;
+	DSU_VECTOR(struct dsu_clock_sample) samples, arrivals;
+	DSU_VECTOR(struct dsu_capture_rate) rates;
+	DSU_VECTOR(struct dsu_epoch_range) epochs;
+	/* The part of the file that holds each stream's blocks; empty if it has none. */
+	struct {
+		uint64_t start, end;
+	} streams[DSU_STREAMS];
+};
+
+/* Reads the head of every chunk. The caller closes @capture, also after a failure. */
+struct dsu_error *dsu_capture_open(struct dsu_capture *capture, const char *path,
+				   struct dsu_damage *damage);
+void dsu_capture_close(struct dsu_capture *capture);
+
+/* The index of a generation's catalogue, or -1. */
+ssize_t dsu_capture_catalog_index(const struct dsu_capture *capture, uint32_t generation);
+
+/* Whether the file at @path begins as a capture does. */
+bool dsu_looks_like_capture(const char *path);
+
+#endif

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: MIT
+#include "capture/format.h"
+
+#include <xxhash.h>
+#include "base/topology.h"
+
+uint32_t dsu_chunk_head_sum(const void *chunk)
+{
+	const size_t skipped = offsetof(struct dsu_chunk, sum);
+	uint32_t size = dsu_load32((const char *)chunk + offsetof(struct dsu_chunk, size));
+
+	return XXH3_64bits((const char *)chunk + skipped,
+			   sizeof(struct dsu_chunk) - skipped + MIN(size, DSU_CHUNK_PREVIEW));
+}
+
+uint64_t dsu_chunk_sum(const void *payload, size_t size)
+{
+	return XXH3_64bits(payload, size);
+}
+
+bool dsu_block_header_valid(const struct dsu_block *block, const struct dsu_card_info *card)
+{
+	uint32_t most = block->size / sizeof(struct dsu_record);
+
+	return block->magic == DSU_BLOCK_MAGIC && block->size >= sizeof(*block) &&
+	       block->size <= DSU_BLOCK_MAX && !(block->size % 4) && block->events <= most &&
+	       (block->stream < dsu_cluster_count(card) || block->stream == DSU_STREAM_CARD) &&
+	       block->first <= block->last &&
+	       block->last - block->first <= (uint64_t)most * DSU_RECORD_GAP_MAX;
+}
+
+bool dsu_block_records_valid(const struct dsu_block *block)
+{
+	struct dsu_record_reader reader = dsu_block_records(block);
+	uint64_t lost = 0;
+	uint32_t events = 0;
+
+	while (dsu_record_next(&reader)) {
+		if (likely(reader.id < DSU_ID_CONTROL))
+			events++;
+		else if (reader.id == DSU_ID_LOST && reader.next <= reader.end &&
+			 reader.size >= sizeof(struct dsu_wire_lost))
+			lost += dsu_load64(reader.payload);
+	}
+	return reader.next == reader.end && reader.time == block->last &&
+	       events == block->events && lost == block->lost;
+}

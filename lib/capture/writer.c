@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+#include "capture/writer.h"
+
+#include <errno.h>
+#include <unistd.h>
+#include "base/file.h"
+
+/* Small enough to stay in the cache between the copy, the checksum and the write. */
+#define BATCH_SIZE (256 * 1024)
+/* Far enough that one bad stretch of a disk is unlikely to take both copies. */
+#define REPEAT_DISTANCE (64 * 1024)
+
+void dsu_writer_init(struct dsu_writer *writer, int fd, char *path)
+{
+	*writer = (struct dsu_writer){ .fd = fd, .path = path };
+}
+
+void dsu_writer_close(struct dsu_writer *writer)
+{
+	if (writer->path)
+		close(writer->fd);
+	free(writer->path);
+	free(writer->pending.items);
+	free(writer->vital.items);
+	*writer = (struct dsu_writer){ 0 };
+}
+
+bool dsu_chunk_append(dsu_bytes *to, enum dsu_chunk_kind kind, const void *head, size_t head_size,
+		      const void *body, size_t body_size)
+{
+	struct dsu_chunk chunk = { .magic = DSU_CHUNK_MAGIC,
+				   .size = head_size + body_size,
+				   .kind = kind };
+	uint8_t *at = dsu_vector_extend(to, sizeof(chunk) + chunk.size);
+
+	if (!at)
+		return false;
+	memcpy(at + sizeof(chunk), head, head_size);
+	if (body_size)
+		memcpy(at + sizeof(chunk) + head_size, body, body_size);
+	chunk.sum = dsu_chunk_sum(at + sizeof(chunk), chunk.size);
+	memcpy(at, &chunk, sizeof(chunk));
+	chunk.head_sum = dsu_chunk_head_sum(at);
+	memcpy(at, &chunk, sizeof(chunk));
+	return true;
+}
+
+static void write_pending(struct dsu_writer *writer)
+{
+	if (!writer->errnum && writer->pending.count)
+		writer->errnum =
+			dsu_write_all(writer->fd, writer->pending.items, writer->pending.count);
+	writer->written += writer->pending.count;
+	writer->pending.count = 0;
+}
+
+static void append_vital_from(struct dsu_writer *writer, size_t start)
+{
+	if (!dsu_bytes_append(&writer->pending, writer->vital.items + start,
+			      writer->vital.count - start))
+		writer->errnum = ENOMEM;
+}
+
+void dsu_writer_repeat_vital(struct dsu_writer *writer)
+{
+	append_vital_from(writer, 0);
+	writer->vital_repeated = writer->vital.count;
+}
+
+void dsu_writer_put_parts(struct dsu_writer *writer, enum dsu_chunk_kind kind, const void *head,
+			  size_t head_size, const void *body, size_t body_size)
+{
+	bool vital = kind == DSU_CHUNK_HEADER || kind == DSU_CHUNK_CATALOG;
+	size_t start = writer->vital.count;
+
+	if (writer->vital_repeated < start && dsu_writer_size(writer) >= writer->repeat_at) {
+		append_vital_from(writer, writer->vital_repeated);
+		writer->vital_repeated = start;
+	}
+	if (!dsu_chunk_append(vital ? &writer->vital : &writer->pending, kind, head, head_size, body,
+			      body_size)) {
+		writer->errnum = ENOMEM;
+	} else if (vital) {
+		append_vital_from(writer, start);
+		writer->repeat_at = dsu_writer_size(writer) + REPEAT_DISTANCE;
+	}
+	if (writer->pending.count >= BATCH_SIZE)
+		write_pending(writer);
+}
+
+void dsu_writer_put(struct dsu_writer *writer, enum dsu_chunk_kind kind, const void *payload,
+		    size_t size)
+{
+	dsu_writer_put_parts(writer, kind, payload, size, NULL, 0);
+}
+
+struct dsu_error *dsu_writer_flush(struct dsu_writer *writer)
+{
+	write_pending(writer);
+	if (!writer->errnum)
+		return NULL;
+	return dsu_fail(DSU_ERROR_SYSTEM,
+			"%s: %s; what was written can be read. Record elsewhere, or with --max-size",
+			writer->path, strerror(writer->errnum));
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* Writing a capture file. A failure is kept, stops all writing, and comes out at the next flush. */
+#ifndef DSU_CAPTURE_WRITER_H
+#define DSU_CAPTURE_WRITER_H
+
+#include "base/error.h"
+#include "base/vector.h"
+#include "capture/format.h"
+
+struct dsu_writer {
+	int fd;
+	char *path;
+	int errnum;
+	uint64_t written;
+	dsu_bytes pending;
+	/* The header and the catalogues, which are written again in case of damage. */
+	dsu_bytes vital;
+	size_t vital_repeated;
+	uint64_t repeat_at;
+};
+
+/* Takes @fd and @path over. */
+void dsu_writer_init(struct dsu_writer *writer, int fd, char *path);
+void dsu_writer_close(struct dsu_writer *writer);
+
+static inline uint64_t dsu_writer_size(const struct dsu_writer *writer)
+{
+	return writer->written + writer->pending.count;
+}
+
+/* Append a chunk whose payload is @head and then @body. */
+bool dsu_chunk_append(dsu_bytes *to, enum dsu_chunk_kind kind, const void *head, size_t head_size,
+		      const void *body, size_t body_size);
+
+void dsu_writer_put(struct dsu_writer *writer, enum dsu_chunk_kind kind, const void *payload,
+		    size_t size);
+/* The rest of a block may lie elsewhere than its beginning. */
+void dsu_writer_put_parts(struct dsu_writer *writer, enum dsu_chunk_kind kind, const void *head,
+			  size_t head_size, const void *body, size_t body_size);
+void dsu_writer_repeat_vital(struct dsu_writer *writer);
+struct dsu_error *dsu_writer_flush(struct dsu_writer *writer);
+
+#endif

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: MIT
+/* Fitting the map to a capture's samples. */
+#include "clock/clock.h"
+
+#include <math.h>
+#include "base/topology.h"
+
+/* How fast NTP may slew CLOCK_MONOTONIC. */
+#define HOST_SLEW 500e-6
+/* A clock that is further than this from its reported rate has changed it without saying so. */
+#define DRIFT_MAX 0.01
+/* A slope for beyond the ends comes from knots at least this far apart, if there are such. */
+#define BASELINE_NS 100e6
+/* A sample is compared with neighbours up to this many places away. */
+#define REACH 4
+
+static bool add_rates(struct dsu_clock_segment *segment, const struct dsu_capture *capture,
+		      uint64_t origin)
+{
+	struct dsu_clock_rate rate = { origin, 0, 1e9 / (double)capture->header.card.hz };
+
+	dsu_vector_for_each(change, &capture->rates) {
+		if ((uint16_t)change->epoch != segment->epoch || change->hz < DSU_HZ_MIN ||
+		    change->hz > DSU_HZ_MAX)
+			continue;
+		if (change->time > rate.cycles) {
+			if (!dsu_vector_push(&segment->rates, rate))
+				return false;
+			rate.nominal += (double)(change->time - rate.cycles) * rate.period;
+			rate.cycles = change->time;
+		}
+		rate.period = 1e9 / (double)change->hz;
+	}
+	return dsu_vector_push(&segment->rates, rate);
+}
+
+static bool is_plausible(const struct dsu_clock_sample *sample)
+{
+	return sample->before_ns <= sample->after_ns && sample->after_ns < (uint64_t)DSU_TIME_MAX;
+}
+
+static bool add_knot(struct dsu_clock_segment *segment, const struct dsu_clock_sample *sample)
+{
+	size_t count = segment->knots.count;
+	const struct dsu_clock_knot *previous = count ? &segment->knots.items[count - 1] : NULL;
+	/* The counter reached its value up to a cycle before it was read. */
+	double earliest = (double)((int64_t)sample->before_ns - segment->origin_ns) -
+			  segment->period_max;
+	double latest = (double)((int64_t)sample->after_ns - segment->origin_ns);
+	struct dsu_clock_knot knot = {
+		.cycles = sample->time,
+		.nominal = dsu_clock_nominal(segment, sample->time),
+		.host = (earliest + latest) / 2,
+		.error = (latest - earliest) / 2,
+	};
+
+	if (!previous || (knot.cycles > previous->cycles && knot.nominal > previous->nominal &&
+			  knot.host > previous->host))
+		return dsu_vector_push(&segment->knots, knot);
+	/* A slow counter may not have moved between two samples. Else it stood or went back. */
+	if (knot.cycles != previous->cycles || earliest > previous->host + previous->error) {
+		segment->contradictions++;
+		segment->synchronised = false;
+	}
+	return true;
+}
+
+static bool add_knots(struct dsu_clock_segment *segment, const struct dsu_clock_sample *samples,
+		      size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if ((uint16_t)samples[i].epoch != segment->epoch || !is_plausible(&samples[i]))
+			continue;
+		if (!segment->knots.count)
+			segment->origin_ns = (int64_t)samples[i].before_ns;
+		if (!add_knot(segment, &samples[i]))
+			return false;
+	}
+	return true;
+}
+
+static void find_contradictions(struct dsu_clock_segment *segment)
+{
+	struct dsu_clock_knot *knots = segment->knots.items;
+
+	for (size_t i = 1; i < segment->knots.count; i++) {
+		double nominal = knots[i].nominal - knots[i - 1].nominal, error;
+		double off = fabs(knots[i].host - knots[i - 1].host - nominal);
+		bool bent = false;
+
+		if (i + 1 < segment->knots.count) {
+			double line = dsu_clock_line(segment, &knots[i - 1], &knots[i + 1],
+						     knots[i].nominal, &error);
+
+			bent = fabs(line - knots[i].host) > error + knots[i].error;
+		}
+		if (bent || off > nominal * DRIFT_MAX + knots[i].error + knots[i - 1].error) {
+			segment->contradictions++;
+			knots[i - 1].suspect = true;
+			knots[i].suspect = bent;
+		}
+	}
+}
+
+static bool any_suspect(const struct dsu_clock_segment *segment, size_t first, size_t last)
+{
+	while (first < last && !segment->knots.items[first].suspect)
+		first++;
+	return first < last;
+}
+
+/* A slow exchange on a busy host says less about its moment than its neighbours do. */
+static void narrow_by(struct dsu_clock_segment *segment, size_t i, size_t a, size_t b)
+{
+	struct dsu_clock_knot *knots = segment->knots.items, *knot = &knots[i];
+	double error, line, earliest, latest;
+
+	if (a == i || b == i || any_suspect(segment, MIN(a, i), MAX(b, i)))
+		return;
+	line = dsu_clock_line(segment, &knots[a], &knots[b], knot->nominal, &error);
+	earliest = MAX(knot->host - knot->error, line - error);
+	latest = MIN(knot->host + knot->error, line + error);
+	/* A small gain is not worth leaning on the wander limit. */
+	if (earliest <= latest && latest - earliest < knot->error) {
+		knot->host = (earliest + latest) / 2;
+		knot->error = (latest - earliest) / 2;
+	}
+}
+
+static void narrow_knots(struct dsu_clock_segment *segment)
+{
+	for (size_t i = 0; i < segment->knots.count; i++) {
+		size_t first = i - MIN(i, REACH), last = MIN(i + REACH, segment->knots.count - 1);
+
+		for (size_t a = first; a < last; a++) {
+			for (size_t b = a + 1; b <= last; b++)
+				narrow_by(segment, i, a, b);
+		}
+	}
+}
+
+static void choose_partners(struct dsu_clock_segment *segment)
+{
+	const struct dsu_clock_knot *knots = segment->knots.items;
+	size_t last = segment->knots.count - 1, early = 0, late = last;
+
+	while (early < last && !knots[early].suspect &&
+	       knots[early].host - knots[0].host < BASELINE_NS)
+		early++;
+	while (late && !knots[late - 1].suspect && knots[last].host - knots[late].host < BASELINE_NS)
+		late--;
+	segment->early_partner = early;
+	segment->late_partner = late;
+}
+
+/* Host time for each nominal nanosecond, at @cycles. */
+static double slope_at(const struct dsu_clock_segment *segment, uint64_t cycles, size_t *anchor)
+{
+	const struct dsu_clock_knot *knots = segment->knots.items;
+	size_t i = dsu_clock_search(&segment->knots, cycles), other = i + 1;
+
+	if (cycles < knots[0].cycles)
+		other = segment->early_partner;
+	else if (other == segment->knots.count)
+		other = segment->late_partner;
+	*anchor = i;
+	if (other == i)
+		return 1;
+	return MAX((knots[other].host - knots[i].host) / (knots[other].nominal - knots[i].nominal), 0);
+}
+
+static bool add_piece(struct dsu_clock_segment *segment, uint64_t cycles)
+{
+	size_t anchor, rate = dsu_clock_search(&segment->rates, cycles);
+	double slope = slope_at(segment, cycles, &anchor);
+	const struct dsu_clock_knot *knot = &segment->knots.items[anchor];
+	double host = knot->host + (dsu_clock_nominal(segment, cycles) - knot->nominal) * slope;
+	struct dsu_clock_piece piece = {
+		.cycles = cycles,
+		.ns = segment->origin_ns + llround(fmin(fmax(host, -DSU_TIME_MAX), DSU_TIME_MAX)),
+		.slope = slope * segment->rates.items[rate].period,
+	};
+
+	return dsu_vector_push(&segment->pieces, piece);
+}
+
+static int by_cycles(const void *a, const void *b)
+{
+	return DSU_COMPARE(((const struct dsu_clock_piece *)a)->cycles,
+			   ((const struct dsu_clock_piece *)b)->cycles);
+}
+
+static bool add_pieces(struct dsu_clock_segment *segment)
+{
+	dsu_vector_for_each(rate, &segment->rates) {
+		if (!add_piece(segment, rate->cycles))
+			return false;
+	}
+	dsu_vector_for_each(knot, &segment->knots) {
+		if (!add_piece(segment, knot->cycles))
+			return false;
+	}
+	dsu_vector_sort(&segment->pieces, by_cycles);
+	return true;
+}
+
+/* Without samples the events are shown where their first block arrived, and have no bound. */
+static bool place_unsynchronised(struct dsu_clock_segment *segment,
+				 const struct dsu_capture *capture, uint64_t first)
+{
+	if (!add_knots(segment, capture->arrivals.items, capture->arrivals.count))
+		return false;
+	segment->synchronised = false;
+	segment->knots.count = MIN(segment->knots.count, 1);
+	return segment->knots.count || add_knot(segment, &(struct dsu_clock_sample){ .time = first });
+}
+
+static bool fit_segment(struct dsu_clock_segment *segment, const struct dsu_capture *capture,
+			const struct dsu_epoch_range *range)
+{
+	const struct dsu_capture_header *header = &capture->header;
+
+	*segment = (struct dsu_clock_segment){
+		.epoch = range->epoch,
+		.synchronised = true,
+		/* The limit is on host time, and is applied to nominal time. */
+		.wander = (double)MAX(header->wander_ppb, 1) / 1e18 * (1 + 4 * DRIFT_MAX),
+		.period_min = 1e9 / (double)header->card.hz_max * (1 - HOST_SLEW),
+		.period_max = 1e9 / (double)header->card.hz_min * (1 + HOST_SLEW),
+	};
+	if (!add_rates(segment, capture, range->first) ||
+	    !add_knots(segment, capture->samples.items, capture->samples.count) ||
+	    (!segment->knots.count && !place_unsynchronised(segment, capture, range->first)))
+		return false;
+	find_contradictions(segment);
+	narrow_knots(segment);
+	choose_partners(segment);
+	return add_pieces(segment);
+}
+
+static bool add_segment(struct dsu_clock *clock, const struct dsu_capture *capture,
+			struct dsu_epoch_range range, double *longest)
+{
+	struct dsu_clock_segment *segment = dsu_vector_extend(&clock->segments, 1);
+	const struct dsu_clock_knot *first, *last;
+
+	dsu_vector_for_each(sample, &capture->samples) {
+		if ((uint16_t)sample->epoch == range.epoch)
+			range.first = MIN(range.first, sample->time);
+	}
+	if (!segment || !fit_segment(segment, capture, &range))
+		return false;
+
+	int64_t bound = dsu_clock_worst_bound(segment, range.first, range.last);
+
+	clock->bound_ns = MAX(clock->bound_ns, bound);
+	clock->contradictions += segment->contradictions;
+	first = segment->knots.items;
+	last = first + segment->knots.count - 1;
+	if (last->host - first->host > *longest) {
+		*longest = last->host - first->host;
+		clock->drift_ppm = ((last->nominal - first->nominal) / *longest - 1) * 1e6;
+	}
+	return true;
+}
+
+struct dsu_error *dsu_clock_fit(struct dsu_clock *clock, const struct dsu_capture *capture)
+{
+	double longest = 0;
+
+	*clock = (struct dsu_clock){ .samples = capture->samples.count, .drift_ppm = NAN };
+	dsu_vector_for_each(range, &capture->epochs) {
+		if (!add_segment(clock, capture, *range, &longest))
+			return dsu_no_memory();
+	}
+	dsu_vector_for_each(sample, &capture->samples) {
+		struct dsu_epoch_range range = { sample->epoch, sample->time, sample->time };
+
+		if (!dsu_clock_segment(clock, range.epoch) &&
+		    !add_segment(clock, capture, range, &longest))
+			return dsu_no_memory();
+	}
+	if (!clock->samples)
+		clock->bound_ns = DSU_UNBOUNDED;
+	return NULL;
+}
+
+void dsu_clock_free(struct dsu_clock *clock)
+{
+	dsu_vector_for_each(segment, &clock->segments) {
+		free(segment->rates.items);
+		free(segment->knots.items);
+		free(segment->pieces.items);
+	}
+	free(clock->segments.items);
+}

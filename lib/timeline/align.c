@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: MIT
+/* Putting the inputs on one clock, or saying that they have none in common. */
+#include "timeline/timeline.h"
+
+#include "base/file.h"
+
+static bool share_a_clock(const struct dsu_time_base *a, const struct dsu_time_base *b)
+{
+	return a == b || (a->has_identity && b->has_identity && a->from_epoch == b->from_epoch &&
+			  !memcmp(a->identity, b->identity, sizeof(a->identity)));
+}
+
+static int authority(const struct dsu_time_base *base)
+{
+	return base->domain == DSU_DOMAIN_KERNEL ? 2 : base->domain != DSU_DOMAIN_CARD;
+}
+
+/*
+ * Each recorder measures the offset to the epoch for itself, and the wall clock may be stepped in
+ * between. Where a card is involved all of one boot get one offset; else Babeltrace's times stand.
+ */
+static int64_t common_offset(const struct dsu_timeline *timeline, const struct dsu_time_base *base)
+{
+	const struct dsu_time_base *best = NULL;
+	bool has_card = false;
+
+	dsu_vector_for_each(other, &timeline->bases) {
+		if (!share_a_clock(base, *other))
+			continue;
+		has_card |= (*other)->domain == DSU_DOMAIN_CARD;
+		if (!best || authority(*other) > authority(best))
+			best = *other;
+	}
+	return has_card ? best->own_offset : base->own_offset;
+}
+
+static void name_stranger(struct dsu_timeline *timeline, const struct dsu_time_base *base,
+			  const struct dsu_time_base *first)
+{
+	const char *how = "they are of different boots or hosts, and only their wall clocks line them up";
+	char *warning;
+
+	if (!base->from_epoch || !first->from_epoch) {
+		how = "one does not count from the epoch, so the order between them means nothing";
+		timeline->mixes_origins = true;
+	}
+	warning = dsu_timeline_own(timeline, dsu_format("%s has no clock in common with %s: %s",
+							base->path, first->path, how));
+	timeline->out_of_memory |= warning && !dsu_vector_push(&timeline->strangers, warning);
+}
+
+void dsu_timeline_align(struct dsu_timeline *timeline)
+{
+	dsu_vector_for_each(base, &timeline->bases) {
+		(*base)->offset = common_offset(timeline, *base);
+		if (!share_a_clock(*base, timeline->bases.items[0]))
+			name_stranger(timeline, *base, timeline->bases.items[0]);
+	}
+}
+
+int64_t dsu_timeline_bound(const struct dsu_timeline *timeline)
+{
+	int64_t bound = timeline->strangers.count ? DSU_UNBOUNDED : 0;
+
+	dsu_vector_for_each(card, &timeline->cards)
+		bound = MAX(bound, (*card)->clock.bound_ns);
+	return bound;
+}

@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: MIT
+/* The decoder: one stream of a capture, as events. */
+#include "timeline/timeline.h"
+
+#include <inttypes.h>
+#include "base/topology.h"
+#include "catalog/image.h"
+
+struct card_feed {
+	struct dsu_feed feed;
+	struct dsu_record_reader reader;
+	const struct dsu_class **classes;
+	uint32_t id_count, cores;
+	const struct dsu_source *sources;
+	/* With the offset to the epoch added. */
+	struct dsu_clock_piece piece;
+	uint64_t piece_until;
+
+	const struct dsu_card *card;
+	unsigned int stream;
+	/* The events, decoded or lost, that the blocks so far account for. */
+	uint64_t accounted;
+	/* To be announced before the block's first record. */
+	uint64_t missing;
+	bool was_reset, passed_over;
+	uint32_t threads[DSU_CORE_NONE + 1];
+	uint8_t note[2 * DSU_NAME_MAX + 64];
+	struct dsu_chunk_walk walk;
+	union {
+		struct dsu_block block;
+		uint8_t bytes[DSU_BLOCK_MAX + sizeof(uint64_t)];
+	};
+};
+
+static void report_damage(const struct card_feed *self, uint64_t bytes, const char *what)
+{
+	dsu_damage_report(&self->feed.event.timeline->damage, bytes,
+			  "%s: the block at offset %" PRIu64 " %s; the rest is read",
+			  self->card->capture.path, self->walk.offset, what);
+}
+
+static void choose_piece(struct card_feed *self, uint64_t cycles)
+{
+	self->piece = *dsu_clock_piece(self->feed.event.segment, cycles, &self->piece_until);
+	self->piece.ns += self->card->base.offset;
+}
+
+static inline void stamp(struct card_feed *self)
+{
+	struct dsu_event *event = &self->feed.event;
+	int64_t ts;
+
+	event->cycles = self->reader.time;
+	if (unlikely(event->cycles >= self->piece_until))
+		choose_piece(self, event->cycles);
+	ts = dsu_piece_map(&self->piece, event->cycles);
+	/* Two epochs may overlap by their bounds, yet a stream's order is certain. */
+	event->ts = MAX(event->ts, ts);
+}
+
+/* What is wrong with the block whose head was just found, or NULL once it has been read. */
+static const char *read_block(struct card_feed *self)
+{
+	const struct dsu_block *block = &self->block;
+	const struct dsu_event *event = &self->feed.event;
+
+	if (!dsu_walk_payload(&self->walk, self->bytes))
+		return "is damaged";
+	if (!dsu_block_records_valid(block) ||
+	    (event->segment && event->segment->epoch == block->epoch && block->first < event->cycles))
+		return "came garbled from the card";
+	if (block->events && dsu_capture_catalog_index(&self->card->capture, block->generation) < 0)
+		return "belongs to an image whose catalogue is missing";
+	return NULL;
+}
+
+static void enter_block(struct card_feed *self, const struct dsu_clock_segment *segment)
+{
+	const struct dsu_block *block = &self->block;
+	ssize_t catalog = dsu_capture_catalog_index(&self->card->capture, block->generation);
+	uint64_t before = block->events_before + block->lost_before;
+
+	self->was_reset = before < self->accounted;
+	self->missing = self->passed_over ? 0 : before - (self->was_reset ? 0 : self->accounted);
+	self->accounted = before + block->events + block->lost;
+	self->passed_over = false;
+	self->classes = catalog < 0 ? NULL : self->card->classes[catalog];
+	self->id_count = catalog < 0 ? 0 : self->card->capture.catalogs.items[catalog]->id_count;
+	self->reader = dsu_block_records(block);
+	memset(self->threads, 0, self->cores * sizeof(*self->threads));
+	self->feed.event.generation = block->generation;
+	self->feed.event.segment = segment;
+	self->feed.event.cycles = block->first;
+	choose_piece(self, block->first);
+}
+
+static bool next_block(struct card_feed *self, int64_t not_before)
+{
+	const struct dsu_chunk_head *head = &self->walk.head;
+	const struct dsu_card *card = self->card;
+
+	while (dsu_walk_next(&self->walk)) {
+		const struct dsu_clock_segment *segment;
+		const char *fault = "came garbled from the card";
+
+		if (head->chunk.kind != DSU_CHUNK_BLOCK ||
+		    dsu_stream_index(head->block.stream) != self->stream)
+			continue;
+		segment = dsu_clock_segment(&card->clock, head->block.epoch);
+		if (head->block.size == head->chunk.size &&
+		    dsu_block_header_valid(&head->block, &card->capture.header.card)) {
+			/* Only a marker can lie in an epoch that has no segment. */
+			if (!segment)
+				continue;
+			if (dsu_clock_map(segment, head->block.last) + card->base.offset < not_before) {
+				self->passed_over = true;
+				continue;
+			}
+			fault = read_block(self);
+		}
+		if (!fault) {
+			enter_block(self, segment);
+			return true;
+		}
+		report_damage(self, sizeof(head->chunk) + head->chunk.size, fault);
+	}
+	return false;
+}
+
+/* The payload is in self->note, up to @end. */
+static bool give_note(struct card_feed *self, enum dsu_note note, uint8_t core, const uint8_t *end)
+{
+	struct dsu_event *event = &self->feed.event;
+
+	event->class = event->timeline->notes[note];
+	event->source = &self->sources[MIN(core, self->cores)];
+	event->thread = self->threads[core];
+	event->payload = self->note;
+	event->size = end - self->note;
+	stamp(self);
+	return true;
+}
+
+/* A number, and the length of the @cycles that end now. */
+static bool give_lasting(struct card_feed *self, enum dsu_note note, uint8_t core, uint64_t number,
+			 uint64_t cycles)
+{
+	const struct dsu_clock_segment *segment = self->feed.event.segment;
+	uint64_t now = self->reader.time;
+	uint64_t fields[] = { number, dsu_clock_map(segment, now) -
+					      dsu_clock_map(segment, now - MIN(cycles, now)) };
+
+	memcpy(self->note, fields, sizeof(fields));
+	return give_note(self, note, core, self->note + dsu_notes[note].size);
+}
+
+static bool give_gap(struct card_feed *self)
+{
+	bool excerpts = self->card->capture.header.flags & DSU_CAPTURE_EXCERPTS;
+	uint64_t missing = self->missing;
+
+	if (self->was_reset) {
+		self->was_reset = false;
+		return give_note(self, DSU_NOTE_RESET, DSU_CORE_NONE, self->note);
+	}
+	self->missing = 0;
+	return missing && give_lasting(self, excerpts ? DSU_NOTE_SKIPPED : DSU_NOTE_LOST,
+				       DSU_CORE_NONE, missing, 0);
+}
+
+static bool give_fault(struct card_feed *self)
+{
+	struct dsu_wire_fault fault;
+	char *end = mempcpy(self->note, self->reader.payload, offsetof(typeof(fault), cause));
+
+	memcpy(&fault, self->reader.payload, sizeof(fault));
+	end = stpcpy(end, dsu_fault_cause_name(fault.cause)) + 1;
+	return give_note(self, DSU_NOTE_FAULT, self->reader.core, (uint8_t *)end);
+}
+
+static bool give_switch(struct card_feed *self)
+{
+	struct dsu_wire_switch change;
+	char *end;
+
+	memcpy(&change, self->reader.payload, sizeof(change));
+	if (change.id >= self->id_count || !self->classes[change.id])
+		return false;
+	end = stpcpy((char *)self->note, self->classes[change.id]->name) + 1;
+	*end++ = (char)(change.enabled != 0);
+	return give_note(self, DSU_NOTE_SWITCH, DSU_CORE_NONE, (uint8_t *)end);
+}
+
+/* False if the record makes no event. */
+static bool give_control(struct card_feed *self)
+{
+	const struct dsu_record_reader *record = &self->reader;
+	uint64_t number = dsu_load64(record->payload);
+
+	if (record->id == DSU_ID_THREAD && record->size >= sizeof(uint32_t) &&
+	    record->core < self->cores)
+		self->threads[record->core] = number;
+	if (record->size < sizeof(number))
+		return false;
+	switch (record->id) {
+	case DSU_ID_LOST:
+		return record->size >= sizeof(struct dsu_wire_lost) &&
+		       give_lasting(self, DSU_NOTE_LOST, record->core, number,
+				    dsu_load64(record->payload + sizeof(number)));
+	case DSU_ID_STALL:
+		return give_lasting(self, DSU_NOTE_STALL, record->core, number, number);
+	case DSU_ID_SIM_LAG:
+		return give_lasting(self, DSU_NOTE_SIM_LAG, record->core, number, number);
+	case DSU_ID_RATE:
+		return give_lasting(self, DSU_NOTE_RATE, record->core, number, 0);
+	case DSU_ID_FAULT:
+		return record->size >= sizeof(struct dsu_wire_fault) && give_fault(self);
+	case DSU_ID_SWITCH:
+		return give_switch(self);
+	default:
+		return false;
+	}
+}
+
+static inline bool give_event(struct card_feed *self)
+{
+	const struct dsu_record_reader *record = &self->reader;
+	const struct dsu_class *class = record->id < self->id_count ? self->classes[record->id] : NULL;
+	struct dsu_event *event = &self->feed.event;
+
+	if (unlikely(!class || record->core >= self->cores))
+		return false;
+	if (unlikely(class->tracepoint->size != (int32_t)record->size) &&
+	    !dsu_payload_valid(class->tracepoint, record->payload, record->size))
+		return false;
+	event->class = class;
+	event->source = &self->sources[record->core];
+	event->thread = self->threads[record->core];
+	event->payload = record->payload;
+	event->size = record->size;
+	stamp(self);
+	return true;
+}
+
+/* @pending: a record has been read, and is no ordinary event. */
+static __attribute__((noinline)) void advance_slowly(struct card_feed *self, int64_t not_before,
+						     bool pending)
+{
+	for (;; pending = false) {
+		if (!pending && give_gap(self))
+			return;
+		if (!pending && !dsu_record_next(&self->reader)) {
+			if (next_block(self, not_before))
+				continue;
+			self->feed.event.ts = DSU_END_OF_TIME;
+			return;
+		}
+		if (self->reader.id >= DSU_ID_CONTROL) {
+			if (give_control(self))
+				return;
+			continue;
+		}
+		if (!give_event(self)) {
+			report_damage(self, sizeof(struct dsu_record) + self->reader.size,
+				      "has a record that fits no tracepoint (does the firmware's "
+				      "scheduler call dsu_hook_context_switch?)");
+			give_lasting(self, DSU_NOTE_LOST, self->reader.core, 1, 0);
+		}
+		return;
+	}
+}
+
+static void advance(struct dsu_feed *feed, int64_t not_before)
+{
+	struct card_feed *self = container_of(feed, struct card_feed, feed);
+
+	if (unlikely(self->missing || !dsu_record_next(&self->reader)))
+		advance_slowly(self, not_before, false);
+	else if (unlikely(!give_event(self)))
+		advance_slowly(self, not_before, true);
+}
+
+static void close_feed(struct dsu_feed *feed)
+{
+	free(container_of(feed, struct card_feed, feed));
+}
+
+bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, unsigned int stream)
+{
+	const struct dsu_capture *capture = &card->capture;
+	struct card_feed *self = calloc(1, sizeof(*self));
+
+	if (!self)
+		return false;
+	self->feed = (struct dsu_feed){ .advance = advance, .close = close_feed };
+	self->card = card;
+	self->stream = stream;
+	self->sources = card->sources[stream];
+	if (stream < dsu_cluster_count(&capture->header.card))
+		self->cores = dsu_core_count(&capture->header.card, stream);
+	dsu_walk_init(&self->walk, capture->fd, capture->streams[stream].start,
+		      capture->streams[stream].end);
+	return dsu_timeline_add_feed(timeline, &self->feed);
+}

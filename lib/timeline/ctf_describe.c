@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: MIT
+/* What a CTF trace's metadata says: its kind, its clock, its sources and its classes of events. */
+#include "timeline/ctf.h"
+
+#include <inttypes.h>
+#include <uuid/uuid.h>
+#include "base/file.h"
+#include "base/topology.h"
+
+static const char *environment_text(const bt_trace *trace, const char *name)
+{
+	const bt_value *value = bt_trace_borrow_environment_entry_value_by_name_const(trace, name);
+
+	return value && bt_value_is_string(value) ? bt_value_string_get(value) : "";
+}
+
+static int64_t environment_number(const bt_trace *trace, const char *name)
+{
+	const bt_value *value = bt_trace_borrow_environment_entry_value_by_name_const(trace, name);
+
+	return value && bt_value_is_signed_integer(value) ? bt_value_integer_signed_get(value) : -1;
+}
+
+static bool identify_clock(const bt_clock_class *clock, uint8_t identity[16])
+{
+	bt_uuid uuid;
+
+#if DSU_BABELTRACE_2_1
+	if (bt_clock_class_get_graph_mip_version(clock)) {
+		const char *uid = bt_clock_class_get_uid(clock);
+
+		return uid && !uuid_parse(uid, identity);
+	}
+#endif
+	uuid = bt_clock_class_get_uuid(clock);
+	if (uuid)
+		memcpy(identity, uuid, 16);
+	return uuid;
+}
+
+static void describe_clock(struct dsu_time_base *base, const bt_clock_class *clock)
+{
+	if (!clock)
+		return;
+	base->from_epoch = bt_clock_class_origin_is_unix_epoch(clock);
+	if (bt_clock_class_cycles_to_ns_from_origin(clock, 0, &base->own_offset))
+		bt_current_thread_clear_error();
+	else
+		base->has_identity = identify_clock(clock, base->identity);
+	base->offset = base->own_offset;
+}
+
+/* A card of which dsutrace merge wrote this trace, or NULL. */
+static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, const bt_trace *trace)
+{
+	int64_t bound = environment_number(trace, "bound_ns");
+	struct dsu_card *card;
+	struct dsu_capture_header header = {
+		.id = environment_number(trace, "card_id"),
+		.running = ~0ULL,
+		.card = { .clusters = environment_number(trace, "clusters"),
+			  .cores = environment_number(trace, "cores"),
+			  .io_clusters = environment_number(trace, "io_clusters"),
+			  .io_cores = environment_number(trace, "io_cores"),
+			  .hz = environment_number(trace, "hz") },
+	};
+
+	header.card.hz_min = header.card.hz_max = header.card.hz;
+	if (strcmp(environment_text(trace, "tracer_name"), DSU_TRACER_NAME) != 0 ||
+	    !dsu_card_info_valid(&header.card))
+		return NULL;
+	card = calloc(1, sizeof(*card));
+	timeline->out_of_memory |= !card;
+	if (!card)
+		return NULL;
+	card->is_merged = true;
+	card->capture = (struct dsu_capture){ .fd = -1, .header = header };
+	card->clock.bound_ns = bound < 0 ? DSU_UNBOUNDED : bound;
+	card->clock.contradictions = MAX(environment_number(trace, "contradictions"), 0);
+	return dsu_timeline_add_card(timeline, card, environment_text(trace, "card")) ? card : NULL;
+}
+
+static void describe_trace(struct dsu_ctf_trace *self, const bt_stream *stream)
+{
+	const bt_trace *trace = bt_stream_borrow_trace_const(stream);
+	const char *domain = environment_text(trace, "domain");
+	struct dsu_timeline *timeline = self->timeline;
+	__autofree char *path = realpath(self->folders.items[0], NULL);
+
+	self->described = true;
+	self->base.path = self->folders.items[0];
+	self->card = add_merged_card(timeline, trace);
+	if (self->card)
+		self->base.domain = DSU_DOMAIN_CARD;
+	else if (!strcmp(domain, "kernel"))
+		self->base.domain = DSU_DOMAIN_KERNEL;
+	else if (!strcmp(domain, "ust"))
+		self->base.domain = DSU_DOMAIN_USER;
+	self->name = self->base.domain ?
+			     dsu_domain_name(self->base.domain) :
+			     dsu_timeline_own(timeline, strdup(path ? basename(path) : "trace"));
+	describe_clock(&self->base, bt_stream_class_borrow_default_clock_class_const(
+					    bt_stream_borrow_class_const(stream)));
+	timeline->out_of_memory |= !dsu_vector_push(&timeline->bases, &self->base);
+}
+
+/* Note the names of a struct's members. Gives the index of the one that is a thread's id, or -1. */
+static int note_members(struct dsu_timeline *timeline, const bt_field_class *type)
+{
+	uint64_t count = type ? bt_field_class_structure_get_member_count(type) : 0;
+	int thread = -1;
+
+	for (uint64_t i = 0; i < count; i++) {
+		const char *name = bt_field_class_structure_member_get_name(
+			bt_field_class_structure_borrow_member_by_index_const(type, i));
+
+		timeline->out_of_memory |= !dsu_vector_push(&timeline->field_names, name);
+		if (!strcmp(name, "tid") || !strcmp(name, "thread") ||
+		    (!strcmp(name, "vtid") && thread < 0))
+			thread = (int)i;
+	}
+	return thread;
+}
+
+static void add_class(struct dsu_ctf_trace *self, const bt_event_class *class, int thread_member)
+{
+	const char *name = bt_event_class_get_name(class) ?: "unnamed";
+	struct dsu_timeline *timeline = self->timeline;
+	struct dsu_ctf_class *added = malloc(sizeof(*added));
+
+	if (!added || !dsu_table_put(&self->classes, dsu_ctf_class_key(class), added)) {
+		free(added);
+		timeline->out_of_memory = true;
+		return;
+	}
+	*added = (struct dsu_ctf_class){
+		.class = dsu_timeline_add_class(timeline, name, NULL),
+		.thread_member = thread_member,
+		.is_switch = self->base.domain == DSU_DOMAIN_KERNEL && !strcmp(name, "sched_switch"),
+	};
+	note_members(timeline, bt_event_class_borrow_payload_field_class_const(class));
+	note_members(timeline, bt_event_class_borrow_specific_context_field_class_const(class));
+}
+
+void dsu_ctf_describe(struct dsu_ctf_trace *trace, const bt_stream *stream)
+{
+	const bt_stream_class *type = bt_stream_borrow_class_const(stream);
+	int thread_member;
+
+	if (!trace->described)
+		describe_trace(trace, stream);
+	thread_member = note_members(
+		trace->timeline, bt_stream_class_borrow_event_common_context_field_class_const(type));
+	for (uint64_t i = 0; i < bt_stream_class_get_event_class_count(type); i++) {
+		const bt_event_class *class = bt_stream_class_borrow_event_class_by_index_const(type, i);
+
+		if (!dsu_table_get(&trace->classes, dsu_ctf_class_key(class)))
+			add_class(trace, class, thread_member);
+	}
+}
+
+/* The channels of one CPU are one source, and so are the user traces of several processes. */
+const struct dsu_source *dsu_ctf_source(struct dsu_ctf_trace *trace, const bt_stream *stream, int cpu)
+{
+	struct dsu_timeline *timeline = trace->timeline;
+	__autofree char *name =
+		cpu == DSU_NOWHERE ?
+			dsu_format("%s/stream%" PRIu64, trace->name, bt_stream_get_id(stream)) :
+			dsu_format("%s/cpu%d", trace->name, cpu);
+	struct dsu_source *source;
+
+	dsu_vector_for_each(known, &timeline->sources) {
+		if (name && !(*known)->card && !strcmp((*known)->name, name))
+			return *known;
+	}
+	source = dsu_timeline_own(timeline, malloc(sizeof(*source)));
+	if (!source)
+		return NULL;
+	*source = (struct dsu_source){
+		.name = dsu_timeline_own(timeline, name ? strdup(name) : NULL),
+		.domain = trace->base.domain,
+		.cluster = DSU_NOWHERE,
+		.core = cpu,
+	};
+	return dsu_timeline_add_source(timeline, source) ? source : NULL;
+}

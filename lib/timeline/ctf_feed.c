@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: MIT
+/* One stream of a CTF trace, as events. */
+#include "timeline/ctf.h"
+
+#include <sys/stat.h>
+
+/* Babeltrace does not say how far it came, so the whole file counts as damaged. */
+static void give_up(struct dsu_ctf_feed *self, const char *why)
+{
+	const char *path = self->stream ? bt_stream_get_name(self->stream) : NULL;
+	struct dsu_error *err = dsu_ctf_error(path ?: self->trace->folders.items[0], why);
+	struct stat st = { .st_size = 1 };
+
+	if (path)
+		stat(path, &st);
+	if (!self->rereading)
+		dsu_damage_report(&self->trace->timeline->damage, st.st_size, "%s",
+				  dsu_error_message(err));
+	dsu_error_free(err);
+	self->trace->damaged = self->ended = true;
+}
+
+const bt_message *dsu_ctf_feed_pull(struct dsu_ctf_feed *self)
+{
+	while (!self->ended && self->next == self->count) {
+		bt_message_iterator_next_status status =
+			bt_message_iterator_next(self->iterator, &self->batch, &self->count);
+
+		self->next = 0;
+		if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
+			continue;
+		self->count = 0;
+		self->ended = status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END;
+		if (status < 0)
+			give_up(self, "this stream is damaged, and is read up to there");
+	}
+	return self->ended ? NULL : self->batch[self->next++];
+}
+
+static uint64_t member(const bt_field *structure, const char *name, uint64_t fallback)
+{
+	if (!structure)
+		return fallback;
+	return dsu_ctf_number(bt_field_structure_borrow_member_field_by_name_const(structure, name),
+			      fallback);
+}
+
+static void enter_packet(struct dsu_ctf_feed *self, const bt_packet *packet)
+{
+	uint64_t cpu = packet ? member(bt_packet_borrow_context_field_const(packet), "cpu_id", ~0ULL) :
+				~0ULL;
+
+	self->cluster = cpu;
+	if (self->trace->card)
+		self->source = dsu_card_source(self->trace->card, DSU_STREAM_CARD, DSU_CORE_NONE);
+	else if (!self->source)
+		self->source = dsu_ctf_source(self->trace, self->stream,
+					      cpu <= INT_MAX ? (int)cpu : DSU_NOWHERE);
+}
+
+/* False, and the stream ends, if the time is garbage. */
+static bool stamp(struct dsu_ctf_feed *self, const bt_clock_snapshot *snapshot)
+{
+	const struct dsu_time_base *base = &self->trace->base;
+	struct dsu_event *event = &self->feed.event;
+	int64_t ns = 0;
+
+	if ((snapshot && bt_clock_snapshot_get_ns_from_origin(snapshot, &ns)) ||
+	    __builtin_sub_overflow(ns, base->own_offset, &ns) ||
+	    __builtin_add_overflow(ns, base->offset, &ns) || ns == DSU_END_OF_TIME) {
+		give_up(self, "this stream has a time that is out of range, and is read up to there");
+		return false;
+	}
+	event->ts = MAX(event->ts, ns);
+	return true;
+}
+
+/* Where the event's context says it was, in a trace that dsutrace merge wrote. */
+static void place_on_card(struct dsu_ctf_feed *self, const bt_field *context)
+{
+	struct dsu_event *event = &self->feed.event;
+
+	event->source = dsu_card_source(self->trace->card, self->cluster,
+					member(context, "core", DSU_CORE_NONE)) ?:
+				self->source;
+	event->cycles = member(context, "cycles", 0);
+}
+
+static bool translate_event(struct dsu_ctf_feed *self, const bt_message *message)
+{
+	const bt_event *foreign = bt_message_event_borrow_event_const(message);
+	const bt_field *context = bt_event_borrow_common_context_field_const(foreign);
+	const struct dsu_ctf_class *class = dsu_table_get(
+		&self->trace->classes, dsu_ctf_class_key(bt_event_borrow_class_const(foreign)));
+	struct dsu_event *event = &self->feed.event;
+	bool has_clock = bt_message_event_borrow_stream_class_default_clock_class_const(message);
+
+	if (!self->source)
+		enter_packet(self, NULL);
+	if (!class || event->timeline->out_of_memory)
+		return false;
+	event->timeline->foreign_fields.of = event->timeline->foreign_context.of = NULL;
+	event->class = class->class;
+	event->source = self->source;
+	event->foreign = foreign;
+	event->thread = self->running;
+	if (class->thread_member >= 0)
+		event->thread = dsu_ctf_number(bt_field_structure_borrow_member_field_by_index_const(
+						       context, class->thread_member),
+					       0);
+	if (class->is_switch)
+		self->running = member(bt_event_borrow_payload_field_const(foreign), "next_tid", 0);
+	if (self->trace->card)
+		place_on_card(self, context);
+	return stamp(self, has_clock ? bt_message_event_borrow_default_clock_snapshot_const(message) :
+				       NULL);
+}
+
+/*
+ * It stands at the beginning of the range in which events were lost: the events of the packet that
+ * follows lie within that range. A count of 0 says that the tracer gave none.
+ */
+static bool give_loss(struct dsu_ctf_feed *self, uint64_t count, const bt_clock_snapshot *begin,
+		      const bt_clock_snapshot *end)
+{
+	struct dsu_event *event = &self->feed.event;
+	int64_t from = 0, until = 0;
+
+	/* Our own traces have their losses as events too. Before the first packet nothing is lost. */
+	if (self->trace->card || !self->source)
+		return false;
+	if (begin && (bt_clock_snapshot_get_ns_from_origin(begin, &from) ||
+		      bt_clock_snapshot_get_ns_from_origin(end, &until)))
+		bt_current_thread_clear_error();
+	self->note[0] = count;
+	self->note[1] = (uint64_t)until - from;
+	event->class = event->timeline->notes[DSU_NOTE_LOST];
+	event->source = self->source;
+	event->payload = (const uint8_t *)self->note;
+	event->size = dsu_notes[DSU_NOTE_LOST].size;
+	event->foreign = NULL;
+	event->thread = self->running = 0;
+	return stamp(self, begin);
+}
+
+static bool translate_discarded_events(struct dsu_ctf_feed *self, const bt_message *message)
+{
+	uint64_t count;
+
+	if (bt_message_discarded_events_get_count(message, &count) !=
+	    BT_PROPERTY_AVAILABILITY_AVAILABLE)
+		count = 0;
+	if (!bt_stream_class_discarded_events_have_default_clock_snapshots(
+		    bt_stream_borrow_class_const(self->stream)))
+		return give_loss(self, count, NULL, NULL);
+	return give_loss(
+		self, count,
+		bt_message_discarded_events_borrow_beginning_default_clock_snapshot_const(message),
+		bt_message_discarded_events_borrow_end_default_clock_snapshot_const(message));
+}
+
+static bool translate_discarded_packets(struct dsu_ctf_feed *self, const bt_message *message)
+{
+	if (!bt_stream_class_discarded_packets_have_default_clock_snapshots(
+		    bt_stream_borrow_class_const(self->stream)))
+		return give_loss(self, 0, NULL, NULL);
+	return give_loss(
+		self, 0,
+		bt_message_discarded_packets_borrow_beginning_default_clock_snapshot_const(message),
+		bt_message_discarded_packets_borrow_end_default_clock_snapshot_const(message));
+}
+
+bool dsu_ctf_feed_translate(struct dsu_ctf_feed *self, const bt_message *message)
+{
+	switch (bt_message_get_type(message)) {
+	case BT_MESSAGE_TYPE_EVENT:
+		return translate_event(self, message);
+	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
+		return translate_discarded_events(self, message);
+	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
+		return translate_discarded_packets(self, message);
+	case BT_MESSAGE_TYPE_STREAM_BEGINNING:
+		self->stream = bt_message_stream_beginning_borrow_stream_const(message);
+		bt_stream_get_ref(self->stream);
+		if (!self->rereading)
+			dsu_ctf_describe(self->trace, self->stream);
+		return false;
+	case BT_MESSAGE_TYPE_PACKET_BEGINNING:
+		enter_packet(self, bt_message_packet_beginning_borrow_packet_const(message));
+		return false;
+	default:
+		return false;
+	}
+}
+
+static void advance(struct dsu_feed *feed, int64_t not_before)
+{
+	struct dsu_ctf_feed *self = container_of(feed, struct dsu_ctf_feed, feed);
+
+	(void)not_before;
+	do {
+		bt_message_put_ref(self->current);
+		self->current = dsu_ctf_feed_pull(self);
+	} while (self->current && !dsu_ctf_feed_translate(self, self->current));
+	if (!self->current)
+		feed->event.ts = DSU_END_OF_TIME;
+}
+
+void dsu_ctf_feed_release(struct dsu_ctf_feed *self)
+{
+	bt_message_put_ref(self->current);
+	while (self->next < self->count)
+		bt_message_put_ref(self->batch[self->next++]);
+	bt_stream_put_ref(self->stream);
+	bt_message_iterator_put_ref(self->iterator);
+}
+
+static void close_feed(struct dsu_feed *feed)
+{
+	struct dsu_ctf_feed *self = container_of(feed, struct dsu_ctf_feed, feed);
+
+	dsu_ctf_feed_release(self);
+	free(self);
+}
+
+bool dsu_ctf_add_feed(struct dsu_ctf_trace *trace, bt_message_iterator *iterator)
+{
+	struct dsu_ctf_feed *self = calloc(1, sizeof(*self));
+
+	if (!self) {
+		bt_message_iterator_put_ref(iterator);
+		trace->timeline->out_of_memory = true;
+		return false;
+	}
+	self->feed = (struct dsu_feed){ .advance = advance, .close = close_feed };
+	self->trace = trace;
+	self->iterator = iterator;
+	if (!dsu_timeline_add_feed(trace->timeline, &self->feed))
+		return false;
+	/* The stream's clock and source must be known before any event gets its time. */
+	for (const bt_message *message; !self->source && (message = dsu_ctf_feed_pull(self));) {
+		if (bt_message_get_type(message) == BT_MESSAGE_TYPE_EVENT) {
+			self->next--;
+			enter_packet(self, NULL);
+			break;
+		}
+		dsu_ctf_feed_translate(self, message);
+		bt_message_put_ref(message);
+	}
+	return true;
+}

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: MIT
+/* An event's properties and values. */
+#include "timeline/timeline.h"
+
+#include "timeline/ctf.h"
+
+/* clang-format off */
+#define NUMBER(field, bytes) { field, DSU_FORMAT_DEC, bytes, false }
+#define ADDRESS(field) { field, DSU_FORMAT_HEX, 8, false }
+#define STRING(field) { field, DSU_FORMAT_STRING, 0, false }
+
+const struct dsu_tracepoint dsu_notes[DSU_NOTES] = {
+	[DSU_NOTE_LOST] = { "dsu:lost", .size = 16, .field_count = 2,
+			    .fields = { NUMBER("count", 8), NUMBER("duration_ns", 8) } },
+	[DSU_NOTE_SKIPPED] = { "dsu:skipped", .size = 8, .field_count = 1,
+			       .fields = { NUMBER("count", 8) } },
+	[DSU_NOTE_STALL] = { "dsu:stall", .size = 16, .field_count = 2,
+			     .fields = { NUMBER("cycles", 8), NUMBER("duration_ns", 8) } },
+	[DSU_NOTE_FAULT] = { "dsu:fault", .size = -1, .field_count = 4,
+			     .fields = { ADDRESS("pc"), ADDRESS("address"), ADDRESS("caller"),
+					 STRING("cause") } },
+	[DSU_NOTE_SWITCH] = { "dsu:switch", .size = -1, .field_count = 2,
+			      .fields = { STRING("tracepoint"), NUMBER("enabled", 1) } },
+	[DSU_NOTE_SIM_LAG] = { "dsu:sim_lag", .size = 16, .field_count = 2,
+			       .fields = { NUMBER("cycles", 8), NUMBER("duration_ns", 8) } },
+	[DSU_NOTE_RATE] = { "dsu:rate", .size = 8, .field_count = 1,
+			    .fields = { NUMBER("hz", 8) } },
+	[DSU_NOTE_RESET] = { "dsu:reset" },
+};
+/* clang-format on */
+
+const char *dsu_domain_name(enum dsu_domain domain)
+{
+	static const char *const names[] = { "other", "card", "kernel", "user", "function" };
+
+	return names[domain];
+}
+
+bool dsu_payload_valid(const struct dsu_tracepoint *tp, const uint8_t *payload, size_t size)
+{
+	size_t used = 0;
+
+	for (unsigned int i = 0; i < tp->field_count && used <= size; i++)
+		used += tp->fields[i].size ?: strnlen((const char *)payload + used, size - used) + 1;
+	return used == size;
+}
+
+/* Payloads lie in buffers with room behind them, so eight bytes can always be read. */
+static const uint8_t *unpack_field(struct dsu_value *value, const struct dsu_field *field,
+				   const uint8_t *at)
+{
+	unsigned int unused = (64 - 8 * field->size) & 63;
+	uint64_t bits = dsu_load64(at) << unused;
+	float single;
+
+	*value = (struct dsu_value){ .name = field->name, .size = field->size, .span = 1 };
+	switch (field->format) {
+	case DSU_FORMAT_STRING:
+		value->type = DSU_TYPE_STRING;
+		value->string = (const char *)at;
+		return at + strlen(value->string) + 1;
+	case DSU_FORMAT_FLOAT:
+		value->type = DSU_TYPE_FLOAT;
+		value->bits = bits;
+		if (field->size == sizeof(single))
+			value->real = *(float *)memcpy(&single, at, sizeof(single));
+		break;
+	default:
+		value->type = field->is_signed ? DSU_TYPE_SIGNED : DSU_TYPE_UNSIGNED;
+		value->hex = field->format == DSU_FORMAT_HEX;
+		value->bits = field->is_signed ? (uint64_t)((int64_t)bits >> unused) : bits >> unused;
+	}
+	return at + field->size;
+}
+
+const struct dsu_value *dsu_event_fields(const struct dsu_event *event)
+{
+	const struct dsu_tracepoint *tp = event->class->tracepoint;
+	struct dsu_value *values = event->timeline->unpacked;
+	const uint8_t *at = event->payload;
+
+	if (!tp)
+		return dsu_ctf_fields(event);
+	if (!tp->field_count)
+		return NULL;
+	for (unsigned int i = 0; i < tp->field_count; i++)
+		at = unpack_field(&values[i], &tp->fields[i], at);
+	values[tp->field_count - 1].last = true;
+	return values;
+}
+
+const struct dsu_value *dsu_event_context(const struct dsu_event *event)
+{
+	/* In our own CTF the context holds only what an event has anyway. */
+	return event->class->tracepoint || event->source->card ? NULL : dsu_ctf_context(event);
+}
+
+static const struct dsu_value *find(const struct dsu_value *first, const char *name)
+{
+	dsu_for_each_value(value, first) {
+		if (!strcmp(value->name, name))
+			return value;
+	}
+	return NULL;
+}
+
+const struct dsu_value *dsu_event_field(const struct dsu_event *event, const char *name)
+{
+	return find(dsu_event_fields(event), name) ?: find(dsu_event_context(event), name);
+}
+
+uint64_t dsu_event_number(const struct dsu_event *event, const char *name)
+{
+	return dsu_value_unsigned(dsu_event_field(event, name));
+}
+
+const char *dsu_event_text(const struct dsu_event *event, const char *name)
+{
+	const struct dsu_value *value = dsu_event_field(event, name);
+
+	return value && value->type == DSU_TYPE_STRING ? value->string : "";
+}
+
+int64_t dsu_event_time(const struct dsu_event *event)
+{
+	return event->ts;
+}
+
+int64_t dsu_event_bound(const struct dsu_event *event)
+{
+	int64_t bound = 0;
+
+	if (event->segment)
+		bound = dsu_clock_bound(event->segment, event->cycles);
+	else if (event->source->card)
+		bound = event->source->card->clock.bound_ns;
+	return bound == DSU_UNBOUNDED ? -1 : bound;
+}
+
+const char *dsu_event_name(const struct dsu_event *event)
+{
+	return event->class->name;
+}
+
+const char *dsu_event_source(const struct dsu_event *event)
+{
+	return event->source->name;
+}
+
+enum dsu_domain dsu_event_domain(const struct dsu_event *event)
+{
+	return event->source->domain;
+}
+
+uint32_t dsu_event_thread(const struct dsu_event *event)
+{
+	return event->thread;
+}
+
+uint64_t dsu_event_cycles(const struct dsu_event *event)
+{
+	return event->cycles;
+}
+
+const char *dsu_value_name(const struct dsu_value *value)
+{
+	return value->name;
+}
+
+enum dsu_type dsu_value_type(const struct dsu_value *value)
+{
+	return value->type;
+}
+
+uint64_t dsu_value_unsigned(const struct dsu_value *value)
+{
+	return dsu_value_is_integer(value) ? value->bits : 0;
+}
+
+int64_t dsu_value_signed(const struct dsu_value *value)
+{
+	return (int64_t)dsu_value_unsigned(value);
+}
+
+double dsu_value_float(const struct dsu_value *value)
+{
+	return value && value->type == DSU_TYPE_FLOAT ? value->real : 0;
+}
+
+const char *dsu_value_string(const struct dsu_value *value)
+{
+	return value ? value->string : NULL;
+}
+
+const struct dsu_value *dsu_value_first(const struct dsu_value *value)
+{
+	return value->span > 1 ? value + 1 : NULL;
+}
+
+const struct dsu_value *dsu_value_next(const struct dsu_value *value)
+{
+	return dsu_value_after(value);
+}

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: MIT */
+/* An event of any source, as the tools see it. */
+#ifndef DSU_TIMELINE_EVENT_H
+#define DSU_TIMELINE_EVENT_H
+
+#include <dsutrace/timeline.h>
+#include "clock/clock.h"
+
+struct bt_event;
+struct dsu_card;
+
+/* The events of the provider "dsu", which say something about the trace itself. */
+enum dsu_note {
+	DSU_NOTE_NONE,
+	DSU_NOTE_LOST,
+	DSU_NOTE_SKIPPED,
+	DSU_NOTE_STALL,
+	DSU_NOTE_FAULT,
+	DSU_NOTE_SWITCH,
+	DSU_NOTE_SIM_LAG,
+	DSU_NOTE_RATE,
+	DSU_NOTE_RESET,
+	DSU_NOTES,
+};
+
+extern const struct dsu_tracepoint dsu_notes[DSU_NOTES];
+
+/* Several may have one name. Indices are dense, so that users can keep an array beside them. */
+struct dsu_class {
+	const char *name;
+	uint32_t index;
+	enum dsu_note note;
+	/* The layout of an event's payload; NULL if Babeltrace holds the fields. */
+	const struct dsu_tracepoint *tracepoint;
+};
+
+#define DSU_NOWHERE (-1)
+
+struct dsu_source {
+	const char *name;
+	uint32_t index;
+	enum dsu_domain domain;
+	const struct dsu_card *card;
+	/* Each may be DSU_NOWHERE. On the host, the core is the CPU. */
+	int cluster, core;
+};
+
+/* A tree of values lies in an array, each before its elements. */
+struct dsu_value {
+	const char *name;
+	uint8_t type; /* enum dsu_type */
+	uint8_t size; /* in bytes, of a number */
+	bool hex;
+	bool last; /* among its siblings */
+	uint32_t span; /* the values that it takes in the array, itself included */
+	union {
+		uint64_t bits;
+		int64_t integer;
+		double real;
+	};
+	const char *string;
+};
+
+typedef DSU_VECTOR(struct dsu_value) dsu_values;
+
+struct dsu_event {
+	int64_t ts;
+	const struct dsu_class *class;
+	const struct dsu_source *source;
+	const uint8_t *payload;
+	uint32_t size;
+	uint32_t thread;
+	uint64_t cycles;
+	/* Of the image, and the clock, that a capture's event belongs to. */
+	uint32_t generation;
+	const struct dsu_clock_segment *segment;
+	const struct bt_event *foreign;
+	struct dsu_timeline *timeline;
+};
+
+static inline const struct dsu_value *dsu_value_after(const struct dsu_value *value)
+{
+	return value->last ? NULL : value + value->span;
+}
+
+#define dsu_for_each_value(value, first) \
+	for (const struct dsu_value *value = (first); value; value = dsu_value_after(value))
+
+static inline bool dsu_value_is_integer(const struct dsu_value *value)
+{
+	return value && value->type >= DSU_TYPE_BOOL && value->type <= DSU_TYPE_UNSIGNED;
+}
+
+/* An integer field, or 0 if there is none of that name. */
+uint64_t dsu_event_number(const struct dsu_event *event, const char *name);
+/* A string field, or "". */
+const char *dsu_event_text(const struct dsu_event *event, const char *name);
+
+/* Whether @size bytes are exactly the fields of @tp, which has strings. */
+bool dsu_payload_valid(const struct dsu_tracepoint *tp, const uint8_t *payload, size_t size);
+
+const char *dsu_domain_name(enum dsu_domain domain);
+
+#endif

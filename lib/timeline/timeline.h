@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: MIT */
+/* The timeline from the inside. */
+#ifndef DSU_TIMELINE_TIMELINE_H
+#define DSU_TIMELINE_TIMELINE_H
+
+#include "timeline/event.h"
+
+/* The time of a feed that has ended. */
+#define DSU_END_OF_TIME INT64_MAX
+
+/* One stream of events in time order. */
+struct dsu_feed {
+	struct dsu_event event;
+	/* Replace the event with the next. Blocks that end before @not_before may be passed over. */
+	void (*advance)(struct dsu_feed *feed, int64_t not_before);
+	void (*close)(struct dsu_feed *feed);
+};
+
+/* What an input's times are counted from. */
+struct dsu_time_base {
+	const char *path;
+	bool from_epoch;
+	bool has_identity;
+	/* With from_epoch, as in LTTng: the id of the boot whose CLOCK_MONOTONIC it is. */
+	uint8_t identity[16];
+	/* From the clock's zero to the epoch: as recorded, and as used. */
+	int64_t own_offset, offset;
+	enum dsu_domain domain;
+};
+
+/* From a capture, or from the CTF that was merged from one; then only the bound is known. */
+struct dsu_card {
+	const char *name;
+	struct dsu_capture capture;
+	bool is_merged;
+	struct dsu_clock clock;
+	struct dsu_time_base base;
+	/* For each stream, those of its cores and then its own. */
+	struct dsu_source *sources[DSU_STREAMS];
+	/* For each catalogue, by id. */
+	const struct dsu_class ***classes;
+};
+
+struct dsu_ctf_trace;
+
+struct dsu_timeline {
+	DSU_VECTOR(struct dsu_feed *) feeds;
+	/* A tournament: the losers of each round by their feeds' indices, and at 0 the winner. */
+	struct dsu_entrant {
+		int64_t ts;
+		size_t feed;
+	} *rounds;
+	/* The winner has been handed out, and must be replaced first. */
+	bool taken;
+	int64_t first_ts;
+
+	DSU_VECTOR(struct dsu_card *) cards;
+	DSU_VECTOR(struct dsu_ctf_trace *) traces;
+	DSU_VECTOR(struct dsu_time_base *) bases;
+	DSU_VECTOR(const struct dsu_class *) classes;
+	DSU_VECTOR(const struct dsu_source *) sources;
+	const struct dsu_class *notes[DSU_NOTES];
+	/* Of every class, with repeats, for checking what users type. */
+	dsu_strings field_names;
+
+	struct dsu_damage damage;
+	/* Inputs that have no clock in common with the first. */
+	dsu_strings strangers;
+	bool mixes_origins;
+	bool out_of_memory;
+	DSU_VECTOR(void *) owned;
+
+	/* The values of the event that was last asked for them. */
+	struct dsu_value unpacked[DSU_FIELDS_MAX];
+	struct dsu_ctf_values {
+		const struct bt_event *of;
+		dsu_values values;
+	} foreign_fields, foreign_context;
+};
+
+/* These belong to the timeline. They give NULL, and set out_of_memory, if memory is short. */
+void *dsu_timeline_own(struct dsu_timeline *timeline, void *memory);
+const struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const char *name,
+					       const struct dsu_tracepoint *tracepoint);
+bool dsu_timeline_add_source(struct dsu_timeline *timeline, struct dsu_source *source);
+/* Closes @feed if it fails. */
+bool dsu_timeline_add_feed(struct dsu_timeline *timeline, struct dsu_feed *feed);
+
+/* Find the captures and the traces under @paths, and add them. */
+struct dsu_error *dsu_timeline_add_inputs(struct dsu_timeline *timeline, const char *const *paths,
+					  size_t count);
+/* @folder, which may be empty, goes before the card's name. */
+struct dsu_error *dsu_timeline_add_capture(struct dsu_timeline *timeline, const char *path,
+					   const char *folder);
+/* Give a card whose header is filled in its name and its sources. Takes @card over. */
+bool dsu_timeline_add_card(struct dsu_timeline *timeline, struct dsu_card *card, const char *name);
+void dsu_card_free(struct dsu_card *card);
+/* NULL if the card has no such core. */
+const struct dsu_source *dsu_card_source(const struct dsu_card *card, uint16_t stream, uint8_t core);
+bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, unsigned int stream);
+
+/* Choose each time base's offset, and find the strangers. */
+void dsu_timeline_align(struct dsu_timeline *timeline);
+/* The worst over all cards; DSU_UNBOUNDED also if the inputs have no common clock. */
+int64_t dsu_timeline_bound(const struct dsu_timeline *timeline);
+
+/* As dsu_timeline_next(), with any failure left for dsu_timeline_failure(). */
+const struct dsu_event *dsu_timeline_step(struct dsu_timeline *timeline);
+
+static inline struct dsu_error *dsu_timeline_failure(const struct dsu_timeline *timeline)
+{
+	return timeline->out_of_memory ? dsu_no_memory() : NULL;
+}
+
+#endif
