@@ -5,6 +5,12 @@
 #include <dsutrace/error.h>
 #include "base/base.h"
 
+/* Among the tools only: the command line is wrong, in a way that shows only later. */
+#define DSU_ERROR_USAGE ((enum dsu_error_code)64)
+
+/* The exit status for work that is done, but on something damaged or unfinished. */
+#define DSU_EXIT_DAMAGED 3
+
 #define __new_error __attribute__((returns_nonnull, warn_unused_result))
 
 __new_error __printf(2, 3) struct dsu_error *dsu_fail(enum dsu_error_code code, const char *format,

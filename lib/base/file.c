@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <ftw.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -207,4 +208,42 @@ struct dsu_error *dsu_copy_file(const char *from, const char *to, uint64_t limit
 	if (out >= 0)
 		close(out);
 	return err;
+}
+
+struct dsu_error *dsu_copy_tree(const char *from, const char *to)
+{
+	FTS *tree = fts_open((char *[]){ (char *)from, NULL }, FTS_LOGICAL | FTS_NOCHDIR, NULL);
+	struct dsu_error *err = tree ? NULL : dsu_fail_errno(errno, "%s", from);
+
+	for (const FTSENT *entry; !err && (entry = fts_read(tree));) {
+		__autofree char *copy = dsu_format("%s/%s", to, entry->fts_path + strlen(from));
+
+		if (!copy)
+			err = dsu_no_memory();
+		else if (entry->fts_info == FTS_D)
+			err = dsu_make_folder(copy);
+		else if (entry->fts_info == FTS_F)
+			err = dsu_copy_file(entry->fts_path, copy, UINT64_MAX);
+		else if (entry->fts_errno)
+			err = dsu_fail_errno(entry->fts_errno, "%s", entry->fts_path);
+	}
+	if (tree)
+		fts_close(tree);
+	return err;
+}
+
+char *dsu_shell_word(const char *text)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:@,";
+	char *word = malloc(4 * strlen(text) + 5), *at = word;
+	bool quoted = text[strspn(text, plain)];
+
+	if (!word)
+		return NULL;
+	at = stpcpy(stpcpy(at, *text == '-' ? "./" : ""), quoted ? "'" : "");
+	for (; *text; text++)
+		at = *text == '\'' ? stpcpy(at, "'\\''") : mempcpy(at, text, 1);
+	stpcpy(at, quoted ? "'" : "");
+	return word;
 }

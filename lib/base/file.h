@@ -30,6 +30,12 @@ void dsu_remove_tree(const char *path);
 /* Copy at most @limit bytes of @from to the new file @to. */
 struct dsu_error *dsu_copy_file(const char *from, const char *to, uint64_t limit);
 
+/* Like cp -r, of folders and regular files. */
+struct dsu_error *dsu_copy_tree(const char *from, const char *to);
+
+/* @text as one word of a shell command, in a new string; NULL if memory is short. */
+char *dsu_shell_word(const char *text);
+
 /* The first line of @folder/@name, without its end, as a new string; NULL if there is none. */
 char *dsu_read_line(const char *folder, const char *name);
 

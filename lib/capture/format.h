@@ -24,18 +24,19 @@ enum dsu_chunk_kind {
 	DSU_CHUNK_END, /* struct dsu_capture_end */
 };
 
+/* On a block: what its stream lacks before it was left out on purpose, as by a flight recorder. */
+#define DSU_CHUNK_AFTER_GAP (1U << 0)
+
 struct dsu_chunk {
 	uint32_t magic;
 	uint32_t head_sum; /* of the rest of this struct and the payload's preview */
 	uint64_t sum; /* of the payload */
 	uint32_t size; /* of the payload */
 	uint16_t kind;
-	uint16_t reserved;
+	uint16_t flags;
 };
 
 #define DSU_CAPTURE_LOSSY (1U << 0)
-/* Blocks were left out on purpose, as by a flight recorder. */
-#define DSU_CAPTURE_EXCERPTS (1U << 1)
 
 struct dsu_capture_header {
 	uint32_t version;

@@ -25,19 +25,19 @@ void dsu_writer_close(struct dsu_writer *writer)
 	*writer = (struct dsu_writer){ 0 };
 }
 
-bool dsu_chunk_append(dsu_bytes *to, enum dsu_chunk_kind kind, const void *head, size_t head_size,
-		      const void *body, size_t body_size)
+static bool append_chunk(dsu_bytes *to, const struct dsu_chunk_parts *parts)
 {
 	struct dsu_chunk chunk = { .magic = DSU_CHUNK_MAGIC,
-				   .size = head_size + body_size,
-				   .kind = kind };
+				   .size = parts->head_size + parts->body_size,
+				   .kind = parts->kind,
+				   .flags = parts->flags };
 	uint8_t *at = dsu_vector_extend(to, sizeof(chunk) + chunk.size);
 
 	if (!at)
 		return false;
-	memcpy(at + sizeof(chunk), head, head_size);
-	if (body_size)
-		memcpy(at + sizeof(chunk) + head_size, body, body_size);
+	memcpy(at + sizeof(chunk), parts->head, parts->head_size);
+	if (parts->body_size)
+		memcpy(at + sizeof(chunk) + parts->head_size, parts->body, parts->body_size);
 	chunk.sum = dsu_chunk_sum(at + sizeof(chunk), chunk.size);
 	memcpy(at, &chunk, sizeof(chunk));
 	chunk.head_sum = dsu_chunk_head_sum(at);
@@ -67,18 +67,16 @@ void dsu_writer_repeat_vital(struct dsu_writer *writer)
 	writer->vital_repeated = writer->vital.count;
 }
 
-void dsu_writer_put_parts(struct dsu_writer *writer, enum dsu_chunk_kind kind, const void *head,
-			  size_t head_size, const void *body, size_t body_size)
+void dsu_writer_put_parts(struct dsu_writer *writer, const struct dsu_chunk_parts *parts)
 {
-	bool vital = kind == DSU_CHUNK_HEADER || kind == DSU_CHUNK_CATALOG;
+	bool vital = parts->kind == DSU_CHUNK_HEADER || parts->kind == DSU_CHUNK_CATALOG;
 	size_t start = writer->vital.count;
 
 	if (writer->vital_repeated < start && dsu_writer_size(writer) >= writer->repeat_at) {
 		append_vital_from(writer, writer->vital_repeated);
 		writer->vital_repeated = start;
 	}
-	if (!dsu_chunk_append(vital ? &writer->vital : &writer->pending, kind, head, head_size, body,
-			      body_size)) {
+	if (!append_chunk(vital ? &writer->vital : &writer->pending, parts)) {
 		writer->errnum = ENOMEM;
 	} else if (vital) {
 		append_vital_from(writer, start);
@@ -91,7 +89,23 @@ void dsu_writer_put_parts(struct dsu_writer *writer, enum dsu_chunk_kind kind, c
 void dsu_writer_put(struct dsu_writer *writer, enum dsu_chunk_kind kind, const void *payload,
 		    size_t size)
 {
-	dsu_writer_put_parts(writer, kind, payload, size, NULL, 0);
+	dsu_writer_put_parts(writer, &(struct dsu_chunk_parts){ kind, payload, size, NULL, 0, 0 });
+}
+
+void dsu_writer_put_block(struct dsu_writer *writer, const struct dsu_block *block,
+			  const void *records, uint16_t flags)
+{
+	dsu_writer_put_parts(writer, &(struct dsu_chunk_parts){ DSU_CHUNK_BLOCK, block, sizeof(*block),
+								records, block->size - sizeof(*block),
+								flags });
+}
+
+void dsu_writer_put_catalog(struct dsu_writer *writer, uint32_t generation, const dsu_bytes *entries)
+{
+	struct dsu_capture_catalog head = { .generation = generation };
+
+	dsu_writer_put_parts(writer, &(struct dsu_chunk_parts){ DSU_CHUNK_CATALOG, &head, sizeof(head),
+								entries->items, entries->count, 0 });
 }
 
 struct dsu_error *dsu_writer_flush(struct dsu_writer *writer)

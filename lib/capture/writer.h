@@ -28,15 +28,22 @@ static inline uint64_t dsu_writer_size(const struct dsu_writer *writer)
 	return writer->written + writer->pending.count;
 }
 
-/* Append a chunk whose payload is @head and then @body. */
-bool dsu_chunk_append(dsu_bytes *to, enum dsu_chunk_kind kind, const void *head, size_t head_size,
-		      const void *body, size_t body_size);
+/* A payload may come in two parts. */
+struct dsu_chunk_parts {
+	enum dsu_chunk_kind kind;
+	const void *head;
+	size_t head_size;
+	const void *body;
+	size_t body_size;
+	uint16_t flags;
+};
 
+void dsu_writer_put_parts(struct dsu_writer *writer, const struct dsu_chunk_parts *parts);
 void dsu_writer_put(struct dsu_writer *writer, enum dsu_chunk_kind kind, const void *payload,
 		    size_t size);
-/* The rest of a block may lie elsewhere than its beginning. */
-void dsu_writer_put_parts(struct dsu_writer *writer, enum dsu_chunk_kind kind, const void *head,
-			  size_t head_size, const void *body, size_t body_size);
+void dsu_writer_put_block(struct dsu_writer *writer, const struct dsu_block *block,
+			  const void *records, uint16_t flags);
+void dsu_writer_put_catalog(struct dsu_writer *writer, uint32_t generation, const dsu_bytes *entries);
 void dsu_writer_repeat_vital(struct dsu_writer *writer);
 struct dsu_error *dsu_writer_flush(struct dsu_writer *writer);
 

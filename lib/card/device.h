@@ -57,6 +57,10 @@ struct dsu_loaded_images {
 /* Those on @clusters. The caller frees @loaded, also after a failure. */
 struct dsu_error *dsu_link_loaded_images(struct dsu_link *link, uint64_t clusters,
 					 struct dsu_loaded_images *loaded);
+/* The same on the named @clusters, or all. An error if there are none, or a glob matches nothing. */
+struct dsu_error *dsu_device_matching_images(struct dsu_device *dev, const char *clusters,
+					     const dsu_strings *globs,
+					     struct dsu_loaded_images *loaded);
 void dsu_loaded_images_free(struct dsu_loaded_images *loaded);
 /* Nothing changes unless each of @globs matches. */
 struct dsu_error *dsu_device_switch_all(struct dsu_device *dev, const char *clusters,

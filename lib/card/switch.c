@@ -158,13 +158,20 @@ static struct dsu_error *require_matches(const struct dsu_loaded_images *loaded,
 	return err;
 }
 
+struct dsu_error *dsu_device_matching_images(struct dsu_device *dev, const char *clusters,
+					     const dsu_strings *globs,
+					     struct dsu_loaded_images *loaded)
+{
+	return load_named(dev, clusters, ~0ULL, loaded) ?:
+		       require_matches(loaded, globs, dev->link->path);
+}
+
 struct dsu_error *dsu_device_switch_all(struct dsu_device *dev, const char *clusters,
 					const dsu_strings *globs, bool on)
 {
 	struct dsu_loaded_images loaded;
-	struct dsu_error *err = load_named(dev, clusters, ~0ULL, &loaded);
+	struct dsu_error *err = dsu_device_matching_images(dev, clusters, globs, &loaded);
 
-	err = err ?: require_matches(&loaded, globs, dev->link->path);
 	for (size_t i = 0; !err && i < loaded.count; i++) {
 		const struct dsu_loaded_image *image = &loaded.items[i];
 

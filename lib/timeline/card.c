@@ -73,6 +73,7 @@ static char *unique_name(const struct dsu_timeline *timeline, const char *name)
 bool dsu_timeline_add_card(struct dsu_timeline *timeline, struct dsu_card *card, const char *name)
 {
 	card->name = dsu_timeline_own(timeline, name ? unique_name(timeline, name) : NULL);
+	card->index = timeline->cards.count;
 	if (!card->name || !dsu_vector_push(&timeline->cards, card)) {
 		dsu_card_free(card);
 		timeline->out_of_memory = true;

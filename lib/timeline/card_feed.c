@@ -156,7 +156,7 @@ static bool give_lasting(struct card_feed *self, enum dsu_note note, uint8_t cor
 
 static bool give_gap(struct card_feed *self)
 {
-	bool excerpts = self->card->capture.header.flags & DSU_CAPTURE_EXCERPTS;
+	bool on_purpose = self->walk.head.chunk.flags & DSU_CHUNK_AFTER_GAP;
 	uint64_t missing = self->missing;
 
 	if (self->was_reset) {
@@ -164,7 +164,7 @@ static bool give_gap(struct card_feed *self)
 		return give_note(self, DSU_NOTE_RESET, DSU_CORE_NONE, self->note);
 	}
 	self->missing = 0;
-	return missing && give_lasting(self, excerpts ? DSU_NOTE_SKIPPED : DSU_NOTE_LOST,
+	return missing && give_lasting(self, on_purpose ? DSU_NOTE_SKIPPED : DSU_NOTE_LOST,
 				       DSU_CORE_NONE, missing, 0);
 }
 

@@ -47,6 +47,8 @@ struct dsu_ctf_feed {
 	uint64_t note[3];
 };
 
+/* Whether @folder has a metadata file. */
+bool dsu_holds_ctf(const char *folder);
 /* Note a folder that holds a metadata file, with the others of its trace. */
 struct dsu_error *dsu_ctf_add_folder(struct dsu_timeline *timeline, const char *path);
 /* Add a feed for each stream. */

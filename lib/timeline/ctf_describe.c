@@ -122,40 +122,41 @@ static int note_members(struct dsu_timeline *timeline, const bt_field_class *typ
 	return thread;
 }
 
-static void add_class(struct dsu_ctf_trace *self, const bt_event_class *class, int thread_member)
+static void add_class(struct dsu_ctf_trace *self, const bt_event_class *type,
+		      const bt_field_class *common_context)
 {
-	const char *name = bt_event_class_get_name(class) ?: "unnamed";
+	const char *name = bt_event_class_get_name(type) ?: "unnamed";
 	struct dsu_timeline *timeline = self->timeline;
-	struct dsu_ctf_class *added = malloc(sizeof(*added));
+	struct dsu_class *class = dsu_timeline_add_class(timeline, name, NULL);
+	struct dsu_ctf_class *added = class ? malloc(sizeof(*added)) : NULL;
 
-	if (!added || !dsu_table_put(&self->classes, dsu_ctf_class_key(class), added)) {
+	if (!added || !dsu_table_put(&self->classes, dsu_ctf_class_key(type), added)) {
 		free(added);
 		timeline->out_of_memory = true;
 		return;
 	}
+	note_members(timeline, bt_event_class_borrow_payload_field_class_const(type));
+	note_members(timeline, bt_event_class_borrow_specific_context_field_class_const(type));
 	*added = (struct dsu_ctf_class){
-		.class = dsu_timeline_add_class(timeline, name, NULL),
-		.thread_member = thread_member,
+		.class = class,
+		.thread_member = note_members(timeline, common_context),
 		.is_switch = self->base.domain == DSU_DOMAIN_KERNEL && !strcmp(name, "sched_switch"),
 	};
-	note_members(timeline, bt_event_class_borrow_payload_field_class_const(class));
-	note_members(timeline, bt_event_class_borrow_specific_context_field_class_const(class));
+	class->field_count = timeline->field_names.count - class->first_field;
 }
 
 void dsu_ctf_describe(struct dsu_ctf_trace *trace, const bt_stream *stream)
 {
 	const bt_stream_class *type = bt_stream_borrow_class_const(stream);
-	int thread_member;
 
 	if (!trace->described)
 		describe_trace(trace, stream);
-	thread_member = note_members(
-		trace->timeline, bt_stream_class_borrow_event_common_context_field_class_const(type));
 	for (uint64_t i = 0; i < bt_stream_class_get_event_class_count(type); i++) {
 		const bt_event_class *class = bt_stream_class_borrow_event_class_by_index_const(type, i);
 
 		if (!dsu_table_get(&trace->classes, dsu_ctf_class_key(class)))
-			add_class(trace, class, thread_member);
+			add_class(trace, class,
+				  bt_stream_class_borrow_event_common_context_field_class_const(type));
 	}
 }
 

@@ -32,6 +32,8 @@ struct dsu_class {
 	enum dsu_note note;
 	/* The layout of an event's payload; NULL if Babeltrace holds the fields. */
 	const struct dsu_tracepoint *tracepoint;
+	/* Its part of the timeline's field names. */
+	size_t first_field, field_count;
 };
 
 #define DSU_NOWHERE (-1)
@@ -89,6 +91,12 @@ static inline const struct dsu_value *dsu_value_after(const struct dsu_value *va
 static inline bool dsu_value_is_integer(const struct dsu_value *value)
 {
 	return value && value->type >= DSU_TYPE_BOOL && value->type <= DSU_TYPE_UNSIGNED;
+}
+
+/* An integer as it is shown in hex: a negative one has only as many digits as its type. */
+static inline uint64_t dsu_value_shown_bits(const struct dsu_value *value)
+{
+	return value->size ? value->bits & dsu_low_bits(8 * value->size) : value->bits;
 }
 
 /* An integer field, or 0 if there is none of that name. */

@@ -71,7 +71,7 @@ static void add_capture(struct search *search, const FTSENT *entry)
 			     entry->fts_statp->st_size);
 }
 
-static bool holds_ctf(const char *folder)
+bool dsu_holds_ctf(const char *folder)
 {
 	__autofree char *path = dsu_format("%s/metadata", folder);
 	struct stat st;
@@ -85,7 +85,7 @@ static struct dsu_error *visit(struct search *search, const FTSENT *entry)
 
 	switch (entry->fts_info) {
 	case FTS_D:
-		if (holds_ctf(entry->fts_path) && is_new(search, entry->fts_statp))
+		if (dsu_holds_ctf(entry->fts_path) && is_new(search, entry->fts_statp))
 			return dsu_ctf_add_folder(search->timeline, entry->fts_path);
 		return NULL;
 	case FTS_F:

@@ -13,18 +13,23 @@ void *dsu_timeline_own(struct dsu_timeline *timeline, void *memory)
 	return NULL;
 }
 
-const struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const char *name,
+struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const char *name,
 					       const struct dsu_tracepoint *tracepoint)
 {
 	struct dsu_class *class = dsu_timeline_own(timeline, malloc(sizeof(*class)));
 	bool stored = class && dsu_vector_push(&timeline->classes, class);
+	size_t first_field = timeline->field_names.count;
 
 	for (unsigned int i = 0; stored && tracepoint && i < tracepoint->field_count; i++)
 		stored = dsu_vector_push(&timeline->field_names, tracepoint->fields[i].name);
 	timeline->out_of_memory |= !stored;
 	if (!stored)
 		return NULL;
-	*class = (struct dsu_class){ name, timeline->classes.count - 1, DSU_NOTE_NONE, tracepoint };
+	*class = (struct dsu_class){ .name = name,
+				     .index = timeline->classes.count - 1,
+				     .tracepoint = tracepoint,
+				     .first_field = first_field,
+				     .field_count = timeline->field_names.count - first_field };
 	for (int note = DSU_NOTE_NONE + 1; note < DSU_NOTES; note++) {
 		if (!strcmp(name, dsu_notes[note].name))
 			class->note = note;

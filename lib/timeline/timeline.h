@@ -31,6 +31,7 @@ struct dsu_time_base {
 /* From a capture, or from the CTF that was merged from one; then only the bound is known. */
 struct dsu_card {
 	const char *name;
+	size_t index;
 	struct dsu_capture capture;
 	bool is_merged;
 	struct dsu_clock clock;
@@ -80,7 +81,7 @@ struct dsu_timeline {
 
 /* These belong to the timeline. They give NULL, and set out_of_memory, if memory is short. */
 void *dsu_timeline_own(struct dsu_timeline *timeline, void *memory);
-const struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const char *name,
+struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const char *name,
 					       const struct dsu_tracepoint *tracepoint);
 bool dsu_timeline_add_source(struct dsu_timeline *timeline, struct dsu_source *source);
 /* Closes @feed if it fails. */

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* Whether a timeline can be trusted. */
+#ifndef DSU_ANALYSIS_CHECK_H
+#define DSU_ANALYSIS_CHECK_H
+
+#include "analysis/flows.h"
+#include "analysis/tally.h"
+
+struct dsu_flow_verdict {
+	uint64_t matched;
+	/* Of those: an end has no bound, so that nothing can be said. */
+	uint64_t unchecked;
+	/* Of those: the effect precedes the cause by more than their bounds. */
+	uint64_t reversed;
+	uint64_t unmatched[2]; /* by the side that is there */
+	/* The one that is reversed by the most. */
+	struct dsu_flow_end worst[2];
+	int64_t shortest_ns;
+};
+
+struct dsu_span_verdict {
+	uint64_t outcomes[DSU_SPAN_OUTCOMES];
+	/* The first that is unbalanced. */
+	int64_t example_ts;
+	const struct dsu_source *example_source;
+	bool example_has_begin;
+};
+
+struct dsu_check {
+	const struct dsu_selection *selection;
+	struct dsu_tally tally;
+	struct dsu_spans spans;
+	struct dsu_flows flows;
+	/* By the span's name, by rule, and by source. */
+	struct dsu_span_verdict *span_verdicts;
+	struct dsu_flow_verdict *flow_verdicts;
+	uint64_t *lost;
+	bool fed_to_flows;
+};
+
+/* Reads the whole timeline. The caller frees @check, also after a failure. */
+struct dsu_error *dsu_check_run(struct dsu_check *check, struct dsu_timeline *timeline,
+				const struct dsu_selection *selection,
+				const struct dsu_flow_args *declared);
+void dsu_check_free(struct dsu_check *check);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* Conditions on an event's fields, such as: size >= 4096 && name ~ '^eth'. */
+#ifndef DSU_ANALYSIS_CONDITION_H
+#define DSU_ANALYSIS_CONDITION_H
+
+#include "timeline/event.h"
+
+#define DSU_CONDITION_LENGTH_MAX 4096
+#define DSU_CONDITION_DEPTH_MAX 32
+
+struct dsu_condition;
+
+/* A field that is not among @fields is an error. */
+struct dsu_error *dsu_condition_parse(const char *text, const dsu_strings *fields,
+				      struct dsu_condition **out);
+/* A comparison with a field that the event lacks is false. */
+bool dsu_condition_holds(const struct dsu_condition *condition, const struct dsu_event *event);
+void dsu_condition_free(struct dsu_condition *condition);
+
+#endif

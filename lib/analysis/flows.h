@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT */
+/* Matching causes with their effects: messages in queues, between clusters, and the user's own. */
+#ifndef DSU_ANALYSIS_FLOWS_H
+#define DSU_ANALYSIS_FLOWS_H
+
+#include <sys/queue.h>
+#include "analysis/spans.h"
+
+/* With more than this many waiting for their other end, the oldest counts as unmatched. */
+#define DSU_FLOWS_PENDING_MAX (256 * 1024)
+/* The rules that one event can take part in. */
+#define DSU_FLOW_ROLES_MAX 8
+
+/* As typed: "EVENT.FIELD=EVENT.FIELD", perhaps followed by " as NAME". */
+struct dsu_flow_args {
+	dsu_strings flows, spans;
+};
+
+enum dsu_flow_side { DSU_CAUSE, DSU_EFFECT };
+
+struct dsu_flow_rule {
+	const char *name;
+	enum { DSU_FLOW_QUEUE, DSU_FLOW_NOC, DSU_FLOW_DECLARED, DSU_FLOW_SPAN } kind;
+	const char *events[2], *fields[2]; /* by side */
+	char *storage;
+};
+
+struct dsu_flow_end {
+	/* DSU_UNBOUNDED is also the bound of a push whose ENTER is missing. */
+	int64_t ts, bound;
+	const struct dsu_source *source;
+	const struct dsu_class *class;
+	bool marked; /* the user's */
+};
+
+struct dsu_flow {
+	uint64_t id;
+	uint32_t rule;
+	struct dsu_flow_end ends[2]; /* by side; the source is NULL for one that is missing */
+	struct dsu_key key;
+	TAILQ_ENTRY(dsu_flow) age;
+	/* Those with the same key wait in a ring; the table has the latest. */
+	struct dsu_flow *next_alike;
+};
+
+/* An event's part in a flow. */
+struct dsu_flow_marks {
+	unsigned int count;
+	struct dsu_flow_mark {
+		uint64_t id;
+		enum dsu_flow_side side;
+		/* It belongs at the beginning of the span that the event ends. */
+		bool at_begin;
+	} items[DSU_FLOW_ROLES_MAX];
+};
+
+struct dsu_flows {
+	struct dsu_timeline *timeline;
+	/* For each flow, once it has both ends or has been given up. */
+	void (*on_flow)(const struct dsu_flow *flow, void *context);
+	void *context;
+	DSU_VECTOR(struct dsu_flow_rule) rules;
+	struct dsu_flow_roles {
+		unsigned int count;
+		struct {
+			uint32_t rule;
+			enum dsu_flow_side side;
+		} items[DSU_FLOW_ROLES_MAX];
+	} *roles; /* by class */
+	struct dsu_table waiting;
+	TAILQ_HEAD(, dsu_flow) by_age;
+	size_t pending;
+	uint64_t last_id;
+};
+
+/* The caller frees @flows, also after a failure. */
+struct dsu_error *dsu_flows_init(struct dsu_flows *flows, struct dsu_timeline *timeline,
+				 const struct dsu_flow_args *args,
+				 void (*on_flow)(const struct dsu_flow *, void *), void *context);
+void dsu_flows_free(struct dsu_flows *flows);
+
+static inline bool dsu_flows_care(const struct dsu_flows *flows, const struct dsu_event *event)
+{
+	return flows->roles[event->class->index].count;
+}
+
+/* @closed is the span that @event ends, or NULL. @marks may be NULL. */
+void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
+		    const struct dsu_span *closed, bool marked, struct dsu_flow_marks *marks);
+/* Give up on all that still wait. */
+void dsu_flows_finish(struct dsu_flows *flows);
+
+/* Cut "EVENT.FIELD" in two, in place. An error unless the timeline has both. */
+struct dsu_error *dsu_parse_event_field(const struct dsu_timeline *timeline, char *text,
+					const char *option, const char **event, const char **field);
+
+#endif

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/tally.h"
+
+void dsu_tally_note(struct dsu_tally *tally, const struct dsu_selection *selection,
+		    const struct dsu_event *note)
+{
+	if (!dsu_selection_concerns(selection, note))
+		return;
+	switch (note->class->note) {
+	case DSU_NOTE_LOST:
+		tally->lost += dsu_event_number(note, "count");
+		tally->uncounted_losses += !dsu_event_number(note, "count");
+		break;
+	case DSU_NOTE_RESET:
+		tally->uncounted_losses++;
+		break;
+	case DSU_NOTE_SKIPPED:
+		tally->skipped += dsu_event_number(note, "count");
+		break;
+	case DSU_NOTE_FAULT:
+		tally->faults++;
+		break;
+	default:
+		break;
+	}
+}

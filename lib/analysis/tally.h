@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* Counting a selection's events and losses. */
+#ifndef DSU_ANALYSIS_TALLY_H
+#define DSU_ANALYSIS_TALLY_H
+
+#include "analysis/selection.h"
+
+struct dsu_tally {
+	/* Events of the provider dsu are notes, and are not among the events. */
+	uint64_t events, notes;
+	uint64_t lost, skipped;
+	/* Places where a tracer lost events and did not say how many. */
+	uint64_t uncounted_losses;
+	uint64_t faults;
+	int64_t first_ts, last_ts;
+};
+
+void dsu_tally_note(struct dsu_tally *tally, const struct dsu_selection *selection,
+		    const struct dsu_event *note);
+
+/* Gives whether @event is selected. */
+static inline bool dsu_tally_count(struct dsu_tally *tally, const struct dsu_selection *selection,
+				   const struct dsu_event *event)
+{
+	bool is_note = event->class->note;
+
+	if (unlikely(is_note))
+		dsu_tally_note(tally, selection, event);
+	if (!dsu_selected(selection, event))
+		return false;
+	if (unlikely(!tally->events && !tally->notes))
+		tally->first_ts = event->ts;
+	tally->last_ts = event->ts;
+	tally->events += !is_note;
+	tally->notes += is_note;
+	return true;
+}
+
+#endif

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: MIT
+/* The metadata of a card's CTF trace. */
+#include "export/ctf_writer.h"
+
+#include <inttypes.h>
+#include <uuid/uuid.h>
+#include "base/file.h"
+#include "timeline/ctf.h"
+
+static const char types_and_trace[] =
+	"/* CTF 1.8 */\n\n"
+	"typealias integer { size = 8; align = 8; signed = false; } := uint8_t;\n"
+	"typealias integer { size = 32; align = 8; signed = false; } := uint32_t;\n"
+	"typealias integer { size = 64; align = 8; signed = false; } := uint64_t;\n\n"
+	"trace {\n"
+	"\tmajor = 1;\n"
+	"\tminor = 8;\n"
+	"\tbyte_order = le;\n"
+	"\tpacket.header := struct {\n"
+	"\t\tuint32_t magic;\n"
+	"\t\tuint32_t stream_id;\n"
+	"\t\tuint64_t stream_instance_id;\n"
+	"\t};\n"
+	"};\n\n";
+
+static const char stream[] =
+	"typealias integer { size = 64; align = 8; signed = false; map = clock.monotonic.value; }\n"
+	"\t:= uint64_clock_monotonic_t;\n\n"
+	"stream {\n"
+	"\tid = 0;\n"
+	"\tpacket.context := struct {\n"
+	"\t\tuint64_clock_monotonic_t timestamp_begin;\n"
+	"\t\tuint64_clock_monotonic_t timestamp_end;\n"
+	"\t\tuint64_t content_size;\n"
+	"\t\tuint64_t packet_size;\n"
+	"\t\tuint64_t events_discarded;\n"
+	"\t\tuint32_t cpu_id;\n"
+	"\t\tinteger { size = 8; align = 8; signed = false; encoding = UTF8; } source[24];\n"
+	"\t};\n"
+	"\tevent.header := struct {\n"
+	"\t\tuint32_t id;\n"
+	"\t\tuint64_clock_monotonic_t timestamp;\n"
+	"\t};\n"
+	"\tevent.context := struct {\n"
+	"\t\tuint8_t _core;\n"
+	"\t\tuint32_t _thread;\n"
+	"\t\tuint64_t _cycles;\n"
+	"\t};\n"
+	"};\n";
+
+static void put_environment(struct dsu_output *out, const struct dsu_card *card)
+{
+	const struct dsu_capture_header *header = &card->capture.header;
+
+	dsu_put(out, "env {\n\ttracer_name = \"" DSU_TRACER_NAME "\";\n\tdomain = \"card\";\n"
+		     "\ttracer_major = 1;\n\ttracer_minor = 0;\n\tcard = \"");
+	/* The name may have a folder's in it, and readers differ in the escapes that they know. */
+	for (const char *at = card->name; *at; at++)
+		dsu_put_char(out, *at < ' ' || *at > '~' || strchr("\"\\", *at) ? '_' : *at);
+	dsu_put_format(out,
+		       "\";\n\tcard_id = %u;\n\tclusters = %u;\n\tcores = %u;\n\tio_clusters = %u;\n"
+		       "\tio_cores = %u;\n\thz = %llu;\n\tcontradictions = %zu;\n",
+		       header->id, header->card.clusters, header->card.cores,
+		       header->card.io_clusters, header->card.io_cores, header->card.hz,
+		       card->clock.contradictions);
+	if (card->clock.bound_ns != DSU_UNBOUNDED)
+		dsu_put_format(out, "\tbound_ns = %" PRId64 ";\n", card->clock.bound_ns);
+	dsu_put(out, "};\n\n");
+}
+
+void dsu_ctf_put_offset(struct dsu_output *out, int64_t offset_ns)
+{
+	int64_t seconds = offset_ns / NSEC_PER_SEC - (offset_ns % NSEC_PER_SEC < 0);
+
+	dsu_put_format(out, "\toffset_s = %" PRId64 ";\n\toffset = %lld;\n};", seconds,
+		       offset_ns - seconds * NSEC_PER_SEC);
+}
+
+/* With LTTng's name, UUID and offset, so that viewers take the two clocks for one. */
+static void put_clock(struct dsu_output *out, const struct dsu_time_base *base)
+{
+	char uuid[UUID_STR_LEN];
+
+	uuid_unparse_lower(base->identity, uuid);
+	dsu_put_format(out,
+		       "clock {\n\tname = \"monotonic\";\n\tuuid = \"%s\";\n"
+		       "\tdescription = \"Monotonic Clock\";\n\tfreq = 1000000000;\n"
+		       "\tabsolute = true;\n",
+		       uuid);
+	dsu_ctf_put_offset(out, base->offset);
+	dsu_put(out, "\n\n");
+}
+
+/* Readers drop one underscore from a name, and with it no name is a keyword. */
+static void put_field(struct dsu_output *out, const struct dsu_field *field)
+{
+	if (field->format == DSU_FORMAT_STRING)
+		dsu_put(out, "\t\tstring");
+	else if (field->format == DSU_FORMAT_FLOAT)
+		dsu_put_format(out, "\t\tfloating_point { %s align = 8; }",
+			       field->size == sizeof(float) ? "exp_dig = 8; mant_dig = 24;" :
+							      "exp_dig = 11; mant_dig = 53;");
+	else
+		dsu_put_format(out, "\t\tinteger { size = %d; align = 8; signed = %s; base = %d; }",
+			       field->size * CHAR_BIT, field->is_signed ? "true" : "false",
+			       field->format == DSU_FORMAT_HEX ? 16 : 10);
+	dsu_put_format(out, " _%s;\n", field->name);
+}
+
+static void put_class(struct dsu_output *out, const struct dsu_class *class)
+{
+	dsu_put_format(out,
+		       "\nevent {\n\tname = \"%s\";\n\tid = %u;\n\tstream_id = 0;\n"
+		       "\tfields := struct {\n",
+		       class->name, class->index);
+	for (unsigned int i = 0; i < class->tracepoint->field_count; i++)
+		put_field(out, &class->tracepoint->fields[i]);
+	dsu_put(out, "\t};\n};\n");
+}
+
+struct dsu_error *dsu_ctf_write_metadata(const struct dsu_ctf_writer *writer)
+{
+	__autofree char *path = dsu_format("%s/metadata", writer->folder);
+	struct dsu_output out;
+
+	DSU_TRY(path ? dsu_output_create(&out, path) : dsu_no_memory());
+	dsu_put(&out, types_and_trace);
+	put_environment(&out, writer->card);
+	put_clock(&out, &writer->card->base);
+	dsu_put(&out, stream);
+	dsu_vector_for_each(class, &writer->timeline->classes) {
+		if (writer->used_classes[(*class)->index])
+			put_class(&out, *class);
+	}
+	return dsu_output_close(&out);
+}

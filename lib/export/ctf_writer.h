@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* One card's events as a CTF 1.8 trace, with a stream for each cluster. */
+#ifndef DSU_EXPORT_CTF_WRITER_H
+#define DSU_EXPORT_CTF_WRITER_H
+
+#include "export/output.h"
+#include "timeline/timeline.h"
+
+struct dsu_ctf_stream;
+
+struct dsu_ctf_writer {
+	const struct dsu_timeline *timeline;
+	const struct dsu_card *card;
+	char *folder;
+	bool *used_classes;
+	struct dsu_ctf_stream *streams[DSU_STREAMS];
+	/* The first failure. */
+	struct dsu_error *err;
+};
+
+/* Makes @folder, and takes it over. Any failure comes out of dsu_ctf_writer_close(). */
+void dsu_ctf_writer_open(struct dsu_ctf_writer *writer, const struct dsu_timeline *timeline,
+			 const struct dsu_card *card, char *folder);
+void dsu_ctf_writer_put(struct dsu_ctf_writer *writer, const struct dsu_event *event);
+struct dsu_error *dsu_ctf_writer_close(struct dsu_ctf_writer *writer);
+
+/* The end of a clock's declaration. */
+void dsu_ctf_put_offset(struct dsu_output *out, int64_t offset_ns);
+struct dsu_error *dsu_ctf_write_metadata(const struct dsu_ctf_writer *writer);
+
+#endif

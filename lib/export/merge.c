@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+#include "export/merge.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+#include "base/file.h"
+#include "export/ctf_writer.h"
+#include "timeline/ctf.h"
+
+/* A path in @folder that is not taken yet. */
+static char *new_path(const char *folder, const char *name)
+{
+	char *path = dsu_format("%s/%s", folder, name);
+
+	for (int attempt = 2; path && !access(path, F_OK); attempt++) {
+		free(path);
+		path = dsu_format("%s/%s-%d", folder, name, attempt);
+	}
+	return path;
+}
+
+static struct dsu_error *write_cards(struct dsu_timeline *timeline,
+				     const struct dsu_selection *selection, const char *folder,
+				     struct dsu_tally *tally)
+{
+	__autofree struct dsu_ctf_writer *writers = calloc(timeline->cards.count + 1, sizeof(*writers));
+	struct dsu_error *err = NULL;
+
+	if (!writers)
+		return dsu_no_memory();
+	dsu_vector_for_each(card, &timeline->cards) {
+		if (!(*card)->is_merged)
+			dsu_ctf_writer_open(&writers[(*card)->index], timeline, *card,
+					    new_path(folder, (*card)->name));
+	}
+	dsu_timeline_seek(timeline, selection->begin);
+	/* The other events are read too, to learn whether their traces can be copied as they are. */
+	for (const struct dsu_event *event; (event = dsu_step_within(timeline, selection));) {
+		bool selected = dsu_tally_count(tally, selection, event);
+
+		if (event->segment && (selected || (event->class->note == DSU_NOTE_LOST &&
+						    dsu_selection_concerns(selection, event))))
+			dsu_ctf_writer_put(&writers[event->source->card->index], event);
+	}
+	dsu_vector_for_each(card, &timeline->cards) {
+		if (!(*card)->is_merged)
+			err = dsu_first_error(err, dsu_ctf_writer_close(&writers[(*card)->index]));
+	}
+	return err ?: dsu_timeline_failure(timeline);
+}
+
+static struct dsu_error *copy_entry(const char *from, const char *to, const char *name)
+{
+	__autofree char *original = dsu_format("%s/%s", from, name);
+	__autofree char *copy = dsu_format("%s/%s", to, name);
+
+	return original && copy ? dsu_copy_file(original, copy, UINT64_MAX) : dsu_no_memory();
+}
+
+static struct dsu_error *copy_folder(const char *from, const char *to)
+{
+	struct dirent **streams;
+	struct dsu_error *err;
+	int count;
+
+	DSU_TRY(dsu_make_folder(to));
+	count = scandir(from, &streams, dsu_ctf_is_stream, NULL);
+	if (count < 0)
+		return dsu_fail_errno(errno, "%s", from);
+	err = copy_entry(from, to, "metadata");
+	for (int i = 0; i < count; i++) {
+		err = err ?: copy_entry(from, to, streams[i]->d_name);
+		free(streams[i]);
+	}
+	free(streams);
+	return err;
+}
+
+/* LTTng and Babeltrace both write a clock's declaration with an attribute on each line. */
+static void put_with_offset(struct dsu_output *out, char *metadata, int64_t offset)
+{
+	bool in_clock = false;
+
+	for (const char *line; (line = strsep(&metadata, "\n"));) {
+		const char *word = line + strspn(line, " \t");
+
+		if (in_clock && !strcmp(word, "};"))
+			dsu_ctf_put_offset(out, offset);
+		else if (!in_clock || strncmp(word, "offset", strlen("offset")) != 0)
+			dsu_put(out, line);
+		dsu_put_char(out, '\n');
+		in_clock = !strcmp(word, "clock {") || (in_clock && strcmp(word, "};") != 0);
+	}
+}
+
+static struct dsu_error *apply_offset(const struct dsu_time_base *base, const char *folder)
+{
+	__autofree char *metadata = NULL, *path = NULL;
+	struct dsu_output out;
+
+	if (base->offset == base->own_offset)
+		return NULL;
+	metadata = dsu_ctf_metadata(folder);
+	path = dsu_format("%s/metadata", folder);
+	if (!metadata || !path)
+		return dsu_fail(DSU_ERROR_FORMAT, "%s: cannot read back its metadata", folder);
+	DSU_TRY(dsu_output_create(&out, path));
+	put_with_offset(&out, metadata, base->offset);
+	return dsu_output_close(&out);
+}
+
+static bool is_selected(const struct dsu_event *event, void *selection)
+{
+	return event->class->note == DSU_NOTE_LOST ? dsu_selection_concerns(selection, event) :
+						     dsu_selected(selection, event);
+}
+
+static struct dsu_error *write_trace(struct dsu_ctf_trace *trace,
+				     const struct dsu_selection *selection, const char *folder)
+{
+	__autofree char *path = new_path(folder, trace->name);
+
+	if (!path)
+		return dsu_no_memory();
+	if (trace->damaged || selection->narrows) {
+		DSU_TRY(dsu_ctf_rewrite(trace, path, is_selected, (void *)selection));
+		return apply_offset(&trace->base, path);
+	}
+	for (size_t i = 0; i < trace->folders.count; i++) {
+		__autofree char *part =
+			trace->folders.count > 1 ? dsu_format("%s/%zu", path, i) : strdup(path);
+
+		DSU_TRY(part ? copy_folder(trace->folders.items[i], part) : dsu_no_memory());
+		DSU_TRY(apply_offset(&trace->base, part));
+	}
+	return NULL;
+}
+
+struct dsu_error *dsu_merge(struct dsu_timeline *timeline, const struct dsu_selection *selection,
+			    const char *folder, struct dsu_tally *tally)
+{
+	if (timeline->mixes_origins)
+		return dsu_fail(DSU_ERROR_INVALID, "%s. Merge them separately",
+				timeline->strangers.items[0]);
+	DSU_TRY(dsu_require_unused_folder(folder));
+	DSU_TRY(dsu_make_folder(folder));
+	DSU_TRY(write_cards(timeline, selection, folder, tally));
+	dsu_vector_for_each(trace, &timeline->traces) {
+		if ((*trace)->described)
+			DSU_TRY(write_trace(*trace, selection, folder));
+	}
+	return NULL;
+}

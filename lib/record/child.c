@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+#include "record/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <sysexits.h>
+#include <unistd.h>
+#include "base/file.h"
+
+#define POLL_US 1000
+#define SIMULATOR_START_MS 30000
+#define SIMULATOR_GRACE_MS 2000
+
+/* Returns only if the program cannot be run. */
+static void become(char *const argv[], enum dsu_child_kind kind)
+{
+	sigset_t none;
+
+	if (kind != DSU_CHILD_COMMAND)
+		setsid();
+	if (kind == DSU_CHILD_HELPER)
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+	for (int fd = STDIN_FILENO; kind == DSU_CHILD_DAEMON && fd <= STDERR_FILENO; fd++)
+		dup2(open("/dev/null", O_RDWR | O_CLOEXEC), fd);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	execvp(argv[0], argv);
+}
+
+struct dsu_error *dsu_child_start(char *const argv[], enum dsu_child_kind kind, pid_t *pid)
+{
+	int report[2], errnum = 0;
+
+	if (pipe2(report, O_CLOEXEC))
+		return dsu_fail_errno(errno, "%s", argv[0]);
+	*pid = fork();
+	if (!*pid) {
+		become(argv, kind);
+		dsu_write_all(report[1], &(int){ errno }, sizeof(int));
+		_exit(127);
+	}
+	errnum = errno;
+	close(report[1]);
+	if (*pid > 0 && read(report[0], &errnum, sizeof(errnum)) != sizeof(errnum))
+		errnum = 0;
+	close(report[0]);
+	if (!errnum)
+		return NULL;
+	if (*pid > 0)
+		waitpid(*pid, NULL, 0);
+	*pid = 0;
+	return dsu_fail_errno(errnum, "%s: cannot run it", argv[0]);
+}
+
+bool dsu_child_ended(pid_t *pid, int timeout_ms, int *status)
+{
+	int64_t deadline = dsu_deadline(timeout_ms);
+	int raw = 0;
+
+	while (!waitpid(*pid, &raw, WNOHANG)) {
+		if (dsu_now_ns() >= deadline)
+			return false;
+		usleep(POLL_US);
+	}
+	*pid = 0;
+	*status = WIFSIGNALED(raw) ? 128 + WTERMSIG(raw) : WEXITSTATUS(raw);
+	return true;
+}
+
+void dsu_child_stop(pid_t *pid, int grace_ms)
+{
+	int status;
+
+	if (!*pid)
+		return;
+	kill(*pid, SIGTERM);
+	if (dsu_child_ended(pid, grace_ms, &status))
+		return;
+	kill(*pid, SIGKILL);
+	dsu_child_ended(pid, -1, &status);
+}
+
+struct dsu_error *dsu_simulator_start(struct dsu_simulator *simulator, const char *settings)
+{
+	__autofree char *self = realpath("/proc/self/exe", NULL);
+	__autofree char *program = self ? dsu_format("%s/dsu-sim", dirname(self)) : NULL;
+	int64_t deadline = dsu_deadline(SIMULATOR_START_MS);
+	int status = 0;
+
+	DSU_TRY(dsu_make_scratch(&simulator->folder));
+	simulator->socket = dsu_format("%s/card", simulator->folder);
+	if (!program || !simulator->socket)
+		return dsu_no_memory();
+	DSU_TRY(dsu_child_start((char *[]){ program, "--listen", simulator->socket, "--set",
+					    (char *)settings ?: "", NULL },
+				DSU_CHILD_HELPER, &simulator->pid));
+	while (access(simulator->socket, F_OK)) {
+		if (dsu_child_ended(&simulator->pid, 1, &status) || dsu_now_ns() > deadline)
+			return dsu_fail(status == EX_USAGE ? DSU_ERROR_USAGE : DSU_ERROR_GONE,
+					"the simulator did not start; 'dsu-sim --help' lists its settings");
+	}
+	return NULL;
+}
+
+void dsu_simulator_stop(struct dsu_simulator *simulator)
+{
+	dsu_child_stop(&simulator->pid, SIMULATOR_GRACE_MS);
+	if (simulator->folder)
+		dsu_remove_tree(simulator->folder);
+	free(simulator->folder);
+	free(simulator->socket);
+	*simulator = (struct dsu_simulator){ 0 };
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* The programs that the recorder starts. */
+#ifndef DSU_RECORD_CHILD_H
+#define DSU_RECORD_CHILD_H
+
+#include <sys/types.h>
+#include "base/error.h"
+
+enum dsu_child_kind {
+	/* The user's: it shares the terminal and its signals. */
+	DSU_CHILD_COMMAND,
+	/* Ctrl-C does not reach it, and it ends with us. */
+	DSU_CHILD_HELPER,
+	/* Ctrl-C does not reach it, it is silent, and it may outlive us. */
+	DSU_CHILD_DAEMON,
+};
+
+struct dsu_error *dsu_child_start(char *const argv[], enum dsu_child_kind kind, pid_t *pid);
+/* True once it has ended, within @timeout_ms; *@pid is then 0. *@status is as a shell gives it. */
+bool dsu_child_ended(pid_t *pid, int timeout_ms, int *status);
+/* SIGTERM, and SIGKILL after @grace_ms. *@pid may be 0. */
+void dsu_child_stop(pid_t *pid, int grace_ms);
+
+struct dsu_simulator {
+	pid_t pid;
+	char *folder, *socket;
+};
+
+/* @settings are KEY=VALUE,... The caller stops @simulator, also after a failure. */
+struct dsu_error *dsu_simulator_start(struct dsu_simulator *simulator, const char *settings);
+void dsu_simulator_stop(struct dsu_simulator *simulator);
+
+#endif

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT */
+/* What the user asks of dsutrace record. */
+#ifndef DSU_RECORD_PLAN_H
+#define DSU_RECORD_PLAN_H
+
+#include "base/error.h"
+#include "base/vector.h"
+
+#define DSU_DEFAULT_RING_SIZE (16 * 1024 * 1024)
+#define DSU_DEFAULT_WANDER_PPB 10000
+/* For a size limit and a flight recorder: a few of the largest blocks. */
+#define DSU_KEPT_SIZE_MIN (128 * 1024)
+
+struct dsu_card_choice {
+	bool simulated;
+	/* The simulator's settings, or the device; NULL for the defaults. */
+	const char *text;
+};
+
+struct dsu_lttng_plan {
+	dsu_strings kernel, user, syscalls, kprobes;
+	uint64_t buffer_size; /* for each CPU; 0 for the default */
+	const char *session; /* the user's own */
+};
+
+struct dsu_record_plan {
+	const char *folder;
+	DSU_VECTOR(struct dsu_card_choice) cards;
+	dsu_strings images, described_images;
+	char **command;
+
+	dsu_strings events;
+	/* There was an -e, if only -e none. */
+	bool events_chosen;
+	bool lossy;
+	uint64_t ring_size;
+
+	/* In these 0 stands for none. */
+	int64_t duration_ns, wanted_bound_ns;
+	uint64_t size_limit, flight_size;
+
+	uint64_t wander_ppb;
+	dsu_strings triggers;
+	unsigned int triggered_dumps_max;
+	bool live, live_json;
+
+	struct dsu_lttng_plan lttng;
+};
+
+static inline bool dsu_plan_has_kernel(const struct dsu_lttng_plan *plan)
+{
+	return plan->kernel.count || plan->syscalls.count || plan->kprobes.count;
+}
+
+static inline bool dsu_plan_has_lttng(const struct dsu_lttng_plan *plan)
+{
+	return dsu_plan_has_kernel(plan) || plan->user.count || plan->session;
+}
+
+/* Talks to the user on standard error. *@status is for the exit, unless there is an error. */
+struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status);
+
+/* A line for the user, over the progress line if there is one. */
+__printf(1, 2) void dsu_say(const char *format, ...);
+/* Says the message, and frees @err, which may be NULL. */
+void dsu_say_error(struct dsu_error *err);
+__printf(1, 2) void dsu_show_progress(const char *format, ...);
+
+#endif

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: MIT
+/* What the recorder tells of its work, on the way and at the end. */
+#include "record/recorder.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include "base/file.h"
+#include "base/units.h"
+#include "clock/clock.h"
+
+#define PROGRESS_PERIOD_MS 250
+
+void dsu_recorder_show_progress(struct dsu_recorder *recorder)
+{
+	uint64_t events = 0, lost = 0, size = 0, held = 0;
+	double seconds = (double)(dsu_now_ns() - recorder->started) / NSEC_PER_SEC;
+
+	dsu_for_each_channel(channel, recorder) {
+		events += channel->sink.events;
+		lost += channel->sink.lost;
+		size += dsu_writer_size(&channel->sink.writer);
+		held += channel->sink.held_size;
+	}
+	recorder->progress_due = dsu_deadline(PROGRESS_PERIOD_MS);
+	if (recorder->plan->flight_size)
+		dsu_show_progress("%.1f s: holding %s, %u dumps; Ctrl-C ends it ", seconds,
+				  dsu_size_label(held).text, recorder->dumps);
+	else
+		dsu_show_progress("%.1f s: %" PRIu64 " events, %" PRIu64 " lost, %s; Ctrl-C ends it ",
+				  seconds, events, lost, dsu_size_label(size).text);
+}
+
+/* From the file, so that it is what readers will say. */
+static int64_t bound_of(const char *path, size_t *contradictions)
+{
+	struct dsu_clock clock = { .bound_ns = DSU_UNBOUNDED };
+	struct dsu_damage damage = { 0 };
+	struct dsu_capture capture;
+
+	dsu_error_free(dsu_capture_open(&capture, path, &damage) ?: dsu_clock_fit(&clock, &capture));
+	dsu_clock_free(&clock);
+	dsu_capture_close(&capture);
+	dsu_damage_free(&damage);
+	*contradictions = clock.contradictions;
+	return clock.bound_ns;
+}
+
+static void summarise_card(const struct dsu_channel *channel)
+{
+	const struct dsu_record_plan *plan = channel->plan;
+	const struct dsu_sink *sink = &channel->sink;
+	char left_out[48] = "";
+	size_t contradictions;
+	int64_t bound = bound_of(sink->writer.path, &contradictions);
+
+	if (sink->writer.errnum)
+		return;
+	if (sink->skipped)
+		sprintf(left_out, ", %" PRIu64 " left out", sink->skipped);
+	dsu_say("card%u: %" PRIu64 " events, %" PRIu64 " lost%s, %s; clock %s%s", channel->number,
+		sink->events, sink->lost, left_out, dsu_size_label(sink->writer.written).text,
+		bound == DSU_UNBOUNDED ? "unsynchronised" : "bound ",
+		bound == DSU_UNBOUNDED ? "" : dsu_duration_label(bound).text);
+	if (contradictions)
+		dsu_say("card%u: its clock changed rate faster than --wander-limit allows; the bound "
+			"is widened there",
+			channel->number);
+	else if (plan->wanted_bound_ns && bound > plan->wanted_bound_ns && bound != DSU_UNBOUNDED)
+		dsu_say("card%u: the bound wanted was not reached; half of the best round trip was %s",
+			channel->number, dsu_duration_label(channel->sampler.best_error).text);
+	if (channel->garbage)
+		dsu_say("card%u: %" PRIu64 " bytes that the card sent were garbage", channel->number,
+			channel->garbage);
+	if (sink->lost)
+		dsu_say("card%u: to lose less, enable fewer tracepoints%s", channel->number,
+			plan->lossy ? ", or leave out --lossy" : "");
+	else if (!sink->events && !sink->skipped && !plan->events_chosen)
+		dsu_say("card%u: enable tracepoints with -e GLOB; 'dsutrace list' shows them",
+			channel->number);
+}
+
+void dsu_recorder_summarise(const struct dsu_recorder *recorder)
+{
+	__autofree char *folder = dsu_shell_word(recorder->plan->folder);
+
+	dsu_for_each_channel(channel, recorder)
+		summarise_card(channel);
+	if (recorder->lttng.name)
+		dsu_say("LTTng: %" PRIu64 " events lost%s", recorder->lttng.discarded,
+			recorder->lttng.discarded ? "; raise --lttng-buffer-size" : "");
+	if (folder)
+		dsu_say("next: dsutrace print %s (or check, info, merge, export)", folder);
+}

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* What the subcommands of dsutrace share. */
+#ifndef DSU_TOOLS_COMMAND_H
+#define DSU_TOOLS_COMMAND_H
+
+#include <argp.h>
+#include <json-c/json.h>
+#include "base/error.h"
+#include "base/vector.h"
+
+struct dsu_subcommand {
+	const char *name, *summary;
+	/* argv[0] is "dsutrace NAME". Gives the exit status. */
+	int (*run)(int argc, char **argv);
+};
+
+extern const struct dsu_subcommand dsu_cmd_record, dsu_cmd_list, dsu_cmd_enable, dsu_cmd_disable,
+	dsu_cmd_print, dsu_cmd_info, dsu_cmd_check, dsu_cmd_merge, dsu_cmd_export, dsu_cmd_devices,
+	dsu_cmd_doctor;
+
+/* Say @err, which may be NULL, and free it. Gives the exit status for it, or else @status. */
+int dsu_conclude(struct dsu_error *err, int status);
+
+void dsu_add_argument(struct argp_state *state, dsu_strings *list, const char *text);
+/* Several may be given at once, with commas between them. */
+void dsu_add_globs(struct argp_state *state, dsu_strings *list, char *text);
+
+/* A value for json-c, which is valid UTF-8 whatever @text is. */
+json_object *dsu_json_text(const char *text);
+/* On standard output. Takes @value over. */
+void dsu_print_json(json_object *value);
+/* For a terminal, without quotes. The result lasts until the next call. */
+const char *dsu_printable(const char *text);
+
+#endif

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+#include <grp.h>
+#include <lttng/lttng.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include "base/file.h"
+#include "card/discovery.h"
+#include "card/link.h"
+#include "command.h"
+#include "timeline/ctf.h"
+
+static unsigned int problems;
+
+/* @remedy is NULL if all is well. */
+__printf(2, 3) static void verdict(const char *remedy, const char *format, ...)
+{
+	va_list args;
+
+	printf("%-8s ", remedy ? "PROBLEM" : "ok");
+	va_start(args, format);
+	vprintf(format, args);
+	va_end(args);
+	printf("\n%s%s%s", remedy ? "         mend: " : "", remedy ?: "", remedy ? "\n" : "");
+	problems += remedy != NULL;
+}
+
+static bool module_is_loaded(const char *name)
+{
+	__autofree char *path = dsu_format("/sys/module/%s", name);
+
+	return path && !access(path, F_OK);
+}
+
+/* Without output, and with the shell's search of the PATH. */
+static bool succeeds(const char *command)
+{
+	__autofree char *quiet = dsu_format("PATH=$PATH:/sbin:/usr/sbin; %s >/dev/null 2>&1", command);
+
+	return quiet && !system(quiet); /* NOLINT(cert-env33-c): the commands are constants */
+}
+
+static void check_node(int number, const char *suffix, const char *group)
+{
+	__autofree char *path = dsu_format("/dev/dsu%d%s", number, suffix);
+	__autofree char *remedy = NULL;
+	const struct group *wanted = getgrnam(group);
+	struct dsu_link *link = NULL;
+	struct dsu_error *err = path ? dsu_link_open(path, &link) : dsu_no_memory();
+	struct stat st;
+
+	dsu_link_close(link);
+	if (!err) {
+		verdict(NULL, "%s can be opened", path);
+		return;
+	}
+	if (dsu_error_code(err) != DSU_ERROR_PERMISSION)
+		remedy = strdup("see the kernel's log, with dmesg");
+	else if (!wanted || stat(path, &st) || st.st_gid != wanted->gr_gid)
+		remedy = dsu_format("as root: groupadd -f --system %s, copy udev/60-dsutrace.rules to "
+				    "/etc/udev/rules.d, and run udevadm trigger -s dsu",
+				    group);
+	else
+		remedy = dsu_format("sudo usermod -aG %s \"$USER\", and log in again", group);
+	verdict(remedy ?: "", "%s", dsu_error_message(err));
+	dsu_error_free(err);
+}
+
+static void check_cards(void)
+{
+	bool loaded = module_is_loaded("dsu_pcie");
+	dsu_pci_functions found = { 0 };
+
+	verdict(loaded ? NULL : "make module, then sudo insmod build/kmod/dsu_pcie.ko",
+		"the module dsu_pcie is %sloaded", loaded ? "" : "not ");
+	dsu_error_free(dsu_find_cards(&found));
+	if (!found.count)
+		verdict("for a card with other ids, write 'VENDOR DEVICE' to " DSU_SYSFS_DRIVER
+			"/new_id; with none, use dsutrace record --sim",
+			"no card is on the PCI bus");
+	dsu_vector_for_each(card, &found) {
+		if (card->number >= 0) {
+			verdict(NULL, "%s is dsu%d", card->address, card->number);
+			check_node(card->number, "", "dsu");
+			check_node(card->number, "-trace", "dsu-trace");
+		} else if (loaded) {
+			verdict("dmesg says why; other devices have the same ids",
+				"%s is not bound to dsu_pcie (driver: %s)", card->address,
+				*card->driver ? card->driver : "none");
+		}
+	}
+	free(found.items);
+}
+
+static void check_lttng(void)
+{
+	bool daemon = succeeds("command -v lttng-sessiond");
+	bool modules = module_is_loaded("lttng_tracer") || succeeds("modinfo lttng-tracer");
+	bool probe = module_is_loaded("lttng_probe_dsu_pcie");
+	const struct group *tracing = getgrnam("tracing");
+	bool allowed = !geteuid() || (tracing && group_member(tracing->gr_gid) &&
+				      lttng_session_daemon_alive() == 1);
+
+	verdict(dsu_ctf_plugin() ? NULL : "sudo apt install libbabeltrace2-0",
+		"Babeltrace's CTF plugin, for reading LTTng's traces, is %s",
+		dsu_ctf_plugin() ? "installed" : "missing");
+	verdict(daemon ? NULL : "sudo apt install lttng-tools", "lttng-sessiond, for -u and -k, is %s",
+		daemon ? "installed" : "missing");
+	verdict(modules ? NULL : "sudo apt install lttng-modules-dkms",
+		"LTTng's kernel modules, for -k, are %s", modules ? "installed" : "missing");
+	verdict(allowed ? NULL :
+			  "record as root; or sudo usermod -aG tracing \"$USER\", log in again, and "
+			  "have root start lttng-sessiond",
+		"you may %strace the kernel", allowed ? "" : "not ");
+	verdict(probe ? NULL :
+			"make module LTTNG_MODULES=<its built source>, then sudo modprobe lttng-tracer "
+			"and sudo insmod build/kmod/kmod/lttng/lttng-probe-dsu_pcie.ko",
+		"the probe that shows the driver's tracepoints to LTTng is %sloaded",
+		probe ? "" : "not ");
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct argp argp = {
+		.doc = "Check the module, the permissions, LTTng and the probe, and say how to mend "
+		       "each.\vThe exit status is 1 if there is a problem.",
+	};
+
+	argp_parse(&argp, argc, argv, 0, NULL, NULL);
+	check_cards();
+	check_lttng();
+	return problems ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+const struct dsu_subcommand dsu_cmd_doctor = { "doctor", "Check the set-up, and say how to mend it", run };

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: MIT
+/* dsutrace: finding the subcommand. */
+#include <locale.h>
+#include <stdio.h>
+#include "base/glob.h"
+#include "command.h"
+
+const char *argp_program_version = "dsutrace " DSU_VERSION;
+
+static const struct dsu_subcommand *const commands[] = {
+	&dsu_cmd_record, &dsu_cmd_list,	 &dsu_cmd_enable, &dsu_cmd_disable,
+	&dsu_cmd_print,	 &dsu_cmd_info,	 &dsu_cmd_check,  &dsu_cmd_merge,
+	&dsu_cmd_export, &dsu_cmd_devices, &dsu_cmd_doctor,
+};
+
+struct choice {
+	const struct dsu_subcommand *command;
+	int index;
+};
+
+static const struct dsu_subcommand *find(struct argp_state *state, const char *name)
+{
+	const char *names[ARRAY_SIZE(commands)];
+	struct dsu_error *err;
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (!strcmp(name, commands[i]->name))
+			return commands[i];
+		names[i] = commands[i]->name;
+	}
+	err = dsu_glob_require(name, &(dsu_strings){ names, ARRAY_SIZE(names), 0 }, "command", name);
+	argp_error(state, "%s", err ? dsu_error_message(err) : "name one command");
+	return NULL;
+}
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct choice *choice = state->input;
+
+	if (key == ARGP_KEY_NO_ARGS)
+		argp_state_help(state, stderr, ARGP_HELP_SHORT_USAGE | ARGP_HELP_LONG | ARGP_HELP_EXIT_ERR);
+	if (key != ARGP_KEY_ARG)
+		return ARGP_ERR_UNKNOWN;
+	*choice = (struct choice){ find(state, arg), state->next - 1 };
+	state->next = state->argc;
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	struct argp_option options[ARRAY_SIZE(commands) + 2] = { { .doc = "Commands:", .group = 1 } };
+	const struct argp argp = {
+		.options = options,
+		.parser = parse,
+		.args_doc = "COMMAND [ARGUMENT]...",
+		.doc = "Trace many-core accelerator cards, on one timeline with their host."
+		       "\v'dsutrace COMMAND --help' says more.",
+	};
+	static char name[32];
+	struct choice choice;
+	int status;
+
+	/* What we write is UTF-8, whatever the user's locale. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		options[i + 1] = (struct argp_option){ .name = commands[i]->name,
+						       .flags = OPTION_DOC | OPTION_NO_USAGE,
+						       .doc = commands[i]->summary,
+						       .group = 1 };
+	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &choice);
+	snprintf(name, sizeof(name), "dsutrace %s", choice.command->name);
+	argv[choice.index] = name;
+	status = choice.command->run(argc - choice.index, argv + choice.index);
+	if (fflush(stdout) || ferror(stdout))
+		return dsu_conclude(dsu_fail_errno(errno, "standard output"), status);
+	return status;
+}

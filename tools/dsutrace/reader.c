@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+#include "reader.h"
+
+#include <err.h>
+#include <inttypes.h>
+
+enum { KEY_BEGIN = 512, KEY_END, KEY_FLOW, KEY_SPAN };
+
+static const struct argp_option options[] = {
+	{ .doc = "Selection:", .group = 5 },
+	{ "begin", KEY_BEGIN, "TIME", 0, "From this time: 1.5ms after the first event, or @NS", 5 },
+	{ "end", KEY_END, "TIME", 0, "Until this time", 5 },
+	{ "source", 's', "GLOB", 0, "Only these sources, such as card0/node3 or kernel", 5 },
+	{ "event", 'e', "GLOB", 0, "Only these events", 5 },
+	{ "where", 'w', "CONDITION", 0, "Only if, say, \"size >= 4096 && name ~ '^eth'\"", 5 },
+	{ .doc = "Your own messages and spans, as EVENT.FIELD=EVENT.FIELD[ as NAME]:", .group = 6 },
+	{ "flow", KEY_FLOW, "RULE", 0, "The first event causes the second with the same value", 6 },
+	{ "span", KEY_SPAN, "RULE", 0, "A span from the first to the second, across threads", 6 },
+	{ 0 },
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct dsu_reader *reader = state->input;
+
+	switch (key) {
+	case KEY_BEGIN:
+		reader->selection_args.begin = arg;
+		return 0;
+	case KEY_END:
+		reader->selection_args.end = arg;
+		return 0;
+	case 's':
+		dsu_add_globs(state, &reader->selection_args.sources, arg);
+		return 0;
+	case 'e':
+		dsu_add_globs(state, &reader->selection_args.events, arg);
+		return 0;
+	case 'w':
+		dsu_add_argument(state, &reader->selection_args.conditions, arg);
+		return 0;
+	case KEY_FLOW:
+		dsu_add_argument(state, &reader->declared.flows, arg);
+		return 0;
+	case KEY_SPAN:
+		dsu_add_argument(state, &reader->declared.spans, arg);
+		return 0;
+	case ARGP_KEY_ARG:
+		dsu_add_argument(state, &reader->paths, arg);
+		return 0;
+	case ARGP_KEY_NO_ARGS:
+		argp_error(state, "name a recording, a .dsu file or a folder of CTF");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp argp = { .options = options, .parser = parse, .args_doc = "PATH..." };
+
+const struct argp_child dsu_reader_children[] = { { .argp = &argp }, { 0 } };
+
+error_t dsu_reader_parse_json(int key, char *arg, struct argp_state *state)
+{
+	struct dsu_reader *reader = state->input;
+
+	(void)arg;
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = reader;
+	else if (key == DSU_KEY_JSON)
+		reader->json = true;
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+struct dsu_error *dsu_reader_open(struct dsu_reader *reader)
+{
+	struct dsu_error *err;
+	struct dsu_flows flows;
+
+	DSU_TRY(dsu_timeline_open(reader->paths.items, reader->paths.count, &reader->timeline));
+	DSU_TRY(dsu_selection_init(&reader->selection, reader->timeline, &reader->selection_args));
+	/* Also where they have no effect, so that one set of options serves every command. */
+	err = dsu_flows_init(&flows, reader->timeline, &reader->declared, NULL, NULL);
+	dsu_flows_free(&flows);
+	return err;
+}
+
+static void warn_of_doubts(const struct dsu_reader *reader)
+{
+	const struct dsu_tally *tally = &reader->tally;
+	const char *warning;
+
+	for (size_t i = 0; (warning = dsu_timeline_warning(reader->timeline, i)); i++)
+		warnx("warning: %s", warning);
+	dsu_vector_for_each(card, &reader->timeline->cards) {
+		if ((*card)->clock.bound_ns == DSU_UNBOUNDED)
+			warnx("warning: %s is unsynchronised: its times may be off by any amount",
+			      (*card)->name);
+		else if ((*card)->clock.contradictions)
+			warnx("warning: %s: its clock samples contradict the wander limit, and the "
+			      "bound is widened; see 'dsutrace info'",
+			      (*card)->name);
+	}
+	if (tally->lost || tally->uncounted_losses)
+		warnx("warning: %s%" PRIu64 " events were lost; 'dsutrace check' says where",
+		      tally->uncounted_losses ? "more than " : "", tally->lost);
+}
+
+void dsu_reader_close(struct dsu_reader *reader)
+{
+	dsu_selection_free(&reader->selection);
+	dsu_timeline_close(reader->timeline);
+}
+
+int dsu_reader_conclude(struct dsu_reader *reader, struct dsu_error *err)
+{
+	int status = !err && reader->timeline->damage.places ? DSU_EXIT_DAMAGED : EXIT_SUCCESS;
+
+	fflush(stdout);
+	if (!err)
+		warn_of_doubts(reader);
+	dsu_reader_close(reader);
+	return dsu_conclude(err, status);
+}

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: MIT
+#include <math.h>
+#include "base/units.h"
+#include "command.h"
+#include "record/plan.h"
+#include "uapi/dsu_card.h"
+
+#define WANDER_PPM_MAX 1e6
+#define KEPT_SIZE_MAX BIT_ULL(60)
+#define LTTNG_BUFFER_MIN (32 * 1024)
+
+enum {
+	KEY_SIM = 256,
+	KEY_ELF,
+	KEY_LOSSY,
+	KEY_BUFFER_SIZE,
+	KEY_DURATION,
+	KEY_MAX_SIZE,
+	KEY_LIVE,
+	KEY_JSON,
+	KEY_FLIGHT,
+	KEY_TRIGGER,
+	KEY_MAX_DUMPS,
+	KEY_BOUND,
+	KEY_WANDER,
+	KEY_SYSCALL,
+	KEY_KPROBE,
+	KEY_LTTNG_BUFFER,
+	KEY_SESSION,
+};
+
+static const struct argp_option options[] = {
+	{ "output", 'o', "DIR", 0, "The recording: a new or empty folder", 1 },
+	{ "duration", KEY_DURATION, "TIME", 0, "End after this long, such as 2s", 1 },
+	{ "max-size", KEY_MAX_SIZE, "SIZE", 0, "End before the cards' files pass this size", 1 },
+	{ "live", KEY_LIVE, NULL, 0, "Also print the cards' events as they come", 1 },
+	{ "json", KEY_JSON, NULL, 0, "With --live, print them as JSON", 1 },
+	{ .doc = "Cards:", .group = 2 },
+	{ "device", 'd', "DEVICE", 0, "A number, /dev path, PCI address or socket; may be repeated", 2 },
+	{ "sim", KEY_SIM, "KEY=VALUE,...", OPTION_ARG_OPTIONAL, "Start a simulated card", 2 },
+	{ "event", 'e', "GLOB", 0, "Enable these tracepoints, also in later images; or 'none'", 2 },
+	{ "elf", KEY_ELF, "FILE", 0, "Firmware that someone else loads, to check -e against", 2 },
+	{ "lossy", KEY_LOSSY, NULL, 0, "Drop and count events, rather than stall a core", 2 },
+	{ "buffer-size", KEY_BUFFER_SIZE, "SIZE", 0, "The ring in host memory (16M)", 2 },
+	{ "bound", KEY_BOUND, "TIME", 0, "Sample the clock often enough for this bound", 2 },
+	{ "wander-limit", KEY_WANDER, "PPM", 0, "How fast the clock's rate may change, a second (10)", 2 },
+	{ .doc = "The host, through LTTng:", .group = 3 },
+	{ "kernel", 'k', "GLOB", 0, "Kernel tracepoints, such as 'sched_*'", 3 },
+	{ "user", 'u', "GLOB", 0, "Programs' tracepoints, such as 'dsu_queue:*'", 3 },
+	{ "syscall", KEY_SYSCALL, "GLOB", 0, "System calls", 3 },
+	{ "kprobe", KEY_KPROBE, "SYMBOL[+OFFSET]", 0, "A place in the kernel", 3 },
+	{ "lttng-buffer-size", KEY_LTTNG_BUFFER, "SIZE", 0, "LTTng's buffer for each CPU (8M)", 3 },
+	{ "session", KEY_SESSION, "NAME", 0, "Use a session that you have set up", 3 },
+	{ .doc = "Flight recorder:", .group = 4 },
+	{ "flight", KEY_FLIGHT, "SIZE", 0, "Keep the last SIZE; write it on SIGUSR1 or a fault", 4 },
+	{ "trigger", KEY_TRIGGER, "GLOB", 0, "Write it also at this event", 4 },
+	{ "max-dumps", KEY_MAX_DUMPS, "N", 0, "At so many such events at most (1)", 4 },
+	{ 0 },
+};
+
+static uint64_t size_of(struct argp_state *state, const char *option, const char *text,
+			uint64_t least, uint64_t most)
+{
+	uint64_t size = 0;
+
+	if (!dsu_parse_size(text, &size))
+		argp_error(state, "%s: '%s' is no size such as 4M", option, text);
+	if (size < least || size > most)
+		argp_error(state, "%s: it is at %s %s", option, size < least ? "least" : "most",
+			   dsu_size_label(size < least ? least : most).text);
+	return size;
+}
+
+static uint64_t buffer_size_of(struct argp_state *state, const char *option, const char *text,
+			       uint64_t least)
+{
+	return BIT_ULL(64 - __builtin_clzll(size_of(state, option, text, least, DSU_RING_MAX) - 1));
+}
+
+static int64_t time_of(struct argp_state *state, const char *option, const char *text)
+{
+	int64_t ns = 0;
+
+	if (!dsu_parse_duration(text, &ns) || ns <= 0 || ns > INT64_MAX / 2)
+		argp_error(state, "%s: '%s' is no time such as 2s or 500ns", option, text);
+	return ns;
+}
+
+static double number_of(struct argp_state *state, const char *option, const char *text,
+			double least, double most)
+{
+	char *end;
+	double number = strtod(text, &end);
+
+	if (end == text || *end || !(number >= least && number <= most))
+		argp_error(state, "%s: '%s' is no number from %g to %g", option, text, least, most);
+	return number;
+}
+
+static void add_card(struct argp_state *state, struct dsu_record_plan *plan, bool simulated,
+		     const char *text)
+{
+	if (!dsu_vector_push(&plan->cards, (struct dsu_card_choice){ simulated, text }))
+		argp_failure(state, EXIT_FAILURE, ENOMEM, "cards");
+}
+
+static error_t parse_lttng(int key, char *arg, struct argp_state *state, struct dsu_lttng_plan *plan)
+{
+	switch (key) {
+	case 'k':
+		dsu_add_globs(state, &plan->kernel, arg);
+		return 0;
+	case 'u':
+		if (strpbrk(arg, "?["))
+			argp_error(state, "-u '%s': for programs LTTng knows no wildcard but *", arg);
+		dsu_add_globs(state, &plan->user, arg);
+		return 0;
+	case KEY_SYSCALL:
+		dsu_add_globs(state, &plan->syscalls, arg);
+		return 0;
+	case KEY_KPROBE:
+		dsu_add_globs(state, &plan->kprobes, arg);
+		return 0;
+	case KEY_LTTNG_BUFFER:
+		plan->buffer_size = buffer_size_of(state, "--lttng-buffer-size", arg, LTTNG_BUFFER_MIN);
+		return 0;
+	case KEY_SESSION:
+		plan->session = arg;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static void check_plan(struct argp_state *state, const struct dsu_record_plan *plan)
+{
+	const struct dsu_lttng_plan *lttng = &plan->lttng;
+
+	if (!plan->folder || !*plan->folder)
+		argp_error(state, "name the folder to record into, with -o DIR");
+	if (plan->command && !*plan->command)
+		argp_error(state, "name a command after --");
+	if (plan->triggers.count && !plan->flight_size)
+		argp_error(state, "--trigger needs --flight SIZE");
+	if (plan->live_json && !plan->live)
+		argp_error(state, "--json is for --live");
+	if (lttng->session && (dsu_plan_has_kernel(lttng) || lttng->user.count || lttng->buffer_size))
+		argp_error(state, "--session takes the session as it is; add events with lttng itself");
+}
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct dsu_record_plan *plan = state->input;
+
+	switch (key) {
+	case 'o':
+		plan->folder = arg;
+		return 0;
+	case 'd':
+	case KEY_SIM:
+		add_card(state, plan, key == KEY_SIM, arg);
+		return 0;
+	case 'e':
+		plan->events_chosen = true;
+		if (strcasecmp(arg, "none") != 0)
+			dsu_add_globs(state, &plan->events, arg);
+		return 0;
+	case KEY_ELF:
+		dsu_add_argument(state, &plan->described_images, arg);
+		return 0;
+	case KEY_LOSSY:
+		plan->lossy = true;
+		return 0;
+	case KEY_BUFFER_SIZE:
+		plan->ring_size = buffer_size_of(state, "--buffer-size", arg, DSU_RING_MIN);
+		return 0;
+	case KEY_DURATION:
+		plan->duration_ns = time_of(state, "--duration", arg);
+		return 0;
+	case KEY_MAX_SIZE:
+		plan->size_limit = size_of(state, "--max-size", arg, DSU_KEPT_SIZE_MIN, KEPT_SIZE_MAX);
+		return 0;
+	case KEY_LIVE:
+		plan->live = true;
+		return 0;
+	case KEY_JSON:
+		plan->live_json = true;
+		return 0;
+	case KEY_FLIGHT:
+		plan->flight_size = size_of(state, "--flight", arg, 2 * DSU_KEPT_SIZE_MIN, KEPT_SIZE_MAX);
+		return 0;
+	case KEY_TRIGGER:
+		dsu_add_globs(state, &plan->triggers, arg);
+		return 0;
+	case KEY_MAX_DUMPS:
+		plan->triggered_dumps_max = (unsigned int)number_of(state, "--max-dumps", arg, 1, 1e9);
+		return 0;
+	case KEY_BOUND:
+		plan->wanted_bound_ns = time_of(state, "--bound", arg);
+		return 0;
+	case KEY_WANDER:
+		plan->wander_ppb =
+			llround(1000 * number_of(state, "--wander-limit", arg, 0.001, WANDER_PPM_MAX));
+		return 0;
+	case ARGP_KEY_ARG:
+		dsu_add_argument(state, &plan->images, arg);
+		return 0;
+	case ARGP_KEY_END:
+		check_plan(state, plan);
+		return 0;
+	default:
+		return parse_lttng(key, arg, state, &plan->lttng);
+	}
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct argp argp = {
+		.options = options,
+		.parser = parse,
+		.args_doc = "-o DIR [IMAGE[@CLUSTERS]]... [-- COMMAND...]",
+		.doc = "Record cards, and with them the host's kernel and programs."
+		       "\vEach IMAGE is loaded and started. The recording ends when COMMAND does; "
+		       "without one, when every main has returned; or at Ctrl-C.\n\n"
+		       "Examples:\n"
+		       "  dsutrace record --sim -o run firmware.elf@0-15\n"
+		       "  dsutrace record -e 'app:*' -k 'sched_*' -u '*' -o run -- ./host",
+	};
+	static struct dsu_record_plan plan = {
+		.ring_size = DSU_DEFAULT_RING_SIZE,
+		.wander_ppb = DSU_DEFAULT_WANDER_PPB,
+		.triggered_dumps_max = 1,
+	};
+	struct dsu_error *err;
+	int own = 0, status;
+
+	while (own < argc && strcmp(argv[own], "--") != 0)
+		own++;
+	plan.command = own < argc ? argv + own + 1 : NULL;
+	argp_parse(&argp, own, argv, 0, NULL, &plan);
+	err = dsu_record(&plan, &status);
+	return dsu_conclude(err, status);
+}
+
+const struct dsu_subcommand dsu_cmd_record = { "record", "Record cards, the kernel and programs", run };

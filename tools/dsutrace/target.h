@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* The options that name an image or a running card. */
+#ifndef DSU_TOOLS_TARGET_H
+#define DSU_TOOLS_TARGET_H
+
+#include "command.h"
+
+struct dsu_target {
+	/* With neither, it is the default card. */
+	const char *image, *device;
+	const char *clusters;
+};
+
+/* The input is a struct dsu_target. */
+extern const struct argp_child dsu_target_children[];
+
+#endif
