@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: MIT
+# The driver, for this machine and for the guest's kernels.
+
+GUEST := $(BUILD)/guest
+KERNELS := 6.1 6.12
+KMOD_SOURCES := Kbuild $(shell find kmod -name '*.[ch]' -not -name '*.mod.c' -o -name Kbuild)
+
+# Kbuild writes beside the sources, so it gets a folder of links to them. $1 is that folder, $2 the
+# kernel's headers, $3 the tree of lttng-modules or nothing, and $4 more arguments.
+define kbuild
+$(Q)for file in $(KMOD_SOURCES); do \
+	mkdir -p $1/$$(dirname $$file) && ln -sf $(CURDIR)/$$file $1/$$file; done
+$(Q)+$(MAKE) $(if $(V),,-s) -C $2 M=$(abspath $1) CONFIG_DEBUG_INFO_BTF_MODULES= \
+	LTTNG_MODULES=$(abspath $3) \
+	$(if $3,KBUILD_EXTRA_SYMBOLS=$(abspath $3)/src/Module.symvers) $4 modules
+endef
+
+.PHONY: module guest
+module:
+	@test -d $(KDIR) || { echo "$(KDIR) is missing; install your kernel's headers" \
+		"(linux-headers-$$(uname -r)), or set KDIR." >&2; exit 1; }
+	$(call kbuild,$(BUILD)/kmod,$(KDIR),$(LTTNG_MODULES))
+
+guest: $(KERNELS:%=$(GUEST)/%/kmod/dsu_pcie.ko) $(KERNELS:%=$(GUEST)/%/initramfs)
+
+$(GUEST)/%/release:
+	$(call say,GET)
+	$(Q)tests/guest/fetch-kernel $* $(@D)
+
+$(GUEST)/%/lttng/built: $(GUEST)/%/release
+	$(Q)tests/guest/build-lttng $(GUEST)/$*
+
+$(GUEST)/%/initramfs: $(GUEST)/%/release tests/guest/init tests/guest/build-initramfs
+	$(call say,GEN)
+	$(Q)tests/guest/build-initramfs $(@D)
+
+guest_lttng = $(if $(filter 6.1,$1),$(GUEST)/$1/lttng)
+
+$(GUEST)/6.1/kmod/dsu_pcie.ko: $(GUEST)/6.1/lttng/built
+$(GUEST)/%/kmod/dsu_pcie.ko: $(GUEST)/%/release $(KMOD_SOURCES)
+	$(call say,KO)
+	$(call kbuild,$(@D),$(GUEST)/$*/headers,$(call guest_lttng,$*),$(if $(CI),KCFLAGS=-Werror))
+	$(Q)touch $@

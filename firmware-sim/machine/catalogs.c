@@ -12,11 +12,20 @@ static void remove_catalog(struct sim_card *card, struct sim_catalog *catalog)
 	memmove(catalog, catalog + 1, (end - catalog) * sizeof(*catalog));
 }
 
-/* A loader that died has left one that was never loaded. */
-static bool evict_oldest_unloaded(struct sim_card *card)
+static bool in_use(const struct sim_card *card, uint32_t generation)
+{
+	for (unsigned int i = 0; i < dsu_cluster_count(&card->info); i++) {
+		if (card->clusters[i].status.generation == generation)
+			return true;
+	}
+	return false;
+}
+
+/* A loader that died has left one that was never loaded. A lossy recorder holds up nobody. */
+static bool evict_oldest(struct sim_card *card)
 {
 	dsu_vector_for_each(catalog, &card->catalogs) {
-		if (!catalog->loaded) {
+		if (!catalog->loaded || (card->dsu.lossy && !in_use(card, catalog->generation))) {
 			remove_catalog(card, catalog);
 			return true;
 		}
@@ -28,7 +37,7 @@ struct sim_catalog *sim_catalog_create(struct sim_card *card, uint32_t size)
 {
 	struct sim_catalog *catalog;
 
-	if (card->catalogs.count == SIM_CATALOGS_MAX && !evict_oldest_unloaded(card))
+	if (card->catalogs.count == SIM_CATALOGS_MAX && !evict_oldest(card))
 		return NULL;
 	catalog = sim_must(dsu_vector_extend(&card->catalogs, 1));
 	*catalog = (struct sim_catalog){
@@ -46,15 +55,6 @@ struct sim_catalog *sim_catalog_find(const struct sim_card *card, uint32_t gener
 			return catalog;
 	}
 	return NULL;
-}
-
-static bool in_use(const struct sim_card *card, uint32_t generation)
-{
-	for (unsigned int i = 0; i < dsu_cluster_count(&card->info); i++) {
-		if (card->clusters[i].status.generation == generation)
-			return true;
-	}
-	return false;
 }
 
 void sim_catalogs_collect(struct sim_card *card)

@@ -252,9 +252,10 @@ void sim_port_doorbell(struct sim_port *port)
 	eventfd_t rings;
 
 	eventfd_read(port->fds[DSU_SOCKET_DOORBELL], &rings);
-	if (misbehave == SIM_MUTE || sim_port_halted(port))
-		return;
 	request = __atomic_load_n(&port->bar->mailbox.request, __ATOMIC_ACQUIRE);
+	if (misbehave == SIM_MUTE ||
+	    (sim_port_halted(port) && port->bar->mailbox.command.op != DSU_OP_HELLO))
+		return;
 	if (request != port->bar->mailbox.done)
 		run_mailbox(port, request);
 	request = __atomic_load_n(&port->bar->clock.request, __ATOMIC_ACQUIRE);

@@ -154,7 +154,7 @@ struct dsu_bar_mailbox {
 	__u32 request; /* the host makes it differ from done, last of all */
 	__u32 done;
 	struct dsu_command command;
-	__u32 halted; /* the host's: while it is set the card runs no command and does no DMA */
+	__u32 halted; /* the host's: while it is set the card does no DMA, and obeys only HELLO */
 };
 
 /* Byte counts, which wrap. The head moves by whole blocks. */

@@ -85,8 +85,7 @@ static void fetch_catalog(struct dsu_channel *channel, uint32_t generation)
 
 	if (!generation || dsu_table_get(&channel->catalogs, key))
 		return;
-	dsu_error_free(dsu_link_catalog(link, generation, link->capture_only ? 0 : DSU_CATALOG_TAKE,
-					&catalog));
+	dsu_error_free(dsu_link_catalog(link, generation, DSU_CATALOG_TAKE, &catalog));
 	if (!catalog)
 		return;
 	dsu_writer_put_catalog(&channel->sink.writer, generation, &catalog->entries);
