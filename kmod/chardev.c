@@ -123,7 +123,8 @@ static int dsu_node_add(struct dsu_dev *dsu, enum dsu_node_kind kind)
 	dev_set_drvdata(&node->dev, dsu);
 	cdev_init(&node->cdev, &dsu_fops);
 	node->cdev.owner = THIS_MODULE;
-	err = dev_set_name(&node->dev, "dsu%d%s", dsu->number, kind == DSU_NODE_FULL ? "" : "-trace");
+	err = dev_set_name(&node->dev, "dsu%d%s", dsu->number,
+			   kind == DSU_NODE_FULL ? "" : "-trace");
 	err = err ?: cdev_device_add(&node->cdev, &node->dev);
 	if (err)
 		put_device(&node->dev);
@@ -165,7 +166,8 @@ void dsu_nodes_remove(struct dsu_dev *dsu)
 
 int __init dsu_chardev_init(void)
 {
-	int err = alloc_chrdev_region(&dsu_first_node, 0, DSU_MAX_CARDS * DSU_NODES, dsu_class.name);
+	int err =
+		alloc_chrdev_region(&dsu_first_node, 0, DSU_MAX_CARDS * DSU_NODES, dsu_class.name);
 
 	if (err)
 		return err;

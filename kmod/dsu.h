@@ -42,7 +42,11 @@ enum dsu_counter {
 	DSU_COUNTERS,
 };
 
-enum dsu_node_kind { DSU_NODE_FULL, DSU_NODE_CAPTURE, DSU_NODES };
+enum dsu_node_kind {
+	DSU_NODE_FULL,
+	DSU_NODE_CAPTURE,
+	DSU_NODES
+};
 
 struct dsu_node {
 	struct device dev;

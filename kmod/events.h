@@ -42,8 +42,8 @@ TRACE_EVENT(dsu_pcie_irq,
 );
 
 TRACE_EVENT(dsu_pcie_ring,
-	TP_PROTO(int card, u32 head, u32 tail),
-	TP_ARGS(card, head, tail),
+	TP_PROTO(int card, u32 produced, u32 consumed),
+	TP_ARGS(card, produced, consumed),
 	TP_STRUCT__entry(
 		__field(int, card)
 		__field(u32, head)
@@ -51,8 +51,8 @@ TRACE_EVENT(dsu_pcie_ring,
 	),
 	TP_fast_assign(
 		__entry->card = card;
-		__entry->head = head;
-		__entry->tail = tail;
+		__entry->head = produced;
+		__entry->tail = consumed;
 	),
 	TP_printk("card=%d head=%u tail=%u",
 		  __entry->card, __entry->head, __entry->tail)

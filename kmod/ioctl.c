@@ -19,16 +19,11 @@ static const struct dsu_request {
 	unsigned int cmd;
 	bool for_capture;
 } dsu_requests[] = {
-	{ DSU_IOC_INFO, true },
-	{ DSU_IOC_COMMAND, true },
-	{ DSU_IOC_CLOCK, true },
-	{ DSU_IOC_TRACE_START, true },
-	{ DSU_IOC_TRACE_SYNC, true },
-	{ DSU_IOC_DMA, false },
-	{ DSU_IOC_QUEUE_CONNECT, false },
-	{ DSU_IOC_QUEUE_PUSH, false },
-	{ DSU_IOC_QUEUE_POP, false },
-	{ DSU_IOC_QUEUE_SYNC, false },
+	{ DSU_IOC_INFO, true },		  { DSU_IOC_COMMAND, true },
+	{ DSU_IOC_CLOCK, true },	  { DSU_IOC_TRACE_START, true },
+	{ DSU_IOC_TRACE_SYNC, true },	  { DSU_IOC_DMA, false },
+	{ DSU_IOC_QUEUE_CONNECT, false }, { DSU_IOC_QUEUE_PUSH, false },
+	{ DSU_IOC_QUEUE_POP, false },	  { DSU_IOC_QUEUE_SYNC, false },
 };
 
 static const struct dsu_request *dsu_find_request(unsigned int cmd)
@@ -108,7 +103,8 @@ long dsu_ioctl(struct file *filp, unsigned int cmd, unsigned long arg)
 		return err;
 	err = dsu_dispatch(file, request->cmd, &args);
 	/* Also after a failure: a wait leaves what remains of its time, and a pop the size needed. */
-	if (_IOC_DIR(cmd) & _IOC_READ && copy_to_user(user, &args, min_t(size_t, size, _IOC_SIZE(cmd))))
+	if (_IOC_DIR(cmd) & _IOC_READ &&
+	    copy_to_user(user, &args, min_t(size_t, size, _IOC_SIZE(cmd))))
 		return -EFAULT;
 	return err;
 }

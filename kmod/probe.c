@@ -128,7 +128,8 @@ static int dsu_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	err = dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(64)) ?: dsu_map(dsu);
 	if (err)
 		goto put;
-	dsu->bounce = dma_alloc_coherent(&pdev->dev, DSU_DATA_MAX, &dsu->bounce_address, GFP_KERNEL);
+	dsu->bounce =
+		dma_alloc_coherent(&pdev->dev, DSU_DATA_MAX, &dsu->bounce_address, GFP_KERNEL);
 	if (!dsu->bounce) {
 		err = -ENOMEM;
 		goto unmap;

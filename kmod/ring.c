@@ -51,7 +51,8 @@ static int dsu_ring_map(struct dsu_dev *dsu, struct dsu_ring *ring)
 {
 	for (u32 i = 0; i < ring->size / PAGE_SIZE; i++) {
 		struct page *page = vmalloc_to_page(ring->memory + i * PAGE_SIZE);
-		dma_addr_t address = dma_map_page(&dsu->pdev->dev, page, 0, PAGE_SIZE, DMA_FROM_DEVICE);
+		dma_addr_t address =
+			dma_map_page(&dsu->pdev->dev, page, 0, PAGE_SIZE, DMA_FROM_DEVICE);
 
 		if (dma_mapping_error(&dsu->pdev->dev, address)) {
 			dsu_ring_unmap(dsu, ring, i);
@@ -62,7 +63,8 @@ static int dsu_ring_map(struct dsu_dev *dsu, struct dsu_ring *ring)
 	return 0;
 }
 
-static struct dsu_ring *dsu_ring_create(struct dsu_dev *dsu, const struct dsu_trace_start_args *args)
+static struct dsu_ring *dsu_ring_create(struct dsu_dev *dsu,
+					const struct dsu_trace_start_args *args)
 {
 	struct dsu_ring *ring = kzalloc(sizeof(*ring), GFP_KERNEL);
 

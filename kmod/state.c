@@ -51,7 +51,8 @@ void dsu_hw_lock(struct dsu_dev *dsu)
 int dsu_hw_lock_interruptible(struct dsu_dev *dsu)
 {
 	while (!dsu_hw_lock_unless_paused(dsu)) {
-		if (wait_event_interruptible(dsu->vectors[DSU_VECTOR_NOTICE].wait, !dsu_is_paused(dsu)))
+		if (wait_event_interruptible(dsu->vectors[DSU_VECTOR_NOTICE].wait,
+					     !dsu_is_paused(dsu)))
 			return -ERESTARTSYS;
 	}
 	return 0;

@@ -16,7 +16,8 @@ static ssize_t state_show(struct device *dev, struct device_attribute *attr, cha
 	enum dsu_state state = READ_ONCE(dsu->state);
 
 	return sysfs_emit(buf, "%s\n",
-			  state == DSU_RUNNING && READ_ONCE(dsu->ring) ? "recording" : names[state]);
+			  state == DSU_RUNNING && READ_ONCE(dsu->ring) ? "recording" :
+									 names[state]);
 }
 static DEVICE_ATTR_RO(state);
 
@@ -29,7 +30,8 @@ static DEVICE_ATTR_RO(state);
 	}                                                                                        \
 	static DEVICE_ATTR_RO(name)
 
-#define DSU_COUNTER_ATTR(name, counter) DSU_NUMBER_ATTR(name, atomic64_read(&dsu->counters[counter]))
+#define DSU_COUNTER_ATTR(name, counter) \
+	DSU_NUMBER_ATTR(name, atomic64_read(&dsu->counters[counter]))
 
 DSU_NUMBER_ATTR(clusters, dsu->info.clusters);
 DSU_NUMBER_ATTR(cores, dsu->info.cores);
@@ -60,18 +62,12 @@ DSU_COUNTER_ATTR(protocol_errors, DSU_COUNT_PROTOCOL_ERRORS);
 DSU_COUNTER_ATTR(resets, DSU_COUNT_RESETS);
 
 static struct attribute *dsu_counter_attrs[] = {
-	&dev_attr_commands.attr,
-	&dev_attr_interrupts.attr,
-	&dev_attr_throttles.attr,
-	&dev_attr_trace_bytes.attr,
-	&dev_attr_dma_bytes.attr,
-	&dev_attr_pushes.attr,
-	&dev_attr_pops.attr,
-	&dev_attr_clock_samples.attr,
-	&dev_attr_timeouts.attr,
-	&dev_attr_protocol_errors.attr,
-	&dev_attr_resets.attr,
-	NULL,
+	&dev_attr_commands.attr,  &dev_attr_interrupts.attr,
+	&dev_attr_throttles.attr, &dev_attr_trace_bytes.attr,
+	&dev_attr_dma_bytes.attr, &dev_attr_pushes.attr,
+	&dev_attr_pops.attr,	  &dev_attr_clock_samples.attr,
+	&dev_attr_timeouts.attr,  &dev_attr_protocol_errors.attr,
+	&dev_attr_resets.attr,	  NULL,
 };
 
 static const struct attribute_group dsu_card_group = {

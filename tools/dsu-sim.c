@@ -10,7 +10,15 @@
 
 const char *argp_program_version = "dsu-sim " DSU_VERSION;
 
-enum { KEY_LISTEN = 256, KEY_QEMU, KEY_QEMU_RAM, KEY_CONTROL, KEY_TRUTH, KEY_SET, KEY_SETTINGS };
+enum {
+	KEY_LISTEN = 256,
+	KEY_QEMU,
+	KEY_QEMU_RAM,
+	KEY_CONTROL,
+	KEY_TRUTH,
+	KEY_SET,
+	KEY_SETTINGS
+};
 
 static const struct argp_option own_options[] = {
 	{ "listen", KEY_LISTEN, "SOCKET", 0, "Serve dsutrace and libdsutrace, until killed", 1 },
@@ -101,12 +109,13 @@ static const struct argp_option *all_options(void)
 	for (int i = 0; sim_settings_table[i].key; i++) {
 		const struct sim_setting *setting = &sim_settings_table[i];
 
-		*(struct argp_option *)sim_must(dsu_vector_extend(&options, 1)) = (struct argp_option){
-			.name = setting->key,
-			.key = KEY_SETTINGS + i,
-			.arg = kinds[setting->kind],
-			.doc = dsu_format("%s (%s)", setting->doc, setting->initial),
-		};
+		*(struct argp_option *)sim_must(dsu_vector_extend(&options, 1)) =
+			(struct argp_option){
+				.name = setting->key,
+				.key = KEY_SETTINGS + i,
+				.arg = kinds[setting->kind],
+				.doc = dsu_format("%s (%s)", setting->doc, setting->initial),
+			};
 	}
 	memset(sim_must(dsu_vector_extend(&options, 1)), 0, sizeof(*options.items));
 	return options.items;

@@ -125,7 +125,9 @@ int64_t sim_card_run(struct sim_card *card)
 		if (next == UINT64_MAX)
 			return DSU_NEVER;
 		if (card->now + SIM_QUANTUM > limit) {
-			double seconds = next > limit ? (double)(next - limit) / (double)card->info.hz_max : 0;
+			double seconds =
+				next > limit ? (double)(next - limit) / (double)card->info.hz_max :
+					       0;
 
 			return host_ns + (int64_t)(MIN(seconds, 3600) * 1e9);
 		}

@@ -8,8 +8,8 @@
 
 static uint32_t pending_interrupts(const struct sim_core *core)
 {
-	return core->software_pending << SIM_IRQ_SOFTWARE |
-	       (core->time >= core->timer) << SIM_IRQ_TIMER;
+	return core->software_pending << SIM_IRQ_SOFTWARE | (core->time >= core->timer)
+								    << SIM_IRQ_TIMER;
 }
 
 static void jump(struct sim_core *core, uint32_t target)
@@ -40,8 +40,8 @@ void sim_core_run(struct sim_core *core, uint64_t end)
 		if (due)
 			trap(core, INTERRUPT | __builtin_ctz(due));
 		else
-			sim_core_interpret(core, enabled & 1 << SIM_IRQ_TIMER ? MIN(end, core->timer) :
-										 end);
+			sim_core_interpret(
+				core, enabled & 1 << SIM_IRQ_TIMER ? MIN(end, core->timer) : end);
 	}
 }
 
@@ -138,8 +138,8 @@ void sim_core_system(struct sim_core *core, const struct sim_op *op)
 		sim_cluster_fault(core, SIM_CAUSE_BREAKPOINT, 0);
 		return;
 	case 0x30200073: /* mret */
-		core->mstatus =
-			SIM_MSTATUS_MPIE | (core->mstatus & SIM_MSTATUS_MPIE ? SIM_MSTATUS_MIE : 0);
+		core->mstatus = SIM_MSTATUS_MPIE |
+				(core->mstatus & SIM_MSTATUS_MPIE ? SIM_MSTATUS_MIE : 0);
 		core->time++;
 		jump(core, core->mepc);
 		return;
@@ -191,7 +191,8 @@ void sim_core_atomic(struct sim_core *core, const struct sim_op *op)
 	uint32_t result, new;
 
 	if (!word || address % 4) {
-		sim_cluster_fault(core, word ? SIM_CAUSE_MISALIGNED_STORE : SIM_CAUSE_STORE, address);
+		sim_cluster_fault(core, word ? SIM_CAUSE_MISALIGNED_STORE : SIM_CAUSE_STORE,
+				  address);
 		return;
 	}
 	result = new = *word;

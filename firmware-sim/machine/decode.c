@@ -138,13 +138,15 @@ static struct sim_op decode_compressed(uint32_t bits, uint32_t pc)
 			return illegal();
 		if (rd != SP)
 			return op(OP_CONSTANT, rd, 0, 0, imm << 12);
-		imm = BITS(12, 12, 9) | BITS(6, 6, 4) | BITS(5, 5, 6) | BITS(4, 3, 7) | BITS(2, 2, 5);
+		imm = BITS(12, 12, 9) | BITS(6, 6, 4) | BITS(5, 5, 6) | BITS(4, 3, 7) |
+		      BITS(2, 2, 5);
 		return op(OP_ADDI, SP, SP, 0, sign_extend(imm, 10));
 	case 014:
 		return decode_compressed_arithmetic(bits, imm);
 	case 016:
 	case 017:
-		imm = BITS(12, 12, 8) | BITS(11, 10, 3) | BITS(6, 5, 6) | BITS(4, 3, 1) | BITS(2, 2, 5);
+		imm = BITS(12, 12, 8) | BITS(11, 10, 3) | BITS(6, 5, 6) | BITS(4, 3, 1) |
+		      BITS(2, 2, 5);
 		return op(funct3 == 6 ? OP_BEQ : OP_BNE, 0, high, 0, pc + sign_extend(imm, 9));
 	case 020:
 		return BITS(12, 12, 0) ? illegal() : op(OP_SLLI, rd, rd, 0, imm);

@@ -62,8 +62,8 @@ bool sim_register_write(struct sim_core *core, int32_t address, uint32_t value)
 		core->timer_low = value;
 		return true;
 	case SIM_REG_TIMER_HIGH:
-		if (__builtin_add_overflow((uint64_t)value << 32 | core->timer_low, cluster->started,
-					   &core->timer))
+		if (__builtin_add_overflow((uint64_t)value << 32 | core->timer_low,
+					   cluster->started, &core->timer))
 			core->timer = UINT64_MAX;
 		return true;
 	case SIM_REG_WAKE:

@@ -57,7 +57,8 @@ static void hold(const struct sim_core *core, const struct sim_record *record)
 	};
 	memcpy(pending + 1, record->payload, record->size);
 	if (dsu->busy_cycles[cycle / 64] & BIT_ULL(cycle % 64))
-		((struct sim_pending *)(dsu->pending.items + dsu->last_pending[cycle]))->next = offset;
+		((struct sim_pending *)(dsu->pending.items + dsu->last_pending[cycle]))->next =
+			offset;
 	else
 		dsu->first_pending[cycle] = offset;
 	dsu->last_pending[cycle] = offset;
@@ -78,8 +79,8 @@ void sim_dsu_end_quantum(const struct sim_cluster *cluster)
 
 			for (uint32_t at = dsu->first_pending[cycle]; at; at = pending->next) {
 				pending = (void *)(dsu->pending.items + at);
-				sim_stream_put(&unit_of(cluster)->stream, start + cycle, pending->core,
-					       pending->thread,
+				sim_stream_put(&unit_of(cluster)->stream, start + cycle,
+					       pending->core, pending->thread,
 					       &(struct sim_record){ pending->id, pending->size,
 								     pending + 1 });
 			}
@@ -89,7 +90,8 @@ void sim_dsu_end_quantum(const struct sim_cluster *cluster)
 	dsu->pending.count = PENDING_START;
 }
 
-static struct dsu_wire_lost take_losses(struct sim_dsu_cluster *unit, unsigned int core, uint64_t now)
+static struct dsu_wire_lost take_losses(struct sim_dsu_cluster *unit, unsigned int core,
+					uint64_t now)
 {
 	struct dsu_wire_lost lost = { unit->cores[core].lost, now - unit->cores[core].lost_since };
 
@@ -204,9 +206,9 @@ static void reopen(struct sim_card *card, unsigned int number)
 		uint64_t cycles = card->now - cluster->cores[i].time;
 
 		if (card->dsu.accepting)
-			sim_stream_put(&unit->stream, sim_card_trace_time(card), i,
-				       unit->cores[i].thread,
-				       &(struct sim_record){ DSU_ID_STALL, sizeof(cycles), &cycles });
+			sim_stream_put(
+				&unit->stream, sim_card_trace_time(card), i, unit->cores[i].thread,
+				&(struct sim_record){ DSU_ID_STALL, sizeof(cycles), &cycles });
 		sim_core_delay(&cluster->cores[i], cycles);
 	}
 	cluster->awake |= unit->stalled;
@@ -267,7 +269,8 @@ uint64_t sim_dsu_cycles_to_reopen(const struct sim_card *card)
 		const struct sim_dsu_cluster *unit = &card->dsu.clusters[i];
 
 		if (unit->full)
-			least = MIN(least, (uint64_t)((unit->level - card->settings.fifo / 2) / rate));
+			least = MIN(least,
+				    (uint64_t)((unit->level - card->settings.fifo / 2) / rate));
 	}
 	return least;
 }

@@ -8,7 +8,8 @@ static struct sim_queue *held_queue(struct sim_port *port, uint32_t index)
 {
 	struct sim_queue *queue = sim_queue_at(&port->card->queues, index);
 
-	if (!queue || !port->queues[index].count || port->queues[index].generation != queue->generation)
+	if (!queue || !port->queues[index].count ||
+	    port->queues[index].generation != queue->generation)
 		return NULL;
 	return queue;
 }
@@ -42,7 +43,8 @@ static enum dsu_result push(struct sim_card *card, struct sim_channel *channel,
 		return DSU_RESULT_AGAIN;
 	sim_card_catch_up(card);
 	command->address = sim_channel_put(
-		card, channel, &(struct sim_message){ .sent = card->now, .size = command->size }, data);
+		card, channel, &(struct sim_message){ .sent = card->now, .size = command->size },
+		data);
 	return DSU_RESULT_OK;
 }
 

@@ -11,8 +11,9 @@ void sim_reference_restart(struct sim_reference *reference, uint16_t epoch, uint
 	reference->origin_cycles = cycles;
 	if (!reference->truth)
 		return;
-	fprintf(reference->truth, "{\"epoch\":%u,\"origin_ns\":%" PRId64 ",\"origin_cycles\":%" PRIu64 "}\n",
-		epoch, reference->origin_ns, cycles);
+	fprintf(reference->truth,
+		"{\"epoch\":%u,\"origin_ns\":%" PRId64 ",\"origin_cycles\":%" PRIu64 "}\n", epoch,
+		reference->origin_ns, cycles);
 	fflush(reference->truth);
 }
 

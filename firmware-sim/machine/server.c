@@ -14,7 +14,13 @@
 #include "machine/alloc.h"
 
 /* The first entries for poll(); then come a socket and a doorbell for each port. */
-enum { WATCH_SIGNALS, WATCH_CLIENTS, WATCH_QEMU, WATCH_CONTROL, WATCH_PORTS };
+enum {
+	WATCH_SIGNALS,
+	WATCH_CLIENTS,
+	WATCH_QEMU,
+	WATCH_CONTROL,
+	WATCH_PORTS
+};
 
 struct server {
 	struct sim_card *card;
@@ -39,13 +45,15 @@ static struct dsu_error *require_vacant(const char *path)
 	if (lstat(path, &st))
 		return NULL;
 	if (!S_ISSOCK(st.st_mode))
-		return dsu_fail(DSU_ERROR_INVALID, "%s: exists and is no socket; name a new path", path);
+		return dsu_fail(DSU_ERROR_INVALID, "%s: exists and is no socket; name a new path",
+				path);
 	err = dsu_socket_connect(path, &fd);
 	dsu_error_free(err);
 	if (err)
 		return NULL;
 	close(fd);
-	return dsu_fail(DSU_ERROR_BUSY, "%s: a simulator is listening there; name another path", path);
+	return dsu_fail(DSU_ERROR_BUSY, "%s: a simulator is listening there; name another path",
+			path);
 }
 
 static struct dsu_error *listen_at(const char *path, int *fd)
@@ -104,7 +112,8 @@ static void serve_ports(struct server *server)
 			sim_port_close(port);
 			server->ports.items[i] = server->ports.items[--server->ports.count];
 			server->watched.count -= 2;
-			memmove(pair, server->watched.items + server->watched.count, 2 * sizeof(*pair));
+			memmove(pair, server->watched.items + server->watched.count,
+				2 * sizeof(*pair));
 		} else if (pair[1].revents) {
 			sim_port_doorbell(port);
 		}

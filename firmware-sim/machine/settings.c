@@ -86,15 +86,17 @@ static struct dsu_error *refuse_value(const struct sim_setting *setting, const c
 
 	switch (setting->kind) {
 	case SIM_SETTING_SIZE:
-		return dsu_fail(DSU_ERROR_INVALID, "%s: '%s' is no multiple of 64 bytes from %s to %s",
-				key, text, dsu_size_label((uint64_t)setting->least).text,
+		return dsu_fail(DSU_ERROR_INVALID,
+				"%s: '%s' is no multiple of 64 bytes from %s to %s", key, text,
+				dsu_size_label((uint64_t)setting->least).text,
 				dsu_size_label((uint64_t)setting->most).text);
 	case SIM_SETTING_TIME:
 		return dsu_fail(DSU_ERROR_INVALID, "%s: '%s' is no time from %s to %s", key, text,
 				dsu_duration_label((int64_t)setting->least).text,
 				dsu_duration_label((int64_t)setting->most).text);
 	case SIM_SETTING_MISBEHAVIOUR:
-		return dsu_fail(DSU_ERROR_INVALID, "%s: '%s' is none of %s", key, text, setting->doc);
+		return dsu_fail(DSU_ERROR_INVALID, "%s: '%s' is none of %s", key, text,
+				setting->doc);
 	default:
 		return dsu_fail(DSU_ERROR_INVALID, "%s: '%s' is no %s from %g to %g", key, text,
 				setting->kind == SIM_SETTING_INTEGER ? "whole number" : "number",
@@ -110,7 +112,8 @@ static struct dsu_error *refuse_key(const char *key)
 	for (const struct sim_setting *setting = sim_settings_table; setting->key; setting++)
 		keys[names.count++] = setting->key;
 	return dsu_glob_require(key, &names, "setting", "the simulator") ?:
-		       dsu_fail(DSU_ERROR_INVALID, "'%s': name one setting, without wildcards", key);
+		       dsu_fail(DSU_ERROR_INVALID, "'%s': name one setting, without wildcards",
+				key);
 }
 
 struct dsu_error *sim_settings_set(struct sim_settings *settings, const char *key,

@@ -32,7 +32,8 @@ static bool ring_write(struct sim_ring *ring, uint8_t *bytes, uint32_t size)
 		bytes += part;
 		size -= part;
 	}
-	__atomic_store_n(&indices->head, ring->head + (misbehave == SIM_BAD_HEAD ? 2 * ring->size : 0),
+	__atomic_store_n(&indices->head,
+			 ring->head + (misbehave == SIM_BAD_HEAD ? 2 * ring->size : 0),
 			 __ATOMIC_RELEASE);
 	ring->port->notice_due = true;
 	return true;

@@ -6,7 +6,10 @@
 #include <string.h>
 #include "runtime.h"
 
-enum { TO_CARD, TO_HOST };
+enum {
+	TO_CARD,
+	TO_HOST
+};
 
 #define QUEUE DSU_DEC_FIELD(uint32_t, queue)
 #define SIZE DSU_DEC_FIELD(size_t, size)
@@ -33,9 +36,9 @@ static struct fw_queue queues[QUEUES_MAX];
 
 struct fw_queue *fw_queue_connect(const char *name)
 {
-	struct sim_request request = {
-		.op = SIM_ENGINE_CONNECT, .data = (uintptr_t)name, .size = strlen(name)
-	};
+	struct sim_request request = { .op = SIM_ENGINE_CONNECT,
+				       .data = (uintptr_t)name,
+				       .size = strlen(name) };
 	int result;
 
 	dsu_tracepoint(fw_queue, connect_ENTER, name);

@@ -20,18 +20,18 @@
 
 #define FW_NEVER UINT64_MAX
 
-#define fw_csr_read(csr)                                         \
-	({                                                       \
-		uint32_t value;                                  \
+#define fw_csr_read(csr)                                          \
+	({                                                        \
+		uint32_t value;                                   \
 		__asm__ volatile("csrr %0, " #csr : "=r"(value)); \
-		value;                                           \
+		value;                                            \
 	})
 
-#define fw_register_read(reg)                                               \
-	({                                                                  \
-		uint32_t value;                                             \
+#define fw_register_read(reg)                                                 \
+	({                                                                    \
+		uint32_t value;                                               \
 		__asm__ volatile("lw %0, %1(zero)" : "=r"(value) : "n"(reg)); \
-		value;                                                      \
+		value;                                                        \
 	})
 
 #define fw_register_write(reg, value) \

@@ -71,7 +71,8 @@ static void plan_alarm(struct scheduler *sched, uint64_t now)
 		if (thread == sched->current && can_run(thread, now))
 			continue;
 		if (!thread->ended)
-			alarm = MIN(alarm, can_run(thread, now) ? sched->slice_end : thread->deadline);
+			alarm = MIN(alarm,
+				    can_run(thread, now) ? sched->slice_end : thread->deadline);
 	} while (thread != sched->current);
 	fw_set_alarm(alarm);
 }

@@ -28,13 +28,15 @@ int fw_send(unsigned cluster, const void *data, size_t len)
 
 int fw_receive(unsigned *from, void *buf, size_t cap)
 {
-	struct sim_request request = { .op = SIM_ENGINE_RECEIVE, .data = (uintptr_t)buf, .size = cap };
+	struct sim_request request = { .op = SIM_ENGINE_RECEIVE,
+				       .data = (uintptr_t)buf,
+				       .size = cap };
 	int result;
 
 	dsu_tracepoint(noc, receive__in);
 	result = fw_engine(&request);
-	dsu_tracepoint(noc, receive__out, request.peer, fw_cluster(), request.sequence, request.size,
-		       result);
+	dsu_tracepoint(noc, receive__out, request.peer, fw_cluster(), request.sequence,
+		       request.size, result);
 	if (from)
 		*from = request.peer;
 	return result ?: (int)request.size;

@@ -28,12 +28,12 @@ LTTNG_TRACEPOINT_EVENT(dsu_pcie_irq,
 )
 
 LTTNG_TRACEPOINT_EVENT(dsu_pcie_ring,
-	TP_PROTO(int card, u32 head, u32 tail),
-	TP_ARGS(card, head, tail),
+	TP_PROTO(int card, u32 produced, u32 consumed),
+	TP_ARGS(card, produced, consumed),
 	TP_FIELDS(
 		ctf_integer(int, card, card)
-		ctf_integer(u32, head, head)
-		ctf_integer(u32, tail, tail)
+		ctf_integer(u32, head, produced)
+		ctf_integer(u32, tail, consumed)
 	)
 )
 

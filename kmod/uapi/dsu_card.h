@@ -195,9 +195,9 @@ struct dsu_bar_queues {
 	__u32 ready[DSU_QUEUE_CONDITIONS][DSU_MAX_QUEUES / 32];
 };
 
-#define DSU_BAR_PART(type, name) \
-	union {                  \
-		type name;       \
+#define DSU_BAR_PART(type, name)       \
+	union {                        \
+		type name;             \
 		__u8 name##_room[256]; \
 	}
 

@@ -20,7 +20,8 @@ static void judge_span(struct dsu_span *span, const struct dsu_event *end, void 
 
 static void judge_flow(const struct dsu_flow *flow, void *context)
 {
-	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE], *effect = &flow->ends[DSU_EFFECT];
+	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
+				  *effect = &flow->ends[DSU_EFFECT];
 	const struct dsu_check *check = context;
 	struct dsu_flow_verdict *verdict = &check->flow_verdicts[flow->rule];
 	int64_t delay = effect->ts - cause->ts, allowance = 0;

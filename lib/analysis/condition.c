@@ -6,9 +6,20 @@
 #include <regex.h>
 #include "base/glob.h"
 
-enum kind { ANY, ALL, NOT, COMPARE, MATCH };
+enum kind {
+	ANY,
+	ALL,
+	NOT,
+	COMPARE,
+	MATCH
+};
 /* The outcomes of a comparison that make it true. */
-enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
+enum {
+	LESS = 1,
+	EQUAL = 2,
+	GREATER = 4,
+	UNORDERED = 8
+};
 
 struct dsu_condition {
 	enum kind kind;
@@ -74,7 +85,8 @@ static size_t bare_length(const char *text)
 
 	for (int open = 0; text[length] && !isspace((unsigned char)text[length]); length++) {
 		open += (text[length] == '(') - (text[length] == ')');
-		if (open < 0 || !strncmp(text + length, "&&", 2) || !strncmp(text + length, "||", 2))
+		if (open < 0 || !strncmp(text + length, "&&", 2) ||
+		    !strncmp(text + length, "||", 2))
 			break;
 	}
 	return length;
@@ -207,8 +219,9 @@ static unsigned int order_of(long double a, long double b)
 static unsigned int compare(const struct dsu_condition *node, const struct dsu_value *value)
 {
 	if (node->kind == MATCH)
-		return value->string && !regexec(node->regex, value->string, 0, NULL, 0) ? EQUAL :
-											   UNORDERED;
+		return value->string && !regexec(node->regex, value->string, 0, NULL, 0) ?
+			       EQUAL :
+			       UNORDERED;
 	if (value->string && (value->type == DSU_TYPE_STRING || isnan(node->number)))
 		return order_of(strcmp(value->string, node->text), 0);
 	/* At the field's own precision, so that 0.1 equals what was recorded as 0.1. */
@@ -228,9 +241,11 @@ bool dsu_condition_holds(const struct dsu_condition *node, const struct dsu_even
 
 	switch (node->kind) {
 	case ANY:
-		return dsu_condition_holds(node->left, event) || dsu_condition_holds(node->right, event);
+		return dsu_condition_holds(node->left, event) ||
+		       dsu_condition_holds(node->right, event);
 	case ALL:
-		return dsu_condition_holds(node->left, event) && dsu_condition_holds(node->right, event);
+		return dsu_condition_holds(node->left, event) &&
+		       dsu_condition_holds(node->right, event);
 	case NOT:
 		return !dsu_condition_holds(node->left, event);
 	default:

@@ -50,8 +50,9 @@ struct dsu_error *dsu_parse_event_field(const struct dsu_timeline *timeline, cha
 	char *dot = strrchr(text, '.');
 
 	if (!dot || strpbrk(dot, "*?["))
-		return dsu_fail(DSU_ERROR_USAGE, "%s: '%s' is not EVENT.FIELD, such as app:job__in.seq",
-				option, text);
+		return dsu_fail(DSU_ERROR_USAGE,
+				"%s: '%s' is not EVENT.FIELD, such as app:job__in.seq", option,
+				text);
 	*dot = '\0';
 	*event = trimmed(text);
 	*field = trimmed(dot + 1);
@@ -84,8 +85,8 @@ static struct dsu_error *declare(struct dsu_flows *flows, const char *text, bool
 				"'mydrv_submit.seq=app:job__in.seq'",
 				option, text);
 	*effect++ = '\0';
-	DSU_TRY(dsu_parse_event_field(flows->timeline, rule->storage, option, &rule->events[DSU_CAUSE],
-				      &rule->fields[DSU_CAUSE]));
+	DSU_TRY(dsu_parse_event_field(flows->timeline, rule->storage, option,
+				      &rule->events[DSU_CAUSE], &rule->fields[DSU_CAUSE]));
 	return dsu_parse_event_field(flows->timeline, effect, option, &rule->events[DSU_EFFECT],
 				     &rule->fields[DSU_EFFECT]);
 }
@@ -109,9 +110,10 @@ static struct dsu_error *assign_roles(struct dsu_flows *flows, const struct dsu_
 			if (!dsu_glob_match(flows->rules.items[rule].events[side], class->name))
 				continue;
 			if (roles->count == DSU_FLOW_ROLES_MAX)
-				return dsu_fail(DSU_ERROR_TOO_LARGE,
-						"%s: an event takes part in at most %d flows and spans",
-						class->name, DSU_FLOW_ROLES_MAX);
+				return dsu_fail(
+					DSU_ERROR_TOO_LARGE,
+					"%s: an event takes part in at most %d flows and spans",
+					class->name, DSU_FLOW_ROLES_MAX);
 			roles->items[roles->count].rule = rule;
 			roles->items[roles->count++].side = side;
 		}

@@ -10,7 +10,8 @@ static bool identify(const struct dsu_flow_rule *rule, enum dsu_flow_side side,
 
 	if (rule->kind == DSU_FLOW_QUEUE || rule->kind == DSU_FLOW_NOC) {
 		key->high = card ? card->capture.header.id : dsu_event_number(event, "card");
-		key->low = dsu_event_number(event, rule->kind == DSU_FLOW_NOC ? "to" : "queue") << 32 |
+		key->low = dsu_event_number(event, rule->kind == DSU_FLOW_NOC ? "to" : "queue")
+				   << 32 |
 			   dsu_event_number(event, "sequence");
 		return !dsu_event_number(event, "result");
 	}
@@ -89,7 +90,8 @@ void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
 		/* A push learns its message's number only when it is over, but acts from its start. */
 		bool at_begin = role->side == DSU_CAUSE && rule->kind < DSU_FLOW_DECLARED;
 		bool has_begin = closed && closed->has_begin;
-		struct dsu_flow_end end = end_at(at_begin && has_begin ? &closed->begin : event, marked);
+		struct dsu_flow_end end =
+			end_at(at_begin && has_begin ? &closed->begin : event, marked);
 		struct dsu_key key;
 		uint64_t id;
 
@@ -100,7 +102,8 @@ void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
 		key.high ^= (uint64_t)role->rule << 32;
 		id = add_end(flows, role->rule, role->side, key, &end);
 		if (marks && rule->kind != DSU_FLOW_SPAN)
-			marks->items[marks->count++] = (struct dsu_flow_mark){ id, role->side, at_begin };
+			marks->items[marks->count++] =
+				(struct dsu_flow_mark){ id, role->side, at_begin };
 	}
 }
 

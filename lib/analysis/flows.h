@@ -16,11 +16,19 @@ struct dsu_flow_args {
 	dsu_strings flows, spans;
 };
 
-enum dsu_flow_side { DSU_CAUSE, DSU_EFFECT };
+enum dsu_flow_side {
+	DSU_CAUSE,
+	DSU_EFFECT
+};
 
 struct dsu_flow_rule {
 	const char *name;
-	enum { DSU_FLOW_QUEUE, DSU_FLOW_NOC, DSU_FLOW_DECLARED, DSU_FLOW_SPAN } kind;
+	enum {
+		DSU_FLOW_QUEUE,
+		DSU_FLOW_NOC,
+		DSU_FLOW_DECLARED,
+		DSU_FLOW_SPAN
+	} kind;
 	const char *events[2], *fields[2]; /* by side */
 	char *storage;
 };
@@ -66,7 +74,7 @@ struct dsu_flows {
 			uint32_t rule;
 			enum dsu_flow_side side;
 		} items[DSU_FLOW_ROLES_MAX];
-	} *roles; /* by class */
+	} * roles; /* by class */
 	struct dsu_table waiting;
 	TAILQ_HEAD(, dsu_flow) by_age;
 	size_t pending;

@@ -6,7 +6,8 @@
 #include "base/glob.h"
 #include "base/units.h"
 
-static struct dsu_error *parse_time(const char *text, const char *option, int64_t first, int64_t *ts)
+static struct dsu_error *parse_time(const char *text, const char *option, int64_t first,
+				    int64_t *ts)
 {
 	char *end;
 
@@ -90,7 +91,8 @@ struct dsu_error *dsu_selection_init(struct dsu_selection *selection,
 		if (!dsu_vector_push(&selection->conditions, NULL))
 			return dsu_no_memory();
 		DSU_TRY(dsu_condition_parse(*text, &timeline->field_names,
-					    selection->conditions.items + selection->conditions.count - 1));
+					    selection->conditions.items +
+						    selection->conditions.count - 1));
 	}
 	return NULL;
 }
@@ -123,7 +125,8 @@ bool dsu_selection_concerns(const struct dsu_selection *selection, const struct 
 		return false;
 	if (!source->card || source->core != DSU_NOWHERE)
 		return selection->sources[source->index];
-	for (const struct dsu_source *core = source->card->sources[dsu_stream_index(source->cluster)];
+	for (const struct dsu_source *core =
+		     source->card->sources[dsu_stream_index(source->cluster)];
 	     core <= source; core++) {
 		if (selection->sources[core->index])
 			return true;

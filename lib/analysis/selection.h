@@ -39,10 +39,11 @@ static inline bool dsu_selection_covers(const struct dsu_selection *selection, i
 	return selection->begin <= ts && ts <= selection->end;
 }
 
-static inline bool dsu_selected(const struct dsu_selection *selection, const struct dsu_event *event)
+static inline bool dsu_selected(const struct dsu_selection *selection,
+				const struct dsu_event *event)
 {
-	return !selection->narrows ||
-	       (dsu_selection_covers(selection, event->ts) && dsu_selection_wants(selection, event));
+	return !selection->narrows || (dsu_selection_covers(selection, event->ts) &&
+				       dsu_selection_wants(selection, event));
 }
 
 /* A loss may have been of any event, so only its time and its place count. */

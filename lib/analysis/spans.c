@@ -49,8 +49,9 @@ static bool assign_roles(struct dsu_spans *spans)
 
 		if (stem && name_number(spans, name, stem) < 0 && !add_name(spans, name, stem))
 			return false;
-		spans->roles[i] = (struct dsu_span_role){ stem ? name_number(spans, name, stem) : -1,
-							  edge == BEGINS };
+		spans->roles[i] =
+			(struct dsu_span_role){ stem ? name_number(spans, name, stem) : -1,
+						edge == BEGINS };
 		if (stem)
 			edges[spans->roles[i].name] |= edge;
 	}
@@ -62,7 +63,8 @@ static bool assign_roles(struct dsu_spans *spans)
 }
 
 struct dsu_error *dsu_spans_init(struct dsu_spans *spans, struct dsu_timeline *timeline,
-				 void (*on_close)(struct dsu_span *, const struct dsu_event *, void *),
+				 void (*on_close)(struct dsu_span *, const struct dsu_event *,
+						  void *),
 				 void *context)
 {
 	*spans = (struct dsu_spans){
@@ -128,8 +130,9 @@ static struct dsu_thread *add_thread(struct dsu_spans *spans, const struct dsu_e
 
 struct dsu_thread *dsu_spans_thread(struct dsu_spans *spans, const struct dsu_event *event)
 {
-	struct dsu_thread *thread = event->thread ? dsu_table_get(&spans->by_id, thread_key(event)) :
-						    spans->sources[event->source->index].first_thread;
+	struct dsu_thread *thread = event->thread ?
+					    dsu_table_get(&spans->by_id, thread_key(event)) :
+					    spans->sources[event->source->index].first_thread;
 
 	return thread ?: add_thread(spans, event);
 }
@@ -205,8 +208,8 @@ static enum dsu_span_outcome why_no_begin(const struct dsu_spans *spans,
 	return DSU_SPAN_UNBALANCED;
 }
 
-static void end_span(struct dsu_spans *spans, struct dsu_thread *thread, const struct dsu_event *event,
-		     uint32_t name)
+static void end_span(struct dsu_spans *spans, struct dsu_thread *thread,
+		     const struct dsu_event *event, uint32_t name)
 {
 	struct dsu_span *span;
 
@@ -232,8 +235,9 @@ static void end_span(struct dsu_spans *spans, struct dsu_thread *thread, const s
 
 static bool lies_within(const struct dsu_source *source, const struct dsu_source *whole)
 {
-	return source == whole || (whole->card && whole->core == DSU_NOWHERE &&
-				   source->card == whole->card && source->cluster == whole->cluster);
+	return source == whole ||
+	       (whole->card && whole->core == DSU_NOWHERE && source->card == whole->card &&
+		source->cluster == whole->cluster);
 }
 
 /* An open span's end may be among what is missing, and the next end another span's. */
@@ -266,7 +270,8 @@ static void disturb(struct dsu_spans *spans, const struct dsu_event *note, int32
 	/* LTTng knows only a range in which the loss lies, and that range is yet to come. */
 	if (!source->card)
 		spans->sources[source->index].unsure_until =
-			note->ts + (int64_t)MIN(dsu_event_number(note, "duration_ns"), DSU_TIME_MAX);
+			note->ts +
+			(int64_t)MIN(dsu_event_number(note, "duration_ns"), DSU_TIME_MAX);
 }
 
 static void take_note(struct dsu_spans *spans, const struct dsu_event *note)

@@ -67,14 +67,15 @@ struct dsu_spans {
 		/* No span that begins until then can be trusted. */
 		int64_t unsure_until;
 		bool disturbed;
-	} *sources;
+	} * sources;
 	struct dsu_table by_id;
 	DSU_VECTOR(struct dsu_thread *) threads;
 };
 
 /* The caller frees @spans, also after a failure. */
 struct dsu_error *dsu_spans_init(struct dsu_spans *spans, struct dsu_timeline *timeline,
-				 void (*on_close)(struct dsu_span *, const struct dsu_event *, void *),
+				 void (*on_close)(struct dsu_span *, const struct dsu_event *,
+						  void *),
 				 void *context);
 void dsu_spans_free(struct dsu_spans *spans);
 

@@ -27,9 +27,10 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 #define NSEC_PER_MSEC 1000000LL
 #define NSEC_PER_SEC 1000000000LL
 
-#define dsu_for_each_bit(bit, mask)                                                      \
-	for (uint64_t bit##_left = (mask), bit = 0;                                      \
-	     bit##_left && (bit = __builtin_ctzll(bit##_left), true); bit##_left &= bit##_left - 1)
+#define dsu_for_each_bit(bit, mask)                                   \
+	for (uint64_t bit##_left = (mask), bit = 0;                   \
+	     bit##_left && (bit = __builtin_ctzll(bit##_left), true); \
+	     bit##_left &= bit##_left - 1)
 
 static inline void dsu_free_pointee(void *pointer)
 {

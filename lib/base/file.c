@@ -123,8 +123,8 @@ struct dsu_error *dsu_replace_file(const char *path, const void *data, size_t si
 		return dsu_no_memory();
 	fd = mkostemp(temporary, O_CLOEXEC);
 	if (fd < 0)
-		return dsu_fail_errno(errno, "%s: cannot write in its folder (work on a copy elsewhere)",
-				      path);
+		return dsu_fail_errno(
+			errno, "%s: cannot write in its folder (work on a copy elsewhere)", path);
 	errnum = fill_replacement(fd, &old, data, size);
 	close(fd);
 	if (!errnum && rename(temporary, target))

@@ -36,7 +36,8 @@ static unsigned int distance(const char *glob, const char *name)
 
 		for (size_t i = 1; i <= length; i++) {
 			unsigned char wanted = glob[i - 1];
-			bool same = wanted == '?' || tolower(wanted) == tolower((unsigned char)*name);
+			bool same = wanted == '?' ||
+				    tolower(wanted) == tolower((unsigned char)*name);
 			unsigned int above = row[i], skipping = MIN(above, row[i - 1]);
 
 			row[i] = wanted == '*' ? skipping : MIN(skipping + 1, diagonal + !same);

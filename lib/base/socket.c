@@ -35,9 +35,11 @@ struct dsu_error *dsu_socket_connect(const char *path, int *fd)
 	close(created);
 	if (errnum == ECONNREFUSED)
 		return dsu_fail(DSU_ERROR_NOT_FOUND,
-				"%s: no simulator listens there; start one with dsu-sim --listen", path);
+				"%s: no simulator listens there; start one with dsu-sim --listen",
+				path);
 	if (errnum == EACCES)
-		return dsu_fail_errno(errnum, "%s: only the simulator's own user may connect", path);
+		return dsu_fail_errno(errnum, "%s: only the simulator's own user may connect",
+				      path);
 	return dsu_fail_errno(errnum, "%s", path);
 }
 

@@ -30,7 +30,8 @@ void *dsu_table_get(const struct dsu_table *table, struct dsu_key key)
 
 static bool grow(struct dsu_table *table)
 {
-	struct dsu_table larger = { .count = table->count, .capacity = MAX(2 * table->capacity, 16) };
+	struct dsu_table larger = { .count = table->count,
+				    .capacity = MAX(2 * table->capacity, 16) };
 
 	larger.slots = calloc(larger.capacity, sizeof(*larger.slots));
 	if (!larger.slots)

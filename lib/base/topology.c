@@ -90,7 +90,8 @@ struct dsu_error *dsu_claim_clusters(const struct dsu_card_info *card, char *arg
 	if (*claimed & *mask)
 		return dsu_fail(DSU_ERROR_INVALID,
 				"%s: cluster %s has another image already; place each, as in %s@1",
-				argument, dsu_clusters_label(card, *claimed & *mask).text, argument);
+				argument, dsu_clusters_label(card, *claimed & *mask).text,
+				argument);
 	*claimed |= *mask;
 	return NULL;
 }

@@ -10,13 +10,14 @@ struct unit {
 };
 
 static const struct unit size_units[] = {
-	{ "B", 1 },	  { "KiB", 0x1p10 }, { "MiB", 0x1p20 }, { "GiB", 0x1p30 }, { "TiB", 0x1p40 },
-	{ "", 1 },	  { "k", 0x1p10 },   { "M", 0x1p20 },	{ "G", 0x1p30 },   { "T", 0x1p40 },
-	{ "kB", 0x1p10 }, { "MB", 0x1p20 },  { "GB", 0x1p30 },	{ "TB", 0x1p40 },  { NULL, 0 },
+	{ "B", 1 },	   { "KiB", 0x1p10 }, { "MiB", 0x1p20 }, { "GiB", 0x1p30 },
+	{ "TiB", 0x1p40 }, { "", 1 },	      { "k", 0x1p10 },	 { "M", 0x1p20 },
+	{ "G", 0x1p30 },   { "T", 0x1p40 },   { "kB", 0x1p10 },	 { "MB", 0x1p20 },
+	{ "GB", 0x1p30 },  { "TB", 0x1p40 },  { NULL, 0 },
 };
 
 static const struct unit time_units[] = {
-	{ "ns", 1 }, { "us", 1e3 }, { "ms", 1e6 },   { "s", 1e9 },    { "", 1e9 },
+	{ "ns", 1 },   { "us", 1e3 }, { "ms", 1e6 },   { "s", 1e9 },	{ "", 1e9 },
 	{ "µs", 1e3 }, { "m", 60e9 }, { "min", 60e9 }, { "h", 3600e9 }, { NULL, 0 },
 };
 

@@ -13,28 +13,30 @@
 	}
 
 /* Append @n items, not initialised. Gives the first, or NULL if memory is short. */
-#define dsu_vector_extend(vector, n)                                                           \
-	((typeof((vector)->items))dsu_vector_grow(&(vector)->items, &(vector)->count,          \
-						  &(vector)->capacity, sizeof(*(vector)->items), n))
+#define dsu_vector_extend(vector, n)                                                             \
+	((typeof((vector)->items))dsu_vector_grow(&(vector)->items, &(vector)->count,            \
+						  &(vector)->capacity, sizeof(*(vector)->items), \
+						  n))
 
 /* Append one item. Gives false if memory is short. */
-#define dsu_vector_push(vector, ...)                                          \
-	({                                                                    \
+#define dsu_vector_push(vector, ...)                                           \
+	({                                                                     \
 		typeof((vector)->items) pushed = dsu_vector_extend(vector, 1); \
-                                                                              \
-		if (pushed)                                                   \
-			*pushed = (__VA_ARGS__);                              \
-		pushed != NULL;                                               \
+                                                                               \
+		if (pushed)                                                    \
+			*pushed = (__VA_ARGS__);                               \
+		pushed != NULL;                                                \
 	})
 
-#define dsu_vector_for_each(item, vector)                    \
-	for (__auto_type item = (vector)->items; \
-	     item && item < (vector)->items + (vector)->count; item++)
+#define dsu_vector_for_each(item, vector)                                                          \
+	for (__auto_type item = (vector)->items; item && item < (vector)->items + (vector)->count; \
+	     item++)
 
-#define dsu_vector_sort(vector, compare)                                                      \
-	do {                                                                                  \
-		if ((vector)->count)                                                          \
-			qsort((vector)->items, (vector)->count, sizeof(*(vector)->items), compare); \
+#define dsu_vector_sort(vector, compare)                                                  \
+	do {                                                                              \
+		if ((vector)->count)                                                      \
+			qsort((vector)->items, (vector)->count, sizeof(*(vector)->items), \
+			      compare);                                                   \
 	} while (0)
 
 /* For a comparison function. */

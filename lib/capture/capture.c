@@ -43,7 +43,8 @@ static void report_range(const struct scan *scan, uint64_t start, uint64_t end, 
 {
 	if (start < end)
 		dsu_damage_report(scan->damage, end - start,
-				  "%s: %" PRIu64 " bytes at offset %" PRIu64 " are %s; the rest is read",
+				  "%s: %" PRIu64 " bytes at offset %" PRIu64
+				  " are %s; the rest is read",
 				  scan->capture->path, end - start, start, what);
 }
 
@@ -91,7 +92,8 @@ static struct dsu_error *take_catalog(struct scan *scan, const uint8_t *payload,
 		number = (void *)capture->catalogs.count;
 	}
 	if (!dsu_table_put(&scan->contents, hash, number) ||
-	    !dsu_table_put(&capture->generations, (struct dsu_key){ 0, dsu_load32(payload) }, number))
+	    !dsu_table_put(&capture->generations, (struct dsu_key){ 0, dsu_load32(payload) },
+			   number))
 		return dsu_no_memory();
 	return NULL;
 }
@@ -161,7 +163,8 @@ static struct dsu_error *take_chunk(struct scan *scan)
 		break;
 	case DSU_CHUNK_GARBAGE:
 		dsu_damage_report(scan->damage, dsu_load64(preview),
-				  "%s: the card sent %" PRIu64 " bytes of garbage at offset %" PRIu64,
+				  "%s: the card sent %" PRIu64
+				  " bytes of garbage at offset %" PRIu64,
 				  capture->path, dsu_load64(preview), scan->walk.offset);
 		break;
 	case DSU_CHUNK_END:
@@ -188,8 +191,9 @@ static struct dsu_error *scan_file(struct scan *scan)
 		return dsu_fail(DSU_ERROR_FORMAT,
 				"%s: %s; name a file or a folder that 'dsutrace record' wrote",
 				capture->path,
-				scan->walk.end ? "is no capture, or has lost every copy of its header" :
-						 "is empty");
+				scan->walk.end ?
+					"is no capture, or has lost every copy of its header" :
+					"is empty");
 	report_range(scan, sound_until, scan->walk.end, "cut short or damaged");
 	if (!capture->has_end)
 		dsu_damage_report(scan->damage, 0,
@@ -197,10 +201,11 @@ static struct dsu_error *scan_file(struct scan *scan)
 				  "still runs, or the file was cut",
 				  capture->path);
 	else if (capture->end.flags & DSU_END_CUT_SHORT)
-		dsu_damage_report(scan->damage, 0,
-				  "%s: unfinished: the card went away during the recording, and its "
-				  "last events may be missing",
-				  capture->path);
+		dsu_damage_report(
+			scan->damage, 0,
+			"%s: unfinished: the card went away during the recording, and its "
+			"last events may be missing",
+			capture->path);
 	return NULL;
 }
 

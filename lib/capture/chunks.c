@@ -21,8 +21,8 @@ static bool window_holds(const struct dsu_chunk_walk *walk, uint64_t offset, siz
 static const uint8_t *look(struct dsu_chunk_walk *walk, size_t ahead, size_t *size)
 {
 	if (!window_holds(walk, walk->next, sizeof(walk->head))) {
-		ssize_t got = dsu_read_at(walk->fd, walk->window, MIN(ahead, walk->end - walk->next),
-					  walk->next);
+		ssize_t got = dsu_read_at(walk->fd, walk->window,
+					  MIN(ahead, walk->end - walk->next), walk->next);
 
 		walk->window_offset = walk->next;
 		walk->window_size = MAX(got, 0);

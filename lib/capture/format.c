@@ -42,6 +42,6 @@ bool dsu_block_records_valid(const struct dsu_block *block)
 			 reader.size >= sizeof(struct dsu_wire_lost))
 			lost += dsu_load64(reader.payload);
 	}
-	return reader.next == reader.end && reader.time == block->last &&
-	       events == block->events && lost == block->lost;
+	return reader.next == reader.end && reader.time == block->last && events == block->events &&
+	       lost == block->lost;
 }

@@ -95,17 +95,19 @@ void dsu_writer_put(struct dsu_writer *writer, enum dsu_chunk_kind kind, const v
 void dsu_writer_put_block(struct dsu_writer *writer, const struct dsu_block *block,
 			  const void *records, uint16_t flags)
 {
-	dsu_writer_put_parts(writer, &(struct dsu_chunk_parts){ DSU_CHUNK_BLOCK, block, sizeof(*block),
-								records, block->size - sizeof(*block),
-								flags });
+	dsu_writer_put_parts(
+		writer, &(struct dsu_chunk_parts){ DSU_CHUNK_BLOCK, block, sizeof(*block), records,
+						   block->size - sizeof(*block), flags });
 }
 
-void dsu_writer_put_catalog(struct dsu_writer *writer, uint32_t generation, const dsu_bytes *entries)
+void dsu_writer_put_catalog(struct dsu_writer *writer, uint32_t generation,
+			    const dsu_bytes *entries)
 {
 	struct dsu_capture_catalog head = { .generation = generation };
 
-	dsu_writer_put_parts(writer, &(struct dsu_chunk_parts){ DSU_CHUNK_CATALOG, &head, sizeof(head),
-								entries->items, entries->count, 0 });
+	dsu_writer_put_parts(writer,
+			     &(struct dsu_chunk_parts){ DSU_CHUNK_CATALOG, &head, sizeof(head),
+							entries->items, entries->count, 0 });
 }
 
 struct dsu_error *dsu_writer_flush(struct dsu_writer *writer)
@@ -113,7 +115,8 @@ struct dsu_error *dsu_writer_flush(struct dsu_writer *writer)
 	write_pending(writer);
 	if (!writer->errnum)
 		return NULL;
-	return dsu_fail(DSU_ERROR_SYSTEM,
-			"%s: %s; what was written can be read. Record elsewhere, or with --max-size",
-			writer->path, strerror(writer->errnum));
+	return dsu_fail(
+		DSU_ERROR_SYSTEM,
+		"%s: %s; what was written can be read. Record elsewhere, or with --max-size",
+		writer->path, strerror(writer->errnum));
 }

@@ -43,7 +43,8 @@ void dsu_writer_put(struct dsu_writer *writer, enum dsu_chunk_kind kind, const v
 		    size_t size);
 void dsu_writer_put_block(struct dsu_writer *writer, const struct dsu_block *block,
 			  const void *records, uint16_t flags);
-void dsu_writer_put_catalog(struct dsu_writer *writer, uint32_t generation, const dsu_bytes *entries);
+void dsu_writer_put_catalog(struct dsu_writer *writer, uint32_t generation,
+			    const dsu_bytes *entries);
 void dsu_writer_repeat_vital(struct dsu_writer *writer);
 struct dsu_error *dsu_writer_flush(struct dsu_writer *writer);
 

@@ -137,7 +137,8 @@ static struct dsu_error *wait_on(struct dsu_link *link, uint64_t clusters, int64
 		if (dsu_now_ns() >= deadline)
 			return dsu_fail(DSU_ERROR_TIMEOUT, "%s: timed out; the firmware still runs",
 					link->path);
-		if (poll(&notice, 1, dsu_ms_left(MIN(deadline, dsu_deadline(DSU_HEARTBEAT_MS)))) < 0)
+		if (poll(&notice, 1, dsu_ms_left(MIN(deadline, dsu_deadline(DSU_HEARTBEAT_MS)))) <
+		    0)
 			return dsu_link_error(link->path, errno);
 	}
 	if (status)
@@ -167,10 +168,11 @@ struct dsu_error *dsu_link_copy(struct dsu_link *link, const struct dsu_dma_args
 	uint64_t size = args->clusters ? card->memory_size : card->shared_size;
 
 	if (!dsu_fits(args->address - base, args->size, size))
-		return dsu_fail(DSU_ERROR_INVALID,
-				"%s: %llu bytes at %#llx lie outside the %s memory, which is %s at %#llx",
-				link->path, args->size, args->address,
-				args->clusters ? "cluster's" : "shared", dsu_size_label(size).text,
-				(unsigned long long)base);
+		return dsu_fail(
+			DSU_ERROR_INVALID,
+			"%s: %llu bytes at %#llx lie outside the %s memory, which is %s at %#llx",
+			link->path, args->size, args->address,
+			args->clusters ? "cluster's" : "shared", dsu_size_label(size).text,
+			(unsigned long long)base);
 	return dsu_link_request(link, DSU_IOC_DMA, (void *)args);
 }

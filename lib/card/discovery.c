@@ -99,8 +99,8 @@ static bool parse_address(const char *name, char address[DSU_ADDRESS_MAX])
 	    pci_filter_parse_slot(&filter, text) || filter.bus < 0 || filter.slot < 0 ||
 	    filter.func < 0)
 		return false;
-	snprintf(address, DSU_ADDRESS_MAX, "%04x:%02x:%02x.%d", MAX(filter.domain, 0), filter.bus, filter.slot,
-		 filter.func);
+	snprintf(address, DSU_ADDRESS_MAX, "%04x:%02x:%02x.%d", MAX(filter.domain, 0), filter.bus,
+		 filter.slot, filter.func);
 	return true;
 }
 
@@ -120,17 +120,19 @@ struct dsu_error *dsu_resolve_device(const char *name, char **path)
 		number = lowest_card_under(DSU_SYSFS_CLASS);
 		if (number >= 0)
 			return node_of(number, path);
-		return dsu_fail(DSU_ERROR_NOT_FOUND,
-				"no card found: load the driver ('dsutrace doctor' checks it), name a "
-				"device, or use the simulator with 'dsutrace record --sim'");
+		return dsu_fail(
+			DSU_ERROR_NOT_FOUND,
+			"no card found: load the driver ('dsutrace doctor' checks it), name a "
+			"device, or use the simulator with 'dsutrace record --sim'");
 	}
 	if (parse_address(name, address)) {
 		number = card_at(address);
 		if (number >= 0)
 			return node_of(number, path);
-		return dsu_fail(DSU_ERROR_NOT_FOUND,
-				"%s: dsu_pcie drives no card at this address; see 'dsutrace devices'",
-				name);
+		return dsu_fail(
+			DSU_ERROR_NOT_FOUND,
+			"%s: dsu_pcie drives no card at this address; see 'dsutrace devices'",
+			name);
 	}
 	*path = dsu_format("%s%s", name[strspn(name, "0123456789")] ? "" : "/dev/dsu", name);
 	return *path ? NULL : dsu_no_memory();

@@ -68,10 +68,11 @@ static const struct dsu_link_ops driver_ops = {
 static struct dsu_error *refuse_open(const char *path, int errnum)
 {
 	if (errnum == EACCES)
-		return dsu_fail(DSU_ERROR_PERMISSION,
-				"%s: permission denied; join the group dsu, or dsu-trace to capture "
-				"only ('dsutrace doctor' says how)",
-				path);
+		return dsu_fail(
+			DSU_ERROR_PERMISSION,
+			"%s: permission denied; join the group dsu, or dsu-trace to capture "
+			"only ('dsutrace doctor' says how)",
+			path);
 	return dsu_link_error(path, errnum);
 }
 
@@ -86,7 +87,8 @@ struct dsu_error *dsu_link_open_driver(const char *path, struct dsu_link **out)
 	if (ioctl(fd, DSU_IOC_INFO, &info)) {
 		close(fd);
 		return dsu_fail(DSU_ERROR_INVALID,
-				"%s: is no node of dsu_pcie; 'dsutrace devices' lists the cards", path);
+				"%s: is no node of dsu_pcie; 'dsutrace devices' lists the cards",
+				path);
 	}
 	driver = calloc(1, sizeof(*driver));
 	if (!driver) {

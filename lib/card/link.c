@@ -59,8 +59,10 @@ struct dsu_error *dsu_link_error(const char *path, int errnum)
 		enum dsu_error_code code;
 		const char *text;
 	} known[] = {
-		{ ENODEV, DSU_ERROR_GONE, "the card is gone; it was removed, or its simulator ended" },
-		{ ETIMEDOUT, DSU_ERROR_GONE, "the card does not answer; reset it, and open it again" },
+		{ ENODEV, DSU_ERROR_GONE,
+		  "the card is gone; it was removed, or its simulator ended" },
+		{ ETIMEDOUT, DSU_ERROR_GONE,
+		  "the card does not answer; reset it, and open it again" },
 		{ ESTALE, DSU_ERROR_GONE, "the card was reset; load its images and connect again" },
 		{ EPROTO, DSU_ERROR_PROTOCOL,
 		  "the card gave an index or a length that is out of range; reset it" },
@@ -109,7 +111,8 @@ struct dsu_error *dsu_link_command(struct dsu_link *link, struct dsu_command *co
 				"has caught up; try again",
 				link->path);
 	default:
-		return dsu_fail(DSU_ERROR_PROTOCOL, "%s: the card refused command %u, with result %u",
-				link->path, command->op, command->result);
+		return dsu_fail(DSU_ERROR_PROTOCOL,
+				"%s: the card refused command %u, with result %u", link->path,
+				command->op, command->result);
 	}
 }

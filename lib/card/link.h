@@ -49,7 +49,8 @@ void dsu_link_close(struct dsu_link *link);
 __new_error struct dsu_error *dsu_link_error(const char *path, int errnum);
 struct dsu_error *dsu_link_request(struct dsu_link *link, unsigned long request, void *args);
 /* Fails only if the command did not run; its outcome is in @command->result. */
-struct dsu_error *dsu_link_try(struct dsu_link *link, struct dsu_command *command, const void *data);
+struct dsu_error *dsu_link_try(struct dsu_link *link, struct dsu_command *command,
+			       const void *data);
 /* Fails unless the result is DSU_RESULT_OK. */
 struct dsu_error *dsu_link_command(struct dsu_link *link, struct dsu_command *command,
 				   const void *data);

@@ -59,10 +59,11 @@ static int start_trace(struct mapped_link *mapped, const struct dsu_trace_start_
 							.data = (uintptr_t)&page,
 							.size = sizeof(page) });
 
-	errnum = errnum ?: run(mapped, &(struct dsu_command){ .op = DSU_OP_TRACE_START,
-							      .flags = args->flags,
-							      .size = args->size,
-							      .object = args->size });
+	errnum = errnum ?:
+			  run(mapped, &(struct dsu_command){ .op = DSU_OP_TRACE_START,
+							     .flags = args->flags,
+							     .size = args->size,
+							     .object = args->size });
 	if (!errnum)
 		mapped->ring_size = args->size;
 	return errnum;

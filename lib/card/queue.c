@@ -51,8 +51,9 @@ static struct dsu_error *join(struct dsu_queue *q, const char *path, const char 
 	dsu_tracepoint(dsu_queue, connect_EXIT, q->card, args.generation, -errnum);
 	q->generation = args.generation;
 	if (errnum == ENOSPC)
-		return dsu_fail(DSU_ERROR_TOO_LARGE, "%s: the card has %d queues already; close some",
-				q->label, DSU_MAX_QUEUES);
+		return dsu_fail(DSU_ERROR_TOO_LARGE,
+				"%s: the card has %d queues already; close some", q->label,
+				DSU_MAX_QUEUES);
 	return outcome(q, errnum);
 }
 
@@ -82,8 +83,8 @@ struct dsu_error *dsu_queue_push(struct dsu_queue *q, const void *data, size_t l
 				q->label, DSU_MESSAGE_MAX, len);
 	dsu_tracepoint(dsu_queue, push_ENTER, q->card, q->generation, len);
 	errnum = q->link->ops->request(q->link, DSU_IOC_QUEUE_PUSH, &args);
-	dsu_tracepoint(dsu_queue, push_EXIT, q->card, q->generation, DSU_TO_CARD, args.sequence, len,
-		       -errnum);
+	dsu_tracepoint(dsu_queue, push_EXIT, q->card, q->generation, DSU_TO_CARD, args.sequence,
+		       len, -errnum);
 	return outcome(q, errnum);
 }
 
@@ -102,9 +103,10 @@ struct dsu_error *dsu_queue_pop(struct dsu_queue *q, void *buf, size_t cap, size
 	if (len && (!errnum || errnum == EMSGSIZE))
 		*len = args.size;
 	if (errnum == EMSGSIZE)
-		return dsu_fail(DSU_ERROR_TOO_LARGE,
-				"%s: the next message has %u bytes and the buffer %zu; it stays queued",
-				q->label, args.size, cap);
+		return dsu_fail(
+			DSU_ERROR_TOO_LARGE,
+			"%s: the next message has %u bytes and the buffer %zu; it stays queued",
+			q->label, args.size, cap);
 	return outcome(q, errnum);
 }
 

@@ -116,7 +116,8 @@ struct dsu_error *dsu_link_loaded_images(struct dsu_link *link, uint64_t cluster
 		struct dsu_loaded_image *image = &loaded->items[loaded->count];
 
 		image->generation = status[__builtin_ctzll(clusters)].generation;
-		image->clusters = clusters & dsu_clusters_with(&link->card, status, image->generation);
+		image->clusters = clusters &
+				  dsu_clusters_with(&link->card, status, image->generation);
 		DSU_TRY(dsu_link_catalog(link, image->generation, 0, &image->catalog));
 		loaded->count++;
 		clusters &= ~image->clusters;
@@ -194,8 +195,9 @@ struct dsu_error *dsu_device_catalog(struct dsu_device *dev, const char *cluster
 	struct dsu_loaded_images loaded;
 	struct dsu_error *err = load_named(dev, cluster, 1, &loaded);
 
-	err = err ?: dsu_link_read_sites(dev->link, __builtin_ctzll(loaded.items[0].clusters),
-					 loaded.items[0].catalog);
+	err = err   ?:
+		      dsu_link_read_sites(dev->link, __builtin_ctzll(loaded.items[0].clusters),
+					  loaded.items[0].catalog);
 	if (!err) {
 		*out = loaded.items[0].catalog;
 		loaded.items[0].catalog = NULL;

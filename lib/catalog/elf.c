@@ -7,9 +7,10 @@
 
 static struct dsu_error *cut_short(const struct dsu_image *image)
 {
-	return dsu_fail(DSU_ERROR_FORMAT,
-			"%s: this ELF file is cut short or damaged (it has %zu bytes); copy or build it again",
-			image->name, image->size);
+	return dsu_fail(
+		DSU_ERROR_FORMAT,
+		"%s: this ELF file is cut short or damaged (it has %zu bytes); copy or build it again",
+		image->name, image->size);
 }
 
 static const char *architecture_name(unsigned int machine)
@@ -31,16 +32,19 @@ static const char *architecture_name(unsigned int machine)
 static struct dsu_error *check_header(const struct dsu_image *image, const GElf_Ehdr *header)
 {
 	if (header->e_machine != EM_RISCV || header->e_ident[EI_DATA] != ELFDATA2LSB)
-		return dsu_fail(DSU_ERROR_FORMAT,
-				"%s: built for another architecture (%s), not RISC-V; build it with dsu-cc",
-				image->name, architecture_name(header->e_machine));
+		return dsu_fail(
+			DSU_ERROR_FORMAT,
+			"%s: built for another architecture (%s), not RISC-V; build it with dsu-cc",
+			image->name, architecture_name(header->e_machine));
 	if (header->e_type != ET_EXEC)
 		return dsu_fail(DSU_ERROR_FORMAT,
 				"%s: is an object file or a library; link it, and name the image",
 				image->name);
 	/* libelf takes a table that is cut off for an empty one. */
-	if (!dsu_fits(header->e_shoff, (uint64_t)header->e_shnum * header->e_shentsize, image->size) ||
-	    !dsu_fits(header->e_phoff, (uint64_t)header->e_phnum * header->e_phentsize, image->size))
+	if (!dsu_fits(header->e_shoff, (uint64_t)header->e_shnum * header->e_shentsize,
+		      image->size) ||
+	    !dsu_fits(header->e_phoff, (uint64_t)header->e_phnum * header->e_phentsize,
+		      image->size))
 		return cut_short(image);
 	return NULL;
 }
@@ -83,8 +87,9 @@ static struct dsu_error *read_entries(const struct dsu_image *image, Elf *elf, d
 		return cut_short(image);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
-		const char *name =
-			gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		const char *name = gelf_getshdr(section, &header) ?
+					   elf_strptr(elf, names, header.sh_name) :
+					   NULL;
 
 		if (!name)
 			return cut_short(image);

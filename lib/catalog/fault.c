@@ -26,8 +26,8 @@ const char *dsu_fault_cause_name(uint32_t cause)
 static char *source_line(Dwarf *dwarf, uint64_t address, const char *prefix)
 {
 	Dwarf_Die unit;
-	Dwarf_Line *line =
-		dwarf_addrdie(dwarf, address, &unit) ? dwarf_getsrc_die(&unit, address) : NULL;
+	Dwarf_Line *line = dwarf_addrdie(dwarf, address, &unit) ? dwarf_getsrc_die(&unit, address) :
+								  NULL;
 	const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
 	int number;
 
@@ -68,7 +68,8 @@ struct dsu_error *dsu_fault_error(const char *cluster, const struct dsu_cluster_
 {
 	__autofree char *place = catalog ? locate(catalog, status) : NULL;
 
-	return dsu_fail(DSU_ERROR_FAULT, "firmware fault on %s/core%u: %s%s (pc %#llx, address %#llx)",
-			cluster, status->core, dsu_fault_cause_name(status->cause), place ?: "",
-			status->pc, status->address);
+	return dsu_fail(DSU_ERROR_FAULT,
+			"firmware fault on %s/core%u: %s%s (pc %#llx, address %#llx)", cluster,
+			status->core, dsu_fault_cause_name(status->cause), place ?: "", status->pc,
+			status->address);
 }

@@ -26,11 +26,12 @@ static struct dsu_error *read_sites(const struct dsu_image *image, struct dsu_ca
 		const uint8_t *byte = site_byte(image, site);
 
 		if (!byte || (*byte != site->off && *byte != site->on))
-			return dsu_fail(DSU_ERROR_FORMAT,
-					"%s: the code at %#" PRIx64
-					" is not the site of %s that the catalogue describes; was the file changed after linking? Rebuild it",
-					image->name, site->address,
-					dsu_catalog_find(catalog, site->id)->name);
+			return dsu_fail(
+				DSU_ERROR_FORMAT,
+				"%s: the code at %#" PRIx64
+				" is not the site of %s that the catalogue describes; was the file changed after linking? Rebuild it",
+				image->name, site->address,
+				dsu_catalog_find(catalog, site->id)->name);
 		site->enabled = *byte == site->on;
 	}
 	return NULL;
@@ -106,9 +107,10 @@ static struct dsu_error *open_from(const char *path, int fd, uint64_t size, stru
 	void *bytes;
 
 	if (size > DSU_IMAGE_FILE_MAX)
-		return dsu_fail(DSU_ERROR_TOO_LARGE,
-				"%s: an image file has at most 1 GiB; strip its debugging information",
-				path);
+		return dsu_fail(
+			DSU_ERROR_TOO_LARGE,
+			"%s: an image file has at most 1 GiB; strip its debugging information",
+			path);
 	bytes = malloc(size + 1);
 	if (!bytes)
 		return dsu_no_memory();
@@ -145,9 +147,10 @@ struct dsu_error *dsu_image_require_tracepoints(const struct dsu_image *image)
 {
 	if (image->catalog->tracepoints.count)
 		return NULL;
-	return dsu_fail(DSU_ERROR_NOT_FOUND,
-			"%s: has no tracepoints; call dsu_tracepoint() in it, and build it without DSU_TRACE_DISABLE",
-			image->name);
+	return dsu_fail(
+		DSU_ERROR_NOT_FOUND,
+		"%s: has no tracepoints; call dsu_tracepoint() in it, and build it without DSU_TRACE_DISABLE",
+		image->name);
 }
 
 struct dsu_error *dsu_image_require_fit(const struct dsu_image *image,
@@ -157,22 +160,25 @@ struct dsu_error *dsu_image_require_fit(const struct dsu_image *image,
 	uint64_t needed = 0;
 
 	if (!image->is_rv32)
-		return dsu_fail(DSU_ERROR_FORMAT,
-				"%s: built for another architecture (RV64), not RV32; build it with dsu-cc",
-				image->name);
+		return dsu_fail(
+			DSU_ERROR_FORMAT,
+			"%s: built for another architecture (RV64), not RV32; build it with dsu-cc",
+			image->name);
 	dsu_vector_for_each(segment, &image->segments) {
 		placed &= segment->address >= card->memory_base;
 		needed = MAX(needed, segment->address - card->memory_base + segment->memory_size);
 	}
 	if (!placed)
-		return dsu_fail(DSU_ERROR_FORMAT,
-				"%s: not linked for this card, whose clusters have their memory at %#llx; link it with dsu-cc",
-				image->name, card->memory_base);
+		return dsu_fail(
+			DSU_ERROR_FORMAT,
+			"%s: not linked for this card, whose clusters have their memory at %#llx; link it with dsu-cc",
+			image->name, card->memory_base);
 	if (needed > card->memory_size)
-		return dsu_fail(DSU_ERROR_TOO_LARGE,
-				"%s: too large for its cluster: it needs %s with its stacks, and a cluster has %s; make its data smaller",
-				image->name, dsu_size_label(needed).text,
-				dsu_size_label(card->memory_size).text);
+		return dsu_fail(
+			DSU_ERROR_TOO_LARGE,
+			"%s: too large for its cluster: it needs %s with its stacks, and a cluster has %s; make its data smaller",
+			image->name, dsu_size_label(needed).text,
+			dsu_size_label(card->memory_size).text);
 	return NULL;
 }
 

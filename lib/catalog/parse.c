@@ -166,8 +166,10 @@ static int compare_sites(const void *left, const void *right)
 {
 	const struct dsu_site *a = left, *b = right;
 
-	return DSU_COMPARE(a->id, b->id) ?: strcmp(a->file, b->file) ?:
-	       DSU_COMPARE(a->line, b->line) ?: DSU_COMPARE(a->address, b->address);
+	return DSU_COMPARE(a->id, b->id)	     ?:
+		       strcmp(a->file, b->file)	     ?:
+		       DSU_COMPARE(a->line, b->line) ?:
+						       DSU_COMPARE(a->address, b->address);
 }
 
 static int compare_ids(const void *left, const void *right)

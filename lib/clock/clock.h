@@ -87,19 +87,19 @@ double dsu_clock_line(const struct dsu_clock_segment *segment, const struct dsu_
 		      const struct dsu_clock_knot *b, double nominal, double *error);
 
 /* The index of the last item whose cycles are at most @wanted, or 0. */
-#define dsu_clock_search(vector, wanted)                              \
-	({                                                            \
-		size_t low = 0, high = (vector)->count;               \
-                                                                      \
-		while (high - low > 1) {                              \
-			size_t middle = low + (high - low) / 2;       \
-                                                                      \
+#define dsu_clock_search(vector, wanted)                                \
+	({                                                              \
+		size_t low = 0, high = (vector)->count;                 \
+                                                                        \
+		while (high - low > 1) {                                \
+			size_t middle = low + (high - low) / 2;         \
+                                                                        \
 			if ((vector)->items[middle].cycles <= (wanted)) \
-				low = middle;                         \
-			else                                          \
-				high = middle;                        \
-		}                                                     \
-		low;                                                  \
+				low = middle;                           \
+			else                                            \
+				high = middle;                          \
+		}                                                       \
+		low;                                                    \
 	})
 
 #endif

@@ -44,8 +44,8 @@ static bool add_knot(struct dsu_clock_segment *segment, const struct dsu_clock_s
 	size_t count = segment->knots.count;
 	const struct dsu_clock_knot *previous = count ? &segment->knots.items[count - 1] : NULL;
 	/* The counter reached its value up to a cycle before it was read. */
-	double earliest = (double)((int64_t)sample->before_ns - segment->origin_ns) -
-			  segment->period_max;
+	double earliest =
+		(double)((int64_t)sample->before_ns - segment->origin_ns) - segment->period_max;
 	double latest = (double)((int64_t)sample->after_ns - segment->origin_ns);
 	struct dsu_clock_knot knot = {
 		.cycles = sample->time,
@@ -147,7 +147,8 @@ static void choose_partners(struct dsu_clock_segment *segment)
 	while (early < last && !knots[early].suspect &&
 	       knots[early].host - knots[0].host < BASELINE_NS)
 		early++;
-	while (late && !knots[late - 1].suspect && knots[last].host - knots[late].host < BASELINE_NS)
+	while (late && !knots[late - 1].suspect &&
+	       knots[last].host - knots[late].host < BASELINE_NS)
 		late--;
 	segment->early_partner = early;
 	segment->late_partner = late;
@@ -166,7 +167,8 @@ static double slope_at(const struct dsu_clock_segment *segment, uint64_t cycles,
 	*anchor = i;
 	if (other == i)
 		return 1;
-	return MAX((knots[other].host - knots[i].host) / (knots[other].nominal - knots[i].nominal), 0);
+	return MAX((knots[other].host - knots[i].host) / (knots[other].nominal - knots[i].nominal),
+		   0);
 }
 
 static bool add_piece(struct dsu_clock_segment *segment, uint64_t cycles)
@@ -212,7 +214,8 @@ static bool place_unsynchronised(struct dsu_clock_segment *segment,
 		return false;
 	segment->synchronised = false;
 	segment->knots.count = MIN(segment->knots.count, 1);
-	return segment->knots.count || add_knot(segment, &(struct dsu_clock_sample){ .time = first });
+	return segment->knots.count ||
+	       add_knot(segment, &(struct dsu_clock_sample){ .time = first });
 }
 
 static bool fit_segment(struct dsu_clock_segment *segment, const struct dsu_capture *capture,

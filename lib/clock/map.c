@@ -111,7 +111,8 @@ static int64_t bound_from(const struct dsu_clock_segment *segment, double error)
 
 int64_t dsu_clock_bound(const struct dsu_clock_segment *segment, uint64_t cycles)
 {
-	return segment->synchronised ? bound_from(segment, error_at(segment, cycles)) : DSU_UNBOUNDED;
+	return segment->synchronised ? bound_from(segment, error_at(segment, cycles)) :
+				       DSU_UNBOUNDED;
 }
 
 static double worst_between(const struct dsu_clock_segment *segment, const struct dsu_clock_knot *a,
@@ -133,7 +134,8 @@ static double worst_between(const struct dsu_clock_segment *segment, const struc
 	return error + (double)step * (segment->period_max - segment->period_min);
 }
 
-int64_t dsu_clock_worst_bound(const struct dsu_clock_segment *segment, uint64_t first, uint64_t last)
+int64_t dsu_clock_worst_bound(const struct dsu_clock_segment *segment, uint64_t first,
+			      uint64_t last)
 {
 	double worst;
 

@@ -10,7 +10,12 @@
 #define FIRST_ROW (1 << 23)
 #define CPUS_PROCESS FIRST_ROW
 
-enum { RUNNING, INTERRUPT, SOFTIRQ, ACTIVITIES };
+enum {
+	RUNNING,
+	INTERRUPT,
+	SOFTIRQ,
+	ACTIVITIES
+};
 
 struct activity {
 	bool announced, open;
@@ -55,7 +60,8 @@ static void put_microseconds(struct dsu_output *out, uint64_t ns)
 		      4);
 }
 
-static void open_event(struct chrome *self, char phase, struct row row, const char *name, int64_t ts)
+static void open_event(struct chrome *self, char phase, struct row row, const char *name,
+		       int64_t ts)
 {
 	struct dsu_output *out = self->painter.out;
 
@@ -185,7 +191,8 @@ static void begin_activity(struct chrome *self, const struct dsu_event *event, i
 	if (!activity->announced) {
 		snprintf(activity->name, sizeof(activity->name), "cpu%d%s", event->source->core,
 			 kinds[kind]);
-		name_row(self, activity_row(event->source->index, kind), "thread_name", activity->name);
+		name_row(self, activity_row(event->source->index, kind), "thread_name",
+			 activity->name);
 	}
 	*activity = (struct activity){ .announced = true, .open = true, .since = event->ts };
 	snprintf(activity->name, sizeof(activity->name), "%.40s %" PRIu64, name,
@@ -200,7 +207,8 @@ static bool put_kernel(struct dsu_painter *painter, const struct dsu_event *even
 	if (!strcmp(name, "sched_switch")) {
 		end_activity(self, event->source->index, RUNNING, event->ts);
 		if (dsu_event_number(event, "next_tid"))
-			begin_activity(self, event, RUNNING, dsu_event_text(event, "next_comm"), "next_tid");
+			begin_activity(self, event, RUNNING, dsu_event_text(event, "next_comm"),
+				       "next_tid");
 	} else if (!strcmp(name, "irq_handler_entry")) {
 		begin_activity(self, event, INTERRUPT, dsu_event_text(event, "name"), "irq");
 	} else if (!strcmp(name, "irq_softirq_entry")) {
@@ -236,7 +244,8 @@ struct dsu_painter *dsu_chrome_painter(struct dsu_output *out, const struct dsu_
 		return NULL;
 	}
 	*self = (struct chrome){
-		.painter = { out, put_track, put_arguments, put_slice, put_counter, put_kernel, finish },
+		.painter = { out, put_track, put_arguments, put_slice, put_counter, put_kernel,
+			     finish },
 		.origin = timeline->first_ts,
 		.activities = activities,
 		.source_count = timeline->sources.count,

@@ -57,12 +57,12 @@ static void put_environment(struct dsu_output *out, const struct dsu_card *card)
 	/* The name may have a folder's in it, and readers differ in the escapes that they know. */
 	for (const char *at = card->name; *at; at++)
 		dsu_put_char(out, *at < ' ' || *at > '~' || strchr("\"\\", *at) ? '_' : *at);
-	dsu_put_format(out,
-		       "\";\n\tcard_id = %u;\n\tclusters = %u;\n\tcores = %u;\n\tio_clusters = %u;\n"
-		       "\tio_cores = %u;\n\thz = %llu;\n\tcontradictions = %zu;\n",
-		       header->id, header->card.clusters, header->card.cores,
-		       header->card.io_clusters, header->card.io_cores, header->card.hz,
-		       card->clock.contradictions);
+	dsu_put_format(
+		out,
+		"\";\n\tcard_id = %u;\n\tclusters = %u;\n\tcores = %u;\n\tio_clusters = %u;\n"
+		"\tio_cores = %u;\n\thz = %llu;\n\tcontradictions = %zu;\n",
+		header->id, header->card.clusters, header->card.cores, header->card.io_clusters,
+		header->card.io_cores, header->card.hz, card->clock.contradictions);
 	if (card->clock.bound_ns != DSU_UNBOUNDED)
 		dsu_put_format(out, "\tbound_ns = %" PRId64 ";\n", card->clock.bound_ns);
 	dsu_put(out, "};\n\n");

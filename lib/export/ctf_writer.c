@@ -65,8 +65,9 @@ static struct dsu_ctf_stream *open_stream(struct dsu_ctf_writer *writer, int clu
 	if (stream)
 		stream->path = dsu_format("%s/%s", writer->folder, label.text);
 	if (!writer->err)
-		writer->err = stream && stream->path ? dsu_output_create(&stream->out, stream->path) :
-						       dsu_no_memory();
+		writer->err = stream && stream->path ?
+				      dsu_output_create(&stream->out, stream->path) :
+				      dsu_no_memory();
 	if (writer->err) {
 		free(stream ? stream->path : NULL);
 		free(stream);
@@ -122,8 +123,8 @@ void dsu_ctf_writer_put(struct dsu_ctf_writer *writer, const struct dsu_event *e
 	const struct dsu_source *source = event->source;
 	struct dsu_ctf_stream *stream = writer->streams[dsu_stream_index(source->cluster)] ?:
 						open_stream(writer, source->cluster, event->ts);
-	struct event_head head = { event->class->index, clock_value(writer, event->ts), source->core,
-				   event->thread, event->cycles };
+	struct event_head head = { event->class->index, clock_value(writer, event->ts),
+				   source->core, event->thread, event->cycles };
 
 	if (unlikely(!stream))
 		return;

@@ -54,7 +54,8 @@ char *dsu_write_unsigned(char *at, uint64_t number)
 char *dsu_write_signed(char *at, int64_t number)
 {
 	*at = '-';
-	return dsu_write_unsigned(at + (number < 0), number < 0 ? -(uint64_t)number : (uint64_t)number);
+	return dsu_write_unsigned(at + (number < 0),
+				  number < 0 ? -(uint64_t)number : (uint64_t)number);
 }
 
 char *dsu_write_nine_digits(char *at, uint32_t number)
@@ -80,7 +81,8 @@ void dsu_put_real(struct dsu_output *out, double number, bool single)
 
 	do
 		length = snprintf(at, DSU_NUMBER_MAX, "%.*g", digits++, number);
-	while (digits <= DBL_DECIMAL_DIG && (single ? strtof(at, NULL) : strtod(at, NULL)) != number);
+	while (digits <= DBL_DECIMAL_DIG &&
+	       (single ? strtof(at, NULL) : strtod(at, NULL)) != number);
 	out->at += length;
 	/* So that it reads back as a float, and -0 keeps its sign. */
 	if (!at[strspn(at, "-0123456789")])

@@ -19,12 +19,14 @@ static void prepare_source(struct dsu_lines *lines, const struct dsu_source *sou
 	size_t offset = used(out);
 
 	if (lines->style == DSU_LINES_JSON) {
-		dsu_put_format(out, ",\"domain\":\"%s\",\"source\":", dsu_domain_name(source->domain));
+		dsu_put_format(out,
+			       ",\"domain\":\"%s\",\"source\":", dsu_domain_name(source->domain));
 		dsu_put_quoted(out, source->name, DSU_ESCAPE_JSON);
 	} else {
 		dsu_put(out, "  ");
 		dsu_put_escaped(out, source->name, DSU_ESCAPE_TEXT);
-		dsu_put_format(out, "%*s", MAX(SOURCE_WIDTH - (int)strlen(source->name), 0) + 1, "");
+		dsu_put_format(out, "%*s", MAX(SOURCE_WIDTH - (int)strlen(source->name), 0) + 1,
+			       "");
 	}
 	lines->sources[source->index] = (struct dsu_fragment){ offset, used(out) - offset };
 }
@@ -172,8 +174,9 @@ static void prepare_second(struct dsu_lines *lines, int64_t second)
 
 static void put_text(struct dsu_lines *lines, const struct dsu_event *event)
 {
-	uint64_t ns = lines->style == DSU_LINES_WALL ? MAX(event->ts, 0) :
-						       (uint64_t)MAX(event->ts, lines->origin) - lines->origin;
+	uint64_t ns = lines->style == DSU_LINES_WALL ?
+			      MAX(event->ts, 0) :
+			      (uint64_t)MAX(event->ts, lines->origin) - lines->origin;
 	struct dsu_output *out = lines->out;
 	const struct dsu_value *context;
 	char *at;

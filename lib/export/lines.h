@@ -20,7 +20,7 @@ struct dsu_lines {
 	struct dsu_output fragments;
 	struct dsu_fragment {
 		size_t offset, size;
-	} *sources, *classes;
+	} * sources, *classes;
 	/* The text of the second that the last event lay in. */
 	int64_t second;
 	char second_text[32];

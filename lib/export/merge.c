@@ -25,7 +25,8 @@ static struct dsu_error *write_cards(struct dsu_timeline *timeline,
 				     const struct dsu_selection *selection, const char *folder,
 				     struct dsu_tally *tally)
 {
-	__autofree struct dsu_ctf_writer *writers = calloc(timeline->cards.count + 1, sizeof(*writers));
+	__autofree struct dsu_ctf_writer *writers =
+		calloc(timeline->cards.count + 1, sizeof(*writers));
 	struct dsu_error *err = NULL;
 
 	if (!writers)
@@ -129,8 +130,8 @@ static struct dsu_error *write_trace(struct dsu_ctf_trace *trace,
 		return apply_offset(&trace->base, path);
 	}
 	for (size_t i = 0; i < trace->folders.count; i++) {
-		__autofree char *part =
-			trace->folders.count > 1 ? dsu_format("%s/%zu", path, i) : strdup(path);
+		__autofree char *part = trace->folders.count > 1 ? dsu_format("%s/%zu", path, i) :
+								   strdup(path);
 
 		DSU_TRY(part ? copy_folder(trace->folders.items[i], part) : dsu_no_memory());
 		DSU_TRY(apply_offset(&trace->base, part));

@@ -5,7 +5,9 @@
 #include <errno.h>
 #include "export/protobuf.h"
 
-enum { TRACE_PACKET = 1 };
+enum {
+	TRACE_PACKET = 1
+};
 enum {
 	PACKET_FTRACE_EVENTS = 1,
 	PACKET_TIMESTAMP = 8,
@@ -15,7 +17,10 @@ enum {
 	PACKET_SEQUENCE_FLAGS = 13,
 	PACKET_TRACK_DESCRIPTOR = 60,
 };
-enum { SEQUENCE_CLEARED = 1, SEQUENCE_NEEDS_STATE = 2 };
+enum {
+	SEQUENCE_CLEARED = 1,
+	SEQUENCE_NEEDS_STATE = 2
+};
 enum {
 	TRACK_UUID = 1,
 	TRACK_NAME = 2,
@@ -25,8 +30,14 @@ enum {
 	TRACK_CHILD_ORDERING = 11,
 	TRACK_RANK = 12,
 };
-enum { ORDERING_EXPLICIT = 3 };
-enum { THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5 };
+enum {
+	ORDERING_EXPLICIT = 3
+};
+enum {
+	THREAD_PID = 1,
+	THREAD_TID = 2,
+	THREAD_NAME = 5
+};
 enum {
 	EVENT_ANNOTATION = 4,
 	EVENT_TYPE = 9,
@@ -37,7 +48,12 @@ enum {
 	EVENT_FLOW = 47,
 	EVENT_TERMINATING_FLOW = 48,
 };
-enum event_type { SLICE_BEGIN = 1, SLICE_END, INSTANT, COUNTER };
+enum event_type {
+	SLICE_BEGIN = 1,
+	SLICE_END,
+	INSTANT,
+	COUNTER
+};
 enum {
 	ANNOTATION_NAME_IID = 1,
 	ANNOTATION_BOOL,
@@ -49,10 +65,22 @@ enum {
 	ANNOTATION_MEMBER = 11,
 	ANNOTATION_ELEMENT,
 };
-enum { INTERNED_EVENT_NAME = 2, INTERNED_ANNOTATION_NAME = 3 };
-enum { INTERNED_IID = 1, INTERNED_NAME = 2 };
-enum { BUNDLE_CPU = 1, BUNDLE_EVENT = 2 };
-enum { FTRACE_TIMESTAMP = 1, FTRACE_PID = 2 };
+enum {
+	INTERNED_EVENT_NAME = 2,
+	INTERNED_ANNOTATION_NAME = 3
+};
+enum {
+	INTERNED_IID = 1,
+	INTERNED_NAME = 2
+};
+enum {
+	BUNDLE_CPU = 1,
+	BUNDLE_EVENT = 2
+};
+enum {
+	FTRACE_TIMESTAMP = 1,
+	FTRACE_PID = 2
+};
 
 /* LTTng's events that Perfetto knows, with LTTng's fields in the order of Perfetto's numbers. */
 static const struct ftrace_event {
@@ -62,7 +90,8 @@ static const struct ftrace_event {
 } ftrace_events[] = {
 	{ "sched_switch",
 	  4,
-	  { "prev_comm", "prev_tid", "prev_prio", "prev_state", "next_comm", "next_tid", "next_prio" } },
+	  { "prev_comm", "prev_tid", "prev_prio", "prev_state", "next_comm", "next_tid",
+	    "next_prio" } },
 	{ "sched_wakeup", 17, { "comm", "tid", "prio", "success", "target_cpu" } },
 	{ "sched_waking", 20, { "comm", "tid", "prio", "success", "target_cpu" } },
 	{ "sched_wakeup_new", 114, { "comm", "tid", "prio", "success", "target_cpu" } },
@@ -174,7 +203,8 @@ static void put_annotations(struct perfetto *self, struct dsu_output *to, uint32
 			pb_string(to, ANNOTATION_STRING, value->string ?: "");
 		else
 			put_annotations(self, to,
-					value->type == DSU_TYPE_ARRAY ? ANNOTATION_ELEMENT : ANNOTATION_MEMBER,
+					value->type == DSU_TYPE_ARRAY ? ANNOTATION_ELEMENT :
+									ANNOTATION_MEMBER,
 					value + 1);
 		pb_close(to, annotation);
 	}
@@ -216,7 +246,8 @@ static void put_track(struct dsu_painter *painter, const struct dsu_track *track
 }
 
 static inline void put_stroke(struct perfetto *self, const struct dsu_track *track,
-			      enum event_type type, uint64_t name_iid, const struct dsu_stroke *stroke)
+			      enum event_type type, uint64_t name_iid,
+			      const struct dsu_stroke *stroke)
 {
 	struct dsu_output *out = &self->batch;
 	size_t packet = open_packet(self, SEQUENCE_NEEDS_STATE), event;
@@ -232,7 +263,8 @@ static inline void put_stroke(struct perfetto *self, const struct dsu_track *tra
 	for (unsigned int i = 0; stroke->flows && i < stroke->flows->count; i++) {
 		const struct dsu_flow_mark *mark = &stroke->flows->items[i];
 
-		pb_fixed64(out, mark->side == DSU_CAUSE ? EVENT_FLOW : EVENT_TERMINATING_FLOW, mark->id);
+		pb_fixed64(out, mark->side == DSU_CAUSE ? EVENT_FLOW : EVENT_TERMINATING_FLOW,
+			   mark->id);
 	}
 	pb_close(out, event);
 	pb_close(out, packet);
@@ -286,7 +318,8 @@ static bool put_kernel(struct dsu_painter *painter, const struct dsu_event *even
 			pb_string(out, i + 1, value->string);
 		else if (dsu_value_is_integer(value))
 			pb_number(out, i + 1,
-				  value->bits + (strstr(value->name, "prio") ? PRIORITY_OFFSET : 0));
+				  value->bits +
+					  (strstr(value->name, "prio") ? PRIORITY_OFFSET : 0));
 	}
 	pb_close(out, body);
 	pb_close(out, ftrace);
@@ -311,7 +344,8 @@ static void finish(struct dsu_painter *painter, int64_t ts)
 	destroy(perfetto_of(painter));
 }
 
-struct dsu_painter *dsu_perfetto_painter(struct dsu_output *out, const struct dsu_timeline *timeline)
+struct dsu_painter *dsu_perfetto_painter(struct dsu_output *out,
+					 const struct dsu_timeline *timeline)
 {
 	struct perfetto *self = calloc(1, sizeof(*self));
 

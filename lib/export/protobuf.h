@@ -7,7 +7,11 @@
 
 #define PB_VARINT_MAX 10
 
-enum pb_wire_type { PB_VARINT, PB_FIXED64, PB_LENGTH };
+enum pb_wire_type {
+	PB_VARINT,
+	PB_FIXED64,
+	PB_LENGTH
+};
 
 static inline char *pb_write_varint(char *at, uint64_t value)
 {

@@ -25,7 +25,7 @@ struct dsu_scene {
 	/* By class. */
 	struct class_role {
 		bool has_counter, names_thread;
-	} *roles;
+	} * roles;
 	/* By source. */
 	uint64_t *lost;
 	struct dsu_output scratch;
@@ -37,13 +37,14 @@ struct dsu_scene {
 static const struct dsu_flow_marks no_flows;
 
 /* Into the scratch buffer, after what is there. */
-static struct dsu_stroke stroke_of(struct dsu_scene *scene, int64_t ts, const struct dsu_value *fields,
+static struct dsu_stroke stroke_of(struct dsu_scene *scene, int64_t ts,
+				   const struct dsu_value *fields,
 				   const struct dsu_flow_marks *flows)
 {
 	if (fields)
 		scene->painter->arguments(scene->painter, &scene->scratch, fields);
-	return (struct dsu_stroke){ ts, scene->scratch.start, scene->scratch.at - scene->scratch.start,
-				    flows };
+	return (struct dsu_stroke){ ts, scene->scratch.start,
+				    scene->scratch.at - scene->scratch.start, flows };
 }
 
 static void remark(struct dsu_scene *scene, const char *name, const char *text)
@@ -112,7 +113,8 @@ static void draw_span(struct dsu_span *span, const struct dsu_event *end, void *
 	}
 	last = stroke_of(scene, span->end, end ? dsu_event_fields(end) : NULL, &flows);
 
-	struct dsu_track *track = opening->track ?: dsu_track_of(&scene->tracks, end ?: &span->begin);
+	struct dsu_track *track = opening->track ?:
+						   dsu_track_of(&scene->tracks, end ?: &span->begin);
 
 	if (span->crosses)
 		track = dsu_free_lane(&scene->tracks, track, first.ts, last.ts);
@@ -121,7 +123,8 @@ static void draw_span(struct dsu_span *span, const struct dsu_event *end, void *
 
 static void draw_declared_span(const struct dsu_flow *flow, void *context)
 {
-	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE], *effect = &flow->ends[DSU_EFFECT];
+	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
+				  *effect = &flow->ends[DSU_EFFECT];
 	struct dsu_scene *scene = context;
 	const struct dsu_flow_rule *rule = &scene->flows.rules.items[flow->rule];
 	struct dsu_slice_name name = { rule->name, scene->timeline->classes.count +
@@ -141,23 +144,25 @@ static void draw_declared_span(const struct dsu_flow *flow, void *context)
 		remark(scene, "incomplete", "its end precedes its begin");
 	last = stroke_of(scene, end, NULL, &no_flows);
 	scene->painter->slice(scene->painter,
-			      dsu_free_lane(&scene->tracks, dsu_declared_track(&scene->tracks, rule->name),
+			      dsu_free_lane(&scene->tracks,
+					    dsu_declared_track(&scene->tracks, rule->name),
 					    first.ts, end),
 			      name, &first, &last);
 }
 
-static void keep_opening(struct dsu_scene *scene, struct dsu_span *span, const struct dsu_event *event,
-			 const struct dsu_flow_marks *flows)
+static void keep_opening(struct dsu_scene *scene, struct dsu_span *span,
+			 const struct dsu_event *event, const struct dsu_flow_marks *flows)
 {
 	struct dsu_stroke stroke = stroke_of(scene, event->ts, dsu_event_fields(event), flows);
-	struct opening *opening = (void *)dsu_vector_extend(&span->memo, sizeof(*opening) + stroke.size);
+	struct opening *opening =
+		(void *)dsu_vector_extend(&span->memo, sizeof(*opening) + stroke.size);
 
 	scene->timeline->out_of_memory |= !opening;
 	if (!opening)
 		return;
 	/* A host thread's name is in the event, which will be gone. */
-	opening->track = span->marked && !event->source->card ? dsu_track_of(&scene->tracks, event) :
-								NULL;
+	opening->track =
+		span->marked && !event->source->card ? dsu_track_of(&scene->tracks, event) : NULL;
 	opening->flows.count = flows->count;
 	for (unsigned int i = 0; i < flows->count; i++)
 		opening->flows.items[i] = flows->items[i];
@@ -171,10 +176,10 @@ static void draw_counters(struct dsu_scene *scene, const struct dsu_event *event
 
 		if (value && (dsu_value_is_integer(value) || value->type == DSU_TYPE_FLOAT) &&
 		    dsu_glob_match(counter->event, event->class->name))
-			scene->painter->counter(
-				scene->painter,
-				dsu_counter_track(&scene->tracks, event->source, counter->name),
-				event->ts, value);
+			scene->painter->counter(scene->painter,
+						dsu_counter_track(&scene->tracks, event->source,
+								  counter->name),
+						event->ts, value);
 	}
 }
 
@@ -259,14 +264,15 @@ static struct dsu_error *add_counter(struct dsu_scene *scene, const char *text)
 					     &counter.field) :
 		       dsu_no_memory());
 	dsu_vector_for_each(class, &scene->timeline->classes)
-		scene->roles[(*class)->index].has_counter |= dsu_glob_match(counter.event, (*class)->name);
+		scene->roles[(*class)->index].has_counter |=
+			dsu_glob_match(counter.event, (*class)->name);
 	return dsu_vector_push(&scene->counters, counter) ? NULL : dsu_no_memory();
 }
 
 struct dsu_error *dsu_scene_create(struct dsu_timeline *timeline,
 				   const struct dsu_selection *selection,
-				   const struct dsu_flow_args *declared, const dsu_strings *counters,
-				   struct dsu_scene **out)
+				   const struct dsu_flow_args *declared,
+				   const dsu_strings *counters, struct dsu_scene **out)
 {
 	struct dsu_scene *scene = calloc(1, sizeof(*scene));
 
@@ -283,7 +289,8 @@ struct dsu_error *dsu_scene_create(struct dsu_timeline *timeline,
 	DSU_TRY(dsu_spans_init(&scene->spans, timeline, draw_span, scene));
 	DSU_TRY(dsu_flows_init(&scene->flows, timeline, declared, draw_declared_span, scene));
 	dsu_vector_for_each(class, &timeline->classes)
-		scene->roles[(*class)->index].names_thread = !strcmp((*class)->name, "os:thread_name");
+		scene->roles[(*class)->index].names_thread =
+			!strcmp((*class)->name, "os:thread_name");
 	dsu_vector_for_each(text, counters)
 		DSU_TRY(add_counter(scene, *text));
 	return NULL;

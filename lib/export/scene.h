@@ -54,7 +54,8 @@ struct dsu_painter {
 };
 
 /* NULL if memory is short. */
-struct dsu_painter *dsu_perfetto_painter(struct dsu_output *out, const struct dsu_timeline *timeline);
+struct dsu_painter *dsu_perfetto_painter(struct dsu_output *out,
+					 const struct dsu_timeline *timeline);
 struct dsu_painter *dsu_chrome_painter(struct dsu_output *out, const struct dsu_timeline *timeline);
 
 struct dsu_scene;
@@ -62,8 +63,8 @@ struct dsu_scene;
 /* @counters are "EVENT.FIELD". The caller frees *@out, also after a failure. */
 struct dsu_error *dsu_scene_create(struct dsu_timeline *timeline,
 				   const struct dsu_selection *selection,
-				   const struct dsu_flow_args *declared, const dsu_strings *counters,
-				   struct dsu_scene **out);
+				   const struct dsu_flow_args *declared,
+				   const dsu_strings *counters, struct dsu_scene **out);
 /* Finishes @painter. */
 struct dsu_error *dsu_scene_draw(struct dsu_scene *scene, struct dsu_painter *painter,
 				 struct dsu_tally *tally);

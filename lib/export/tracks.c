@@ -4,7 +4,10 @@
 #include "base/file.h"
 
 /* Keys have a pointer, or one of these, in their high half. */
-enum { HOST_THREAD = 1, HOST_DOMAIN };
+enum {
+	HOST_THREAD = 1,
+	HOST_DOMAIN
+};
 
 /* Takes the name over. */
 static struct dsu_track *add(struct dsu_tracks *tracks, struct dsu_key key, struct dsu_track model)
@@ -29,7 +32,8 @@ static struct dsu_track *domain_track(struct dsu_tracks *tracks, enum dsu_domain
 	struct dsu_key key = { HOST_DOMAIN, domain };
 
 	return dsu_table_get(&tracks->by_purpose, key) ?:
-		       add(tracks, key, (struct dsu_track){ .name = strdup(dsu_domain_name(domain)) });
+							 add(tracks, key,
+							     (struct dsu_track){ .name = strdup(dsu_domain_name(domain)) });
 }
 
 static struct dsu_track *source_track(struct dsu_tracks *tracks, const struct dsu_source *source)
@@ -43,9 +47,10 @@ static struct dsu_track *source_track(struct dsu_tracks *tracks, const struct ds
 	if (!source->card)
 		model.parent = domain_track(tracks, source->domain);
 	else if (source->cluster != DSU_NOWHERE)
-		model.parent = source_track(
-			tracks, dsu_card_source(source->card, on_core ? source->cluster : DSU_STREAM_CARD,
-						DSU_CORE_NONE));
+		model.parent = source_track(tracks, dsu_card_source(source->card,
+								    on_core ? source->cluster :
+									      DSU_STREAM_CARD,
+								    DSU_CORE_NONE));
 	model.name = strdup(source->name);
 	model.rank = on_core ? source->core : source->cluster;
 	return add(tracks, key, model);
@@ -68,7 +73,8 @@ void dsu_tracks_name_thread(struct dsu_tracks *tracks, const struct dsu_event *n
 
 static struct dsu_track firmware_thread(struct dsu_tracks *tracks, const struct dsu_event *event)
 {
-	const char *name = dsu_table_get(&tracks->thread_names, name_key(event->source, event->thread));
+	const char *name =
+		dsu_table_get(&tracks->thread_names, name_key(event->source, event->thread));
 
 	return (struct dsu_track){
 		.parent = source_track(tracks, event->source),
@@ -100,7 +106,8 @@ struct dsu_track *dsu_track_of(struct dsu_tracks *tracks, const struct dsu_event
 	if (!event->thread)
 		return source_track(tracks, event->source);
 	return dsu_table_get(&tracks->by_purpose, key) ?:
-		       add(tracks, key, on_card ? firmware_thread(tracks, event) : host_thread(event));
+							 add(tracks, key,
+			     on_card ? firmware_thread(tracks, event) : host_thread(event));
 }
 
 struct dsu_track *dsu_counter_track(struct dsu_tracks *tracks, const struct dsu_source *source,
@@ -109,10 +116,10 @@ struct dsu_track *dsu_counter_track(struct dsu_tracks *tracks, const struct dsu_
 	struct dsu_key key = { (uintptr_t)name, (uintptr_t)source };
 
 	return dsu_table_get(&tracks->by_purpose, key) ?:
-		       add(tracks, key,
-			   (struct dsu_track){ .parent = source_track(tracks, source),
-					       .name = strdup(name),
-					       .is_counter = true });
+							 add(tracks, key,
+							     (struct dsu_track){ .parent = source_track(tracks, source),
+										 .name = strdup(name),
+										 .is_counter = true });
 }
 
 struct dsu_track *dsu_declared_track(struct dsu_tracks *tracks, const char *name)
@@ -130,11 +137,12 @@ struct dsu_track *dsu_free_lane(struct dsu_tracks *tracks, struct dsu_track *tra
 
 	for (int number = 1; lane == track || lane->taken_until > begin; number++) {
 		if (!lane->next_lane)
-			lane->next_lane = add(tracks, (struct dsu_key){ (uintptr_t)lane, 0 },
-					      (struct dsu_track){ .parent = track,
-								  .name = dsu_format("%s, lane %d",
-										     track->name, number),
-								  .rank = number });
+			lane->next_lane =
+				add(tracks, (struct dsu_key){ (uintptr_t)lane, 0 },
+				    (struct dsu_track){
+					    .parent = track,
+					    .name = dsu_format("%s, lane %d", track->name, number),
+					    .rank = number });
 		if (tracks->timeline->out_of_memory)
 			return track;
 		lane = lane->next_lane;

@@ -27,8 +27,9 @@ struct dsu_error *dsu_channel_attach(struct dsu_channel *channel)
 	};
 
 	if (link->capture_only && start.size > DSU_RING_MAX_CAPTURE_ONLY)
-		return dsu_fail(DSU_ERROR_TOO_LARGE, "%s: this node allows a --buffer-size of at most %s",
-				link->path, dsu_size_label(DSU_RING_MAX_CAPTURE_ONLY).text);
+		return dsu_fail(DSU_ERROR_TOO_LARGE,
+				"%s: this node allows a --buffer-size of at most %s", link->path,
+				dsu_size_label(DSU_RING_MAX_CAPTURE_ONLY).text);
 	DSU_TRY(dsu_link_request(link, DSU_IOC_TRACE_START, &start));
 	channel->ring = link->ops->map_ring(link, start.size);
 	if (!channel->ring)
@@ -38,7 +39,8 @@ struct dsu_error *dsu_channel_attach(struct dsu_channel *channel)
 	DSU_TRY(dsu_link_status(link, channel->status));
 	channel->active = dsu_channel_clusters_in(channel, DSU_CLUSTER_RUNNING);
 	if (link->capture_only && !channel->plan->lossy)
-		dsu_say("%s: this node may not stall the firmware, so the capture is lossy", link->path);
+		dsu_say("%s: this node may not stall the firmware, so the capture is lossy",
+			link->path);
 	return NULL;
 }
 
@@ -64,7 +66,8 @@ struct dsu_error *dsu_channel_begin(struct dsu_channel *channel,
 	header.id = link->id;
 	header.running = channel->active;
 	header.card = link->card;
-	DSU_TRY(dsu_sink_open(&channel->sink, dsu_format("%s/card%u.dsu", plan->folder, channel->number),
+	DSU_TRY(dsu_sink_open(&channel->sink,
+			      dsu_format("%s/card%u.dsu", plan->folder, channel->number),
 			      size_limit, plan->flight_size));
 	dsu_writer_put(&channel->sink.writer, DSU_CHUNK_HEADER, &header, sizeof(header));
 	if (plan->live || plan->triggers.count) {
@@ -115,7 +118,8 @@ static void copy_rate_changes(struct dsu_channel *channel, const struct dsu_bloc
 		if (record.id != DSU_ID_RATE || record.size < sizeof(uint64_t))
 			continue;
 
-		struct dsu_capture_rate rate = { record.time, dsu_load64(record.payload), block->epoch, 0 };
+		struct dsu_capture_rate rate = { record.time, dsu_load64(record.payload),
+						 block->epoch, 0 };
 
 		dsu_writer_put(&channel->sink.writer, DSU_CHUNK_RATE, &rate, sizeof(rate));
 		if (channel->tap.writer.path)
@@ -123,7 +127,8 @@ static void copy_rate_changes(struct dsu_channel *channel, const struct dsu_bloc
 	}
 }
 
-static void copy_from_ring(const struct dsu_channel *channel, void *to, uint32_t from, uint32_t size)
+static void copy_from_ring(const struct dsu_channel *channel, void *to, uint32_t from,
+			   uint32_t size)
 {
 	uint32_t offset = from & (channel->ring_size - 1);
 	uint32_t first = MIN(size, channel->ring_size - offset);
@@ -165,7 +170,8 @@ static void move_blocks(struct dsu_channel *channel, uint32_t head)
 			     SLICE_MAX);
 	uint64_t garbage = 0;
 
-	for (uint32_t start = channel->tail; channel->tail != head && channel->tail - start < slice;) {
+	for (uint32_t start = channel->tail;
+	     channel->tail != head && channel->tail - start < slice;) {
 		struct dsu_block block;
 
 		copy_from_ring(channel, &block, channel->tail, sizeof(block));

@@ -100,8 +100,9 @@ struct dsu_error *dsu_simulator_start(struct dsu_simulator *simulator, const cha
 				DSU_CHILD_HELPER, &simulator->pid));
 	while (access(simulator->socket, F_OK)) {
 		if (dsu_child_ended(&simulator->pid, 1, &status) || dsu_now_ns() > deadline)
-			return dsu_fail(status == EX_USAGE ? DSU_ERROR_USAGE : DSU_ERROR_GONE,
-					"the simulator did not start; 'dsu-sim --help' lists its settings");
+			return dsu_fail(
+				status == EX_USAGE ? DSU_ERROR_USAGE : DSU_ERROR_GONE,
+				"the simulator did not start; 'dsu-sim --help' lists its settings");
 	}
 	return NULL;
 }

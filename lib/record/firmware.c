@@ -41,7 +41,8 @@ static struct dsu_error *borrow_images(struct dsu_channel *channel)
 
 		if (!status[i].generation || channel->loaded & BIT_ULL(i))
 			continue;
-		*image = (struct dsu_borrowed_image){ .generation = status[i].generation, .cluster = i };
+		*image = (struct dsu_borrowed_image){ .generation = status[i].generation,
+						      .cluster = i };
 		DSU_TRY(dsu_link_catalog(link, image->generation, 0, &image->catalog));
 		channel->borrowed_count++;
 		if (channel->plan->events.count)
@@ -62,7 +63,8 @@ static bool gather_names(const struct dsu_firmware *firmware, const struct dsu_c
 			stored &= dsu_catalog_names(channel->borrowed[i].catalog, names);
 		for (size_t i = 0; i < channel->catalogs.capacity; i++) {
 			if (channel->catalogs.slots[i].value)
-				stored &= dsu_catalog_names(channel->catalogs.slots[i].value, names);
+				stored &=
+					dsu_catalog_names(channel->catalogs.slots[i].value, names);
 		}
 	}
 	return stored;
@@ -72,7 +74,8 @@ struct dsu_error *dsu_firmware_check_patterns(const struct dsu_firmware *firmwar
 					      const struct dsu_channel *channels, size_t count)
 {
 	dsu_strings names = { 0 };
-	struct dsu_error *err = gather_names(firmware, channels, count, &names) ? NULL : dsu_no_memory();
+	struct dsu_error *err = gather_names(firmware, channels, count, &names) ? NULL :
+										  dsu_no_memory();
 
 	dsu_vector_for_each(glob, &channels->plan->events)
 		err = err ?: dsu_glob_require(*glob, &names, "tracepoint", "-e");
@@ -98,8 +101,8 @@ static struct dsu_error *require_some_tracepoint(const struct dsu_firmware *firm
 }
 
 struct dsu_error *dsu_firmware_prepare(struct dsu_firmware *firmware,
-				       const struct dsu_record_plan *plan, struct dsu_channel *channels,
-				       size_t count)
+				       const struct dsu_record_plan *plan,
+				       struct dsu_channel *channels, size_t count)
 {
 	bool any_running = false;
 
@@ -109,8 +112,9 @@ struct dsu_error *dsu_firmware_prepare(struct dsu_firmware *firmware,
 		if (placed)
 			placed->clusters = calloc(count, sizeof(*placed->clusters));
 		for (size_t i = 0; i < count; i++)
-			DSU_TRY(placed && placed->clusters ? place(placed, *argument, &channels[i], i) :
-							     dsu_no_memory());
+			DSU_TRY(placed && placed->clusters ?
+					place(placed, *argument, &channels[i], i) :
+					dsu_no_memory());
 	}
 	dsu_vector_for_each(path, &plan->described_images) {
 		struct dsu_placed_image *placed = add_image(firmware);
@@ -151,9 +155,10 @@ static struct dsu_error *leave_patterns(struct dsu_channel *channel)
 	dsu_vector_for_each(glob, &channel->plan->events) {
 		end = memccpy(end, *glob, 0, text + sizeof(text) - end);
 		if (!end)
-			return dsu_fail(DSU_ERROR_TOO_LARGE,
-					"-e: the patterns have at most %zu bytes in all; use wildcards",
-					sizeof(text));
+			return dsu_fail(
+				DSU_ERROR_TOO_LARGE,
+				"-e: the patterns have at most %zu bytes in all; use wildcards",
+				sizeof(text));
 	}
 	command.size = end - text;
 	return dsu_link_command(channel->dev->link, &command, text);
@@ -187,7 +192,8 @@ struct dsu_error *dsu_firmware_launch(const struct dsu_firmware *firmware,
 
 		if (!placed->clusters)
 			continue;
-		if (!plan->events_chosen && catalog->sites.count && !dsu_catalog_any_enabled(catalog)) {
+		if (!plan->events_chosen && catalog->sites.count &&
+		    !dsu_catalog_any_enabled(catalog)) {
 			dsu_say("%s: its tracepoints are all off, so all are enabled; choose with -e",
 				placed->image->name);
 			DSU_TRY(dsu_image_switch(placed->image, "*", true));
@@ -209,7 +215,8 @@ void dsu_firmware_restore(struct dsu_channel *channel)
 		dsu_strings names = { 0 };
 
 		dsu_vector_for_each(tp, &image->catalog->tracepoints) {
-			if (!tp->sites->enabled && dsu_glob_match_any(&channel->plan->events, tp->name))
+			if (!tp->sites->enabled &&
+			    dsu_glob_match_any(&channel->plan->events, tp->name))
 				dsu_vector_push(&names, tp->name);
 		}
 		/* It fails if the image has been replaced, and then there is nothing to restore. */

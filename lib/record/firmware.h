@@ -10,15 +10,16 @@ struct dsu_firmware {
 		struct dsu_image *image;
 		/* For each channel; NULL for an image that is only described. */
 		uint64_t *clusters;
-	}) images;
+	})
+	images;
 	/* The patterns have been held against all that can come. */
 	bool patterns_checked;
 };
 
 /* Read and check the plan's images. The caller frees @firmware, also after a failure. */
 struct dsu_error *dsu_firmware_prepare(struct dsu_firmware *firmware,
-				       const struct dsu_record_plan *plan, struct dsu_channel *channels,
-				       size_t count);
+				       const struct dsu_record_plan *plan,
+				       struct dsu_channel *channels, size_t count);
 void dsu_firmware_free(struct dsu_firmware *firmware);
 
 /* An error if a pattern matches nothing in the images, on the cards or in what was recorded. */

@@ -23,7 +23,8 @@
 
 static struct dsu_error *start_daemon(struct dsu_lttng *lttng)
 {
-	char *argv[] = { "lttng-sessiond", dsu_plan_has_kernel(lttng->plan) ? NULL : "--no-kernel", NULL };
+	char *argv[] = { "lttng-sessiond", dsu_plan_has_kernel(lttng->plan) ? NULL : "--no-kernel",
+			 NULL };
 	struct dsu_error *err = dsu_child_start(argv, DSU_CHILD_DAEMON, &lttng->daemon);
 	int64_t deadline = dsu_deadline(DAEMON_START_MS);
 	int status;
@@ -86,7 +87,8 @@ static struct dsu_error *create(const char *name, const char *folder, bool snaps
 	struct lttng_session_descriptor *descriptor =
 		snapshots ? lttng_session_descriptor_snapshot_local_create(name, folder) :
 			    lttng_session_descriptor_local_create(name, folder);
-	enum lttng_error_code code = descriptor ? lttng_create_session_ext(descriptor) : LTTNG_ERR_INVALID;
+	enum lttng_error_code code = descriptor ? lttng_create_session_ext(descriptor) :
+						  LTTNG_ERR_INVALID;
 
 	lttng_session_descriptor_destroy(descriptor);
 	return dsu_lttng_check(code == LTTNG_OK ? 0 : -(int)code, "cannot create a session");
@@ -119,17 +121,19 @@ static struct dsu_error *start_ours(struct dsu_lttng *lttng)
 static struct dsu_error *adopt(struct dsu_lttng *lttng, const struct lttng_session *session)
 {
 	if (!session->snapshot_mode && session->path[0] != '/')
-		return dsu_fail(DSU_ERROR_INVALID,
-				"--session %s: its trace does not go to a folder of this machine; create "
-				"it with --output or --snapshot",
-				session->name);
+		return dsu_fail(
+			DSU_ERROR_INVALID,
+			"--session %s: its trace does not go to a folder of this machine; create "
+			"it with --output or --snapshot",
+			session->name);
 	lttng->snapshots = session->snapshot_mode;
 	lttng->was_running = session->enabled;
 	lttng->own_path = strdup(session->path);
 	if (!lttng->own_path)
 		return dsu_no_memory();
 	if (!lttng->was_running)
-		DSU_TRY(dsu_lttng_check(lttng_start_tracing(session->name), "cannot start the session"));
+		DSU_TRY(dsu_lttng_check(lttng_start_tracing(session->name),
+					"cannot start the session"));
 	lttng->name = lttng->plan->session;
 	return NULL;
 }
@@ -146,9 +150,9 @@ static struct dsu_error *start_users(struct dsu_lttng *lttng)
 			return adopt(lttng, &sessions[i]);
 		names[i] = sessions[i].name;
 	}
-	return dsu_glob_require(lttng->plan->session, &(dsu_strings){ names, count, 0 }, "session",
-				"LTTng") ?:
-		       dsu_fail(DSU_ERROR_INVALID, "--session: name one session, without wildcards");
+	return dsu_glob_require(lttng->plan->session, &(dsu_strings){ names, count, 0 }, "session", "LTTng") ?:
+		       dsu_fail(DSU_ERROR_INVALID,
+				"--session: name one session, without wildcards");
 }
 
 struct dsu_error *dsu_lttng_start(struct dsu_lttng *lttng, const struct dsu_record_plan *plan)
@@ -178,8 +182,9 @@ struct dsu_error *dsu_lttng_snapshot(const struct dsu_lttng *lttng)
 	result = lttng_snapshot_output_set_local_path(lttng->folder, output) ?:
 			 lttng_snapshot_record(lttng->name, output, 0);
 	lttng_snapshot_output_destroy(output);
-	return result == -LTTNG_ERR_SNAPSHOT_NODATA ? NULL :
-						      dsu_lttng_check(result, "cannot take a snapshot");
+	return result == -LTTNG_ERR_SNAPSHOT_NODATA ?
+		       NULL :
+		       dsu_lttng_check(result, "cannot take a snapshot");
 }
 
 /* lttng_stop_tracing() would look only every 200 ms. */
@@ -208,7 +213,9 @@ static struct dsu_error *check_user_patterns(const struct dsu_lttng *lttng)
 			dsu_vector_push(&names, timeline->classes.items[i]->name);
 	}
 	dsu_vector_for_each(glob, &lttng->plan->user)
-		err = err ?: dsu_glob_require(*glob, &names, "tracepoint of a program that ran", "-u");
+		err = err   ?:
+			      dsu_glob_require(*glob, &names, "tracepoint of a program that ran",
+					       "-u");
 	free(names.items);
 	dsu_timeline_close(timeline);
 	return err;

@@ -17,10 +17,12 @@ struct dsu_error *dsu_lttng_check(int result, const char *doing)
 	if (result >= 0)
 		return NULL;
 	if (result == -LTTNG_ERR_NEED_ROOT_SESSIOND)
-		way_out = "tracing the kernel takes root, or the group tracing and root's lttng-sessiond";
+		way_out =
+			"tracing the kernel takes root, or the group tracing and root's lttng-sessiond";
 	else if (result == -LTTNG_ERR_KERN_NA)
 		way_out = "install lttng-modules-dkms, and restart lttng-sessiond";
-	return dsu_fail(DSU_ERROR_SYSTEM, "LTTng: %s: %s; %s", doing, lttng_strerror(result), way_out);
+	return dsu_fail(DSU_ERROR_SYSTEM, "LTTng: %s: %s; %s", doing, lttng_strerror(result),
+			way_out);
 }
 
 static struct lttng_handle handle_for(const char *session, enum lttng_domain_type type)
@@ -35,7 +37,8 @@ static struct lttng_handle handle_for(const char *session, enum lttng_domain_typ
 	return handle;
 }
 
-static struct dsu_error *add_channel(struct lttng_handle *handle, uint64_t buffer_size, bool snapshots)
+static struct dsu_error *add_channel(struct lttng_handle *handle, uint64_t buffer_size,
+				     bool snapshots)
 {
 	struct lttng_channel *channel = lttng_channel_create(&handle->domain);
 	int result;
@@ -64,12 +67,14 @@ static struct dsu_error *set_up_domain(const struct dsu_lttng *lttng, struct ltt
 		LTTNG_EVENT_CONTEXT_PROCNAME,
 	};
 
-	DSU_TRY(add_channel(handle, lttng->plan->buffer_size ?: DEFAULT_BUFFER_SIZE, lttng->snapshots));
+	DSU_TRY(add_channel(handle, lttng->plan->buffer_size ?: DEFAULT_BUFFER_SIZE,
+			    lttng->snapshots));
 	for (size_t i = 0; i < ARRAY_SIZE(contexts); i++)
-		DSU_TRY(dsu_lttng_check(lttng_add_context(handle,
-							  &(struct lttng_event_context){ .ctx = contexts[i] },
-							  NULL, DSU_LTTNG_CHANNEL),
-					"cannot add threads as context"));
+		DSU_TRY(dsu_lttng_check(
+			lttng_add_context(handle,
+					  &(struct lttng_event_context){ .ctx = contexts[i] }, NULL,
+					  DSU_LTTNG_CHANNEL),
+			"cannot add threads as context"));
 	return NULL;
 }
 
@@ -98,9 +103,10 @@ static struct dsu_error *enable(struct lttng_handle *handle, enum lttng_event_ty
 	if (result == -LTTNG_ERR_KERN_EVENT_EXIST || result == -LTTNG_ERR_UST_EVENT_ENABLED)
 		return NULL;
 	if (result < 0 && type == LTTNG_EVENT_PROBE)
-		return dsu_fail(DSU_ERROR_NOT_FOUND,
-				"--kprobe: the kernel cannot probe '%s'; /proc/kallsyms lists its functions",
-				name);
+		return dsu_fail(
+			DSU_ERROR_NOT_FOUND,
+			"--kprobe: the kernel cannot probe '%s'; /proc/kallsyms lists its functions",
+			name);
 	return dsu_lttng_check(result, name);
 }
 
@@ -108,7 +114,8 @@ struct dsu_error *dsu_lttng_kernel_names(bool syscalls, dsu_strings *names, void
 {
 	struct lttng_handle handle = handle_for("", LTTNG_DOMAIN_KERNEL);
 	struct lttng_event *events = NULL;
-	int count = syscalls ? lttng_list_syscalls(&events) : lttng_list_tracepoints(&handle, &events);
+	int count = syscalls ? lttng_list_syscalls(&events) :
+			       lttng_list_tracepoints(&handle, &events);
 
 	*storage = events;
 	for (int i = 0; i < count; i++) {
@@ -122,9 +129,9 @@ struct dsu_error *dsu_lttng_kernel_names(bool syscalls, dsu_strings *names, void
 static struct dsu_error *enable_matching(struct lttng_handle *handle, enum lttng_event_type type,
 					 const char *glob, const dsu_strings *names)
 {
-	struct dsu_error *err = dsu_glob_require(glob, names,
-						 type == LTTNG_EVENT_SYSCALL ? "system call" : "tracepoint",
-						 "the kernel");
+	struct dsu_error *err = dsu_glob_require(
+		glob, names, type == LTTNG_EVENT_SYSCALL ? "system call" : "tracepoint",
+		"the kernel");
 
 	if (err && !strncmp(glob, "dsu_pcie", strlen("dsu_pcie")))
 		dsu_say("LTTng sees the driver's tracepoints once lttng-probe-dsu_pcie is loaded");
@@ -142,9 +149,9 @@ static struct dsu_error *enable_in_kernel(struct lttng_handle *handle, enum lttn
 {
 	__autofree void *storage = NULL;
 	dsu_strings names = { 0 };
-	struct dsu_error *err =
-		globs->count ? dsu_lttng_kernel_names(type == LTTNG_EVENT_SYSCALL, &names, &storage) :
-			       NULL;
+	struct dsu_error *err = globs->count ? dsu_lttng_kernel_names(type == LTTNG_EVENT_SYSCALL,
+								      &names, &storage) :
+					       NULL;
 
 	dsu_vector_for_each(glob, globs)
 		err = err ?: enable_matching(handle, type, *glob, &names);

@@ -39,9 +39,9 @@ static void detach_on_failure(struct dsu_recorder *recorder, struct dsu_channel 
 		return;
 	channel->attached = false;
 	/* So that a blocking FIFO does not wait for us. */
-	channel->dev->link->ops->request(
-		channel->dev->link, DSU_IOC_TRACE_SYNC,
-		&(struct dsu_trace_sync_args){ .flags = DSU_SYNC_FINISH, .tail = channel->tail });
+	channel->dev->link->ops->request(channel->dev->link, DSU_IOC_TRACE_SYNC,
+					 &(struct dsu_trace_sync_args){ .flags = DSU_SYNC_FINISH,
+									.tail = channel->tail });
 	note_failure(recorder, err);
 }
 
@@ -106,10 +106,12 @@ static void take_turn(struct dsu_recorder *recorder, struct pollfd *watched, int
 	dsu_for_each_channel(channel, recorder) {
 		if (!channel->attached || channel->drained)
 			continue;
-		watched[count++] = channel->dev->link->ops->watch(channel->dev->link, DSU_WATCH_NOTICE);
+		watched[count++] =
+			channel->dev->link->ops->watch(channel->dev->link, DSU_WATCH_NOTICE);
 		due = MIN(due, dsu_channel_due(channel));
 	}
-	poll(watched, count, dsu_ms_left(MIN(due, MIN(recorder->watcher.due, recorder->progress_due))));
+	poll(watched, count,
+	     dsu_ms_left(MIN(due, MIN(recorder->watcher.due, recorder->progress_due))));
 	if (watched[0].revents)
 		take_signals(recorder);
 	dsu_for_each_channel(channel, recorder) {
@@ -139,7 +141,8 @@ static bool every_main_has_returned(const struct dsu_recorder *recorder)
 			continue;
 		/* After a reset, whoever loaded the card is expected to do so again. */
 		if (!channel->loaded)
-			unfinished |= channel->active & dsu_channel_clusters_in(channel, DSU_CLUSTER_EMPTY);
+			unfinished |= channel->active &
+				      dsu_channel_clusters_in(channel, DSU_CLUSTER_EMPTY);
 		if (unfinished & (channel->loaded ?: ~0ULL))
 			return false;
 		any |= followed_clusters(channel) != 0;
@@ -182,7 +185,8 @@ static void drain(struct dsu_recorder *recorder, struct pollfd *watched)
 				deadline = dsu_deadline(DSU_COMMAND_TIMEOUT_MS);
 			else if (channel->attached && !channel->drained && dsu_now_ns() >= deadline)
 				detach_on_failure(recorder, channel,
-						  dsu_link_error(channel->dev->link->path, ETIMEDOUT));
+						  dsu_link_error(channel->dev->link->path,
+								 ETIMEDOUT));
 		}
 	}
 	watch_events(recorder, true);
@@ -210,8 +214,9 @@ static void finish(struct dsu_recorder *recorder)
 	note_failure(recorder, dsu_lttng_stop(&recorder->lttng));
 	dsu_child_stop(&recorder->command, COMMAND_GRACE_MS);
 	if (recorder->channel_count && !recorder->firmware.patterns_checked)
-		note_failure(recorder, dsu_firmware_check_patterns(&recorder->firmware, recorder->channels,
-								   recorder->channel_count));
+		note_failure(recorder,
+			     dsu_firmware_check_patterns(&recorder->firmware, recorder->channels,
+							 recorder->channel_count));
 }
 
 static int exit_status(const struct dsu_recorder *recorder)
@@ -222,7 +227,8 @@ static int exit_status(const struct dsu_recorder *recorder)
 	if (recorder->command_status && !recorder->interrupted)
 		return recorder->command_status;
 	dsu_for_each_channel(channel, recorder) {
-		uint64_t ours = recorder->plan->command ? channel->loaded : followed_clusters(channel);
+		uint64_t ours = recorder->plan->command ? channel->loaded :
+							  followed_clusters(channel);
 
 		dsu_for_each_bit(i, ours & channel->exited) {
 			if (channel->status[i].exit_status)

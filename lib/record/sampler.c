@@ -48,8 +48,9 @@ bool dsu_sampler_take(struct dsu_sampler *sampler, const struct dsu_record_plan 
 		}
 	}
 	if (error == INT64_MAX) {
-		sampler->due = dsu_now_ns() +
-			       (++sampler->failures < BURSTS_MAX ? DEFAULT_PERIOD_NS : SILENT_PERIOD_NS);
+		sampler->due =
+			dsu_now_ns() +
+			(++sampler->failures < BURSTS_MAX ? DEFAULT_PERIOD_NS : SILENT_PERIOD_NS);
 		return false;
 	}
 	sampler->failures = 0;

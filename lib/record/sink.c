@@ -50,7 +50,8 @@ static void write_if_room(struct dsu_sink *sink, const struct dsu_block *block, 
 {
 	uint64_t needed = block->size + 2 * sink->writer.vital.count + TRAILER_SIZE;
 
-	sink->full |= sink->size_limit && dsu_writer_size(&sink->writer) + needed > sink->size_limit;
+	sink->full |= sink->size_limit &&
+		      dsu_writer_size(&sink->writer) + needed > sink->size_limit;
 	if (sink->full)
 		leave_out(sink, block);
 	else

@@ -55,8 +55,9 @@ static struct dsu_error *open_cards(struct dsu_recorder *recorder)
 		return dsu_no_memory();
 	for (size_t i = 0; i < count; i++) {
 		struct dsu_channel *channel = &recorder->channels[recorder->channel_count++];
-		struct dsu_error *err = open_card(
-			channel, plan->cards.count ? plan->cards.items[i] : (struct dsu_card_choice){ 0 });
+		struct dsu_error *err = open_card(channel, plan->cards.count ?
+								   plan->cards.items[i] :
+								   (struct dsu_card_choice){ 0 });
 
 		channel->plan = plan;
 		if (err && !needs_a_card(plan) && dsu_error_code(err) == DSU_ERROR_NOT_FOUND) {
@@ -104,7 +105,8 @@ static struct dsu_error *begin_captures(struct dsu_recorder *recorder)
 		DSU_TRY(dsu_channel_begin(channel, &shared,
 					  recorder->plan->size_limit / recorder->channel_count));
 	dsu_for_each_channel(channel, recorder)
-		DSU_TRY(dsu_firmware_launch(&recorder->firmware, channel, channel - recorder->channels));
+		DSU_TRY(dsu_firmware_launch(&recorder->firmware, channel,
+					    channel - recorder->channels));
 	return NULL;
 }
 

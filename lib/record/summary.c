@@ -26,7 +26,8 @@ void dsu_recorder_show_progress(struct dsu_recorder *recorder)
 		dsu_show_progress("%.1f s: holding %s, %u dumps; Ctrl-C ends it ", seconds,
 				  dsu_size_label(held).text, recorder->dumps);
 	else
-		dsu_show_progress("%.1f s: %" PRIu64 " events, %" PRIu64 " lost, %s; Ctrl-C ends it ",
+		dsu_show_progress("%.1f s: %" PRIu64 " events, %" PRIu64
+				  " lost, %s; Ctrl-C ends it ",
 				  seconds, events, lost, dsu_size_label(size).text);
 }
 
@@ -37,7 +38,8 @@ static int64_t bound_of(const char *path, size_t *contradictions)
 	struct dsu_damage damage = { 0 };
 	struct dsu_capture capture;
 
-	dsu_error_free(dsu_capture_open(&capture, path, &damage) ?: dsu_clock_fit(&clock, &capture));
+	dsu_error_free(dsu_capture_open(&capture, path, &damage) ?:
+								   dsu_clock_fit(&clock, &capture));
 	dsu_clock_free(&clock);
 	dsu_capture_close(&capture);
 	dsu_damage_free(&damage);
@@ -69,8 +71,8 @@ static void summarise_card(const struct dsu_channel *channel)
 		dsu_say("card%u: the bound wanted was not reached; half of the best round trip was %s",
 			channel->number, dsu_duration_label(channel->sampler.best_error).text);
 	if (channel->garbage)
-		dsu_say("card%u: %" PRIu64 " bytes that the card sent were garbage", channel->number,
-			channel->garbage);
+		dsu_say("card%u: %" PRIu64 " bytes that the card sent were garbage",
+			channel->number, channel->garbage);
 	if (sink->lost)
 		dsu_say("card%u: to lose less, enable fewer tracepoints%s", channel->number,
 			plan->lossy ? ", or leave out --lossy" : "");

@@ -34,7 +34,8 @@ struct dsu_error *dsu_tap_seal(struct dsu_tap *tap)
 	struct dsu_capture_end end = { 0 };
 
 	for (size_t i = 0; i < tap->sample_count; i++)
-		dsu_writer_put(&tap->writer, DSU_CHUNK_SAMPLE, &tap->samples[i], sizeof(*tap->samples));
+		dsu_writer_put(&tap->writer, DSU_CHUNK_SAMPLE, &tap->samples[i],
+			       sizeof(*tap->samples));
 	dsu_vector_for_each(rate, &tap->rates)
 		dsu_writer_put(&tap->writer, DSU_CHUNK_RATE, rate, sizeof(*rate));
 	dsu_writer_put(&tap->writer, DSU_CHUNK_END, &end, sizeof(end));

@@ -37,7 +37,8 @@ static int64_t common_offset(const struct dsu_timeline *timeline, const struct d
 static void name_stranger(struct dsu_timeline *timeline, const struct dsu_time_base *base,
 			  const struct dsu_time_base *first)
 {
-	const char *how = "they are of different boots or hosts, and only their wall clocks line them up";
+	const char *how =
+		"they are of different boots or hosts, and only their wall clocks line them up";
 	char *warning;
 
 	if (!base->from_epoch || !first->from_epoch) {

@@ -37,7 +37,8 @@ static bool add_sources(struct dsu_timeline *timeline, struct dsu_card *card, un
 {
 	int cluster = stream == DSU_MAX_CLUSTERS ? DSU_NOWHERE : (int)stream;
 	int cores = (int)cores_of(card, stream);
-	struct dsu_source *sources = dsu_timeline_own(timeline, calloc(cores + 1, sizeof(*sources)));
+	struct dsu_source *sources =
+		dsu_timeline_own(timeline, calloc(cores + 1, sizeof(*sources)));
 
 	card->sources[stream] = sources;
 	for (int i = 0; sources && i <= cores; i++) {

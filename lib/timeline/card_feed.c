@@ -67,7 +67,8 @@ static const char *read_block(struct card_feed *self)
 	if (!dsu_walk_payload(&self->walk, self->bytes))
 		return "is damaged";
 	if (!dsu_block_records_valid(block) ||
-	    (event->segment && event->segment->epoch == block->epoch && block->first < event->cycles))
+	    (event->segment && event->segment->epoch == block->epoch &&
+	     block->first < event->cycles))
 		return "came garbled from the card";
 	if (block->events && dsu_capture_catalog_index(&self->card->capture, block->generation) < 0)
 		return "belongs to an image whose catalogue is missing";
@@ -112,7 +113,8 @@ static bool next_block(struct card_feed *self, int64_t not_before)
 			/* Only a marker can lie in an epoch that has no segment. */
 			if (!segment)
 				continue;
-			if (dsu_clock_map(segment, head->block.last) + card->base.offset < not_before) {
+			if (dsu_clock_map(segment, head->block.last) + card->base.offset <
+			    not_before) {
 				self->passed_over = true;
 				continue;
 			}
@@ -225,7 +227,8 @@ static bool give_control(struct card_feed *self)
 static inline bool give_event(struct card_feed *self)
 {
 	const struct dsu_record_reader *record = &self->reader;
-	const struct dsu_class *class = record->id < self->id_count ? self->classes[record->id] : NULL;
+	const struct dsu_class *class = record->id < self->id_count ? self->classes[record->id] :
+								      NULL;
 	struct dsu_event *event = &self->feed.event;
 
 	if (unlikely(!class || record->core >= self->cores))

@@ -98,7 +98,8 @@ struct dsu_ctf_class {
 
 static inline struct dsu_key dsu_ctf_class_key(const bt_event_class *class)
 {
-	return (struct dsu_key){ bt_stream_class_get_id(bt_event_class_borrow_stream_class_const(class)),
+	return (struct dsu_key){ bt_stream_class_get_id(
+					 bt_event_class_borrow_stream_class_const(class)),
 				 bt_event_class_get_id(class) };
 }
 

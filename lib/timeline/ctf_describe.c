@@ -140,7 +140,8 @@ static void add_class(struct dsu_ctf_trace *self, const bt_event_class *type,
 	*added = (struct dsu_ctf_class){
 		.class = class,
 		.thread_member = note_members(timeline, common_context),
-		.is_switch = self->base.domain == DSU_DOMAIN_KERNEL && !strcmp(name, "sched_switch"),
+		.is_switch = self->base.domain == DSU_DOMAIN_KERNEL &&
+			     !strcmp(name, "sched_switch"),
 	};
 	class->field_count = timeline->field_names.count - class->first_field;
 }
@@ -152,22 +153,24 @@ void dsu_ctf_describe(struct dsu_ctf_trace *trace, const bt_stream *stream)
 	if (!trace->described)
 		describe_trace(trace, stream);
 	for (uint64_t i = 0; i < bt_stream_class_get_event_class_count(type); i++) {
-		const bt_event_class *class = bt_stream_class_borrow_event_class_by_index_const(type, i);
+		const bt_event_class *class =
+			bt_stream_class_borrow_event_class_by_index_const(type, i);
 
 		if (!dsu_table_get(&trace->classes, dsu_ctf_class_key(class)))
 			add_class(trace, class,
-				  bt_stream_class_borrow_event_common_context_field_class_const(type));
+				  bt_stream_class_borrow_event_common_context_field_class_const(
+					  type));
 	}
 }
 
 /* The channels of one CPU are one source, and so are the user traces of several processes. */
-const struct dsu_source *dsu_ctf_source(struct dsu_ctf_trace *trace, const bt_stream *stream, int cpu)
+const struct dsu_source *dsu_ctf_source(struct dsu_ctf_trace *trace, const bt_stream *stream,
+					int cpu)
 {
 	struct dsu_timeline *timeline = trace->timeline;
-	__autofree char *name =
-		cpu == DSU_NOWHERE ?
-			dsu_format("%s/stream%" PRIu64, trace->name, bt_stream_get_id(stream)) :
-			dsu_format("%s/cpu%d", trace->name, cpu);
+	__autofree char *name = cpu == DSU_NOWHERE ? dsu_format("%s/stream%" PRIu64, trace->name,
+								bt_stream_get_id(stream)) :
+						     dsu_format("%s/cpu%d", trace->name, cpu);
 	struct dsu_source *source;
 
 	dsu_vector_for_each(known, &timeline->sources) {

@@ -47,8 +47,9 @@ static uint64_t member(const bt_field *structure, const char *name, uint64_t fal
 
 static void enter_packet(struct dsu_ctf_feed *self, const bt_packet *packet)
 {
-	uint64_t cpu = packet ? member(bt_packet_borrow_context_field_const(packet), "cpu_id", ~0ULL) :
-				~0ULL;
+	uint64_t cpu =
+		packet ? member(bt_packet_borrow_context_field_const(packet), "cpu_id", ~0ULL) :
+			 ~0ULL;
 
 	self->cluster = cpu;
 	if (self->trace->card)
@@ -68,7 +69,8 @@ static bool stamp(struct dsu_ctf_feed *self, const bt_clock_snapshot *snapshot)
 	if ((snapshot && bt_clock_snapshot_get_ns_from_origin(snapshot, &ns)) ||
 	    __builtin_sub_overflow(ns, base->own_offset, &ns) ||
 	    __builtin_add_overflow(ns, base->offset, &ns) || ns == DSU_END_OF_TIME) {
-		give_up(self, "this stream has a time that is out of range, and is read up to there");
+		give_up(self,
+			"this stream has a time that is out of range, and is read up to there");
 		return false;
 	}
 	event->ts = MAX(event->ts, ns);
@@ -80,9 +82,9 @@ static void place_on_card(struct dsu_ctf_feed *self, const bt_field *context)
 {
 	struct dsu_event *event = &self->feed.event;
 
-	event->source = dsu_card_source(self->trace->card, self->cluster,
-					member(context, "core", DSU_CORE_NONE)) ?:
-				self->source;
+	event->source =
+		dsu_card_source(self->trace->card, self->cluster, member(context, "core", DSU_CORE_NONE)) ?:
+			self->source;
 	event->cycles = member(context, "cycles", 0);
 }
 
@@ -105,15 +107,17 @@ static bool translate_event(struct dsu_ctf_feed *self, const bt_message *message
 	event->foreign = foreign;
 	event->thread = self->running;
 	if (class->thread_member >= 0)
-		event->thread = dsu_ctf_number(bt_field_structure_borrow_member_field_by_index_const(
-						       context, class->thread_member),
-					       0);
+		event->thread =
+			dsu_ctf_number(bt_field_structure_borrow_member_field_by_index_const(
+					       context, class->thread_member),
+				       0);
 	if (class->is_switch)
 		self->running = member(bt_event_borrow_payload_field_const(foreign), "next_tid", 0);
 	if (self->trace->card)
 		place_on_card(self, context);
-	return stamp(self, has_clock ? bt_message_event_borrow_default_clock_snapshot_const(message) :
-				       NULL);
+	return stamp(self, has_clock ?
+				   bt_message_event_borrow_default_clock_snapshot_const(message) :
+				   NULL);
 }
 
 /*

@@ -38,21 +38,24 @@ static void follow(struct filter *self, const bt_message *message)
 		bt_packet_get_ref(self->packet);
 		if (bt_stream_class_packets_have_beginning_default_clock_snapshot(type))
 			note_time(self,
-				  bt_message_packet_beginning_borrow_default_clock_snapshot_const(message));
+				  bt_message_packet_beginning_borrow_default_clock_snapshot_const(
+					  message));
 		break;
 	case BT_MESSAGE_TYPE_PACKET_END:
 		BT_PACKET_PUT_REF_AND_RESET(self->packet);
 		break;
 	case BT_MESSAGE_TYPE_EVENT:
 		if (bt_stream_class_borrow_default_clock_class_const(type))
-			note_time(self, bt_message_event_borrow_default_clock_snapshot_const(message));
+			note_time(self,
+				  bt_message_event_borrow_default_clock_snapshot_const(message));
 		break;
 	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
 		/* The sink wants the next packet to end where this does. */
 		if (bt_stream_class_discarded_events_have_default_clock_snapshots(type))
-			note_time(self,
-				  bt_message_discarded_events_borrow_end_default_clock_snapshot_const(
-					  message));
+			note_time(
+				self,
+				bt_message_discarded_events_borrow_end_default_clock_snapshot_const(
+					message));
 		break;
 	default:
 		break;
@@ -87,8 +90,9 @@ static const bt_message *next_kept(struct filter *self)
 	return message;
 }
 
-static bt_message_iterator_class_next_method_status
-next(bt_self_message_iterator *iterator, bt_message_array_const batch, uint64_t room, uint64_t *count)
+static bt_message_iterator_class_next_method_status next(bt_self_message_iterator *iterator,
+							 bt_message_array_const batch,
+							 uint64_t room, uint64_t *count)
 {
 	struct filter *self = bt_self_message_iterator_get_data(iterator);
 
@@ -102,9 +106,9 @@ next(bt_self_message_iterator *iterator, bt_message_array_const batch, uint64_t 
 			BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_END;
 }
 
-static bt_message_iterator_class_initialize_method_status
-start(bt_self_message_iterator *iterator, bt_self_message_iterator_configuration *configuration,
-      bt_self_component_port_output *port)
+static bt_message_iterator_class_initialize_method_status start(
+	bt_self_message_iterator *iterator, bt_self_message_iterator_configuration *configuration,
+	bt_self_component_port_output *port)
 {
 	bt_self_component *component = bt_self_message_iterator_borrow_component(iterator);
 	bt_self_component_port_input *input = bt_self_component_port_get_data(
@@ -112,8 +116,8 @@ start(bt_self_message_iterator *iterator, bt_self_message_iterator_configuration
 	struct filter *self = calloc(1, sizeof(*self));
 
 	(void)configuration;
-	if (!self ||
-	    bt_message_iterator_create_from_message_iterator(iterator, input, &self->feed.iterator)) {
+	if (!self || bt_message_iterator_create_from_message_iterator(iterator, input,
+								      &self->feed.iterator)) {
 		free(self);
 		return BT_MESSAGE_ITERATOR_CLASS_INITIALIZE_METHOD_STATUS_ERROR;
 	}
@@ -135,9 +139,9 @@ static void finish(bt_self_message_iterator *iterator)
 	free(self);
 }
 
-static bt_component_class_initialize_method_status
-add_ports(bt_self_component_filter *component, bt_self_component_filter_configuration *configuration,
-	  const bt_value *params, void *job)
+static bt_component_class_initialize_method_status add_ports(
+	bt_self_component_filter *component, bt_self_component_filter_configuration *configuration,
+	const bt_value *params, void *job)
 {
 	bt_self_component_port_input *input;
 
@@ -179,15 +183,16 @@ static const bt_component_filter *add_muxer_and_sink(bt_graph *graph, const char
 		!bt_value_map_insert_bool_entry(params, "quiet", BT_TRUE) &&
 		!bt_plugin_find("utils", BT_TRUE, BT_TRUE, BT_TRUE, BT_TRUE, BT_FALSE, &utils) &&
 		!bt_graph_add_filter_component(
-			graph, bt_plugin_borrow_filter_component_class_by_name_const(utils, "muxer"),
+			graph,
+			bt_plugin_borrow_filter_component_class_by_name_const(utils, "muxer"),
 			"muxer", NULL, BT_LOGGING_LEVEL_NONE, &muxer) &&
 		!bt_graph_add_sink_component(
 			graph,
 			bt_plugin_borrow_sink_component_class_by_name_const(dsu_ctf_plugin(), "fs"),
 			"sink", params, BT_LOGGING_LEVEL_NONE, &sink) &&
-		!bt_graph_connect_ports(graph,
-					bt_component_filter_borrow_output_port_by_index_const(muxer, 0),
-					bt_component_sink_borrow_input_port_by_index_const(sink, 0), NULL);
+		!bt_graph_connect_ports(
+			graph, bt_component_filter_borrow_output_port_by_index_const(muxer, 0),
+			bt_component_sink_borrow_input_port_by_index_const(sink, 0), NULL);
 
 	bt_plugin_put_ref(utils);
 	bt_value_put_ref(params);
@@ -208,11 +213,15 @@ static bool add_filters(bt_graph *graph, const bt_component_source *source,
 		ready = !bt_graph_add_filter_component_with_initialize_method_data(
 				graph, class, name, NULL, job, BT_LOGGING_LEVEL_NONE, &filter) &&
 			!bt_graph_connect_ports(
-				graph, bt_component_source_borrow_output_port_by_index_const(source, i),
-				bt_component_filter_borrow_input_port_by_index_const(filter, 0), NULL) &&
+				graph,
+				bt_component_source_borrow_output_port_by_index_const(source, i),
+				bt_component_filter_borrow_input_port_by_index_const(filter, 0),
+				NULL) &&
 			!bt_graph_connect_ports(
-				graph, bt_component_filter_borrow_output_port_by_index_const(filter, 0),
-				bt_component_filter_borrow_input_port_by_index_const(muxer, i), NULL);
+				graph,
+				bt_component_filter_borrow_output_port_by_index_const(filter, 0),
+				bt_component_filter_borrow_input_port_by_index_const(muxer, i),
+				NULL);
 	}
 	bt_component_class_filter_put_ref(class);
 	return ready;
@@ -224,8 +233,8 @@ struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const char *path,
 	struct job job = { trace, keep, context };
 	const bt_component_source *source;
 	bt_graph *graph;
-	struct dsu_error *err =
-		dsu_ctf_open_source(trace->scratch ? &trace->salvaged : &trace->folders, &graph, &source);
+	struct dsu_error *err = dsu_ctf_open_source(
+		trace->scratch ? &trace->salvaged : &trace->folders, &graph, &source);
 
 	if (!err && (!add_filters(graph, source, add_muxer_and_sink(graph, path), &job) ||
 		     bt_graph_run(graph)))

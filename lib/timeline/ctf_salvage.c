@@ -31,7 +31,8 @@ static uint64_t whole_packets(const char *folder, const char *name, uint64_t siz
 
 	if (!index)
 		return 0;
-	if (fread(&header, sizeof(header), 1, index) && be32toh(header.entry_size) >= sizeof(entry)) {
+	if (fread(&header, sizeof(header), 1, index) &&
+	    be32toh(header.entry_size) >= sizeof(entry)) {
 		while (fread(&entry, sizeof(entry), 1, index) && be64toh(entry.offset) == end &&
 		       dsu_fits(end, be64toh(entry.bits) / 8, size) &&
 		       !fseek(index, (long)(be32toh(header.entry_size) - sizeof(entry)), SEEK_CUR))
@@ -45,7 +46,8 @@ static bool opens(const char *folder)
 {
 	const bt_component_source *source;
 	bt_graph *graph;
-	struct dsu_error *err = dsu_ctf_open_source(&(dsu_strings){ &folder, 1, 1 }, &graph, &source);
+	struct dsu_error *err =
+		dsu_ctf_open_source(&(dsu_strings){ &folder, 1, 1 }, &graph, &source);
 
 	bt_graph_put_ref(graph);
 	dsu_error_free(err);
@@ -82,8 +84,8 @@ static void salvage_stream(struct dsu_ctf_trace *trace, const char *folder, cons
 
 static const char *new_folder(struct dsu_ctf_trace *trace, const char *folder, const char *use)
 {
-	char *path = dsu_timeline_own(
-		trace->timeline, dsu_format("%s/%s%zu", trace->scratch, use, trace->salvaged.count));
+	char *path = dsu_timeline_own(trace->timeline, dsu_format("%s/%s%zu", trace->scratch, use,
+								  trace->salvaged.count));
 	__autofree char *metadata = dsu_format("%s/metadata", folder);
 	__autofree char *original = metadata ? realpath(metadata, NULL) : NULL;
 	__autofree char *link = path ? dsu_format("%s/metadata", path) : NULL;

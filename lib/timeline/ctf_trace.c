@@ -88,7 +88,8 @@ struct dsu_error *dsu_ctf_add_folder(struct dsu_timeline *timeline, const char *
 
 	if (!dsu_ctf_plugin())
 		return dsu_fail(DSU_ERROR_NOT_FOUND,
-				"%s: Babeltrace's CTF plugin is missing; install libbabeltrace2-0", path);
+				"%s: Babeltrace's CTF plugin is missing; install libbabeltrace2-0",
+				path);
 	if (!folder)
 		return dsu_no_memory();
 	group = ask_about(folder, "babeltrace.support-info", "group");
@@ -138,16 +139,16 @@ struct dsu_error *dsu_ctf_open_source(const dsu_strings *folders, bt_graph **gra
 	return ready ? NULL : dsu_ctf_error(first, "this CTF trace is damaged");
 }
 
-static bt_graph_simple_sink_component_initialize_func_status
-hand_out(bt_message_iterator *iterator, void *place)
+static bt_graph_simple_sink_component_initialize_func_status hand_out(bt_message_iterator *iterator,
+								      void *place)
 {
 	bt_message_iterator_get_ref(iterator);
 	*(bt_message_iterator **)place = iterator;
 	return BT_GRAPH_SIMPLE_SINK_COMPONENT_INITIALIZE_FUNC_STATUS_OK;
 }
 
-static bt_graph_simple_sink_component_consume_func_status consume_nothing(bt_message_iterator *iterator,
-									  void *place)
+static bt_graph_simple_sink_component_consume_func_status consume_nothing(
+	bt_message_iterator *iterator, void *place)
 {
 	(void)iterator;
 	(void)place;
@@ -161,8 +162,8 @@ static bool add_sink(bt_graph *graph, const bt_component_source *source, uint64_
 	char name[32];
 
 	snprintf(name, sizeof(name), "sink%llu", (unsigned long long)port);
-	return !bt_graph_add_simple_sink_component(graph, name, hand_out, consume_nothing, NULL, place,
-						   &sink) &&
+	return !bt_graph_add_simple_sink_component(graph, name, hand_out, consume_nothing, NULL,
+						   place, &sink) &&
 	       !bt_graph_connect_ports(
 		       graph, bt_component_source_borrow_output_port_by_index_const(source, port),
 		       bt_component_sink_borrow_input_port_by_index_const(sink, 0), NULL);
@@ -201,11 +202,12 @@ struct dsu_error *dsu_ctf_trace_open(struct dsu_ctf_trace *trace)
 	struct dsu_error *err;
 
 	if (is_ctf2(first) && !(DSU_BABELTRACE_2_1 && bt_get_maximal_mip_version()))
-		return dsu_fail(DSU_ERROR_FORMAT,
-				"%s: is CTF 2, which Babeltrace 2.0 cannot read; build dsutrace with "
-				"Babeltrace 2.1 or later, or record with "
-				"'lttng create --trace-format=ctf-1.8'",
-				first);
+		return dsu_fail(
+			DSU_ERROR_FORMAT,
+			"%s: is CTF 2, which Babeltrace 2.0 cannot read; build dsutrace with "
+			"Babeltrace 2.1 or later, or record with "
+			"'lttng create --trace-format=ctf-1.8'",
+			first);
 	err = dsu_ctf_open_source(&trace->folders, &trace->graph, &source);
 	if (err) {
 		struct dsu_error *beyond_help = dsu_ctf_salvage(trace);

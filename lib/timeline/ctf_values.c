@@ -12,7 +12,8 @@ static bool is_a(bt_field_class_type type, bt_field_class_type kind)
 
 uint64_t dsu_ctf_number(const bt_field *field, uint64_t fallback)
 {
-	bt_field_class_type type = field ? bt_field_get_class_type(field) : BT_FIELD_CLASS_TYPE_BOOL;
+	bt_field_class_type type = field ? bt_field_get_class_type(field) :
+					   BT_FIELD_CLASS_TYPE_BOOL;
 
 	if (is_a(type, BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER))
 		return bt_field_integer_unsigned_get_value(field);
@@ -78,7 +79,8 @@ static bool convert_members(dsu_values *out, const bt_field *field, bool last, i
 	for (uint64_t i = 0; i < count; i++) {
 		if (!convert(out, bt_field_structure_borrow_member_field_by_index_const(field, i),
 			     bt_field_class_structure_member_get_name(
-				     bt_field_class_structure_borrow_member_by_index_const(class, i)),
+				     bt_field_class_structure_borrow_member_by_index_const(class,
+											   i)),
 			     last && i + 1 == count, depth))
 			return false;
 	}
@@ -90,8 +92,8 @@ static bool convert_elements(dsu_values *out, const bt_field *field, int depth)
 	uint64_t count = bt_field_array_get_length(field);
 
 	for (uint64_t i = 0; i < count; i++) {
-		if (!convert(out, bt_field_array_borrow_element_field_by_index_const(field, i), NULL,
-			     i + 1 == count, depth))
+		if (!convert(out, bt_field_array_borrow_element_field_by_index_const(field, i),
+			     NULL, i + 1 == count, depth))
 			return false;
 	}
 	return true;
@@ -124,10 +126,11 @@ static bool convert(dsu_values *out, const bt_field *field, const char *name, bo
 	struct dsu_value *value;
 
 	if (is_a(type, BT_FIELD_CLASS_TYPE_VARIANT))
-		return convert(out, bt_field_variant_borrow_selected_option_field_const(field), name,
-			       last, depth + 1);
+		return convert(out, bt_field_variant_borrow_selected_option_field_const(field),
+			       name, last, depth + 1);
 	if (is_a(type, BT_FIELD_CLASS_TYPE_OPTION))
-		return convert(out, bt_field_option_borrow_field_const(field), name, last, depth + 1);
+		return convert(out, bt_field_option_borrow_field_const(field), name, last,
+			       depth + 1);
 	value = dsu_vector_extend(out, 1);
 	if (!value)
 		return false;
@@ -152,7 +155,8 @@ static bool convert(dsu_values *out, const bt_field *field, const char *name, bo
 
 static bool has_members(const bt_field *field)
 {
-	return field && bt_field_class_structure_get_member_count(bt_field_borrow_class_const(field));
+	return field &&
+	       bt_field_class_structure_get_member_count(bt_field_borrow_class_const(field));
 }
 
 /* The members of two structs, either of which may be NULL, as one list. */

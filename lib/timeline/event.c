@@ -41,7 +41,8 @@ bool dsu_payload_valid(const struct dsu_tracepoint *tp, const uint8_t *payload, 
 	size_t used = 0;
 
 	for (unsigned int i = 0; i < tp->field_count && used <= size; i++)
-		used += tp->fields[i].size ?: strnlen((const char *)payload + used, size - used) + 1;
+		used += tp->fields[i].size ?:
+					     strnlen((const char *)payload + used, size - used) + 1;
 	return used == size;
 }
 
@@ -68,7 +69,8 @@ static const uint8_t *unpack_field(struct dsu_value *value, const struct dsu_fie
 	default:
 		value->type = field->is_signed ? DSU_TYPE_SIGNED : DSU_TYPE_UNSIGNED;
 		value->hex = field->format == DSU_FORMAT_HEX;
-		value->bits = field->is_signed ? (uint64_t)((int64_t)bits >> unused) : bits >> unused;
+		value->bits = field->is_signed ? (uint64_t)((int64_t)bits >> unused) :
+						 bits >> unused;
 	}
 	return at + field->size;
 }

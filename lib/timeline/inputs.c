@@ -57,7 +57,8 @@ static char *folder_below_root(const FTSENT *entry)
 	while (top->fts_level > 1)
 		top = top->fts_parent;
 	start = top->fts_pathlen - top->fts_namelen;
-	return strndup(entry->fts_path + start, entry->fts_pathlen - entry->fts_namelen - 1 - start);
+	return strndup(entry->fts_path + start,
+		       entry->fts_pathlen - entry->fts_namelen - 1 - start);
 }
 
 static void add_capture(struct search *search, const FTSENT *entry)
@@ -66,7 +67,8 @@ static void add_capture(struct search *search, const FTSENT *entry)
 
 	if (is_new(search, entry->fts_statp))
 		note_outcome(search,
-			     folder ? dsu_timeline_add_capture(search->timeline, entry->fts_path, folder) :
+			     folder ? dsu_timeline_add_capture(search->timeline, entry->fts_path,
+							       folder) :
 				      dsu_no_memory(),
 			     entry->fts_statp->st_size);
 }

@@ -14,7 +14,7 @@ void *dsu_timeline_own(struct dsu_timeline *timeline, void *memory)
 }
 
 struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const char *name,
-					       const struct dsu_tracepoint *tracepoint)
+					 const struct dsu_tracepoint *tracepoint)
 {
 	struct dsu_class *class = dsu_timeline_own(timeline, malloc(sizeof(*class)));
 	bool stored = class && dsu_vector_push(&timeline->classes, class);
@@ -133,8 +133,8 @@ static struct dsu_error *populate(struct dsu_timeline *timeline, const char *con
 			dsu_timeline_add_class(timeline, dsu_notes[note].name, &dsu_notes[note]);
 	DSU_TRY(dsu_timeline_add_inputs(timeline, paths, count));
 	dsu_timeline_align(timeline);
-	timeline->rounds = dsu_timeline_own(
-		timeline, calloc(timeline->feeds.count + 1, sizeof(*timeline->rounds)));
+	timeline->rounds = dsu_timeline_own(timeline, calloc(timeline->feeds.count + 1,
+							     sizeof(*timeline->rounds)));
 	DSU_TRY(dsu_timeline_failure(timeline));
 	dsu_vector_for_each(feed, &timeline->feeds)
 		(*feed)->advance(*feed, INT64_MIN);

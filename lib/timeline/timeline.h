@@ -50,7 +50,7 @@ struct dsu_timeline {
 	struct dsu_entrant {
 		int64_t ts;
 		size_t feed;
-	} *rounds;
+	} * rounds;
 	/* The winner has been handed out, and must be replaced first. */
 	bool taken;
 	int64_t first_ts;
@@ -82,7 +82,7 @@ struct dsu_timeline {
 /* These belong to the timeline. They give NULL, and set out_of_memory, if memory is short. */
 void *dsu_timeline_own(struct dsu_timeline *timeline, void *memory);
 struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const char *name,
-					       const struct dsu_tracepoint *tracepoint);
+					 const struct dsu_tracepoint *tracepoint);
 bool dsu_timeline_add_source(struct dsu_timeline *timeline, struct dsu_source *source);
 /* Closes @feed if it fails. */
 bool dsu_timeline_add_feed(struct dsu_timeline *timeline, struct dsu_feed *feed);
@@ -97,7 +97,8 @@ struct dsu_error *dsu_timeline_add_capture(struct dsu_timeline *timeline, const 
 bool dsu_timeline_add_card(struct dsu_timeline *timeline, struct dsu_card *card, const char *name);
 void dsu_card_free(struct dsu_card *card);
 /* NULL if the card has no such core. */
-const struct dsu_source *dsu_card_source(const struct dsu_card *card, uint16_t stream, uint8_t core);
+const struct dsu_source *dsu_card_source(const struct dsu_card *card, uint16_t stream,
+					 uint8_t core);
 bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, unsigned int stream);
 
 /* Choose each time base's offset, and find the strangers. */

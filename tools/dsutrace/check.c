@@ -22,7 +22,10 @@ struct report {
 	unsigned int faults;
 };
 
-enum gravity { NOTE, FAULT };
+enum gravity {
+	NOTE,
+	FAULT
+};
 
 __printf(5, 6) static void find(struct report *report, enum gravity gravity, const char *kind,
 				uint64_t count, const char *format, ...)
@@ -44,7 +47,8 @@ __printf(5, 6) static void find(struct report *report, enum gravity gravity, con
 		json_object_object_add(finding, "text", dsu_json_text(text));
 		json_object_array_add(report->findings, finding);
 	} else {
-		printf("%-5s  %-14s  %s\n", gravity == FAULT ? "FAULT" : "note", kind, dsu_printable(text));
+		printf("%-5s  %-14s  %s\n", gravity == FAULT ? "FAULT" : "note", kind,
+		       dsu_printable(text));
 	}
 	free(text);
 }
@@ -60,8 +64,8 @@ static void report_inputs(struct report *report)
 	const char *warning;
 
 	for (size_t i = 0; (warning = dsu_timeline_warning(timeline, i)); i++)
-		find(report, FAULT, i < timeline->strangers.count ? "unsynchronised" : "damage", 1, "%s",
-		     warning);
+		find(report, FAULT, i < timeline->strangers.count ? "unsynchronised" : "damage", 1,
+		     "%s", warning);
 	dsu_vector_for_each(card, &timeline->cards) {
 		const struct dsu_clock *clock = &(*card)->clock;
 
@@ -72,7 +76,8 @@ static void report_inputs(struct report *report)
 		else if (clock->contradictions)
 			find(report, FAULT, "clock", clock->contradictions,
 			     "%s: %zu samples contradict the wander limit; the bound is widened to %s",
-			     (*card)->name, clock->contradictions, dsu_duration_label(clock->bound_ns).text);
+			     (*card)->name, clock->contradictions,
+			     dsu_duration_label(clock->bound_ns).text);
 	}
 }
 
@@ -87,7 +92,8 @@ static void report_losses(struct report *report)
 
 		if (!lost || listed++ >= LOSING_SOURCES_MAX)
 			continue;
-		find(report, FAULT, "loss", lost, "%s lost %" PRIu64 " events", (*source)->name, lost);
+		find(report, FAULT, "loss", lost, "%s lost %" PRIu64 " events", (*source)->name,
+		     lost);
 		unlisted -= lost;
 	}
 	if (unlisted)
@@ -103,18 +109,21 @@ static void report_losses(struct report *report)
 		     tally->skipped);
 	if (tally->faults)
 		find(report, NOTE, "firmware", tally->faults,
-		     "the firmware crashed on %" PRIu64 " clusters; see the event dsu:fault", tally->faults);
+		     "the firmware crashed on %" PRIu64 " clusters; see the event dsu:fault",
+		     tally->faults);
 }
 
 static void report_flow(struct report *report, const struct dsu_flow_rule *rule,
 			const struct dsu_flow_verdict *verdict)
 {
-	const struct dsu_flow_end *cause = &verdict->worst[DSU_CAUSE], *effect = &verdict->worst[DSU_EFFECT];
+	const struct dsu_flow_end *cause = &verdict->worst[DSU_CAUSE],
+				  *effect = &verdict->worst[DSU_EFFECT];
 	uint64_t unmatched = verdict->unmatched[DSU_CAUSE] + verdict->unmatched[DSU_EFFECT];
 
 	if (verdict->reversed)
 		find(report, FAULT, "causality", verdict->reversed,
-		     "%s: %" PRIu64 " of %" PRIu64 " effects precede their causes beyond the bound; at "
+		     "%s: %" PRIu64 " of %" PRIu64
+		     " effects precede their causes beyond the bound; at "
 		     "worst %s on %s, at %.9f s, is %s before its cause on %s",
 		     rule->name, verdict->reversed, verdict->matched, effect->class->name,
 		     effect->source->name, seconds_in(report, effect->ts),
@@ -122,7 +131,8 @@ static void report_flow(struct report *report, const struct dsu_flow_rule *rule,
 	else if (verdict->matched > verdict->unchecked)
 		find(report, NOTE, "matched", verdict->matched - verdict->unchecked,
 		     "%s: %" PRIu64 " in order; the quickest took %s", rule->name,
-		     verdict->matched - verdict->unchecked, dsu_duration_label(verdict->shortest_ns).text);
+		     verdict->matched - verdict->unchecked,
+		     dsu_duration_label(verdict->shortest_ns).text);
 	if (verdict->unchecked)
 		find(report, NOTE, "unchecked", verdict->unchecked,
 		     "%s: %" PRIu64 " lack a clock bound, or the ENTER of their push", rule->name,
@@ -130,23 +140,27 @@ static void report_flow(struct report *report, const struct dsu_flow_rule *rule,
 	/* With no match at all, one side of our queues was simply not traced. */
 	if (unmatched && (verdict->matched || rule->kind >= DSU_FLOW_DECLARED))
 		find(report, NOTE, "unmatched", unmatched,
-		     "%s: %" PRIu64 " causes have no effect, and %" PRIu64 " effects no cause", rule->name,
-		     verdict->unmatched[DSU_CAUSE], verdict->unmatched[DSU_EFFECT]);
+		     "%s: %" PRIu64 " causes have no effect, and %" PRIu64 " effects no cause",
+		     rule->name, verdict->unmatched[DSU_CAUSE], verdict->unmatched[DSU_EFFECT]);
 }
 
-static void report_span(struct report *report, const char *name, const struct dsu_span_verdict *verdict)
+static void report_span(struct report *report, const char *name,
+			const struct dsu_span_verdict *verdict)
 {
 	uint64_t unbalanced = verdict->outcomes[DSU_SPAN_UNBALANCED];
-	uint64_t cut = verdict->outcomes[DSU_SPAN_CUT], disturbed = verdict->outcomes[DSU_SPAN_DISTURBED];
+	uint64_t cut = verdict->outcomes[DSU_SPAN_CUT],
+		 disturbed = verdict->outcomes[DSU_SPAN_DISTURBED];
 
 	if (unbalanced)
 		find(report, FAULT, "unbalanced", unbalanced,
 		     "%s: %" PRIu64 " spans lack an edge; one on %s, at %.9f s, has no %s", name,
-		     unbalanced, verdict->example_source->name, seconds_in(report, verdict->example_ts),
+		     unbalanced, verdict->example_source->name,
+		     seconds_in(report, verdict->example_ts),
 		     verdict->example_has_begin ? "end" : "begin");
 	if (cut || disturbed)
 		find(report, NOTE, "incomplete", cut + disturbed,
-		     "%s: %" PRIu64 " spans lack an edge that may lie outside the capture, and %" PRIu64
+		     "%s: %" PRIu64
+		     " spans lack an edge that may lie outside the capture, and %" PRIu64
 		     " met a loss or a switch",
 		     name, cut, disturbed);
 }
@@ -171,7 +185,8 @@ static bool print_report(const struct dsu_reader *reader, const struct dsu_check
 		spans += check->span_verdicts[i].outcomes[DSU_SPAN_COMPLETE];
 	}
 	if (!reader->json) {
-		printf("%s: %" PRIu64 " events, %" PRIu64 " spans, %" PRIu64 " messages; clock bound %s\n",
+		printf("%s: %" PRIu64 " events, %" PRIu64 " spans, %" PRIu64
+		       " messages; clock bound %s\n",
 		       report.faults ? "FAILED" : "ok", check->tally.events, spans, messages,
 		       bound == DSU_UNBOUNDED ? "unknown" : dsu_duration_label(bound).text);
 		return !report.faults;
@@ -209,4 +224,5 @@ static int run(int argc, char **argv)
 	return dsu_conclude(err, passed ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-const struct dsu_subcommand dsu_cmd_check = { "check", "Find out whether a trace can be trusted", run };
+const struct dsu_subcommand dsu_cmd_check = { "check", "Find out whether a trace can be trusted",
+					      run };

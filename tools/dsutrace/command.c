@@ -57,7 +57,7 @@ json_object *dsu_json_text(const char *text)
 
 void dsu_print_json(json_object *value)
 {
-	puts(json_object_to_json_string_ext(value,
-					    JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
+	puts(json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN |
+							   JSON_C_TO_STRING_NOSLASHESCAPE));
 	json_object_put(value);
 }

@@ -44,7 +44,8 @@ static json_object *describe(const struct dsu_pci_function *card)
 		__autofree char *text = dsu_read_line(folder, numbers[i]);
 
 		json_object_object_add(object, numbers[i],
-				       text ? json_object_new_uint64(strtoull(text, NULL, 10)) : NULL);
+				       text ? json_object_new_uint64(strtoull(text, NULL, 10)) :
+					      NULL);
 	}
 	return object;
 }

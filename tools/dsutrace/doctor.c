@@ -35,7 +35,8 @@ static bool module_is_loaded(const char *name)
 /* Without output, and with the shell's search of the PATH. */
 static bool succeeds(const char *command)
 {
-	__autofree char *quiet = dsu_format("PATH=$PATH:/sbin:/usr/sbin; %s >/dev/null 2>&1", command);
+	__autofree char *quiet =
+		dsu_format("PATH=$PATH:/sbin:/usr/sbin; %s >/dev/null 2>&1", command);
 
 	return quiet && !system(quiet); /* NOLINT(cert-env33-c): the commands are constants */
 }
@@ -57,9 +58,10 @@ static void check_node(int number, const char *suffix, const char *group)
 	if (dsu_error_code(err) != DSU_ERROR_PERMISSION)
 		remedy = strdup("see the kernel's log, with dmesg");
 	else if (!wanted || stat(path, &st) || st.st_gid != wanted->gr_gid)
-		remedy = dsu_format("as root: groupadd -f --system %s, copy udev/60-dsutrace.rules to "
-				    "/etc/udev/rules.d, and run udevadm trigger -s dsu",
-				    group);
+		remedy = dsu_format(
+			"as root: groupadd -f --system %s, copy udev/60-dsutrace.rules to "
+			"/etc/udev/rules.d, and run udevadm trigger -s dsu",
+			group);
 	else
 		remedy = dsu_format("sudo usermod -aG %s \"$USER\", and log in again", group);
 	verdict(remedy ?: "", "%s", dsu_error_message(err));
@@ -104,13 +106,14 @@ static void check_lttng(void)
 	verdict(dsu_ctf_plugin() ? NULL : "sudo apt install libbabeltrace2-0",
 		"Babeltrace's CTF plugin, for reading LTTng's traces, is %s",
 		dsu_ctf_plugin() ? "installed" : "missing");
-	verdict(daemon ? NULL : "sudo apt install lttng-tools", "lttng-sessiond, for -u and -k, is %s",
-		daemon ? "installed" : "missing");
+	verdict(daemon ? NULL : "sudo apt install lttng-tools",
+		"lttng-sessiond, for -u and -k, is %s", daemon ? "installed" : "missing");
 	verdict(modules ? NULL : "sudo apt install lttng-modules-dkms",
 		"LTTng's kernel modules, for -k, are %s", modules ? "installed" : "missing");
-	verdict(allowed ? NULL :
-			  "record as root; or sudo usermod -aG tracing \"$USER\", log in again, and "
-			  "have root start lttng-sessiond",
+	verdict(allowed ?
+			NULL :
+			"record as root; or sudo usermod -aG tracing \"$USER\", log in again, and "
+			"have root start lttng-sessiond",
 		"you may %strace the kernel", allowed ? "" : "not ");
 	verdict(probe ? NULL :
 			"make module LTTNG_MODULES=<its built source>, then sudo modprobe lttng-tracer "
@@ -132,4 +135,5 @@ static int run(int argc, char **argv)
 	return problems ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-const struct dsu_subcommand dsu_cmd_doctor = { "doctor", "Check the set-up, and say how to mend it", run };
+const struct dsu_subcommand dsu_cmd_doctor = { "doctor", "Check the set-up, and say how to mend it",
+					       run };

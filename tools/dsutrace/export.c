@@ -5,7 +5,9 @@
 #include "reader.h"
 #include "timeline/ctf.h"
 
-enum { KEY_COUNTER = 256 };
+enum {
+	KEY_COUNTER = 256
+};
 
 static const struct format {
 	const char *name;
@@ -35,7 +37,8 @@ static const struct format *find_format(struct argp_state *state, const char *na
 		if (!strcasecmp(name, formats[i].name))
 			return &formats[i];
 	}
-	argp_error(state, "--format: '%s' is neither perfetto nor chrome; for CTF use 'dsutrace merge'",
+	argp_error(state,
+		   "--format: '%s' is neither perfetto nor chrome; for CTF use 'dsutrace merge'",
 		   name);
 	return NULL;
 }
@@ -80,8 +83,8 @@ static struct dsu_error *open_output(struct dsu_output *out, const char *path)
 	if (!strcmp(path, "-"))
 		return dsu_output_init(out, STDOUT_FILENO, "standard output");
 	if (dsu_looks_like_capture(path) || lies_in_ctf(path))
-		return dsu_fail(DSU_ERROR_INVALID, "%s: is part of a trace; name another file for -o",
-				path);
+		return dsu_fail(DSU_ERROR_INVALID,
+				"%s: is part of a trace; name another file for -o", path);
 	return dsu_output_create(out, path);
 }
 
@@ -91,8 +94,8 @@ static struct dsu_error *export(struct arguments *args)
 	struct dsu_output out = { 0 };
 	struct dsu_painter *painter;
 	struct dsu_scene *scene;
-	struct dsu_error *err = dsu_scene_create(reader->timeline, &reader->selection, &reader->declared,
-						 &args->counters, &scene);
+	struct dsu_error *err = dsu_scene_create(reader->timeline, &reader->selection,
+						 &reader->declared, &args->counters, &scene);
 
 	err = err ?: open_output(&out, args->path);
 	if (!err) {
@@ -118,4 +121,5 @@ static int run(int argc, char **argv)
 	return dsu_reader_conclude(&args.reader, dsu_reader_open(&args.reader) ?: export(&args));
 }
 
-const struct dsu_subcommand dsu_cmd_export = { "export", "Write a file for Perfetto or Chrome", run };
+const struct dsu_subcommand dsu_cmd_export = { "export", "Write a file for Perfetto or Chrome",
+					       run };

@@ -41,9 +41,11 @@ static json_object *card_as_json(const struct dsu_card *card)
 				       NULL);
 	json_object_object_add(object, "wander_limit_ppm",
 			       json_object_new_double((double)header->wander_ppb / 1000));
-	json_object_object_add(object, "lossy", json_object_new_boolean(header->flags & DSU_CAPTURE_LOSSY));
+	json_object_object_add(object, "lossy",
+			       json_object_new_boolean(header->flags & DSU_CAPTURE_LOSSY));
 	json_object_object_add(object, "simulated",
-			       json_object_new_boolean(header->card.capabilities & DSU_CAP_SIMULATED));
+			       json_object_new_boolean(header->card.capabilities &
+						       DSU_CAP_SIMULATED));
 	dsu_vector_for_each(catalog, &card->capture.catalogs)
 		json_object_array_add(images, dsu_json_text((*catalog)->path));
 	return object;
@@ -59,10 +61,12 @@ static void print_json(const struct dsu_reader *reader, const uint64_t *by_domai
 	add_number(object, "events", tally->events);
 	add_number(object, "lost", tally->lost);
 	add_number(object, "damaged_bytes", timeline->damage.bytes);
-	json_object_object_add(object, "complete", json_object_new_boolean(!timeline->damage.places));
+	json_object_object_add(object, "complete",
+			       json_object_new_boolean(!timeline->damage.places));
 	json_object_object_add(object, "sync", sync);
 	add_bound(sync, dsu_timeline_bound(timeline));
-	json_object_object_add(sync, "common_clock", json_object_new_boolean(!timeline->strangers.count));
+	json_object_object_add(sync, "common_clock",
+			       json_object_new_boolean(!timeline->strangers.count));
 	add_number(object, "uncounted_losses", tally->uncounted_losses);
 	add_number(object, "skipped", tally->skipped);
 	add_number(object, "notes", tally->notes);
@@ -104,8 +108,9 @@ static void print_card(const struct dsu_card *card)
 	printf("\n  samples       %zu, in %zu segment%s; %zu contradict the wander limit of %g ppm/s\n",
 	       clock->samples, clock->segments.count, clock->segments.count == 1 ? "" : "s",
 	       clock->contradictions, (double)header->wander_ppb / 1000);
-	printf("  when full     %s\n",
-	       header->flags & DSU_CAPTURE_LOSSY ? "records are dropped and counted" : "cores stall");
+	printf("  when full     %s\n", header->flags & DSU_CAPTURE_LOSSY ?
+					       "records are dropped and counted" :
+					       "cores stall");
 	dsu_vector_for_each(catalog, &card->capture.catalogs)
 		printf("  image         %s (%016" PRIx64 ")\n", dsu_printable((*catalog)->path),
 		       (*catalog)->identity);
@@ -122,7 +127,8 @@ static void print_text(const struct dsu_reader *reader, const uint64_t *by_domai
 		if (by_domain[domain] && by_domain[domain] != tally->events)
 			printf("  %-13s %" PRIu64 "\n", dsu_domain_name(domain), by_domain[domain]);
 	}
-	printf("lost            %s%" PRIu64 "\n", tally->uncounted_losses ? "more than " : "", tally->lost);
+	printf("lost            %s%" PRIu64 "\n", tally->uncounted_losses ? "more than " : "",
+	       tally->lost);
 	if (tally->skipped)
 		printf("left out        %" PRIu64 "\n", tally->skipped);
 	printf("duration        %s\n", dsu_duration_label(tally->last_ts - tally->first_ts).text);
@@ -170,4 +176,5 @@ static int run(int argc, char **argv)
 	return dsu_reader_conclude(&reader, dsu_reader_open(&reader) ?: describe(&reader));
 }
 
-const struct dsu_subcommand dsu_cmd_info = { "info", "Show counts, losses and the clock bound", run };
+const struct dsu_subcommand dsu_cmd_info = { "info", "Show counts, losses and the clock bound",
+					     run };

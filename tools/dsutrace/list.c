@@ -20,7 +20,7 @@ struct listing {
 	uint64_t clusters;
 	struct places {
 		uint64_t on, off;
-	} *places;
+	} * places;
 };
 
 static const char *const format_names[] = { "dec", "hex", "float", "string" };
@@ -63,14 +63,17 @@ static json_object *as_json(const struct listing *listing, const struct dsu_trac
 	int provider_length = (int)strcspn(tp->name, ":");
 
 	add_text(object, "name", tp->name);
-	json_object_object_add(object, "provider", json_object_new_string_len(tp->name, provider_length));
+	json_object_object_add(object, "provider",
+			       json_object_new_string_len(tp->name, provider_length));
 	add_text(object, "event", tp->name + provider_length + 1);
 	add_text(object, "state", state_name(places));
 	json_object_object_add(object, "enabled", json_object_new_boolean(places.on != 0));
 	if (listing->card) {
 		add_text(object, "image", listing->catalog->path);
-		add_text(object, "clusters", dsu_clusters_label(listing->card, listing->clusters).text);
-		add_text(object, "enabled_clusters", dsu_clusters_label(listing->card, places.on).text);
+		add_text(object, "clusters",
+			 dsu_clusters_label(listing->card, listing->clusters).text);
+		add_text(object, "enabled_clusters",
+			 dsu_clusters_label(listing->card, places.on).text);
 	}
 	json_object_object_add(object, "locations", locations);
 	json_object_object_add(object, "fields", fields);
@@ -81,7 +84,8 @@ static json_object *as_json(const struct listing *listing, const struct dsu_trac
 		json_object_object_add(item, "address", json_object_new_uint64(site->address));
 		json_object_array_add(locations, item);
 	}
-	for (const struct dsu_field *field = tp->fields; field < tp->fields + tp->field_count; field++) {
+	for (const struct dsu_field *field = tp->fields; field < tp->fields + tp->field_count;
+	     field++) {
 		item = json_object_new_object();
 		add_text(item, "name", field->name);
 		json_object_object_add(item, "size", json_object_new_int(field->size));
@@ -99,7 +103,8 @@ static void print_text(const struct listing *listing, const struct dsu_tracepoin
 	if (listing->card && places.on && places.off)
 		printf(" (on: %s)", dsu_clusters_label(listing->card, places.on).text);
 	putchar('\n');
-	for (const struct dsu_field *field = tp->fields; field < tp->fields + tp->field_count; field++) {
+	for (const struct dsu_field *field = tp->fields; field < tp->fields + tp->field_count;
+	     field++) {
 		printf("    field %s: %s", field->name, format_names[field->format]);
 		if (field->size)
 			printf(", %u byte%s%s", field->size, field->size == 1 ? "" : "s",

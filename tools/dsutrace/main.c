@@ -8,8 +8,8 @@
 const char *argp_program_version = "dsutrace " DSU_VERSION;
 
 static const struct dsu_subcommand *const commands[] = {
-	&dsu_cmd_record, &dsu_cmd_list,	 &dsu_cmd_enable, &dsu_cmd_disable,
-	&dsu_cmd_print,	 &dsu_cmd_info,	 &dsu_cmd_check,  &dsu_cmd_merge,
+	&dsu_cmd_record, &dsu_cmd_list,	   &dsu_cmd_enable, &dsu_cmd_disable,
+	&dsu_cmd_print,	 &dsu_cmd_info,	   &dsu_cmd_check,  &dsu_cmd_merge,
 	&dsu_cmd_export, &dsu_cmd_devices, &dsu_cmd_doctor,
 };
 
@@ -28,7 +28,8 @@ static const struct dsu_subcommand *find(struct argp_state *state, const char *n
 			return commands[i];
 		names[i] = commands[i]->name;
 	}
-	err = dsu_glob_require(name, &(dsu_strings){ names, ARRAY_SIZE(names), 0 }, "command", name);
+	err = dsu_glob_require(name, &(dsu_strings){ names, ARRAY_SIZE(names), 0 }, "command",
+			       name);
 	argp_error(state, "%s", err ? dsu_error_message(err) : "name one command");
 	return NULL;
 }
@@ -38,7 +39,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	struct choice *choice = state->input;
 
 	if (key == ARGP_KEY_NO_ARGS)
-		argp_state_help(state, stderr, ARGP_HELP_SHORT_USAGE | ARGP_HELP_LONG | ARGP_HELP_EXIT_ERR);
+		argp_state_help(state, stderr,
+				ARGP_HELP_SHORT_USAGE | ARGP_HELP_LONG | ARGP_HELP_EXIT_ERR);
 	if (key != ARGP_KEY_ARG)
 		return ARGP_ERR_UNKNOWN;
 	*choice = (struct choice){ find(state, arg), state->next - 1 };
@@ -48,7 +50,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 int main(int argc, char **argv)
 {
-	struct argp_option options[ARRAY_SIZE(commands) + 2] = { { .doc = "Commands:", .group = 1 } };
+	struct argp_option options[ARRAY_SIZE(commands) + 2] = { { .doc = "Commands:",
+								   .group = 1 } };
 	const struct argp argp = {
 		.options = options,
 		.parser = parse,

@@ -46,9 +46,11 @@ static int run(int argc, char **argv)
 	err = err ?: dsu_merge(reader->timeline, &reader->selection, args.folder, &reader->tally);
 	word = err ? NULL : dsu_shell_word(args.folder);
 	if (word)
-		warnx("%" PRIu64 " events merged; next: babeltrace2 %s", reader->tally.events, word);
+		warnx("%" PRIu64 " events merged; next: babeltrace2 %s", reader->tally.events,
+		      word);
 	return dsu_reader_conclude(reader, err);
 }
 
-const struct dsu_subcommand dsu_cmd_merge = { "merge", "Write CTF, with the card among LTTng's events",
+const struct dsu_subcommand dsu_cmd_merge = { "merge",
+					      "Write CTF, with the card among LTTng's events",
 					      run };

@@ -3,7 +3,9 @@
 #include "export/lines.h"
 #include "reader.h"
 
-enum { KEY_WALL = 256 };
+enum {
+	KEY_WALL = 256
+};
 
 struct arguments {
 	struct dsu_reader reader; /* first, for dsu_reader_parse_json() */
@@ -12,7 +14,8 @@ struct arguments {
 
 static const struct argp_option options[] = {
 	{ "json", DSU_KEY_JSON, NULL, 0, "An object on each line", 1 },
-	{ "wall", KEY_WALL, NULL, 0, "Show the date and time, not seconds since the first event", 1 },
+	{ "wall", KEY_WALL, NULL, 0, "Show the date and time, not seconds since the first event",
+	  1 },
 	{ 0 },
 };
 
@@ -35,12 +38,14 @@ static struct dsu_error *print(struct dsu_reader *reader, enum dsu_line_style st
 
 	err = err ?: dsu_lines_init(&lines, reader->timeline, style, &out);
 	dsu_timeline_seek(reader->timeline, reader->selection.begin);
-	while (!err && !out.errnum && (event = dsu_step_within(reader->timeline, &reader->selection))) {
+	while (!err && !out.errnum &&
+	       (event = dsu_step_within(reader->timeline, &reader->selection))) {
 		if (dsu_tally_count(&reader->tally, &reader->selection, event))
 			dsu_lines_put(&lines, event);
 	}
 	dsu_lines_free(&lines);
-	return dsu_first_error(err, dsu_output_close(&out)) ?: dsu_timeline_failure(reader->timeline);
+	return dsu_first_error(err, dsu_output_close(&out)) ?:
+							      dsu_timeline_failure(reader->timeline);
 }
 
 static int run(int argc, char **argv)

@@ -4,7 +4,12 @@
 #include <err.h>
 #include <inttypes.h>
 
-enum { KEY_BEGIN = 512, KEY_END, KEY_FLOW, KEY_SPAN };
+enum {
+	KEY_BEGIN = 512,
+	KEY_END,
+	KEY_FLOW,
+	KEY_SPAN
+};
 
 static const struct argp_option options[] = {
 	{ .doc = "Selection:", .group = 5 },

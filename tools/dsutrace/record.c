@@ -36,14 +36,16 @@ static const struct argp_option options[] = {
 	{ "live", KEY_LIVE, NULL, 0, "Also print the cards' events as they come", 1 },
 	{ "json", KEY_JSON, NULL, 0, "With --live, print them as JSON", 1 },
 	{ .doc = "Cards:", .group = 2 },
-	{ "device", 'd', "DEVICE", 0, "A number, /dev path, PCI address or socket; may be repeated", 2 },
+	{ "device", 'd', "DEVICE", 0, "A number, /dev path, PCI address or socket; may be repeated",
+	  2 },
 	{ "sim", KEY_SIM, "KEY=VALUE,...", OPTION_ARG_OPTIONAL, "Start a simulated card", 2 },
 	{ "event", 'e', "GLOB", 0, "Enable these tracepoints, also in later images; or 'none'", 2 },
 	{ "elf", KEY_ELF, "FILE", 0, "Firmware that someone else loads, to check -e against", 2 },
 	{ "lossy", KEY_LOSSY, NULL, 0, "Drop and count events, rather than stall a core", 2 },
 	{ "buffer-size", KEY_BUFFER_SIZE, "SIZE", 0, "The ring in host memory (16M)", 2 },
 	{ "bound", KEY_BOUND, "TIME", 0, "Sample the clock often enough for this bound", 2 },
-	{ "wander-limit", KEY_WANDER, "PPM", 0, "How fast the clock's rate may change, a second (10)", 2 },
+	{ "wander-limit", KEY_WANDER, "PPM", 0,
+	  "How fast the clock's rate may change, a second (10)", 2 },
 	{ .doc = "The host, through LTTng:", .group = 3 },
 	{ "kernel", 'k', "GLOB", 0, "Kernel tracepoints, such as 'sched_*'", 3 },
 	{ "user", 'u', "GLOB", 0, "Programs' tracepoints, such as 'dsu_queue:*'", 3 },
@@ -52,7 +54,8 @@ static const struct argp_option options[] = {
 	{ "lttng-buffer-size", KEY_LTTNG_BUFFER, "SIZE", 0, "LTTng's buffer for each CPU (8M)", 3 },
 	{ "session", KEY_SESSION, "NAME", 0, "Use a session that you have set up", 3 },
 	{ .doc = "Flight recorder:", .group = 4 },
-	{ "flight", KEY_FLIGHT, "SIZE", 0, "Keep the last SIZE; write it on SIGUSR1 or a fault", 4 },
+	{ "flight", KEY_FLIGHT, "SIZE", 0, "Keep the last SIZE; write it on SIGUSR1 or a fault",
+	  4 },
 	{ "trigger", KEY_TRIGGER, "GLOB", 0, "Write it also at this event", 4 },
 	{ "max-dumps", KEY_MAX_DUMPS, "N", 0, "At so many such events at most (1)", 4 },
 	{ 0 },
@@ -104,7 +107,8 @@ static void add_card(struct argp_state *state, struct dsu_record_plan *plan, boo
 		argp_failure(state, EXIT_FAILURE, ENOMEM, "cards");
 }
 
-static error_t parse_lttng(int key, char *arg, struct argp_state *state, struct dsu_lttng_plan *plan)
+static error_t parse_lttng(int key, char *arg, struct argp_state *state,
+			   struct dsu_lttng_plan *plan)
 {
 	switch (key) {
 	case 'k':
@@ -112,7 +116,8 @@ static error_t parse_lttng(int key, char *arg, struct argp_state *state, struct 
 		return 0;
 	case 'u':
 		if (strpbrk(arg, "?["))
-			argp_error(state, "-u '%s': for programs LTTng knows no wildcard but *", arg);
+			argp_error(state, "-u '%s': for programs LTTng knows no wildcard but *",
+				   arg);
 		dsu_add_globs(state, &plan->user, arg);
 		return 0;
 	case KEY_SYSCALL:
@@ -122,7 +127,8 @@ static error_t parse_lttng(int key, char *arg, struct argp_state *state, struct 
 		dsu_add_globs(state, &plan->kprobes, arg);
 		return 0;
 	case KEY_LTTNG_BUFFER:
-		plan->buffer_size = buffer_size_of(state, "--lttng-buffer-size", arg, LTTNG_BUFFER_MIN);
+		plan->buffer_size =
+			buffer_size_of(state, "--lttng-buffer-size", arg, LTTNG_BUFFER_MIN);
 		return 0;
 	case KEY_SESSION:
 		plan->session = arg;
@@ -144,8 +150,10 @@ static void check_plan(struct argp_state *state, const struct dsu_record_plan *p
 		argp_error(state, "--trigger needs --flight SIZE");
 	if (plan->live_json && !plan->live)
 		argp_error(state, "--json is for --live");
-	if (lttng->session && (dsu_plan_has_kernel(lttng) || lttng->user.count || lttng->buffer_size))
-		argp_error(state, "--session takes the session as it is; add events with lttng itself");
+	if (lttng->session &&
+	    (dsu_plan_has_kernel(lttng) || lttng->user.count || lttng->buffer_size))
+		argp_error(state,
+			   "--session takes the session as it is; add events with lttng itself");
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -178,7 +186,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		plan->duration_ns = time_of(state, "--duration", arg);
 		return 0;
 	case KEY_MAX_SIZE:
-		plan->size_limit = size_of(state, "--max-size", arg, DSU_KEPT_SIZE_MIN, KEPT_SIZE_MAX);
+		plan->size_limit =
+			size_of(state, "--max-size", arg, DSU_KEPT_SIZE_MIN, KEPT_SIZE_MAX);
 		return 0;
 	case KEY_LIVE:
 		plan->live = true;
@@ -187,20 +196,22 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		plan->live_json = true;
 		return 0;
 	case KEY_FLIGHT:
-		plan->flight_size = size_of(state, "--flight", arg, 2 * DSU_KEPT_SIZE_MIN, KEPT_SIZE_MAX);
+		plan->flight_size =
+			size_of(state, "--flight", arg, 2 * DSU_KEPT_SIZE_MIN, KEPT_SIZE_MAX);
 		return 0;
 	case KEY_TRIGGER:
 		dsu_add_globs(state, &plan->triggers, arg);
 		return 0;
 	case KEY_MAX_DUMPS:
-		plan->triggered_dumps_max = (unsigned int)number_of(state, "--max-dumps", arg, 1, 1e9);
+		plan->triggered_dumps_max =
+			(unsigned int)number_of(state, "--max-dumps", arg, 1, 1e9);
 		return 0;
 	case KEY_BOUND:
 		plan->wanted_bound_ns = time_of(state, "--bound", arg);
 		return 0;
 	case KEY_WANDER:
-		plan->wander_ppb =
-			llround(1000 * number_of(state, "--wander-limit", arg, 0.001, WANDER_PPM_MAX));
+		plan->wander_ppb = llround(
+			1000 * number_of(state, "--wander-limit", arg, 0.001, WANDER_PPM_MAX));
 		return 0;
 	case ARGP_KEY_ARG:
 		dsu_add_argument(state, &plan->images, arg);
@@ -242,4 +253,5 @@ static int run(int argc, char **argv)
 	return dsu_conclude(err, status);
 }
 
-const struct dsu_subcommand dsu_cmd_record = { "record", "Record cards, the kernel and programs", run };
+const struct dsu_subcommand dsu_cmd_record = { "record", "Record cards, the kernel and programs",
+					       run };

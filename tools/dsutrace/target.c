@@ -3,7 +3,8 @@
 
 static const struct argp_option options[] = {
 	{ "image", 'i', "IMAGE", 0, "An ELF file", 1 },
-	{ "device", 'd', "DEVICE", 0, "A running card; the default is $DSU_DEVICE, else the first", 1 },
+	{ "device", 'd', "DEVICE", 0, "A running card; the default is $DSU_DEVICE, else the first",
+	  1 },
 	{ "clusters", 'c', "CLUSTERS", 0, "Only these clusters of the card, such as 0-3,io0", 1 },
 	{ 0 },
 };

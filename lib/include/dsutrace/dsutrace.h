@@ -79,8 +79,9 @@ void dsu_device_close(struct dsu_device *dev);
 unsigned int dsu_device_clusters(const struct dsu_device *dev);
 
 /** Stop @clusters and put @image on them. A recorder's patterns are applied to the card's copy. */
-DSU_MUST_CHECK struct dsu_error *
-dsu_device_load(struct dsu_device *dev, const struct dsu_image *image, const char *clusters);
+DSU_MUST_CHECK struct dsu_error *dsu_device_load(struct dsu_device *dev,
+						 const struct dsu_image *image,
+						 const char *clusters);
 /** Start loaded clusters, all in the same cycle. */
 DSU_MUST_CHECK struct dsu_error *dsu_device_start(struct dsu_device *dev, const char *clusters);
 /** Load the file at @path and start it. */

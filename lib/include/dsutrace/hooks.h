@@ -27,12 +27,12 @@ DSU_DECLARE_TRACEPOINT(os, unlock, (DSU_HEX_FIELD(const volatile void *, lock)))
  * Call on every switch, with interrupts off, before @next runs. This is the one hook that a
  * preemptive scheduler must call: even when its site is off it tells the DSU whose record is open.
  */
-#define dsu_hook_context_switch(prev, next)                           \
-	do {                                                          \
-		uint32_t dsu__next = (next);                          \
-                                                                      \
-		dsu_tracepoint(os, context_switch, prev, dsu__next);  \
-		DSU__SET_THREAD(dsu__next);                           \
+#define dsu_hook_context_switch(prev, next)                          \
+	do {                                                         \
+		uint32_t dsu__next = (next);                         \
+                                                                     \
+		dsu_tracepoint(os, context_switch, prev, dsu__next); \
+		DSU__SET_THREAD(dsu__next);                          \
 	} while (0)
 
 #define dsu_hook_thread_start(thread) dsu_tracepoint(os, thread_start, thread)

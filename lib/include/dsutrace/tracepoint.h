@@ -42,17 +42,18 @@
 #endif
 
 /* Declare provider:event, at file scope. @fields is a list in parentheses, and may be empty. */
-#define DSU_DECLARE_TRACEPOINT(provider, event, fields)                                     \
-	DSU__EACH(DSU__CHECK, DSU__NOTHING, fields)                                         \
-	DSU__DEFINE(provider##_0_##event, #provider, #event, fields)                        \
-	static inline __attribute__((always_inline, unused)) void                           \
-		dsu__emit_##provider##_0_##event(DSU__PARAMETERS(fields))                   \
-	{                                                                                   \
-		DSU__EMIT(provider##_0_##event, #provider, #event, fields)                                        \
+#define DSU_DECLARE_TRACEPOINT(provider, event, fields)                                       \
+	DSU__EACH(DSU__CHECK, DSU__NOTHING, fields)                                           \
+	DSU__DEFINE(provider##_0_##event, #provider, #event, fields)                          \
+	static inline                                                                         \
+		__attribute__((always_inline, unused)) void dsu__emit_##provider##_0_##event( \
+			DSU__PARAMETERS(fields))                                              \
+	{                                                                                     \
+		DSU__EMIT(provider##_0_##event, #provider, #event, fields)                    \
 	}
 
 /* Record provider:event if this site is on. The arguments are evaluated only then. */
-#define dsu_tracepoint(provider, event, ...) \
+#define dsu_tracepoint(provider, event, ...)               \
 	DSU__SITE(provider##_0_##event, #provider, #event, \
 		  DSU__STRICTLY(dsu__emit_##provider##_0_##event(__VA_ARGS__);))
 

@@ -63,7 +63,7 @@ template <typename T> struct dsu__integer<T *, false> {
 #define DSU__ASSERT static_assert
 #define DSU__STRICTLY(...) __VA_ARGS__
 #else
-#define DSU__INTEGER(T)                                                                      \
+#define DSU__INTEGER(T)                                                                       \
 	__typeof__(__builtin_choose_expr(__builtin_classify_type((T)0) == DSU__CLASS_POINTER, \
 					 (uintptr_t)0, (T)0))
 #define DSU__ASSERT _Static_assert
@@ -82,10 +82,10 @@ template <typename T> struct dsu__integer<T *, false> {
 #define DSU__CLASS_FLOAT 8
 
 #define DSU__CHECK(after, kind, format, type, name) DSU__CHECK_##kind(type, #name)
-#define DSU__CHECK_INTEGER(type, name)                                                        \
+#define DSU__CHECK_INTEGER(type, name)                                                           \
 	DSU__ASSERT(__builtin_classify_type((type)0) <= DSU__CLASS_POINTER && sizeof(type) <= 8, \
 		    "field " name " is no integer or pointer of 1 to 8 bytes");
-#define DSU__CHECK_FLOAT(type, name)                                                         \
+#define DSU__CHECK_FLOAT(type, name)                                                           \
 	DSU__ASSERT(__builtin_classify_type((type)0) == DSU__CLASS_FLOAT && sizeof(type) <= 8, \
 		    "field " name " is no float or double");
 #define DSU__CHECK_STRING(type, name) \
@@ -94,7 +94,8 @@ template <typename T> struct dsu__integer<T *, false> {
 /* A prefix keeps a field's name from shadowing the user's variables. */
 #define DSU__VALUE(name) dsu__field_##name
 
-#define DSU__PARAMETERS(fields) DSU__VOID_IF_EMPTY fields DSU__EACH(DSU__PARAMETER, DSU__COMMA, fields)
+#define DSU__PARAMETERS(fields) \
+	DSU__VOID_IF_EMPTY fields DSU__EACH(DSU__PARAMETER, DSU__COMMA, fields)
 #define DSU__VOID_IF_EMPTY(...) DSU__FIRST(__VA_OPT__(, ) void, )
 #define DSU__FIRST(...) DSU__FIRST_(__VA_ARGS__)
 #define DSU__FIRST_(first, ...) first

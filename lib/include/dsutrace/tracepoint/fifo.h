@@ -104,34 +104,35 @@ dsu__off:	;									\
 #define DSU__STORE(instruction, port, value) \
 	__asm__ __volatile__(instruction " %z0, %1(zero)" : : "rJ"(value), "n"(port))
 
-#define DSU__STORE_BITS(port, size, bits)                                       \
-	if (size == 1) {                                                        \
-		DSU__STORE("sb", port, (uint8_t)(bits));                        \
-	} else if (size == 2) {                                                 \
-		DSU__STORE("sh", port, (uint16_t)(bits));                       \
-	} else if (size == 4) {                                                 \
-		DSU__STORE("sw", port, (uint32_t)(bits));                       \
-	} else {                                                                \
-		DSU__STORE("sw", DSU__PORT_MIDDLE, (uint32_t)(bits));           \
-		DSU__STORE("sw", port, (uint32_t)((uint64_t)(bits) >> 32));     \
+#define DSU__STORE_BITS(port, size, bits)                                   \
+	if (size == 1) {                                                    \
+		DSU__STORE("sb", port, (uint8_t)(bits));                    \
+	} else if (size == 2) {                                             \
+		DSU__STORE("sh", port, (uint16_t)(bits));                   \
+	} else if (size == 4) {                                             \
+		DSU__STORE("sw", port, (uint32_t)(bits));                   \
+	} else {                                                            \
+		DSU__STORE("sw", DSU__PORT_MIDDLE, (uint32_t)(bits));       \
+		DSU__STORE("sw", port, (uint32_t)((uint64_t)(bits) >> 32)); \
 	}
 
 #define DSU__PUT(after, kind, format, type, name) \
 	DSU__PUT_##kind((after ? DSU__PORT_MIDDLE : DSU__PORT_LAST), type, DSU__VALUE(name))
 #define DSU__PUT_INTEGER(port, type, value) \
 	DSU__STORE_BITS(port, sizeof(type), (DSU__INTEGER(type))value)
-#define DSU__PUT_FLOAT(port, type, value)                           \
-	{                                                           \
-		union {                                             \
-			type number;                                \
-			uint32_t word;                              \
-			uint64_t pair;                              \
-		} dsu__float;                                       \
-		dsu__float.number = value;                          \
-		DSU__STORE_BITS(port, sizeof(type), sizeof(type) == 4 ? dsu__float.word : dsu__float.pair) \
+#define DSU__PUT_FLOAT(port, type, value)                                              \
+	{                                                                              \
+		union {                                                                \
+			type number;                                                   \
+			uint32_t word;                                                 \
+			uint64_t pair;                                                 \
+		} dsu__float;                                                          \
+		dsu__float.number = value;                                             \
+		DSU__STORE_BITS(port, sizeof(type),                                    \
+				sizeof(type) == 4 ? dsu__float.word : dsu__float.pair) \
 	}
-#define DSU__PUT_STRING(port, type, value)            \
-	dsu__put_characters((const char *)value);     \
+#define DSU__PUT_STRING(port, type, value)        \
+	dsu__put_characters((const char *)value); \
 	DSU__STORE("sb", port, 0);
 
 /* In line, because a call would cost the enclosing function a stack frame even when it is off. */

@@ -10,10 +10,10 @@
 #define DSU__SET_THREAD(thread) ((void)sizeof(thread))
 
 #define DSU__SITE(key, provider, event, ...) \
-	do {                            \
-		if (0) {                \
-			__VA_ARGS__     \
-		}                       \
+	do {                                 \
+		if (0) {                     \
+			__VA_ARGS__          \
+		}                            \
 	} while (0)
 
 #endif
