@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: MIT
+# The examples, built as a user would build them, and the demos that run them.
+
+OFFLOAD := $(BUILD)/examples/offload
+EXAMPLES := $(OFFLOAD)/host $(OFFLOAD)/io.elf $(OFFLOAD)/cluster.elf $(BUILD)/examples/slowest
+DSUTRACE := $(BUILD)/bin/dsutrace
+SDK := $(LIBRARIES:%=$(BUILD)/lib/lib%.so) $(HEADERS) $(PC_FILES)
+SDK_FLAGS := $$(PKG_CONFIG_PATH=$(BUILD)/lib/pkgconfig pkg-config --cflags --libs $(LIBRARIES))
+
+.PHONY: examples demo demo-kernel
+examples: all $(EXAMPLES)
+
+$(OFFLOAD)/host $(OFFLOAD)/io.elf $(OFFLOAD)/cluster.elf: examples/offload/offload.h
+
+$(BUILD)/examples/%.elf: examples/%.c $(FIRMWARE_KIT)
+	$(call say,CC)
+	$(Q)$(DSU_CC) -O2 $(WARNINGS) -o $@ $<
+
+$(BUILD)/examples/%: examples/%.c $(SDK)
+	$(call say,CC)
+	$(Q)$(CC) $(CFLAGS) $(WARNINGS) -o $@ $< -Wl,--as-needed $(SDK_FLAGS)
+
+demo: examples
+	$(Q)rm -rf $(BUILD)/demo
+	$(DSUTRACE) record --sim=drift-ppm=50 -e '*' -u '*' -o $(BUILD)/demo/recording -- \
+		$(OFFLOAD)/host $(OFFLOAD)/io.elf $(OFFLOAD)/cluster.elf
+	$(DSUTRACE) print -s 'user*,card0/io0,card0/node0/core0' -e '*job*,*queue:p*_EXIT,cluster:*' \
+		$(BUILD)/demo/recording | sed -n '11,30p'
+	$(DSUTRACE) check $(BUILD)/demo/recording
+
+demo-kernel: examples $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs
+	$(Q)rm -rf $(BUILD)/demo-kernel
+	$(Q)cd tests && DSU_BUILD=$(BUILD) $(PYTHON) -m support.demo

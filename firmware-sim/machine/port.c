@@ -204,11 +204,25 @@ static void answer_ping(struct sim_port *port, uint32_t ping)
 	__atomic_store_n(&clock->pong, ping, __ATOMIC_RELEASE);
 }
 
+/* The scheduler likes to put a waker and its wakee on one processor, where they take turns. */
+static void leave_this_processor(void)
+{
+	cpu_set_t allowed, others;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		return;
+	others = allowed;
+	CPU_CLR(sched_getcpu(), &others);
+	if (!sched_setaffinity(0, sizeof(others), &others))
+		sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
 /* The cores rest meanwhile: answers come from the reference clock, and wait for nothing. */
 static void shake_hands(struct sim_port *port, uint32_t request)
 {
 	struct dsu_bar_clock *clock = &port->bar->clock;
 	int64_t now = dsu_now_ns(), end = now + HANDSHAKE_LIMIT_NS, heard = now;
+	unsigned int late_pings = 0;
 
 	__atomic_store_n(&clock->ready, request, __ATOMIC_RELEASE);
 	sim_port_interrupt(port, DSU_VECTOR_COMMAND);
@@ -218,7 +232,10 @@ static void shake_hands(struct sim_port *port, uint32_t request)
 
 		if (ping != clock->pong) {
 			answer_ping(port, ping);
-			heard = now;
+			/* The first is always late: the host has to wake. */
+			if (now - heard > HANDSHAKE_YIELD_NS && ++late_pings == 2)
+				leave_this_processor();
+			heard = now = dsu_now_ns();
 		}
 		if (spins % 1024)
 			continue;

@@ -254,6 +254,9 @@ static struct dsu_error *run(struct dsu_recorder *recorder)
 		dsu_recorder_undo(recorder);
 		return err;
 	}
+	/* Scripts wait for this line. */
+	if (!plan->command)
+		dsu_say("recording into %s; Ctrl-C ends it", plan->folder);
 	if (isatty(STDERR_FILENO) && !plan->live)
 		recorder->progress_due = dsu_deadline(DSU_HEARTBEAT_MS / 2);
 	end = plan->duration_ns ? recorder->started + plan->duration_ns : DSU_NEVER;

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: MIT
+"""make demo-kernel: the offload example on the real driver, with LTTng tracing the kernel."""
+import os
+import shlex
+import subprocess
+
+from . import BUILD, DSUTRACE
+from .guest import Guest
+
+FOLDER = BUILD / "demo-kernel"
+OFFLOAD = [BUILD / "examples/offload" / name for name in ("host", "io.elf", "cluster.elf")]
+# The events of a job's round trip; the others are in the recording too.
+SHOWN = r"job__|queue.p.*_E|dsu_pcie_irq|sched_switch|irq_handler_entry"
+SHOWN_LINES = 60
+
+
+def run_in(guest, *argv):
+    print("guest#", shlex.join(map(str, argv)), flush=True)
+    process = guest.run(*argv)
+    print(process.out + process.err, end="", flush=True)
+
+
+def record():
+    print("Booting Linux under QEMU, with a simulated card in a PCIe slot.", flush=True)
+    guest = Guest("6.1", FOLDER)
+    try:
+        guest.plug(drift_ppm=50)
+        run_in(guest, "insmod", guest.driver)
+        guest.load_probe()
+        run_in(guest, DSUTRACE, "devices")
+        run_in(guest, DSUTRACE, "record", "-e", "*", "-u", "*", "-k", "sched_switch,sched_waking",
+               "-k", "irq_handler_*", "-k", "dsu_pcie_*", "-o", FOLDER / "recording", "--", *OFFLOAD)
+        warnings = guest.warnings()
+        assert not warnings, warnings
+    finally:
+        guest.close()
+
+
+def show():
+    os.chdir(FOLDER)
+    for command in ("dsutrace check recording", "dsutrace merge -o merged recording",
+                    "dsutrace print merged | sed -n '/host:job__in.*job *= *3/,/host:job__out/p' | "
+                    f"grep -E '{SHOWN}' | sed -n '1,{SHOWN_LINES}p'"):
+        print("host$", command, flush=True)
+        subprocess.run(["bash", "-o", "pipefail", "-c", command], check=True,
+                       env={**os.environ, "PATH": f"{DSUTRACE.parent}:{os.environ['PATH']}"})
+    print(f"The recording is {FOLDER}/recording; babeltrace2 reads {FOLDER}/merged.")
+
+
+record()
+show()

@@ -1,0 +1,196 @@
+# SPDX-License-Identifier: MIT
+"""A Debian kernel under QEMU's software emulation, with simulated cards in its PCIe slots."""
+import json
+import os
+import re
+import socket
+import subprocess
+
+from . import BUILD, PATIENCE_S, ROOT, wait_until
+from .card import Card
+from .machine import Machine
+
+RAM_BYTES = 1 << 30
+KERNEL_ARGUMENTS = ("console=ttyS0 console_msg_format=syslog ignore_loglevel panic=-1 "
+                    "tsc=reliable clocksource=tsc slub_debug=FZP mitigations=off")
+LOG_WARNING = 4
+# What loading any unsigned module from outside the kernel's tree gives.
+TAINT = r"loading out-of-tree module taints kernel|module verification failed"
+
+
+class Lines:
+    """JSON objects, one a line, to and from a socket that QEMU inherits."""
+
+    def __init__(self):
+        ours, self.theirs = socket.socketpair()
+        ours.settimeout(2 * PATIENCE_S)
+        self.file = ours.makefile("rw")
+        ours.close()
+
+    def send(self, message):
+        print(json.dumps(message), file=self.file, flush=True)
+
+    def receive(self):
+        line = self.file.readline()
+        assert line, "QEMU has ended"
+        return json.loads(line)
+
+
+class PciCard(Card):
+    def __init__(self, guest, slot, settings):
+        super().__init__(guest, settings, guest.ram)
+        self.name = f"card{next(guest.numbers)}"
+        self.device = f"0000:{slot + 1:02x}:00.0"
+        self.sysfs = f"/sys/bus/pci/devices/{self.device}"
+        address = {"type": "unix", "data": {"path": str(self.socket.with_name("pci"))}}
+        guest.monitor("chardev-add", id=self.name,
+                      backend={"type": "socket", "data": {"addr": address, "server": False}})
+        guest.monitor("device_add", driver="ivshmem-doorbell", id=self.name, chardev=self.name,
+                      vectors=2, bus=f"slot{slot}")
+        wait_until(lambda: guest.ask("exists", f"{self.sysfs}/resource2"), "the card to appear")
+        # This returns only when the hot-plug code, and with it any probe, has finished.
+        guest.write("/sys/bus/pci/rescan", "1")
+
+    @property
+    def bound(self):
+        return self.machine.ask("exists", f"{self.sysfs}/driver")
+
+    @property
+    def node(self):
+        return "/dev/" + min(self.machine.ask("list", f"{self.sysfs}/dsu"))
+
+    def attribute(self, name):
+        return self.machine.read(f"/sys/class/dsu/{os.path.basename(self.node)}/{name}").strip()
+
+    def counter(self, name):
+        return int(self.attribute(f"counters/{name}"))
+
+    def unplug(self):
+        if self.name:
+            self.machine.monitor("device_del", id=self.name)
+            wait_until(lambda: all(child["name"] != self.name for child in self.machine.monitor(
+                "qom-list", path="/machine/peripheral")), "the card to go")
+        self.name = None
+
+    def close(self):
+        try:
+            self.unplug()
+        finally:
+            super().close()
+
+
+class Guest(Machine):
+    """It sees this machine's files as they were when first read, and can write only to `shared`."""
+
+    def __init__(self, series, shared):
+        super().__init__(shared / f"guest-{series}-{os.urandom(3).hex()}")
+        self.series, self.kernel = series, BUILD / "guest" / series
+        self.driver = self.kernel / "kmod/dsu_pcie.ko"
+        self.probe = self.kernel / "kmod/kmod/lttng/lttng-probe-dsu_pcie.ko"
+        self.console, self.cards = self.scratch / "console", []
+        self.memory = os.memfd_create("guest")
+        os.ftruncate(self.memory, RAM_BYTES)
+        self.ram = f"/proc/{os.getpid()}/fd/{self.memory}"
+        for name, path in (("shared", shared), ("modules", self.kernel / "modules"),
+                           ("agent", ROOT / "tests/guest/agent.py")):
+            (self.scratch / name).write_text(str(path))
+        self.agent, self.qmp = Lines(), Lines()
+        self.qemu = subprocess.Popen(self.command_line(shared), stdin=subprocess.DEVNULL, pass_fds=(
+            self.agent.theirs.fileno(), self.qmp.theirs.fileno()))
+        self.agent.theirs.close()
+        self.qmp.theirs.close()
+        try:
+            self.qmp.receive()
+            self.monitor("qmp_capabilities")
+            self.agent.receive()
+        except BaseException as error:
+            error.add_note(self.console.read_text()[-3000:] if self.console.exists() else "")
+            self.close()
+            raise
+        # Booting under emulation has its own complaints, before any code of ours has run.
+        self.console_checked = self.console.stat().st_size
+
+    def command_line(self, shared):
+        def share(tag, path, options):
+            path = str(path).replace(",", ",,")
+            return ["-virtfs", f"local,path={path},mount_tag={tag},security_model=none,{options}"]
+
+        return [
+            "qemu-system-x86_64", "-accel", "tcg", "-M", "q35,memory-backend=ram", "-smp", "2",
+            "-object", f"memory-backend-file,id=ram,size={RAM_BYTES},mem-path={self.ram},share=on",
+            "-nodefaults", "-no-reboot", "-display", "none", "-append", KERNEL_ARGUMENTS,
+            "-kernel", self.kernel / "vmlinuz", "-initrd", self.kernel / "initramfs",
+            "-serial", f"file:{self.console}",
+            "-chardev", f"socket,id=agent,fd={self.agent.theirs.fileno()}",
+            "-serial", "chardev:agent",
+            "-chardev", f"socket,id=qmp,fd={self.qmp.theirs.fileno()}", "-mon", "qmp,mode=control",
+            "-device", "pcie-root-port,id=slot0,chassis=1",
+            "-device", "pcie-root-port,id=slot1,chassis=2",
+            *share("root", "/", "readonly=on,multidevs=remap"),
+            *share("control", self.scratch, "readonly=on"),
+            *share("shared", shared, "multidevs=remap"),
+        ]
+
+    def monitor(self, command, **arguments):
+        self.qmp.send({"execute": command, "arguments": arguments})
+        while "event" in (answer := self.qmp.receive()):
+            pass
+        assert "error" not in answer, answer
+        return answer["return"]
+
+    def ask(self, *request):
+        self.agent.send(request)
+        answer = self.agent.receive()
+        if "errno" in answer:
+            raise OSError(answer["errno"], f"{os.strerror(answer['errno'])}: {request}")
+        return answer["result"]
+
+    def start(self, argv, out, err, user):
+        return self.ask("spawn", argv, out, err, user)
+
+    def status_of(self, pid, timeout):
+        return self.ask("wait", pid, timeout)
+
+    def kill(self, pid, number):
+        self.ask("kill", pid, int(number))
+
+    def read(self, path):
+        return self.ask("read", str(path))
+
+    def write(self, path, text):
+        self.ask("write", str(path), text)
+
+    def load_driver(self):
+        if not self.ask("exists", "/sys/module/dsu_pcie"):
+            self.run("insmod", self.driver)
+
+    def load_probe(self):
+        if not self.ask("exists", "/sys/module/lttng_probe_dsu_pcie"):
+            self.run("modprobe", "lttng-tracer")
+            self.run("insmod", self.probe)
+
+    def plug(self, **settings):
+        self.cards.append(PciCard(self, len(self.cards), settings))
+        return self.cards[-1]
+
+    def unplug_all(self):
+        while self.cards:
+            self.cards.pop().close()
+
+    def warnings(self):
+        """What the kernel has logged as a warning or worse since the last call."""
+        mark = f"checked {next(self.numbers)}."
+        self.write("/dev/kmsg", f"<6>{mark}\n")
+        wait_until(lambda: mark.encode() in self.console.read_bytes(), "the console")
+        log = self.console.read_bytes()[self.console_checked:]
+        self.console_checked += len(log)
+        lines = re.findall(r"^<(\d+)>(.*?)\r?$", log.decode(errors="replace"), re.MULTILINE)
+        return [text for level, text in lines
+                if int(level) % 8 <= LOG_WARNING and not re.search(TAINT, text)]
+
+    def close(self):
+        self.qemu.kill()
+        self.qemu.wait()
+        for card in self.cards:
+            Card.close(card)
+        os.close(self.memory)
