@@ -37,8 +37,9 @@ SECTIONS
 		__fini_array_end = .;
 	} :data
 
-	/* The pattern of each core's and thread's own data. */
-	.tdata : ALIGN(16) { *(.tdata .tdata.*) } :data :tls
+	/* The pattern of each core's and thread's own data. An empty .tdata would not be aligned. */
+	. = ALIGN(16);
+	.tdata : { *(.tdata .tdata.*) } :data :tls
 	.tbss : { *(.tbss .tbss.* .tcommon) } :data :tls
 	__tdata_source = ADDR(.tdata);
 	__tdata_size = SIZEOF(.tdata);

@@ -22,12 +22,23 @@ const char *dsu_fault_cause_name(uint32_t cause)
 	return cause < ARRAY_SIZE(names) && names[cause] ? names[cause] : "unknown exception";
 }
 
+/* Not by dwarf_addrdie(): --gc-sections leaves false end marks in the table that it uses. */
+static Dwarf_Line *line_at(Dwarf *dwarf, uint64_t address)
+{
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+
+	while (!dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL)) {
+		if (dwarf_haspc(&die, address) > 0)
+			return dwarf_getsrc_die(&die, address);
+	}
+	return NULL;
+}
+
 /* @prefix and "file:line", or NULL. */
 static char *source_line(Dwarf *dwarf, uint64_t address, const char *prefix)
 {
-	Dwarf_Die unit;
-	Dwarf_Line *line = dwarf_addrdie(dwarf, address, &unit) ? dwarf_getsrc_die(&unit, address) :
-								  NULL;
+	Dwarf_Line *line = line_at(dwarf, address);
 	const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
 	int number;
 

@@ -5,10 +5,10 @@ import shlex
 import subprocess
 
 from . import BUILD, DSUTRACE
+from .build import OFFLOAD
 from .guest import Guest
 
 FOLDER = BUILD / "demo-kernel"
-OFFLOAD = [BUILD / "examples/offload" / name for name in ("host", "io.elf", "cluster.elf")]
 # The events of a job's round trip; the others are in the recording too.
 SHOWN = r"job__|queue.p.*_E|dsu_pcie_irq|sched_switch|irq_handler_entry"
 SHOWN_LINES = 60
@@ -21,7 +21,7 @@ def run_in(guest, *argv):
 
 
 def record():
-    print("Booting Linux under QEMU, with a simulated card in a PCIe slot.", flush=True)
+    print("Booting Linux under QEMU, with a simulated card in a PCI slot.", flush=True)
     guest = Guest("6.1", FOLDER)
     try:
         guest.plug(drift_ppm=50)

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: MIT
-"""A Debian kernel under QEMU's software emulation, with simulated cards in its PCIe slots."""
+"""A Debian kernel under QEMU's software emulation, with simulated cards in its PCI slots."""
+import itertools
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 
@@ -10,6 +12,8 @@ from . import BUILD, PATIENCE_S, ROOT, wait_until
 from .card import Card
 from .machine import Machine
 
+# Cards are not unplugged after a test: QEMU 7.2 crashes if another is plugged afterwards.
+CROWDED_BUSES, PRIVATE_BUSES, SLOTS = range(1, 4), range(4, 7), range(1, 32)
 RAM_BYTES = 1 << 30
 KERNEL_ARGUMENTS = ("console=ttyS0 console_msg_format=syslog ignore_loglevel panic=-1 "
                     "tsc=reliable clocksource=tsc slub_debug=FZP mitigations=off")
@@ -37,16 +41,16 @@ class Lines:
 
 
 class PciCard(Card):
-    def __init__(self, guest, slot, settings):
+    def __init__(self, guest, bus, slot, settings):
         super().__init__(guest, settings, guest.ram)
         self.name = f"card{next(guest.numbers)}"
-        self.device = f"0000:{slot + 1:02x}:00.0"
+        self.device = f"0000:{bus:02x}:{slot:02x}.0"
         self.sysfs = f"/sys/bus/pci/devices/{self.device}"
         address = {"type": "unix", "data": {"path": str(self.socket.with_name("pci"))}}
         guest.monitor("chardev-add", id=self.name,
                       backend={"type": "socket", "data": {"addr": address, "server": False}})
         guest.monitor("device_add", driver="ivshmem-doorbell", id=self.name, chardev=self.name,
-                      vectors=2, bus=f"slot{slot}")
+                      vectors=2, bus=f"bus{bus}", addr=f"{slot:x}")
         wait_until(lambda: guest.ask("exists", f"{self.sysfs}/resource2"), "the card to appear")
         # This returns only when the hot-plug code, and with it any probe, has finished.
         guest.write("/sys/bus/pci/rescan", "1")
@@ -65,16 +69,18 @@ class PciCard(Card):
     def counter(self, name):
         return int(self.attribute(f"counters/{name}"))
 
-    def unplug(self):
-        if self.name:
-            self.machine.monitor("device_del", id=self.name)
-            wait_until(lambda: all(child["name"] != self.name for child in self.machine.monitor(
-                "qom-list", path="/machine/peripheral")), "the card to go")
-        self.name = None
+    def eject(self):
+        """The guest is good for no other card after this."""
+        self.machine.monitor("device_del", id=self.name)
+        wait_until(lambda: not self.machine.ask("exists", self.sysfs), "the card to go")
 
     def close(self):
         try:
-            self.unplug()
+            self.simulator.send_signal(signal.SIGCONT)
+            if self.machine.ask("exists", self.sysfs):
+                self.machine.write(f"{self.sysfs}/driver_override", "none")
+            if self.bound:
+                self.machine.write(f"{self.sysfs}/driver/unbind", self.device)
         finally:
             super().close()
 
@@ -88,6 +94,8 @@ class Guest(Machine):
         self.driver = self.kernel / "kmod/dsu_pcie.ko"
         self.probe = self.kernel / "kmod/kmod/lttng/lttng-probe-dsu_pcie.ko"
         self.console, self.cards = self.scratch / "console", []
+        self.crowded_slots = itertools.product(CROWDED_BUSES, SLOTS)
+        self.private_slots = itertools.product(PRIVATE_BUSES, SLOTS[:1])
         self.memory = os.memfd_create("guest")
         os.ftruncate(self.memory, RAM_BYTES)
         self.ram = f"/proc/{os.getpid()}/fd/{self.memory}"
@@ -124,8 +132,8 @@ class Guest(Machine):
             "-chardev", f"socket,id=agent,fd={self.agent.theirs.fileno()}",
             "-serial", "chardev:agent",
             "-chardev", f"socket,id=qmp,fd={self.qmp.theirs.fileno()}", "-mon", "qmp,mode=control",
-            "-device", "pcie-root-port,id=slot0,chassis=1",
-            "-device", "pcie-root-port,id=slot1,chassis=2",
+            *(word for bus in (*CROWDED_BUSES, *PRIVATE_BUSES)
+              for word in ("-device", f"pci-bridge,id=bus{bus},chassis_nr={bus},shpc=on")),
             *share("root", "/", "readonly=on,multidevs=remap"),
             *share("control", self.scratch, "readonly=on"),
             *share("shared", shared, "multidevs=remap"),
@@ -169,11 +177,13 @@ class Guest(Machine):
             self.run("modprobe", "lttng-tracer")
             self.run("insmod", self.probe)
 
-    def plug(self, **settings):
-        self.cards.append(PciCard(self, len(self.cards), settings))
+    def plug(self, resettable=False, **settings):
+        """A reset takes a bus that the card has to itself."""
+        bus, slot = next(self.private_slots if resettable else self.crowded_slots)
+        self.cards.append(PciCard(self, bus, slot, settings))
         return self.cards[-1]
 
-    def unplug_all(self):
+    def close_cards(self):
         while self.cards:
             self.cards.pop().close()
 
@@ -185,8 +195,9 @@ class Guest(Machine):
         log = self.console.read_bytes()[self.console_checked:]
         self.console_checked += len(log)
         lines = re.findall(r"^<(\d+)>(.*?)\r?$", log.decode(errors="replace"), re.MULTILINE)
+        allowed, self.expected_warnings = "|".join([TAINT, *self.expected_warnings]), []
         return [text for level, text in lines
-                if int(level) % 8 <= LOG_WARNING and not re.search(TAINT, text)]
+                if int(level) % 8 <= LOG_WARNING and not re.search(allowed, text)]
 
     def close(self):
         self.qemu.kill()

@@ -46,7 +46,12 @@ class Process:
 class Machine:
     def __init__(self, scratch):
         self.scratch, self.numbers, self.processes = scratch, itertools.count(), []
+        self.expected_warnings = []
         scratch.mkdir(parents=True)
+
+    def expect_warning(self, text):
+        """Lets the guest's kernel log this during the current test."""
+        self.expected_warnings.append(text)
 
     def spawn(self, *argv, user=None):
         """`user` is a user id, then the ids of more groups."""

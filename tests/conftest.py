@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: MIT
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.build import Builder  # noqa: E402
+from support.card import Card  # noqa: E402
+from support.guest import Guest  # noqa: E402
+from support.machine import Host  # noqa: E402
+
+KERNELS = ("6.1", "6.12")
+
+
+def pytest_generate_tests(metafunc):
+    """A test that takes `plug` or `card` runs on both transports, and one with `guest` on both kernels."""
+    if "transport" in metafunc.fixturenames:
+        metafunc.parametrize("transport", ["mapped", pytest.param("driver", marks=pytest.mark.guest)])
+    if "series" in metafunc.fixturenames:
+        metafunc.parametrize("series", [pytest.param(s, marks=pytest.mark.guest) for s in KERNELS])
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "lttng_guest" in item.fixturenames:
+            item.add_marker(pytest.mark.guest)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The one folder that the guest can write to. Some tests reach it as another user."""
+    folder = Path(tempfile.mkdtemp(prefix="dsu-tests-"))
+    folder.chmod(0o755)
+    os.environ.pop("DSU_DEVICE", None)
+    yield folder
+    if not os.environ.get("DSU_KEEP"):
+        shutil.rmtree(folder)
+
+
+@pytest.fixture
+def work(shared, request):
+    folder = Path(tempfile.mkdtemp(prefix=request.node.originalname[5:30], dir=shared))
+    folder.chmod(0o777)
+    yield folder
+    if not os.environ.get("DSU_KEEP"):
+        shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def build(shared):
+    return Builder(shared / "built")
+
+
+@pytest.fixture
+def host(work):
+    machine = Host(work / "host")
+    yield machine
+    machine.kill_all()
+
+
+@pytest.fixture(scope="session")
+def booted(shared):
+    guests = {}
+    yield guests
+    for guest in guests.values():
+        guest.close()
+
+
+@pytest.fixture
+def boot(booted, shared):
+    """Gives a running guest with the driver loaded. Any warning of its kernel fails the test."""
+    used = []
+
+    def get(series):
+        if series not in booted:
+            booted[series] = Guest(series, shared)
+        used.append(booted[series])
+        used[-1].load_driver()
+        return used[-1]
+
+    yield get
+    for guest in used:
+        try:
+            guest.kill_all()
+            guest.close_cards()
+            assert guest.warnings() == []
+        except BaseException:
+            booted.pop(guest.series).close()
+            raise
+
+
+@pytest.fixture
+def guest(boot, series):
+    return boot(series)
+
+
+@pytest.fixture
+def lttng_guest(boot):
+    guest = boot("6.1")
+    guest.load_probe()
+    return guest
+
+
+@pytest.fixture
+def simulator(host):
+    """Starts a simulated card with these settings, for the mapped transport."""
+    cards = []
+
+    def start(**settings):
+        cards.append(Card(host, settings))
+        return cards[-1]
+
+    yield start
+    host.kill_all()
+    for card in cards:
+        card.close()
+
+
+@pytest.fixture
+def plug(transport, simulator, boot):
+    return simulator if transport == "mapped" else boot("6.1").plug
+
+
+@pytest.fixture
+def card(plug):
+    return plug()
+
+
+@pytest.fixture
+def record(host, work):
+    """Records on a simulator of the recorder's own, and gives the recording."""
+    def run(*arguments, sim="", status=0):
+        folder = work / f"recording{next(host.numbers)}"
+        host.dsutrace("record", f"--sim={sim}", "-o", folder, *arguments, status=status)
+        return folder
+
+    return run

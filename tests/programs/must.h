@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef TESTS_MUST_H
+#define TESTS_MUST_H
+
+#include <dsutrace/error.h>
+#include <err.h>
+
+#define must(call)                                                                \
+	do {                                                                      \
+		struct dsu_error *failure = (call);                               \
+                                                                                  \
+		if (failure)                                                      \
+			errx(1, "line %d: %s", __LINE__, dsu_error_message(failure)); \
+	} while (0)
+
+#define require(condition)                                          \
+	do {                                                        \
+		if (!(condition))                                   \
+			err(1, "line %d: not so: %s; errno", __LINE__, #condition); \
+	} while (0)
+
+/* Frees @error, and gives 0 for none. */
+static inline int code_of(struct dsu_error *error)
+{
+	int code = error ? (int)dsu_error_code(error) : 0;
+
+	dsu_error_free(error);
+	return code;
+}
+
+#endif

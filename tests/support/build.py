@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: MIT
+"""Firmware and host programs for tests, built as a user would build them, each once."""
+import functools
+import itertools
+import os
+import subprocess
+
+from . import BUILD, DSU_CC, ROOT
+
+STRICT = ("-Wall", "-Wextra", "-Wshadow", "-Werror")
+PRELUDE = "#include <dsu/firmware.h>\n#include <dsutrace/tracepoint.h>\n#include <stdio.h>\n"
+OFFLOAD = [BUILD / "examples/offload" / name for name in ("host", "io.elf", "cluster.elf")]
+
+
+@functools.cache
+def sdk_flags(*packages):
+    return subprocess.check_output(
+        ["pkg-config", "--cflags", "--libs", *packages], text=True,
+        env={**os.environ, "PKG_CONFIG_PATH": str(BUILD / "lib/pkgconfig")}).split()
+
+
+class Builder:
+    def __init__(self, folder):
+        self.folder, self.numbers = folder, itertools.count()
+        folder.mkdir()
+
+    def compile(self, compiler, name, *arguments):
+        output = self.folder / f"{next(self.numbers)}-{name}"
+        subprocess.run([compiler, "-O2", *STRICT, "-o", output, *arguments], check=True)
+        return output
+
+    @functools.cache
+    def firmware(self, name, *flags, **defines):
+        return self.compile(DSU_CC, f"{name}.elf", ROOT / f"tests/firmware/{name}.c", *flags,
+                            *(f"-D{key}={value}" for key, value in defines.items()))
+
+    def snippet(self, text, *flags):
+        source = self.folder / f"snippet{next(self.numbers)}.c"
+        source.write_text(PRELUDE + text)
+        return self.compile(DSU_CC, "snippet.elf", source, *flags)
+
+    @functools.cache
+    def program(self, name, *flags):
+        # A library built with sanitizers needs them in the program too.
+        sanitizers = os.environ.get("DSU_TEST_CFLAGS", "").split()
+        return self.compile("cc", name, ROOT / f"tests/programs/{name}.c", "-D_GNU_SOURCE", "-pthread",
+                            f"-I{ROOT}/kmod", *sanitizers, *flags, "-Wl,--as-needed", "-lcmocka",
+                            *sdk_flags("dsutrace", "dsutrace-read", "dsutrace-ust"))

@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: MIT
+"""The capture file's chunks, read and written from docs/capture-format.md alone."""
+import ctypes
+import dataclasses
+import struct
+
+HEAD = struct.Struct("<4sIQIHH")
+SAMPLE_LAYOUT = struct.Struct("<QQQII")
+HEADER, CATALOG, SAMPLE, ARRIVAL, RATE, BLOCK, GARBAGE, END = range(1, 9)
+BOOT_ID_AT, EPOCH_OFFSET_AT, BLOCK_EVENTS_AT = 16, 32, 48
+
+xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+xxh3.restype, xxh3.argtypes = ctypes.c_uint64, [ctypes.c_char_p, ctypes.c_size_t]
+
+
+@dataclasses.dataclass
+class Chunk:
+    kind: int
+    payload: bytes
+    flags: int = 0
+    offset: int = 0
+
+    @property
+    def end(self):
+        return self.offset + HEAD.size + len(self.payload)
+
+    @property
+    def events(self):
+        return struct.unpack_from("<I", self.payload, BLOCK_EVENTS_AT)[0] if self.kind == BLOCK else 0
+
+    def pack(self):
+        rest = HEAD.pack(b"", 0, xxh3(self.payload, len(self.payload)), len(self.payload), self.kind,
+                         self.flags)[8:]
+        covered = rest + self.payload[:64]
+        return b"DSUK" + struct.pack("<I", xxh3(covered, len(covered)) & 0xffffffff) + rest + self.payload
+
+
+def read_chunks(path):
+    data, chunks, offset = path.read_bytes(), [], 0
+    while offset + HEAD.size <= len(data):
+        magic, _, _, size, kind, flags = HEAD.unpack_from(data, offset)
+        assert magic == b"DSUK"
+        chunks.append(Chunk(kind, data[offset + HEAD.size:offset + HEAD.size + size], flags, offset))
+        offset = chunks[-1].end
+    return chunks
+
+
+def write_chunks(path, chunks):
+    path.write_bytes(b"".join(chunk.pack() for chunk in chunks))
+    return path
+
+
+def epoch_offset(path):
+    return struct.unpack_from("<q", read_chunks(path)[0].payload, EPOCH_OFFSET_AT)[0]
+
+
+def shift_samples(path, ns):
+    chunks = read_chunks(path)
+    for chunk in chunks:
+        if chunk.kind == SAMPLE:
+            before, time, after, *rest = SAMPLE_LAYOUT.unpack(chunk.payload)
+            chunk.payload = SAMPLE_LAYOUT.pack(before + ns, time, after + ns, *rest)
+    write_chunks(path, chunks)
