@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: MIT
+
+SOURCES := $(shell git ls-files --cached --others --exclude-standard 2>/dev/null)
+C_FILES := $(filter %.c %.h,$(SOURCES))
+FIRMWARE_C := $(filter firmware-sim/runtime/%.c tests/firmware/%.c examples/offload/io.c \
+	examples/offload/cluster.c bench/firmware/%.c,$(C_FILES))
+HOST_C := $(filter-out kmod/% $(FIRMWARE_C),$(filter %.c,$(C_FILES)))
+SCRIPTS = $(shell grep -lE '^#!/bin/(ba|busybox )?sh' $(SOURCES))
+PICOLIBC := /usr/lib/picolibc/riscv64-unknown-elf/include
+# Clang 14 cannot parse the sites' assembly, but it sees their arguments with the sites compiled out.
+FIRMWARE_TIDY_FLAGS := --target=riscv32 -march=rv32imac -std=gnu11 -isystem $(PICOLIBC) \
+	-Ilib/include -Ifirmware-sim -Ifirmware-sim/runtime/include -DDSU_TRACE_DISABLE
+
+.PHONY: lint format lint-format lint-scripts lint-driver
+lint: lint-format lint-scripts lint-driver $(patsubst %,$(BUILD)/tidy/%.ok,$(HOST_C) $(FIRMWARE_C))
+
+format:
+	$(Q)clang-format -i $(C_FILES)
+
+lint-format:
+	@test -n "$(C_FILES)" || { echo "make lint needs a git checkout." >&2; exit 1; }
+	$(Q)clang-format --dry-run --Werror $(C_FILES)
+
+lint-scripts:
+	$(Q)shellcheck $(SCRIPTS)
+	$(Q)$(PYTHON) -m flake8 $(filter %.py,$(SOURCES))
+
+$(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
+	$(call say,TIDY)
+	$(Q)clang-tidy --quiet $< -- $(if $(filter $<,$(FIRMWARE_C)),$(FIRMWARE_TIDY_FLAGS),$(HOST_CPPFLAGS)) \
+		2>$@.log || { cat $@.log; exit 1; }
+	$(Q)touch $@
+
+lint-driver: $(KERNELS:%=$(BUILD)/sparse/%/ok)
+
+# Kbuild fails for none of sparse's warnings, so any output does.
+$(BUILD)/sparse/%/ok: $(GUEST)/%/kmod/dsu_pcie.ko
+	$(call say,W=1)
+	$(Q)rm -rf $(@D)/kmod
+	$(call kbuild,$(@D),$(GUEST)/$*/headers,$(call guest_lttng,$*),W=1 C=1 KCFLAGS=-Werror 2>$@.log)
+	$(Q)! grep . $@.log
+	$(Q)touch $@

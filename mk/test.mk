@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: MIT
+# make check: the quick tests. make test: all, also in the guest and under the sanitizers.
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+PYTEST := cd tests && DSU_BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q
+
+.PHONY: unit check test sanitized
+
+$(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(ARCHIVE)
+	$(call say,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $^ -lcmocka $(HOST_LIBS)
+
+unit: $(UNIT_TESTS)
+	$(Q)for test in $^; do $$test >$$test.log 2>&1 || { cat $$test.log; exit 1; }; done
+	$(Q)grep -H PASSED $(^:=.log)
+
+check: unit examples
+	$(Q)$(PYTEST) -m 'not guest and not slow' $(PYTEST_FLAGS)
+
+# Exit status 1 means something here, so a sanitizer's finding gets another.
+sanitized: export ASAN_OPTIONS := exitcode=99
+sanitized: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
+sanitized: export DSU_TEST_CFLAGS := $(SANITIZERS)
+sanitized:
+	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' check
+
+test: unit examples guest
+	$(Q)$(PYTEST) $(PYTEST_FLAGS)
+	$(Q)$(MAKE) sanitized

@@ -56,6 +56,11 @@ def build(shared):
 
 
 @pytest.fixture
+def ticker(build):
+    return build.firmware("counter", PAUSE_US=200, ONE_CORE=1)
+
+
+@pytest.fixture
 def host(work):
     machine = Host(work / "host")
     yield machine
@@ -75,22 +80,27 @@ def boot(booted, shared):
     """Gives a running guest with the driver loaded. Any warning of its kernel fails the test."""
     used = []
 
-    def get(series):
-        if series not in booted:
+    def get(series, private=False, arguments=""):
+        if not private and series not in booted:
             booted[series] = Guest(series, shared)
-        used.append(booted[series])
+        used.append(Guest(series, shared, arguments) if private else booted[series])
         used[-1].load_driver()
         return used[-1]
 
     yield get
     for guest in used:
+        is_shared = booted.get(guest.series) is guest
         try:
             guest.kill_all()
             guest.close_cards()
             assert guest.warnings() == []
         except BaseException:
-            booted.pop(guest.series).close()
+            if is_shared:
+                booted.pop(guest.series).close()
             raise
+        finally:
+            if not is_shared:
+                guest.close()
 
 
 @pytest.fixture

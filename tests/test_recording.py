@@ -6,20 +6,9 @@ import pty
 import signal
 import subprocess
 
-import pytest
-
 from support import DSUTRACE, wait_until
 from support.counting import assert_unbroken, counts_by_core
-from support.read import check, column, events, everything, grouped, info, refusal
-
-
-@pytest.fixture
-def ticker(build):
-    return build.firmware("counter", PAUSE_US=200, ONE_CORE=1)
-
-
-def wait_for_events(folder, count=100):
-    wait_until(lambda: info(folder, status=None)["events"] >= count, "events")
+from support.read import check, column, events, everything, grouped, info, refusal, wait_for_events
 
 
 def test_attach_and_detach_leave_a_running_card_as_it_was(card, build, ticker, work):

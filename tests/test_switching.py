@@ -5,9 +5,8 @@ import signal
 
 import pytest
 
-from support import wait_until
 from support.counting import counts_by_core
-from support.read import column, everything, grouped, info
+from support.read import column, everything, grouped, info, wait_for_events
 
 
 def state_on(card, clusters):
@@ -25,7 +24,7 @@ def test_some_clusters_are_switched_with_no_elf_at_hand(card, build, work):
     assert [state_on(card, clusters) for clusters in ("0", "1", "1,3", "0-3")] == [
         "off", "on", "on", "mixed"]
     assert "test:count" in card.dsutrace("enable", "test:cont", status=1).err
-    wait_until(lambda: info(work / "out", status=3)["events"] > 10, "events")
+    wait_for_events(work / "out")
     card.dsutrace("disable", "test:*")
     recorder.signal(signal.SIGINT).wait()
 

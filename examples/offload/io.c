@@ -15,7 +15,8 @@ static int scatter(void)
 	for (unsigned int i = 0; !err && i < fw_clusters(); i++) {
 		slice.first = job.count * i / fw_clusters();
 		slice.count = job.count * (i + 1) / fw_clusters() - slice.first;
-		memcpy(slice.elements, job.elements + slice.first, slice.count * sizeof(struct pair));
+		memcpy(slice.elements, job.elements + slice.first,
+		       slice.count * sizeof(struct pair));
 		err = fw_send(i, &slice, JOB_SIZE(slice.count));
 	}
 	return err;
@@ -28,7 +29,8 @@ static int gather(void)
 
 		if (length < 0)
 			return length;
-		memcpy(job.elements + slice.first, slice.elements, slice.count * sizeof(struct pair));
+		memcpy(job.elements + slice.first, slice.elements,
+		       slice.count * sizeof(struct pair));
 	}
 	return 0;
 }

@@ -7,8 +7,8 @@
 
 static void garble(uint8_t *bytes, uint32_t size)
 {
-	for (uint32_t i = 0; i < 4; i++)
-		bytes[random() % size] = random();
+	for (uint32_t i = 0; i < size; i++)
+		bytes[i] = random();
 }
 
 /* False if there is no room. */

@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 #include "base/file.h"
+#include "timeline/ctf.h"
 #include "base/topology.h"
 
-#define CTF_MAGIC 0xc1fc1fc1
 /* A packet is closed when an event might not fit; in a string each byte may become three. */
 #define EVENT_MAX (sizeof(struct event_head) + 3 * DSU_RECORD_PAYLOAD_MAX + DSU_OUTPUT_STEP)
 
@@ -73,7 +73,7 @@ static struct dsu_ctf_stream *open_stream(struct dsu_ctf_writer *writer, int clu
 		free(stream);
 		return NULL;
 	}
-	stream->head = (struct packet_head){ .magic = CTF_MAGIC,
+	stream->head = (struct packet_head){ .magic = DSU_CTF_MAGIC,
 					     .stream_instance_id = (uint16_t)cluster,
 					     .timestamp_end = clock_value(writer, ts),
 					     .cpu_id = (uint16_t)cluster };

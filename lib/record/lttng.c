@@ -3,6 +3,7 @@
 #include "record/lttng.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <lttng/lttng.h>
 #include <signal.h>
 #include <stdio.h>
@@ -72,7 +73,10 @@ static struct dsu_error *post_guardian(struct dsu_lttng *lttng)
 	if (lttng->guardian)
 		return NULL;
 	setsid();
+	/* Whoever reads our output waits for its end, and liblttng-ctl aborts on a socket 0. */
 	closefrom(0);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		open("/dev/null", O_RDWR);
 	sigprocmask(SIG_BLOCK, &orphaned, NULL);
 	prctl(PR_SET_PDEATHSIG, SIGHUP);
 	while (getppid() == recorder)

@@ -7,6 +7,7 @@
 #include "timeline/timeline.h"
 
 #define DSU_TRACER_NAME "dsutrace"
+#define DSU_CTF_MAGIC 0xc1fc1fc1
 
 struct dsu_ctf_trace {
 	struct dsu_timeline *timeline;

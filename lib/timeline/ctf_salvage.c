@@ -42,6 +42,25 @@ static uint64_t whole_packets(const char *folder, const char *name, uint64_t siz
 	return end;
 }
 
+/* Where the last packet begins, by the magic number that most tracers put there; else 0. */
+static uint64_t last_packet(const char *path)
+{
+	FILE *stream = fopen(path, "re");
+	uint64_t start = 0, offset = 0;
+	uint32_t word = 0;
+
+	if (!stream)
+		return 0;
+	for (int byte; (byte = getc_unlocked(stream)) != EOF;) {
+		word = word << CHAR_BIT | byte;
+		offset++;
+		if (word == DSU_CTF_MAGIC || word == __builtin_bswap32(DSU_CTF_MAGIC))
+			start = offset - sizeof(word);
+	}
+	fclose(stream);
+	return start;
+}
+
 static bool opens(const char *folder)
 {
 	const bt_component_source *source;
@@ -70,7 +89,7 @@ static void salvage_stream(struct dsu_ctf_trace *trace, const char *folder, cons
 	if (!symlink(original, tried) && opens(trial) && !rename(tried, final))
 		return;
 	unlink(tried);
-	sound = whole_packets(folder, name, st.st_size);
+	sound = whole_packets(folder, name, st.st_size) ?: last_packet(original);
 	if (sound)
 		dsu_error_free(dsu_copy_file(original, tried, sound));
 	if (!sound || !opens(trial) || rename(tried, final))

@@ -14,11 +14,11 @@ DSU_DECLARE_TRACEPOINT(cost, with4, (WORD(a), WORD(b), WORD(c), WORD(d)))
 volatile uint32_t sink;
 
 /* With work after the site, so that the way back from its body counts too. */
-#define FUNCTION(name, site)                                                                 \
+#define FUNCTION(name, site)                                                             \
 	__attribute__((noipa)) void name(uint32_t a, uint32_t b, uint32_t c, uint32_t d) \
-	{                                                                                    \
-		site;                                                                        \
-		sink = a, sink = b, sink = c, sink = d;                                      \
+	{                                                                                \
+		site;                                                                    \
+		sink = a, sink = b, sink = c, sink = d;                                  \
 	}
 
 FUNCTION(bare, )
@@ -28,7 +28,8 @@ FUNCTION(with2, dsu_tracepoint(cost, with2, a, b))
 FUNCTION(with3, dsu_tracepoint(cost, with3, a, b, c))
 FUNCTION(with4, dsu_tracepoint(cost, with4, a, b, c, d))
 
-__attribute__((noipa)) static uint32_t count(void (*function)(uint32_t, uint32_t, uint32_t, uint32_t))
+__attribute__((noipa)) static uint32_t count(void (*function)(uint32_t, uint32_t, uint32_t,
+							      uint32_t))
 {
 	uint32_t before, after;
 
@@ -42,7 +43,7 @@ int main(void)
 {
 	uint32_t base = count(bare);
 
-	printf("%lu %lu %lu %lu %lu\n", count(with0) - base, count(with1) - base, count(with2) - base,
-	       count(with3) - base, count(with4) - base);
+	printf("%lu %lu %lu %lu %lu\n", count(with0) - base, count(with1) - base,
+	       count(with2) - base, count(with3) - base, count(with4) - base);
 	return 0;
 }

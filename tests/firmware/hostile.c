@@ -10,7 +10,13 @@ DSU_DECLARE_TRACEPOINT(stream, event,
 int main(void)
 {
 	static const char *const texts[] = {
-		"\"quoted\" \\ 'too'", "two\nlines\r\t", "<script>&amp;\x1b[2J", "bad \xff\xc3(", "é€", "", NULL,
+		"\"quoted\" \\ 'too'",
+		"two\nlines\r\t",
+		"<script>&amp;\x1b[2J",
+		"bad \xff\xc3(",
+		"é€",
+		"",
+		NULL,
 	};
 
 	for (int i = 0; i < 7; i++)

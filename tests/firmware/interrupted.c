@@ -6,8 +6,8 @@
 
 #define DELAYS 600
 #define PER_THREAD 3000
-#define FIELDS                                                                    \
-	(DSU_DEC_FIELD(uint32_t, n), DSU_DEC_FIELD(uint64_t, wide),               \
+#define FIELDS                                                      \
+	(DSU_DEC_FIELD(uint32_t, n), DSU_DEC_FIELD(uint64_t, wide), \
 	 DSU_STRING_FIELD(const char *, text), DSU_HEX_FIELD(uintptr_t, at))
 
 DSU_DECLARE_TRACEPOINT(test, victim, FIELDS)

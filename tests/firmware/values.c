@@ -22,9 +22,10 @@ static void trace(void *unused)
 	for (uint32_t round = 0; round < ROUNDS; round++) {
 		uint64_t n = (fw_cluster() << 16 | fw_core() << 8 | round) * 0x9e3779b97f4a7c15ULL;
 
-		dsu_tracepoint(test, values, (int8_t)(n >> 56), (uint16_t)(n >> 48), (int32_t)(n >> 32),
-			       n, letters + fw_core(), (int64_t)~n, (float)round / 4, (double)(n >> 12) / 8,
-			       (void *)(uintptr_t)n, round);
+		dsu_tracepoint(test, values, (int8_t)(n >> 56), (uint16_t)(n >> 48),
+			       (int32_t)(n >> 32), n, letters + fw_core(), (int64_t)~n,
+			       (float)round / 4, (double)(n >> 12) / 8, (void *)(uintptr_t)n,
+			       round);
 	}
 }
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Runs programs in the guest for the host: a request and an answer, each a line of JSON."""
+import base64
 import json
 import os
 import subprocess
@@ -29,13 +30,18 @@ def read(path):
         return file.read()
 
 
+def download(path):
+    with open(path, "rb") as file:
+        return base64.b64encode(file.read()).decode()
+
+
 def write(path, text):
     with open(path, "w") as file:
         file.write(text)
 
 
 REQUESTS = {"spawn": spawn, "wait": wait, "read": read, "write": write, "kill": os.kill,
-            "exists": os.path.exists, "list": os.listdir}
+            "download": download, "exists": os.path.exists, "list": os.listdir}
 
 
 def serve():

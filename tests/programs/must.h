@@ -5,17 +5,17 @@
 #include <dsutrace/error.h>
 #include <err.h>
 
-#define must(call)                                                                \
-	do {                                                                      \
-		struct dsu_error *failure = (call);                               \
-                                                                                  \
-		if (failure)                                                      \
+#define must(call)                                                                    \
+	do {                                                                          \
+		struct dsu_error *failure = (call);                                   \
+                                                                                      \
+		if (failure)                                                          \
 			errx(1, "line %d: %s", __LINE__, dsu_error_message(failure)); \
 	} while (0)
 
-#define require(condition)                                          \
-	do {                                                        \
-		if (!(condition))                                   \
+#define require(condition)                                                          \
+	do {                                                                        \
+		if (!(condition))                                                   \
 			err(1, "line %d: not so: %s; errno", __LINE__, #condition); \
 	} while (0)
 

@@ -91,7 +91,8 @@ static void a_queue_that_nobody_serves_times_out(void **state)
 	(void)state;
 	must(dsu_queue_connect(dev, "unserved", &queue));
 	assert_int_equal(code_of(dsu_queue_pop(queue, received, 8, &length, 0)), DSU_ERROR_TIMEOUT);
-	assert_int_equal(code_of(dsu_queue_pop(queue, received, 8, &length, 30)), DSU_ERROR_TIMEOUT);
+	assert_int_equal(code_of(dsu_queue_pop(queue, received, 8, &length, 30)),
+			 DSU_ERROR_TIMEOUT);
 	while (!(code = code_of(dsu_queue_push(queue, sent, DSU_MESSAGE_MAX, 10))))
 		assert_in_range(++pushed, 1, 100);
 	assert_int_equal(code, DSU_ERROR_TIMEOUT);

@@ -8,6 +8,8 @@ import subprocess
 from . import BUILD, DSU_CC, ROOT
 
 STRICT = ("-Wall", "-Wextra", "-Wshadow", "-Werror")
+# A library built with sanitizers needs them in the program too.
+SANITIZERS = os.environ.get("DSU_TEST_CFLAGS", "").split()
 PRELUDE = "#include <dsu/firmware.h>\n#include <dsutrace/tracepoint.h>\n#include <stdio.h>\n"
 OFFLOAD = [BUILD / "examples/offload" / name for name in ("host", "io.elf", "cluster.elf")]
 
@@ -41,8 +43,6 @@ class Builder:
 
     @functools.cache
     def program(self, name, *flags):
-        # A library built with sanitizers needs them in the program too.
-        sanitizers = os.environ.get("DSU_TEST_CFLAGS", "").split()
-        return self.compile("cc", name, ROOT / f"tests/programs/{name}.c", "-D_GNU_SOURCE", "-pthread",
-                            f"-I{ROOT}/kmod", *sanitizers, *flags, "-Wl,--as-needed", "-lcmocka",
+        return self.compile("cc", os.path.basename(name), ROOT / f"tests/programs/{name}.c", "-D_GNU_SOURCE", "-pthread",
+                            f"-I{ROOT}/kmod", *SANITIZERS, *flags, "-Wl,--as-needed", "-lcmocka",
                             *sdk_flags("dsutrace", "dsutrace-read", "dsutrace-ust"))

@@ -7,12 +7,13 @@ import re
 import signal
 import socket
 import subprocess
+import time
 
 from . import BUILD, PATIENCE_S, ROOT, wait_until
 from .card import Card
 from .machine import Machine
 
-# Cards are not unplugged after a test: QEMU 7.2 crashes if another is plugged afterwards.
+# Cards are not unplugged after a test: QEMU 7.2 crashes after unplugging an ivshmem device.
 CROWDED_BUSES, PRIVATE_BUSES, SLOTS = range(1, 4), range(4, 7), range(1, 32)
 RAM_BYTES = 1 << 30
 KERNEL_ARGUMENTS = ("console=ttyS0 console_msg_format=syslog ignore_loglevel panic=-1 "
@@ -43,13 +44,13 @@ class Lines:
 class PciCard(Card):
     def __init__(self, guest, bus, slot, settings):
         super().__init__(guest, settings, guest.ram)
-        self.name = f"card{next(guest.numbers)}"
+        name = f"card{next(guest.numbers)}"
         self.device = f"0000:{bus:02x}:{slot:02x}.0"
         self.sysfs = f"/sys/bus/pci/devices/{self.device}"
         address = {"type": "unix", "data": {"path": str(self.socket.with_name("pci"))}}
-        guest.monitor("chardev-add", id=self.name,
+        guest.monitor("chardev-add", id=name,
                       backend={"type": "socket", "data": {"addr": address, "server": False}})
-        guest.monitor("device_add", driver="ivshmem-doorbell", id=self.name, chardev=self.name,
+        guest.monitor("device_add", driver="ivshmem-doorbell", id=name, chardev=name,
                       vectors=2, bus=f"bus{bus}", addr=f"{slot:x}")
         wait_until(lambda: guest.ask("exists", f"{self.sysfs}/resource2"), "the card to appear")
         # This returns only when the hot-plug code, and with it any probe, has finished.
@@ -69,11 +70,6 @@ class PciCard(Card):
     def counter(self, name):
         return int(self.attribute(f"counters/{name}"))
 
-    def eject(self):
-        """The guest is good for no other card after this."""
-        self.machine.monitor("device_del", id=self.name)
-        wait_until(lambda: not self.machine.ask("exists", self.sysfs), "the card to go")
-
     def close(self):
         try:
             self.simulator.send_signal(signal.SIGCONT)
@@ -88,7 +84,7 @@ class PciCard(Card):
 class Guest(Machine):
     """It sees this machine's files as they were when first read, and can write only to `shared`."""
 
-    def __init__(self, series, shared):
+    def __init__(self, series, shared, arguments=""):
         super().__init__(shared / f"guest-{series}-{os.urandom(3).hex()}")
         self.series, self.kernel = series, BUILD / "guest" / series
         self.driver = self.kernel / "kmod/dsu_pcie.ko"
@@ -103,8 +99,8 @@ class Guest(Machine):
                            ("agent", ROOT / "tests/guest/agent.py")):
             (self.scratch / name).write_text(str(path))
         self.agent, self.qmp = Lines(), Lines()
-        self.qemu = subprocess.Popen(self.command_line(shared), stdin=subprocess.DEVNULL, pass_fds=(
-            self.agent.theirs.fileno(), self.qmp.theirs.fileno()))
+        self.qemu = subprocess.Popen(self.command_line(shared, arguments), stdin=subprocess.DEVNULL,
+                                     pass_fds=(self.agent.theirs.fileno(), self.qmp.theirs.fileno()))
         self.agent.theirs.close()
         self.qmp.theirs.close()
         try:
@@ -118,7 +114,7 @@ class Guest(Machine):
         # Booting under emulation has its own complaints, before any code of ours has run.
         self.console_checked = self.console.stat().st_size
 
-    def command_line(self, shared):
+    def command_line(self, shared, arguments):
         def share(tag, path, options):
             path = str(path).replace(",", ",,")
             return ["-virtfs", f"local,path={path},mount_tag={tag},security_model=none,{options}"]
@@ -126,7 +122,7 @@ class Guest(Machine):
         return [
             "qemu-system-x86_64", "-accel", "tcg", "-M", "q35,memory-backend=ram", "-smp", "2",
             "-object", f"memory-backend-file,id=ram,size={RAM_BYTES},mem-path={self.ram},share=on",
-            "-nodefaults", "-no-reboot", "-display", "none", "-append", KERNEL_ARGUMENTS,
+            "-nodefaults", "-no-reboot", "-display", "none", "-append", f"{KERNEL_ARGUMENTS} {arguments}",
             "-kernel", self.kernel / "vmlinuz", "-initrd", self.kernel / "initramfs",
             "-serial", f"file:{self.console}",
             "-chardev", f"socket,id=agent,fd={self.agent.theirs.fileno()}",
@@ -167,6 +163,14 @@ class Guest(Machine):
 
     def write(self, path, text):
         self.ask("write", str(path), text)
+
+    def suspend(self, seconds):
+        """To RAM. The shared folders are dead afterwards."""
+        self.agent.send(["write", "/sys/power/state", "mem"])
+        wait_until(lambda: self.monitor("query-status")["status"] == "suspended", "the suspend")
+        time.sleep(seconds)
+        self.monitor("system_wakeup")
+        assert "result" in self.agent.receive()
 
     def load_driver(self):
         if not self.ask("exists", "/sys/module/dsu_pcie"):

@@ -6,7 +6,7 @@ import subprocess
 
 import bt2
 
-from . import DSUTRACE, PATIENCE_S
+from . import DSUTRACE, PATIENCE_S, wait_until
 
 
 def dsutrace(*arguments, status=0):
@@ -38,6 +38,10 @@ def events(*arguments, status=0):
 
 def info(*arguments, status=0):
     return json.loads(dsutrace("info", "--json", *arguments, status=status).stdout)
+
+
+def wait_for_events(folder, count=100):
+    wait_until(lambda: info(folder, status=None)["events"] >= count, "events")
 
 
 def check(*arguments, status=0):

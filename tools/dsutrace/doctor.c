@@ -70,7 +70,7 @@ static void check_node(int number, const char *suffix, const char *group)
 
 static void check_cards(void)
 {
-	bool loaded = module_is_loaded("dsu_pcie");
+	bool loaded = module_is_loaded("dsu_pcie"), any_bound = false;
 	dsu_pci_functions found = { 0 };
 
 	verdict(loaded ? NULL : "make module, then sudo insmod build/kmod/dsu_pcie.ko",
@@ -81,15 +81,19 @@ static void check_cards(void)
 			"/new_id; with none, use dsutrace record --sim",
 			"no card is on the PCI bus");
 	dsu_vector_for_each(card, &found) {
-		if (card->number >= 0) {
-			verdict(NULL, "%s is dsu%d", card->address, card->number);
-			check_node(card->number, "", "dsu");
-			check_node(card->number, "-trace", "dsu-trace");
-		} else if (loaded) {
-			verdict("dmesg says why; other devices have the same ids",
+		if (card->number < 0)
+			continue;
+		any_bound = true;
+		verdict(NULL, "%s is dsu%d", card->address, card->number);
+		check_node(card->number, "", "dsu");
+		check_node(card->number, "-trace", "dsu-trace");
+	}
+	/* Other devices have the same ids, so beside a card that works one of these is no fault. */
+	dsu_vector_for_each(card, &found) {
+		if (card->number < 0 && loaded)
+			verdict(any_bound ? NULL : "dmesg says why",
 				"%s is not bound to dsu_pcie (driver: %s)", card->address,
 				*card->driver ? card->driver : "none");
-		}
 	}
 	free(found.items);
 }

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: MIT
+"""The capture file: damage stays local, and files of every released version open."""
+import json
+import lzma
+import random
+
+import pytest
+
+from support import ROOT
+from support.capture import BLOCK, Chunk, read_chunks, write_chunks
+from support.counting import counts_by_core
+from support.read import check, dsutrace, events, everything, faults, info, refusal
+
+
+@pytest.fixture
+def capture(build, record):
+    return record("--buffer-size", "16k", "-e", "test:count",
+                  f"{build.firmware('counter', COUNT=1500, ONE_CORE=1)}@0-2") / "card0.dsu"
+
+
+def essence(traced):
+    return {(e["source"], e["cycles"], e["name"], *e["fields"].values()) for e in traced}
+
+
+def test_of_a_cut_file_all_whole_chunks_are_read(capture, work):
+    data, chunks, whole, rng = capture.read_bytes(), read_chunks(capture), essence(events(capture)), random.Random(1)
+    first_block = next(chunk for chunk in chunks if chunk.kind == BLOCK)
+    for size in [chunk.offset for chunk in chunks[chunks.index(first_block):]] + rng.sample(
+            range(first_block.offset, len(data)), 15):
+        (work / "cut.dsu").write_bytes(data[:size])
+        kept = essence(events(work / "cut.dsu", status=3))
+        assert kept <= whole and len(kept) == sum(chunk.events for chunk in chunks if chunk.end <= size)
+    assert "cut.dsu" in dsutrace("info", work / "cut.dsu", status=3).stderr
+
+
+def test_a_garbled_chunk_takes_nothing_else_with_it(capture, work):
+    data, whole, rng = capture.read_bytes(), essence(events(capture)), random.Random(2)
+    for chunk in read_chunks(capture):
+        for at in (chunk.offset + rng.randrange(24), rng.randrange(chunk.offset + 24, chunk.end)):
+            garbled = bytearray(data)
+            garbled[at] ^= 1 << rng.randrange(8)
+            (work / "bad.dsu").write_bytes(garbled)
+            kept = essence(events(work / "bad.dsu", status=3))
+            assert kept <= whole and len(kept) == len(whole) - chunk.events
+            assert info(work / "bad.dsu", status=3)["damaged_bytes"] == chunk.end - chunk.offset
+    assert "damage" in faults(check(work / "bad.dsu", status=1))
+
+
+def test_a_card_that_sends_nonsense_under_good_checksums_crashes_no_reader(capture, work):
+    rng = random.Random(3)
+    for _ in range(40):
+        chunks = read_chunks(capture)
+        for chunk in rng.sample(chunks, 3):
+            payload = bytearray(chunk.payload)
+            payload[rng.randrange(min(len(payload), rng.choice([128, 10**6])))] = rng.choice([0, 0x80, 0xff])
+            chunk.payload = bytes(payload)
+        write_chunks(work / "odd.dsu", chunks)
+        for command in (["print", "--json"], ["check"], ["export", "-o", "/dev/null"]):
+            done = dsutrace(*command, work / "odd.dsu", status=None)
+            assert done.returncode in (0, 1, 3) and "Sanitizer" not in done.stderr
+
+
+def test_a_later_releases_additions_are_passed_over(capture, work):
+    chunks = read_chunks(capture)
+    for chunk in chunks:
+        chunk.payload += b"more to come...." * (chunk.kind in (1, 3, 8))
+    chunks.insert(3, Chunk(999, b"unknown" * 11))
+    assert events(write_chunks(work / "card0.dsu", chunks)) == events(capture)
+
+
+def test_a_later_format_version_is_refused_by_name(capture):
+    chunks = read_chunks(capture)
+    for chunk in chunks:
+        if chunk.kind == 1:
+            chunk.payload = b"\x63" + chunk.payload[1:]
+    assert "99" in refusal("print", write_chunks(capture, chunks))
+
+
+@pytest.mark.parametrize("contents", [b"", b"some text\n", None])
+def test_what_is_no_trace_is_named(work, contents):
+    path = work / "thing.dsu"
+    path.mkdir() if contents is None else path.write_bytes(contents)
+    assert str(path) in refusal("info", path)
+
+
+def test_format_version_1():
+    """Neither file may ever be written again."""
+    expected = [json.loads(line) for line in lzma.open(ROOT / "tests/formats/v1.jsonl.xz")]
+    found = everything(ROOT / "tests/formats/v1.dsu")
+    assert [{key: event[key] for key in old} for event, old in zip(found, expected)] == expected
+    assert len(found) == len(expected) and counts_by_core(found)

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+/* The fit, on made-up clocks whose truth is known. */
+#include "clock/clock.h"
+
+#include <math.h>
+#include "unit.h"
+
+#define NOMINAL_HZ 400e6L
+#define BOOT_NS 1234567890123456LL
+#define PROBES 20000
+
+struct scenario {
+	const char *name;
+	double seconds, period_s, drift_ppm, wander_ppm, wander_period_s;
+	/* Each way of a round trip takes a random time up to this. */
+	double out_ns, back_ns;
+	/* From a third of the run to two thirds. */
+	double step_hz;
+	bool step_reported;
+	int64_t bound_at_most;
+};
+
+static const struct scenario scenarios[] = {
+	{ "drift alone", 10, 0.25, 50, 0, 1, 200, 200, .bound_at_most = 400 },
+	{ "fast wander at the limit", 10, 0.25, -50, 10, 0.5, 200, 200, .bound_at_most = 400 },
+	{ "slow wander at the limit", 60, 0.25, 50, 10, 40, 5, 5, .bound_at_most = 100 },
+	{ "samples far apart", 100, 10, 50, 10, 30, 200, 200, .bound_at_most = 200000 },
+	{ "slow out, fast back", 10, 0.25, 50, 10, 2, 100000, 10, .bound_at_most = 60000 },
+	{ "a loaded host", 10, 0.002, 50, 10, 2, 900000, 900000, .bound_at_most = 1000000 },
+	{ "a day", 86400, 0.25, 50, 10, 7, 200, 200, .bound_at_most = 400 },
+	{ "reported steps", 10, 0.25, 50, 10, 2, 200, 200, 300e6, true, 400 },
+	{ "unreported steps", 10, 0.25, 50, 10, 2, 200, 200, 300e6, false, 100000000 },
+};
+
+/* The card's own idea of the time that has passed at @ns. */
+static long double oscillator(const struct scenario *s, long double ns)
+{
+	long double omega = 2 * M_PIl / (s->wander_period_s * 1e9L);
+
+	return ns * (1 + s->drift_ppm / 1e6L) +
+	       s->wander_ppm / 1e15L * (1 - cosl(omega * ns)) / omega / omega;
+}
+
+static uint64_t cycles_of(const struct scenario *s, long double own_ns)
+{
+	long double third = s->seconds * 1e9L / 3;
+	long double stepped = s->step_hz ? fminl(fmaxl(own_ns - third, 0), third) : 0;
+
+	return (1ULL << 60) +
+	       (uint64_t)((own_ns * NOMINAL_HZ + stepped * (s->step_hz - NOMINAL_HZ)) / 1e9L);
+}
+
+static uint64_t cycles_at(const struct scenario *s, int64_t ns)
+{
+	return cycles_of(s, oscillator(s, ns));
+}
+
+static void invent(const struct scenario *s, struct dsu_capture *capture)
+{
+	int64_t end = (int64_t)(s->seconds * 1e9), period = (int64_t)(s->period_s * 1e9);
+
+	capture->header.wander_ppb = 10000;
+	capture->header.card =
+		(struct dsu_card_info){ .hz = NOMINAL_HZ, .hz_min = 299e6, .hz_max = 401e6 };
+	for (int64_t ns = 0; ns <= end; ns += period)
+		dsu_vector_push(&capture->samples,
+				(struct dsu_clock_sample){
+					BOOT_NS + ns - (int64_t)(drand48() * s->out_ns),
+					cycles_at(s, ns),
+					BOOT_NS + ns + (int64_t)(drand48() * s->back_ns), 0, 0 });
+	for (int i = 1; s->step_reported && i <= 2; i++)
+		dsu_vector_push(&capture->rates, (struct dsu_capture_rate){
+							 cycles_of(s, s->seconds * 1e9L / 3 * i),
+							 i == 1 ? s->step_hz : NOMINAL_HZ, 0, 0 });
+	dsu_vector_push(&capture->epochs,
+			(struct dsu_epoch_range){ 0, cycles_at(s, 0), cycles_at(s, end) });
+}
+
+static void run_scenario(const struct scenario *s)
+{
+	struct dsu_capture capture = { .fd = -1 };
+	const struct dsu_clock_segment *segment;
+	int64_t previous = 0;
+	struct dsu_clock clock;
+
+	invent(s, &capture);
+	assert_null(dsu_clock_fit(&clock, &capture));
+	segment = dsu_clock_segment(&clock, 0);
+	expect(s->name, clock.bound_ns <= s->bound_at_most);
+	expect(s->name, !clock.contradictions == (!s->step_hz || s->step_reported));
+	/* Also a tenth beyond the last sample, where the bound grows. */
+	for (int i = 0; i < PROBES; i++) {
+		int64_t ns = (int64_t)((i + drand48()) / PROBES * s->seconds * 1.1e9);
+		uint64_t cycles = cycles_at(s, ns);
+		int64_t mapped = dsu_clock_map(segment, cycles),
+			bound = dsu_clock_bound(segment, cycles);
+
+		expect(s->name, llabs(mapped - BOOT_NS - ns) <= bound);
+		expect(s->name, mapped >= previous);
+		expect(s->name, (double)ns > s->seconds * 1e9 || bound <= clock.bound_ns);
+		previous = mapped;
+	}
+	dsu_clock_free(&clock);
+	dsu_capture_close(&capture);
+}
+
+static void the_bound_holds(void **state)
+{
+	(void)state;
+	srand48(1);
+	for (size_t i = 0; i < ARRAY_SIZE(scenarios); i++) {
+		for (int round = 0; round < (scenarios[i].seconds > 1000 ? 1 : 10); round++)
+			run_scenario(&scenarios[i]);
+	}
+}
+
+static void records_without_samples_are_unsynchronised(void **state)
+{
+	struct dsu_capture capture = { .fd = -1 };
+	struct dsu_clock clock;
+
+	(void)state;
+	invent(scenarios, &capture);
+	dsu_vector_push(&capture.epochs, (struct dsu_epoch_range){ 1, 5, 500 });
+	assert_null(dsu_clock_fit(&clock, &capture));
+	assert_true(clock.bound_ns == DSU_UNBOUNDED);
+	assert_true(dsu_clock_bound(dsu_clock_segment(&clock, 1), 100) == DSU_UNBOUNDED);
+	assert_in_range(dsu_clock_bound(dsu_clock_segment(&clock, 0), cycles_at(scenarios, 1e9)), 1,
+			400);
+	dsu_clock_free(&clock);
+	dsu_capture_close(&capture);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_bound_holds),
+		cmocka_unit_test(records_without_samples_are_unsynchronised),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
