@@ -8,7 +8,8 @@ HOST_C := $(filter-out kmod/% $(FIRMWARE_C),$(filter %.c,$(C_FILES)))
 SCRIPTS = $(shell grep -lE '^#!/bin/(ba|busybox )?sh' $(SOURCES))
 PICOLIBC := /usr/lib/picolibc/riscv64-unknown-elf/include
 # Clang 14 cannot parse the sites' assembly, but it sees their arguments with the sites compiled out.
-FIRMWARE_TIDY_FLAGS := --target=riscv32 -march=rv32imac -std=gnu11 -isystem $(PICOLIBC) \
+FIRMWARE_TIDY_FLAGS := --checks=-clang-analyzer-deadcode.DeadStores -- --target=riscv32 -march=rv32imac \
+	-std=gnu11 -isystem $(PICOLIBC) \
 	-Ilib/include -Ifirmware-sim -Ifirmware-sim/runtime/include -DDSU_TRACE_DISABLE
 
 .PHONY: lint format lint-format lint-scripts lint-driver
@@ -27,7 +28,7 @@ lint-scripts:
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	$(call say,TIDY)
-	$(Q)clang-tidy --quiet $< -- $(if $(filter $<,$(FIRMWARE_C)),$(FIRMWARE_TIDY_FLAGS),$(HOST_CPPFLAGS)) \
+	$(Q)clang-tidy --quiet $< $(if $(filter $<,$(FIRMWARE_C)),$(FIRMWARE_TIDY_FLAGS),-- $(HOST_CPPFLAGS)) \
 		2>$@.log || { cat $@.log; exit 1; }
 	$(Q)touch $@
 

@@ -28,3 +28,7 @@ sanitized:
 test: unit examples guest
 	$(Q)$(PYTEST) $(PYTEST_FLAGS)
 	$(Q)$(MAKE) sanitized
+
+.PHONY: bench
+bench: examples $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs
+	$(Q)DSU_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B -m bench $(BENCH)

@@ -25,7 +25,8 @@ def recording(build, shared):
     (["--begin", "500ns", "--end", "0.002ms"], lambda e, f: 500 <= e["rel_ns"] <= 2000),
     (["-w", "s8 < -100 || n == 0x10"], lambda e, f: f.get("s8", 0) < -100 or f.get("n") == 16),
     (["-w", "u64 >= 0x8000000000000000 && !(round != 3)"], lambda e, f: f.get("u64", 0) >> 63 and f["round"] == 3),
-    (["-w", "text ~ '^[n-p].*q$'", "-w", "single > 1.5"], lambda e, f: f.get("text", "a")[0] in "nop" and f["single"] > 1.5),
+    (["-w", "text ~ '^[n-p].*q$'", "-w", "single > 1.5"],
+     lambda e, f: f.get("text", "a")[0] in "nop" and f["single"] > 1.5),
     (["-w", 'text == "pq"'], lambda e, f: f.get("text") == "pq"),
 ])
 def test_every_reader_selects_the_same(recording, work, options, wanted):

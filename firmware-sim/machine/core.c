@@ -74,6 +74,7 @@ static uint32_t *stored_csr(struct sim_core *core, unsigned int number, uint32_t
 
 static bool computed_csr(const struct sim_core *core, unsigned int number, uint32_t *value)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes &core->mepc for NULL */
 	uint64_t cycles = core->time - core->cluster->started;
 	unsigned int half = number & 0x80 ? 32 : 0;
 
@@ -111,16 +112,16 @@ static bool access_csr(struct sim_core *core, const struct sim_op *op)
 	unsigned int number = op->imm >> 20, how = op->imm >> 12 & 3;
 	uint32_t operand = op->imm & 1 << 14 ? op->rs1 : core->x[op->rs1];
 	uint32_t writable, *csr = stored_csr(core, number, &writable);
-	uint32_t old, new;
+	uint32_t old, updated;
 
 	if (!csr)
 		return how != 1 && !op->rs1 && computed_csr(core, number, &core->x[op->rd]);
 	old = *csr;
 	if (how == 1)
-		new = operand;
+		updated = operand;
 	else
-		new = how == 2 ? old | operand : old & ~operand;
-	*csr = new &writable;
+		updated = how == 2 ? old | operand : old & ~operand;
+	*csr = updated & writable;
 	core->x[op->rd] = old | (csr == &core->mstatus ? MSTATUS_MPP : 0);
 	return true;
 }
@@ -165,7 +166,7 @@ void sim_core_system(struct sim_core *core, const struct sim_op *op)
 #define AMO_SC 0x03
 
 /* False if @function is no operation. */
-static bool combine(unsigned int function, uint32_t old, uint32_t operand, uint32_t *new)
+static bool combine(unsigned int function, uint32_t old, uint32_t operand, uint32_t *updated)
 {
 	const uint32_t results[] = {
 		old + operand,
@@ -178,7 +179,7 @@ static bool combine(unsigned int function, uint32_t old, uint32_t operand, uint3
 		MAX(old, operand),
 	};
 
-	*new = function == 1 ? operand : results[function >> 2];
+	*updated = function == 1 ? operand : results[function >> 2];
 	return function == 1 || !(function & 3);
 }
 
@@ -188,26 +189,26 @@ void sim_core_atomic(struct sim_core *core, const struct sim_op *op)
 	uint32_t *word = sim_cluster_memory(core->cluster, address, 4);
 	uint64_t *used = &core->cluster->atomic_times[address / 4 % SIM_ATOMIC_SLOTS];
 	unsigned int function = op->imm >> 27;
-	uint32_t result, new;
+	uint32_t result, updated;
 
 	if (!word || address % 4) {
 		sim_cluster_fault(core, word ? SIM_CAUSE_MISALIGNED_STORE : SIM_CAUSE_STORE,
 				  address);
 		return;
 	}
-	result = new = *word;
+	result = updated = *word;
 	if (function == AMO_LR) {
 		core->reserved_address = address;
 		core->reserved_value = result;
 	} else if (function == AMO_SC) {
 		result = core->reserved_address != address || core->reserved_value != *word;
-		new = result ? *word : operand;
+		updated = result ? *word : operand;
 		core->reserved_address = 0;
-	} else if (!combine(function, result, operand, &new)) {
+	} else if (!combine(function, result, operand, &updated)) {
 		sim_cluster_fault(core, SIM_CAUSE_ILLEGAL, 0);
 		return;
 	}
-	*word = new;
+	*word = updated;
 	core->x[op->rd] = result;
 
 	/*

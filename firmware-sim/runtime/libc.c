@@ -21,6 +21,7 @@ static int get(FILE *file)
 	return _FDEV_EOF;
 }
 
+/* NOLINTNEXTLINE(cert-fio38-c,misc-non-copyable-objects): picolibc wants it so */
 static FILE console = FDEV_SETUP_STREAM(put, get, NULL, _FDEV_SETUP_RW);
 FILE *const stdin = &console, *const stdout = &console, *const stderr = &console;
 

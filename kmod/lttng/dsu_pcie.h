@@ -116,7 +116,7 @@ LTTNG_TRACEPOINT_EVENT(dsu_pcie_queue_connect_ENTER,
 	TP_ARGS(card, args),
 	TP_FIELDS(
 		ctf_integer(int, card, card)
-		ctf_string(name, args->name)
+		ctf_array_text(char, name, args->name, DSU_QUEUE_NAME_MAX + 1)
 	)
 )
 

@@ -223,7 +223,7 @@ static unsigned int compare(const struct dsu_condition *node, const struct dsu_v
 			       EQUAL :
 			       UNORDERED;
 	if (value->string && (value->type == DSU_TYPE_STRING || isnan(node->number)))
-		return order_of(strcmp(value->string, node->text), 0);
+		return order_of((long double)strcmp(value->string, node->text), 0);
 	/* At the field's own precision, so that 0.1 equals what was recorded as 0.1. */
 	if (value->type == DSU_TYPE_FLOAT)
 		return order_of(value->real, value->size == sizeof(float) ? (float)node->number :

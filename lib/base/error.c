@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#define DSU_DEFINING_ERRORS
 #include "base/error.h"
 
 #include <errno.h>

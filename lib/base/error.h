@@ -19,6 +19,14 @@ __new_error __printf(2, 3) struct dsu_error *dsu_fail(enum dsu_error_code code, 
 __new_error __printf(2, 3) struct dsu_error *dsu_fail_errno(int errnum, const char *format, ...);
 __new_error struct dsu_error *dsu_no_memory(void);
 
+/* The analyzer does not heed returns_nonnull. */
+#if defined(__clang_analyzer__) && !defined(DSU_DEFINING_ERRORS)
+#define DSU_NEVER_NULL(call) (call ?: (__builtin_unreachable(), (struct dsu_error *)NULL))
+#define dsu_fail(...) DSU_NEVER_NULL(dsu_fail(__VA_ARGS__))
+#define dsu_fail_errno(...) DSU_NEVER_NULL(dsu_fail_errno(__VA_ARGS__))
+#define dsu_no_memory() DSU_NEVER_NULL(dsu_no_memory())
+#endif
+
 /* Return from the calling function if @call fails. */
 #define DSU_TRY(call)                               \
 	do {                                        \

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "card/device.h"
 
+/* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert(DSU_MESSAGE_MAX == DSU_DATA_MAX, "a message is one command's data");
 
 #define CARD DSU_DEC_FIELD(uint32_t, card)

@@ -212,9 +212,9 @@ struct dsu_error *dsu_ctf_trace_open(struct dsu_ctf_trace *trace)
 	if (err) {
 		struct dsu_error *beyond_help = dsu_ctf_salvage(trace);
 
-		dsu_error_free(beyond_help ?: err);
 		if (beyond_help)
-			return err;
+			return dsu_first_error(err, beyond_help);
+		dsu_error_free(err);
 		bt_graph_put_ref(trace->graph);
 		DSU_TRY(dsu_ctf_open_source(&trace->salvaged, &trace->graph, &source));
 	}

@@ -28,8 +28,8 @@ FUNCTION(with2, dsu_tracepoint(cost, with2, a, b))
 FUNCTION(with3, dsu_tracepoint(cost, with3, a, b, c))
 FUNCTION(with4, dsu_tracepoint(cost, with4, a, b, c, d))
 
-__attribute__((noipa)) static uint32_t count(void (*function)(uint32_t, uint32_t, uint32_t,
-							      uint32_t))
+__attribute__((noipa)) static unsigned long count(void (*function)(uint32_t, uint32_t, uint32_t,
+								   uint32_t))
 {
 	uint32_t before, after;
 

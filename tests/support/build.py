@@ -43,6 +43,6 @@ class Builder:
 
     @functools.cache
     def program(self, name, *flags):
-        return self.compile("cc", os.path.basename(name), ROOT / f"tests/programs/{name}.c", "-D_GNU_SOURCE", "-pthread",
-                            f"-I{ROOT}/kmod", *SANITIZERS, *flags, "-Wl,--as-needed", "-lcmocka",
+        return self.compile("cc", os.path.basename(name), ROOT / f"tests/programs/{name}.c", "-D_GNU_SOURCE",
+                            "-pthread", f"-I{ROOT}/kmod", *SANITIZERS, *flags, "-Wl,--as-needed", "-lcmocka",
                             *sdk_flags("dsutrace", "dsutrace-read", "dsutrace-ust"))

@@ -55,7 +55,7 @@ static void check_node(int number, const char *suffix, const char *group)
 		verdict(NULL, "%s can be opened", path);
 		return;
 	}
-	if (dsu_error_code(err) != DSU_ERROR_PERMISSION)
+	if (!path || dsu_error_code(err) != DSU_ERROR_PERMISSION)
 		remedy = strdup("see the kernel's log, with dmesg");
 	else if (!wanted || stat(path, &st) || st.st_gid != wanted->gr_gid)
 		remedy = dsu_format(
