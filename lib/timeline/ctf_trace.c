@@ -198,7 +198,7 @@ static struct dsu_error *add_feeds(struct dsu_ctf_trace *trace, const bt_compone
 struct dsu_error *dsu_ctf_trace_open(struct dsu_ctf_trace *trace)
 {
 	const char *first = trace->folders.items[0];
-	const bt_component_source *source;
+	const bt_component_source *source = NULL;
 	struct dsu_error *err;
 
 	if (is_ctf2(first) && !(DSU_BABELTRACE_2_1 && bt_get_maximal_mip_version()))
