@@ -102,6 +102,28 @@ static const struct file_operations dsu_fops = {
 	.compat_ioctl = compat_ptr_ioctl,
 };
 
+int dsu_number_take(void)
+{
+	return ida_alloc_max(&dsu_numbers, DSU_MAX_CARDS - 1, GFP_KERNEL);
+}
+
+void dsu_number_free(int number)
+{
+	ida_free(&dsu_numbers, number);
+}
+
+/* @dev has been initialised, and the caller puts it, also after a failure. */
+int dsu_node_publish(struct device *dev, struct cdev *cdev, const struct file_operations *fops,
+		     int number, enum dsu_node_kind kind)
+{
+	dev->class = &dsu_class;
+	dev->devt = dsu_first_node + number * DSU_NODES + kind;
+	cdev_init(cdev, fops);
+	cdev->owner = THIS_MODULE;
+	return dev_set_name(dev, "dsu%d%s", number, kind == DSU_NODE_FULL ? "" : "-trace") ?:
+		       cdev_device_add(cdev, dev);
+}
+
 static void dsu_node_release(struct device *dev)
 {
 	dsu_put(container_of(dev, struct dsu_node, dev)->dsu);
@@ -115,17 +137,11 @@ static int dsu_node_add(struct dsu_dev *dsu, enum dsu_node_kind kind)
 	kref_get(&dsu->ref);
 	node->dsu = dsu;
 	device_initialize(&node->dev);
-	node->dev.class = &dsu_class;
 	node->dev.parent = &dsu->pdev->dev;
-	node->dev.devt = dsu_first_node + dsu->number * DSU_NODES + kind;
 	node->dev.groups = kind == DSU_NODE_FULL ? dsu_groups : NULL;
 	node->dev.release = dsu_node_release;
 	dev_set_drvdata(&node->dev, dsu);
-	cdev_init(&node->cdev, &dsu_fops);
-	node->cdev.owner = THIS_MODULE;
-	err = dev_set_name(&node->dev, "dsu%d%s", dsu->number,
-			   kind == DSU_NODE_FULL ? "" : "-trace");
-	err = err ?: cdev_device_add(&node->cdev, &node->dev);
+	err = dsu_node_publish(&node->dev, &node->cdev, &dsu_fops, dsu->number, kind);
 	if (err)
 		put_device(&node->dev);
 	return err;
@@ -141,7 +157,7 @@ int dsu_nodes_add(struct dsu_dev *dsu)
 {
 	int err;
 
-	dsu->number = ida_alloc_max(&dsu_numbers, DSU_MAX_CARDS - 1, GFP_KERNEL);
+	dsu->number = dsu_number_take();
 	if (dsu->number < 0)
 		return dsu->number;
 	err = dsu_node_add(dsu, DSU_NODE_FULL);
@@ -153,7 +169,7 @@ int dsu_nodes_add(struct dsu_dev *dsu)
 
 	dsu_node_remove(&dsu->nodes[DSU_NODE_FULL]);
 free_number:
-	ida_free(&dsu_numbers, dsu->number);
+	dsu_number_free(dsu->number);
 	return err;
 }
 
@@ -161,7 +177,7 @@ void dsu_nodes_remove(struct dsu_dev *dsu)
 {
 	dsu_node_remove(&dsu->nodes[DSU_NODE_CAPTURE]);
 	dsu_node_remove(&dsu->nodes[DSU_NODE_FULL]);
-	ida_free(&dsu_numbers, dsu->number);
+	dsu_number_free(dsu->number);
 }
 
 int __init dsu_chardev_init(void)

@@ -185,6 +185,10 @@ long dsu_ioctl(struct file *filp, unsigned int cmd, unsigned long arg);
 /* chardev.c */
 int dsu_chardev_init(void);
 void dsu_chardev_exit(void);
+int dsu_number_take(void);
+void dsu_number_free(int number);
+int dsu_node_publish(struct device *dev, struct cdev *cdev, const struct file_operations *fops,
+		     int number, enum dsu_node_kind kind);
 int dsu_nodes_add(struct dsu_dev *dsu);
 void dsu_nodes_remove(struct dsu_dev *dsu);
 

@@ -7,7 +7,7 @@ DSUTRACE := $(BUILD)/bin/dsutrace
 SDK := $(LIBRARIES:%=$(BUILD)/lib/lib%.so) $(HEADERS) $(PC_FILES)
 SDK_FLAGS := $$(PKG_CONFIG_PATH=$(BUILD)/lib/pkgconfig pkg-config --cflags --libs $(LIBRARIES))
 
-.PHONY: examples demo demo-kernel
+.PHONY: examples boards demo demo-kernel demo-board
 examples: all $(EXAMPLES)
 
 $(OFFLOAD)/host $(OFFLOAD)/io.elf $(OFFLOAD)/cluster.elf: examples/offload/offload.h
@@ -31,3 +31,24 @@ demo: examples
 demo-kernel: examples $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs
 	$(Q)rm -rf $(BUILD)/demo-kernel
 	$(Q)cd tests && DSU_BUILD=$(BUILD) $(PYTHON) -m support.demo
+
+BOARD := $(BUILD)/examples/board
+BOARD_SOURCES := $(wildcard examples/board/*.[chl]* examples/board/virt/* examples/board/mps2/*) $(TARGET_KIT)
+
+boards: all $(BOARD)/host $(BOARD)/virt/firmware.elf $(BOARD)/mps2/firmware.elf
+
+$(BOARD)/host: examples/board/mailbox.h
+
+$(BOARD)/virt/firmware.elf: $(BOARD_SOURCES)
+	$(call say,MAKE)
+	$(Q)$(MAKE) -sB -C examples/board/virt KIT=$(abspath $(TARGET)) OUT=$(abspath $(@D))
+
+$(BOARD)/mps2/firmware.elf: $(BOARD_SOURCES)
+	$(call say,MAKE)
+	$(Q)rm -rf $(@D) && cmake -S examples/board/mps2 -B $(@D) -DKIT=$(abspath $(TARGET)) >/dev/null
+	$(Q)+cmake --build $(@D) >/dev/null
+
+demo-board: boards
+	$(Q)rm -rf $(BUILD)/demo-board
+	$(Q)for board in virt mps2; do PATH='$(abspath $(BUILD))/bin':$$PATH examples/board/demo $$board \
+		$(BOARD)/$$board/firmware.elf $(BOARD)/host $(BUILD)/demo-board/$$board || exit; done

@@ -9,8 +9,19 @@ RUNTIME_FLAGS := -std=gnu11 -O2 -ffunction-sections -fdata-sections -Ifirmware-s
 COMPILER := $(DSU_CC) $(KIT)/firmware.specs $(HEADERS) $(BUILD)/include/dsu/firmware.h
 FIRMWARE_KIT := $(COMPILER) $(KIT)/firmware.ld $(KIT)/libfw.a $(KIT)/libfw-untraced.a
 
+# The soft DSU, which users compile into their own firmware. It stands alone, so it can be copied.
+TARGET := $(BUILD)/share/dsutrace/target
+TARGET_KIT := $(patsubst lib/target/%,$(TARGET)/%,$(wildcard lib/target/*)) \
+	$(patsubst $(BUILD)/%,$(TARGET)/%,$(filter-out %/dsutrace.h %/timeline.h %/error.h,$(HEADERS)))
+
 .PHONY: firmware-kit
-firmware-kit: $(FIRMWARE_KIT)
+firmware-kit: $(FIRMWARE_KIT) $(TARGET_KIT)
+
+$(TARGET)/include/%: lib/include/%
+	$(Q)install -D -m 644 $< $@
+
+$(TARGET)/%: lib/target/%
+	$(Q)install -D -m 644 $< $@
 
 $(DSU_CC): tools/dsu-cc
 	$(Q)install -D $< $@

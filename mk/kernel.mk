@@ -4,15 +4,25 @@
 GUEST := $(BUILD)/guest
 KERNELS := 6.1 6.12
 KMOD_SOURCES := Kbuild $(shell find kmod -name '*.[ch]' -not -name '*.mod.c' -o -name Kbuild)
+EXAMPLE_DRIVER := examples/board/driver
+EXAMPLE_DRIVER_SOURCES := examples/board/mailbox.h $(shell find $(EXAMPLE_DRIVER) -type f)
 
 # Kbuild writes beside the sources, so it gets a folder of links to them. $1 is that folder, $2 the
 # kernel's headers, $3 the tree of lttng-modules or nothing, and $4 more arguments.
 define kbuild
-$(Q)for file in $(KMOD_SOURCES); do \
+$(Q)for file in $(KMOD_SOURCES) $(EXAMPLE_DRIVER_SOURCES); do \
 	mkdir -p $1/$$(dirname $$file) && ln -sf $(CURDIR)/$$file $1/$$file; done
 $(Q)+$(MAKE) $(if $(V),,-s) -C $2 M=$(abspath $1) CONFIG_DEBUG_INFO_BTF_MODULES= \
 	LTTNG_MODULES=$(abspath $3) \
 	$(if $3,KBUILD_EXTRA_SYMBOLS=$(abspath $3)/src/Module.symvers) $4 modules
+endef
+
+# The same, and then the example of a vendor's driver.
+define kbuild_with_example
+$(call kbuild,$1,$2,$3,$4)
+$(Q)+$(MAKE) $(if $(V),,-s) -C $2 M=$(abspath $1/$(EXAMPLE_DRIVER)) CONFIG_DEBUG_INFO_BTF_MODULES= \
+	DSUTRACE=$(CURDIR) LTTNG_MODULES=$(abspath $3) \
+	KBUILD_EXTRA_SYMBOLS='$(abspath $1/Module.symvers $(3:%=%/src/Module.symvers))' $4 modules
 endef
 
 .PHONY: module guest
@@ -37,7 +47,7 @@ $(GUEST)/%/initramfs: $(GUEST)/%/release tests/guest/init tests/guest/build-init
 guest_lttng = $(if $(filter 6.1,$1),$(GUEST)/$1/lttng)
 
 $(GUEST)/6.1/kmod/dsu_pcie.ko: $(GUEST)/6.1/lttng/built
-$(GUEST)/%/kmod/dsu_pcie.ko: $(GUEST)/%/release $(KMOD_SOURCES)
+$(GUEST)/%/kmod/dsu_pcie.ko: $(GUEST)/%/release $(KMOD_SOURCES) $(EXAMPLE_DRIVER_SOURCES)
 	$(call say,KO)
-	$(call kbuild,$(@D),$(GUEST)/$*/headers,$(call guest_lttng,$*),$(if $(CI),KCFLAGS=-Werror))
+	$(call kbuild_with_example,$(@D),$(GUEST)/$*/headers,$(call guest_lttng,$*),$(if $(CI),KCFLAGS=-Werror))
 	$(Q)touch $@

@@ -4,16 +4,24 @@ SOURCES := $(shell git ls-files --cached --others --exclude-standard 2>/dev/null
 C_FILES := $(filter %.c %.h,$(SOURCES))
 FIRMWARE_C := $(filter firmware-sim/runtime/%.c tests/firmware/%.c examples/offload/io.c \
 	examples/offload/cluster.c bench/firmware/%.c,$(C_FILES))
-HOST_C := $(filter-out kmod/% $(FIRMWARE_C),$(filter %.c,$(C_FILES)))
+FIRMWARE_C := $(filter-out tests/firmware/board/%,$(FIRMWARE_C))
+BOARD_C := $(filter-out $(EXAMPLE_DRIVER)/% examples/board/host.c, \
+	$(filter lib/target/%.c examples/board/%.c tests/firmware/board/%.c,$(C_FILES)))
+HOST_C := $(filter-out kmod/% $(EXAMPLE_DRIVER)/% $(FIRMWARE_C) $(BOARD_C),$(filter %.c,$(C_FILES)))
 SCRIPTS = $(shell grep -lE '^#!/bin/(ba|busybox )?sh' $(SOURCES))
 PICOLIBC := /usr/lib/picolibc/riscv64-unknown-elf/include
 # Clang 14 cannot parse the sites' assembly, but it sees their arguments with the sites compiled out.
 FIRMWARE_TIDY_FLAGS := --checks=-clang-analyzer-deadcode.DeadStores -- --target=riscv32 -march=rv32imac \
 	-std=gnu11 -isystem $(PICOLIBC) \
 	-Ilib/include -Ifirmware-sim -Ifirmware-sim/runtime/include -DDSU_TRACE_DISABLE
+BOARD_TIDY_FLAGS = -- -std=gnu11 -ffreestanding -Ilib/include -Iexamples/board \
+	$(if $(findstring mps2,$<),--target=thumbv7m-none-eabi -DDSU_PORT='"mps2/port.h"', \
+		--target=riscv32 -march=rv32imac -DDSU_PORT='"virt/port.h"')
+TIDY_FLAGS = $(if $(filter $<,$(FIRMWARE_C)),$(FIRMWARE_TIDY_FLAGS), \
+	$(if $(filter $<,$(BOARD_C)),$(BOARD_TIDY_FLAGS),-- $(HOST_CPPFLAGS)))
 
 .PHONY: lint format lint-format lint-scripts lint-driver
-lint: lint-format lint-scripts lint-driver $(patsubst %,$(BUILD)/tidy/%.ok,$(HOST_C) $(FIRMWARE_C))
+lint: lint-format lint-scripts lint-driver $(patsubst %,$(BUILD)/tidy/%.ok,$(HOST_C) $(FIRMWARE_C) $(BOARD_C))
 
 format:
 	$(Q)clang-format -i $(C_FILES)
@@ -28,8 +36,7 @@ lint-scripts:
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	$(call say,TIDY)
-	$(Q)clang-tidy --quiet $< $(if $(filter $<,$(FIRMWARE_C)),$(FIRMWARE_TIDY_FLAGS),-- $(HOST_CPPFLAGS)) \
-		2>$@.log || { cat $@.log; exit 1; }
+	$(Q)clang-tidy --quiet $< $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
 	$(Q)touch $@
 
 lint-driver: $(KERNELS:%=$(BUILD)/sparse/%/ok)
@@ -37,7 +44,7 @@ lint-driver: $(KERNELS:%=$(BUILD)/sparse/%/ok)
 # Kbuild fails for none of sparse's warnings, so any output does.
 $(BUILD)/sparse/%/ok: $(GUEST)/%/kmod/dsu_pcie.ko
 	$(call say,W=1)
-	$(Q)rm -rf $(@D)/kmod
-	$(call kbuild,$(@D),$(GUEST)/$*/headers,$(call guest_lttng,$*),W=1 C=1 KCFLAGS=-Werror 2>$@.log)
+	$(Q)rm -rf $(@D)/kmod $(@D)/examples $@.log
+	$(call kbuild_with_example,$(@D),$(GUEST)/$*/headers,$(call guest_lttng,$*),W=1 C=1 KCFLAGS=-Werror 2>>$@.log)
 	$(Q)! grep . $@.log
 	$(Q)touch $@

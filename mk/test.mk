@@ -25,7 +25,7 @@ sanitized: export DSU_TEST_CFLAGS := $(SANITIZERS)
 sanitized:
 	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' check
 
-test: unit examples guest
+test: unit examples boards guest
 	$(Q)$(PYTEST) $(PYTEST_FLAGS)
 	$(Q)$(MAKE) sanitized
 

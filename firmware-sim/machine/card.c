@@ -68,7 +68,7 @@ void sim_card_report_steps(struct sim_card *card, int64_t host_ns)
 	       sim_reference_step(&card->reference, card->steps_reported, &cycles, &hz) &&
 	       cycles <= sim_reference_at(&card->reference, host_ns)) {
 		sim_trace_note(card, DSU_STREAM_CARD, cycles,
-			       &(struct sim_record){ DSU_ID_RATE, sizeof(hz), &hz });
+			       &(struct dsu_content){ DSU_ID_RATE, sizeof(hz), &hz });
 		card->steps_reported++;
 	}
 }
@@ -151,5 +151,5 @@ void sim_card_catch_up(struct sim_card *card)
 	card->skew += jump;
 	if (jump >= REPORTED_JUMP_CYCLES)
 		sim_trace_note(card, DSU_STREAM_CARD, sim_card_trace_time(card),
-			       &(struct sim_record){ DSU_ID_SIM_LAG, sizeof(jump), &jump });
+			       &(struct dsu_content){ DSU_ID_SIM_LAG, sizeof(jump), &jump });
 }

@@ -206,7 +206,7 @@ static void apply_switches(struct sim_cluster *cluster, const struct dsu_site_ch
 			continue;
 		noted = (struct dsu_wire_switch){ change->id, change->enable != 0 };
 		sim_trace_note(cluster->card, cluster->number, sim_card_trace_time(cluster->card),
-			       &(struct sim_record){ DSU_ID_SWITCH, sizeof(noted), &noted });
+			       &(struct dsu_content){ DSU_ID_SWITCH, sizeof(noted), &noted });
 	}
 }
 

@@ -37,11 +37,11 @@ void sim_dsu_load(const struct sim_cluster *cluster)
 		core->thread = 0;
 	}
 	if (card->dsu.accepting)
-		sim_stream_mark(&unit->stream, cluster->status.generation, card->reference.epoch,
-				sim_card_trace_time(card));
+		dsu_packer_mark(&unit->stream.packer, cluster->status.generation,
+				card->reference.epoch, sim_card_trace_time(card));
 }
 
-static void hold(const struct sim_core *core, const struct sim_record *record)
+static void hold(const struct sim_core *core, const struct dsu_content *record)
 {
 	struct sim_card *card = core->cluster->card;
 	struct sim_dsu *dsu = &card->dsu;
@@ -79,10 +79,10 @@ void sim_dsu_end_quantum(const struct sim_cluster *cluster)
 
 			for (uint32_t at = dsu->first_pending[cycle]; at; at = pending->next) {
 				pending = (void *)(dsu->pending.items + at);
-				sim_stream_put(&unit_of(cluster)->stream, start + cycle,
+				dsu_packer_put(&unit_of(cluster)->stream.packer, start + cycle,
 					       pending->core, pending->thread,
-					       &(struct sim_record){ pending->id, pending->size,
-								     pending + 1 });
+					       &(struct dsu_content){ pending->id, pending->size,
+								      pending + 1 });
 			}
 		}
 		dsu->busy_cycles[word] = 0;
@@ -107,13 +107,13 @@ void sim_dsu_report_losses(struct sim_card *card, unsigned int cluster)
 	dsu_for_each_bit(core, unit->losing) {
 		struct dsu_wire_lost lost = take_losses(unit, core, card->now);
 
-		sim_stream_put(&unit->stream, sim_card_trace_time(card), core,
+		dsu_packer_put(&unit->stream.packer, sim_card_trace_time(card), core,
 			       unit->cores[core].thread,
-			       &(struct sim_record){ DSU_ID_LOST, sizeof(lost), &lost });
+			       &(struct dsu_content){ DSU_ID_LOST, sizeof(lost), &lost });
 	}
 }
 
-static void emit(const struct sim_core *core, bool whole, const struct sim_record *record)
+static void emit(const struct sim_core *core, bool whole, const struct dsu_content *record)
 {
 	struct sim_card *card = core->cluster->card;
 	struct sim_dsu_cluster *unit = unit_of(core->cluster);
@@ -129,10 +129,10 @@ static void emit(const struct sim_core *core, bool whole, const struct sim_recor
 	if (state->lost) {
 		struct dsu_wire_lost lost = take_losses(unit, core->number, core->time);
 
-		hold(core, &(struct sim_record){ DSU_ID_LOST, sizeof(lost), &lost });
+		hold(core, &(struct dsu_content){ DSU_ID_LOST, sizeof(lost), &lost });
 	}
 	hold(core, record);
-	unit->level += sim_wire_size(record->size);
+	unit->level += dsu_wire_size(record->size);
 	unit->full = unit->level >= card->settings.fifo;
 	card->dsu.filled |= BIT_ULL(core->cluster->number);
 }
@@ -148,7 +148,7 @@ bool sim_dsu_store(struct sim_core *core, int32_t port, unsigned int width, uint
 	const struct sim_dsu *dsu = &core->cluster->card->dsu;
 	struct sim_dsu_cluster *unit = unit_of(core->cluster);
 	struct sim_dsu_core *state = &unit->cores[core->number];
-	struct sim_record record = { value >> DSU_RECORD_ID_SHIFT, 0, "" };
+	struct dsu_content record = { value >> DSU_RECORD_ID_SHIFT, 0, "" };
 	bool whole = true;
 
 	switch (port) {
@@ -187,7 +187,7 @@ void sim_dsu_fault(const struct sim_core *core)
 					status->core };
 
 	if (core->cluster->card->dsu.accepting)
-		hold(core, &(struct sim_record){ DSU_ID_FAULT, sizeof(fault), &fault });
+		hold(core, &(struct dsu_content){ DSU_ID_FAULT, sizeof(fault), &fault });
 }
 
 void sim_dsu_halt(const struct sim_cluster *cluster)
@@ -206,9 +206,10 @@ static void reopen(struct sim_card *card, unsigned int number)
 		uint64_t cycles = card->now - cluster->cores[i].time;
 
 		if (card->dsu.accepting)
-			sim_stream_put(
-				&unit->stream, sim_card_trace_time(card), i, unit->cores[i].thread,
-				&(struct sim_record){ DSU_ID_STALL, sizeof(cycles), &cycles });
+			dsu_packer_put(&unit->stream.packer, sim_card_trace_time(card), i,
+				       unit->cores[i].thread,
+				       &(struct dsu_content){ DSU_ID_STALL, sizeof(cycles),
+							      &cycles });
 		sim_core_delay(&cluster->cores[i], cycles);
 	}
 	cluster->awake |= unit->stalled;

@@ -4,6 +4,7 @@
 #define DSU_SIM_DSU_H
 
 #include "machine/cluster.h"
+#include "machine/staging.h"
 #include "machine/stream.h"
 
 struct sim_dsu_core {
@@ -76,7 +77,7 @@ void sim_trace_stop(struct sim_card *card);
 void sim_trace_mark(struct sim_card *card);
 /* A record of the card's own, about @cluster or, with DSU_STREAM_CARD, about all of it. */
 void sim_trace_note(struct sim_card *card, unsigned int cluster, uint64_t time,
-		    const struct sim_record *record);
+		    const struct dsu_content *record);
 /* Send what is due. Gives the host time at which to call again, at the latest. */
 int64_t sim_trace_service(struct sim_card *card, int64_t host_ns);
 

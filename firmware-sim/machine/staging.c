@@ -32,7 +32,7 @@ void sim_staging_add(struct sim_staging *stack, uint32_t value, unsigned int wid
 	stack->used += width;
 }
 
-bool sim_staging_end(struct sim_staging *stack, struct sim_record *record)
+bool sim_staging_end(struct sim_staging *stack, struct dsu_content *record)
 {
 	if (stack->excess) {
 		stack->excess--;

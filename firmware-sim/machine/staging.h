@@ -6,7 +6,7 @@
 #ifndef DSU_SIM_STAGING_H
 #define DSU_SIM_STAGING_H
 
-#include "base/base.h"
+#include "base/packer.h"
 
 #define SIM_STAGING_DEPTH 8
 #define SIM_STAGING_BYTES 8192
@@ -33,16 +33,11 @@ struct sim_parking {
 	} slots[SIM_STAGING_PARKED];
 };
 
-struct sim_record {
-	uint32_t id, size;
-	const void *payload;
-};
-
 void sim_staging_clear(struct sim_staging *stack);
 void sim_staging_begin(struct sim_staging *stack, uint32_t id);
 void sim_staging_add(struct sim_staging *stack, uint32_t value, unsigned int width);
 /* False if the record was not kept whole. Its payload is valid until the next call. */
-bool sim_staging_end(struct sim_staging *stack, struct sim_record *record);
+bool sim_staging_end(struct sim_staging *stack, struct dsu_content *record);
 
 /* Put *@stack aside for @from, and make it the stack of @to. */
 void sim_staging_switch(struct sim_parking *parking, struct sim_staging **stack, uint64_t from,

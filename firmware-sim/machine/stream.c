@@ -53,81 +53,18 @@ bool sim_stream_send(struct sim_stream *stream)
 	return true;
 }
 
-void sim_stream_close_block(struct sim_stream *stream)
+static void send_block(struct dsu_packer *packer)
 {
-	struct dsu_block closed = stream->block;
+	struct sim_stream *stream = container_of(packer, struct sim_stream, packer);
+	uint32_t size = packer->block.size;
 
-	if (!closed.size)
-		return;
-	if (sim_stream_backlog(stream) || !ring_write(stream->ring, stream->bytes, closed.size))
-		memcpy(sim_must(dsu_vector_extend(&stream->backlog, closed.size)), stream->bytes,
-		       closed.size);
-	closed.events_before += closed.events;
-	closed.lost_before += closed.lost;
-	closed.size = closed.events = closed.lost = 0;
-	stream->block = closed;
-}
-
-static void open_block(struct sim_stream *stream, uint64_t time)
-{
-	stream->block.size = sizeof(stream->block);
-	stream->block.first = stream->block.last = time;
-	memset(stream->threads, 0, sizeof(stream->threads));
+	if (sim_stream_backlog(stream) || !ring_write(stream->ring, packer->bytes, size))
+		memcpy(sim_must(dsu_vector_extend(&stream->backlog, size)), packer->bytes, size);
 }
 
 void sim_stream_reset(struct sim_stream *stream, struct sim_ring *ring, uint16_t number)
 {
 	stream->ring = ring;
-	stream->block = (struct dsu_block){ .magic = DSU_BLOCK_MAGIC, .stream = number };
 	stream->backlog.count = stream->backlog_sent = 0;
-}
-
-void sim_stream_mark(struct sim_stream *stream, uint32_t generation, uint16_t epoch, uint64_t time)
-{
-	sim_stream_close_block(stream);
-	stream->block.generation = generation;
-	stream->block.epoch = epoch;
-	if (!generation)
-		return;
-	open_block(stream, time);
-	sim_stream_close_block(stream);
-}
-
-static void append(struct sim_stream *stream, uint64_t time, unsigned int core,
-		   const struct sim_record *record)
-{
-	uint8_t *at = stream->bytes + stream->block.size;
-	uint32_t size = sim_wire_size(record->size);
-	struct dsu_record header = {
-		.tag = record->id << DSU_RECORD_ID_SHIFT | record->size,
-		.stamp = (uint32_t)time << DSU_RECORD_TIME_SHIFT | core,
-	};
-
-	memset(at + size - 4, 0, 4);
-	memcpy(at, &header, sizeof(header));
-	memcpy(at + sizeof(header), record->payload, record->size);
-	stream->block.size += size;
-}
-
-void sim_stream_put(struct sim_stream *stream, uint64_t time, unsigned int core, uint32_t thread,
-		    const struct sim_record *record)
-{
-	struct dsu_block *block = &stream->block;
-	uint32_t limit = MIN(DSU_BLOCK_MAX, stream->ring->size / 2);
-	uint32_t most = sim_wire_size(sizeof(thread)) + sim_wire_size(record->size);
-
-	if (block->size + most > limit || time - block->last > DSU_RECORD_GAP_MAX)
-		sim_stream_close_block(stream);
-	if (!block->size)
-		open_block(stream, time);
-	if (core != DSU_CORE_NONE && stream->threads[core] != thread) {
-		stream->threads[core] = thread;
-		append(stream, time, core,
-		       &(struct sim_record){ DSU_ID_THREAD, sizeof(thread), &thread });
-	}
-	append(stream, time, core, record);
-	block->last = time;
-	block->events += record->id < DSU_ID_CONTROL;
-	if (record->id == DSU_ID_LOST)
-		block->lost += dsu_load64(record->payload);
+	dsu_packer_init(&stream->packer, number, ring->size, send_block);
 }

@@ -27,7 +27,8 @@ void sim_trace_mark(struct sim_card *card)
 	for (unsigned int i = 0; i < stream_count(card); i++) {
 		bool own = i == dsu_cluster_count(&card->info);
 
-		sim_stream_mark(stream_at(card, i), own ? 0 : card->clusters[i].status.generation,
+		dsu_packer_mark(&stream_at(card, i)->packer,
+				own ? 0 : card->clusters[i].status.generation,
 				card->reference.epoch, sim_card_trace_time(card));
 	}
 }
@@ -54,7 +55,7 @@ void sim_trace_finish(struct sim_card *card)
 	for (unsigned int i = 0; i < dsu_cluster_count(&card->info); i++)
 		sim_dsu_release(card, i);
 	for (unsigned int i = 0; i < stream_count(card); i++)
-		sim_stream_close_block(stream_at(card, i));
+		dsu_packer_close(&stream_at(card, i)->packer);
 	card->dsu.accepting = false;
 }
 
@@ -74,12 +75,12 @@ void sim_trace_stop(struct sim_card *card)
 }
 
 void sim_trace_note(struct sim_card *card, unsigned int cluster, uint64_t time,
-		    const struct sim_record *record)
+		    const struct dsu_content *record)
 {
 	struct sim_stream *stream = stream_at(card, cluster);
 
 	if (card->dsu.accepting && sim_stream_backlog(stream) < NOTE_BACKLOG_MAX)
-		sim_stream_put(stream, time, DSU_CORE_NONE, 0, record);
+		dsu_packer_put(&stream->packer, time, DSU_CORE_NONE, 0, record);
 }
 
 static void flush(struct sim_card *card)
@@ -89,7 +90,7 @@ static void flush(struct sim_card *card)
 			continue;
 		if (i < dsu_cluster_count(&card->info))
 			sim_dsu_report_losses(card, i);
-		sim_stream_close_block(stream_at(card, i));
+		dsu_packer_close(&stream_at(card, i)->packer);
 	}
 }
 

@@ -35,6 +35,10 @@ enum dsu_interrupt {
 
 #define DSU_CAP_SIMULATED (1U << 0)
 #define DSU_CAP_QUEUES (1U << 1)
+/* There is one cluster, and each of its cores has a stream. The card's stream is the cluster's. */
+#define DSU_CAP_CORE_STREAMS (1U << 2)
+/* It sends no records: another tracer does, with this clock. */
+#define DSU_CAP_CLOCK_ONLY (1U << 3)
 
 struct dsu_card_info {
 	__u32 magic;

@@ -16,6 +16,11 @@
 #define DSU_RING_MAX_CAPTURE_ONLY (64 * 1024 * 1024)
 
 #define DSU_INFO_CAPTURE_ONLY (1U << 0)
+/*
+ * The node is a board's memory, of card.memory_size bytes, which another driver has lent. It takes
+ * mmap(), INFO and DOORBELL.
+ */
+#define DSU_INFO_LENT (1U << 1)
 
 struct dsu_info_args {
 	__u32 flags; /* out: DSU_INFO_* */
@@ -86,5 +91,6 @@ struct dsu_queue_args {
 #define DSU_IOC_QUEUE_PUSH _IOWR(DSU_IOC_MAGIC, 0x07, struct dsu_queue_args)
 #define DSU_IOC_QUEUE_POP _IOWR(DSU_IOC_MAGIC, 0x08, struct dsu_queue_args)
 #define DSU_IOC_QUEUE_SYNC _IOWR(DSU_IOC_MAGIC, 0x09, struct dsu_queue_args)
+#define DSU_IOC_DOORBELL _IO(DSU_IOC_MAGIC, 0x0a)
 
 #endif

@@ -11,6 +11,9 @@
 /* A stream is a cluster, by number, or this one for what concerns the whole card. */
 #define DSU_STREAM_CARD 0xffff
 
+/* The events that the counts say are missing before this block came while nobody recorded. */
+#define DSU_BLOCK_AFTER_GAP (1U << 0)
+
 /*
  * Records of one stream, one image and one clock epoch, in time order. A block needs no other
  * block to be decoded. One without records marks the load of an image.
@@ -26,7 +29,7 @@ struct dsu_block {
 	__u64 events_before; /* in this stream, since the capture began */
 	__u64 lost_before;
 	__u32 events; /* records below DSU_ID_CONTROL */
-	__u32 reserved;
+	__u32 flags;
 	__u64 lost; /* the sum of the DSU_ID_LOST records */
 };
 

@@ -21,6 +21,13 @@ static inline unsigned int dsu_core_count(const struct dsu_card_info *card, unsi
 	return cluster < card->clusters ? card->cores : card->io_cores;
 }
 
+/* Besides the card's own. */
+static inline unsigned int dsu_stream_count(const struct dsu_card_info *card)
+{
+	return card->capabilities & DSU_CAP_CORE_STREAMS ? MIN(card->cores, DSU_MAX_CLUSTERS) :
+							   dsu_cluster_count(card);
+}
+
 /* Whether the topology and the rates are within the limits that all else relies on. */
 bool dsu_card_info_valid(const struct dsu_card_info *card);
 

@@ -24,7 +24,7 @@ bool dsu_block_header_valid(const struct dsu_block *block, const struct dsu_card
 
 	return block->magic == DSU_BLOCK_MAGIC && block->size >= sizeof(*block) &&
 	       block->size <= DSU_BLOCK_MAX && !(block->size % 4) && block->events <= most &&
-	       (block->stream < dsu_cluster_count(card) || block->stream == DSU_STREAM_CARD) &&
+	       (block->stream < dsu_stream_count(card) || block->stream == DSU_STREAM_CARD) &&
 	       block->first <= block->last &&
 	       block->last - block->first <= (uint64_t)most * DSU_RECORD_GAP_MAX;
 }

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include "base/file.h"
 #include "base/topology.h"
+#include "card/board.h"
 #include "card/discovery.h"
 #include "uapi/dsu_host.h"
 
@@ -43,6 +44,11 @@ struct dsu_error *dsu_device_open(const char *name, struct dsu_device **out)
 struct dsu_error *dsu_device_open_for_capture(const char *name, struct dsu_device **out)
 {
 	return open_device(name, true, out);
+}
+
+struct dsu_error *dsu_device_describe(struct dsu_device *dev, const char *elf)
+{
+	return dev->link->is_board ? dsu_board_describe(dev->link, elf) : NULL;
 }
 
 void dsu_device_close(struct dsu_device *dev)

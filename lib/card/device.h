@@ -28,6 +28,7 @@ struct dsu_error *dsu_link_fault(struct dsu_link *link, unsigned int cluster,
 /* Untraced, unlike dsu_dma_read() and dsu_dma_write(). */
 struct dsu_error *dsu_link_copy(struct dsu_link *link, const struct dsu_dma_args *args);
 
+struct dsu_error *dsu_require_loadable(const struct dsu_link *link);
 struct dsu_error *dsu_device_load_mask(struct dsu_device *dev, const struct dsu_image *image,
 				       uint64_t clusters);
 

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include "card/board.h"
 
 struct driver_link {
 	struct dsu_link link;
@@ -86,9 +87,15 @@ struct dsu_error *dsu_link_open_driver(const char *path, struct dsu_link **out)
 		return refuse_open(path, errno);
 	if (ioctl(fd, DSU_IOC_INFO, &info)) {
 		close(fd);
-		return dsu_fail(DSU_ERROR_INVALID,
-				"%s: is no node of dsu_pcie; 'dsutrace devices' lists the cards",
-				path);
+		return dsu_fail(
+			DSU_ERROR_INVALID,
+			"%s: is no node of dsu_pcie; 'dsutrace devices' lists the cards, and "
+			"a board's memory is named as PATH@OFFSET+SIZE",
+			path);
+	}
+	if (info.flags & DSU_INFO_LENT) {
+		close(fd);
+		return dsu_board_open_lent(path, &info, out);
 	}
 	driver = calloc(1, sizeof(*driver));
 	if (!driver) {

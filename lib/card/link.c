@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 #include "base/topology.h"
+#include "card/board.h"
 
 static struct dsu_error *check_card(const struct dsu_link *link)
 {
@@ -19,23 +20,41 @@ static struct dsu_error *check_card(const struct dsu_link *link)
 	return NULL;
 }
 
+static struct dsu_error *open_by_kind(const char *path, struct dsu_link **out)
+{
+	struct stat st;
+
+	if (!strcmp(path, "-"))
+		return dsu_board_open_pipe(path, out);
+	if (stat(path, &st))
+		return strchr(path, '@') ?
+			       dsu_board_open_memory(path, out) :
+			       dsu_fail_errno(errno, "%s: no card there (see 'dsutrace devices')",
+					      path);
+	switch (st.st_mode & S_IFMT) {
+	case S_IFSOCK:
+		return dsu_link_open_mapped(path, out);
+	case S_IFCHR:
+		return dsu_link_open_driver(path, out);
+	case S_IFREG:
+		return dsu_board_open_memory(path, out);
+	case S_IFIFO:
+		return dsu_board_open_pipe(path, out);
+	default:
+		return dsu_fail(DSU_ERROR_INVALID,
+				"%s: is no device node, simulator's socket, board's memory or pipe",
+				path);
+	}
+}
+
 struct dsu_error *dsu_link_open(const char *path, struct dsu_link **out)
 {
 	struct dsu_link *link;
 	struct dsu_error *err;
-	struct stat st;
 
-	if (stat(path, &st))
-		return dsu_fail_errno(errno, "%s: no card there (see 'dsutrace devices')", path);
-	if (S_ISSOCK(st.st_mode))
-		DSU_TRY(dsu_link_open_mapped(path, &link));
-	else if (S_ISCHR(st.st_mode))
-		DSU_TRY(dsu_link_open_driver(path, &link));
-	else
-		return dsu_fail(DSU_ERROR_INVALID,
-				"%s: is neither a device node nor a simulator's socket", path);
+	DSU_TRY(open_by_kind(path, &link));
 	/* Absolute, because queues open it again, perhaps after a chdir(). */
-	link->path = realpath(path, NULL);
+	link->path = link->path ?: realpath(path, NULL);
 	err = link->path ? check_card(link) : dsu_fail_errno(errno, "%s", path);
 	if (err)
 		dsu_link_close(link);
@@ -49,6 +68,7 @@ void dsu_link_close(struct dsu_link *link)
 	if (!link)
 		return;
 	free(link->path);
+	dsu_error_free(link->detail);
 	link->ops->close(link);
 }
 
@@ -84,7 +104,10 @@ struct dsu_error *dsu_link_request(struct dsu_link *link, unsigned long request,
 {
 	int errnum = link->ops->request(link, request, args);
 
-	return errnum ? dsu_link_error(link->path, errnum) : NULL;
+	if (!errnum)
+		return NULL;
+	return __atomic_exchange_n(&link->detail, NULL, __ATOMIC_RELAXED) ?:
+		       dsu_link_error(link->path, errnum);
 }
 
 struct dsu_error *dsu_link_try(struct dsu_link *link, struct dsu_command *command, const void *data)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A link is one connection to a card: an open device node, or a simulator's socket. Both take the
- * requests of uapi/dsu_ioctl.h. It carries at most one trace or one queue.
+ * A link is one connection to a card: an open device node, a simulator's socket, or a board's
+ * memory or pipe. All take the requests of uapi/dsu_ioctl.h. It carries at most one trace or one queue.
  */
 #ifndef DSU_CARD_LINK_H
 #define DSU_CARD_LINK_H
@@ -36,7 +36,11 @@ struct dsu_link {
 	struct dsu_card_info card;
 	/* What tracepoints call this card: the N of /dev/dsuN, or the simulator's process id. */
 	uint32_t id;
-	bool has_driver, capture_only;
+	bool has_driver, capture_only, is_board;
+	/* A board's firmware has not been found yet, so nothing is known of the card. */
+	bool absent;
+	/* What a request that failed had to say beyond its errno. */
+	struct dsu_error *detail;
 };
 
 struct dsu_error *dsu_link_open_driver(const char *path, struct dsu_link **out);

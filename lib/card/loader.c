@@ -41,6 +41,15 @@ static struct dsu_error *apply_patterns(struct dsu_link *link, uint64_t clusters
 	return err;
 }
 
+struct dsu_error *dsu_require_loadable(const struct dsu_link *link)
+{
+	if (!link->is_board)
+		return NULL;
+	return dsu_fail(DSU_ERROR_INVALID,
+			"%s: a board is loaded by its own loader; name what it runs with --elf",
+			link->path);
+}
+
 struct dsu_error *dsu_device_load_mask(struct dsu_device *dev, const struct dsu_image *image,
 				       uint64_t clusters)
 {
@@ -49,6 +58,7 @@ struct dsu_error *dsu_device_load_mask(struct dsu_device *dev, const struct dsu_
 				    .address = image->entry };
 	uint32_t generation;
 
+	DSU_TRY(dsu_require_loadable(dev->link));
 	DSU_TRY(dsu_image_require_fit(image, &dev->link->card));
 	DSU_TRY(store_catalog(dev->link, &image->catalog->entries, &generation));
 	load.object = generation;

@@ -13,9 +13,13 @@ static struct dsu_error *cut_short(const struct dsu_image *image)
 		image->name, image->size);
 }
 
-static const char *architecture_name(unsigned int machine)
+static const char *architecture_name(const GElf_Ehdr *header)
 {
-	switch (machine) {
+	if (header->e_ident[EI_DATA] != ELFDATA2LSB)
+		return "big-endian";
+	switch (header->e_machine) {
+	case EM_RISCV:
+		return header->e_ident[EI_CLASS] == ELFCLASS32 ? DSU_CARD_ARCHITECTURE : "RV64";
 	case EM_X86_64:
 		return "x86-64";
 	case EM_386:
@@ -31,11 +35,12 @@ static const char *architecture_name(unsigned int machine)
 
 static struct dsu_error *check_header(const struct dsu_image *image, const GElf_Ehdr *header)
 {
-	if (header->e_machine != EM_RISCV || header->e_ident[EI_DATA] != ELFDATA2LSB)
-		return dsu_fail(
-			DSU_ERROR_FORMAT,
-			"%s: built for another architecture (%s), not RISC-V; build it with dsu-cc",
-			image->name, architecture_name(header->e_machine));
+	/* A board's firmware may be for any core that the soft DSU is ported to. */
+	if (header->e_machine == EM_X86_64 || header->e_ident[EI_DATA] != ELFDATA2LSB)
+		return dsu_fail(DSU_ERROR_FORMAT,
+				"%s: built for another architecture (%s); name a firmware image. A "
+				"host program's tracepoints are switched with record -u",
+				image->name, architecture_name(header));
 	if (header->e_type != ET_EXEC)
 		return dsu_fail(DSU_ERROR_FORMAT,
 				"%s: is an object file or a library; link it, and name the image",
@@ -113,7 +118,7 @@ static struct dsu_error *read_parts(struct dsu_image *image, Elf *elf, dsu_bytes
 		return cut_short(image);
 	DSU_TRY(check_header(image, &header));
 	image->entry = header.e_entry;
-	image->is_rv32 = header.e_ident[EI_CLASS] == ELFCLASS32;
+	image->architecture = architecture_name(&header);
 	DSU_TRY(read_segments(image, elf));
 	return read_entries(image, elf, entries);
 }

@@ -10,11 +10,11 @@
 #include "base/glob.h"
 #include "base/units.h"
 
-static uint8_t *site_byte(const struct dsu_image *image, const struct dsu_site *site)
+uint8_t *dsu_image_byte(const struct dsu_image *image, uint64_t address)
 {
 	dsu_vector_for_each(segment, &image->segments) {
-		if (site->address - segment->address < segment->size)
-			return segment->data + (site->address - segment->address);
+		if (address - segment->address < segment->size)
+			return segment->data + (address - segment->address);
 	}
 	return NULL;
 }
@@ -23,7 +23,7 @@ static uint8_t *site_byte(const struct dsu_image *image, const struct dsu_site *
 static struct dsu_error *read_sites(const struct dsu_image *image, struct dsu_catalog *catalog)
 {
 	dsu_vector_for_each(site, &catalog->sites) {
-		const uint8_t *byte = site_byte(image, site);
+		const uint8_t *byte = dsu_image_byte(image, site->address);
 
 		if (!byte || (*byte != site->off && *byte != site->on))
 			return dsu_fail(
@@ -159,11 +159,11 @@ struct dsu_error *dsu_image_require_fit(const struct dsu_image *image,
 	bool placed = image->entry - card->memory_base < card->memory_size && !(image->entry % 2);
 	uint64_t needed = 0;
 
-	if (!image->is_rv32)
+	if (strcmp(image->architecture, DSU_CARD_ARCHITECTURE) != 0)
 		return dsu_fail(
 			DSU_ERROR_FORMAT,
-			"%s: built for another architecture (RV64), not RV32; build it with dsu-cc",
-			image->name);
+			"%s: built for another architecture (%s), not RV32; build it with dsu-cc",
+			image->name, image->architecture);
 	dsu_vector_for_each(segment, &image->segments) {
 		placed &= segment->address >= card->memory_base;
 		needed = MAX(needed, segment->address - card->memory_base + segment->memory_size);
@@ -192,7 +192,7 @@ struct dsu_error *dsu_image_switch(struct dsu_image *image, const char *glob, bo
 		if (!dsu_glob_match(glob, tp->name))
 			continue;
 		for (struct dsu_site *site = tp->sites; site < tp->sites + tp->site_count; site++) {
-			*site_byte(image, site) = on ? site->on : site->off;
+			*dsu_image_byte(image, site->address) = on ? site->on : site->off;
 			site->enabled = on;
 		}
 	}

@@ -7,6 +7,7 @@
 #include "uapi/dsu_card.h"
 
 #define DSU_IMAGE_FILE_MAX (1024 * 1024 * 1024)
+#define DSU_CARD_ARCHITECTURE "RV32"
 
 struct dsu_segment {
 	uint64_t address;
@@ -20,7 +21,7 @@ struct dsu_image {
 	bool from_file;
 	uint8_t *bytes;
 	size_t size;
-	bool is_rv32;
+	const char *architecture;
 	uint64_t entry;
 	DSU_VECTOR(struct dsu_segment) segments;
 	struct dsu_catalog *catalog;
@@ -28,6 +29,9 @@ struct dsu_image {
 
 /* Fill in the segments and the entry point from the bytes, and append the catalogue's entries. */
 struct dsu_error *dsu_image_read_elf(struct dsu_image *image, dsu_bytes *entries);
+
+/* The byte that is loaded at @address, or NULL. */
+uint8_t *dsu_image_byte(const struct dsu_image *image, uint64_t address);
 
 struct dsu_error *dsu_image_require_tracepoints(const struct dsu_image *image);
 struct dsu_error *dsu_image_require_fit(const struct dsu_image *image,

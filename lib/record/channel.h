@@ -16,6 +16,8 @@ struct dsu_channel {
 	struct dsu_device *dev;
 	unsigned int number;
 	bool attached;
+	/* A board whose firmware is yet to appear. */
+	bool awaited;
 
 	const uint8_t *ring;
 	uint32_t ring_size, tail;

@@ -14,6 +14,7 @@ static struct dsu_error *place(struct dsu_placed_image *placed, const char *argu
 
 	if (!path)
 		return dsu_no_memory();
+	DSU_TRY(dsu_require_loadable(channel->dev->link));
 	DSU_TRY(dsu_claim_clusters(card, path, &channel->loaded, &placed->clusters[index]));
 	if (!placed->image)
 		DSU_TRY(dsu_image_open(path, &placed->image));
@@ -30,11 +31,13 @@ static struct dsu_placed_image *add_image(struct dsu_firmware *firmware)
 }
 
 /* Each cluster's own, since they may have been switched differently. */
-static struct dsu_error *borrow_images(struct dsu_channel *channel)
+struct dsu_error *dsu_firmware_borrow(struct dsu_channel *channel)
 {
 	const struct dsu_cluster_status *status = channel->status;
 	struct dsu_link *link = channel->dev->link;
 
+	if (link->absent || !(channel->plan->events.count || channel->plan->triggers.count))
+		return NULL;
 	DSU_TRY(dsu_link_status(link, channel->status));
 	for (unsigned int i = 0; i < dsu_cluster_count(&link->card); i++) {
 		struct dsu_borrowed_image *image = &channel->borrowed[channel->borrowed_count];
@@ -127,8 +130,7 @@ struct dsu_error *dsu_firmware_prepare(struct dsu_firmware *firmware,
 
 		if (link->capture_only && (plan->events.count || plan->images.count))
 			return dsu_link_error(link->path, EPERM);
-		if (plan->events.count || plan->triggers.count)
-			DSU_TRY(borrow_images(&channels[i]));
+		DSU_TRY(dsu_firmware_borrow(&channels[i]));
 		any_running |= dsu_channel_clusters_in(&channels[i], DSU_CLUSTER_RUNNING) != 0;
 	}
 	/* Else the images are yet to come, and the patterns are checked at the end. */

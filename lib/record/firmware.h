@@ -32,4 +32,7 @@ struct dsu_error *dsu_firmware_launch(const struct dsu_firmware *firmware,
 /* Switch off again what was switched on in images that were there before. */
 void dsu_firmware_restore(struct dsu_channel *channel);
 
+/* Note the images that are there already, to check patterns against and to restore. */
+struct dsu_error *dsu_firmware_borrow(struct dsu_channel *channel);
+
 #endif

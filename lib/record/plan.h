@@ -15,6 +15,9 @@ struct dsu_card_choice {
 	bool simulated;
 	/* The simulator's settings, or the device; NULL for the defaults. */
 	const char *text;
+	/* For a board. */
+	const char *doorbell;
+	bool post_mortem;
 };
 
 struct dsu_lttng_plan {

@@ -6,9 +6,11 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
+#include "card/board.h"
 #include "uapi/dsu_host.h"
 
 #define COMMAND_GRACE_MS 3000
+#define LOOK_PERIOD_MS 10
 
 /* They stay blocked: a closed pipe or a file size limit is then an error like any other. */
 static struct dsu_error *catch_signals(struct dsu_recorder *recorder)
@@ -51,6 +53,8 @@ static void dump(struct dsu_recorder *recorder, const char *why, const struct ds
 	if (!recorder->plan->flight_size)
 		return;
 	dsu_for_each_channel(channel, recorder) {
+		if (!channel->sink.writer.path)
+			continue;
 		if (channel->attached)
 			dsu_channel_sample(channel, false);
 		if (trigger && trigger->channel == channel)
@@ -104,6 +108,8 @@ static void take_turn(struct dsu_recorder *recorder, struct pollfd *watched, int
 
 	watched[count++] = (struct pollfd){ .fd = recorder->signals, .events = POLLIN };
 	dsu_for_each_channel(channel, recorder) {
+		if (channel->awaited)
+			due = MIN(due, dsu_deadline(LOOK_PERIOD_MS));
 		if (!channel->attached || channel->drained)
 			continue;
 		watched[count++] =
@@ -115,7 +121,10 @@ static void take_turn(struct dsu_recorder *recorder, struct pollfd *watched, int
 	if (watched[0].revents)
 		take_signals(recorder);
 	dsu_for_each_channel(channel, recorder) {
-		if (channel->attached && !channel->drained)
+		if (channel->awaited)
+			detach_on_failure(recorder, channel,
+					  dsu_recorder_look_for(recorder, channel));
+		else if (channel->attached && !channel->drained)
 			detach_on_failure(recorder, channel, dsu_channel_service(channel));
 	}
 	watch_events(recorder, false);
@@ -137,6 +146,8 @@ static bool every_main_has_returned(const struct dsu_recorder *recorder)
 		uint64_t unfinished = dsu_channel_clusters_in(channel, DSU_CLUSTER_RUNNING) |
 				      dsu_channel_clusters_in(channel, DSU_CLUSTER_LOADED);
 
+		if (channel->awaited)
+			return false;
 		if (!channel->attached)
 			continue;
 		/* After a reset, whoever loaded the card is expected to do so again. */
@@ -157,7 +168,7 @@ static bool is_over(const struct dsu_recorder *recorder)
 	dsu_for_each_channel(channel, recorder) {
 		if (channel->sink.full)
 			return true;
-		any_attached |= channel->attached;
+		any_attached |= channel->attached || channel->awaited;
 	}
 	if (recorder->interrupted || recorder->watcher.unheard || !any_attached)
 		return true;
@@ -170,6 +181,12 @@ static void drain(struct dsu_recorder *recorder, struct pollfd *watched)
 	int64_t deadline = dsu_deadline(DSU_COMMAND_TIMEOUT_MS);
 
 	dsu_for_each_channel(channel, recorder) {
+		if (channel->awaited)
+			detach_on_failure(recorder, channel,
+					  dsu_recorder_look_for(recorder, channel));
+		if (channel->awaited)
+			note_failure(recorder, dsu_board_absence(channel->dev->link));
+		channel->awaited = false;
 		if (channel->attached)
 			detach_on_failure(recorder, channel, dsu_channel_finish(channel));
 	}
@@ -201,7 +218,7 @@ static void finish(struct dsu_recorder *recorder)
 		note_failure(recorder, dsu_lttng_snapshot(&recorder->lttng));
 	dsu_for_each_channel(channel, recorder) {
 		bool told = channel->sink.writer.errnum && !channel->attached;
-		struct dsu_error *err = dsu_channel_end(channel);
+		struct dsu_error *err = channel->sink.writer.path ? dsu_channel_end(channel) : NULL;
 
 		if (told)
 			dsu_error_free(err);
@@ -253,6 +270,10 @@ static struct dsu_error *run(struct dsu_recorder *recorder)
 	if (err) {
 		dsu_recorder_undo(recorder);
 		return err;
+	}
+	dsu_for_each_channel(channel, recorder) {
+		if (channel->awaited)
+			dsu_say("%s: waiting for its firmware", channel->dev->link->path);
 	}
 	/* Scripts wait for this line. */
 	if (!plan->command)

@@ -11,6 +11,7 @@ struct dsu_recorder {
 	const struct dsu_record_plan *plan;
 	struct dsu_channel *channels;
 	size_t channel_count;
+	struct dsu_capture_header shared_header;
 	struct dsu_firmware firmware;
 	struct dsu_lttng lttng;
 	struct dsu_watcher watcher;
@@ -36,5 +37,8 @@ struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder);
 void dsu_recorder_undo(struct dsu_recorder *recorder);
 void dsu_recorder_show_progress(struct dsu_recorder *recorder);
 void dsu_recorder_summarise(const struct dsu_recorder *recorder);
+
+/* Begin to record an awaited board, if its firmware has appeared. */
+struct dsu_error *dsu_recorder_look_for(struct dsu_recorder *recorder, struct dsu_channel *channel);
 
 #endif

@@ -120,7 +120,7 @@ struct dsu_error *dsu_sink_end(struct dsu_sink *sink, const struct dsu_capture_e
 		closing.lost_before += closing.lost;
 		closing.size = sizeof(closing);
 		closing.first = closing.last;
-		closing.events = closing.lost = 0;
+		closing.events = closing.lost = closing.flags = 0;
 		if (closing.events_before || closing.lost_before)
 			write_block(sink, &closing, NULL);
 	}

@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <uuid/uuid.h>
 #include "base/file.h"
+#include "card/board.h"
 
 #define OFFSET_TRIES 10
 
@@ -16,12 +17,31 @@ static bool needs_a_card(const struct dsu_record_plan *plan)
 	       !dsu_plan_has_lttng(&plan->lttng);
 }
 
+static struct dsu_error *set_up_board(const struct dsu_channel *channel,
+				      struct dsu_card_choice choice)
+{
+	struct dsu_link *link = channel->dev->link;
+
+	dsu_vector_for_each(path, &channel->plan->described_images)
+		DSU_TRY(dsu_board_describe(link, *path));
+	if (choice.doorbell)
+		DSU_TRY(dsu_board_set_doorbell(link, choice.doorbell));
+	return dsu_board_expect(link, choice.post_mortem);
+}
+
 static struct dsu_error *open_card(struct dsu_channel *channel, struct dsu_card_choice choice)
 {
-	if (!choice.simulated)
-		return dsu_device_open_for_capture(choice.text, &channel->dev);
-	DSU_TRY(dsu_simulator_start(&channel->simulator, choice.text));
-	return dsu_device_open(channel->simulator.socket, &channel->dev);
+	if (choice.simulated)
+		DSU_TRY(dsu_simulator_start(&channel->simulator, choice.text));
+	DSU_TRY(dsu_device_open_for_capture(
+		choice.simulated ? channel->simulator.socket : choice.text, &channel->dev));
+	if (channel->dev->link->is_board)
+		return set_up_board(channel, choice);
+	if (choice.doorbell || choice.post_mortem)
+		return dsu_fail(DSU_ERROR_USAGE,
+				"%s: is no board, so it takes no --doorbell or --post-mortem",
+				channel->dev->link->path);
+	return NULL;
 }
 
 static bool number_is_taken(const struct dsu_recorder *recorder, const struct dsu_channel *asker)
@@ -55,11 +75,11 @@ static struct dsu_error *open_cards(struct dsu_recorder *recorder)
 		return dsu_no_memory();
 	for (size_t i = 0; i < count; i++) {
 		struct dsu_channel *channel = &recorder->channels[recorder->channel_count++];
-		struct dsu_error *err = open_card(channel, plan->cards.count ?
-								   plan->cards.items[i] :
-								   (struct dsu_card_choice){ 0 });
+		struct dsu_error *err;
 
 		channel->plan = plan;
+		err = open_card(channel, plan->cards.count ? plan->cards.items[i] :
+							     (struct dsu_card_choice){ 0 });
 		if (err && !needs_a_card(plan) && dsu_error_code(err) == DSU_ERROR_NOT_FOUND) {
 			dsu_error_free(err);
 			recorder->channel_count = 0;
@@ -88,26 +108,51 @@ static int64_t measure_epoch_offset(void)
 	return offset;
 }
 
+static struct dsu_error *begin_capture(struct dsu_recorder *recorder, struct dsu_channel *channel)
+{
+	return dsu_channel_begin(channel, &recorder->shared_header,
+				 recorder->plan->size_limit / recorder->channel_count);
+}
+
+static struct dsu_error *launch(struct dsu_recorder *recorder, struct dsu_channel *channel)
+{
+	return dsu_firmware_launch(&recorder->firmware, channel, channel - recorder->channels);
+}
+
+/* Step by step for all, so that one that is busy leaves the others as they were. */
 static struct dsu_error *begin_captures(struct dsu_recorder *recorder)
 {
 	__autofree char *boot_id = dsu_read_line("/proc/sys/kernel/random", "boot_id");
-	struct dsu_capture_header shared = {
+
+	recorder->shared_header = (struct dsu_capture_header){
 		.version = DSU_CAPTURE_VERSION,
 		.epoch_offset_ns = measure_epoch_offset(),
 		.wander_ppb = recorder->plan->wander_ppb,
 	};
-
-	if (!boot_id || uuid_parse(boot_id, shared.boot_id))
+	if (!boot_id || uuid_parse(boot_id, recorder->shared_header.boot_id))
 		return dsu_fail(DSU_ERROR_SYSTEM, "cannot read this boot's id; mount /proc");
+	dsu_for_each_channel(channel, recorder) {
+		channel->awaited = channel->dev->link->absent;
+		DSU_TRY(channel->awaited ? NULL : dsu_channel_attach(channel));
+	}
 	dsu_for_each_channel(channel, recorder)
-		DSU_TRY(dsu_channel_attach(channel));
+		DSU_TRY(channel->awaited ? NULL : begin_capture(recorder, channel));
 	dsu_for_each_channel(channel, recorder)
-		DSU_TRY(dsu_channel_begin(channel, &shared,
-					  recorder->plan->size_limit / recorder->channel_count));
-	dsu_for_each_channel(channel, recorder)
-		DSU_TRY(dsu_firmware_launch(&recorder->firmware, channel,
-					    channel - recorder->channels));
+		DSU_TRY(channel->awaited ? NULL : launch(recorder, channel));
 	return NULL;
+}
+
+struct dsu_error *dsu_recorder_look_for(struct dsu_recorder *recorder, struct dsu_channel *channel)
+{
+	struct dsu_error *err = dsu_board_look(channel->dev->link);
+
+	channel->awaited = !err && channel->dev->link->absent;
+	if (err || channel->awaited)
+		return err;
+	DSU_TRY(dsu_firmware_borrow(channel));
+	DSU_TRY(dsu_channel_attach(channel));
+	DSU_TRY(begin_capture(recorder, channel));
+	return launch(recorder, channel);
 }
 
 struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)

@@ -85,8 +85,10 @@ void dsu_recorder_summarise(const struct dsu_recorder *recorder)
 {
 	__autofree char *folder = dsu_shell_word(recorder->plan->folder);
 
-	dsu_for_each_channel(channel, recorder)
-		summarise_card(channel);
+	dsu_for_each_channel(channel, recorder) {
+		if (channel->sink.writer.path)
+			summarise_card(channel);
+	}
 	if (recorder->lttng.name)
 		dsu_say("LTTng: %" PRIu64 " events lost%s", recorder->lttng.discarded,
 			recorder->lttng.discarded ? "; raise --lttng-buffer-size" : "");

@@ -158,7 +158,8 @@ static bool give_lasting(struct card_feed *self, enum dsu_note note, uint8_t cor
 
 static bool give_gap(struct card_feed *self)
 {
-	bool on_purpose = self->walk.head.chunk.flags & DSU_CHUNK_AFTER_GAP;
+	bool on_purpose = self->walk.head.chunk.flags & DSU_CHUNK_AFTER_GAP ||
+			  self->block.flags & DSU_BLOCK_AFTER_GAP;
 	uint64_t missing = self->missing;
 
 	if (self->was_reset) {
@@ -291,6 +292,8 @@ static void close_feed(struct dsu_feed *feed)
 bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, unsigned int stream)
 {
 	const struct dsu_capture *capture = &card->capture;
+	const struct dsu_card_info *info = &capture->header.card;
+	unsigned int cluster = info->capabilities & DSU_CAP_CORE_STREAMS ? 0 : stream;
 	struct card_feed *self = calloc(1, sizeof(*self));
 
 	if (!self)
@@ -298,9 +301,10 @@ bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, uns
 	self->feed = (struct dsu_feed){ .advance = advance, .close = close_feed };
 	self->card = card;
 	self->stream = stream;
-	self->sources = card->sources[stream];
-	if (stream < dsu_cluster_count(&capture->header.card))
-		self->cores = dsu_core_count(&capture->header.card, stream);
+	/* The blocks of a cluster that the card does not have are read as damage. */
+	self->sources = card->sources[cluster];
+	if (cluster < dsu_cluster_count(info))
+		self->cores = dsu_core_count(info, cluster);
 	dsu_walk_init(&self->walk, capture->fd, capture->streams[stream].start,
 		      capture->streams[stream].end);
 	return dsu_timeline_add_feed(timeline, &self->feed);

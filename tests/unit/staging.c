@@ -12,7 +12,7 @@ static void begin(struct sim_staging *stack, uint32_t id)
 
 static void assert_ends(struct sim_staging *stack, uint32_t id)
 {
-	struct sim_record record;
+	struct dsu_content record;
 
 	sim_staging_add(stack, 0xab, 1);
 	assert_true(sim_staging_end(stack, &record));
@@ -24,7 +24,7 @@ static void assert_ends(struct sim_staging *stack, uint32_t id)
 static void nesting_past_the_limit_loses_only_the_excess(void **state)
 {
 	static struct sim_staging stack;
-	struct sim_record record;
+	struct dsu_content record;
 
 	(void)state;
 	for (uint32_t id = 0; id <= SIM_STAGING_DEPTH; id++)
@@ -38,7 +38,7 @@ static void nesting_past_the_limit_loses_only_the_excess(void **state)
 static void a_record_that_is_too_long_is_lost_whole(void **state)
 {
 	static struct sim_staging stack;
-	struct sim_record record;
+	struct dsu_content record;
 
 	(void)state;
 	begin(&stack, 1);

@@ -65,6 +65,8 @@ static void print_text(json_object *card)
 	if (!text_of(card, "node", NULL))
 		return;
 	printf("  node      %s\n", text_of(card, "node", ""));
+	if (!text_of(card, "clusters", NULL))
+		return;
 	printf("  clusters  %s of %s cores, and %s for I/O of %s\n", text_of(card, "clusters", "?"),
 	       text_of(card, "cores", "?"), text_of(card, "io_clusters", "?"),
 	       text_of(card, "io_cores", "?"));

@@ -86,7 +86,9 @@ static void check_cards(void)
 		any_bound = true;
 		verdict(NULL, "%s is dsu%d", card->address, card->number);
 		check_node(card->number, "", "dsu");
-		check_node(card->number, "-trace", "dsu-trace");
+		/* Memory that another driver lends has only the one node. */
+		if (!strcmp(card->driver, "dsu_pcie"))
+			check_node(card->number, "-trace", "dsu-trace");
 	}
 	/* Other devices have the same ids, so beside a card that works one of these is no fault. */
 	dsu_vector_for_each(card, &found) {

@@ -175,7 +175,7 @@ static struct dsu_error *list_card(const struct arguments *args)
 	struct dsu_device *dev;
 	struct dsu_error *err;
 
-	DSU_TRY(dsu_device_open(args->target.device, &dev));
+	DSU_TRY(dsu_target_open(&args->target, &dev));
 	err = dsu_device_matching_images(dev, args->target.clusters, &args->globs, &loaded);
 	for (size_t i = 0; !err && i < loaded.count; i++)
 		err = list(args, loaded.items[i].catalog, dev->link, loaded.items[i].clusters);

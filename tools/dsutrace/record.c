@@ -12,6 +12,8 @@
 enum {
 	KEY_SIM = 256,
 	KEY_ELF,
+	KEY_DOORBELL,
+	KEY_POST_MORTEM,
 	KEY_LOSSY,
 	KEY_BUFFER_SIZE,
 	KEY_DURATION,
@@ -40,24 +42,30 @@ static const struct argp_option options[] = {
 	  2 },
 	{ "sim", KEY_SIM, "KEY=VALUE,...", OPTION_ARG_OPTIONAL, "Start a simulated card", 2 },
 	{ "event", 'e', "GLOB", 0, "Enable these tracepoints, also in later images; or 'none'", 2 },
-	{ "elf", KEY_ELF, "FILE", 0, "Firmware that someone else loads, to check -e against", 2 },
+	{ "elf", KEY_ELF, "FILE", 0, "Firmware that someone else loads; a board needs it", 2 },
 	{ "lossy", KEY_LOSSY, NULL, 0, "Drop and count events, rather than stall a core", 2 },
 	{ "buffer-size", KEY_BUFFER_SIZE, "SIZE", 0, "The ring in host memory (16M)", 2 },
 	{ "bound", KEY_BOUND, "TIME", 0, "Sample the clock often enough for this bound", 2 },
 	{ "wander-limit", KEY_WANDER, "PPM", 0,
 	  "How fast the clock's rate may change, a second (10)", 2 },
-	{ .doc = "The host, through LTTng:", .group = 3 },
-	{ "kernel", 'k', "GLOB", 0, "Kernel tracepoints, such as 'sched_*'", 3 },
-	{ "user", 'u', "GLOB", 0, "Programs' tracepoints, such as 'dsu_queue:*'", 3 },
-	{ "syscall", KEY_SYSCALL, "GLOB", 0, "System calls", 3 },
-	{ "kprobe", KEY_KPROBE, "SYMBOL[+OFFSET]", 0, "A place in the kernel", 3 },
-	{ "lttng-buffer-size", KEY_LTTNG_BUFFER, "SIZE", 0, "LTTng's buffer for each CPU (8M)", 3 },
-	{ "session", KEY_SESSION, "NAME", 0, "Use a session that you have set up", 3 },
-	{ .doc = "Flight recorder:", .group = 4 },
+	{ .doc = "Boards, as -d PATH[@OFFSET+SIZE] for their memory, or a pipe or - for their frames:",
+	  .group = 3 },
+	{ "doorbell", KEY_DOORBELL, "PATH[@OFFSET=VALUE]", 0,
+	  "Interrupt it by writing a byte to this file, or a word to this register", 3 },
+	{ "post-mortem", KEY_POST_MORTEM, NULL, 0,
+	  "Read what its memory holds, and write nothing to it", 3 },
+	{ .doc = "The host, through LTTng:", .group = 4 },
+	{ "kernel", 'k', "GLOB", 0, "Kernel tracepoints, such as 'sched_*'", 4 },
+	{ "user", 'u', "GLOB", 0, "Programs' tracepoints, such as 'dsu_queue:*'", 4 },
+	{ "syscall", KEY_SYSCALL, "GLOB", 0, "System calls", 4 },
+	{ "kprobe", KEY_KPROBE, "SYMBOL[+OFFSET]", 0, "A place in the kernel", 4 },
+	{ "lttng-buffer-size", KEY_LTTNG_BUFFER, "SIZE", 0, "LTTng's buffer for each CPU (8M)", 4 },
+	{ "session", KEY_SESSION, "NAME", 0, "Use a session that you have set up", 4 },
+	{ .doc = "Flight recorder:", .group = 5 },
 	{ "flight", KEY_FLIGHT, "SIZE", 0, "Keep the last SIZE; write it on SIGUSR1 or a fault",
-	  4 },
-	{ "trigger", KEY_TRIGGER, "GLOB", 0, "Write it also at this event", 4 },
-	{ "max-dumps", KEY_MAX_DUMPS, "N", 0, "At so many such events at most (1)", 4 },
+	  5 },
+	{ "trigger", KEY_TRIGGER, "GLOB", 0, "Write it also at this event", 5 },
+	{ "max-dumps", KEY_MAX_DUMPS, "N", 0, "At so many such events at most (1)", 5 },
 	{ 0 },
 };
 
@@ -103,8 +111,16 @@ static double number_of(struct argp_state *state, const char *option, const char
 static void add_card(struct argp_state *state, struct dsu_record_plan *plan, bool simulated,
 		     const char *text)
 {
-	if (!dsu_vector_push(&plan->cards, (struct dsu_card_choice){ simulated, text }))
+	if (!dsu_vector_push(&plan->cards,
+			     (struct dsu_card_choice){ .simulated = simulated, .text = text }))
 		argp_failure(state, EXIT_FAILURE, ENOMEM, "cards");
+}
+
+static struct dsu_card_choice *last_card(struct argp_state *state, struct dsu_record_plan *plan)
+{
+	if (!plan->cards.count)
+		argp_error(state, "name the board with -d before its options");
+	return &plan->cards.items[plan->cards.count - 1];
 }
 
 static error_t parse_lttng(int key, char *arg, struct argp_state *state,
@@ -175,6 +191,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		return 0;
 	case KEY_ELF:
 		dsu_add_argument(state, &plan->described_images, arg);
+		return 0;
+	case KEY_DOORBELL:
+		last_card(state, plan)->doorbell = arg;
+		return 0;
+	case KEY_POST_MORTEM:
+		last_card(state, plan)->post_mortem = true;
 		return 0;
 	case KEY_LOSSY:
 		plan->lossy = true;

@@ -41,7 +41,7 @@ static struct dsu_error *switch_on_card(const struct arguments *args, bool on)
 	struct dsu_device *dev;
 	struct dsu_error *err;
 
-	DSU_TRY(dsu_device_open(args->target.device, &dev));
+	DSU_TRY(dsu_target_open(&args->target, &dev));
 	err = dsu_device_switch_all(dev, args->target.clusters, &args->globs, on);
 	dsu_device_close(dev);
 	return err;

@@ -3,15 +3,18 @@
 #ifndef DSU_TOOLS_TARGET_H
 #define DSU_TOOLS_TARGET_H
 
+#include <dsutrace/dsutrace.h>
 #include "command.h"
 
 struct dsu_target {
 	/* With neither, it is the default card. */
 	const char *image, *device;
-	const char *clusters;
+	const char *clusters, *elf;
 };
 
 /* The input is a struct dsu_target. */
 extern const struct argp_child dsu_target_children[];
+
+struct dsu_error *dsu_target_open(const struct dsu_target *target, struct dsu_device **dev);
 
 #endif

@@ -69,10 +69,15 @@ void dsu_image_close(struct dsu_image *image);
 /* Cards. */
 
 /**
- * @name is a number, a /dev path, a PCI address or a simulator's socket. NULL stands for
- * $DSU_DEVICE, or else the first card.
+ * @name is a number, a /dev path, a PCI address, a simulator's socket, or a board's memory as
+ * PATH[@OFFSET+SIZE]. NULL stands for $DSU_DEVICE, or else the first card.
  */
 DSU_MUST_CHECK struct dsu_error *dsu_device_open(const char *name, struct dsu_device **out);
+/**
+ * Name an ELF file that a board may be running. A board, unlike a card, holds no catalogue; without
+ * this call it is the file that was last named for it. A board takes no load, DMA write or queue.
+ */
+DSU_MUST_CHECK struct dsu_error *dsu_device_describe(struct dsu_device *dev, const char *elf);
 /** The firmware runs on, and queues stay open. */
 void dsu_device_close(struct dsu_device *dev);
 /** The number of compute clusters; the I/O clusters are numbered after them. */

@@ -8,8 +8,8 @@
  *	...
  *	dsu_tracepoint(app, work__in, item, "first");
  *
- * Define DSU_TRACE_DISABLE to compile every site out. Names that begin with dsu__ or DSU__ are
- * private.
+ * Define DSU_PORT for the soft DSU of <dsutrace/soft.h>, or DSU_TRACE_DISABLE to compile every
+ * site out. Names that begin with dsu__ or DSU__ are private.
  */
 #ifndef DSUTRACE_TRACEPOINT_H
 #define DSUTRACE_TRACEPOINT_H
@@ -33,12 +33,19 @@
 
 #if defined(DSU_TRACE_DISABLE)
 #include <dsutrace/tracepoint/none.h>
+#elif defined(DSU_PORT)
+#include <dsutrace/tracepoint/buffers.h>
 #elif defined(__linux__)
 #include <dsutrace/tracepoint/ust.h>
 #elif defined(__riscv) && __riscv_xlen == 32
 #include <dsutrace/tracepoint/fifo.h>
 #else
-#error "dsutrace has no tracepoints for this target: build with dsu-cc, or define DSU_TRACE_DISABLE"
+#error "no tracepoints for this target: build with dsu-cc, or define DSU_PORT or DSU_TRACE_DISABLE"
+#endif
+
+/* What a site has learnt from its flag, if it has one. */
+#ifndef DSU__TAG
+#define DSU__TAG 0
 #endif
 
 /* Declare provider:event, at file scope. @fields is a list in parentheses, and may be empty. */
@@ -55,6 +62,7 @@
 /* Record provider:event if this site is on. The arguments are evaluated only then. */
 #define dsu_tracepoint(provider, event, ...)               \
 	DSU__SITE(provider##_0_##event, #provider, #event, \
-		  DSU__STRICTLY(dsu__emit_##provider##_0_##event(__VA_ARGS__);))
+		  DSU__STRICTLY(                           \
+			  dsu__emit_##provider##_0_##event(DSU__TAG __VA_OPT__(, ) __VA_ARGS__);))
 
 #endif

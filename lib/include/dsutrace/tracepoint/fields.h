@@ -95,12 +95,9 @@ template <typename T> struct dsu__integer<T *, false> {
 #define DSU__VALUE(name) dsu__field_##name
 
 #define DSU__PARAMETERS(fields) \
-	DSU__VOID_IF_EMPTY fields DSU__EACH(DSU__PARAMETER, DSU__COMMA, fields)
-#define DSU__VOID_IF_EMPTY(...) DSU__FIRST(__VA_OPT__(, ) void, )
-#define DSU__FIRST(...) DSU__FIRST_(__VA_ARGS__)
-#define DSU__FIRST_(first, ...) first
+	int32_t dsu__tag __attribute__((unused)) DSU__EACH(DSU__PARAMETER, DSU__NOTHING, fields)
 #define DSU__PARAMETER(after, kind, format, type, name) \
-	DSU__PARAMETER_##kind(type) DSU__VALUE(name) __attribute__((unused))
+	, DSU__PARAMETER_##kind(type) DSU__VALUE(name) __attribute__((unused))
 #define DSU__PARAMETER_INTEGER(type) __typeof__(type)
 #define DSU__PARAMETER_FLOAT(type) type
 #define DSU__PARAMETER_STRING(type) const __typeof__(*(type)0) *

@@ -5,6 +5,7 @@
 
 #pragma GCC system_header
 
+#include <dsutrace/tracepoint/describe.h>
 #include <dsutrace/tracepoint/window.h>
 
 /* clang-format off */
@@ -16,23 +17,10 @@
 #define DSU__OPCODE_LUI "0x37"
 #define DSU__OPCODE_JAL "0x6f"
 
-#define DSU__ID_SYMBOL(provider, event) "dsu_tracepoint." provider "." event
-
-/*
- * The flag "o" ties the entry to the site's code, so that --gc-sections keeps or drops both; "?"
- * does the same for the copies of a C++ inline function.
- */
 #define DSU__SITE_ASM(provider, event, off, on, target)					\
 	__asm__ __inline__ goto(							\
 		".Ldsu_site%=: .insn j " off ", x0, %l[" #target "]\n"			\
-		".pushsection " DSU__SECTION_SITES ", \"o?\", @progbits, .Ldsu_site%=\n"	\
-		".Ldsu_entry%=: .2byte .Ldsu_end%= - .Ldsu_entry%=, "			\
-			DSU__QUOTE(DSU__ENTRY_SITE) "\n"				\
-		".4byte " DSU__ID_SYMBOL(provider, event) ", .Ldsu_site%=, 0, "		\
-			DSU__QUOTE(__LINE__) "\n"					\
-		".byte " off ", " on "\n"						\
-		".asciz " DSU__QUOTE(__FILE__) "\n"					\
-		".Ldsu_end%=: .popsection" : : : : target)
+		DSU__SITE_ENTRY(provider, event, ".Ldsu_site%=", off, on) : : : : target)
 
 #if defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
 #define DSU__SITE(key, provider, event, ...)						\
@@ -57,38 +45,11 @@ dsu__off:	;									\
 	} while (0)
 #endif
 
-/*
- * The id's slot and the catalogue entry form a COMDAT group, named after the whole declaration.
- * The linker merges equal declarations; different ones define the id's symbol twice, and fail.
- */
-#define DSU__GROUP(provider, event, fields)						\
-	"dsu_declaration." provider "." event DSU__EACH(DSU__GROUP_FIELD, DSU__NOTHING, fields)
-#define DSU__GROUP_FIELD(after, kind, format, type, name) "." #name ".%[t" #after "]"
-#define DSU__FIELD_ASM(after, kind, format, type, name)					\
-	".byte %[t" #after "]; .asciz \"" #name "\"\n"
-#define DSU__TYPE_OPERAND(after, kind, format, type, name)				\
-	[t##after] "n"(DSU__TYPE(kind, format, type)),
-
-#define DSU__DESCRIBE_ASM(provider, event, group, fields)				\
-	".ifndef .L" group "\n"								\
-	".pushsection " DSU__SECTION_IDS ", \"G\", @nobits, " group ", comdat\n"	\
-	".globl " DSU__ID_SYMBOL(provider, event) "\n"					\
-	DSU__ID_SYMBOL(provider, event) ": .skip " DSU__QUOTE(DSU__ID_SLOT) "\n"	\
-	".section " DSU__SECTION_TRACEPOINTS ", \"G\", @progbits, " group ", comdat\n"	\
-	".L" group ": .2byte .Ldsu_end%= - .L" group ", "				\
-		DSU__QUOTE(DSU__ENTRY_TRACEPOINT) "\n"					\
-	".4byte " DSU__ID_SYMBOL(provider, event) "\n"					\
-	".asciz \"" provider ":" event "\"\n"						\
-	".byte " DSU__QUOTE(DSU__COUNT fields) "\n"					\
-	DSU__EACH(DSU__FIELD_ASM, DSU__NOTHING, fields)					\
-	".Ldsu_end%=: .popsection\n"							\
-	".endif\n"
-
 /* Without "norelax" the linker deletes the lui of id 0. */
 #define DSU__EMIT(key, provider, event, fields)					\
 	uint32_t dsu__id;								\
 	__asm__ __inline__ __volatile__(						\
-		DSU__DESCRIBE_ASM(provider, event, DSU__GROUP(provider, event, fields), fields) \
+		DSU__DESCRIBE_ASM(provider, event, DSU__GROUP(provider, event, fields), fields, "") \
 		".option push; .option norelax\n"					\
 		"lui %[id], %%hi(" DSU__ID_SYMBOL(provider, event) ")\n"		\
 		".option pop\n"								\

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Part of a file or a device, mapped. A bus may take nothing but aligned words, so no more is done. */
+#ifndef DSU_CARD_WINDOW_H
+#define DSU_CARD_WINDOW_H
+
+#include "base/error.h"
+
+struct dsu_window {
+	int fd;
+	uint64_t offset, size;
+	uint8_t *bytes;
+	/* Stores are then left out. */
+	bool read_only;
+};
+
+/* A @size of 0 stands for all of a regular file. The caller closes @window, also after a failure. */
+struct dsu_error *dsu_window_open(struct dsu_window *window, const char *path, uint64_t offset,
+				  uint64_t size);
+/* It may be called on all zeroes. */
+void dsu_window_close(struct dsu_window *window);
+
+/* A number as C writes it, or a size such as 64k. */
+bool dsu_parse_offset(const char *text, uint64_t *number);
+
+static inline bool dsu_window_holds(const struct dsu_window *window, uint64_t at, uint64_t size)
+{
+	return dsu_fits(at, size, window->size);
+}
+
+/* Pairs with the firmware's dsu__publish(). */
+#define dsu_window_get(word) __atomic_load_n(word, __ATOMIC_ACQUIRE)
+
+static inline void dsu_window_put(const struct dsu_window *window, uint32_t *word, uint32_t value)
+{
+	if (!window->read_only)
+		__atomic_store_n(word, value, __ATOMIC_RELEASE);
+}
+
+/* @size is a multiple of 4. */
+void dsu_window_read(void *to, const void *from, size_t size);
+
+#endif

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+/* Private to dsutrace: the user's port, and the defaults for what it leaves out. */
+#ifndef DSUTRACE_SOFT_PORT_H
+#define DSUTRACE_SOFT_PORT_H
+
+#pragma GCC system_header
+
+#include <stdint.h>
+#include DSU_PORT
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "the soft DSU is for little-endian cores"
+#endif
+#ifndef DSU_PORT_COUNTER
+#error "the port must define DSU_PORT_COUNTER()"
+#endif
+#ifndef DSU_PORT_COUNTER_BITS
+#define DSU_PORT_COUNTER_BITS 32
+#elif DSU_PORT_COUNTER_BITS < 16 || DSU_PORT_COUNTER_BITS > 32
+#error "DSU_PORT_COUNTER_BITS is 16 to 32; of a wider counter, give the low 32 bits"
+#endif
+
+#ifndef DSU_PORT_CORES
+#define DSU_PORT_CORES 1
+#endif
+#if DSU_PORT_CORES == 1
+#undef DSU_PORT_CORE
+#define DSU_PORT_CORE() 0
+#elif DSU_PORT_CORES > 64 || !defined(DSU_PORT_CORE)
+#error "DSU_PORT_CORES is at most 64, and with more than one the port must define DSU_PORT_CORE()"
+#endif
+
+#define DSU__INLINE static inline __attribute__((always_inline, unused))
+
+#ifdef DSU_PORT_INTERRUPTS_OFF
+#elif defined(__riscv)
+#define DSU_PORT_INTERRUPTS_OFF()                                                               \
+	({                                                                                      \
+		uintptr_t dsu__status;                                                          \
+		__asm__ __volatile__("csrrci %0, mstatus, 8" : "=r"(dsu__status) : : "memory"); \
+		dsu__status;                                                                    \
+	})
+/* The other bits that it sets are set already. */
+#define DSU_PORT_INTERRUPTS_RESTORE(saved) \
+	__asm__ __volatile__("csrs mstatus, %0" : : "r"(saved) : "memory")
+#elif defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+#define DSU_PORT_INTERRUPTS_OFF()                                                                \
+	({                                                                                       \
+		uintptr_t dsu__mask;                                                             \
+		__asm__ __volatile__("mrs %0, primask; cpsid i" : "=r"(dsu__mask) : : "memory"); \
+		dsu__mask;                                                                       \
+	})
+#define DSU_PORT_INTERRUPTS_RESTORE(saved) \
+	__asm__ __volatile__("msr primask, %0" : : "r"(saved) : "memory")
+#else
+#error "on this core the port must define DSU_PORT_INTERRUPTS_OFF() and DSU_PORT_INTERRUPTS_RESTORE()"
+#endif
+
+#ifndef DSU_PORT_WRITE_BACK
+#define DSU_PORT_WRITE_BACK(address, size) ((void)(address), (void)(size))
+#endif
+#ifndef DSU_PORT_INVALIDATE
+#define DSU_PORT_INVALIDATE(address, size) ((void)(address), (void)(size))
+#endif
+
+/* Counts up. The bits above the counter's width mean nothing. */
+DSU__INLINE uint32_t dsu__counter(void)
+{
+#ifdef DSU_PORT_COUNTS_DOWN
+	return ~(uint32_t)DSU_PORT_COUNTER();
+#else
+	return (uint32_t)DSU_PORT_COUNTER();
+#endif
+}
+
+/* The host sees these bytes before any that are stored later. */
+DSU__INLINE void dsu__publish(const volatile void *dsu__address, uintptr_t dsu__size)
+{
+	DSU_PORT_WRITE_BACK(dsu__address, dsu__size);
+#ifdef __riscv
+	__asm__ __volatile__("fence ow, ow" : : : "memory");
+#else
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+#endif
+}
+
+#endif
