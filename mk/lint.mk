@@ -14,9 +14,9 @@ PICOLIBC := /usr/lib/picolibc/riscv64-unknown-elf/include
 FIRMWARE_TIDY_FLAGS := --checks=-clang-analyzer-deadcode.DeadStores -- --target=riscv32 -march=rv32imac \
 	-std=gnu11 -isystem $(PICOLIBC) \
 	-Ilib/include -Ifirmware-sim -Ifirmware-sim/runtime/include -DDSU_TRACE_DISABLE
-BOARD_TIDY_FLAGS = -- -std=gnu11 -ffreestanding -Ilib/include -Iexamples/board \
+BOARD_TIDY_FLAGS = -- -std=gnu11 -ffreestanding -Ilib/include -Iexamples/board -I$(BUILD)/tidy/barectf \
 	$(if $(findstring mps2,$<),--target=thumbv7m-none-eabi -DDSU_PORT='"mps2/port.h"', \
-		--target=riscv32 -march=rv32imac -DDSU_PORT='"virt/port.h"')
+		--target=riscv32 -march=rv32imac -DDSU_PORT='"$(if $(filter tests/%,$<),test_port.h,virt/port.h)"') -Itests/firmware/board
 TIDY_FLAGS = $(if $(filter $<,$(FIRMWARE_C)),$(FIRMWARE_TIDY_FLAGS), \
 	$(if $(filter $<,$(BOARD_C)),$(BOARD_TIDY_FLAGS),-- $(HOST_CPPFLAGS)))
 
@@ -38,6 +38,11 @@ $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	$(call say,TIDY)
 	$(Q)clang-tidy --quiet $< $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
 	$(Q)touch $@
+
+$(BUILD)/tidy/tests/firmware/board/with_barectf.c.ok: $(BUILD)/tidy/barectf/barectf.h
+$(BUILD)/tidy/barectf/barectf.h: tests/firmware/board/barectf.yaml
+	$(call say,GEN)
+	$(Q)barectf generate -c $(@D) -H $(@D) -m $(@D) $<
 
 lint-driver: $(KERNELS:%=$(BUILD)/sparse/%/ok)
 

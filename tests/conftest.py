@@ -8,6 +8,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.board import TOOLCHAINS, Board, board_firmware  # noqa: E402
 from support.build import Builder  # noqa: E402
 from support.card import Card  # noqa: E402
 from support.guest import Guest  # noqa: E402
@@ -149,3 +150,21 @@ def record(host, work):
         return folder
 
     return run
+
+
+@pytest.fixture
+def make_board(host, build):
+    """Gives a board that is yet to be started. `enabled` is switched on in its ELF file."""
+    boards = []
+
+    def make(toolchain, *flags, elf=None, enabled=None, **settings):
+        kind = TOOLCHAINS.get(toolchain, toolchain).split()[0]
+        elf = shutil.copy(elf or board_firmware(build, toolchain, *flags), host.scratch / f"{len(boards)}.elf")
+        if enabled:
+            host.dsutrace("enable", "-i", elf, enabled)
+        boards.append(Board(host, kind, elf, **settings))
+        return boards[-1]
+
+    yield make
+    for board in boards:
+        board.close()

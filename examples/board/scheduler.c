@@ -15,7 +15,7 @@ static struct core {
 
 static uint32_t thread_id(unsigned int index)
 {
-	return index ? DSU_PORT_CORE() * THREADS + index : 0;
+	return index ? (uint32_t)DSU_PORT_CORE() * THREADS + index : 0;
 }
 
 void scheduler_add(void (*entry)(void), const char *name)

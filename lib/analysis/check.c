@@ -39,8 +39,9 @@ static void judge_flow(const struct dsu_flow *flow, void *context)
 	}
 	if (verdict->matched - verdict->unchecked == 1 || delay < verdict->shortest_ns)
 		verdict->shortest_ns = delay;
-	/* Within one card the clock is the same, whatever its error. */
-	if (cause->source->card != effect->source->card)
+	/* Within one card or trace the clock is the same, whatever its error. */
+	if (cause->source->card != effect->source->card ||
+	    cause->source->base != effect->source->base)
 		allowance = cause->bound + effect->bound;
 	if (delay >= -allowance)
 		return;

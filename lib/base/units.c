@@ -2,6 +2,7 @@
 #include "base/units.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 
 struct unit {
@@ -55,7 +56,7 @@ static struct dsu_label label(double value, const struct unit *unit)
 {
 	struct dsu_label out;
 
-	while (unit[1].factor > unit->factor && value >= unit[1].factor)
+	while (unit[1].factor > unit->factor && fabs(value) >= unit[1].factor)
 		unit++;
 	snprintf(out.text, sizeof(out.text), "%.*g %s", value / unit->factor < 1e4 ? 4 : 12,
 		 value / unit->factor, unit->name);

@@ -222,7 +222,10 @@ static int run_command(struct dsu_board *board, struct dsu_command *command)
 					command->size / sizeof(struct dsu_site_change));
 	case DSU_OP_PATTERNS_SET:
 		board->patterns.count = 0;
-		return dsu_bytes_append(&board->patterns, data, command->size) ? 0 : ENOMEM;
+		if (!dsu_bytes_append(&board->patterns, data, command->size))
+			return ENOMEM;
+		dsu_board_apply_patterns(board);
+		return 0;
 	default:
 		return refuse(board);
 	}

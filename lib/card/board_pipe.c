@@ -61,7 +61,7 @@ static int find(struct dsu_board *board, struct dsu__soft_info *info)
 		return dsu_board_fail(
 			board, dsu_fail(DSU_ERROR_NOT_FOUND,
 					"%s: it ended without a frame of the soft DSU; pass on "
-					"all that send() gets",
+					"all that DSU_PORT_SEND gets",
 					board->link.path));
 	consume(board, at);
 	return 0;

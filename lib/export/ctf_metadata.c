@@ -76,18 +76,20 @@ void dsu_ctf_put_offset(struct dsu_output *out, int64_t offset_ns)
 		       offset_ns - seconds * NSEC_PER_SEC);
 }
 
-/* With LTTng's name, UUID and offset, so that viewers take the two clocks for one. */
-static void put_clock(struct dsu_output *out, const struct dsu_time_base *base)
+void dsu_ctf_put_clock(struct dsu_output *out, const struct dsu_time_base *base)
 {
 	char uuid[UUID_STR_LEN];
 
 	uuid_unparse_lower(base->identity, uuid);
-	dsu_put_format(out,
-		       "clock {\n\tname = \"monotonic\";\n\tuuid = \"%s\";\n"
-		       "\tdescription = \"Monotonic Clock\";\n\tfreq = 1000000000;\n"
-		       "\tabsolute = true;\n",
-		       uuid);
+	dsu_put_format(out, "\tuuid = \"%s\";\n\tfreq = 1000000000;\n\tabsolute = true;\n", uuid);
 	dsu_ctf_put_offset(out, base->offset);
+}
+
+/* With LTTng's name, UUID and offset, so that viewers take the two clocks for one. */
+static void put_clock(struct dsu_output *out, const struct dsu_time_base *base)
+{
+	dsu_put(out, "clock {\n\tname = \"monotonic\";\n\tdescription = \"Monotonic Clock\";\n");
+	dsu_ctf_put_clock(out, base);
 	dsu_put(out, "\n\n");
 }
 

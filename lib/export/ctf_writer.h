@@ -24,7 +24,8 @@ void dsu_ctf_writer_open(struct dsu_ctf_writer *writer, const struct dsu_timelin
 void dsu_ctf_writer_put(struct dsu_ctf_writer *writer, const struct dsu_event *event);
 struct dsu_error *dsu_ctf_writer_close(struct dsu_ctf_writer *writer);
 
-/* The end of a clock's declaration. */
+/* The end of a clock's declaration: all but its name, or only its offset. */
+void dsu_ctf_put_clock(struct dsu_output *out, const struct dsu_time_base *base);
 void dsu_ctf_put_offset(struct dsu_output *out, int64_t offset_ns);
 struct dsu_error *dsu_ctf_write_metadata(const struct dsu_ctf_writer *writer);
 

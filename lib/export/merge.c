@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 #include "base/file.h"
@@ -41,8 +42,9 @@ static struct dsu_error *write_cards(struct dsu_timeline *timeline,
 	for (const struct dsu_event *event; (event = dsu_step_within(timeline, selection));) {
 		bool selected = dsu_tally_count(tally, selection, event);
 
-		if (event->segment && (selected || (event->class->note == DSU_NOTE_LOST &&
-						    dsu_selection_concerns(selection, event))))
+		if (event->segment && event->source->card &&
+		    (selected || (event->class->note == DSU_NOTE_LOST &&
+				  dsu_selection_concerns(selection, event))))
 			dsu_ctf_writer_put(&writers[event->source->card->index], event);
 	}
 	dsu_vector_for_each(card, &timeline->cards) {
@@ -79,36 +81,44 @@ static struct dsu_error *copy_folder(const char *from, const char *to)
 	return err;
 }
 
-/* LTTng and Babeltrace both write a clock's declaration with an attribute on each line. */
-static void put_with_offset(struct dsu_output *out, char *metadata, int64_t offset)
+/* LTTng, barectf and Babeltrace write a clock's declaration with an attribute on each line. */
+static void put_with_clock(struct dsu_output *out, char *metadata, const struct dsu_time_base *base)
 {
 	bool in_clock = false;
 
-	for (const char *line; (line = strsep(&metadata, "\n"));) {
+	for (const char *line; (line = strsep(&metadata, "\r\n"));) {
 		const char *word = line + strspn(line, " \t");
+		bool ends = in_clock && !strcmp(word, "};");
+		bool replaced = base->guide ? strncmp(word, "name", strlen("name")) != 0 :
+					      !strncmp(word, "offset", strlen("offset"));
 
-		if (in_clock && !strcmp(word, "};"))
-			dsu_ctf_put_offset(out, offset);
-		else if (!in_clock || strncmp(word, "offset", strlen("offset")) != 0)
+		if (ends && base->guide)
+			dsu_ctf_put_clock(out, base);
+		else if (ends)
+			dsu_ctf_put_offset(out, base->offset);
+		else if (!in_clock || !replaced)
 			dsu_put(out, line);
 		dsu_put_char(out, '\n');
-		in_clock = !strcmp(word, "clock {") || (in_clock && strcmp(word, "};") != 0);
+		in_clock = !strcmp(word, "clock {") || (in_clock && !ends);
 	}
+	if (base->guide)
+		dsu_put_format(out, "env {\n\t" DSU_CTF_BOUND " = %" PRId64 ";\n};\n",
+			       base->guide->clock.bound_ns);
 }
 
-static struct dsu_error *apply_offset(const struct dsu_time_base *base, const char *folder)
+static struct dsu_error *apply_clock(const struct dsu_time_base *base, const char *folder)
 {
 	__autofree char *metadata = NULL, *path = NULL;
 	struct dsu_output out;
 
-	if (base->offset == base->own_offset)
+	if (base->offset == base->own_offset && !base->guide)
 		return NULL;
 	metadata = dsu_ctf_metadata(folder);
 	path = dsu_format("%s/metadata", folder);
 	if (!metadata || !path)
 		return dsu_fail(DSU_ERROR_FORMAT, "%s: cannot read back its metadata", folder);
 	DSU_TRY(dsu_output_create(&out, path));
-	put_with_offset(&out, metadata, base->offset);
+	put_with_clock(&out, metadata, base);
 	return dsu_output_close(&out);
 }
 
@@ -118,23 +128,44 @@ static bool is_selected(const struct dsu_event *event, void *selection)
 						     dsu_selected(selection, event);
 }
 
+/* Babeltrace's sink takes the clock over from its source, so that is a copy with the new clock. */
+static struct dsu_error *write_mapped(struct dsu_ctf_trace *trace, const char *original,
+				      const struct dsu_selection *selection, const char *path)
+{
+	__autofree char *copy = dsu_format("%s.unmapped", path);
+	const char *folders[] = { copy };
+	struct dsu_error *err;
+
+	if (!copy)
+		return dsu_no_memory();
+	err = copy_folder(original, copy) ?: apply_clock(&trace->base, copy);
+	err = err   ?:
+		      dsu_ctf_rewrite(trace, &(dsu_strings){ .items = folders, .count = 1 }, path,
+				      is_selected, (void *)selection);
+	dsu_remove_tree(copy);
+	return err;
+}
+
 static struct dsu_error *write_trace(struct dsu_ctf_trace *trace,
 				     const struct dsu_selection *selection, const char *folder)
 {
 	__autofree char *path = new_path(folder, trace->name);
+	const dsu_strings *sound = trace->scratch ? &trace->salvaged : &trace->folders;
 
 	if (!path)
 		return dsu_no_memory();
+	if (trace->base.guide)
+		return write_mapped(trace, sound->items[0], selection, path);
 	if (trace->damaged || selection->narrows) {
-		DSU_TRY(dsu_ctf_rewrite(trace, path, is_selected, (void *)selection));
-		return apply_offset(&trace->base, path);
+		DSU_TRY(dsu_ctf_rewrite(trace, sound, path, is_selected, (void *)selection));
+		return apply_clock(&trace->base, path);
 	}
 	for (size_t i = 0; i < trace->folders.count; i++) {
 		__autofree char *part = trace->folders.count > 1 ? dsu_format("%s/%zu", path, i) :
 								   strdup(path);
 
 		DSU_TRY(part ? copy_folder(trace->folders.items[i], part) : dsu_no_memory());
-		DSU_TRY(apply_offset(&trace->base, part));
+		DSU_TRY(apply_clock(&trace->base, part));
 	}
 	return NULL;
 }

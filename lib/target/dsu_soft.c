@@ -17,6 +17,19 @@
 #define PING_PATIENCE (info.hz >> 12)
 #define HEARTBEAT_PATIENCE info.hz
 
+/* What a port does not ask for takes no room. */
+#ifdef DSU_PORT_SEND
+#define SENDS 1
+#else
+#define SENDS 0
+#define DSU_PORT_SEND(data, size) 0
+#endif
+#ifdef DSU_PORT_COUNTERS_DIFFER
+#define ALIGNS 1
+#else
+#define ALIGNS 0
+#endif
+
 _Static_assert(DSU_SOFT_SIZE_CLOCK(1) ==
 		       sizeof(struct dsu__soft_header) + sizeof(struct dsu__soft_core),
 	       "the public sizes follow the layout");
@@ -37,11 +50,15 @@ __attribute__((used, aligned(8))) struct dsu__writer dsu__writers[DSU_PORT_CORES
 static struct core cores[DSU_PORT_CORES];
 static struct dsu__soft_info info;
 static volatile struct dsu__soft_header *header;
-static int (*send)(const void *data, size_t size);
 static int overwrite;
 /* The time, in quarters of the counter's range, not long ago. One word, so that it needs no lock. */
 static volatile uint32_t quarters, epoch;
 static uint32_t bin[FIXED_RECORD_MAX / 4 + 1];
+
+static unsigned int this_core(void)
+{
+	return (unsigned int)DSU_PORT_CORE();
+}
 
 static uint32_t from_host(const volatile uint32_t *word)
 {
@@ -78,7 +95,8 @@ static uint64_t read_clock(uint32_t *counter)
 
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	*counter = dsu__counter();
-	time += (*counter + cores[DSU_PORT_CORE()].offset - (uint32_t)time) & COUNTER_MASK;
+	time += (*counter + (ALIGNS ? cores[this_core()].offset : 0) - (uint32_t)time) &
+		COUNTER_MASK;
 	/* A quarter is kept behind, for cores whose clocks are a little late. */
 	if ((uint32_t)(time >> QUARTER_BITS) - known > 1) {
 		quarters = (uint32_t)(time >> QUARTER_BITS) - 1;
@@ -124,7 +142,7 @@ static void copy_info(volatile void *to, uint32_t magic)
 static int send_frame(struct dsu__soft_frame *frame, uint32_t kind, uint32_t value,
 		      const uint32_t *end)
 {
-	unsigned int core = DSU_PORT_CORE();
+	unsigned int core = this_core();
 
 	frame->kind = kind;
 	frame->value = value;
@@ -133,10 +151,10 @@ static int send_frame(struct dsu__soft_frame *frame, uint32_t kind, uint32_t val
 	frame->size = (uint32_t)((const char *)end - (char *)(frame + 1));
 	frame->check = ~(DSU__FRAME_MAGIC ^ frame->size ^ frame->sequence);
 	copy_info(frame, DSU__FRAME_MAGIC);
-	return send(frame, sizeof(*frame) + frame->size);
+	return DSU_PORT_SEND(frame, sizeof(*frame) + frame->size);
 }
 
-void dsu_soft_sent(unsigned int core)
+static void release_buffer(unsigned int core)
 {
 	shared_of(core)->host.released++;
 	dsu__publish(&shared_of(core)->host, 4);
@@ -148,7 +166,7 @@ static void send_buffer(unsigned int core, const uint32_t *cursor)
 
 	cores[core].start = cores[core].end = NULL;
 	if (start && !send_frame((struct dsu__soft_frame *)start, DSU__FRAME_RECORDS, core, cursor))
-		dsu_soft_sent(core);
+		release_buffer(core);
 }
 
 /* A recorder that was killed cannot say so, but its heartbeat stops. */
@@ -185,7 +203,7 @@ static uint32_t *open_buffer(unsigned int core)
 		(uint32_t *)(uintptr_t)shared_of(DSU_PORT_CORES) + index * (info.buffer_size / 4);
 
 	while (self->opened - from_host(&shared->host.released) >= DSU__SOFT_BUFFERS) {
-		uint32_t recorder = live_recorder(self);
+		uint32_t recorder = SENDS ? DSU__RECORDER_LOSSY : live_recorder(self);
 
 		if (recorder == DSU__RECORDER_BLOCKING) {
 			/* A recorder that waits for a pong does not drain. */
@@ -203,7 +221,7 @@ static uint32_t *open_buffer(unsigned int core)
 	to_host(&shared->board.opened, ++self->opened);
 	self->start = start;
 	self->end = start + info.buffer_size / 4;
-	return send ? start + sizeof(struct dsu__soft_frame) / 4 : start;
+	return SENDS ? start + sizeof(struct dsu__soft_frame) / 4 : start;
 }
 
 /* While events are dropped, the open buffer's cursor is kept aside. */
@@ -215,8 +233,8 @@ static uint32_t *cursor_of(unsigned int core)
 int dsu__make_room(uint32_t size)
 {
 	/* An anchor may come before the record, and a word that is no tag comes after it. */
-	uint32_t words = (sizeof(struct dsu__soft_anchor) + size + 3) / 4 + 1;
-	unsigned int core = DSU_PORT_CORE();
+	uint32_t words = ((uint32_t)sizeof(struct dsu__soft_anchor) + size + 3) / 4 + 1;
+	unsigned int core = this_core();
 	struct dsu__writer *writer = &dsu__writers[core];
 	struct core *self = &cores[core];
 	uint32_t *cursor = cursor_of(core), *room = cursor;
@@ -225,7 +243,7 @@ int dsu__make_room(uint32_t size)
 	if (!header || 4 * words + sizeof(struct dsu__soft_frame) > info.buffer_size) {
 		room = NULL;
 	} else if (!self->end || words > (uint32_t)(self->end - cursor)) {
-		if (send)
+		if (SENDS)
 			send_buffer(core, cursor);
 		room = open_buffer(core);
 		anchored = 0;
@@ -263,7 +281,7 @@ __attribute__((used)) void dsu__make_fixed_room(void)
 #define KEPT "ra, t0, t2, t3, t4, t5, t6, a0, a1, a2, a3, a4, a5, a6, a7"
 #endif
 
-/* Returns through t0. Neither the port nor send() may use floating point. */
+/* Returns through t0. The port must not use floating point. */
 __attribute__((used, naked)) void dsu__make_room_keeping_registers(void);
 void dsu__make_room_keeping_registers(void)
 {
@@ -272,18 +290,22 @@ void dsu__make_room_keeping_registers(void)
 }
 #endif
 
+#if SENDS
+void dsu_soft_sent(unsigned int core)
+{
+	release_buffer(core);
+}
+
 void dsu_soft_flush(void)
 {
 	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
-	unsigned int core = DSU_PORT_CORE();
+	unsigned int core = this_core();
 
-	if (send) {
-		/* The anchor tells of what was dropped last. */
-		if (cores[core].resume && !dsu__make_room(0))
-			cores[core].dropped--;
-		send_buffer(core, cursor_of(core));
-		dsu__writers[core].limit = NULL;
-	}
+	/* The anchor tells of what was dropped last. */
+	if (cores[core].resume && !dsu__make_room(0))
+		cores[core].dropped--;
+	send_buffer(core, cursor_of(core));
+	dsu__writers[core].limit = NULL;
 	DSU_PORT_INTERRUPTS_RESTORE(saved);
 }
 
@@ -292,11 +314,12 @@ void dsu_soft_answer(uint8_t byte)
 	uint32_t words[(sizeof(struct dsu__soft_frame) + sizeof(struct dsu__soft_anchor)) / 4 + 1];
 	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
 
-	if (send)
+	if (header)
 		send_frame((struct dsu__soft_frame *)words, DSU__FRAME_TIME, byte,
-			   put_anchor(words + sizeof(struct dsu__soft_frame) / 4, DSU_PORT_CORE()));
+			   put_anchor(words + sizeof(struct dsu__soft_frame) / 4, this_core()));
 	DSU_PORT_INTERRUPTS_RESTORE(saved);
 }
+#endif
 
 void dsu_soft_poll(void)
 {
@@ -304,7 +327,7 @@ void dsu_soft_poll(void)
 
 	do {
 		uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
-		int serves = header && !DSU_PORT_CORE();
+		int serves = !SENDS && header && !this_core();
 		uint32_t ping = serves ? from_host(&header->host.ping) : 0, counter;
 
 		now = read_clock(&counter);
@@ -328,7 +351,6 @@ void dsu_soft_woke(void)
 
 void dsu_soft_exit(int status)
 {
-	dsu_soft_flush();
 	if (!header)
 		return;
 	to_host(&header->board.exit_status, (uint32_t)status);
@@ -341,7 +363,7 @@ int dsu_soft_wait_for_recorder(uint32_t milliseconds)
 
 	while (milliseconds--)
 		deadline += (info.hz >> 10) + 1;
-	while (header && dsu_soft_time() < deadline) {
+	while (!SENDS && header && dsu_soft_time() < deadline) {
 		if (from_host(&header->host.started))
 			return 1;
 		dsu_soft_poll();
@@ -349,7 +371,7 @@ int dsu_soft_wait_for_recorder(uint32_t milliseconds)
 	return 0;
 }
 
-#if DSU_PORT_CORES > 1
+#if ALIGNS
 /* Each core asks core 0 for its counter, as the host does, and keeps the quickest answer. */
 void dsu_soft_align(void)
 {
@@ -357,7 +379,7 @@ void dsu_soft_align(void)
 		uint32_t asked, answered, counter;
 	} exchanges[DSU_PORT_CORES];
 	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
-	unsigned int core = DSU_PORT_CORE();
+	unsigned int core = this_core();
 	uint32_t quickest = UINT32_MAX;
 
 	for (unsigned int peer = 1; peer < DSU_PORT_CORES; peer++) {
@@ -390,10 +412,6 @@ void dsu_soft_align(void)
 	ask_for_anchors();
 	DSU_PORT_INTERRUPTS_RESTORE(saved);
 }
-#else
-void dsu_soft_align(void)
-{
-}
 #endif
 
 int dsu_soft_init(const struct dsu_soft_config *config)
@@ -414,8 +432,9 @@ int dsu_soft_init(const struct dsu_soft_config *config)
 	info.hz = config->hz;
 	info.counter_bits = DSU_PORT_COUNTER_BITS;
 	info.cores = DSU_PORT_CORES;
-	info.buffer_size = each < DSU__SOFT_BUFFER_MAX ? (uint32_t)each & -DSU__SOFT_LINE :
-							 DSU__SOFT_BUFFER_MAX;
+	info.buffer_size = each < DSU__SOFT_BUFFER_MAX ?
+				   (uint32_t)each & -(uint32_t)DSU__SOFT_LINE :
+				   DSU__SOFT_BUFFER_MAX;
 	info.code[0] = (uint32_t)code;
 	info.code[1] = (uint32_t)(code >> 32);
 	info.code_size = (uint32_t)((uintptr_t)config->code_end - code);
@@ -423,8 +442,7 @@ int dsu_soft_init(const struct dsu_soft_config *config)
 	for (uint32_t i = 0; i < info.code_size; i++)
 		info.image_id =
 			dsu__soft_hash(info.image_id, ((const volatile uint8_t *)config->code)[i]);
-	send = config->send;
-	overwrite = config->overwrite && !send;
+	overwrite = config->overwrite;
 	/* A quarter ahead of zero, so that no core's time is negative. */
 	quarters = ((dsu__counter() & COUNTER_MASK) >> QUARTER_BITS) + 3;
 

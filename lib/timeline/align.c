@@ -12,7 +12,8 @@ static bool share_a_clock(const struct dsu_time_base *a, const struct dsu_time_b
 
 static int authority(const struct dsu_time_base *base)
 {
-	return base->domain == DSU_DOMAIN_KERNEL ? 2 : base->domain != DSU_DOMAIN_CARD;
+	return base->domain == DSU_DOMAIN_KERNEL ? 2 :
+						   base->domain != DSU_DOMAIN_CARD && !base->guide;
 }
 
 /*
@@ -34,6 +35,33 @@ static int64_t common_offset(const struct dsu_timeline *timeline, const struct d
 	return has_card ? best->own_offset : base->own_offset;
 }
 
+static bool could_guide(const struct dsu_card *card, const struct dsu_time_base *base)
+{
+	const struct dsu_card_info *info = &card->capture.header.card;
+
+	/* After a restart or a sleep, nothing says which segment a count belongs to. */
+	return info->capabilities & DSU_CAP_CLOCK_ONLY && info->hz == base->hz &&
+	       card->clock.segments.count == 1;
+}
+
+/* A trace of a board's own, such as barectf's, is known by the rate of its clock. */
+static void find_guide(const struct dsu_timeline *timeline, struct dsu_time_base *base)
+{
+	struct dsu_card *guide = NULL;
+
+	dsu_vector_for_each(card, &timeline->cards) {
+		if (guide && could_guide(*card, base))
+			return;
+		guide = could_guide(*card, base) ? *card : guide;
+	}
+	if (!guide)
+		return;
+	base->guide = guide;
+	base->from_epoch = base->has_identity = true;
+	base->own_offset = guide->base.own_offset;
+	memcpy(base->identity, guide->base.identity, sizeof(base->identity));
+}
+
 static void name_stranger(struct dsu_timeline *timeline, const struct dsu_time_base *base,
 			  const struct dsu_time_base *first)
 {
@@ -42,7 +70,8 @@ static void name_stranger(struct dsu_timeline *timeline, const struct dsu_time_b
 	char *warning;
 
 	if (!base->from_epoch || !first->from_epoch) {
-		how = "one does not count from the epoch, so the order between them means nothing";
+		how = "one does not count from the epoch, so the order between them means nothing (a "
+		      "board's own CTF needs one capture of its clock, at the same rate, without a restart)";
 		timeline->mixes_origins = true;
 	}
 	warning = dsu_timeline_own(timeline, dsu_format("%s has no clock in common with %s: %s",
@@ -52,6 +81,10 @@ static void name_stranger(struct dsu_timeline *timeline, const struct dsu_time_b
 
 void dsu_timeline_align(struct dsu_timeline *timeline)
 {
+	dsu_vector_for_each(base, &timeline->bases) {
+		if (!(*base)->from_epoch)
+			find_guide(timeline, *base);
+	}
 	dsu_vector_for_each(base, &timeline->bases) {
 		(*base)->offset = common_offset(timeline, *base);
 		if (!share_a_clock(*base, timeline->bases.items[0]))
@@ -65,5 +98,7 @@ int64_t dsu_timeline_bound(const struct dsu_timeline *timeline)
 
 	dsu_vector_for_each(card, &timeline->cards)
 		bound = MAX(bound, (*card)->clock.bound_ns);
+	dsu_vector_for_each(base, &timeline->bases)
+		bound = MAX(bound, (*base)->bound_ns);
 	return bound;
 }

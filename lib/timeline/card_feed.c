@@ -160,15 +160,17 @@ static bool give_gap(struct card_feed *self)
 {
 	bool on_purpose = self->walk.head.chunk.flags & DSU_CHUNK_AFTER_GAP ||
 			  self->block.flags & DSU_BLOCK_AFTER_GAP;
+	bool of_a_core = self->card->capture.header.card.capabilities & DSU_CAP_CORE_STREAMS;
+	uint8_t core = of_a_core && self->stream < self->cores ? self->stream : DSU_CORE_NONE;
 	uint64_t missing = self->missing;
 
 	if (self->was_reset) {
 		self->was_reset = false;
-		return give_note(self, DSU_NOTE_RESET, DSU_CORE_NONE, self->note);
+		return give_note(self, DSU_NOTE_RESET, core, self->note);
 	}
 	self->missing = 0;
-	return missing && give_lasting(self, on_purpose ? DSU_NOTE_SKIPPED : DSU_NOTE_LOST,
-				       DSU_CORE_NONE, missing, 0);
+	return missing &&
+	       give_lasting(self, on_purpose ? DSU_NOTE_SKIPPED : DSU_NOTE_LOST, core, missing, 0);
 }
 
 static bool give_fault(struct card_feed *self)

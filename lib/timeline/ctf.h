@@ -7,6 +7,8 @@
 #include "timeline/timeline.h"
 
 #define DSU_TRACER_NAME "dsutrace"
+/* In the environment of a trace whose times a merge has mapped. */
+#define DSU_CTF_BOUND "dsutrace_bound_ns"
 #define DSU_CTF_MAGIC 0xc1fc1fc1
 
 struct dsu_ctf_trace {
@@ -73,9 +75,17 @@ char *dsu_ctf_metadata(const char *folder);
 /* Gather the streams that open, and the whole packets of those that were cut. */
 struct dsu_error *dsu_ctf_salvage(struct dsu_ctf_trace *trace);
 
-/* Write the events that @keep accepts to the new folder @path, leaving out what is damaged. */
-struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const char *path,
-				  bool (*keep)(const struct dsu_event *, void *), void *context);
+/*
+ * Write the events that @keep accepts to the new folder @path, leaving out what is damaged. @folders
+ * hold the trace. With a guide, their clock counts nanoseconds, and gets those of CLOCK_MONOTONIC.
+ */
+struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const dsu_strings *folders,
+				  const char *path, bool (*keep)(const struct dsu_event *, void *),
+				  void *context);
+/* A new reference to @message as it is at its mapped time; NULL if that fails. */
+const bt_message *dsu_ctf_retime(bt_self_message_iterator *iterator, const bt_stream *stream,
+				 const bt_message *message,
+				 const struct dsu_clock_segment *segment);
 
 /* The next message, which the caller puts; NULL at the stream's end or at damage. */
 const bt_message *dsu_ctf_feed_pull(struct dsu_ctf_feed *feed);

@@ -42,6 +42,7 @@ static void describe_clock(struct dsu_time_base *base, const bt_clock_class *clo
 {
 	if (!clock)
 		return;
+	base->hz = bt_clock_class_get_frequency(clock);
 	base->from_epoch = bt_clock_class_origin_is_unix_epoch(clock);
 	if (bt_clock_class_cycles_to_ns_from_origin(clock, 0, &base->own_offset))
 		bt_current_thread_clear_error();
@@ -89,6 +90,7 @@ static void describe_trace(struct dsu_ctf_trace *self, const bt_stream *stream)
 
 	self->described = true;
 	self->base.path = self->folders.items[0];
+	self->base.bound_ns = MAX(environment_number(trace, DSU_CTF_BOUND), 0);
 	self->card = add_merged_card(timeline, trace);
 	if (self->card)
 		self->base.domain = DSU_DOMAIN_CARD;
@@ -183,6 +185,7 @@ const struct dsu_source *dsu_ctf_source(struct dsu_ctf_trace *trace, const bt_st
 	*source = (struct dsu_source){
 		.name = dsu_timeline_own(timeline, name ? strdup(name) : NULL),
 		.domain = trace->base.domain,
+		.base = &trace->base,
 		.cluster = DSU_NOWHERE,
 		.core = cpu,
 	};

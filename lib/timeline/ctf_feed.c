@@ -59,6 +59,20 @@ static void enter_packet(struct dsu_ctf_feed *self, const bt_packet *packet)
 					      cpu <= INT_MAX ? (int)cpu : DSU_NOWHERE);
 }
 
+static void stamp_by_guide(struct dsu_event *event, struct dsu_card *guide, uint64_t cycles)
+{
+	const struct dsu_clock_segment *segment = guide->clock.segments.items;
+	const struct dsu_clock_knot *knots = segment->knots.items;
+
+	event->segment = segment;
+	event->cycles = cycles;
+	event->ts = MAX(event->ts, dsu_clock_map(segment, cycles) + guide->base.offset);
+	/* The fit could not know how far the trace reaches beyond the samples. */
+	if (cycles < knots->cycles || cycles > knots[segment->knots.count - 1].cycles)
+		guide->clock.bound_ns =
+			MAX(guide->clock.bound_ns, dsu_clock_bound(segment, cycles));
+}
+
 /* False, and the stream ends, if the time is garbage. */
 static bool stamp(struct dsu_ctf_feed *self, const bt_clock_snapshot *snapshot)
 {
@@ -66,6 +80,10 @@ static bool stamp(struct dsu_ctf_feed *self, const bt_clock_snapshot *snapshot)
 	struct dsu_event *event = &self->feed.event;
 	int64_t ns = 0;
 
+	if (base->guide && snapshot) {
+		stamp_by_guide(event, base->guide, bt_clock_snapshot_get_value(snapshot));
+		return true;
+	}
 	if ((snapshot && bt_clock_snapshot_get_ns_from_origin(snapshot, &ns)) ||
 	    __builtin_sub_overflow(ns, base->own_offset, &ns) ||
 	    __builtin_add_overflow(ns, base->offset, &ns) || ns == DSU_END_OF_TIME) {

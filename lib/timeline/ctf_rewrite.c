@@ -90,6 +90,17 @@ static const bt_message *next_kept(struct filter *self)
 	return message;
 }
 
+/* Takes @message over. */
+static const bt_message *retime(struct filter *self, bt_self_message_iterator *iterator,
+				const bt_message *message)
+{
+	const bt_message *copy = dsu_ctf_retime(iterator, self->feed.stream, message,
+						self->job->trace->base.guide->clock.segments.items);
+
+	bt_message_put_ref(message);
+	return copy;
+}
+
 static bt_message_iterator_class_next_method_status next(bt_self_message_iterator *iterator,
 							 bt_message_array_const batch,
 							 uint64_t room, uint64_t *count)
@@ -101,6 +112,10 @@ static bt_message_iterator_class_next_method_status next(bt_self_message_iterato
 		if (!batch[*count])
 			break;
 		follow(self, batch[*count]);
+		if (self->job->trace->base.guide)
+			batch[*count] = retime(self, iterator, batch[*count]);
+		if (!batch[*count])
+			return BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_MEMORY_ERROR;
 	}
 	return *count ? BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_OK :
 			BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_END;
@@ -227,14 +242,14 @@ static bool add_filters(bt_graph *graph, const bt_component_source *source,
 	return ready;
 }
 
-struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const char *path,
-				  bool (*keep)(const struct dsu_event *, void *), void *context)
+struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const dsu_strings *folders,
+				  const char *path, bool (*keep)(const struct dsu_event *, void *),
+				  void *context)
 {
 	struct job job = { trace, keep, context };
 	const bt_component_source *source;
 	bt_graph *graph;
-	struct dsu_error *err = dsu_ctf_open_source(
-		trace->scratch ? &trace->salvaged : &trace->folders, &graph, &source);
+	struct dsu_error *err = dsu_ctf_open_source(folders, &graph, &source);
 
 	if (!err && (!add_filters(graph, source, add_muxer_and_sink(graph, path), &job) ||
 		     bt_graph_run(graph)))

@@ -136,6 +136,8 @@ int64_t dsu_event_bound(const struct dsu_event *event)
 		bound = dsu_clock_bound(event->segment, event->cycles);
 	else if (event->source->card)
 		bound = event->source->card->clock.bound_ns;
+	else
+		bound = event->source->base->bound_ns;
 	return bound == DSU_UNBOUNDED ? -1 : bound;
 }
 

@@ -8,6 +8,7 @@
 
 struct bt_event;
 struct dsu_card;
+struct dsu_time_base;
 
 /* The events of the provider "dsu", which say something about the trace itself. */
 enum dsu_note {
@@ -43,6 +44,7 @@ struct dsu_source {
 	uint32_t index;
 	enum dsu_domain domain;
 	const struct dsu_card *card;
+	const struct dsu_time_base *base; /* without a card */
 	/* Each may be DSU_NOWHERE. On the host, the core is the CPU. */
 	int cluster, core;
 };
@@ -73,8 +75,9 @@ struct dsu_event {
 	uint32_t size;
 	uint32_t thread;
 	uint64_t cycles;
-	/* Of the image, and the clock, that a capture's event belongs to. */
+	/* Of the image that a capture's event belongs to. */
 	uint32_t generation;
+	/* What has mapped the cycles to the time, if anything has. */
 	const struct dsu_clock_segment *segment;
 	const struct bt_event *foreign;
 	struct dsu_timeline *timeline;

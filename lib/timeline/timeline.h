@@ -26,6 +26,11 @@ struct dsu_time_base {
 	/* From the clock's zero to the epoch: as recorded, and as used. */
 	int64_t own_offset, offset;
 	enum dsu_domain domain;
+	uint64_t hz;
+	/* A board that has recorded only its clock, which is this one: its samples give the times. */
+	struct dsu_card *guide;
+	/* Of the times, once a merge has taken them from a guide. */
+	int64_t bound_ns;
 };
 
 /* From a capture, or from the CTF that was merged from one; then only the bound is known. */

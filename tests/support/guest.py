@@ -15,6 +15,8 @@ from .machine import Machine
 
 # Cards are not unplugged after a test: QEMU 7.2 crashes after unplugging an ivshmem device.
 CROWDED_BUSES, PRIVATE_BUSES, SLOTS = range(1, 4), range(4, 7), range(1, 32)
+# This one has room for large BARs.
+WIDE_BUS = 7
 RAM_BYTES = 1 << 30
 KERNEL_ARGUMENTS = ("console=ttyS0 console_msg_format=syslog ignore_loglevel panic=-1 "
                     "tsc=reliable clocksource=tsc slub_debug=FZP mitigations=off")
@@ -44,17 +46,8 @@ class Lines:
 class PciCard(Card):
     def __init__(self, guest, bus, slot, settings):
         super().__init__(guest, settings, guest.ram)
-        name = f"card{next(guest.numbers)}"
-        self.device = f"0000:{bus:02x}:{slot:02x}.0"
+        self.device = guest.add_function(bus, slot, self.socket.with_name("pci"))
         self.sysfs = f"/sys/bus/pci/devices/{self.device}"
-        address = {"type": "unix", "data": {"path": str(self.socket.with_name("pci"))}}
-        guest.monitor("chardev-add", id=name,
-                      backend={"type": "socket", "data": {"addr": address, "server": False}})
-        guest.monitor("device_add", driver="ivshmem-doorbell", id=name, chardev=name,
-                      vectors=2, bus=f"bus{bus}", addr=f"{slot:x}")
-        wait_until(lambda: guest.ask("exists", f"{self.sysfs}/resource2"), "the card to appear")
-        # This returns only when the hot-plug code, and with it any probe, has finished.
-        guest.write("/sys/bus/pci/rescan", "1")
 
     @property
     def bound(self):
@@ -92,6 +85,7 @@ class Guest(Machine):
         self.console, self.cards = self.scratch / "console", []
         self.crowded_slots = itertools.product(CROWDED_BUSES, SLOTS)
         self.private_slots = itertools.product(PRIVATE_BUSES, SLOTS[:1])
+        self.wide_slots = itertools.product([WIDE_BUS], SLOTS)
         self.memory = os.memfd_create("guest")
         os.ftruncate(self.memory, RAM_BYTES)
         self.ram = f"/proc/{os.getpid()}/fd/{self.memory}"
@@ -130,6 +124,7 @@ class Guest(Machine):
             "-chardev", f"socket,id=qmp,fd={self.qmp.theirs.fileno()}", "-mon", "qmp,mode=control",
             *(word for bus in (*CROWDED_BUSES, *PRIVATE_BUSES)
               for word in ("-device", f"pci-bridge,id=bus{bus},chassis_nr={bus},shpc=on")),
+            "-device", f"pci-bridge,id=bus{WIDE_BUS},chassis_nr={WIDE_BUS},shpc=on,pref64-reserve=256M",
             *share("root", "/", "readonly=on,multidevs=remap"),
             *share("control", self.scratch, "readonly=on"),
             *share("shared", shared, "multidevs=remap"),
@@ -180,6 +175,18 @@ class Guest(Machine):
         if not self.ask("exists", "/sys/module/lttng_probe_dsu_pcie"):
             self.run("modprobe", "lttng-tracer")
             self.run("insmod", self.probe)
+
+    def add_function(self, bus, slot, server):
+        """An ivshmem device, of the server at that socket. Gives its address."""
+        name, device = f"card{next(self.numbers)}", f"0000:{bus:02x}:{slot:02x}.0"
+        address = {"type": "unix", "data": {"path": str(server)}}
+        self.monitor("chardev-add", id=name, backend={"type": "socket", "data": {"addr": address, "server": False}})
+        self.monitor("device_add", driver="ivshmem-doorbell", id=name, chardev=name,
+                     vectors=2, bus=f"bus{bus}", addr=f"{slot:x}")
+        wait_until(lambda: self.ask("exists", f"/sys/bus/pci/devices/{device}/resource2"), "the card to appear", 20)
+        # This returns only when the hot-plug code, and with it any probe, has finished.
+        self.write("/sys/bus/pci/rescan", "1")
+        return device
 
     def plug(self, resettable=False, **settings):
         """A reset takes a bus that the card has to itself."""

@@ -105,7 +105,8 @@ static void report_losses(struct report *report)
 		     tally->uncounted_losses);
 	if (tally->skipped)
 		find(report, NOTE, "skipped", tally->skipped,
-		     "%" PRIu64 " events were left out by a flight recorder or a size limit",
+		     "%" PRIu64
+		     " events came before the recorder, or were left out by a flight recorder or a size limit",
 		     tally->skipped);
 	if (tally->faults)
 		find(report, NOTE, "firmware", tally->faults,

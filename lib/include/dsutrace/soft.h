@@ -24,12 +24,6 @@ struct dsu_soft_config {
 	const void *code, *code_end;
 	/* Without a recorder, keep the latest events instead of the first. */
 	int overwrite;
-	/*
-	 * If the host cannot see the memory: takes each full buffer, with interrupts off, on the core
-	 * that filled it. Whatever it sends must reach the host whole and in order. It gives 0 if it
-	 * is done with the data, or else calls dsu_soft_sent() once it is.
-	 */
-	int (*send)(const void *data, size_t size);
 };
 
 #define DSU_SOFT_SIZE_CLOCK(cores) (448 + 128 * (cores))
@@ -41,12 +35,12 @@ int dsu_soft_init(const struct dsu_soft_config *config);
 /* Let a recorder that waits for this firmware enable its tracepoints. Gives whether one came. */
 int dsu_soft_wait_for_recorder(uint32_t milliseconds);
 
-/* A barrier for all cores, if their counters run at one rate but differ. Right after the init. */
+/* With DSU_PORT_COUNTERS_DIFFER: a barrier that every core calls, before its first event. */
 void dsu_soft_align(void);
 
 /*
- * Keeps the time and, on core 0, answers the host's clock handshake. Call it on core 0 from the main
- * loop, a tick or the host's interrupt: at least every 20 ms, and three times in each turn of the counter.
+ * On core 0, answers the host's clock handshake: call it from the host's interrupt, or at least every
+ * 20 ms. This or dsu_soft_time() must be called at least three times in each turn of the counter.
  */
 void dsu_soft_poll(void);
 
@@ -59,11 +53,11 @@ uint64_t dsu_soft_time(void);
 /* Ends a recording that has no command, with this status. */
 void dsu_soft_exit(int status);
 
-/* With send(): hand this core's buffer over now. */
+/* With DSU_PORT_SEND: hand this core's buffer over now. */
 void dsu_soft_flush(void);
-/* With send(): the oldest buffer that it has kept of @core is free. */
+/* With DSU_PORT_SEND: the oldest buffer that it has kept of @core is free. */
 void dsu_soft_sent(unsigned int core);
-/* With send(): answer a byte that the recorder has sent to --doorbell. send() must not keep this. */
+/* With DSU_PORT_SEND, which must not keep this answer: for each byte from --doorbell. */
 void dsu_soft_answer(uint8_t byte);
 
 #ifdef __cplusplus

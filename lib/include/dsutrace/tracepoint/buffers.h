@@ -134,7 +134,7 @@ void dsu__make_fixed_room(void);
 	dsu__record[1] = dsu__counter();							\
 	dsu__at = (char *)__builtin_assume_aligned(dsu__record + 2, 4);			\
 	DSU__EACH(DSU__PUT, DSU__NOTHING, fields)						\
-	DSU__SET_CURSOR(dsu__writer, dsu__commit(dsu__record, dsu__tag + (dsu__size - dsu__fixed), \
+	DSU__SET_CURSOR(dsu__writer, dsu__commit(dsu__record, (uint32_t)dsu__tag + (dsu__size - dsu__fixed), \
 						 dsu__size));					\
 	DSU_PORT_INTERRUPTS_RESTORE(dsu__saved);
 /* clang-format on */

@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: MIT
+"""QEMU's boards, running firmware/board/counter.c on the example's start-up code and scheduler."""
+import ctypes
+import functools
+import mmap
+import os
+import subprocess
+
+from . import BUILD, DSUTRACE, ROOT, wait_until
+from .guest import Lines
+
+EXAMPLE, TESTS = ROOT / "examples/board", ROOT / "tests/firmware/board"
+KIT = BUILD / "share/dsutrace/target"
+RAM_BYTES = 16 << 20
+HZ = {"virt": 10_000_000, "mps2": 25_000_000}
+CORES = {"virt": 4, "mps2": 1}
+RISCV = "-misa-spec=2.2 -mcmodel=medany"
+CLANG = "-fuse-ld=lld -Wno-unused-command-line-argument"
+# The board, the compiler and its flags.
+TOOLCHAINS = {
+    "gcc-rv32": f"virt riscv64-unknown-elf-gcc -march=rv32imac -mabi=ilp32 {RISCV}",
+    "gcc-rv64": f"virt riscv64-unknown-elf-gcc -march=rv64imac -mabi=lp64 {RISCV}",
+    "gcc-thumb": "mps2 arm-none-eabi-gcc -mcpu=cortex-m3 -mthumb",
+    "clang-rv32": f"virt clang --target=riscv32-unknown-elf -march=rv32imac -mno-relax {CLANG}",
+    "clang-rv64": f"virt clang --target=riscv64-unknown-elf -march=rv64imac -mcmodel=medany -mno-relax {CLANG}",
+    "clang-thumb": f"mps2 clang --target=thumbv7m-none-eabi {CLANG}",
+}
+DEFAULT_TOOLCHAINS = {"virt": "gcc-rv32", "mps2": "gcc-thumb"}
+STRICT = ("-Wconversion", "-Wundef", "-Wcast-align", "-Wl,--fatal-warnings")
+
+
+@functools.cache
+def board_firmware(build, toolchain, *flags, main=TESTS / "counter.c"):
+    board, compiler, *target = TOOLCHAINS[DEFAULT_TOOLCHAINS.get(toolchain, toolchain)].split()
+    return build.compile(
+        compiler, f"{board}.elf", *target, *STRICT, "-ffreestanding", "-nostdlib", f"-I{KIT}/include",
+        f"-I{EXAMPLE}", f"-I{TESTS}", '-DDSU_PORT="test_port.h"', f"-T{EXAMPLE}/{board}/memory.ld",
+        f"-T{EXAMPLE}/sections.ld", *(EXAMPLE / board).glob("*.[cS]"), EXAMPLE / "start.c",
+        EXAMPLE / "scheduler.c", KIT / "dsu_soft.c", main, *flags)
+
+
+class Control(ctypes.Structure):
+    WORDS = "cores size overwrite wait_ms hz send_later preempt wanted burst sleep_ms exit_status boots"
+    _fields_ = [*((name, ctypes.c_uint32) for name in WORDS.split()), ("counted", ctypes.c_uint32 * 4)]
+
+
+class Board:
+    """It is off until start()."""
+
+    def __init__(self, host, kind, elf, **settings):
+        self.host, self.kind, self.elf, self.qemu = host, kind, elf, None
+        self.ram = host.scratch / f"ram{next(host.numbers)}"
+        self.serial_in, self.serial_out = f"{self.ram}.in", f"{self.ram}.out"
+        os.mkfifo(self.serial_in)
+        os.mkfifo(self.serial_out)
+        with self.ram.open("w+b") as file:
+            file.truncate(RAM_BYTES)
+            self.memory = mmap.mmap(file.fileno(), 0)
+        self.control = Control.from_buffer(self.memory)
+        for name, value in {"cores": CORES[kind], "size": 256 << 10, "burst": 10, **settings}.items():
+            setattr(self.control, name, value)
+
+    def start(self):
+        self.qmp = Lines()
+        theirs = self.qmp.theirs.fileno()
+        self.qemu = subprocess.Popen([EXAMPLE / "run", self.kind, self.elf, self.ram, "-chardev",
+                                      f"socket,id=qmp,fd={theirs}", "-mon", "qmp,mode=control"],
+                                     pass_fds=[theirs], stdin=subprocess.DEVNULL)
+        self.qmp.theirs.close()
+        self.qmp.receive()
+        self.qmp.send({"execute": "qmp_capabilities"})
+        return self
+
+    def wait_for_boot(self, number=1):
+        wait_until(lambda: self.control.boots >= number, "the board to boot", timeout=20)
+        return self
+
+    def reset(self):
+        boots = self.control.boots
+        self.qmp.send({"execute": "system_reset"})
+        self.wait_for_boot(boots + 1)
+
+    def count_to(self, number):
+        self.control.wanted = number
+        wait_until(lambda: self.control.counted[:self.control.cores] == [number] * self.control.cores,
+                   f"the cores to count to {number}", timeout=20)
+
+    def start_recording(self, folder, *arguments, device=None):
+        doorbell = ["--doorbell", self.serial_in] if self.kind == "mps2" else []
+        recorder = self.host.spawn(DSUTRACE, "record", "-d", device or self.ram, *doorbell, "--elf", self.elf,
+                                   "-o", folder, *arguments)
+        wait_until(lambda: "recording into" in recorder.err or not recorder.running(), "the recorder")
+        return recorder
+
+    def close(self):
+        if self.qemu:
+            self.qemu.kill()
+            self.qemu.wait()

@@ -1,0 +1,240 @@
+# SPDX-License-Identifier: MIT
+"""Recording boards that others load: modes, losses, pipes and dumps."""
+import json
+import os
+import random
+import re
+import shutil
+import signal
+import time
+
+import pytest
+
+from support import BUILD, DSUTRACE, wait_until
+from support.board import CORES, EXAMPLE, board_firmware
+from support.counting import assert_unbroken, counts_by_core
+from support.perfetto import Perfetto
+from support.read import (babeltrace_events, check, column, comparable, dsutrace, events, everything, grouped, info,
+                          merged, refusal, wait_for_events)
+
+BOTH = pytest.mark.parametrize("kind", ["virt", "mps2"])
+SMALL = 16 << 10
+# Where firmware/board/counter.c keeps the soft DSU's memory.
+MEMORY = 4 << 20
+
+
+def recorded_boot(board, folder, *arguments, **options):
+    board.control.wait_ms = 20000
+    recorder = board.start_recording(folder, *arguments, **options)
+    board.start().wait_for_boot()
+    return recorder
+
+
+def notes(folder, name):
+    return [e for e in everything(folder) if e["name"] == f"dsu:{name}"]
+
+
+@pytest.mark.slow
+@BOTH
+def test_the_demo(host, work, kind):
+    built = BUILD / "examples/board"
+    shown = host.run("env", f"PATH={DSUTRACE.parent}:{os.environ['PATH']}", EXAMPLE / "demo", kind,
+                     built / kind / "firmware.elf", built / "host", work / "run").out
+    assert "40 jobs, 0 wrong" in shown and shown.count("40 in order") == 2
+    traced = grouped(events(work / "run"), "name")
+    assert column(traced["app:boot"], "cores") == [CORES[kind]]
+    assert sorted(column(traced["debug:partial"], "seq")) == [11] * CORES[kind] + [12] * CORES[kind]
+    assert comparable(babeltrace_events(merged(work / "ctf", work / "run"))) == comparable(everything(work / "run"))
+
+
+@BOTH
+def test_blocking_loses_nothing_under_interrupts_and_preemption(make_board, work, kind):
+    board = make_board(kind, size=SMALL, burst=5000, preempt=1, cores=min(CORES[kind], 2))
+    recorder = recorded_boot(board, work / "run", "-e", "test:*,os:*,work:*")
+    board.count_to(20000)
+    recorder.signal(signal.SIGINT).wait()
+    assert list(assert_unbroken(events(work / "run")).values()) == [list(range(20000))] * board.control.cores
+    assert notes(work / "run", "stall") and check(work / "run")["ok"]
+
+
+@BOTH
+def test_spans_follow_their_threads(make_board, work, kind):
+    board = make_board(kind, preempt=1, burst=1)
+    recorder = recorded_boot(board, work / "run", "-e", "os:*,work:*")
+    board.count_to(30)
+    recorder.signal(signal.SIGINT).wait()
+    first = [e for e in events(work / "run") if e["source"].endswith("core0") and "irq" not in e["name"]]
+    assert any(a["name"] == "work:step__in" and b["name"] == "os:context_switch" for a, b in zip(first, first[1:]))
+    steps = [s for s in Perfetto(work / "trace", work / "run").slices if s["name"] == "work:step"]
+    assert len(steps) >= 30 * CORES[kind]
+    for track in grouped(steps, "track").values():
+        assert len(set(column(track, "by"))) == 1
+    assert check(work / "run")["ok"]
+
+
+@BOTH
+def test_lossy_counts_exactly(make_board, work, kind):
+    board = make_board(kind, size=SMALL, burst=5000)
+    recorder = recorded_boot(board, work / "run", "--lossy", "-e", "test:*")
+    board.count_to(20000)
+    recorder.signal(signal.SIGINT).wait()
+    lost = grouped(notes(work / "run", "lost"), "source")
+    counts = counts_by_core(events(work / "run"))
+    assert len(counts) == CORES[kind] and not notes(work / "run", "stall")
+    for source, numbers in counts.items():
+        assert len(numbers) + sum(column(lost[source], "count")) == 20000
+
+
+def test_firmware_goes_on_without_a_recorder_or_with_a_killed_one(make_board, work):
+    board = make_board("virt", enabled="test:*", size=SMALL, burst=5000, cores=2)
+    board.start().wait_for_boot().count_to(20000)
+    recorder = board.start_recording(work / "first")
+    board.count_to(21000)
+    wait_for_events(work / "first", 2000)
+    recorder.signal(signal.SIGKILL).wait(-signal.SIGKILL)
+    board.count_to(60000)
+
+    kept = counts_by_core(events(work / "first", status=3))
+    assert all(numbers[:50] == list(range(50)) for numbers in kept.values())
+    assert info(work / "first", status=3)["lost"] == 0
+
+    recorder = board.start_recording(work / "second")
+    assert "another recorder" in refusal("record", "-d", board.ram, "-o", work / "third")
+    board.count_to(70000)
+    recorder.signal(signal.SIGINT).wait()
+    assert list(counts_by_core(events(work / "second")).values()) == [list(range(60000, 70000))] * 2
+    assert info(work / "second")["lost"] == 0
+
+
+def test_a_dump_has_the_last_events(make_board, work):
+    board = make_board("virt", enabled="test:*", size=SMALL, burst=1000, overwrite=1)
+    board.start().wait_for_boot().count_to(10000)
+    board.close()
+    dump = work / "dump"
+    dump.write_bytes(before := board.memory[MEMORY - 4096:MEMORY + SMALL])
+    dsutrace("record", "-d", dump, "--post-mortem", "--elf", board.elf, "-o", work / "run")
+    counts = assert_unbroken(events(work / "run"))
+    skipped = grouped(notes(work / "run", "skipped"), "source")
+    assert len(counts) == 4 and dump.read_bytes() == before
+    for source, numbers in counts.items():
+        assert numbers[-1] == 9999 and column(skipped[source], "count") == [numbers[0]]
+    assert info(work / "run")["sync"]["bound_ns"] is None
+
+
+def test_a_garbled_dump_never_crashes_the_recorder(make_board, work):
+    board = make_board("mps2", enabled="*", size=4096, overwrite=1)
+    board.start().wait_for_boot().count_to(100)
+    board.close()
+    chance = random.Random(5)
+    for attempt in range(30):
+        memory = bytearray(board.memory[MEMORY:MEMORY + 4096])
+        for _ in range(4):
+            memory[chance.randrange(600 if attempt % 2 else 4096)] ^= 1 << chance.randrange(8)
+        (work / "dump").write_bytes(memory)
+        done = dsutrace("record", "-d", work / "dump", "--post-mortem", "--elf", board.elf, "-o", work / f"{attempt}",
+                        status=None)
+        assert done.returncode in (0, 1, 3), done.stderr
+        assert dsutrace("print", work / f"{attempt}", status=None).returncode in (0, 1, 3)
+
+
+def test_the_firmware_ends_a_recording_with_its_status(make_board, work):
+    board = make_board("mps2")
+    recorder = recorded_boot(board, work / "run", "-e", "test:*")
+    board.count_to(100)
+    board.control.exit_status = 7
+    recorder.wait(7)
+    assert column(events(work / "run"), "n") == list(range(100))
+
+
+def test_caches_that_are_not_coherent(make_board, work):
+    board = make_board("virt", "-DCACHED", enabled="test:*,boot:*", size=SMALL, burst=500, cores=2)
+    recorder = recorded_boot(board, work / "run", device=f"{board.ram}@{MEMORY:#x}+16k")
+    board.count_to(5000)
+    assert ".data.dsu_flags" in refusal("enable", "-d", f"{board.ram}@4M+16k", "os:*")
+    recorder.signal(signal.SIGINT).wait()
+    assert list(assert_unbroken(events(work / "run")).values()) == [list(range(5000))] * 2
+    assert check(work / "run")["ok"]
+
+
+def test_a_callback_and_a_pipe(make_board, work):
+    board = make_board("mps2", "-DSENDING", enabled="test:*,boot:*", size=4096, burst=100)
+    recorder = board.start_recording(work / "run", device=board.serial_out)
+    board.start().wait_for_boot().count_to(3000)
+    wait_for_events(work / "run", 3001)
+    recorder.signal(signal.SIGINT).wait()
+    assert list(assert_unbroken(events(work / "run")).values()) == [list(range(3000))]
+    assert check(work / "run")["ok"]
+
+
+def test_a_callback_that_keeps_buffers_drops_and_counts(make_board, host, work):
+    board = make_board("mps2", "-DSENDING", enabled="test:*", size=4096, burst=500, send_later=1)
+    recorder = host.spawn(DSUTRACE, "record", "-d", board.serial_out, "--elf", board.elf, "-o", work / "run")
+    board.start().wait_for_boot().count_to(2000)
+    board.close()
+    recorder.wait()
+    summary = info(work / "run")
+    assert summary["lost"] > 0 and summary["events"] + summary["lost"] == 2000
+    assert counts_by_core(events(work / "run"))
+
+
+def test_a_doorbell_register_is_written(make_board, work):
+    board = make_board("virt").start().wait_for_boot()
+    dsutrace("record", "-d", board.ram, "--doorbell", f"{board.ram}@0xf00000=0x41", "--elf", board.elf,
+             "--duration", "10ms", "-o", work / "run")
+    assert board.memory[0xf00000:0xf00004] == b"A\0\0\0"
+
+
+def test_a_stream_with_a_hole_says_so(make_board, host, work):
+    board = make_board("mps2", "-DSENDING", enabled="test:*", size=4096, burst=100)
+    host.spawn("dd", f"if={board.serial_out}", f"of={work}/sent", "bs=64k")
+    board.start().wait_for_boot().count_to(1000)
+    wait_until(lambda: (999).to_bytes(4, "little") in (work / "sent").read_bytes(), "the last frame")
+    frames = (work / "sent").read_bytes().split(b"DSUF")
+    (work / "holed").write_bytes(b"DSUF".join(frames[:5] + frames[6:]))
+    host.run("sh", "-c", f"cat {work}/holed | {DSUTRACE} record -d - --elf {board.elf} -o {work}/run")
+    assert 900 < len(counts_by_core(events(work / "run"))["card0/node0/core0"]) < 1000
+    assert "unknown number" in dsutrace("check", work / "run", status=1).stdout
+
+
+def test_live_switching_is_listed_recorded_and_undone(make_board, work):
+    def enabled():
+        return [tp["name"] for tp in json.loads(dsutrace("list", "--json", "-d", board.ram).stdout) if tp["enabled"]]
+
+    board = make_board("virt", wanted=1 << 30, burst=100).start().wait_for_boot()
+    assert "--elf" in refusal("list", "-d", board.ram)
+    recorder = board.start_recording(work / "run", "-e", "os:irq*")
+    assert enabled() == ["os:irq__in", "os:irq__out"]
+    for _ in range(10):
+        dsutrace("enable", "-d", board.ram, "test:count")
+        time.sleep(0.005)
+        dsutrace("disable", "-d", board.ram, "test:count")
+    recorder.signal(signal.SIGINT).wait()
+    assert column(notes(work / "run", "switch"), "enabled") == [1, 0] * 10
+    assert counts_by_core(events(work / "run")) and enabled() == []
+
+
+def test_another_image_is_refused_with_both_ids(make_board, build, work):
+    board = make_board("mps2").start().wait_for_boot()
+    other = board_firmware(build, "mps2", "-DNARROW=24")
+    message = refusal("record", "-d", board.ram, "--elf", other, "-o", work / "run")
+    assert str(other) in message and len(set(re.findall(r"\b[0-9a-f]{8}\b", message))) == 2
+    assert not (work / "run").exists()
+    dsutrace("enable", "-i", shutil.copy(board.elf, work / "switched.elf"), "*")
+    dsutrace("list", "-d", board.ram, "--elf", work / "switched.elf")
+
+
+def test_what_is_wrong_with_a_board_is_named(make_board, work):
+    board = make_board("mps2")
+
+    def complaint(device, *more):
+        return refusal("record", "-d", device, "--elf", board.elf, "-o", work / "run", *more)
+
+    assert "such as" in complaint(f"{board.ram}@nowhere")
+    assert "multiple of 4" in complaint(f"{board.ram}@2+64k")
+    assert "beyond" in complaint(f"{board.ram}@16M+4k")
+    assert "dsu_soft_init" in complaint(board.ram, "--post-mortem")
+    assert "its own loader" in complaint(board.ram, board.elf)
+    assert "dsu_soft_init" in dsutrace("record", "-d", board.ram, "--duration", "20ms", "-o", work / "none",
+                                       status=1).stderr
+    board.start().wait_for_boot()
+    assert "larger SIZE" in complaint(f"{board.ram}@4M+4k")
