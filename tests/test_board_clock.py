@@ -88,8 +88,8 @@ def test_firmware_that_restarts(make_board, work, kind):
 def test_barectf_joins_the_timeline(make_board, build, host, work):
     (work / "bare").mkdir()
     host.run("barectf", "generate", "-m", work / "bare", "-c", work, "-H", work, TESTS / "barectf.yaml")
-    elf = board_firmware(build, "virt", work / "barectf.c", f"-I{work}", "-w", "-DNDEBUG", "--specs=picolibc.specs", "-lc", "-lgcc",
-                         main=TESTS / "with_barectf.c")
+    elf = board_firmware(build, "virt", work / "barectf.c", f"-I{work}", "-w", "-DNDEBUG",
+                         "--specs=picolibc.specs", "-lc", "-lgcc", main=TESTS / "with_barectf.c")
     board = make_board("virt", elf=elf, hz=10_050_000, wanted=500)
     recorder = host.spawn(DSUTRACE, "record", "-d", board.ram, "-o", work / "run")
     began = time.time_ns()
