@@ -9,6 +9,8 @@
 #include "base/file.h"
 #include "base/topology.h"
 
+#define MARKS_MAX 1024
+
 void dsu_damage_report(struct dsu_damage *damage, uint64_t bytes, const char *format, ...)
 {
 	va_list args;
@@ -21,6 +23,16 @@ void dsu_damage_report(struct dsu_damage *damage, uint64_t bytes, const char *fo
 	if (vasprintf(&text, format, args) >= 0 && !dsu_vector_push(&damage->warnings, text))
 		free(text);
 	va_end(args);
+}
+
+void dsu_damage_move(struct dsu_damage *to, struct dsu_damage *from)
+{
+	dsu_vector_for_each(warning, &from->warnings)
+		dsu_damage_report(to, 0, "%s", *warning);
+	to->bytes += from->bytes;
+	to->places += from->places - from->warnings.count;
+	dsu_damage_free(from);
+	*from = (struct dsu_damage){ 0 };
 }
 
 void dsu_damage_free(struct dsu_damage *damage)
@@ -114,6 +126,21 @@ static struct dsu_error *take_vital(struct scan *scan)
 	return take_catalog(scan, payload, chunk->size);
 }
 
+static bool mark_block(struct dsu_stream_extent *stream, const struct dsu_chunk_walk *walk)
+{
+	const struct dsu_block *block = &walk->head.block;
+
+	if (stream->blocks++ & dsu_low_bits(stream->thinned))
+		return true;
+	if (stream->marks.count == MARKS_MAX) {
+		stream->marks.count /= 2;
+		stream->thinned++;
+		for (size_t i = 0; i < stream->marks.count; i++)
+			stream->marks.items[i] = stream->marks.items[2 * i];
+	}
+	return dsu_vector_push(&stream->marks, (struct dsu_block_mark){ walk->offset, block->last, block->epoch });
+}
+
 static bool note_block(struct scan *scan)
 {
 	const struct dsu_block *block = &scan->walk.head.block;
@@ -125,6 +152,8 @@ static bool note_block(struct scan *scan)
 	stream->end = scan->walk.next;
 	if (block->size <= sizeof(*block))
 		return true;
+	if (!mark_block(stream, &scan->walk))
+		return false;
 	for (size_t i = capture->epochs.count; i--;) {
 		struct dsu_epoch_range *range = &capture->epochs.items[i];
 
@@ -233,6 +262,8 @@ void dsu_capture_close(struct dsu_capture *capture)
 	dsu_vector_for_each(catalog, &capture->catalogs)
 		dsu_catalog_free(*catalog);
 	dsu_table_free(&capture->generations, false);
+	for (size_t i = 0; i < DSU_STREAMS; i++)
+		free(capture->streams[i].marks.items);
 	free(capture->catalogs.items);
 	free(capture->samples.items);
 	free(capture->arrivals.items);

@@ -18,12 +18,29 @@ struct dsu_damage {
 
 __printf(3, 4) void dsu_damage_report(struct dsu_damage *damage, uint64_t bytes, const char *format,
 				      ...);
+/* Add all of @from, which is then empty. */
+void dsu_damage_move(struct dsu_damage *to, struct dsu_damage *from);
 void dsu_damage_free(struct dsu_damage *damage);
 
 /* The trace clock's range within one epoch. */
 struct dsu_epoch_range {
 	uint16_t epoch;
 	uint64_t first, last;
+};
+
+/* Where a block with records lies, and when it ends. */
+struct dsu_block_mark {
+	uint64_t offset, last;
+	uint16_t epoch;
+};
+
+/* The part of the file that holds a stream's blocks; empty if it has none. */
+struct dsu_stream_extent {
+	uint64_t start, end;
+	/* For seeking: one of every 2^thinned blocks, so that there are never many. */
+	DSU_VECTOR(struct dsu_block_mark) marks;
+	uint64_t blocks;
+	unsigned int thinned;
 };
 
 struct dsu_capture {
@@ -38,10 +55,7 @@ struct dsu_capture {
 	DSU_VECTOR(struct dsu_clock_sample) samples, arrivals;
 	DSU_VECTOR(struct dsu_capture_rate) rates;
 	DSU_VECTOR(struct dsu_epoch_range) epochs;
-	/* The part of the file that holds each stream's blocks; empty if it has none. */
-	struct {
-		uint64_t start, end;
-	} streams[DSU_STREAMS];
+	struct dsu_stream_extent streams[DSU_STREAMS];
 };
 
 /* Reads the head of every chunk. The caller closes @capture, also after a failure. */

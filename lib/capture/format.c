@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "capture/format.h"
 
+#ifdef __x86_64__
+/* Picks AVX2 or AVX-512 at run time. */
+#include <xxh_x86dispatch.h>
+#else
 #include <xxhash.h>
+#endif
 #include "base/topology.h"
 
 uint32_t dsu_chunk_head_sum(const void *chunk)

@@ -102,3 +102,17 @@ int64_t dsu_timeline_bound(const struct dsu_timeline *timeline)
 		bound = MAX(bound, (*base)->bound_ns);
 	return bound;
 }
+
+int64_t dsu_timeline_last_card_ts(const struct dsu_timeline *timeline)
+{
+	int64_t last = INT64_MIN;
+
+	dsu_vector_for_each(card, &timeline->cards) {
+		dsu_vector_for_each(range, &(*card)->capture.epochs) {
+			const struct dsu_clock_segment *segment = dsu_clock_segment(&(*card)->clock, range->epoch);
+
+			last = MAX(last, dsu_clock_map(segment, range->last) + (*card)->base.offset);
+		}
+	}
+	return last;
+}

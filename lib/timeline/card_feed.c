@@ -16,6 +16,8 @@ struct card_feed {
 	struct dsu_clock_piece piece;
 	uint64_t piece_until;
 
+	/* Only to be read: a feed may run in another thread. */
+	const struct dsu_timeline *timeline;
 	const struct dsu_card *card;
 	unsigned int stream;
 	/* The events, decoded or lost, that the blocks so far account for. */
@@ -28,13 +30,13 @@ struct card_feed {
 	struct dsu_chunk_walk walk;
 	union {
 		struct dsu_block block;
-		uint8_t bytes[DSU_BLOCK_MAX + sizeof(uint64_t)];
+		uint8_t bytes[DSU_BLOCK_MAX + DSU_PAYLOAD_SLACK];
 	};
 };
 
 static void report_damage(const struct card_feed *self, uint64_t bytes, const char *what)
 {
-	dsu_damage_report(&self->feed.event.timeline->damage, bytes,
+	dsu_damage_report(self->timeline->batches.damage, bytes,
 			  "%s: the block at offset %" PRIu64 " %s; the rest is read",
 			  self->card->capture.path, self->walk.offset, what);
 }
@@ -95,11 +97,28 @@ static void enter_block(struct card_feed *self, const struct dsu_clock_segment *
 	choose_piece(self, block->first);
 }
 
+static bool ends_before(const struct card_feed *self, uint16_t epoch, uint64_t cycles, int64_t ts)
+{
+	const struct dsu_clock_segment *segment = dsu_clock_segment(&self->card->clock, epoch);
+
+	return segment && dsu_clock_map(segment, cycles) + self->card->base.offset < ts;
+}
+
+static void leap_towards(struct card_feed *self, int64_t ts)
+{
+	dsu_vector_for_each(mark, &self->card->capture.streams[self->stream].marks) {
+		if (!ends_before(self, mark->epoch, mark->last, ts))
+			return;
+		self->walk.next = MAX(self->walk.next, mark->offset);
+	}
+}
+
 static bool next_block(struct card_feed *self, int64_t not_before)
 {
 	const struct dsu_chunk_head *head = &self->walk.head;
 	const struct dsu_card *card = self->card;
 
+	leap_towards(self, not_before);
 	while (dsu_walk_next(&self->walk)) {
 		const struct dsu_clock_segment *segment;
 		const char *fault = "came garbled from the card";
@@ -113,8 +132,7 @@ static bool next_block(struct card_feed *self, int64_t not_before)
 			/* Only a marker can lie in an epoch that has no segment. */
 			if (!segment)
 				continue;
-			if (dsu_clock_map(segment, head->block.last) + card->base.offset <
-			    not_before) {
+			if (ends_before(self, head->block.epoch, head->block.last, not_before)) {
 				self->passed_over = true;
 				continue;
 			}
@@ -134,7 +152,7 @@ static bool give_note(struct card_feed *self, enum dsu_note note, uint8_t core, 
 {
 	struct dsu_event *event = &self->feed.event;
 
-	event->class = event->timeline->notes[note];
+	event->class = self->timeline->notes[note];
 	event->source = &self->sources[MIN(core, self->cores)];
 	event->thread = self->threads[core];
 	event->payload = self->note;
@@ -301,6 +319,7 @@ bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, uns
 	if (!self)
 		return false;
 	self->feed = (struct dsu_feed){ .advance = advance, .close = close_feed };
+	self->timeline = timeline;
 	self->card = card;
 	self->stream = stream;
 	/* The blocks of a cluster that the card does not have are read as damage. */
@@ -309,5 +328,5 @@ bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, uns
 		self->cores = dsu_core_count(info, cluster);
 	dsu_walk_init(&self->walk, capture->fd, capture->streams[stream].start,
 		      capture->streams[stream].end);
-	return dsu_timeline_add_feed(timeline, &self->feed);
+	return dsu_tournament_add(&timeline->batches.feeds, &self->feed);
 }

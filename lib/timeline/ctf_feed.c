@@ -117,9 +117,9 @@ static bool translate_event(struct dsu_ctf_feed *self, const bt_message *message
 
 	if (!self->source)
 		enter_packet(self, NULL);
-	if (!class || event->timeline->out_of_memory)
+	if (!class || self->trace->timeline->out_of_memory)
 		return false;
-	event->timeline->foreign_fields.of = event->timeline->foreign_context.of = NULL;
+	self->trace->timeline->foreign_fields.of = self->trace->timeline->foreign_context.of = NULL;
 	event->class = class->class;
 	event->source = self->source;
 	event->foreign = foreign;
@@ -156,11 +156,10 @@ static bool give_loss(struct dsu_ctf_feed *self, uint64_t count, const bt_clock_
 		bt_current_thread_clear_error();
 	self->note[0] = count;
 	self->note[1] = (uint64_t)until - from;
-	event->class = event->timeline->notes[DSU_NOTE_LOST];
+	event->class = self->trace->timeline->notes[DSU_NOTE_LOST];
 	event->source = self->source;
 	event->payload = (const uint8_t *)self->note;
 	event->size = dsu_notes[DSU_NOTE_LOST].size;
-	event->foreign = NULL;
 	event->thread = self->running = 0;
 	return stamp(self, begin);
 }
@@ -257,8 +256,10 @@ bool dsu_ctf_add_feed(struct dsu_ctf_trace *trace, bt_message_iterator *iterator
 	self->feed = (struct dsu_feed){ .advance = advance, .close = close_feed };
 	self->trace = trace;
 	self->iterator = iterator;
-	if (!dsu_timeline_add_feed(trace->timeline, &self->feed))
+	if (!dsu_tournament_add(&trace->timeline->ctf_feeds, &self->feed)) {
+		trace->timeline->out_of_memory = true;
 		return false;
+	}
 	/* The stream's clock and source must be known before any event gets its time. */
 	for (const bt_message *message; !self->source && (message = dsu_ctf_feed_pull(self));) {
 		if (bt_message_get_type(message) == BT_MESSAGE_TYPE_EVENT) {

@@ -139,7 +139,6 @@ static bt_message_iterator_class_initialize_method_status start(
 	self->job = bt_self_component_get_data(component);
 	self->feed.trace = self->job->trace;
 	self->feed.rereading = true;
-	self->feed.feed.event.timeline = self->job->trace->timeline;
 	self->feed.feed.event.ts = INT64_MIN;
 	bt_self_message_iterator_set_data(iterator, self);
 	return BT_MESSAGE_ITERATOR_CLASS_INITIALIZE_METHOD_STATUS_OK;

@@ -168,7 +168,7 @@ static const struct dsu_value *list(const struct dsu_event *event, struct dsu_ct
 		cache->values.count = 0;
 		if ((first && !convert_members(&cache->values, first, !has_members(second), 0)) ||
 		    (second && !convert_members(&cache->values, second, true, 0))) {
-			event->timeline->out_of_memory = true;
+			event->class->timeline->out_of_memory = true;
 			cache->values.count = 0;
 		}
 	}
@@ -177,13 +177,13 @@ static const struct dsu_value *list(const struct dsu_event *event, struct dsu_ct
 
 const struct dsu_value *dsu_ctf_fields(const struct dsu_event *event)
 {
-	return list(event, &event->timeline->foreign_fields,
+	return list(event, &event->class->timeline->foreign_fields,
 		    bt_event_borrow_payload_field_const(event->foreign), NULL);
 }
 
 const struct dsu_value *dsu_ctf_context(const struct dsu_event *event)
 {
-	return list(event, &event->timeline->foreign_context,
+	return list(event, &event->class->timeline->foreign_context,
 		    bt_event_borrow_common_context_field_const(event->foreign),
 		    bt_event_borrow_specific_context_field_const(event->foreign));
 }

@@ -78,7 +78,7 @@ static const uint8_t *unpack_field(struct dsu_value *value, const struct dsu_fie
 const struct dsu_value *dsu_event_fields(const struct dsu_event *event)
 {
 	const struct dsu_tracepoint *tp = event->class->tracepoint;
-	struct dsu_value *values = event->timeline->unpacked;
+	struct dsu_value *values = event->class->timeline->unpacked;
 	const uint8_t *at = event->payload;
 
 	if (!tp)

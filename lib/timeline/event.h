@@ -35,6 +35,7 @@ struct dsu_class {
 	const struct dsu_tracepoint *tracepoint;
 	/* Its part of the timeline's field names. */
 	size_t first_field, field_count;
+	struct dsu_timeline *timeline;
 };
 
 #define DSU_NOWHERE (-1)
@@ -67,11 +68,16 @@ struct dsu_value {
 
 typedef DSU_VECTOR(struct dsu_value) dsu_values;
 
+/* One cache line. */
 struct dsu_event {
 	int64_t ts;
 	const struct dsu_class *class;
 	const struct dsu_source *source;
-	const uint8_t *payload;
+	/* The class says which. */
+	union {
+		const uint8_t *payload;
+		const struct bt_event *foreign;
+	};
 	uint32_t size;
 	uint32_t thread;
 	uint64_t cycles;
@@ -79,8 +85,6 @@ struct dsu_event {
 	uint32_t generation;
 	/* What has mapped the cycles to the time, if anything has. */
 	const struct dsu_clock_segment *segment;
-	const struct bt_event *foreign;
-	struct dsu_timeline *timeline;
 };
 
 static inline const struct dsu_value *dsu_value_after(const struct dsu_value *value)

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Merging feeds by time. */
+/* The captures' batches and the CTF traces' feeds, as one stream. */
 #include "timeline/timeline.h"
 
 #include "timeline/ctf.h"
+
+#define CTF_STEPS_PER_PROGRESS 4096
 
 void *dsu_timeline_own(struct dsu_timeline *timeline, void *memory)
 {
@@ -28,6 +30,7 @@ struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const ch
 	*class = (struct dsu_class){ .name = name,
 				     .index = timeline->classes.count - 1,
 				     .tracepoint = tracepoint,
+.timeline = timeline,
 				     .first_field = first_field,
 				     .field_count = timeline->field_names.count - first_field };
 	for (int note = DSU_NOTE_NONE + 1; note < DSU_NOTES; note++) {
@@ -44,67 +47,53 @@ bool dsu_timeline_add_source(struct dsu_timeline *timeline, struct dsu_source *s
 	return !timeline->out_of_memory;
 }
 
-bool dsu_timeline_add_feed(struct dsu_timeline *timeline, struct dsu_feed *feed)
+static void report_progress(const struct dsu_timeline *timeline, int64_t ts)
 {
-	feed->event.timeline = timeline;
-	feed->event.ts = INT64_MIN;
-	if (dsu_vector_push(&timeline->feeds, feed))
-		return true;
-	feed->close(feed);
-	timeline->out_of_memory = true;
-	return false;
+	if (timeline->on_progress)
+		timeline->on_progress(timeline, ts);
 }
 
-/* The winner under @node. Feed i is the leaf count + i. */
-static struct dsu_entrant play(struct dsu_timeline *timeline, size_t node)
+/* Whether the captures have another event, which is then at timeline->next. */
+static bool has_card_event(struct dsu_timeline *timeline)
 {
-	size_t count = timeline->feeds.count;
-	struct dsu_entrant left, right;
+	const struct dsu_batch *batch;
 
-	if (node >= count)
-		return (struct dsu_entrant){ timeline->feeds.items[node - count]->event.ts,
-					     node - count };
-	left = play(timeline, 2 * node);
-	right = play(timeline, 2 * node + 1);
-	timeline->rounds[node] = right.ts < left.ts ? left : right;
-	return right.ts < left.ts ? right : left;
+	if (timeline->next != timeline->batch_end || timeline->captures_ended)
+		return !timeline->captures_ended;
+	batch = dsu_batches_next(&timeline->batches, &timeline->damage);
+	timeline->next = timeline->run_end = batch->events;
+	timeline->batch_end = batch->events + batch->count;
+	timeline->captures_ended = !batch->count;
+	if (batch->count)
+		report_progress(timeline, batch->events->ts);
+	return batch->count;
 }
 
-static void play_all(struct dsu_timeline *timeline)
+static int64_t next_ctf_time(struct dsu_timeline *timeline)
 {
-	timeline->rounds[0] = timeline->feeds.count ? play(timeline, 1) :
-						      (struct dsu_entrant){ DSU_END_OF_TIME, 0 };
+	if (timeline->ctf_taken)
+		dsu_tournament_replace_winner(&timeline->ctf_feeds);
+	timeline->ctf_taken = false;
+	return dsu_tournament_time(&timeline->ctf_feeds);
 }
 
-/* With masks, because which of many busy streams comes next cannot be predicted. */
-static void replace_winner(struct dsu_timeline *timeline)
+const struct dsu_event *dsu_timeline_step_slowly(struct dsu_timeline *timeline)
 {
-	struct dsu_entrant *rounds = timeline->rounds;
-	size_t index = rounds[0].feed;
-	struct dsu_feed *feed = timeline->feeds.items[index];
-	int64_t ts;
+	int64_t ctf_time = next_ctf_time(timeline);
 
-	feed->advance(feed, INT64_MIN);
-	ts = feed->event.ts;
-	for (size_t node = (timeline->feeds.count + index) / 2; node; node /= 2) {
-		int64_t beaten = -(int64_t)(rounds[node].ts < ts);
-		int64_t ts_change = (rounds[node].ts ^ ts) & beaten;
-		size_t index_change = (rounds[node].feed ^ index) & beaten;
-
-		rounds[node].ts ^= ts_change;
-		rounds[node].feed ^= index_change;
-		ts ^= ts_change;
-		index ^= index_change;
+	if (has_card_event(timeline) && timeline->next->ts <= ctf_time) {
+		if (timeline->batch_end[-1].ts <= ctf_time)
+			timeline->run_end = timeline->batch_end;
+		while (timeline->run_end != timeline->batch_end && timeline->run_end->ts <= ctf_time)
+			timeline->run_end++;
+		return timeline->next++;
 	}
-	rounds[0] = (struct dsu_entrant){ ts, index };
-}
-
-const struct dsu_event *dsu_timeline_step(struct dsu_timeline *timeline)
-{
-	if (likely(timeline->taken))
-		replace_winner(timeline);
-	timeline->taken = timeline->rounds[0].ts != DSU_END_OF_TIME;
-	return timeline->taken ? &timeline->feeds.items[timeline->rounds[0].feed]->event : NULL;
+	if (ctf_time == DSU_END_OF_TIME)
+		return NULL;
+	if (!(++timeline->ctf_steps % CTF_STEPS_PER_PROGRESS))
+		report_progress(timeline, ctf_time);
+	timeline->ctf_taken = true;
+	return dsu_tournament_winner(&timeline->ctf_feeds);
 }
 
 struct dsu_error *dsu_timeline_next(struct dsu_timeline *timeline, const struct dsu_event **event)
@@ -115,14 +104,12 @@ struct dsu_error *dsu_timeline_next(struct dsu_timeline *timeline, const struct 
 
 void dsu_timeline_seek(struct dsu_timeline *timeline, int64_t time_ns)
 {
-	if (timeline->taken)
-		replace_winner(timeline);
-	timeline->taken = false;
-	dsu_vector_for_each(feed, &timeline->feeds) {
-		while ((*feed)->event.ts < time_ns)
-			(*feed)->advance(*feed, time_ns);
-	}
-	play_all(timeline);
+	if (next_ctf_time(timeline) < time_ns)
+		dsu_tournament_seek(&timeline->ctf_feeds, time_ns);
+	dsu_batches_seek(&timeline->batches, time_ns, &timeline->damage);
+	while (has_card_event(timeline) && timeline->next->ts < time_ns)
+		timeline->next++;
+	timeline->run_end = timeline->next;
 }
 
 static struct dsu_error *populate(struct dsu_timeline *timeline, const char *const *paths,
@@ -133,13 +120,14 @@ static struct dsu_error *populate(struct dsu_timeline *timeline, const char *con
 			dsu_timeline_add_class(timeline, dsu_notes[note].name, &dsu_notes[note]);
 	DSU_TRY(dsu_timeline_add_inputs(timeline, paths, count));
 	dsu_timeline_align(timeline);
-	timeline->rounds = dsu_timeline_own(timeline, calloc(timeline->feeds.count + 1,
-							     sizeof(*timeline->rounds)));
 	DSU_TRY(dsu_timeline_failure(timeline));
-	dsu_vector_for_each(feed, &timeline->feeds)
-		(*feed)->advance(*feed, INT64_MIN);
-	play_all(timeline);
-	timeline->first_ts = timeline->rounds[0].ts == DSU_END_OF_TIME ? 0 : timeline->rounds[0].ts;
+	if (!dsu_batches_start(&timeline->batches, &timeline->damage) ||
+	    !dsu_tournament_start(&timeline->ctf_feeds))
+		return dsu_no_memory();
+	timeline->first_ts = MIN(dsu_tournament_time(&timeline->batches.feeds),
+				 dsu_tournament_time(&timeline->ctf_feeds));
+	if (timeline->first_ts == DSU_END_OF_TIME)
+		timeline->first_ts = 0;
 	return dsu_timeline_failure(timeline);
 }
 
@@ -179,8 +167,8 @@ void dsu_timeline_close(struct dsu_timeline *timeline)
 {
 	if (!timeline)
 		return;
-	dsu_vector_for_each(feed, &timeline->feeds)
-		(*feed)->close(*feed);
+	dsu_batches_close(&timeline->batches);
+	dsu_tournament_close(&timeline->ctf_feeds);
 	dsu_vector_for_each(trace, &timeline->traces)
 		dsu_ctf_trace_free(*trace);
 	dsu_vector_for_each(card, &timeline->cards)
@@ -188,7 +176,6 @@ void dsu_timeline_close(struct dsu_timeline *timeline)
 	dsu_vector_for_each(memory, &timeline->owned)
 		free(*memory);
 	dsu_damage_free(&timeline->damage);
-	free(timeline->feeds.items);
 	free(timeline->traces.items);
 	free(timeline->cards.items);
 	free(timeline->bases.items);

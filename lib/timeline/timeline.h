@@ -3,18 +3,9 @@
 #ifndef DSU_TIMELINE_TIMELINE_H
 #define DSU_TIMELINE_TIMELINE_H
 
-#include "timeline/event.h"
+#include "timeline/batches.h"
 
-/* The time of a feed that has ended. */
-#define DSU_END_OF_TIME INT64_MAX
-
-/* One stream of events in time order. */
-struct dsu_feed {
-	struct dsu_event event;
-	/* Replace the event with the next. Blocks that end before @not_before may be passed over. */
-	void (*advance)(struct dsu_feed *feed, int64_t not_before);
-	void (*close)(struct dsu_feed *feed);
-};
+#define DSU_PREFETCH_DISTANCE (16 * sizeof(struct dsu_event))
 
 /* What an input's times are counted from. */
 struct dsu_time_base {
@@ -50,15 +41,16 @@ struct dsu_card {
 struct dsu_ctf_trace;
 
 struct dsu_timeline {
-	DSU_VECTOR(struct dsu_feed *) feeds;
-	/* A tournament: the losers of each round by their feeds' indices, and at 0 the winner. */
-	struct dsu_entrant {
-		int64_t ts;
-		size_t feed;
-	} * rounds;
-	/* The winner has been handed out, and must be replaced first. */
-	bool taken;
+	/* In the batch at hand: the next event, the end of those before any CTF's, and the end. */
+	const struct dsu_event *next, *run_end, *batch_end;
+	struct dsu_tournament ctf_feeds;
+	/* Their winner has been handed out, and must be replaced first. */
+	bool ctf_taken;
+	bool captures_ended;
 	int64_t first_ts;
+	/* Called every few thousand events, with the time that has been reached. */
+	void (*on_progress)(const struct dsu_timeline *timeline, int64_t ts);
+	unsigned int ctf_steps;
 
 	DSU_VECTOR(struct dsu_card *) cards;
 	DSU_VECTOR(struct dsu_ctf_trace *) traces;
@@ -82,6 +74,8 @@ struct dsu_timeline {
 		const struct bt_event *of;
 		dsu_values values;
 	} foreign_fields, foreign_context;
+
+	struct dsu_batches batches;
 };
 
 /* These belong to the timeline. They give NULL, and set out_of_memory, if memory is short. */
@@ -89,8 +83,6 @@ void *dsu_timeline_own(struct dsu_timeline *timeline, void *memory);
 struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const char *name,
 					 const struct dsu_tracepoint *tracepoint);
 bool dsu_timeline_add_source(struct dsu_timeline *timeline, struct dsu_source *source);
-/* Closes @feed if it fails. */
-bool dsu_timeline_add_feed(struct dsu_timeline *timeline, struct dsu_feed *feed);
 
 /* Find the captures and the traces under @paths, and add them. */
 struct dsu_error *dsu_timeline_add_inputs(struct dsu_timeline *timeline, const char *const *paths,
@@ -111,8 +103,20 @@ void dsu_timeline_align(struct dsu_timeline *timeline);
 /* The worst over all cards; DSU_UNBOUNDED also if the inputs have no common clock. */
 int64_t dsu_timeline_bound(const struct dsu_timeline *timeline);
 
+/* When the last record of any capture lies; INT64_MIN if there is none. */
+int64_t dsu_timeline_last_card_ts(const struct dsu_timeline *timeline);
+
+const struct dsu_event *dsu_timeline_step_slowly(struct dsu_timeline *timeline);
+
 /* As dsu_timeline_next(), with any failure left for dsu_timeline_failure(). */
-const struct dsu_event *dsu_timeline_step(struct dsu_timeline *timeline);
+static inline const struct dsu_event *dsu_timeline_step(struct dsu_timeline *timeline)
+{
+	if (unlikely(timeline->next == timeline->run_end))
+		return dsu_timeline_step_slowly(timeline);
+	/* Another processor has written it. */
+	__builtin_prefetch((const char *)timeline->next + DSU_PREFETCH_DISTANCE);
+	return timeline->next++;
+}
 
 static inline struct dsu_error *dsu_timeline_failure(const struct dsu_timeline *timeline)
 {
