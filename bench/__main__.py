@@ -7,12 +7,12 @@ from pathlib import Path
 
 from .harness import Bench
 
-PARTS = ["clock"]
+PARTS = ["cost", "capture", "readers", "scale", "simulator", "clock"]
 
 for part in sys.argv[1:] or PARTS:
     if part not in PARTS:
         sys.exit(f"bench: there is no part '{part}'; there are: {' '.join(PARTS)}")
-    with tempfile.TemporaryDirectory(prefix="dsu-bench-") as folder:
+    with tempfile.TemporaryDirectory(prefix="dsu-bench-", dir="/dev/shm") as folder:
         module = importlib.import_module(f"bench.{part}")
         print(f"\n{module.__doc__}", flush=True)
         with Bench(Path(folder)) as bench:

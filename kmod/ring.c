@@ -241,11 +241,15 @@ int dsu_ring_start(struct dsu_file *file, const struct dsu_trace_start_args *arg
 	struct dsu_dev *dsu = file->dsu;
 	int err;
 
-	if (args->flags & ~DSU_TRACE_LOSSY || !is_power_of_2(args->size) ||
-	    args->size < max_t(u32, DSU_RING_MIN, PAGE_SIZE) || args->size > DSU_RING_MAX)
+	if (args->flags & ~(DSU_TRACE_LOSSY | DSU_TRACE_TEST_PATTERN) ||
+	    !is_power_of_2(args->size) || args->size < max_t(u32, DSU_RING_MIN, PAGE_SIZE) ||
+	    args->size > DSU_RING_MAX)
 		return -EINVAL;
+	if (args->flags & DSU_TRACE_TEST_PATTERN &&
+	    !(dsu->info.capabilities & DSU_CAP_TEST_PATTERN))
+		return -EOPNOTSUPP;
 	if (file->capture_only &&
-	    (!(args->flags & DSU_TRACE_LOSSY) || args->size > DSU_RING_MAX_CAPTURE_ONLY))
+	    (args->flags != DSU_TRACE_LOSSY || args->size > DSU_RING_MAX_CAPTURE_ONLY))
 		return -EPERM;
 	err = dsu_hw_get(dsu);
 	if (err)

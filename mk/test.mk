@@ -30,5 +30,5 @@ test: unit examples boards guest
 	$(Q)$(MAKE) sanitized
 
 .PHONY: bench
-bench: examples $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs
+bench: examples $(TARGET_KIT) $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs
 	$(Q)DSU_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B -m bench $(BENCH)

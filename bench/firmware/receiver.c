@@ -22,7 +22,8 @@
 #define CLUSTERS 16
 #define TAPS 4
 
-DSU_DECLARE_TRACEPOINT(rx, frame__in, (DSU_DEC_FIELD(uint32_t, seq), DSU_DEC_FIELD(uint16_t, length)))
+DSU_DECLARE_TRACEPOINT(rx, frame__in,
+		       (DSU_DEC_FIELD(uint32_t, seq), DSU_DEC_FIELD(uint16_t, length)))
 DSU_DECLARE_TRACEPOINT(rx, frame__out, (DSU_DEC_FIELD(int, status)))
 DSU_DECLARE_TRACEPOINT(rx, fetch,
 		       (DSU_HEX_FIELD(uint64_t, address), DSU_DEC_FIELD(uint32_t, bytes),
@@ -31,7 +32,8 @@ DSU_DECLARE_TRACEPOINT(rx, filter__in, ())
 DSU_DECLARE_TRACEPOINT(rx, filter__out, ())
 DSU_DECLARE_TRACEPOINT(rx, peak, (DSU_DEC_FIELD(int32_t, value)))
 DSU_DECLARE_TRACEPOINT(rx, crc, (DSU_HEX_FIELD(uint32_t, crc)))
-DSU_DECLARE_TRACEPOINT(rx, state, (DSU_STRING_FIELD(const char *, name), DSU_DEC_FIELD(uint32_t, seq)))
+DSU_DECLARE_TRACEPOINT(rx, state,
+		       (DSU_STRING_FIELD(const char *, name), DSU_DEC_FIELD(uint32_t, seq)))
 DSU_DECLARE_TRACEPOINT(rx, gain, (DSU_FLOAT_FIELD(float, factor)))
 
 static uint32_t crc_table[256], results[CORES];

@@ -19,7 +19,7 @@ void sim_card_init(struct sim_card *card)
 	card->info = (struct dsu_card_info){
 		.magic = DSU_CARD_MAGIC,
 		.version = DSU_CARD_VERSION,
-		.capabilities = DSU_CAP_SIMULATED | DSU_CAP_QUEUES,
+		.capabilities = DSU_CAP_SIMULATED | DSU_CAP_QUEUES | DSU_CAP_TEST_PATTERN,
 		.clusters = (uint16_t)set->clusters,
 		.cores = (uint16_t)set->cores,
 		.io_clusters = (uint16_t)set->io_clusters,

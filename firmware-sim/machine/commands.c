@@ -282,7 +282,7 @@ static enum dsu_result start_trace(struct sim_port *port, const struct dsu_comma
 	port->bar->trace.head = command->address;
 	port->bar->trace.drained = 0;
 	sim_catalogs_collect(card);
-	sim_trace_start(card, command->flags & DSU_TRACE_LOSSY);
+	sim_trace_start(card, command->flags);
 	return DSU_RESULT_OK;
 }
 

@@ -36,7 +36,8 @@ struct sim_pending {
 
 struct sim_dsu {
 	struct sim_ring ring;
-	bool accepting, lossy;
+	bool accepting, lossy, sends_pattern;
+	uint64_t pattern_word;
 	/* Clusters whose FIFO is not empty. */
 	uint64_t filled;
 	int64_t next_flush_ns;
@@ -70,7 +71,7 @@ void sim_dsu_release(struct sim_card *card, unsigned int cluster);
 void sim_dsu_load(const struct sim_cluster *cluster);
 
 /* The host's side. */
-void sim_trace_start(struct sim_card *card, bool lossy);
+void sim_trace_start(struct sim_card *card, uint32_t flags);
 void sim_trace_finish(struct sim_card *card);
 void sim_trace_stop(struct sim_card *card);
 /* Close every open block; later ones are in the clock's present epoch. */

@@ -7,6 +7,8 @@
 #define FLUSH_PERIOD_NS (20 * NSEC_PER_MSEC)
 /* Notes bypass the FIFO, so this is what bounds them when the host does not read. */
 #define NOTE_BACKLOG_MAX (4 * 1024 * 1024)
+/* So many records of the test pattern are sent between looks at the doorbells. */
+#define PATTERN_BURST 256
 
 /* The card's own stream comes after the clusters'. */
 static unsigned int stream_count(const struct sim_card *card)
@@ -33,7 +35,7 @@ void sim_trace_mark(struct sim_card *card)
 	}
 }
 
-void sim_trace_start(struct sim_card *card, bool lossy)
+void sim_trace_start(struct sim_card *card, uint32_t flags)
 {
 	struct sim_dsu *dsu = &card->dsu;
 
@@ -41,7 +43,9 @@ void sim_trace_start(struct sim_card *card, bool lossy)
 		sim_stream_reset(stream_at(card, i), &dsu->ring,
 				 i < dsu_cluster_count(&card->info) ? i : DSU_STREAM_CARD);
 	dsu->accepting = true;
-	dsu->lossy = lossy;
+	dsu->lossy = flags & DSU_TRACE_LOSSY;
+	dsu->sends_pattern = flags & DSU_TRACE_TEST_PATTERN;
+	dsu->pattern_word = 0;
 	sim_trace_mark(card);
 	/* The new recorder has not heard of the changes so far. */
 	card->steps_reported = 0;
@@ -105,6 +109,25 @@ static bool send_backlogs(struct sim_card *card)
 	return true;
 }
 
+/* It enters behind the links, so only the host holds it back. False once the ring is full. */
+static bool send_pattern(struct sim_card *card)
+{
+	struct sim_stream *stream = stream_at(card, 0);
+	uint64_t words[DSU_RECORD_PAYLOAD_MAX / sizeof(uint64_t) - 1];
+
+	sim_card_catch_up(card);
+	for (int record = 0; record < PATTERN_BURST && !sim_stream_backlog(stream); record++) {
+		uint64_t word = card->dsu.pattern_word;
+
+		for (size_t i = 0; i < ARRAY_SIZE(words); i++, word += DSU_PATTERN_STEP)
+			words[i] = word;
+		card->dsu.pattern_word = word;
+		dsu_packer_put(&stream->packer, sim_card_trace_time(card), DSU_CORE_NONE, 0,
+			       &(struct dsu_content){ DSU_ID_PATTERN, sizeof(words), words });
+	}
+	return !sim_stream_backlog(stream);
+}
+
 int64_t sim_trace_service(struct sim_card *card, int64_t host_ns)
 {
 	struct sim_dsu *dsu = &card->dsu;
@@ -123,5 +146,5 @@ int64_t sim_trace_service(struct sim_card *card, int64_t host_ns)
 		flush(card);
 		dsu->next_flush_ns = host_ns + FLUSH_PERIOD_NS;
 	}
-	return dsu->next_flush_ns;
+	return dsu->sends_pattern && send_pattern(card) ? host_ns : dsu->next_flush_ns;
 }

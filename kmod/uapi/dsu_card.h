@@ -39,6 +39,7 @@ enum dsu_interrupt {
 #define DSU_CAP_CORE_STREAMS (1U << 2)
 /* It sends no records: another tracer does, with this clock. */
 #define DSU_CAP_CLOCK_ONLY (1U << 3)
+#define DSU_CAP_TEST_PATTERN (1U << 4)
 
 struct dsu_card_info {
 	__u32 magic;
@@ -99,6 +100,8 @@ enum dsu_op {
 #define DSU_CATALOG_TAKE (1U << 0)
 /* DSU_OP_TRACE_START: drop and count records when the FIFO is full, instead of stalling cores. */
 #define DSU_TRACE_LOSSY (1U << 0)
+/* The same, with DSU_CAP_TEST_PATTERN: fill all room in the ring with DSU_ID_PATTERN records. */
+#define DSU_TRACE_TEST_PATTERN (1U << 1)
 
 enum dsu_result {
 	DSU_RESULT_OK,

@@ -29,7 +29,7 @@ struct dsu_info_args {
 };
 
 struct dsu_trace_start_args {
-	__u32 flags; /* DSU_TRACE_LOSSY */
+	__u32 flags; /* DSU_TRACE_* */
 	__u32 size; /* of the ring: a power of two, and at least a page */
 };
 

@@ -57,7 +57,11 @@ enum dsu_control_id {
 	DSU_ID_SWITCH, /* struct dsu_wire_switch */
 	DSU_ID_SIM_LAG, /* __u64: cycles by which simulated time has just jumped ahead */
 	DSU_ID_RATE, /* __u64: the trace clock's nominal rate from now on, in Hz */
+	DSU_ID_PATTERN, /* __u64[]: the test pattern's next words */
 };
+
+/* The test pattern begins with 0, and each word is the one before it plus this. */
+#define DSU_PATTERN_STEP 0x9e3779b97f4a7c15ULL
 
 struct dsu_wire_lost {
 	__u64 count;

@@ -20,6 +20,9 @@ void dsu_tally_note(struct dsu_tally *tally, const struct dsu_selection *selecti
 	case DSU_NOTE_FAULT:
 		tally->faults++;
 		break;
+	case DSU_NOTE_PATTERN:
+		tally->pattern_bytes += dsu_event_number(note, "bytes");
+		break;
 	default:
 		break;
 	}

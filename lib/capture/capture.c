@@ -138,7 +138,8 @@ static bool mark_block(struct dsu_stream_extent *stream, const struct dsu_chunk_
 		for (size_t i = 0; i < stream->marks.count; i++)
 			stream->marks.items[i] = stream->marks.items[2 * i];
 	}
-	return dsu_vector_push(&stream->marks, (struct dsu_block_mark){ walk->offset, block->last, block->epoch });
+	return dsu_vector_push(&stream->marks,
+			       (struct dsu_block_mark){ walk->offset, block->last, block->epoch });
 }
 
 static bool note_block(struct scan *scan)

@@ -30,6 +30,13 @@ struct dsu_error *dsu_channel_attach(struct dsu_channel *channel)
 		return dsu_fail(DSU_ERROR_TOO_LARGE,
 				"%s: this node allows a --buffer-size of at most %s", link->path,
 				dsu_size_label(DSU_RING_MAX_CAPTURE_ONLY).text);
+	if (channel->plan->test_pattern) {
+		if (link->capture_only || !(link->card.capabilities & DSU_CAP_TEST_PATTERN))
+			return dsu_fail(DSU_ERROR_INVALID,
+					"%s: this %s has no test pattern; leave out --test-pattern",
+					link->path, link->capture_only ? "node" : "card");
+		start.flags |= DSU_TRACE_TEST_PATTERN;
+	}
 	DSU_TRY(dsu_link_request(link, DSU_IOC_TRACE_START, &start));
 	channel->ring = link->ops->map_ring(link, start.size);
 	if (!channel->ring)

@@ -3,8 +3,8 @@
 #ifndef DSU_RECORD_PLAN_H
 #define DSU_RECORD_PLAN_H
 
-#include "base/error.h"
 #include "base/vector.h"
+#include "record/say.h"
 
 #define DSU_DEFAULT_RING_SIZE (16 * 1024 * 1024)
 #define DSU_DEFAULT_WANDER_PPB 10000
@@ -35,7 +35,7 @@ struct dsu_record_plan {
 	dsu_strings events;
 	/* There was an -e, if only -e none. */
 	bool events_chosen;
-	bool lossy;
+	bool lossy, test_pattern;
 	uint64_t ring_size;
 
 	/* In these 0 stands for none. */
@@ -62,11 +62,5 @@ static inline bool dsu_plan_has_lttng(const struct dsu_lttng_plan *plan)
 
 /* Talks to the user on standard error. *@status is for the exit, unless there is an error. */
 struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status);
-
-/* A line for the user, over the progress line if there is one. */
-__printf(1, 2) void dsu_say(const char *format, ...);
-/* Says the message, and frees @err, which may be NULL. */
-void dsu_say_error(struct dsu_error *err);
-__printf(1, 2) void dsu_show_progress(const char *format, ...);
 
 #endif

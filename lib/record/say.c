@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The recorder's lines on standard error. */
-#include "record/plan.h"
+#include "record/say.h"
 
 #include <err.h>
 #include <stdarg.h>
@@ -10,13 +9,18 @@
 
 static bool progress_shown;
 
+void dsu_hide_progress(void)
+{
+	if (progress_shown)
+		fputs(ERASE_LINE, stderr);
+	progress_shown = false;
+}
+
 void dsu_say(const char *format, ...)
 {
 	va_list args;
 
-	if (progress_shown)
-		fputs(ERASE_LINE, stderr);
-	progress_shown = false;
+	dsu_hide_progress();
 	va_start(args, format);
 	vwarnx(format, args);
 	va_end(args);

@@ -8,8 +8,6 @@
 #include "base/units.h"
 #include "clock/clock.h"
 
-#define PROGRESS_PERIOD_MS 250
-
 void dsu_recorder_show_progress(struct dsu_recorder *recorder)
 {
 	uint64_t events = 0, lost = 0, size = 0, held = 0;
@@ -21,7 +19,7 @@ void dsu_recorder_show_progress(struct dsu_recorder *recorder)
 		size += dsu_writer_size(&channel->sink.writer);
 		held += channel->sink.held_size;
 	}
-	recorder->progress_due = dsu_deadline(PROGRESS_PERIOD_MS);
+	recorder->progress_due = dsu_deadline(DSU_PROGRESS_PERIOD_MS);
 	if (recorder->plan->flight_size)
 		dsu_show_progress("%.1f s: holding %s, %u dumps; Ctrl-C ends it ", seconds,
 				  dsu_size_label(held).text, recorder->dumps);
@@ -76,6 +74,8 @@ static void summarise_card(const struct dsu_channel *channel)
 	if (sink->lost)
 		dsu_say("card%u: to lose less, enable fewer tracepoints%s", channel->number,
 			plan->lossy ? ", or leave out --lossy" : "");
+	else if (plan->test_pattern)
+		dsu_say("card%u: 'dsutrace check' verifies the test pattern", channel->number);
 	else if (!sink->events && !sink->skipped && !plan->events_chosen)
 		dsu_say("card%u: enable tracepoints with -e GLOB; 'dsutrace list' shows them",
 			channel->number);

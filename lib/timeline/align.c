@@ -109,9 +109,11 @@ int64_t dsu_timeline_last_card_ts(const struct dsu_timeline *timeline)
 
 	dsu_vector_for_each(card, &timeline->cards) {
 		dsu_vector_for_each(range, &(*card)->capture.epochs) {
-			const struct dsu_clock_segment *segment = dsu_clock_segment(&(*card)->clock, range->epoch);
+			const struct dsu_clock_segment *segment =
+				dsu_clock_segment(&(*card)->clock, range->epoch);
 
-			last = MAX(last, dsu_clock_map(segment, range->last) + (*card)->base.offset);
+			last = MAX(last,
+				   dsu_clock_map(segment, range->last) + (*card)->base.offset);
 		}
 	}
 	return last;

@@ -20,14 +20,16 @@ bool dsu_batches_start(struct dsu_batches *batches, struct dsu_damage *damage)
 static size_t fill(struct dsu_batches *batches)
 {
 	struct dsu_batch *batch = &batches->ring[batches->filled++ % DSU_BATCHES];
-	const uint8_t *last = batch->payloads + sizeof(batch->payloads) - DSU_RECORD_PAYLOAD_MAX - DSU_PAYLOAD_SLACK;
+	const uint8_t *last = batch->payloads + sizeof(batch->payloads) - DSU_RECORD_PAYLOAD_MAX -
+			      DSU_PAYLOAD_SLACK;
 	struct dsu_tournament feeds = batches->feeds;
 	struct dsu_event *event = batch->events;
 	uint8_t *payload = batch->payloads;
 
 	batches->damage = &batch->damage;
-	for (; event < batch->events + DSU_BATCH_EVENTS && payload <= last && !batch->damage.places &&
-	       dsu_tournament_time(&feeds) != DSU_END_OF_TIME; event++) {
+	for (; event < batch->events + DSU_BATCH_EVENTS && payload <= last &&
+	       !batch->damage.places && dsu_tournament_time(&feeds) != DSU_END_OF_TIME;
+	     event++) {
 		const struct dsu_event *winner = dsu_tournament_winner(&feeds);
 
 		*event = *winner;

@@ -25,6 +25,9 @@ struct card_feed {
 	/* To be announced before the block's first record. */
 	uint64_t missing;
 	bool was_reset, passed_over;
+	/* The test pattern's next word, unless blocks were left out on purpose. */
+	uint64_t pattern_word;
+	bool pattern_unknown;
 	uint32_t threads[DSU_CORE_NONE + 1];
 	uint8_t note[2 * DSU_NAME_MAX + 64];
 	struct dsu_chunk_walk walk;
@@ -86,6 +89,8 @@ static void enter_block(struct card_feed *self, const struct dsu_clock_segment *
 	self->was_reset = before < self->accounted;
 	self->missing = self->passed_over ? 0 : before - (self->was_reset ? 0 : self->accounted);
 	self->accounted = before + block->events + block->lost;
+	self->pattern_unknown |= self->passed_over ||
+				 self->walk.head.chunk.flags & DSU_CHUNK_AFTER_GAP;
 	self->passed_over = false;
 	self->classes = catalog < 0 ? NULL : self->card->classes[catalog];
 	self->id_count = catalog < 0 ? 0 : self->card->capture.catalogs.items[catalog]->id_count;
@@ -214,6 +219,24 @@ static bool give_switch(struct card_feed *self)
 	return give_note(self, DSU_NOTE_SWITCH, DSU_CORE_NONE, (uint8_t *)end);
 }
 
+static bool give_pattern(struct card_feed *self)
+{
+	const struct dsu_record_reader *record = &self->reader;
+	uint64_t word = dsu_load64(record->payload), wrong = record->size % sizeof(word);
+
+	/* A card that has been reset begins again. */
+	if (word != self->pattern_word && !self->pattern_unknown && word)
+		report_damage(self, 0, "does not follow on in the test pattern");
+	for (size_t at = 0; at + sizeof(word) <= record->size;
+	     at += sizeof(word), word += DSU_PATTERN_STEP)
+		wrong |= dsu_load64(record->payload + at) ^ word;
+	self->pattern_word = word;
+	self->pattern_unknown = wrong;
+	if (wrong)
+		report_damage(self, record->size, "has a wrong word in the test pattern");
+	return !wrong && give_lasting(self, DSU_NOTE_PATTERN, record->core, record->size, 0);
+}
+
 /* False if the record makes no event. */
 static bool give_control(struct card_feed *self)
 {
@@ -238,6 +261,8 @@ static bool give_control(struct card_feed *self)
 		return give_lasting(self, DSU_NOTE_RATE, record->core, number, 0);
 	case DSU_ID_FAULT:
 		return record->size >= sizeof(struct dsu_wire_fault) && give_fault(self);
+	case DSU_ID_PATTERN:
+		return give_pattern(self);
 	case DSU_ID_SWITCH:
 		return give_switch(self);
 	default:

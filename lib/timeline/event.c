@@ -26,6 +26,8 @@ const struct dsu_tracepoint dsu_notes[DSU_NOTES] = {
 	[DSU_NOTE_RATE] = { "dsu:rate", .size = 8, .field_count = 1,
 			    .fields = { NUMBER("hz", 8) } },
 	[DSU_NOTE_RESET] = { "dsu:reset" },
+	[DSU_NOTE_PATTERN] = { "dsu:test_pattern", .size = 8, .field_count = 1,
+			       .fields = { NUMBER("bytes", 8) } },
 };
 /* clang-format on */
 

@@ -21,6 +21,7 @@ enum dsu_note {
 	DSU_NOTE_SIM_LAG,
 	DSU_NOTE_RATE,
 	DSU_NOTE_RESET,
+	DSU_NOTE_PATTERN,
 	DSU_NOTES,
 };
 

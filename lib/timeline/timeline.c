@@ -30,7 +30,7 @@ struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const ch
 	*class = (struct dsu_class){ .name = name,
 				     .index = timeline->classes.count - 1,
 				     .tracepoint = tracepoint,
-.timeline = timeline,
+				     .timeline = timeline,
 				     .first_field = first_field,
 				     .field_count = timeline->field_names.count - first_field };
 	for (int note = DSU_NOTE_NONE + 1; note < DSU_NOTES; note++) {
@@ -84,7 +84,8 @@ const struct dsu_event *dsu_timeline_step_slowly(struct dsu_timeline *timeline)
 	if (has_card_event(timeline) && timeline->next->ts <= ctf_time) {
 		if (timeline->batch_end[-1].ts <= ctf_time)
 			timeline->run_end = timeline->batch_end;
-		while (timeline->run_end != timeline->batch_end && timeline->run_end->ts <= ctf_time)
+		while (timeline->run_end != timeline->batch_end &&
+		       timeline->run_end->ts <= ctf_time)
 			timeline->run_end++;
 		return timeline->next++;
 	}

@@ -31,8 +31,9 @@ void dsu_tournament_seek(struct dsu_tournament *tournament, int64_t ts)
 		while ((*feed)->event.ts < ts)
 			(*feed)->advance(*feed, ts);
 	}
-	tournament->rounds[0] = tournament->feeds.count ? play(tournament, 1) :
-							  (struct dsu_entrant){ DSU_END_OF_TIME, 0 };
+	tournament->rounds[0] = tournament->feeds.count ?
+					play(tournament, 1) :
+					(struct dsu_entrant){ DSU_END_OF_TIME, 0 };
 }
 
 bool dsu_tournament_start(struct dsu_tournament *tournament)

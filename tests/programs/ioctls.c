@@ -52,7 +52,7 @@ static void structs_may_be_shorter_or_longer(void **state)
 static void unknown_flags_and_bad_sizes_are_refused(void **state)
 {
 	(void)state;
-	assert_int_equal(try_trace(full, 2, RING_SIZE), EINVAL);
+	assert_int_equal(try_trace(full, 4, RING_SIZE), EINVAL);
 	assert_int_equal(try_trace(full, 0, RING_SIZE + 4096), EINVAL);
 	assert_int_equal(try_trace(full, 0, DSU_RING_MIN / 2), EINVAL);
 	assert_int_equal(try_trace(full, 0, 2U * DSU_RING_MAX), EINVAL);
@@ -126,6 +126,8 @@ static void the_capture_node_only_captures(void **state)
 	(void)state;
 	assert_int_equal(try_trace(capture, 0, RING_SIZE), EPERM);
 	assert_int_equal(try_trace(capture, DSU_TRACE_LOSSY, 2 * DSU_RING_MAX_CAPTURE_ONLY), EPERM);
+	assert_int_equal(try_trace(capture, DSU_TRACE_LOSSY | DSU_TRACE_TEST_PATTERN, RING_SIZE),
+			 EPERM);
 	assert_int_equal(try_connect(capture), EPERM);
 	assert_int_equal(try_trace(capture, DSU_TRACE_LOSSY, RING_SIZE), 0);
 	for (size_t i = 0; i < sizeof(denied) / sizeof(*denied); i++)

@@ -108,6 +108,9 @@ static void report_losses(struct report *report)
 		     "%" PRIu64
 		     " events came before the recorder, or were left out by a flight recorder or a size limit",
 		     tally->skipped);
+	if (tally->pattern_bytes)
+		find(report, NOTE, "test-pattern", tally->pattern_bytes, "%s of it are right",
+		     dsu_size_label(tally->pattern_bytes).text);
 	if (tally->faults)
 		find(report, NOTE, "firmware", tally->faults,
 		     "the firmware crashed on %" PRIu64 " clusters; see the event dsu:fault",
@@ -219,6 +222,7 @@ static int run(int argc, char **argv)
 	argp_parse(&argp, argc, argv, 0, NULL, &reader);
 	err = dsu_reader_open(&reader);
 	err = err ?: dsu_check_run(&check, reader.timeline, &reader.selection, &reader.declared);
+	dsu_hide_progress();
 	passed = !err && print_report(&reader, &check);
 	dsu_check_free(&check);
 	dsu_reader_close(&reader);

@@ -53,6 +53,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		return 0;
 	case 'o':
 		args->path = arg;
+		args->reader.streams = !strcmp(arg, "-");
 		return 0;
 	case KEY_COUNTER:
 		dsu_add_argument(state, &args->counters, arg);

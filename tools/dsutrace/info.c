@@ -155,6 +155,7 @@ static struct dsu_error *describe(struct dsu_reader *reader)
 			by_domain[event->source->domain] += !event->class->note;
 	}
 	DSU_TRY(dsu_timeline_failure(reader->timeline));
+	dsu_hide_progress();
 	if (reader->json)
 		print_json(reader, by_domain);
 	else

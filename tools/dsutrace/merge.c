@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <err.h>
 #include <inttypes.h>
 #include "base/file.h"
 #include "export/merge.h"
@@ -46,8 +45,8 @@ static int run(int argc, char **argv)
 	err = err ?: dsu_merge(reader->timeline, &reader->selection, args.folder, &reader->tally);
 	word = err ? NULL : dsu_shell_word(args.folder);
 	if (word)
-		warnx("%" PRIu64 " events merged; next: babeltrace2 %s", reader->tally.events,
-		      word);
+		dsu_say("%" PRIu64 " events merged; next: babeltrace2 %s", reader->tally.events,
+			word);
 	return dsu_reader_conclude(reader, err);
 }
 

@@ -61,6 +61,7 @@ static int run(int argc, char **argv)
 	struct dsu_error *err;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	args.reader.streams = true;
 	err = dsu_reader_open(&args.reader);
 	err = err ?: print(&args.reader, args.reader.json ? DSU_LINES_JSON : args.style);
 	return dsu_reader_conclude(&args.reader, err);

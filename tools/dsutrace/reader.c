@@ -3,6 +3,8 @@
 
 #include <err.h>
 #include <inttypes.h>
+#include <unistd.h>
+#include "base/units.h"
 
 enum {
 	KEY_BEGIN = 512,
@@ -79,12 +81,41 @@ error_t dsu_reader_parse_json(int key, char *arg, struct argp_state *state)
 	return 0;
 }
 
+static int64_t progress_due;
+
+static void show_progress(const struct dsu_timeline *timeline, int64_t ts)
+{
+	int64_t done = ts - timeline->first_ts, last;
+
+	if (dsu_now_ns() < progress_due)
+		return;
+	progress_due = dsu_deadline(DSU_PROGRESS_PERIOD_MS);
+	/* Where a CTF trace ends is known only once it has been read. */
+	last = dsu_timeline_last_card_ts(timeline);
+	if (ts < last)
+		dsu_show_progress("reading: %.0f%%, at %s ",
+				  100.0 * (double)done / (double)(last - timeline->first_ts),
+				  dsu_duration_label(done).text);
+	else
+		dsu_show_progress("reading: at %s ", dsu_duration_label(done).text);
+}
+
+/* What goes into a pipe may well end on the terminal too. */
+static bool has_room_for_progress(const struct dsu_reader *reader)
+{
+	return isatty(STDERR_FILENO) &&
+	       (!reader->streams ||
+		(!isatty(STDOUT_FILENO) && lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0));
+}
+
 struct dsu_error *dsu_reader_open(struct dsu_reader *reader)
 {
 	struct dsu_error *err;
 	struct dsu_flows flows;
 
 	DSU_TRY(dsu_timeline_open(reader->paths.items, reader->paths.count, &reader->timeline));
+	progress_due = dsu_deadline(DSU_PROGRESS_PERIOD_MS);
+	reader->timeline->on_progress = has_room_for_progress(reader) ? show_progress : NULL;
 	DSU_TRY(dsu_selection_init(&reader->selection, reader->timeline, &reader->selection_args));
 	/* Also where they have no effect, so that one set of options serves every command. */
 	err = dsu_flows_init(&flows, reader->timeline, &reader->declared, NULL, NULL);
@@ -123,6 +154,7 @@ int dsu_reader_conclude(struct dsu_reader *reader, struct dsu_error *err)
 {
 	int status = !err && reader->timeline->damage.places ? DSU_EXIT_DAMAGED : EXIT_SUCCESS;
 
+	dsu_hide_progress();
 	fflush(stdout);
 	if (!err)
 		warn_of_doubts(reader);

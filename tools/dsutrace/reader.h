@@ -6,12 +6,15 @@
 #include "analysis/flows.h"
 #include "analysis/tally.h"
 #include "command.h"
+#include "record/say.h"
 
 struct dsu_reader {
 	dsu_strings paths;
 	struct dsu_selection_args selection_args;
 	struct dsu_flow_args declared;
 	bool json;
+	/* It writes to standard output as it reads. */
+	bool streams;
 
 	struct dsu_timeline *timeline;
 	struct dsu_selection selection;

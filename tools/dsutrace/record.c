@@ -15,6 +15,7 @@ enum {
 	KEY_DOORBELL,
 	KEY_POST_MORTEM,
 	KEY_LOSSY,
+	KEY_TEST_PATTERN,
 	KEY_BUFFER_SIZE,
 	KEY_DURATION,
 	KEY_MAX_SIZE,
@@ -44,6 +45,8 @@ static const struct argp_option options[] = {
 	{ "event", 'e', "GLOB", 0, "Enable these tracepoints, also in later images; or 'none'", 2 },
 	{ "elf", KEY_ELF, "FILE", 0, "Firmware that someone else loads; a board needs it", 2 },
 	{ "lossy", KEY_LOSSY, NULL, 0, "Drop and count events, rather than stall a core", 2 },
+	{ "test-pattern", KEY_TEST_PATTERN, NULL, 0,
+	  "Have the card fill the ring as fast as it can", 2 },
 	{ "buffer-size", KEY_BUFFER_SIZE, "SIZE", 0, "The ring in host memory (16M)", 2 },
 	{ "bound", KEY_BOUND, "TIME", 0, "Sample the clock often enough for this bound", 2 },
 	{ "wander-limit", KEY_WANDER, "PPM", 0,
@@ -164,6 +167,9 @@ static void check_plan(struct argp_state *state, const struct dsu_record_plan *p
 		argp_error(state, "name a command after --");
 	if (plan->triggers.count && !plan->flight_size)
 		argp_error(state, "--trigger needs --flight SIZE");
+	if (plan->test_pattern && !plan->size_limit && !plan->duration_ns)
+		argp_error(state,
+			   "--test-pattern would fill the disk; add --max-size or --duration");
 	if (plan->live_json && !plan->live)
 		argp_error(state, "--json is for --live");
 	if (lttng->session &&
@@ -200,6 +206,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		return 0;
 	case KEY_LOSSY:
 		plan->lossy = true;
+		return 0;
+	case KEY_TEST_PATTERN:
+		plan->test_pattern = true;
 		return 0;
 	case KEY_BUFFER_SIZE:
 		plan->ring_size = buffer_size_of(state, "--buffer-size", arg, DSU_RING_MIN);

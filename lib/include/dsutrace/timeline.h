@@ -4,6 +4,7 @@
  *
  * A timeline is for one thread at a time. An event and its values live until the next call of
  * dsu_timeline_next(); names of events and sources live as long as the timeline.
+ * A long reading decodes ahead in a thread of its own, so a timeline does not survive fork().
  */
 #ifndef DSUTRACE_TIMELINE_H
 #define DSUTRACE_TIMELINE_H

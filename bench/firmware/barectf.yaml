@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: MIT
+# barectf at its best on RV32: whole aligned words, and a 32-bit id and time.
+--- !<tag:barectf.org,2020/3/config>
+trace:
+  type:
+    $include: [stdint.yaml]
+    native-byte-order: little-endian
+    clock-types: {default: {$c-type: uint32_t, frequency: 400000000}}
+    data-stream-types:
+      default:
+        $is-default: true
+        $default-clock-type-name: default
+        $features:
+          event-record: {type-id-field-type: uint32, timestamp-field-type: uint32}
+        event-record-types:
+          with0: {}
+          with1: {payload-field-type: {class: structure, members: [a: uint32]}}
+          with2: {payload-field-type: {class: structure, members: [a: uint32, b: uint32]}}
+          with3: {payload-field-type: {class: structure, members: [a: uint32, b: uint32, c: uint32]}}
+          with4: {payload-field-type: {class: structure, members: [a: uint32, b: uint32, c: uint32, d: uint32]}}
