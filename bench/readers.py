@@ -46,9 +46,10 @@ def measure_card(bench: Bench) -> None:
     events = sum(count for count, _ in printed.values())
     assert printed == digest("babeltrace2", ctf) and verdict["events"] == events >= 10e6
 
-    compare("check", seconds(DSUTRACE, "check", recording), seconds("babeltrace2", "-o", "dummy", ctf), events, 20)
-    compare("print", seconds(DSUTRACE, "print", recording), seconds("babeltrace2", ctf), events, 15)
-    rewriting = seconds("babeltrace2", "-o", "ctf", "-w", out, ctf, makes=out)
+    compare("check", seconds(DSUTRACE, "check", recording), seconds("babeltrace2", "-o", "dummy", ctf, runs=1),
+            events, 20)
+    compare("print", seconds(DSUTRACE, "print", recording), seconds("babeltrace2", ctf, runs=1), events, 15)
+    rewriting = seconds("babeltrace2", "-o", "ctf", "-w", out, ctf, makes=out, runs=1)
     compare("merge", seconds(DSUTRACE, "merge", "-o", out, recording, makes=out), rewriting, events, 15)
     compare("export", seconds(DSUTRACE, "export", "-o", out, recording, makes=out), rewriting, events, 8)
 

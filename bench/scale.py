@@ -5,7 +5,7 @@ from pathlib import Path
 from support import DSUTRACE
 from support.read import info
 
-from .harness import Bench, Word, output_of, remove, report, seconds
+from .harness import RUNS, Bench, Word, output_of, remove, report, seconds
 
 RING_MB = 16 * 1.048576
 
@@ -23,7 +23,8 @@ def measure(bench: Bench, name: str, events: float, clusters: str = "0-15",
     commands = {"record": bench.record_command(recording, events, clusters, sources), **reader_commands(recording, out)}
     figures = {}
     for command, argv in commands.items():
-        took = seconds("/usr/bin/time", "-o", peak, "-f", "%M", *argv, makes=recording if command == "record" else out)
+        took = seconds("/usr/bin/time", "-o", peak, "-f", "%M", *argv, makes=recording if command == "record" else out,
+                       runs=1 if events > 50e6 else RUNS)
         figures[command] = (took * 1e9, int(peak.read_text()) * 1024 / 1e6)
         remove(out)
     count = info(recording)["events"]

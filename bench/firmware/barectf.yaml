@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# barectf at its best on RV32: whole aligned words, and a 32-bit id and time.
+# barectf at its best on RV32: aligned words, and 32 bits for the id and the time together.
 --- !<tag:barectf.org,2020/3/config>
 trace:
   type:
@@ -11,10 +11,8 @@ trace:
         $is-default: true
         $default-clock-type-name: default
         $features:
-          event-record: {type-id-field-type: uint32, timestamp-field-type: uint32}
+          event-record: {type-id-field-type: uint16, timestamp-field-type: uint16}
         event-record-types:
           with0: {}
           with1: {payload-field-type: {class: structure, members: [a: uint32]}}
-          with2: {payload-field-type: {class: structure, members: [a: uint32, b: uint32]}}
-          with3: {payload-field-type: {class: structure, members: [a: uint32, b: uint32, c: uint32]}}
           with4: {payload-field-type: {class: structure, members: [a: uint32, b: uint32, c: uint32, d: uint32]}}

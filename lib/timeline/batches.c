@@ -32,6 +32,9 @@ static size_t fill(struct dsu_batches *batches)
 	     event++) {
 		const struct dsu_event *winner = dsu_tournament_winner(&feeds);
 
+		/* The reader's processor has these lines, and a store would wait for each. */
+		__builtin_prefetch((char *)event + DSU_PREFETCH_DISTANCE, 1);
+		__builtin_prefetch(payload + DSU_PREFETCH_DISTANCE / 4, 1);
 		*event = *winner;
 		event->payload = payload;
 		if (likely(winner->size <= DSU_PAYLOAD_SLACK))

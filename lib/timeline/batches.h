@@ -13,6 +13,7 @@
 
 #define DSU_BATCH_EVENTS 2048
 #define DSU_BATCHES 16
+#define DSU_PREFETCH_DISTANCE (16 * sizeof(struct dsu_event))
 /* So much can be read at any payload, whatever its size: a copy of a fixed length takes no call. */
 #define DSU_PAYLOAD_SLACK 32
 

@@ -6,8 +6,12 @@
 #include "base/topology.h"
 #include "catalog/image.h"
 
+#define RUN_EVENTS 32
+
 struct card_feed {
+	/* Its event has the time and the clock of the latest one, also after a run. */
 	struct dsu_feed feed;
+	struct dsu_event run[RUN_EVENTS];
 	struct dsu_record_reader reader;
 	const struct dsu_class **classes;
 	uint32_t id_count, cores;
@@ -50,17 +54,15 @@ static void choose_piece(struct card_feed *self, uint64_t cycles)
 	self->piece.ns += self->card->base.offset;
 }
 
-static inline void stamp(struct card_feed *self)
+static inline int64_t time_of(struct card_feed *self, uint64_t cycles, int64_t previous)
 {
-	struct dsu_event *event = &self->feed.event;
 	int64_t ts;
 
-	event->cycles = self->reader.time;
-	if (unlikely(event->cycles >= self->piece_until))
-		choose_piece(self, event->cycles);
-	ts = dsu_piece_map(&self->piece, event->cycles);
+	if (unlikely(cycles >= self->piece_until))
+		choose_piece(self, cycles);
+	ts = dsu_piece_map(&self->piece, cycles);
 	/* Two epochs may overlap by their bounds, yet a stream's order is certain. */
-	event->ts = MAX(event->ts, ts);
+	return MAX(previous, ts);
 }
 
 /* What is wrong with the block whose head was just found, or NULL once it has been read. */
@@ -162,7 +164,8 @@ static bool give_note(struct card_feed *self, enum dsu_note note, uint8_t core, 
 	event->thread = self->threads[core];
 	event->payload = self->note;
 	event->size = end - self->note;
-	stamp(self);
+	event->cycles = self->reader.time;
+	event->ts = time_of(self, event->cycles, event->ts);
 	return true;
 }
 
@@ -270,63 +273,77 @@ static bool give_control(struct card_feed *self)
 	}
 }
 
-static inline bool give_event(struct card_feed *self)
+/* NULL unless the record is an event that fits its tracepoint. */
+static inline const struct dsu_class *class_of(const struct card_feed *self,
+					       const struct dsu_record_reader *record)
 {
-	const struct dsu_record_reader *record = &self->reader;
 	const struct dsu_class *class = record->id < self->id_count ? self->classes[record->id] :
 								      NULL;
-	struct dsu_event *event = &self->feed.event;
 
 	if (unlikely(!class || record->core >= self->cores))
-		return false;
+		return NULL;
 	if (unlikely(class->tracepoint->size != (int32_t)record->size) &&
 	    !dsu_payload_valid(class->tracepoint, record->payload, record->size))
-		return false;
-	event->class = class;
-	event->source = &self->sources[record->core];
-	event->thread = self->threads[record->core];
-	event->payload = record->payload;
-	event->size = record->size;
-	stamp(self);
-	return true;
+		return NULL;
+	return class;
 }
 
-/* @pending: a record has been read, and is no ordinary event. */
-static __attribute__((noinline)) void advance_slowly(struct card_feed *self, int64_t not_before,
-						     bool pending)
+/* The ordinary events that come next, in one go: between merging steps each would wait for the last. */
+static bool give_run(struct card_feed *self)
 {
-	for (;; pending = false) {
-		if (!pending && give_gap(self))
-			return;
-		if (!pending && !dsu_record_next(&self->reader)) {
-			if (next_block(self, not_before))
-				continue;
-			self->feed.event.ts = DSU_END_OF_TIME;
-			return;
-		}
-		if (self->reader.id >= DSU_ID_CONTROL) {
-			if (give_control(self))
-				return;
-			continue;
-		}
-		if (!give_event(self)) {
-			report_damage(self, sizeof(struct dsu_record) + self->reader.size,
-				      "has a record that fits no tracepoint (does the firmware's "
-				      "scheduler call dsu_hook_context_switch?)");
-			give_lasting(self, DSU_NOTE_LOST, self->reader.core, 1, 0);
-		}
-		return;
+	struct dsu_record_reader record = self->reader;
+	struct dsu_event *event = self->run, *last = &self->feed.event;
+	const uint8_t *taken = record.next;
+	const struct dsu_class *class;
+	int64_t ts = last->ts;
+
+	while (event < self->run + RUN_EVENTS && dsu_record_next(&record) &&
+	       (class = class_of(self, &record))) {
+		ts = time_of(self, record.time, ts);
+		*event++ = (struct dsu_event){
+			.ts = ts,
+			.class = class,
+			.source = &self->sources[record.core],
+			.payload = record.payload,
+			.size = record.size,
+			.thread = self->threads[record.core],
+			.cycles = record.time,
+			.generation = last->generation,
+			.segment = last->segment,
+		};
+		taken = record.next;
 	}
+	if (event == self->run)
+		return false;
+	self->reader.next = taken;
+	self->reader.time = last->cycles = event[-1].cycles;
+	last->ts = ts;
+	self->feed.head = self->run;
+	self->feed.end = event;
+	return true;
 }
 
 static void advance(struct dsu_feed *feed, int64_t not_before)
 {
 	struct card_feed *self = container_of(feed, struct card_feed, feed);
 
-	if (unlikely(self->missing || !dsu_record_next(&self->reader)))
-		advance_slowly(self, not_before, false);
-	else if (unlikely(!give_event(self)))
-		advance_slowly(self, not_before, true);
+	while (!give_gap(self) && !give_run(self)) {
+		if (!dsu_record_next(&self->reader)) {
+			if (next_block(self, not_before))
+				continue;
+			feed->event.ts = DSU_END_OF_TIME;
+			return;
+		}
+		if (self->reader.id < DSU_ID_CONTROL) {
+			report_damage(self, sizeof(struct dsu_record) + self->reader.size,
+				      "has a record that fits no tracepoint (does the firmware's "
+				      "scheduler call dsu_hook_context_switch?)");
+			give_lasting(self, DSU_NOTE_LOST, self->reader.core, 1, 0);
+			return;
+		}
+		if (give_control(self))
+			return;
+	}
 }
 
 static void close_feed(struct dsu_feed *feed)

@@ -5,8 +5,6 @@
 
 #include "timeline/batches.h"
 
-#define DSU_PREFETCH_DISTANCE (16 * sizeof(struct dsu_event))
-
 /* What an input's times are counted from. */
 struct dsu_time_base {
 	const char *path;

@@ -4,21 +4,25 @@
 bool dsu_tournament_add(struct dsu_tournament *tournament, struct dsu_feed *feed)
 {
 	feed->event.ts = INT64_MIN;
+	feed->head = &feed->event;
+	feed->end = feed->head + 1;
 	if (dsu_vector_push(&tournament->feeds, feed))
 		return true;
 	feed->close(feed);
 	return false;
 }
 
-/* The winner under @node. Feed i is the leaf count + i. */
+/* The winner under @node. Feed i is the node leaves + i. */
 static struct dsu_entrant play(struct dsu_tournament *tournament, size_t node)
 {
-	size_t count = tournament->feeds.count;
+	size_t feed = node - tournament->leaves;
 	struct dsu_entrant left, right;
 
-	if (node >= count)
-		return (struct dsu_entrant){ tournament->feeds.items[node - count]->event.ts,
-					     node - count };
+	if (node >= tournament->leaves)
+		return (struct dsu_entrant){ feed < tournament->feeds.count ?
+						     tournament->feeds.items[feed]->head->ts :
+						     DSU_END_OF_TIME,
+					     feed };
 	left = play(tournament, 2 * node);
 	right = play(tournament, 2 * node + 1);
 	tournament->rounds[node] = right.ts < left.ts ? left : right;
@@ -28,21 +32,21 @@ static struct dsu_entrant play(struct dsu_tournament *tournament, size_t node)
 void dsu_tournament_seek(struct dsu_tournament *tournament, int64_t ts)
 {
 	dsu_vector_for_each(feed, &tournament->feeds) {
-		while ((*feed)->event.ts < ts)
-			(*feed)->advance(*feed, ts);
+		while ((*feed)->head->ts < ts)
+			dsu_feed_step(*feed, ts);
 	}
-	tournament->rounds[0] = tournament->feeds.count ?
-					play(tournament, 1) :
-					(struct dsu_entrant){ DSU_END_OF_TIME, 0 };
+	tournament->rounds[0] = play(tournament, 1);
 }
 
 bool dsu_tournament_start(struct dsu_tournament *tournament)
 {
-	tournament->rounds = calloc(tournament->feeds.count + 1, sizeof(*tournament->rounds));
+	for (tournament->leaves = 1; tournament->leaves < tournament->feeds.count;)
+		tournament->leaves *= 2;
+	tournament->rounds = calloc(tournament->leaves, sizeof(*tournament->rounds));
 	if (!tournament->rounds)
 		return false;
 	dsu_vector_for_each(feed, &tournament->feeds)
-		(*feed)->advance(*feed, INT64_MIN);
+		dsu_feed_step(*feed, INT64_MIN);
 	dsu_tournament_seek(tournament, INT64_MIN);
 	return true;
 }

@@ -10,14 +10,21 @@
 
 /* One stream of events in time order. */
 struct dsu_feed {
+	/* The events at hand. */
+	const struct dsu_event *head, *end;
 	struct dsu_event event;
-	/* Replace the event with the next. Blocks that end before @not_before may be passed over. */
+	/*
+	 * Put the next in event, or point head and end at several. Blocks that end before @not_before
+	 * may be passed over.
+	 */
 	void (*advance)(struct dsu_feed *feed, int64_t not_before);
 	void (*close)(struct dsu_feed *feed);
 };
 
 struct dsu_tournament {
 	DSU_VECTOR(struct dsu_feed *) feeds;
+	/* A power of two, so that every way to the root takes as many steps. */
+	size_t leaves;
 	/* The losers of each round by their feeds' indices, and at 0 the winner. */
 	struct dsu_entrant {
 		int64_t ts;
@@ -40,7 +47,16 @@ static inline int64_t dsu_tournament_time(const struct dsu_tournament *tournamen
 
 static inline const struct dsu_event *dsu_tournament_winner(const struct dsu_tournament *tournament)
 {
-	return &tournament->feeds.items[tournament->rounds->feed]->event;
+	return tournament->feeds.items[tournament->rounds->feed]->head;
+}
+
+static inline void dsu_feed_step(struct dsu_feed *feed, int64_t not_before)
+{
+	if (likely(++feed->head != feed->end))
+		return;
+	feed->head = &feed->event;
+	feed->end = feed->head + 1;
+	feed->advance(feed, not_before);
 }
 
 /* With masks, because which of many busy streams comes next cannot be predicted. */
@@ -51,9 +67,9 @@ static inline void dsu_tournament_replace_winner(struct dsu_tournament *tourname
 	struct dsu_feed *feed = tournament->feeds.items[index];
 	int64_t ts;
 
-	feed->advance(feed, INT64_MIN);
-	ts = feed->event.ts;
-	for (size_t node = (tournament->feeds.count + index) / 2; node; node /= 2) {
+	dsu_feed_step(feed, INT64_MIN);
+	ts = feed->head->ts;
+	for (size_t node = (tournament->leaves + index) / 2; node; node /= 2) {
 		int64_t beaten = -(int64_t)(rounds[node].ts < ts);
 		int64_t ts_change = (rounds[node].ts ^ ts) & beaten;
 		size_t index_change = (rounds[node].feed ^ index) & beaten;
