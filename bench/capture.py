@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""Capture: the test pattern to tmpfs, as whole commands, beside dd; and the bytes that an event takes."""
+"""Capture: the test pattern to tmpfs, beside dd; and the bytes that an event takes."""
 import json
 import statistics
 import time
+from collections.abc import Callable
 
 from support import DSUTRACE
 from support.card import Card
@@ -17,24 +18,33 @@ static void emit(void *unused) { (void)unused; for (uint32_t n = 0; n < 37000; n
 int main(void) { fw_parallel(emit, NULL); }"""
 
 
-def seconds_on(card: Card, folder: str, *argv: Word) -> float:
-    card.run("rm", "-rf", f"{folder}/out")
-    start = time.perf_counter()
-    card.run(*argv)
-    return time.perf_counter() - start
+def seconds_on(card: Card, out: str, command: Callable[[int], list[Word]], mebibytes: int) -> float:
+    """What it takes beyond a run of one mebibyte: under emulation a start alone takes a second."""
+    times = []
+    for size in (1, mebibytes + 1):
+        card.run("rm", "-rf", out)
+        start = time.perf_counter()
+        card.run(*command(size))
+        times.append(time.perf_counter() - start)
+    return times[1] - times[0]
 
 
 def measure_rate(card: Card, transport: str, folder: str, mebibytes: int) -> float:
-    plain, ours = [], []
+    def dd(size: int) -> list[Word]:
+        return ["dd", "if=/dev/zero", f"of={out}", "bs=1M", f"count={size}"]
+
+    def record(size: int) -> list[Word]:
+        return [DSUTRACE, "record", "--test-pattern", "--max-size", f"{size}M", "-o", out]
+
+    out, plain, ours = f"{folder}/out", [], []
     for _ in range(RUNS):
-        plain.append(seconds_on(card, folder, "dd", "if=/dev/zero", f"of={folder}/out", "bs=1M", f"count={mebibytes}"))
-        ours.append(seconds_on(card, folder, DSUTRACE, "record", "--test-pattern", "--max-size", f"{mebibytes}M",
-                               "-o", f"{folder}/out"))
-    verdict = json.loads(card.dsutrace("check", "--json", f"{folder}/out").out)
+        plain.append(seconds_on(card, out, dd, mebibytes))
+        ours.append(seconds_on(card, out, record, mebibytes))
+    verdict = json.loads(card.dsutrace("check", "--json", out).out)
     verified = next(finding["count"] for finding in verdict["findings"] if finding["kind"] == "test-pattern")
     assert verified > 0.99 * mebibytes * MEBIBYTE, verdict
-    card.run("rm", "-rf", f"{folder}/out")
-    rate, plain_rate = verified / statistics.median(ours) / 1e6, mebibytes * MEBIBYTE / statistics.median(plain) / 1e6
+    card.run("rm", "-rf", out)
+    rate, plain_rate = (mebibytes * MEBIBYTE / statistics.median(times) / 1e6 for times in (ours, plain))
     report(f"{transport}: share of dd's rate", rate / plain_rate, "", at_least=0.5,
            detail=f"{rate:.0f} MB/s, dd {plain_rate:.0f}")
     return rate
