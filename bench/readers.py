@@ -11,8 +11,8 @@ from support.read import check, info
 
 from .harness import FIRMWARE, Bench, Word, output_of, report, seconds
 
-# An event's name and its last value, in either program's text.
-NAME, LAST_VALUE = re.compile(rb"rx:\w+"), re.compile(rb"(?:seq|length|status|channel|value) ?= ?(-?\d+)[ }]*$")
+# An event's name and one of its values, in either program's text.
+NAME, VALUE = re.compile(rb"rx:\w+"), re.compile(rb" (?:length|status|bytes|value) ?= ?(-?\d+)")
 
 
 def lines_of(*argv: Word) -> Iterator[bytes]:
@@ -28,7 +28,7 @@ def digest(*argv: Word) -> dict[bytes, tuple[int, int]]:
     for line in lines_of(*argv):
         if name := NAME.search(line):
             counts[name[0]] += 1
-            if value := LAST_VALUE.search(line, len(line) - 32):
+            if value := VALUE.search(line, name.end()):
                 sums[name[0]] += int(value[1])
     return {name: (counts[name], sums[name]) for name in counts}
 

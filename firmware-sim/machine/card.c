@@ -111,6 +111,20 @@ static uint64_t skip_idle_time(struct sim_card *card, uint64_t limit)
 	return next;
 }
 
+static void jump(struct sim_card *card, int64_t host_ns)
+{
+	uint64_t cycles = time_limit(card, host_ns) - card->now;
+	unsigned int steps_before = card->steps_reported;
+
+	sim_card_report_steps(card, host_ns);
+	card->skew += cycles;
+	/* A cycle early, so that it comes before every event that follows the jump; but not before a step. */
+	if (cycles >= REPORTED_JUMP_CYCLES)
+		sim_trace_note(card, DSU_STREAM_CARD,
+			       sim_card_trace_time(card) - (card->steps_reported == steps_before),
+			       &(struct dsu_content){ DSU_ID_SIM_LAG, sizeof(cycles), &cycles });
+}
+
 int64_t sim_card_run(struct sim_card *card)
 {
 	int64_t host_ns = dsu_now_ns(), end_ns = host_ns + SLICE_NS;
@@ -135,21 +149,19 @@ int64_t sim_card_run(struct sim_card *card)
 			sim_cluster_run(&card->clusters[i], card->now);
 		advance(card, SIM_QUANTUM);
 	}
+	/* Idle time would swallow the lag, and the message would seem to have been long on the bus. */
+	if (card->used_queue && card->paced)
+		jump(card, host_ns);
+	card->used_queue = false;
 	return host_ns;
 }
 
 void sim_card_catch_up(struct sim_card *card)
 {
 	int64_t host_ns = dsu_now_ns();
-	uint64_t limit = time_limit(card, host_ns), jump;
 
 	if (card->suspended)
 		return;
-	sim_card_report_steps(card, host_ns);
-	skip_idle_time(card, limit);
-	jump = limit - card->now;
-	card->skew += jump;
-	if (jump >= REPORTED_JUMP_CYCLES)
-		sim_trace_note(card, DSU_STREAM_CARD, sim_card_trace_time(card),
-			       &(struct dsu_content){ DSU_ID_SIM_LAG, sizeof(jump), &jump });
+	skip_idle_time(card, time_limit(card, host_ns));
+	jump(card, host_ns);
 }

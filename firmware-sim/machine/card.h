@@ -46,6 +46,8 @@ struct sim_card {
 	uint32_t state_changes;
 	/* Something that the BAR shows may be out of date. */
 	bool changed;
+	/* A core has pushed or popped in this quantum. */
+	bool used_queue;
 };
 
 static inline uint64_t sim_card_trace_time(const struct sim_card *card)

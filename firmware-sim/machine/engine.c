@@ -83,7 +83,7 @@ static enum sim_engine_result use_queue(struct sim_core *core, struct sim_reques
 		return SIM_ENGINE_INVALID;
 	if (request->op == SIM_ENGINE_SYNC)
 		return queue->to_host.count ? wait_for(core, &queue->to_host) : SIM_ENGINE_DONE;
-	card->changed = true;
+	card->changed = card->used_queue = true;
 	if (request->op == SIM_ENGINE_PUSH)
 		return put(core, &queue->to_host, request, data);
 	return take(core, &queue->to_card, request, data);

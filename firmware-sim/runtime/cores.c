@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Who a core is, and giving work to all of a cluster's. */
+#include <dsutrace/hooks.h>
 #include "runtime.h"
 
 static struct {
@@ -39,7 +40,9 @@ void fw_serve_jobs(void)
 	for (uint32_t served = 0;; served++) {
 		while (observe(&job.round) == served)
 			fw_wait(FW_NEVER);
+		dsu_hook_woken(&job.round);
 		job.fn(job.arg);
+		dsu_hook_wake(&job.busy);
 		if (!__atomic_sub_fetch(&job.busy, 1, __ATOMIC_RELEASE))
 			fw_register_write(SIM_REG_WAKE, 1);
 	}
@@ -50,9 +53,11 @@ void fw_parallel(void (*fn)(void *), void *arg)
 	job.fn = fn;
 	job.arg = arg;
 	job.busy = fw_cores() - 1;
+	dsu_hook_wake(&job.round);
 	__atomic_add_fetch(&job.round, 1, __ATOMIC_RELEASE);
 	fw_register_write(SIM_REG_WAKE, ~1U);
 	fn(arg);
 	while (observe(&job.busy))
 		fw_wait(FW_NEVER);
+	dsu_hook_woken(&job.busy);
 }

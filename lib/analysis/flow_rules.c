@@ -8,9 +8,12 @@
 /* clang-format off */
 static const struct dsu_flow_rule own_rules[] = {
 	{ "program to card", DSU_FLOW_QUEUE, .events = { "dsu_queue:push_EXIT", "fw_queue:pop_EXIT" } },
-	{ "card to program", DSU_FLOW_QUEUE, .events = { "fw_queue:push_EXIT", "dsu_queue:pop_EXIT" } },
-	{ "driver to card", DSU_FLOW_QUEUE, .events = { "dsu_pcie_queue_push_EXIT", "fw_queue:pop_EXIT" } },
-	{ "card to driver", DSU_FLOW_QUEUE, .events = { "fw_queue:push_EXIT", "dsu_pcie_queue_pop_EXIT" } },
+	{ "card to program", DSU_FLOW_QUEUE, .events = { "fw_queue:push_EXIT", "dsu_queue:pop_EXIT" },
+	  .direction = DSU_TO_HOST },
+	{ "driver to card", DSU_FLOW_QUEUE, .events = { "dsu_pcie_queue_push_EXIT", "fw_queue:pop_EXIT" },
+	  .in_driver = true },
+	{ "card to driver", DSU_FLOW_QUEUE, .events = { "fw_queue:push_EXIT", "dsu_pcie_queue_pop_EXIT" },
+	  .direction = DSU_TO_HOST, .in_driver = true },
 	{ "cluster to cluster", DSU_FLOW_NOC, .events = { "noc:send__out", "noc:receive__out" } },
 };
 /* clang-format on */
@@ -91,15 +94,6 @@ static struct dsu_error *declare(struct dsu_flows *flows, const char *text, bool
 				     &rule->fields[DSU_EFFECT]);
 }
 
-static bool has_class(const struct dsu_timeline *timeline, const char *name)
-{
-	dsu_vector_for_each(class, &timeline->classes) {
-		if (!strcmp((*class)->name, name))
-			return true;
-	}
-	return false;
-}
-
 static struct dsu_error *assign_roles(struct dsu_flows *flows, const struct dsu_class *class)
 {
 	struct dsu_flow_roles *roles = &flows->roles[class->index];
@@ -136,8 +130,8 @@ struct dsu_error *dsu_flows_init(struct dsu_flows *flows, struct dsu_timeline *t
 		return dsu_no_memory();
 	for (const struct dsu_flow_rule *rule = own_rules; rule < own_rules + ARRAY_SIZE(own_rules);
 	     rule++) {
-		if (has_class(timeline, rule->events[DSU_CAUSE]) &&
-		    has_class(timeline, rule->events[DSU_EFFECT]) &&
+		if (dsu_timeline_has_class(timeline, rule->events[DSU_CAUSE]) &&
+		    dsu_timeline_has_class(timeline, rule->events[DSU_EFFECT]) &&
 		    !dsu_vector_push(&flows->rules, *rule))
 			return dsu_no_memory();
 	}

@@ -76,8 +76,8 @@ static struct dsu_flow_end end_at(const struct dsu_event *event, bool marked)
 {
 	int64_t bound = dsu_event_bound(event);
 
-	return (struct dsu_flow_end){ event->ts, bound < 0 ? DSU_UNBOUNDED : bound, event->source,
-				      event->class, marked };
+	return (struct dsu_flow_end){ .ts = event->ts, .bound = bound < 0 ? DSU_UNBOUNDED : bound, .source = event->source,
+				      .class = event->class, .thread = event->thread, .marked = marked, };
 }
 
 void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
@@ -99,12 +99,18 @@ void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
 			continue;
 		if (at_begin && !has_begin)
 			end.bound = DSU_UNBOUNDED;
+		end.other_edge = role->side == DSU_EFFECT && has_begin ? closed->begin.ts : event->ts;
 		key.high ^= (uint64_t)role->rule << 32;
 		id = add_end(flows, role->rule, role->side, key, &end);
 		if (marks && rule->kind != DSU_FLOW_SPAN)
 			marks->items[marks->count++] =
-				(struct dsu_flow_mark){ id, role->side, at_begin };
+				(struct dsu_flow_mark){ id, role->rule, role->side, at_begin };
 	}
+}
+
+struct dsu_key dsu_flow_channel(const struct dsu_flow *flow)
+{
+	return (struct dsu_key){ (uint32_t)flow->key.high, flow->key.low >> 32 };
 }
 
 void dsu_flows_finish(struct dsu_flows *flows)

@@ -30,14 +30,20 @@ struct dsu_flow_rule {
 		DSU_FLOW_SPAN
 	} kind;
 	const char *events[2], *fields[2]; /* by side */
+	/* Of a queue. */
+	enum dsu_direction direction;
+	bool in_driver;
 	char *storage;
 };
 
 struct dsu_flow_end {
 	/* DSU_UNBOUNDED is also the bound of a push whose ENTER is missing. */
 	int64_t ts, bound;
+	/* When the push ended, or the pop began; ts where there is no such span. */
+	int64_t other_edge;
 	const struct dsu_source *source;
 	const struct dsu_class *class;
+	uint32_t thread;
 	bool marked; /* the user's */
 };
 
@@ -56,7 +62,8 @@ struct dsu_flow_marks {
 	unsigned int count;
 	struct dsu_flow_mark {
 		uint64_t id;
-		enum dsu_flow_side side;
+		uint16_t rule;
+		uint8_t side; /* enum dsu_flow_side */
 		/* It belongs at the beginning of the span that the event ends. */
 		bool at_begin;
 	} items[DSU_FLOW_ROLES_MAX];
@@ -95,6 +102,8 @@ static inline bool dsu_flows_care(const struct dsu_flows *flows, const struct ds
 /* @closed is the span that @event ends, or NULL. @marks may be NULL. */
 void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
 		    const struct dsu_span *closed, bool marked, struct dsu_flow_marks *marks);
+/* Of one of our own rules: the card's id and the queue's generation, or the receiving cluster. */
+struct dsu_key dsu_flow_channel(const struct dsu_flow *flow);
 /* Give up on all that still wait. */
 void dsu_flows_finish(struct dsu_flows *flows);
 

@@ -25,6 +25,11 @@ static int32_t name_number(const struct dsu_spans *spans, const char *name, size
 	return (int32_t)(intptr_t)dsu_table_get(&spans->name_numbers, dsu_key_of(name, stem)) - 1;
 }
 
+int32_t dsu_spans_find(const struct dsu_spans *spans, const char *name)
+{
+	return name_number(spans, name, strlen(name));
+}
+
 static bool add_name(struct dsu_spans *spans, const char *name, size_t stem)
 {
 	char *copy = strndup(name, stem);
@@ -101,15 +106,13 @@ void dsu_spans_free(struct dsu_spans *spans)
 }
 
 /* A host thread is the same in the kernel's trace and in its program's. */
-static struct dsu_key thread_key(const struct dsu_event *event)
+static struct dsu_key thread_key(const struct dsu_source *source, uint32_t id)
 {
-	const struct dsu_source *source = event->source;
-
 	return (struct dsu_key){ (uintptr_t)source->card,
-				 (uint64_t)(uint32_t)source->cluster << 32 | event->thread };
+				 (uint64_t)(uint32_t)source->cluster << 32 | id };
 }
 
-static struct dsu_thread *add_thread(struct dsu_spans *spans, const struct dsu_event *event)
+static struct dsu_thread *add_thread(struct dsu_spans *spans, const struct dsu_source *source, uint32_t id)
 {
 	struct dsu_thread *thread = malloc(sizeof(*thread));
 
@@ -118,23 +121,23 @@ static struct dsu_thread *add_thread(struct dsu_spans *spans, const struct dsu_e
 		spans->timeline->out_of_memory = true;
 		return NULL;
 	}
-	*thread = (struct dsu_thread){ .id = event->thread,
+	*thread = (struct dsu_thread){ .id = id,
 				       .index = spans->threads.count - 1,
-				       .source = event->source };
-	if (!event->thread)
-		spans->sources[event->source->index].first_thread = thread;
-	else if (!dsu_table_put(&spans->by_id, thread_key(event), thread))
+				       .source = source, .state_since = spans->timeline->first_ts };
+	if (!id)
+		spans->sources[source->index].first_thread = thread;
+	else if (!dsu_table_put(&spans->by_id, thread_key(source, id), thread))
 		spans->timeline->out_of_memory = true;
 	return thread;
 }
 
-struct dsu_thread *dsu_spans_thread(struct dsu_spans *spans, const struct dsu_event *event)
+struct dsu_thread *dsu_spans_thread(struct dsu_spans *spans, const struct dsu_source *source, uint32_t id)
 {
-	struct dsu_thread *thread = event->thread ?
-					    dsu_table_get(&spans->by_id, thread_key(event)) :
-					    spans->sources[event->source->index].first_thread;
+	struct dsu_thread *thread = id ?
+					    dsu_table_get(&spans->by_id, thread_key(source, id)) :
+					    spans->sources[source->index].first_thread;
 
-	return thread ?: add_thread(spans, event);
+	return thread ?: add_thread(spans, source, id);
 }
 
 static void close_span(struct dsu_spans *spans, struct dsu_thread *thread, size_t index, int64_t ts,
@@ -175,7 +178,8 @@ static struct dsu_span *open_span(struct dsu_spans *spans, struct dsu_thread *th
 	span = &thread->stack.items[thread->open];
 	span->name = name;
 	span->has_begin = true;
-	span->depth = thread->open++;
+	/* One that has crossed may have left a gap. */
+	span->depth = thread->open++ ? span[-1].depth + 1 : 0;
 	span->begin = *event;
 	span->marked = false;
 	span->memo.count = 0;
@@ -308,7 +312,7 @@ static void close_all(struct dsu_spans *spans, struct dsu_thread *thread, int64_
 struct dsu_span *dsu_spans_feed(struct dsu_spans *spans, const struct dsu_event *event)
 {
 	struct dsu_span_role role = spans->roles[event->class->index];
-	struct dsu_thread *thread = role.name < 0 ? NULL : dsu_spans_thread(spans, event);
+	struct dsu_thread *thread = role.name < 0 ? NULL : dsu_spans_thread(spans, event->source, event->thread);
 
 	if (!thread) {
 		take_note(spans, event);

@@ -19,6 +19,30 @@ enum dsu_span_outcome {
 	DSU_SPAN_OUTCOMES,
 };
 
+/* Where a span's time goes. Of all but the first, what falls into inner spans counts too. */
+enum dsu_spent {
+	/* Its thread ran, and it was the latest to have begun of those open. */
+	DSU_SPENT_SELF,
+	DSU_SPENT_SWITCHED_OUT,
+	DSU_SPENT_INTERRUPTED,
+	DSU_SPENT_STALLED,
+	DSU_SPENT_SIM_LAG,
+	DSU_SPENT_KINDS,
+};
+
+enum dsu_thread_state {
+	DSU_RUNNING,
+	/* On the host. In firmware an interrupt is a span. */
+	DSU_INTERRUPTED,
+	/* Firmware does not say why. */
+	DSU_SWITCHED_OUT,
+	DSU_ASLEEP,
+	DSU_RUNNABLE,
+	/* Known only once it is over, so no thread is ever found in it. */
+	DSU_STALLED,
+	DSU_STATES,
+};
+
 struct dsu_thread;
 
 struct dsu_span {
@@ -32,6 +56,8 @@ struct dsu_span {
 	/* Its payload is gone. Without a begin this is the end's; both times are then the same. */
 	struct dsu_event begin;
 	int64_t end;
+	/* Kept by the engine. */
+	int64_t spent[DSU_SPENT_KINDS];
 	/* The user's. The memo comes empty, and keeps its memory from span to span. */
 	bool marked;
 	dsu_bytes memo;
@@ -47,6 +73,12 @@ struct dsu_thread {
 	size_t open;
 	/* Names of spans that were given up at a loss, and whose ends may yet come. */
 	DSU_VECTOR(uint32_t) given_up;
+
+	/* Kept by the engine. */
+	enum dsu_thread_state state;
+	int64_t state_since, accounted_until, lag_accounted;
+	unsigned int open_interrupts;
+	char name[32];
 };
 
 struct dsu_span_role {
@@ -91,6 +123,8 @@ struct dsu_span *dsu_spans_feed(struct dsu_spans *spans, const struct dsu_event 
 void dsu_spans_finish(struct dsu_spans *spans, int64_t ts, bool at_the_end);
 
 /* NULL if memory is short; the timeline then knows. */
-struct dsu_thread *dsu_spans_thread(struct dsu_spans *spans, const struct dsu_event *event);
+struct dsu_thread *dsu_spans_thread(struct dsu_spans *spans, const struct dsu_source *source, uint32_t id);
+/* The index of the span of this name, or -1. */
+int32_t dsu_spans_find(const struct dsu_spans *spans, const char *name);
 
 #endif

@@ -115,8 +115,6 @@ static void put_json(const struct dsu_lines *lines, const struct dsu_event *even
 	dsu_put(out, "}}\n");
 }
 
-static void put_text_members(struct dsu_output *out, const struct dsu_value *first, bool spaced);
-
 static void put_text_value(struct dsu_output *out, const struct dsu_value *value)
 {
 	if (likely(dsu_value_is_integer(value))) {
@@ -141,13 +139,12 @@ static void put_text_value(struct dsu_output *out, const struct dsu_value *value
 		dsu_put(out, "none");
 	} else {
 		dsu_put_char(out, value->type == DSU_TYPE_ARRAY ? '[' : '{');
-		put_text_members(out, dsu_value_first(value), false);
+		dsu_put_text_members(out, dsu_value_first(value), false);
 		dsu_put_char(out, value->type == DSU_TYPE_ARRAY ? ']' : '}');
 	}
 }
 
-/* @spaced: also the first has a space before it. */
-static void put_text_members(struct dsu_output *out, const struct dsu_value *first, bool spaced)
+void dsu_put_text_members(struct dsu_output *out, const struct dsu_value *first, bool spaced)
 {
 	dsu_for_each_value(value, first) {
 		if (spaced || value != first)
@@ -188,11 +185,11 @@ static void put_text(struct dsu_lines *lines, const struct dsu_event *event)
 	out->at = dsu_write_nine_digits(at + lines->second_size, ns % NSEC_PER_SEC);
 	put_fragment(lines, lines->sources[event->source->index]);
 	put_fragment(lines, lines->classes[event->class->index]);
-	put_text_members(out, dsu_event_fields(event), true);
+	dsu_put_text_members(out, dsu_event_fields(event), true);
 	context = dsu_event_context(event);
 	if (context) {
 		dsu_put(out, "  (");
-		put_text_members(out, context, false);
+		dsu_put_text_members(out, context, false);
 		dsu_put_char(out, ')');
 	} else if (event->thread) {
 		dsu_put(out, "  (thread=");

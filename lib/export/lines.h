@@ -32,5 +32,7 @@ struct dsu_error *dsu_lines_init(struct dsu_lines *lines, const struct dsu_timel
 				 enum dsu_line_style style, struct dsu_output *out);
 void dsu_lines_free(struct dsu_lines *lines);
 void dsu_lines_put(struct dsu_lines *lines, const struct dsu_event *event);
+/* As name=value. @spaced: also the first has a space before it. */
+void dsu_put_text_members(struct dsu_output *out, const struct dsu_value *first, bool spaced);
 
 #endif

@@ -105,12 +105,18 @@ static const struct ftrace_event {
 #define PRIORITY_OFFSET 100
 /* Packets are built in memory, and passed on in batches of this size. */
 #define BATCH_SIZE (64 * 1024)
+#define RECENT_NAMES 1024
 
 struct perfetto {
 	struct dsu_painter painter;
 	struct dsu_output batch;
 	dsu_bytes named; /* by the name's number */
 	struct dsu_table annotation_names; /* from the text's address to its iid */
+	/* In front of that table. */
+	struct recent_name {
+		const char *text;
+		uint64_t iid;
+	} recent_names[RECENT_NAMES];
 	const struct ftrace_event **ftrace; /* by class */
 };
 
@@ -133,9 +139,9 @@ static inline size_t open_packet(struct perfetto *self, uint32_t flags)
 	if (unlikely(self->batch.at - self->batch.start >= BATCH_SIZE))
 		pass_on(self);
 	packet = pb_open(&self->batch, TRACE_PACKET);
-	pb_number(&self->batch, PACKET_SEQUENCE_ID, 1);
+	pb_small_number(&self->batch, PACKET_SEQUENCE_ID, 1);
 	if (flags)
-		pb_number(&self->batch, PACKET_SEQUENCE_FLAGS, flags);
+		pb_small_number(&self->batch, PACKET_SEQUENCE_FLAGS, flags);
 	return packet;
 }
 
@@ -167,7 +173,7 @@ static uint64_t event_name_iid(struct perfetto *self, struct dsu_slice_name name
 	return name.number + 1;
 }
 
-static uint64_t annotation_name_iid(struct perfetto *self, const char *name)
+static uint64_t look_up_annotation_name(struct perfetto *self, const char *name)
 {
 	struct dsu_key key = { 0, (uintptr_t)name };
 	uintptr_t iid = (uintptr_t)dsu_table_get(&self->annotation_names, key);
@@ -181,22 +187,33 @@ static uint64_t annotation_name_iid(struct perfetto *self, const char *name)
 	return iid;
 }
 
+static inline uint64_t annotation_name_iid(struct perfetto *self, const char *name)
+{
+	struct recent_name *recent = &self->recent_names[(uintptr_t)name % RECENT_NAMES];
+
+	if (unlikely(recent->text != name))
+		*recent = (struct recent_name){ name, look_up_annotation_name(self, name) };
+	return recent->iid;
+}
+
 static void put_annotations(struct perfetto *self, struct dsu_output *to, uint32_t field,
 			    const struct dsu_value *first)
 {
+	static const uint8_t integer_fields[] = {
+		[DSU_TYPE_NONE] = ANNOTATION_POINTER,
+		[DSU_TYPE_BOOL] = ANNOTATION_BOOL,
+		[DSU_TYPE_SIGNED] = ANNOTATION_SIGNED,
+		[DSU_TYPE_UNSIGNED] = ANNOTATION_UNSIGNED,
+	};
+
 	dsu_for_each_value(value, first) {
 		size_t annotation = pb_open(to, field);
 
 		if (value->name)
-			pb_number(to, ANNOTATION_NAME_IID, annotation_name_iid(self, value->name));
-		if (value->hex)
-			pb_number(to, ANNOTATION_POINTER, dsu_value_shown_bits(value));
-		else if (value->type == DSU_TYPE_SIGNED)
-			pb_number(to, ANNOTATION_SIGNED, value->bits);
-		else if (value->type == DSU_TYPE_UNSIGNED)
-			pb_number(to, ANNOTATION_UNSIGNED, value->bits);
-		else if (value->type == DSU_TYPE_BOOL)
-			pb_number(to, ANNOTATION_BOOL, value->bits);
+			pb_small_number(to, ANNOTATION_NAME_IID, annotation_name_iid(self, value->name));
+		if (likely(dsu_value_is_integer(value)))
+			pb_number(to, integer_fields[value->hex ? DSU_TYPE_NONE : value->type],
+				  value->hex ? dsu_value_shown_bits(value) : value->bits);
 		else if (value->type == DSU_TYPE_FLOAT)
 			pb_fixed64(to, ANNOTATION_DOUBLE, value->bits);
 		else if (value->span == 1)
@@ -254,10 +271,10 @@ static inline void put_stroke(struct perfetto *self, const struct dsu_track *tra
 
 	pb_number(out, PACKET_TIMESTAMP, MAX(stroke->ts, 0));
 	event = pb_open(out, PACKET_TRACK_EVENT);
-	pb_number(out, EVENT_TYPE, type);
+	pb_small_number(out, EVENT_TYPE, type);
 	pb_number(out, EVENT_TRACK, track->id);
 	if (name_iid)
-		pb_number(out, EVENT_NAME_IID, name_iid);
+		pb_small_number(out, EVENT_NAME_IID, name_iid);
 	if (stroke->size)
 		dsu_put_bytes(out, stroke->arguments, stroke->size);
 	for (unsigned int i = 0; stroke->flows && i < stroke->flows->count; i++) {

@@ -197,7 +197,7 @@ static void draw_loss(struct dsu_scene *scene, const struct dsu_event *event)
 static void draw_event(struct dsu_scene *scene, const struct dsu_event *event)
 {
 	struct class_role role = scene->roles[event->class->index];
-	bool wanted = dsu_selection_wants(scene->selection, event);
+	bool wanted = !scene->selection->narrows || dsu_selection_wants(scene->selection, event);
 	bool shown = wanted && event->ts >= scene->selection->begin;
 	struct dsu_painter *painter = scene->painter;
 	struct dsu_span *opened = NULL;
@@ -283,7 +283,8 @@ struct dsu_error *dsu_scene_create(struct dsu_timeline *timeline,
 	scene->selection = selection;
 	scene->roles = calloc(timeline->classes.count, sizeof(*scene->roles));
 	scene->lost = calloc(timeline->sources.count + 1, sizeof(*scene->lost));
-	if (!scene->roles || !scene->lost)
+	scene->tracks.by_source = calloc(timeline->sources.count + 1, sizeof(*scene->tracks.by_source));
+	if (!scene->roles || !scene->lost || !scene->tracks.by_source)
 		return dsu_no_memory();
 	DSU_TRY(dsu_output_init(&scene->scratch, -1, "memory"));
 	DSU_TRY(dsu_spans_init(&scene->spans, timeline, draw_span, scene));

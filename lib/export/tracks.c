@@ -39,11 +39,11 @@ static struct dsu_track *domain_track(struct dsu_tracks *tracks, enum dsu_domain
 static struct dsu_track *source_track(struct dsu_tracks *tracks, const struct dsu_source *source)
 {
 	struct dsu_key key = { (uintptr_t)source, 0 };
-	struct dsu_track *track = dsu_table_get(&tracks->by_purpose, key), model = { 0 };
+	struct dsu_track **track = &tracks->by_source[source->index], model = { 0 };
 	bool on_core = source->core != DSU_NOWHERE;
 
-	if (track)
-		return track;
+	if (*track)
+		return *track;
 	if (!source->card)
 		model.parent = domain_track(tracks, source->domain);
 	else if (source->cluster != DSU_NOWHERE)
@@ -53,7 +53,7 @@ static struct dsu_track *source_track(struct dsu_tracks *tracks, const struct ds
 								    DSU_CORE_NONE));
 	model.name = strdup(source->name);
 	model.rank = on_core ? source->core : source->cluster;
-	return add(tracks, key, model);
+	return *track = add(tracks, key, model);
 }
 
 static struct dsu_key name_key(const struct dsu_source *source, uint32_t thread)
@@ -104,7 +104,7 @@ struct dsu_track *dsu_track_of(struct dsu_tracks *tracks, const struct dsu_event
 	struct dsu_key key = { on_card ? (uintptr_t)event->source : HOST_THREAD, event->thread };
 
 	if (!event->thread)
-		return source_track(tracks, event->source);
+		return tracks->by_source[event->source->index] ?: source_track(tracks, event->source);
 	return dsu_table_get(&tracks->by_purpose, key) ?:
 							 add(tracks, key,
 			     on_card ? firmware_thread(tracks, event) : host_thread(event));
@@ -155,4 +155,5 @@ void dsu_tracks_free(struct dsu_tracks *tracks)
 {
 	dsu_table_free(&tracks->by_purpose, false);
 	dsu_table_free(&tracks->thread_names, true);
+	free(tracks->by_source);
 }

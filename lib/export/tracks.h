@@ -10,6 +10,8 @@ struct dsu_tracks {
 	struct dsu_painter *painter;
 	uint32_t count;
 	struct dsu_table by_purpose;
+	/* The owner allocates it. */
+	struct dsu_track **by_source;
 	/* What os:thread_name has said. */
 	struct dsu_table thread_names;
 	/* Stands in for any other once memory is short. */

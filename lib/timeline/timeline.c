@@ -40,6 +40,15 @@ struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const ch
 	return class;
 }
 
+bool dsu_timeline_has_class(const struct dsu_timeline *timeline, const char *name)
+{
+	dsu_vector_for_each(class, &timeline->classes) {
+		if (!strcmp((*class)->name, name))
+			return true;
+	}
+	return false;
+}
+
 bool dsu_timeline_add_source(struct dsu_timeline *timeline, struct dsu_source *source)
 {
 	source->index = timeline->sources.count;
@@ -47,10 +56,9 @@ bool dsu_timeline_add_source(struct dsu_timeline *timeline, struct dsu_source *s
 	return !timeline->out_of_memory;
 }
 
-static void report_progress(const struct dsu_timeline *timeline, int64_t ts)
+static void report_progress(struct dsu_timeline *timeline, int64_t ts)
 {
-	if (timeline->on_progress)
-		timeline->on_progress(timeline, ts);
+	timeline->abandoned |= timeline->on_progress && !timeline->on_progress(timeline, ts);
 }
 
 /* Whether the captures have another event, which is then at timeline->next. */
@@ -81,6 +89,8 @@ const struct dsu_event *dsu_timeline_step_slowly(struct dsu_timeline *timeline)
 {
 	int64_t ctf_time = next_ctf_time(timeline);
 
+	if (timeline->abandoned)
+		return NULL;
 	if (has_card_event(timeline) && timeline->next->ts <= ctf_time) {
 		if (timeline->batch_end[-1].ts <= ctf_time)
 			timeline->run_end = timeline->batch_end;

@@ -44,10 +44,10 @@ struct dsu_timeline {
 	struct dsu_tournament ctf_feeds;
 	/* Their winner has been handed out, and must be replaced first. */
 	bool ctf_taken;
-	bool captures_ended;
+	bool captures_ended, abandoned;
 	int64_t first_ts;
-	/* Called every few thousand events, with the time that has been reached. */
-	void (*on_progress)(const struct dsu_timeline *timeline, int64_t ts);
+	/* Called every few thousand events, with the time reached. False ends the timeline there. */
+	bool (*on_progress)(const struct dsu_timeline *timeline, int64_t ts);
 	unsigned int ctf_steps;
 
 	DSU_VECTOR(struct dsu_card *) cards;
@@ -81,6 +81,8 @@ void *dsu_timeline_own(struct dsu_timeline *timeline, void *memory);
 struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const char *name,
 					 const struct dsu_tracepoint *tracepoint);
 bool dsu_timeline_add_source(struct dsu_timeline *timeline, struct dsu_source *source);
+
+bool dsu_timeline_has_class(const struct dsu_timeline *timeline, const char *name);
 
 /* Find the captures and the traces under @paths, and add them. */
 struct dsu_error *dsu_timeline_add_inputs(struct dsu_timeline *timeline, const char *const *paths,

@@ -55,12 +55,12 @@ __printf(5, 6) static void find(struct report *report, enum gravity gravity, con
 
 static double seconds_in(const struct report *report, int64_t ts)
 {
-	return (double)(ts - report->reader->timeline->first_ts) / NSEC_PER_SEC;
+	return (double)(ts - report->reader->reading.timeline->first_ts) / NSEC_PER_SEC;
 }
 
 static void report_inputs(struct report *report)
 {
-	const struct dsu_timeline *timeline = report->reader->timeline;
+	const struct dsu_timeline *timeline = report->reader->reading.timeline;
 	const char *warning;
 
 	for (size_t i = 0; (warning = dsu_timeline_warning(timeline, i)); i++)
@@ -87,7 +87,7 @@ static void report_losses(struct report *report)
 	uint64_t unlisted = tally->lost;
 	unsigned int listed = 0;
 
-	dsu_vector_for_each(source, &report->reader->timeline->sources) {
+	dsu_vector_for_each(source, &report->reader->reading.timeline->sources) {
 		uint64_t lost = report->check->lost[(*source)->index];
 
 		if (!lost || listed++ >= LOSING_SOURCES_MAX)
@@ -173,7 +173,7 @@ static void report_span(struct report *report, const char *name,
 static bool print_report(const struct dsu_reader *reader, const struct dsu_check *check)
 {
 	struct report report = { reader, check, reader->json ? json_object_new_array() : NULL, 0 };
-	int64_t bound = dsu_timeline_bound(reader->timeline);
+	int64_t bound = dsu_timeline_bound(reader->reading.timeline);
 	uint64_t spans = 0, messages = 0;
 	json_object *object;
 
@@ -221,11 +221,11 @@ static int run(int argc, char **argv)
 
 	argp_parse(&argp, argc, argv, 0, NULL, &reader);
 	err = dsu_reader_open(&reader);
-	err = err ?: dsu_check_run(&check, reader.timeline, &reader.selection, &reader.declared);
+	err = err ?: dsu_check_run(&check, reader.reading.timeline, &reader.reading.selection, &reader.query.declared);
 	dsu_hide_progress();
 	passed = !err && print_report(&reader, &check);
 	dsu_check_free(&check);
-	dsu_reader_close(&reader);
+	dsu_reading_close(&reader.reading);
 	return dsu_conclude(err, passed ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 

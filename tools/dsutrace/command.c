@@ -3,7 +3,6 @@
 
 #include <err.h>
 #include <sysexits.h>
-#include "export/output.h"
 
 int dsu_conclude(struct dsu_error *err, int status)
 {
@@ -33,31 +32,48 @@ void dsu_add_globs(struct argp_state *state, dsu_strings *list, char *text)
 		argp_error(state, "a pattern is empty; write it like 'app:*'");
 }
 
-static const char *escaped(const char *text, enum dsu_escaping escaping)
+double dsu_number_argument(struct argp_state *state, const char *option, const char *text,
+			double least, double most)
+{
+	char *end;
+	double number = strtod(text, &end);
+
+	if (end == text || *end || !(number >= least && number <= most))
+		argp_error(state, "%s: '%s' is no number from %g to %g", option, text, least, most);
+	return number;
+}
+
+const char *dsu_column_key(struct argp_state *state, const char *option, const struct dsu_column *columns, const char *text)
+{
+	size_t length = strlen(text), used = 0;
+	char known[DSU_COLUMNS_MAX * 32] = "";
+
+	for (; columns->key; columns++) {
+		const char *key = columns->key;
+
+		if ((!strncasecmp(key, text, length) && (!key[length] || !strcmp(key + length, "_ns"))) ||
+		    (columns->title && !strcasecmp(columns->title, text)))
+			return key;
+		used += snprintf(known + used, sizeof(known) - used, " %s", key);
+	}
+	argp_error(state, "%s: '%s' is none of%s", option, text, known);
+	return NULL;
+}
+
+const char *dsu_printable(const char *text)
 {
 	static struct dsu_output out;
 
 	if (!out.start && dsu_conclude(dsu_output_init(&out, -1, "memory"), 0))
 		exit(EXIT_FAILURE);
 	out.at = out.start;
-	dsu_put_escaped(&out, text, escaping);
+	dsu_put_escaped(&out, text, DSU_ESCAPE_TEXT);
 	dsu_put_char(&out, '\0');
 	return out.start;
 }
 
-const char *dsu_printable(const char *text)
-{
-	return escaped(text, DSU_ESCAPE_TEXT);
-}
-
-json_object *dsu_json_text(const char *text)
-{
-	return json_object_new_string(escaped(text, DSU_ESCAPE_NOTHING));
-}
-
 void dsu_print_json(json_object *value)
 {
-	puts(json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN |
-							   JSON_C_TO_STRING_NOSLASHESCAPE));
+	puts(dsu_json_string(value));
 	json_object_put(value);
 }

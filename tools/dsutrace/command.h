@@ -4,9 +4,9 @@
 #define DSU_TOOLS_COMMAND_H
 
 #include <argp.h>
-#include <json-c/json.h>
 #include "base/error.h"
 #include "base/vector.h"
+#include "export/table.h"
 
 struct dsu_subcommand {
 	const char *name, *summary;
@@ -16,7 +16,7 @@ struct dsu_subcommand {
 
 extern const struct dsu_subcommand dsu_cmd_record, dsu_cmd_list, dsu_cmd_enable, dsu_cmd_disable,
 	dsu_cmd_print, dsu_cmd_info, dsu_cmd_check, dsu_cmd_merge, dsu_cmd_export, dsu_cmd_devices,
-	dsu_cmd_doctor;
+	dsu_cmd_doctor, dsu_cmd_stats, dsu_cmd_why, dsu_cmd_diff, dsu_cmd_view;
 
 /* Say @err, which may be NULL, and free it. Gives the exit status for it, or else @status. */
 int dsu_conclude(struct dsu_error *err, int status);
@@ -25,8 +25,10 @@ void dsu_add_argument(struct argp_state *state, dsu_strings *list, const char *t
 /* Several may be given at once, with commas between them. */
 void dsu_add_globs(struct argp_state *state, dsu_strings *list, char *text);
 
-/* A value for json-c, which is valid UTF-8 whatever @text is. */
-json_object *dsu_json_text(const char *text);
+double dsu_number_argument(struct argp_state *state, const char *option, const char *text, double least, double most);
+/* The key of the column that @text names, by its key, with or without "_ns", or by its title. */
+const char *dsu_column_key(struct argp_state *state, const char *option, const struct dsu_column *columns, const char *text);
+
 /* On standard output. Takes @value over. */
 void dsu_print_json(json_object *value);
 /* For a terminal, without quotes. The result lasts until the next call. */

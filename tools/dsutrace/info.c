@@ -53,8 +53,8 @@ static json_object *card_as_json(const struct dsu_card *card)
 
 static void print_json(const struct dsu_reader *reader, const uint64_t *by_domain)
 {
-	const struct dsu_timeline *timeline = reader->timeline;
-	const struct dsu_tally *tally = &reader->tally;
+	const struct dsu_timeline *timeline = reader->reading.timeline;
+	const struct dsu_tally *tally = &reader->reading.tally;
 	json_object *object = json_object_new_object(), *sync = json_object_new_object();
 	json_object *cards = json_object_new_array(), *domains = json_object_new_object();
 
@@ -118,8 +118,8 @@ static void print_card(const struct dsu_card *card)
 
 static void print_text(const struct dsu_reader *reader, const uint64_t *by_domain)
 {
-	const struct dsu_timeline *timeline = reader->timeline;
-	const struct dsu_tally *tally = &reader->tally;
+	const struct dsu_timeline *timeline = reader->reading.timeline;
+	const struct dsu_tally *tally = &reader->reading.tally;
 	struct dsu_label label;
 
 	printf("events          %" PRIu64 "\n", tally->events);
@@ -149,12 +149,12 @@ static struct dsu_error *describe(struct dsu_reader *reader)
 	uint64_t by_domain[DSU_DOMAIN_FUNCTION + 1] = { 0 };
 	const struct dsu_event *event;
 
-	dsu_timeline_seek(reader->timeline, reader->selection.begin);
-	while ((event = dsu_step_within(reader->timeline, &reader->selection))) {
-		if (dsu_tally_count(&reader->tally, &reader->selection, event))
+	dsu_timeline_seek(reader->reading.timeline, reader->reading.selection.begin);
+	while ((event = dsu_step_within(reader->reading.timeline, &reader->reading.selection))) {
+		if (dsu_tally_count(&reader->reading.tally, &reader->reading.selection, event))
 			by_domain[event->source->domain] += !event->class->note;
 	}
-	DSU_TRY(dsu_timeline_failure(reader->timeline));
+	DSU_TRY(dsu_timeline_failure(reader->reading.timeline));
 	dsu_hide_progress();
 	if (reader->json)
 		print_json(reader, by_domain);

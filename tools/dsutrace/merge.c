@@ -42,10 +42,10 @@ static int run(int argc, char **argv)
 
 	argp_parse(&argp, argc, argv, 0, NULL, &args);
 	err = dsu_reader_open(reader);
-	err = err ?: dsu_merge(reader->timeline, &reader->selection, args.folder, &reader->tally);
+	err = err ?: dsu_merge(reader->reading.timeline, &reader->reading.selection, args.folder, &reader->reading.tally);
 	word = err ? NULL : dsu_shell_word(args.folder);
 	if (word)
-		dsu_say("%" PRIu64 " events merged; next: babeltrace2 %s", reader->tally.events,
+		dsu_say("%" PRIu64 " events merged; next: babeltrace2 %s", reader->reading.tally.events,
 			word);
 	return dsu_reader_conclude(reader, err);
 }

@@ -36,16 +36,16 @@ static struct dsu_error *print(struct dsu_reader *reader, enum dsu_line_style st
 	struct dsu_error *err = dsu_output_init(&out, STDOUT_FILENO, "standard output");
 	const struct dsu_event *event;
 
-	err = err ?: dsu_lines_init(&lines, reader->timeline, style, &out);
-	dsu_timeline_seek(reader->timeline, reader->selection.begin);
+	err = err ?: dsu_lines_init(&lines, reader->reading.timeline, style, &out);
+	dsu_timeline_seek(reader->reading.timeline, reader->reading.selection.begin);
 	while (!err && !out.errnum &&
-	       (event = dsu_step_within(reader->timeline, &reader->selection))) {
-		if (dsu_tally_count(&reader->tally, &reader->selection, event))
+	       (event = dsu_step_within(reader->reading.timeline, &reader->reading.selection))) {
+		if (dsu_tally_count(&reader->reading.tally, &reader->reading.selection, event))
 			dsu_lines_put(&lines, event);
 	}
 	dsu_lines_free(&lines);
 	return dsu_first_error(err, dsu_output_close(&out)) ?:
-							      dsu_timeline_failure(reader->timeline);
+							      dsu_timeline_failure(reader->reading.timeline);
 }
 
 static int run(int argc, char **argv)

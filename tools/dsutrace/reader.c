@@ -2,7 +2,6 @@
 #include "reader.h"
 
 #include <err.h>
-#include <inttypes.h>
 #include <unistd.h>
 #include "base/units.h"
 
@@ -32,28 +31,28 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case KEY_BEGIN:
-		reader->selection_args.begin = arg;
+		reader->query.selection.begin = arg;
 		return 0;
 	case KEY_END:
-		reader->selection_args.end = arg;
+		reader->query.selection.end = arg;
 		return 0;
 	case 's':
-		dsu_add_globs(state, &reader->selection_args.sources, arg);
+		dsu_add_globs(state, &reader->query.selection.sources, arg);
 		return 0;
 	case 'e':
-		dsu_add_globs(state, &reader->selection_args.events, arg);
+		dsu_add_globs(state, &reader->query.selection.events, arg);
 		return 0;
 	case 'w':
-		dsu_add_argument(state, &reader->selection_args.conditions, arg);
+		dsu_add_argument(state, &reader->query.selection.conditions, arg);
 		return 0;
 	case KEY_FLOW:
-		dsu_add_argument(state, &reader->declared.flows, arg);
+		dsu_add_argument(state, &reader->query.declared.flows, arg);
 		return 0;
 	case KEY_SPAN:
-		dsu_add_argument(state, &reader->declared.spans, arg);
+		dsu_add_argument(state, &reader->query.declared.spans, arg);
 		return 0;
 	case ARGP_KEY_ARG:
-		dsu_add_argument(state, &reader->paths, arg);
+		dsu_add_argument(state, &reader->query.paths, arg);
 		return 0;
 	case ARGP_KEY_NO_ARGS:
 		argp_error(state, "name a recording, a .dsu file or a folder of CTF");
@@ -83,12 +82,12 @@ error_t dsu_reader_parse_json(int key, char *arg, struct argp_state *state)
 
 static int64_t progress_due;
 
-static void show_progress(const struct dsu_timeline *timeline, int64_t ts)
+static bool show_progress(const struct dsu_timeline *timeline, int64_t ts)
 {
 	int64_t done = ts - timeline->first_ts, last;
 
 	if (dsu_now_ns() < progress_due)
-		return;
+		return true;
 	progress_due = dsu_deadline(DSU_PROGRESS_PERIOD_MS);
 	/* Where a CTF trace ends is known only once it has been read. */
 	last = dsu_timeline_last_card_ts(timeline);
@@ -98,6 +97,7 @@ static void show_progress(const struct dsu_timeline *timeline, int64_t ts)
 				  dsu_duration_label(done).text);
 	else
 		dsu_show_progress("reading: at %s ", dsu_duration_label(done).text);
+	return true;
 }
 
 /* What goes into a pipe may well end on the terminal too. */
@@ -108,56 +108,32 @@ static bool has_room_for_progress(const struct dsu_reader *reader)
 		(!isatty(STDOUT_FILENO) && lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0));
 }
 
+void dsu_reader_prepare(struct dsu_reader *reader)
+{
+	progress_due = dsu_deadline(DSU_PROGRESS_PERIOD_MS);
+	reader->query.on_progress = has_room_for_progress(reader) ? show_progress : NULL;
+}
+
 struct dsu_error *dsu_reader_open(struct dsu_reader *reader)
 {
-	struct dsu_error *err;
-	struct dsu_flows flows;
-
-	DSU_TRY(dsu_timeline_open(reader->paths.items, reader->paths.count, &reader->timeline));
-	progress_due = dsu_deadline(DSU_PROGRESS_PERIOD_MS);
-	reader->timeline->on_progress = has_room_for_progress(reader) ? show_progress : NULL;
-	DSU_TRY(dsu_selection_init(&reader->selection, reader->timeline, &reader->selection_args));
-	/* Also where they have no effect, so that one set of options serves every command. */
-	err = dsu_flows_init(&flows, reader->timeline, &reader->declared, NULL, NULL);
-	dsu_flows_free(&flows);
-	return err;
+	dsu_reader_prepare(reader);
+	return dsu_reading_open(&reader->reading, &reader->query);
 }
 
-static void warn_of_doubts(const struct dsu_reader *reader)
+static void warn_of(const char *doubt, void *unused)
 {
-	const struct dsu_tally *tally = &reader->tally;
-	const char *warning;
-
-	for (size_t i = 0; (warning = dsu_timeline_warning(reader->timeline, i)); i++)
-		warnx("warning: %s", warning);
-	dsu_vector_for_each(card, &reader->timeline->cards) {
-		if ((*card)->clock.bound_ns == DSU_UNBOUNDED)
-			warnx("warning: %s is unsynchronised: its times may be off by any amount",
-			      (*card)->name);
-		else if ((*card)->clock.contradictions)
-			warnx("warning: %s: its clock samples contradict the wander limit, and the "
-			      "bound is widened; see 'dsutrace info'",
-			      (*card)->name);
-	}
-	if (tally->lost || tally->uncounted_losses)
-		warnx("warning: %s%" PRIu64 " events were lost; 'dsutrace check' says where",
-		      tally->uncounted_losses ? "more than " : "", tally->lost);
-}
-
-void dsu_reader_close(struct dsu_reader *reader)
-{
-	dsu_selection_free(&reader->selection);
-	dsu_timeline_close(reader->timeline);
+	(void)unused;
+	warnx("warning: %s", doubt);
 }
 
 int dsu_reader_conclude(struct dsu_reader *reader, struct dsu_error *err)
 {
-	int status = !err && reader->timeline->damage.places ? DSU_EXIT_DAMAGED : EXIT_SUCCESS;
+	int status = !err && reader->reading.timeline->damage.places ? DSU_EXIT_DAMAGED : EXIT_SUCCESS;
 
 	dsu_hide_progress();
 	fflush(stdout);
 	if (!err)
-		warn_of_doubts(reader);
-	dsu_reader_close(reader);
+		dsu_reading_doubts(&reader->reading, warn_of, NULL);
+	dsu_reading_close(&reader->reading);
 	return dsu_conclude(err, status);
 }

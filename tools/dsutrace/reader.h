@@ -3,22 +3,16 @@
 #ifndef DSU_TOOLS_READER_H
 #define DSU_TOOLS_READER_H
 
-#include "analysis/flows.h"
-#include "analysis/tally.h"
+#include "analysis/query.h"
 #include "command.h"
 #include "record/say.h"
 
 struct dsu_reader {
-	dsu_strings paths;
-	struct dsu_selection_args selection_args;
-	struct dsu_flow_args declared;
+	struct dsu_query query;
 	bool json;
 	/* It writes to standard output as it reads. */
 	bool streams;
-
-	struct dsu_timeline *timeline;
-	struct dsu_selection selection;
-	struct dsu_tally tally;
+	struct dsu_reading reading;
 };
 
 /* For PATH..., the selection and the declarations. The input is a struct dsu_reader. */
@@ -30,8 +24,9 @@ extern const struct argp_child dsu_reader_children[];
 error_t dsu_reader_parse_json(int key, char *arg, struct argp_state *state);
 
 struct dsu_error *dsu_reader_open(struct dsu_reader *reader);
+/* Let the query show progress, as dsu_reader_open() does. */
+void dsu_reader_prepare(struct dsu_reader *reader);
 /* Warn of damage, losses and clocks, and close the timeline. Gives the exit status. */
 int dsu_reader_conclude(struct dsu_reader *reader, struct dsu_error *err);
-void dsu_reader_close(struct dsu_reader *reader);
 
 #endif

@@ -100,17 +100,6 @@ static int64_t time_of(struct argp_state *state, const char *option, const char 
 	return ns;
 }
 
-static double number_of(struct argp_state *state, const char *option, const char *text,
-			double least, double most)
-{
-	char *end;
-	double number = strtod(text, &end);
-
-	if (end == text || *end || !(number >= least && number <= most))
-		argp_error(state, "%s: '%s' is no number from %g to %g", option, text, least, most);
-	return number;
-}
-
 static void add_card(struct argp_state *state, struct dsu_record_plan *plan, bool simulated,
 		     const char *text)
 {
@@ -235,14 +224,14 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		return 0;
 	case KEY_MAX_DUMPS:
 		plan->triggered_dumps_max =
-			(unsigned int)number_of(state, "--max-dumps", arg, 1, 1e9);
+			(unsigned int)dsu_number_argument(state, "--max-dumps", arg, 1, 1e9);
 		return 0;
 	case KEY_BOUND:
 		plan->wanted_bound_ns = time_of(state, "--bound", arg);
 		return 0;
 	case KEY_WANDER:
 		plan->wander_ppb = llround(
-			1000 * number_of(state, "--wander-limit", arg, 0.001, WANDER_PPM_MAX));
+			1000 * dsu_number_argument(state, "--wander-limit", arg, 0.001, WANDER_PPM_MAX));
 		return 0;
 	case ARGP_KEY_ARG:
 		dsu_add_argument(state, &plan->images, arg);

@@ -22,6 +22,8 @@ DSU_DECLARE_TRACEPOINT(os, irq__out, (DSU_DEC_FIELD(uint32_t, irq)))
 DSU_DECLARE_TRACEPOINT(os, lock__in, (DSU_HEX_FIELD(const volatile void *, lock)))
 DSU_DECLARE_TRACEPOINT(os, lock__out, (DSU_HEX_FIELD(const volatile void *, lock)))
 DSU_DECLARE_TRACEPOINT(os, unlock, (DSU_HEX_FIELD(const volatile void *, lock)))
+DSU_DECLARE_TRACEPOINT(os, wake, (DSU_HEX_FIELD(const volatile void *, object)))
+DSU_DECLARE_TRACEPOINT(os, woken, (DSU_HEX_FIELD(const volatile void *, object)))
 
 /*
  * Call on every switch, with interrupts off, before @next runs. This is the one hook that a
@@ -46,5 +48,9 @@ DSU_DECLARE_TRACEPOINT(os, unlock, (DSU_HEX_FIELD(const volatile void *, lock)))
 #define dsu_hook_lock_request(lock) dsu_tracepoint(os, lock__in, lock)
 #define dsu_hook_lock_acquired(lock) dsu_tracepoint(os, lock__out, lock)
 #define dsu_hook_lock_release(lock) dsu_tracepoint(os, unlock, lock)
+
+/* Before signalling a semaphore, a barrier or the like; and once a wait for it is over. */
+#define dsu_hook_wake(object) dsu_tracepoint(os, wake, object)
+#define dsu_hook_woken(object) dsu_tracepoint(os, woken, object)
 
 #endif

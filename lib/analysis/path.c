@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: MIT
+/* The walk goes back from the request's end, and changes threads where one has waited for another. */
+#include "analysis/path.h"
+
+#define UNREACHED INT64_MAX
+
+struct walk {
+	struct dsu_journal *journal;
+	dsu_path *path;
+	/* All from the cursor on is explained, and nothing before the beginning needs to be. */
+	int64_t begin, cursor;
+	/* By thread: from when on the request's beginning may have had an effect on it. */
+	int64_t *reached;
+};
+
+/* How a thread's time counts while a message is on its way. */
+struct transit {
+	enum dsu_step_kind kind;
+	const char *what;
+};
+
+static void push_step(struct walk *walk, struct dsu_step step, int64_t from)
+{
+	struct dsu_step *later = walk->path->count ? &walk->path->items[walk->path->count - 1] : NULL;
+
+	step.begin = MAX(from, walk->begin);
+	step.end = walk->cursor;
+	if (step.begin >= step.end)
+		return;
+	walk->cursor = step.begin;
+	if (later && later->kind == step.kind && later->what == step.what && later->source == step.source &&
+	    later->thread == step.thread && later->rival == step.rival)
+		later->begin = step.begin;
+	else
+		walk->journal->engine.timeline->out_of_memory |= !dsu_vector_push(walk->path, step);
+}
+
+static bool waits_for_card(const struct dsu_step *step, const struct dsu_card *card)
+{
+	if (step->source->card)
+		return step->source->card == card;
+	return step->kind == DSU_STEP_BUS || step->kind == DSU_STEP_QUEUE_FULL || step->kind == DSU_STEP_MESSAGE;
+}
+
+/* Explain the time from @from to the cursor by @step, but for the simulator's lag. */
+static void take_step(struct walk *walk, struct dsu_step step, int64_t from)
+{
+	for (size_t i = walk->journal->jumps.count; i-- && walk->journal->jumps.items[i].end > from;) {
+		const struct dsu_card_jump *jump = &walk->journal->jumps.items[i];
+
+		if (jump->begin >= walk->cursor || !waits_for_card(&step, jump->card))
+			continue;
+		push_step(walk, step, jump->end);
+		push_step(walk,
+			  (struct dsu_step){ .kind = DSU_STEP_SIM_LAG, .what = "",
+					     .source = dsu_card_source(jump->card, DSU_STREAM_CARD, DSU_CORE_NONE) },
+			  MAX(jump->begin, from));
+	}
+	push_step(walk, step, from);
+}
+
+static enum dsu_step_kind kind_on_host(const struct dsu_journal *journal, const struct dsu_entry *entry,
+				       const struct transit *transit)
+{
+	enum dsu_layer layer = entry->span < 0 ? DSU_LAYER_USER : journal->layers[entry->span];
+
+	if (entry->state == DSU_RUNNABLE)
+		return entry->waking ? DSU_STEP_WAKE_UP : DSU_STEP_CPU_WAIT;
+	if (transit && (entry->state == DSU_ASLEEP || !journal->knows_scheduling || layer == DSU_LAYER_USER))
+		return transit->kind;
+	if (entry->state == DSU_ASLEEP)
+		return DSU_STEP_ASLEEP;
+	if (layer == DSU_LAYER_USER)
+		return DSU_STEP_PROGRAM;
+	return layer == DSU_LAYER_DRIVER ? DSU_STEP_DRIVER : DSU_STEP_LIBRARY;
+}
+
+static enum dsu_step_kind kind_of(const struct dsu_journal *journal, const struct dsu_thread *thread,
+				  const struct dsu_entry *entry, const struct transit *transit)
+{
+	if (entry->state == DSU_INTERRUPTED)
+		return DSU_STEP_INTERRUPT;
+	if (entry->state == DSU_STALLED)
+		return DSU_STEP_STALL;
+	if (entry->rival && entry->span >= 0 && entry->span == journal->lock_span)
+		return DSU_STEP_LOCK;
+	if (!thread->source->card)
+		return kind_on_host(journal, entry, transit);
+	if (entry->state == DSU_SWITCHED_OUT)
+		return DSU_STEP_SWITCHED_OUT;
+	return transit ? transit->kind : DSU_STEP_FIRMWARE;
+}
+
+static const char *span_name(const struct dsu_journal *journal, int32_t span)
+{
+	return span < 0 ? "" : journal->engine.spans.names.items[span];
+}
+
+static struct dsu_step step_for(const struct dsu_journal *journal, const struct dsu_thread *thread,
+				const struct dsu_entry *entry, const struct transit *transit)
+{
+	struct dsu_step step = {
+		.kind = kind_of(journal, thread, entry, transit),
+		.what = span_name(journal, entry->span),
+		.source = entry->source ?: thread->source,
+		.thread = thread,
+	};
+
+	if (transit && step.kind == transit->kind)
+		step.what = transit->what;
+	/* In which span the scheduler or an interrupt struck is chance. */
+	else if (step.kind == DSU_STEP_CPU_WAIT || step.kind == DSU_STEP_WAKE_UP ||
+		 (step.kind == DSU_STEP_INTERRUPT && !step.source->card))
+		step.what = "";
+	if (step.kind == DSU_STEP_LOCK || step.kind == DSU_STEP_CPU_WAIT)
+		step.rival = entry->rival;
+	if (step.kind == DSU_STEP_LOCK && entry->rival_span >= 0)
+		step.rival_span = span_name(journal, entry->rival_span);
+	return step;
+}
+
+/* The thread's entries that begin before @ts. */
+static size_t entries_before(const struct dsu_journal *journal, const struct dsu_thread *thread, int64_t ts,
+			     const struct dsu_entry **entries)
+{
+	const struct dsu_diary *diary = thread->index < journal->diaries.count ? &journal->diaries.items[thread->index] : NULL;
+	size_t low = 0, high = diary ? diary->entries.count : 0;
+
+	*entries = diary ? diary->entries.items : NULL;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if ((*entries)[middle].ts < ts)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Back to @from. @transit may be NULL. */
+static void walk_thread(struct walk *walk, const struct dsu_thread *thread, int64_t from, const struct transit *transit)
+{
+	static const struct dsu_entry unknown = { .ts = INT64_MIN, .span = -1 };
+	const struct dsu_entry *entries;
+	size_t count = entries_before(walk->journal, thread, walk->cursor, &entries);
+
+	while (walk->cursor > MAX(from, walk->begin)) {
+		const struct dsu_entry *entry = count ? &entries[--count] : &unknown;
+
+		take_step(walk, step_for(walk->journal, thread, entry, transit), MAX(entry->ts, from));
+	}
+}
+
+/* From when on the receiver had nothing else to do. */
+static int64_t ready_since(const struct dsu_journal *journal, const struct dsu_arrival *arrival)
+{
+	const struct dsu_entry *entries;
+	size_t count;
+
+	if (arrival->wait_began != INT64_MIN)
+		return arrival->wait_began;
+	count = entries_before(journal, arrival->to, arrival->ts, &entries);
+	while (count && !entries[count - 1].at_edge)
+		count--;
+	return count ? entries[count - 1].ts : INT64_MIN;
+}
+
+/* A push was held up if it ended only after a pop, of a message that was not just the one before. */
+static int64_t full_until(const struct dsu_journal *journal, const struct dsu_arrival *message)
+{
+	int64_t until = INT64_MIN;
+
+	for (const struct dsu_arrival *other = message;
+	     message->route != DSU_ROUTE_DECLARED && other-- > journal->arrivals.items && other->ts > message->send_began;) {
+		if (other->is_message && other->route == message->route && other->channel.high == message->channel.high &&
+		    other->channel.low == message->channel.low && other->ts <= message->send_ended &&
+		    (int32_t)(message->sequence - other->sequence) > 1)
+			until = other->ts;
+	}
+	return until;
+}
+
+static void cross(struct walk *walk, const struct dsu_arrival *arrival)
+{
+	static const enum dsu_step_kind kinds[] = {
+		[DSU_ROUTE_TO_CARD] = DSU_STEP_BUS,
+		[DSU_ROUTE_TO_HOST] = DSU_STEP_BUS,
+		[DSU_ROUTE_TO_CLUSTER] = DSU_STEP_TRANSFER,
+		[DSU_ROUTE_DECLARED] = DSU_STEP_MESSAGE,
+	};
+	struct transit transit = { DSU_STEP_WAKE_UP, "" };
+	struct dsu_step wait = { .kind = DSU_STEP_QUEUE, .source = arrival->place, .thread = arrival->to };
+	int64_t full = arrival->is_message ? full_until(walk->journal, arrival) : INT64_MIN;
+	int64_t ready = ready_since(walk->journal, arrival);
+	/* Once there was room the message was in the queue, however late its push returned. */
+	int64_t queued = full == INT64_MIN ? arrival->send_ended : full;
+
+	if (arrival->is_message)
+		transit = (struct transit){ kinds[arrival->route],
+					    dsu_way_name(&walk->journal->traffic,
+							 &(struct dsu_way){ .route = arrival->route, .channel = arrival->channel }) };
+	wait.what = transit.what;
+	walk_thread(walk, arrival->to, MAX(ready, queued), &transit);
+	take_step(walk, wait, queued);
+	if (full == INT64_MIN) {
+		walk_thread(walk, arrival->from, arrival->send_began, &transit);
+		return;
+	}
+	wait.kind = DSU_STEP_QUEUE_FULL;
+	take_step(walk, wait, arrival->send_began);
+}
+
+static void spread_reach(struct walk *walk)
+{
+	/* Within the clock's bound an effect may come before its cause, so once may not be enough. */
+	for (bool changed = true; changed;) {
+		changed = false;
+		dsu_vector_for_each(arrival, &walk->journal->arrivals) {
+			int64_t *reached = &walk->reached[arrival->to->index];
+
+			if (walk->reached[arrival->from->index] <= arrival->send_began && arrival->ts < *reached) {
+				*reached = arrival->ts;
+				changed = true;
+			}
+		}
+	}
+}
+
+/* A message that was there already has held nothing up, unless it is how the request came. */
+static bool is_critical(const struct walk *walk, const struct dsu_arrival *arrival, int64_t end)
+{
+	if (walk->reached[arrival->from->index] > arrival->send_began)
+		return false;
+	return arrival->ts == end || walk->reached[arrival->to->index] >= arrival->ts ||
+	       ready_since(walk->journal, arrival) <= arrival->send_ended;
+}
+
+static const struct dsu_thread *thread_at(struct dsu_engine *engine, const struct dsu_moment *moment)
+{
+	if (moment->source >= engine->timeline->sources.count)
+		return NULL;
+	return dsu_spans_thread(&engine->spans, engine->timeline->sources.items[moment->source], moment->thread);
+}
+
+struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_journal *journal, const struct dsu_request *request)
+{
+	struct dsu_engine *engine = &journal->engine;
+	const struct dsu_thread *first = thread_at(engine, &request->begin), *thread = thread_at(engine, &request->end);
+	__autofree int64_t *reached = calloc(engine->spans.threads.count + 1, sizeof(*reached));
+	struct walk walk = { journal, path, request->begin.ts, request->end.ts, reached };
+
+	*path = (dsu_path){ 0 };
+	DSU_TRY(reached ? dsu_timeline_failure(engine->timeline) : dsu_no_memory());
+	if (!first || !thread)
+		return dsu_fail(DSU_ERROR_INVALID, "%s: it changed while it was read; try again",
+				engine->reading->query->paths.items[0]);
+	for (size_t i = 0; i < engine->spans.threads.count; i++)
+		reached[i] = i == first->index ? walk.begin : UNREACHED;
+	spread_reach(&walk);
+	for (size_t i = journal->arrivals.count; i-- && walk.cursor > walk.begin;) {
+		const struct dsu_arrival *arrival = &journal->arrivals.items[i];
+
+		if (arrival->to != thread || arrival->ts > walk.cursor || !is_critical(&walk, arrival, request->end.ts))
+			continue;
+		walk_thread(&walk, thread, arrival->ts, NULL);
+		cross(&walk, arrival);
+		thread = arrival->from;
+	}
+	walk_thread(&walk, thread, walk.begin, NULL);
+	for (size_t i = 0; i < path->count / 2; i++) {
+		struct dsu_step step = path->items[i];
+
+		path->items[i] = path->items[path->count - 1 - i];
+		path->items[path->count - 1 - i] = step;
+	}
+	return dsu_timeline_failure(engine->timeline);
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* A request's critical path: for each of its moments, the one thing that it was waiting for. */
+#ifndef DSU_ANALYSIS_PATH_H
+#define DSU_ANALYSIS_PATH_H
+
+#include "analysis/journal.h"
+
+enum dsu_step_kind {
+	DSU_STEP_PROGRAM,
+	DSU_STEP_ASLEEP,
+	DSU_STEP_CPU_WAIT,
+	DSU_STEP_LIBRARY,
+	DSU_STEP_DRIVER,
+	DSU_STEP_BUS,
+	DSU_STEP_QUEUE_FULL,
+	DSU_STEP_QUEUE,
+	DSU_STEP_FIRMWARE,
+	DSU_STEP_LOCK,
+	DSU_STEP_SWITCHED_OUT,
+	DSU_STEP_STALL,
+	DSU_STEP_TRANSFER,
+	DSU_STEP_MESSAGE,
+	DSU_STEP_INTERRUPT,
+	DSU_STEP_WAKE_UP,
+	DSU_STEP_SIM_LAG,
+	DSU_STEP_KINDS,
+};
+
+struct dsu_step {
+	int64_t begin, end;
+	enum dsu_step_kind kind;
+	/* A span, a queue or nothing. It lasts as long as the journal. */
+	const char *what;
+	const struct dsu_source *source;
+	const struct dsu_thread *thread;
+	/* As in struct dsu_entry; either may be NULL. */
+	const struct dsu_thread *rival;
+	const char *rival_span;
+};
+
+/* In the order of time, without gaps from the request's beginning to its end. */
+typedef DSU_VECTOR(struct dsu_step) dsu_path;
+
+/* The caller frees path->items, also after a failure. */
+struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_journal *journal, const struct dsu_request *request);
+
+#endif

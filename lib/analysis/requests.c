@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A round trip is a host's push and the pop of its answer. A firmware thread works for the message
+ * that it popped last, and hands that on with what it sends to other clusters. Its next push answers it.
+ */
+#include "analysis/requests.h"
+
+#include <inttypes.h>
+#include "analysis/engine.h"
+#include "analysis/histogram.h"
+#include "base/glob.h"
+
+/* A round trip is forgotten once so many later messages have been sent. */
+#define MESSAGES_KEPT (256 * 1024)
+
+struct message {
+	uint64_t id;
+	/* Of one that the firmware sends: the message to the card that it serves. */
+	uint64_t origin;
+	/* Of a message to the card. An end whose ts is 0 is not known yet. */
+	struct dsu_moment begin, end;
+	const struct dsu_card *card;
+	bool answered, marked;
+};
+
+struct finder {
+	struct dsu_engine engine;
+	const struct dsu_request_choice *choice;
+	struct dsu_requests *requests;
+	/* By span and then by rule; NULL for round trips. */
+	bool *wanted;
+	struct dsu_histogram durations;
+	struct dsu_request exemplars[DSU_HISTOGRAM_BUCKETS];
+	struct message *messages;
+	/* From a firmware thread, and from its cluster, to the origin that it serves. */
+	struct dsu_table serving;
+};
+
+static struct finder *finder_of(struct dsu_engine *engine)
+{
+	return container_of(engine, struct finder, engine);
+}
+
+bool dsu_rule_is_outermost(const struct dsu_flows *flows, const struct dsu_flow_rule *rule)
+{
+	/* The program's rules come first. */
+	return !rule->in_driver || flows->rules.items->in_driver;
+}
+
+static void rank(struct dsu_requests *requests, const struct dsu_request *request, size_t most)
+{
+	size_t at = requests->chosen_count;
+
+	requests->chosen_count += at < most;
+	for (; at && requests->chosen[at - 1].net_ns < request->net_ns; at--) {
+		if (at < most)
+			requests->chosen[at] = requests->chosen[at - 1];
+	}
+	if (at < most)
+		requests->chosen[at] = *request;
+}
+
+static void add_request(struct finder *finder, struct dsu_moment begin, struct dsu_moment end, int64_t lag)
+{
+	struct dsu_request request = { ++finder->requests->count, begin, end, MAX(end.ts - begin.ts - lag, 0) };
+
+	request.end.ts = MAX(end.ts, begin.ts);
+	finder->exemplars[dsu_histogram_bucket(request.net_ns)] = request;
+	finder->engine.timeline->out_of_memory |= !dsu_histogram_add(&finder->durations, request.net_ns);
+	if (!finder->choice->number || finder->choice->number == request.number)
+		rank(finder->requests, &request, finder->choice->slowest);
+}
+
+/* A span of the host's may have waited for any card. */
+static int64_t lag_within(const struct dsu_engine *engine, int64_t begin, int64_t end)
+{
+	int64_t lag = 0;
+
+	dsu_vector_for_each(card, &engine->timeline->cards)
+		lag = MAX(lag, dsu_engine_lag(engine, *card, begin, end));
+	return lag;
+}
+
+static struct dsu_moment moment_at(const struct dsu_event *event)
+{
+	return (struct dsu_moment){ event->ts, event->source->index, event->thread };
+}
+
+static struct dsu_moment moment_of(const struct dsu_flow_end *end)
+{
+	return (struct dsu_moment){ end->ts, end->source->index, end->thread };
+}
+
+static void on_span(struct dsu_engine *engine, const struct dsu_span *span, const struct dsu_event *end)
+{
+	struct finder *finder = finder_of(engine);
+
+	if (finder->wanted && finder->wanted[span->name] && span->marked && span->outcome == DSU_SPAN_COMPLETE)
+		add_request(finder, moment_at(&span->begin), moment_at(end),
+			    end->source->card ? span->spent[DSU_SPENT_SIM_LAG] : lag_within(engine, span->begin.ts, end->ts));
+}
+
+static struct message *message_of(struct finder *finder, uint64_t id)
+{
+	struct message *message = &finder->messages[id % MESSAGES_KEPT];
+
+	if (message->id != id)
+		*message = (struct message){ .id = id };
+	return message;
+}
+
+/* NULL if it is forgotten. */
+static struct message *origin_of(struct finder *finder, uint64_t id)
+{
+	return id && finder->messages[id % MESSAGES_KEPT].id == id ? message_of(finder, id) : NULL;
+}
+
+/* Thread 0 is another on each core, and the key without a thread stands for the cluster. */
+static struct dsu_key server_key(const struct dsu_source *source, const uint32_t *thread)
+{
+	if (thread && !*thread)
+		return (struct dsu_key){ (uintptr_t)source, 0 };
+	return (struct dsu_key){ (uintptr_t)source->card, (uint64_t)(source->cluster + 1) << 32 | (thread ? *thread : 0) };
+}
+
+static void serve(struct finder *finder, const struct dsu_source *source, uint32_t thread, uint64_t origin)
+{
+	finder->engine.timeline->out_of_memory |=
+		origin && (!dsu_table_put(&finder->serving, server_key(source, &thread), (void *)(uintptr_t)origin) ||
+			   !dsu_table_put(&finder->serving, server_key(source, NULL), (void *)(uintptr_t)origin));
+}
+
+static uint64_t served_by(const struct finder *finder, const struct dsu_event *event)
+{
+	return (uintptr_t)(dsu_table_get(&finder->serving, server_key(event->source, &event->thread)) ?:
+				   dsu_table_get(&finder->serving, server_key(event->source, NULL)));
+}
+
+static void complete(struct finder *finder, struct message *origin)
+{
+	if (origin->begin.ts && origin->end.ts && origin->marked)
+		add_request(finder, origin->begin, origin->end,
+			    dsu_engine_lag(&finder->engine, origin->card, origin->begin.ts, origin->end.ts));
+}
+
+/* The firmware's side, at once: the host's push may return only after the answer has been sent. */
+static void on_marks(struct dsu_engine *engine, const struct dsu_event *event, const struct dsu_span *closed,
+		     const struct dsu_flow_marks *marks)
+{
+	struct finder *finder = finder_of(engine);
+
+	(void)closed;
+	for (unsigned int i = 0; !finder->wanted && event->source->card && i < marks->count; i++) {
+		const struct dsu_flow_mark *mark = &marks->items[i];
+		const struct dsu_flow_rule *rule = &engine->flows.rules.items[mark->rule];
+		struct message *message;
+
+		if (!dsu_rule_is_outermost(&engine->flows, rule) || rule->kind >= DSU_FLOW_DECLARED)
+			continue;
+		message = message_of(finder, mark->id);
+		if (mark->side == DSU_CAUSE) {
+			message->origin = served_by(finder, event);
+		} else if (rule->kind == DSU_FLOW_QUEUE) {
+			message->card = event->source->card;
+			serve(finder, event->source, event->thread, mark->id);
+		}
+	}
+}
+
+static void follow_message(struct finder *finder, const struct dsu_flow *flow, const struct dsu_flow_rule *rule)
+{
+	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE], *effect = &flow->ends[DSU_EFFECT];
+	struct message *message = message_of(finder, flow->id), *origin;
+
+	if (!cause->source->card) {
+		message->begin = moment_of(cause);
+		message->marked |= cause->marked;
+		complete(finder, message);
+		return;
+	}
+	/* The sender's event may be the one at hand, whose marks are yet to come. */
+	if (!message->origin)
+		message->origin = served_by(finder, &(struct dsu_event){ .source = cause->source, .thread = cause->thread });
+	if (rule->kind == DSU_FLOW_NOC) {
+		serve(finder, effect->source, effect->thread, message->origin);
+		return;
+	}
+	origin = origin_of(finder, message->origin);
+	if (!origin || origin->answered)
+		return;
+	origin->answered = true;
+	origin->end = moment_of(effect);
+	origin->marked |= effect->marked;
+	complete(finder, origin);
+}
+
+static void on_flow(struct dsu_engine *engine, const struct dsu_flow *flow)
+{
+	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE], *effect = &flow->ends[DSU_EFFECT];
+	const struct dsu_flow_rule *rule = &engine->flows.rules.items[flow->rule];
+	struct finder *finder = finder_of(engine);
+
+	if (!cause->source || !effect->source)
+		return;
+	if (!finder->wanted && rule->kind < DSU_FLOW_DECLARED && dsu_rule_is_outermost(&engine->flows, rule))
+		follow_message(finder, flow, rule);
+	else if (finder->wanted && finder->wanted[engine->spans.names.count + flow->rule] &&
+		 (cause->marked || effect->marked))
+		add_request(finder, moment_of(cause), moment_of(effect), lag_within(engine, cause->ts, effect->ts));
+}
+
+static struct dsu_error *choose_spans(struct finder *finder, const char *glob)
+{
+	const struct dsu_engine *engine = &finder->engine;
+	size_t spans = engine->spans.names.count, count = 0;
+	__autofree const char **names = calloc(spans + engine->flows.rules.count + 1, sizeof(*names));
+
+	finder->wanted = calloc(spans + engine->flows.rules.count + 1, sizeof(*finder->wanted));
+	if (!names || !finder->wanted)
+		return dsu_no_memory();
+	for (size_t i = 0; glob && i < spans; i++) {
+		names[count++] = engine->spans.names.items[i];
+		finder->wanted[i] = dsu_glob_match(glob, engine->spans.names.items[i]);
+	}
+	for (size_t i = 0; i < engine->flows.rules.count; i++) {
+		const struct dsu_flow_rule *rule = &engine->flows.rules.items[i];
+
+		if (rule->kind != DSU_FLOW_SPAN)
+			continue;
+		names[count++] = rule->name;
+		finder->wanted[spans + i] = !glob || dsu_glob_match(glob, rule->name);
+	}
+	return glob ? dsu_glob_require(glob, &(dsu_strings){ names, count, 0 }, "span", "--of") : NULL;
+}
+
+static struct dsu_error *find(struct finder *finder, struct dsu_reading *reading)
+{
+	static const struct dsu_listener listener = { .span = on_span, .marks = on_marks, .flow = on_flow };
+	struct dsu_requests *requests = finder->requests;
+	const char *path = reading->query->paths.items[0];
+
+	DSU_TRY(dsu_engine_init(&finder->engine, reading, &listener));
+	if (finder->choice->span || reading->query->declared.spans.count)
+		DSU_TRY(choose_spans(finder, finder->choice->span));
+	DSU_TRY(dsu_engine_run(&finder->engine, INT64_MAX));
+	if (!requests->count && finder->wanted)
+		return dsu_fail(DSU_ERROR_NOT_FOUND, "%s: none of those spans is complete and selected; 'dsutrace stats' counts them", path);
+	if (!requests->count)
+		return dsu_fail(DSU_ERROR_NOT_FOUND,
+				"%s: has no push of the host's with an answer; record with -e '*' -u '*', "
+				"or name the requests with --of SPAN or --span RULE",
+				path);
+	if (!requests->chosen_count)
+		return dsu_fail(DSU_ERROR_NOT_FOUND, "%s: has %" PRIu64 " requests; give --request a number from 1 to that",
+				path, requests->count);
+	requests->typical = finder->exemplars[dsu_histogram_rank(&finder->durations, 50)];
+	return NULL;
+}
+
+struct dsu_error *dsu_requests_find(struct dsu_requests *requests, struct dsu_reading *reading,
+				    const struct dsu_request_choice *choice)
+{
+	__autofree struct finder *finder = calloc(1, sizeof(*finder));
+	__autofree struct message *messages = calloc(MESSAGES_KEPT, sizeof(*messages));
+	struct dsu_error *err;
+
+	if (!finder || !messages)
+		return dsu_no_memory();
+	*requests = (struct dsu_requests){ 0 };
+	finder->choice = choice;
+	finder->requests = requests;
+	finder->messages = messages;
+	err = find(finder, reading);
+	dsu_engine_free(&finder->engine);
+	dsu_histogram_free(&finder->durations);
+	dsu_table_free(&finder->serving, false);
+	free(finder->wanted);
+	return err;
+}

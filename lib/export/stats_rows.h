@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* Statistics as arrays of JSON objects, for the commands and the viewer. */
+#ifndef DSU_EXPORT_STATS_ROWS_H
+#define DSU_EXPORT_STATS_ROWS_H
+
+#include "analysis/stats.h"
+#include "export/table.h"
+
+extern const struct dsu_column dsu_span_columns[], dsu_event_columns[], dsu_queue_columns[];
+
+/* A row whose source is "all" for each name and, with @by_source, one for each of its sources. */
+json_object *dsu_span_rows(const struct dsu_stats *stats, bool by_source);
+json_object *dsu_event_rows(const struct dsu_stats *stats, bool by_source);
+json_object *dsu_queue_rows(struct dsu_stats *stats);
+
+#endif

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+#include <unistd.h>
+#include "export/stats_rows.h"
+#include "reader.h"
+
+enum {
+	KEY_CSV = 256,
+	KEY_BY_SOURCE,
+	KEY_SORT,
+	/* In the order of the tables. */
+	KEY_SPANS,
+	KEY_EVENTS,
+	KEY_QUEUES,
+};
+
+enum table {
+	SPANS,
+	EVENTS,
+	QUEUES,
+	EVERY_TABLE
+};
+
+static const struct dsu_column *const columns[] = { dsu_span_columns, dsu_event_columns, dsu_queue_columns };
+
+struct arguments {
+	struct dsu_reader reader; /* first, for dsu_reader_parse_json() */
+	enum table table;
+	bool csv, by_source;
+	const char *sort;
+};
+
+static const struct argp_option options[] = {
+	{ "json", DSU_KEY_JSON, NULL, 0, "One table as an array, with a row for each source too", 1 },
+	{ "csv", KEY_CSV, NULL, 0, "The same as CSV", 1 },
+	{ "by-source", KEY_BY_SOURCE, NULL, 0, "Show each source's rows in the text too", 1 },
+	{ "sort", KEY_SORT, "COLUMN", 0, "By this, such as self, p99 or name", 1 },
+	{ .doc = "Only one table; for JSON and CSV the default is the first:", .group = 2 },
+	{ "spans", KEY_SPANS, NULL, 0, "Calls and times", 2 },
+	{ "counts", KEY_EVENTS, NULL, 0, "How often each event came", 2 },
+	{ "queues", KEY_QUEUES, NULL, 0, "Messages, bytes and latency", 2 },
+	{ 0 },
+};
+
+static void check_arguments(struct argp_state *state, struct arguments *args)
+{
+	if (args->csv && args->reader.json)
+		argp_error(state, "choose one of --json and --csv");
+	if (args->csv || args->reader.json) {
+		args->by_source = true;
+		args->table = args->table == EVERY_TABLE ? SPANS : args->table;
+	}
+	if (args->sort)
+		args->sort = dsu_column_key(state, "--sort", columns[args->table % EVERY_TABLE], args->sort);
+}
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct arguments *args = state->input;
+
+	switch (key) {
+	case KEY_CSV:
+		args->csv = true;
+		return 0;
+	case KEY_BY_SOURCE:
+		args->by_source = true;
+		return 0;
+	case KEY_SORT:
+		args->sort = arg;
+		return 0;
+	case KEY_SPANS ... KEY_QUEUES:
+		if (args->table != EVERY_TABLE)
+			argp_error(state, "choose one of --spans, --counts and --queues");
+		args->table = key - KEY_SPANS;
+		return 0;
+	case ARGP_KEY_END:
+		check_arguments(state, args);
+		return 0;
+	default:
+		return dsu_reader_parse_json(key, arg, state);
+	}
+}
+
+static void put_rows(struct dsu_output *out, const struct arguments *args, struct dsu_stats *stats, enum table table)
+{
+	json_object *rows = table == SPANS  ? dsu_span_rows(stats, args->by_source) :
+			    table == EVENTS ? dsu_event_rows(stats, args->by_source) :
+					      dsu_queue_rows(stats);
+	bool is_first = table == args->table % EVERY_TABLE;
+
+	if (args->sort && is_first)
+		dsu_sort_rows(rows, args->sort);
+	if (args->reader.json) {
+		dsu_put_format(out, "%s\n", dsu_json_string(rows));
+	} else if (args->csv) {
+		dsu_put_csv(out, columns[table], rows);
+	} else if (json_object_array_length(rows)) {
+		dsu_put(out, is_first ? "" : "\n");
+		/* The first column of these would say "all" throughout. */
+		dsu_put_table(out, columns[table] + (table != QUEUES && !args->by_source), rows);
+	} else if (is_first) {
+		dsu_put(out, table == SPANS ? "no spans: they are events named X__in and X__out, or X_ENTER and X_EXIT\n" : "none\n");
+	}
+	json_object_put(rows);
+}
+
+static struct dsu_error *report(struct arguments *args)
+{
+	struct dsu_output out = { 0 };
+	struct dsu_stats stats;
+	struct dsu_error *err = dsu_stats_init(&stats, &args->reader.reading, NULL);
+
+	err = err ?: dsu_stats_run(&stats);
+	err = err ?: dsu_output_init(&out, STDOUT_FILENO, "standard output");
+	dsu_hide_progress();
+	for (enum table table = 0; !err && table < EVERY_TABLE; table++) {
+		if (args->table == table || args->table == EVERY_TABLE)
+			put_rows(&out, args, &stats, table);
+	}
+	dsu_stats_free(&stats);
+	return dsu_first_error(err, dsu_output_close(&out)) ?: dsu_timeline_failure(args->reader.reading.timeline);
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct argp argp = {
+		.options = options,
+		.parser = parse,
+		.children = dsu_reader_children,
+		.doc = "Sum up spans, events and messages."
+		       "\vExample:\n  dsutrace stats --by-source --sort p99 -e 'app:*' recording",
+	};
+	static struct arguments args = { .table = EVERY_TABLE };
+
+	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	return dsu_reader_conclude(&args.reader, dsu_reader_open(&args.reader) ?: report(&args));
+}
+
+const struct dsu_subcommand dsu_cmd_stats = { "stats", "Sum up spans, events and messages", run };

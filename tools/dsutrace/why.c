@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <unistd.h>
+#include "base/units.h"
+#include "export/explanation.h"
+#include "reader.h"
+
+enum {
+	KEY_OF = 256,
+	KEY_PATH
+};
+
+struct arguments {
+	struct dsu_reader reader; /* first, for dsu_reader_parse_json() */
+	struct dsu_request_choice choice;
+	bool path;
+};
+
+static const struct argp_option options[] = {
+	{ "json", DSU_KEY_JSON, NULL, 0, "As one object, with the paths", 1 },
+	{ "slowest", 'n', "N", 0, "Explain so many of the slowest (3)", 1 },
+	{ "request", 'r', "NUMBER", 0, "Explain this one, counted from 1", 1 },
+	{ "of", KEY_OF, "GLOB", 0, "Take these spans as the requests, such as host:job", 1 },
+	{ "path", KEY_PATH, NULL, 0, "Also list every step, in order", 1 },
+	{ 0 },
+};
+
+static const struct dsu_column part_columns[] = {
+	{ "ns", "this", DSU_COLUMN_TIME, false },
+	{ "typical_ns", "typical", DSU_COLUMN_TIME, false },
+	{ "label", "part", DSU_COLUMN_TEXT, false },
+	{ "name", "in", DSU_COLUMN_TEXT, true },
+	{ "source", "longest on", DSU_COLUMN_TEXT, false },
+	{ "behind", "behind", DSU_COLUMN_TEXT, true },
+	{ 0 },
+};
+
+static const struct dsu_column step_columns[] = {
+	{ "rel_ns", "at (ns)", DSU_COLUMN_COUNT, false },
+	{ "ns", "for", DSU_COLUMN_TIME, false },
+	{ "label", "step", DSU_COLUMN_TEXT, false },
+	{ "name", "in", DSU_COLUMN_TEXT, true },
+	{ "source", "on", DSU_COLUMN_TEXT, false },
+	{ "behind", "behind", DSU_COLUMN_TEXT, true },
+	{ 0 },
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct arguments *args = state->input;
+
+	switch (key) {
+	case 'n':
+		args->choice.slowest = (unsigned int)dsu_number_argument(state, "--slowest", arg, 1, DSU_SLOWEST_MAX);
+		return 0;
+	case 'r':
+		args->choice.number = (uint64_t)dsu_number_argument(state, "--request", arg, 1, 1e15);
+		return 0;
+	case KEY_OF:
+		args->choice.span = arg;
+		return 0;
+	case KEY_PATH:
+		args->path = true;
+		return 0;
+	default:
+		return dsu_reader_parse_json(key, arg, state);
+	}
+}
+
+static struct dsu_label duration_at(const json_object *object, const char *key)
+{
+	return dsu_duration_label(dsu_json_number_at(object, key));
+}
+
+static void put_if_any(struct dsu_output *out, const char *before, const json_object *part, const char *key)
+{
+	if (*dsu_json_text_at(part, key))
+		dsu_put_format(out, "%s%s", before, dsu_printable(dsu_json_text_at(part, key)));
+}
+
+static void put_request(struct dsu_output *out, const json_object *request, bool path)
+{
+	const json_object *cause = json_object_object_get(request, "cause");
+
+	dsu_put_format(out, "\nrequest %" PRId64 ", at %.9f s, took %s\n", dsu_json_number_at(request, "number"),
+		       (double)dsu_json_number_at(request, "rel_ns") / NSEC_PER_SEC, duration_at(request, "duration_ns").text);
+	if (cause) {
+		dsu_put_format(out, "mostly: %s more than typical in ",
+			       dsu_duration_label(dsu_json_number_at(cause, "ns") - dsu_json_number_at(cause, "typical_ns")).text);
+		put_if_any(out, "\"", cause, "label");
+		dsu_put_char(out, '"');
+		put_if_any(out, ", ", cause, "name");
+		put_if_any(out, ", on ", cause, "source");
+		put_if_any(out, ", behind ", cause, "behind");
+		dsu_put_char(out, '\n');
+	}
+	dsu_put_table(out, part_columns, json_object_object_get(request, "parts"));
+	if (!path)
+		return;
+	dsu_put_char(out, '\n');
+	dsu_put_table(out, step_columns, json_object_object_get(request, "path"));
+}
+
+static void put_text(struct dsu_output *out, const json_object *answer, const struct arguments *args)
+{
+	const json_object *typical = json_object_object_get(answer, "typical");
+
+	dsu_put_format(out, "%" PRId64 " requests; a typical one, number %" PRId64 ", took %s; clock bound %s\n",
+		       dsu_json_number_at(answer, "count"), dsu_json_number_at(typical, "number"),
+		       duration_at(typical, "duration_ns").text,
+		       json_object_object_get(answer, "bound_ns") ? duration_at(answer, "bound_ns").text : "unknown");
+	dsu_json_for_each(request, json_object_object_get(answer, "requests"))
+		put_request(out, request.at, args->path);
+	if (!args->choice.span && !json_object_get_boolean(json_object_object_get(answer, "knows_scheduling")))
+		dsu_put(out, "\n\"bus\" includes the host's share; to split it, record with "
+			     "-k 'sched_switch,sched_waking,irq_handler_*,dsu_pcie_*'\n");
+}
+
+static struct dsu_error *report(struct arguments *args)
+{
+	struct dsu_output out = { 0 };
+	json_object *answer = NULL;
+	struct dsu_error *err = dsu_explain(&args->reader.reading, &args->choice, &answer);
+
+	dsu_hide_progress();
+	err = err ?: dsu_output_init(&out, STDOUT_FILENO, "standard output");
+	if (!err && args->reader.json)
+		dsu_put_format(&out, "%s\n", dsu_json_string(answer));
+	else if (!err)
+		put_text(&out, answer, args);
+	json_object_put(answer);
+	return dsu_first_error(err, dsu_output_close(&out));
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct argp argp = {
+		.options = options,
+		.parser = parse,
+		.children = dsu_reader_children,
+		.doc = "Say where the time of the slowest requests went, beside a typical one's."
+		       "\vA request lasts from the host's push to its pop of the answer, unless --of or "
+		       "--span names another.\n\n"
+		       "Example:\n  dsutrace why --of host:job --path recording",
+	};
+	static struct arguments args = { .choice.slowest = 3 };
+
+	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	return dsu_reader_conclude(&args.reader, dsu_reader_open(&args.reader) ?: report(&args));
+}
+
+const struct dsu_subcommand dsu_cmd_why = { "why", "Say why the slowest requests were slow", run };
