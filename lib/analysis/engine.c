@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/engine.h"
 
-static void feed_flows(struct dsu_engine *engine, const struct dsu_event *event, const struct dsu_span *closed,
-		       bool marked)
+static void feed_flows(struct dsu_engine *engine, const struct dsu_event *event,
+		       const struct dsu_span *closed, bool marked)
 {
 	struct dsu_flow_marks marks;
 
@@ -77,7 +77,8 @@ static void feed_edge(struct dsu_engine *engine, const struct dsu_event *event, 
 
 static inline void feed(struct dsu_engine *engine, const struct dsu_event *event)
 {
-	bool selected = dsu_tally_count(&engine->reading->tally, &engine->reading->selection, event);
+	bool selected =
+		dsu_tally_count(&engine->reading->tally, &engine->reading->selection, event);
 	uint32_t class = event->class->index;
 
 	engine->last_ts = event->ts;

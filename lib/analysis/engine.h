@@ -15,17 +15,20 @@ struct dsu_listener {
 	/* Every event, after what it brings about. */
 	void (*event)(struct dsu_engine *engine, const struct dsu_event *event, bool selected);
 	/* The span is marked if one of its edges is selected. @end is NULL unless it has one. */
-	void (*span)(struct dsu_engine *engine, const struct dsu_span *span, const struct dsu_event *end);
+	void (*span)(struct dsu_engine *engine, const struct dsu_span *span,
+		     const struct dsu_event *end);
 	/* After @event has opened or closed one of the thread's spans. */
-	void (*edge)(struct dsu_engine *engine, struct dsu_thread *thread, const struct dsu_event *event);
+	void (*edge)(struct dsu_engine *engine, struct dsu_thread *thread,
+		     const struct dsu_event *event);
 	/* Before the thread goes into @next, because of @event. */
-	void (*state)(struct dsu_engine *engine, struct dsu_thread *thread, enum dsu_thread_state next,
-		      const struct dsu_event *event);
+	void (*state)(struct dsu_engine *engine, struct dsu_thread *thread,
+		      enum dsu_thread_state next, const struct dsu_event *event);
 	/* The thread has waited for the FIFO from @since until @note. */
-	void (*stall)(struct dsu_engine *engine, struct dsu_thread *thread, int64_t since, const struct dsu_event *note);
+	void (*stall)(struct dsu_engine *engine, struct dsu_thread *thread, int64_t since,
+		      const struct dsu_event *note);
 	/* The event's part in messages. @closed is the span that it ends, or NULL. */
-	void (*marks)(struct dsu_engine *engine, const struct dsu_event *event, const struct dsu_span *closed,
-		      const struct dsu_flow_marks *marks);
+	void (*marks)(struct dsu_engine *engine, const struct dsu_event *event,
+		      const struct dsu_span *closed, const struct dsu_flow_marks *marks);
 	/* A message or a declared span, once it has both ends or has been given up. */
 	void (*flow)(struct dsu_engine *engine, const struct dsu_flow *flow);
 };
@@ -61,12 +64,12 @@ struct dsu_engine {
 	struct dsu_cpu {
 		unsigned int irq_depth;
 		int64_t irq_since;
-	} *cpus;
+	} * cpus;
 	/* By card: the simulator's jumps. Only the latest are kept. */
 	struct dsu_lag {
 		int64_t total;
 		DSU_VECTOR(struct dsu_jump) jumps;
-	} *lags;
+	} * lags;
 	bool fed_to_flows;
 	int64_t last_ts;
 };
@@ -79,20 +82,24 @@ struct dsu_error *dsu_engine_run(struct dsu_engine *engine, int64_t until);
 void dsu_engine_free(struct dsu_engine *engine);
 
 /* NULL if memory is short. */
-static inline struct dsu_thread *dsu_engine_thread(struct dsu_engine *engine, const struct dsu_event *event)
+static inline struct dsu_thread *dsu_engine_thread(struct dsu_engine *engine,
+						   const struct dsu_event *event)
 {
 	return dsu_spans_thread(&engine->spans, event->source, event->thread);
 }
 
 /* How much of the time from @begin to @end, which is over, the card's simulator jumped. */
-int64_t dsu_engine_lag(const struct dsu_engine *engine, const struct dsu_card *card, int64_t begin, int64_t end);
+int64_t dsu_engine_lag(const struct dsu_engine *engine, const struct dsu_card *card, int64_t begin,
+		       int64_t end);
 /* The same between a flow's ends, if either is on a card. */
 int64_t dsu_engine_flow_lag(const struct dsu_engine *engine, const struct dsu_flow *flow);
 
 /* Between engine.c and states.c. */
 enum dsu_os_role dsu_os_role_of(const struct dsu_class *class);
-void dsu_states_feed(struct dsu_engine *engine, const struct dsu_event *event, enum dsu_os_role role);
+void dsu_states_feed(struct dsu_engine *engine, const struct dsu_event *event,
+		     enum dsu_os_role role);
 /* Before a span's edge: the thread runs, whatever the trace has said, and its time is shared out. */
-void dsu_states_settle(struct dsu_engine *engine, struct dsu_thread *thread, const struct dsu_event *event);
+void dsu_states_settle(struct dsu_engine *engine, struct dsu_thread *thread,
+		       const struct dsu_event *event);
 
 #endif

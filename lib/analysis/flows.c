@@ -76,8 +76,14 @@ static struct dsu_flow_end end_at(const struct dsu_event *event, bool marked)
 {
 	int64_t bound = dsu_event_bound(event);
 
-	return (struct dsu_flow_end){ .ts = event->ts, .bound = bound < 0 ? DSU_UNBOUNDED : bound, .source = event->source,
-				      .class = event->class, .thread = event->thread, .marked = marked, };
+	return (struct dsu_flow_end){
+		.ts = event->ts,
+		.bound = bound < 0 ? DSU_UNBOUNDED : bound,
+		.source = event->source,
+		.class = event->class,
+		.thread = event->thread,
+		.marked = marked,
+	};
 }
 
 void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
@@ -99,7 +105,8 @@ void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
 			continue;
 		if (at_begin && !has_begin)
 			end.bound = DSU_UNBOUNDED;
-		end.other_edge = role->side == DSU_EFFECT && has_begin ? closed->begin.ts : event->ts;
+		end.other_edge = role->side == DSU_EFFECT && has_begin ? closed->begin.ts :
+									 event->ts;
 		key.high ^= (uint64_t)role->rule << 32;
 		id = add_end(flows, role->rule, role->side, key, &end);
 		if (marks && rule->kind != DSU_FLOW_SPAN)

@@ -19,7 +19,8 @@ static bool cover(struct dsu_histogram *histogram, uint32_t bucket)
 	if (!buckets)
 		return false;
 	if (histogram->length)
-		memcpy(buckets + (histogram->first - first), histogram->buckets, histogram->length * sizeof(*buckets));
+		memcpy(buckets + (histogram->first - first), histogram->buckets,
+		       histogram->length * sizeof(*buckets));
 	free(histogram->buckets);
 	histogram->buckets = buckets;
 	histogram->first = first;
@@ -73,7 +74,8 @@ int64_t dsu_histogram_quantile(const struct dsu_histogram *histogram, unsigned i
 {
 	uint32_t bucket = dsu_histogram_rank(histogram, percent);
 	uint32_t shift = MAX(bucket >> DSU_HISTOGRAM_BITS, 1) - 1;
-	int64_t middle = (int64_t)(bucket - (shift << DSU_HISTOGRAM_BITS)) << shift | (int64_t)(BIT_ULL(shift) / 2);
+	int64_t middle = (int64_t)(bucket - (shift << DSU_HISTOGRAM_BITS)) << shift |
+			 (int64_t)(BIT_ULL(shift) / 2);
 
 	return MIN(MAX(middle, histogram->min), histogram->max);
 }

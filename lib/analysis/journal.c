@@ -35,9 +35,11 @@ static bool is_watched(const struct dsu_journal *journal, int64_t ts)
 /* The same, for times that do not go back. */
 static bool is_watched_now(struct dsu_journal *journal, int64_t ts)
 {
-	while (journal->window < journal->window_count && journal->windows[journal->window].end < ts)
+	while (journal->window < journal->window_count &&
+	       journal->windows[journal->window].end < ts)
 		journal->window++;
-	return journal->window < journal->window_count && journal->windows[journal->window].begin <= ts;
+	return journal->window < journal->window_count &&
+	       journal->windows[journal->window].begin <= ts;
 }
 
 static bool has_room(struct dsu_journal *journal)
@@ -49,7 +51,9 @@ static bool has_room(struct dsu_journal *journal)
 static struct dsu_diary *diary_of(struct dsu_journal *journal, const struct dsu_thread *thread)
 {
 	while (journal->diaries.count <= thread->index) {
-		if (!dsu_vector_push(&journal->diaries, (struct dsu_diary){ .now = { .ts = INT64_MIN, .span = -1 } })) {
+		if (!dsu_vector_push(
+			    &journal->diaries,
+			    (struct dsu_diary){ .now = { .ts = INT64_MIN, .span = -1 } })) {
 			journal->engine.timeline->out_of_memory = true;
 			return NULL;
 		}
@@ -65,14 +69,17 @@ static int32_t latest_span(const struct dsu_thread *thread)
 /* The present entry is over. It is kept if it has reached into a request. */
 static void turn_page(struct dsu_journal *journal, struct dsu_diary *diary, int64_t ts)
 {
-	bool watched = is_watched_now(journal, ts) ||
-		       (journal->window && journal->windows[journal->window - 1].end >= diary->now.ts);
+	bool watched =
+		is_watched_now(journal, ts) ||
+		(journal->window && journal->windows[journal->window - 1].end >= diary->now.ts);
 
 	if (watched && has_room(journal))
-		journal->engine.timeline->out_of_memory |= !dsu_vector_push(&diary->entries, diary->now);
+		journal->engine.timeline->out_of_memory |=
+			!dsu_vector_push(&diary->entries, diary->now);
 }
 
-static void write_entry(struct dsu_journal *journal, const struct dsu_thread *thread, struct dsu_entry entry)
+static void write_entry(struct dsu_journal *journal, const struct dsu_thread *thread,
+			struct dsu_entry entry)
 {
 	struct dsu_diary *diary = diary_of(journal, thread);
 
@@ -89,39 +96,54 @@ static void write_entry(struct dsu_journal *journal, const struct dsu_thread *th
 static void arrive(struct dsu_journal *journal, const struct dsu_arrival *arrival)
 {
 	if (arrival->from && arrival->to && is_watched(journal, arrival->ts) && has_room(journal))
-		journal->engine.timeline->out_of_memory |= !dsu_vector_push(&journal->arrivals, *arrival);
+		journal->engine.timeline->out_of_memory |=
+			!dsu_vector_push(&journal->arrivals, *arrival);
 }
 
-static void arrive_by_waking(struct dsu_journal *journal, const struct dsu_thread *waker, int64_t sent,
-			     const struct dsu_thread *woken, const struct dsu_event *event)
+static void arrive_by_waking(struct dsu_journal *journal, const struct dsu_thread *waker,
+			     int64_t sent, const struct dsu_thread *woken,
+			     const struct dsu_event *event)
 {
-	arrive(journal, &(struct dsu_arrival){ .send_began = sent, .send_ended = sent, .wait_began = INT64_MIN,
-					       .ts = event->ts, .from = waker, .to = woken, .place = event->source });
+	arrive(journal, &(struct dsu_arrival){ .send_began = sent,
+					       .send_ended = sent,
+					       .wait_began = INT64_MIN,
+					       .ts = event->ts,
+					       .from = waker,
+					       .to = woken,
+					       .place = event->source });
 }
 
-static void on_edge(struct dsu_engine *engine, struct dsu_thread *thread, const struct dsu_event *event)
+static void on_edge(struct dsu_engine *engine, struct dsu_thread *thread,
+		    const struct dsu_event *event)
 {
 	write_entry(journal_of(engine), thread,
-		    (struct dsu_entry){ .ts = event->ts, .source = event->source, .state = thread->state, .at_edge = true });
+		    (struct dsu_entry){ .ts = event->ts,
+					.source = event->source,
+					.state = thread->state,
+					.at_edge = true });
 }
 
-static void note_waking(struct dsu_journal *journal, struct dsu_thread *thread, const struct dsu_event *event)
+static void note_waking(struct dsu_journal *journal, struct dsu_thread *thread,
+			const struct dsu_event *event)
 {
 	const struct dsu_cpu *cpu = &journal->engine.cpus[event->source->index];
 	int32_t span = latest_span(thread);
 
 	if (cpu->irq_depth) {
 		write_entry(journal, thread,
-			    (struct dsu_entry){ .ts = cpu->irq_since, .source = event->source, .state = DSU_INTERRUPTED });
+			    (struct dsu_entry){ .ts = cpu->irq_since,
+						.source = event->source,
+						.state = DSU_INTERRUPTED });
 		return;
 	}
 	/* In our library it waits for the card, and a simulator's own thread is no part of the path. */
 	if (event->thread && (span < 0 || journal->layers[span] == DSU_LAYER_USER))
-		arrive_by_waking(journal, dsu_engine_thread(&journal->engine, event), event->ts, thread, event);
+		arrive_by_waking(journal, dsu_engine_thread(&journal->engine, event), event->ts,
+				 thread, event);
 }
 
-static void on_state(struct dsu_engine *engine, struct dsu_thread *thread, enum dsu_thread_state next,
-		     const struct dsu_event *event)
+static void on_state(struct dsu_engine *engine, struct dsu_thread *thread,
+		     enum dsu_thread_state next, const struct dsu_event *event)
 {
 	struct dsu_journal *journal = journal_of(engine);
 	bool woken = thread->state == DSU_ASLEEP && next == DSU_RUNNABLE;
@@ -130,7 +152,8 @@ static void on_state(struct dsu_engine *engine, struct dsu_thread *thread, enum 
 	if (woken)
 		note_waking(journal, thread, event);
 	diary = diary_of(journal, thread);
-	if (diary && thread->state == DSU_RUNNABLE && engine->os_roles[event->class->index] == DSU_OS_SCHED_SWITCH) {
+	if (diary && thread->state == DSU_RUNNABLE &&
+	    engine->os_roles[event->class->index] == DSU_OS_SCHED_SWITCH) {
 		uint32_t prev = dsu_event_number(event, "prev_tid");
 
 		diary->now.source = event->source;
@@ -138,22 +161,30 @@ static void on_state(struct dsu_engine *engine, struct dsu_thread *thread, enum 
 		if (prev)
 			diary->now.rival = dsu_spans_thread(&engine->spans, event->source, prev);
 	}
-	write_entry(journal, thread,
-		    (struct dsu_entry){ .ts = event->ts, .source = event->source, .state = next, .waking = woken });
+	write_entry(
+		journal, thread,
+		(struct dsu_entry){
+			.ts = event->ts, .source = event->source, .state = next, .waking = woken });
 }
 
-static void on_stall(struct dsu_engine *engine, struct dsu_thread *thread, int64_t since, const struct dsu_event *note)
+static void on_stall(struct dsu_engine *engine, struct dsu_thread *thread, int64_t since,
+		     const struct dsu_event *note)
 {
-	write_entry(journal_of(engine), thread, (struct dsu_entry){ .ts = since, .source = note->source, .state = DSU_STALLED });
+	write_entry(
+		journal_of(engine), thread,
+		(struct dsu_entry){ .ts = since, .source = note->source, .state = DSU_STALLED });
 	write_entry(journal_of(engine), thread,
-		    (struct dsu_entry){ .ts = note->ts, .source = note->source, .state = thread->state });
+		    (struct dsu_entry){
+			    .ts = note->ts, .source = note->source, .state = thread->state });
 }
 
 static struct dsu_key object_key(const struct dsu_event *event)
 {
 	const struct dsu_source *source = event->source;
 
-	return (struct dsu_key){ (uintptr_t)source->card + source->cluster, dsu_value_unsigned(dsu_event_field(event, "lock") ?: dsu_event_field(event, "object")) };
+	return (struct dsu_key){ (uintptr_t)source->card + source->cluster,
+				 dsu_value_unsigned(dsu_event_field(event, "lock") ?:
+							    dsu_event_field(event, "object")) };
 }
 
 static void note_signal(struct dsu_journal *journal, const struct dsu_event *event)
@@ -164,14 +195,16 @@ static void note_signal(struct dsu_journal *journal, const struct dsu_event *eve
 
 	if (!signal) {
 		signal = dsu_timeline_own(journal->engine.timeline, malloc(sizeof(*signal)));
-		journal->engine.timeline->out_of_memory |= signal && !dsu_table_put(&journal->signals, key, signal);
+		journal->engine.timeline->out_of_memory |=
+			signal && !dsu_table_put(&journal->signals, key, signal);
 	}
 	if (signal)
 		*signal = (struct signal){ event->ts, thread, thread ? latest_span(thread) : -1 };
 }
 
 /* A lock that another let go of during the wait was contended. */
-static void on_span(struct dsu_engine *engine, const struct dsu_span *span, const struct dsu_event *end)
+static void on_span(struct dsu_engine *engine, const struct dsu_span *span,
+		    const struct dsu_event *end)
 {
 	struct dsu_journal *journal = journal_of(engine);
 	const struct signal *release;
@@ -185,7 +218,8 @@ static void on_span(struct dsu_engine *engine, const struct dsu_span *span, cons
 		return;
 	diary->now.rival = release->thread;
 	diary->now.rival_span = release->span;
-	for (size_t i = diary->entries.count; i-- && diary->entries.items[i].ts >= span->begin.ts;) {
+	for (size_t i = diary->entries.count;
+	     i-- && diary->entries.items[i].ts >= span->begin.ts;) {
 		diary->entries.items[i].rival = release->thread;
 		diary->entries.items[i].rival_span = release->span;
 	}
@@ -194,13 +228,14 @@ static void on_span(struct dsu_engine *engine, const struct dsu_span *span, cons
 static void note_jump(struct dsu_journal *journal, const struct dsu_card *card)
 {
 	const struct dsu_lag *lag = &journal->engine.lags[card->index];
-	const struct dsu_jump *jump = lag->jumps.count ? &lag->jumps.items[lag->jumps.count - 1] : NULL;
+	const struct dsu_jump *jump = lag->jumps.count ? &lag->jumps.items[lag->jumps.count - 1] :
+							 NULL;
 
 	for (size_t i = 0; jump && i < journal->window_count; i++) {
 		if (jump->end < journal->windows[i].begin || jump->begin > journal->windows[i].end)
 			continue;
-		journal->engine.timeline->out_of_memory |=
-			!dsu_vector_push(&journal->jumps, (struct dsu_card_jump){ card, jump->begin, jump->end });
+		journal->engine.timeline->out_of_memory |= !dsu_vector_push(
+			&journal->jumps, (struct dsu_card_jump){ card, jump->begin, jump->end });
 		return;
 	}
 }
@@ -219,22 +254,26 @@ static void on_event(struct dsu_engine *engine, const struct dsu_event *event, b
 		note_signal(journal, event);
 	signal = role == IS_WOKEN ? dsu_table_get(&journal->signals, object_key(event)) : NULL;
 	if (signal)
-		arrive_by_waking(journal, signal->thread, signal->ts, dsu_engine_thread(engine, event), event);
+		arrive_by_waking(journal, signal->thread, signal->ts,
+				 dsu_engine_thread(engine, event), event);
 }
 
 static void on_flow(struct dsu_engine *engine, const struct dsu_flow *flow)
 {
-	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE], *effect = &flow->ends[DSU_EFFECT];
+	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
+				  *effect = &flow->ends[DSU_EFFECT];
 	const struct dsu_flow_rule *rule = &engine->flows.rules.items[flow->rule];
 	struct dsu_way way = dsu_way_of(engine, flow);
 
-	if (!cause->source || !effect->source || rule->kind == DSU_FLOW_SPAN || !dsu_rule_is_outermost(&engine->flows, rule))
+	if (!cause->source || !effect->source || rule->kind == DSU_FLOW_SPAN ||
+	    !dsu_rule_is_outermost(&engine->flows, rule))
 		return;
 	arrive(journal_of(engine),
 	       &(struct dsu_arrival){
 		       .send_began = cause->ts,
 		       .send_ended = cause->other_edge,
-		       .wait_began = effect->other_edge < effect->ts ? effect->other_edge : INT64_MIN,
+		       .wait_began = effect->other_edge < effect->ts ? effect->other_edge :
+								       INT64_MIN,
 		       .ts = effect->ts,
 		       .from = dsu_spans_thread(&engine->spans, cause->source, cause->thread),
 		       .to = dsu_spans_thread(&engine->spans, effect->source, effect->thread),
@@ -248,12 +287,14 @@ static void on_flow(struct dsu_engine *engine, const struct dsu_flow *flow)
 
 static int compare_windows(const void *a, const void *b)
 {
-	return DSU_COMPARE(((const struct dsu_window *)a)->begin, ((const struct dsu_window *)b)->begin);
+	return DSU_COMPARE(((const struct dsu_window *)a)->begin,
+			   ((const struct dsu_window *)b)->begin);
 }
 
 static int compare_arrivals(const void *a, const void *b)
 {
-	return DSU_COMPARE(((const struct dsu_arrival *)a)->ts, ((const struct dsu_arrival *)b)->ts);
+	return DSU_COMPARE(((const struct dsu_arrival *)a)->ts,
+			   ((const struct dsu_arrival *)b)->ts);
 }
 
 /* Those that overlap become one. */
@@ -263,9 +304,11 @@ static void open_windows(struct dsu_journal *journal, const struct dsu_requests 
 	struct dsu_window *windows = journal->windows, *last = windows;
 
 	for (size_t i = 0; i <= requests->chosen_count; i++) {
-		const struct dsu_request *request = i ? &requests->chosen[i - 1] : &requests->typical;
+		const struct dsu_request *request = i ? &requests->chosen[i - 1] :
+							&requests->typical;
 
-		windows[i] = (struct dsu_window){ request->begin.ts - margin, request->end.ts + margin };
+		windows[i] =
+			(struct dsu_window){ request->begin.ts - margin, request->end.ts + margin };
 	}
 	qsort(windows, requests->chosen_count + 1, sizeof(*windows), compare_windows);
 	for (size_t i = 1; i <= requests->chosen_count; i++) {
@@ -313,7 +356,12 @@ struct dsu_error *dsu_journal_write(struct dsu_journal *journal, struct dsu_read
 				    const struct dsu_requests *requests)
 {
 	static const struct dsu_listener listener = {
-		.event = on_event, .span = on_span, .edge = on_edge, .state = on_state, .stall = on_stall, .flow = on_flow,
+		.event = on_event,
+		.span = on_span,
+		.edge = on_edge,
+		.state = on_state,
+		.stall = on_stall,
+		.flow = on_flow,
 	};
 
 	*journal = (struct dsu_journal){ 0 };
@@ -322,14 +370,16 @@ struct dsu_error *dsu_journal_write(struct dsu_journal *journal, struct dsu_read
 	if (!assign_roles(journal))
 		return dsu_no_memory();
 	open_windows(journal, requests);
-	DSU_TRY(dsu_engine_run(&journal->engine, journal->windows[journal->window_count - 1].end + READ_BEYOND_NS));
+	DSU_TRY(dsu_engine_run(&journal->engine,
+			       journal->windows[journal->window_count - 1].end + READ_BEYOND_NS));
 	dsu_vector_for_each(diary, &journal->diaries)
 		turn_page(journal, diary, INT64_MAX);
 	if (journal->size > DSU_JOURNAL_MAX)
-		return dsu_fail(DSU_ERROR_TOO_LARGE,
-				"%s: more than %d spans' edges and messages fall into these requests; ask "
-				"for fewer with --slowest, or for shorter ones with --of",
-				reading->query->paths.items[0], DSU_JOURNAL_MAX);
+		return dsu_fail(
+			DSU_ERROR_TOO_LARGE,
+			"%s: more than %d spans' edges and messages fall into these requests; ask "
+			"for fewer with --slowest, or for shorter ones with --of",
+			reading->query->paths.items[0], DSU_JOURNAL_MAX);
 	dsu_vector_sort(&journal->arrivals, compare_arrivals);
 	return dsu_timeline_failure(reading->timeline);
 }

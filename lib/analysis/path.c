@@ -21,15 +21,17 @@ struct transit {
 
 static void push_step(struct walk *walk, struct dsu_step step, int64_t from)
 {
-	struct dsu_step *later = walk->path->count ? &walk->path->items[walk->path->count - 1] : NULL;
+	struct dsu_step *later = walk->path->count ? &walk->path->items[walk->path->count - 1] :
+						     NULL;
 
 	step.begin = MAX(from, walk->begin);
 	step.end = walk->cursor;
 	if (step.begin >= step.end)
 		return;
 	walk->cursor = step.begin;
-	if (later && later->kind == step.kind && later->what == step.what && later->source == step.source &&
-	    later->thread == step.thread && later->rival == step.rival)
+	if (later && later->kind == step.kind && later->what == step.what &&
+	    later->source == step.source && later->thread == step.thread &&
+	    later->rival == step.rival)
 		later->begin = step.begin;
 	else
 		walk->journal->engine.timeline->out_of_memory |= !dsu_vector_push(walk->path, step);
@@ -39,34 +41,39 @@ static bool waits_for_card(const struct dsu_step *step, const struct dsu_card *c
 {
 	if (step->source->card)
 		return step->source->card == card;
-	return step->kind == DSU_STEP_BUS || step->kind == DSU_STEP_QUEUE_FULL || step->kind == DSU_STEP_MESSAGE;
+	return step->kind == DSU_STEP_BUS || step->kind == DSU_STEP_QUEUE_FULL ||
+	       step->kind == DSU_STEP_MESSAGE;
 }
 
 /* Explain the time from @from to the cursor by @step, but for the simulator's lag. */
 static void take_step(struct walk *walk, struct dsu_step step, int64_t from)
 {
-	for (size_t i = walk->journal->jumps.count; i-- && walk->journal->jumps.items[i].end > from;) {
+	for (size_t i = walk->journal->jumps.count;
+	     i-- && walk->journal->jumps.items[i].end > from;) {
 		const struct dsu_card_jump *jump = &walk->journal->jumps.items[i];
 
 		if (jump->begin >= walk->cursor || !waits_for_card(&step, jump->card))
 			continue;
 		push_step(walk, step, jump->end);
 		push_step(walk,
-			  (struct dsu_step){ .kind = DSU_STEP_SIM_LAG, .what = "",
-					     .source = dsu_card_source(jump->card, DSU_STREAM_CARD, DSU_CORE_NONE) },
+			  (struct dsu_step){ .kind = DSU_STEP_SIM_LAG,
+					     .what = "",
+					     .source = dsu_card_source(jump->card, DSU_STREAM_CARD,
+								       DSU_CORE_NONE) },
 			  MAX(jump->begin, from));
 	}
 	push_step(walk, step, from);
 }
 
-static enum dsu_step_kind kind_on_host(const struct dsu_journal *journal, const struct dsu_entry *entry,
-				       const struct transit *transit)
+static enum dsu_step_kind kind_on_host(const struct dsu_journal *journal,
+				       const struct dsu_entry *entry, const struct transit *transit)
 {
 	enum dsu_layer layer = entry->span < 0 ? DSU_LAYER_USER : journal->layers[entry->span];
 
 	if (entry->state == DSU_RUNNABLE)
 		return entry->waking ? DSU_STEP_WAKE_UP : DSU_STEP_CPU_WAIT;
-	if (transit && (entry->state == DSU_ASLEEP || !journal->knows_scheduling || layer == DSU_LAYER_USER))
+	if (transit &&
+	    (entry->state == DSU_ASLEEP || !journal->knows_scheduling || layer == DSU_LAYER_USER))
 		return transit->kind;
 	if (entry->state == DSU_ASLEEP)
 		return DSU_STEP_ASLEEP;
@@ -75,8 +82,9 @@ static enum dsu_step_kind kind_on_host(const struct dsu_journal *journal, const 
 	return layer == DSU_LAYER_DRIVER ? DSU_STEP_DRIVER : DSU_STEP_LIBRARY;
 }
 
-static enum dsu_step_kind kind_of(const struct dsu_journal *journal, const struct dsu_thread *thread,
-				  const struct dsu_entry *entry, const struct transit *transit)
+static enum dsu_step_kind kind_of(const struct dsu_journal *journal,
+				  const struct dsu_thread *thread, const struct dsu_entry *entry,
+				  const struct transit *transit)
 {
 	if (entry->state == DSU_INTERRUPTED)
 		return DSU_STEP_INTERRUPT;
@@ -120,10 +128,12 @@ static struct dsu_step step_for(const struct dsu_journal *journal, const struct 
 }
 
 /* The thread's entries that begin before @ts. */
-static size_t entries_before(const struct dsu_journal *journal, const struct dsu_thread *thread, int64_t ts,
-			     const struct dsu_entry **entries)
+static size_t entries_before(const struct dsu_journal *journal, const struct dsu_thread *thread,
+			     int64_t ts, const struct dsu_entry **entries)
 {
-	const struct dsu_diary *diary = thread->index < journal->diaries.count ? &journal->diaries.items[thread->index] : NULL;
+	const struct dsu_diary *diary = thread->index < journal->diaries.count ?
+						&journal->diaries.items[thread->index] :
+						NULL;
 	size_t low = 0, high = diary ? diary->entries.count : 0;
 
 	*entries = diary ? diary->entries.items : NULL;
@@ -139,7 +149,8 @@ static size_t entries_before(const struct dsu_journal *journal, const struct dsu
 }
 
 /* Back to @from. @transit may be NULL. */
-static void walk_thread(struct walk *walk, const struct dsu_thread *thread, int64_t from, const struct transit *transit)
+static void walk_thread(struct walk *walk, const struct dsu_thread *thread, int64_t from,
+			const struct transit *transit)
 {
 	static const struct dsu_entry unknown = { .ts = INT64_MIN, .span = -1 };
 	const struct dsu_entry *entries;
@@ -148,7 +159,8 @@ static void walk_thread(struct walk *walk, const struct dsu_thread *thread, int6
 	while (walk->cursor > MAX(from, walk->begin)) {
 		const struct dsu_entry *entry = count ? &entries[--count] : &unknown;
 
-		take_step(walk, step_for(walk->journal, thread, entry, transit), MAX(entry->ts, from));
+		take_step(walk, step_for(walk->journal, thread, entry, transit),
+			  MAX(entry->ts, from));
 	}
 }
 
@@ -171,10 +183,13 @@ static int64_t full_until(const struct dsu_journal *journal, const struct dsu_ar
 {
 	int64_t until = INT64_MIN;
 
-	for (const struct dsu_arrival *other = message;
-	     message->route != DSU_ROUTE_DECLARED && other-- > journal->arrivals.items && other->ts > message->send_began;) {
-		if (other->is_message && other->route == message->route && other->channel.high == message->channel.high &&
-		    other->channel.low == message->channel.low && other->ts <= message->send_ended &&
+	for (const struct dsu_arrival *other = message; message->route != DSU_ROUTE_DECLARED &&
+							other-- > journal->arrivals.items &&
+							other->ts > message->send_began;) {
+		if (other->is_message && other->route == message->route &&
+		    other->channel.high == message->channel.high &&
+		    other->channel.low == message->channel.low &&
+		    other->ts <= message->send_ended &&
 		    (int32_t)(message->sequence - other->sequence) > 1)
 			until = other->ts;
 	}
@@ -190,7 +205,9 @@ static void cross(struct walk *walk, const struct dsu_arrival *arrival)
 		[DSU_ROUTE_DECLARED] = DSU_STEP_MESSAGE,
 	};
 	struct transit transit = { DSU_STEP_WAKE_UP, "" };
-	struct dsu_step wait = { .kind = DSU_STEP_QUEUE, .source = arrival->place, .thread = arrival->to };
+	struct dsu_step wait = { .kind = DSU_STEP_QUEUE,
+				 .source = arrival->place,
+				 .thread = arrival->to };
 	int64_t full = arrival->is_message ? full_until(walk->journal, arrival) : INT64_MIN;
 	int64_t ready = ready_since(walk->journal, arrival);
 	/* Once there was room the message was in the queue, however late its push returned. */
@@ -199,7 +216,9 @@ static void cross(struct walk *walk, const struct dsu_arrival *arrival)
 	if (arrival->is_message)
 		transit = (struct transit){ kinds[arrival->route],
 					    dsu_way_name(&walk->journal->traffic,
-							 &(struct dsu_way){ .route = arrival->route, .channel = arrival->channel }) };
+							 &(struct dsu_way){
+								 .route = arrival->route,
+								 .channel = arrival->channel }) };
 	wait.what = transit.what;
 	walk_thread(walk, arrival->to, MAX(ready, queued), &transit);
 	take_step(walk, wait, queued);
@@ -219,7 +238,8 @@ static void spread_reach(struct walk *walk)
 		dsu_vector_for_each(arrival, &walk->journal->arrivals) {
 			int64_t *reached = &walk->reached[arrival->to->index];
 
-			if (walk->reached[arrival->from->index] <= arrival->send_began && arrival->ts < *reached) {
+			if (walk->reached[arrival->from->index] <= arrival->send_began &&
+			    arrival->ts < *reached) {
 				*reached = arrival->ts;
 				changed = true;
 			}
@@ -236,17 +256,21 @@ static bool is_critical(const struct walk *walk, const struct dsu_arrival *arriv
 	       ready_since(walk->journal, arrival) <= arrival->send_ended;
 }
 
-static const struct dsu_thread *thread_at(struct dsu_engine *engine, const struct dsu_moment *moment)
+static const struct dsu_thread *thread_at(struct dsu_engine *engine,
+					  const struct dsu_moment *moment)
 {
 	if (moment->source >= engine->timeline->sources.count)
 		return NULL;
-	return dsu_spans_thread(&engine->spans, engine->timeline->sources.items[moment->source], moment->thread);
+	return dsu_spans_thread(&engine->spans, engine->timeline->sources.items[moment->source],
+				moment->thread);
 }
 
-struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_journal *journal, const struct dsu_request *request)
+struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_journal *journal,
+				const struct dsu_request *request)
 {
 	struct dsu_engine *engine = &journal->engine;
-	const struct dsu_thread *first = thread_at(engine, &request->begin), *thread = thread_at(engine, &request->end);
+	const struct dsu_thread *first = thread_at(engine, &request->begin),
+				*thread = thread_at(engine, &request->end);
 	__autofree int64_t *reached = calloc(engine->spans.threads.count + 1, sizeof(*reached));
 	struct walk walk = { journal, path, request->begin.ts, request->end.ts, reached };
 
@@ -261,7 +285,8 @@ struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_journal *journal, con
 	for (size_t i = journal->arrivals.count; i-- && walk.cursor > walk.begin;) {
 		const struct dsu_arrival *arrival = &journal->arrivals.items[i];
 
-		if (arrival->to != thread || arrival->ts > walk.cursor || !is_critical(&walk, arrival, request->end.ts))
+		if (arrival->to != thread || arrival->ts > walk.cursor ||
+		    !is_critical(&walk, arrival, request->end.ts))
 			continue;
 		walk_thread(&walk, thread, arrival->ts, NULL);
 		cross(&walk, arrival);

@@ -42,6 +42,7 @@ struct dsu_step {
 typedef DSU_VECTOR(struct dsu_step) dsu_path;
 
 /* The caller frees path->items, also after a failure. */
-struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_journal *journal, const struct dsu_request *request);
+struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_journal *journal,
+				const struct dsu_request *request);
 
 #endif

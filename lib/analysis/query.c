@@ -26,7 +26,8 @@ void dsu_reading_close(struct dsu_reading *reading)
 	*reading = (struct dsu_reading){ 0 };
 }
 
-void dsu_reading_doubts(const struct dsu_reading *reading, void (*say)(const char *text, void *context), void *context)
+void dsu_reading_doubts(const struct dsu_reading *reading,
+			void (*say)(const char *text, void *context), void *context)
 {
 	const struct dsu_tally *tally = &reading->tally;
 	const char *warning;
@@ -36,13 +37,15 @@ void dsu_reading_doubts(const struct dsu_reading *reading, void (*say)(const cha
 		say(warning, context);
 	dsu_vector_for_each(card, &reading->timeline->cards) {
 		if ((*card)->clock.bound_ns == DSU_UNBOUNDED)
-			snprintf(text, sizeof(text), "%s is unsynchronised: its times may be off by any amount",
+			snprintf(text, sizeof(text),
+				 "%s is unsynchronised: its times may be off by any amount",
 				 (*card)->name);
 		else if ((*card)->clock.contradictions)
-			snprintf(text, sizeof(text),
-				 "%s: its clock samples contradict the wander limit, and the bound is "
-				 "widened; see 'dsutrace info'",
-				 (*card)->name);
+			snprintf(
+				text, sizeof(text),
+				"%s: its clock samples contradict the wander limit, and the bound is "
+				"widened; see 'dsutrace info'",
+				(*card)->name);
 		else
 			continue;
 		say(text, context);

@@ -26,6 +26,7 @@ struct dsu_error *dsu_reading_open(struct dsu_reading *reading, const struct dsu
 void dsu_reading_close(struct dsu_reading *reading);
 
 /* Calls @say with each reason to doubt what has been read: damage, losses and clocks. */
-void dsu_reading_doubts(const struct dsu_reading *reading, void (*say)(const char *text, void *context), void *context);
+void dsu_reading_doubts(const struct dsu_reading *reading,
+			void (*say)(const char *text, void *context), void *context);
 
 #endif

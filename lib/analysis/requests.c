@@ -60,13 +60,16 @@ static void rank(struct dsu_requests *requests, const struct dsu_request *reques
 		requests->chosen[at] = *request;
 }
 
-static void add_request(struct finder *finder, struct dsu_moment begin, struct dsu_moment end, int64_t lag)
+static void add_request(struct finder *finder, struct dsu_moment begin, struct dsu_moment end,
+			int64_t lag)
 {
-	struct dsu_request request = { ++finder->requests->count, begin, end, MAX(end.ts - begin.ts - lag, 0) };
+	struct dsu_request request = { ++finder->requests->count, begin, end,
+				       MAX(end.ts - begin.ts - lag, 0) };
 
 	request.end.ts = MAX(end.ts, begin.ts);
 	finder->exemplars[dsu_histogram_bucket(request.net_ns)] = request;
-	finder->engine.timeline->out_of_memory |= !dsu_histogram_add(&finder->durations, request.net_ns);
+	finder->engine.timeline->out_of_memory |=
+		!dsu_histogram_add(&finder->durations, request.net_ns);
 	if (!finder->choice->number || finder->choice->number == request.number)
 		rank(finder->requests, &request, finder->choice->slowest);
 }
@@ -91,13 +94,16 @@ static struct dsu_moment moment_of(const struct dsu_flow_end *end)
 	return (struct dsu_moment){ end->ts, end->source->index, end->thread };
 }
 
-static void on_span(struct dsu_engine *engine, const struct dsu_span *span, const struct dsu_event *end)
+static void on_span(struct dsu_engine *engine, const struct dsu_span *span,
+		    const struct dsu_event *end)
 {
 	struct finder *finder = finder_of(engine);
 
-	if (finder->wanted && finder->wanted[span->name] && span->marked && span->outcome == DSU_SPAN_COMPLETE)
+	if (finder->wanted && finder->wanted[span->name] && span->marked &&
+	    span->outcome == DSU_SPAN_COMPLETE)
 		add_request(finder, moment_at(&span->begin), moment_at(end),
-			    end->source->card ? span->spent[DSU_SPENT_SIM_LAG] : lag_within(engine, span->begin.ts, end->ts));
+			    end->source->card ? span->spent[DSU_SPENT_SIM_LAG] :
+						lag_within(engine, span->begin.ts, end->ts));
 }
 
 static struct message *message_of(struct finder *finder, uint64_t id)
@@ -120,32 +126,38 @@ static struct dsu_key server_key(const struct dsu_source *source, const uint32_t
 {
 	if (thread && !*thread)
 		return (struct dsu_key){ (uintptr_t)source, 0 };
-	return (struct dsu_key){ (uintptr_t)source->card, (uint64_t)(source->cluster + 1) << 32 | (thread ? *thread : 0) };
+	return (struct dsu_key){ (uintptr_t)source->card,
+				 (uint64_t)(source->cluster + 1) << 32 | (thread ? *thread : 0) };
 }
 
-static void serve(struct finder *finder, const struct dsu_source *source, uint32_t thread, uint64_t origin)
+static void serve(struct finder *finder, const struct dsu_source *source, uint32_t thread,
+		  uint64_t origin)
 {
 	finder->engine.timeline->out_of_memory |=
-		origin && (!dsu_table_put(&finder->serving, server_key(source, &thread), (void *)(uintptr_t)origin) ||
-			   !dsu_table_put(&finder->serving, server_key(source, NULL), (void *)(uintptr_t)origin));
+		origin && (!dsu_table_put(&finder->serving, server_key(source, &thread),
+					  (void *)(uintptr_t)origin) ||
+			   !dsu_table_put(&finder->serving, server_key(source, NULL),
+					  (void *)(uintptr_t)origin));
 }
 
 static uint64_t served_by(const struct finder *finder, const struct dsu_event *event)
 {
 	return (uintptr_t)(dsu_table_get(&finder->serving, server_key(event->source, &event->thread)) ?:
-				   dsu_table_get(&finder->serving, server_key(event->source, NULL)));
+				   dsu_table_get(&finder->serving,
+						 server_key(event->source, NULL)));
 }
 
 static void complete(struct finder *finder, struct message *origin)
 {
 	if (origin->begin.ts && origin->end.ts && origin->marked)
 		add_request(finder, origin->begin, origin->end,
-			    dsu_engine_lag(&finder->engine, origin->card, origin->begin.ts, origin->end.ts));
+			    dsu_engine_lag(&finder->engine, origin->card, origin->begin.ts,
+					   origin->end.ts));
 }
 
 /* The firmware's side, at once: the host's push may return only after the answer has been sent. */
-static void on_marks(struct dsu_engine *engine, const struct dsu_event *event, const struct dsu_span *closed,
-		     const struct dsu_flow_marks *marks)
+static void on_marks(struct dsu_engine *engine, const struct dsu_event *event,
+		     const struct dsu_span *closed, const struct dsu_flow_marks *marks)
 {
 	struct finder *finder = finder_of(engine);
 
@@ -167,9 +179,11 @@ static void on_marks(struct dsu_engine *engine, const struct dsu_event *event, c
 	}
 }
 
-static void follow_message(struct finder *finder, const struct dsu_flow *flow, const struct dsu_flow_rule *rule)
+static void follow_message(struct finder *finder, const struct dsu_flow *flow,
+			   const struct dsu_flow_rule *rule)
 {
-	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE], *effect = &flow->ends[DSU_EFFECT];
+	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
+				  *effect = &flow->ends[DSU_EFFECT];
 	struct message *message = message_of(finder, flow->id), *origin;
 
 	if (!cause->source->card) {
@@ -180,7 +194,8 @@ static void follow_message(struct finder *finder, const struct dsu_flow *flow, c
 	}
 	/* The sender's event may be the one at hand, whose marks are yet to come. */
 	if (!message->origin)
-		message->origin = served_by(finder, &(struct dsu_event){ .source = cause->source, .thread = cause->thread });
+		message->origin = served_by(finder, &(struct dsu_event){ .source = cause->source,
+									 .thread = cause->thread });
 	if (rule->kind == DSU_FLOW_NOC) {
 		serve(finder, effect->source, effect->thread, message->origin);
 		return;
@@ -196,24 +211,28 @@ static void follow_message(struct finder *finder, const struct dsu_flow *flow, c
 
 static void on_flow(struct dsu_engine *engine, const struct dsu_flow *flow)
 {
-	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE], *effect = &flow->ends[DSU_EFFECT];
+	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
+				  *effect = &flow->ends[DSU_EFFECT];
 	const struct dsu_flow_rule *rule = &engine->flows.rules.items[flow->rule];
 	struct finder *finder = finder_of(engine);
 
 	if (!cause->source || !effect->source)
 		return;
-	if (!finder->wanted && rule->kind < DSU_FLOW_DECLARED && dsu_rule_is_outermost(&engine->flows, rule))
+	if (!finder->wanted && rule->kind < DSU_FLOW_DECLARED &&
+	    dsu_rule_is_outermost(&engine->flows, rule))
 		follow_message(finder, flow, rule);
 	else if (finder->wanted && finder->wanted[engine->spans.names.count + flow->rule] &&
 		 (cause->marked || effect->marked))
-		add_request(finder, moment_of(cause), moment_of(effect), lag_within(engine, cause->ts, effect->ts));
+		add_request(finder, moment_of(cause), moment_of(effect),
+			    lag_within(engine, cause->ts, effect->ts));
 }
 
 static struct dsu_error *choose_spans(struct finder *finder, const char *glob)
 {
 	const struct dsu_engine *engine = &finder->engine;
 	size_t spans = engine->spans.names.count, count = 0;
-	__autofree const char **names = calloc(spans + engine->flows.rules.count + 1, sizeof(*names));
+	__autofree const char **names =
+		calloc(spans + engine->flows.rules.count + 1, sizeof(*names));
 
 	finder->wanted = calloc(spans + engine->flows.rules.count + 1, sizeof(*finder->wanted));
 	if (!names || !finder->wanted)
@@ -230,12 +249,15 @@ static struct dsu_error *choose_spans(struct finder *finder, const char *glob)
 		names[count++] = rule->name;
 		finder->wanted[spans + i] = !glob || dsu_glob_match(glob, rule->name);
 	}
-	return glob ? dsu_glob_require(glob, &(dsu_strings){ names, count, 0 }, "span", "--of") : NULL;
+	return glob ? dsu_glob_require(glob, &(dsu_strings){ names, count, 0 }, "span", "--of") :
+		      NULL;
 }
 
 static struct dsu_error *find(struct finder *finder, struct dsu_reading *reading)
 {
-	static const struct dsu_listener listener = { .span = on_span, .marks = on_marks, .flow = on_flow };
+	static const struct dsu_listener listener = { .span = on_span,
+						      .marks = on_marks,
+						      .flow = on_flow };
 	struct dsu_requests *requests = finder->requests;
 	const char *path = reading->query->paths.items[0];
 
@@ -244,14 +266,20 @@ static struct dsu_error *find(struct finder *finder, struct dsu_reading *reading
 		DSU_TRY(choose_spans(finder, finder->choice->span));
 	DSU_TRY(dsu_engine_run(&finder->engine, INT64_MAX));
 	if (!requests->count && finder->wanted)
-		return dsu_fail(DSU_ERROR_NOT_FOUND, "%s: none of those spans is complete and selected; 'dsutrace stats' counts them", path);
+		return dsu_fail(
+			DSU_ERROR_NOT_FOUND,
+			"%s: none of those spans is complete and selected; 'dsutrace stats' counts them",
+			path);
 	if (!requests->count)
-		return dsu_fail(DSU_ERROR_NOT_FOUND,
-				"%s: has no push of the host's with an answer; record with -e '*' -u '*', "
-				"or name the requests with --of SPAN or --span RULE",
-				path);
+		return dsu_fail(
+			DSU_ERROR_NOT_FOUND,
+			"%s: has no push of the host's with an answer; record with -e '*' -u '*', "
+			"or name the requests with --of SPAN or --span RULE",
+			path);
 	if (!requests->chosen_count)
-		return dsu_fail(DSU_ERROR_NOT_FOUND, "%s: has %" PRIu64 " requests; give --request a number from 1 to that",
+		return dsu_fail(DSU_ERROR_NOT_FOUND,
+				"%s: has %" PRIu64
+				" requests; give --request a number from 1 to that",
 				path, requests->count);
 	requests->typical = finder->exemplars[dsu_histogram_rank(&finder->durations, 50)];
 	return NULL;

@@ -112,7 +112,8 @@ static struct dsu_key thread_key(const struct dsu_source *source, uint32_t id)
 				 (uint64_t)(uint32_t)source->cluster << 32 | id };
 }
 
-static struct dsu_thread *add_thread(struct dsu_spans *spans, const struct dsu_source *source, uint32_t id)
+static struct dsu_thread *add_thread(struct dsu_spans *spans, const struct dsu_source *source,
+				     uint32_t id)
 {
 	struct dsu_thread *thread = malloc(sizeof(*thread));
 
@@ -123,7 +124,8 @@ static struct dsu_thread *add_thread(struct dsu_spans *spans, const struct dsu_s
 	}
 	*thread = (struct dsu_thread){ .id = id,
 				       .index = spans->threads.count - 1,
-				       .source = source, .state_since = spans->timeline->first_ts };
+				       .source = source,
+				       .state_since = spans->timeline->first_ts };
 	if (!id)
 		spans->sources[source->index].first_thread = thread;
 	else if (!dsu_table_put(&spans->by_id, thread_key(source, id), thread))
@@ -131,11 +133,11 @@ static struct dsu_thread *add_thread(struct dsu_spans *spans, const struct dsu_s
 	return thread;
 }
 
-struct dsu_thread *dsu_spans_thread(struct dsu_spans *spans, const struct dsu_source *source, uint32_t id)
+struct dsu_thread *dsu_spans_thread(struct dsu_spans *spans, const struct dsu_source *source,
+				    uint32_t id)
 {
-	struct dsu_thread *thread = id ?
-					    dsu_table_get(&spans->by_id, thread_key(source, id)) :
-					    spans->sources[source->index].first_thread;
+	struct dsu_thread *thread = id ? dsu_table_get(&spans->by_id, thread_key(source, id)) :
+					 spans->sources[source->index].first_thread;
 
 	return thread ?: add_thread(spans, source, id);
 }
@@ -312,7 +314,8 @@ static void close_all(struct dsu_spans *spans, struct dsu_thread *thread, int64_
 struct dsu_span *dsu_spans_feed(struct dsu_spans *spans, const struct dsu_event *event)
 {
 	struct dsu_span_role role = spans->roles[event->class->index];
-	struct dsu_thread *thread = role.name < 0 ? NULL : dsu_spans_thread(spans, event->source, event->thread);
+	struct dsu_thread *thread =
+		role.name < 0 ? NULL : dsu_spans_thread(spans, event->source, event->thread);
 
 	if (!thread) {
 		take_note(spans, event);

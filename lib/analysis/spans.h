@@ -123,7 +123,8 @@ struct dsu_span *dsu_spans_feed(struct dsu_spans *spans, const struct dsu_event 
 void dsu_spans_finish(struct dsu_spans *spans, int64_t ts, bool at_the_end);
 
 /* NULL if memory is short; the timeline then knows. */
-struct dsu_thread *dsu_spans_thread(struct dsu_spans *spans, const struct dsu_source *source, uint32_t id);
+struct dsu_thread *dsu_spans_thread(struct dsu_spans *spans, const struct dsu_source *source,
+				    uint32_t id);
 /* The index of the span of this name, or -1. */
 int32_t dsu_spans_find(const struct dsu_spans *spans, const char *name);
 

@@ -49,7 +49,8 @@ static size_t interrupted_spans(const struct dsu_engine *engine, const struct ds
 }
 
 /* Share out the time up to @ts, of which the last @stalled were a stall. */
-static void account(struct dsu_engine *engine, struct dsu_thread *thread, int64_t ts, int64_t stalled)
+static void account(struct dsu_engine *engine, struct dsu_thread *thread, int64_t ts,
+		    int64_t stalled)
 {
 	const struct dsu_card *card = thread->source->card;
 	int64_t lag_total = card ? engine->lags[card->index].total : 0;
@@ -69,7 +70,9 @@ static void account(struct dsu_engine *engine, struct dsu_thread *thread, int64_
 		spread(thread, interrupted_spans(engine, thread), DSU_SPENT_INTERRUPTED, ns);
 	} else {
 		spread(thread, thread->open,
-		       thread->state == DSU_INTERRUPTED ? DSU_SPENT_INTERRUPTED : DSU_SPENT_SWITCHED_OUT, ns);
+		       thread->state == DSU_INTERRUPTED ? DSU_SPENT_INTERRUPTED :
+							  DSU_SPENT_SWITCHED_OUT,
+		       ns);
 	}
 }
 
@@ -92,7 +95,8 @@ static void name_thread(struct dsu_thread *thread, const char *name)
 		snprintf(thread->name, sizeof(thread->name), "%s", name);
 }
 
-void dsu_states_settle(struct dsu_engine *engine, struct dsu_thread *thread, const struct dsu_event *event)
+void dsu_states_settle(struct dsu_engine *engine, struct dsu_thread *thread,
+		       const struct dsu_event *event)
 {
 	if (unlikely(thread->state > DSU_INTERRUPTED))
 		enter(engine, thread, DSU_RUNNING, event);
@@ -102,21 +106,26 @@ void dsu_states_settle(struct dsu_engine *engine, struct dsu_thread *thread, con
 }
 
 /* The host's idle threads have no state: NULL. */
-static struct dsu_thread *thread_in(struct dsu_engine *engine, const struct dsu_event *event, const char *field)
+static struct dsu_thread *thread_in(struct dsu_engine *engine, const struct dsu_event *event,
+				    const char *field)
 {
 	uint32_t id = field ? dsu_event_number(event, field) : event->thread;
 
-	return id || event->source->card ? dsu_spans_thread(&engine->spans, event->source, id) : NULL;
+	return id || event->source->card ? dsu_spans_thread(&engine->spans, event->source, id) :
+					   NULL;
 }
 
 static void switch_on_host(struct dsu_engine *engine, const struct dsu_event *event)
 {
-	struct dsu_thread *prev = thread_in(engine, event, "prev_tid"), *next = thread_in(engine, event, "next_tid");
+	struct dsu_thread *prev = thread_in(engine, event, "prev_tid"),
+			  *next = thread_in(engine, event, "next_tid");
 
 	name_thread(prev, dsu_event_text(event, "prev_comm"));
 	name_thread(next, dsu_event_text(event, "next_comm"));
 	engine->cpus[event->source->index].irq_depth = 0;
-	enter(engine, prev, dsu_event_number(event, "prev_state") & SLEEP_STATES ? DSU_ASLEEP : DSU_RUNNABLE, event);
+	enter(engine, prev,
+	      dsu_event_number(event, "prev_state") & SLEEP_STATES ? DSU_ASLEEP : DSU_RUNNABLE,
+	      event);
 	enter(engine, next, DSU_RUNNING, event);
 }
 
@@ -171,7 +180,8 @@ static void note_jump(struct dsu_engine *engine, const struct dsu_event *note)
 	engine->timeline->out_of_memory |= !dsu_vector_push(&lag->jumps, jump);
 }
 
-void dsu_states_feed(struct dsu_engine *engine, const struct dsu_event *event, enum dsu_os_role role)
+void dsu_states_feed(struct dsu_engine *engine, const struct dsu_event *event,
+		     enum dsu_os_role role)
 {
 	switch (role) {
 	case DSU_OS_CONTEXT_SWITCH:
@@ -217,16 +227,20 @@ static int64_t lag_until(const struct dsu_lag *lag, int64_t ts)
 	return lag->jumps.items[low].total_before + MAX(ts - lag->jumps.items[low].begin, 0);
 }
 
-int64_t dsu_engine_lag(const struct dsu_engine *engine, const struct dsu_card *card, int64_t begin, int64_t end)
+int64_t dsu_engine_lag(const struct dsu_engine *engine, const struct dsu_card *card, int64_t begin,
+		       int64_t end)
 {
 	if (!card || end <= begin)
 		return 0;
-	return lag_until(&engine->lags[card->index], end) - lag_until(&engine->lags[card->index], begin);
+	return lag_until(&engine->lags[card->index], end) -
+	       lag_until(&engine->lags[card->index], begin);
 }
 
 int64_t dsu_engine_flow_lag(const struct dsu_engine *engine, const struct dsu_flow *flow)
 {
-	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE], *effect = &flow->ends[DSU_EFFECT];
+	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
+				  *effect = &flow->ends[DSU_EFFECT];
 
-	return dsu_engine_lag(engine, cause->source->card ?: effect->source->card, cause->ts, effect->ts);
+	return dsu_engine_lag(engine, cause->source->card ?: effect->source->card, cause->ts,
+			      effect->ts);
 }

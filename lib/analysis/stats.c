@@ -22,15 +22,18 @@ void dsu_stats_on_event(struct dsu_engine *engine, const struct dsu_event *event
 	struct dsu_stats *stats = stats_of(engine);
 	uint64_t **counts = &stats->sources[event->source->index].events;
 
-	if (selected && (likely(*counts) || ensure(stats, counts, engine->timeline->classes.count * sizeof(**counts))))
+	if (selected && (likely(*counts) ||
+			 ensure(stats, counts, engine->timeline->classes.count * sizeof(**counts))))
 		(*counts)[event->class->index]++;
 	dsu_traffic_feed(&stats->traffic, event, selected);
 }
 
 /* @spent is NULL for one that is incomplete. */
-static void add_call(struct dsu_stats *stats, size_t name, struct dsu_call call, int64_t ns, const int64_t *spent)
+static void add_call(struct dsu_stats *stats, size_t name, struct dsu_call call, int64_t ns,
+		     const int64_t *spent)
 {
-	struct dsu_span_stats **rows = ensure(stats, &stats->sources[call.source->index].spans, stats->names * sizeof(*rows));
+	struct dsu_span_stats **rows = ensure(stats, &stats->sources[call.source->index].spans,
+					      stats->names * sizeof(*rows));
 	struct dsu_span_stats *row = rows ? ensure(stats, &rows[name], sizeof(*row)) : NULL;
 
 	if (!row)
@@ -49,18 +52,22 @@ static void add_call(struct dsu_stats *stats, size_t name, struct dsu_call call,
 		stats->engine.timeline->out_of_memory = true;
 }
 
-void dsu_stats_on_span(struct dsu_engine *engine, const struct dsu_span *span, const struct dsu_event *end)
+void dsu_stats_on_span(struct dsu_engine *engine, const struct dsu_span *span,
+		       const struct dsu_event *end)
 {
 	(void)end;
 	if (span->marked)
 		add_call(stats_of(engine), span->name,
-			 (struct dsu_call){ span->begin.ts, span->begin.source, span->begin.thread },
-			 span->end - span->begin.ts, span->outcome == DSU_SPAN_COMPLETE ? span->spent : NULL);
+			 (struct dsu_call){ span->begin.ts, span->begin.source,
+					    span->begin.thread },
+			 span->end - span->begin.ts,
+			 span->outcome == DSU_SPAN_COMPLETE ? span->spent : NULL);
 }
 
 void dsu_stats_on_flow(struct dsu_engine *engine, const struct dsu_flow *flow)
 {
-	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE], *effect = &flow->ends[DSU_EFFECT];
+	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
+				  *effect = &flow->ends[DSU_EFFECT];
 	const struct dsu_flow_end *first = cause->source ? cause : effect;
 	bool complete = cause->source && effect->source;
 	int64_t spent[DSU_SPENT_KINDS] = { 0 };
@@ -75,8 +82,8 @@ void dsu_stats_on_flow(struct dsu_engine *engine, const struct dsu_flow *flow)
 	}
 	if (cause->marked || effect->marked)
 		add_call(stats_of(engine), engine->spans.names.count + flow->rule,
-			 (struct dsu_call){ first->ts, first->source, first->thread }, effect->ts - cause->ts,
-			 complete ? spent : NULL);
+			 (struct dsu_call){ first->ts, first->source, first->thread },
+			 effect->ts - cause->ts, complete ? spent : NULL);
 }
 
 struct dsu_error *dsu_stats_init(struct dsu_stats *stats, struct dsu_reading *reading,
@@ -125,8 +132,9 @@ const char *dsu_stats_name(const struct dsu_stats *stats, size_t name)
 {
 	const struct dsu_engine *engine = &stats->engine;
 
-	return name < engine->spans.names.count ? engine->spans.names.items[name] :
-						  engine->flows.rules.items[name - engine->spans.names.count].name;
+	return name < engine->spans.names.count ?
+		       engine->spans.names.items[name] :
+		       engine->flows.rules.items[name - engine->spans.names.count].name;
 }
 
 struct dsu_span_stats dsu_stats_merged(const struct dsu_stats *stats, size_t name)
@@ -135,11 +143,13 @@ struct dsu_span_stats dsu_stats_merged(const struct dsu_stats *stats, size_t nam
 	struct dsu_span_stats all = { 0 };
 
 	for (size_t i = 0; i < timeline->sources.count; i++) {
-		const struct dsu_span_stats *row = stats->sources[i].spans ? stats->sources[i].spans[name] : NULL;
+		const struct dsu_span_stats *row =
+			stats->sources[i].spans ? stats->sources[i].spans[name] : NULL;
 
 		if (!row)
 			continue;
-		if (row->durations.count && (!all.durations.count || row->durations.max > all.durations.max))
+		if (row->durations.count &&
+		    (!all.durations.count || row->durations.max > all.durations.max))
 			all.slowest = row->slowest;
 		for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
 			all.spent[kind] += row->spent[kind];

@@ -28,7 +28,7 @@ struct dsu_stats {
 	struct dsu_source_stats {
 		struct dsu_span_stats **spans;
 		uint64_t *events;
-	} *sources;
+	} * sources;
 };
 
 /*
@@ -38,7 +38,8 @@ struct dsu_stats {
 struct dsu_error *dsu_stats_init(struct dsu_stats *stats, struct dsu_reading *reading,
 				 const struct dsu_listener *listener);
 void dsu_stats_on_event(struct dsu_engine *engine, const struct dsu_event *event, bool selected);
-void dsu_stats_on_span(struct dsu_engine *engine, const struct dsu_span *span, const struct dsu_event *end);
+void dsu_stats_on_span(struct dsu_engine *engine, const struct dsu_span *span,
+		       const struct dsu_event *end);
 void dsu_stats_on_flow(struct dsu_engine *engine, const struct dsu_flow *flow);
 
 /* Reads only the selection's window: a span that crosses its edge is incomplete. */

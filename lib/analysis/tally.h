@@ -31,8 +31,7 @@ static inline bool dsu_tally_count(struct dsu_tally *tally, const struct dsu_sel
 	if (unlikely(!tally->events && !tally->notes))
 		tally->first_ts = event->ts;
 	tally->last_ts = event->ts;
-	tally->events += !is_note;
-	tally->notes += is_note;
+	(*(is_note ? &tally->notes : &tally->events))++;
 	return true;
 }
 

@@ -27,7 +27,8 @@ static const struct dsu_traffic_role {
 struct dsu_error *dsu_traffic_init(struct dsu_traffic *traffic, struct dsu_engine *engine)
 {
 	*traffic = (struct dsu_traffic){ .engine = engine,
-					 .roles = calloc(engine->timeline->classes.count, sizeof(*traffic->roles)) };
+					 .roles = calloc(engine->timeline->classes.count,
+							 sizeof(*traffic->roles)) };
 	if (!traffic->roles)
 		return dsu_no_memory();
 	dsu_vector_for_each(class, &engine->timeline->classes) {
@@ -54,7 +55,8 @@ void dsu_traffic_free(struct dsu_traffic *traffic)
 }
 
 /* NULL if memory is short. */
-static struct dsu_way *way_like(struct dsu_traffic *traffic, enum dsu_route route, struct dsu_key channel)
+static struct dsu_way *way_like(struct dsu_traffic *traffic, enum dsu_route route,
+				struct dsu_key channel)
 {
 	struct dsu_key key = { channel.high | (uint64_t)route << 32, channel.low };
 	struct dsu_way *way = dsu_table_get(&traffic->by_channel, key);
@@ -86,9 +88,12 @@ void dsu_traffic_take(struct dsu_traffic *traffic, const struct dsu_event *event
 	const struct dsu_traffic_role *role = traffic->roles[event->class->index];
 	const struct dsu_card *card = event->source->card;
 	struct dsu_key caller = { (uintptr_t)dsu_engine_thread(traffic->engine, event), 0 };
-	struct dsu_key channel = { card ? card->capture.header.id : (uint32_t)dsu_event_number(event, "card"),
-				   dsu_event_number(event, role->action == RECEIPT ? "to" : "queue") };
-	enum dsu_route route = dsu_event_number(event, "direction") ? DSU_ROUTE_TO_HOST : DSU_ROUTE_TO_CARD;
+	struct dsu_key channel = {
+		card ? card->capture.header.id : (uint32_t)dsu_event_number(event, "card"),
+		dsu_event_number(event, role->action == RECEIPT ? "to" : "queue")
+	};
+	enum dsu_route route = dsu_event_number(event, "direction") ? DSU_ROUTE_TO_HOST :
+								      DSU_ROUTE_TO_CARD;
 	struct dsu_way *way;
 
 	if (dsu_event_number(event, "result"))
@@ -111,14 +116,18 @@ struct dsu_way dsu_way_of(const struct dsu_engine *engine, const struct dsu_flow
 	const struct dsu_flow_rule *rule = &engine->flows.rules.items[flow->rule];
 
 	if (rule->kind >= DSU_FLOW_DECLARED)
-		return (struct dsu_way){ .route = DSU_ROUTE_DECLARED, .channel = { 0, flow->rule } };
-	return (struct dsu_way){ .route = rule->kind == DSU_FLOW_NOC ? DSU_ROUTE_TO_CLUSTER : (enum dsu_route)rule->direction,
+		return (struct dsu_way){ .route = DSU_ROUTE_DECLARED,
+					 .channel = { 0, flow->rule } };
+	return (struct dsu_way){ .route = rule->kind == DSU_FLOW_NOC ?
+						  DSU_ROUTE_TO_CLUSTER :
+						  (enum dsu_route)rule->direction,
 				 .channel = dsu_flow_channel(flow) };
 }
 
 void dsu_traffic_add_flow(struct dsu_traffic *traffic, const struct dsu_flow *flow)
 {
-	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE], *effect = &flow->ends[DSU_EFFECT];
+	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
+				  *effect = &flow->ends[DSU_EFFECT];
 	struct dsu_engine *engine = traffic->engine;
 	const struct dsu_flow_rule *rule = &engine->flows.rules.items[flow->rule];
 	struct dsu_way model = dsu_way_of(engine, flow), *way;
@@ -136,13 +145,15 @@ void dsu_traffic_add_flow(struct dsu_traffic *traffic, const struct dsu_flow *fl
 		return;
 	lag = dsu_engine_flow_lag(engine, flow);
 	count->sim_lag += lag;
-	engine->timeline->out_of_memory |= !dsu_histogram_add(&count->latency, effect->ts - cause->ts - lag);
+	engine->timeline->out_of_memory |=
+		!dsu_histogram_add(&count->latency, effect->ts - cause->ts - lag);
 }
 
 const struct dsu_card *dsu_way_card(const struct dsu_timeline *timeline, const struct dsu_way *way)
 {
 	dsu_vector_for_each(card, &timeline->cards) {
-		if (way->route != DSU_ROUTE_DECLARED && (*card)->capture.header.id == way->channel.high)
+		if (way->route != DSU_ROUTE_DECLARED &&
+		    (*card)->capture.header.id == way->channel.high)
 			return *card;
 	}
 	return NULL;
@@ -158,7 +169,9 @@ const char *dsu_way_name(struct dsu_traffic *traffic, const struct dsu_way *way)
 	if (way->route == DSU_ROUTE_DECLARED)
 		return traffic->engine->flows.rules.items[way->channel.low].name;
 	if (way->route == DSU_ROUTE_TO_CLUSTER && card)
-		text = strdup(dsu_cluster_label(&card->capture.header.card, way->channel.low % DSU_MAX_CLUSTERS).text);
+		text = strdup(dsu_cluster_label(&card->capture.header.card,
+						way->channel.low % DSU_MAX_CLUSTERS)
+				      .text);
 	else
 		text = name ? strdup(name) : dsu_format("#%" PRIu64, way->channel.low);
 	return dsu_timeline_own(timeline, text) ?: "";

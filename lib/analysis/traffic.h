@@ -48,7 +48,8 @@ void dsu_traffic_free(struct dsu_traffic *traffic);
 
 void dsu_traffic_take(struct dsu_traffic *traffic, const struct dsu_event *event, bool selected);
 
-static inline void dsu_traffic_feed(struct dsu_traffic *traffic, const struct dsu_event *event, bool selected)
+static inline void dsu_traffic_feed(struct dsu_traffic *traffic, const struct dsu_event *event,
+				    bool selected)
 {
 	if (unlikely(traffic->roles[event->class->index]))
 		dsu_traffic_take(traffic, event, selected);

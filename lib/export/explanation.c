@@ -44,7 +44,8 @@ static struct part *part_for(parts *all, const struct dsu_step *step)
 		if (part->longest.kind == step->kind && !strcmp(part->longest.what, what))
 			return part;
 	}
-	return dsu_vector_push(all, (struct part){ .longest = { .kind = step->kind, .what = what } }) ?
+	return dsu_vector_push(all,
+			       (struct part){ .longest = { .kind = step->kind, .what = what } }) ?
 		       &all->items[all->count - 1] :
 		       NULL;
 }
@@ -76,8 +77,9 @@ static char *describe_rival(const struct dsu_step *step)
 		return NULL;
 	if (!rival->source->card)
 		return dsu_format("%s (%u)", rival->name, rival->id);
-	return dsu_format("%s%s%s%s%s", rival->name, *rival->name ? " on " : "", rival->source->name,
-			  step->rival_span ? " in " : "", step->rival_span ?: "");
+	return dsu_format("%s%s%s%s%s", rival->name, *rival->name ? " on " : "",
+			  rival->source->name, step->rival_span ? " in " : "",
+			  step->rival_span ?: "");
 }
 
 static void set_step(json_object *object, const struct dsu_step *step)
@@ -151,7 +153,8 @@ static struct dsu_error *set_request(json_object *object, struct dsu_journal *jo
 	return err;
 }
 
-static struct dsu_error *set_all(json_object *object, struct dsu_journal *journal, const struct dsu_requests *requests)
+static struct dsu_error *set_all(json_object *object, struct dsu_journal *journal,
+				 const struct dsu_requests *requests)
 {
 	int64_t bound = dsu_timeline_bound(journal->engine.timeline);
 	json_object *explained;
@@ -159,17 +162,23 @@ static struct dsu_error *set_all(json_object *object, struct dsu_journal *journa
 	struct dsu_error *err = dsu_path_find(&typical, journal, &requests->typical);
 
 	dsu_json_set_number(object, "count", (int64_t)requests->count);
-	dsu_json_set(object, "bound_ns", bound == DSU_UNBOUNDED ? NULL : json_object_new_int64(bound));
-	dsu_json_set(object, "knows_scheduling", json_object_new_boolean(journal->knows_scheduling));
-	err = err ?: set_request(dsu_json_set(object, "typical", json_object_new_object()), journal, &requests->typical, &typical);
+	dsu_json_set(object, "bound_ns",
+		     bound == DSU_UNBOUNDED ? NULL : json_object_new_int64(bound));
+	dsu_json_set(object, "knows_scheduling",
+		     json_object_new_boolean(journal->knows_scheduling));
+	err = err   ?:
+		      set_request(dsu_json_set(object, "typical", json_object_new_object()),
+				  journal, &requests->typical, &typical);
 	explained = dsu_json_set(object, "requests", json_object_new_array());
 	for (size_t i = 0; !err && i < requests->chosen_count; i++)
-		err = set_request(dsu_json_append(explained), journal, &requests->chosen[i], &typical);
+		err = set_request(dsu_json_append(explained), journal, &requests->chosen[i],
+				  &typical);
 	free(typical.items);
 	return err;
 }
 
-struct dsu_error *dsu_explain(struct dsu_reading *reading, const struct dsu_request_choice *choice, json_object **out)
+struct dsu_error *dsu_explain(struct dsu_reading *reading, const struct dsu_request_choice *choice,
+			      json_object **out)
 {
 	struct dsu_journal journal = { 0 };
 	struct dsu_requests requests;

@@ -7,6 +7,7 @@
 #include "export/json.h"
 
 /* Reads all of @reading to find the requests, and then its inputs again to follow them. */
-struct dsu_error *dsu_explain(struct dsu_reading *reading, const struct dsu_request_choice *choice, json_object **out);
+struct dsu_error *dsu_explain(struct dsu_reading *reading, const struct dsu_request_choice *choice,
+			      json_object **out);
 
 #endif

@@ -21,5 +21,6 @@ json_object *dsu_json_text(const char *text)
 
 const char *dsu_json_string(json_object *value)
 {
-	return json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+	return json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN |
+							     JSON_C_TO_STRING_NOSLASHESCAPE);
 }

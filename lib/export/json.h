@@ -49,8 +49,11 @@ static inline const char *dsu_json_text_at(const json_object *object, const char
 }
 
 /* Of an array without nulls. */
-#define dsu_json_for_each(item, array)                                                     \
-	for (struct { json_object *at; size_t index; } item = { 0 };                       \
+#define dsu_json_for_each(item, array) \
+	for (struct {                  \
+		     json_object *at;  \
+		     size_t index;     \
+	     } item = { 0 };           \
 	     (item.at = json_object_array_get_idx(array, item.index)); item.index++)
 
 #endif

@@ -69,6 +69,12 @@ struct dsu_error *dsu_output_close(struct dsu_output *out)
 
 void dsu_put_long(struct dsu_output *out, const void *bytes, size_t size)
 {
+	/* What would fill much of the buffer is not worth copying. */
+	if (out->fd >= 0 && size >= BUFFER_SIZE / 2) {
+		dsu_error_free(dsu_output_flush(out));
+		out->errnum = out->errnum ?: dsu_write_all(out->fd, bytes, size);
+		return;
+	}
 	for (size_t done = 0; done < size; done += DSU_OUTPUT_STEP) {
 		size_t part = MIN(size - done, DSU_OUTPUT_STEP);
 

@@ -127,7 +127,7 @@ static struct perfetto *perfetto_of(struct dsu_painter *painter)
 
 static void pass_on(struct perfetto *self)
 {
-	dsu_put_bytes(self->painter.out, self->batch.start, self->batch.at - self->batch.start);
+	dsu_put_long(self->painter.out, self->batch.start, self->batch.at - self->batch.start);
 	self->painter.out->errnum = self->painter.out->errnum ?: self->batch.errnum;
 	self->batch.at = self->batch.start;
 }
@@ -139,9 +139,9 @@ static inline size_t open_packet(struct perfetto *self, uint32_t flags)
 	if (unlikely(self->batch.at - self->batch.start >= BATCH_SIZE))
 		pass_on(self);
 	packet = pb_open(&self->batch, TRACE_PACKET);
-	pb_small_number(&self->batch, PACKET_SEQUENCE_ID, 1);
+	pb_number(&self->batch, PACKET_SEQUENCE_ID, 1);
 	if (flags)
-		pb_small_number(&self->batch, PACKET_SEQUENCE_FLAGS, flags);
+		pb_number(&self->batch, PACKET_SEQUENCE_FLAGS, flags);
 	return packet;
 }
 
@@ -210,7 +210,7 @@ static void put_annotations(struct perfetto *self, struct dsu_output *to, uint32
 		size_t annotation = pb_open(to, field);
 
 		if (value->name)
-			pb_small_number(to, ANNOTATION_NAME_IID, annotation_name_iid(self, value->name));
+			pb_number(to, ANNOTATION_NAME_IID, annotation_name_iid(self, value->name));
 		if (likely(dsu_value_is_integer(value)))
 			pb_number(to, integer_fields[value->hex ? DSU_TYPE_NONE : value->type],
 				  value->hex ? dsu_value_shown_bits(value) : value->bits);
@@ -267,14 +267,23 @@ static inline void put_stroke(struct perfetto *self, const struct dsu_track *tra
 			      const struct dsu_stroke *stroke)
 {
 	struct dsu_output *out = &self->batch;
-	size_t packet = open_packet(self, SEQUENCE_NEEDS_STATE), event;
+	size_t packet, event;
+	char *at;
 
-	pb_number(out, PACKET_TIMESTAMP, MAX(stroke->ts, 0));
-	event = pb_open(out, PACKET_TRACK_EVENT);
-	pb_small_number(out, EVENT_TYPE, type);
-	pb_number(out, EVENT_TRACK, track->id);
-	if (name_iid)
-		pb_small_number(out, EVENT_NAME_IID, name_iid);
+	/* Nearly every packet is one of these, so its head is written with one look for room. */
+	if (unlikely(out->at - out->start >= BATCH_SIZE))
+		pass_on(self);
+	at = pb_write_varint(dsu_reserve(out, 8 * PB_VARINT_MAX), TRACE_PACKET << 3 | PB_LENGTH) +
+	     1;
+	packet = at - out->start;
+	at = pb_write_number(at, PACKET_SEQUENCE_ID, 1);
+	at = pb_write_number(at, PACKET_SEQUENCE_FLAGS, SEQUENCE_NEEDS_STATE);
+	at = pb_write_long_varint(pb_write_varint(at, PACKET_TIMESTAMP << 3 | PB_VARINT),
+				  MAX(stroke->ts, 0));
+	at = pb_write_varint(at, PACKET_TRACK_EVENT << 3 | PB_LENGTH) + 1;
+	event = at - out->start;
+	at = pb_write_number(pb_write_number(at, EVENT_TYPE, type), EVENT_TRACK, track->id);
+	out->at = name_iid ? pb_write_number(at, EVENT_NAME_IID, name_iid) : at;
 	if (stroke->size)
 		dsu_put_bytes(out, stroke->arguments, stroke->size);
 	for (unsigned int i = 0; stroke->flows && i < stroke->flows->count; i++) {

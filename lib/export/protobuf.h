@@ -13,41 +13,32 @@ enum pb_wire_type {
 	PB_LENGTH
 };
 
-/* The low 56 bits, seven to a byte. */
-static inline uint64_t pb_spread(uint64_t bits)
-{
-	bits = (bits & 0xfffffff) | (bits << 4 & 0x0fffffff00000000ULL);
-	bits = (bits & 0x00003fff00003fffULL) | (bits << 2 & 0x3fff00003fff0000ULL);
-	return (bits & 0x007f007f007f007fULL) | (bits << 1 & 0x7f007f007f007f00ULL);
-}
-
-/* It may touch PB_VARINT_MAX bytes. There is no loop, since lengths cannot be predicted. */
 static inline char *pb_write_varint(char *at, uint64_t value)
 {
-	const uint64_t continued = 0x8080808080808080ULL;
-	unsigned int more = (63 - __builtin_clzll(value | 1)) * 37 >> 8;
-	uint64_t bytes = pb_spread(value) | (more < 8 ? continued & (BIT_ULL(8 * more) - 1) : continued);
-
-	memcpy(at, &bytes, sizeof(bytes));
-	at[8] = (char)(value >> 56);
-	at[9] = 1;
-	return at + more + 1;
+	for (; value >= 0x80; value >>= 7)
+		*at++ = (char)(value | 0x80);
+	*at++ = (char)value;
+	return at;
 }
 
-/* For a number that is known when compiling, or is nearly always small. */
-static inline char *pb_write_small(char *at, uint64_t value)
+/* The same in few steps for a number of 57 to 63 bits, as times since the epoch are. */
+static inline char *pb_write_long_varint(char *at, uint64_t value)
 {
-	if (unlikely(value >= 0x80))
+	uint64_t bytes = (value & 0xfffffff) | (value << 4 & 0x0fffffff00000000ULL);
+
+	if (unlikely((value >> 56) - 1 >= 0x7f))
 		return pb_write_varint(at, value);
-	*at = (char)value;
+	bytes = (bytes & 0x00003fff00003fffULL) | (bytes << 2 & 0x3fff00003fff0000ULL);
+	bytes = (bytes & 0x007f007f007f007fULL) | (bytes << 1 & 0x7f007f007f007f00ULL);
+	at = mempcpy(at, &(uint64_t){ bytes | 0x8080808080808080ULL }, sizeof(bytes));
+	*at = (char)(value >> 56);
 	return at + 1;
 }
-
 
 /* With room for a number behind it. */
 static inline char *pb_write_tag(struct dsu_output *out, uint32_t field, enum pb_wire_type type)
 {
-	return pb_write_small(dsu_reserve(out, 2 * PB_VARINT_MAX), field << 3 | type);
+	return pb_write_varint(dsu_reserve(out, 2 * PB_VARINT_MAX), field << 3 | type);
 }
 
 static inline void pb_number(struct dsu_output *out, uint32_t field, uint64_t value)
@@ -55,9 +46,10 @@ static inline void pb_number(struct dsu_output *out, uint32_t field, uint64_t va
 	out->at = pb_write_varint(pb_write_tag(out, field, PB_VARINT), value);
 }
 
-static inline void pb_small_number(struct dsu_output *out, uint32_t field, uint64_t value)
+/* Where there is room already. */
+static inline char *pb_write_number(char *at, uint32_t field, uint64_t value)
 {
-	out->at = pb_write_small(pb_write_tag(out, field, PB_VARINT), value);
+	return pb_write_varint(pb_write_varint(at, field << 3 | PB_VARINT), value);
 }
 
 static inline void pb_fixed64(struct dsu_output *out, uint32_t field, uint64_t bits)

@@ -283,7 +283,8 @@ struct dsu_error *dsu_scene_create(struct dsu_timeline *timeline,
 	scene->selection = selection;
 	scene->roles = calloc(timeline->classes.count, sizeof(*scene->roles));
 	scene->lost = calloc(timeline->sources.count + 1, sizeof(*scene->lost));
-	scene->tracks.by_source = calloc(timeline->sources.count + 1, sizeof(*scene->tracks.by_source));
+	scene->tracks.by_source =
+		calloc(timeline->sources.count + 1, sizeof(*scene->tracks.by_source));
 	if (!scene->roles || !scene->lost || !scene->tracks.by_source)
 		return dsu_no_memory();
 	DSU_TRY(dsu_output_init(&scene->scratch, -1, "memory"));

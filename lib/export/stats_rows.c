@@ -76,8 +76,9 @@ static void set_durations(json_object *row, const struct dsu_histogram *duration
 
 static void set_span(json_object *row, const struct dsu_span_stats *span, int64_t origin)
 {
-	static const char *const spent_keys[DSU_SPENT_KINDS] = { "self_ns", "switched_out_ns", "interrupted_ns",
-								 "stalled_ns", "sim_lag_ns" };
+	static const char *const spent_keys[DSU_SPENT_KINDS] = { "self_ns", "switched_out_ns",
+								 "interrupted_ns", "stalled_ns",
+								 "sim_lag_ns" };
 	const struct dsu_call *slowest = &span->slowest;
 
 	dsu_json_set_number(row, "calls", (int64_t)span->durations.count);
@@ -86,9 +87,11 @@ static void set_span(json_object *row, const struct dsu_span_stats *span, int64_
 	for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
 		dsu_json_set_number(row, spent_keys[kind], span->spent[kind]);
 	dsu_json_set_number(row, "incomplete", (int64_t)span->incomplete);
-	dsu_json_set(row, "slowest_rel_ns", slowest->source ? json_object_new_int64(slowest->begin - origin) : NULL);
+	dsu_json_set(row, "slowest_rel_ns",
+		     slowest->source ? json_object_new_int64(slowest->begin - origin) : NULL);
 	dsu_json_set_text(row, "slowest_source", slowest->source ? slowest->source->name : NULL);
-	dsu_json_set(row, "slowest_thread", slowest->source ? json_object_new_int64(slowest->thread) : NULL);
+	dsu_json_set(row, "slowest_thread",
+		     slowest->source ? json_object_new_int64(slowest->thread) : NULL);
 }
 
 json_object *dsu_span_rows(const struct dsu_stats *stats, bool by_source)
@@ -100,11 +103,13 @@ json_object *dsu_span_rows(const struct dsu_stats *stats, bool by_source)
 		struct dsu_span_stats all = dsu_stats_merged(stats, name);
 
 		if (all.durations.count || all.incomplete)
-			set_span(add_row(rows, ALL_SOURCES, dsu_stats_name(stats, name)), &all, timeline->first_ts);
+			set_span(add_row(rows, ALL_SOURCES, dsu_stats_name(stats, name)), &all,
+				 timeline->first_ts);
 		dsu_histogram_free(&all.durations);
 		for (size_t i = 0; by_source && i < timeline->sources.count; i++) {
 			if (stats->sources[i].spans && stats->sources[i].spans[name])
-				set_span(add_row(rows, timeline->sources.items[i]->name, dsu_stats_name(stats, name)),
+				set_span(add_row(rows, timeline->sources.items[i]->name,
+						 dsu_stats_name(stats, name)),
 					 stats->sources[i].spans[name], timeline->first_ts);
 		}
 	}
@@ -113,7 +118,8 @@ json_object *dsu_span_rows(const struct dsu_stats *stats, bool by_source)
 }
 
 /* Several images may each have a class of one name, so @known has the rows so far. */
-static void count_events(json_object *rows, struct dsu_table *known, const char *source, const char *name, uint64_t count)
+static void count_events(json_object *rows, struct dsu_table *known, const char *source,
+			 const char *name, uint64_t count)
 {
 	struct dsu_key key = dsu_key_of(name, strlen(name));
 	json_object *row;
@@ -135,9 +141,11 @@ json_object *dsu_event_rows(const struct dsu_stats *stats, bool by_source)
 
 		for (size_t i = 0; counts && i < timeline->classes.count; i++) {
 			if (counts[i])
-				count_events(rows, &known, ALL_SOURCES, timeline->classes.items[i]->name, counts[i]);
+				count_events(rows, &known, ALL_SOURCES,
+					     timeline->classes.items[i]->name, counts[i]);
 			if (counts[i] && by_source)
-				count_events(rows, &known, (*source)->name, timeline->classes.items[i]->name, counts[i]);
+				count_events(rows, &known, (*source)->name,
+					     timeline->classes.items[i]->name, counts[i]);
 		}
 	}
 	dsu_table_free(&known, false);
@@ -153,14 +161,19 @@ json_object *dsu_queue_rows(struct dsu_stats *stats)
 	dsu_vector_for_each(way, &stats->traffic.ways) {
 		const struct dsu_card *card = dsu_way_card(stats->engine.timeline, *way);
 		const struct dsu_way_count *by = (*way)->by, *most = by;
-		const struct dsu_way_count *timed = &by[by->latency.count ? DSU_SEEN_BY_PROGRAM : DSU_SEEN_BY_DRIVER];
-		json_object *row = add_row(rows, card ? card->name : "", dsu_way_name(&stats->traffic, *way));
+		const struct dsu_way_count *timed =
+			&by[by->latency.count ? DSU_SEEN_BY_PROGRAM : DSU_SEEN_BY_DRIVER];
+		json_object *row =
+			add_row(rows, card ? card->name : "", dsu_way_name(&stats->traffic, *way));
 
 		for (int observer = 0; observer < DSU_OBSERVERS; observer++)
 			most = by[observer].messages > most->messages ? &by[observer] : most;
 		dsu_json_set_text(row, "direction", directions[(*way)->route]);
 		dsu_json_set_number(row, "messages", (int64_t)most->messages);
-		dsu_json_set(row, "bytes", (*way)->route == DSU_ROUTE_DECLARED ? NULL : json_object_new_uint64(most->bytes));
+		dsu_json_set(row, "bytes",
+			     (*way)->route == DSU_ROUTE_DECLARED ?
+				     NULL :
+				     json_object_new_uint64(most->bytes));
 		dsu_json_set_number(row, "timed", (int64_t)timed->latency.count);
 		set_durations(row, &timed->latency);
 		dsu_json_set_number(row, "sim_lag_ns", timed->sim_lag);

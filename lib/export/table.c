@@ -5,7 +5,8 @@
 #include "base/units.h"
 
 /* Into @cell, which is in memory. Gives its width on a terminal. */
-static size_t format_cell(struct dsu_output *cell, const struct dsu_column *column, json_object *row)
+static size_t format_cell(struct dsu_output *cell, const struct dsu_column *column,
+			  json_object *row)
 {
 	json_object *value = json_object_object_get(row, column->key);
 
@@ -27,7 +28,8 @@ static size_t format_cell(struct dsu_output *cell, const struct dsu_column *colu
 }
 
 /* 0 if it is left out. */
-static size_t width_of(struct dsu_output *cell, const struct dsu_column *column, const json_object *rows)
+static size_t width_of(struct dsu_output *cell, const struct dsu_column *column,
+		       const json_object *rows)
 {
 	bool shown = !column->optional;
 	size_t width;
@@ -35,7 +37,8 @@ static size_t width_of(struct dsu_output *cell, const struct dsu_column *column,
 	if (!column->title)
 		return 0;
 	width = format_cell(cell, column, NULL);
-	dsu_json_for_each(row, rows) {
+	dsu_json_for_each(row, rows)
+	{
 		size_t needed = format_cell(cell, column, row.at);
 
 		shown |= json_object_get_boolean(json_object_object_get(row.at, column->key));
@@ -45,8 +48,8 @@ static size_t width_of(struct dsu_output *cell, const struct dsu_column *column,
 }
 
 /* The titles for a @row of NULL. */
-static void put_row(struct dsu_output *out, struct dsu_output *cell, const struct dsu_column *columns,
-		    const size_t *widths, json_object *row)
+static void put_row(struct dsu_output *out, struct dsu_output *cell,
+		    const struct dsu_column *columns, const size_t *widths, json_object *row)
 {
 	/* Written only before more text, so that no line ends in blanks. */
 	size_t blanks = 0;
@@ -67,7 +70,8 @@ static void put_row(struct dsu_output *out, struct dsu_output *cell, const struc
 	dsu_put_char(out, '\n');
 }
 
-void dsu_put_table(struct dsu_output *out, const struct dsu_column *columns, const json_object *rows)
+void dsu_put_table(struct dsu_output *out, const struct dsu_column *columns,
+		   const json_object *rows)
 {
 	size_t widths[DSU_COLUMNS_MAX] = { 0 };
 	struct dsu_output cell = { 0 };
@@ -80,8 +84,7 @@ void dsu_put_table(struct dsu_output *out, const struct dsu_column *columns, con
 	for (size_t i = 0; columns[i].key; i++)
 		widths[i] = width_of(&cell, &columns[i], rows);
 	put_row(out, &cell, columns, widths, NULL);
-	dsu_json_for_each(row, rows)
-		put_row(out, &cell, columns, widths, row.at);
+	dsu_json_for_each(row, rows) put_row(out, &cell, columns, widths, row.at);
 	dsu_error_free(dsu_output_close(&cell));
 }
 
@@ -103,7 +106,8 @@ void dsu_put_csv(struct dsu_output *out, const struct dsu_column *columns, const
 {
 	for (const struct dsu_column *column = columns; column->key; column++)
 		dsu_put_format(out, "%s%c", column->key, column[1].key ? ',' : '\n');
-	dsu_json_for_each(row, rows) {
+	dsu_json_for_each(row, rows)
+	{
 		for (const struct dsu_column *column = columns; column->key; column++) {
 			const char *text = dsu_json_text_at(row.at, column->key);
 
@@ -129,7 +133,9 @@ static int compare_rows(const void *a, const void *b, void *key)
 {
 	const json_object *left = *(json_object *const *)a, *right = *(json_object *const *)b;
 
-	return compare_by(left, right, key) ?: compare_by(left, right, "name") ?: compare_by(left, right, "source");
+	return compare_by(left, right, key)	       ?:
+		       compare_by(left, right, "name") ?:
+							 compare_by(left, right, "source");
 }
 
 void dsu_sort_rows(json_object *rows, const char *key)

@@ -23,7 +23,8 @@ struct dsu_column {
 	bool optional;
 };
 
-void dsu_put_table(struct dsu_output *out, const struct dsu_column *columns, const json_object *rows);
+void dsu_put_table(struct dsu_output *out, const struct dsu_column *columns,
+		   const json_object *rows);
 void dsu_put_csv(struct dsu_output *out, const struct dsu_column *columns, const json_object *rows);
 
 /* Numbers fall and texts rise. Equal rows go by name and source. */

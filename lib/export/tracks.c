@@ -104,7 +104,8 @@ struct dsu_track *dsu_track_of(struct dsu_tracks *tracks, const struct dsu_event
 	struct dsu_key key = { on_card ? (uintptr_t)event->source : HOST_THREAD, event->thread };
 
 	if (!event->thread)
-		return tracks->by_source[event->source->index] ?: source_track(tracks, event->source);
+		return tracks->by_source[event->source->index] ?:
+								 source_track(tracks, event->source);
 	return dsu_table_get(&tracks->by_purpose, key) ?:
 							 add(tracks, key,
 			     on_card ? firmware_thread(tracks, event) : host_thread(event));

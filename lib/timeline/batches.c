@@ -5,7 +5,7 @@
 #include <signal.h>
 
 /* A short reading is over before a thread has paid. */
-#define BATCHES_ALONE 8
+#define BATCHES_ALONE 1
 
 bool dsu_batches_start(struct dsu_batches *batches, struct dsu_damage *damage)
 {

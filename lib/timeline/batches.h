@@ -11,8 +11,9 @@
 #include "capture/capture.h"
 #include "timeline/tournament.h"
 
-#define DSU_BATCH_EVENTS 2048
-#define DSU_BATCHES 16
+/* Large, because waking the other thread costs as much as a thousand events. */
+#define DSU_BATCH_EVENTS 16384
+#define DSU_BATCHES 4
 #define DSU_PREFETCH_DISTANCE (16 * sizeof(struct dsu_event))
 /* So much can be read at any payload, whatever its size: a copy of a fixed length takes no call. */
 #define DSU_PAYLOAD_SLACK 32

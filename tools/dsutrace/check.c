@@ -221,7 +221,9 @@ static int run(int argc, char **argv)
 
 	argp_parse(&argp, argc, argv, 0, NULL, &reader);
 	err = dsu_reader_open(&reader);
-	err = err ?: dsu_check_run(&check, reader.reading.timeline, &reader.reading.selection, &reader.query.declared);
+	err = err   ?:
+		      dsu_check_run(&check, reader.reading.timeline, &reader.reading.selection,
+				    &reader.query.declared);
 	dsu_hide_progress();
 	passed = !err && print_report(&reader, &check);
 	dsu_check_free(&check);

@@ -33,7 +33,7 @@ void dsu_add_globs(struct argp_state *state, dsu_strings *list, char *text)
 }
 
 double dsu_number_argument(struct argp_state *state, const char *option, const char *text,
-			double least, double most)
+			   double least, double most)
 {
 	char *end;
 	double number = strtod(text, &end);
@@ -43,7 +43,8 @@ double dsu_number_argument(struct argp_state *state, const char *option, const c
 	return number;
 }
 
-const char *dsu_column_key(struct argp_state *state, const char *option, const struct dsu_column *columns, const char *text)
+const char *dsu_column_key(struct argp_state *state, const char *option,
+			   const struct dsu_column *columns, const char *text)
 {
 	size_t length = strlen(text), used = 0;
 	char known[DSU_COLUMNS_MAX * 32] = "";
@@ -51,7 +52,8 @@ const char *dsu_column_key(struct argp_state *state, const char *option, const s
 	for (; columns->key; columns++) {
 		const char *key = columns->key;
 
-		if ((!strncasecmp(key, text, length) && (!key[length] || !strcmp(key + length, "_ns"))) ||
+		if ((!strncasecmp(key, text, length) &&
+		     (!key[length] || !strcmp(key + length, "_ns"))) ||
 		    (columns->title && !strcasecmp(columns->title, text)))
 			return key;
 		used += snprintf(known + used, sizeof(known) - used, " %s", key);

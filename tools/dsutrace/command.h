@@ -25,9 +25,11 @@ void dsu_add_argument(struct argp_state *state, dsu_strings *list, const char *t
 /* Several may be given at once, with commas between them. */
 void dsu_add_globs(struct argp_state *state, dsu_strings *list, char *text);
 
-double dsu_number_argument(struct argp_state *state, const char *option, const char *text, double least, double most);
+double dsu_number_argument(struct argp_state *state, const char *option, const char *text,
+			   double least, double most);
 /* The key of the column that @text names, by its key, with or without "_ns", or by its title. */
-const char *dsu_column_key(struct argp_state *state, const char *option, const struct dsu_column *columns, const char *text);
+const char *dsu_column_key(struct argp_state *state, const char *option,
+			   const struct dsu_column *columns, const char *text);
 
 /* On standard output. Takes @value over. */
 void dsu_print_json(json_object *value);

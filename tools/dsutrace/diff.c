@@ -23,14 +23,15 @@ struct arguments {
 static const struct argp_option options[] = {
 	{ "json", DSU_KEY_JSON, NULL, 0, "As one object", 1 },
 	{ "threshold", 't', "PERCENT", 0, "Fail if a span is slower by more than this (10)", 1 },
-	{ "metric", KEY_METRIC, "COLUMN", 0, "mean (the default), median, p99, min, max, total or self", 1 },
+	{ "metric", KEY_METRIC, "COLUMN", 0,
+	  "mean (the default), median, p99, min, max, total or self", 1 },
 	{ "floor", KEY_FLOOR, "TIME", 0, "A change up to this is none (10ns)", 1 },
 	{ 0 },
 };
 
 static const struct dsu_column metrics[] = {
-	{ .key = "mean_ns" }, { .key = "median_ns" }, { .key = "p99_ns" }, { .key = "min_ns" }, { .key = "max_ns" },
-	{ .key = "total_ns" }, { .key = "self_ns" }, { 0 },
+	{ .key = "mean_ns" }, { .key = "median_ns" }, { .key = "p99_ns" },  { .key = "min_ns" },
+	{ .key = "max_ns" },  { .key = "total_ns" },  { .key = "self_ns" }, { 0 },
 };
 
 static const struct dsu_column columns[] = {
@@ -91,35 +92,47 @@ static int read_side(const struct dsu_reader *both, size_t side, json_object **r
 /* NULL unless it has a complete call. */
 static json_object *row_named(const json_object *rows, const char *name)
 {
-	dsu_json_for_each(row, rows) {
-		if (!strcmp(dsu_json_text_at(row.at, "name"), name) && dsu_json_number_at(row.at, "calls"))
+	dsu_json_for_each(row, rows)
+	{
+		if (!strcmp(dsu_json_text_at(row.at, "name"), name) &&
+		    dsu_json_number_at(row.at, "calls"))
 			return row.at;
 	}
 	return NULL;
 }
 
 /* Either side may be NULL. Gives whether the span has become too slow. */
-static bool compare(json_object *rows, const struct arguments *args, json_object *before, json_object *after)
+static bool compare(json_object *rows, const struct arguments *args, json_object *before,
+		    json_object *after)
 {
-	int64_t old = dsu_json_number_at(before, args->metric), change = dsu_json_number_at(after, args->metric) - old;
+	int64_t old = dsu_json_number_at(before, args->metric),
+		change = dsu_json_number_at(after, args->metric) - old;
 	double percent = 100.0 * (double)change / (double)MAX(old, 1);
-	bool differs = before && after && llabs(change) > args->floor_ns && fabs(percent) > args->threshold;
+	bool differs = before && after && llabs(change) > args->floor_ns &&
+		       fabs(percent) > args->threshold;
 	json_object *row = dsu_json_append(rows);
 
 	dsu_json_set_text(row, "name", dsu_json_text_at(before ?: after, "name"));
 	dsu_json_set_number(row, "before_calls", dsu_json_number_at(before, "calls"));
 	dsu_json_set_number(row, "after_calls", dsu_json_number_at(after, "calls"));
-	dsu_json_set(row, "before_ns", json_object_get(json_object_object_get(before, args->metric)));
+	dsu_json_set(row, "before_ns",
+		     json_object_get(json_object_object_get(before, args->metric)));
 	dsu_json_set(row, "after_ns", json_object_get(json_object_object_get(after, args->metric)));
-	dsu_json_set(row, "change_percent", before && after ? json_object_new_double(percent) : NULL);
+	dsu_json_set(row, "change_percent",
+		     before && after ? json_object_new_double(percent) : NULL);
 	dsu_json_set_number(row, "before_sim_lag_ns", dsu_json_number_at(before, "sim_lag_ns"));
 	dsu_json_set_number(row, "after_sim_lag_ns", dsu_json_number_at(after, "sim_lag_ns"));
-	dsu_json_set_text(row, "verdict", !before ? "new" : !after ? "gone" : !differs ? "same" : change > 0 ? "slower" : "faster");
+	dsu_json_set_text(row, "verdict",
+			  !before    ? "new" :
+			  !after     ? "gone" :
+			  !differs   ? "same" :
+			  change > 0 ? "slower" :
+				       "faster");
 	return differs && change > 0;
 }
 
-static struct dsu_error *put_verdict(const struct arguments *args, json_object *rows, unsigned int compared,
-				     unsigned int slower)
+static struct dsu_error *put_verdict(const struct arguments *args, json_object *rows,
+				     unsigned int compared, unsigned int slower)
 {
 	struct dsu_output out;
 	json_object *object;
@@ -127,8 +140,10 @@ static struct dsu_error *put_verdict(const struct arguments *args, json_object *
 	DSU_TRY(dsu_output_init(&out, STDOUT_FILENO, "standard output"));
 	if (!args->reader.json) {
 		dsu_put_table(&out, columns, rows);
-		dsu_put_format(&out, "%s: %u of %u spans are slower by more than %g%% in their %.*s\n", slower ? "FAILED" : "ok",
-			       slower, compared, args->threshold, (int)strcspn(args->metric, "_"), args->metric);
+		dsu_put_format(&out,
+			       "%s: %u of %u spans are slower by more than %g%% in their %.*s\n",
+			       slower ? "FAILED" : "ok", slower, compared, args->threshold,
+			       (int)strcspn(args->metric, "_"), args->metric);
 		return dsu_output_close(&out);
 	}
 	object = json_object_new_object();
@@ -139,14 +154,16 @@ static struct dsu_error *put_verdict(const struct arguments *args, json_object *
 	return dsu_output_close(&out);
 }
 
-static int judge(const struct arguments *args, const json_object *before, const json_object *after, int status)
+static int judge(const struct arguments *args, const json_object *before, const json_object *after,
+		 int status)
 {
 	const char *const *paths = args->reader.query.paths.items;
 	json_object *rows = json_object_new_array();
 	unsigned int compared = 0, slower = 0;
 	struct dsu_error *err;
 
-	dsu_json_for_each(old, before) {
+	dsu_json_for_each(old, before)
+	{
 		json_object *new = row_named(after, dsu_json_text_at(old.at, "name"));
 
 		if (!dsu_json_number_at(old.at, "calls"))
@@ -154,14 +171,19 @@ static int judge(const struct arguments *args, const json_object *before, const 
 		compared += new != NULL;
 		slower += compare(rows, args, old.at, new);
 	}
-	dsu_json_for_each(new, after) {
-		if (dsu_json_number_at(new.at, "calls") && !row_named(before, dsu_json_text_at(new.at, "name")))
+	dsu_json_for_each(new, after)
+	{
+		if (dsu_json_number_at(new.at, "calls") &&
+		    !row_named(before, dsu_json_text_at(new.at, "name")))
 			compare(rows, args, NULL, new.at);
 	}
 	dsu_sort_rows(rows, "change_percent");
-	err = compared ? put_verdict(args, rows, compared, slower) :
-			 dsu_fail(DSU_ERROR_NOT_FOUND, "%s and %s have no complete span in common; 'dsutrace stats' lists them",
-				  paths[0], paths[1]);
+	err = compared ?
+		      put_verdict(args, rows, compared, slower) :
+		      dsu_fail(
+			      DSU_ERROR_NOT_FOUND,
+			      "%s and %s have no complete span in common; 'dsutrace stats' lists them",
+			      paths[0], paths[1]);
 	json_object_put(rows);
 	return dsu_conclude(err, slower ? EXIT_FAILURE : status);
 }
@@ -176,7 +198,9 @@ static int run(int argc, char **argv)
 		       "\vThe exit status is 1 if a span has become too slow. The simulator's lag is left out.\n\n"
 		       "Example:\n  dsutrace diff --threshold 5 --metric p99 -e 'app:*' baseline run",
 	};
-	static struct arguments args = { .metric = "mean_ns", .threshold = 10, .floor_ns = DEFAULT_FLOOR_NS };
+	static struct arguments args = { .metric = "mean_ns",
+					 .threshold = 10,
+					 .floor_ns = DEFAULT_FLOOR_NS };
 	json_object *before = NULL, *after = NULL;
 	int status, second;
 

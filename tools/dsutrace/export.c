@@ -95,13 +95,15 @@ static struct dsu_error *export(struct arguments *args)
 	struct dsu_output out = { 0 };
 	struct dsu_painter *painter;
 	struct dsu_scene *scene;
-	struct dsu_error *err = dsu_scene_create(reader->reading.timeline, &reader->reading.selection,
+	struct dsu_error *err = dsu_scene_create(reader->reading.timeline,
+						 &reader->reading.selection,
 						 &reader->query.declared, &args->counters, &scene);
 
 	err = err ?: open_output(&out, args->path);
 	if (!err) {
 		painter = args->format->create(&out, reader->reading.timeline);
-		err = painter ? dsu_scene_draw(scene, painter, &reader->reading.tally) : dsu_no_memory();
+		err = painter ? dsu_scene_draw(scene, painter, &reader->reading.tally) :
+				dsu_no_memory();
 	}
 	dsu_scene_free(scene);
 	return dsu_first_error(err, dsu_output_close(&out));

@@ -42,11 +42,13 @@ static int run(int argc, char **argv)
 
 	argp_parse(&argp, argc, argv, 0, NULL, &args);
 	err = dsu_reader_open(reader);
-	err = err ?: dsu_merge(reader->reading.timeline, &reader->reading.selection, args.folder, &reader->reading.tally);
+	err = err   ?:
+		      dsu_merge(reader->reading.timeline, &reader->reading.selection, args.folder,
+				&reader->reading.tally);
 	word = err ? NULL : dsu_shell_word(args.folder);
 	if (word)
-		dsu_say("%" PRIu64 " events merged; next: babeltrace2 %s", reader->reading.tally.events,
-			word);
+		dsu_say("%" PRIu64 " events merged; next: babeltrace2 %s",
+			reader->reading.tally.events, word);
 	return dsu_reader_conclude(reader, err);
 }
 

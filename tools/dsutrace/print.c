@@ -45,7 +45,7 @@ static struct dsu_error *print(struct dsu_reader *reader, enum dsu_line_style st
 	}
 	dsu_lines_free(&lines);
 	return dsu_first_error(err, dsu_output_close(&out)) ?:
-							      dsu_timeline_failure(reader->reading.timeline);
+		       dsu_timeline_failure(reader->reading.timeline);
 }
 
 static int run(int argc, char **argv)

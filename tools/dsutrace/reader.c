@@ -128,7 +128,8 @@ static void warn_of(const char *doubt, void *unused)
 
 int dsu_reader_conclude(struct dsu_reader *reader, struct dsu_error *err)
 {
-	int status = !err && reader->reading.timeline->damage.places ? DSU_EXIT_DAMAGED : EXIT_SUCCESS;
+	int status = !err && reader->reading.timeline->damage.places ? DSU_EXIT_DAMAGED :
+								       EXIT_SUCCESS;
 
 	dsu_hide_progress();
 	fflush(stdout);

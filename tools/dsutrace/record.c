@@ -230,8 +230,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		plan->wanted_bound_ns = time_of(state, "--bound", arg);
 		return 0;
 	case KEY_WANDER:
-		plan->wander_ppb = llround(
-			1000 * dsu_number_argument(state, "--wander-limit", arg, 0.001, WANDER_PPM_MAX));
+		plan->wander_ppb = llround(1000 * dsu_number_argument(state, "--wander-limit", arg,
+								      0.001, WANDER_PPM_MAX));
 		return 0;
 	case ARGP_KEY_ARG:
 		dsu_add_argument(state, &plan->images, arg);

@@ -20,7 +20,8 @@ enum table {
 	EVERY_TABLE
 };
 
-static const struct dsu_column *const columns[] = { dsu_span_columns, dsu_event_columns, dsu_queue_columns };
+static const struct dsu_column *const columns[] = { dsu_span_columns, dsu_event_columns,
+						    dsu_queue_columns };
 
 struct arguments {
 	struct dsu_reader reader; /* first, for dsu_reader_parse_json() */
@@ -30,7 +31,8 @@ struct arguments {
 };
 
 static const struct argp_option options[] = {
-	{ "json", DSU_KEY_JSON, NULL, 0, "One table as an array, with a row for each source too", 1 },
+	{ "json", DSU_KEY_JSON, NULL, 0, "One table as an array, with a row for each source too",
+	  1 },
 	{ "csv", KEY_CSV, NULL, 0, "The same as CSV", 1 },
 	{ "by-source", KEY_BY_SOURCE, NULL, 0, "Show each source's rows in the text too", 1 },
 	{ "sort", KEY_SORT, "COLUMN", 0, "By this, such as self, p99 or name", 1 },
@@ -50,7 +52,8 @@ static void check_arguments(struct argp_state *state, struct arguments *args)
 		args->table = args->table == EVERY_TABLE ? SPANS : args->table;
 	}
 	if (args->sort)
-		args->sort = dsu_column_key(state, "--sort", columns[args->table % EVERY_TABLE], args->sort);
+		args->sort = dsu_column_key(state, "--sort", columns[args->table % EVERY_TABLE],
+					    args->sort);
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -80,7 +83,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	}
 }
 
-static void put_rows(struct dsu_output *out, const struct arguments *args, struct dsu_stats *stats, enum table table)
+static void put_rows(struct dsu_output *out, const struct arguments *args, struct dsu_stats *stats,
+		     enum table table)
 {
 	json_object *rows = table == SPANS  ? dsu_span_rows(stats, args->by_source) :
 			    table == EVENTS ? dsu_event_rows(stats, args->by_source) :
@@ -98,7 +102,10 @@ static void put_rows(struct dsu_output *out, const struct arguments *args, struc
 		/* The first column of these would say "all" throughout. */
 		dsu_put_table(out, columns[table] + (table != QUEUES && !args->by_source), rows);
 	} else if (is_first) {
-		dsu_put(out, table == SPANS ? "no spans: they are events named X__in and X__out, or X_ENTER and X_EXIT\n" : "none\n");
+		dsu_put(out,
+			table == SPANS ?
+				"no spans: they are events named X__in and X__out, or X_ENTER and X_EXIT\n" :
+				"none\n");
 	}
 	json_object_put(rows);
 }
@@ -117,7 +124,8 @@ static struct dsu_error *report(struct arguments *args)
 			put_rows(&out, args, &stats, table);
 	}
 	dsu_stats_free(&stats);
-	return dsu_first_error(err, dsu_output_close(&out)) ?: dsu_timeline_failure(args->reader.reading.timeline);
+	return dsu_first_error(err, dsu_output_close(&out)) ?:
+		       dsu_timeline_failure(args->reader.reading.timeline);
 }
 
 static int run(int argc, char **argv)

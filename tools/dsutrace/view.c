@@ -1,2 +1,2 @@
 #include "command.h"
-const struct dsu_subcommand dsu_cmd_view = {"view","",0};
+const struct dsu_subcommand dsu_cmd_view = { "view", "", 0 };

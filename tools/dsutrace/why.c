@@ -51,10 +51,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case 'n':
-		args->choice.slowest = (unsigned int)dsu_number_argument(state, "--slowest", arg, 1, DSU_SLOWEST_MAX);
+		args->choice.slowest = (unsigned int)dsu_number_argument(state, "--slowest", arg, 1,
+									 DSU_SLOWEST_MAX);
 		return 0;
 	case 'r':
-		args->choice.number = (uint64_t)dsu_number_argument(state, "--request", arg, 1, 1e15);
+		args->choice.number =
+			(uint64_t)dsu_number_argument(state, "--request", arg, 1, 1e15);
 		return 0;
 	case KEY_OF:
 		args->choice.span = arg;
@@ -72,7 +74,8 @@ static struct dsu_label duration_at(const json_object *object, const char *key)
 	return dsu_duration_label(dsu_json_number_at(object, key));
 }
 
-static void put_if_any(struct dsu_output *out, const char *before, const json_object *part, const char *key)
+static void put_if_any(struct dsu_output *out, const char *before, const json_object *part,
+		       const char *key)
 {
 	if (*dsu_json_text_at(part, key))
 		dsu_put_format(out, "%s%s", before, dsu_printable(dsu_json_text_at(part, key)));
@@ -82,11 +85,15 @@ static void put_request(struct dsu_output *out, const json_object *request, bool
 {
 	const json_object *cause = json_object_object_get(request, "cause");
 
-	dsu_put_format(out, "\nrequest %" PRId64 ", at %.9f s, took %s\n", dsu_json_number_at(request, "number"),
-		       (double)dsu_json_number_at(request, "rel_ns") / NSEC_PER_SEC, duration_at(request, "duration_ns").text);
+	dsu_put_format(out, "\nrequest %" PRId64 ", at %.9f s, took %s\n",
+		       dsu_json_number_at(request, "number"),
+		       (double)dsu_json_number_at(request, "rel_ns") / NSEC_PER_SEC,
+		       duration_at(request, "duration_ns").text);
 	if (cause) {
 		dsu_put_format(out, "mostly: %s more than typical in ",
-			       dsu_duration_label(dsu_json_number_at(cause, "ns") - dsu_json_number_at(cause, "typical_ns")).text);
+			       dsu_duration_label(dsu_json_number_at(cause, "ns") -
+						  dsu_json_number_at(cause, "typical_ns"))
+				       .text);
 		put_if_any(out, "\"", cause, "label");
 		dsu_put_char(out, '"');
 		put_if_any(out, ", ", cause, "name");
@@ -101,17 +108,23 @@ static void put_request(struct dsu_output *out, const json_object *request, bool
 	dsu_put_table(out, step_columns, json_object_object_get(request, "path"));
 }
 
-static void put_text(struct dsu_output *out, const json_object *answer, const struct arguments *args)
+static void put_text(struct dsu_output *out, const json_object *answer,
+		     const struct arguments *args)
 {
 	const json_object *typical = json_object_object_get(answer, "typical");
 
-	dsu_put_format(out, "%" PRId64 " requests; a typical one, number %" PRId64 ", took %s; clock bound %s\n",
+	dsu_put_format(out,
+		       "%" PRId64 " requests; a typical one, number %" PRId64
+		       ", took %s; clock bound %s\n",
 		       dsu_json_number_at(answer, "count"), dsu_json_number_at(typical, "number"),
 		       duration_at(typical, "duration_ns").text,
-		       json_object_object_get(answer, "bound_ns") ? duration_at(answer, "bound_ns").text : "unknown");
+		       json_object_object_get(answer, "bound_ns") ?
+			       duration_at(answer, "bound_ns").text :
+			       "unknown");
 	dsu_json_for_each(request, json_object_object_get(answer, "requests"))
 		put_request(out, request.at, args->path);
-	if (!args->choice.span && !json_object_get_boolean(json_object_object_get(answer, "knows_scheduling")))
+	if (!args->choice.span &&
+	    !json_object_get_boolean(json_object_object_get(answer, "knows_scheduling")))
 		dsu_put(out, "\n\"bus\" includes the host's share; to split it, record with "
 			     "-k 'sched_switch,sched_waking,irq_handler_*,dsu_pcie_*'\n");
 }
