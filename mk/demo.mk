@@ -27,6 +27,8 @@ demo: examples
 	$(DSUTRACE) print -s 'user*,card0/io0,card0/node0/core0' -e '*job*,*queue:p*_EXIT,cluster:*' \
 		$(BUILD)/demo/recording | sed -n '11,30p'
 	$(DSUTRACE) check $(BUILD)/demo/recording
+	$(DSUTRACE) why -n 1 $(BUILD)/demo/recording
+	@printf '\nSee it in a browser:\n  %s view %s\n' $(DSUTRACE) $(BUILD)/demo/recording
 
 demo-kernel: examples $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs
 	$(Q)rm -rf $(BUILD)/demo-kernel

@@ -20,8 +20,8 @@ BOARD_TIDY_FLAGS = -- -std=gnu11 -ffreestanding -Ilib/include -Iexamples/board -
 TIDY_FLAGS = $(if $(filter $<,$(FIRMWARE_C)),$(FIRMWARE_TIDY_FLAGS), \
 	$(if $(filter $<,$(BOARD_C)),$(BOARD_TIDY_FLAGS),-- $(HOST_CPPFLAGS)))
 
-.PHONY: lint format lint-format lint-scripts lint-driver
-lint: lint-format lint-scripts lint-driver $(patsubst %,$(BUILD)/tidy/%.ok,$(HOST_C) $(FIRMWARE_C) $(BOARD_C))
+.PHONY: lint format lint-format lint-scripts lint-page lint-driver
+lint: lint-format lint-scripts lint-page lint-driver $(patsubst %,$(BUILD)/tidy/%.ok,$(HOST_C) $(FIRMWARE_C) $(BOARD_C))
 
 format:
 	$(Q)clang-format -i $(C_FILES)
@@ -33,6 +33,12 @@ lint-format:
 lint-scripts:
 	$(Q)shellcheck $(SCRIPTS)
 	$(Q)$(PYTHON) -m flake8 $(filter %.py,$(SOURCES))
+
+# Debian's eslint looks for its parts there.
+lint-page:
+	$(Q)NODE_PATH=/usr/share/nodejs eslint --format unix $(filter %.js,$(SOURCES))
+	$(Q)tsc --noEmit --allowJs --checkJs --strict --target es2020 --lib es2020,dom,dom.iterable \
+		$(filter %.js,$(SOURCES))
 
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	$(call say,TIDY)

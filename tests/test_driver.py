@@ -48,10 +48,10 @@ def test_100_rounds_of_insmod_and_rmmod_leak_nothing(boot, series, build):
 
     assert allocations(r"\[dsu_pcie\]") > 0 and card.bound
     guest.run("rmmod", "dsu_pcie")
-    before = after_rounds(10)
-    for _ in range(5):
-        after = after_rounds(20)
-    assert after[0] - before[0] < 50 and after[1] - before[1] < 50 and before[2] - after[2] < 12 * 1024
+    slab, areas, free_kib = zip(after_rounds(2), *(after_rounds(20) for _ in range(5)))
+    assert slab[-1] - slab[0] < 50 and areas[-1] - areas[0] < 50
+    # Free memory wanders by megabytes, but a leaked DMA buffer would take 5 MiB in every step.
+    assert min(before - after for before, after in zip(free_kib, free_kib[1:])) < 2048
 
 
 def test_devices_and_counters(guest, build):

@@ -86,6 +86,9 @@ static enum dsu_step_kind kind_of(const struct dsu_journal *journal,
 				  const struct dsu_thread *thread, const struct dsu_entry *entry,
 				  const struct transit *transit)
 {
+	/* Whatever keeps a receiver from a message that is there, but for the scheduler. */
+	if (transit && transit->kind == DSU_STEP_QUEUE && entry->state != DSU_RUNNABLE)
+		return DSU_STEP_QUEUE;
 	if (entry->state == DSU_INTERRUPTED)
 		return DSU_STEP_INTERRUPT;
 	if (entry->state == DSU_STALLED)
@@ -205,9 +208,6 @@ static void cross(struct walk *walk, const struct dsu_arrival *arrival)
 		[DSU_ROUTE_DECLARED] = DSU_STEP_MESSAGE,
 	};
 	struct transit transit = { DSU_STEP_WAKE_UP, "" };
-	struct dsu_step wait = { .kind = DSU_STEP_QUEUE,
-				 .source = arrival->place,
-				 .thread = arrival->to };
 	int64_t full = arrival->is_message ? full_until(walk->journal, arrival) : INT64_MIN;
 	int64_t ready = ready_since(walk->journal, arrival);
 	/* Once there was room the message was in the queue, however late its push returned. */
@@ -219,15 +219,18 @@ static void cross(struct walk *walk, const struct dsu_arrival *arrival)
 							 &(struct dsu_way){
 								 .route = arrival->route,
 								 .channel = arrival->channel }) };
-	wait.what = transit.what;
 	walk_thread(walk, arrival->to, MAX(ready, queued), &transit);
-	take_step(walk, wait, queued);
-	if (full == INT64_MIN) {
+	walk_thread(walk, arrival->to, queued,
+		    arrival->is_message ? &(struct transit){ DSU_STEP_QUEUE, transit.what } : NULL);
+	if (full == INT64_MIN)
 		walk_thread(walk, arrival->from, arrival->send_began, &transit);
-		return;
-	}
-	wait.kind = DSU_STEP_QUEUE_FULL;
-	take_step(walk, wait, arrival->send_began);
+	else
+		take_step(walk,
+			  (struct dsu_step){ .kind = DSU_STEP_QUEUE_FULL,
+					     .what = transit.what,
+					     .source = arrival->place,
+					     .thread = arrival->to },
+			  arrival->send_began);
 }
 
 static void spread_reach(struct walk *walk)

@@ -124,8 +124,7 @@ static struct dsu_thread *add_thread(struct dsu_spans *spans, const struct dsu_s
 	}
 	*thread = (struct dsu_thread){ .id = id,
 				       .index = spans->threads.count - 1,
-				       .source = source,
-				       .state_since = spans->timeline->first_ts };
+				       .source = source };
 	if (!id)
 		spans->sources[source->index].first_thread = thread;
 	else if (!dsu_table_put(&spans->by_id, thread_key(source, id), thread))

@@ -76,7 +76,8 @@ struct dsu_thread {
 
 	/* Kept by the engine. */
 	enum dsu_thread_state state;
-	int64_t state_since, accounted_until, lag_accounted;
+	int64_t state_since; /* 0 until the trace has said */
+	int64_t accounted_until, lag_accounted;
 	unsigned int open_interrupts;
 	char name[32];
 };

@@ -80,8 +80,12 @@ static void account(struct dsu_engine *engine, struct dsu_thread *thread, int64_
 static void enter(struct dsu_engine *engine, struct dsu_thread *thread, enum dsu_thread_state next,
 		  const struct dsu_event *event)
 {
-	if (!thread || thread->state == next)
+	if (!thread)
 		return;
+	if (thread->state == next) {
+		thread->state_since = thread->state_since ?: event->ts;
+		return;
+	}
 	account(engine, thread, event->ts, 0);
 	if (engine->listener->state)
 		engine->listener->state(engine, thread, next, event);

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "export/scene.h"
 
-#include "base/glob.h"
+#include "analysis/counters.h"
 #include "export/tracks.h"
-
-struct counter {
-	const char *name, *event, *field;
-};
 
 /* What a span's memo begins with. The arguments of its begin follow. */
 struct opening {
@@ -21,11 +17,9 @@ struct dsu_scene {
 	struct dsu_spans spans;
 	struct dsu_flows flows;
 	struct dsu_tracks tracks;
-	DSU_VECTOR(struct counter) counters;
+	struct dsu_counters counters;
 	/* By class. */
-	struct class_role {
-		bool has_counter, names_thread;
-	} * roles;
+	bool *names_thread;
 	/* By source. */
 	uint64_t *lost;
 	struct dsu_output scratch;
@@ -171,11 +165,10 @@ static void keep_opening(struct dsu_scene *scene, struct dsu_span *span,
 
 static void draw_counters(struct dsu_scene *scene, const struct dsu_event *event)
 {
-	dsu_vector_for_each(counter, &scene->counters) {
-		const struct dsu_value *value = dsu_event_field(event, counter->field);
+	dsu_vector_for_each(counter, &scene->counters.all) {
+		const struct dsu_value *value = dsu_counter_value(counter, event);
 
-		if (value && (dsu_value_is_integer(value) || value->type == DSU_TYPE_FLOAT) &&
-		    dsu_glob_match(counter->event, event->class->name))
+		if (value)
 			scene->painter->counter(scene->painter,
 						dsu_counter_track(&scene->tracks, event->source,
 								  counter->name),
@@ -196,7 +189,6 @@ static void draw_loss(struct dsu_scene *scene, const struct dsu_event *event)
 
 static void draw_event(struct dsu_scene *scene, const struct dsu_event *event)
 {
-	struct class_role role = scene->roles[event->class->index];
 	bool wanted = !scene->selection->narrows || dsu_selection_wants(scene->selection, event);
 	bool shown = wanted && event->ts >= scene->selection->begin;
 	struct dsu_painter *painter = scene->painter;
@@ -204,9 +196,9 @@ static void draw_event(struct dsu_scene *scene, const struct dsu_event *event)
 	struct dsu_flow_marks flows;
 	struct dsu_stroke stroke;
 
-	if (unlikely(role.names_thread))
+	if (unlikely(scene->names_thread[event->class->index]))
 		dsu_tracks_name_thread(&scene->tracks, event);
-	if (unlikely(role.has_counter) && shown)
+	if (unlikely(scene->counters.by_class[event->class->index]) && shown)
 		draw_counters(scene, event);
 	scene->drawn = false;
 	if (dsu_spans_care(&scene->spans, event))
@@ -255,20 +247,6 @@ struct dsu_error *dsu_scene_draw(struct dsu_scene *scene, struct dsu_painter *pa
 	return dsu_output_flush(&scene->scratch) ?: dsu_timeline_failure(scene->timeline);
 }
 
-static struct dsu_error *add_counter(struct dsu_scene *scene, const char *text)
-{
-	char *copy = dsu_timeline_own(scene->timeline, strdup(text));
-	struct counter counter = { .name = text };
-
-	DSU_TRY(copy ? dsu_parse_event_field(scene->timeline, copy, "--counter", &counter.event,
-					     &counter.field) :
-		       dsu_no_memory());
-	dsu_vector_for_each(class, &scene->timeline->classes)
-		scene->roles[(*class)->index].has_counter |=
-			dsu_glob_match(counter.event, (*class)->name);
-	return dsu_vector_push(&scene->counters, counter) ? NULL : dsu_no_memory();
-}
-
 struct dsu_error *dsu_scene_create(struct dsu_timeline *timeline,
 				   const struct dsu_selection *selection,
 				   const struct dsu_flow_args *declared,
@@ -281,21 +259,18 @@ struct dsu_error *dsu_scene_create(struct dsu_timeline *timeline,
 		return dsu_no_memory();
 	scene->timeline = scene->tracks.timeline = timeline;
 	scene->selection = selection;
-	scene->roles = calloc(timeline->classes.count, sizeof(*scene->roles));
+	scene->names_thread = calloc(timeline->classes.count, sizeof(*scene->names_thread));
 	scene->lost = calloc(timeline->sources.count + 1, sizeof(*scene->lost));
 	scene->tracks.by_source =
 		calloc(timeline->sources.count + 1, sizeof(*scene->tracks.by_source));
-	if (!scene->roles || !scene->lost || !scene->tracks.by_source)
+	if (!scene->names_thread || !scene->lost || !scene->tracks.by_source)
 		return dsu_no_memory();
 	DSU_TRY(dsu_output_init(&scene->scratch, -1, "memory"));
 	DSU_TRY(dsu_spans_init(&scene->spans, timeline, draw_span, scene));
 	DSU_TRY(dsu_flows_init(&scene->flows, timeline, declared, draw_declared_span, scene));
 	dsu_vector_for_each(class, &timeline->classes)
-		scene->roles[(*class)->index].names_thread =
-			!strcmp((*class)->name, "os:thread_name");
-	dsu_vector_for_each(text, counters)
-		DSU_TRY(add_counter(scene, *text));
-	return NULL;
+		scene->names_thread[(*class)->index] = !strcmp((*class)->name, "os:thread_name");
+	return dsu_counters_init(&scene->counters, timeline, counters);
 }
 
 void dsu_scene_free(struct dsu_scene *scene)
@@ -306,8 +281,8 @@ void dsu_scene_free(struct dsu_scene *scene)
 	dsu_flows_free(&scene->flows);
 	dsu_tracks_free(&scene->tracks);
 	dsu_error_free(dsu_output_close(&scene->scratch));
-	free(scene->counters.items);
-	free(scene->roles);
+	dsu_counters_free(&scene->counters);
+	free(scene->names_thread);
 	free(scene->lost);
 	free(scene);
 }

@@ -20,9 +20,9 @@ static int64_t error_of(const struct dsu_clock_sample *sample)
 /* From bound = error + wander * period^2 / 8. */
 static int64_t period_for(const struct dsu_sampler *sampler, const struct dsu_record_plan *plan)
 {
-	double error = (double)sampler->recent_error;
+	double error = (double)sampler->recent_error, wanted = (double)plan->wanted_bound_ns;
 	/* If the exchanges alone take more, it is no use to shrink the rest to nothing. */
-	double room = fmax(MARGIN * ((double)plan->wanted_bound_ns - error), error / 20);
+	double room = fmax(MARGIN * (wanted - error), wanted / 20);
 	double period = sqrt(8 * room / ((double)plan->wander_ppb / 1e18));
 
 	if (!plan->wanted_bound_ns)

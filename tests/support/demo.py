@@ -45,6 +45,7 @@ def show():
         subprocess.run(["bash", "-o", "pipefail", "-c", command], check=True,
                        env={**os.environ, "PATH": f"{DSUTRACE.parent}:{os.environ['PATH']}"})
     print(f"The recording is {FOLDER}/recording; babeltrace2 reads {FOLDER}/merged.")
+    print("See it in a browser:\n ", shlex.join([str(DSUTRACE), "view", str(FOLDER / "recording")]))
 
 
 record()

@@ -23,6 +23,8 @@ KERNEL_ARGUMENTS = ("console=ttyS0 console_msg_format=syslog ignore_loglevel pan
 LOG_WARNING = 4
 # What loading any unsigned module from outside the kernel's tree gives.
 TAINT = r"loading out-of-tree module taints kernel|module verification failed"
+# An emulated processor was kept waiting by the host.
+EMULATION = r"hrtimer: interrupt took|sched: DL replenish lagged|perf: interrupt took too long"
 
 
 class Lines:
@@ -206,7 +208,7 @@ class Guest(Machine):
         log = self.console.read_bytes()[self.console_checked:]
         self.console_checked += len(log)
         lines = re.findall(r"^<(\d+)>(.*?)\r?$", log.decode(errors="replace"), re.MULTILINE)
-        allowed, self.expected_warnings = "|".join([TAINT, *self.expected_warnings]), []
+        allowed, self.expected_warnings = "|".join([TAINT, EMULATION, *self.expected_warnings]), []
         return [text for level, text in lines
                 if int(level) % 8 <= LOG_WARNING and not re.search(allowed, text)]
 

@@ -1,2 +1,105 @@
-#include "command.h"
-const struct dsu_subcommand dsu_cmd_view = { "view", "", 0 };
+// SPDX-License-Identifier: MIT
+#include <signal.h>
+#include <unistd.h>
+#include "reader.h"
+#include "record/child.h"
+#include "view/server.h"
+
+enum {
+	KEY_COUNTER = 256,
+	KEY_NO_BROWSER
+};
+
+struct arguments {
+	struct dsu_reader reader; /* first, for dsu_reader_parse_json() */
+	dsu_strings counters;
+	uint16_t port;
+	bool no_browser;
+};
+
+static const struct argp_option options[] = {
+	{ "port", 'p', "PORT", 0, "Listen on this port of 127.0.0.1, not on any that is free", 1 },
+	{ "no-browser", KEY_NO_BROWSER, NULL, 0, "Only print the address", 1 },
+	{ "counter", KEY_COUNTER, "EVENT.FIELD", 0, "Draw this field as a counter too", 1 },
+	{ 0 },
+};
+
+static error_t parse(int key, char *arg, struct argp_state *state)
+{
+	struct arguments *args = state->input;
+
+	switch (key) {
+	case 'p':
+		args->port = (uint16_t)dsu_number_argument(state, "--port", arg, 0, UINT16_MAX);
+		return 0;
+	case KEY_NO_BROWSER:
+		args->no_browser = true;
+		return 0;
+	case KEY_COUNTER:
+		dsu_add_argument(state, &args->counters, arg);
+		return 0;
+	default:
+		return dsu_reader_parse_json(key, arg, state);
+	}
+}
+
+static void warn_of_doubts(const struct dsu_index *index)
+{
+	json_object *description = json_tokener_parse(index->description);
+
+	dsu_json_for_each(doubt, json_object_object_get(description, "doubts"))
+		dsu_say("warning: %s", dsu_printable(json_object_get_string(doubt.at)));
+	json_object_put(description);
+}
+
+static struct dsu_error *serve(const struct arguments *args, const struct dsu_index *index)
+{
+	struct dsu_server server;
+	sigset_t endings;
+	pid_t browser;
+
+	sigemptyset(&endings);
+	sigaddset(&endings, SIGINT);
+	sigaddset(&endings, SIGTERM);
+	sigaddset(&endings, SIGHUP);
+	sigprocmask(SIG_BLOCK, &endings, NULL);
+	warn_of_doubts(index);
+	DSU_TRY(dsu_server_start(&server, &args->reader.query, index, args->port));
+	puts(server.url);
+	fflush(stdout);
+	dsu_say("open that address in a browser; Ctrl-C ends the viewer");
+	if (!args->no_browser && isatty(STDOUT_FILENO) &&
+	    (getenv("DISPLAY") || getenv("WAYLAND_DISPLAY")))
+		dsu_say_error(dsu_child_start((char *[]){ "xdg-open", server.url, NULL },
+					      DSU_CHILD_DAEMON, &browser));
+	sigwait(&endings, &(int){ 0 });
+	dsu_server_stop(&server);
+	return NULL;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct argp argp = {
+		.options = options,
+		.parser = parse,
+		.children = dsu_reader_children,
+		.doc = "Show the timeline in a browser."
+		       "\vThe first line of the output is the page's address. The first opening writes an "
+		       "index into ~/.cache/dsutrace.",
+	};
+	static struct arguments args;
+	struct dsu_index index;
+	struct dsu_error *err;
+	int status;
+
+	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	dsu_reader_prepare(&args.reader);
+	err = dsu_index_open(&index, &args.reader.query, &args.counters);
+	dsu_hide_progress();
+	err = err ?: serve(&args, &index);
+	status = index.header.is_damaged ? DSU_EXIT_DAMAGED : EXIT_SUCCESS;
+	dsu_index_close(&index);
+	return dsu_conclude(err, status);
+}
+
+const struct dsu_subcommand dsu_cmd_view = { "view", "Show the timeline in a browser", run };

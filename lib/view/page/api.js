@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT
+// Questions to the server.
+
+/** @typedef {Record<string, string | number>} Parameters */
+
+/**
+ * @param {string} url
+ * @param {RequestInit} options
+ * @returns {Promise<any>}
+ */
+async function request(url, options) {
+	const response = await fetch(url, options).catch(error => {
+		throw isReplaced(error) ? error : new Error("The server does not answer; run 'dsutrace view' again.");
+	});
+
+	if (!response.ok) throw new Error(await response.text());
+	return response.json();
+}
+
+/**
+ * @param {string} route
+ * @param {Parameters} parameters Empty ones are left out.
+ * @param {AbortSignal} [signal]
+ */
+export function ask(route, parameters = {}, signal) {
+	const given = Object.entries(parameters).filter(([, value]) => value !== '');
+	const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
+
+	return request(`${route}?${query}`, { signal });
+}
+
+/**
+ * @param {string} route
+ * @param {unknown[]} list
+ */
+export const save = (route, list) => request(route, { method: 'PUT', body: JSON.stringify(list) });
+
+/** @param {unknown} error */
+const isReplaced = error => error instanceof DOMException && error.name === 'AbortError';
+
+/**
+ * Runs one task at a time: a new one ends the last. The status says that it is busy, or what failed.
+ * @param {HTMLElement} status
+ * @returns {(task: (signal: AbortSignal) => Promise<void>) => Promise<void>}
+ */
+export function latestOnly(status) {
+	let current = new AbortController();
+
+	return async task => {
+		const own = new AbortController();
+
+		current.abort();
+		current = own;
+		status.classList.remove('alarm');
+		status.setAttribute('aria-busy', 'true');
+		try {
+			await task(own.signal);
+		} catch (error) {
+			if (!isReplaced(error)) {
+				status.textContent = /** @type {Error} */ (error).message;
+				status.hidden = false;
+				status.classList.add('alarm');
+			}
+		}
+		if (current === own) status.setAttribute('aria-busy', 'false');
+	};
+}

@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: MIT
+// Drawing the chart. The context is in the coordinates of the whole chart.
+import { clamp } from './format.js';
+import { familyExtent, layout } from './layout.js';
+import { ASLEEP, RUNNING, SWITCHED_OUT, itemColour, theme } from './look.js';
+import { EXACT, FLAGGED, itemsOf } from './picture.js';
+import { state } from './state.js';
+import { lanesOf, rowAt, trace } from './trace.js';
+
+const INK = '#14171c',
+	TICK_SPACING = 130;
+
+/**
+ * @typedef {import('./layout.js').Band} Band
+ * @typedef {{ rel_ns: number, ns: number, source: string, thread: number }} Step
+ */
+
+export class Painter {
+	/**
+	 * @param {CanvasRenderingContext2D} context
+	 * @param {number} width
+	 */
+	constructor(context, width) {
+		this.context = context;
+		this.width = width;
+		this.scale = width / (state.to - state.from);
+	}
+
+	/** @param {number} at */
+	x(at) {
+		return (at - state.from) * this.scale;
+	}
+
+	/**
+	 * At least a pixel wide, and on whole pixels. Gives its left edge and its width.
+	 * @param {{ begin: number, end: number }} item
+	 * @param {{ y: number, height: number }} extent
+	 */
+	bar(item, extent, gap = 0) {
+		const left = Math.round(clamp(this.x(item.begin), -3, this.width + 3));
+		const width = Math.round(clamp(this.x(item.end), -3, this.width + 3)) - left;
+
+		this.context.fillRect(left, extent.y, Math.max(1, width > 3 ? width - gap : width), extent.height);
+		return [left, width];
+	}
+
+	/**
+	 * @param {string} colour
+	 * @param {number} alpha
+	 */
+	use(colour, alpha = 1) {
+		this.context.fillStyle = this.context.strokeStyle = colour;
+		this.context.globalAlpha = alpha;
+	}
+
+	ticks() {
+		const least = Math.max(1, TICK_SPACING / this.scale),
+			decade = 10 ** Math.floor(Math.log10(least));
+		const step = decade * Number([1, 2, 5, 10].find(factor => factor * decade >= least));
+		const first = Math.ceil(state.from / step);
+
+		return {
+			step,
+			times: Array.from({ length: Math.floor(state.to / step) - first + 1 }, (_, i) => (first + i) * step),
+		};
+	}
+
+	/**
+	 * @param {string} text
+	 * @param {number} left
+	 * @param {number} width
+	 * @param {number} y
+	 */
+	label(text, left, width, y) {
+		const room = Math.floor((width - 6) / 6.6);
+		// The provider goes first where room is short.
+		const short = text.length > room ? text.slice(text.indexOf(':') + 1) : text;
+
+		if (room >= 3)
+			this.context.fillText(
+				short.length > room ? `${short.slice(0, room - 1)}\u2026` : short,
+				Math.max(left, 0) + 3,
+				y,
+				width - 5
+			);
+	}
+
+	/** @param {Band} band */
+	spans(band) {
+		// On a thin line an inner span covers the outer. Blending the two would give a colour that neither has.
+		const covers = band.thin && band.lane !== band.row.lanes[0];
+
+		for (const item of itemsOf(band.lane).filter(({ busy }) => !covers || busy > EXACT / 2)) {
+			const alpha = item.busy < EXACT ? 0.45 + item.busy / 460 : item.busy === FLAGGED ? 0.55 : 1;
+
+			this.use(itemColour(item.name), covers ? 1 : alpha);
+
+			const [left, width] = this.bar(item, band, item.busy >= EXACT ? 1 : 0);
+
+			if (band.thin || width < 26) continue;
+			this.use(item.busy === FLAGGED || itemColour(item.name) === theme.line ? theme.text : INK);
+			this.label(
+				trace.names[item.name] + (item.busy === FLAGGED ? ' (incomplete)' : ''),
+				left,
+				width,
+				band.y + band.height / 2 + 0.5
+			);
+		}
+	}
+
+	/** @param {Band} band */
+	instants(band) {
+		for (const item of itemsOf(band.lane)) {
+			const x = Math.round(this.x(item.begin));
+
+			this.use(itemColour(item.name));
+			if (item.busy < EXACT || band.thin) {
+				this.bar(item, band);
+				continue;
+			}
+			this.context.beginPath();
+			this.context.moveTo(x + 0.5, band.y);
+			this.context.lineTo(x + 4, band.y + band.height);
+			this.context.lineTo(x - 3, band.y + band.height);
+			this.context.fill();
+		}
+	}
+
+	/** @param {Band} band */
+	states(band) {
+		for (const item of itemsOf(band.lane)) {
+			const which = item.name - trace.first_state;
+
+			this.use(itemColour(item.name), which === ASLEEP || which === SWITCHED_OUT ? 0.22 : 1);
+			this.bar(item, band);
+		}
+	}
+
+	/**
+	 * A thread's spans fade while it does not run.
+	 * @param {Band} band
+	 * @param {import('./layout.js').Place} place
+	 */
+	inactivity(band, place) {
+		const below = { y: band.y + band.height, height: place.y + place.height - band.y - band.height };
+
+		this.use(theme.back, 0.6);
+		for (const item of itemsOf(band.lane)) {
+			if (
+				item.name - trace.first_state !== RUNNING &&
+				item.busy >= EXACT &&
+				(item.end - item.begin) * this.scale >= 1
+			)
+				this.bar(item, below);
+		}
+	}
+
+	/** @param {Band} band */
+	counter(band) {
+		const items = itemsOf(band.lane);
+		const most = items.reduce((high, item) => Math.max(high, item.name), 0);
+		const least = items.reduce((low, item) => Math.min(low, item.name), 0);
+		const scale = band.height / (most - least || 1),
+			zero = band.y + most * scale;
+
+		this.use(theme.accent, 0.55);
+		for (const item of items)
+			this.bar(item, {
+				y: Math.min(zero, zero - item.name * scale),
+				height: Math.max(1, Math.abs(item.name) * scale),
+			});
+		this.use(theme.text);
+		if (items.length) this.context.fillText(`${least} to ${most}`, 4, band.y + 6);
+	}
+
+	/** @param {Band} band */
+	alarms(band) {
+		for (const item of itemsOf(band.lane)) {
+			this.use(theme.alarm, band.lane.kind === 'losses' ? 0.45 : 0.3);
+			this.bar(item, band);
+			this.use(theme.alarm);
+			if (band.lane.kind === 'losses')
+				this.context.fillRect(Math.round(this.x(item.end)) - 1, band.y, 2, band.height);
+			else this.bar(item, { y: band.y + band.height - 2, height: 2 });
+		}
+	}
+
+	/** @param {import('./layout.js').Place} place */
+	row(place) {
+		/** @type {Record<string, (band: Band) => void>} */
+		const ways = {
+			spans: this.spans,
+			running: this.spans,
+			instants: this.instants,
+			state: this.states,
+			counter: this.counter,
+			stalls: this.alarms,
+			losses: this.alarms,
+		};
+
+		this.use(theme.accent, place.row.id === state.row ? 0.08 : 0);
+		this.context.fillRect(0, place.y, this.width, place.height);
+		this.use(place.level === 1 || place.row.kind === 'cluster' ? theme.line : theme.grid);
+		this.context.fillRect(0, place.y, this.width, 1);
+		for (const band of place.bands) ways[band.lane.kind].call(this, band);
+		if (lanesOf(place.row, 'spans').length && place.row.kind !== 'cpu' && !lanesOf(place.row, 'running').length)
+			place.bands
+				.filter(band => band.lane.kind === 'state' && !band.thin)
+				.forEach(band => this.inactivity(band, place));
+	}
+
+	lags() {
+		for (const row of trace.tops) {
+			for (const lane of lanesOf(row, 'lag')) {
+				const extent = familyExtent(row);
+
+				for (const item of itemsOf(lane).filter(({ begin, end }) => (end - begin) * this.scale >= 1)) {
+					this.use(theme.raised, (0.72 * Math.min(item.busy, 255)) / 255);
+
+					const [left, width] = this.bar(item, extent);
+
+					this.use(theme.faint);
+					if (width > 90) this.label("simulator's lag", left, width, extent.y + 10);
+				}
+			}
+		}
+	}
+
+	/** @param {number} row */
+	middle(row) {
+		const extent = layout.extents.get(row) || { y: 0, height: 0 };
+
+		return extent.y + extent.height / 2;
+	}
+
+	/**
+	 * @param {number[]} tail
+	 * @param {number[]} head
+	 */
+	arrow([x0, y0], [x1, y1]) {
+		const { context } = this,
+			angle = Math.atan2(y1 - y0, x1 - x0);
+		/** @param {number} x Far outside the canvas, lines lose their precision. */
+		const within = x => {
+			const near = clamp(x, -20, this.width + 20);
+
+			return [near, x === near ? (x === x0 ? y0 : y1) : y0 + ((y1 - y0) * (near - x0)) / (x1 - x0)];
+		};
+		const [start, stop] =
+			x0 === x1
+				? [
+						[x0, y0],
+						[x1, y1],
+					]
+				: [within(x0), within(x1)];
+
+		context.beginPath();
+		context.moveTo(start[0], start[1]);
+		context.lineTo(stop[0], stop[1]);
+		context.stroke();
+		context.beginPath();
+		context.moveTo(x1, y1);
+		for (const turn of [0.4, -0.4])
+			context.lineTo(x1 - 7 * Math.cos(angle + turn), y1 - 7 * Math.sin(angle + turn));
+		context.fill();
+	}
+
+	arrows() {
+		const all = trace.rows.flatMap(row =>
+			lanesOf(row, 'arrows').flatMap(lane => itemsOf(lane).map(item => ({ row, item })))
+		);
+
+		this.use(theme.text, clamp(25 / all.length, 0.12, 0.6));
+		for (const { row, item } of all) {
+			const [sent, received] = item.busy === FLAGGED ? [item.end, item.begin] : [item.begin, item.end];
+
+			this.arrow([this.x(sent), this.middle(item.name)], [this.x(received), this.middle(row.id)]);
+		}
+	}
+
+	/** @param {Step[]} steps */
+	path(steps) {
+		this.use(theme.path);
+		this.context.lineWidth = 2.5;
+		this.context.lineJoin = 'round';
+		this.context.beginPath();
+		for (const step of steps) {
+			const row = rowAt(step.source, step.thread),
+				extent = row && layout.extents.get(row.id);
+
+			for (const at of extent ? [step.rel_ns, step.rel_ns + step.ns] : [])
+				this.context.lineTo(clamp(this.x(at), -9, this.width + 9), extent ? extent.y + extent.height - 1 : 0);
+		}
+		this.context.stroke();
+		this.context.lineWidth = 1;
+	}
+
+	/**
+	 * The selection, and the cursor within the clock's bound.
+	 * @param {{ y: number, height: number }} extent
+	 */
+	marks(extent) {
+		const { cursor, selection } = state,
+			bound = trace.bound_ns || 0;
+
+		if (selection.length) {
+			this.use(theme.accent, 0.12);
+			this.bar({ begin: selection[0], end: selection[1] }, extent);
+			this.use(theme.accent, 0.7);
+			selection.forEach(at => this.bar({ begin: at, end: at }, extent));
+		}
+		if (cursor !== null) {
+			this.use(theme.accent, 0.12);
+			this.bar({ begin: cursor - bound, end: cursor + bound }, extent);
+			this.use(theme.accent);
+			this.bar({ begin: cursor, end: cursor }, extent);
+		}
+	}
+}

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+// What is known of the trace: its facts, and the tree of its rows. Times are ns since its first event.
+
+/**
+ * @typedef {{ id: number, kind: string }} Lane
+ * @typedef {object} Row
+ * @property {number} id
+ * @property {string} name
+ * @property {string} kind
+ * @property {number} parent -1 at the top
+ * @property {number} rank
+ * @property {string} source
+ * @property {number} thread
+ * @property {Lane[]} lanes
+ * @property {Row[]} children
+ * @typedef {object} Tracepoint
+ * @property {string} name
+ * @property {number} count
+ * @property {{ name: string, format: string, size: number }[]} fields
+ * @property {string[]} locations
+ */
+
+export const trace = {
+	title: '',
+	begin: 0,
+	end: 0,
+	/** @type {number | null} */
+	bound_ns: null,
+	events: 0,
+	lost: 0,
+	/** @type {string[]} */
+	doubts: [],
+	/** @type {string[]} */
+	names: [],
+	first_state: 0,
+	/** @type {Row[]} */
+	rows: [],
+	/** @type {Row[]} */
+	tops: [],
+	/** @type {number[]} */
+	overview: [],
+	bucket_ns: 1,
+	/** @type {Tracepoint[]} */
+	tracepoints: [],
+};
+
+/** @type {Map<string, Row>} */
+const places = new Map();
+
+/** @param {Partial<typeof trace>} description */
+export function adopt(description) {
+	Object.assign(trace, description);
+	trace.end = Math.max(trace.end, trace.begin + 1);
+	trace.rows.forEach((row, id) => Object.assign(row, { id, children: [] }));
+	for (const row of [...trace.rows].sort((a, b) => a.rank - b.rank)) {
+		(row.parent < 0 ? trace.tops : trace.rows[row.parent].children).push(row);
+		places.set(`${row.thread} ${row.source}`, row);
+	}
+}
+
+/**
+ * Where an event is drawn. A host thread has one row, whichever CPU it runs on.
+ * @param {string} source
+ * @param {number} thread
+ */
+export function rowAt(source, thread) {
+	const own = places.get(`0 ${source}`),
+		onHost = !own || own.kind === 'cpu';
+
+	return places.get(`${thread} ${source}`) || (thread && onHost && places.get(`${thread} `)) || own;
+}
+
+/**
+ * From its parent upward.
+ * @param {Row} row
+ * @returns {Row[]}
+ */
+export const ancestors = row =>
+	row.parent < 0 ? [] : [trace.rows[row.parent], ...ancestors(trace.rows[row.parent])];
+
+/**
+ * @param {Row} row
+ * @returns {Row[]}
+ */
+export const descendants = row => row.children.flatMap(child => [child, ...descendants(child)]);
+
+/** @param {Row} row */
+export const fullName = row => (row.thread ? `${row.source} ${row.name}`.trim() : row.source || row.name);
+
+/**
+ * @param {Row} row
+ * @param {string} kind
+ */
+export const lanesOf = (row, kind) => row.lanes.filter(lane => lane.kind === kind);

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+// The slowest requests, where their time went, and their paths on the chart.
+import { ask, latestOnly } from './api.js';
+import { highlights, redraw } from './chart.js';
+import { byId, element, inputById } from './dom.js';
+import { count, duration } from './format.js';
+import { showGrid } from './grid.js';
+import { frame, listen, reveal, state, update } from './state.js';
+import { rowAt, trace } from './trace.js';
+
+const REQUEST_COLUMNS = [
+	{ key: 'number', title: 'request' },
+	{ key: 'duration_ns', title: 'took' },
+	{ key: 'mostly', title: 'mostly' },
+];
+const PART_COLUMNS = [
+	{ key: 'ns', title: 'this' },
+	{ key: 'typical_ns', title: 'typical' },
+	{ key: 'label', title: 'part' },
+	{ key: 'name', title: 'in', optional: true },
+	{ key: 'source', title: 'longest on' },
+	{ key: 'behind', title: 'behind', optional: true },
+];
+
+/** @typedef {import('./grid.js').Line} Line */
+
+const status = byId('why-status'),
+	run = latestOnly(status);
+/** @type {Line | undefined} */
+let shown;
+let hasAsked = false;
+
+/** @param {Line} part */
+function goToPart(part) {
+	/** @type {Line[]} */
+	const steps = shown ? shown.path : [];
+	const [longest] = steps
+		.filter(step => step.kind === part.kind && (!part.name || step.name === part.name))
+		.sort((a, b) => b.ns - a.ns);
+
+	if (!longest) return;
+	frame(longest.rel_ns, longest.rel_ns + longest.ns);
+	reveal(longest.rel_ns, rowAt(longest.source, longest.thread));
+}
+
+/** @param {Line} [request] */
+function showPath(request) {
+	shown = request;
+	highlights.path = request ? request.path.filter(/** @param {Line} step */ step => step.kind !== 'sim_lag') : [];
+	showGrid(byId('parts'), PART_COLUMNS, request ? request.parts : [], goToPart);
+	update({ request: request ? request.number : 0 });
+	redraw();
+}
+
+/** @param {Line} request */
+function goToRequest(request) {
+	showPath(request);
+	frame(request.rel_ns, request.rel_ns + request.duration_ns);
+}
+
+/** @param {boolean} keepsPlace */
+function explain(keepsPlace) {
+	hasAsked = true;
+	run(async signal => {
+		status.textContent = 'reading the whole trace\u2026';
+
+		const answer = await ask('why', { of: state.of, request: inputById('why-number').value.trim() }, signal);
+		/** @type {Line[]} */
+		const requests = answer.requests;
+
+		for (const request of requests)
+			request.mostly = request.cause ? `${request.cause.label} ${request.cause.name}` : 'as is typical';
+		status.textContent = `${count(answer.count)} requests; a typical one took ${duration(answer.typical.duration_ns)}`;
+		showGrid(byId('requests'), REQUEST_COLUMNS, requests, goToRequest);
+		(keepsPlace ? showPath : goToRequest)(requests[0]);
+	});
+}
+
+export function startWhy() {
+	const spans = new Set(
+		trace.tracepoints
+			.filter(tp => tp.count && /(__in|_ENTER)$/.test(tp.name))
+			.map(tp => tp.name.replace(/(__in|_ENTER)$/, ''))
+	);
+
+	byId('span-names').replaceChildren(...[...spans].map(value => element('option', { value })));
+	byId('explain').onclick = () => {
+		update({ of: inputById('why-of').value.trim() });
+		explain(false);
+	};
+	for (const id of ['why-of', 'why-number'])
+		byId(id).onkeydown = event => (event.key === 'Enter' ? byId('explain').click() : undefined);
+	byId('hide-path').onclick = () => showPath();
+	listen(['restored'], () => {
+		inputById('why-of').value = state.of;
+		inputById('why-number').value = state.request ? String(state.request) : '';
+		if (state.request) explain(true);
+	});
+	listen(['tab'], () => state.tab === 'why' && !hasAsked && !state.request && explain(false));
+}

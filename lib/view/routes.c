@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: MIT
+/* What the page can ask. Its times are nanoseconds since the first event. */
+#include "view/server.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <microhttpd.h>
+#include <poll.h>
+#include <unistd.h>
+#include "base/file.h"
+#include "export/explanation.h"
+#include "view/events.h"
+#include "view/indexer.h"
+
+#define TIME_MAX ((int64_t)BIT_ULL(60))
+#define PIXELS_MAX 16384
+#define LANES_AT_ONCE_MAX 4096
+#define EVENTS_AT_ONCE_MAX 5000
+
+static const char *argument(const struct dsu_exchange *exchange, const char *name)
+{
+	return MHD_lookup_connection_value(exchange->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+/* *@number stays as it is if there is no such argument. */
+static struct dsu_error *number_argument(const struct dsu_exchange *exchange, const char *name,
+					 int64_t least, int64_t most, int64_t *number)
+{
+	const char *text = argument(exchange, name);
+	char *end;
+
+	if (!text)
+		return NULL;
+	*number = strtoll(text, &end, 10);
+	if (end == text || *end || *number < least || *number > most)
+		return dsu_fail(DSU_ERROR_USAGE,
+				"%s: give a whole number from %" PRId64 " to %" PRId64, name, least,
+				most);
+	return NULL;
+}
+
+static struct dsu_error *window_argument(const struct dsu_exchange *exchange, int64_t *from,
+					 int64_t *to)
+{
+	*from = 0;
+	*to = TIME_MAX;
+	DSU_TRY(number_argument(exchange, "from", -TIME_MAX, TIME_MAX, from));
+	return number_argument(exchange, "to", *from, TIME_MAX, to);
+}
+
+static struct dsu_error *send_description(struct dsu_exchange *exchange)
+{
+	dsu_put(&exchange->answer, exchange->server->index->description);
+	return NULL;
+}
+
+static struct dsu_error *send_chart(struct dsu_exchange *exchange)
+{
+	const struct dsu_index *index = exchange->server->index;
+	const char *lanes = argument(exchange, "lanes") ?: "";
+	struct dsu_viewport viewport;
+	int64_t pixels = 1000;
+
+	DSU_TRY(window_argument(exchange, &viewport.from, &viewport.to));
+	DSU_TRY(number_argument(exchange, "pixels", 16, PIXELS_MAX, &pixels));
+	viewport.pixels = pixels;
+	dsu_put_char(&exchange->answer, '[');
+	for (int count = 0; *lanes; count++) {
+		char *end;
+		uint64_t lane = strtoull(lanes, &end, 10);
+
+		if (end == lanes || lane >= index->header.lanes || count == LANES_AT_ONCE_MAX)
+			return dsu_fail(DSU_ERROR_USAGE,
+					"lanes: give at most %d numbers below %" PRIu64
+					", with commas",
+					LANES_AT_ONCE_MAX, index->header.lanes);
+		if (count)
+			dsu_put_char(&exchange->answer, ',');
+		dsu_lane_put(&exchange->answer, index->fd, &index->roots[lane], &viewport);
+		lanes = end + (*end == ',');
+	}
+	dsu_put_char(&exchange->answer, ']');
+	return NULL;
+}
+
+static __thread int client_socket;
+
+/* The page hangs up on a question that the user has replaced, and so does our own stop. */
+static bool client_waits(const struct dsu_timeline *timeline, int64_t ts)
+{
+	(void)timeline, (void)ts;
+	return poll(&(struct pollfd){ .fd = client_socket, .events = POLLRDHUP }, 1, 0) <= 0;
+}
+
+/* The selection is narrowed to the request's window. */
+static struct dsu_error *with_reading(struct dsu_exchange *exchange,
+				      struct dsu_error *(*use)(struct dsu_exchange *,
+							       struct dsu_reading *))
+{
+	struct dsu_server *server = exchange->server;
+	struct dsu_query query = *server->query;
+	struct dsu_reading reading;
+	struct dsu_error *err;
+	int64_t from, to;
+
+	DSU_TRY(window_argument(exchange, &from, &to));
+	client_socket =
+		MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+			->connect_fd;
+	query.on_progress = client_waits;
+	if (server->index->header.has_ctf)
+		pthread_mutex_lock(&server->ctf_lock);
+	err = dsu_reading_open(&reading, &query);
+	if (!err) {
+		struct dsu_selection *selection = &reading.selection;
+
+		if (!__builtin_add_overflow(from, reading.timeline->first_ts, &from))
+			selection->begin = MAX(selection->begin, from);
+		if (!__builtin_add_overflow(to, reading.timeline->first_ts, &to))
+			selection->end = MIN(selection->end, to);
+		err = use(exchange, &reading);
+	}
+	dsu_reading_close(&reading);
+	if (server->index->header.has_ctf)
+		pthread_mutex_unlock(&server->ctf_lock);
+	return err;
+}
+
+static void put_json(struct dsu_exchange *exchange, json_object *value)
+{
+	dsu_put(&exchange->answer, dsu_json_string(value));
+	json_object_put(value);
+}
+
+static struct dsu_error *put_events(struct dsu_exchange *exchange, struct dsu_reading *reading)
+{
+	const char *filters[DSU_TABLE_FILTERS];
+	int64_t limit = 100;
+
+	for (int i = 0; i < DSU_TABLE_FILTERS; i++)
+		filters[i] = argument(exchange, dsu_table_filter_names[i]);
+	DSU_TRY(number_argument(exchange, "limit", 1, EVENTS_AT_ONCE_MAX, &limit));
+	return dsu_put_event_page(&exchange->answer, reading, filters, limit);
+}
+
+static struct dsu_error *send_events(struct dsu_exchange *exchange)
+{
+	return with_reading(exchange, put_events);
+}
+
+static struct dsu_error *put_statistics(struct dsu_exchange *exchange, struct dsu_reading *reading)
+{
+	struct dsu_stats stats;
+	struct dsu_error *err = dsu_stats_init(&stats, reading, NULL) ?: dsu_stats_run(&stats);
+
+	if (!err)
+		put_json(exchange, dsu_view_statistics(&stats));
+	dsu_stats_free(&stats);
+	return err;
+}
+
+static struct dsu_error *send_statistics(struct dsu_exchange *exchange)
+{
+	if (argument(exchange, "from") || argument(exchange, "to"))
+		return with_reading(exchange, put_statistics);
+	dsu_put(&exchange->answer, exchange->server->index->statistics);
+	return NULL;
+}
+
+static struct dsu_error *put_explanation(struct dsu_exchange *exchange, struct dsu_reading *reading)
+{
+	struct dsu_request_choice choice = { .span = argument(exchange, "of"), .slowest = 10 };
+	int64_t number = 0;
+	json_object *explanation;
+
+	DSU_TRY(number_argument(exchange, "request", 1, INT64_MAX - 1, &number));
+	choice.number = number;
+	DSU_TRY(dsu_explain(reading, &choice, &explanation));
+	put_json(exchange, explanation);
+	return NULL;
+}
+
+static struct dsu_error *send_explanation(struct dsu_exchange *exchange)
+{
+	return with_reading(exchange, put_explanation);
+}
+
+static struct dsu_error *save(const char *path, const dsu_bytes *upload)
+{
+	__autofree char *text = strndup(upload->items ? (char *)upload->items : "", upload->count);
+	json_object *value =
+		text && upload->count <= DSU_SAVED_SIZE_MAX ? json_tokener_parse(text) : NULL;
+	bool is_list = json_object_is_type(value, json_type_array);
+
+	json_object_put(value);
+	if (!is_list)
+		return dsu_fail(DSU_ERROR_USAGE,
+				"%s: is left as it was; it takes a JSON array of at most 1 MiB",
+				path);
+	close(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+	return dsu_replace_file(path, text, strlen(text));
+}
+
+/* A list that the page keeps with us: the browser's own storage would change with the port. */
+static struct dsu_error *keep(struct dsu_exchange *exchange, const char *name)
+{
+	__autofree char *folder = NULL, *path = NULL;
+	json_object *value;
+
+	DSU_TRY(dsu_user_folder("XDG_STATE_HOME", ".local/state", &folder));
+	path = name ? dsu_format("%s/%s.json", folder, name) : NULL;
+	if (!path)
+		return dsu_no_memory();
+	if (exchange->upload)
+		DSU_TRY(save(path, exchange->upload));
+	value = access(path, F_OK) ? json_object_new_array() : json_object_from_file(path);
+	if (!value)
+		return dsu_fail(DSU_ERROR_FORMAT, "%s: is no JSON; mend or remove it", path);
+	put_json(exchange, value);
+	return NULL;
+}
+
+/* By the time of the first event, so that they follow a recording that is moved. */
+static struct dsu_error *keep_bookmarks(struct dsu_exchange *exchange)
+{
+	__autofree char *name =
+		dsu_format("bookmarks-%" PRId64, exchange->server->index->header.origin);
+
+	return keep(exchange, name);
+}
+
+struct dsu_error *dsu_route(struct dsu_exchange *exchange, const char *route)
+{
+	static const struct {
+		const char *name;
+		struct dsu_error *(*answer)(struct dsu_exchange *exchange);
+	} routes[] = {
+		{ "trace", send_description }, { "chart", send_chart },
+		{ "events", send_events },     { "statistics", send_statistics },
+		{ "why", send_explanation },   { "bookmarks", keep_bookmarks },
+	};
+
+	if (!strcmp(route, "colours") || !strcmp(route, "filters"))
+		return keep(exchange, route);
+	for (size_t i = 0; i < ARRAY_SIZE(routes); i++) {
+		if (!strcmp(route, routes[i].name))
+			return routes[i].answer(exchange);
+	}
+	return dsu_fail(DSU_ERROR_NOT_FOUND, "There is no such page.");
+}

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+#include "view/server.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <microhttpd.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#define CONNECTIONS_MAX 64
+/* For a request's line and headers. */
+#define HEAD_SIZE_MAX (128 * 1024)
+#define IDLE_SECONDS 600
+
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int status,
+			       const char *type, const void *body, size_t size)
+{
+	struct MHD_Response *response =
+		MHD_create_response_from_buffer(size, (void *)body, MHD_RESPMEM_MUST_COPY);
+	enum MHD_Result result;
+
+	if (!response)
+		return MHD_NO;
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+	MHD_add_response_header(response, "Content-Security-Policy",
+				"default-src 'self'; frame-ancestors 'none'");
+	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	MHD_add_response_header(response, "Referrer-Policy", "no-referrer");
+	result = MHD_queue_response(connection, status, response);
+	MHD_destroy_response(response);
+	return result;
+}
+
+static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned int status,
+			      const char *why)
+{
+	return respond(connection, status, "text/plain; charset=utf-8", why, strlen(why));
+}
+
+/* Another site could have its name resolve to us. The port may be any, as through ssh -L. */
+static bool host_is_ours(struct MHD_Connection *connection)
+{
+	const char *host =
+		MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST) ?:
+												 "";
+	size_t length = strcspn(host, ":");
+	const char *port = host + length + (host[length] == ':');
+
+	return length == strlen("localhost") && !port[strspn(port, "0123456789")] &&
+	       (!strncmp(host, "127.0.0.1", length) || !strncasecmp(host, "localhost", length));
+}
+
+/* What follows "/TOKEN/", or NULL. It takes as long whichever character is wrong. */
+static const char *after_token(const struct dsu_server *server, const char *url)
+{
+	size_t length = strlen(server->token);
+	unsigned int wrong = 0;
+
+	if (strlen(url) < length + 2 || url[length + 1] != '/')
+		return NULL;
+	for (size_t i = 0; i < length; i++)
+		wrong |= url[i + 1] ^ server->token[i];
+	return wrong ? NULL : url + length + 2;
+}
+
+static const char *type_of(const char *name)
+{
+	const char *extension = strrchr(name, '.');
+
+	if (!strcmp(extension, ".svg"))
+		return "image/svg+xml";
+	if (!strcmp(extension, ".html"))
+		return "text/html; charset=utf-8";
+	return strcmp(extension, ".css") != 0 ? "text/javascript; charset=utf-8" :
+						"text/css; charset=utf-8";
+}
+
+static unsigned int status_for(const struct dsu_error *err)
+{
+	switch ((int)dsu_error_code(err)) {
+	case DSU_ERROR_NOT_FOUND:
+		return MHD_HTTP_NOT_FOUND;
+	case DSU_ERROR_USAGE:
+	case DSU_ERROR_TOO_LARGE:
+		return MHD_HTTP_BAD_REQUEST;
+	default:
+		return MHD_HTTP_INTERNAL_SERVER_ERROR;
+	}
+}
+
+static enum MHD_Result answer(struct dsu_exchange *exchange, const char *route)
+{
+	struct dsu_output *out = &exchange->answer;
+	enum MHD_Result result;
+	struct dsu_error *err;
+
+	for (const struct dsu_asset *asset = dsu_assets; asset->name; asset++) {
+		if (!strcmp(*route ? route : "index.html", asset->name))
+			return respond(exchange->connection, MHD_HTTP_OK, type_of(asset->name),
+				       asset->start, asset->end - asset->start);
+	}
+	err = dsu_output_init(out, -1, "memory") ?:
+		      dsu_route(exchange, route) ?:
+						   dsu_output_flush(out);
+	if (err)
+		result = refuse(exchange->connection, status_for(err), dsu_error_message(err));
+	else
+		result = respond(exchange->connection, MHD_HTTP_OK, "application/json", out->start,
+				 out->at - out->start);
+	dsu_error_free(err);
+	dsu_error_free(dsu_output_close(out));
+	return result;
+}
+
+/* Called once with the headers, then with each part of an upload, and then once more. */
+static enum MHD_Result handle(void *server, struct MHD_Connection *connection, const char *url,
+			      const char *method, const char *version, const char *data,
+			      size_t *size, void **state)
+{
+	const char *route = after_token(server, url);
+	bool is_put = !strcmp(method, MHD_HTTP_METHOD_PUT);
+	dsu_bytes *upload = *state;
+
+	(void)version;
+	if (!host_is_ours(connection) || !route)
+		return refuse(connection, MHD_HTTP_FORBIDDEN,
+			      "Open the address that 'dsutrace view' has printed.");
+	if (!is_put && strcmp(method, MHD_HTTP_METHOD_GET) != 0)
+		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED,
+			      "Only GET and PUT are known.");
+	if (!upload) {
+		*state = calloc(1, sizeof(*upload));
+		return *state ? MHD_YES : MHD_NO;
+	}
+	if (!*size)
+		return answer(
+			&(struct dsu_exchange){ server, connection, is_put ? upload : NULL, { 0 } },
+			route);
+	/* Past the limit it is only drained, and then refused. */
+	if (upload->count <= DSU_SAVED_SIZE_MAX && !dsu_bytes_append(upload, data, *size))
+		return MHD_NO;
+	*size = 0;
+	return MHD_YES;
+}
+
+static void forget(void *unused, struct MHD_Connection *connection, void **state,
+		   enum MHD_RequestTerminationCode why)
+{
+	dsu_bytes *upload = *state;
+
+	(void)unused, (void)connection, (void)why;
+	if (upload)
+		free(upload->items);
+	free(upload);
+	*state = NULL;
+}
+
+struct dsu_error *dsu_server_start(struct dsu_server *server, const struct dsu_query *query,
+				   const struct dsu_index *index, uint16_t port)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_port = htons(port),
+				       .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	uint64_t secret[2];
+
+	*server = (struct dsu_server){ .query = query,
+				       .index = index,
+				       .ctf_lock = PTHREAD_MUTEX_INITIALIZER };
+	if (getentropy(secret, sizeof(secret)))
+		return dsu_fail_errno(errno, "cannot make a token");
+	sprintf(server->token, "%016" PRIx64 "%016" PRIx64, secret[0], secret[1]);
+	server->daemon = MHD_start_daemon(
+		MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD, port, NULL, NULL,
+		handle, server, MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_NOTIFY_COMPLETED, forget,
+		NULL, MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX,
+		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_SIZE_MAX,
+		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
+	if (!server->daemon)
+		return dsu_fail(DSU_ERROR_BUSY,
+				"cannot listen on 127.0.0.1:%u; name another --port, or none",
+				port);
+	sprintf(server->url, "http://127.0.0.1:%u/%s/",
+		MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_BIND_PORT)->port,
+		server->token);
+	return NULL;
+}
+
+void dsu_server_stop(struct dsu_server *server)
+{
+	MHD_stop_daemon(server->daemon);
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* The viewer's server. It listens on loopback only, and every path begins with its token. */
+#ifndef DSU_VIEW_SERVER_H
+#define DSU_VIEW_SERVER_H
+
+#include <pthread.h>
+#include "base/vector.h"
+#include "view/index.h"
+
+#define DSU_SAVED_SIZE_MAX (1024 * 1024)
+
+struct MHD_Connection;
+struct MHD_Daemon;
+
+struct dsu_server {
+	const struct dsu_query *query;
+	const struct dsu_index *index;
+	struct MHD_Daemon *daemon;
+	char token[33], url[64];
+	/* Babeltrace may be used by one thread at a time. */
+	pthread_mutex_t ctf_lock;
+};
+
+/* A @port of 0 is any that is free. Its threads inherit the caller's mask of signals. */
+struct dsu_error *dsu_server_start(struct dsu_server *server, const struct dsu_query *query,
+				   const struct dsu_index *index, uint16_t port);
+void dsu_server_stop(struct dsu_server *server);
+
+struct dsu_exchange {
+	struct dsu_server *server;
+	struct MHD_Connection *connection;
+	/* What a PUT has sent; else NULL. */
+	const dsu_bytes *upload;
+	/* JSON, in memory. */
+	struct dsu_output answer;
+};
+
+/* DSU_ERROR_NOT_FOUND if there is no such route. */
+struct dsu_error *dsu_route(struct dsu_exchange *exchange, const char *route);
+
+struct dsu_asset {
+	const char *name, *start, *end;
+};
+
+/* The page's files, ended by one without a name. */
+extern const struct dsu_asset dsu_assets[];
+
+#endif

@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: MIT
+"""The viewer's server, and its page in Chromium."""
+import http.client
+import json
+import os
+import shutil
+import signal
+import urllib.parse
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.action_chains import ActionChains
+from selenium.webdriver.common.by import By
+
+from . import DSUTRACE, PATIENCE_S, wait_until
+
+QUIET = ("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+         "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--window-size=1500,1000")
+SETTLED = """const done = arguments[0];
+const look = () => document.querySelector('#chart[aria-busy=false]') && !document.querySelector('[aria-busy=true]') ?
+    done() : setTimeout(look, 2);
+look();"""
+
+
+class Viewer:
+    """Its index and what the user saves go under `home`."""
+
+    def __init__(self, host, home, *arguments, timeout=PATIENCE_S):
+        self.process = host.spawn("env", f"XDG_CACHE_HOME={home}/cache", f"XDG_STATE_HOME={home}/state", DSUTRACE,
+                                  "view", *arguments)
+        wait_until(lambda: self.process.out.endswith("\n") or not self.process.running(), "the viewer", timeout)
+        assert self.process.running(), self.process.err
+        self.url = self.process.out.strip()
+        self.address = urllib.parse.urlsplit(self.url)
+
+    def request(self, path, method="GET", body=None, **headers):
+        connection = http.client.HTTPConnection(self.address.netloc, timeout=PATIENCE_S)
+        connection.request(method, path, body, headers)
+        response = connection.getresponse()
+        answer = response.status, response.read()
+        connection.close()
+        return answer
+
+    def ask(self, route, status=200, **parameters):
+        """`start` stands for the parameter "from"."""
+        query = urllib.parse.urlencode({"from" if key == "start" else key: value for key, value in parameters.items()})
+        got, body = self.request(f"{self.address.path}{route}?{query}")
+        assert got == status, body
+        return json.loads(body) if status == 200 else body.decode()
+
+    def stop(self, status=0):
+        self.process.signal(signal.SIGTERM).wait(status)
+
+
+class Browser:
+    def __init__(self):
+        options = webdriver.ChromeOptions()
+        options.binary_location = shutil.which("chromium")
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+        for argument in (*QUIET, *(["--no-sandbox"] if os.geteuid() == 0 else [])):
+            options.add_argument(argument)
+        self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+        self.driver.set_script_timeout(PATIENCE_S)
+
+    def close(self):
+        self.driver.quit()
+
+    def settle(self):
+        self.driver.execute_async_script(SETTLED)
+        return self
+
+    def open(self, url):
+        self.driver.get("about:blank")
+        self.driver.get(url)
+        return self.settle()
+
+    def find(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def click(self, selector):
+        self.find(selector).click()
+        return self.settle()
+
+    def click_text(self, within, text):
+        next(found for found in self.driver.find_elements(By.CSS_SELECTOR, within) if found.text == text).click()
+        return self.settle()
+
+    def type(self, selector, *keys):
+        self.find(selector).send_keys(*keys)
+        return self.settle()
+
+    def texts(self, selector):
+        return self.driver.execute_script(
+            "return [...document.querySelectorAll(arguments[0])].map(found => found.textContent)", selector)
+
+    def table(self, selector):
+        return self.driver.execute_script("""return [...document.querySelectorAll(arguments[0] + ' tr')]
+            .map(row => [...row.querySelectorAll('td')].map(cell => cell.textContent)).filter(row => row.length)""",
+                                          selector)
+
+    def module(self, name, expression):
+        """Evaluates `expression` with that module of the page as m."""
+        return self.driver.execute_async_script(f"import('./{name}.js').then(m => arguments[0]({expression}))")
+
+    @property
+    def state(self):
+        return self.module("state", "m.state")
+
+    def offset_of(self, at, row):
+        """Of that time in the row's first lane of spans, from the canvas's top left corner."""
+        view = self.state
+        y = self.module("layout", f"m.layout.places.flatMap(p => p.bands).find(b => b.row.id === {row} && "
+                        "b.lane.kind === 'spans').y - document.getElementById('chart').scrollTop")
+        return round((at - view["from"]) / (view["to"] - view["from"]) * self.find("#canvas").size["width"]), int(y) + 1
+
+    def pointer_at(self, x, y):
+        canvas = self.find("#canvas")
+        return ActionChains(self.driver, duration=0).move_to_element_with_offset(
+            canvas, x - canvas.size["width"] // 2, y + 4 - canvas.size["height"] // 2)
+
+    def colour_at(self, x, y):
+        return "#" + bytes(self.driver.execute_script(
+            "return [...document.getElementById('canvas').getContext('2d').getImageData(...arguments, 1, 1).data]",
+            x, y)[:3]).hex()
+
+    def errors(self):
+        return [entry["message"] for entry in self.driver.get_log("browser")
+                if entry["level"] == "SEVERE" and entry["source"] != "network"]

@@ -1,0 +1,211 @@
+# SPDX-License-Identifier: MIT
+"""The viewer's page, in Chromium."""
+import json
+
+import pytest
+from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
+from selenium.webdriver.common.keys import Keys
+
+from support import wait_until
+from support.build import OFFLOAD
+from support.read import dsutrace, events, everything
+from support.spans import spans_of
+from support.viewer import Browser, Viewer
+
+pytestmark = pytest.mark.slow
+MARKUP = "<img src=x onerror=window.hacked=1>"
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    browser = Browser()
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def view(chromium, host, work):
+    def start(*arguments):
+        chromium.viewer = Viewer(host, work, *arguments)
+        return chromium.open(chromium.viewer.url)
+
+    yield start
+    chromium.driver.get("about:blank")
+    assert chromium.errors() == []
+
+
+@pytest.fixture
+def busy(build, record):
+    return record("-e", "*", build.firmware("busy"), sim="link-rate=1e12,total-rate=1e14")
+
+
+def row_of(page, source, thread=0):
+    return page.module("trace", f"m.rowAt('{source}', {thread}).id")
+
+
+def width(page):
+    return page.state["to"] - page.state["from"]
+
+
+def go_to_slowest(page, name):
+    page.click("#tab-statistics").click_text("#span-table td", name)
+    return page.state
+
+
+def test_mouse_and_keyboard_move_and_the_url_keeps_the_place(view, busy):
+    page = view(busy)
+    whole = width(page)
+    page.type("#chart", "ww")
+    assert width(page) == pytest.approx(whole * 4 / 9, rel=0.01)
+    start = page.state["from"]
+    page.type("#chart", Keys.ARROW_RIGHT)
+    assert page.state["from"] - start == pytest.approx(0.15 * width(page), abs=2)
+    start, per_pixel = page.state["from"], width(page) / page.find("#canvas").size["width"]
+    page.pointer_at(500, 100).click_and_hold().move_by_offset(100, 0).release().perform()
+    assert start - page.state["from"] == pytest.approx(100 * per_pixel, rel=0.02)
+    before = width(page)
+    page.pointer_at(500, 100).key_down(Keys.CONTROL).scroll_from_origin(
+        ScrollOrigin.from_element(page.find("#canvas")), 0, -200).key_up(Keys.CONTROL).perform()
+    wait_until(lambda: width(page) < 0.9 * before, "the zoom")
+    page.pointer_at(200, 100).key_down(Keys.SHIFT).click_and_hold().move_by_offset(300, 0).release().key_up(
+        Keys.SHIFT).perform()
+    begin, end = page.settle().state["selection"]
+    assert end - begin == pytest.approx(300 * width(page) / page.find("#canvas").size["width"], rel=0.02)
+    assert "selected" in page.find("#readout").text
+
+    assert "helper 1" in page.texts("#labels div")
+    page.click_text("#labels div", "node0")
+    assert page.texts("#labels div") == ["card0", "node0"]
+    place = page.state
+    wait_until(lambda: "flipped" in page.driver.current_url, "the URL")
+    assert page.open(page.driver.current_url).state == place and page.texts("#labels div") == ["card0", "node0"]
+    assert width(page.type("#chart", "0")) == whole
+    assert width(page.open(page.viewer.url + "#to=x&selection=7&filters=null&flipped=%5B%22a%22%5D")) > 0
+
+
+def test_statistics_lead_to_the_slowest_call_and_the_chart_to_the_table(view, busy):
+    items = everything(busy)
+    slowest = max((span for span in spans_of(items) if span.name == "app:outer"), key=lambda span: span.ns)
+    begin, page = slowest.begin - items[0]["ts"], view(busy)
+    state = go_to_slowest(page, "app:outer")
+    assert (state["cursor"], state["row"]) == (begin, row_of(page, slowest.source, slowest.thread[1]))
+    assert state["from"] < begin < begin + slowest.ns < state["to"] < begin + 2 * slowest.ns
+
+    names = [line[0] for line in page.click_text("#span-table th button", "span").table("#span-table")]
+    assert names == sorted(names) and len(names) == 5
+    assert [line[0] for line in page.click_text("#span-table th button", "span").table("#span-table")] == names[::-1]
+    page.type("#chart", "[", ".", ".", "]")
+    first, last = page.state["selection"]
+    assert first == begin < last and last in [e["rel_ns"] for e in items]
+    rows = json.loads(dsutrace("stats", "--json", "--begin", f"{first}ns", "--end", f"{last}ns", busy).stdout)
+    assert {line[0]: int(line[2]) for line in page.table("#span-table")} == \
+        {row["name"]: row["calls"] for row in rows if row["source"] == "all"}
+
+    page.click("#tab-events").pointer_at(*page.offset_of(begin + slowest.ns // 4, state["row"])).click().perform()
+    assert page.settle().state["cursor"] == begin
+    assert page.texts("#event-rows [aria-selected=true] td")[3] == "app:outer__in"
+    page.pointer_at(*page.offset_of(begin + slowest.ns // 3, state["row"])).perform()
+    assert page.find("#tooltip").text.startswith("app:outer\n")
+
+
+def test_the_table_filters_pages_and_leads_to_the_chart(view, busy):
+    def times():
+        return [round(float(line[0]) * 1e9) for line in page.table("#event-rows")]
+
+    page = view(busy).type("#filter-name-column", "level$").type("#filter-fields-column", "value=[0-6]")
+    wanted = [e for e in events(busy) if e["name"] == "app:level" and e["fields"]["value"] >= 0]
+    assert times() == [e["rel_ns"] for e in wanted[:100]]
+    page.driver.execute_script("document.getElementById('table-scroll').scrollTop = 1e6")
+    wait_until(lambda: len(times()) > 100, "the next page")
+    assert times() == [e["rel_ns"] for e in wanted[:len(times())]]
+
+    page.type("#chart", "wwwwww").type("#event-rows tr:nth-child(150)", Keys.ENTER)
+    state, event = page.state, wanted[149]
+    assert state["from"] < state["cursor"] == event["rel_ns"] < state["to"]
+    assert state["row"] == row_of(page, event["source"], event.get("thread", 0))
+    page.type("#chart", ".").click("#earlier")
+    assert times()[0] < event["rel_ns"] and " ".join(map(str, times())) in " ".join(str(e["rel_ns"]) for e in wanted)
+    page.type("#filter-source-column", "(")
+    assert "regular expression" in page.find("#table-status").text
+
+
+def test_search_goes_both_ways(view, busy):
+    found = sorted({e["rel_ns"] for e in events(busy) if e["fields"].get("n") == 149})
+    page = view(busy).type("#search", "n=149", Keys.ENTER).type("#search", Keys.ENTER)
+    assert page.state["cursor"] == found[1] and page.texts("#event-rows [aria-selected=true] td")[4] == "n=149"
+    assert page.type("#search", Keys.SHIFT, Keys.ENTER).state["cursor"] == found[0]
+    assert "Nothing earlier" in page.type("#search", Keys.SHIFT, Keys.ENTER).find("#message").text
+
+
+def test_bookmarks_colours_and_filters_outlive_the_server(view, build, record):
+    recording = record("-e", "app:*", build.firmware("busy", DISTURBED=0), sim="link-rate=1e12,total-rate=1e14")
+    page = view(recording)
+    place = go_to_slowest(page, "app:outer")
+    page.click("#tab-bookmarks").type("#bookmark-name", MARKUP).click("#add-bookmark")
+    page.click("#tab-colours").type("#rule-pattern", "outer").click("#add-rule")
+    page.click("#tab-events").type("#filter-name-column", "late").type("#filter-name", MARKUP).click("#save-filter")
+    wait_until(lambda: all(page.viewer.ask(route) for route in ("bookmarks", "colours", "filters")), "the saving")
+    page.viewer.stop()
+
+    page = view(recording)
+    wait_until(lambda: page.texts("#saved-filters button") and page.table("#bookmark-list"), "what was saved")
+    page.click_text("#saved-filters button", MARKUP)
+    assert {line[3] for line in page.table("#event-rows")} == {"app:late__in", "app:late__out"}
+    state = page.click("#tab-bookmarks").click_text("#bookmark-list td", MARKUP).state
+    assert all(state[key] == place[key] for key in ("from", "to", "cursor", "row"))
+    assert page.colour_at(*page.offset_of((state["from"] + state["to"]) // 2, state["row"])) == "#e5484d"
+    page.click_text("#bookmark-list button", "Remove")
+    wait_until(lambda: page.viewer.ask("bookmarks") == [], "the removal")
+
+
+def test_hostile_strings_stay_text(view, build, record, work):
+    image = build.snippet(f"""#line 1 "{MARKUP}"
+DSU_DECLARE_TRACEPOINT(app, a__in, (DSU_DEC_FIELD(int, n)))
+DSU_DECLARE_TRACEPOINT(app, a__out, (DSU_DEC_FIELD(int, n)))
+static void run(void *unused) {{ (void)unused; dsu_tracepoint(app, a__in, 1); dsu_tracepoint(app, a__out, 1); }}
+int main(void) {{ fw_thread_join(fw_thread_create("<b>\\xff\\"\\n</b>", run, NULL)); }}""")
+    recording = record("-e", "*", build.firmware("hostile"), f"{image}@1").rename(work / MARKUP)
+    page = view("--span", f"app:a__in.n=app:a__out.n as {MARKUP}", recording)
+    assert page.find("#title").text.endswith(MARKUP)
+    assert {MARKUP, '<b>\ufffd"\n</b> 1'} <= set(page.texts("#labels div"))
+    assert [line[4] for line in page.table("#event-rows") if line[3] == "stream:event"] == [
+        line.split("stream:event ")[1] for line in dsutrace("print", "-e", "stream:*", recording).stdout.splitlines()]
+    assert MARKUP in [line[0] for line in page.click("#tab-statistics").table("#span-table")]
+    assert f"at {MARKUP}:3" in page.click("#tab-tracepoints").texts("#tracepoint-tree li")
+    assert "string  string" in page.texts("#tracepoint-tree li")
+    page.click("#tab-why").type("#search", MARKUP, Keys.ENTER)
+    assert MARKUP in page.find("#message").text
+    assert page.driver.execute_script("return window.hacked") is None and page.texts("img, b, body script") == []
+
+
+def lane_kinds(page):
+    return {(row["kind"], lane["kind"]) for row in page.viewer.ask("trace")["rows"] for lane in row["lanes"]}
+
+
+def test_losses_and_counters_are_drawn(view, build, record):
+    recording = record("--lossy", "-e", "*", build.firmware("busy"), sim="fifo=256,link-rate=2e7")
+    page = view("--counter", "app:level.value", recording)
+    assert {("core", "losses"), ("counter", "counter"), ("thread", "state"), ("core", "running")} <= lane_kinds(page)
+    assert "events were lost" in page.find("#doubts").text and "app:level.value" in page.texts("#labels div")
+    assert page.find("#bound").text.startswith("clock \u00b1")
+
+
+def test_the_whole_system_with_a_path(view, lttng_guest, work):
+    def path_pixels():
+        return page.driver.execute_script("""const canvas = document.getElementById('canvas');
+            return new Uint32Array(canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.buffer)
+                .filter(pixel => pixel === 0xff8f00d6).length""")
+
+    lttng_guest.plug().dsutrace("record", "-e", "*", "-u", "*", "-k", "sched_switch,sched_waking", "-k",
+                                "irq_handler_*,dsu_pcie_*", "-o", work / "out", "--", *OFFLOAD)
+    page = view(work / "out")
+    assert {("cpu", "running"), ("cpu", "state"), ("thread", "spans"), ("thread", "arrows"), ("dma", "spans"),
+            ("core", "arrows")} <= lane_kinds(page)
+    assert {"Host CPUs", "cpu0", "Host threads", "io0", "node0"} <= set(page.texts("#labels div"))
+    assert path_pixels() == 0
+    slowest = json.loads(dsutrace("why", "--json", work / "out").stdout)["requests"][0]
+    page.click("#tab-why")
+    assert [line[2] for line in page.table("#parts")] == [part["label"] for part in slowest["parts"]]
+    assert page.state["from"] < slowest["rel_ns"] < page.state["to"] and path_pixels() > 200
+    light = page.find("body").value_of_css_property("background-color")
+    assert page.click("#theme").find("body").value_of_css_property("background-color") != light

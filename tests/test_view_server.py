@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: MIT
+"""The viewer's server and its index."""
+import json
+import random
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.read import dsutrace, events, everything, refusal
+from support.spans import spans_of
+from support.viewer import Viewer
+
+EXACT = 256
+
+
+@pytest.fixture
+def recording(build, record):
+    return record("-e", "*", f"{build.firmware('busy')}@0-1", sim="link-rate=1e12,total-rate=1e14")
+
+
+@pytest.fixture
+def viewer(host, work, recording):
+    served = Viewer(host, work, recording)
+    yield served
+    served.stop()
+
+
+def test_it_answers_only_its_own_user(viewer):
+    path, port = viewer.address.path, viewer.address.port
+    listening = [line.split()[1] for table in ("tcp", "tcp6") if Path(f"/proc/net/{table}").exists()
+                 for line in Path(f"/proc/net/{table}").read_text().splitlines() if line.split()[3] == "0A"]
+    assert [address for address in listening if address.endswith(f":{port:04X}")] == [f"0100007F:{port:04X}"]
+    assert re.fullmatch("/[0-9a-f]{32}/", path)
+    for host in (f"127.0.0.1:{port}", "LocalHost:8000"):
+        assert viewer.request(path, Host=host)[0] == 200
+    for host in ("rebound.example", f"localhost.example:{port}", "127.0.0.1:1@example", ""):
+        assert viewer.request(path, Host=host)[0] == 403
+    for wrong in ("/", "/trace", f"/{'0' * 32}/trace", f"{path[:-2]}/trace"):
+        assert viewer.request(wrong)[0] == 403
+    assert viewer.request(f"{path}../../etc/passwd")[0] == 404
+
+
+def test_bad_questions_are_refused(viewer):
+    assert "lanes" in viewer.ask("chart", 400, lanes="99999")
+    assert "pixels" in viewer.ask("chart", 400, lanes="0", pixels="0")
+    assert "to" in viewer.ask("events", 400, start=5, to=4)
+    assert "regular expression" in viewer.ask("events", 400, name="(")
+    assert "1024" in viewer.ask("events", 400, name="x" * 1025)
+    for body, status in (("[1]", 200), ("[2", 400), (json.dumps(["x" * 2**20]), 400)):
+        assert viewer.request(f"{viewer.address.path}filters", "PUT", body)[0] == status
+    assert viewer.ask("filters") == [1]
+
+
+def drawn(viewer, trace, row, **window):
+    lanes = ",".join(str(lane["id"]) for lane in row["lanes"] if lane["kind"] == "spans")
+    return [(lane[i], lane[i + 1], trace["names"][lane[i + 2]], lane[i + 3])
+            for lane in viewer.ask("chart", lanes=lanes, **window) for i in range(0, len(lane), 4)]
+
+
+def test_the_chart_is_exact_up_close_and_covers_all_from_afar(viewer, recording):
+    items, trace, chance = everything(recording), viewer.ask("trace"), random.Random(3)
+    origin = items[0]["ts"]
+    assert trace["events"] == sum(trace["overview"]) == len(events(recording))
+    rows = [row for row in trace["rows"] if any(lane["kind"] == "spans" for lane in row["lanes"])]
+    assert len(rows) == 8
+    for row in rows:
+        spans = [(s.begin - origin, s.end - origin, s.name, EXACT) for s in spans_of(items)
+                 if (s.source, s.thread[1]) == (row["source"], row["thread"])]
+        for _ in range(8):
+            start = chance.choice(spans)[0] - chance.randrange(5000)
+            assert sorted(drawn(viewer, trace, row, start=start, to=start + 15000, pixels=16000)) == \
+                sorted(span for span in spans if span[1] >= start and span[0] <= start + 15000)
+        afar = drawn(viewer, trace, row, start=0, to=trace["end"], pixels=50)
+        assert len(afar) < len(spans) / 3
+        assert all(any(begin <= span[0] and span[1] <= end for begin, end, *_ in afar) for span in spans)
+
+
+def test_pages_of_events_join_up_and_filters_hold(viewer, recording):
+    def all_pages(**filters):
+        page = {"next": 0}
+        while page["next"] is not None:
+            page = viewer.ask("events", start=page["next"], limit=777, **filters)
+            yield from ((e["at"], e["source"], e["name"]) for e in page["events"])
+
+    def expected(condition):
+        return sorted((e["rel_ns"], e["source"], e["name"]) for e in items if condition(e))
+
+    items = everything(recording)
+    assert sorted(all_pages()) == expected(lambda e: True)
+    assert sorted(all_pages(source="NODE1/core1$", name="level|outer", fields="=-[0-9]", thread=".")) == expected(
+        lambda e: e["source"] == "card0/node1/core1" and e["fields"].get("value", 0) < 0 and "thread" in e) != []
+    assert sorted(all_pages(any="helper|tick__in")) == expected(
+        lambda e: e["name"] in ("os:thread_name", "app:tick__in"))
+
+
+def test_its_statistics_are_the_command_s(viewer, recording):
+    for window, options in (({}, ()), ({"start": 90000, "to": 400000}, ("--begin", "90us", "--end", "400us"))):
+        assert viewer.ask("statistics", **window)["spans"] == \
+            json.loads(dsutrace("stats", "--json", *options, recording).stdout) != []
+
+
+def test_the_index_is_kept_until_the_input_changes(host, work, recording, build, record):
+    def opened(status=0):
+        viewer = Viewer(host, work, recording)
+        trace = viewer.ask("trace")
+        viewer.stop(status)
+        index, = (work / "cache/dsutrace").iterdir()
+        return trace, index, viewer.process.err
+
+    first, index, _ = opened()
+    with index.open("ab") as file:
+        file.write(b"mark")
+    assert opened()[0] == first and index.read_bytes().endswith(b"mark")
+    index.write_bytes(index.read_bytes()[:-100])
+    assert opened()[0] == first
+    capture = shutil.copy(record(build.firmware("hostile")) / "card0.dsu", recording)
+    assert opened()[0]["events"] == 7
+    Path(capture).write_bytes(Path(capture).read_bytes()[:-10])
+    assert all("unfinished" in opened(3)[2] for _ in range(2))
+
+
+def test_only_the_latest_indexes_are_kept(host, work, build, record):
+    recording = record(build.firmware("hostile"))
+    for number in range(10):
+        Viewer(host, work, "--end", f"{number + 1}s", recording).stop()
+    assert len(list((work / "cache/dsutrace").iterdir())) == 8
+
+
+def test_what_it_cannot_do_is_said(host, work, viewer, recording, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(work / "cache"))
+    assert "--port" in refusal("view", "--port", viewer.address.port, recording)
+    assert "missing" in refusal("view", work / "missing")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(recording / "card0.dsu"))
+    assert "XDG_CACHE_HOME" in refusal("view", recording)
