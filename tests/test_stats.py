@@ -117,8 +117,9 @@ int main(void) {
     calls = grouped([{"n": e["fields"]["n"], "ts": e["ts"]} for e in events(recording)], "n").values()
     whole = [pair[1]["ts"] - pair[0]["ts"] for pair in calls if len(pair) == 2]
     row = by_place(stats(recording))["all", "app:a"]
-    assert (row["calls"], row["total_ns"], row["incomplete"]) == (len(whole), sum(whole), len(calls) - len(whole))
-    assert row["incomplete"] > 0
+    assert (row["calls"], row["total_ns"]) == (len(whole), sum(whole))
+    # A begin before a loss and an end after it count as one.
+    assert 0 < (len(calls) - len(whole)) / 2 <= row["incomplete"] <= len(calls) - len(whole)
 
 
 def test_a_window_counts_what_lies_within_it(build, record):

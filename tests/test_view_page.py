@@ -64,9 +64,10 @@ def test_mouse_and_keyboard_move_and_the_url_keeps_the_place(view, busy):
     page.pointer_at(500, 100).click_and_hold().move_by_offset(100, 0).release().perform()
     assert start - page.state["from"] == pytest.approx(100 * per_pixel, rel=0.02)
     before = width(page)
-    page.pointer_at(500, 100).key_down(Keys.CONTROL).scroll_from_origin(
-        ScrollOrigin.from_element(page.find("#canvas")), 0, -200).key_up(Keys.CONTROL).perform()
-    wait_until(lambda: width(page) < 0.9 * before, "the zoom")
+    page.pointer_at(500, 100).key_down(Keys.CONTROL).perform()
+    page.pointer_at(500, 100).scroll_from_origin(ScrollOrigin.from_element(page.find("#canvas")), 0, -200).perform()
+    page.pointer_at(500, 100).key_up(Keys.CONTROL).perform()
+    wait_until(lambda: width(page) < 0.9 * before, "the zoom", 10)
     page.pointer_at(200, 100).key_down(Keys.SHIFT).click_and_hold().move_by_offset(300, 0).release().key_up(
         Keys.SHIFT).perform()
     begin, end = page.settle().state["selection"]

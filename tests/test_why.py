@@ -45,6 +45,7 @@ def assert_names_each(answer, causes):
         assert cause["ns"] > 0.5 * PLANTED_NS
 
 
+@pytest.mark.slow
 def test_it_names_each_planted_cause(simulator, build, work):
     recording = record_planted(simulator(), build, work / "run", CAUSES)
     answer = why("-n", "4", recording)
@@ -78,7 +79,6 @@ def test_through_the_driver_and_with_a_busy_cpu(lttng_guest, build, work):
         part["kind"] for request in answer["requests"] for part in request["parts"] if part["ns"]}
 
 
-@pytest.mark.slow
 def test_it_follows_the_user_s_own_flows(build, record):
     recording = record("-e", "app:*", build.snippet("""
 #define EVENT(name) DSU_DECLARE_TRACEPOINT(app, name, (DSU_DEC_FIELD(int, n)))

@@ -101,7 +101,7 @@ static int64_t excess(const struct part *part)
 static void set_parts(json_object *request, const parts *all)
 {
 	json_object *rows = dsu_json_set(request, "parts", json_object_new_array()), *cause = NULL;
-	int64_t most = 0;
+	int64_t most = 0, lag = 0;
 
 	dsu_vector_for_each(part, all) {
 		json_object *row = dsu_json_append(rows);
@@ -109,12 +109,14 @@ static void set_parts(json_object *request, const parts *all)
 		set_step(row, &part->longest);
 		dsu_json_set_number(row, "ns", part->ns);
 		dsu_json_set_number(row, "typical_ns", part->typical_ns);
+		lag += part->longest.kind == DSU_STEP_SIM_LAG ? part->ns : 0;
 		if (excess(part) > most) {
 			most = excess(part);
 			cause = row;
 		}
 	}
 	dsu_sort_rows(rows, "ns");
+	dsu_json_set_number(request, "sim_lag_ns", lag);
 	dsu_json_set(request, "cause", json_object_get(cause));
 }
 

@@ -191,13 +191,21 @@ struct dsu_error *dsu_lttng_add_probe_channel(const char *session)
 
 uint64_t dsu_lttng_count_discarded(const char *session)
 {
+	__autofree struct lttng_domain *domains = NULL;
 	uint64_t total = 0;
 
-	for (int type = LTTNG_DOMAIN_KERNEL; type <= LTTNG_DOMAIN_UST; type++) {
-		struct lttng_handle handle = handle_for(session, type);
+	/*
+	 * Only those that it has. Asked about the kernel, a 2.13 daemon that runs without it lets go of
+	 * a lock that another of its threads may hold, and then aborts.
+	 */
+	for (int domain = lttng_list_domains(session, &domains); domain-- > 0;) {
+		struct lttng_handle handle = handle_for(session, domains[domain].type);
 		__autofree struct lttng_channel *channels = NULL;
 		uint64_t discarded;
 
+		/* The agents' events go through the programs' channels. */
+		if (domains[domain].type > LTTNG_DOMAIN_UST)
+			continue;
 		for (int i = lttng_list_channels(&handle, &channels); i-- > 0;) {
 			if (!lttng_channel_get_discarded_event_count(&channels[i], &discarded))
 				total += discarded;

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include "../firmware/orders.h"
 #include "must.h"
@@ -31,25 +32,29 @@ static void *hog(void *unused)
 {
 	long end = now_us() + PLANTED_US;
 
-	pthread_setname_np(pthread_self(), "hog");
-	require(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+	prctl(PR_SET_NAME, "hog");
 	while (now_us() < end)
 		;
 	return unused;
 }
 
-/* It takes the only processor that we may use. */
+/* A real-time thread takes the only processor that we may use. */
 static void crowd_out(void)
 {
+	pthread_attr_t urgent;
 	pthread_t thread;
 	cpu_set_t one;
 
 	CPU_ZERO(&one);
 	CPU_SET(sched_getcpu(), &one);
+	pthread_attr_init(&urgent);
+	pthread_attr_setinheritsched(&urgent, PTHREAD_EXPLICIT_SCHED);
+	pthread_attr_setschedpolicy(&urgent, SCHED_FIFO);
+	pthread_attr_setschedparam(&urgent, &(struct sched_param){ 1 });
 	require(!sched_setaffinity(0, sizeof(one), &one) &&
-		!pthread_create(&thread, NULL, hog, NULL));
-	sched_yield();
+		!pthread_create(&thread, &urgent, hog, NULL));
 	pthread_detach(thread);
+	pthread_attr_destroy(&urgent);
 }
 
 static void call(struct dsu_queue *queue, int n, const char *cause)

@@ -85,10 +85,14 @@ static void put_request(struct dsu_output *out, const json_object *request, bool
 {
 	const json_object *cause = json_object_object_get(request, "cause");
 
-	dsu_put_format(out, "\nrequest %" PRId64 ", at %.9f s, took %s\n",
+	dsu_put_format(out, "\nrequest %" PRId64 ", at %.9f s, took %s",
 		       dsu_json_number_at(request, "number"),
 		       (double)dsu_json_number_at(request, "rel_ns") / NSEC_PER_SEC,
 		       duration_at(request, "duration_ns").text);
+	if (dsu_json_number_at(request, "sim_lag_ns"))
+		dsu_put_format(out, ", of which %s was the simulator's lag",
+			       duration_at(request, "sim_lag_ns").text);
+	dsu_put_char(out, '\n');
 	if (cause) {
 		dsu_put_format(out, "mostly: %s more than typical in ",
 			       dsu_duration_label(dsu_json_number_at(cause, "ns") -

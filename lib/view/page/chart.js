@@ -41,6 +41,7 @@ function drawLabels() {
 				row.name
 			);
 
+			if (row.kind === 'core') label.dataset.within = trace.rows[row.parent].name;
 			if (row.children.length) label.setAttribute('aria-expanded', String(!isFolded(row)));
 			Object.assign(label.style, {
 				top: `${y - scroller.scrollTop}px`,

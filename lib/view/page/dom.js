@@ -45,16 +45,20 @@ export function swatch(colour) {
 }
 
 /**
- * A line of a table that a click or Enter activates.
+ * A line of a table that a click or Enter selects and activates.
  * @param {HTMLElement[]} cells
  * @param {() => unknown} action
  */
 export function activeRow(cells, action) {
 	const row = element('tr', { tabindex: 0 }, ...cells);
 
-	row.onclick = action;
+	row.onclick = () => {
+		for (const other of /** @type {HTMLElement} */ (row.parentElement).children)
+			other.setAttribute('aria-selected', String(other === row));
+		action();
+	};
 	row.onkeydown = event => {
-		if (event.key === 'Enter' && event.target === row) action();
+		if (event.key === 'Enter' && event.target === row) row.click();
 	};
 	return row;
 }

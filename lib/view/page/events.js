@@ -77,18 +77,10 @@ async function backward(filters, before, signal) {
 const rowOf = event => rowAt(event.source, Number(event.thread));
 
 /** @param {TraceEvent} event */
-function choose(event) {
-	current = event;
-	loaded.events.forEach((each, i) =>
-		byId('event-rows').children[i].setAttribute('aria-selected', String(each === event))
-	);
-}
-
-/** @param {TraceEvent} event */
 function lineOf(event) {
 	const cells = COLUMNS.map(column => element('td', { title: event[column] }, event[column]));
 	const line = activeRow(cells, () => {
-		choose(event);
+		current = event;
 		reveal(event.at, rowOf(event));
 	});
 	const colour = ruleColour(event.name, event.fields);

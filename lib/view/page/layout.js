@@ -4,7 +4,8 @@ import { foldedByDefault, isFolded } from './state.js';
 import { ancestors, descendants, lanesOf, trace } from './trace.js';
 
 const ROW_MIN = 18,
-	STRIPS_MAX = 64;
+	STRIPS_MAX = 64,
+	FEW_ROWS = 2;
 /** @type {[string, number][]} The lanes that take room, from the top down. */
 const STACKED = [
 	['state', 5],
@@ -112,14 +113,16 @@ export function arrange() {
 }
 
 /**
- * Clusters begin folded if the chart would otherwise be far too high.
+ * Clusters of more than a few rows begin folded if the chart would otherwise be far too high.
  * @param {number} room
  */
 export function chooseFolds(room) {
 	trace.rows.filter(row => row.kind === 'bystanders').forEach(row => foldedByDefault.add(row.id));
 	arrange();
 	if (layout.height > 2 * room)
-		trace.rows.filter(row => row.kind === 'cluster').forEach(row => foldedByDefault.add(row.id));
+		trace.rows
+			.filter(row => row.kind === 'cluster' && row.children.length > FEW_ROWS)
+			.forEach(row => foldedByDefault.add(row.id));
 }
 
 /**

@@ -23,7 +23,7 @@ function draw() {
 		shown = Math.max(2, (state.to - state.from) * scale);
 
 	bars.forEach((events, i) => {
-		const tall = events ? Math.max(1, (events / peak) * (height - 4)) : 0;
+		const tall = events ? Math.max(3, (events / peak) * (height - 4)) : 0;
 
 		context.fillStyle = (i + 1) * barWidth > left && i * barWidth < left + shown ? theme.accent : theme.faint;
 		context.globalAlpha = 0.6;

@@ -72,14 +72,14 @@ export class Painter {
 	 * @param {number} y
 	 */
 	label(text, left, width, y) {
-		const room = Math.floor((width - 6) / 6.6);
+		const room = Math.floor((width - 6) / 6.2);
 		// The provider goes first where room is short.
 		const short = text.length > room ? text.slice(text.indexOf(':') + 1) : text;
 
 		if (room >= 3)
 			this.context.fillText(
 				short.length > room ? `${short.slice(0, room - 1)}\u2026` : short,
-				Math.max(left, 0) + 3,
+				left + 3,
 				y,
 				width - 5
 			);
@@ -94,17 +94,18 @@ export class Painter {
 			const alpha = item.busy < EXACT ? 0.45 + item.busy / 460 : item.busy === FLAGGED ? 0.55 : 1;
 
 			this.use(itemColour(item.name), covers ? 1 : alpha);
+			this.bar(item, band, item.busy >= EXACT ? 1 : 0);
+		}
+	}
 
-			const [left, width] = this.bar(item, band, item.busy >= EXACT ? 1 : 0);
+	/** @param {Band} band */
+	spanNames(band) {
+		for (const item of itemsOf(band.lane)) {
+			const [left, right] = [item.begin, item.end].map(at => clamp(this.x(at), 0, this.width));
+			const name = trace.names[item.name] + (item.busy === FLAGGED ? ' (incomplete)' : '');
 
-			if (band.thin || width < 26) continue;
 			this.use(item.busy === FLAGGED || itemColour(item.name) === theme.line ? theme.text : INK);
-			this.label(
-				trace.names[item.name] + (item.busy === FLAGGED ? ' (incomplete)' : ''),
-				left,
-				width,
-				band.y + band.height / 2 + 0.5
-			);
+			this.label(name, left, right - left, band.y + band.height / 2 + 0.5);
 		}
 	}
 
@@ -144,7 +145,7 @@ export class Painter {
 	inactivity(band, place) {
 		const below = { y: band.y + band.height, height: place.y + place.height - band.y - band.height };
 
-		this.use(theme.back, 0.6);
+		this.use(theme.back, 0.4);
 		for (const item of itemsOf(band.lane)) {
 			if (
 				item.name - trace.first_state !== RUNNING &&
@@ -207,6 +208,9 @@ export class Painter {
 			place.bands
 				.filter(band => band.lane.kind === 'state' && !band.thin)
 				.forEach(band => this.inactivity(band, place));
+		place.bands
+			.filter(band => ways[band.lane.kind] === this.spans && !band.thin)
+			.forEach(band => this.spanNames(band));
 	}
 
 	lags() {
@@ -215,7 +219,7 @@ export class Painter {
 				const extent = familyExtent(row);
 
 				for (const item of itemsOf(lane).filter(({ begin, end }) => (end - begin) * this.scale >= 1)) {
-					this.use(theme.raised, (0.72 * Math.min(item.busy, 255)) / 255);
+					this.use(theme.raised, (0.5 * Math.min(item.busy, 255)) / 255);
 
 					const [left, width] = this.bar(item, extent);
 
@@ -246,36 +250,32 @@ export class Painter {
 
 			return [near, x === near ? (x === x0 ? y0 : y1) : y0 + ((y1 - y0) * (near - x0)) / (x1 - x0)];
 		};
-		const [start, stop] =
-			x0 === x1
-				? [
-						[x0, y0],
-						[x1, y1],
-					]
-				: [within(x0), within(x1)];
+		const start = x0 === x1 ? [x0, y0] : within(x0);
+		const stop = x0 === x1 ? [x1, y1] : within(x1);
 
-		context.beginPath();
 		context.moveTo(start[0], start[1]);
 		context.lineTo(stop[0], stop[1]);
-		context.stroke();
-		context.beginPath();
-		context.moveTo(x1, y1);
-		for (const turn of [0.4, -0.4])
-			context.lineTo(x1 - 7 * Math.cos(angle + turn), y1 - 7 * Math.sin(angle + turn));
-		context.fill();
+		for (const turn of [0.45, -0.45]) {
+			context.moveTo(x1, y1);
+			context.lineTo(x1 - 6 * Math.cos(angle + turn), y1 - 6 * Math.sin(angle + turn));
+		}
 	}
 
+	/** As one path, so that where they crowd they do not add up and hide the spans. */
 	arrows() {
 		const all = trace.rows.flatMap(row =>
 			lanesOf(row, 'arrows').flatMap(lane => itemsOf(lane).map(item => ({ row, item })))
 		);
 
-		this.use(theme.text, clamp(25 / all.length, 0.12, 0.6));
+		this.use(theme.text, clamp(12 / all.length, 0.25, 0.7));
+		this.context.lineWidth = 1.1;
+		this.context.beginPath();
 		for (const { row, item } of all) {
 			const [sent, received] = item.busy === FLAGGED ? [item.end, item.begin] : [item.begin, item.end];
 
 			this.arrow([this.x(sent), this.middle(item.name)], [this.x(received), this.middle(row.id)]);
 		}
+		this.context.stroke();
 	}
 
 	/** @param {Step[]} steps */

@@ -11,6 +11,7 @@ import { rowAt, trace } from './trace.js';
 const REQUEST_COLUMNS = [
 	{ key: 'number', title: 'request' },
 	{ key: 'duration_ns', title: 'took' },
+	{ key: 'sim_lag_ns', title: 'of it sim lag', optional: true },
 	{ key: 'mostly', title: 'mostly' },
 ];
 const PART_COLUMNS = [
@@ -69,9 +70,13 @@ function explain(keepsPlace) {
 		const requests = answer.requests;
 
 		for (const request of requests)
-			request.mostly = request.cause ? `${request.cause.label} ${request.cause.name}` : 'as is typical';
-		status.textContent = `${count(answer.count)} requests; a typical one took ${duration(answer.typical.duration_ns)}`;
+			request.mostly = request.cause
+				? [request.cause.label, request.cause.name].filter(Boolean).join(': ')
+				: 'as is typical';
+		status.textContent = `${count(answer.count)} in all; a typical one: ${duration(answer.typical.duration_ns)}`;
+		delete byId('requests').dataset.sort;
 		showGrid(byId('requests'), REQUEST_COLUMNS, requests, goToRequest);
+		byId('requests').querySelectorAll('tbody tr')[0].setAttribute('aria-selected', 'true');
 		(keepsPlace ? showPath : goToRequest)(requests[0]);
 	});
 }
