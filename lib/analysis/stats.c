@@ -22,8 +22,9 @@ void dsu_stats_on_event(struct dsu_engine *engine, const struct dsu_event *event
 	struct dsu_stats *stats = stats_of(engine);
 	uint64_t **counts = &stats->sources[event->source->index].events;
 
-	if (selected && (likely(*counts) ||
-			 ensure(stats, counts, engine->timeline->classes.count * sizeof(**counts))))
+	if (unlikely(!*counts))
+		ensure(stats, counts, engine->timeline->classes.count * sizeof(**counts));
+	if (selected && *counts)
 		(*counts)[event->class->index]++;
 	dsu_traffic_feed(&stats->traffic, event, selected);
 }

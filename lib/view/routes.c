@@ -191,7 +191,7 @@ static struct dsu_error *save(const char *path, const dsu_bytes *upload)
 	__autofree char *text = strndup(upload->items ? (char *)upload->items : "", upload->count);
 	json_object *value =
 		text && upload->count <= DSU_SAVED_SIZE_MAX ? json_tokener_parse(text) : NULL;
-	bool is_list = json_object_is_type(value, json_type_array);
+	bool is_list = value && json_object_is_type(value, json_type_array);
 
 	json_object_put(value);
 	if (!is_list)
