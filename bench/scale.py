@@ -5,31 +5,46 @@ from pathlib import Path
 from support import DSUTRACE
 from support.read import info
 
-from .harness import RUNS, Bench, Word, output_of, remove, report, seconds
+from .harness import RUNS, Bench, Word, output_of, report, seconds
 
 RING_MB = 16 * 1.048576
+READERS = ("check", "print", "merge", "export")
 
 
-def reader_commands(recording: Path, out: Path) -> dict[str, list[Word]]:
-    return {"check": [DSUTRACE, "check", recording], "print": [DSUTRACE, "print", recording],
-            "merge": [DSUTRACE, "merge", "-o", out, recording],
-            "export": [DSUTRACE, "export", "-o", "/dev/null", recording]}
+class Subject:
+    """A recording, and what commands cost on it."""
+
+    def __init__(self, bench: Bench, name: str, events: float, clusters: str = "0-15", sources: int = 272) -> None:
+        self.path, self.out, self.peak = bench.folder / name, bench.folder / "out", bench.folder / "peak"
+        self.commands: dict[str, list[Word]] = {
+            "record": bench.record_command(self.path, events, clusters, sources),
+            "check": [DSUTRACE, "check", self.path], "print": [DSUTRACE, "print", self.path],
+            "merge": [DSUTRACE, "merge", "-o", self.out, self.path],
+            "export": [DSUTRACE, "export", "-o", "/dev/null", self.path]}
+        self.peak_mb: dict[str, float] = {}
+        self.seconds("record")
+        self.events = info(self.path)["events"]
+        assert self.events >= events
+
+    def seconds(self, command: str) -> float:
+        took = seconds("/usr/bin/time", "-o", self.peak, "-f", "%M", *self.commands[command], runs=1,
+                       makes=self.path if command == "record" else self.out)
+        self.peak_mb[command] = max(self.peak_mb.get(command, 0), int(self.peak.read_text()) * 1024 / 1e6)
+        return took
+
+    def ns_per_event(self, command: str) -> float:
+        return self.seconds(command) * 1e9 / self.events
 
 
-def measure(bench: Bench, name: str, events: float, clusters: str = "0-15",
-            sources: int = 272) -> dict[str, tuple[float, float]]:
-    """For each command, nanoseconds an event and the peak of its memory in MB."""
-    recording, out, peak = bench.folder / name, bench.folder / "out", bench.folder / "peak"
-    commands = {"record": bench.record_command(recording, events, clusters, sources), **reader_commands(recording, out)}
-    figures = {}
-    for command, argv in commands.items():
-        took = seconds("/usr/bin/time", "-o", peak, "-f", "%M", *argv, makes=recording if command == "record" else out,
-                       runs=1 if events > 50e6 else RUNS)
-        figures[command] = (took * 1e9, int(peak.read_text()) * 1024 / 1e6)
-        remove(out)
-    count = info(recording)["events"]
-    assert count >= events
-    return {command: (ns / count, memory) for command, (ns, memory) in figures.items()}
+def compare(what: str, command: str, subject: Subject, base: Subject, rounds: int, most: float) -> None:
+    """In turns, and by the median round: a shared machine's speed changes within seconds."""
+    pairs, before = [], base.ns_per_event(command)
+    for _ in range(rounds):
+        own, after = subject.ns_per_event(command), base.ns_per_event(command)
+        pairs.append((own, (before + after) / 2))
+        before = after
+    own, other = sorted(pairs, key=lambda pair: pair[0] / pair[1])[rounds // 2]
+    report(f"{command}: time per event, {what}", own / other, "", at_most=most, detail=f"{own:.0f} ns, {other:.0f} ns")
 
 
 def measure_window(recording: Path) -> None:
@@ -37,21 +52,17 @@ def measure_window(recording: Path) -> None:
     window: list[Word] = ["--begin", f"{middle}ns", "--end", f"{middle + 1_000_000}ns", recording]
     lines = output_of(DSUTRACE, "print", *window).count("\n")
     took = seconds(DSUTRACE, "print", *window)
-    report("1 ms in the middle: share of printing all", 100 * took / seconds(DSUTRACE, "print", recording, runs=1), "%",
-           detail=f"{lines} events in {took * 1000:.0f} ms")
+    report("print of 1 ms in the middle: time per event", took * 1e9 / lines, "ns", detail=f"{lines} events")
 
 
 def run(bench: Bench) -> None:
-    small, large = measure(bench, "small", 10e6), measure(bench, "large", 100e6)
-    for command, (ns, memory) in large.items():
-        report(f"{command}: time per event, 100 M over 10 M", ns / small[command][0], "", at_most=1.2,
-               detail=f"{ns:.0f} ns, {small[command][0]:.0f} ns")
+    one, many = Subject(bench, "one", 10e6, "0", 1), Subject(bench, "many", 10e6, "all", 288)
+    for command in READERS:
+        compare("288 sources over one", command, many, one, 7, 2)
+    small, large = Subject(bench, "small", 10e6), Subject(bench, "large", 100e6)
+    for command in ("record", *READERS):
+        compare("100 M over 10 M", command, large, small, 1 if command == "record" else RUNS, 1.2)
         # Of record it is the larger of the recorder's and its simulator's.
-        report(f"{command}: peak memory", max(memory, small[command][1]) - (RING_MB if command == "record" else 0),
-               "MB", at_most=64)
-    measure_window(bench.folder / "large")
-    remove(bench.folder / "large")
-    one, many = measure(bench, "one", 10e6, "0", 1), measure(bench, "many", 10e6, "all", 288)
-    for command in reader_commands(bench.folder, bench.folder):
-        report(f"{command}: time per event, 288 sources over one", many[command][0] / one[command][0], "", at_most=2,
-               detail=f"{many[command][0]:.0f} ns, {one[command][0]:.0f} ns")
+        report(f"{command}: peak memory", large.peak_mb[command] - (RING_MB if command == "record" else 0), "MB",
+               at_most=64)
+    measure_window(large.path)

@@ -143,6 +143,7 @@ struct dsu_error *dsu_timeline_add_capture(struct dsu_timeline *timeline, const 
 		return err;
 	}
 	name = dsu_format("%s%scard%u", folder, *folder ? "/" : "", card->capture.header.number);
+	card->seen = dsu_timeline_own(timeline, calloc(DSU_SEEN_CHUNKS, sizeof(*card->seen)));
 	if (!dsu_timeline_add_card(timeline, card, name) || !add_classes(timeline, card) ||
 	    !add_time_base(timeline, card))
 		return dsu_no_memory();

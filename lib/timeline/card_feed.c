@@ -120,19 +120,44 @@ static void leap_towards(struct card_feed *self, int64_t ts)
 	}
 }
 
+static struct dsu_seen_chunk *seen_at(const struct card_feed *self, uint64_t offset)
+{
+	return &self->card->seen[offset / sizeof(uint32_t) % DSU_SEEN_CHUNKS];
+}
+
+/* The next chunk that is a block of our stream. */
+static bool walk_on(struct card_feed *self)
+{
+	struct dsu_chunk_walk *walk = &self->walk;
+
+	for (;;) {
+		struct dsu_seen_chunk *seen = seen_at(self, walk->next);
+
+		if (seen->offset == walk->next && seen->next && seen->stream != self->stream) {
+			walk->next = seen->next;
+			continue;
+		}
+		if (!dsu_walk_next(walk))
+			return false;
+		seen = seen_at(self, walk->offset);
+		*seen = (struct dsu_seen_chunk){ walk->offset, walk->next, DSU_STREAMS };
+		if (walk->head.chunk.kind == DSU_CHUNK_BLOCK)
+			seen->stream = dsu_stream_index(walk->head.block.stream);
+		if (seen->stream == self->stream)
+			return true;
+	}
+}
+
 static bool next_block(struct card_feed *self, int64_t not_before)
 {
 	const struct dsu_chunk_head *head = &self->walk.head;
 	const struct dsu_card *card = self->card;
 
 	leap_towards(self, not_before);
-	while (dsu_walk_next(&self->walk)) {
+	while (walk_on(self)) {
 		const struct dsu_clock_segment *segment;
 		const char *fault = "came garbled from the card";
 
-		if (head->chunk.kind != DSU_CHUNK_BLOCK ||
-		    dsu_stream_index(head->block.stream) != self->stream)
-			continue;
 		segment = dsu_clock_segment(&card->clock, head->block.epoch);
 		if (head->block.size == head->chunk.size &&
 		    dsu_block_header_valid(&head->block, &card->capture.header.card)) {

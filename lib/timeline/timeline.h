@@ -5,6 +5,9 @@
 
 #include "timeline/batches.h"
 
+/* A prime, since chunks tend to have one size. */
+#define DSU_SEEN_CHUNKS 4093
+
 /* What an input's times are counted from. */
 struct dsu_time_base {
 	const char *path;
@@ -34,6 +37,11 @@ struct dsu_card {
 	struct dsu_source *sources[DSU_STREAMS];
 	/* For each catalogue, by id. */
 	const struct dsu_class ***classes;
+	/* The streams go through the file side by side, and tell each other what is not theirs. */
+	struct dsu_seen_chunk {
+		uint64_t offset, next;
+		unsigned int stream;
+	} * seen;
 };
 
 struct dsu_ctf_trace;

@@ -11,6 +11,8 @@
 #define READ_AHEAD_GROUPS 16
 /* Lanes whose items overlap, and damaged files, could make a descent endless. */
 #define GROUPS_PER_PIXEL 16
+/* Summaries of one name that differ by no more in how busy they are look the same. */
+#define BUSY_TOLERANCE 48
 #define THE_THING_ITSELF 256
 
 struct picture {
@@ -20,22 +22,19 @@ struct picture {
 	const struct dsu_viewport *viewport;
 	int64_t grain;
 	size_t groups_left;
-	bool has_put, has_pending;
-	/* It may yet take in its neighbours. */
-	struct dsu_item pending;
+	bool has_put, has_pending, has_stretch;
+	/* The first may yet grow to a grain's width, and the second by grains that look like it. */
+	struct dsu_item pending, stretch;
 	struct run {
 		uint32_t first_group, groups;
 		struct dsu_item items[READ_AHEAD_GROUPS * DSU_FAN_OUT];
 	} runs[DSU_LEVELS];
 };
 
-static void put_pending(struct picture *picture)
+static void put_item(struct picture *picture, const struct dsu_item *item)
 {
-	const struct dsu_item *item = &picture->pending;
 	struct dsu_output *out = picture->out;
 
-	if (!picture->has_pending)
-		return;
 	if (picture->has_put)
 		dsu_put_char(out, ',');
 	picture->has_put = true;
@@ -53,6 +52,30 @@ static void put_pending(struct picture *picture)
 	dsu_put_unsigned(out, item->children ? item->busy : THE_THING_ITSELF + item->flagged);
 }
 
+static bool continues(const struct picture *picture, const struct dsu_item *stretch,
+		      const struct dsu_item *item)
+{
+	return picture->kind != DSU_LANE_COUNTER && stretch->children && item->children &&
+	       item->name == stretch->name &&
+	       abs((int)item->busy - (int)stretch->busy) <= BUSY_TOLERANCE &&
+	       item->begin >= stretch->begin &&
+	       item->begin - stretch->end <= picture->grain / GRAIN_PIXELS;
+}
+
+static void pass_on_pending(struct picture *picture)
+{
+	if (!picture->has_pending)
+		return;
+	if (picture->has_stretch && continues(picture, &picture->stretch, &picture->pending)) {
+		picture->stretch.end = MAX(picture->stretch.end, picture->pending.end);
+		return;
+	}
+	if (picture->has_stretch)
+		put_item(picture, &picture->stretch);
+	picture->stretch = picture->pending;
+	picture->has_stretch = true;
+}
+
 static void draw(struct picture *picture, const struct dsu_item *item)
 {
 	struct dsu_item *pending = &picture->pending;
@@ -68,7 +91,7 @@ static void draw(struct picture *picture, const struct dsu_item *item)
 		pending->children = 1;
 		return;
 	}
-	put_pending(picture);
+	pass_on_pending(picture);
 	*pending = *item;
 	picture->has_pending = true;
 }
@@ -128,6 +151,8 @@ void dsu_lane_put(struct dsu_output *out, int fd, const struct dsu_lane_root *ro
 	dsu_put_char(out, '[');
 	if (is_in_view(&root->all, viewport))
 		descend(&picture, &root->all, 0);
-	put_pending(&picture);
+	pass_on_pending(&picture);
+	if (picture.has_stretch)
+		put_item(&picture, &picture.stretch);
 	dsu_put_char(out, ']');
 }

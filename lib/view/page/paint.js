@@ -8,7 +8,8 @@ import { state } from './state.js';
 import { lanesOf, rowAt, trace } from './trace.js';
 
 const INK = '#14171c',
-	TICK_SPACING = 130;
+	TICK_SPACING = 130,
+	NAME_WIDTH_MIN = 24;
 
 /**
  * @typedef {import('./layout.js').Band} Band
@@ -100,9 +101,14 @@ export class Painter {
 
 	/** @param {Band} band */
 	spanNames(band) {
-		for (const item of itemsOf(band.lane)) {
+		for (const item of itemsOf(band.lane).filter(
+			({ begin, end }) => (end - begin) * this.scale > NAME_WIDTH_MIN
+		)) {
 			const [left, right] = [item.begin, item.end].map(at => clamp(this.x(at), 0, this.width));
-			const name = trace.names[item.name] + (item.busy === FLAGGED ? ' (incomplete)' : '');
+			const name =
+				(item.busy < EXACT ? 'mostly ' : '') +
+				trace.names[item.name] +
+				(item.busy === FLAGGED ? ' (incomplete)' : '');
 
 			this.use(item.busy === FLAGGED || itemColour(item.name) === theme.line ? theme.text : INK);
 			this.label(name, left, right - left, band.y + band.height / 2 + 0.5);
