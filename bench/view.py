@@ -33,6 +33,14 @@ def move_ms(browser: Browser) -> float:
     return float(statistics.median(browser.driver.execute_async_script(MOVE, key) for key in KEYS))
 
 
+def worst_move_ms(browser: Browser) -> float:
+    """The third slowest, on the way from the whole trace down to a microsecond."""
+    times = [browser.driver.execute_async_script(MOVE, "0")]
+    while browser.state["to"] - browser.state["from"] > 1000:
+        times += [browser.driver.execute_async_script(MOVE, key) for key in "wd"]
+    return float(sorted(times)[-3])
+
+
 def peak_mb(viewer: Viewer) -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{viewer.process.pid}/status").read_text())[0]) * 1024 / 1e6
 
@@ -44,11 +52,11 @@ def run(bench: Bench) -> None:
     checking = seconds(DSUTRACE, "check", large, runs=1)
     browser = bench.enter_context(contextlib.closing(Browser()))
     first_picture(bench, browser, small)
-    small_move = move_ms(browser)
+    small_move, small_worst = move_ms(browser), worst_move_ms(browser)
 
     viewer, first = first_picture(bench, browser, large)
     assert viewer.ask("trace")["events"] >= 100e6
-    large_move, memory = move_ms(browser), peak_mb(viewer)
+    large_move, large_worst, memory = move_ms(browser), worst_move_ms(browser), peak_mb(viewer)
     viewer.stop()
     second = first_picture(bench, browser, large)[1]
     index = max(path.stat().st_blocks * 512 for path in (bench.folder / "cache/dsutrace").iterdir())
@@ -56,7 +64,7 @@ def run(bench: Bench) -> None:
 
     report("first picture over check", first / checking, "times", at_most=5, detail=f"{first:.1f} s, {checking:.1f} s")
     report("second opening over the first", second / first, "", at_most=0.1, detail=f"{second:.2f} s")
-    report("a zoom or a pan, 100 M over 1 M", large_move / small_move, "", at_most=1.5,
-           detail=f"{large_move:.0f} ms, {small_move:.0f} ms")
+    for what, own, other in (("the same moves", large_move, small_move), ("slow moves", large_worst, small_worst)):
+        report(f"{what}, 100 M over 1 M", own / other, "", at_most=1.5, detail=f"{own:.0f} ms, {other:.0f} ms")
     report("the server's peak memory", memory, "MB", at_most=512)
     report("the index over the capture", index / (large / "card0.dsu").stat().st_size, "")
