@@ -4,6 +4,7 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 PYTEST := cd tests && DSU_BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q
+QUICK := not guest and not slow and not waits
 
 .PHONY: unit check test sanitized
 
@@ -16,14 +17,14 @@ unit: $(UNIT_TESTS)
 	$(Q)grep -H PASSED $(^:=.log)
 
 check: unit examples
-	$(Q)$(PYTEST) -m 'not guest and not slow' $(PYTEST_FLAGS)
+	$(Q)$(PYTEST) -m '$(QUICK)' $(PYTEST_FLAGS)
 
 # Exit status 1 means something here, so a sanitizer's finding gets another.
 sanitized: export ASAN_OPTIONS := exitcode=99
 sanitized: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
 sanitized: export DSU_TEST_CFLAGS := $(SANITIZERS)
 sanitized:
-	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' check
+	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' QUICK='not guest and not slow' check
 
 test: unit examples boards guest
 	$(Q)$(PYTEST) $(PYTEST_FLAGS)

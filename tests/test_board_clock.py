@@ -10,6 +10,8 @@ from support.board import HZ, TESTS, board_firmware
 from support.counting import counts_by_core
 from support.read import babeltrace_events, check, column, comparable, events, everything, faults, grouped, info, merged
 
+pytestmark = pytest.mark.waits
+
 
 def assert_bound_holds(traced, kind, bound):
     """Some one offset puts every event within the bound of the true readings before and after it."""

@@ -33,6 +33,7 @@ def test_of_a_cut_file_all_whole_chunks_are_read(capture, work):
     assert "cut.dsu" in dsutrace("info", work / "cut.dsu", status=3).stderr
 
 
+@pytest.mark.waits
 def test_a_garbled_chunk_takes_nothing_else_with_it(capture, work):
     data, whole, rng = capture.read_bytes(), essence(events(capture)), random.Random(2)
     for chunk in read_chunks(capture):

@@ -2,9 +2,13 @@
 """Queues, DMA and loading through the library, over both transports."""
 import re
 
+import pytest
+
 from support import BUILD
 from support.build import OFFLOAD
 from support.read import check, column, events, grouped
+
+pytestmark = pytest.mark.waits
 
 
 def test_the_librarys_queues_and_dma(card, build):
