@@ -56,7 +56,7 @@ def test_a_card_that_sends_nonsense_under_good_checksums_crashes_no_reader(captu
             payload[rng.randrange(min(len(payload), rng.choice([128, 10**6])))] = rng.choice([0, 0x80, 0xff])
             chunk.payload = bytes(payload)
         write_chunks(work / "odd.dsu", chunks)
-        for command in (["print", "--json"], ["check"], ["export", "-o", "/dev/null"]):
+        for command in (["print", "--json"], ["check"], ["stats"], ["export", "-o", "/dev/null"]):
             done = dsutrace(*command, work / "odd.dsu", status=None)
             assert done.returncode in (0, 1, 3) and "Sanitizer" not in done.stderr
 

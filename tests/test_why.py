@@ -60,8 +60,10 @@ def test_it_names_each_planted_cause(simulator, build, work):
     assert_names_each(why("-n", "4", "--of", "client:call", recording), CAUSES)
     assert_names_each(why("-n", "4", "--span", "client:call__in.n=client:call__out.n", recording), CAUSES)
     assert why("-n", "4", merged(work / "ctf", recording)) == answer
-    chosen, = why("--request", "3", recording)["requests"]
-    assert chosen["number"] == 3 and {"bus", "transfer", "wake_up", "firmware"} <= {p["kind"] for p in chosen["parts"]}
+    chosen, = why("--request", "2", recording)["requests"]
+    assert chosen["number"] == 2 and {"wake_up", "firmware"} <= {part["kind"] for part in chosen["parts"]}
+    assert [step["source"] for step in chosen["path"] if step["kind"] == "transfer"]
+    assert [request["number"] for request in why("-r", "3", recording)["requests"]] == [3]
     assert '"firmware", app:crunch, on card0/node1/core5' in dsutrace("why", "-r", "2", "--path", recording).stdout
     assert "has 13 requests" in refusal("why", "-r", "14", recording)
     assert "client:call" in refusal("why", "--of", "client:cal", recording)

@@ -127,6 +127,12 @@ static void put_text(struct dsu_output *out, const json_object *answer,
 			       "unknown");
 	dsu_json_for_each(request, json_object_object_get(answer, "requests"))
 		put_request(out, request.at, args->path);
+	if (!json_object_object_get(answer, "bound_ns") ||
+	    dsu_json_number_at(answer, "bound_ns") >
+		    dsu_json_number_at(typical, "duration_ns") / 10)
+		dsu_put(out,
+			"\nthe clock's bound is wide for these requests, so time may have gone to the "
+			"wrong side of the bus; record on a quieter host, or with --bound\n");
 	if (!args->choice.span &&
 	    !json_object_get_boolean(json_object_object_get(answer, "knows_scheduling")))
 		dsu_put(out, "\n\"bus\" includes the host's share; to split it, record with "

@@ -95,12 +95,16 @@ function placeRow(row, level) {
 	const hidden = isFolded(row) ? addStrips(place) : [];
 
 	place.height = Math.max(ROW_MIN, place.height + 1);
+
+	// A loss is too grave for a thin line.
+	const whole = { y: place.y, height: place.height };
+
 	for (const each of [row, ...hidden]) {
-		const extent = layout.extents.get(each.id) || place;
+		const extent = layout.extents.get(each.id) || whole;
 
 		layout.extents.set(each.id, extent);
 		for (const lane of each.lanes.filter(({ kind }) => OVERLAID.includes(kind)))
-			place.bands.push({ lane, row: each, y: extent.y, height: extent.height, thin: each !== row });
+			place.bands.push({ lane, row: each, ...(lane.kind === 'losses' ? whole : extent), thin: each !== row });
 	}
 	layout.places.push(place);
 	layout.height += place.height;
@@ -119,10 +123,15 @@ export function arrange() {
 export function chooseFolds(room) {
 	trace.rows.filter(row => row.kind === 'bystanders').forEach(row => foldedByDefault.add(row.id));
 	arrange();
-	if (layout.height > 2 * room)
-		trace.rows
-			.filter(row => row.kind === 'cluster' && row.children.length > FEW_ROWS)
-			.forEach(row => foldedByDefault.add(row.id));
+	if (layout.height <= 2 * room) return;
+
+	const clusters = trace.rows.filter(row => row.kind === 'cluster' && row.children.length > FEW_ROWS);
+
+	clusters.forEach(row => foldedByDefault.add(row.id));
+	arrange();
+	// Then half of the chart would be empty.
+	if (clusters.length && layout.height < room / 2)
+		foldedByDefault.delete(clusters.reduce((first, row) => (row.rank < first.rank ? row : first)).id);
 }
 
 /**

@@ -149,7 +149,8 @@ export class Painter {
 	 * @param {import('./layout.js').Place} place
 	 */
 	inactivity(band, place) {
-		const below = { y: band.y + band.height, height: place.y + place.height - band.y - band.height };
+		const [{ y }] = place.bands.filter(({ lane }) => lane.kind === 'spans');
+		const below = { y, height: place.y + place.height - y };
 
 		this.use(theme.back, 0.4);
 		for (const item of itemsOf(band.lane)) {
@@ -183,7 +184,7 @@ export class Painter {
 	/** @param {Band} band */
 	alarms(band) {
 		for (const item of itemsOf(band.lane)) {
-			this.use(theme.alarm, band.lane.kind === 'losses' ? 0.45 : 0.3);
+			this.use(theme.alarm, band.lane.kind === 'losses' && band.thin ? 0.1 : 0.3);
 			this.bar(item, band);
 			this.use(theme.alarm);
 			if (band.lane.kind === 'losses')
@@ -210,7 +211,7 @@ export class Painter {
 		this.use(place.level === 1 || place.row.kind === 'cluster' ? theme.line : theme.grid);
 		this.context.fillRect(0, place.y, this.width, 1);
 		for (const band of place.bands) ways[band.lane.kind].call(this, band);
-		if (lanesOf(place.row, 'spans').length && place.row.kind !== 'cpu' && !lanesOf(place.row, 'running').length)
+		if (lanesOf(place.row, 'spans').length && place.row.kind !== 'cpu')
 			place.bands
 				.filter(band => band.lane.kind === 'state' && !band.thin)
 				.forEach(band => this.inactivity(band, place));
