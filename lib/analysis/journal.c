@@ -142,6 +142,26 @@ static void note_waking(struct dsu_journal *journal, struct dsu_thread *thread,
 				 thread, event);
 }
 
+/* The thread with the longest turn from @since until @event, which is a switch; 0 if it was idle. */
+static uint32_t longest_turn(const struct dsu_journal *journal, const struct dsu_event *event,
+			     int64_t since)
+{
+	const struct dsu_turns *turns = &journal->turns[event->source->index];
+	uint32_t longest = dsu_event_number(event, "prev_tid");
+	int64_t end = event->ts, most = 0;
+
+	for (size_t back = 1; back <= MIN(turns->count, DSU_TURNS_KEPT) && end > since; back++) {
+		const struct dsu_turn *turn = &turns->items[(turns->count - back) % DSU_TURNS_KEPT];
+
+		if (end - MAX(turn->begin, since) > most) {
+			most = end - MAX(turn->begin, since);
+			longest = turn->thread;
+		}
+		end = turn->begin;
+	}
+	return longest;
+}
+
 static void on_state(struct dsu_engine *engine, struct dsu_thread *thread,
 		     enum dsu_thread_state next, const struct dsu_event *event)
 {
@@ -154,12 +174,12 @@ static void on_state(struct dsu_engine *engine, struct dsu_thread *thread,
 	diary = diary_of(journal, thread);
 	if (diary && thread->state == DSU_RUNNABLE &&
 	    engine->os_roles[event->class->index] == DSU_OS_SCHED_SWITCH) {
-		uint32_t prev = dsu_event_number(event, "prev_tid");
+		uint32_t rival = longest_turn(journal, event, diary->now.ts);
 
 		diary->now.source = event->source;
-		diary->now.waking &= !prev;
-		if (prev)
-			diary->now.rival = dsu_spans_thread(&engine->spans, event->source, prev);
+		diary->now.waking &= !rival;
+		if (rival)
+			diary->now.rival = dsu_spans_thread(&engine->spans, event->source, rival);
 	}
 	write_entry(
 		journal, thread,
@@ -250,6 +270,12 @@ static void on_event(struct dsu_engine *engine, const struct dsu_event *event, b
 	dsu_traffic_feed(&journal->traffic, event, false);
 	if (event->class->note == DSU_NOTE_SIM_LAG && event->source->card)
 		note_jump(journal, event->source->card);
+	if (engine->os_roles[event->class->index] == DSU_OS_SCHED_SWITCH) {
+		struct dsu_turns *turns = &journal->turns[event->source->index];
+
+		turns->items[turns->count++ % DSU_TURNS_KEPT] =
+			(struct dsu_turn){ event->ts, dsu_event_number(event, "next_tid") };
+	}
 	if (role == SIGNALS)
 		note_signal(journal, event);
 	signal = role == IS_WOKEN ? dsu_table_get(&journal->signals, object_key(event)) : NULL;
@@ -331,7 +357,8 @@ static bool assign_roles(struct dsu_journal *journal)
 
 	journal->layers = calloc(engine->spans.names.count + 1, 1);
 	journal->roles = calloc(engine->timeline->classes.count, 1);
-	if (!journal->layers || !journal->roles)
+	journal->turns = calloc(engine->timeline->sources.count + 1, sizeof(*journal->turns));
+	if (!journal->layers || !journal->roles || !journal->turns)
 		return false;
 	for (size_t i = 0; i < engine->spans.names.count; i++) {
 		const char *name = engine->spans.names.items[i];
@@ -396,4 +423,5 @@ void dsu_journal_free(struct dsu_journal *journal)
 	free(journal->jumps.items);
 	free(journal->layers);
 	free(journal->roles);
+	free(journal->turns);
 }

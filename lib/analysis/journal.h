@@ -50,6 +50,17 @@ struct dsu_diary {
 	struct dsu_entry now;
 };
 
+#define DSU_TURNS_KEPT 64
+
+/* The threads that have had a CPU lately. */
+struct dsu_turns {
+	struct dsu_turn {
+		int64_t begin;
+		uint32_t thread;
+	} items[DSU_TURNS_KEPT];
+	size_t count;
+};
+
 enum dsu_layer {
 	DSU_LAYER_USER,
 	DSU_LAYER_LIBRARY,
@@ -72,6 +83,8 @@ struct dsu_journal {
 	DSU_VECTOR(struct dsu_card_jump) jumps;
 	size_t size;
 
+	/* By source. */
+	struct dsu_turns *turns;
 	/* By span: enum dsu_layer. */
 	uint8_t *layers;
 	/* By class. */

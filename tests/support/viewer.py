@@ -119,9 +119,9 @@ class Browser:
             canvas, x - canvas.size["width"] // 2, y + 4 - canvas.size["height"] // 2)
 
     def colour_at(self, x, y):
-        return "#" + bytes(self.driver.execute_script(
+        return self.driver.execute_script(
             "return [...document.getElementById('canvas').getContext('2d').getImageData(...arguments, 1, 1).data]",
-            x, y)[:3]).hex()
+            x, y)[:3]
 
     def errors(self):
         return [entry["message"] for entry in self.driver.get_log("browser")
