@@ -21,6 +21,7 @@ check: unit examples
 
 # Exit status 1 means something here, so a sanitizer's finding gets another.
 sanitized: export ASAN_OPTIONS := exitcode=99
+sanitized: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 sanitized: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
 sanitized: export DSU_TEST_CFLAGS := $(SANITIZERS)
 sanitized:

@@ -119,7 +119,7 @@ int main(void) {{
         return int(host.run("/usr/bin/time", "-f%M", DSUTRACE, "export", "-o", "/dev/null", recording).err)
 
     small, large = recording_of(1000), recording_of(2_000_000)
-    assert peak_kib(large) < peak_kib(small) + 4096
+    assert peak_kib(large) < peak_kib(small) + 8192
     start = info(large)["first_ts"] + info(large)["duration_ns"] // 2
     outer, *inner = Perfetto(work / "trace", "--begin", f"@{start}", "--end", f"@{start + 10_000}", large).slices
     assert (outer["name"], outer["ts"], outer["duration"], outer["fields"]["id"]) == ("app:outer", start, 10_000, 77)

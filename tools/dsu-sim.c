@@ -37,13 +37,21 @@ struct arguments {
 	int image_count;
 };
 
+static void fail_on(struct dsu_error *error, int status)
+{
+	if (!error)
+		return;
+	warnx("%s", dsu_error_message(error));
+	dsu_error_free(error);
+	exit(status);
+}
+
 static void set(struct argp_state *state, const char *key, const char *value)
 {
 	const struct arguments *args = state->input;
 	struct dsu_error *error = sim_settings_set(&args->card->settings, key, value);
 
-	if (error)
-		argp_failure(state, EX_USAGE, 0, "%s", dsu_error_message(error));
+	fail_on(error, EX_USAGE);
 }
 
 static void set_several(struct argp_state *state, char *list)
@@ -121,12 +129,6 @@ static const struct argp_option *all_options(void)
 	return options.items;
 }
 
-static void fail_on(struct dsu_error *error)
-{
-	if (error)
-		errx(1, "%s", dsu_error_message(error));
-}
-
 /* The images named here; a host that loads its own reports their faults itself. */
 static uint64_t unreported;
 static uint32_t last_own_generation;
@@ -174,7 +176,7 @@ static int run_alone(struct sim_card *card)
 int main(int argc, char **argv)
 {
 	static struct sim_card card;
-	struct arguments args = { .card = &card, .server.on_change = report_faults };
+	static struct arguments args = { .card = &card, .server.on_change = report_faults };
 	const struct argp argp = {
 		.options = all_options(),
 		.parser = parse,
@@ -191,7 +193,7 @@ int main(int argc, char **argv)
 	card.paced = args.server.listen || args.server.qemu;
 	sim_card_init(&card);
 	for (int i = 0; i < args.image_count; i++)
-		fail_on(sim_boot_load(&card, args.images[i], &unreported));
+		fail_on(sim_boot_load(&card, args.images[i], &unreported), EXIT_FAILURE);
 	last_own_generation = card.last_generation;
 	if (card.paced)
 		sim_card_catch_up(&card);
@@ -199,6 +201,6 @@ int main(int argc, char **argv)
 		sim_cluster_start(&card.clusters[i]);
 	if (!card.paced)
 		return run_alone(&card);
-	fail_on(sim_serve(&card, &args.server));
+	fail_on(sim_serve(&card, &args.server), EXIT_FAILURE);
 	return 0;
 }

@@ -19,7 +19,7 @@ void sim_dsu_init(struct sim_card *card)
 {
 	struct sim_dsu *dsu = &card->dsu;
 
-	dsu->clusters = sim_pages(dsu_cluster_count(&card->info) * sizeof(*dsu->clusters));
+	dsu->clusters = sim_must(calloc(dsu_cluster_count(&card->info), sizeof(*dsu->clusters)));
 	sim_must(dsu_vector_extend(&dsu->pending, PENDING_START));
 }
 

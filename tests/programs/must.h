@@ -4,14 +4,18 @@
 
 #include <dsutrace/error.h>
 #include <err.h>
+#include <stdlib.h>
 
-#define must(call)                                                                    \
-	do {                                                                          \
-		struct dsu_error *failure = (call);                                   \
-                                                                                      \
-		if (failure)                                                          \
-			errx(1, "line %d: %s", __LINE__, dsu_error_message(failure)); \
-	} while (0)
+#define must(call) must_at(__LINE__, call)
+
+static inline void must_at(int line, struct dsu_error *failure)
+{
+	if (!failure)
+		return;
+	warnx("line %d: %s", line, dsu_error_message(failure));
+	dsu_error_free(failure);
+	exit(1);
+}
 
 #define require(condition)                                                          \
 	do {                                                                        \
