@@ -11,6 +11,11 @@
 #define FILES 4
 #define REQUESTS 10
 #define DATA_SIZE (DSU_DATA_MAX + 4096)
+/*
+ * Pointers get a byte garbled too. From here, that never leads to the program's own data or stacks,
+ * which the driver would rightly overwrite.
+ */
+#define DATA_ADDRESS 0x2aaa55000000
 
 static const unsigned long requests[REQUESTS] = {
 	DSU_IOC_INFO,	    DSU_IOC_COMMAND,	DSU_IOC_CLOCK,	       DSU_IOC_TRACE_START,
@@ -21,7 +26,7 @@ static const unsigned long requests[REQUESTS] = {
 static char **nodes;
 static int files[FILES];
 static unsigned int outcomes[REQUESTS][2];
-/* A page that cannot be touched follows it. */
+/* A page that cannot be touched follows it, and then one that can only be read. */
 static uint8_t *data;
 static __thread unsigned int seed;
 
@@ -43,7 +48,7 @@ static uint64_t number(void)
 static uint64_t pointer(void)
 {
 	const uint64_t wrong[] = { 0, 0xffffffff81000000, (uintptr_t)data + DATA_SIZE - 2,
-				   (uintptr_t)requests };
+				   (uintptr_t)data + DATA_SIZE + 4096 };
 
 	return below(6) ? (uintptr_t)data : wrong[below(4)];
 }
@@ -141,9 +146,11 @@ int main(int argc, char **argv)
 {
 	pthread_t threads[THREADS];
 
-	data = mmap(NULL, DATA_SIZE + 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-		    0);
-	require(argc == 4 && data != MAP_FAILED && !mprotect(data + DATA_SIZE, 4096, PROT_NONE));
+	data = mmap((void *)DATA_ADDRESS, DATA_SIZE + 2 * 4096, PROT_READ,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	require(argc == 4 && data != MAP_FAILED);
+	require(!mprotect(data, DATA_SIZE, PROT_READ | PROT_WRITE));
+	require(!mprotect(data + DATA_SIZE, 4096, PROT_NONE));
 	nodes = argv + 1;
 	for (unsigned int i = 0; i < FILES; i++)
 		files[i] = reopen(i);
