@@ -235,18 +235,25 @@ static int dsu_ring_attach(struct dsu_file *file, const struct dsu_trace_start_a
 	return 0;
 }
 
+static u32 dsu_capabilities_for(u32 flags)
+{
+	return (flags & DSU_TRACE_TEST_PATTERN ? DSU_CAP_TEST_PATTERN : 0) |
+	       (flags & DSU_TRACE_GROUP_MASK ? DSU_CAP_COUNTERS : 0) |
+	       (flags & DSU_TRACE_PERIOD_MASK ? DSU_CAP_SAMPLES : 0);
+}
+
 /* The caller holds the file's lock. */
 int dsu_ring_start(struct dsu_file *file, const struct dsu_trace_start_args *args)
 {
 	struct dsu_dev *dsu = file->dsu;
 	int err;
 
-	if (args->flags & ~(DSU_TRACE_LOSSY | DSU_TRACE_TEST_PATTERN) ||
+	if (args->flags & ~(DSU_TRACE_LOSSY | DSU_TRACE_TEST_PATTERN | DSU_TRACE_GROUP_MASK |
+			    DSU_TRACE_PERIOD_MASK) ||
 	    !is_power_of_2(args->size) || args->size < max_t(u32, DSU_RING_MIN, PAGE_SIZE) ||
 	    args->size > DSU_RING_MAX)
 		return -EINVAL;
-	if (args->flags & DSU_TRACE_TEST_PATTERN &&
-	    !(dsu->info.capabilities & DSU_CAP_TEST_PATTERN))
+	if (dsu_capabilities_for(args->flags) & ~dsu->info.capabilities)
 		return -EOPNOTSUPP;
 	if (file->capture_only &&
 	    (args->flags != DSU_TRACE_LOSSY || args->size > DSU_RING_MAX_CAPTURE_ONLY))

@@ -19,7 +19,8 @@ void sim_card_init(struct sim_card *card)
 	card->info = (struct dsu_card_info){
 		.magic = DSU_CARD_MAGIC,
 		.version = DSU_CARD_VERSION,
-		.capabilities = DSU_CAP_SIMULATED | DSU_CAP_QUEUES | DSU_CAP_TEST_PATTERN,
+		.capabilities = DSU_CAP_SIMULATED | DSU_CAP_QUEUES | DSU_CAP_TEST_PATTERN |
+				DSU_CAP_COUNTERS | DSU_CAP_SAMPLES,
 		.clusters = (uint16_t)set->clusters,
 		.cores = (uint16_t)set->cores,
 		.io_clusters = (uint16_t)set->io_clusters,
@@ -98,6 +99,7 @@ static uint64_t next_activity(const struct sim_card *card)
 static void advance(struct sim_card *card, uint64_t cycles)
 {
 	card->now += cycles;
+	sim_sampler_take(card);
 	sim_dsu_drain(card, cycles);
 }
 

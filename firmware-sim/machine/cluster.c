@@ -19,6 +19,8 @@ void sim_cluster_init(struct sim_cluster *cluster, struct sim_card *card, unsign
 	cluster->core_count = dsu_core_count(&card->info, number);
 	cluster->cores = sim_must(calloc(cluster->core_count, sizeof(*cluster->cores)));
 	cluster->consoles = sim_must(calloc(cluster->core_count, sizeof(*cluster->consoles)));
+	for (unsigned int i = 0; i < cluster->core_count; i++)
+		cluster->cores[i].cluster = cluster;
 }
 
 void sim_cluster_decode(struct sim_cluster *cluster, uint32_t pc)
@@ -59,6 +61,7 @@ static void set_state(struct sim_cluster *cluster, enum dsu_cluster_state state)
 void sim_cluster_load(struct sim_cluster *cluster, uint32_t generation, uint32_t entry)
 {
 	sim_cluster_halt(cluster, DSU_CLUSTER_STOPPED);
+	sim_dsu_settle(cluster->card, cluster->number);
 	sim_zero_pages(cluster->memory, cluster->memory_size + SLACK);
 	sim_cluster_forget_code(cluster, SIM_MEMORY_BASE, cluster->memory_size);
 	memset(cluster->atomic_times, 0, sizeof(cluster->atomic_times));
@@ -67,6 +70,7 @@ void sim_cluster_load(struct sim_cluster *cluster, uint32_t generation, uint32_t
 			.pc = entry, .cluster = cluster, .number = i, .timer = UINT64_MAX
 		};
 	cluster->first_core = 0;
+	cluster->started = 0;
 	cluster->status = (struct dsu_cluster_status){ .generation = generation };
 	set_state(cluster, generation ? DSU_CLUSTER_LOADED : DSU_CLUSTER_EMPTY);
 	sim_dsu_load(cluster);
@@ -126,7 +130,7 @@ static void wake(struct sim_core *core, uint64_t time)
 {
 	core->cluster->asleep &= ~(1U << core->number);
 	core->cluster->awake |= 1U << core->number;
-	sim_core_delay_until(core, time);
+	sim_core_wait_until(core, &core->pmu.slept, time);
 }
 
 static void deliver_signals(struct sim_cluster *cluster, uint64_t now)
@@ -175,4 +179,6 @@ void sim_cluster_run(struct sim_cluster *cluster, uint64_t now)
 			sim_core_run(&cluster->cores[i], end);
 	}
 	sim_dsu_end_quantum(cluster);
+	if (cluster->status.state != DSU_CLUSTER_RUNNING)
+		sim_dsu_settle(cluster->card, cluster->number);
 }

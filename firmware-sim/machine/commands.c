@@ -261,7 +261,8 @@ static enum dsu_result start_trace(struct sim_port *port, const struct dsu_comma
 	if (card->dsu.ring.port)
 		return DSU_RESULT_BUSY;
 	if (!powerof2(size) || size < DSU_RING_MIN || size > DSU_RING_MAX || !powerof2(page_size) ||
-	    page_size < PAGE_SIZE_MIN || (uint64_t)page_size * port->pages.count != size)
+	    sim_trace_group(command->flags) > DSU__PMU_GROUP_COUNT || page_size < PAGE_SIZE_MIN ||
+	    (uint64_t)page_size * port->pages.count != size)
 		return DSU_RESULT_INVALID;
 	pages = sim_must(calloc(port->pages.count, sizeof(*pages)));
 	for (size_t i = 0; i < port->pages.count; i++) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Interrupts, control registers and atomics: what the inner loop leaves aside. */
-#include "machine/cluster.h"
+#include "machine/dsu.h"
 
 #define INTERRUPT 0x80000000
 #define MSTATUS_MPP 0x1800
@@ -37,11 +37,11 @@ void sim_core_run(struct sim_core *core, uint64_t end)
 		uint32_t enabled = core->mstatus & SIM_MSTATUS_MIE ? core->mie : 0;
 		uint32_t due = enabled ? enabled & pending_interrupts(core) : 0;
 
-		if (due)
-			trap(core, INTERRUPT | __builtin_ctz(due));
-		else
+		if (!due)
 			sim_core_interpret(
 				core, enabled & 1 << SIM_IRQ_TIMER ? MIN(end, core->timer) : end);
+		else if (sim_dsu_interrupt(core, true))
+			trap(core, INTERRUPT | __builtin_ctz(due));
 	}
 }
 
@@ -112,16 +112,19 @@ static bool access_csr(struct sim_core *core, const struct sim_op *op)
 	unsigned int number = op->imm >> 20, how = op->imm >> 12 & 3;
 	uint32_t operand = op->imm & 1 << 14 ? op->rs1 : core->x[op->rs1];
 	uint32_t writable, *csr = stored_csr(core, number, &writable);
-	uint32_t old, updated;
+	bool writes = how == 1 || op->rs1;
+	uint32_t old = csr ? *csr : 0, updated;
 
-	if (!csr)
-		return how != 1 && !op->rs1 && computed_csr(core, number, &core->x[op->rd]);
-	old = *csr;
+	if (!csr && !sim_pmu_read(core, number, &old))
+		return !writes && computed_csr(core, number, &core->x[op->rd]);
 	if (how == 1)
 		updated = operand;
 	else
 		updated = how == 2 ? old | operand : old & ~operand;
-	*csr = updated & writable;
+	if (csr)
+		*csr = updated & writable;
+	else if (writes && !sim_pmu_write(core, number, updated))
+		return false;
 	core->x[op->rd] = old | (csr == &core->mstatus ? MSTATUS_MPP : 0);
 	return true;
 }
@@ -139,6 +142,8 @@ void sim_core_system(struct sim_core *core, const struct sim_op *op)
 		sim_cluster_fault(core, SIM_CAUSE_BREAKPOINT, 0);
 		return;
 	case 0x30200073: /* mret */
+		if (!sim_dsu_interrupt(core, false))
+			return;
 		core->mstatus = SIM_MSTATUS_MPIE |
 				(core->mstatus & SIM_MSTATUS_MPIE ? SIM_MSTATUS_MIE : 0);
 		core->time++;
@@ -215,8 +220,8 @@ void sim_core_atomic(struct sim_core *core, const struct sim_op *op)
 	 * Cores take turns within a quantum, so this one may have seen what another did at a later
 	 * time. Moving it there keeps a lock from being taken before it was released.
 	 */
-	sim_core_delay_until(core, *used);
+	sim_core_wait_until(core, &core->pmu.sync_stalls, *used);
 	*used = core->time;
-	sim_core_delay(core, SIM_COST_ATOMIC);
+	sim_core_wait(core, &core->pmu.sync_stalls, SIM_COST_ATOMIC);
 	sim_core_retire(core);
 }

@@ -4,6 +4,7 @@
 #define DSU_SIM_CORE_H
 
 #include "machine/decode.h"
+#include "machine/pmu.h"
 
 /* Cycles that come on top of an instruction's one. */
 #define SIM_COST_JUMP 1
@@ -34,6 +35,7 @@ struct sim_core {
 	uint64_t time;
 	/* The part of that time in which no instruction retired. */
 	uint64_t overhead;
+	struct sim_pmu pmu;
 	struct sim_cluster *cluster;
 	unsigned int number;
 
@@ -53,10 +55,17 @@ static inline void sim_core_delay(struct sim_core *core, uint64_t cycles)
 	core->overhead += cycles;
 }
 
-static inline void sim_core_delay_until(struct sim_core *core, uint64_t time)
+/* The same, and the cycles are added to @cause, which is in the core's PMU. */
+static inline void sim_core_wait(struct sim_core *core, uint64_t *cause, uint64_t cycles)
+{
+	*cause += cycles;
+	sim_core_delay(core, cycles);
+}
+
+static inline void sim_core_wait_until(struct sim_core *core, uint64_t *cause, uint64_t time)
 {
 	if (time > core->time)
-		sim_core_delay(core, time - core->time);
+		sim_core_wait(core, cause, time - core->time);
 }
 
 /* Run until @end, or until the core sleeps, stalls or halts its cluster. */

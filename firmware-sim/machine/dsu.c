@@ -32,9 +32,10 @@ void sim_dsu_load(const struct sim_cluster *cluster)
 	unit->parking.count = 0;
 	for (struct sim_dsu_core *core = unit->cores; core < unit->cores + cluster->core_count;
 	     core++) {
-		core->stack = core->stack ?: sim_must(malloc(sizeof(*core->stack)));
+		*core = (struct sim_dsu_core){
+			.stack = core->stack ?: sim_must(malloc(sizeof(*core->stack)))
+		};
 		sim_staging_clear(core->stack);
-		core->thread = 0;
 	}
 	if (card->dsu.accepting)
 		dsu_packer_mark(&unit->stream.packer, cluster->status.generation,
@@ -90,6 +91,34 @@ void sim_dsu_end_quantum(const struct sim_cluster *cluster)
 	dsu->pending.count = PENDING_START;
 }
 
+void sim_dsu_put_now(struct sim_card *card, unsigned int cluster, unsigned int core,
+		     uint32_t thread, const struct dsu_content *record)
+{
+	struct dsu_packer *packer = &card->dsu.clusters[cluster].stream.packer;
+	/* A cluster that has just halted has records from within the quantum. */
+	uint64_t latest = packer->block.size ? packer->block.last : 0;
+
+	if (card->dsu.accepting && record->size)
+		dsu_packer_put(packer, MAX(sim_card_trace_time(card), latest), core, thread,
+			       record);
+}
+
+void sim_dsu_settle(struct sim_card *card, unsigned int number)
+{
+	const struct sim_cluster *cluster = &card->clusters[number];
+
+	for (unsigned int i = 0; i < cluster->core_count && card->dsu.counter_group; i++) {
+		struct sim_dsu_core *state = &unit_of(cluster)->cores[i];
+		struct sim_counts_record room;
+		struct dsu_content record = sim_counts_take(&state->counts, &cluster->cores[i],
+							    card->dsu.counter_group,
+							    state->interrupted, &room);
+
+		sim_dsu_put_now(card, number, i, state->thread, &record);
+	}
+	sim_sampler_flush(card, number);
+}
+
 static struct dsu_wire_lost take_losses(struct sim_dsu_cluster *unit, unsigned int core,
 					uint64_t now)
 {
@@ -107,10 +136,70 @@ void sim_dsu_report_losses(struct sim_card *card, unsigned int cluster)
 	dsu_for_each_bit(core, unit->losing) {
 		struct dsu_wire_lost lost = take_losses(unit, core, card->now);
 
-		dsu_packer_put(&unit->stream.packer, sim_card_trace_time(card), core,
-			       unit->cores[core].thread,
-			       &(struct dsu_content){ DSU_ID_LOST, sizeof(lost), &lost });
+		sim_dsu_put_now(card, cluster, core, unit->cores[core].thread,
+				&(struct dsu_content){ DSU_ID_LOST, sizeof(lost), &lost });
 	}
+}
+
+static void enqueue(const struct sim_core *core, const struct dsu_content *record)
+{
+	struct sim_card *card = core->cluster->card;
+	struct sim_dsu_cluster *unit = unit_of(core->cluster);
+
+	hold(core, record);
+	unit->level += dsu_wire_size(record->size);
+	unit->full = unit->level >= card->settings.fifo;
+	card->dsu.filled |= BIT_ULL(core->cluster->number);
+}
+
+static void enqueue_counts(const struct sim_core *core)
+{
+	struct sim_dsu_core *state = &unit_of(core->cluster)->cores[core->number];
+	struct sim_counts_record room;
+	struct dsu_content record = sim_counts_take(&state->counts, core,
+						    core->cluster->card->dsu.counter_group,
+						    state->interrupted, &room);
+
+	if (record.size)
+		enqueue(core, &record);
+}
+
+/* Gives whether the core must wait for room. */
+static bool stalls(const struct sim_core *core)
+{
+	struct sim_dsu_cluster *unit = unit_of(core->cluster);
+
+	if (!unit->full || core->cluster->card->dsu.lossy)
+		return false;
+	unit->stalled |= 1U << core->number;
+	core->cluster->awake &= ~(1U << core->number);
+	return true;
+}
+
+/* From here on the core counts for another thread or handler. False if it is stalled. */
+static bool change_context(const struct sim_core *core)
+{
+	struct sim_dsu_cluster *unit = unit_of(core->cluster);
+
+	if (!core->cluster->card->dsu.counter_group)
+		return true;
+	if (stalls(core))
+		return false;
+	if (unit->full)
+		unit->cores[core->number].counts.mixed = true;
+	else
+		enqueue_counts(core);
+	return true;
+}
+
+bool sim_dsu_interrupt(struct sim_core *core, bool begins)
+{
+	struct sim_dsu_core *state = &unit_of(core->cluster)->cores[core->number];
+
+	if (begins != state->interrupted && !change_context(core))
+		return false;
+	state->interrupted = begins;
+	return true;
 }
 
 static void emit(const struct sim_core *core, bool whole, const struct dsu_content *record)
@@ -131,10 +220,9 @@ static void emit(const struct sim_core *core, bool whole, const struct dsu_conte
 
 		hold(core, &(struct dsu_content){ DSU_ID_LOST, sizeof(lost), &lost });
 	}
-	hold(core, record);
-	unit->level += dsu_wire_size(record->size);
-	unit->full = unit->level >= card->settings.fifo;
-	card->dsu.filled |= BIT_ULL(core->cluster->number);
+	if (card->dsu.counter_group)
+		enqueue_counts(core);
+	enqueue(core, record);
 }
 
 /* Thread 0 is another thread on each core. */
@@ -158,7 +246,13 @@ bool sim_dsu_store(struct sim_core *core, int32_t port, unsigned int width, uint
 	case DSU__PORT_MIDDLE:
 		sim_staging_add(state->stack, value, width);
 		return true;
+	case DSU__PORT_IDLE:
+		state->idle = value;
+		return true;
 	case DSU__PORT_THREAD:
+		if (!change_context(core))
+			return false;
+		state->idle = false;
 		sim_staging_switch(&unit->parking, &state->stack, stack_owner(core, state->thread),
 				   stack_owner(core, value));
 		state->thread = value;
@@ -166,11 +260,8 @@ bool sim_dsu_store(struct sim_core *core, int32_t port, unsigned int width, uint
 	default:
 		break;
 	}
-	if (unit->full && !dsu->lossy) {
-		unit->stalled |= 1U << core->number;
-		core->cluster->awake &= ~(1U << core->number);
+	if (stalls(core))
 		return false;
-	}
 	if (port == DSU__PORT_LAST) {
 		sim_staging_add(state->stack, value, width);
 		whole = sim_staging_end(state->stack, &record);
@@ -205,12 +296,9 @@ static void reopen(struct sim_card *card, unsigned int number)
 	dsu_for_each_bit(i, unit->stalled) {
 		uint64_t cycles = card->now - cluster->cores[i].time;
 
-		if (card->dsu.accepting)
-			dsu_packer_put(&unit->stream.packer, sim_card_trace_time(card), i,
-				       unit->cores[i].thread,
-				       &(struct dsu_content){ DSU_ID_STALL, sizeof(cycles),
-							      &cycles });
-		sim_core_delay(&cluster->cores[i], cycles);
+		sim_dsu_put_now(card, number, i, unit->cores[i].thread,
+				&(struct dsu_content){ DSU_ID_STALL, sizeof(cycles), &cycles });
+		sim_core_wait(&cluster->cores[i], &cluster->cores[i].pmu.trace_stalls, cycles);
 	}
 	cluster->awake |= unit->stalled;
 	unit->stalled = 0;

@@ -4,12 +4,20 @@
 #define DSU_SIM_DSU_H
 
 #include "machine/cluster.h"
+#include "machine/counts.h"
+#include "machine/sampler.h"
 #include "machine/staging.h"
 #include "machine/stream.h"
+
+/* Notes and samples bypass the FIFO, so this is what bounds them when the host does not read. */
+#define SIM_BACKLOG_MAX (4 * 1024 * 1024)
 
 struct sim_dsu_core {
 	struct sim_staging *stack;
 	uint32_t thread;
+	bool idle, interrupted;
+	struct sim_counts counts;
+	struct sim_rest rest;
 	/* Records dropped and not yet reported, and the machine time of the first. */
 	uint64_t lost, lost_since;
 };
@@ -38,6 +46,8 @@ struct sim_dsu {
 	struct sim_ring ring;
 	bool accepting, lossy, sends_pattern;
 	uint64_t pattern_word;
+	unsigned int counter_group; /* 0 for none */
+	struct sim_sampler sampler;
 	/* Clusters whose FIFO is not empty. */
 	uint64_t filled;
 	int64_t next_flush_ns;
@@ -53,8 +63,10 @@ struct sim_dsu {
 
 void sim_dsu_init(struct sim_card *card);
 
-/* From a core, within a quantum. sim_dsu_store() gives false if the core is now stalled. */
+/* From a core, within a quantum. The first two give false if it is stalled, and must try again. */
 bool sim_dsu_store(struct sim_core *core, int32_t port, unsigned int width, uint32_t value);
+/* It is about to take an interrupt, or to return from a trap. */
+bool sim_dsu_interrupt(struct sim_core *core, bool begins);
 void sim_dsu_fault(const struct sim_core *core);
 void sim_dsu_halt(const struct sim_cluster *cluster);
 void sim_dsu_end_quantum(const struct sim_cluster *cluster);
@@ -69,8 +81,19 @@ void sim_dsu_report_losses(struct sim_card *card, unsigned int cluster);
 /* Empty the FIFO, and let its cores go on. */
 void sim_dsu_release(struct sim_card *card, unsigned int cluster);
 void sim_dsu_load(const struct sim_cluster *cluster);
+/* Send what the cores have counted, and the samples that are held back. */
+void sim_dsu_settle(struct sim_card *card, unsigned int cluster);
+/* A record of a core that bypasses the FIFO. It is dropped unless a host records. */
+void sim_dsu_put_now(struct sim_card *card, unsigned int cluster, unsigned int core,
+		     uint32_t thread, const struct dsu_content *record);
 
 /* The host's side. */
+
+static inline unsigned int sim_trace_group(uint32_t flags)
+{
+	return (flags & DSU_TRACE_GROUP_MASK) >> DSU_TRACE_GROUP_SHIFT;
+}
+
 void sim_trace_start(struct sim_card *card, uint32_t flags);
 void sim_trace_finish(struct sim_card *card);
 void sim_trace_stop(struct sim_card *card);

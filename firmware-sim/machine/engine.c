@@ -9,7 +9,7 @@
 
 static void charge(struct sim_core *core, uint32_t bytes)
 {
-	sim_core_delay(core, SETUP_CYCLES + bytes / BYTES_PER_CYCLE);
+	sim_core_wait(core, &core->pmu.sync_stalls, SETUP_CYCLES + bytes / BYTES_PER_CYCLE);
 }
 
 static enum sim_engine_result wait_for(const struct sim_core *core, struct sim_channel *channel)
@@ -53,7 +53,7 @@ static enum sim_engine_result take(struct sim_core *core, struct sim_channel *ch
 	if (request->op == SIM_ENGINE_RECEIVE)
 		request->peer = message->sender;
 	/* The sender may have had its turn first, and be ahead in this quantum. */
-	sim_core_delay_until(core, message->sent);
+	sim_core_wait_until(core, &core->pmu.sync_stalls, message->sent);
 	charge(core, message->size);
 	sim_channel_drop_first(core->cluster->card, channel);
 	return SIM_ENGINE_DONE;

@@ -28,15 +28,20 @@ static uint32_t remainder_of(uint32_t a, uint32_t b)
 
 #define CHARGE(cycles) (left -= (cycles), core->overhead += (cycles))
 
-#define TOUCH(cache, address)							\
+#define TOUCH(cache, address, misses, on_hit)					\
 	do {									\
 		uint32_t line = (address) / SIM_CACHE_LINE;			\
 										\
 		if (unlikely(core->cache[line % SIM_CACHE_LINES] != line)) {	\
 			core->cache[line % SIM_CACHE_LINES] = line;		\
+			core->pmu.misses++;					\
 			CHARGE(SIM_COST_MISS);					\
+		} else {							\
+			on_hit;							\
 		}								\
 	} while (0)
+
+#define FETCH(address) TOUCH(instruction_cache, address, icache_misses, )
 
 #define DISPATCH()								\
 	do {									\
@@ -45,14 +50,15 @@ static uint32_t remainder_of(uint32_t a, uint32_t b)
 		goto *handlers[op->kind];					\
 	} while (0)
 
-#define JUMP(target)								\
+#define JUMP(target, count)							\
 	do {									\
 		address = (target);						\
 		if (unlikely(address - SIM_MEMORY_BASE >= size))		\
 			goto wild_jump;						\
 		op = code + (address - SIM_MEMORY_BASE) / 2;			\
 		CHARGE(SIM_COST_JUMP);						\
-		TOUCH(instruction_cache, address);				\
+		core->pmu.count++;						\
+		FETCH(address);							\
 		DISPATCH();							\
 	} while (0)
 
@@ -60,7 +66,8 @@ static uint32_t remainder_of(uint32_t a, uint32_t b)
 	name##_full: { enum { LENGTH = 4 }; __VA_ARGS__; op += 2; DISPATCH(); }	\
 	name##_half: { enum { LENGTH = 2 }; __VA_ARGS__; op += 1; DISPATCH(); }
 
-#define BRANCH(name, condition) HANDLER(name, if (condition) JUMP(IMM))
+#define BRANCH(name, condition)							\
+	HANDLER(name, if (condition) JUMP(IMM, branches_taken); core->pmu.branches_not_taken++)
 
 #define LOAD(name, type)							\
 	HANDLER(name,								\
@@ -68,7 +75,7 @@ static uint32_t remainder_of(uint32_t a, uint32_t b)
 		address = RS1 + IMM;						\
 		if (unlikely(address - SIM_MEMORY_BASE >= size))		\
 			goto load_register;					\
-		TOUCH(data_cache, address);					\
+		TOUCH(data_cache, address, dcache_misses, core->pmu.dcache_hits++); \
 		memcpy(&loaded, memory + (address - SIM_MEMORY_BASE), sizeof(loaded)); \
 		RD = (uint32_t)(int32_t)loaded)
 
@@ -102,7 +109,7 @@ void sim_core_interpret(struct sim_core *core, uint64_t limit)
 	goto *handlers[op->kind];
 
 new_line:
-	TOUCH(instruction_cache, PC);
+	FETCH(PC);
 	/* No instruction may begin past the limit. The next call finds the line in the cache. */
 	if (unlikely(left <= 0))
 		goto out;
@@ -115,8 +122,8 @@ new_line:
 	HANDLER(ATOMIC, SAVE(); sim_core_atomic(core, op); return)
 
 	HANDLER(CONSTANT, RD = IMM)
-	HANDLER(JAL, RD = PC + LENGTH; JUMP(IMM))
-	HANDLER(JALR, uint32_t target = (RS1 + IMM) & ~1U; RD = PC + LENGTH; JUMP(target))
+	HANDLER(JAL, RD = PC + LENGTH; JUMP(IMM, jumps))
+	HANDLER(JALR, uint32_t target = (RS1 + IMM) & ~1U; RD = PC + LENGTH; JUMP(target, jumps))
 	BRANCH(BEQ, RS1 == RS2)
 	BRANCH(BNE, RS1 != RS2)
 	BRANCH(BLT, (int32_t)RS1 < (int32_t)RS2)
@@ -175,7 +182,7 @@ load_register:
 
 store_register:
 	SAVE();
-	if (address - (uint32_t)DSU__PORT_FIRST <= DSU__PORT_THREAD - DSU__PORT_FIRST &&
+	if (address - (uint32_t)DSU__PORT_FIRST <= DSU__PORT_IDLE - DSU__PORT_FIRST &&
 	    !(address % 4)) {
 		/* A store that stalls is tried again when the FIFO has room. */
 		if (!sim_dsu_store(core, (int32_t)address, width, RS2))

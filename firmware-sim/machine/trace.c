@@ -5,8 +5,6 @@
 #include "machine/port.h"
 
 #define FLUSH_PERIOD_NS (20 * NSEC_PER_MSEC)
-/* Notes bypass the FIFO, so this is what bounds them when the host does not read. */
-#define NOTE_BACKLOG_MAX (4 * 1024 * 1024)
 /* So many records of the test pattern are sent between looks at the doorbells. */
 #define PATTERN_BURST 256
 
@@ -42,6 +40,11 @@ void sim_trace_start(struct sim_card *card, uint32_t flags)
 	for (unsigned int i = 0; i < stream_count(card); i++)
 		sim_stream_reset(stream_at(card, i), &dsu->ring,
 				 i < dsu_cluster_count(&card->info) ? i : DSU_STREAM_CARD);
+	dsu->counter_group = sim_trace_group(flags);
+	/* What was counted so far goes nowhere. */
+	for (unsigned int i = 0; i < dsu_cluster_count(&card->info); i++)
+		sim_dsu_settle(card, i);
+	sim_sampler_start(card, (flags >> DSU_TRACE_PERIOD_SHIFT) * DSU_SAMPLE_STEP);
 	dsu->accepting = true;
 	dsu->lossy = flags & DSU_TRACE_LOSSY;
 	dsu->sends_pattern = flags & DSU_TRACE_TEST_PATTERN;
@@ -56,8 +59,12 @@ void sim_trace_finish(struct sim_card *card)
 {
 	if (!card->dsu.accepting)
 		return;
-	for (unsigned int i = 0; i < dsu_cluster_count(&card->info); i++)
+	for (unsigned int i = 0; i < dsu_cluster_count(&card->info); i++) {
 		sim_dsu_release(card, i);
+		sim_dsu_settle(card, i);
+	}
+	card->dsu.counter_group = 0;
+	sim_sampler_start(card, 0);
 	for (unsigned int i = 0; i < stream_count(card); i++)
 		dsu_packer_close(&stream_at(card, i)->packer);
 	card->dsu.accepting = false;
@@ -83,7 +90,7 @@ void sim_trace_note(struct sim_card *card, unsigned int cluster, uint64_t time,
 {
 	struct sim_stream *stream = stream_at(card, cluster);
 
-	if (card->dsu.accepting && sim_stream_backlog(stream) < NOTE_BACKLOG_MAX)
+	if (card->dsu.accepting && sim_stream_backlog(stream) < SIM_BACKLOG_MAX)
 		dsu_packer_put(&stream->packer, time, DSU_CORE_NONE, 0, record);
 }
 
@@ -92,8 +99,10 @@ static void flush(struct sim_card *card)
 	for (unsigned int i = 0; i < stream_count(card); i++) {
 		if (sim_stream_backlog(stream_at(card, i)))
 			continue;
-		if (i < dsu_cluster_count(&card->info))
+		if (i < dsu_cluster_count(&card->info)) {
 			sim_dsu_report_losses(card, i);
+			sim_sampler_flush(card, i);
+		}
 		dsu_packer_close(&stream_at(card, i)->packer);
 	}
 }

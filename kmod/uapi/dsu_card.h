@@ -40,6 +40,8 @@ enum dsu_interrupt {
 /* It sends no records: another tracer does, with this clock. */
 #define DSU_CAP_CLOCK_ONLY (1U << 3)
 #define DSU_CAP_TEST_PATTERN (1U << 4)
+#define DSU_CAP_COUNTERS (1U << 5)
+#define DSU_CAP_SAMPLES (1U << 6)
 
 struct dsu_card_info {
 	__u32 magic;
@@ -102,6 +104,13 @@ enum dsu_op {
 #define DSU_TRACE_LOSSY (1U << 0)
 /* The same, with DSU_CAP_TEST_PATTERN: fill all room in the ring with DSU_ID_PATTERN records. */
 #define DSU_TRACE_TEST_PATTERN (1U << 1)
+/* With DSU_CAP_COUNTERS: send DSU_ID_COUNTS records of this group, unless it is 0. */
+#define DSU_TRACE_GROUP_SHIFT 8
+#define DSU_TRACE_GROUP_MASK (0xfU << DSU_TRACE_GROUP_SHIFT)
+/* With DSU_CAP_SAMPLES: sample each core once in so many times DSU_SAMPLE_STEP cycles, unless 0. */
+#define DSU_TRACE_PERIOD_SHIFT 16
+#define DSU_TRACE_PERIOD_MASK (0xffffU << DSU_TRACE_PERIOD_SHIFT)
+#define DSU_SAMPLE_STEP 1000
 
 enum dsu_result {
 	DSU_RESULT_OK,

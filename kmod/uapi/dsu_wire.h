@@ -58,6 +58,8 @@ enum dsu_control_id {
 	DSU_ID_SIM_LAG, /* __u64: cycles by which simulated time has just jumped ahead */
 	DSU_ID_RATE, /* __u64: the trace clock's nominal rate from now on, in Hz */
 	DSU_ID_PATTERN, /* __u64[]: the test pattern's next words */
+	DSU_ID_SAMPLE, /* struct dsu_wire_sample */
+	DSU_ID_COUNTS, /* struct dsu_wire_counts */
 };
 
 /* The test pattern begins with 0, and each word is the one before it plus this. */
@@ -79,6 +81,36 @@ struct dsu_wire_fault {
 struct dsu_wire_switch {
 	__u32 id;
 	__u32 enabled;
+};
+
+enum dsu_core_state {
+	DSU_CORE_RUNNING,
+	DSU_CORE_IDLE, /* awake, with nothing to do */
+	DSU_CORE_ASLEEP,
+	DSU_CORE_STALLED, /* on the trace FIFO */
+	DSU_CORE_UNKNOWN, /* the host took no samples for so long */
+	DSU_CORE_STATES,
+};
+
+struct dsu_wire_sample {
+	__u64 pc;
+	__u32 cycles; /* that it stands for, until now */
+	__u32 state; /* enum dsu_core_state */
+};
+
+enum dsu_counted_context {
+	DSU_COUNTED_THREAD,
+	DSU_COUNTED_INTERRUPT,
+	DSU_COUNTED_MIXED, /* a lossy FIFO had no room at a switch or an interrupt */
+};
+
+/*
+ * What the core has counted since its last such record. Five numbers of 2, 4 or 8 bytes each follow:
+ * cycles awake, instructions, and the events of the group.
+ */
+struct dsu_wire_counts {
+	__u8 group;
+	__u8 context; /* enum dsu_counted_context */
 };
 
 #endif

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include "base/file.h"
 #include "base/topology.h"
+#include "record/probes.h"
 #include "uapi/dsu_host.h"
 
 /* So much is moved before the room goes back to the card, and signals are looked at. */
@@ -37,6 +38,7 @@ struct dsu_error *dsu_channel_attach(struct dsu_channel *channel)
 					link->path, link->capture_only ? "node" : "card");
 		start.flags |= DSU_TRACE_TEST_PATTERN;
 	}
+	DSU_TRY(dsu_probes_ask(channel->plan, link, &start.flags));
 	DSU_TRY(dsu_link_request(link, DSU_IOC_TRACE_START, &start));
 	channel->ring = link->ops->map_ring(link, start.size);
 	if (!channel->ring)

@@ -7,6 +7,7 @@
 #include "record/say.h"
 
 #define DSU_DEFAULT_RING_SIZE (16 * 1024 * 1024)
+#define DSU_DEFAULT_SAMPLE_PERIOD_NS (50 * NSEC_PER_USEC)
 #define DSU_DEFAULT_WANDER_PPB 10000
 /* For a size limit and a flight recorder: a few of the largest blocks. */
 #define DSU_KEPT_SIZE_MIN (128 * 1024)
@@ -37,6 +38,9 @@ struct dsu_record_plan {
 	bool events_chosen;
 	bool lossy, test_pattern;
 	uint64_t ring_size;
+	/* 0 for none. */
+	unsigned int counter_group;
+	int64_t sample_period_ns;
 
 	/* In these 0 stands for none. */
 	int64_t duration_ns, wanted_bound_ns;

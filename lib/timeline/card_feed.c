@@ -194,16 +194,21 @@ static bool give_note(struct card_feed *self, enum dsu_note note, uint8_t core, 
 	return true;
 }
 
-/* A number, and the length of the @cycles that end now. */
-static bool give_lasting(struct card_feed *self, enum dsu_note note, uint8_t core, uint64_t number,
-			 uint64_t cycles)
+/* A number, and the length of the @cycles that end now. Gives the end of what it wrote. */
+static uint8_t *write_lasting(struct card_feed *self, uint64_t number, uint64_t cycles)
 {
 	const struct dsu_clock_segment *segment = self->feed.event.segment;
 	uint64_t now = self->reader.time;
 	uint64_t fields[] = { number, dsu_clock_map(segment, now) -
 					      dsu_clock_map(segment, now - MIN(cycles, now)) };
 
-	memcpy(self->note, fields, sizeof(fields));
+	return mempcpy(self->note, fields, sizeof(fields));
+}
+
+static bool give_lasting(struct card_feed *self, enum dsu_note note, uint8_t core, uint64_t number,
+			 uint64_t cycles)
+{
+	write_lasting(self, number, cycles);
 	return give_note(self, note, core, self->note + dsu_notes[note].size);
 }
 
@@ -265,6 +270,34 @@ static bool give_pattern(struct card_feed *self)
 	return !wrong && give_lasting(self, DSU_NOTE_PATTERN, record->core, record->size, 0);
 }
 
+static bool give_sample(struct card_feed *self)
+{
+	struct dsu_wire_sample sample;
+	char *end;
+
+	memcpy(&sample, self->reader.payload, sizeof(sample));
+	end = (char *)write_lasting(self, sample.pc, sample.cycles);
+	end = stpcpy(end, dsu_core_state_names[MIN(sample.state, DSU_CORE_UNKNOWN)]) + 1;
+	return give_note(self, DSU_NOTE_SAMPLE, self->reader.core, (uint8_t *)end);
+}
+
+static bool give_counts(struct card_feed *self)
+{
+	const struct dsu_wire_counts *head = (const void *)self->reader.payload;
+	size_t width = (self->reader.size - sizeof(*head)) / DSU__PMU_COUNTERS;
+	uint64_t counts[DSU__PMU_COUNTERS] = { 0 };
+	char *end;
+
+	if (head->group - 1U >= DSU__PMU_GROUP_COUNT || width > sizeof(*counts))
+		return false;
+	for (size_t i = 0; i < DSU__PMU_COUNTERS; i++)
+		memcpy(&counts[i], (const uint8_t *)(head + 1) + i * width, width);
+	end = mempcpy(self->note, counts, sizeof(counts));
+	end = stpcpy(end, dsu_counted_context_names[MIN(head->context, DSU_COUNTED_MIXED)]) + 1;
+	return give_note(self, DSU_NOTE_COUNTS + head->group - 1, self->reader.core,
+			 (uint8_t *)end);
+}
+
 /* False if the record makes no event. */
 static bool give_control(struct card_feed *self)
 {
@@ -293,6 +326,10 @@ static bool give_control(struct card_feed *self)
 		return give_pattern(self);
 	case DSU_ID_SWITCH:
 		return give_switch(self);
+	case DSU_ID_SAMPLE:
+		return record->size >= sizeof(struct dsu_wire_sample) && give_sample(self);
+	case DSU_ID_COUNTS:
+		return give_counts(self);
 	default:
 		return false;
 	}

@@ -8,6 +8,10 @@
 #define NUMBER(field, bytes) { field, DSU_FORMAT_DEC, bytes, false }
 #define ADDRESS(field) { field, DSU_FORMAT_HEX, 8, false }
 #define STRING(field) { field, DSU_FORMAT_STRING, 0, false }
+#define COUNTS(number, name, a, b, c)								\
+	[DSU_NOTE_COUNTS + (number) - 1] = { "dsu:counts", .size = -1, .field_count = 6,	\
+		.fields = { NUMBER("cycles", 8), NUMBER("instructions", 8), NUMBER(#a, 8),	\
+			    NUMBER(#b, 8), NUMBER(#c, 8), STRING("context") } },
 
 const struct dsu_tracepoint dsu_notes[DSU_NOTES] = {
 	[DSU_NOTE_LOST] = { "dsu:lost", .size = 16, .field_count = 2,
@@ -28,8 +32,14 @@ const struct dsu_tracepoint dsu_notes[DSU_NOTES] = {
 	[DSU_NOTE_RESET] = { "dsu:reset" },
 	[DSU_NOTE_PATTERN] = { "dsu:test_pattern", .size = 8, .field_count = 1,
 			       .fields = { NUMBER("bytes", 8) } },
+	[DSU_NOTE_SAMPLE] = { "dsu:sample", .size = -1, .field_count = 3,
+			      .fields = { ADDRESS("pc"), NUMBER("duration_ns", 8), STRING("state") } },
+	DSU__PMU_GROUPS(COUNTS)
 };
 /* clang-format on */
+
+const char *const dsu_core_state_names[] = { "running", "idle", "asleep", "stalled", "unknown" };
+const char *const dsu_counted_context_names[] = { "thread", "interrupt", "mixed" };
 
 const char *dsu_domain_name(enum dsu_domain domain)
 {

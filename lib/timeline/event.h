@@ -4,6 +4,7 @@
 #define DSU_TIMELINE_EVENT_H
 
 #include <dsutrace/timeline.h>
+#include <dsutrace/tracepoint/pmu.h>
 #include "clock/clock.h"
 
 struct bt_event;
@@ -22,10 +23,15 @@ enum dsu_note {
 	DSU_NOTE_RATE,
 	DSU_NOTE_RESET,
 	DSU_NOTE_PATTERN,
-	DSU_NOTES,
+	DSU_NOTE_SAMPLE,
+	/* Each group of counters has a layout of its own. The classes of all have this note. */
+	DSU_NOTE_COUNTS,
+	DSU_NOTES = DSU_NOTE_COUNTS + DSU__PMU_GROUP_COUNT,
 };
 
 extern const struct dsu_tracepoint dsu_notes[DSU_NOTES];
+/* By enum dsu_core_state and enum dsu_counted_context. */
+extern const char *const dsu_core_state_names[], *const dsu_counted_context_names[];
 
 /* Several may have one name. Indices are dense, so that users can keep an array beside them. */
 struct dsu_class {

@@ -33,7 +33,7 @@ struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const ch
 				     .timeline = timeline,
 				     .first_field = first_field,
 				     .field_count = timeline->field_names.count - first_field };
-	for (int note = DSU_NOTE_NONE + 1; note < DSU_NOTES; note++) {
+	for (int note = DSU_NOTE_NONE + 1; note <= DSU_NOTE_COUNTS; note++) {
 		if (!strcmp(name, dsu_notes[note].name))
 			class->note = note;
 	}

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <dsutrace/tracepoint/pmu.h>
 #include <math.h>
 #include "base/units.h"
 #include "command.h"
@@ -8,6 +9,8 @@
 #define WANDER_PPM_MAX 1e6
 #define KEPT_SIZE_MAX BIT_ULL(60)
 #define LTTNG_BUFFER_MIN (32 * 1024)
+#define GROUP_NAME(number, name, ...) #name ", "
+#define GROUP_NAMES DSU__PMU_GROUPS(GROUP_NAME)
 
 enum {
 	KEY_SIM = 256,
@@ -15,6 +18,8 @@ enum {
 	KEY_DOORBELL,
 	KEY_POST_MORTEM,
 	KEY_LOSSY,
+	KEY_COUNTERS,
+	KEY_PROFILE,
 	KEY_TEST_PATTERN,
 	KEY_BUFFER_SIZE,
 	KEY_DURATION,
@@ -45,6 +50,10 @@ static const struct argp_option options[] = {
 	{ "event", 'e', "GLOB", 0, "Enable these tracepoints, also in later images; or 'none'", 2 },
 	{ "elf", KEY_ELF, "FILE", 0, "Firmware that someone else loads; a board needs it", 2 },
 	{ "lossy", KEY_LOSSY, NULL, 0, "Drop and count events, rather than stall a core", 2 },
+	{ "counters", KEY_COUNTERS, "GROUP", OPTION_ARG_OPTIONAL,
+	  "Count cycles, instructions and one of " GROUP_NAMES "by default the first", 2 },
+	{ "profile", KEY_PROFILE, "PERIOD", OPTION_ARG_OPTIONAL,
+	  "Sample where each core is, for 'dsutrace profile' (50us)", 2 },
 	{ "test-pattern", KEY_TEST_PATTERN, NULL, 0,
 	  "Have the card fill the ring as fast as it can", 2 },
 	{ "buffer-size", KEY_BUFFER_SIZE, "SIZE", 0, "The ring in host memory (16M)", 2 },
@@ -98,6 +107,22 @@ static int64_t time_of(struct argp_state *state, const char *option, const char 
 	if (!dsu_parse_duration(text, &ns) || ns <= 0 || ns > INT64_MAX / 2)
 		argp_error(state, "%s: '%s' is no time such as 2s or 500ns", option, text);
 	return ns;
+}
+
+static unsigned int counter_group_of(struct argp_state *state, const char *text)
+{
+#define GROUP(number, name, ...) [number] = #name,
+	static const char *const names[] = { DSU__PMU_GROUPS(GROUP) };
+
+	for (unsigned int group = 1; group < ARRAY_SIZE(names); group++) {
+		if (!text || !strcasecmp(text, names[group]))
+			return group;
+	}
+	argp_error(state,
+		   "--counters: '%s' is no group; name one of " GROUP_NAMES
+		   "since the counters hold one at a time",
+		   text);
+	return 0;
 }
 
 static void add_card(struct argp_state *state, struct dsu_record_plan *plan, bool simulated,
@@ -195,6 +220,13 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		return 0;
 	case KEY_LOSSY:
 		plan->lossy = true;
+		return 0;
+	case KEY_COUNTERS:
+		plan->counter_group = counter_group_of(state, arg);
+		return 0;
+	case KEY_PROFILE:
+		plan->sample_period_ns = arg ? time_of(state, "--profile", arg) :
+					       DSU_DEFAULT_SAMPLE_PERIOD_NS;
 		return 0;
 	case KEY_TEST_PATTERN:
 		plan->test_pattern = true;

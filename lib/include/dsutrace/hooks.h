@@ -24,6 +24,7 @@ DSU_DECLARE_TRACEPOINT(os, lock__out, (DSU_HEX_FIELD(const volatile void *, lock
 DSU_DECLARE_TRACEPOINT(os, unlock, (DSU_HEX_FIELD(const volatile void *, lock)))
 DSU_DECLARE_TRACEPOINT(os, wake, (DSU_HEX_FIELD(const volatile void *, object)))
 DSU_DECLARE_TRACEPOINT(os, woken, (DSU_HEX_FIELD(const volatile void *, object)))
+DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(uint8_t, state)))
 
 /*
  * Call on every switch, with interrupts off, before @next runs. This is the one hook that a
@@ -52,5 +53,29 @@ DSU_DECLARE_TRACEPOINT(os, woken, (DSU_HEX_FIELD(const volatile void *, object))
 /* Before signalling a semaphore, a barrier or the like; and once a wait for it is over. */
 #define dsu_hook_wake(object) dsu_tracepoint(os, wake, object)
 #define dsu_hook_woken(object) dsu_tracepoint(os, woken, object)
+
+/* The thread has nothing to do, and polls. A context switch ends that too. */
+#define dsu_hook_idle_enter() DSU__SET_IDLE(1)
+#define dsu_hook_idle_exit() DSU__SET_IDLE(0)
+
+/* For a core that no DSU samples: call from a timer interrupt, with the address that it came at. */
+#define dsu_hook_sample(pc) dsu_tracepoint(os, sample, pc, dsu__state_at(pc))
+
+/* As a DSU numbers them: running, idle, asleep. */
+DSU__INLINE uint8_t dsu__state_at(uintptr_t dsu__pc)
+{
+	const volatile uint16_t *dsu__next
+		__attribute__((unused)) = (const volatile uint16_t *)dsu__pc;
+
+	/* An interrupt that ends a sleep comes just after the wfi. */
+#if defined(__riscv)
+	if (dsu__next[-1] == 0x1050 && dsu__next[-2] == 0x0073)
+		return 2;
+#elif defined(__thumb__)
+	if (dsu__next[-1] == 0xbf30)
+		return 2;
+#endif
+	return DSU__IS_IDLE();
+}
 
 #endif

@@ -48,15 +48,21 @@
 #define DSU__TAG 0
 #endif
 
+/* Only the soft DSU can be asked. */
+#ifndef DSU__IS_IDLE
+#define DSU__IS_IDLE() 0
+#endif
+#ifndef DSU__SET_IDLE
+#define DSU__SET_IDLE(idle) ((void)0)
+#endif
+
 /* Declare provider:event, at file scope. @fields is a list in parentheses, and may be empty. */
-#define DSU_DECLARE_TRACEPOINT(provider, event, fields)                                       \
-	DSU__EACH(DSU__CHECK, DSU__NOTHING, fields)                                           \
-	DSU__DEFINE(provider##_0_##event, #provider, #event, fields)                          \
-	static inline                                                                         \
-		__attribute__((always_inline, unused)) void dsu__emit_##provider##_0_##event( \
-			DSU__PARAMETERS(fields))                                              \
-	{                                                                                     \
-		DSU__EMIT(provider##_0_##event, #provider, #event, fields)                    \
+#define DSU_DECLARE_TRACEPOINT(provider, event, fields)                            \
+	DSU__EACH(DSU__CHECK, DSU__NOTHING, fields)                                \
+	DSU__DEFINE(provider##_0_##event, #provider, #event, fields)               \
+	DSU__INLINE void dsu__emit_##provider##_0_##event(DSU__PARAMETERS(fields)) \
+	{                                                                          \
+		DSU__EMIT(provider##_0_##event, #provider, #event, fields)         \
 	}
 
 /* Record provider:event if this site is on. The arguments are evaluated only then. */

@@ -106,7 +106,8 @@ struct dsu__soft_frame {
 /* FNV-1a. */
 #define DSU__HASH_START 0x811c9dc5
 
-static inline uint32_t dsu__soft_hash(uint32_t hash, uint8_t byte)
+static inline __attribute__((no_instrument_function)) uint32_t dsu__soft_hash(uint32_t hash,
+									      uint8_t byte)
 {
 	return (hash ^ byte) * 0x01000193;
 }

@@ -5,7 +5,7 @@
 
 #pragma GCC system_header
 
-#include <stdint.h>
+#include <dsutrace/tracepoint/fields.h>
 #include DSU_PORT
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
@@ -29,8 +29,6 @@
 #elif DSU_PORT_CORES > 64 || !defined(DSU_PORT_CORE)
 #error "DSU_PORT_CORES is at most 64, and with more than one the port must define DSU_PORT_CORE()"
 #endif
-
-#define DSU__INLINE static inline __attribute__((always_inline, unused))
 
 #ifdef DSU_PORT_INTERRUPTS_OFF
 #elif defined(__riscv)

@@ -17,7 +17,7 @@ struct dsu__writer {
 	uint32_t *cursor;
 	/* Before this, any record without strings fits. NULL makes the next event take the slow way. */
 	uint32_t *limit;
-	uint32_t thread, unused;
+	uint32_t thread, idle;
 };
 
 extern struct dsu__writer dsu__writers[DSU_PORT_CORES];
@@ -193,7 +193,11 @@ DSU__INLINE uint32_t *dsu__commit(uint32_t *dsu__record, uint32_t dsu__tag, uint
 		struct dsu__writer *dsu__own = &dsu__writers[DSU_PORT_CORE()]; \
                                                                                \
 		dsu__own->thread = (id);                                       \
+		dsu__own->idle = 0;                                            \
 		dsu__own->limit = 0;                                           \
 	} while (0)
+
+#define DSU__IS_IDLE() (dsu__writers[DSU_PORT_CORE()].idle != 0)
+#define DSU__SET_IDLE(value) (*(volatile uint32_t *)&dsu__writers[DSU_PORT_CORE()].idle = (value))
 
 #endif

@@ -13,6 +13,9 @@
 #define DSU__ENTRY_TRACEPOINT 1
 #define DSU__ENTRY_SITE 2
 #define DSU__ENTRY_IMAGE 3
+#define DSU__ENTRY_FUNCTION 4
+#define DSU__ENTRY_LINES 5
+#define DSU__ENTRY_DEPENDENCY 6
 
 /* A tracepoint's id is the number of its slot in DSU__SECTION_IDS. */
 #define DSU__ID_SLOT 4096

@@ -11,6 +11,8 @@
 #include <stdint.h>
 #include <dsutrace/tracepoint/catalog.h>
 
+#define DSU__INLINE static inline __attribute__((always_inline, unused, no_instrument_function))
+
 #define DSU__NOTHING()
 #define DSU__COMMA() ,
 #define DSU__UNWRAP(...) __VA_ARGS__

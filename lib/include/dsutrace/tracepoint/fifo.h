@@ -97,7 +97,7 @@ dsu__off:	;									\
 	DSU__STORE("sb", port, 0);
 
 /* In line, because a call would cost the enclosing function a stack frame even when it is off. */
-static inline __attribute__((always_inline, unused)) void dsu__put_characters(const char *dsu__text)
+DSU__INLINE void dsu__put_characters(const char *dsu__text)
 {
 	if (!dsu__text)
 		dsu__text = "(null)";
@@ -107,5 +107,6 @@ static inline __attribute__((always_inline, unused)) void dsu__put_characters(co
 
 #define DSU__DEFINE(key, provider, event, fields)
 #define DSU__SET_THREAD(thread) DSU__STORE("sw", DSU__PORT_THREAD, (uint32_t)(thread))
+#define DSU__SET_IDLE(idle) DSU__STORE("sw", DSU__PORT_IDLE, idle)
 
 #endif

@@ -11,5 +11,6 @@
 #define DSU__PORT_LAST (-2040) /* the same, then stamps the record and emits it */
 #define DSU__PORT_ONLY (-2036) /* emits a record that has an id and nothing else */
 #define DSU__PORT_THREAD (-2032) /* names the thread that now runs on this core */
+#define DSU__PORT_IDLE (-2028) /* 1: it has nothing to do, until 0 or the next thread is stored */
 
 #endif
