@@ -3,15 +3,16 @@
 
 KIT := $(BUILD)/lib/dsutrace/firmware
 DSU_CC := $(BUILD)/bin/dsu-cc
-RUNTIME := $(basename $(notdir $(wildcard firmware-sim/runtime/*.[cS])))
-RUNTIME_FLAGS := -std=gnu11 -O2 -ffunction-sections -fdata-sections -Ifirmware-sim $(WARNINGS)
+RUNTIME := $(basename $(wildcard firmware-sim/runtime/*.[cS] lib/target/epapi/*.c) lib/target/dsu_functions.c)
+RUNTIME_FLAGS := -std=gnu11 -O2 -ffunction-sections -fdata-sections -Ifirmware-sim $(WARNINGS) \
+	-DEPAPI_PORT='"runtime/counters_port.h"' -DDSU_FUNCTION_CODE_SIZE=524288
 
 COMPILER := $(DSU_CC) $(KIT)/firmware.specs $(HEADERS) $(BUILD)/include/dsu/firmware.h
-FIRMWARE_KIT := $(COMPILER) $(KIT)/firmware.ld $(KIT)/libfw.a $(KIT)/libfw-untraced.a
+FIRMWARE_KIT := $(COMPILER) $(KIT)/firmware.ld $(KIT)/libfw.a $(KIT)/libfw-untraced.a $(KIT)/functions/as
 
 # The soft DSU, which users compile into their own firmware. It stands alone, so it can be copied.
 TARGET := $(BUILD)/share/dsutrace/target
-TARGET_KIT := $(patsubst lib/target/%,$(TARGET)/%,$(wildcard lib/target/*)) \
+TARGET_KIT := $(patsubst lib/target/%,$(TARGET)/%,$(shell find lib/target -type f)) \
 	$(patsubst $(BUILD)/%,$(TARGET)/%,$(filter-out %/dsutrace.h %/timeline.h %/error.h,$(HEADERS)))
 
 .PHONY: firmware-kit
@@ -26,6 +27,10 @@ $(TARGET)/%: lib/target/%
 $(DSU_CC): tools/dsu-cc
 	$(Q)install -D $< $@
 
+$(KIT)/functions/as: $(BUILD)/obj/tools/dsu-as.o $(ARCHIVE)
+	$(call say,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $^ $(HOST_LIBS)
+
 $(KIT)/firmware.specs: firmware-sim/runtime/firmware.specs
 	$(Q)install -D -m 644 $< $@
 
@@ -39,7 +44,7 @@ $(KIT)/firmware.ld: firmware-sim/runtime/firmware.lds firmware-sim/runtime/runti
 
 # $1 is the library, and $2 its own flags.
 define runtime_library
-$(BUILD)/fw/$1/%.o: firmware-sim/runtime/%.[cS] $(COMPILER)
+$(BUILD)/fw/$1/%.o: %.[cS] $(COMPILER)
 	$$(call say,CC)
 	$(Q)$(DSU_CC) $(RUNTIME_FLAGS) $2 -MMD -MP -c -o $$@ $$<
 

@@ -6,7 +6,7 @@ HOST_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -Ilib/inc
 	-DDSU_BABELTRACE_2_1=$(shell pkg-config --atleast-version=2.1 babeltrace2 && echo 1 || echo 0) \
 	-Ifirmware-sim $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 HOST_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) \
-	-llttng-ust-tracepoint -lm -pthread
+	-llttng-ust-tracepoint -l:libstdc++.so.6 -lm -pthread
 PAGE := $(wildcard lib/view/page/*)
 comma := ,
 ASSET_FLAGS := -DDSU_ASSETS='$(foreach file,$(notdir $(PAGE)),ASSET($(subst .,$(comma),$(file))))'

@@ -74,7 +74,6 @@ static uint32_t *stored_csr(struct sim_core *core, unsigned int number, uint32_t
 
 static bool computed_csr(const struct sim_core *core, unsigned int number, uint32_t *value)
 {
-	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes &core->mepc for NULL */
 	uint64_t cycles = core->time - core->cluster->started;
 	unsigned int half = number & 0x80 ? 32 : 0;
 
@@ -129,7 +128,8 @@ static bool access_csr(struct sim_core *core, const struct sim_op *op)
 	return true;
 }
 
-void sim_core_system(struct sim_core *core, const struct sim_op *op)
+/* The analyzer would take &core->mepc for NULL. */
+__attribute__((nonnull)) void sim_core_system(struct sim_core *core, const struct sim_op *op)
 {
 	switch (op->imm) {
 	case 0x00000073: /* ecall */

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* A running board's tracepoints. Each has a flag: a word with its tag, whose top byte is the site's. */
+/*
+ * A running board's tracepoints. Each has a flag: a word with its tag, whose top byte is the site's.
+ * A function's flag is a byte alone.
+ */
 #include "card/board_private.h"
 
+#include <dsutrace/tracepoint/catalog.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -18,14 +22,21 @@ static uint32_t *word_at(const struct dsu_board *board, uint64_t address)
 							 NULL;
 }
 
-/* NULL unless that word is the flag: the firmware may see the window at another address too. */
-static uint32_t *flag_of(const struct dsu_board *board, uint64_t address, uint32_t id)
+/* The bit of its word that switches the site at @address. */
+static uint32_t bit_of(uint64_t address)
+{
+	return DSU__TAG_PRESENT >> 8 * (3 - address % 4);
+}
+
+/* NULL unless that word has the flag: the firmware may see the window at another address too. */
+static uint32_t *flag_of(const struct dsu_board *board, uint64_t address, uint32_t id, uint8_t off)
 {
 	uint32_t *flag = word_at(board, address);
+	uint32_t word = flag ? dsu_window_get(flag) & ~bit_of(address) : 0;
 
-	return flag && (dsu_window_get(flag) & ~DSU__TAG_PRESENT) >> DSU_RECORD_ID_SHIFT == id ?
-		       flag :
-		       NULL;
+	if (off == DSU__FUNCTION_OFF)
+		return (uint8_t)(word >> 8 * (address % 4)) == off ? flag : NULL;
+	return word >> DSU_RECORD_ID_SHIFT == id ? flag : NULL;
 }
 
 static int out_of_reach(struct dsu_board *board, uint64_t address)
@@ -62,8 +73,8 @@ static void compare_sites(struct dsu_board *board, bool report, int64_t host_ns)
 
 	for (size_t i = 0; catalog && i < catalog->tracepoints.count; i++) {
 		struct dsu_site *site = catalog->tracepoints.items[i].sites;
-		const uint32_t *flag = flag_of(board, site->address, site->id);
-		bool enabled = flag && dsu_window_get(flag) & DSU__TAG_PRESENT;
+		const uint32_t *flag = flag_of(board, site->address, site->id, site->off);
+		bool enabled = flag && dsu_window_get(flag) & bit_of(site->address);
 
 		if (report && enabled != site->enabled)
 			dsu_board_take_switch(board, site->id, enabled, host_ns);
@@ -91,10 +102,11 @@ void dsu_board_follow_switches(struct dsu_board *board)
 	dsu_window_put(&board->window, &host->switches_seen, switches);
 }
 
-static void set_flag(const struct dsu_board *board, uint32_t *flag, bool on)
+static void set_flag(const struct dsu_board *board, uint64_t address, bool on)
 {
-	dsu_window_put(&board->window, flag,
-		       (dsu_window_get(flag) & ~DSU__TAG_PRESENT) | (on ? DSU__TAG_PRESENT : 0));
+	uint32_t *flag = word_at(board, address), bit = bit_of(address);
+
+	dsu_window_put(&board->window, flag, (dsu_window_get(flag) & ~bit) | (on ? bit : 0));
 }
 
 void dsu_board_apply_patterns(struct dsu_board *board)
@@ -105,10 +117,9 @@ void dsu_board_apply_patterns(struct dsu_board *board)
 	for (size_t at = 0; catalog && at < board->patterns.count;
 	     at += strlen(patterns + at) + 1) {
 		dsu_vector_for_each(tp, &catalog->tracepoints) {
-			uint32_t *flag = flag_of(board, tp->sites->address, tp->id);
-
-			if (flag && dsu_glob_match(patterns + at, tp->name))
-				set_flag(board, flag, true);
+			if (flag_of(board, tp->sites->address, tp->id, tp->sites->off) &&
+			    dsu_glob_match(patterns + at, tp->name))
+				set_flag(board, tp->sites->address, true);
 		}
 	}
 	compare_sites(board, false, 0);
@@ -138,7 +149,8 @@ int dsu_board_switch(struct dsu_board *board, const struct dsu_site_change *chan
 	int errnum;
 
 	for (size_t i = 0; i < count; i++) {
-		if (board->link.absent || !flag_of(board, changes[i].address, changes[i].id))
+		if (board->link.absent ||
+		    !flag_of(board, changes[i].address, changes[i].id, changes[i].off))
 			return out_of_reach(board, changes[i].address);
 	}
 	/* The recorder would wait for one who waits for it. */
@@ -149,7 +161,7 @@ int dsu_board_switch(struct dsu_board *board, const struct dsu_site_change *chan
 		return errnum;
 	host_ns = dsu_now_ns();
 	for (size_t i = 0; i < count; i++)
-		set_flag(board, word_at(board, changes[i].address), changes[i].enable);
+		set_flag(board, changes[i].address, changes[i].enable);
 	/* It reads the memory, which a write that a bus has posted reaches first. */
 	tell_recorder(board, host_ns);
 	return dsu_board_lock(board, DSU_LOCK_SWITCH, F_OFD_SETLK, F_UNLCK);

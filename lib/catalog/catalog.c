@@ -96,6 +96,9 @@ void dsu_catalog_free(struct dsu_catalog *catalog)
 	free(catalog->entries.items);
 	free(catalog->tracepoints.items);
 	free(catalog->sites.items);
+	free(catalog->dependencies.items);
+	free(catalog->functions.items);
+	free(catalog->lines.items);
 	free(catalog->by_id);
 	free(catalog);
 }

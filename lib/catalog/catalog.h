@@ -9,6 +9,7 @@
 
 #define DSU_FIELDS_MAX 10
 #define DSU_NAME_MAX 255
+#define DSU_IDENTIFIER "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 struct dsu_field {
 	const char *name;
@@ -37,6 +38,27 @@ struct dsu_tracepoint {
 	size_t site_count;
 };
 
+/* In these two, what comes before the text is as in the entries. */
+struct dsu_function {
+	uint64_t address, size;
+	const char *name;
+};
+
+/* It holds up to the next. */
+struct dsu_line {
+	uint64_t address;
+	uint32_t number;
+	const char *file;
+};
+
+typedef DSU_VECTOR(struct dsu_function) dsu_functions;
+
+/* See DSU_DECLARE_DEPENDENCY(). The names are those of spans. */
+struct dsu_dependency {
+	const char *before, *after;
+	uint32_t lag;
+};
+
 struct dsu_catalog {
 	dsu_bytes entries; /* all strings point into these */
 	const char *path; /* of the image, where it was loaded from */
@@ -45,13 +67,23 @@ struct dsu_catalog {
 	DSU_VECTOR(struct dsu_site) sites;
 	const struct dsu_tracepoint **by_id;
 	uint32_t id_count;
+	DSU_VECTOR(struct dsu_dependency) dependencies;
+	/* By address, and only in the capture of a profile. With none, the image was stripped. */
+	bool has_symbols;
+	dsu_functions functions;
+	DSU_VECTOR(struct dsu_line) lines;
 };
 
 /* Parse a copy of @entries. Every site starts as off. @where is for messages. */
 struct dsu_error *dsu_catalog_parse(const void *entries, size_t size, const char *where,
 				    struct dsu_catalog **out);
 
-/* Append the entry that names an image. Gives false if memory is short. */
+/* For writing entries. Each gives false if memory is short. */
+bool dsu_entry_begin(dsu_bytes *entries, uint16_t kind);
+/* With its NUL; at most PATH_MAX bytes of it. */
+bool dsu_entry_add_text(dsu_bytes *entries, const char *text);
+/* @start is where it began. */
+bool dsu_entry_end(dsu_bytes *entries, size_t start);
 bool dsu_catalog_add_image(dsu_bytes *entries, const char *path, uint64_t identity);
 
 static inline const struct dsu_tracepoint *dsu_catalog_find(const struct dsu_catalog *catalog,

@@ -3,7 +3,7 @@
 #include "catalog/image.h"
 
 #include <dsutrace/tracepoint/catalog.h>
-#include <gelf.h>
+#include "catalog/function_sites.h"
 
 static struct dsu_error *cut_short(const struct dsu_image *image)
 {
@@ -120,7 +120,8 @@ static struct dsu_error *read_parts(struct dsu_image *image, Elf *elf, dsu_bytes
 	image->entry = header.e_entry;
 	image->architecture = architecture_name(&header);
 	DSU_TRY(read_segments(image, elf));
-	return read_entries(image, elf, entries);
+	DSU_TRY(read_entries(image, elf, entries));
+	return dsu_add_function_sites(image, elf, entries);
 }
 
 struct dsu_error *dsu_image_read_elf(struct dsu_image *image, dsu_bytes *entries)

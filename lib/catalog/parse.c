@@ -7,7 +7,6 @@
 #include "uapi/dsu_wire.h"
 
 #define ENTRY_HEADER 4
-#define IDENTIFIER "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 /* Reading past the end gives zeroes and sets @overrun, so that one check serves a whole entry. */
 struct entry {
@@ -44,7 +43,7 @@ static const char *take_string(struct entry *entry)
 /* Names go into JSON and CTF metadata as they are, so only identifiers pass. */
 static bool is_identifier_until(const char *name, char end)
 {
-	size_t length = strspn(name, IDENTIFIER);
+	size_t length = strspn(name, DSU_IDENTIFIER);
 
 	return length && length <= DSU_NAME_MAX && name[length] == end;
 }
@@ -111,6 +110,39 @@ static const char *parse_site(struct entry *entry, struct dsu_site *site)
 	return site->off == site->on ? "a site cannot be switched" : NULL;
 }
 
+/* These three give false if memory is short. */
+static bool parse_function(struct entry *entry, struct dsu_catalog *catalog)
+{
+	struct dsu_function function = { .address = take_number(entry, 8) };
+
+	function.size = take_number(entry, 8);
+	function.name = take_string(entry);
+	catalog->has_symbols = true;
+	return !function.size || dsu_vector_push(&catalog->functions, function);
+}
+
+static bool parse_lines(struct entry *entry, struct dsu_catalog *catalog)
+{
+	struct dsu_line line = { .file = take_string(entry) };
+
+	while (entry->at < entry->end && !entry->overrun) {
+		line.address = take_number(entry, 8);
+		line.number = take_number(entry, 4);
+		if (!dsu_vector_push(&catalog->lines, line))
+			return false;
+	}
+	return true;
+}
+
+static bool parse_dependency(struct entry *entry, struct dsu_catalog *catalog)
+{
+	struct dsu_dependency dependency = { .lag = take_number(entry, 4) };
+
+	dependency.before = take_string(entry);
+	dependency.after = take_string(entry);
+	return dsu_vector_push(&catalog->dependencies, dependency);
+}
+
 static struct dsu_error *refuse(const char *where, const char *cause)
 {
 	return dsu_fail(DSU_ERROR_FORMAT,
@@ -138,6 +170,10 @@ static struct dsu_error *parse_entry(struct dsu_catalog *catalog, unsigned int k
 	} else if (kind == DSU__ENTRY_IMAGE) {
 		catalog->identity = take_number(entry, 8);
 		catalog->path = take_string(entry);
+	} else if ((kind == DSU__ENTRY_FUNCTION && !parse_function(entry, catalog)) ||
+		   (kind == DSU__ENTRY_LINES && !parse_lines(entry, catalog)) ||
+		   (kind == DSU__ENTRY_DEPENDENCY && !parse_dependency(entry, catalog))) {
+		return dsu_no_memory();
 	}
 	if (entry->overrun)
 		wrong = "an entry is cut short";
@@ -177,6 +213,12 @@ static int compare_ids(const void *left, const void *right)
 	const struct dsu_tracepoint *a = left, *b = right;
 
 	return DSU_COMPARE(a->id, b->id);
+}
+
+/* Of functions or lines. */
+static int compare_addresses(const void *left, const void *right)
+{
+	return DSU_COMPARE(dsu_load64(left), dsu_load64(right));
 }
 
 static int compare_names(const void *left, const void *right)
@@ -223,6 +265,8 @@ static struct dsu_error *fill(struct dsu_catalog *catalog, const void *entries, 
 	DSU_TRY(attach_sites(catalog, where));
 
 	dsu_vector_sort(&catalog->tracepoints, compare_names);
+	dsu_vector_sort(&catalog->functions, compare_addresses);
+	dsu_vector_sort(&catalog->lines, compare_addresses);
 	catalog->by_id = calloc(catalog->id_count + 1, sizeof(void *));
 	if (!catalog->by_id)
 		return dsu_no_memory();
@@ -248,12 +292,28 @@ struct dsu_error *dsu_catalog_parse(const void *entries, size_t size, const char
 	return err;
 }
 
+bool dsu_entry_begin(dsu_bytes *entries, uint16_t kind)
+{
+	return dsu_bytes_append(entries, (uint16_t[]){ 0, kind }, ENTRY_HEADER);
+}
+
+bool dsu_entry_add_text(dsu_bytes *entries, const char *text)
+{
+	return dsu_bytes_append(entries, text, strnlen(text, PATH_MAX)) &&
+	       dsu_bytes_append(entries, "", 1);
+}
+
+bool dsu_entry_end(dsu_bytes *entries, size_t start)
+{
+	memcpy(entries->items + start, &(uint16_t){ entries->count - start }, sizeof(uint16_t));
+	return true;
+}
+
 bool dsu_catalog_add_image(dsu_bytes *entries, const char *path, uint64_t identity)
 {
-	size_t length = strnlen(path, PATH_MAX);
-	uint16_t header[] = { ENTRY_HEADER + sizeof(identity) + length + 1, DSU__ENTRY_IMAGE };
+	size_t start = entries->count;
 
-	return dsu_bytes_append(entries, header, sizeof(header)) &&
+	return dsu_entry_begin(entries, DSU__ENTRY_IMAGE) &&
 	       dsu_bytes_append(entries, &identity, sizeof(identity)) &&
-	       dsu_bytes_append(entries, path, length) && dsu_bytes_append(entries, "", 1);
+	       dsu_entry_add_text(entries, path) && dsu_entry_end(entries, start);
 }

@@ -13,6 +13,9 @@
 #define FIXED_RECORD_MAX (8 + 8 * DSU_MAX_FIELDS)
 #define ALIGN_ROUNDS 16
 
+/* With -finstrument-functions, a hook in here would write into the midst of a record. */
+#define notrace __attribute__((no_instrument_function))
+
 /* In ticks: about 0.25 ms, with no division, and a second. */
 #define PING_PATIENCE (info.hz >> 12)
 #define HEARTBEAT_PATIENCE info.hz
@@ -55,12 +58,12 @@ static int overwrite;
 static volatile uint32_t quarters, epoch;
 static uint32_t bin[FIXED_RECORD_MAX / 4 + 1];
 
-static unsigned int this_core(void)
+static notrace unsigned int this_core(void)
 {
 	return (unsigned int)DSU_PORT_CORE();
 }
 
-static uint32_t from_host(const volatile uint32_t *word)
+static notrace uint32_t from_host(const volatile uint32_t *word)
 {
 	uint32_t value;
 
@@ -70,25 +73,25 @@ static uint32_t from_host(const volatile uint32_t *word)
 	return value;
 }
 
-static void to_host(volatile uint32_t *word, uint32_t value)
+static notrace void to_host(volatile uint32_t *word, uint32_t value)
 {
 	*word = value;
 	dsu__publish(word, 4);
 }
 
-static volatile struct dsu__soft_core *shared_of(unsigned int core)
+static notrace volatile struct dsu__soft_core *shared_of(unsigned int core)
 {
 	return (volatile struct dsu__soft_core *)(header + 1) + core;
 }
 
 /* A record's time is told from the one before, so after a while each core needs an anchor. */
-static void ask_for_anchors(void)
+static notrace void ask_for_anchors(void)
 {
 	for (unsigned int core = 0; core < DSU_PORT_CORES; core++)
 		*(uint32_t *volatile *)&dsu__writers[core].limit = NULL;
 }
 
-static uint64_t read_clock(uint32_t *counter)
+static notrace uint64_t read_clock(uint32_t *counter)
 {
 	uint32_t known = quarters;
 	uint64_t time = (uint64_t)known << QUARTER_BITS;
@@ -105,7 +108,7 @@ static uint64_t read_clock(uint32_t *counter)
 	return time;
 }
 
-uint64_t dsu_soft_time(void)
+notrace uint64_t dsu_soft_time(void)
 {
 	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
 	uint32_t counter;
@@ -115,7 +118,7 @@ uint64_t dsu_soft_time(void)
 	return time;
 }
 
-static uint32_t *put_anchor(uint32_t *at, unsigned int core)
+static notrace uint32_t *put_anchor(uint32_t *at, unsigned int core)
 {
 	struct dsu__soft_anchor *anchor = (struct dsu__soft_anchor *)at;
 	uint64_t time = read_clock(&anchor->counter);
@@ -131,7 +134,7 @@ static uint32_t *put_anchor(uint32_t *at, unsigned int core)
 }
 
 /* Not as a struct: the compiler would call memcpy(). */
-static void copy_info(volatile void *to, uint32_t magic)
+static notrace void copy_info(volatile void *to, uint32_t magic)
 {
 	for (unsigned int i = sizeof(info) / 4; --i;)
 		((volatile uint32_t *)to)[i] = ((const uint32_t *)&info)[i];
@@ -139,8 +142,8 @@ static void copy_info(volatile void *to, uint32_t magic)
 	to_host(to, magic);
 }
 
-static int send_frame(struct dsu__soft_frame *frame, uint32_t kind, uint32_t value,
-		      const uint32_t *end)
+static notrace int send_frame(struct dsu__soft_frame *frame, uint32_t kind, uint32_t value,
+			      const uint32_t *end)
 {
 	unsigned int core = this_core();
 
@@ -154,13 +157,13 @@ static int send_frame(struct dsu__soft_frame *frame, uint32_t kind, uint32_t val
 	return DSU_PORT_SEND(frame, sizeof(*frame) + frame->size);
 }
 
-static void release_buffer(unsigned int core)
+static notrace void release_buffer(unsigned int core)
 {
 	shared_of(core)->host.released++;
 	dsu__publish(&shared_of(core)->host, 4);
 }
 
-static void send_buffer(unsigned int core, const uint32_t *cursor)
+static notrace void send_buffer(unsigned int core, const uint32_t *cursor)
 {
 	uint32_t *start = cores[core].start;
 
@@ -170,7 +173,7 @@ static void send_buffer(unsigned int core, const uint32_t *cursor)
 }
 
 /* A recorder that was killed cannot say so, but its heartbeat stops. */
-static uint32_t live_recorder(struct core *self)
+static notrace uint32_t live_recorder(struct core *self)
 {
 	uint32_t heartbeat = from_host(&header->host.heartbeat), counter;
 	uint64_t now = read_clock(&counter);
@@ -183,7 +186,7 @@ static uint32_t live_recorder(struct core *self)
 							from_host(&header->host.recorder);
 }
 
-static uint32_t count_events(const uint32_t *record)
+static notrace uint32_t count_events(const uint32_t *record)
 {
 	uint32_t count = 0;
 
@@ -193,7 +196,7 @@ static uint32_t count_events(const uint32_t *record)
 }
 
 /* Gives the new cursor, or NULL if every buffer is still the host's. */
-static uint32_t *open_buffer(unsigned int core)
+static notrace uint32_t *open_buffer(unsigned int core)
 {
 	volatile struct dsu__soft_core *shared = shared_of(core);
 	struct core *self = &cores[core];
@@ -225,12 +228,12 @@ static uint32_t *open_buffer(unsigned int core)
 }
 
 /* While events are dropped, the open buffer's cursor is kept aside. */
-static uint32_t *cursor_of(unsigned int core)
+static notrace uint32_t *cursor_of(unsigned int core)
 {
 	return cores[core].resume ? cores[core].resume : dsu__writers[core].cursor;
 }
 
-int dsu__make_room(uint32_t size)
+notrace int dsu__make_room(uint32_t size)
 {
 	/* An anchor may come before the record, and a word that is no tag comes after it. */
 	uint32_t words = ((uint32_t)sizeof(struct dsu__soft_anchor) + size + 3) / 4 + 1;
@@ -262,7 +265,7 @@ int dsu__make_room(uint32_t size)
 	return 1;
 }
 
-__attribute__((used)) void dsu__make_fixed_room(void)
+__attribute__((used)) notrace void dsu__make_fixed_room(void)
 {
 	dsu__make_room(FIXED_RECORD_MAX);
 }
@@ -283,7 +286,7 @@ __attribute__((used)) void dsu__make_fixed_room(void)
 
 /* Returns through t0. The port must not use floating point. */
 __attribute__((used, naked)) void dsu__make_room_keeping_registers(void);
-void dsu__make_room_keeping_registers(void)
+notrace void dsu__make_room_keeping_registers(void)
 {
 	__asm__("addi sp, sp, -128\n" EACH_REGISTER(
 		"s") "call dsu__make_fixed_room\n" EACH_REGISTER("l") "addi sp, sp, 128; jr t0");
@@ -291,12 +294,12 @@ void dsu__make_room_keeping_registers(void)
 #endif
 
 #if SENDS
-void dsu_soft_sent(unsigned int core)
+notrace void dsu_soft_sent(unsigned int core)
 {
 	release_buffer(core);
 }
 
-void dsu_soft_flush(void)
+notrace void dsu_soft_flush(void)
 {
 	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
 	unsigned int core = this_core();
@@ -309,7 +312,7 @@ void dsu_soft_flush(void)
 	DSU_PORT_INTERRUPTS_RESTORE(saved);
 }
 
-void dsu_soft_answer(uint8_t byte)
+notrace void dsu_soft_answer(uint8_t byte)
 {
 	uint32_t words[(sizeof(struct dsu__soft_frame) + sizeof(struct dsu__soft_anchor)) / 4 + 1];
 	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
@@ -321,7 +324,7 @@ void dsu_soft_answer(uint8_t byte)
 }
 #endif
 
-void dsu_soft_poll(void)
+notrace void dsu_soft_poll(void)
 {
 	uint64_t now, deadline = 0;
 
@@ -343,13 +346,13 @@ void dsu_soft_poll(void)
 	} while (now < deadline);
 }
 
-void dsu_soft_woke(void)
+notrace void dsu_soft_woke(void)
 {
 	epoch++;
 	ask_for_anchors();
 }
 
-void dsu_soft_exit(int status)
+notrace void dsu_soft_exit(int status)
 {
 	if (!header)
 		return;
@@ -357,7 +360,7 @@ void dsu_soft_exit(int status)
 	to_host(&header->board.exited, 1);
 }
 
-int dsu_soft_wait_for_recorder(uint32_t milliseconds)
+notrace int dsu_soft_wait_for_recorder(uint32_t milliseconds)
 {
 	uint64_t deadline = dsu_soft_time();
 
@@ -373,7 +376,7 @@ int dsu_soft_wait_for_recorder(uint32_t milliseconds)
 
 #if ALIGNS
 /* Each core asks core 0 for its counter, as the host does, and keeps the quickest answer. */
-void dsu_soft_align(void)
+notrace void dsu_soft_align(void)
 {
 	static struct {
 		uint32_t asked, answered, counter;
@@ -414,7 +417,7 @@ void dsu_soft_align(void)
 }
 #endif
 
-int dsu_soft_init(const struct dsu_soft_config *config)
+notrace int dsu_soft_init(const struct dsu_soft_config *config)
 {
 	const size_t reserved = DSU_SOFT_SIZE_CLOCK(DSU_PORT_CORES);
 	size_t each = (config->size - reserved) / (DSU_PORT_CORES * DSU__SOFT_BUFFERS);

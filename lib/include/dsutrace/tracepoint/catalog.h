@@ -20,6 +20,11 @@
 /* A tracepoint's id is the number of its slot in DSU__SECTION_IDS. */
 #define DSU__ID_SLOT 4096
 
+/* With -finstrument-functions, each so many bytes of code have a flag with these values. */
+#define DSU__FUNCTION_STEP 16
+#define DSU__FUNCTION_OFF 0x46
+#define DSU__FUNCTION_ON 0xc6
+
 #define DSU__TYPE_SIZE_MASK 0x0f
 #define DSU__TYPE_SIGNED 0x10
 #define DSU__TYPE_FORMAT_SHIFT 5

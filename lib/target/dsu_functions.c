@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The hooks of -finstrument-functions. Each function has a flag and two ids, which follow from its
+ * address; the host names them from the image's symbols. Freestanding.
+ */
+#include <dsutrace/soft/layout.h>
+#include <dsutrace/tracepoint.h>
+
+/* At least the size of all code. A power of two saves a division. */
+#ifndef DSU_FUNCTION_CODE_SIZE
+#define DSU_FUNCTION_CODE_SIZE 65536
+#endif
+
+#define SLOTS (DSU_FUNCTION_CODE_SIZE / DSU__FUNCTION_STEP)
+#define notrace __attribute__((no_instrument_function))
+
+_Static_assert(DSU_FUNCTION_CODE_SIZE <= 2 * 1024 * 1024, "there are no ids for more functions");
+
+notrace void __cyg_profile_func_enter(void *function, void *caller);
+notrace void __cyg_profile_func_exit(void *function, void *caller);
+
+#ifdef DSU_TRACE_DISABLE
+#define trace(function, edge) ((void)(function))
+#else
+/* In assembly, because the ids' section must take no room. */
+__asm__(".pushsection " DSU__SECTION_IDS ", \"\", %nobits\n"
+	".globl dsu__function_ids\n"
+	"dsu__function_ids: .skip 2 * " DSU__QUOTE(DSU__ID_SLOT) " * " DSU__QUOTE(
+		SLOTS) "\n"
+		       ".popsection");
+
+extern const char dsu__function_ids[];
+
+__extension__
+	__attribute__((used, aligned(4), section(".data.dsu_flags.functions"))) volatile uint8_t
+		dsu__function_flags[SLOTS] = { [0 ... SLOTS - 1] = DSU__FUNCTION_OFF };
+
+/* From memory: the ids lie near address 0, which code that is linked elsewhere may not reach. */
+static const char *const volatile first_id = dsu__function_ids;
+
+static notrace void emit(uint32_t tag)
+{
+#ifdef DSU_PORT
+	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
+	struct dsu__writer *writer = &dsu__writers[DSU_PORT_CORE()];
+
+	if (writer->cursor >= writer->limit)
+		dsu__make_fixed_room();
+	writer->cursor[1] = dsu__counter();
+	writer->cursor = dsu__commit(writer->cursor, tag | DSU__TAG_PRESENT, 0);
+	DSU_PORT_INTERRUPTS_RESTORE(saved);
+#else
+	DSU__STORE("sw", DSU__PORT_ONLY, tag);
+#endif
+}
+
+DSU__INLINE void trace(const void *function, uint32_t edge)
+{
+	uint32_t slot = (uint32_t)((uintptr_t)function / DSU__FUNCTION_STEP % SLOTS);
+
+	if (dsu__function_flags[slot] == DSU__FUNCTION_ON)
+		emit((uint32_t)(uintptr_t)first_id + (2 * slot + edge) * DSU__ID_SLOT);
+}
+#endif
+
+__attribute__((used)) void __cyg_profile_func_enter(void *function, void *caller)
+{
+	(void)caller;
+	trace(function, 0);
+}
+
+__attribute__((used)) void __cyg_profile_func_exit(void *function, void *caller)
+{
+	(void)caller;
+	trace(function, 1);
+}
