@@ -29,16 +29,10 @@ unsigned fw_cores(void)
 	return fw_register_read(SIM_REG_CORES);
 }
 
-/* The machine orders cores in time at atomic operations, and not at plain loads. */
-static uint32_t observe(uint32_t *word)
-{
-	return __atomic_fetch_or(word, 0, __ATOMIC_ACQUIRE);
-}
-
 void fw_serve_jobs(void)
 {
 	for (uint32_t served = 0;; served++) {
-		while (observe(&job.round) == served)
+		while (fw_observe(&job.round) == served)
 			fw_wait(FW_NEVER);
 		dsu_hook_woken(&job.round);
 		job.fn(job.arg);
@@ -57,7 +51,7 @@ void fw_parallel(void (*fn)(void *), void *arg)
 	__atomic_add_fetch(&job.round, 1, __ATOMIC_RELEASE);
 	fw_register_write(SIM_REG_WAKE, ~1U);
 	fn(arg);
-	while (observe(&job.busy))
+	while (fw_observe(&job.busy))
 		fw_wait(FW_NEVER);
 	dsu_hook_woken(&job.busy);
 }

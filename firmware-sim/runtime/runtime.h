@@ -43,6 +43,12 @@ static inline void fw_set_alarm(uint64_t cycles)
 	fw_register_write(SIM_REG_TIMER_HIGH, cycles >> 32);
 }
 
+/* The machine orders cores in time at atomic operations, and not at plain loads. */
+static inline uint32_t fw_observe(uint32_t *word)
+{
+	return __atomic_fetch_or(word, 0, __ATOMIC_ACQUIRE);
+}
+
 /* Sleep until this core is signalled or its alarm is due. */
 static inline void fw_idle(void)
 {

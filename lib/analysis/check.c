@@ -7,6 +7,7 @@ static void judge_span(struct dsu_span *span, const struct dsu_event *end, void 
 	struct dsu_span_verdict *verdict = &check->span_verdicts[span->name];
 	bool marked = span->marked || (end && dsu_selected(check->selection, end));
 
+	dsu_firings_on_span(&check->firings, span, end);
 	if (end && dsu_flows_care(&check->flows, end)) {
 		dsu_flows_feed(&check->flows, end, span, marked, NULL);
 		check->fed_to_flows = true;
@@ -58,6 +59,7 @@ static void follow(struct dsu_check *check, const struct dsu_event *event, bool 
 	opened = dsu_spans_feed(&check->spans, event);
 	if (opened)
 		opened->marked = selected;
+	dsu_firings_on_event(&check->firings, event);
 	if (dsu_flows_care(&check->flows, event) && !check->fed_to_flows)
 		dsu_flows_feed(&check->flows, event, NULL, selected, NULL);
 	if (event->class->note == DSU_NOTE_LOST && dsu_selection_concerns(check->selection, event))
@@ -73,6 +75,7 @@ struct dsu_error *dsu_check_run(struct dsu_check *check, struct dsu_timeline *ti
 	*check = (struct dsu_check){ .selection = selection };
 	DSU_TRY(dsu_spans_init(&check->spans, timeline, judge_span, check));
 	DSU_TRY(dsu_flows_init(&check->flows, timeline, declared, judge_flow, check));
+	DSU_TRY(dsu_firings_init(&check->firings, &check->spans, NULL));
 	check->span_verdicts = calloc(check->spans.names.count + 1, sizeof(*check->span_verdicts));
 	check->flow_verdicts = calloc(check->flows.rules.count + 1, sizeof(*check->flow_verdicts));
 	check->lost = calloc(timeline->sources.count + 1, sizeof(*check->lost));
@@ -93,6 +96,7 @@ struct dsu_error *dsu_check_run(struct dsu_check *check, struct dsu_timeline *ti
 
 void dsu_check_free(struct dsu_check *check)
 {
+	dsu_firings_free(&check->firings);
 	dsu_spans_free(&check->spans);
 	dsu_flows_free(&check->flows);
 	free(check->span_verdicts);

@@ -3,6 +3,7 @@
 #ifndef DSU_ANALYSIS_CHECK_H
 #define DSU_ANALYSIS_CHECK_H
 
+#include "analysis/firings.h"
 #include "analysis/flows.h"
 #include "analysis/tally.h"
 
@@ -31,6 +32,7 @@ struct dsu_check {
 	struct dsu_tally tally;
 	struct dsu_spans spans;
 	struct dsu_flows flows;
+	struct dsu_firings firings;
 	/* By the span's name, by rule, and by source. */
 	struct dsu_span_verdict *span_verdicts;
 	struct dsu_flow_verdict *flow_verdicts;

@@ -88,6 +88,9 @@ static inline struct dsu_thread *dsu_engine_thread(struct dsu_engine *engine,
 	return dsu_spans_thread(&engine->spans, event->source, event->thread);
 }
 
+/* How many of the thread's open spans lie outside its latest interrupt; 0 if it is in none. */
+size_t dsu_interrupted_spans(const struct dsu_engine *engine, const struct dsu_thread *thread);
+
 /* How much of the time from @begin to @end, which is over, the card's simulator jumped. */
 int64_t dsu_engine_lag(const struct dsu_engine *engine, const struct dsu_card *card, int64_t begin,
 		       int64_t end);

@@ -113,6 +113,25 @@ static void arrive_by_waking(struct dsu_journal *journal, const struct dsu_threa
 					       .place = event->source });
 }
 
+static void on_task_waited(struct dsu_firings *firings, const struct dsu_run *run,
+			   const struct dsu_awaited *last, int64_t since,
+			   const struct dsu_event *event)
+{
+	int64_t ready = last ? last->ready : INT64_MIN;
+
+	arrive(container_of(firings, struct dsu_journal, firings),
+	       &(struct dsu_arrival){
+		       .send_began = ready,
+		       .send_ended = ready,
+		       .wait_began = since,
+		       .ts = event->ts,
+		       .from = last ? last->firing.thread : run->firing.thread,
+		       .to = run->firing.thread,
+		       .place = event->source,
+		       .task = firings->spans->names.items[run->firing.task],
+	       });
+}
+
 static void on_edge(struct dsu_engine *engine, struct dsu_thread *thread,
 		    const struct dsu_event *event)
 {
@@ -230,6 +249,7 @@ static void on_span(struct dsu_engine *engine, const struct dsu_span *span,
 	const struct signal *release;
 	struct dsu_diary *diary;
 
+	dsu_firings_on_span(&journal->firings, span, end);
 	if ((int32_t)span->name != journal->lock_span || span->outcome != DSU_SPAN_COMPLETE)
 		return;
 	release = dsu_table_get(&journal->signals, object_key(end));
@@ -268,6 +288,7 @@ static void on_event(struct dsu_engine *engine, const struct dsu_event *event, b
 
 	(void)selected;
 	dsu_traffic_feed(&journal->traffic, event, false);
+	dsu_firings_on_event(&journal->firings, event);
 	if (event->class->note == DSU_NOTE_SIM_LAG && event->source->card)
 		note_jump(journal, event->source->card);
 	if (engine->os_roles[event->class->index] == DSU_OS_SCHED_SWITCH) {
@@ -390,10 +411,12 @@ struct dsu_error *dsu_journal_write(struct dsu_journal *journal, struct dsu_read
 		.stall = on_stall,
 		.flow = on_flow,
 	};
+	static const struct dsu_firing_listener firing_listener = { .waited = on_task_waited };
 
 	*journal = (struct dsu_journal){ 0 };
 	DSU_TRY(dsu_engine_init(&journal->engine, reading, &listener));
 	DSU_TRY(dsu_traffic_init(&journal->traffic, &journal->engine));
+	DSU_TRY(dsu_firings_init(&journal->firings, &journal->engine.spans, &firing_listener));
 	if (!assign_roles(journal))
 		return dsu_no_memory();
 	open_windows(journal, requests);
@@ -416,6 +439,7 @@ void dsu_journal_free(struct dsu_journal *journal)
 	dsu_vector_for_each(diary, &journal->diaries)
 		free(diary->entries.items);
 	dsu_table_free(&journal->signals, false);
+	dsu_firings_free(&journal->firings);
 	dsu_traffic_free(&journal->traffic);
 	dsu_engine_free(&journal->engine);
 	free(journal->diaries.items);

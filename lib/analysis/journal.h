@@ -3,6 +3,7 @@
 #ifndef DSU_ANALYSIS_JOURNAL_H
 #define DSU_ANALYSIS_JOURNAL_H
 
+#include "analysis/firings.h"
 #include "analysis/requests.h"
 #include "analysis/traffic.h"
 
@@ -25,7 +26,7 @@ struct dsu_entry {
 	bool waking;
 };
 
-/* A message or a wake-up. The times are named in their usual order. */
+/* A message, a wake-up or a task's turn. The times are named in their usual order. */
 struct dsu_arrival {
 	int64_t send_began, send_ended;
 	/* INT64_MIN where no span says when the receiver began to wait. */
@@ -33,6 +34,8 @@ struct dsu_arrival {
 	int64_t ts;
 	const struct dsu_thread *from, *to;
 	const struct dsu_source *place;
+	/* The task that can now begin or go on, or NULL. With no sender it has waited for none. */
+	const char *task;
 	bool is_message;
 	enum dsu_route route;
 	struct dsu_key channel;
@@ -70,6 +73,7 @@ enum dsu_layer {
 struct dsu_journal {
 	struct dsu_engine engine;
 	struct dsu_traffic traffic;
+	struct dsu_firings firings;
 	/* In the order of their beginnings. */
 	struct dsu_window {
 		int64_t begin, end;

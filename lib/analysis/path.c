@@ -31,7 +31,8 @@ static void push_step(struct walk *walk, struct dsu_step step, int64_t from)
 	walk->cursor = step.begin;
 	if (later && later->kind == step.kind && later->what == step.what &&
 	    later->source == step.source && later->thread == step.thread &&
-	    later->rival == step.rival)
+	    later->rival == step.rival &&
+	    (step.kind != DSU_STEP_TURN || later->rival_span == step.rival_span))
 		later->begin = step.begin;
 	else
 		walk->journal->engine.timeline->out_of_memory |= !dsu_vector_push(walk->path, step);
@@ -89,6 +90,8 @@ static enum dsu_step_kind kind_of(const struct dsu_journal *journal,
 	/* Whatever keeps a receiver from a message that is there, but for the scheduler. */
 	if (transit && transit->kind == DSU_STEP_QUEUE && entry->state != DSU_RUNNABLE)
 		return DSU_STEP_QUEUE;
+	if (transit && transit->kind == DSU_STEP_TURN)
+		return DSU_STEP_TURN;
 	if (entry->state == DSU_INTERRUPTED)
 		return DSU_STEP_INTERRUPT;
 	if (entry->state == DSU_STALLED)
@@ -125,6 +128,10 @@ static struct dsu_step step_for(const struct dsu_journal *journal, const struct 
 		step.what = "";
 	if (step.kind == DSU_STEP_LOCK || step.kind == DSU_STEP_CPU_WAIT)
 		step.rival = entry->rival;
+	if (step.kind == DSU_STEP_TURN && entry->span >= 0) {
+		step.rival = thread;
+		step.rival_span = span_name(journal, entry->span);
+	}
 	if (step.kind == DSU_STEP_LOCK && entry->rival_span >= 0)
 		step.rival_span = span_name(journal, entry->rival_span);
 	return step;
@@ -233,6 +240,15 @@ static void cross(struct walk *walk, const struct dsu_arrival *arrival)
 			  arrival->send_began);
 }
 
+/* Once a task can begin it waits for a core to be free, and then for the scheduler. */
+static void cross_to_task(struct walk *walk, const struct dsu_arrival *arrival)
+{
+	walk_thread(walk, arrival->to, MAX(arrival->wait_began, arrival->send_ended),
+		    &(struct transit){ DSU_STEP_DISPATCH, arrival->task });
+	walk_thread(walk, arrival->to, arrival->send_ended,
+		    &(struct transit){ DSU_STEP_TURN, arrival->task });
+}
+
 static void spread_reach(struct walk *walk)
 {
 	/* Within the clock's bound an effect may come before its cause, so once may not be enough. */
@@ -251,8 +267,14 @@ static void spread_reach(struct walk *walk)
 }
 
 /* A message that was there already has held nothing up, unless it is how the request came. */
-static bool is_critical(const struct walk *walk, const struct dsu_arrival *arrival, int64_t end)
+static bool is_critical(const struct walk *walk, const struct dsu_arrival *arrival,
+			const struct dsu_request *request)
 {
+	int64_t end = request->end.ts;
+
+	/* A frame's path keeps to its own firings. One that begins at the cursor is not reached yet. */
+	if (arrival->task && request->is_frame)
+		return arrival->ts < walk->cursor;
 	if (walk->reached[arrival->from->index] > arrival->send_began)
 		return false;
 	return arrival->ts == end || walk->reached[arrival->to->index] >= arrival->ts ||
@@ -283,16 +305,16 @@ struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_journal *journal,
 		return dsu_fail(DSU_ERROR_INVALID, "%s: it changed while it was read; try again",
 				engine->reading->query->paths.items[0]);
 	for (size_t i = 0; i < engine->spans.threads.count; i++)
-		reached[i] = i == first->index ? walk.begin : UNREACHED;
+		reached[i] = i == first->index || request->is_frame ? walk.begin : UNREACHED;
 	spread_reach(&walk);
 	for (size_t i = journal->arrivals.count; i-- && walk.cursor > walk.begin;) {
 		const struct dsu_arrival *arrival = &journal->arrivals.items[i];
 
 		if (arrival->to != thread || arrival->ts > walk.cursor ||
-		    !is_critical(&walk, arrival, request->end.ts))
+		    !is_critical(&walk, arrival, request))
 			continue;
 		walk_thread(&walk, thread, arrival->ts, NULL);
-		cross(&walk, arrival);
+		(arrival->task ? cross_to_task : cross)(&walk, arrival);
 		thread = arrival->from;
 	}
 	walk_thread(&walk, thread, walk.begin, NULL);

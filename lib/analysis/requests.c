@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include "analysis/engine.h"
+#include "analysis/frames.h"
 #include "analysis/histogram.h"
 #include "base/glob.h"
 
@@ -34,6 +35,7 @@ struct finder {
 	struct message *messages;
 	/* From a firmware thread, and from its cluster, to the origin that it serves. */
 	struct dsu_table serving;
+	struct dsu_frames frames;
 };
 
 static struct finder *finder_of(struct dsu_engine *engine)
@@ -60,18 +62,52 @@ static void rank(struct dsu_requests *requests, const struct dsu_request *reques
 		requests->chosen[at] = *request;
 }
 
-static void add_request(struct finder *finder, struct dsu_moment begin, struct dsu_moment end,
-			int64_t lag)
+static void consider(struct finder *finder, struct dsu_request request, int64_t lag)
 {
-	struct dsu_request request = { ++finder->requests->count, begin, end,
-				       MAX(end.ts - begin.ts - lag, 0) };
-
-	request.end.ts = MAX(end.ts, begin.ts);
+	finder->requests->count++;
+	request.end.ts = MAX(request.end.ts, request.begin.ts);
+	request.net_ns = MAX(request.end.ts - request.begin.ts - lag, 0);
 	finder->exemplars[dsu_histogram_bucket(request.net_ns)] = request;
 	finder->engine.timeline->out_of_memory |=
 		!dsu_histogram_add(&finder->durations, request.net_ns);
 	if (!finder->choice->number || finder->choice->number == request.number)
 		rank(finder->requests, &request, finder->choice->slowest);
+}
+
+static void add_request(struct finder *finder, struct dsu_moment begin, struct dsu_moment end,
+			int64_t lag)
+{
+	consider(finder,
+		 (struct dsu_request){
+			 .number = finder->requests->count + 1, .begin = begin, .end = end },
+		 lag);
+}
+
+static void on_frame(struct dsu_frames *frames, const struct dsu_frame_extent *frame)
+{
+	struct finder *finder = container_of(frames, struct finder, frames);
+	const struct dsu_firing *first = &frame->first, *last = &frame->last;
+
+	consider(finder,
+		 (struct dsu_request){
+			 .number = first->frame + 1ULL,
+			 .is_frame = true,
+			 .begin = { first->begin, first->source->index, first->thread->id },
+			 .end = { frame->end, last->source->index, last->thread->id },
+		 },
+		 dsu_engine_lag(&finder->engine, first->source->card, first->begin, frame->end));
+}
+
+static void on_task_event(struct dsu_engine *engine, const struct dsu_event *event, bool selected)
+{
+	(void)selected;
+	dsu_firings_on_event(&finder_of(engine)->frames.firings, event);
+}
+
+static void on_task_span(struct dsu_engine *engine, const struct dsu_span *span,
+			 const struct dsu_event *end)
+{
+	dsu_firings_on_span(&finder_of(engine)->frames.firings, span, end);
 }
 
 /* A span of the host's may have waited for any card. */
@@ -253,6 +289,27 @@ static struct dsu_error *choose_spans(struct finder *finder, const char *glob)
 		      NULL;
 }
 
+static struct dsu_error *find_frames(struct finder *finder, struct dsu_reading *reading)
+{
+	static const struct dsu_listener listener = { .event = on_task_event,
+						      .span = on_task_span };
+	const char *path = reading->query->paths.items[0];
+
+	DSU_TRY(dsu_engine_init(&finder->engine, reading, &listener));
+	DSU_TRY(dsu_frames_init(&finder->frames, &finder->engine.spans, on_frame));
+	DSU_TRY(dsu_engine_run(&finder->engine, INT64_MAX));
+	dsu_frames_finish(&finder->frames);
+	if (!finder->requests->count)
+		return dsu_fail(DSU_ERROR_NOT_FOUND,
+				"%s: has no whole frame; record with -e 'task:*,channel:*'", path);
+	if (!finder->requests->chosen_count)
+		return dsu_fail(DSU_ERROR_NOT_FOUND,
+				"%s: frame %" PRIu64 " is not among its %" PRIu64
+				" whole frames; --frames shows the slowest",
+				path, finder->choice->number - 1, finder->requests->count);
+	return NULL;
+}
+
 static struct dsu_error *find(struct finder *finder, struct dsu_reading *reading)
 {
 	static const struct dsu_listener listener = { .span = on_span,
@@ -274,14 +331,13 @@ static struct dsu_error *find(struct finder *finder, struct dsu_reading *reading
 		return dsu_fail(
 			DSU_ERROR_NOT_FOUND,
 			"%s: has no push of the host's with an answer; record with -e '*' -u '*', "
-			"or name the requests with --of SPAN or --span RULE",
+			"or name the requests with --of SPAN, --span RULE or --frames",
 			path);
 	if (!requests->chosen_count)
 		return dsu_fail(DSU_ERROR_NOT_FOUND,
 				"%s: has %" PRIu64
 				" requests; give --request a number from 1 to that",
 				path, requests->count);
-	requests->typical = finder->exemplars[dsu_histogram_rank(&finder->durations, 50)];
 	return NULL;
 }
 
@@ -298,7 +354,10 @@ struct dsu_error *dsu_requests_find(struct dsu_requests *requests, struct dsu_re
 	finder->choice = choice;
 	finder->requests = requests;
 	finder->messages = messages;
-	err = find(finder, reading);
+	err = choice->frames ? find_frames(finder, reading) : find(finder, reading);
+	if (!err)
+		requests->typical = finder->exemplars[dsu_histogram_rank(&finder->durations, 50)];
+	dsu_frames_free(&finder->frames);
 	dsu_engine_free(&finder->engine);
 	dsu_histogram_free(&finder->durations);
 	dsu_table_free(&finder->serving, false);

@@ -10,7 +10,9 @@
 struct dsu_request_choice {
 	/* A glob for the spans that are the requests; NULL for those declared, or else round trips. */
 	const char *span;
-	/* From 1, in the order in which they end; 0 for the slowest. */
+	/* Instead: the frames of tasks are the requests. */
+	bool frames;
+	/* From 1, in the order in which they end, or a frame's plus 1; 0 for the slowest. */
 	uint64_t number;
 	unsigned int slowest;
 };
@@ -23,6 +25,7 @@ struct dsu_moment {
 
 struct dsu_request {
 	uint64_t number;
+	bool is_frame;
 	struct dsu_moment begin, end;
 	/* Its duration without the simulator's lag. */
 	int64_t net_ns;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/spans.h"
 
+#include <stdio.h>
+
 #define BEGINS 1
 #define ENDS 2
 
@@ -141,6 +143,17 @@ struct dsu_thread *dsu_spans_thread(struct dsu_spans *spans, const struct dsu_so
 	return thread ?: add_thread(spans, source, id);
 }
 
+struct dsu_thread_label dsu_thread_label(const struct dsu_thread *thread)
+{
+	struct dsu_thread_label label = { "main" };
+
+	if (*thread->name)
+		strcpy(label.text, thread->name);
+	else if (thread->id)
+		sprintf(label.text, "thread %u", thread->id);
+	return label;
+}
+
 static void close_span(struct dsu_spans *spans, struct dsu_thread *thread, size_t index, int64_t ts,
 		       const struct dsu_event *end, enum dsu_span_outcome outcome)
 {
@@ -274,9 +287,7 @@ static void disturb(struct dsu_spans *spans, const struct dsu_event *note, int32
 		spans->sources[i].disturbed = true;
 	/* LTTng knows only a range in which the loss lies, and that range is yet to come. */
 	if (!source->card)
-		spans->sources[source->index].unsure_until =
-			note->ts +
-			(int64_t)MIN(dsu_event_number(note, "duration_ns"), DSU_TIME_MAX);
+		spans->sources[source->index].unsure_until = note->ts + dsu_note_duration(note);
 }
 
 static void take_note(struct dsu_spans *spans, const struct dsu_event *note)

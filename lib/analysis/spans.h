@@ -126,6 +126,10 @@ void dsu_spans_finish(struct dsu_spans *spans, int64_t ts, bool at_the_end);
 /* NULL if memory is short; the timeline then knows. */
 struct dsu_thread *dsu_spans_thread(struct dsu_spans *spans, const struct dsu_source *source,
 				    uint32_t id);
+/* What sums of threads go by: its name, else "main" for a core's first, else its number. */
+struct dsu_thread_label {
+	char text[sizeof(((struct dsu_thread *)0)->name)];
+} dsu_thread_label(const struct dsu_thread *thread);
 /* The index of the span of this name, or -1. */
 int32_t dsu_spans_find(const struct dsu_spans *spans, const char *name);
 

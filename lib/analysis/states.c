@@ -38,8 +38,7 @@ static void spread(struct dsu_thread *thread, size_t spans, enum dsu_spent kind,
 		thread->stack.items[i].spent[kind] += ns;
 }
 
-/* The open spans that lie outside the latest interrupt. */
-static size_t interrupted_spans(const struct dsu_engine *engine, const struct dsu_thread *thread)
+size_t dsu_interrupted_spans(const struct dsu_engine *engine, const struct dsu_thread *thread)
 {
 	size_t count = thread->open_interrupts ? thread->open - 1 : 0;
 
@@ -67,7 +66,7 @@ static void account(struct dsu_engine *engine, struct dsu_thread *thread, int64_
 	spread(thread, thread->open, DSU_SPENT_STALLED, stalled);
 	if (likely(thread->state == DSU_RUNNING)) {
 		thread->stack.items[thread->open - 1].spent[DSU_SPENT_SELF] += ns;
-		spread(thread, interrupted_spans(engine, thread), DSU_SPENT_INTERRUPTED, ns);
+		spread(thread, dsu_interrupted_spans(engine, thread), DSU_SPENT_INTERRUPTED, ns);
 	} else {
 		spread(thread, thread->open,
 		       thread->state == DSU_INTERRUPTED ? DSU_SPENT_INTERRUPTED :
@@ -153,26 +152,21 @@ static void interrupt_on_host(struct dsu_engine *engine, const struct dsu_event 
 	}
 }
 
-static int64_t duration_of(const struct dsu_event *note)
-{
-	return (int64_t)MIN(dsu_event_number(note, "duration_ns"), DSU_TIME_MAX);
-}
-
 static void note_stall(struct dsu_engine *engine, const struct dsu_event *note)
 {
 	struct dsu_thread *thread = dsu_engine_thread(engine, note);
 
 	if (!thread)
 		return;
-	account(engine, thread, note->ts, duration_of(note));
+	account(engine, thread, note->ts, dsu_note_duration(note));
 	if (engine->listener->stall)
-		engine->listener->stall(engine, thread, note->ts - duration_of(note), note);
+		engine->listener->stall(engine, thread, note->ts - dsu_note_duration(note), note);
 }
 
 static void note_jump(struct dsu_engine *engine, const struct dsu_event *note)
 {
 	struct dsu_lag *lag = &engine->lags[note->source->card->index];
-	struct dsu_jump jump = { note->ts - duration_of(note), note->ts, lag->total };
+	struct dsu_jump jump = { note->ts - dsu_note_duration(note), note->ts, lag->total };
 
 	if (lag->jumps.count)
 		jump.begin = MAX(jump.begin, lag->jumps.items[lag->jumps.count - 1].end);

@@ -27,6 +27,9 @@ void dsu_stats_on_event(struct dsu_engine *engine, const struct dsu_event *event
 	if (selected && *counts)
 		(*counts)[event->class->index]++;
 	dsu_traffic_feed(&stats->traffic, event, selected);
+	dsu_firings_on_event(&stats->tasks.firings, event);
+	if (unlikely(event->class->note == DSU_NOTE_COUNTS))
+		dsu_counts_add_note(&stats->counts, engine, event);
 }
 
 /* @spent is NULL for one that is incomplete. */
@@ -56,7 +59,9 @@ static void add_call(struct dsu_stats *stats, size_t name, struct dsu_call call,
 void dsu_stats_on_span(struct dsu_engine *engine, const struct dsu_span *span,
 		       const struct dsu_event *end)
 {
-	(void)end;
+	dsu_firings_on_span(&stats_of(engine)->tasks.firings, span, end);
+	if (unlikely(span->memo.count))
+		dsu_counts_add_span(&stats_of(engine)->counts, engine, span);
 	if (span->marked)
 		add_call(stats_of(engine), span->name,
 			 (struct dsu_call){ span->begin.ts, span->begin.source,
@@ -98,6 +103,7 @@ struct dsu_error *dsu_stats_init(struct dsu_stats *stats, struct dsu_reading *re
 
 	*stats = (struct dsu_stats){ 0 };
 	DSU_TRY(dsu_engine_init(&stats->engine, reading, listener ?: &own));
+	DSU_TRY(dsu_task_times_init(&stats->tasks, &stats->engine.spans));
 	stats->names = stats->engine.spans.names.count + stats->engine.flows.rules.count;
 	stats->sources = calloc(reading->timeline->sources.count + 1, sizeof(*stats->sources));
 	return stats->sources ? dsu_traffic_init(&stats->traffic, &stats->engine) : dsu_no_memory();
@@ -125,6 +131,8 @@ void dsu_stats_free(struct dsu_stats *stats)
 		free(source->events);
 	}
 	free(stats->sources);
+	dsu_counts_free(&stats->counts);
+	dsu_task_times_free(&stats->tasks);
 	dsu_traffic_free(&stats->traffic);
 	dsu_engine_free(&stats->engine);
 }

@@ -3,6 +3,8 @@
 #ifndef DSU_ANALYSIS_STATS_H
 #define DSU_ANALYSIS_STATS_H
 
+#include "analysis/counts.h"
+#include "analysis/task_times.h"
 #include "analysis/traffic.h"
 
 struct dsu_span_stats {
@@ -20,6 +22,8 @@ struct dsu_span_stats {
 struct dsu_stats {
 	struct dsu_engine engine;
 	struct dsu_traffic traffic;
+	struct dsu_counts counts;
+	struct dsu_task_times tasks;
 	/* Take the simulator's lag out of each duration. */
 	bool without_lag;
 	/* Those of the engine's spans, and then one for each rule of its flows. */

@@ -9,6 +9,7 @@
 
 #define DSU_FIELDS_MAX 10
 #define DSU_NAME_MAX 255
+#define DSU_SOFT_SAMPLE "os:sample"
 #define DSU_IDENTIFIER "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 struct dsu_field {

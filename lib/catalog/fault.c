@@ -64,12 +64,9 @@ static char *locate_in(const struct dsu_image *image, const struct dsu_cluster_s
 
 static char *locate(const struct dsu_catalog *catalog, const struct dsu_cluster_status *status)
 {
-	struct dsu_image *image = NULL;
-	char *place = NULL;
+	struct dsu_image *image = dsu_image_of(catalog, catalog->path);
+	char *place = image ? locate_in(image, status) : NULL;
 
-	dsu_error_free(dsu_image_open(catalog->path, &image));
-	if (image && image->catalog->identity == catalog->identity)
-		place = locate_in(image, status);
 	dsu_image_close(image);
 	return place;
 }

@@ -217,3 +217,14 @@ void dsu_image_close(struct dsu_image *image)
 	free(image->name);
 	free(image);
 }
+
+struct dsu_image *dsu_image_of(const struct dsu_catalog *catalog, const char *path)
+{
+	struct dsu_image *image = NULL;
+
+	dsu_error_free(dsu_image_open(path, &image));
+	if (image && image->catalog->identity == catalog->identity)
+		return image;
+	dsu_image_close(image);
+	return NULL;
+}

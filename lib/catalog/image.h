@@ -30,6 +30,9 @@ struct dsu_image {
 /* Fill in the segments and the entry point from the bytes, and append the catalogue's entries. */
 struct dsu_error *dsu_image_read_elf(struct dsu_image *image, dsu_bytes *entries);
 
+/* The file at @path if it is the image that @catalog belongs to; else NULL. The caller closes it. */
+struct dsu_image *dsu_image_of(const struct dsu_catalog *catalog, const char *path);
+
 /* The byte that is loaded at @address, or NULL. */
 uint8_t *dsu_image_byte(const struct dsu_image *image, uint64_t address);
 

@@ -24,6 +24,8 @@ static const struct {
 	[DSU_STEP_MESSAGE] = { "message", "message on its way" },
 	[DSU_STEP_INTERRUPT] = { "interrupt", "interrupt" },
 	[DSU_STEP_WAKE_UP] = { "wake_up", "wake-up" },
+	[DSU_STEP_TURN] = { "turn", "waiting for a core" },
+	[DSU_STEP_DISPATCH] = { "dispatch", "being dispatched" },
 	[DSU_STEP_SIM_LAG] = { "sim_lag", "simulator's lag" },
 };
 
@@ -144,7 +146,7 @@ static struct dsu_error *set_request(json_object *object, struct dsu_journal *jo
 
 	if (!err && !(add_path(&all, &path, false) && add_path(&all, typical, true)))
 		err = dsu_no_memory();
-	dsu_json_set_number(object, "number", (int64_t)request->number);
+	dsu_json_set_number(object, "number", (int64_t)request->number - request->is_frame);
 	dsu_json_set_number(object, "ts", request->begin.ts);
 	dsu_json_set_number(object, "rel_ns", request->begin.ts - origin);
 	dsu_json_set_number(object, "duration_ns", request->end.ts - request->begin.ts);

@@ -8,6 +8,10 @@
 
 /* It is valid UTF-8 whatever @text is, and null for NULL. */
 json_object *dsu_json_text(const char *text);
+/* It is written with so many @digits after the point. */
+json_object *dsu_json_decimal(double number, int digits);
+/* From 0 to 1. */
+json_object *dsu_json_share(int64_t part, int64_t whole);
 /* On one line. It lasts as long as @value. */
 const char *dsu_json_string(json_object *value);
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "export/stats_rows.h"
 
-#define ALL_SOURCES "all"
-
 const struct dsu_column dsu_span_columns[] = {
 	{ "source", "source", DSU_COLUMN_TEXT, false },
 	{ "name", "span", DSU_COLUMN_TEXT, false },
@@ -48,7 +46,7 @@ const struct dsu_column dsu_queue_columns[] = {
 	{ 0 },
 };
 
-static json_object *add_row(json_object *rows, const char *source, const char *name)
+json_object *dsu_add_stats_row(json_object *rows, const char *source, const char *name)
 {
 	json_object *row = dsu_json_append(rows);
 
@@ -103,13 +101,14 @@ json_object *dsu_span_rows(const struct dsu_stats *stats, bool by_source)
 		struct dsu_span_stats all = dsu_stats_merged(stats, name);
 
 		if (all.durations.count || all.incomplete)
-			set_span(add_row(rows, ALL_SOURCES, dsu_stats_name(stats, name)), &all,
-				 timeline->first_ts);
+			set_span(dsu_add_stats_row(rows, DSU_ALL_SOURCES,
+						   dsu_stats_name(stats, name)),
+				 &all, timeline->first_ts);
 		dsu_histogram_free(&all.durations);
 		for (size_t i = 0; by_source && i < timeline->sources.count; i++) {
 			if (stats->sources[i].spans && stats->sources[i].spans[name])
-				set_span(add_row(rows, timeline->sources.items[i]->name,
-						 dsu_stats_name(stats, name)),
+				set_span(dsu_add_stats_row(rows, timeline->sources.items[i]->name,
+							   dsu_stats_name(stats, name)),
 					 stats->sources[i].spans[name], timeline->first_ts);
 		}
 	}
@@ -125,7 +124,7 @@ static void count_events(json_object *rows, struct dsu_table *known, const char 
 	json_object *row;
 
 	key.high ^= (uintptr_t)source;
-	row = dsu_table_get(known, key) ?: add_row(rows, source, name);
+	row = dsu_table_get(known, key) ?: dsu_add_stats_row(rows, source, name);
 	dsu_table_put(known, key, row);
 	dsu_json_set_number(row, "count", dsu_json_number_at(row, "count") + (int64_t)count);
 }
@@ -141,7 +140,7 @@ json_object *dsu_event_rows(const struct dsu_stats *stats, bool by_source)
 
 		for (size_t i = 0; counts && i < timeline->classes.count; i++) {
 			if (counts[i])
-				count_events(rows, &known, ALL_SOURCES,
+				count_events(rows, &known, DSU_ALL_SOURCES,
 					     timeline->classes.items[i]->name, counts[i]);
 			if (counts[i] && by_source)
 				count_events(rows, &known, (*source)->name,
@@ -163,8 +162,8 @@ json_object *dsu_queue_rows(struct dsu_stats *stats)
 		const struct dsu_way_count *by = (*way)->by, *most = by;
 		const struct dsu_way_count *timed =
 			&by[by->latency.count ? DSU_SEEN_BY_PROGRAM : DSU_SEEN_BY_DRIVER];
-		json_object *row =
-			add_row(rows, card ? card->name : "", dsu_way_name(&stats->traffic, *way));
+		json_object *row = dsu_add_stats_row(rows, card ? card->name : "",
+						     dsu_way_name(&stats->traffic, *way));
 
 		for (int observer = 0; observer < DSU_OBSERVERS; observer++)
 			most = by[observer].messages > most->messages ? &by[observer] : most;

@@ -21,6 +21,8 @@ static size_t format_cell(struct dsu_output *cell, const struct dsu_column *colu
 		dsu_put(cell, dsu_size_label(json_object_get_int64(value)).text);
 	else if (column->type == DSU_COLUMN_PERCENT)
 		dsu_put_format(cell, "%+.1f%%", json_object_get_double(value));
+	else if (column->type == DSU_COLUMN_SHARE)
+		dsu_put_format(cell, "%.1f%%", 100 * json_object_get_double(value));
 	else
 		dsu_put_escaped(cell, json_object_get_string(value), DSU_ESCAPE_TEXT);
 	*dsu_reserve(cell, 1) = '\0';
@@ -37,8 +39,7 @@ static size_t width_of(struct dsu_output *cell, const struct dsu_column *column,
 	if (!column->title)
 		return 0;
 	width = format_cell(cell, column, NULL);
-	dsu_json_for_each(row, rows)
-	{
+	dsu_json_for_each(row, rows) {
 		size_t needed = format_cell(cell, column, row.at);
 
 		shown |= json_object_get_boolean(json_object_object_get(row.at, column->key));
@@ -84,7 +85,8 @@ void dsu_put_table(struct dsu_output *out, const struct dsu_column *columns,
 	for (size_t i = 0; columns[i].key; i++)
 		widths[i] = width_of(&cell, &columns[i], rows);
 	put_row(out, &cell, columns, widths, NULL);
-	dsu_json_for_each(row, rows) put_row(out, &cell, columns, widths, row.at);
+	dsu_json_for_each(row, rows)
+		put_row(out, &cell, columns, widths, row.at);
 	dsu_error_free(dsu_output_close(&cell));
 }
 
@@ -106,8 +108,7 @@ void dsu_put_csv(struct dsu_output *out, const struct dsu_column *columns, const
 {
 	for (const struct dsu_column *column = columns; column->key; column++)
 		dsu_put_format(out, "%s%c", column->key, column[1].key ? ',' : '\n');
-	dsu_json_for_each(row, rows)
-	{
+	dsu_json_for_each(row, rows) {
 		for (const struct dsu_column *column = columns; column->key; column++) {
 			const char *text = dsu_json_text_at(row.at, column->key);
 

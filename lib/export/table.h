@@ -17,7 +17,9 @@ struct dsu_column {
 		DSU_COLUMN_COUNT,
 		DSU_COLUMN_TIME,
 		DSU_COLUMN_SIZE,
-		DSU_COLUMN_PERCENT
+		/* A change, in per cent; and a part, from 0 to 1. */
+		DSU_COLUMN_PERCENT,
+		DSU_COLUMN_SHARE
 	} type;
 	/* For people it is also left out while all its cells are 0 or empty. */
 	bool optional;

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/topology.h"
 #include "record/probes.h"
+#include "record/symbols.h"
 #include "uapi/dsu_host.h"
 
 /* So much is moved before the room goes back to the card, and signals are looked at. */
@@ -94,13 +95,18 @@ static void fetch_catalog(struct dsu_channel *channel, uint32_t generation)
 	struct dsu_link *link = channel->dev->link;
 	struct dsu_key key = { 0, generation };
 	struct dsu_catalog *catalog = NULL;
+	dsu_bytes longer = { 0 };
 
 	if (!generation || dsu_table_get(&channel->catalogs, key))
 		return;
 	dsu_error_free(dsu_link_catalog(link, generation, DSU_CATALOG_TAKE, &catalog));
 	if (!catalog)
 		return;
-	dsu_writer_put_catalog(&channel->sink.writer, generation, &catalog->entries);
+	dsu_writer_put_catalog(&channel->sink.writer, generation,
+			       dsu_catalog_with_symbols(catalog, channel->plan, &longer) ?
+				       &longer :
+				       &catalog->entries);
+	free(longer.items);
 	if (channel->tap.writer.path)
 		dsu_writer_put_catalog(&channel->tap.writer, generation, &catalog->entries);
 	if (!dsu_table_put(&channel->catalogs, key, catalog))

@@ -76,15 +76,16 @@ static bool gather_names(const struct dsu_firmware *firmware, const struct dsu_c
 struct dsu_error *dsu_firmware_check_patterns(const struct dsu_firmware *firmware,
 					      const struct dsu_channel *channels, size_t count)
 {
+	const struct dsu_record_plan *plan = channels->plan;
 	dsu_strings names = { 0 };
 	struct dsu_error *err = gather_names(firmware, channels, count, &names) ? NULL :
 										  dsu_no_memory();
 
-	dsu_vector_for_each(glob, &channels->plan->events)
-		err = err ?: dsu_glob_require(*glob, &names, "tracepoint", "-e");
+	for (size_t i = 0; i < plan->events.count - plan->implied_events; i++)
+		err = err ?: dsu_glob_require(plan->events.items[i], &names, "tracepoint", "-e");
 	for (int note = DSU_NOTE_NONE + 1; note < DSU_NOTES; note++)
 		dsu_vector_push(&names, dsu_notes[note].name);
-	dsu_vector_for_each(glob, &channels->plan->triggers)
+	dsu_vector_for_each(glob, &plan->triggers)
 		err = err ?: dsu_glob_require(*glob, &names, "tracepoint", "--trigger");
 	free(names.items);
 	return err;
@@ -94,7 +95,8 @@ struct dsu_error *dsu_firmware_check_patterns(const struct dsu_firmware *firmwar
 static struct dsu_error *require_some_tracepoint(const struct dsu_firmware *firmware,
 						 const struct dsu_record_plan *plan)
 {
-	if (!plan->images.count || plan->command || (plan->events_chosen && !plan->events.count))
+	if (!plan->images.count || plan->command || plan->sample_period_ns || plan->counter_group ||
+	    (plan->events_chosen && !plan->events.count))
 		return NULL;
 	dsu_vector_for_each(placed, &firmware->images) {
 		if (placed->image->catalog->tracepoints.count)

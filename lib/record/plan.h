@@ -34,6 +34,8 @@ struct dsu_record_plan {
 	char **command;
 
 	dsu_strings events;
+	/* So many of those, at the end, come with --profile, and need match nothing. */
+	size_t implied_events;
 	/* There was an -e, if only -e none. */
 	bool events_chosen;
 	bool lossy, test_pattern;

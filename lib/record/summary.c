@@ -93,5 +93,9 @@ void dsu_recorder_summarise(const struct dsu_recorder *recorder)
 		dsu_say("LTTng: %" PRIu64 " events lost%s", recorder->lttng.discarded,
 			recorder->lttng.discarded ? "; raise --lttng-buffer-size" : "");
 	if (folder)
-		dsu_say("next: dsutrace print %s (or check, info, merge, export)", folder);
+		dsu_say("next: dsutrace %s %s (or check, info, merge, export)",
+			recorder->plan->sample_period_ns ? "profile" :
+			recorder->plan->counter_group	 ? "stats" :
+							   "print",
+			folder);
 }

@@ -135,6 +135,11 @@ const char *dsu_event_text(const struct dsu_event *event, const char *name)
 	return value && value->type == DSU_TYPE_STRING ? value->string : "";
 }
 
+int64_t dsu_note_duration(const struct dsu_event *note)
+{
+	return (int64_t)MIN(dsu_event_number(note, "duration_ns"), DSU_TIME_MAX);
+}
+
 int64_t dsu_event_time(const struct dsu_event *event)
 {
 	return event->ts;

@@ -118,6 +118,9 @@ uint64_t dsu_event_number(const struct dsu_event *event, const char *name);
 /* A string field, or "". */
 const char *dsu_event_text(const struct dsu_event *event, const char *name);
 
+/* Of a note that has a duration_ns. */
+int64_t dsu_note_duration(const struct dsu_event *note);
+
 /* Whether @size bytes are exactly the fields of @tp, which has strings. */
 bool dsu_payload_valid(const struct dsu_tracepoint *tp, const uint8_t *payload, size_t size);
 

@@ -185,7 +185,7 @@ static void draw_counters(struct indexer *indexer, const struct dsu_event *event
 
 static void draw_note(struct indexer *indexer, const struct dsu_event *note)
 {
-	int64_t ns = (int64_t)MIN(dsu_event_number(note, "duration_ns"), DSU_TIME_MAX);
+	int64_t ns = dsu_note_duration(note);
 	/* LTTng's losses lie ahead of their notes. */
 	int64_t begin = note->source->card ? note->ts - ns : note->ts;
 	enum dsu_lane_kind kind = DSU_LANE_INSTANTS;

@@ -169,6 +169,31 @@ static void report_span(struct report *report, const char *name,
 		     name, cut, disturbed);
 }
 
+static void report_dependencies(struct report *report)
+{
+	char *const *names = report->check->spans.names.items;
+	uint64_t kept = 0;
+
+	dsu_vector_for_each(edge, &report->check->firings.edges) {
+		if (edge->broken)
+			find(report, FAULT, "dependency", edge->broken,
+			     "%s did not wait for %" PRIu64
+			     " firings of %s; first at %.9f s, where "
+			     "its frame %u began on %s before that one's frame %u had ended on %s",
+			     names[edge->after], edge->broken, names[edge->before],
+			     seconds_in(report, edge->early.begin), edge->early.frame,
+			     edge->early.source->name, edge->late.frame, edge->late.source->name);
+		else if (edge->unchecked)
+			find(report, NOTE, "unchecked", edge->unchecked,
+			     "%s: for %" PRIu64 " firings the trace has none of %s on that cluster",
+			     names[edge->after], edge->unchecked, names[edge->before]);
+		kept += edge->broken ? 0 : edge->checked;
+	}
+	if (kept)
+		find(report, NOTE, "kept", kept,
+		     "%" PRIu64 " times a task has waited for one that it depends on", kept);
+}
+
 /* Gives whether all is well. */
 static bool print_report(const struct dsu_reader *reader, const struct dsu_check *check)
 {
@@ -179,6 +204,7 @@ static bool print_report(const struct dsu_reader *reader, const struct dsu_check
 
 	report_inputs(&report);
 	report_losses(&report);
+	report_dependencies(&report);
 	for (size_t i = 0; i < check->flows.rules.count; i++) {
 		report_flow(&report, &check->flows.rules.items[i], &check->flow_verdicts[i]);
 		*(check->flows.rules.items[i].kind == DSU_FLOW_SPAN ? &spans : &messages) +=
@@ -211,8 +237,8 @@ static int run(int argc, char **argv)
 		.options = options,
 		.parser = dsu_reader_parse_json,
 		.children = dsu_reader_children,
-		.doc = "Look for effects before their causes, losses, damage, unsynchronised sources "
-		       "and unbalanced spans.\vThe exit status is 1 if there is a fault.",
+		.doc = "Look for effects before their causes, losses, damage, unsynchronised sources, "
+		       "unbalanced spans and tasks that ran too early.\vThe exit status is 1 if there is a fault.",
 	};
 	static struct dsu_reader reader;
 	struct dsu_check check = { 0 };

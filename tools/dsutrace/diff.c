@@ -92,8 +92,7 @@ static int read_side(const struct dsu_reader *both, size_t side, json_object **r
 /* NULL unless it has a complete call. */
 static json_object *row_named(const json_object *rows, const char *name)
 {
-	dsu_json_for_each(row, rows)
-	{
+	dsu_json_for_each(row, rows) {
 		if (!strcmp(dsu_json_text_at(row.at, "name"), name) &&
 		    dsu_json_number_at(row.at, "calls"))
 			return row.at;
@@ -162,8 +161,7 @@ static int judge(const struct arguments *args, const json_object *before, const 
 	unsigned int compared = 0, slower = 0;
 	struct dsu_error *err;
 
-	dsu_json_for_each(old, before)
-	{
+	dsu_json_for_each(old, before) {
 		json_object *new = row_named(after, dsu_json_text_at(old.at, "name"));
 
 		if (!dsu_json_number_at(old.at, "calls"))
@@ -171,8 +169,7 @@ static int judge(const struct arguments *args, const json_object *before, const 
 		compared += new != NULL;
 		slower += compare(rows, args, old.at, new);
 	}
-	dsu_json_for_each(new, after)
-	{
+	dsu_json_for_each(new, after) {
 		if (dsu_json_number_at(new.at, "calls") &&
 		    !row_named(before, dsu_json_text_at(new.at, "name")))
 			compare(rows, args, NULL, new.at);

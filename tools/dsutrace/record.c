@@ -2,6 +2,7 @@
 #include <dsutrace/tracepoint/pmu.h>
 #include <math.h>
 #include "base/units.h"
+#include "catalog/catalog.h"
 #include "command.h"
 #include "record/plan.h"
 #include "uapi/dsu_card.h"
@@ -192,6 +193,19 @@ static void check_plan(struct argp_state *state, const struct dsu_record_plan *p
 			   "--session takes the session as it is; add events with lttng itself");
 }
 
+/* What a profile needs and no more, since tracepoints would show in it. */
+static void imply_profile_events(struct argp_state *state, struct dsu_record_plan *plan)
+{
+	size_t chosen = plan->events.count;
+
+	dsu_add_argument(state, &plan->events, DSU_SOFT_SAMPLE);
+	dsu_add_argument(state, &plan->events, "os:thread_name");
+	if (!plan->events_chosen)
+		dsu_add_argument(state, &plan->events, "task:*");
+	plan->implied_events = plan->events.count - chosen;
+	plan->events_chosen = true;
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct dsu_record_plan *plan = state->input;
@@ -270,6 +284,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		check_plan(state, plan);
+		if (plan->sample_period_ns)
+			imply_profile_events(state, plan);
 		return 0;
 	default:
 		return parse_lttng(key, arg, state, &plan->lttng);

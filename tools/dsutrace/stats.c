@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
-#include "export/stats_rows.h"
+#include "export/core_rows.h"
 #include "reader.h"
 
 enum {
@@ -11,17 +11,22 @@ enum {
 	KEY_SPANS,
 	KEY_EVENTS,
 	KEY_QUEUES,
+	KEY_TASKS,
+	KEY_COUNTERS,
 };
 
 enum table {
 	SPANS,
 	EVENTS,
 	QUEUES,
+	TASKS,
+	COUNTERS,
 	EVERY_TABLE
 };
 
 static const struct dsu_column *const columns[] = { dsu_span_columns, dsu_event_columns,
-						    dsu_queue_columns };
+						    dsu_queue_columns, dsu_task_columns,
+						    dsu_counter_columns };
 
 struct arguments {
 	struct dsu_reader reader; /* first, for dsu_reader_parse_json() */
@@ -40,6 +45,9 @@ static const struct argp_option options[] = {
 	{ "spans", KEY_SPANS, NULL, 0, "Calls and times", 2 },
 	{ "counts", KEY_EVENTS, NULL, 0, "How often each event came", 2 },
 	{ "queues", KEY_QUEUES, NULL, 0, "Messages, bytes and latency", 2 },
+	{ "tasks", KEY_TASKS, NULL, 0, "Time running, sending and pending, by task and by core",
+	  2 },
+	{ "counters", KEY_COUNTERS, NULL, 0, "What 'record --counters' has counted", 2 },
 	{ 0 },
 };
 
@@ -70,9 +78,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_SORT:
 		args->sort = arg;
 		return 0;
-	case KEY_SPANS ... KEY_QUEUES:
+	case KEY_SPANS ... KEY_COUNTERS:
 		if (args->table != EVERY_TABLE)
-			argp_error(state, "choose one of --spans, --counts and --queues");
+			argp_error(state, "choose one table, or none for all");
 		args->table = key - KEY_SPANS;
 		return 0;
 	case ARGP_KEY_END:
@@ -83,12 +91,26 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	}
 }
 
+static json_object *rows_of(struct dsu_stats *stats, enum table table, bool by_source)
+{
+	switch (table) {
+	case SPANS:
+		return dsu_span_rows(stats, by_source);
+	case EVENTS:
+		return dsu_event_rows(stats, by_source);
+	case TASKS:
+		return dsu_task_rows(stats);
+	case COUNTERS:
+		return dsu_counter_rows(stats, by_source);
+	default:
+		return dsu_queue_rows(stats);
+	}
+}
+
 static void put_rows(struct dsu_output *out, const struct arguments *args, struct dsu_stats *stats,
 		     enum table table)
 {
-	json_object *rows = table == SPANS  ? dsu_span_rows(stats, args->by_source) :
-			    table == EVENTS ? dsu_event_rows(stats, args->by_source) :
-					      dsu_queue_rows(stats);
+	json_object *rows = rows_of(stats, table, args->by_source);
 	bool is_first = table == args->table % EVERY_TABLE;
 
 	if (args->sort && is_first)
@@ -100,7 +122,10 @@ static void put_rows(struct dsu_output *out, const struct arguments *args, struc
 	} else if (json_object_array_length(rows)) {
 		dsu_put(out, is_first ? "" : "\n");
 		/* The first column of these would say "all" throughout. */
-		dsu_put_table(out, columns[table] + (table != QUEUES && !args->by_source), rows);
+		dsu_put_table(out,
+			      columns[table] +
+				      (table != QUEUES && table != TASKS && !args->by_source),
+			      rows);
 	} else if (is_first) {
 		dsu_put(out,
 			table == SPANS ?

@@ -2,17 +2,24 @@
 #include <inttypes.h>
 #include <unistd.h>
 #include "base/units.h"
+#include "export/awaited.h"
 #include "export/explanation.h"
 #include "reader.h"
 
 enum {
 	KEY_OF = 256,
-	KEY_PATH
+	KEY_PATH,
+	KEY_FRAMES,
+	KEY_FRAME,
+	KEY_FIRING
 };
 
 struct arguments {
 	struct dsu_reader reader; /* first, for dsu_reader_parse_json() */
 	struct dsu_request_choice choice;
+	struct dsu_firing_choice firing;
+	/* Plus 1. */
+	uint64_t frame;
 	bool path;
 };
 
@@ -22,6 +29,11 @@ static const struct argp_option options[] = {
 	{ "request", 'r', "NUMBER", 0, "Explain this one, counted from 1", 1 },
 	{ "of", KEY_OF, "GLOB", 0, "Take these spans as the requests, such as host:job", 1 },
 	{ "path", KEY_PATH, NULL, 0, "Also list every step, in order", 1 },
+	{ .doc = "For tasks and agents:", .group = 2 },
+	{ "frames", KEY_FRAMES, NULL, 0, "Take their frames as the requests", 2 },
+	{ "frame", KEY_FRAME, "NUMBER", 0, "Explain this frame", 2 },
+	{ "firing", KEY_FIRING, "TASK,FRAME[,INSTANCE]", 0,
+	  "List the firings that this one waited for", 2 },
 	{ 0 },
 };
 
@@ -45,6 +57,17 @@ static const struct dsu_column step_columns[] = {
 	{ 0 },
 };
 
+static const struct dsu_column awaited_columns[] = {
+	{ "name", "waited for", DSU_COLUMN_TEXT, false },
+	{ "frame", "frame", DSU_COLUMN_COUNT, false },
+	{ "firings", "firings", DSU_COLUMN_COUNT, false },
+	{ "instance", "last instance", DSU_COLUMN_COUNT, true },
+	{ "source", "on", DSU_COLUMN_TEXT, false },
+	{ "ready_rel_ns", "ready at (ns)", DSU_COLUMN_COUNT, false },
+	{ "slack_ns", "before the last", DSU_COLUMN_TIME, false },
+	{ 0 },
+};
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct arguments *args = state->input;
@@ -64,6 +87,25 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_PATH:
 		args->path = true;
 		return 0;
+	case KEY_FRAMES:
+		args->choice.frames = true;
+		return 0;
+	case KEY_FRAME:
+		args->choice.frames = true;
+		args->frame =
+			(uint64_t)dsu_number_argument(state, "--frame", arg, 0, UINT32_MAX) + 1;
+		return 0;
+	case KEY_FIRING:
+		if (!dsu_parse_firing(arg, &args->firing))
+			argp_error(state, "--firing: give a task and a frame, such as blur,7");
+		return 0;
+	case ARGP_KEY_END:
+		if (args->choice.frames + !!args->firing.task +
+			    (args->choice.span || args->choice.number) >
+		    1)
+			argp_error(state, "choose one of requests, frames and a firing");
+		args->choice.number += args->frame;
+		return 0;
 	default:
 		return dsu_reader_parse_json(key, arg, state);
 	}
@@ -81,11 +123,17 @@ static void put_if_any(struct dsu_output *out, const char *before, const json_ob
 		dsu_put_format(out, "%s%s", before, dsu_printable(dsu_json_text_at(part, key)));
 }
 
-static void put_request(struct dsu_output *out, const json_object *request, bool path)
+static const char *noun(const struct arguments *args)
+{
+	return args->choice.frames ? "frame" : "request";
+}
+
+static void put_request(struct dsu_output *out, const json_object *request,
+			const struct arguments *args)
 {
 	const json_object *cause = json_object_object_get(request, "cause");
 
-	dsu_put_format(out, "\nrequest %" PRId64 ", at %.9f s, took %s",
+	dsu_put_format(out, "\n%s %" PRId64 ", at %.9f s, took %s", noun(args),
 		       dsu_json_number_at(request, "number"),
 		       (double)dsu_json_number_at(request, "rel_ns") / NSEC_PER_SEC,
 		       duration_at(request, "duration_ns").text);
@@ -106,7 +154,7 @@ static void put_request(struct dsu_output *out, const json_object *request, bool
 		dsu_put_char(out, '\n');
 	}
 	dsu_put_table(out, part_columns, json_object_object_get(request, "parts"));
-	if (!path)
+	if (!args->path)
 		return;
 	dsu_put_char(out, '\n');
 	dsu_put_table(out, step_columns, json_object_object_get(request, "path"));
@@ -117,16 +165,17 @@ static void put_text(struct dsu_output *out, const json_object *answer,
 {
 	const json_object *typical = json_object_object_get(answer, "typical");
 
-	dsu_put_format(out,
-		       "%" PRId64 " requests; a typical one, number %" PRId64
-		       ", took %s; clock bound %s\n",
-		       dsu_json_number_at(answer, "count"), dsu_json_number_at(typical, "number"),
-		       duration_at(typical, "duration_ns").text,
-		       json_object_object_get(answer, "bound_ns") ?
-			       duration_at(answer, "bound_ns").text :
-			       "unknown");
+	dsu_put_format(
+		out,
+		"%" PRId64 " %ss; a typical one, number %" PRId64 ", took %s; clock bound %s\n",
+		dsu_json_number_at(answer, "count"), noun(args),
+		dsu_json_number_at(typical, "number"), duration_at(typical, "duration_ns").text,
+		json_object_object_get(answer, "bound_ns") ? duration_at(answer, "bound_ns").text :
+							     "unknown");
 	dsu_json_for_each(request, json_object_object_get(answer, "requests"))
-		put_request(out, request.at, args->path);
+		put_request(out, request.at, args);
+	if (args->choice.frames)
+		return;
 	if (!json_object_object_get(answer, "bound_ns") ||
 	    dsu_json_number_at(answer, "bound_ns") >
 		    dsu_json_number_at(typical, "duration_ns") / 10)
@@ -139,16 +188,44 @@ static void put_text(struct dsu_output *out, const json_object *answer,
 			     "-k 'sched_switch,sched_waking,irq_handler_*,dsu_pcie_*'\n");
 }
 
+static void put_firing(struct dsu_output *out, const json_object *firing)
+{
+	const json_object *awaited = json_object_object_get(firing, "waited_for");
+	const json_object *last = json_object_array_get_idx(awaited, 0);
+	int64_t begin = dsu_json_number_at(firing, "rel_ns");
+
+	dsu_put_format(out,
+		       "%s, frame %" PRId64 ", instance %" PRId64
+		       ", began on %s at %.9f s and took %s\n",
+		       dsu_json_text_at(firing, "name"), dsu_json_number_at(firing, "frame"),
+		       dsu_json_number_at(firing, "instance"),
+		       dsu_printable(dsu_json_text_at(firing, "source")),
+		       (double)begin / NSEC_PER_SEC, duration_at(firing, "ns").text);
+	if (!last) {
+		dsu_put(out, "it waited for no firing that the trace has\n");
+		return;
+	}
+	begin -= dsu_json_number_at(last, "ready_rel_ns");
+	dsu_put_format(out, "last was %s, %s %s it began\n", dsu_json_text_at(last, "name"),
+		       dsu_duration_label(llabs(begin)).text, begin < 0 ? "after" : "before");
+	dsu_put_table(out, awaited_columns, awaited);
+}
+
 static struct dsu_error *report(struct arguments *args)
 {
 	struct dsu_output out = { 0 };
 	json_object *answer = NULL;
-	struct dsu_error *err = dsu_explain(&args->reader.reading, &args->choice, &answer);
+	struct dsu_error *err =
+		args->firing.task ?
+			dsu_explain_firing(&args->reader.reading, &args->firing, &answer) :
+			dsu_explain(&args->reader.reading, &args->choice, &answer);
 
 	dsu_hide_progress();
 	err = err ?: dsu_output_init(&out, STDOUT_FILENO, "standard output");
 	if (!err && args->reader.json)
 		dsu_put_format(&out, "%s\n", dsu_json_string(answer));
+	else if (!err && args->firing.task)
+		put_firing(&out, answer);
 	else if (!err)
 		put_text(&out, answer, args);
 	json_object_put(answer);

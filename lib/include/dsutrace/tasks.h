@@ -34,4 +34,21 @@
 #define dsu_hook_task_begin(name, frame, instance) dsu_tracepoint(task, name##__in, frame, instance)
 #define dsu_hook_task_end(name) dsu_tracepoint(task, name##__out)
 
+DSU_DECLARE_TRACEPOINT(channel, send__in, (DSU_DEC_FIELD(uint32_t, channel)))
+DSU_DECLARE_TRACEPOINT(channel, send__out,
+		       (DSU_DEC_FIELD(uint32_t, channel), DSU_DEC_FIELD(uint32_t, token)))
+DSU_DECLARE_TRACEPOINT(channel, receive__in, (DSU_DEC_FIELD(uint32_t, channel)))
+DSU_DECLARE_TRACEPOINT(channel, receive__out,
+		       (DSU_DEC_FIELD(uint32_t, channel), DSU_DEC_FIELD(uint32_t, token)))
+
+/*
+ * For tasks that hand each other tokens. A channel's number is unique on its card, and its tokens are
+ * numbered upwards. A send lies within a task, includes any wait for room, and ends before the
+ * receiver can see the token. A receive belongs to the task that it lies in, or else to the thread's next.
+ */
+#define dsu_hook_send_begin(number) dsu_tracepoint(channel, send__in, number)
+#define dsu_hook_send_end(number, token) dsu_tracepoint(channel, send__out, number, token)
+#define dsu_hook_receive_begin(number) dsu_tracepoint(channel, receive__in, number)
+#define dsu_hook_receive_end(number, token) dsu_tracepoint(channel, receive__out, number, token)
+
 #endif

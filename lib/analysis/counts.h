@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+/* What the cores' performance counters have counted, by span and by thread. */
+#ifndef DSU_ANALYSIS_COUNTS_H
+#define DSU_ANALYSIS_COUNTS_H
+
+#include "analysis/engine.h"
+
+/* By enum dsu__pmu_event. */
+extern const char *const dsu_pmu_event_names[DSU__PMU_EVENT_COUNT];
+
+struct dsu_counted {
+	uint64_t counts[DSU__PMU_EVENT_COUNT];
+	/* A bit for each event that a counter had. */
+	uint32_t events;
+};
+
+struct dsu_count_row {
+	const struct dsu_source *source;
+	enum dsu_count_owner {
+		DSU_COUNTED_SPAN,
+		DSU_COUNTED_IN_THREAD,
+		DSU_COUNTED_IN_INTERRUPTS,
+		/* Over a loss, which may hide a context switch. */
+		DSU_COUNTED_UNASSIGNED,
+	} kind;
+	/* By its kind. */
+	uint32_t span;
+	const struct dsu_thread *thread;
+	uint64_t calls;
+	struct dsu_counted counted;
+};
+
+/* All zeroes is an empty one. */
+struct dsu_counts {
+	DSU_VECTOR(struct dsu_count_row *) rows;
+	struct dsu_table by_owner;
+};
+
+/* For each dsu:counts. It keeps what open spans have counted in their memos. */
+void dsu_counts_add_note(struct dsu_counts *counts, struct dsu_engine *engine,
+			 const struct dsu_event *note);
+/* For each span that closes with a memo. */
+void dsu_counts_add_span(struct dsu_counts *counts, struct dsu_engine *engine,
+			 const struct dsu_span *span);
+void dsu_counts_free(struct dsu_counts *counts);
+
+/* What is drawn for a dsu:counts: instructions per cycle, and the others per 1000 cycles. */
+struct dsu_rates {
+	unsigned int count;
+	struct dsu_rate {
+		/* The same pointer each time. */
+		const char *name;
+		double value;
+	} items[DSU__PMU_EVENT_COUNT];
+};
+
+void dsu_rates_of(const struct dsu_event *note, struct dsu_rates *rates);
+
+#endif

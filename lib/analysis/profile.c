@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/profile.h"
+
+#include "analysis/firings.h"
+
+#define FIRST_BUCKET_NS 125
+
+/* The cores were in @state from @begin until the event. */
+struct sample {
+	const struct dsu_event *event;
+	int64_t begin;
+	enum dsu_core_state state;
+	bool from_timer;
+};
+
+static void widen(struct dsu_profile *profile)
+{
+	for (size_t i = 1; i < DSU_PROFILE_BUCKETS; i++) {
+		struct dsu_usage usage = profile->over_time[i];
+
+		profile->over_time[i] = (struct dsu_usage){ 0 };
+		dsu_usage_add(&profile->over_time[i / 2], &usage);
+	}
+	profile->bucket_ns *= 2;
+}
+
+static void spread_over_time(struct dsu_profile *profile, int64_t begin, int64_t end,
+			     enum dsu_core_state state)
+{
+	profile->end = MAX(profile->end, end);
+	begin -= profile->begin;
+	end -= profile->begin;
+	while (end / profile->bucket_ns >= DSU_PROFILE_BUCKETS)
+		widen(profile);
+	for (int64_t bucket = begin / profile->bucket_ns; begin < end; bucket++) {
+		int64_t until = MIN((bucket + 1) * profile->bucket_ns, end);
+
+		profile->over_time[bucket].ns[state] += until - begin;
+		begin = until;
+	}
+}
+
+/* Gives @outer if memory is short. */
+static const struct dsu_frame *frame_in(struct dsu_profile *profile, const struct dsu_frame *outer,
+					const char *name)
+{
+	struct dsu_timeline *timeline = profile->engine.timeline;
+	struct dsu_key key = dsu_key_of(name, strlen(name));
+	struct dsu_frame *frame;
+
+	key.high ^= (uintptr_t)outer;
+	frame = dsu_table_get(&profile->frames, key);
+	if (frame)
+		return frame;
+	frame = dsu_timeline_own(timeline, malloc(sizeof(*frame) + strlen(name) + 1));
+	if (!frame)
+		return outer;
+	*frame = (struct dsu_frame){ outer, strcpy((char *)(frame + 1), name) };
+	timeline->out_of_memory |= !dsu_table_put(&profile->frames, key, frame);
+	return frame;
+}
+
+static const struct dsu_frame *frame_of(struct dsu_profile *profile,
+					const struct dsu_thread *thread, bool from_timer)
+{
+	const struct dsu_engine *engine = &profile->engine;
+	const struct dsu_span *spans = thread->stack.items;
+	char *const *names = engine->spans.names.items;
+	size_t open = thread->open, first;
+	const struct dsu_frame *frame;
+
+	/* The interrupt that takes the sample is no part of it. */
+	if (from_timer && open && (int32_t)spans[open - 1].name == engine->irq_span)
+		open--;
+	for (first = open; first && !dsu_is_task(names[spans[first - 1].name]);)
+		first--;
+	frame = frame_in(profile, NULL,
+			 first ? names[spans[first - 1].name] : dsu_thread_label(thread).text);
+	for (size_t i = first; i < open; i++)
+		frame = frame_in(profile, frame, names[spans[i].name]);
+	return frame;
+}
+
+static void add_hit(struct dsu_profile *profile, const struct sample *sample, int64_t ns)
+{
+	const struct dsu_event *event = sample->event;
+	const struct dsu_card *card = event->source->card;
+	const struct dsu_thread *thread = dsu_engine_thread(&profile->engine, event);
+	ssize_t image = card ? dsu_capture_catalog_index(&card->capture, event->generation) : -1;
+	struct dsu_hit place = {
+		.frame = thread ? frame_of(profile, thread, sample->from_timer) : NULL,
+		.catalog = image < 0 ? NULL : card->capture.catalogs.items[image],
+		.pc = dsu_event_number(event, "pc"),
+	};
+	struct dsu_key key = dsu_key_of(&place, sizeof(place));
+	struct dsu_hit *hit = dsu_table_get(&profile->hits_by_place, key);
+
+	if (!hit) {
+		hit = dsu_timeline_own(profile->engine.timeline, malloc(sizeof(*hit)));
+		if (!hit || !dsu_table_put(&profile->hits_by_place, key, hit) ||
+		    !dsu_vector_push(&profile->hits, hit)) {
+			profile->engine.timeline->out_of_memory = true;
+			return;
+		}
+		*hit = place;
+	}
+	hit->ns += ns;
+	profile->samples++;
+}
+
+static void add_sample(struct dsu_profile *profile, const struct sample *sample)
+{
+	const struct dsu_selection *selection = &profile->engine.reading->selection;
+	const struct dsu_source *source = sample->event->source;
+	int64_t begin = MAX(sample->begin, profile->begin),
+		end = MIN(sample->event->ts, selection->end);
+
+	if (begin >= end || !selection->sources[source->index])
+		return;
+	profile->cores[source->index].usage.ns[sample->state] += end - begin;
+	spread_over_time(profile, begin, end, sample->state);
+	if (sample->state == DSU_CORE_RUNNING)
+		add_hit(profile, sample, end - begin);
+}
+
+static enum dsu_core_state state_named(const char *name)
+{
+	enum dsu_core_state state = 0;
+
+	while (state < DSU_CORE_UNKNOWN && strcmp(name, dsu_core_state_names[state]) != 0)
+		state++;
+	return state;
+}
+
+/* A tick stands for the time since the one before, unless that may not have been the one before. */
+static void forget_ticks(struct dsu_profile *profile, const struct dsu_source *whole)
+{
+	dsu_vector_for_each(source, &profile->engine.timeline->sources) {
+		if (*source == whole ||
+		    (whole->core == DSU_NOWHERE && (*source)->card == whole->card))
+			profile->cores[(*source)->index].last_tick = 0;
+	}
+}
+
+static void on_event(struct dsu_engine *engine, const struct dsu_event *event, bool selected)
+{
+	struct dsu_profile *profile = container_of(engine, struct dsu_profile, engine);
+	struct dsu_sampled_core *core = &profile->cores[event->source->index];
+	enum dsu_note note = event->class->note;
+
+	(void)selected;
+	if (note == DSU_NOTE_SAMPLE) {
+		core->has_dsu = true;
+		add_sample(profile,
+			   &(struct sample){ event, event->ts - dsu_note_duration(event),
+					     state_named(dsu_event_text(event, "state")), false });
+	} else if (profile->is_tick[event->class->index]) {
+		if (core->last_tick && !core->has_dsu)
+			add_sample(profile, &(struct sample){ event, core->last_tick,
+							      MIN(dsu_event_number(event, "state"),
+								  DSU_CORE_UNKNOWN),
+							      true });
+		core->last_tick = event->ts;
+	} else if (note == DSU_NOTE_LOST || note == DSU_NOTE_SKIPPED || note == DSU_NOTE_RESET ||
+		   note == DSU_NOTE_SWITCH) {
+		forget_ticks(profile, event->source);
+	}
+}
+
+struct dsu_error *dsu_profile_run(struct dsu_profile *profile, struct dsu_reading *reading)
+{
+	static const struct dsu_listener listener = { .event = on_event };
+	struct dsu_timeline *timeline = reading->timeline;
+
+	*profile = (struct dsu_profile){
+		.cores = calloc(timeline->sources.count + 1, sizeof(*profile->cores)),
+		.is_tick = calloc(timeline->classes.count, sizeof(*profile->is_tick)),
+		.begin = MAX(reading->selection.begin, timeline->first_ts),
+		.bucket_ns = FIRST_BUCKET_NS,
+	};
+	if (!profile->cores || !profile->is_tick)
+		return dsu_no_memory();
+	dsu_vector_for_each(class, &timeline->classes)
+		profile->is_tick[(*class)->index] = !strcmp((*class)->name, DSU_SOFT_SAMPLE);
+	DSU_TRY(dsu_engine_init(&profile->engine, reading, &listener));
+	/* Also with a window: a task may begin before it, and a sleep is reported when it ends. */
+	DSU_TRY(dsu_engine_run(&profile->engine, INT64_MAX));
+	if (profile->end)
+		return NULL;
+	return dsu_fail(DSU_ERROR_NOT_FOUND,
+			"%s: has no samples%s; record with --profile, and on a board call "
+			"dsu_hook_sample() from a timer",
+			reading->query->paths.items[0],
+			reading->selection.narrows ? " in the selection" : "");
+}
+
+void dsu_profile_free(struct dsu_profile *profile)
+{
+	dsu_engine_free(&profile->engine);
+	dsu_table_free(&profile->frames, false);
+	dsu_table_free(&profile->hits_by_place, false);
+	free(profile->hits.items);
+	free(profile->cores);
+	free(profile->is_tick);
+}

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/task_times.h"
+
+static struct dsu_task_times *times_of(struct dsu_firings *firings)
+{
+	return container_of(firings, struct dsu_task_times, firings);
+}
+
+void dsu_task_times_began(struct dsu_firings *firings, const struct dsu_run *run)
+{
+	struct dsu_task_time *task = &times_of(firings)->tasks[run->firing.task];
+
+	if (!task->open++)
+		task->covered_since = run->firing.begin;
+}
+
+static void add(struct dsu_task_time *time, int64_t running, int64_t sending, int64_t lag)
+{
+	time->firings++;
+	time->running += running;
+	time->sending += sending;
+	time->sim_lag += lag;
+}
+
+void dsu_task_times_ended(struct dsu_firings *firings, const struct dsu_run *run,
+			  const struct dsu_span *span)
+{
+	struct dsu_task_times *times = times_of(firings);
+	struct dsu_task_time *task = &times->tasks[span->name];
+	int64_t lag = span->spent[DSU_SPENT_SIM_LAG], sending = run->transfer_ns[DSU_SENDING];
+	int64_t held_up = run->transfer_ns[DSU_RECEIVING] + span->spent[DSU_SPENT_SWITCHED_OUT] -
+			  run->transfer_away_ns[DSU_SENDING] - run->transfer_away_ns[DSU_RECEIVING];
+	int64_t running = span->end - span->begin.ts - lag - sending - held_up;
+
+	task->open--;
+	if (!span->marked || span->outcome != DSU_SPAN_COMPLETE)
+		return;
+	times->begin = MIN(times->begin ?: span->begin.ts, span->begin.ts);
+	times->end = span->end;
+	task->covered += span->end - task->covered_since;
+	task->covered_since = span->end;
+	task->held_up += held_up;
+	add(task, running, sending, lag);
+	/* While a sender waits for room, its core may work for another agent. */
+	if (!run->nested)
+		add(&times->cores[span->begin.source->index], running,
+		    sending - run->transfer_away_ns[DSU_SENDING], 0);
+}
+
+int64_t dsu_task_pending(const struct dsu_task_times *times, const struct dsu_task_time *task)
+{
+	return MAX(times->end - times->begin - task->covered, 0) + task->held_up;
+}
+
+int64_t dsu_core_pending(const struct dsu_task_times *times, const struct dsu_task_time *core)
+{
+	return MAX(times->end - times->begin - core->running - core->sending, 0);
+}
+
+struct dsu_error *dsu_task_times_init(struct dsu_task_times *times, struct dsu_spans *spans)
+{
+	static const struct dsu_firing_listener own = { .began = dsu_task_times_began,
+							.ended = dsu_task_times_ended };
+
+	*times = (struct dsu_task_times){
+		.tasks = calloc(spans->names.count + 1, sizeof(*times->tasks)),
+		.cores = calloc(spans->timeline->sources.count + 1, sizeof(*times->cores)),
+	};
+	if (!times->tasks || !times->cores)
+		return dsu_no_memory();
+	return dsu_firings_init(&times->firings, spans, &own);
+}
+
+void dsu_task_times_free(struct dsu_task_times *times)
+{
+	dsu_firings_free(&times->firings);
+	free(times->tasks);
+	free(times->cores);
+}
