@@ -110,17 +110,21 @@ void dsu_counts_free(struct dsu_counts *counts)
 	free(counts->rows.items);
 }
 
-void dsu_rates_of(const struct dsu_event *note, struct dsu_rates *rates)
+struct dsu_rates dsu_rates_of(const struct dsu_event *note, int64_t *previous)
 {
 	static const char *const names[] = { NULL, "instructions per cycle",
 					     DSU__PMU_SELECTABLE(RATE_NAME) };
+	struct dsu_rates rates = { .since = *previous ?: note->class->timeline->first_ts };
 	struct dsu_counted counted = counted_in(note);
 	double cycles = (double)counted.counts[DSU__PMU_cycles];
 
-	rates->count = 0;
-	dsu_for_each_bit(event, cycles ? counted.events & ~BIT_ULL(DSU__PMU_cycles) : 0)
-		rates->items[rates->count++] =
+	*previous = note->ts;
+	dsu_for_each_bit(event, cycles ? counted.events & ~BIT_ULL(DSU__PMU_cycles) : 0) {
+		double per = event == DSU__PMU_instructions ? 1 : 1000;
+
+		rates.items[rates.count++] =
 			(struct dsu_rate){ names[event],
-					   (double)counted.counts[event] / cycles *
-						   (event == DSU__PMU_instructions ? 1 : 1000) };
+					   (double)counted.counts[event] * per / cycles };
+	}
+	return rates;
 }

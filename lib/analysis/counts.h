@@ -46,6 +46,8 @@ void dsu_counts_free(struct dsu_counts *counts);
 
 /* What is drawn for a dsu:counts: instructions per cycle, and the others per 1000 cycles. */
 struct dsu_rates {
+	/* They hold from then until the note. */
+	int64_t since;
 	unsigned int count;
 	struct dsu_rate {
 		/* The same pointer each time. */
@@ -54,6 +56,7 @@ struct dsu_rates {
 	} items[DSU__PMU_EVENT_COUNT];
 };
 
-void dsu_rates_of(const struct dsu_event *note, struct dsu_rates *rates);
+/* The caller keeps *@previous for the note's core, at first 0. */
+struct dsu_rates dsu_rates_of(const struct dsu_event *note, int64_t *previous);
 
 #endif

@@ -2,6 +2,7 @@
 #include "export/scene.h"
 
 #include "analysis/counters.h"
+#include "analysis/counts.h"
 #include "export/tracks.h"
 
 /* What a span's memo begins with. The arguments of its begin follow. */
@@ -22,6 +23,7 @@ struct dsu_scene {
 	bool *names_thread;
 	/* By source. */
 	uint64_t *lost;
+	int64_t *counted_until;
 	struct dsu_output scratch;
 	/* Whether a span has taken the event at hand as its end. */
 	bool drawn;
@@ -187,6 +189,20 @@ static void draw_loss(struct dsu_scene *scene, const struct dsu_event *event)
 				event->ts, &total);
 }
 
+static void draw_rates(struct dsu_scene *scene, const struct dsu_event *note)
+{
+	struct dsu_rates rates = dsu_rates_of(note, &scene->counted_until[note->source->index]);
+
+	for (unsigned int i = 0; i < rates.count && dsu_selection_concerns(scene->selection, note);
+	     i++)
+		scene->painter->counter(scene->painter,
+					dsu_counter_track(&scene->tracks, note->source,
+							  rates.items[i].name),
+					MAX(rates.since, scene->selection->begin),
+					&(struct dsu_value){ .type = DSU_TYPE_FLOAT,
+							     .real = rates.items[i].value });
+}
+
 static void draw_event(struct dsu_scene *scene, const struct dsu_event *event)
 {
 	bool wanted = !scene->selection->narrows || dsu_selection_wants(scene->selection, event);
@@ -200,6 +216,10 @@ static void draw_event(struct dsu_scene *scene, const struct dsu_event *event)
 		dsu_tracks_name_thread(&scene->tracks, event);
 	if (unlikely(scene->counters.by_class[event->class->index]) && shown)
 		draw_counters(scene, event);
+	if (unlikely(event->class->note == DSU_NOTE_COUNTS))
+		draw_rates(scene, event);
+	if (unlikely(event->class->note >= DSU_NOTE_SAMPLE))
+		return;
 	scene->drawn = false;
 	if (dsu_spans_care(&scene->spans, event))
 		opened = dsu_spans_feed(&scene->spans, event);
@@ -261,9 +281,11 @@ struct dsu_error *dsu_scene_create(struct dsu_timeline *timeline,
 	scene->selection = selection;
 	scene->names_thread = calloc(timeline->classes.count, sizeof(*scene->names_thread));
 	scene->lost = calloc(timeline->sources.count + 1, sizeof(*scene->lost));
+	scene->counted_until = calloc(timeline->sources.count + 1, sizeof(*scene->counted_until));
 	scene->tracks.by_source =
 		calloc(timeline->sources.count + 1, sizeof(*scene->tracks.by_source));
-	if (!scene->names_thread || !scene->lost || !scene->tracks.by_source)
+	if (!scene->names_thread || !scene->lost || !scene->counted_until ||
+	    !scene->tracks.by_source)
 		return dsu_no_memory();
 	DSU_TRY(dsu_output_init(&scene->scratch, -1, "memory"));
 	DSU_TRY(dsu_spans_init(&scene->spans, timeline, draw_span, scene));
@@ -284,5 +306,6 @@ void dsu_scene_free(struct dsu_scene *scene)
 	dsu_counters_free(&scene->counters);
 	free(scene->names_thread);
 	free(scene->lost);
+	free(scene->counted_until);
 	free(scene);
 }

@@ -3,7 +3,7 @@
 #include "view/indexer.h"
 
 #include "base/file.h"
-#include "export/stats_rows.h"
+#include "export/core_rows.h"
 
 json_object *dsu_view_statistics(struct dsu_stats *stats)
 {
@@ -11,6 +11,8 @@ json_object *dsu_view_statistics(struct dsu_stats *stats)
 
 	dsu_json_set(object, "spans", dsu_span_rows(stats, true));
 	dsu_json_set(object, "queues", dsu_queue_rows(stats));
+	dsu_json_set(object, "counters", dsu_counter_rows(stats, true));
+	dsu_json_set(object, "tasks", dsu_task_rows(stats));
 	return object;
 }
 

@@ -21,6 +21,8 @@ struct indexer {
 	/* By span. */
 	bool *is_transfer;
 	struct dsu_counters counters;
+	/* By source. */
+	int64_t *counted_until;
 	/* Events over time. The buckets widen as the trace turns out longer. */
 	uint64_t overview[OVERVIEW_BUCKETS];
 	unsigned int overview_shift;
@@ -128,6 +130,54 @@ static void on_flow(struct dsu_engine *engine, const struct dsu_flow *flow)
 	}
 }
 
+static struct indexer *owner_of(struct dsu_firings *firings)
+{
+	return container_of(firings, struct indexer, stats.tasks.firings);
+}
+
+static struct dsu_row *row_of_firing(struct indexer *indexer, const struct dsu_firing *firing)
+{
+	return dsu_firing_row(&indexer->rows, dsu_stats_name(&indexer->stats, firing->task),
+			      firing);
+}
+
+static void on_waited(struct dsu_firings *firings, const struct dsu_run *run,
+		      const struct dsu_awaited *last, int64_t since, const struct dsu_event *event)
+{
+	struct indexer *indexer = owner_of(firings);
+
+	(void)since;
+	if (last && dsu_selected(&indexer->stats.engine.reading->selection, event))
+		add(indexer, row_of_firing(indexer, &run->firing), DSU_LANE_ARROWS,
+		    item_of(indexer, last->ready, event->ts,
+			    row_of_firing(indexer, &last->firing)->index));
+}
+
+static void on_transfer(struct dsu_firings *firings, const struct dsu_run *run,
+			const struct dsu_span *span)
+{
+	struct indexer *indexer = owner_of(firings);
+	struct dsu_row *row = span->marked ? row_of_firing(indexer, &run->firing) : NULL;
+
+	if (!row)
+		return;
+	add(indexer, row, DSU_LANE_SPANS,
+	    item_of(indexer, run->working_since, span->begin.ts, run->firing.task));
+	add(indexer, row, DSU_LANE_SPANS, item_of(indexer, span->begin.ts, span->end, span->name));
+}
+
+static void on_fired(struct dsu_firings *firings, const struct dsu_run *run,
+		     const struct dsu_span *span)
+{
+	struct indexer *indexer = owner_of(firings);
+	struct dsu_item item = item_of(indexer, run->working_since, span->end, span->name);
+
+	dsu_task_times_ended(firings, run, span);
+	item.flagged = span->outcome != DSU_SPAN_COMPLETE;
+	if (span->marked)
+		add(indexer, row_of_firing(indexer, &run->firing), DSU_LANE_SPANS, item);
+}
+
 static void close_open_item(struct indexer *indexer, struct dsu_row *row, int64_t ts)
 {
 	row->open.end = MAX(ts - indexer->origin, row->open.begin);
@@ -183,6 +233,18 @@ static void draw_counters(struct indexer *indexer, const struct dsu_event *event
 	}
 }
 
+static void draw_rates(struct indexer *indexer, const struct dsu_event *note)
+{
+	struct dsu_rates rates = dsu_rates_of(note, &indexer->counted_until[note->source->index]);
+	struct dsu_item item = item_of(indexer, rates.since, note->ts, 0);
+
+	for (unsigned int i = 0; i < rates.count; i++) {
+		item.value = (float)rates.items[i].value;
+		add(indexer, dsu_counter_row(&indexer->rows, note->source, rates.items[i].name),
+		    DSU_LANE_COUNTER, item);
+	}
+}
+
 static void draw_note(struct indexer *indexer, const struct dsu_event *note)
 {
 	int64_t ns = dsu_note_duration(note);
@@ -190,7 +252,9 @@ static void draw_note(struct indexer *indexer, const struct dsu_event *note)
 	int64_t begin = note->source->card ? note->ts - ns : note->ts;
 	enum dsu_lane_kind kind = DSU_LANE_INSTANTS;
 
-	if (note->class->note == DSU_NOTE_STALL)
+	if (note->class->note == DSU_NOTE_COUNTS)
+		draw_rates(indexer, note);
+	if (note->class->note == DSU_NOTE_STALL || note->class->note >= DSU_NOTE_SAMPLE)
 		return;
 	if (note->class->note == DSU_NOTE_SIM_LAG)
 		kind = DSU_LANE_LAG;
@@ -268,11 +332,19 @@ static struct dsu_error *prepare(struct indexer *indexer, const dsu_strings *cou
 		"running", "interrupted",	"switched out",
 		"asleep",  "waiting for a CPU", "stalled on the trace FIFO"
 	};
+	static const struct dsu_firing_listener firing_listener = {
+		.began = dsu_task_times_began,
+		.waited = on_waited,
+		.transferred = on_transfer,
+		.ended = on_fired,
+	};
 	const struct dsu_timeline *timeline = indexer->stats.engine.timeline;
 
+	indexer->stats.tasks.firings.listener = &firing_listener;
 	indexer->origin = timeline->first_ts;
+	indexer->counted_until = calloc(timeline->sources.count + 1, sizeof(int64_t));
 	indexer->is_transfer = calloc(indexer->stats.names + 1, sizeof(bool));
-	if (!indexer->is_transfer)
+	if (!indexer->counted_until || !indexer->is_transfer)
 		return dsu_no_memory();
 	for (size_t i = 0; i < indexer->stats.names; i++) {
 		json_object_array_add(indexer->names,
@@ -337,5 +409,6 @@ struct dsu_error *dsu_index_reading(struct dsu_indexed *result, struct dsu_readi
 	dsu_table_free(&indexer->thread_names, false);
 	dsu_counters_free(&indexer->counters);
 	free(indexer->is_transfer);
+	free(indexer->counted_until);
 	return err ?: dsu_timeline_failure(reading->timeline);
 }

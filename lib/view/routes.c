@@ -9,7 +9,9 @@
 #include <poll.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "export/awaited.h"
 #include "export/explanation.h"
+#include "export/profile_rows.h"
 #include "view/events.h"
 #include "view/indexer.h"
 
@@ -17,6 +19,7 @@
 #define PIXELS_MAX 16384
 #define LANES_AT_ONCE_MAX 4096
 #define EVENTS_AT_ONCE_MAX 5000
+#define PROFILE_PERIODS 256
 
 static const char *argument(const struct dsu_exchange *exchange, const char *name)
 {
@@ -170,12 +173,15 @@ static struct dsu_error *send_statistics(struct dsu_exchange *exchange)
 
 static struct dsu_error *put_explanation(struct dsu_exchange *exchange, struct dsu_reading *reading)
 {
-	struct dsu_request_choice choice = { .span = argument(exchange, "of"), .slowest = 10 };
-	int64_t number = 0;
+	struct dsu_request_choice choice = { .span = argument(exchange, "of"),
+					     .frames = argument(exchange, "frames"),
+					     .slowest = 10 };
+	/* Frames count from 0. */
+	int64_t number = -choice.frames;
 	json_object *explanation;
 
-	DSU_TRY(number_argument(exchange, "request", 1, INT64_MAX - 1, &number));
-	choice.number = number;
+	DSU_TRY(number_argument(exchange, "request", !choice.frames, INT64_MAX - 1, &number));
+	choice.number = number + choice.frames;
 	DSU_TRY(dsu_explain(reading, &choice, &explanation));
 	put_json(exchange, explanation);
 	return NULL;
@@ -184,6 +190,40 @@ static struct dsu_error *put_explanation(struct dsu_exchange *exchange, struct d
 static struct dsu_error *send_explanation(struct dsu_exchange *exchange)
 {
 	return with_reading(exchange, put_explanation);
+}
+
+static struct dsu_error *put_profile(struct dsu_exchange *exchange, struct dsu_reading *reading)
+{
+	struct dsu_profile profile;
+	struct dsu_error *err = dsu_profile_run(&profile, reading);
+
+	if (!err)
+		put_json(exchange, dsu_profile_object(&profile, argument(exchange, "within") ?: "*",
+						      PROFILE_PERIODS));
+	dsu_profile_free(&profile);
+	return err;
+}
+
+static struct dsu_error *send_profile(struct dsu_exchange *exchange)
+{
+	return with_reading(exchange, put_profile);
+}
+
+static struct dsu_error *put_firing(struct dsu_exchange *exchange, struct dsu_reading *reading)
+{
+	struct dsu_firing_choice choice = { argument(exchange, "task"), -1, -1, -1,
+					    argument(exchange, "source") };
+	json_object *firing;
+
+	DSU_TRY(number_argument(exchange, "at", 0, TIME_MAX, &choice.at));
+	DSU_TRY(dsu_explain_firing(reading, &choice, &firing));
+	put_json(exchange, firing);
+	return NULL;
+}
+
+static struct dsu_error *send_firing(struct dsu_exchange *exchange)
+{
+	return with_reading(exchange, put_firing);
 }
 
 static struct dsu_error *save(const char *path, const dsu_bytes *upload)
@@ -239,6 +279,7 @@ struct dsu_error *dsu_route(struct dsu_exchange *exchange, const char *route)
 		{ "trace", send_description }, { "chart", send_chart },
 		{ "events", send_events },     { "statistics", send_statistics },
 		{ "why", send_explanation },   { "bookmarks", keep_bookmarks },
+		{ "profile", send_profile },   { "firing", send_firing },
 	};
 
 	if (!strcmp(route, "colours") || !strcmp(route, "filters"))

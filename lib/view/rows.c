@@ -7,6 +7,7 @@
 /* In the order in which they are shown; the cards follow. */
 enum group {
 	DECLARED_SPANS,
+	TASKS,
 	HOST_CPUS,
 	HOST_THREADS,
 	OTHER_THREADS,
@@ -17,7 +18,8 @@ enum group {
 /* Keys have a pointer, or one of these, in their high half. */
 enum {
 	GROUP = 1,
-	DMA_ENGINE
+	DMA_ENGINE,
+	TASK
 };
 
 bool dsu_rows_init(struct dsu_rows *rows, struct dsu_timeline *timeline, struct dsu_lane_file *file)
@@ -49,7 +51,8 @@ static struct dsu_row *row_for(struct dsu_rows *rows, struct dsu_key key,
 
 static struct dsu_row *group_row(struct dsu_rows *rows, enum group group)
 {
-	static const char *const names[GROUPS] = { "Declared spans", "Host CPUs", "Host threads",
+	static const char *const names[GROUPS] = { "Declared spans",	 "Tasks",
+						   "Host CPUs",		 "Host threads",
 						   "Other host threads", "Other sources" };
 
 	return row_for(rows, (struct dsu_key){ GROUP, group },
@@ -146,6 +149,26 @@ struct dsu_row *dsu_declared_row(struct dsu_rows *rows, const char *name)
 		       &(struct dsu_row){ .kind = "declared",
 					  .name = name,
 					  .parent = group_row(rows, DECLARED_SPANS) });
+}
+
+struct dsu_row *dsu_firing_row(struct dsu_rows *rows, const char *task,
+			       const struct dsu_firing *firing)
+{
+	/* Tasks stand in the order of their first firings. */
+	struct dsu_row model = { .kind = "task",
+				 .name = task,
+				 .parent = group_row(rows, TASKS),
+				 .rank = (int64_t)rows->all.count };
+	struct dsu_row *parent = row_for(rows, (struct dsu_key){ TASK, firing->task }, &model);
+
+	model = (struct dsu_row){ .kind = "firings",
+				  .name = firing->source->name,
+				  .parent = parent,
+				  .rank = firing->source->index };
+	return row_for(rows,
+		       (struct dsu_key){ (uintptr_t)parent, (uint64_t)firing->source->index << 32 |
+								    firing->thread->index },
+		       &model);
 }
 
 void dsu_row_add(struct dsu_rows *rows, struct dsu_row *row, enum dsu_lane_kind kind,

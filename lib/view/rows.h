@@ -3,7 +3,7 @@
 #ifndef DSU_VIEW_ROWS_H
 #define DSU_VIEW_ROWS_H
 
-#include "analysis/spans.h"
+#include "analysis/firings.h"
 #include "export/json.h"
 #include "view/lanes.h"
 
@@ -51,6 +51,9 @@ struct dsu_row *dsu_engine_row(struct dsu_rows *rows, const struct dsu_source *s
 struct dsu_row *dsu_counter_row(struct dsu_rows *rows, const struct dsu_source *source,
 				const char *name);
 struct dsu_row *dsu_declared_row(struct dsu_rows *rows, const char *name);
+/* Under the row of @task, whose name must last: its firings in the thread and on the core of @firing. */
+struct dsu_row *dsu_firing_row(struct dsu_rows *rows, const char *task,
+			       const struct dsu_firing *firing);
 
 /* @depth counts only for spans. */
 void dsu_row_add(struct dsu_rows *rows, struct dsu_row *row, enum dsu_lane_kind kind,

@@ -36,6 +36,9 @@ export function time(ns, step = 1) {
 /** @param {number} number */
 export const count = number => number.toLocaleString('en');
 
+/** @param {number} share From 0 to 1. */
+export const percent = share => `${(100 * share).toFixed(1)}%`;
+
 /**
  * @param {number} value
  * @param {number} least

@@ -8,7 +8,7 @@ const LINES_MAX = 2000;
 
 /**
  * A key that ends in "ns" is a duration. An optional column is left out while it is all zeroes.
- * @typedef {{ key: string, title: string, optional?: boolean, coloured?: boolean }} Column
+ * @typedef {{ key: string, title: string, optional?: boolean, coloured?: boolean, format?: typeof count }} Column
  * @typedef {Record<string, any>} Line
  */
 
@@ -16,11 +16,11 @@ const LINES_MAX = 2000;
  * @param {Column} column
  * @param {Line} line
  */
-function cellOf({ key, coloured }, line) {
+function cellOf({ key, coloured, format }, line) {
 	const value = line[key];
 
 	if (typeof value === 'number')
-		return element('td', { class: 'number' }, /(^|_)ns$/.test(key) ? duration(value) : count(value));
+		return element('td', { class: 'number' }, (format || (/(^|_)ns$/.test(key) ? duration : count))(value));
 	return element('td', { title: value || '' }, coloured && value ? swatch(colourOf(value)) : '', value || '');
 }
 

@@ -121,7 +121,9 @@ export function arrange() {
  * @param {number} room
  */
 export function chooseFolds(room) {
-	trace.rows.filter(row => row.kind === 'bystanders').forEach(row => foldedByDefault.add(row.id));
+	trace.rows
+		.filter(row => row.kind === 'bystanders' || (row.kind === 'task' && row.children.length > FEW_ROWS))
+		.forEach(row => foldedByDefault.add(row.id));
 	arrange();
 	if (layout.height <= 2 * room) return;
 

@@ -8,14 +8,16 @@ import { clamp, count, duration } from './format.js';
 import { startInput } from './input.js';
 import { ASLEEP, STATE_COLOURS, setTheme, startLook } from './look.js';
 import { startOverview } from './overview.js';
+import { startProfile } from './profile.js';
 import { startSaved } from './saved.js';
 import { isFolded, listen, restore, setFolded, show, state, update } from './state.js';
 import { startStatistics } from './statistics.js';
+import { startTasks } from './tasks.js';
 import { adopt, trace } from './trace.js';
 import { startTracepoints } from './tracepoints.js';
 import { startWhy } from './why.js';
 
-const TABS = ['events', 'statistics', 'why', 'tracepoints', 'bookmarks', 'colours'];
+const TABS = ['events', 'statistics', 'why', 'profile', 'tasks', 'tracepoints', 'bookmarks', 'colours'];
 
 function showFacts() {
 	const hasStates = trace.rows.some(row => row.lanes.some(({ kind }) => kind === 'state' || kind === 'stalls'));
@@ -80,6 +82,8 @@ async function start() {
 		startEvents,
 		startStatistics,
 		startWhy,
+		startProfile,
+		startTasks,
 		startTracepoints,
 	])
 		startPart();

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Drawing the chart. The context is in the coordinates of the whole chart.
-import { clamp } from './format.js';
+import { clamp, count } from './format.js';
 import { familyExtent, layout } from './layout.js';
 import { ASLEEP, RUNNING, SWITCHED_OUT, itemColour, theme } from './look.js';
 import { EXACT, FLAGGED, itemsOf } from './picture.js';
@@ -178,7 +178,7 @@ export class Painter {
 				height: Math.max(1, Math.abs(item.name) * scale),
 			});
 		this.use(theme.text);
-		if (items.length) this.context.fillText(`${least} to ${most}`, 4, band.y + 6);
+		if (items.length) this.context.fillText(`${count(least)} to ${count(most)}`, 4, band.y + 6);
 	}
 
 	/** @param {Band} band */

@@ -23,7 +23,11 @@ export const state = {
 	/** @type {Record<string, string>} */
 	filters: {},
 	of: '',
-	request: 0,
+	frames: false,
+	/** @type {number | null} */
+	request: null,
+	/** The task or thread whose functions the profile shows. */
+	within: '',
 };
 
 const DEFAULTS = JSON.parse(JSON.stringify(state));

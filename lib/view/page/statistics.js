@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
 // Statistics of the selection, or of the whole trace.
-import { ask, latestOnly } from './api.js';
+import { ask } from './api.js';
 import { byId, inputById } from './dom.js';
-import { duration, time } from './format.js';
 import { showGrid } from './grid.js';
-import { frame, listen, reveal, state } from './state.js';
+import { followSelection } from './scope.js';
+import { frame, listen, reveal } from './state.js';
 import { rowAt } from './trace.js';
 
-const DRAGGING_MS = 150;
 const QUANTILES = ['mean', 'min', 'median', 'p99', 'max'].map(title => ({ key: `${title}_ns`, title }));
 const LAG = { key: 'sim_lag_ns', title: 'sim lag', optional: true };
 const SPAN_COLUMNS = [
@@ -35,11 +34,9 @@ const QUEUE_COLUMNS = [
 
 /** @typedef {import('./grid.js').Line} Line */
 
-const scope = byId('statistics-scope'),
-	run = latestOnly(scope);
-/** @type {{ spans: Line[], queues: Line[] }} */
-let tables = { spans: [], queues: [] };
-let asked = '';
+const scope = byId('statistics-scope');
+/** @type {{ spans: Line[], queues: Line[], counters: Line[] }} */
+let tables = { spans: [], queues: [], counters: [] };
 
 /** @param {Line} line */
 function goToSlowest(line) {
@@ -48,44 +45,30 @@ function goToSlowest(line) {
 	reveal(line.slowest_rel_ns, rowAt(line.slowest_source, line.slowest_thread));
 }
 
-function render() {
-	const bySource = inputById('by-source').checked;
+/** @param {Line[]} lines Their keys say which events were counted. */
+function counterColumns(lines) {
+	const first = ['kind', 'name', 'source', 'calls', 'cycles', 'instructions', 'ipc'];
+	const keys = new Set([...first, ...lines.flatMap(line => Object.keys(line))]);
 
-	showGrid(
-		byId('span-table'),
-		SPAN_COLUMNS,
-		tables.spans.filter(line => (line.source !== 'all') === bySource),
-		goToSlowest
-	);
-	showGrid(byId('queue-table'), QUEUE_COLUMNS, tables.queues);
+	return [...keys].map(key => ({ key, title: key === 'kind' ? 'counted in' : key.replace(/_/g, ' ') }));
 }
 
-function refresh() {
-	const [from, to] = state.selection,
-		question = `[${state.selection}]`;
+function render() {
+	const bySource = inputById('by-source').checked;
+	/** @param {Line} line */
+	const isShown = line => (line.source !== 'all') === bySource;
 
-	if (state.tab !== 'statistics' || asked === question) return;
-	asked = question;
-	run(async signal => {
-		scope.textContent = 'counting\u2026';
-		await new Promise(resume => setTimeout(resume, state.selection.length ? DRAGGING_MS : 0));
-		tables = await ask(
-			'statistics',
-			to === undefined ? {} : { from: Math.round(from), to: Math.round(to) },
-			signal
-		);
-		scope.textContent = [
-			to === undefined
-				? 'The whole trace; Shift + drag selects a part'
-				: `${duration(to - from)} from ${time(from)}`,
-			tables.spans.length ? 'A click goes to the slowest call.' : 'It has no spans.',
-		].join('. ');
-		render();
-	});
+	showGrid(byId('span-table'), SPAN_COLUMNS, tables.spans.filter(isShown), goToSlowest);
+	showGrid(byId('queue-table'), QUEUE_COLUMNS, tables.queues);
+	showGrid(byId('counter-table'), counterColumns(tables.counters), tables.counters.filter(isShown));
 }
 
 export function startStatistics() {
-	listen(['tab', 'selection'], refresh);
+	followSelection('statistics', scope, [], async (window, signal) => {
+		tables = await ask('statistics', window, signal);
+		render();
+		return tables.spans.length ? 'A click goes to the slowest call.' : 'It has no spans.';
+	});
 	listen(['look'], render);
 	byId('by-source').onchange = render;
 }

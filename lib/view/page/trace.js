@@ -11,6 +11,7 @@
  * @property {number} rank
  * @property {string} source
  * @property {number} thread
+ * @property {string} [task] Of a row of firings
  * @property {Lane[]} lanes
  * @property {Row[]} children
  * @typedef {object} Tracepoint
@@ -47,6 +48,18 @@ export const trace = {
 /** @type {Map<string, Row>} */
 const places = new Map();
 
+/**
+ * A task that has fired in one place only needs no row above that one.
+ * @param {Row} task
+ */
+function flatten(task) {
+	const [only] = task.children,
+		siblings = trace.rows[task.parent].children;
+
+	Object.assign(only, { name: task.name, parent: task.parent });
+	siblings[siblings.indexOf(task)] = only;
+}
+
 /** @param {Partial<typeof trace>} description */
 export function adopt(description) {
 	Object.assign(trace, description);
@@ -56,6 +69,9 @@ export function adopt(description) {
 		(row.parent < 0 ? trace.tops : trace.rows[row.parent].children).push(row);
 		places.set(`${row.thread} ${row.source}`, row);
 	}
+	for (const row of trace.rows.filter(({ kind }) => kind === 'firings'))
+		Object.assign(row, { source: row.name, task: trace.rows[row.parent].name });
+	trace.rows.filter(row => row.kind === 'task' && row.children.length === 1).forEach(flatten);
 }
 
 /**

@@ -9,7 +9,7 @@ import { frame, listen, reveal, state, update } from './state.js';
 import { rowAt, trace } from './trace.js';
 
 const REQUEST_COLUMNS = [
-	{ key: 'number', title: 'request' },
+	{ key: 'number', title: 'number' },
 	{ key: 'duration_ns', title: 'took' },
 	{ key: 'sim_lag_ns', title: 'of it sim lag', optional: true },
 	{ key: 'mostly', title: 'mostly' },
@@ -49,7 +49,7 @@ function showPath(request) {
 	shown = request;
 	highlights.path = request ? request.path.filter(/** @param {Line} step */ step => step.kind !== 'sim_lag') : [];
 	showGrid(byId('parts'), PART_COLUMNS, request ? request.parts : [], goToPart);
-	update({ request: request ? request.number : 0 });
+	update({ request: request ? request.number : null });
 	redraw();
 }
 
@@ -65,7 +65,11 @@ function explain(keepsPlace) {
 	run(async signal => {
 		status.textContent = 'reading the whole trace\u2026';
 
-		const answer = await ask('why', { of: state.of, request: inputById('why-number').value.trim() }, signal);
+		const answer = await ask(
+			'why',
+			{ ...(state.frames ? { frames: 1 } : { of: state.of }), request: inputById('why-number').value.trim() },
+			signal
+		);
 		/** @type {Line[]} */
 		const requests = answer.requests;
 
@@ -90,16 +94,20 @@ export function startWhy() {
 
 	byId('span-names').replaceChildren(...[...spans].map(value => element('option', { value })));
 	byId('explain').onclick = () => {
-		update({ of: inputById('why-of').value.trim() });
+		update({ of: inputById('why-of').value.trim(), frames: inputById('why-frames').checked });
 		explain(false);
 	};
 	for (const id of ['why-of', 'why-number'])
 		byId(id).onkeydown = event => (event.key === 'Enter' ? byId('explain').click() : undefined);
+	byId('why-frames').onchange = () => byId('explain').click();
+	listen(['frames'], () => {
+		inputById('why-of').disabled = inputById('why-frames').checked = state.frames;
+	});
 	byId('hide-path').onclick = () => showPath();
 	listen(['restored'], () => {
 		inputById('why-of').value = state.of;
-		inputById('why-number').value = state.request ? String(state.request) : '';
-		if (state.request) explain(true);
+		inputById('why-number').value = state.request === null ? '' : String(state.request);
+		if (state.request !== null) explain(true);
 	});
-	listen(['tab'], () => state.tab === 'why' && !hasAsked && !state.request && explain(false));
+	listen(['tab'], () => state.tab === 'why' && !hasAsked && state.request === null && explain(false));
 }

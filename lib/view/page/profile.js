@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+// How busy the cores were, and in which tasks, functions and lines.
+import { ask } from './api.js';
+import { byId, canvasById, freshContext, swatch } from './dom.js';
+import { count, percent } from './format.js';
+import { showGrid } from './grid.js';
+import { Painter } from './paint.js';
+import { followSelection } from './scope.js';
+import { listen, state, update } from './state.js';
+
+// From the bottom up.
+const STATES = [
+	['running', '#3fa66b'],
+	['stalled', '#e5484d'],
+	['idle', '#f0b356'],
+	['unknown', '#9b6bdf'],
+	['asleep', '#8b93a140'],
+];
+const SHARE = [
+	{ key: 'share', title: 'share', format: percent },
+	{ key: 'ns', title: 'time' },
+];
+const OWNER_COLUMNS = [...SHARE, { key: 'name', title: 'task or thread' }];
+const FUNCTION_COLUMNS = [...SHARE, { key: 'name', title: 'function' }];
+const LINE_COLUMNS = [...SHARE, { key: 'name', title: 'line' }, { key: 'function', title: 'in' }];
+const NOTHING = { utilisation: {}, over_time: [], owners: [], functions: [], lines: [] };
+
+/** @typedef {import('./grid.js').Line} Line */
+
+/** @type {{ utilisation: Line, over_time: Line[], owners: Line[], functions: Line[], lines: Line[] }} */
+let profile = NOTHING;
+
+/** On the chart's scale of time. */
+function drawUtilisation() {
+	const canvas = canvasById('utilisation'),
+		painter = new Painter(freshContext(canvas), canvas.clientWidth);
+
+	for (const period of state.tab === 'profile' ? profile.over_time : []) {
+		let y = canvas.clientHeight;
+
+		for (const [name, colour] of STATES) {
+			const height = period[name] * canvas.clientHeight;
+
+			y -= height;
+			painter.use(colour);
+			painter.bar({ begin: period.rel_ns, end: period.rel_ns + period.ns }, { y, height });
+		}
+	}
+}
+
+/** @param {string} [name] */
+function showLines(name) {
+	showGrid(
+		byId('lines'),
+		LINE_COLUMNS,
+		profile.lines.filter(line => name === undefined || line.function === name)
+	);
+}
+
+function render() {
+	const { utilisation } = profile;
+
+	byId('profile-shares').replaceChildren(
+		...STATES.filter(([name]) => utilisation[name]).flatMap(([name, colour]) => [
+			swatch(colour),
+			`${percent(utilisation[name])} ${name}`,
+		])
+	);
+	byId('all-owners').hidden = !state.within;
+	showGrid(byId('owners'), OWNER_COLUMNS, profile.owners, owner => update({ within: owner.name }));
+	showGrid(byId('functions'), FUNCTION_COLUMNS, profile.functions, line => showLines(line.name));
+	showLines();
+	drawUtilisation();
+}
+
+export function startProfile() {
+	followSelection('profile', byId('profile-status'), ['within'], async (window, signal) => {
+		profile = NOTHING;
+		render();
+
+		// The server takes a glob.
+		const answer = await ask('profile', { ...window, within: state.within.replace(/[\\*?[]/g, '\\$&') }, signal);
+
+		profile = answer;
+		render();
+		return `${count(answer.samples)} samples${state.within && `; the functions of ${state.within}`}.`;
+	});
+	byId('all-owners').onclick = () => update({ within: '' });
+	listen(['from', 'tab'], drawUtilisation);
+	new ResizeObserver(drawUtilisation).observe(byId('utilisation'));
+}
