@@ -4,6 +4,7 @@
  * only the hooks that any RTOS can.
  */
 #include <dsutrace/hooks.h>
+#include <epapi.h>
 #include <stdlib.h>
 #include <picotls.h>
 #include <sys/param.h>
@@ -131,10 +132,22 @@ static struct fw_thread *next_thread(struct scheduler *sched)
 	}
 }
 
+/* Only firmware that counts has it. */
+#pragma weak ePAPI_switch_thread
+
+static void count_for(uint32_t thread)
+{
+	if (ePAPI_switch_thread)
+		ePAPI_switch_thread(thread);
+}
+
 static void take_turns(struct scheduler *sched)
 {
-	struct fw_thread *prev = sched->current, *next = next_thread(sched);
+	struct fw_thread *prev = sched->current, *next;
 
+	count_for(EPAPI_NO_THREAD);
+	next = next_thread(sched);
+	count_for(next->id);
 	if (next != prev)
 		dsu_hook_context_switch(prev->id, next->id);
 	sched->current = next;

@@ -2,6 +2,7 @@
 /* mps2-an385. The host raises the clock's handshake with a byte to the serial port. */
 #include "../board.h"
 
+#include <dsutrace/hooks.h>
 #include <dsutrace/soft.h>
 #include "../scheduler.h"
 #include "port.h"
@@ -56,6 +57,7 @@ static void on_uart(void)
 
 __attribute__((used)) void *on_timer(void *frame)
 {
+	dsu_hook_sample(((struct frame *)frame)->pc);
 	/* So that no turn of the counter is missed while the host is silent. */
 	dsu_soft_time();
 	return scheduler_tick(frame, SYSTICK_VECTOR);

@@ -8,4 +8,7 @@
 #define DSU_PORT_COUNTER() (*(volatile uint32_t *)0x40000004)
 #define DSU_PORT_COUNTS_DOWN
 
+/* Only for <epapi.h>. */
+#define EPAPI_HZ BOARD_HZ
+
 #endif

@@ -2,6 +2,7 @@
 /* QEMU's RISC-V virt. The clock's handshake is polled, from the tick. */
 #include "../board.h"
 
+#include <dsutrace/hooks.h>
 #include <dsutrace/soft.h>
 #include "../scheduler.h"
 #include "port.h"
@@ -44,6 +45,7 @@ void board_start_ticks(void)
 
 __attribute__((used)) void *on_timer(void *frame)
 {
+	dsu_hook_sample(*(uintptr_t *)frame);
 	dsu_soft_poll();
 	set_timer();
 	return scheduler_tick(frame, TIMER_IRQ);
