@@ -212,3 +212,31 @@ def test_the_whole_system_with_a_path(view, lttng_guest, work):
     assert page.state["from"] < slowest["rel_ns"] < page.state["to"] and path_pixels() > 200
     light = page.find("body").value_of_css_property("background-color")
     assert page.click("#theme").find("body").value_of_css_property("background-color") != light
+
+
+def test_the_profile_goes_from_tasks_to_functions_to_lines(view, build, record):
+    page = view(record("--profile=2us", build.firmware("shares"))).click("#tab-profile")
+    assert [row[2] for row in page.table("#owners")] == ["task:filter", "main"]
+    assert page.table("#functions")[2][2] == "[no symbol]" and "% asleep" in page.find("#profile-shares").text
+    assert page.driver.execute_script(
+        "return document.getElementById('utilisation').getContext('2d').getImageData(0, 0, 999, 44).data.some(Boolean)")
+    page.click_text("#owners td", "task:filter").click_text("#functions td", "heavy")
+    assert float(page.table("#functions")[0][0].rstrip("%")) == pytest.approx(80, abs=2)
+    assert {row[3] for row in page.table("#lines")} == {"heavy"}
+
+
+def test_agents_have_rows_and_a_firing_lists_what_it_waited_for(view, build, record):
+    recording = record("--counters", "-e", "task:*,channel:*", build.firmware("agents"))
+    page = view(recording).click("#tab-tasks")
+    assert page.texts("#labels div")[:5] == ["Tasks", "task:source", "task:left", "task:right", "task:join"]
+    assert "instructions per cycle" in page.module("trace", "m.trace.rows.map(row => row.name)")
+    assert (len(page.table("#task-table")), len(page.table("#core-table"))) == (4, 4)
+    row = page.module("trace", "m.trace.rows.find(row => row.task === 'task:join').id")
+    began = events("-e", "task:join__in", recording)[7]["rel_ns"]
+    page.module("state", f"m.show({began - 20000}, {began + 20000})")
+    page.settle().pointer_at(*page.offset_of(began + 2000, row)).click().perform()
+    assert [line[0] for line in page.settle().table("#awaited")] == ["task:right", "task:left"]
+    assert page.find("#firing-status").text == "task:join, frame 7, waited last for task:right."
+    page.click("#tab-why").click("#why-frames")
+    assert page.find("#why-status").text.startswith("12 in all") and page.table("#parts")
+    assert "task:left" in {line[1] for line in page.click("#tab-statistics").table("#counter-table")}

@@ -60,11 +60,11 @@ class Board:
         for name, value in {"cores": CORES[kind], "size": 256 << 10, "burst": 10, **settings}.items():
             setattr(self.control, name, value)
 
-    def start(self):
+    def start(self, *qemu_arguments):
         self.qmp = Lines()
         theirs = self.qmp.theirs.fileno()
         self.qemu = subprocess.Popen([EXAMPLE / "run", self.kind, self.elf, self.ram, "-chardev",
-                                      f"socket,id=qmp,fd={theirs}", "-mon", "qmp,mode=control"],
+                                      f"socket,id=qmp,fd={theirs}", "-mon", "qmp,mode=control", *qemu_arguments],
                                      pass_fds=[theirs], stdin=subprocess.DEVNULL)
         self.qmp.theirs.close()
         self.qmp.receive()

@@ -11,7 +11,7 @@
 
 static inline uint32_t true_counter(void)
 {
-	return DSU_PORT_COUNTER();
+	return (uint32_t)DSU_PORT_COUNTER();
 }
 
 /* For each core: what its counter has missed. */
