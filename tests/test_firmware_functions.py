@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support import DSU_SIM, DSUTRACE
+from support import DSU_SIM
 from support.board import KIT, TESTS, board_firmware
 from support.read import check, dsutrace, events, grouped, wait_for_events
 
@@ -28,9 +28,9 @@ def output(image):
 
 @pytest.mark.parametrize("flags, calls", [
     (("--trace-functions",), WITH_TAIL_CALLS), (("--trace-functions", "-O0", "-pipe"), NESTED),
-    (("--trace-functions", "-Os", "-msave-restore", "-fno-optimize-sibling-calls"), NESTED),
+    (("--trace-functions", "-Os", "-msave-restore"), WITH_TAIL_CALLS),
     (("--trace-functions", "-flto", "-ffunction-sections", "-Wl,--gc-sections"), WITH_TAIL_CALLS),
-    (("-finstrument-functions",), NESTED)])
+    (("-finstrument-functions",), NESTED)], ids=["O2", "O0", "Os", "lto", "instrument"])
 def test_every_call_is_traced_and_the_result_stays(build, host, work, flags, calls):
     done = host.dsutrace("record", "--sim", "-e", "func:*", "-o", work / "out", build.firmware("calls", *flags))
     assert tree(events(work / "out")) == calls
@@ -46,7 +46,7 @@ def test_a_site_costs_one_instruction_when_off(build):
 
 
 @pytest.mark.parametrize("flag", ["--trace-functions", "-finstrument-functions"])
-def test_functions_are_switched_by_name_in_the_file_and_live(build, record, simulator, host, work, flag):
+def test_functions_are_switched_by_name_in_the_file_and_live(build, record, simulator, work, flag):
     image = shutil.copy(build.firmware("calls", flag), work / "calls.elf")
     dsutrace("enable", "-i", image, "func:recursive*", "func:wide__*")
     assert tree(events(record(image))) == "recursive(recursive(recursive())) wide()"
@@ -54,8 +54,7 @@ def test_functions_are_switched_by_name_in_the_file_and_live(build, record, simu
     assert "func:two_exits__out" in {row["name"] for row in listed}
 
     card = simulator()
-    recorder = host.spawn(DSUTRACE, "record", "-d", card.device, "-e", "func:wide*", "-o", work / "live",
-                          build.firmware("calls", flag, FOR_EVER=1))
+    recorder = card.start_recording(work / "live", "-e", "func:wide*", build.firmware("calls", flag, FOR_EVER=1))
     wait_for_events(work / "live", 2)
     dsutrace("enable", "-d", card.device, "func:tail*")
     dsutrace("disable", "-d", card.device, "func:wide*")
@@ -73,7 +72,7 @@ def test_cxx_functions_and_interrupt_handlers_are_traced(build, record):
         int main(void) {
             register int kept asm("t1") = 41;
             asm volatile("csrw mtvec, %1; ecall" : "+r"(kept) : "r"(handler));
-            return dsp::Filter().apply(kept) - 42; }""", "--trace-functions", "-xc++")
+            return dsp::Filter().apply(kept) - 42; }""", "--trace-functions", suffix="cc")
     assert tree(events(record(image))) == "main(handler() dsp_Filter_apply())"
 
 

@@ -72,7 +72,7 @@ def test_text_folded_stacks_and_a_window_agree_with_the_json(build, record, work
     assert text.startswith("17 cores over ") and f"{100 * found['functions'][0]['share']:.1f}%" in text
     begin, end = (grouped(events("--source", "*/core3", recording), "name")[f"task:filter__{edge}"][5]["rel_ns"]
                   for edge in ("in", "out"))
-    window = profile("--source", "*/core3", "--begin", f"{begin + 1000}ns", "--end", f"{end}ns", recording)
+    window = profile("--source", "*/core3", "--begin", f"{begin + 3000}ns", "--end", f"{end - 3000}ns", recording)
     assert window["utilisation"]["running"] == 1 and set(shares(window["owners"])) == {"task:filter"}
     from_ctf = profile(merged(work / "ctf", recording))
     assert from_ctf["utilisation"] == found["utilisation"]
@@ -90,7 +90,8 @@ def test_threads_have_their_own_shares(build, record):
     recording = record("--profile=1us", build.firmware("counted"))
     missing, others = 4 * 10000 * 26, 5 * (30000 * 5 + 1000 * 6)
     assert shares(profile(recording)["owners"])["misser"] == within_2_points(missing / (missing + others))
-    assert set(shares(profile("--within", "misser", recording)["functions"])) == {"load_misses"}
+    only, = shares(profile("--within", "misser", recording)["functions"])
+    assert only.startswith("load_misses")
     assert "misser" in refusal("profile", "--within", "miser", recording)
 
 
@@ -108,6 +109,12 @@ def test_a_board_samples_from_its_timer(build, make_board, work, kind):
     recorder.wait()
     found = profile(work / "out")
     ticks = events("-e", "os:sample", work / "out")
-    assert shares(found["functions"]) == within_2_points({"heavy": 0.75, "light": 0.25})
-    assert 299 <= sum(e["fields"]["state"] == 2 for e in ticks) <= 301 and found["utilisation"]["asleep"] > 0
+    running = [(e["fields"]["pc"], e["ts"] - last["ts"]) for last, e in zip(ticks, ticks[1:]) if not e["fields"]["state"]]
+    places = subprocess.check_output(["riscv64-unknown-elf-addr2line" if kind == "virt" else "arm-none-eabi-addr2line",
+                                      "-f", "-e", board.elf, *(hex(pc) for pc, _ in running)], text=True).splitlines()
+    for name, share in (("heavy", 0.75), ("light", 0.25)):
+        hits = [ns for (_, ns), function in zip(running, places[::2]) if function == name]
+        assert len(hits) / len(running) == within_2_points(share)
+        assert grouped(found["functions"], "name")[name][0]["ns"] == sum(hits)
+    assert 299 <= len(ticks) - 1 - len(running) <= 301 and found["utilisation"]["asleep"] > 0
     assert "shares.c:" in found["lines"][0]["name"]

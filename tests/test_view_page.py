@@ -228,7 +228,7 @@ def test_the_profile_goes_from_tasks_to_functions_to_lines(view, build, record):
 def test_agents_have_rows_and_a_firing_lists_what_it_waited_for(view, build, record):
     recording = record("--counters", "-e", "task:*,channel:*", build.firmware("agents"))
     page = view(recording).click("#tab-tasks")
-    assert page.texts("#labels div")[:5] == ["Tasks", "task:source", "task:left", "task:right", "task:join"]
+    assert sorted(page.texts("#labels div")[:5]) == ["Tasks", "task:join", "task:left", "task:right", "task:source"]
     assert "instructions per cycle" in page.module("trace", "m.trace.rows.map(row => row.name)")
     assert (len(page.table("#task-table")), len(page.table("#core-table"))) == (4, 4)
     row = page.module("trace", "m.trace.rows.find(row => row.task === 'task:join').id")

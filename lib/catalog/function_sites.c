@@ -8,6 +8,7 @@
 #include <dsutrace/tracepoint/catalog.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include "base/demangle.h"
 
 struct table {
 	uint64_t flags, slots, first_id;
@@ -19,11 +20,20 @@ void dsu_function_site_name(char name[static DSU_FUNCTION_NAME_MAX + 1], const c
 {
 	/* The compiler's copies of a function go by its name, and a part that it splits off does not. */
 	const char *suffix = strstr(symbol, ".part.") ? "_part" : "";
+	__autofree char *original = strndup(symbol, strcspn(symbol + 1, ".") + 1);
+	__autofree char *readable = original ? dsu_demangle(original) : NULL;
+	const char *from = readable ?: symbol, *end = strrchr(from, '(') ?: strchr(from, '\0');
+	size_t length = 0, room = DSU_FUNCTION_NAME_MAX - strlen(suffix);
 
-	snprintf(name, DSU_FUNCTION_NAME_MAX + 1, "%.*s%s", (int)strcspn(symbol + 1, ".") + 1,
-		 symbol, suffix);
-	for (char *at = name; *(at += strspn(at, DSU_IDENTIFIER));)
-		*at = '_';
+	/* "dsp::Filter::apply(int)" becomes dsp_Filter_apply. */
+	for (bool after_gap = false; from < end && length < room; from++) {
+		bool is_gap = !strchr(DSU_IDENTIFIER, *from);
+
+		if (!is_gap || !after_gap)
+			name[length++] = is_gap ? '_' : *from;
+		after_gap = is_gap;
+	}
+	strcpy(name + length, suffix);
 }
 
 static bool add_edge(dsu_bytes *entries, const char *name, const char *edge, uint64_t id,

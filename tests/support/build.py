@@ -36,8 +36,8 @@ class Builder:
         return self.compile(DSU_CC, f"{name}.elf", ROOT / f"tests/firmware/{name}.c", *flags,
                             *(f"-D{key}={value}" for key, value in defines.items()))
 
-    def snippet(self, text, *flags):
-        source = self.folder / f"snippet{next(self.numbers)}.c"
+    def snippet(self, text, *flags, suffix="c"):
+        source = self.folder / f"snippet{next(self.numbers)}.{suffix}"
         source.write_text(PRELUDE + text)
         return self.compile(DSU_CC, "snippet.elf", source, *flags)
 

@@ -64,7 +64,7 @@ __attribute__((used)) void *on_timer(void *frame)
 }
 
 /* Both interrupts have one priority, so this one always comes from a thread. */
-__attribute__((naked)) static void on_systick(void)
+__attribute__((naked, no_instrument_function)) static void on_systick(void)
 {
 	__asm__("push {r3-r11, lr}; mov r0, sp; bl on_timer; mov sp, r0; pop {r3-r11, pc}");
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A board that spends three times as long in one function as in another, and then sleeps. */
 #include <dsutrace/soft.h>
+#include <dsutrace/tracepoint.h>
 #include "board.h"
 #include "control.h"
 #include "scheduler.h"
