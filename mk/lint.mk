@@ -15,7 +15,7 @@ FIRMWARE_TIDY_FLAGS := --checks=-clang-analyzer-deadcode.DeadStores -- --target=
 	-std=gnu11 -isystem $(PICOLIBC) \
 	-Ilib/include -Ifirmware-sim -Ifirmware-sim/runtime/include -DDSU_TRACE_DISABLE
 BOARD_TIDY_FLAGS = -- -std=gnu11 -ffreestanding -Ilib/include -Iexamples/board -I$(BUILD)/tidy/barectf \
-	$(if $(findstring mps2,$<),--target=thumbv7m-none-eabi -DDSU_PORT='"mps2/port.h"', \
+	$(if $(findstring mps2,$<)$(findstring cortex_m,$<),--target=thumbv7m-none-eabi -DDSU_PORT='"mps2/port.h"', \
 		--target=riscv32 -march=rv32imac -DDSU_PORT='"$(if $(filter tests/%,$<),test_port.h,virt/port.h)"') -Itests/firmware/board
 TIDY_FLAGS = $(if $(filter $<,$(FIRMWARE_C)),$(FIRMWARE_TIDY_FLAGS), \
 	$(if $(filter $<,$(BOARD_C)),$(BOARD_TIDY_FLAGS),-- $(HOST_CPPFLAGS)))

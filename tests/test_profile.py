@@ -109,7 +109,8 @@ def test_a_board_samples_from_its_timer(build, make_board, work, kind):
     recorder.wait()
     found = profile(work / "out")
     ticks = events("-e", "os:sample", work / "out")
-    running = [(e["fields"]["pc"], e["ts"] - last["ts"]) for last, e in zip(ticks, ticks[1:]) if not e["fields"]["state"]]
+    running = [(e["fields"]["pc"], e["ts"] - last["ts"]) for last, e in zip(ticks, ticks[1:])
+               if not e["fields"]["state"]]
     places = subprocess.check_output(["riscv64-unknown-elf-addr2line" if kind == "virt" else "arm-none-eabi-addr2line",
                                       "-f", "-e", board.elf, *(hex(pc) for pc, _ in running)], text=True).splitlines()
     for name, share in (("heavy", 0.75), ("light", 0.25)):

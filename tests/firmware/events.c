@@ -39,7 +39,8 @@ static __attribute__((noinline)) void count_raw(const struct kernel *kernel, int
 	uint32_t after[] = READ_ALL();
 
 	for (int i = 0; i < 5; i++)
-		printf("%s %lu %d.%d %lu\n", kernel->name, turns, group, i, after[i] - before[i]);
+		printf("%s %d %d.%d %d\n", kernel->name, (int)turns, group, i,
+		       (int)(after[i] - before[i]));
 }
 
 static __attribute__((noinline)) void count_event(const struct kernel *kernel, int event,
@@ -53,7 +54,7 @@ static __attribute__((noinline)) void count_event(const struct kernel *kernel, i
 	kernel->run(turns);
 	if (ePAPI_stop_counters(&count, 1))
 		exit(2);
-	printf("%s %lu %s %lu\n", kernel->name, turns, name, (uint32_t)count);
+	printf("%s %d %s %d\n", kernel->name, (int)turns, name, (int)count);
 }
 
 int main(void)

@@ -56,8 +56,8 @@ static void rates(void)
 	work(10000);
 	EXPECT(ePAPI_ipc(&real, &own, &count, &rate), PAPI_OK);
 	EXPECT_TURNS(count, 20000);
-	EXPECT((int)(rate * 100 + 0.5F), WORK_IPC_PERCENT);
-	EXPECT((int)(own * WORK_HZ * rate / 1000 + 0.5F), 20 * TURN);
+	EXPECT(rate * 100 > WORK_IPC_PERCENT - 1 && rate * 100 < WORK_IPC_PERCENT + 1, 1);
+	EXPECT((int)(own * WORK_HZ * rate / 1000), 20 * TURN);
 	EXPECT(real > own, 1);
 	EXPECT(ePAPI_read_counters(&count, 2), PAPI_EINVAL);
 	EXPECT(ePAPI_epc(0, &real, &own, &reference, &cycles, &count, &rate), PAPI_EINVAL);

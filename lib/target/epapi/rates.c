@@ -27,7 +27,7 @@ int epapi__rate(struct epapi_rate *call)
 						   (int[]){ call->event, PAPI_TOT_CYC },
 						   call->event == PAPI_TOT_CYC ? 1 : 2);
 
-		if (error)
+		if (error || !core->running)
 			return error;
 		core->running->began = epapi_get_real_cyc();
 		core->running->totals[0] = core->running->totals[1] = 0;

@@ -93,6 +93,6 @@ void epapi_read_registers(uint64_t *values)
 
 unsigned int epapi_counter_bits(unsigned int counter)
 {
-	return counter < EPAPI_FIXED ? 64 : EPAPI_COUNTER_BITS;
+	return EPAPI_COUNTER_BITS + (counter < EPAPI_FIXED) * (64 - EPAPI_COUNTER_BITS);
 }
 #endif
