@@ -6,7 +6,9 @@
 #include <dsu/dataflow.h>
 #include <errno.h>
 
+#ifndef FRAMES
 #define FRAMES 12
+#endif
 #ifndef SHARED
 #define SHARED 0
 #endif

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: MIT
+/* A capture file, with its checksums put right, through every analysis and export. */
+#include "analysis/check.h"
+#include "export/awaited.h"
+#include "export/core_rows.h"
+#include "export/explanation.h"
+#include "export/lines.h"
+#include "export/merge.h"
+#include "export/profile_rows.h"
+#include "export/scene.h"
+#include "fuzz.h"
+#include "seal.h"
+#include "view/index.h"
+
+/* Among a chunk's flags: its payload's checksum stays wrong. */
+#define CHUNK_UNSEALED (1U << 15)
+
+static void seal_chunks(uint8_t *at, const uint8_t *end)
+{
+	struct dsu_chunk chunk;
+
+	while ((size_t)(end - at) >= sizeof(chunk)) {
+		uint8_t *payload = at + sizeof(chunk);
+
+		memcpy(&chunk, at, sizeof(chunk));
+		if (chunk.magic != DSU_CHUNK_MAGIC || chunk.size > (size_t)(end - payload)) {
+			at++;
+			continue;
+		}
+		if (chunk.kind == DSU_CHUNK_BLOCK)
+			fuzz_seal_block(payload, chunk.size);
+		if (!(chunk.flags & CHUNK_UNSEALED))
+			chunk.sum = dsu_chunk_sum(payload, chunk.size);
+		memcpy(at, &chunk, sizeof(chunk));
+		chunk.head_sum = dsu_chunk_head_sum(at);
+		memcpy(at, &chunk, sizeof(chunk));
+		at = payload + chunk.size;
+	}
+}
+
+static void put_doubt(const char *text, void *out)
+{
+	dsu_put(out, text);
+}
+
+static struct dsu_error *print(struct dsu_reading *reading, struct dsu_output *out)
+{
+	struct dsu_lines lines[DSU_LINES_JSON + 1];
+	const struct dsu_event *event;
+	int64_t latest = INT64_MIN;
+
+	for (size_t style = 0; style < ARRAY_SIZE(lines); style++)
+		fuzz_must(dsu_lines_init(&lines[style], reading->timeline, style, out));
+	while ((event = dsu_timeline_step(reading->timeline))) {
+		fuzz_require(event->ts >= latest);
+		latest = event->ts;
+		dsu_tally_count(&reading->tally, &reading->selection, event);
+		for (size_t style = 0; style < ARRAY_SIZE(lines); style++)
+			dsu_lines_put(&lines[style], event);
+		out->at = out->start;
+	}
+	for (size_t style = 0; style < ARRAY_SIZE(lines); style++)
+		dsu_lines_free(&lines[style]);
+	dsu_reading_doubts(reading, put_doubt, out);
+	return NULL;
+}
+
+static void put_rows(struct dsu_output *out, const struct dsu_column *columns, json_object *rows)
+{
+	dsu_put_table(out, columns, rows);
+	dsu_put_csv(out, columns, rows);
+	json_object_put(rows);
+}
+
+static struct dsu_error *stats(struct dsu_reading *reading, struct dsu_output *out)
+{
+	struct dsu_stats all;
+	struct dsu_error *err = dsu_stats_init(&all, reading, NULL) ?: dsu_stats_run(&all);
+
+	if (!err) {
+		put_rows(out, dsu_span_columns, dsu_span_rows(&all, true));
+		put_rows(out, dsu_event_columns, dsu_event_rows(&all, true));
+		put_rows(out, dsu_queue_columns, dsu_queue_rows(&all));
+		put_rows(out, dsu_task_columns, dsu_task_rows(&all));
+		put_rows(out, dsu_counter_columns, dsu_counter_rows(&all, true));
+	}
+	dsu_stats_free(&all);
+	return err;
+}
+
+static struct dsu_error *check(struct dsu_reading *reading, struct dsu_output *out)
+{
+	struct dsu_check verdict;
+	struct dsu_error *err = dsu_check_run(&verdict, reading->timeline, &reading->selection,
+					      &reading->query->declared);
+
+	(void)out;
+	dsu_check_free(&verdict);
+	return err;
+}
+
+static struct dsu_error *profile(struct dsu_reading *reading, struct dsu_output *out)
+{
+	struct dsu_profile samples;
+	struct dsu_error *err = dsu_profile_run(&samples, reading);
+
+	if (!err) {
+		json_object_put(dsu_profile_object(&samples, "*", 16));
+		dsu_put_folded(out, &samples, "*");
+	}
+	dsu_profile_free(&samples);
+	return err;
+}
+
+static struct dsu_error *explain(struct dsu_reading *reading, struct dsu_request_choice choice)
+{
+	json_object *answer;
+
+	DSU_TRY(dsu_explain(reading, &choice, &answer));
+	json_object_put(answer);
+	return NULL;
+}
+
+static struct dsu_error *why_spans(struct dsu_reading *reading, struct dsu_output *out)
+{
+	(void)out;
+	return explain(reading, (struct dsu_request_choice){ .span = "*", .slowest = 2 });
+}
+
+static struct dsu_error *why_frames(struct dsu_reading *reading, struct dsu_output *out)
+{
+	(void)out;
+	return explain(reading, (struct dsu_request_choice){ .frames = true, .slowest = 2 });
+}
+
+static struct dsu_error *why_firing(struct dsu_reading *reading, struct dsu_output *out)
+{
+	json_object *answer;
+
+	(void)out;
+	DSU_TRY(dsu_explain_firing(reading, &(struct dsu_firing_choice){ NULL, 1, -1, -1, NULL },
+				   &answer));
+	json_object_put(answer);
+	return NULL;
+}
+
+static struct dsu_error *draw(struct dsu_reading *reading, struct dsu_output *out,
+			      typeof(dsu_perfetto_painter) *painter)
+{
+	struct dsu_scene *scene;
+	struct dsu_error *err = dsu_scene_create(reading->timeline, &reading->selection,
+						 &reading->query->declared, &(dsu_strings){ 0 },
+						 &scene);
+
+	err = err ?: dsu_scene_draw(scene, painter(out, reading->timeline), &reading->tally);
+	dsu_scene_free(scene);
+	return err;
+}
+
+static struct dsu_error *perfetto(struct dsu_reading *reading, struct dsu_output *out)
+{
+	return draw(reading, out, dsu_perfetto_painter);
+}
+
+static struct dsu_error *chrome(struct dsu_reading *reading, struct dsu_output *out)
+{
+	return draw(reading, out, dsu_chrome_painter);
+}
+
+static struct dsu_error *merge(struct dsu_reading *reading, struct dsu_output *out)
+{
+	__autofree char *folder = fuzz_path("merged");
+
+	(void)out;
+	return dsu_merge(reading->timeline, &reading->selection, folder, &reading->tally);
+}
+
+static struct dsu_error *view(struct dsu_reading *reading, struct dsu_output *out)
+{
+	const struct dsu_viewport whole = { .to = NSEC_PER_SEC, .pixels = 64 };
+	__autofree char *emptied_cache = fuzz_path("dsutrace");
+	struct dsu_index index;
+	struct dsu_error *err = dsu_index_open(&index, reading->query, &(dsu_strings){ 0 });
+
+	fuzz_require(emptied_cache);
+	for (size_t lane = 0; !err && lane < index.header.lanes; lane++)
+		dsu_lane_put(out, index.fd, &index.roots[lane], &whole);
+	dsu_index_close(&index);
+	return err;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static fuzz_reader *const readers[] = { stats,	    check,    profile, why_spans, why_frames,
+						why_firing, perfetto, chrome,  merge,	  view };
+	__autofree uint8_t *sealed = (uint8_t *)fuzz_text(data, size);
+	const char *path;
+	struct dsu_query query = { .paths = { &path, 1, 1 } };
+
+	seal_chunks(sealed, sealed + size);
+	path = fuzz_file(sealed, size);
+	if (!fuzz_read(&query, print))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(readers); i++)
+		fuzz_read(&query, readers[i]);
+	/* A window makes the decoder seek. */
+	query.selection.begin = "20us";
+	fuzz_read(&query, stats);
+	return 0;
+}

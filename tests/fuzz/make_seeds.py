@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: MIT
+"""make fuzz-seeds: record the binary seeds anew. They are stored, since no two recordings are the same."""
+import dataclasses
+import os
+import struct
+import tempfile
+from pathlib import Path
+
+from support import ROOT
+from support.build import Builder
+from support.capture import BLOCK, BOOT_ID_AT, CATALOG, HEADER, read_chunks, write_chunks
+from support.read import dsutrace
+
+SEEDS = ROOT / "tests/fuzz/seeds"
+SMALL_CARD = "--sim=clusters=2,cores=5,io-clusters=0"
+FRAME_MAGIC, HASH_OF_NO_CODE, ANCHOR_TAG, TAG_PRESENT = 0x46555344, 0x811c9dc5, 0xfffff018, 1 << 31
+
+
+def store(name, contents):
+    (SEEDS / name).parent.mkdir(parents=True, exist_ok=True)
+    (SEEDS / name).write_bytes(contents)
+
+
+def anonymous(chunk):
+    """Without this machine's boot and paths."""
+    payload = chunk.payload
+    if chunk.kind == HEADER:
+        payload = payload[:BOOT_ID_AT] + bytes(16) + payload[BOOT_ID_AT + 16:]
+    for folder in (ROOT, Path.cwd()) if chunk.kind == CATALOG else ():
+        payload = payload.replace(bytes(folder), b"/" * len(bytes(folder)))
+    return dataclasses.replace(chunk, payload=payload)
+
+
+def record(name, *arguments, sim=""):
+    """Each chunk is kept once."""
+    dsutrace("record", SMALL_CARD + sim, "-o", name, *arguments, status=None)
+    chunks = {(chunk.kind, chunk.payload): anonymous(chunk) for chunk in read_chunks(Path(name) / "card0.dsu")}
+    store(f"capture/{name}.dsu", write_chunks(Path("seed"), chunks.values()).read_bytes())
+    return chunks.values()
+
+
+def frame(core, sequence, kind=0):
+    """An anchor, and two events of firmware/hostile.c."""
+    body = struct.pack("<IIQ4I", ANCHOR_TAG, 0, 1000 * sequence, 0, 7, sequence - 1, 5)
+    for counter in (10, 20):
+        body += struct.pack("<II4siId", TAG_PRESENT | 20, counter, b"abc", 1, 2, 0.5)
+    info = struct.pack("<10I", FRAME_MAGIC, 1, 1000000, 24, 2, 256, HASH_OF_NO_CODE, 0, 0, 0)
+    return info + struct.pack("<6I", kind, core, sequence, 0, len(body), 0) + body
+
+
+def bare_image(build, name, *flags):
+    """Without the runtime, so that most of it is what we parse."""
+    image = build.firmware(name, "-nostdlib", "-Wl,-e,main,-n,--unresolved-symbols=ignore-all", "-T/dev/null",
+                           "-Wl,--no-warn-rwx-segments", f"-ffile-prefix-map={ROOT}=.",
+                           f"-ffile-prefix-map={Path.cwd()}=.", *flags)
+    store(f"elf/{name}.elf", image.read_bytes())
+
+
+def make_seeds(build):
+    assorted, without_lines = (f"{build.firmware('assorted', *flags)}@0-1" for flags in ((), ("-Wl,-S",)))
+    everything = record("threads", "-e", "*", assorted)
+    record("tasks", "-e", "task:*,channel:*,os:context_switch", build.firmware("agents", FRAMES=3))
+    record("counts", "--counters=dcache", "-e", "app:*,os:thread_name", assorted)
+    record("profile", "--profile=2us", without_lines)
+    record("losses", "--lossy", "-e", "test:*", build.firmware("counter", COUNT=100, CRASH=1),
+           sim=",fifo=1k,step-hz=3e8,step-at=1us,step-for=2us")
+    record("strings", build.firmware("hostile"))
+    store("wire/blocks", b"".join(chunk.payload for chunk in everything if chunk.kind == BLOCK))
+    store("wire/frames", frame(0, 1) + frame(1, 1) + frame(0, 2) + frame(0, 2, kind=1) + frame(1, 3) + frame(0, 1))
+    bare_image(build, "hostile")
+    bare_image(build, "calls", "-finstrument-functions", ROOT / "lib/target/dsu_functions.c",
+               "-DDSU_FUNCTION_CODE_SIZE=8192", "-g1")
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    os.chdir(scratch)
+    make_seeds(Builder(Path(scratch) / "built"))
