@@ -13,9 +13,11 @@ FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/fuzz/tests/fuzz/%)
 
 .PHONY: fuzzers fuzz fuzz-seeded fuzz-seeds tsan soak coverage
 
+$(BUILD)/tests/fuzz/capture: $(BUILD)/obj/tests/fuzz/mutate_capture.o
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/fuzz.o $(ARCHIVE)
 	$(call say,LD)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--gc-sections -o $@ $^ $(HOST_LIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--gc-sections -o $@ $(filter %.o,$^) \
+		$(ARCHIVE) $(HOST_LIBS)
 
 fuzzers:
 	$(Q)$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_CFLAGS)' $(FUZZERS)
@@ -31,3 +33,26 @@ fuzz-seeds: all
 
 soak: all
 	$(Q)export DSU_SOAK_SECONDS=$(SOAK_SECONDS) && $(PYTEST) -s soak.py
+
+# The simulator, the library's queues, the timeline's worker, the viewer's server and the probes.
+THREADED_TESTS := soak.py test_capture.py test_queues.py test_recording.py test_speed_paths.py \
+	test_switching.py test_view_server.py
+TSAN_REPORTS := $(abspath $(BUILD))/tsan/reports
+
+# Reports go to files, since the tests kill some programs and expect others to fail.
+tsan: export TSAN_OPTIONS := log_path=$(TSAN_REPORTS)/report:suppressions=$(CURDIR)/tests/races.supp
+tsan: export DSU_TEST_CFLAGS := -fsanitize=thread
+tsan: export DSU_SOAK_SECONDS := 10
+tsan:
+	$(Q)rm -rf $(TSAN_REPORTS) && mkdir -p -m 1777 $(TSAN_REPORTS)
+	$(Q)$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread' QUICK='not guest and not slow' \
+		PYTEST_FLAGS='$(THREADED_TESTS) $(PYTEST_FLAGS)' check; \
+		status=$$?; ! grep -rh '' $(TSAN_REPORTS) && exit $$status
+
+# Firmware is not measured, so lib/target is left out.
+coverage: export DSU_TEST_CFLAGS := --coverage
+coverage:
+	$(Q)mkdir -p $(BUILD)/coverage && find $(BUILD)/coverage -name '*.gcda' -delete
+	$(Q)$(MAKE) BUILD=$(BUILD)/coverage CFLAGS='-O1 -g --coverage -fprofile-update=atomic' check; \
+		status=$$?; gcovr --filter lib/ --txt $(BUILD)/coverage/lines.txt --print-summary \
+		$(BUILD)/coverage/obj && exit $$status

@@ -3,8 +3,8 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <regex.h>
 #include "base/glob.h"
+#include "base/regex.h"
 
 enum kind {
 	ANY,
@@ -111,20 +111,17 @@ static struct dsu_error *take_value(struct parser *parser, struct dsu_condition 
 	return NULL;
 }
 
-static struct dsu_error *compile(const struct parser *parser, struct dsu_condition *node)
+static struct dsu_error *compile(struct dsu_condition *node)
 {
 	regex_t *regex = malloc(sizeof(*regex));
-	int failure = regex ? regcomp(regex, node->text, REG_EXTENDED | REG_NOSUB) : REG_ESPACE;
-	char why[128];
+	struct dsu_error *err =
+		regex ? dsu_regex_compile(regex, node->text, 0, "--where") : dsu_no_memory();
 
-	if (!failure) {
+	if (err)
+		free(regex);
+	else
 		node->regex = regex;
-		return NULL;
-	}
-	regerror(failure, regex, why, sizeof(why));
-	free(regex);
-	return dsu_fail(DSU_ERROR_USAGE, "--where '%s': '%s' is no regular expression: %s",
-			parser->text, node->text, why);
+	return err;
 }
 
 static struct dsu_error *parse_comparison(struct parser *parser, struct dsu_condition *node)
@@ -143,7 +140,7 @@ static struct dsu_error *parse_comparison(struct parser *parser, struct dsu_cond
 		return expected(parser, "one of == != < <= > >= ~ !~");
 	DSU_TRY(take_value(parser, node));
 	DSU_TRY(dsu_glob_require(node->field, parser->fields, "field", "--where"));
-	return node->kind == MATCH ? compile(parser, node) : NULL;
+	return node->kind == MATCH ? compile(node) : NULL;
 }
 
 static struct dsu_error *parse_chain(struct parser *parser, enum kind kind,

@@ -12,12 +12,14 @@
 
 struct dsu_error *dsu_output_init(struct dsu_output *out, int fd, const char *path)
 {
-	char *buffer = malloc(BUFFER_SIZE);
+	/* One in memory grows, and often holds no more than a name. */
+	size_t size = fd < 0 ? DSU_OUTPUT_STEP : BUFFER_SIZE;
+	char *buffer = malloc(size);
 
 	if (!buffer)
 		return dsu_no_memory();
 	*out = (struct dsu_output){
-		.at = buffer, .start = buffer, .end = buffer + BUFFER_SIZE, .fd = fd, .path = path
+		.at = buffer, .start = buffer, .end = buffer + size, .fd = fd, .path = path
 	};
 	return NULL;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "view/events.h"
 
-#include <regex.h>
+#include "base/regex.h"
 #include "export/lines.h"
 
 #define PATIENCE_MS 1000
@@ -135,21 +135,15 @@ static struct dsu_error *compile(struct pager *pager, enum dsu_table_column colu
 				 const char *filter)
 {
 	const char *name = dsu_table_filter_names[column];
-	char reason[128];
-	int status;
 
 	if (!filter || !*filter)
 		return NULL;
 	if (strlen(filter) > DSU_FILTER_LENGTH_MAX)
 		return dsu_fail(DSU_ERROR_USAGE, "%s: a filter has at most %d bytes; shorten it",
 				name, DSU_FILTER_LENGTH_MAX);
-	status = regcomp(&pager->expressions[column], filter, REG_EXTENDED | REG_ICASE | REG_NOSUB);
-	pager->has_filter[column] = !status;
-	if (!status)
-		return NULL;
-	regerror(status, &pager->expressions[column], reason, sizeof(reason));
-	return dsu_fail(DSU_ERROR_USAGE, "%s: %s; write a POSIX extended regular expression", name,
-			reason);
+	DSU_TRY(dsu_regex_compile(&pager->expressions[column], filter, REG_ICASE, name));
+	pager->has_filter[column] = true;
+	return NULL;
 }
 
 struct dsu_error *dsu_put_event_page(struct dsu_output *out, struct dsu_reading *reading,

@@ -82,6 +82,21 @@ static void pop_for_ever(char **args)
 	must(dsu_queue_pop(queue, NULL, 0, &length, -1));
 }
 
+/* Prints how many messages a queue takes that nobody serves. */
+static void fill(char **args)
+{
+	static const char message[DSU_MESSAGE_MAX];
+	struct dsu_queue *queue;
+	int pushed = 0, code;
+
+	must(dsu_queue_connect(dev, "unserved", &queue));
+	while (!(code = code_of(dsu_queue_push(queue, message, strtoul(args[0], NULL, 0), 0))))
+		pushed++;
+	require(code == DSU_ERROR_TIMEOUT);
+	printf("%d\n", pushed);
+	dsu_queue_close(queue);
+}
+
 static void copy(char **args)
 {
 	static char block[4 << 20];
@@ -106,6 +121,7 @@ static const struct step {
 	{ "ping", 2, ping }, /* COUNT PAUSE-MS */
 	{ "toggle", 2, toggle }, /* GLOB COUNT */
 	{ "pop", 1, pop_for_ever }, /* QUEUE */
+	{ "fill", 1, fill }, /* SIZE */
 	{ "dma", 1, copy }, /* COUNT */
 	{ 0 },
 };

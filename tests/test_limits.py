@@ -1,0 +1,193 @@
+# SPDX-License-Identifier: MIT
+"""docs/limits.md: what is at a limit works, and one more does what the page says. See also unit/limits.c."""
+import json
+import os
+import shutil
+
+import pytest
+
+from support import DSU_SIM
+from support.read import check, dsutrace, events, faults, info, refusal
+from support.viewer import Viewer
+
+FAST_LINK = "link-rate=1e12,total-rate=1e14"
+SPAN = """DSU_DECLARE_TRACEPOINT(app, a__in, (DSU_DEC_FIELD(int, n)))
+DSU_DECLARE_TRACEPOINT(app, a__out, (DSU_DEC_FIELD(int, n)))
+DSU_DECLARE_TRACEPOINT(app, sent, (DSU_DEC_FIELD(int, n)))
+DSU_DECLARE_TRACEPOINT(app, taken, (DSU_DEC_FIELD(int, n)))
+"""
+TASKS = """#include <dsutrace/tasks.h>
+DSU_DECLARE_TASK(a)
+DSU_DECLARE_TASK(b)
+#define FIRE(task, frame, ...) { dsu_hook_task_begin(task, frame, 0); __VA_ARGS__; dsu_hook_task_end(task); }
+#define SEND(channel, token) { dsu_hook_send_begin(channel); dsu_hook_send_end(channel, token); }
+#define RECEIVE(channel, token) { dsu_hook_receive_begin(channel); dsu_hook_receive_end(channel, token); }
+"""
+
+
+@pytest.fixture
+def run(build, record):
+    """Records a main() with this body."""
+    def record_main(declarations, body):
+        enabled = "app:*" if declarations == SPAN else "task:*" + ",channel:*" * ("SEND" in body)
+        return record("-e", enabled, build.snippet(f"{declarations}int main(void) {{ {body} }}"), sim=FAST_LINK)
+
+    return record_main
+
+
+def repeated(count, statement):
+    return f"for (int n = 0; n < {count}; n++) {statement};"
+
+
+def nested(depth):
+    return repeated(depth, "dsu_tracepoint(app, a__in, n)") + repeated(depth, "dsu_tracepoint(app, a__out, n)")
+
+
+def why(*arguments):
+    return json.loads(dsutrace("why", "--json", *arguments).stdout)
+
+
+def test_names_of_255_characters_and_ten_fields(build, record):
+    def image(provider, event, field):
+        fields = ",".join(f"DSU_DEC_FIELD(int, {name})" for name in (field, *"abcdeghij"))
+        return build.snippet(f"""DSU_DECLARE_TRACEPOINT({provider}, {event}, ({fields}))
+int main(void) {{ dsu_tracepoint({provider}, {event}, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9); }}""")
+
+    name = "x" * 255
+    event, = events(record("-e", "x*", image(name, name, name)))
+    assert event["name"] == f"{name}:{name}" and event["fields"] == dict(zip((name, *"abcdeghij"), range(10)))
+    for names in ((name + "x", "e", "f"), ("p", name + "x", "f"), ("p", "e", name + "x")):
+        assert "at most 255" in refusal("list", "-i", image(*names))
+
+
+@pytest.mark.slow
+def test_an_image_file_of_1_gib(ticker, work):
+    image = shutil.copy(ticker, work / "padded.elf")
+    os.truncate(image, 2**30)
+    assert "test:count" in dsutrace("list", "-i", image).stdout
+    os.truncate(image, 2**30 + 1)
+    assert "at most 1 GiB" in refusal("list", "-i", image)
+
+
+@pytest.mark.parametrize("option, fits, too_far", [
+    ("--buffer-size", 2**14, 2**14 - 1), ("--buffer-size", 2**30, 2**30 + 1), ("--max-size", 2**17, 2**17 - 1),
+    ("--flight", 2**18, 2**18 - 1)])
+def test_the_recorders_sizes(build, record, work, option, fits, too_far):
+    image = build.firmware("counter", COUNT=50, ONE_CORE=1)
+    assert info(record(option, fits, "-e", "test:*", image))["events"] == 50
+    assert option in refusal("record", "--sim", option, too_far, "-o", work / "out", image, status=64)
+
+
+def test_patterns_of_64_kib(build, record, work):
+    image = build.firmware("counter", COUNT=50, ONE_CORE=1)
+    fits = "test:count".ljust(2**16 - 1, "*")
+    assert info(record("-e", fits, image))["events"] == 50
+    assert "65536 bytes" in refusal("record", "--sim", "-e", fits + "*", "-o", work / "out", image)
+
+
+def test_256_queues(build, host):
+    image = build.snippet("""#include <errno.h>
+int main(void) {
+    char name[16];
+    int n = 0;
+    do sprintf(name, "q%d", n); while (fw_queue_connect(name) && ++n < 999);
+    printf("%d %d\\n", n, errno == ENOSPC);
+}""")
+    assert host.run(DSU_SIM, image).out.split()[-2:] == ["256", "1"]
+
+
+@pytest.mark.parametrize("size, waiting", [(1, 64), (2**18, 4)])
+def test_64_messages_or_1_mib_wait_in_a_queue(simulator, build, size, waiting):
+    assert int(simulator().run(build.program("drive"), "fill", size).out) == waiting
+
+
+@pytest.mark.parametrize("setting, most", [("clusters", 56), ("io-clusters", 8), ("cores", 32), ("io-cores", 32)])
+def test_the_simulators_shape(build, record, host, setting, most):
+    image = build.firmware("counter", COUNT=1)
+    last = {"clusters": "55", "io-clusters": "io7", "cores": "0", "io-cores": "io0"}[setting]
+    cores = {"clusters": 17, "io-clusters": 4}.get(setting, most)
+    assert info(record("-e", "test:*", f"{image}@{last}", sim=f"{setting}={most}"))["events"] == cores
+    assert f"to {most}" in host.run(DSU_SIM, f"--{setting}", most + 1, image, status=64).err
+
+
+def test_spans_nest_4096_deep(run):
+    assert check(run(SPAN, nested(4096)))["spans"] == 4096
+    report = check(run(SPAN, nested(4097)), status=1)
+    assert faults(report) == {"unbalanced"} and report["spans"] == 2049
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("waiting, matched", [(2**18, 1), (2**18 + 1, 0)])
+def test_262144_flows_wait(run, waiting, matched):
+    recording = run(SPAN, repeated(waiting, "dsu_tracepoint(app, sent, n)") + "dsu_tracepoint(app, taken, 0);")
+    assert check("--flow", "app:sent.n=app:taken.n", recording, status=None)["messages"] == matched
+
+
+def test_what_readers_are_asked(run):
+    recording = run(SPAN, repeated(101, "{ dsu_tracepoint(app, a__in, n); dsu_tracepoint(app, a__out, n); }"))
+    for fits, too_much, said in (("n == 7".ljust(4096), "n == 7".ljust(4097), "4096 bytes"),
+                                 ("(" * 32 + "n == 7" + ")" * 32, "(" * 33 + "n == 7" + ")" * 33, "32 deep"),
+                                 ("!" * 32 + "n == 7", "!" * 33 + "n == 7", "32 deep")):
+        assert len(events("-w", fits, recording)) == 2
+        assert said in refusal("print", "-w", too_much, recording)
+    assert "1024 parts" in refusal("print", "-w", "n ~ 'a{999}{999}'", recording, status=64)
+
+    rules = [f"--flow=app:a__in.n=app:a__out.n as rule{n}" for n in range(9)]
+    assert check(*rules[:8], recording)["messages"] == 8 * 101
+    assert "at most 8" in refusal("check", *rules, recording)
+
+    assert len(why("--of", "app:a", "-n", 100, recording)["requests"]) == 100
+    assert "100" in refusal("why", "--of", "app:a", "-n", 101, recording, status=64)
+
+
+@pytest.mark.parametrize("frames, remembered", [(256, 1), (257, 0)])
+def test_256_frames_of_a_task_are_remembered(run, frames, remembered):
+    recording = run(TASKS + "DSU_DECLARE_DEPENDENCY(a, b, 0)\n", repeated(frames, "FIRE(a, n)") + "FIRE(b, 0)")
+    assert len(why("--firing", "b,0", recording)["waited_for"]) == remembered
+
+
+@pytest.mark.parametrize("frames, counted", [(4096, 4096), (4097, 4098)])
+def test_4096_frames_are_open_at_once(run, frames, counted):
+    assert why("--frames", run(TASKS, repeated(frames, "FIRE(a, n)") + "FIRE(b, 0)"))["count"] == counted
+
+
+@pytest.mark.parametrize("tokens", [256, 257])
+def test_a_firing_lists_256_that_it_waited_for(run, tokens):
+    recording = run(TASKS, repeated(tokens, "FIRE(a, n, SEND(0, n))") + repeated(tokens, "RECEIVE(0, n)") + "FIRE(b, 0)")
+    awaited = why("--firing", "b,0", recording)["waited_for"]
+    assert len(awaited) == 256 and awaited[0]["frame"] == tokens - 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tokens, remembered", [(2**18, 1), (2**18 + 1, 0)])
+def test_262144_tokens_are_remembered(run, tokens, remembered):
+    recording = run(TASKS, f"FIRE(a, 0, {repeated(tokens, 'SEND(0, n)')}) RECEIVE(0, 0) FIRE(b, 0)")
+    assert len(why("--firing", "b,0", recording)["waited_for"]) == remembered
+
+
+@pytest.mark.parametrize("depth, value", [(63, 7), (64, None)])
+def test_a_foreign_events_fields_nest_64_deep(work, depth, value):
+    (work / "ctf").mkdir()
+    (work / "ctf/stream").write_bytes(bytes([1, 7]))
+    (work / "ctf/metadata").write_text("""/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; };
+clock { name = c; freq = 1000; };
+stream { event.header := struct { integer { size = 8; map = clock.c.value; } timestamp; }; };
+event { name = deep; fields := """ + "struct { " * (depth + 1) + "integer { size = 8; } " + "f; } " * (depth + 1) + "; };")
+    found = events(work / "ctf")[0]["fields"]
+    while isinstance(found, dict):
+        found = found["f"]
+    assert found == value
+
+
+def test_what_the_viewer_is_asked(run, host, work):
+    viewer = Viewer(host, work, run(SPAN, nested(33)))
+    for route, name, fits, too_much in (("chart", "pixels", 16384, 16385), ("events", "limit", 5000, 5001),
+                                        ("chart", "lanes", "0," * 4096, "0," * 4097),
+                                        ("events", "name", "x" * 1024, "x" * 1025)):
+        viewer.ask(route, **{name: fits})
+        assert name in viewer.ask(route, 400, **{name: too_much})
+    assert "1024 parts" in viewer.ask("events", 400, any="a" + "+" * 30)
+    for size, status in ((2**20, 200), (2**20 + 1, 400)):
+        assert viewer.request(f"{viewer.address.path}filters", "PUT", "[1]".ljust(size))[0] == status
+    assert max(sum(lane["kind"] == "spans" for lane in row["lanes"]) for row in viewer.ask("trace")["rows"]) == 32
+    viewer.stop()
