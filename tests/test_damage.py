@@ -7,9 +7,10 @@ import random
 import pytest
 
 from support import ROOT
-from support.capture import BLOCK, Chunk, read_chunks, write_chunks
+from support.capture import BLOCK, Chunk, read_chunks, stretched, write_chunks
 from support.counting import counts_by_core
 from support.read import check, dsutrace, events, everything, faults, info, refusal
+from support.viewer import Viewer
 
 
 @pytest.fixture
@@ -90,3 +91,32 @@ def test_format_version_1():
     found = everything(ROOT / "tests/formats/v1.dsu")
     assert [{key: event[key] for key in old} for event, old in zip(found, expected)] == expected
     assert len(found) == len(expected) and counts_by_core(found)
+
+
+FIRING_ON_ALL_CORES = """#include <dsutrace/tasks.h>
+DSU_DECLARE_TASK(work)
+static void work(void *unused) {
+    char byte = unused != NULL;
+    dsu_hook_task_begin(work, 0, fw_core());
+    dsu_hook_send_begin(0); fw_sleep_us(20); dsu_hook_send_end(0, fw_core());
+    if (!fw_core()) { fw_send(fw_cluster() ^ 1, &byte, 1); fw_receive(NULL, &byte, 1); }
+    for (volatile int n = 0; n < 2000; n++) {}
+    dsu_hook_task_end(work);
+}
+int main(void) { fw_parallel(work, NULL); }"""
+
+
+def test_times_that_are_too_long_to_add_up_stay_at_the_largest(build, record, host, work):
+    recording = record("--profile=5us", "--counters", "-e", "*", f"{build.snippet(FIRING_ON_ALL_CORES)}@0-3")
+    both = [stretched(recording / "card0.dsu", work / f"{offset}.dsu", offset) for offset in (2**63 - 1, -2**63)]
+    for paths in (both[:1], both):
+        for command in ("print", "info", "check", "stats", "stats --by-source", "profile", "profile --folded",
+                        "why --of task:work", "why --frames", "why --firing work,0", "export -o /dev/null",
+                        "export -f chrome -o /dev/null", f"merge -o {work}/merged{len(paths)}"):
+            done = dsutrace(*command.split(), *paths, status=None)
+            assert done.returncode in (0, 1) and "runtime error" not in done.stderr, done.stderr
+        Viewer(host, work, *paths).stop()
+    dsutrace("diff", *both)
+    rows = [row for table in ("--spans", "--tasks") for row in json.loads(dsutrace("stats", "-j", table, both[0]).stdout)]
+    times = [value for row in rows for key, value in row.items() if key.endswith("_ns") and value]
+    assert min(times) > 0 and max(times) == 2**63 - 1

@@ -33,8 +33,7 @@ static void sum_up(struct dsu_histogram *histogram, const struct dsu_histogram *
 	histogram->min = histogram->count ? MIN(histogram->min, more->min) : more->min;
 	histogram->max = histogram->count ? MAX(histogram->max, more->max) : more->max;
 	histogram->count += more->count;
-	if (__builtin_add_overflow(histogram->total, more->total, &histogram->total))
-		histogram->total = INT64_MAX;
+	dsu_add_ns(&histogram->total, more->total);
 }
 
 bool dsu_histogram_add(struct dsu_histogram *histogram, int64_t ns)

@@ -35,7 +35,7 @@ static void spread_over_time(struct dsu_profile *profile, int64_t begin, int64_t
 	for (int64_t bucket = begin / profile->bucket_ns; begin < end; bucket++) {
 		int64_t until = MIN((bucket + 1) * profile->bucket_ns, end);
 
-		profile->over_time[bucket].ns[state] += until - begin;
+		dsu_add_ns(&profile->over_time[bucket].ns[state], until - begin);
 		begin = until;
 	}
 }
@@ -104,7 +104,7 @@ static void add_hit(struct dsu_profile *profile, const struct sample *sample, in
 		}
 		*hit = place;
 	}
-	hit->ns += ns;
+	dsu_add_ns(&hit->ns, ns);
 	profile->samples++;
 }
 
@@ -117,7 +117,7 @@ static void add_sample(struct dsu_profile *profile, const struct sample *sample)
 
 	if (begin >= end || !selection->sources[source->index])
 		return;
-	profile->cores[source->index].usage.ns[sample->state] += end - begin;
+	dsu_add_ns(&profile->cores[source->index].usage.ns[sample->state], end - begin);
 	spread_over_time(profile, begin, end, sample->state);
 	if (sample->state == DSU_CORE_RUNNING)
 		add_hit(profile, sample, end - begin);

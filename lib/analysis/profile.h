@@ -17,7 +17,7 @@ struct dsu_usage {
 static inline void dsu_usage_add(struct dsu_usage *sum, const struct dsu_usage *part)
 {
 	for (int state = 0; state < DSU_CORE_STATES; state++)
-		sum->ns[state] += part->ns[state];
+		dsu_add_ns(&sum->ns[state], part->ns[state]);
 }
 
 /* At the root a task or a thread; below it, the spans that were open in that. */

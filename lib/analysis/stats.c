@@ -51,7 +51,7 @@ static void add_call(struct dsu_stats *stats, size_t name, struct dsu_call call,
 	if (!row->durations.count || ns > row->durations.max)
 		row->slowest = call;
 	for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
-		row->spent[kind] += spent[kind];
+		dsu_add_ns(&row->spent[kind], spent[kind]);
 	if (!dsu_histogram_add(&row->durations, ns))
 		stats->engine.timeline->out_of_memory = true;
 }
@@ -161,7 +161,7 @@ struct dsu_span_stats dsu_stats_merged(const struct dsu_stats *stats, size_t nam
 		    (!all.durations.count || row->durations.max > all.durations.max))
 			all.slowest = row->slowest;
 		for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
-			all.spent[kind] += row->spent[kind];
+			dsu_add_ns(&all.spent[kind], row->spent[kind]);
 		all.incomplete += row->incomplete;
 		timeline->out_of_memory |= !dsu_histogram_merge(&all.durations, &row->durations);
 	}

@@ -17,9 +17,9 @@ void dsu_task_times_began(struct dsu_firings *firings, const struct dsu_run *run
 static void add(struct dsu_task_time *time, int64_t running, int64_t sending, int64_t lag)
 {
 	time->firings++;
-	time->running += running;
-	time->sending += sending;
-	time->sim_lag += lag;
+	dsu_add_ns(&time->running, running);
+	dsu_add_ns(&time->sending, sending);
+	dsu_add_ns(&time->sim_lag, lag);
 }
 
 void dsu_task_times_ended(struct dsu_firings *firings, const struct dsu_run *run,
@@ -28,9 +28,8 @@ void dsu_task_times_ended(struct dsu_firings *firings, const struct dsu_run *run
 	struct dsu_task_times *times = times_of(firings);
 	struct dsu_task_time *task = &times->tasks[span->name];
 	int64_t lag = span->spent[DSU_SPENT_SIM_LAG], sending = run->transfer_ns[DSU_SENDING];
-	int64_t held_up = run->transfer_ns[DSU_RECEIVING] + span->spent[DSU_SPENT_SWITCHED_OUT] -
-			  run->transfer_away_ns[DSU_SENDING] - run->transfer_away_ns[DSU_RECEIVING];
-	int64_t running = span->end - span->begin.ts - lag - sending - held_up;
+	int64_t held_up = dsu_sum_ns(run->transfer_ns[DSU_RECEIVING] - run->transfer_away_ns[DSU_RECEIVING], span->spent[DSU_SPENT_SWITCHED_OUT] - run->transfer_away_ns[DSU_SENDING]);
+	int64_t running = dsu_sum_ns(span->end - span->begin.ts - lag - sending, -held_up);
 
 	task->open--;
 	if (!span->marked || span->outcome != DSU_SPAN_COMPLETE)
@@ -39,7 +38,7 @@ void dsu_task_times_ended(struct dsu_firings *firings, const struct dsu_run *run
 	times->end = span->end;
 	task->covered += span->end - task->covered_since;
 	task->covered_since = span->end;
-	task->held_up += held_up;
+	dsu_add_ns(&task->held_up, held_up);
 	add(task, running, sending, lag);
 	/* While a sender waits for room, its core may work for another agent. */
 	if (!run->nested)
@@ -49,12 +48,12 @@ void dsu_task_times_ended(struct dsu_firings *firings, const struct dsu_run *run
 
 int64_t dsu_task_pending(const struct dsu_task_times *times, const struct dsu_task_time *task)
 {
-	return MAX(times->end - times->begin - task->covered, 0) + task->held_up;
+	return dsu_sum_ns(MAX(times->end - times->begin - task->covered, 0), task->held_up);
 }
 
 int64_t dsu_core_pending(const struct dsu_task_times *times, const struct dsu_task_time *core)
 {
-	return MAX(times->end - times->begin - core->running - core->sending, 0);
+	return MAX(times->end - times->begin - dsu_sum_ns(core->running, core->sending), 0);
 }
 
 struct dsu_error *dsu_task_times_init(struct dsu_task_times *times, struct dsu_spans *spans)

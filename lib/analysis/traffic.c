@@ -144,7 +144,7 @@ void dsu_traffic_add_flow(struct dsu_traffic *traffic, const struct dsu_flow *fl
 	if (cause->bound == DSU_UNBOUNDED || effect->bound == DSU_UNBOUNDED)
 		return;
 	lag = dsu_engine_flow_lag(engine, flow);
-	count->sim_lag += lag;
+	dsu_add_ns(&count->sim_lag, lag);
 	engine->timeline->out_of_memory |=
 		!dsu_histogram_add(&count->latency, effect->ts - cause->ts - lag);
 }

@@ -52,6 +52,21 @@ static inline bool dsu_fits(uint64_t offset, uint64_t size, uint64_t total)
 	return offset <= total && size <= total - offset;
 }
 
+/* For sums of durations, of which a file can claim any number: they stop at the largest. */
+static inline int64_t dsu_sum_ns(int64_t a, int64_t b)
+{
+	int64_t sum;
+
+	if (unlikely(__builtin_add_overflow(a, b, &sum)))
+		return b < 0 ? -INT64_MAX : INT64_MAX;
+	return sum;
+}
+
+static inline void dsu_add_ns(int64_t *sum, int64_t ns)
+{
+	*sum = dsu_sum_ns(*sum, ns);
+}
+
 static inline uint32_t dsu_load32(const void *bytes)
 {
 	uint32_t value;

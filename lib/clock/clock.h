@@ -64,8 +64,8 @@ const struct dsu_clock_segment *dsu_clock_segment(const struct dsu_clock *clock,
 const struct dsu_clock_piece *dsu_clock_piece(const struct dsu_clock_segment *segment,
 					      uint64_t cycles, uint64_t *until);
 
-/* About 36 years: whatever a file claims, sums of times do not overflow. */
-#define DSU_TIME_MAX 0x1p60
+/* About 18 years. Whatever a file claims, a mapped time lies from -2 to 3 times this. */
+#define DSU_TIME_MAX 0x1p59
 
 static inline int64_t dsu_piece_map(const struct dsu_clock_piece *piece, uint64_t cycles)
 {

@@ -81,7 +81,7 @@ json_object *dsu_counter_rows(const struct dsu_stats *stats, bool by_source)
 
 static void set_times(json_object *row, const struct dsu_task_time *time, int64_t pending)
 {
-	int64_t whole = time->running + time->sending + pending;
+	int64_t whole = dsu_sum_ns(dsu_sum_ns(time->running, time->sending), pending);
 
 	dsu_json_set_number(row, "firings", (int64_t)time->firings);
 	dsu_json_set_number(row, "running_ns", time->running);

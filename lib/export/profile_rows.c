@@ -27,8 +27,8 @@ static json_object *add_to(struct sums *sums, const char *name, const char *deta
 		dsu_json_set_text(row, "name", name);
 		dsu_table_put(&sums->by_identity, key, row);
 	}
-	dsu_json_set_number(row, "ns", dsu_json_number_at(row, "ns") + ns);
-	sums->total += ns;
+	dsu_json_set_number(row, "ns", dsu_sum_ns(dsu_json_number_at(row, "ns"), ns));
+	dsu_add_ns(&sums->total, ns);
 	return row;
 }
 
@@ -92,7 +92,7 @@ static int64_t total_of(const struct dsu_usage *usage)
 	int64_t total = 0;
 
 	for (int state = 0; state < DSU_CORE_STATES; state++)
-		total += usage->ns[state];
+		dsu_add_ns(&total, usage->ns[state]);
 	return total;
 }
 

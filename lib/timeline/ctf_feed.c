@@ -86,7 +86,7 @@ static bool stamp(struct dsu_ctf_feed *self, const bt_clock_snapshot *snapshot)
 	}
 	if ((snapshot && bt_clock_snapshot_get_ns_from_origin(snapshot, &ns)) ||
 	    __builtin_sub_overflow(ns, base->own_offset, &ns) ||
-	    __builtin_add_overflow(ns, base->offset, &ns) || ns == DSU_END_OF_TIME) {
+	    __builtin_add_overflow(ns, base->offset, &ns) || ns < DSU_TS_MIN || ns > DSU_TS_MAX) {
 		give_up(self,
 			"this stream has a time that is out of range, and is read up to there");
 		return false;

@@ -29,7 +29,7 @@ const struct dsu_tracepoint dsu_notes[DSU_NOTES] = {
 			       .fields = { NUMBER("cycles", 8), NUMBER("duration_ns", 8) } },
 	[DSU_NOTE_RATE] = { "dsu:rate", .size = 8, .field_count = 1,
 			    .fields = { NUMBER("hz", 8) } },
-	[DSU_NOTE_RESET] = { "dsu:reset" },
+	[DSU_NOTE_RESET] = { .name = "dsu:reset" },
 	[DSU_NOTE_PATTERN] = { "dsu:test_pattern", .size = 8, .field_count = 1,
 			       .fields = { NUMBER("bytes", 8) } },
 	[DSU_NOTE_SAMPLE] = { "dsu:sample", .size = -1, .field_count = 3,

@@ -8,6 +8,10 @@
 /* A prime, since chunks tend to have one size. */
 #define DSU_SEEN_CHUNKS 4093
 
+/* All events lie in the years 1915 to 2170, so that no difference of two times overflows. */
+#define DSU_TS_MIN (-3 * (int64_t)DSU_TIME_MAX)
+#define DSU_TS_MAX (11 * (int64_t)DSU_TIME_MAX)
+
 /* What an input's times are counted from. */
 struct dsu_time_base {
 	const char *path;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A capture file, with its checksums put right, through every analysis and export. */
+/* A capture file through every analysis and export. */
 #include "analysis/check.h"
 #include "export/awaited.h"
 #include "export/core_rows.h"
@@ -9,34 +9,7 @@
 #include "export/profile_rows.h"
 #include "export/scene.h"
 #include "fuzz.h"
-#include "seal.h"
 #include "view/index.h"
-
-/* Among a chunk's flags: its payload's checksum stays wrong. */
-#define CHUNK_UNSEALED (1U << 15)
-
-static void seal_chunks(uint8_t *at, const uint8_t *end)
-{
-	struct dsu_chunk chunk;
-
-	while ((size_t)(end - at) >= sizeof(chunk)) {
-		uint8_t *payload = at + sizeof(chunk);
-
-		memcpy(&chunk, at, sizeof(chunk));
-		if (chunk.magic != DSU_CHUNK_MAGIC || chunk.size > (size_t)(end - payload)) {
-			at++;
-			continue;
-		}
-		if (chunk.kind == DSU_CHUNK_BLOCK)
-			fuzz_seal_block(payload, chunk.size);
-		if (!(chunk.flags & CHUNK_UNSEALED))
-			chunk.sum = dsu_chunk_sum(payload, chunk.size);
-		memcpy(at, &chunk, sizeof(chunk));
-		chunk.head_sum = dsu_chunk_head_sum(at);
-		memcpy(at, &chunk, sizeof(chunk));
-		at = payload + chunk.size;
-	}
-}
 
 static void put_doubt(const char *text, void *out)
 {
@@ -193,12 +166,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static fuzz_reader *const readers[] = { stats,	    check,    profile, why_spans, why_frames,
 						why_firing, perfetto, chrome,  merge,	  view };
-	__autofree uint8_t *sealed = (uint8_t *)fuzz_text(data, size);
-	const char *path;
+	const char *path = fuzz_file(data, size);
 	struct dsu_query query = { .paths = { &path, 1, 1 } };
 
-	seal_chunks(sealed, sealed + size);
-	path = fuzz_file(sealed, size);
 	if (!fuzz_read(&query, print))
 		return 0;
 	for (size_t i = 0; i < ARRAY_SIZE(readers); i++)

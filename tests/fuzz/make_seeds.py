@@ -8,7 +8,7 @@ from pathlib import Path
 
 from support import ROOT
 from support.build import Builder
-from support.capture import BLOCK, BOOT_ID_AT, CATALOG, HEADER, read_chunks, write_chunks
+from support.capture import BLOCK, BOOT_ID_AT, CATALOG, HEADER, read_chunks, stretched, write_chunks
 from support.read import dsutrace
 
 SEEDS = ROOT / "tests/fuzz/seeds"
@@ -65,6 +65,8 @@ def make_seeds(build):
     record("losses", "--lossy", "-e", "test:*", build.firmware("counter", COUNT=100, CRASH=1),
            sim=",fifo=1k,step-hz=3e8,step-at=1us,step-for=2us")
     record("strings", build.firmware("hostile"))
+    for name in ("threads", "tasks", "profile"):
+        stretched(SEEDS / f"capture/{name}.dsu", SEEDS / f"capture/{name}-for-decades.dsu", 0)
     store("wire/blocks", b"".join(chunk.payload for chunk in everything if chunk.kind == BLOCK))
     store("wire/frames", frame(0, 1) + frame(1, 1) + frame(0, 2) + frame(0, 2, kind=1) + frame(1, 3) + frame(0, 1))
     bare_image(build, "hostile")

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Mutations that keep a capture's chunks and records whole, so that most of them reach the analyses. */
-#include "capture/format.h"
+/*
+ * Mutations that keep a capture's chunks and records whole and its checksums right, so that most reach
+ * the analyses. What they find is a file for the commands too.
+ */
 #include "fuzz.h"
+#include "seal.h"
 
 #define PIECES_MAX 4096
 
@@ -67,7 +70,7 @@ static uint8_t *splice(const struct piece *piece, size_t old_size, const uint8_t
 	return end + size - old_size;
 }
 
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned int seed)
+static size_t mutate(uint8_t *data, size_t size, size_t room, unsigned int seed)
 {
 	static struct piece pieces[PIECES_MAX];
 	size_t count = find_pieces(data, data + size, pieces);
@@ -85,5 +88,38 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
 		put_extreme(piece, &seed);
 	else
 		LLVMFuzzerMutate(piece->start, piece->size, piece->size);
+	return size;
+}
+
+/* Among a chunk's flags: its payload's checksum stays wrong. */
+#define CHUNK_UNSEALED (1U << 15)
+
+static void seal_chunks(uint8_t *at, const uint8_t *end)
+{
+	struct dsu_chunk chunk;
+
+	while ((size_t)(end - at) >= sizeof(chunk)) {
+		uint8_t *payload = at + sizeof(chunk);
+
+		memcpy(&chunk, at, sizeof(chunk));
+		if (chunk.magic != DSU_CHUNK_MAGIC || chunk.size > (size_t)(end - payload)) {
+			at++;
+			continue;
+		}
+		if (chunk.kind == DSU_CHUNK_BLOCK)
+			fuzz_seal_block(payload, chunk.size);
+		if (!(chunk.flags & CHUNK_UNSEALED))
+			chunk.sum = dsu_chunk_sum(payload, chunk.size);
+		memcpy(at, &chunk, sizeof(chunk));
+		chunk.head_sum = dsu_chunk_head_sum(at);
+		memcpy(at, &chunk, sizeof(chunk));
+		at = payload + chunk.size;
+	}
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned int seed)
+{
+	size = mutate(data, size, room, seed);
+	seal_chunks(data, data + size);
 	return size;
 }

@@ -7,7 +7,7 @@ import struct
 HEAD = struct.Struct("<4sIQIHH")
 SAMPLE_LAYOUT = struct.Struct("<QQQII")
 HEADER, CATALOG, SAMPLE, ARRIVAL, RATE, BLOCK, GARBAGE, END = range(1, 9)
-BOOT_ID_AT, EPOCH_OFFSET_AT, BLOCK_EVENTS_AT = 16, 32, 48
+BOOT_ID_AT, EPOCH_OFFSET_AT, BLOCK_TIMES_AT, BLOCK_EVENTS_AT = 16, 32, 16, 48
 
 xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
 xxh3.restype, xxh3.argtypes = ctypes.c_uint64, [ctypes.c_char_p, ctypes.c_size_t]
@@ -61,3 +61,16 @@ def shift_samples(path, ns):
             before, time, after, *rest = SAMPLE_LAYOUT.unpack(chunk.payload)
             chunk.payload = SAMPLE_LAYOUT.pack(before + ns, time, after + ns, *rest)
     write_chunks(path, chunks)
+
+
+def stretched(path, to, offset):
+    """Two clock samples that spread the events over decades, which no sum of times has room for."""
+    chunks = [chunk for chunk in read_chunks(path) if chunk.kind != SAMPLE]
+    times = [struct.unpack_from("<QQ", chunk.payload, BLOCK_TIMES_AT) for chunk in chunks if chunk.events]
+    first, last = min(times)[0], max(end for _, end in times)
+    header = bytearray(chunks[0].payload)
+    struct.pack_into("<q", header, EPOCH_OFFSET_AT, offset)
+    struct.pack_into("<B", header, BOOT_ID_AT, offset < 0)
+    samples = [Chunk(SAMPLE, SAMPLE_LAYOUT.pack(ns, first + (last - first) * third // 3, ns, 0, 0))
+               for third, ns in ((1, 0), (2, 2**59 - 1))]
+    return write_chunks(to, [Chunk(HEADER, bytes(header)), *samples, *chunks[1:]])
