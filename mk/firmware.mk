@@ -7,14 +7,14 @@ RUNTIME := $(basename $(wildcard firmware-sim/runtime/*.[cS] lib/target/epapi/*.
 RUNTIME_FLAGS := -std=gnu11 -O2 -ffunction-sections -fdata-sections -Ifirmware-sim $(WARNINGS) \
 	-DEPAPI_PORT='"runtime/counters_port.h"' -DDSU_FUNCTION_CODE_SIZE=524288
 
-COMPILER := $(DSU_CC) $(KIT)/firmware.specs $(HEADERS) \
-	$(patsubst firmware-sim/runtime/%,$(BUILD)/%,$(wildcard firmware-sim/runtime/include/dsu/*.h))
-FIRMWARE_KIT := $(COMPILER) $(KIT)/firmware.ld $(KIT)/libfw.a $(KIT)/libfw-untraced.a $(KIT)/functions/as
-
 # The soft DSU, which users compile into their own firmware. It stands alone, so it can be copied.
 TARGET := $(BUILD)/share/dsutrace/target
 TARGET_KIT := $(patsubst lib/target/%,$(TARGET)/%,$(shell find lib/target -type f)) \
 	$(patsubst $(BUILD)/%,$(TARGET)/%,$(filter-out %/dsutrace.h %/timeline.h %/error.h,$(HEADERS)))
+
+COMPILER := $(DSU_CC) $(KIT)/firmware.specs $(filter $(TARGET)/include/%,$(TARGET_KIT)) \
+	$(patsubst firmware-sim/runtime/%,$(KIT)/%,$(wildcard firmware-sim/runtime/include/dsu/*.h))
+FIRMWARE_KIT := $(COMPILER) $(KIT)/firmware.ld $(KIT)/libfw.a $(KIT)/libfw-untraced.a $(KIT)/functions/as
 
 .PHONY: firmware-kit
 firmware-kit: $(FIRMWARE_KIT) $(TARGET_KIT)
@@ -35,7 +35,7 @@ $(KIT)/functions/as: $(BUILD)/obj/tools/dsu-as.o $(ARCHIVE)
 $(KIT)/firmware.specs: firmware-sim/runtime/firmware.specs
 	$(Q)install -D -m 644 $< $@
 
-$(BUILD)/include/dsu/%: firmware-sim/runtime/include/dsu/%
+$(KIT)/include/dsu/%: firmware-sim/runtime/include/dsu/%
 	$(Q)install -D -m 644 $< $@
 
 $(KIT)/firmware.ld: firmware-sim/runtime/firmware.lds firmware-sim/runtime/runtime.h \

@@ -65,9 +65,10 @@ $(BUILD)/lib/%.so: $(BUILD)/lib/%.so.0
 $(BUILD)/include/%: lib/include/%
 	$(Q)install -D -m 644 $< $@
 
-# $1 is the prefix.
-fill_pc = sed -e 's|@PREFIX@|$1|' -e 's|@VERSION@|$(VERSION)|'
+# $1 is the prefix, and $2 the libraries' folder in it. The dynamic linker knows those of /usr.
+fill_pc = sed -e 's|@PREFIX@|$1|' -e 's|@LIBDIR@|$2|' -e 's|@VERSION@|$(VERSION)|' \
+	$(if $(filter /usr,$1),-e 's| -Wl$(comma)-rpath[^ ]*||')
 
 $(BUILD)/lib/pkgconfig/%.pc: lib/%.pc.in
 	$(call say,GEN)
-	$(Q)$(call fill_pc,$(abspath $(BUILD))) $< >$@
+	$(Q)$(call fill_pc,$(abspath $(BUILD)),lib) $< >$@

@@ -1,16 +1,41 @@
 # SPDX-License-Identifier: MIT
+# The programs find their kits and modules from their own place, so those keep the layout of build/.
 
-INSTALLED = $(patsubst $(BUILD)/%,%,$(PROGRAMS) $(FIRMWARE_KIT) $(TARGET_KIT) $(SDK) $(LIBRARIES:%=$(BUILD)/lib/lib%.so.0))
-TO := $(DESTDIR)$(PREFIX)
+# Of the public libraries, within the prefix.
+LIBDIR ?= lib
+TO := $(abspath $(DESTDIR)$(PREFIX))
 
-.PHONY: install uninstall
-install: all
-	$(Q)mkdir -p '$(TO)' && cd $(BUILD) && cp --parents --remove-destination -d $(sort $(INSTALLED)) '$(abspath $(TO))'
-	$(Q)for library in $(LIBRARIES); do \
-		$(call fill_pc,$(PREFIX)) lib/$$library.pc.in >'$(TO)'/lib/pkgconfig/$$library.pc; done
-	$(Q)install -D -m 644 -t '$(TO)/share/dsutrace' share/*
-	$(Q)install -D -m 644 -t '$(TO)/lib/udev/rules.d' udev/*.rules
+SUBCOMMANDS := $(shell sed -n 's/^const struct dsu_subcommand dsu_cmd_\([a-z]*\) .*/\1/p' tools/dsutrace/*.c)
+MAN := $(BUILD)/share/man/man1
+MAN_PAGES := $(patsubst %,$(MAN)/%.1,dsutrace dsu-sim dsu-cc $(SUBCOMMANDS:%=dsutrace-%))
+AS_BUILT = $(patsubst $(BUILD)/%,%,$(PROGRAMS) $(INTERCEPT_KIT) $(FIRMWARE_KIT) $(TARGET_KIT) $(HEADERS) $(MAN_PAGES))
+LIBRARY_FILES := $(LIBRARIES:%=lib%.so) $(LIBRARIES:%=lib%.so.0)
+COMPLETION := share/bash-completion/completions/dsutrace
+UDEV_RULES := lib/udev/rules.d/60-dsutrace.rules
+GROUPS := lib/sysusers.d/dsutrace.conf
+
+.PHONY: man install uninstall
+man: $(MAN_PAGES)
+
+$(MAN)/%.1: $(PROGRAMS) $(DSU_CC) mk/man-page
+	$(call say,MAN)
+	$(Q)PATH='$(abspath $(BUILD))/bin':$$PATH mk/man-page $* $(VERSION) >$@
+
+install: all man
+	$(Q)umask 022 && mkdir -p '$(TO)/$(LIBDIR)/pkgconfig' && cd $(BUILD) && \
+		cp --parents --remove-destination $(sort $(AS_BUILT)) '$(TO)' && \
+		cp -d --remove-destination $(LIBRARY_FILES:%=lib/%) '$(TO)/$(LIBDIR)'
+	$(Q)umask 022 && for library in $(LIBRARIES); do \
+		$(call fill_pc,$(PREFIX),$(LIBDIR)) lib/$$library.pc.in >'$(TO)/$(LIBDIR)'/pkgconfig/$$library.pc; done
+	$(Q)install -D -m 644 -t '$(TO)/share/dsutrace' share/tracecompass.xml
+	$(Q)install -D -m 644 -t '$(TO)/share/doc/dsutrace' README.md
+	$(Q)install -D -m 644 -t '$(TO)/share/doc/dsutrace/docs' docs/*
+	$(Q)install -D -m 644 share/completion.bash '$(TO)/$(COMPLETION)'
+	$(Q)install -D -m 644 udev/$(notdir $(UDEV_RULES)) '$(TO)/$(UDEV_RULES)'
+	$(Q)install -D -m 644 udev/groups.conf '$(TO)/$(GROUPS)'
 
 uninstall:
-	$(Q)cd '$(TO)' && rm -f $(INSTALLED) $(patsubst udev/%,lib/udev/rules.d/%,$(wildcard udev/*.rules))
-	$(Q)cd '$(TO)' && rm -rf share/dsutrace lib/dsutrace include/dsutrace include/dsu
+	$(Q)cd '$(TO)' && rm -f $(AS_BUILT) $(COMPLETION) $(UDEV_RULES) $(GROUPS) \
+		$(addprefix $(LIBDIR)/,$(LIBRARY_FILES) $(LIBRARIES:%=pkgconfig/%.pc))
+	$(Q)cd '$(TO)' && rm -rf share/doc/dsutrace && \
+		find share/dsutrace lib/dsutrace include/dsutrace -name tracecompass.xml -delete -o -type d -empty -delete

@@ -238,7 +238,8 @@ static int run(int argc, char **argv)
 		.parser = dsu_reader_parse_json,
 		.children = dsu_reader_children,
 		.doc = "Look for effects before their causes, losses, damage, unsynchronised sources, "
-		       "unbalanced spans and tasks that ran too early.\vThe exit status is 1 if there is a fault.",
+		       "unbalanced spans and tasks that ran too early.\vThe exit status is 1 if there is a fault.\n\n"
+		       "Example:\n  dsutrace check recording",
 	};
 	static struct dsu_reader reader;
 	struct dsu_check check = { 0 };

@@ -76,9 +76,11 @@ static void print_text(json_object *card)
 
 static int run(int argc, char **argv)
 {
-	static const struct argp argp = { .options = options,
-					  .parser = parse,
-					  .doc = "List the cards on the PCI bus." };
+	static const struct argp argp = {
+		.options = options,
+		.parser = parse,
+		.doc = "List the cards on the PCI bus.\vExample:\n  dsutrace devices --json",
+	};
 	json_object *cards = json_object_new_array();
 	dsu_pci_functions found = { 0 };
 	struct dsu_error *err;

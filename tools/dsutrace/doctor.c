@@ -132,7 +132,8 @@ static int run(int argc, char **argv)
 {
 	static const struct argp argp = {
 		.doc = "Check the module, the permissions, LTTng and the probe, and say how to mend "
-		       "each.\vThe exit status is 1 if there is a problem.",
+		       "each.\vThe exit status is 1 if there is a problem.\n\n"
+		       "Example:\n  dsutrace doctor",
 	};
 
 	argp_parse(&argp, argc, argv, 0, NULL, NULL);

@@ -169,7 +169,8 @@ static int run(int argc, char **argv)
 		.options = options,
 		.parser = dsu_reader_parse_json,
 		.children = dsu_reader_children,
-		.doc = "Count events, losses and damage, and show how well the clocks are known.",
+		.doc = "Count events, losses and damage, and show how well the clocks are known."
+		       "\vExample:\n  dsutrace info --json recording",
 	};
 	static struct dsu_reader reader;
 

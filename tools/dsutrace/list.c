@@ -191,7 +191,8 @@ static int run(int argc, char **argv)
 		.parser = parse,
 		.args_doc = "[GLOB]...",
 		.children = dsu_target_children,
-		.doc = "List the tracepoints of an ELF file or of a running card.",
+		.doc = "List the tracepoints of an ELF file or of a running card."
+		       "\vExample:\n  dsutrace list -i firmware.elf",
 	};
 	static struct arguments args;
 	struct dsu_error *err;

@@ -58,7 +58,8 @@ int main(int argc, char **argv)
 		.parser = parse,
 		.args_doc = "COMMAND [ARGUMENT]...",
 		.doc = "Trace many-core accelerator cards, on one timeline with their host."
-		       "\v'dsutrace COMMAND --help' says more.",
+		       "\v'dsutrace COMMAND --help' says more.\n\n"
+		       "Example:\n  dsutrace record --sim -o run firmware.elf && dsutrace print run",
 	};
 	static char name[32];
 	struct choice choice;

@@ -53,8 +53,10 @@ static int run(int argc, char **argv, bool on)
 		.parser = parse,
 		.args_doc = "GLOB...",
 		.children = dsu_target_children,
-		.doc = on ? "Switch tracepoints on, in an ELF file or on a running card." :
-			    "Switch tracepoints off, in an ELF file or on a running card.",
+		.doc = on ? "Switch tracepoints on, in an ELF file or on a running card."
+			    "\vExample:\n  dsutrace enable -i firmware.elf 'app:*'" :
+			    "Switch tracepoints off, in an ELF file or on a running card."
+			    "\vExample:\n  dsutrace disable -c 0-3 'app:work*'",
 	};
 	static struct arguments args;
 

@@ -85,7 +85,8 @@ static int run(int argc, char **argv)
 		.children = dsu_reader_children,
 		.doc = "Show the timeline in a browser."
 		       "\vThe first line of the output is the page's address. The first opening writes an "
-		       "index into ~/.cache/dsutrace.",
+		       "index into ~/.cache/dsutrace.\n\n"
+		       "Example:\n  dsutrace view --port 8000 recording",
 	};
 	static struct arguments args;
 	struct dsu_index index;
