@@ -10,6 +10,7 @@ MAN := $(BUILD)/share/man/man1
 MAN_PAGES := $(patsubst %,$(MAN)/%.1,dsutrace dsu-sim dsu-cc $(SUBCOMMANDS:%=dsutrace-%))
 AS_BUILT = $(patsubst $(BUILD)/%,%,$(PROGRAMS) $(INTERCEPT_KIT) $(FIRMWARE_KIT) $(TARGET_KIT) $(HEADERS) $(MAN_PAGES))
 LIBRARY_FILES := $(LIBRARIES:%=lib%.so) $(LIBRARIES:%=lib%.so.0)
+UAPI := dsu_card.h dsu_ioctl.h dsu_wire.h
 COMPLETION := share/bash-completion/completions/dsutrace
 UDEV_RULES := lib/udev/rules.d/60-dsutrace.rules
 GROUPS := lib/sysusers.d/dsutrace.conf
@@ -27,6 +28,7 @@ install: all man
 		cp -d --remove-destination $(LIBRARY_FILES:%=lib/%) '$(TO)/$(LIBDIR)'
 	$(Q)umask 022 && for library in $(LIBRARIES); do \
 		$(call fill_pc,$(PREFIX),$(LIBDIR)) lib/$$library.pc.in >'$(TO)/$(LIBDIR)'/pkgconfig/$$library.pc; done
+	$(Q)install -D -m 644 -t '$(TO)/include/dsutrace/uapi' $(UAPI:%=kmod/uapi/%)
 	$(Q)install -D -m 644 -t '$(TO)/share/dsutrace' share/tracecompass.xml
 	$(Q)install -D -m 644 -t '$(TO)/share/doc/dsutrace' README.md
 	$(Q)install -D -m 644 -t '$(TO)/share/doc/dsutrace/docs' docs/*
@@ -35,7 +37,7 @@ install: all man
 	$(Q)install -D -m 644 udev/groups.conf '$(TO)/$(GROUPS)'
 
 uninstall:
-	$(Q)cd '$(TO)' && rm -f $(AS_BUILT) $(COMPLETION) $(UDEV_RULES) $(GROUPS) \
+	$(Q)cd '$(TO)' && rm -f $(AS_BUILT) $(COMPLETION) $(UDEV_RULES) $(GROUPS) $(UAPI:%=include/dsutrace/uapi/%) \
 		$(addprefix $(LIBDIR)/,$(LIBRARY_FILES) $(LIBRARIES:%=pkgconfig/%.pc))
 	$(Q)cd '$(TO)' && rm -rf share/doc/dsutrace && \
 		find share/dsutrace lib/dsutrace include/dsutrace -name tracecompass.xml -delete -o -type d -empty -delete
