@@ -5,6 +5,7 @@ KIT := $(BUILD)/lib/dsutrace/firmware
 DSU_CC := $(BUILD)/bin/dsu-cc
 RUNTIME := $(basename $(wildcard firmware-sim/runtime/*.[cS] lib/target/epapi/*.c) lib/target/dsu_functions.c)
 RUNTIME_FLAGS := -std=gnu11 -O2 -ffunction-sections -fdata-sections -Ifirmware-sim $(WARNINGS) \
+	-ffile-prefix-map=$(CURDIR)=. \
 	-DEPAPI_PORT='"runtime/counters_port.h"' -DDSU_FUNCTION_CODE_SIZE=524288
 
 # The soft DSU, which users compile into their own firmware. It stands alone, so it can be copied.

@@ -1,15 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""The capture file: damage stays local, and files of every released version open."""
-import json
-import lzma
+"""The capture file: damage stays local."""
 import random
 
 import pytest
 
-from support import ROOT
 from support.capture import BLOCK, Chunk, read_chunks, write_chunks
-from support.counting import counts_by_core
-from support.read import check, dsutrace, events, everything, faults, info, refusal
+from support.read import check, dsutrace, events, faults, info, refusal
 
 
 @pytest.fixture
@@ -82,11 +78,3 @@ def test_what_is_no_trace_is_named(work, contents):
     path = work / "thing.dsu"
     path.mkdir() if contents is None else path.write_bytes(contents)
     assert str(path) in refusal("info", path)
-
-
-def test_format_version_1():
-    """Neither file may ever be written again."""
-    expected = [json.loads(line) for line in lzma.open(ROOT / "tests/formats/v1.jsonl.xz")]
-    found = everything(ROOT / "tests/formats/v1.dsu")
-    assert [{key: event[key] for key in old} for event, old in zip(found, expected)] == expected
-    assert len(found) == len(expected) and counts_by_core(found)

@@ -9,9 +9,9 @@ import pytest
 from support import BUILD, DSUTRACE, ROOT
 from support.installed import NOBODY, trace_the_readmes_firmware
 from support.read import dsutrace
+from support.surface import COMMANDS
 
 pytestmark = pytest.mark.slow
-COMMANDS = re.findall(r"^  ([a-z]+)  ", dsutrace("--help").stdout, re.MULTILINE)
 
 
 def make(*arguments):
