@@ -2,11 +2,12 @@
 # The host's libraries and programs.
 
 PACKAGES := libelf libdw libxxhash libpci babeltrace2 lttng-ctl lttng-ust json-c uuid libmicrohttpd
+PACKAGES += capstone
 HOST_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -Ilib/include -Ikmod \
 	-DDSU_BABELTRACE_2_1=$(shell pkg-config --atleast-version=2.1 babeltrace2 && echo 1 || echo 0) \
 	-Ifirmware-sim $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 HOST_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) \
-	-llttng-ust-tracepoint -lm -pthread
+	-llttng-ust-tracepoint -l:libstdc++.so.6 -lm -pthread
 PAGE := $(wildcard lib/view/page/*)
 comma := ,
 ASSET_FLAGS := -DDSU_ASSETS='$(foreach file,$(notdir $(PAGE)),ASSET($(subst .,$(comma),$(file))))'
@@ -16,6 +17,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
 CARD_OBJECTS := $(call objects,lib/base lib/catalog lib/card)
 READ_OBJECTS := $(call objects,lib/capture lib/clock lib/timeline)
 TOOL_OBJECTS := $(call objects,lib/analysis lib/export lib/record lib/view)
+TOOL_OBJECTS += $(call objects,lib/functions lib/plugin)
 MACHINE_OBJECTS := $(call objects,firmware-sim/machine)
 COMMAND_OBJECTS := $(call objects,tools/dsutrace)
 # The programs and the unit tests take from this what they use.

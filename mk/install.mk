@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-INSTALLED = $(patsubst $(BUILD)/%,%,$(PROGRAMS) $(FIRMWARE_KIT) $(TARGET_KIT) $(SDK) $(LIBRARIES:%=$(BUILD)/lib/lib%.so.0))
+INSTALLED = $(patsubst $(BUILD)/%,%,$(PROGRAMS) $(INTERCEPT_KIT) $(FIRMWARE_KIT) $(TARGET_KIT) $(SDK) $(LIBRARIES:%=$(BUILD)/lib/lib%.so.0))
 TO := $(DESTDIR)$(PREFIX)
 
 .PHONY: install uninstall

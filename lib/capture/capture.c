@@ -48,6 +48,8 @@ struct scan {
 	struct dsu_chunk_walk walk;
 	/* From the hash of a catalogue's bytes to its index plus one. */
 	struct dsu_table contents;
+	/* A process's catalogue, as its chunk would be. */
+	dsu_bytes probes;
 	bool has_header;
 };
 
@@ -110,6 +112,23 @@ static struct dsu_error *take_catalog(struct scan *scan, const uint8_t *payload,
 	return NULL;
 }
 
+/* Each part comes twice. */
+static struct dsu_error *take_probes(struct scan *scan, const uint8_t *payload, size_t size)
+{
+	const struct dsu_capture_catalog head = { .generation = DSU_PROCESS_GENERATION };
+	struct dsu_key hash = dsu_key_of(payload, size);
+
+	/* The whole may be just this part. */
+	hash.high = ~hash.high;
+	if (dsu_table_get(&scan->contents, hash) || scan->probes.count > DSU_CATALOG_MAX)
+		return NULL;
+	if (!dsu_table_put(&scan->contents, hash, scan) ||
+	    (!scan->probes.count && !dsu_bytes_append(&scan->probes, &head, sizeof(head))) ||
+	    !dsu_bytes_append(&scan->probes, payload, size))
+		return dsu_no_memory();
+	return NULL;
+}
+
 static struct dsu_error *take_vital(struct scan *scan)
 {
 	const struct dsu_chunk *chunk = &scan->walk.head.chunk;
@@ -123,6 +142,8 @@ static struct dsu_error *take_vital(struct scan *scan)
 	}
 	if (chunk->kind == DSU_CHUNK_HEADER)
 		return take_header(scan, payload, chunk->size);
+	if (chunk->kind == DSU_CHUNK_PROBES)
+		return take_probes(scan, payload, chunk->size);
 	return take_catalog(scan, payload, chunk->size);
 }
 
@@ -146,8 +167,13 @@ static bool note_block(struct scan *scan)
 {
 	const struct dsu_block *block = &scan->walk.head.block;
 	struct dsu_capture *capture = scan->capture;
-	__auto_type stream = &capture->streams[dsu_stream_index(block->stream)];
+	struct dsu_stream_extent *stream;
 
+	while (capture->streams.count <= dsu_stream_slot(block->stream)) {
+		if (!dsu_vector_push(&capture->streams, (struct dsu_stream_extent){ 0 }))
+			return false;
+	}
+	stream = &capture->streams.items[dsu_stream_slot(block->stream)];
 	if (!stream->end)
 		stream->start = scan->walk.offset;
 	stream->end = scan->walk.next;
@@ -178,6 +204,7 @@ static struct dsu_error *take_chunk(struct scan *scan)
 	switch (scan->walk.head.chunk.kind) {
 	case DSU_CHUNK_HEADER:
 	case DSU_CHUNK_CATALOG:
+	case DSU_CHUNK_PROBES:
 		return take_vital(scan);
 	case DSU_CHUNK_SAMPLE:
 		stored = dsu_vector_push(&capture->samples, *(struct dsu_clock_sample *)preview);
@@ -193,9 +220,10 @@ static struct dsu_error *take_chunk(struct scan *scan)
 		break;
 	case DSU_CHUNK_GARBAGE:
 		dsu_damage_report(scan->damage, dsu_load64(preview),
-				  "%s: the card sent %" PRIu64
-				  " bytes of garbage at offset %" PRIu64,
-				  capture->path, dsu_load64(preview), scan->walk.offset);
+				  "%s: the %s sent %" PRIu64 " bytes of garbage at offset %" PRIu64,
+				  capture->path,
+				  dsu_is_process(&capture->header) ? "process" : "card",
+				  dsu_load64(preview), scan->walk.offset);
 		break;
 	case DSU_CHUNK_END:
 		memcpy(&capture->end, preview, sizeof(capture->end));
@@ -224,6 +252,7 @@ static struct dsu_error *scan_file(struct scan *scan)
 				scan->walk.end ?
 					"is no capture, or has lost every copy of its header" :
 					"is empty");
+	DSU_TRY(take_catalog(scan, scan->probes.items, scan->probes.count));
 	report_range(scan, sound_until, scan->walk.end, "cut short or damaged");
 	if (!capture->has_end)
 		dsu_damage_report(scan->damage, 0,
@@ -253,6 +282,7 @@ struct dsu_error *dsu_capture_open(struct dsu_capture *capture, const char *path
 	dsu_walk_init(&scan.walk, capture->fd, 0, size);
 	err = scan_file(&scan);
 	dsu_table_free(&scan.contents, false);
+	free(scan.probes.items);
 	return err;
 }
 
@@ -263,8 +293,9 @@ void dsu_capture_close(struct dsu_capture *capture)
 	dsu_vector_for_each(catalog, &capture->catalogs)
 		dsu_catalog_free(*catalog);
 	dsu_table_free(&capture->generations, false);
-	for (size_t i = 0; i < DSU_STREAMS; i++)
-		free(capture->streams[i].marks.items);
+	dsu_vector_for_each(stream, &capture->streams)
+		free(stream->marks.items);
+	free(capture->streams.items);
 	free(capture->catalogs.items);
 	free(capture->samples.items);
 	free(capture->arrivals.items);

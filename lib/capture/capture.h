@@ -55,8 +55,15 @@ struct dsu_capture {
 	DSU_VECTOR(struct dsu_clock_sample) samples, arrivals;
 	DSU_VECTOR(struct dsu_capture_rate) rates;
 	DSU_VECTOR(struct dsu_epoch_range) epochs;
-	struct dsu_stream_extent streams[DSU_STREAMS];
+	/* By slot, as far as the file has any. */
+	DSU_VECTOR(struct dsu_stream_extent) streams;
 };
+
+/* The card's own stream has slot 0, and so have those that no capture can have. */
+static inline unsigned int dsu_stream_slot(uint16_t stream)
+{
+	return stream < DSU_PROCESS_STREAMS ? stream + 1U : 0;
+}
 
 /* Reads the head of every chunk. The caller closes @capture, also after a failure. */
 struct dsu_error *dsu_capture_open(struct dsu_capture *capture, const char *path,

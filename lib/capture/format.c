@@ -23,15 +23,20 @@ uint64_t dsu_chunk_sum(const void *payload, size_t size)
 	return XXH3_64bits(payload, size);
 }
 
-bool dsu_block_header_valid(const struct dsu_block *block, const struct dsu_card_info *card)
+bool dsu_block_shape_valid(const struct dsu_block *block)
 {
 	uint32_t most = block->size / sizeof(struct dsu_record);
 
 	return block->magic == DSU_BLOCK_MAGIC && block->size >= sizeof(*block) &&
 	       block->size <= DSU_BLOCK_MAX && !(block->size % 4) && block->events <= most &&
-	       (block->stream < dsu_stream_count(card) || block->stream == DSU_STREAM_CARD) &&
 	       block->first <= block->last &&
 	       block->last - block->first <= (uint64_t)most * DSU_RECORD_GAP_MAX;
+}
+
+bool dsu_block_header_valid(const struct dsu_block *block, const struct dsu_card_info *card)
+{
+	return dsu_block_shape_valid(block) &&
+	       (block->stream < dsu_stream_count(card) || block->stream == DSU_STREAM_CARD);
 }
 
 bool dsu_block_records_valid(const struct dsu_block *block)

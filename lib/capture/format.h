@@ -22,6 +22,8 @@ enum dsu_chunk_kind {
 	DSU_CHUNK_BLOCK, /* struct dsu_block, then its records */
 	DSU_CHUNK_GARBAGE, /* __u64: bytes of the ring that were no block */
 	DSU_CHUNK_END, /* struct dsu_capture_end */
+	DSU_CHUNK_PROBES, /* more entries of a process's one catalogue */
+	DSU_CHUNK_PEER_SAMPLE, /* what a module has learnt of another host's clock */
 };
 
 /* On a block: what its stream lacks before it was left out on purpose, as by a flight recorder. */
@@ -37,11 +39,17 @@ struct dsu_chunk {
 };
 
 #define DSU_CAPTURE_LOSSY (1U << 0)
+/* Of a host process. It has a stream for each ring, which one thread after the other writes. */
+#define DSU_CAPTURE_PROCESS (1U << 1)
+#define DSU_PROCESS_STREAMS 4096
+#define DSU_PROCESS_GENERATION 1
+/* Linux's ids stay below this. From here on a thread stands for something else, such as a GPU. */
+#define DSU_FIRST_TRACK (1U << 30)
 
 struct dsu_capture_header {
 	uint32_t version;
 	uint32_t flags;
-	uint32_t number; /* the N of cardN */
+	uint32_t number; /* the N of cardN, or a process's id */
 	uint32_t id; /* the card in the host's tracepoints */
 	uint8_t boot_id[16];
 	int64_t epoch_offset_ns; /* CLOCK_REALTIME minus CLOCK_MONOTONIC, at the start */
@@ -83,6 +91,13 @@ static inline unsigned int dsu_stream_index(uint16_t stream)
 	return MIN(stream, DSU_MAX_CLUSTERS);
 }
 
+static inline bool dsu_is_process(const struct dsu_capture_header *header)
+{
+	return header->flags & DSU_CAPTURE_PROCESS;
+}
+
+/* Whatever its stream. */
+bool dsu_block_shape_valid(const struct dsu_block *block);
 bool dsu_block_header_valid(const struct dsu_block *block, const struct dsu_card_info *card);
 /* Whether the records fill the block, and agree with its header's times and counts. */
 bool dsu_block_records_valid(const struct dsu_block *block);

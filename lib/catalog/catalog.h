@@ -35,6 +35,7 @@ struct dsu_tracepoint {
 	struct dsu_field fields[DSU_FIELDS_MAX];
 	struct dsu_site *sites;
 	size_t site_count;
+	bool is_probe;
 };
 
 struct dsu_catalog {

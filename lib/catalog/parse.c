@@ -79,17 +79,19 @@ static const char *parse_field(struct entry *entry, struct dsu_tracepoint *tp, u
 	return NULL;
 }
 
-static const char *parse_tracepoint(struct entry *entry, struct dsu_tracepoint *tp)
+static const char *parse_tracepoint(struct entry *entry, struct dsu_tracepoint *tp, bool is_probe)
 {
 	const char *wrong = NULL;
 
 	*tp = (struct dsu_tracepoint){ .id = take_number(entry, 4) / DSU__ID_SLOT };
+	tp->is_probe = is_probe;
 	tp->name = take_string(entry);
 	tp->field_count = take_number(entry, 1);
 	if (tp->id >= DSU_ID_CONTROL)
 		return "a tracepoint's id is out of range";
 	if (!is_identifier_until(tp->name, ':') ||
-	    !is_identifier_until(strchr(tp->name, ':') + 1, '\0'))
+	    (!is_probe && !is_identifier_until(strchr(tp->name, ':') + 1, '\0')) ||
+	    strlen(strchr(tp->name, ':') + 1) > DSU_NAME_MAX)
 		return "a provider or event is no ASCII identifier of at most 255 characters";
 	if (!strncmp(tp->name, "dsu:", 4))
 		return "the provider 'dsu' is reserved";
@@ -123,12 +125,12 @@ static struct dsu_error *parse_entry(struct dsu_catalog *catalog, unsigned int k
 {
 	const char *wrong = NULL;
 
-	if (kind == DSU__ENTRY_TRACEPOINT) {
+	if (kind == DSU__ENTRY_TRACEPOINT || kind == DSU__ENTRY_PROBE) {
 		struct dsu_tracepoint *tp = dsu_vector_extend(&catalog->tracepoints, 1);
 
 		if (!tp)
 			return dsu_no_memory();
-		wrong = parse_tracepoint(entry, tp);
+		wrong = parse_tracepoint(entry, tp, kind == DSU__ENTRY_PROBE);
 	} else if (kind == DSU__ENTRY_SITE) {
 		struct dsu_site *site = dsu_vector_extend(&catalog->sites, 1);
 
@@ -202,9 +204,9 @@ static struct dsu_error *attach_sites(struct dsu_catalog *catalog, const char *w
 		first = site;
 		while (site < catalog->sites.count && catalog->sites.items[site].id == tp->id)
 			site++;
-		if (site == first)
+		if (site == first && !tp->is_probe)
 			continue;
-		tp->sites = &catalog->sites.items[first];
+		tp->sites = site > first ? &catalog->sites.items[first] : NULL;
 		tp->site_count = site - first;
 		catalog->tracepoints.items[kept++] = *tp;
 	}

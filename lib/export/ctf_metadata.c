@@ -48,6 +48,18 @@ static const char stream[] =
 	"\t};\n"
 	"};\n";
 
+/* Readers differ in the escapes that they know, but all know these two. */
+static void put_quoted(struct dsu_output *out, const char *text)
+{
+	dsu_put_char(out, '"');
+	for (; *text; text++) {
+		if (strchr("\"\\", *text))
+			dsu_put_char(out, '\\');
+		dsu_put_char(out, (unsigned char)*text < ' ' ? '_' : *text);
+	}
+	dsu_put_char(out, '"');
+}
+
 static void put_environment(struct dsu_output *out, const struct dsu_card *card)
 {
 	const struct dsu_capture_header *header = &card->capture.header;
@@ -63,6 +75,11 @@ static void put_environment(struct dsu_output *out, const struct dsu_card *card)
 		"\tio_cores = %u;\n\thz = %llu;\n\tcontradictions = %zu;\n",
 		header->id, header->card.clusters, header->card.cores, header->card.io_clusters,
 		header->card.io_cores, header->card.hz, card->clock.contradictions);
+	if (dsu_is_process(header)) {
+		dsu_put_format(out, "\tpid = %u;\n\tprogram = ", header->number);
+		put_quoted(out, card->program);
+		dsu_put(out, ";\n");
+	}
 	if (card->clock.bound_ns != DSU_UNBOUNDED)
 		dsu_put_format(out, "\tbound_ns = %" PRId64 ";\n", card->clock.bound_ns);
 	dsu_put(out, "};\n\n");
@@ -111,10 +128,10 @@ static void put_field(struct dsu_output *out, const struct dsu_field *field)
 
 static void put_class(struct dsu_output *out, const struct dsu_class *class)
 {
-	dsu_put_format(out,
-		       "\nevent {\n\tname = \"%s\";\n\tid = %u;\n\tstream_id = 0;\n"
-		       "\tfields := struct {\n",
-		       class->name, class->index);
+	dsu_put(out, "\nevent {\n\tname = ");
+	put_quoted(out, class->name);
+	dsu_put_format(out, ";\n\tid = %u;\n\tstream_id = 0;\n\tfields := struct {\n",
+		       class->index);
 	for (unsigned int i = 0; i < class->tracepoint->field_count; i++)
 		put_field(out, &class->tracepoint->fields[i]);
 	dsu_put(out, "\t};\n};\n");

@@ -77,7 +77,8 @@ static struct dsu_ctf_stream *open_stream(struct dsu_ctf_writer *writer, int clu
 					     .stream_instance_id = (uint16_t)cluster,
 					     .timestamp_end = clock_value(writer, ts),
 					     .cpu_id = (uint16_t)cluster };
-	snprintf(stream->head.source, sizeof(stream->head.source), "card%u%s%.7s", header->number,
+	snprintf(stream->head.source, sizeof(stream->head.source), "%s%u%s%.7s",
+		 dsu_is_process(header) ? "pid" : "card", header->number,
 		 cluster == DSU_NOWHERE ? "" : "/", cluster == DSU_NOWHERE ? "" : label.text);
 	/* Readers cannot count what a stream's first packet has lost, so that one stays empty. */
 	open_packet(stream);

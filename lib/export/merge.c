@@ -42,10 +42,11 @@ static struct dsu_error *write_cards(struct dsu_timeline *timeline,
 	for (const struct dsu_event *event; (event = dsu_step_within(timeline, selection));) {
 		bool selected = dsu_tally_count(tally, selection, event);
 
-		if (event->segment && event->source->card &&
+		if (event->segment && dsu_source_capture(event->source) &&
 		    (selected || (event->class->note == DSU_NOTE_LOST &&
 				  dsu_selection_concerns(selection, event))))
-			dsu_ctf_writer_put(&writers[event->source->card->index], event);
+			dsu_ctf_writer_put(&writers[dsu_source_capture(event->source)->index],
+					   event);
 	}
 	dsu_vector_for_each(card, &timeline->cards) {
 		if (!(*card)->is_merged)

@@ -86,8 +86,11 @@ static struct dsu_track firmware_thread(struct dsu_tracks *tracks, const struct 
 static struct dsu_track host_thread(const struct dsu_event *event)
 {
 	struct dsu_track model = { .pid = event->thread, .tid = event->thread };
-	const char *name = "";
+	const struct dsu_card *process = event->source->process;
+	const char *name = process ? process->program : "";
 
+	if (process)
+		model.pid = process->capture.header.number;
 	dsu_for_each_value(value, dsu_event_context(event)) {
 		if (!strcmp(value->name, "pid") || !strcmp(value->name, "vpid"))
 			model.pid = dsu_value_unsigned(value);

@@ -9,6 +9,7 @@
 #define DSU_DEFAULT_RING_SIZE (16 * 1024 * 1024)
 #define DSU_DEFAULT_SAMPLE_PERIOD_NS (50 * NSEC_PER_USEC)
 #define DSU_DEFAULT_WANDER_PPB 10000
+#define DSU_DEFAULT_THREAD_RING_SIZE (4 * 1024 * 1024)
 /* For a size limit and a flight recorder: a few of the largest blocks. */
 #define DSU_KEPT_SIZE_MIN (128 * 1024)
 
@@ -52,7 +53,16 @@ struct dsu_record_plan {
 	bool live, live_json;
 
 	struct dsu_lttng_plan lttng;
+
+	/* Of -t and -f. */
+	dsu_strings modules, functions;
+	uint64_t thread_ring_size;
 };
+
+static inline bool dsu_plan_intercepts(const struct dsu_record_plan *plan)
+{
+	return plan->modules.count || plan->functions.count;
+}
 
 static inline bool dsu_plan_has_kernel(const struct dsu_lttng_plan *plan)
 {

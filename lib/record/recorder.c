@@ -107,6 +107,8 @@ static void take_turn(struct dsu_recorder *recorder, struct pollfd *watched, int
 	size_t count = 0;
 
 	watched[count++] = (struct pollfd){ .fd = recorder->signals, .events = POLLIN };
+	if (recorder->plan->size_limit && dsu_plan_intercepts(recorder->plan))
+		due = MIN(due, dsu_deadline(LOOK_PERIOD_MS));
 	dsu_for_each_channel(channel, recorder) {
 		if (channel->awaited)
 			due = MIN(due, dsu_deadline(LOOK_PERIOD_MS));
@@ -170,7 +172,8 @@ static bool is_over(const struct dsu_recorder *recorder)
 			return true;
 		any_attached |= channel->attached || channel->awaited;
 	}
-	if (recorder->interrupted || recorder->watcher.unheard || !any_attached)
+	if (recorder->interrupted || recorder->watcher.unheard || !any_attached ||
+	    dsu_interceptor_is_full(&recorder->interceptor))
 		return true;
 	return recorder->plan->command ? !recorder->command : every_main_has_returned(recorder);
 }
@@ -230,6 +233,7 @@ static void finish(struct dsu_recorder *recorder)
 	}
 	note_failure(recorder, dsu_lttng_stop(&recorder->lttng));
 	dsu_child_stop(&recorder->command, COMMAND_GRACE_MS);
+	recorder->failed |= !dsu_interceptor_stop(&recorder->interceptor);
 	if (recorder->channel_count && !recorder->firmware.patterns_checked)
 		note_failure(recorder,
 			     dsu_firmware_check_patterns(&recorder->firmware, recorder->channels,
@@ -299,6 +303,7 @@ struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status)
 	struct dsu_error *err = run(&recorder);
 
 	*status = err ? EXIT_FAILURE : exit_status(&recorder);
+	dsu_interceptor_free(&recorder.interceptor);
 	dsu_lttng_close(&recorder.lttng);
 	dsu_for_each_channel(channel, &recorder)
 		dsu_channel_close(channel);

@@ -4,6 +4,7 @@
 #define DSU_RECORD_RECORDER_H
 
 #include "record/firmware.h"
+#include "record/interceptor.h"
 #include "record/lttng.h"
 #include "record/watch.h"
 
@@ -15,6 +16,7 @@ struct dsu_recorder {
 	struct dsu_firmware firmware;
 	struct dsu_lttng lttng;
 	struct dsu_watcher watcher;
+	struct dsu_interceptor interceptor;
 	int signals;
 	bool made_folder;
 

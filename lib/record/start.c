@@ -14,7 +14,7 @@ static bool needs_a_card(const struct dsu_record_plan *plan)
 {
 	return plan->cards.count || plan->images.count || plan->described_images.count ||
 	       plan->events.count || plan->triggers.count || plan->live ||
-	       !dsu_plan_has_lttng(&plan->lttng);
+	       !(dsu_plan_has_lttng(&plan->lttng) || dsu_plan_intercepts(plan));
 }
 
 static struct dsu_error *set_up_board(const struct dsu_channel *channel,
@@ -160,6 +160,7 @@ struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
 	const struct dsu_record_plan *plan = recorder->plan;
 
 	DSU_TRY(dsu_require_unused_folder(plan->folder));
+	DSU_TRY(dsu_interceptor_prepare(&recorder->interceptor, plan));
 	DSU_TRY(open_cards(recorder));
 	if (recorder->channel_count)
 		DSU_TRY(dsu_firmware_prepare(&recorder->firmware, plan, recorder->channels,
@@ -169,13 +170,14 @@ struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
 	/* First, because it takes long, and a card with a recorder may stall. */
 	if (dsu_plan_has_lttng(&plan->lttng))
 		DSU_TRY(dsu_lttng_start(&recorder->lttng, plan));
-	if (recorder->channel_count)
+	if (recorder->channel_count || dsu_plan_intercepts(plan))
 		DSU_TRY(begin_captures(recorder));
 	recorder->started = dsu_now_ns();
 	if (!plan->command)
 		return NULL;
 	if (recorder->channel_count && setenv("DSU_DEVICE", recorder->channels->dev->link->path, 1))
 		return dsu_no_memory();
+	DSU_TRY(dsu_interceptor_start(&recorder->interceptor, &recorder->shared_header));
 	return dsu_child_start(plan->command, DSU_CHILD_COMMAND, &recorder->command);
 }
 

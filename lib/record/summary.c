@@ -89,6 +89,7 @@ void dsu_recorder_summarise(const struct dsu_recorder *recorder)
 		if (channel->sink.writer.path)
 			summarise_card(channel);
 	}
+	dsu_interceptor_summarise(&recorder->interceptor);
 	if (recorder->lttng.name)
 		dsu_say("LTTng: %" PRIu64 " events lost%s", recorder->lttng.discarded,
 			recorder->lttng.discarded ? "; raise --lttng-buffer-size" : "");

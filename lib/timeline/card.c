@@ -17,6 +17,8 @@ const struct dsu_source *dsu_card_source(const struct dsu_card *card, uint16_t s
 	const struct dsu_source *sources = card->sources[dsu_stream_index(stream)];
 	unsigned int cores = cores_of(card, stream);
 
+	if (dsu_is_process(&card->capture.header))
+		return card->sources[0];
 	if (!sources || (core >= cores && core != DSU_CORE_NONE))
 		return NULL;
 	return &sources[MIN(core, cores)];
@@ -56,6 +58,22 @@ static bool add_sources(struct dsu_timeline *timeline, struct dsu_card *card, un
 	return !timeline->out_of_memory;
 }
 
+static bool add_process_source(struct dsu_timeline *timeline, struct dsu_card *process)
+{
+	struct dsu_source *source = dsu_timeline_own(timeline, malloc(sizeof(*source)));
+
+	if (!source)
+		return false;
+	*source = (struct dsu_source){ .name = process->name,
+				       .domain = DSU_DOMAIN_FUNCTION,
+				       .base = &process->base,
+				       .process = process,
+				       .cluster = DSU_NOWHERE,
+				       .core = DSU_NOWHERE };
+	process->sources[0] = source;
+	return dsu_timeline_add_source(timeline, source);
+}
+
 /* Two recordings each have a card0; the second becomes card0-2. */
 static char *unique_name(const struct dsu_timeline *timeline, const char *name)
 {
@@ -80,6 +98,8 @@ bool dsu_timeline_add_card(struct dsu_timeline *timeline, struct dsu_card *card,
 		timeline->out_of_memory = true;
 		return false;
 	}
+	if (dsu_is_process(&card->capture.header))
+		return add_process_source(timeline, card);
 	for (unsigned int i = 0; i < dsu_cluster_count(&card->capture.header.card); i++)
 		add_sources(timeline, card, i);
 	return add_sources(timeline, card, DSU_MAX_CLUSTERS);
@@ -142,13 +162,25 @@ struct dsu_error *dsu_timeline_add_capture(struct dsu_timeline *timeline, const 
 		dsu_card_free(card);
 		return err;
 	}
-	name = dsu_format("%s%scard%u", folder, *folder ? "/" : "", card->capture.header.number);
+	card->program = card->capture.catalogs.count ?
+				basename(card->capture.catalogs.items[0]->path) :
+				"process";
+	if (dsu_is_process(&card->capture.header))
+		name = dsu_format("%s%s%s-%u", folder, *folder ? "/" : "", card->program,
+				  card->capture.header.number);
+	else
+		name = dsu_format("%s%scard%u", folder, *folder ? "/" : "",
+				  card->capture.header.number);
 	card->seen = dsu_timeline_own(timeline, calloc(DSU_SEEN_CHUNKS, sizeof(*card->seen)));
 	if (!dsu_timeline_add_card(timeline, card, name) || !add_classes(timeline, card) ||
 	    !add_time_base(timeline, card))
 		return dsu_no_memory();
-	for (unsigned int stream = 0; stream < DSU_STREAMS; stream++) {
-		if (card->capture.streams[stream].end && !dsu_card_add_feed(timeline, card, stream))
+	/* Of events at one time, the card's own come last. */
+	for (size_t i = 1; i <= card->capture.streams.count; i++) {
+		unsigned int slot = i % card->capture.streams.count;
+
+		if (card->capture.streams.items[slot].end &&
+		    !dsu_card_add_feed(timeline, card, slot))
 			return dsu_no_memory();
 	}
 	return NULL;

@@ -23,7 +23,8 @@ struct card_feed {
 	/* Only to be read: a feed may run in another thread. */
 	const struct dsu_timeline *timeline;
 	const struct dsu_card *card;
-	unsigned int stream;
+	unsigned int slot;
+	bool is_process;
 	/* The events, decoded or lost, that the blocks so far account for. */
 	uint64_t accounted;
 	/* To be announced before the block's first record. */
@@ -98,7 +99,8 @@ static void enter_block(struct card_feed *self, const struct dsu_clock_segment *
 	self->id_count = catalog < 0 ? 0 : self->card->capture.catalogs.items[catalog]->id_count;
 	self->reader = dsu_block_records(block);
 	memset(self->threads, 0, self->cores * sizeof(*self->threads));
-	self->feed.event.generation = block->generation;
+	/* A host thread's other events, from LTTng, have none. */
+	self->feed.event.generation = self->is_process ? 0 : block->generation;
 	self->feed.event.segment = segment;
 	self->feed.event.cycles = block->first;
 	choose_piece(self, block->first);
@@ -113,7 +115,7 @@ static bool ends_before(const struct card_feed *self, uint16_t epoch, uint64_t c
 
 static void leap_towards(struct card_feed *self, int64_t ts)
 {
-	dsu_vector_for_each(mark, &self->card->capture.streams[self->stream].marks) {
+	dsu_vector_for_each(mark, &self->card->capture.streams.items[self->slot].marks) {
 		if (!ends_before(self, mark->epoch, mark->last, ts))
 			return;
 		self->walk.next = MAX(self->walk.next, mark->offset);
@@ -133,17 +135,17 @@ static bool walk_on(struct card_feed *self)
 	for (;;) {
 		struct dsu_seen_chunk *seen = seen_at(self, walk->next);
 
-		if (seen->offset == walk->next && seen->next && seen->stream != self->stream) {
+		if (seen->offset == walk->next && seen->next && seen->slot != self->slot) {
 			walk->next = seen->next;
 			continue;
 		}
 		if (!dsu_walk_next(walk))
 			return false;
 		seen = seen_at(self, walk->offset);
-		*seen = (struct dsu_seen_chunk){ walk->offset, walk->next, DSU_STREAMS };
+		*seen = (struct dsu_seen_chunk){ walk->offset, walk->next, UINT_MAX };
 		if (walk->head.chunk.kind == DSU_CHUNK_BLOCK)
-			seen->stream = dsu_stream_index(walk->head.block.stream);
-		if (seen->stream == self->stream)
+			seen->slot = dsu_stream_slot(walk->head.block.stream);
+		if (seen->slot == self->slot)
 			return true;
 	}
 }
@@ -160,7 +162,9 @@ static bool next_block(struct card_feed *self, int64_t not_before)
 
 		segment = dsu_clock_segment(&card->clock, head->block.epoch);
 		if (head->block.size == head->chunk.size &&
-		    dsu_block_header_valid(&head->block, &card->capture.header.card)) {
+		    (self->is_process ?
+			     dsu_block_shape_valid(&head->block) :
+			     dsu_block_header_valid(&head->block, &card->capture.header.card))) {
 			/* Only a marker can lie in an epoch that has no segment. */
 			if (!segment)
 				continue;
@@ -185,7 +189,7 @@ static bool give_note(struct card_feed *self, enum dsu_note note, uint8_t core, 
 	struct dsu_event *event = &self->feed.event;
 
 	event->class = self->timeline->notes[note];
-	event->source = &self->sources[MIN(core, self->cores)];
+	event->source = &self->sources[self->is_process ? 0 : MIN(core, self->cores)];
 	event->thread = self->threads[core];
 	event->payload = self->note;
 	event->size = end - self->note;
@@ -217,7 +221,7 @@ static bool give_gap(struct card_feed *self)
 	bool on_purpose = self->walk.head.chunk.flags & DSU_CHUNK_AFTER_GAP ||
 			  self->block.flags & DSU_BLOCK_AFTER_GAP;
 	bool of_a_core = self->card->capture.header.card.capabilities & DSU_CAP_CORE_STREAMS;
-	uint8_t core = of_a_core && self->stream < self->cores ? self->stream : DSU_CORE_NONE;
+	uint8_t core = of_a_core && self->slot - 1 < self->cores ? self->slot - 1 : DSU_CORE_NONE;
 	uint64_t missing = self->missing;
 
 	if (self->was_reset) {
@@ -413,11 +417,13 @@ static void close_feed(struct dsu_feed *feed)
 	free(container_of(feed, struct card_feed, feed));
 }
 
-bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, unsigned int stream)
+bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, unsigned int slot)
 {
 	const struct dsu_capture *capture = &card->capture;
 	const struct dsu_card_info *info = &capture->header.card;
-	unsigned int cluster = info->capabilities & DSU_CAP_CORE_STREAMS ? 0 : stream;
+	const struct dsu_stream_extent *extent = &capture->streams.items[slot];
+	unsigned int cluster =
+		info->capabilities & DSU_CAP_CORE_STREAMS ? 0 : dsu_stream_index(slot - 1);
 	struct card_feed *self = calloc(1, sizeof(*self));
 
 	if (!self)
@@ -425,12 +431,14 @@ bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, uns
 	self->feed = (struct dsu_feed){ .advance = advance, .close = close_feed };
 	self->timeline = timeline;
 	self->card = card;
-	self->stream = stream;
+	self->slot = slot;
+	self->is_process = dsu_is_process(&capture->header);
 	/* The blocks of a cluster that the card does not have are read as damage. */
-	self->sources = card->sources[cluster];
-	if (cluster < dsu_cluster_count(info))
+	self->sources = card->sources[self->is_process ? 0 : cluster];
+	if (self->is_process)
+		self->cores = 1;
+	else if (cluster < dsu_cluster_count(info))
 		self->cores = dsu_core_count(info, cluster);
-	dsu_walk_init(&self->walk, capture->fd, capture->streams[stream].start,
-		      capture->streams[stream].end);
+	dsu_walk_init(&self->walk, capture->fd, extent->start, extent->end);
 	return dsu_tournament_add(&timeline->batches.feeds, &self->feed);
 }

@@ -57,6 +57,8 @@ static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, con
 	int64_t bound = environment_number(trace, "bound_ns");
 	struct dsu_card *card;
 	struct dsu_capture_header header = {
+		.flags = environment_number(trace, "pid") > 0 ? DSU_CAPTURE_PROCESS : 0,
+		.number = MAX(environment_number(trace, "pid"), 0),
 		.id = environment_number(trace, "card_id"),
 		.running = ~0ULL,
 		.card = { .clusters = environment_number(trace, "clusters"),
@@ -75,6 +77,8 @@ static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, con
 	if (!card)
 		return NULL;
 	card->is_merged = true;
+	card->program = dsu_timeline_own(timeline, strdup(environment_text(trace, "program"))) ?:
+												 "";
 	card->capture = (struct dsu_capture){ .fd = -1, .header = header };
 	card->clock.bound_ns = bound < 0 ? DSU_UNBOUNDED : bound;
 	card->clock.contradictions = MAX(environment_number(trace, "contradictions"), 0);
@@ -176,7 +180,7 @@ const struct dsu_source *dsu_ctf_source(struct dsu_ctf_trace *trace, const bt_st
 	struct dsu_source *source;
 
 	dsu_vector_for_each(known, &timeline->sources) {
-		if (name && !(*known)->card && !strcmp((*known)->name, name))
+		if (name && !dsu_source_capture(*known) && !strcmp((*known)->name, name))
 			return *known;
 	}
 	source = dsu_timeline_own(timeline, malloc(sizeof(*source)));

@@ -106,7 +106,9 @@ const struct dsu_value *dsu_event_fields(const struct dsu_event *event)
 const struct dsu_value *dsu_event_context(const struct dsu_event *event)
 {
 	/* In our own CTF the context holds only what an event has anyway. */
-	return event->class->tracepoint || event->source->card ? NULL : dsu_ctf_context(event);
+	return event->class->tracepoint || dsu_source_capture(event->source) ?
+		       NULL :
+		       dsu_ctf_context(event);
 }
 
 static const struct dsu_value *find(const struct dsu_value *first, const char *name)
@@ -146,8 +148,8 @@ int64_t dsu_event_bound(const struct dsu_event *event)
 
 	if (event->segment)
 		bound = dsu_clock_bound(event->segment, event->cycles);
-	else if (event->source->card)
-		bound = event->source->card->clock.bound_ns;
+	else if (dsu_source_capture(event->source))
+		bound = dsu_source_capture(event->source)->clock.bound_ns;
 	else
 		bound = event->source->base->bound_ns;
 	return bound == DSU_UNBOUNDED ? -1 : bound;

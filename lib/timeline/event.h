@@ -53,9 +53,17 @@ struct dsu_source {
 	enum dsu_domain domain;
 	const struct dsu_card *card;
 	const struct dsu_time_base *base; /* without a card */
+	/* Of intercepted calls. Its threads are the host's, so the source has no card. */
+	const struct dsu_card *process;
 	/* Each may be DSU_NOWHERE. On the host, the core is the CPU. */
 	int cluster, core;
 };
+
+/* The capture that the source is part of, or was before a merge; or NULL. */
+static inline const struct dsu_card *dsu_source_capture(const struct dsu_source *source)
+{
+	return source->card ?: source->process;
+}
 
 /* A tree of values lies in an array, each before its elements. */
 struct dsu_value {

@@ -25,9 +25,14 @@ struct dsu_time_base {
 	int64_t bound_ns;
 };
 
-/* From a capture, or from the CTF that was merged from one; then only the bound is known. */
+/*
+ * From a capture, or from the CTF that was merged from one; then only the bound is known. A host
+ * process is one too, with a single source.
+ */
 struct dsu_card {
 	const char *name;
+	/* A process's, without its folder. */
+	const char *program;
 	size_t index;
 	struct dsu_capture capture;
 	bool is_merged;
@@ -40,7 +45,7 @@ struct dsu_card {
 	/* The streams go through the file side by side, and tell each other what is not theirs. */
 	struct dsu_seen_chunk {
 		uint64_t offset, next;
-		unsigned int stream;
+		unsigned int slot;
 	} * seen;
 };
 
@@ -104,7 +109,7 @@ void dsu_card_free(struct dsu_card *card);
 /* NULL if the card has no such core. */
 const struct dsu_source *dsu_card_source(const struct dsu_card *card, uint16_t stream,
 					 uint8_t core);
-bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, unsigned int stream);
+bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, unsigned int slot);
 
 /* Choose each time base's offset, and find the strangers. */
 void dsu_timeline_align(struct dsu_timeline *timeline);

@@ -14,6 +14,7 @@ struct dsu_subcommand {
 	int (*run)(int argc, char **argv);
 };
 
+extern const struct dsu_subcommand dsu_cmd_plugin;
 extern const struct dsu_subcommand dsu_cmd_record, dsu_cmd_list, dsu_cmd_enable, dsu_cmd_disable,
 	dsu_cmd_print, dsu_cmd_info, dsu_cmd_check, dsu_cmd_merge, dsu_cmd_export, dsu_cmd_devices,
 	dsu_cmd_doctor, dsu_cmd_stats, dsu_cmd_why, dsu_cmd_diff, dsu_cmd_view;

@@ -51,12 +51,24 @@ static json_object *card_as_json(const struct dsu_card *card)
 	return object;
 }
 
+static json_object *process_as_json(const struct dsu_card *process)
+{
+	json_object *object = json_object_new_object();
+
+	json_object_object_add(object, "name", dsu_json_text(process->name));
+	json_object_object_add(object, "program", dsu_json_text(process->program));
+	add_number(object, "pid", process->capture.header.number);
+	add_bound(object, process->clock.bound_ns);
+	return object;
+}
+
 static void print_json(const struct dsu_reader *reader, const uint64_t *by_domain)
 {
 	const struct dsu_timeline *timeline = reader->reading.timeline;
 	const struct dsu_tally *tally = &reader->reading.tally;
 	json_object *object = json_object_new_object(), *sync = json_object_new_object();
 	json_object *cards = json_object_new_array(), *domains = json_object_new_object();
+	json_object *processes = json_object_new_array();
 
 	add_number(object, "events", tally->events);
 	add_number(object, "lost", tally->lost);
@@ -78,8 +90,13 @@ static void print_json(const struct dsu_reader *reader, const uint64_t *by_domai
 			add_number(domains, dsu_domain_name(domain), by_domain[domain]);
 	}
 	json_object_object_add(object, "cards", cards);
-	dsu_vector_for_each(card, &timeline->cards)
-		json_object_array_add(cards, card_as_json(*card));
+	json_object_object_add(object, "processes", processes);
+	dsu_vector_for_each(card, &timeline->cards) {
+		if (dsu_is_process(&(*card)->capture.header))
+			json_object_array_add(processes, process_as_json(*card));
+		else
+			json_object_array_add(cards, card_as_json(*card));
+	}
 	dsu_print_json(object);
 }
 
@@ -95,6 +112,11 @@ static void print_card(const struct dsu_card *card)
 	const struct dsu_clock *clock = &card->clock;
 	struct dsu_label label;
 
+	if (dsu_is_process(header)) {
+		printf("\nprocess %s\n  clock bound   %s\n", dsu_printable(card->name),
+		       bound_text(clock->bound_ns, &label));
+		return;
+	}
 	printf("\n%s%s\n", dsu_printable(card->name),
 	       header->card.capabilities & DSU_CAP_SIMULATED ? " (simulated)" : "");
 	printf("  clusters      %u of %u cores, and %u for I/O of %u\n", header->card.clusters,

@@ -3,6 +3,7 @@
 #include <math.h>
 #include "base/units.h"
 #include "command.h"
+#include "intercept.h"
 #include "record/plan.h"
 #include "uapi/dsu_card.h"
 
@@ -265,6 +266,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		plan->wander_ppb = llround(1000 * dsu_number_argument(state, "--wander-limit", arg,
 								      0.001, WANDER_PPM_MAX));
 		return 0;
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = plan;
+		return 0;
 	case ARGP_KEY_ARG:
 		dsu_add_argument(state, &plan->images, arg);
 		return 0;
@@ -281,13 +285,15 @@ static int run(int argc, char **argv)
 	static const struct argp argp = {
 		.options = options,
 		.parser = parse,
+		.children = dsu_intercept_options,
 		.args_doc = "-o DIR [IMAGE[@CLUSTERS]]... [-- COMMAND...]",
 		.doc = "Record cards, and with them the host's kernel and programs."
 		       "\vEach IMAGE is loaded and started. The recording ends when COMMAND does; "
 		       "without one, when every main has returned; or at Ctrl-C.\n\n"
 		       "Examples:\n"
 		       "  dsutrace record --sim -o run firmware.elf@0-15\n"
-		       "  dsutrace record -e 'app:*' -k 'sched_*' -u '*' -o run -- ./host",
+		       "  dsutrace record -e 'app:*' -k 'sched_*' -u '*' -o run -- ./host\n"
+		       "  dsutrace record -t pthread -f 'solve_*' -o run -- ./solver",
 	};
 	static struct dsu_record_plan plan = {
 		.ring_size = DSU_DEFAULT_RING_SIZE,

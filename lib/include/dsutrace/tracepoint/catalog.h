@@ -10,6 +10,8 @@
 #define DSU__SECTION_SITES ".dsu.sites"
 #define DSU__SECTION_IDS ".dsu.ids"
 
+/* As a tracepoint, for a host process: it has no sites, and its event may be called anything. */
+#define DSU__ENTRY_PROBE 16
 #define DSU__ENTRY_TRACEPOINT 1
 #define DSU__ENTRY_SITE 2
 #define DSU__ENTRY_IMAGE 3

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* A program or a shared library of the host: its functions and its code. */
+#ifndef DSU_FUNCTIONS_OBJECT_H
+#define DSU_FUNCTIONS_OBJECT_H
+
+#include <elfutils/libdw.h>
+#include "base/error.h"
+#include "base/vector.h"
+
+/* Aliases are several symbols of one address. */
+struct dsu_symbol {
+	uint64_t address, size;
+	const char *name;
+	char *demangled; /* without parameters; NULL unless it is C++ */
+	bool is_indirect;
+};
+
+struct dsu_object {
+	int fd;
+	Elf *elf;
+	Dwarf_CFI *frames;
+	bool is_static, is_foreign, is_go;
+	/* All that is loaded, and the largest segment of code. */
+	uint64_t start, end, text_start, text_size;
+	const uint8_t *text;
+	/* By address, and the most presentable of aliases first. */
+	DSU_VECTOR(struct dsu_symbol) symbols;
+};
+
+/* Without its symbols. The caller closes @object, also after a failure. */
+struct dsu_error *dsu_object_open(struct dsu_object *object, const char *path);
+struct dsu_error *dsu_object_read_symbols(struct dsu_object *object);
+void dsu_object_close(struct dsu_object *object);
+
+/* The contents of a section, or NULL. */
+const Elf_Data *dsu_object_section(const struct dsu_object *object, const char *name);
+/* False if the unwinding tables say that the top of the stack is no return address there. */
+bool dsu_object_is_called_at(const struct dsu_object *object, uint64_t address);
+
+static inline const char *dsu_symbol_label(const struct dsu_symbol *symbol)
+{
+	return symbol->demangled ?: symbol->name;
+}
+
+#endif

@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: MIT
+#include "functions/patcher.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+#include "base/glob.h"
+#include "functions/x86_64.h"
+
+/* The loader calls it for debuggers, whenever its list of objects changes. */
+#define LOADER_HOOK "_dl_debug_state"
+#define OUR_OBJECTS "libdsutrace-@(intercept.so|module-)*"
+/* A wildcard reaches into these only if the pattern names them. */
+#define RUNTIME_LIBRARIES "lib@(c|m|gcc_s|stdc++).so*"
+
+static const struct {
+	const char *pattern, *reason;
+} untouchable[] = {
+	{ "@(*(_)?(sig)setjmp|*(_)vfork|@(get|swap|set)context)", "it may return twice" },
+	{ "@(dl@(open|mopen|sym|vsym|_iterate_phdr)|?(_)mcount|__fentry__|_Unwind_*|__morestack*)",
+	  "it depends on its return address" },
+	{ "@(_start|__restore_rt|__x86_*thunk*|__llvm_retpoline*)",
+	  "it is entered without a call" },
+};
+
+struct dsu_error *dsu_patcher_add_patterns(struct dsu_patcher *patcher, const dsu_strings *texts)
+{
+	dsu_vector_for_each(text, texts) {
+		struct dsu_function_pattern pattern = { *text, .function = strdup(*text) };
+		char *at = pattern.function ? strrchr(pattern.function, '@') : NULL;
+
+		if (at) {
+			*at = '\0';
+			pattern.object = at + 1;
+		}
+		if (!pattern.function || !dsu_vector_push(&patcher->patterns, pattern)) {
+			free(pattern.function);
+			return dsu_no_memory();
+		}
+	}
+	return NULL;
+}
+
+void dsu_patcher_free(struct dsu_patcher *patcher)
+{
+	dsu_vector_for_each(pattern, &patcher->patterns)
+		free(pattern->function);
+	free(patcher->patterns.items);
+	free(patcher->names.items);
+	dsu_table_free(&patcher->answers, true);
+}
+
+static bool reaches(const struct dsu_function_pattern *pattern, const char *object)
+{
+	if (pattern->object)
+		return dsu_glob_match(pattern->object, object);
+	return !strpbrk(pattern->function, "*?[") ||
+	       fnmatch(RUNTIME_LIBRARIES, object, FNM_EXTMATCH);
+}
+
+static bool matches(const struct dsu_function_pattern *pattern, const struct dsu_symbol *symbol)
+{
+	/* As it is, too: "operator[]" is no pattern. */
+	return dsu_glob_match(pattern->function, dsu_symbol_label(symbol)) ||
+	       !strcmp(pattern->function, dsu_symbol_label(symbol)) ||
+	       !strcmp(pattern->function, symbol->name);
+}
+
+/* One object's patches, in the making. */
+struct job {
+	struct dsu_patcher *patcher;
+	const char *name;
+	struct dsu_object object;
+	struct dsu_thunks thunks;
+	DSU_VECTOR(struct dsu_function_pattern *) patterns;
+};
+
+/* The aliases of a function are @first to @end. */
+static const char *why_not(const struct job *job, const struct dsu_symbol *first,
+			   const struct dsu_symbol *end)
+{
+	if (job->object.is_go)
+		return "Go moves its stacks, and must know every return address";
+	for (const struct dsu_symbol *alias = first; alias < end; alias++) {
+		if (alias->is_indirect)
+			return "it is an IFUNC, whose code is chosen at start-up; wrap it with a plugin";
+		for (size_t i = 0; i < ARRAY_SIZE(untouchable); i++) {
+			if (!fnmatch(untouchable[i].pattern, alias->name, FNM_EXTMATCH))
+				return untouchable[i].reason;
+		}
+	}
+	return dsu_object_is_called_at(&job->object, first->address) ?
+		       NULL :
+		       "it is entered without a call";
+}
+
+/* The first alias that any pattern matches, or NULL. */
+static const struct dsu_symbol *match(const struct job *job, const struct dsu_symbol *first,
+				      const struct dsu_symbol *end, bool patched)
+{
+	const struct dsu_symbol *chosen = NULL;
+
+	for (const struct dsu_symbol *alias = first; alias < end; alias++) {
+		dsu_vector_for_each(pattern, &job->patterns) {
+			if (!matches(*pattern, alias))
+				continue;
+			chosen = chosen ?: alias;
+			(*pattern)->matched = true;
+			(*pattern)->patched |= patched;
+		}
+	}
+	return chosen;
+}
+
+static struct dsu_error *patch(struct job *job, const struct dsu_symbol *function, uint32_t id,
+			       const char **fault)
+{
+	const struct dsu_symbol *next = function,
+				*end = job->object.symbols.items + job->object.symbols.count;
+
+	while (next < end && next->address == function->address)
+		next++;
+	if (!job->thunks.object)
+		DSU_TRY(dsu_thunks_init(&job->thunks, &job->object));
+	*fault = dsu_thunks_add(&job->thunks, function, next < end ? next->address : ~0ULL, id);
+	return job->thunks.out_of_memory ? dsu_no_memory() : NULL;
+}
+
+static struct dsu_error *consider(struct job *job, const struct dsu_symbol *first,
+				  const struct dsu_symbol *end)
+{
+	const struct dsu_symbol *function = match(job, first, end, false);
+	struct dsu_patcher *patcher = job->patcher;
+	const char *fault = function ? why_not(job, first, end) : NULL;
+
+	if (!function)
+		return NULL;
+	if (!fault)
+		DSU_TRY(patch(job, function, dsu_probes_next_id(patcher->probes), &fault));
+	if (fault) {
+		patcher->refuse(patcher, job->name, dsu_symbol_label(function), fault);
+		return NULL;
+	}
+	match(job, first, end, true);
+	if (!dsu_probes_add_function(patcher->probes, dsu_symbol_label(function)))
+		return dsu_fail(
+			DSU_ERROR_TOO_LARGE,
+			"%s: is left alone, as a recording has room for %d functions; narrow -f",
+			job->name, DSU_ID_CONTROL / 2);
+	return NULL;
+}
+
+static struct dsu_error *keep_names(const struct job *job)
+{
+	bool wanted = false;
+
+	dsu_vector_for_each(pattern, &job->patterns)
+		wanted |= !(*pattern)->matched;
+	dsu_vector_for_each(symbol, &job->object.symbols) {
+		const char *label = dsu_symbol_label(symbol);
+
+		if (wanted && !dsu_bytes_append(&job->patcher->names, label, strlen(label) + 1))
+			return dsu_no_memory();
+	}
+	return NULL;
+}
+
+static struct dsu_error *patch_functions(struct job *job)
+{
+	const struct dsu_symbol *first = job->object.symbols.items;
+	const char *fault;
+
+	/* The loader's own functions run before there are threads' variables, and are left alone. */
+	dsu_vector_for_each(symbol, &job->object.symbols) {
+		if (strcmp(symbol->name, LOADER_HOOK) != 0)
+			continue;
+		DSU_TRY(patch(job, symbol, DSU_ID_LOADER, &fault));
+		if (fault)
+			job->patcher->refuse(job->patcher, job->name,
+					     "whatever dlopen() loads, for want of " LOADER_HOOK,
+					     fault);
+		return NULL;
+	}
+	for (size_t i = 1; i <= job->object.symbols.count; i++) {
+		const struct dsu_symbol *end = job->object.symbols.items + i;
+
+		if (i < job->object.symbols.count && end->address == first->address)
+			continue;
+		DSU_TRY(consider(job, first, end));
+		first = end;
+	}
+	return keep_names(job);
+}
+
+static struct dsu_error *do_job(struct job *job, const char *path)
+{
+	DSU_TRY(dsu_object_open(&job->object, path));
+	if (!fnmatch(OUR_OBJECTS, job->name, FNM_EXTMATCH))
+		return NULL;
+	dsu_vector_for_each(pattern, &job->patcher->patterns) {
+		if (reaches(pattern, job->name) && !dsu_vector_push(&job->patterns, pattern))
+			return dsu_no_memory();
+	}
+	if (!job->patterns.count && !dsu_glob_match("ld-*", job->name))
+		return NULL;
+	return dsu_object_read_symbols(&job->object) ?: patch_functions(job);
+}
+
+/* NULL if memory is short. */
+static struct dsu_patch_answer *pack(const struct job *job)
+{
+	const struct dsu_thunks *thunks = &job->thunks;
+	const struct dsu_object *object = &job->object;
+	struct dsu_patch_set set = {
+		.text_start = object->text_start & -(uint64_t)DSU_PAGE_SIZE,
+		.text_end = roundup(object->text_start + object->text_size, DSU_PAGE_SIZE),
+		.object_start = object->start,
+		.object_end = object->end,
+		.patches = thunks->patches.count,
+		.fixups = thunks->fixups.count,
+		.code_size = thunks->code.count,
+	};
+	size_t patches = set.patches * sizeof(struct dsu_patch),
+	       fixups = set.fixups * sizeof(uint32_t);
+	size_t size = set.patches ? sizeof(set) + patches + fixups + set.code_size : 0;
+	struct dsu_patch_answer *answer = malloc(sizeof(*answer) + size);
+	void *at;
+
+	if (answer)
+		answer->size = size;
+	if (!answer || !size)
+		return answer;
+	at = mempcpy(answer->bytes, &set, sizeof(set));
+	at = mempcpy(at, thunks->patches.items, patches);
+	at = fixups ? mempcpy(at, thunks->fixups.items, fixups) : at;
+	memcpy(at, thunks->code.items, set.code_size);
+	return answer;
+}
+
+struct dsu_error *dsu_patcher_answer(struct dsu_patcher *patcher, const char *path,
+				     const char *name, const struct dsu_patch_answer **answer)
+{
+	struct job job = { .patcher = patcher, .name = name };
+	struct dsu_patch_answer *made;
+	struct dsu_error *err;
+	struct dsu_key key;
+	struct stat st;
+
+	if (stat(path, &st))
+		return dsu_fail_errno(errno, "%s: is left alone", name);
+	key = dsu_key_of((uint64_t[]){ st.st_dev, st.st_ino, st.st_size, st.st_mtim.tv_sec,
+				       st.st_mtim.tv_nsec },
+			 5 * sizeof(uint64_t));
+	*answer = dsu_table_get(&patcher->answers, key);
+	if (*answer)
+		return NULL;
+	err = do_job(&job, path);
+	made = err ? NULL : pack(&job);
+	if (made && dsu_table_put(&patcher->answers, key, made)) {
+		*answer = made;
+	} else {
+		free(made);
+		err = err ?: dsu_no_memory();
+	}
+	dsu_thunks_free(&job.thunks);
+	dsu_object_close(&job.object);
+	free(job.patterns.items);
+	return err;
+}
+
+struct dsu_error *dsu_patcher_judge(const struct dsu_patcher *patcher,
+				    const struct dsu_function_pattern *pattern)
+{
+	const char *all = (const char *)patcher->names.items;
+	dsu_strings names = { 0 };
+	struct dsu_error *err;
+
+	if (pattern->patched)
+		return NULL;
+	if (pattern->matched)
+		return dsu_fail(
+			DSU_ERROR_INVALID,
+			"-f: no function that matches '%s' can be patched safely; trace its callers",
+			pattern->text);
+	for (size_t at = 0; at < patcher->names.count; at += strlen(all + at) + 1)
+		dsu_vector_push(&names, all + at);
+	err = dsu_glob_require(pattern->text, &names, "function",
+			       "-f (a stripped file has only those that it exports)");
+	free(names.items);
+	return err   ?:
+		       dsu_fail(DSU_ERROR_NOT_FOUND,
+				"-f: '%s' matches only in the C library; add @libc.so.6",
+				pattern->text);
+}
