@@ -8,6 +8,7 @@
 #include <ftw.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -75,6 +76,14 @@ ssize_t dsu_read_at(int fd, void *buf, size_t size, uint64_t offset)
 		done += got;
 	}
 	return (ssize_t)done;
+}
+
+void dsu_allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
 struct dsu_error *dsu_open_regular(const char *path, int *fd, uint64_t *size)

@@ -15,6 +15,9 @@ ssize_t dsu_read_at(int fd, void *buf, size_t size, uint64_t offset);
 /* Open a regular file for reading. Anything else is refused without waiting for it. */
 struct dsu_error *dsu_open_regular(const char *path, int *fd, uint64_t *size);
 
+/* A recording has a file for each traced process. Children inherit the new limit. */
+void dsu_allow_many_files(void);
+
 /* Readers see the old contents or the new. Mode, owner and symbolic links stay as they are. */
 struct dsu_error *dsu_replace_file(const char *path, const void *data, size_t size);
 

@@ -117,12 +117,16 @@ static struct dsu_error *patch(struct job *job, const struct dsu_symbol *functio
 {
 	const struct dsu_symbol *next = function,
 				*end = job->object.symbols.items + job->object.symbols.count;
+	struct dsu_symbol sized = *function;
 
 	while (next < end && next->address == function->address)
 		next++;
+	/* Assembly often gives none. */
+	if (!sized.size)
+		sized.size = MIN(next < end ? next->address : ~0ULL, job->object.text_start + job->object.text_size) - function->address;
 	if (!job->thunks.object)
 		DSU_TRY(dsu_thunks_init(&job->thunks, &job->object));
-	*fault = dsu_thunks_add(&job->thunks, function, next < end ? next->address : ~0ULL, id);
+	*fault = dsu_thunks_add(&job->thunks, &sized, next < end ? next->address : ~0ULL, id);
 	return job->thunks.out_of_memory ? dsu_no_memory() : NULL;
 }
 

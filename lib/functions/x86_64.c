@@ -173,7 +173,7 @@ static const char *judge_entry(const struct dsu_thunks *thunks, const struct dsu
 
 	for (uint64_t at = offset + 1; at < offset + DSU_JUMP_SIZE; at++) {
 		if (thunks->far_targets[at / 8] & 1 << at % 8)
-			return "a jump leads into its first five bytes";
+			return "a jump may lead into its first five bytes";
 	}
 	return judge_jumps(thunks, function, function->address - MIN(offset, NEIGHBOURHOOD), function->address) ?:
 		       judge_jumps(thunks, function, function->address, object->text_start + end);

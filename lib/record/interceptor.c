@@ -98,6 +98,7 @@ struct dsu_error *dsu_interceptor_prepare(struct dsu_interceptor *self,
 	self->patcher = (struct dsu_patcher){ .probes = &self->commons.probes, .refuse = refuse };
 	self->commons = (struct dsu_process_commons){
 		.folder = plan->folder,
+		.size_limit = plan->size_limit,
 		.settings = { .ring_size = plan->thread_ring_size,
 			      .lossy = plan->lossy,
 			      .has_functions = plan->functions.count },
@@ -148,6 +149,8 @@ static struct dsu_error *attach(struct dsu_interceptor *self, int socket, pid_t 
 	struct dsu_process *process;
 	int memory;
 
+	if (!self->commons.started)
+		dsu_allow_many_files();
 	reap(self, pid);
 	DSU_TRY(dsu_process_start(&self->commons, pid, &process, &memory));
 	if (!dsu_vector_push(&self->processes, process)) {
@@ -289,8 +292,7 @@ struct dsu_error *dsu_interceptor_start(struct dsu_interceptor *self,
 
 bool dsu_interceptor_is_full(const struct dsu_interceptor *self)
 {
-	return self->plan && self->plan->size_limit &&
-	       __atomic_load_n(&self->commons.written, __ATOMIC_RELAXED) >= self->plan->size_limit;
+	return __atomic_load_n(&self->commons.is_full, __ATOMIC_RELAXED);
 }
 
 static void stop_serving(struct dsu_interceptor *self)

@@ -23,6 +23,8 @@
 #define RATE_RANGE 0.01
 /* A copy of a fixed length takes no call. */
 #define SHORT_PAYLOAD 16
+/* For the last clock samples and the end mark. */
+#define TRAILER_SIZE 4096
 
 struct stream {
 	struct dsu_process *process;
@@ -182,19 +184,38 @@ static bool have_capture(struct dsu_process *process)
 	return true;
 }
 
+static void account_for_size(struct dsu_process *process)
+{
+	/* With the copy of the header and the catalogue that is yet to come. */
+	uint64_t size = dsu_writer_size(&process->writer) + process->writer.vital.count;
+
+	add_to(&process->commons->written, size - process->accounted_size);
+	process->accounted_size = size;
+}
+
+/* Once one block does not fit, the recording is over for all. */
+static bool is_full(struct dsu_process *process, uint32_t size)
+{
+	struct dsu_process_commons *commons = process->commons;
+	uint64_t written = __atomic_load_n(&commons->written, __ATOMIC_RELAXED);
+
+	if (commons->size_limit && written + size + 3 * process->new_entries.count + TRAILER_SIZE > commons->size_limit)
+		__atomic_store_n(&commons->is_full, true, __ATOMIC_RELAXED);
+	return __atomic_load_n(&commons->is_full, __ATOMIC_RELAXED);
+}
+
 static void write_block(struct dsu_packer *packer)
 {
 	struct dsu_process *process = container_of(packer, struct stream, packer)->process;
 	struct dsu_process_commons *commons = process->commons;
 
-	if (!have_capture(process))
+	if (is_full(process, packer->block.size) || !have_capture(process))
 		return;
 	write_new_entries(process);
 	dsu_writer_put_block(&process->writer, &packer->block, &packer->block + 1, 0);
 	add_to(&commons->events, packer->block.events);
 	add_to(&commons->lost, packer->block.lost);
-	add_to(&commons->written, dsu_writer_size(&process->writer) - process->accounted_size);
-	process->accounted_size = dsu_writer_size(&process->writer);
+	account_for_size(process);
 }
 
 static bool add_stream(struct dsu_process *process)

@@ -13,10 +13,11 @@ struct dsu_process_commons {
 	struct dsu_capture_header header;
 	struct dsu_shared settings;
 	struct dsu_probes probes;
+	uint64_t size_limit;
 	size_t started;
 	/* Atomic. */
 	uint64_t captures, events, lost, stalls, written;
-	bool failed;
+	bool failed, is_full;
 };
 
 /* Finds out which clock the processes can use, and its rate. @header is the cards'. */

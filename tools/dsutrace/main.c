@@ -2,6 +2,7 @@
 /* dsutrace: finding the subcommand. */
 #include <locale.h>
 #include <stdio.h>
+#include "base/file.h"
 #include "base/glob.h"
 #include "command.h"
 
@@ -74,6 +75,9 @@ int main(int argc, char **argv)
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &choice);
 	snprintf(name, sizeof(name), "dsutrace %s", choice.command->name);
 	argv[choice.index] = name;
+	/* The recorder does so once its command has started. */
+	if (choice.command != &dsu_cmd_record)
+		dsu_allow_many_files();
 	status = choice.command->run(argc - choice.index, argv + choice.index);
 	if (fflush(stdout) || ferror(stdout))
 		return dsu_conclude(dsu_fail_errno(errno, "standard output"), status);

@@ -74,6 +74,11 @@ void dsu_probe_emit_on(const struct dsu_probe *probe, const void *payload, uint3
 			    payload, size);
 }
 
+void dsu_probe_lose(unsigned int events)
+{
+	dsu_count_unplaced(events);
+}
+
 uint64_t dsu_probe_ticks(void)
 {
 	return dsu_read_ticks();

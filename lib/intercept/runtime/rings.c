@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Giving threads their rings, and all that is rare on the way into one. */
 #include <linux/futex.h>
+#include <pthread.h>
+#include <dsutrace/module.h>
 #include "capture/format.h"
 #include "runtime.h"
 
@@ -17,6 +19,7 @@ __thread struct dsu_thread_state dsu_self;
 /* A fork leaves the child all zeroes, however it is made, so the child attaches for itself. */
 static struct process {
 	uint32_t lock;
+	pid_t pid;
 	bool has_tried, orphaned;
 	struct dsu_shared *shared;
 	/* A mapping of the first page of the next ring, from which the rest is mapped. */
@@ -47,6 +50,7 @@ static void map_shared(void)
 	struct dsu_answer answer;
 	int fd = -1;
 
+	process->pid = dsu_syscall(SYS_getpid);
 	if (dsu_ask(DSU_REQUEST_ATTACH, NULL, 0, &answer, NULL, &fd) && fd >= 0)
 		process->shared = dsu_mapped(dsu_syscall(SYS_mmap, 0, 2 * DSU_PAGE_SIZE,
 							 PROT_READ | PROT_WRITE, MAP_SHARED, fd));
@@ -74,6 +78,12 @@ const struct dsu_shared *dsu_attach(void)
 	return process->shared;
 }
 
+/* At once, since the child may give up the rights or the view of the files that this needs. */
+static void attach_child(void)
+{
+	dsu_attach();
+}
+
 /* Linked with -z initfirst: no other constructor has run, and so there is no second thread. */
 static __attribute__((constructor)) void start(int argc, char **argv, char **environment)
 {
@@ -85,6 +95,8 @@ static __attribute__((constructor)) void start(int argc, char **argv, char **env
 	if (process && dsu_syscall(SYS_madvise, process, sizeof(*process), MADV_WIPEONFORK))
 		process = NULL;
 	shared = dsu_attach();
+	if (shared)
+		pthread_atfork(NULL, NULL, attach_child);
 	if (shared && shared->has_functions)
 		dsu_patch_objects();
 }
@@ -98,15 +110,13 @@ void dsu_count_unplaced(unsigned int events)
 /* A destructor would come before a thread's last events, so rings are taken from the dead. */
 static struct dsu_cursor *inherit_ring(void)
 {
-	long pid = dsu_syscall(SYS_getpid);
-
 	for (uint32_t i = 0; i < process->rings; i++) {
 		struct dsu_cursor *cursor = &process->cursors[process->searched++ % process->rings];
 
 		if (i == HEIRLOOM_SEARCH && process->rings < DSU_PROCESS_STREAMS)
 			break;
 		if (cursor->thread < DSU_FIRST_TRACK &&
-		    dsu_syscall(SYS_tgkill, pid, cursor->thread, 0) == -ESRCH)
+		    dsu_syscall(SYS_tkill, cursor->thread, 0) == -ESRCH)
 			return cursor;
 	}
 	return NULL;
@@ -129,9 +139,14 @@ static struct dsu_cursor *new_ring(void)
 	cursor->ring = (struct dsu_ring *)memory;
 	cursor->entries = memory + DSU_PAGE_SIZE;
 	cursor->mask = process->shared->ring_size - 1;
-	cursor->counts_cycles = process->shared->counts_cycles;
 	__atomic_store_n(&process->shared->rings, ++process->rings, __ATOMIC_RELEASE);
 	return cursor;
+}
+
+static bool belongs_to(const struct dsu_cursor *cursor, struct dsu_cursor **owner)
+{
+	return cursor && cursor->owner == owner &&
+	       (!cursor->on_loan || cursor->thread == dsu_syscall(SYS_gettid));
 }
 
 /* @track is 0 for the calling thread. */
@@ -140,18 +155,20 @@ static struct dsu_cursor *cursor_of(struct dsu_cursor **owner, uint32_t track)
 	struct dsu_cursor *cursor = *owner;
 	uint64_t signals;
 
-	if (cursor && cursor->owner == owner)
+	if (belongs_to(cursor, owner))
 		return cursor;
 	signals = lock_process();
 	/* A handler may have come first. */
 	cursor = *owner;
-	if (!cursor || cursor->owner != owner) {
+	if (!belongs_to(cursor, owner)) {
 		/* A track's events may lie before those of the ring's last thread. */
 		cursor = (track ? NULL : inherit_ring()) ?: new_ring();
 		*owner = cursor;
 		if (cursor) {
 			cursor->owner = owner;
 			cursor->thread = track ?: dsu_syscall(SYS_gettid);
+			cursor->on_loan = !track && dsu_syscall(SYS_getpid) != process->pid;
+			cursor->is_quick = process->shared->counts_cycles && !cursor->on_loan;
 			cursor->announced = false;
 			cursor->limit = cursor->head;
 			cursor->writer = 0;
@@ -173,6 +190,9 @@ bool dsu_prepare_thread(void)
 	for (uint32_t i = 0; cursor->calls && i < DSU_CALL_DEPTH_MAX && cursor->calls[i].id; i++)
 		cursor->calls[i] = (struct dsu_open_call){ 0 };
 	dsu_self.calls = cursor->calls;
+	/* The parent's thread keeps them, when the ring has gone to another. */
+	if (cursor->on_loan)
+		cursor->calls = NULL;
 	return dsu_self.calls;
 }
 
@@ -301,8 +321,11 @@ void dsu_emit_slowly(uint32_t id, const void *payload, uint32_t size)
 void dsu_emit_on(struct dsu_cursor **owner, uint32_t track, uint64_t ticks, uint32_t id,
 		 const void *payload, uint32_t size)
 {
-	struct dsu_cursor *cursor = dsu_attach() ? cursor_of(owner, DSU_FIRST_TRACK | track) : NULL;
+	struct dsu_cursor *cursor = NULL;
 
+	/* Like a thread's id, it must not be another process's too. */
+	if (dsu_attach())
+		cursor = cursor_of(owner, DSU_FIRST_TRACK + process->pid * DSU_PROBE_TRACKS + track);
 	if (cursor)
 		write_when_possible(cursor, ticks, id, payload, size);
 	else

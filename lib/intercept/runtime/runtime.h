@@ -36,7 +36,11 @@ struct dsu_cursor {
 	uint32_t thread;
 	uint8_t *entries;
 	struct dsu_ring *ring;
-	bool counts_cycles, announced;
+	/* Whether events may take the short way, which reads the cycle counter. */
+	bool is_quick;
+	bool announced;
+	/* To the child of a vfork(), which has found its parent's thread without a ring. */
+	bool on_loan;
 	/* For the next thread to inherit. */
 	struct dsu_open_call *calls;
 } __attribute__((aligned(64)));
@@ -128,7 +132,7 @@ static inline __attribute__((always_inline)) void dsu_emit(uint32_t id, const vo
 	if (likely(cursor && cursor->owner == dsu_self.cursors && !cursor->writer)) {
 		cursor->writer = dsu_stack_pointer();
 		dsu_barrier();
-		if (likely(dsu_has_room(cursor, size) && cursor->counts_cycles)) {
+		if (likely(dsu_has_room(cursor, size) && cursor->is_quick)) {
 			dsu_write_entry(cursor, dsu_cycles(), id, payload, size);
 			dsu_barrier();
 			cursor->writer = 0;

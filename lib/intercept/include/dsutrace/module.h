@@ -16,6 +16,7 @@
 /* With its NUL. */
 #define DSU_PROBE_STRING_SIZE 256
 #define DSU_PROBE_STRUCT_BYTES 64
+#define DSU_PROBE_TRACKS 256
 
 /* A function that a wrapper stands for. */
 struct dsu_real {
@@ -46,7 +47,7 @@ struct dsu_probe {
 /* Events that are no thread's, such as those of a GPU's stream. It must stay where it is. */
 struct dsu_probe_track {
 	void *ring;
-	uint32_t number;
+	uint32_t number; /* below DSU_PROBE_TRACKS */
 };
 
 void dsu_module_start(const struct dsu_module *module);
@@ -58,6 +59,8 @@ void dsu_probe_emit(const struct dsu_probe *probe, const void *payload, uint32_t
 void dsu_probe_emit_on(const struct dsu_probe *probe, const void *payload, uint32_t size,
 		       struct dsu_probe_track *track, uint64_t ticks);
 uint64_t dsu_probe_ticks(void);
+/* Count events that the module could not emit. */
+void dsu_probe_lose(unsigned int events);
 /* @text may point anywhere. Gives the end. */
 uint8_t *dsu_probe_put_string(uint8_t *at, const char *text);
 
