@@ -123,7 +123,9 @@ static struct dsu_error *patch(struct job *job, const struct dsu_symbol *functio
 		next++;
 	/* Assembly often gives none. */
 	if (!sized.size)
-		sized.size = MIN(next < end ? next->address : ~0ULL, job->object.text_start + job->object.text_size) - function->address;
+		sized.size = MIN(next < end ? next->address : ~0ULL,
+				 job->object.text_start + job->object.text_size) -
+			     function->address;
 	if (!job->thunks.object)
 		DSU_TRY(dsu_thunks_init(&job->thunks, &job->object));
 	*fault = dsu_thunks_add(&job->thunks, &sized, next < end ? next->address : ~0ULL, id);

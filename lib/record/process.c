@@ -199,7 +199,8 @@ static bool is_full(struct dsu_process *process, uint32_t size)
 	struct dsu_process_commons *commons = process->commons;
 	uint64_t written = __atomic_load_n(&commons->written, __ATOMIC_RELAXED);
 
-	if (commons->size_limit && written + size + 3 * process->new_entries.count + TRAILER_SIZE > commons->size_limit)
+	if (commons->size_limit &&
+	    written + size + 3 * process->new_entries.count + TRAILER_SIZE > commons->size_limit)
 		__atomic_store_n(&commons->is_full, true, __ATOMIC_RELAXED);
 	return __atomic_load_n(&commons->is_full, __ATOMIC_RELAXED);
 }

@@ -325,7 +325,8 @@ void dsu_emit_on(struct dsu_cursor **owner, uint32_t track, uint64_t ticks, uint
 
 	/* Like a thread's id, it must not be another process's too. */
 	if (dsu_attach())
-		cursor = cursor_of(owner, DSU_FIRST_TRACK + process->pid * DSU_PROBE_TRACKS + track);
+		cursor =
+			cursor_of(owner, DSU_FIRST_TRACK + process->pid * DSU_PROBE_TRACKS + track);
 	if (cursor)
 		write_when_possible(cursor, ticks, id, payload, size);
 	else
