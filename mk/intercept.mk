@@ -11,7 +11,7 @@ INTERCEPT_CFLAGS := -O2 -g -fPIC -mgeneral-regs-only -fno-builtin -fno-stack-pro
 	-fcf-protection=none -ftls-model=initial-exec -U_FORTIFY_SOURCE -I$(INTERCEPT)/include
 
 # A module is NAME.tpl, with any NAME.c and NAME_*.c beside it. NAME_FLAGS go to its compiler. If
-# NAME_LACKS says what this machine lacks for it, it is left out.
+# NAME_LACKS says what this machine lacks for it, it is left out, and so is UNBUILDABLE from the lint.
 MODULE_FOLDER := $(BUILD)/lib/dsutrace/modules
 MODULE_NAMES := $(basename $(notdir $(wildcard $(INTERCEPT)/modules/*.tpl)))
 include $(wildcard $(INTERCEPT)/modules/*.mk)

@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: MIT
 
 SOURCES := $(shell git ls-files --cached --others --exclude-standard 2>/dev/null)
-C_FILES := $(filter %.c %.h,$(SOURCES))
+C_FILES := $(filter %.c %.cc %.h,$(SOURCES))
 FIRMWARE_C := $(filter firmware-sim/runtime/%.c tests/firmware/%.c examples/offload/io.c \
 	examples/offload/cluster.c bench/firmware/%.c,$(C_FILES))
 FIRMWARE_C := $(filter-out tests/firmware/board/%,$(FIRMWARE_C))
 BOARD_C := $(filter-out $(EXAMPLE_DRIVER)/% examples/board/host.c, \
 	$(filter lib/target/%.c examples/board/%.c tests/firmware/board/%.c,$(C_FILES)))
-HOST_C := $(filter-out kmod/% $(EXAMPLE_DRIVER)/% $(FIRMWARE_C) $(BOARD_C),$(filter %.c,$(C_FILES)))
+HOST_C := $(filter-out kmod/% $(EXAMPLE_DRIVER)/% $(FIRMWARE_C) $(BOARD_C) $(UNBUILDABLE),$(filter %.c %.cc,$(C_FILES)))
 SCRIPTS = $(shell grep -lE '^#!/bin/(ba|busybox )?sh' $(SOURCES))
 PICOLIBC := /usr/lib/picolibc/riscv64-unknown-elf/include
 # Clang 14 cannot parse the sites' assembly, but it sees their arguments with the sites compiled out.
@@ -40,6 +40,7 @@ lint-page:
 	$(Q)tsc --noEmit --allowJs --checkJs --strict --target es2020 --lib es2020,dom,dom.iterable \
 		$(filter %.js,$(SOURCES))
 
+$(BUILD)/tidy/%.cc.ok: HOST_CPPFLAGS := -std=gnu++17
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	$(call say,TIDY)
 	$(Q)clang-tidy --quiet $< $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }

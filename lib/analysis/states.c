@@ -104,7 +104,7 @@ void dsu_states_settle(struct dsu_engine *engine, struct dsu_thread *thread,
 	if (unlikely(thread->state > DSU_INTERRUPTED))
 		enter(engine, thread, DSU_RUNNING, event);
 	if (unlikely(!event->source->card && !*thread->name))
-		name_thread(thread, event->source->process ? event->source->process->program :
+		name_thread(thread, event->source->process ? dsu_process_thread_name(event) :
 							     dsu_event_text(event, "procname"));
 	account(engine, thread, event->ts, 0);
 }

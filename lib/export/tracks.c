@@ -87,7 +87,7 @@ static struct dsu_track host_thread(const struct dsu_event *event)
 {
 	struct dsu_track model = { .pid = event->thread, .tid = event->thread };
 	const struct dsu_card *process = event->source->process;
-	const char *name = process ? process->program : "";
+	const char *name = process ? dsu_process_thread_name(event) : "";
 
 	if (process)
 		model.pid = process->capture.header.number;

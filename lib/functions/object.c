@@ -75,7 +75,7 @@ static int by_address(const void *left, const void *right)
 	return order ?: strcmp(a->name, b->name);
 }
 
-static bool read_table(struct dsu_object *object, Elf_Scn *section, size_t names)
+static bool read_table(struct dsu_object *object, Elf_Scn *section, const GElf_Shdr *header)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Sym entry;
@@ -84,8 +84,9 @@ static bool read_table(struct dsu_object *object, Elf_Scn *section, size_t names
 		struct dsu_symbol symbol = {
 			.address = entry.st_value,
 			.size = entry.st_size,
-			.name = elf_strptr(object->elf, names, entry.st_name),
+			.name = elf_strptr(object->elf, header->sh_link, entry.st_name),
 			.is_indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
+			.is_exported = header->sh_type == SHT_DYNSYM,
 		};
 
 		/* A cold part is reached by a jump from the rest of its function. */
@@ -109,7 +110,7 @@ struct dsu_error *dsu_object_read_symbols(struct dsu_object *object)
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(object->elf, section));) {
 		if (gelf_getshdr(section, &header) &&
 		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM) &&
-		    !read_table(object, section, header.sh_link))
+		    !read_table(object, section, &header))
 			return dsu_no_memory();
 	}
 	dsu_vector_sort(&object->symbols, by_address);

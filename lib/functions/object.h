@@ -12,7 +12,7 @@ struct dsu_symbol {
 	uint64_t address, size;
 	const char *name;
 	char *demangled; /* without parameters; NULL unless it is C++ */
-	bool is_indirect;
+	bool is_indirect, is_exported;
 };
 
 struct dsu_object {

@@ -69,20 +69,43 @@ static bool has_parameter(const struct dsu_prototype *prototype, const char *nam
 	return false;
 }
 
+/* The function's own span is the innermost, so that the template's states nest with it. */
 static void put_call(const struct generator *self, const struct dsu_prototype *prototype)
 {
 	/* The second is EZTrace's. */
 	static const char *const results[] = { "result", "ret" };
+	const char *name = prototype->name;
+	FILE *out = self->out;
 
-	fprintf(self->out, "\t%sDSU_REAL(dsu_wrap_%s, \"%s\")(",
-		prototype->returns ? "__auto_type dsu_result = " : "", prototype->name,
-		prototype->name);
+	fprintf(out, "\tDSU_EMIT(\"%s__in\"", name);
+	put_parameters(self, prototype, ", ", DSU_FIELDS_MAX);
+	fprintf(out, "); %sDSU_REAL(dsu_wrap_%s, \"%s\")(",
+		prototype->returns ? "__auto_type dsu_result = " : "", name, name);
 	put_parameters(self, prototype, "", SIZE_MAX);
-	fprintf(self->out, "%s);", prototype->is_variadic ? ", DSU_MORE(dsu_more)" : "");
-	for (size_t i = 0; prototype->returns && i < ARRAY_SIZE(results); i++) {
-		if (!has_parameter(prototype, results[i]))
-			fprintf(self->out, " DSU_NAME_RESULT(%s);", results[i]);
+	fprintf(out, "%s);", prototype->is_variadic ? ", DSU_MORE(dsu_more)" : "");
+	if (!prototype->returns) {
+		fprintf(out, " DSU_EMIT(\"%s__out\");", name);
+		return;
 	}
+	fprintf(out, " { DSU_NAME_RESULT(result); DSU_EMIT(\"%s__out\", result); }", name);
+	for (size_t i = 0; i < ARRAY_SIZE(results); i++) {
+		if (!has_parameter(prototype, results[i]))
+			fprintf(out, " DSU_NAME_RESULT(%s);", results[i]);
+	}
+}
+
+static void put_state(const struct generator *self, const struct dsu_prototype *prototype,
+		      const char *quoted)
+{
+	size_t length = strlen(prototype->name);
+	/* Or each call would count twice. */
+	bool is_own = !strncmp(quoted + 1, prototype->name, length) && quoted[1 + length] == '"';
+
+	if (!is_own)
+		fprintf(self->out, "\tDSU_EMIT(%s \"__in\");", quoted);
+	put_call(self, prototype);
+	if (!is_own)
+		fprintf(self->out, " DSU_EMIT(%s \"__out\");", quoted);
 }
 
 static void put_statement(const struct generator *self, const struct dsu_prototype *prototype,
@@ -96,9 +119,7 @@ static void put_statement(const struct generator *self, const struct dsu_prototy
 		put_call(self, prototype);
 		break;
 	case DSU_RECORD_STATE:
-		fprintf(out, "\tDSU_EMIT(%s \"__in\");", statement->name);
-		put_call(self, prototype);
-		fprintf(out, " DSU_EMIT(%s \"__out\");", statement->name);
+		put_state(self, prototype, statement->name);
 		break;
 	case DSU_PUSH_STATE:
 		fprintf(out, "\tDSU_PUSH_STATE(%s);", statement->name);
@@ -132,20 +153,13 @@ static void put_wrapper(const struct generator *self, const struct dsu_wrapper *
 	if (prototype->is_variadic)
 		fprintf(out, " DSU_TAKE_MORE(dsu_more, %s);",
 			prototype->parameters.items[prototype->parameters.count - 1]);
-	fprintf(out, " dsu_take_samples(); DSU_EMIT(\"%s__in\"", name);
-	put_parameters(self, prototype, ", ", DSU_FIELDS_MAX);
-	fputs(");", out);
+	fputs(" dsu_take_samples();", out);
 	dsu_vector_for_each(statement, &wrapper->statements)
 		put_statement(self, prototype, statement);
 	put_place(self, wrapper->line);
 	if (!wrapper->calls)
 		put_call(self, prototype);
-	if (prototype->returns)
-		fprintf(out,
-			" { DSU_NAME_RESULT(result); DSU_EMIT(\"%s__out\", result); } return dsu_result;\n}",
-			name);
-	else
-		fprintf(out, " DSU_EMIT(\"%s__out\");\n}", name);
+	fputs(prototype->returns ? " return dsu_result;\n}" : "\n}", out);
 }
 
 void dsu_generate_module(const struct dsu_template *template, FILE *out)

@@ -60,7 +60,7 @@ char *dsu_after_keyword(char *line, const char *keyword)
 {
 	size_t length = strspn(line, DSU_WORD_CHARACTERS);
 
-	if (length != strlen(keyword) || strncmp(line, keyword, length) != 0)
+	if (length != strlen(keyword) || strncasecmp(line, keyword, length) != 0)
 		return NULL;
 	return line + length + strspn(line + length, SPACES);
 }

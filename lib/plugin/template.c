@@ -9,6 +9,9 @@
 
 /* With its suffix, an event's name must fit a catalogue. */
 #define NAME_LENGTH_MAX 200
+#define PROTOTYPE_LENGTH_MAX 8192
+#define PROTOTYPES_MAX 4096
+#define STATEMENTS_MAX 16384
 
 static const char *const statement_names[] = {
 	[DSU_CALL_FUNC] = "CALL_FUNC",
@@ -26,6 +29,7 @@ struct parser {
 	struct dsu_template_lines lines;
 	/* Of what is being read, which may take several. */
 	unsigned int line;
+	unsigned int statements;
 	/* The prototype that a BEGIN would belong to. */
 	struct dsu_wrapper *bare;
 };
@@ -97,6 +101,9 @@ static struct dsu_error *take_statement(struct parser *parser, struct dsu_wrappe
 	char *rest;
 	bool calls;
 
+	if (++parser->statements > STATEMENTS_MAX)
+		return mistake(parser, "a module has at most %d statements; split it",
+			       STATEMENTS_MAX);
 	while (!(rest = dsu_after_keyword(line, statement_names[statement.kind]))) {
 		if (++statement.kind == ARRAY_SIZE(statement_names))
 			return mistake(
@@ -127,8 +134,8 @@ static struct dsu_error *take_body(struct parser *parser, struct dsu_wrapper *wr
 
 	if (!wrapper)
 		return mistake(parser, "BEGIN must follow a prototype");
-	for (char *line; (line = next_line(parser)) && strcmp(line, "END_MODULE") != 0;) {
-		if (!strcmp(line, "END"))
+	for (char *line; (line = next_line(parser)) && strcasecmp(line, "END_MODULE") != 0;) {
+		if (!strcasecmp(line, "END"))
 			return NULL;
 		DSU_TRY(take_statement(parser, wrapper, line));
 	}
@@ -154,11 +161,14 @@ static struct dsu_error *take_prototype(struct parser *parser, const char *line)
 
 	if (wrapper)
 		*wrapper = (struct dsu_wrapper){ .line = parser->line };
-	while (text && !is_whole_prototype(text)) {
+	if (template->wrappers.count > PROTOTYPES_MAX)
+		return mistake(parser, "a module has at most %d prototypes; split it",
+			       PROTOTYPES_MAX);
+	while (text && strlen(text) <= PROTOTYPE_LENGTH_MAX && !is_whole_prototype(text)) {
 		const char *more = dsu_template_line(&parser->lines);
 		char *begun = text;
 
-		if (!more || !strcmp(more, "BEGIN") || !strcmp(more, "END_MODULE") ||
+		if (!more || !strcasecmp(more, "BEGIN") || !strcasecmp(more, "END_MODULE") ||
 		    (!strchr(text, '(') && strpbrk(text, "\"=")))
 			return mistake(parser,
 				       strchr(text, '(') ?
@@ -170,6 +180,9 @@ static struct dsu_error *take_prototype(struct parser *parser, const char *line)
 	}
 	if (!text || !wrapper)
 		return dsu_no_memory();
+	if (strlen(text) > PROTOTYPE_LENGTH_MAX)
+		return mistake(parser, "a prototype has at most %d bytes; is a ')' missing?",
+			       PROTOTYPE_LENGTH_MAX);
 	err = dsu_prototype_parse(&wrapper->prototype, text);
 	if (err) {
 		placed = mistake(parser, "'%.40s': %s", line, dsu_error_message(err));
@@ -229,8 +242,8 @@ static struct dsu_error *take_id(struct parser *parser, char *text)
 
 static struct dsu_error *take_type(struct parser *parser, char *text)
 {
-	if (strcasecmp(text, "LIBRARY") != 0 && strcasecmp(text, "APPLICATION") != 0)
-		return mistake(parser, "TYPE is LIBRARY or APPLICATION, not '%.40s'", text);
+	if (!is_identifier(text))
+		return mistake(parser, "TYPE takes a word such as LIBRARY, not '%.40s'", text);
 	return NULL;
 }
 
@@ -309,12 +322,24 @@ static const struct {
 	{ "DEFINE_SAMPLING_FUNCTION", take_sampler },
 };
 
+/* The type of its result may be spelt like a keyword: "event *next(void)". */
+static bool begins_prototype(const char *line)
+{
+	const char *rest = line + strspn(line, DSU_WORD_CHARACTERS);
+	size_t declarator = strspn(rest, DSU_WORD_CHARACTERS "* \t");
+
+	return rest[declarator] == '(' &&
+	       (declarator > strspn(rest, " \t") || rest[declarator + 1] == '*');
+}
+
 static struct dsu_error *take_line(struct parser *parser, char *line)
 {
 	struct dsu_wrapper *bare = parser->bare;
 
 	parser->bare = NULL;
-	if (!strcmp(line, "BEGIN"))
+	if (begins_prototype(line))
+		return take_prototype(parser, line);
+	if (!strcasecmp(line, "BEGIN"))
 		return take_body(parser, bare);
 	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
 		char *rest = dsu_after_keyword(line, keywords[i].name);
@@ -338,9 +363,9 @@ static struct dsu_error *take_module(struct parser *parser)
 	char *line = next_line(parser);
 	unsigned int begin = parser->line;
 
-	if (!line || strcmp(line, "BEGIN_MODULE") != 0)
+	if (!line || strcasecmp(line, "BEGIN_MODULE") != 0)
 		return mistake(parser, "a template begins with BEGIN_MODULE");
-	while ((line = next_line(parser)) && strcmp(line, "END_MODULE") != 0)
+	while ((line = next_line(parser)) && strcasecmp(line, "END_MODULE") != 0)
 		DSU_TRY(take_line(parser, line));
 	if (line && next_line(parser))
 		return mistake(parser, "this follows END_MODULE; a file holds one module");

@@ -9,7 +9,6 @@
 #include "base/file.h"
 #include "base/socket.h"
 #include "base/units.h"
-#include "functions/object.h"
 #include "plugin/modules.h"
 
 #define REFUSALS_SAID 10
@@ -30,48 +29,6 @@ static void refuse(struct dsu_patcher *patcher, const char *object, const char *
 		fprintf(self->refusals, "%s: %s: %s\n", object, function, reason);
 	if (self->refused <= REFUSALS_SAID || !self->refusals)
 		dsu_say("%s: not patching %s: %s", object, function, reason);
-}
-
-/* As execvp() finds it; NULL if it does not. */
-static char *find_program(const char *name)
-{
-	__autofree char *folders = strdup(getenv("PATH") ?: "/bin:/usr/bin");
-	char *rest = folders;
-
-	if (strchr(name, '/'))
-		return strdup(name);
-	for (const char *folder; (folder = strsep(&rest, ":"));) {
-		char *path = dsu_format("%s/%s", *folder ? folder : ".", name);
-
-		if (path && !access(path, X_OK))
-			return path;
-		free(path);
-	}
-	return NULL;
-}
-
-/* A script, or what cannot be read, is given its chance. */
-static struct dsu_error *check_program(const char *name)
-{
-	__autofree char *path = find_program(name);
-	struct dsu_object program;
-	struct dsu_error *err;
-
-	if (!path)
-		return NULL;
-	dsu_error_free(dsu_object_open(&program, path));
-	if (program.is_foreign)
-		err = dsu_fail(DSU_ERROR_INVALID, "%s: -t and -f trace only x86-64 programs", path);
-	else if (program.is_static)
-		err = dsu_fail(
-			DSU_ERROR_INVALID,
-			"%s: is fully static, so nothing can be loaded into it; link it without "
-			"-static (its own libraries may stay static)",
-			path);
-	else
-		err = NULL;
-	dsu_object_close(&program);
-	return err;
 }
 
 /* Takes @path over. A module that is named twice would wrap its own wrappers. */
@@ -104,13 +61,13 @@ struct dsu_error *dsu_interceptor_prepare(struct dsu_interceptor *self,
 			      .has_functions = plan->functions.count },
 		.probes.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
-	DSU_TRY(check_program(*plan->command));
 	DSU_TRY(dsu_find_runtime(&path));
 	DSU_TRY(add_library(self, path));
 	dsu_vector_for_each(name, &plan->modules) {
 		DSU_TRY(dsu_find_module(*name, &path));
 		DSU_TRY(add_library(self, path));
 	}
+	DSU_TRY(dsu_program_prepare(*plan->command, &self->libraries));
 	return dsu_patcher_add_patterns(&self->patcher, &plan->functions);
 }
 

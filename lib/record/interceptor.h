@@ -7,6 +7,7 @@
 #include "functions/patcher.h"
 #include "record/plan.h"
 #include "record/process.h"
+#include "record/program.h"
 
 /* All zeroes is one that has nothing to do. */
 struct dsu_interceptor {
@@ -14,7 +15,7 @@ struct dsu_interceptor {
 	struct dsu_process_commons commons;
 	struct dsu_patcher patcher;
 	/* The runtime, and then the modules. */
-	DSU_VECTOR(char *) libraries;
+	dsu_library_paths libraries;
 	char *scratch;
 	int listener;
 	bool listens, serves;

@@ -106,6 +106,12 @@ struct dsu_error *dsu_timeline_add_capture(struct dsu_timeline *timeline, const 
 /* Give a card whose header is filled in its name and its sources. Takes @card over. */
 bool dsu_timeline_add_card(struct dsu_timeline *timeline, struct dsu_card *card, const char *name);
 void dsu_card_free(struct dsu_card *card);
+/* Of an intercepted call. */
+static inline const char *dsu_process_thread_name(const struct dsu_event *event)
+{
+	return event->thread >= DSU_FIRST_TRACK ? "GPU" : event->source->process->program;
+}
+
 /* NULL if the card has no such core. */
 const struct dsu_source *dsu_card_source(const struct dsu_card *card, uint16_t stream,
 					 uint8_t core);

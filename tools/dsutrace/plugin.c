@@ -99,7 +99,9 @@ static int run(int argc, char **argv)
 		.args_doc = "FILE.tpl [-- COMPILER-ARGUMENT...]\n--list",
 		.doc = "Build a module for record -t from a template in EZTrace's language."
 		       "\vThe compiler is $CC, or cc. Modules are found through DSU_MODULE_PATH and "
-		       "EZTRACE_LIBRARY_PATH.",
+		       "EZTRACE_LIBRARY_PATH.\n\nExample:\n"
+		       "  dsutrace plugin -o modules solver.tpl\n"
+		       "  DSU_MODULE_PATH=modules dsutrace record -t solver -o run -- ./app",
 	};
 	static struct arguments args = { .folder = "." };
 	struct dsu_template template;

@@ -103,7 +103,7 @@ static __attribute__((constructor)) void start(int argc, char **argv, char **env
 
 void dsu_count_unplaced(unsigned int events)
 {
-	if (dsu_attach())
+	if (events && dsu_attach())
 		__atomic_fetch_add(&process->shared->unplaced, events, __ATOMIC_RELAXED);
 }
 
