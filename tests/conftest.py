@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 import os
+import shlex
 import shutil
 import tempfile
 from pathlib import Path
@@ -13,6 +14,7 @@ from support.build import Builder  # noqa: E402
 from support.card import Card  # noqa: E402
 from support.guest import Guest  # noqa: E402
 from support.machine import Host  # noqa: E402
+from support.traced import Recorded  # noqa: E402
 
 KERNELS = ("6.1", "6.12")
 
@@ -148,6 +150,18 @@ def record(host, work):
         folder = work / f"recording{next(host.numbers)}"
         host.dsutrace("record", f"--sim={sim}", "-o", folder, *arguments, status=status)
         return folder
+
+    return run
+
+
+@pytest.fixture
+def intercept(host, work):
+    """Records a command with these options, and no card. With `unchanged`, it must print what it does untraced."""
+    def run(options, *command, status=0, unchanged=False):
+        folder = work / f"recording{next(host.numbers)}"
+        done = host.dsutrace("record", *shlex.split(options), "-o", folder, "--", *command, status=status)
+        assert not unchanged or done.out == host.run(*command).out
+        return Recorded(done, folder)
 
     return run
 

@@ -4,6 +4,7 @@ import functools
 import itertools
 import os
 import subprocess
+from pathlib import Path
 
 from . import BUILD, DSU_CC, ROOT
 
@@ -40,6 +41,12 @@ class Builder:
         source = self.folder / f"snippet{next(self.numbers)}.c"
         source.write_text(PRELUDE + text)
         return self.compile(DSU_CC, "snippet.elf", source, *flags)
+
+    @functools.cache
+    def plain(self, name, *flags, compiler="cc"):
+        """A program that knows nothing of dsutrace."""
+        return self.compile(compiler, Path(name).stem, ROOT / "tests/programs" / name, "-D_GNU_SOURCE", "-pthread",
+                            *flags)
 
     @functools.cache
     def program(self, name, *flags):
