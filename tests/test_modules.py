@@ -54,7 +54,7 @@ def test_posixio(intercept, work, libc):
 @pytest.mark.parametrize("flags", [(), ("-D_FORTIFY_SOURCE=2", "-Wno-unused-result")])
 def test_stdio(intercept, build, work, flags):
     run = intercept("-t stdio", build.plain("traced/libc.c", *flags), "streams", work / "file", unchanged=True)
-    assert run.out == "1 two 3.0 4" and run.outline() == "fopen( ) fprintf( ) rewind( ) fgets( ) fputs( ) fclose( )"
+    assert run.out == "1 two 3.0 4\n" and run.outline() == "fopen( ) fprintf( ) rewind( ) fgets( ) fputs( ) fclose( )"
     assert run.fields("fprintf__in") == [{"stream": run.fields("fopen__out")[0]["result"], "format": "%d %s %.1f %Lg\n"}]
     assert run.fields("fprintf__out") == [{"result": 12}]
 

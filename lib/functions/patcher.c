@@ -12,6 +12,7 @@
 #define OUR_OBJECTS "libdsutrace-@(intercept.so|module-)*"
 /* A wildcard reaches into these only if the pattern names them. */
 #define RUNTIME_LIBRARIES "lib@(c|m|gcc_s|stdc++).so*"
+#define WHERE "-f (a stripped file has only those that it exports"
 
 static const struct {
 	const char *pattern, *reason;
@@ -291,10 +292,10 @@ struct dsu_error *dsu_patcher_judge(const struct dsu_patcher *patcher,
 	for (size_t at = 0; at < patcher->names.count; at += strlen(all + at) + 1)
 		dsu_vector_push(&names, all + at);
 	err = dsu_glob_require(pattern->text, &names, "function",
-			       "-f (a stripped file has only those that it exports)");
+			       reaches(pattern, "libc.so.6") || pattern->object ? WHERE ")" :
+			       WHERE "; for the C library, add @libc.so.6)");
 	free(names.items);
-	return err   ?:
-		       dsu_fail(DSU_ERROR_NOT_FOUND,
-				"-f: '%s' matches only in the C library; add @libc.so.6",
-				pattern->text);
+	if (err)
+		return err;
+	return dsu_fail(DSU_ERROR_NOT_FOUND, "-f: '%s' matches only in the runtime libraries; add @FILE", pattern->text);
 }

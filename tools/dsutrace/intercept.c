@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "intercept.h"
 
+#include <unistd.h>
 #include "base/units.h"
 #include "command.h"
 #include "record/plan.h"
@@ -24,6 +25,15 @@ static const struct argp_option options[] = {
 static void add_functions(struct argp_state *state, dsu_strings *list, char *text)
 {
 	if (strpbrk(text, "<(") || strstr(text, "operator"))
+		dsu_add_argument(state, list, text);
+	else
+		dsu_add_globs(state, list, text);
+}
+
+/* Nor do the spaces and commas in a file's path. */
+static void add_modules(struct argp_state *state, dsu_strings *list, char *text)
+{
+	if (strchr(text, '/') && !access(text, F_OK))
 		dsu_add_argument(state, list, text);
 	else
 		dsu_add_globs(state, list, text);
@@ -57,7 +67,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		*size = DSU_DEFAULT_THREAD_RING_SIZE;
 		return 0;
 	case 't':
-		dsu_add_globs(state, &plan->modules, arg);
+		add_modules(state, &plan->modules, arg);
 		return 0;
 	case 'f':
 		add_functions(state, &plan->functions, arg);
