@@ -20,6 +20,7 @@ static const struct {
 	{ "@(*(_)?(sig)setjmp|*(_)vfork|@(get|swap|set)context)", "it may return twice" },
 	{ "@(dl@(open|mopen|sym|vsym|_iterate_phdr)|?(_)mcount|__fentry__|_Unwind_*|__morestack*)",
 	  "it depends on its return address" },
+	{ "@(Builtins_*|_ZN?(K)2v88internal*)", "V8 reads and changes its return address" },
 	{ "@(_start|__restore_rt|__x86_*thunk*|__llvm_retpoline*)",
 	  "it is entered without a call" },
 };
@@ -293,9 +294,11 @@ struct dsu_error *dsu_patcher_judge(const struct dsu_patcher *patcher,
 		dsu_vector_push(&names, all + at);
 	err = dsu_glob_require(pattern->text, &names, "function",
 			       reaches(pattern, "libc.so.6") || pattern->object ? WHERE ")" :
-			       WHERE "; for the C library, add @libc.so.6)");
+										  WHERE
+				       "; for the C library, add @libc.so.6)");
 	free(names.items);
 	if (err)
 		return err;
-	return dsu_fail(DSU_ERROR_NOT_FOUND, "-f: '%s' matches only in the runtime libraries; add @FILE", pattern->text);
+	return dsu_fail(DSU_ERROR_NOT_FOUND,
+			"-f: '%s' matches only in the runtime libraries; add @FILE", pattern->text);
 }

@@ -14,6 +14,6 @@ cuda_FLAGS := $(CUDA_CPPFLAGS) -Ilib lib/base/demangle.c -l:libstdc++.so.6 \
 	-Wl,-rpath,$(abspath $(dir $(CUPTI_LIBRARY)))
 $(BUILD)/tidy/$(INTERCEPT)/modules/cuda%.ok $(BUILD)/tidy/tests/programs/cuda/%.ok: HOST_CPPFLAGS += $(CUDA_CPPFLAGS)
 else
-cuda_LACKS := CUDA 11.6 or later, with CUPTI; set CUDA_HOME and run make again
+cuda_LACKS := CUDA with CUPTI; set CUDA_HOME and run make again
 UNBUILDABLE += $(INTERCEPT)/modules/cuda% tests/programs/cuda/%
 endif

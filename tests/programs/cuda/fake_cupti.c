@@ -71,23 +71,33 @@ static void deliver(const any_record *records, size_t count)
 	complete(NULL, 0, buffer, size, used * sizeof(*records));
 }
 
-#define WHEN(stream, from, to) \
-	.deviceId = 1, .streamId = stream, .start = started + 10000 * from, .end = started + 10000 * to
-#define KERNEL(symbol, ...)                                                                 \
-	{                                                                                   \
-		.kernel = { .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = symbol, \
-			    .gridX = 32, .blockZ = 2, __VA_ARGS__ }                         \
+#define WHEN(stream, from, to)                                              \
+	.deviceId = 1, .streamId = stream, .start = started + 10000 * from, \
+	.end = started + 10000 * to
+#define KERNEL(symbol, ...)                                            \
+	{                                                              \
+		.kernel = {                                            \
+			.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, \
+			.name = symbol,                                \
+			.gridX = 32,                                   \
+			.blockZ = 2,                                   \
+			__VA_ARGS__                                    \
+		}                                                      \
 	}
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
 	const any_record first[] = {
 		KERNEL("_Z5scaleIfEvPT_", WHEN(7, 3, 6)),
-		{ .copy = { .kind = CUPTI_ACTIVITY_KIND_MEMCPY, .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, .bytes = 4096, WHEN(7, 1, 2) } },
+		{ .copy = { .kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+			    .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD,
+			    .bytes = 4096,
+			    WHEN(7, 1, 2) } },
 		{ .fill = { .kind = CUPTI_ACTIVITY_KIND_MEMSET, .bytes = 512, WHEN(8, 4, 5) } },
 		KERNEL("last", WHEN(7, 9, 10)),
 	};
-	const any_record second[] = { KERNEL("late", WHEN(7, 7, 8)), KERNEL("unfinished", .start = 0) };
+	const any_record second[] = { KERNEL("late", WHEN(7, 7, 8)),
+				      KERNEL("unfinished", .start = 0) };
 
 	(void)flag;
 	while (read_clock() < started + 100000)

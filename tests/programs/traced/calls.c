@@ -93,8 +93,8 @@ static __attribute__((target("avx"))) void registers(void)
 		before = t_errno(i + 1);
 		assert(errno == i + 1);
 		printf("%ld %ld %g %g %La %ld %g %g %g %d\n", pair.a, pair.b, creal(z), cimag(z),
-		       t_extended(i), t_large((struct large){ { i, [8] = 5 } }).items[8], v[0], v[3],
-		       t_variadic(3, 1.0, 2.0, (double)i), before);
+		       t_extended(i), t_large((struct large){ { i, [8] = 5 } }).items[8], v[0],
+		       v[3], t_variadic(3, 1.0, 2.0, (double)i), before);
 	}
 }
 
@@ -289,5 +289,5 @@ static void peak_memory(void)
 }
 
 PLAY(SCENE(registers), SCENE(recursion), SCENE(tail_calls), SCENE(threads), SCENE(signals),
-     SCENE(processes), SCENE(repeat), SCENE(jumps), SCENE(coroutines), SCENE(die), SCENE(interrupted),
-     SCENE(peak_memory))
+     SCENE(processes), SCENE(repeat), SCENE(jumps), SCENE(coroutines), SCENE(die),
+     SCENE(interrupted), SCENE(peak_memory))

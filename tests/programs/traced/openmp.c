@@ -47,7 +47,7 @@ static void regions(void)
 		PRAGMA(omp for __VA_ARGS__)                    \
 		for (long i = 0; i < 100; i++)                 \
 			add(i);                                \
-		PRAGMA(omp for __VA_ARGS__)             \
+		PRAGMA(omp for __VA_ARGS__)                    \
 		for (uint64_t i = start; i < start + 100; i++) \
 			add(i - start);                        \
 	}

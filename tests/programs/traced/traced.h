@@ -31,19 +31,19 @@ static inline long argument(int index)
 	return strtol(arguments[index], NULL, 10);
 }
 
-#define PLAY(...)                                                              \
-	int main(int argc, char **argv)                                        \
-	{                                                                      \
-		static const struct scene scenes[] = { __VA_ARGS__ };          \
-                                                                               \
-		arguments = argv;                                              \
+#define PLAY(...)                                                               \
+	int main(int argc, char **argv)                                         \
+	{                                                                       \
+		static const struct scene scenes[] = { __VA_ARGS__ };           \
+                                                                                \
+		arguments = argv;                                               \
 		for (size_t i = 0; i < sizeof(scenes) / sizeof(*scenes); i++) { \
-			if (argc > 1 && !strcmp(argv[1], scenes[i].name)) {    \
-				scenes[i].play();                              \
-				return 0;                                      \
-			}                                                      \
-		}                                                              \
-		return 64;                                                     \
+			if (argc > 1 && !strcmp(argv[1], scenes[i].name)) {     \
+				scenes[i].play();                               \
+				return 0;                                       \
+			}                                                       \
+		}                                                               \
+		return 64;                                                      \
 	}
 
 #endif

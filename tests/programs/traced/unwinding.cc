@@ -58,7 +58,7 @@ KEPT void *worker(void *unused)
 	leave();
 	return unused;
 }
-}
+} // namespace shop
 
 static void exceptions()
 {
