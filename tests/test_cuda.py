@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support import ROOT
 from support.perfetto import Perfetto
 from support.read import dsutrace, refusal
 from support.traced import MODULES, prototypes_agree
@@ -28,7 +29,7 @@ def no_gpu(monkeypatch):
 
 def test_without_cuda_it_is_left_out_and_listed_so(host, work, monkeypatch):
     marker = work / "build/lib/dsutrace/modules/libdsutrace-module-cuda.absent"
-    made = host.run("env", "-u", "MAKEFLAGS", "make", "-C", MODULES.parents[2], f"BUILD={work}/build", f"CUDA_HOME={work}", marker)
+    made = host.run("env", "-u", "MAKEFLAGS", "make", "-C", ROOT, f"BUILD={work}/build", f"CUDA_HOME={work}", marker)
     assert "The module cuda is left out: it needs CUDA" in made.out
     monkeypatch.setenv("DSU_MODULE_PATH", str(marker.parent))
     assert "cuda        (left out of this build) it needs CUDA" in dsutrace("plugin", "--list").stdout

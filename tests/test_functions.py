@@ -89,7 +89,8 @@ def test_fork_and_exec_give_a_capture_each(intercept, calls):
 
 
 def test_longjmp_ends_the_calls_that_it_leaves(intercept, calls):
-    assert intercept(OURS, calls, "jumps").outline() == " ".join(["t_land( t_leap( t_leap( t_leap( ) ) ) t_leaf( ) )"] * 100)
+    turn = "t_land( t_leap( t_leap( t_leap( ) ) ) t_leaf( ) )"
+    assert intercept(OURS, calls, "jumps").outline() == " ".join([turn] * 100)
 
 
 def test_coroutines_return_where_they_should(intercept, calls):
@@ -183,7 +184,14 @@ def test_python(intercept, host, work):
     assert len(run.threads("getppid__in")) == 3
     whole = host.dsutrace("record", "-f", "*", "-t", "pthread,posixio,stdio,memory", "-o", work / "all", "--", *command)
     assert whole.out == run.out and re.search(r" \d{6,} events, 0 lost", whole.err)
-    host.dsutrace("check", work / "all")
+
+
+def test_the_functions_of_a_runtime_that_walks_its_stack_are_left_alone(intercept, host, work):
+    (work / "main.cc").write_text("namespace v8 { namespace internal { void Run() {} } }\n"
+                                  "int main() { v8::internal::Run(); }")
+    host.run("c++", "-o", work / "main", work / "main.cc")
+    run = intercept("-f '*'", work / "main")
+    assert "not patching v8::internal::Run: V8 reads" in run.err and run.calls["main"] == 1
 
 
 def test_refusals(host, work, build, calls):

@@ -55,7 +55,8 @@ def test_posixio(intercept, work, libc):
 def test_stdio(intercept, build, work, flags):
     run = intercept("-t stdio", build.plain("traced/libc.c", *flags), "streams", work / "file", unchanged=True)
     assert run.out == "1 two 3.0 4\n" and run.outline() == "fopen( ) fprintf( ) rewind( ) fgets( ) fputs( ) fclose( )"
-    assert run.fields("fprintf__in") == [{"stream": run.fields("fopen__out")[0]["result"], "format": "%d %s %.1f %Lg\n"}]
+    stream = run.fields("fopen__out")[0]["result"]
+    assert run.fields("fprintf__in") == [{"stream": stream, "format": "%d %s %.1f %Lg\n"}]
     assert run.fields("fprintf__out") == [{"result": 12}]
 
 

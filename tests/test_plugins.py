@@ -32,7 +32,8 @@ def test_arguments_and_results_of_every_type(intercept, modules, user):
     assert (run.fields("job_echo__in"), run.fields("job_echo__out")) == ([{"pointer": pointer}], [{"result": pointer}])
     assert run.fields("job_scale__in") == [{"factor": 0.5, "value": 3, "extra": 0.25}]
     assert run.fields("job_scale__out") == [{"result": 1.75}]
-    assert run.fields("job_grow__in") == [{"by": struct.pack("2h", 2, 3).hex(), "box": struct.pack("5d", 0, 0, 0, 0, 1).hex()}]
+    assert run.fields("job_grow__in") == [{"by": struct.pack("2h", 2, 3).hex(),
+                                           "box": struct.pack("5d", 0, 0, 0, 0, 1).hex()}]
     assert run.fields("job_grow__out") == [{"result": struct.pack("5d", 0, 0, 0, 0, 7).hex()}]
     assert [call["label"] for call in run.fields("job_apply__in")] == ['a "label"', "(null)"]
     assert run.fields("job_apply__out") == [{"result": 5}, {"result": -4}]
@@ -53,7 +54,7 @@ def test_every_statement(intercept, work, modules, user):
 
 @pytest.mark.parametrize("variable", ["DSU_MODULE_PATH", "EZTRACE_LIBRARY_PATH"])
 def test_the_search_path_and_eztrace_s_list(intercept, monkeypatch, work, modules, user, variable):
-    assert re.search("'jobs'.*DSU_MODULE_PATH|DSU_MODULE_PATH.*'jobs'", refusal("record", "-t", "jobs", "-o", work / "no", "--", user))
+    assert re.search("DSU_MODULE_PATH.*'jobs'", refusal("record", "-t", "jobs", "-o", work / "no", "--", user))
     monkeypatch.setenv(variable, f"{work}/absent::{modules}")
     assert "jobs        A queue of jobs, # and all\n" in dsutrace("plugin", "--list").stdout
     monkeypatch.setenv("EZTRACE_TRACE", "stdio jobs")
@@ -139,7 +140,8 @@ def test_what_is_no_text_is_refused(work):
 
 
 def test_the_manual_s_example(intercept, work):
-    (work / "zlib.tpl").write_text(re.search(r"```\n(BEGIN_MODULE.*?)```", (ROOT / "docs/plugins.md").read_text(), re.S)[1])
+    manual = (ROOT / "docs/plugins.md").read_text()
+    (work / "zlib.tpl").write_text(re.search(r"```\n(BEGIN_MODULE.*?)```", manual, re.S)[1])
     dsutrace("plugin", "-o", work, work / "zlib.tpl")
     run = intercept(f"-t {work}/libdsutrace-module-zlib.so", "/usr/bin/python3", "-I", "-S", "-c",
                     "import zlib; print(zlib.crc32(b'hello'), zlib.crc32(b'you'))")

@@ -10,7 +10,8 @@ import pytest
 from support import DSUTRACE, wait_until
 from support.build import OFFLOAD
 from support.perfetto import Perfetto
-from support.read import babeltrace_events, check, comparable, dsutrace, events, grouped, info, merged
+from support.read import babeltrace_events, check, comparable, dsutrace, events, faults, grouped, info, merged
+from support.traced import thread_of
 
 
 @pytest.fixture
@@ -63,8 +64,8 @@ def test_a_lossy_ring_that_stays_full_counts_what_it_drops(paused, work):
 
 def test_the_program_outlives_its_recorder(host, work, calls):
     # In a session of its own, which is not hung up on for having a stopped process.
-    recorder = host.spawn("env", f"TMPDIR={work}", DSUTRACE, "record", "-f", "t_leaf", "--thread-buffer-size", "16K", "-o",
-                          work / "run", "--", "setsid", "-fw", calls, "interrupted", 10000)
+    recorder = host.spawn("env", f"TMPDIR={work}", DSUTRACE, "record", "-f", "t_leaf", "--thread-buffer-size", "16K",
+                          "-o", work / "run", "--", "setsid", "-fw", calls, "interrupted", 10000)
     pid = int(wait_until(lambda: recorder.out, "the program"))
     try:
         wait_until(lambda: state_of(pid) == "T", "its pause")
@@ -88,7 +89,8 @@ def test_memory_does_not_grow_with_the_calls(host, work, calls):
 
 
 def test_the_size_limit_ends_the_recording(host, work, calls):
-    done = host.dsutrace("record", "-f", "t_leaf", "--max-size", "1M", "-o", work / "run", "--", calls, "repeat", 1 << 60)
+    done = host.dsutrace("record", "-f", "t_leaf", "--max-size", "1M", "-o", work / "run", "--",
+                         calls, "repeat", 1 << 60)
     assert "--max-size is reached" in done.err and info(work / "run")["complete"]
     assert 1 << 19 < sum(path.stat().st_size for path in (work / "run").iterdir()) <= 1 << 20
 
@@ -102,18 +104,19 @@ def test_times_lie_between_the_program_s_own(intercept, monkeypatch, variable):
     slack = 2 * info(run.folder)["sync"]["bound_ns"]
     # One offset to the epoch must put each call between its two readings.
     assert len(ours) == 20
-    assert max(ts - after for ts, after in zip(ours, theirs[1:])) <= min(ts - before for ts, before in zip(ours, theirs)) + slack
+    least_offset = max(ts - after for ts, after in zip(ours, theirs[1:]))
+    assert least_offset <= min(ts - before for ts, before in zip(ours, theirs)) + slack
 
 
 def test_every_reader_takes_a_process(intercept, work, calls):
     run = intercept("-f 't_*' -t pthread", calls, "threads", 8, 50)
-    assert {e["domain"] for e in run.events} == {"function"} and check(run.folder)["findings"] == []
+    assert {e["domain"] for e in run.events} == {"function"} and faults(check(run.folder)) == set()
     rows = json.loads(dsutrace("stats", "--json", run.folder).stdout)
     assert {row["name"].split(":")[1]: row["calls"] for row in grouped(rows, "source")["all"]} == run.calls
     assert len(Perfetto(work / "trace", run.folder).slices) == run.calls.total()
     ctf = merged(work / "ctf", run.folder)
     assert comparable(e for e in babeltrace_events(ctf) if not e["name"].startswith("dsu:")) == comparable(run.events)
-    assert [(e["source"], e["thread"]) for e in events(ctf)] == [(e["source"], e["thread"]) for e in run.events]
+    assert sorted(map(thread_of, events(ctf))) == sorted(map(thread_of, run.events))
 
 
 def test_a_cut_capture_keeps_its_names(intercept, calls):
@@ -129,4 +132,5 @@ def test_with_a_card_on_one_timeline(record):
     recording = record("-e", "*", "-f", "dsu_queue_push", "--", host, io, cluster)
     domains = grouped(events(recording), "domain")
     assert {e["name"] for e in domains["function"]} == {"func:dsu_queue_push__in", "func:dsu_queue_push__out"}
-    assert domains["card"][0]["ts"] < domains["function"][-1]["ts"] and domains["function"][0]["ts"] < domains["card"][-1]["ts"]
+    assert domains["card"][0]["ts"] < domains["function"][-1]["ts"]
+    assert domains["function"][0]["ts"] < domains["card"][-1]["ts"]

@@ -8,6 +8,7 @@
 #ifndef DSU_INTERCEPT_PROTOCOL_H
 #define DSU_INTERCEPT_PROTOCOL_H
 
+#include <sys/socket.h>
 #include "base/base.h"
 #include "uapi/dsu_wire.h"
 
@@ -36,6 +37,11 @@ struct dsu_request {
 
 struct dsu_answer {
 	uint32_t value, size;
+};
+
+union dsu_fd_message {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(sizeof(int))];
 };
 
 /* Ids that only rings and thunks know. */

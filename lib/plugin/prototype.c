@@ -230,7 +230,7 @@ struct dsu_error *dsu_prototype_parse(struct dsu_prototype *prototype, const cha
 	*prototype = (struct dsu_prototype){ 0 };
 	before = open_memstream(&prototype->before, &size);
 	after = open_memstream(&prototype->after, &size);
-	err = before && after && split(text, &all) ?
+	err = before && after && split(text, &all) && all.items ?
 		      take_tokens(prototype, all.items, before, after) :
 		      dsu_no_memory();
 	if ((before && fclose(before)) | (after && fclose(after)))

@@ -259,7 +259,7 @@ static struct dsu_error *take_block(struct parser *parser, const char *rest, con
 static struct dsu_error *take_code(struct parser *parser, const char *rest, const char *end,
 				   struct dsu_code code)
 {
-	char *text;
+	char *text = NULL;
 
 	DSU_TRY(take_block(parser, rest, end, &text));
 	code.line = parser->line + 1;
@@ -286,7 +286,7 @@ static struct dsu_error *take_sampler(struct parser *parser, char *rest)
 static struct dsu_error *take_flags(struct parser *parser, const char *rest, const char *end,
 				    dsu_strings *flags)
 {
-	char *text;
+	char *text = NULL;
 
 	DSU_TRY(take_block(parser, rest, end, &text));
 	for (char *line; (line = strsep(&text, "\n"));) {

@@ -88,15 +88,14 @@ static void reap(struct dsu_interceptor *self, pid_t again)
 static void send_answer(int socket, uint32_t value, const void *body, size_t size, int fd)
 {
 	struct dsu_answer answer = { value, size };
-	struct {
-		struct cmsghdr header;
-		int fds[2];
-	} control = { { CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS }, { fd } };
+	union dsu_fd_message control = { .bytes = { 0 } };
 	struct msghdr message = { .msg_iov = &(struct iovec){ &answer, sizeof(answer) },
 				  .msg_iovlen = 1,
 				  .msg_control = fd < 0 ? NULL : &control,
 				  .msg_controllen = fd < 0 ? 0 : sizeof(control) };
 
+	control.header = (struct cmsghdr){ CMSG_LEN(sizeof(fd)), SOL_SOCKET, SCM_RIGHTS };
+	memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
 	if (sendmsg(socket, &message, MSG_NOSIGNAL) > 0 && size)
 		dsu_write_all(socket, body, size);
 }

@@ -140,7 +140,7 @@ static struct dsu_error *create_file(struct dsu_process *process)
 {
 	/* A process may exec itself, and ids are used again. */
 	for (int attempt = 1;; attempt++) {
-		__autofree char *suffix = dsu_format(attempt > 1 ? "-%d" : "", attempt);
+		__autofree char *suffix = attempt > 1 ? dsu_format("-%d", attempt) : NULL;
 		__autofree char *path = dsu_format("%s/%.200s-%d%s.dsu", process->commons->folder,
 						   basename(process->program), process->pid,
 						   suffix ?: "");

@@ -55,7 +55,7 @@ def prototypes_agree(host, template, headers, *flags):
     """Has the compiler compare each of a template's wrappers with its declaration. Gives how many there are."""
     source = host.dsutrace("plugin", "--source", template).out
     names = re.findall(r'DSU_EXPORT_AS\("(\w+)"\)', source)
-    checks = "".join(f'_Static_assert(__builtin_types_compatible_p(typeof({name}), typeof(dsu_wrap_{name})), "{name}");\n'
+    checks = "".join(f"extern typeof({name}) dsu_wrap_{name};\n"
                      for name in names if not name.startswith("__") and not name.endswith(("_ptds", "_ptsz")))
     path = host.scratch / "prototypes.c"
     path.write_text(source + "".join(f"#include <{header}>\n" for header in headers) + checks)

@@ -48,10 +48,7 @@ static bool transfer(long number, long socket, const void *data, size_t size, in
 	struct iovec rest = { (void *)data, size };
 
 	while (rest.iov_len) {
-		struct {
-			struct cmsghdr header;
-			int fds[2];
-		} control = { .fds = { -1 } };
+		union dsu_fd_message control = { .bytes = { 0 } };
 		struct msghdr message = { .msg_iov = &rest,
 					  .msg_iovlen = 1,
 					  .msg_control = fd ? &control : NULL,
@@ -64,7 +61,7 @@ static bool transfer(long number, long socket, const void *data, size_t size, in
 		if (done <= 0)
 			return false;
 		if (fd && message.msg_controllen)
-			*fd = control.fds[0];
+			__builtin_memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
 		rest = (struct iovec){ (char *)rest.iov_base + done, rest.iov_len - done };
 	}
 	return true;
