@@ -8,14 +8,14 @@ FIRMWARE_C := $(filter-out tests/firmware/board/%,$(FIRMWARE_C))
 BOARD_C := $(filter-out $(EXAMPLE_DRIVER)/% examples/board/host.c, \
 	$(filter lib/target/%.c examples/board/%.c tests/firmware/board/%.c,$(C_FILES)))
 HOST_C := $(filter-out kmod/% $(EXAMPLE_DRIVER)/% $(FIRMWARE_C) $(BOARD_C) $(UNBUILDABLE),$(filter %.c %.cc,$(C_FILES)))
-SCRIPTS = $(shell grep -lE '^#!/bin/(ba|busybox )?sh' $(SOURCES))
+SCRIPTS = $(shell grep -lE '^#!/bin/(ba|busybox )?sh' $(SOURCES)) $(filter %.bash,$(SOURCES))
 PICOLIBC := /usr/lib/picolibc/riscv64-unknown-elf/include
 # Clang 14 cannot parse the sites' assembly, but it sees their arguments with the sites compiled out.
 FIRMWARE_TIDY_FLAGS := --checks=-clang-analyzer-deadcode.DeadStores -- --target=riscv32 -march=rv32imac \
 	-std=gnu11 -isystem $(PICOLIBC) \
 	-Ilib/include -Ifirmware-sim -Ifirmware-sim/runtime/include -DDSU_TRACE_DISABLE
 BOARD_TIDY_FLAGS = -- -std=gnu11 -ffreestanding -Ilib/include -Iexamples/board -I$(BUILD)/tidy/barectf \
-	$(if $(findstring mps2,$<),--target=thumbv7m-none-eabi -DDSU_PORT='"mps2/port.h"', \
+	$(if $(findstring mps2,$<)$(findstring cortex_m,$<),--target=thumbv7m-none-eabi -DDSU_PORT='"mps2/port.h"', \
 		--target=riscv32 -march=rv32imac -DDSU_PORT='"$(if $(filter tests/%,$<),test_port.h,virt/port.h)"') -Itests/firmware/board
 TIDY_FLAGS = $(if $(filter $<,$(FIRMWARE_C)),$(FIRMWARE_TIDY_FLAGS), \
 	$(if $(filter $<,$(BOARD_C)),$(BOARD_TIDY_FLAGS),-- $(HOST_CPPFLAGS)))
