@@ -7,6 +7,7 @@ import struct
 import pytest
 
 from support import ROOT
+from support.perfetto import Perfetto
 from support.read import babeltrace_events, comparable, dsutrace, merged, refusal
 from support.traced import SOURCES
 
@@ -48,6 +49,8 @@ def test_every_statement(intercept, work, modules, user):
                              "finishing queued bytes job_finish( ) ) job_close( )")
     assert [e["fields"]["value"] for e in run.events if "value" in e["fields"]] == [36.5, 5, 100, 12, 196, 7]
     assert not run.open_calls()
+    curves = Perfetto(work / "trace", "--counter", "jobs:queued bytes.value", run.folder).counters
+    assert [5, 12, 7] in curves.values()
     exported = babeltrace_events(merged(work / "ctf", run.folder))
     assert comparable(e for e in exported if not e["name"].startswith("dsu:")) == comparable(run.events)
 

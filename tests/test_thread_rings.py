@@ -127,6 +127,20 @@ def test_a_cut_capture_keeps_its_names(intercept, calls):
     assert len(kept) > 8000 and kept == [e["name"] for e in run.events[:len(kept)]]
 
 
+def test_a_wild_pointer_into_the_ring_harms_only_what_follows(host, work):
+    script = """if True:
+        import ctypes, os, random
+        os.getppid()
+        spans = [[int(end, 16) for end in line.split()[0].split("-")] for line in open("/proc/self/maps")
+                 if "memfd:dsutrace" in line]
+        ring = max(spans, key=lambda span: span[1] - span[0])[0]
+        head = ctypes.c_uint32.from_address(ring)
+        ctypes.memmove(ring + 4096 + head.value, random.Random(1).randbytes(40000), 40000)
+        head.value += 40000"""
+    host.dsutrace("record", "-f", "getppid", "-o", work / "run", "--", "/usr/bin/python3", "-I", "-S", "-c", script)
+    assert [e["name"] for e in events(work / "run", status=3)] == ["func:getppid__in", "func:getppid__out"]
+
+
 def test_with_a_card_on_one_timeline(record):
     host, io, cluster = OFFLOAD
     recording = record("-e", "*", "-f", "dsu_queue_push", "--", host, io, cluster)

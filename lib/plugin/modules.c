@@ -23,7 +23,7 @@ struct dsu_error *dsu_find_runtime(char **path)
 	if (!wanted)
 		return dsu_no_memory();
 	*path = realpath(wanted, NULL);
-	return *path ? NULL : dsu_fail_errno(errno, "%s, which is built only on x86-64", wanted);
+	return *path ? NULL : dsu_fail_errno(errno, "%s, which is in the package dsutrace-modules, for x86-64 only", wanted);
 }
 
 static struct dsu_error *read_description(const char *path, char **description)
