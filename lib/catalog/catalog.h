@@ -37,6 +37,7 @@ struct dsu_tracepoint {
 	struct dsu_field fields[DSU_FIELDS_MAX];
 	struct dsu_site *sites;
 	size_t site_count;
+	bool is_probe;
 };
 
 /* In these two, what comes before the text is as in the entries. */
