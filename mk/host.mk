@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The host's libraries and programs.
 
-PACKAGES := libelf libdw libxxhash libpci babeltrace2 lttng-ctl lttng-ust json-c uuid libmicrohttpd
+PACKAGES := libelf libdw libxxhash libpci babeltrace2 lttng-ctl lttng-ust json-c uuid libmicrohttpd otf2
 HOST_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -Ilib/include -Ikmod \
 	-DDSU_BABELTRACE_2_1=$(shell pkg-config --atleast-version=2.1 babeltrace2 && echo 1 || echo 0) \
 	-Ifirmware-sim $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))

@@ -107,6 +107,8 @@ void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
 			end.bound = DSU_UNBOUNDED;
 		end.other_edge = role->side == DSU_EFFECT && has_begin ? closed->begin.ts :
 									 event->ts;
+		if (role->side == DSU_CAUSE && !rule->fields[DSU_CAUSE])
+			end.bytes = dsu_event_number(event, "size");
 		key.high ^= (uint64_t)role->rule << 32;
 		id = add_end(flows, role->rule, role->side, key, &end);
 		if (marks && rule->kind != DSU_FLOW_SPAN)

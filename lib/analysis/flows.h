@@ -43,6 +43,7 @@ struct dsu_flow_end {
 	int64_t other_edge;
 	const struct dsu_source *source;
 	const struct dsu_class *class;
+	uint64_t bytes; /* of a cause, unless its rule is the user's */
 	uint32_t thread;
 	bool marked; /* the user's */
 };

@@ -245,7 +245,7 @@ struct dsu_painter *dsu_chrome_painter(struct dsu_output *out, const struct dsu_
 	}
 	*self = (struct chrome){
 		.painter = { out, put_track, put_arguments, put_slice, put_counter, put_kernel,
-			     finish },
+			     finish, NULL },
 		.origin = timeline->first_ts,
 		.activities = activities,
 		.source_count = timeline->sources.count,

@@ -378,7 +378,7 @@ struct dsu_painter *dsu_perfetto_painter(struct dsu_output *out,
 	if (!self)
 		return NULL;
 	self->painter = (struct dsu_painter){ out,	   put_track,  put_arguments, put_slice,
-					      put_counter, put_kernel, finish };
+					      put_counter, put_kernel, finish,	      NULL };
 	self->ftrace = calloc(timeline->classes.count, sizeof(*self->ftrace));
 	dsu_error_free(dsu_output_init(&self->batch, -1, "memory"));
 	if (!self->ftrace || !self->batch.start) {

@@ -71,6 +71,15 @@ static void share_flows(struct dsu_flow_marks *begin, struct dsu_flow_marks *end
 	end->count = kept;
 }
 
+static void feed_flows(struct dsu_scene *scene, const struct dsu_event *event,
+		       const struct dsu_span *closed, bool wanted, struct dsu_flow_marks *marks)
+{
+	/* A host thread's name is in the event, which its arrow will not have. */
+	if (scene->painter->arrow && wanted && event->ts >= scene->selection->begin)
+		dsu_track_of(&scene->tracks, event);
+	dsu_flows_feed(&scene->flows, event, closed, wanted, marks);
+}
+
 static void draw_span(struct dsu_span *span, const struct dsu_event *end, void *context)
 {
 	struct dsu_scene *scene = context;
@@ -86,7 +95,7 @@ static void draw_span(struct dsu_span *span, const struct dsu_event *end, void *
 	none.track = NULL;
 	scene->drawn |= end != NULL;
 	if (end && dsu_flows_care(&scene->flows, end))
-		dsu_flows_feed(&scene->flows, end, span, wanted, &flows);
+		feed_flows(scene, end, span, wanted, &flows);
 	if (!wanted || span->end < selection->begin)
 		return;
 	if (span->memo.count) {
@@ -115,11 +124,10 @@ static void draw_span(struct dsu_span *span, const struct dsu_event *end, void *
 	scene->painter->slice(scene->painter, track, name, &first, &last);
 }
 
-static void draw_declared_span(const struct dsu_flow *flow, void *context)
+static void draw_declared_span(const struct dsu_flow *flow, struct dsu_scene *scene)
 {
 	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
 				  *effect = &flow->ends[DSU_EFFECT];
-	struct dsu_scene *scene = context;
 	const struct dsu_flow_rule *rule = &scene->flows.rules.items[flow->rule];
 	struct dsu_slice_name name = { rule->name, scene->timeline->classes.count +
 							   scene->spans.names.count + flow->rule };
@@ -127,7 +135,7 @@ static void draw_declared_span(const struct dsu_flow *flow, void *context)
 	int64_t begin = cause->source ? MIN(cause->ts, end) : end;
 	struct dsu_stroke first = { MAX(begin, scene->selection->begin), .flows = &no_flows }, last;
 
-	if (rule->kind != DSU_FLOW_SPAN || !(cause->marked || effect->marked) || end < first.ts)
+	if (!(cause->marked || effect->marked) || end < first.ts)
 		return;
 	scene->scratch.at = scene->scratch.start;
 	remark(scene, "from", cause->source ? cause->source->name : "");
@@ -142,6 +150,32 @@ static void draw_declared_span(const struct dsu_flow *flow, void *context)
 					    dsu_declared_track(&scene->tracks, rule->name),
 					    first.ts, end),
 			      name, &first, &last);
+}
+
+static void draw_flow(const struct dsu_flow *flow, void *context)
+{
+	struct dsu_scene *scene = context;
+	const struct dsu_flow_rule *rule = &scene->flows.rules.items[flow->rule];
+	struct dsu_arrow arrow = { .name = rule->name, .bytes = flow->ends[DSU_CAUSE].bytes };
+
+	if (rule->kind == DSU_FLOW_SPAN)
+		draw_declared_span(flow, scene);
+	if (rule->kind == DSU_FLOW_SPAN || !scene->painter->arrow)
+		return;
+	for (int side = DSU_CAUSE; side <= DSU_EFFECT; side++) {
+		const struct dsu_flow_end *end = &flow->ends[side];
+
+		if (!end->marked || end->ts < scene->selection->begin)
+			return;
+		arrow.ts[side] = end->ts;
+		/* A note has no context to look into. */
+		arrow.tracks[side] = dsu_track_of(
+			&scene->tracks,
+			&(struct dsu_event){ .class = scene->timeline->notes[DSU_NOTE_RESET],
+					     .source = end->source,
+					     .thread = end->thread });
+	}
+	scene->painter->arrow(scene->painter, &arrow);
 }
 
 static void keep_opening(struct dsu_scene *scene, struct dsu_span *span,
@@ -207,7 +241,7 @@ static void draw_event(struct dsu_scene *scene, const struct dsu_event *event)
 		return;
 	flows.count = 0;
 	if (dsu_flows_care(&scene->flows, event))
-		dsu_flows_feed(&scene->flows, event, NULL, wanted, &flows);
+		feed_flows(scene, event, NULL, wanted, &flows);
 	scene->scratch.at = scene->scratch.start;
 	if (opened) {
 		opened->marked = wanted;
@@ -267,7 +301,7 @@ struct dsu_error *dsu_scene_create(struct dsu_timeline *timeline,
 		return dsu_no_memory();
 	DSU_TRY(dsu_output_init(&scene->scratch, -1, "memory"));
 	DSU_TRY(dsu_spans_init(&scene->spans, timeline, draw_span, scene));
-	DSU_TRY(dsu_flows_init(&scene->flows, timeline, declared, draw_declared_span, scene));
+	DSU_TRY(dsu_flows_init(&scene->flows, timeline, declared, draw_flow, scene));
 	dsu_vector_for_each(class, &timeline->classes)
 		scene->names_thread[(*class)->index] = !strcmp((*class)->name, "os:thread_name");
 	return dsu_counters_init(&scene->counters, timeline, counters);

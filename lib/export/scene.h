@@ -34,6 +34,15 @@ struct dsu_slice_name {
 	uint32_t number; /* small, and the same for the same text */
 };
 
+/* A message that has both its ends. */
+struct dsu_arrow {
+	const char *name; /* it outlives the painter */
+	/* By side. */
+	const struct dsu_track *tracks[2];
+	int64_t ts[2];
+	uint64_t bytes;
+};
+
 struct dsu_painter {
 	struct dsu_output *out;
 	/* Before anything is drawn on it, and after its parent. */
@@ -51,6 +60,8 @@ struct dsu_painter {
 	bool (*kernel)(struct dsu_painter *painter, const struct dsu_event *event);
 	/* Ends the file at @ts, and frees the painter. */
 	void (*finish)(struct dsu_painter *painter, int64_t ts);
+	/* NULL where the marks on the strokes serve. */
+	void (*arrow)(struct dsu_painter *painter, const struct dsu_arrow *arrow);
 };
 
 /* NULL if memory is short. */

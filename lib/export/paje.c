@@ -1,0 +1,338 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A script in the Paje format. Its types form a tree as its containers do, so each depth of track
+ * has a type of container, with its own types of state, event and variable.
+ */
+#include "export/script.h"
+
+#include <errno.h>
+#include <math.h>
+
+enum record {
+	CONTAINER_TYPE,
+	STATE_TYPE,
+	EVENT_TYPE,
+	VARIABLE_TYPE,
+	LINK_TYPE,
+	ENTITY_VALUE,
+	CREATE,
+	DESTROY,
+	PUSH,
+	POP,
+	EVENT,
+	SET,
+	START_LINK,
+	END_LINK,
+	RECORDS
+};
+
+#define TYPE_FIELDS "Alias string", "Type string", "Name string"
+#define PLACE_FIELDS "Time date", "Type string", "Container string"
+
+/* Each ends with a NULL. */
+static const char *const definitions[RECORDS][9] = {
+	[CONTAINER_TYPE] = { "DefineContainerType", TYPE_FIELDS },
+	[STATE_TYPE] = { "DefineStateType", TYPE_FIELDS },
+	[EVENT_TYPE] = { "DefineEventType", TYPE_FIELDS },
+	[VARIABLE_TYPE] = { "DefineVariableType", TYPE_FIELDS, "Color color" },
+	[LINK_TYPE] = { "DefineLinkType", TYPE_FIELDS, "StartContainerType string",
+			"EndContainerType string" },
+	[ENTITY_VALUE] = { "DefineEntityValue", TYPE_FIELDS, "Color color" },
+	[CREATE] = { "CreateContainer", PLACE_FIELDS, "Alias string", "Name string" },
+	[DESTROY] = { "DestroyContainer", "Time date", "Type string", "Name string" },
+	[PUSH] = { "PushState", PLACE_FIELDS, "Value string", "Fields string" },
+	[POP] = { "PopState", PLACE_FIELDS, "Results string" },
+	[EVENT] = { "NewEvent", PLACE_FIELDS, "Value string", "Fields string" },
+	[SET] = { "SetVariable", PLACE_FIELDS, "Value double" },
+	[START_LINK] = { "StartLink", PLACE_FIELDS, "StartContainer string", "Value string",
+			 "Key string", "Size string" },
+	[END_LINK] = { "EndLink", PLACE_FIELDS, "EndContainer string", "Value string",
+		       "Key string" },
+};
+
+/* An alias is one of these letters and a number. */
+enum alias {
+	LEVEL = 'T', /* a type of container; 0 is that of the container around all */
+	SPANS = 'S',
+	INSTANTS = 'E',
+	COUNTER = 'V',
+	MESSAGES = 'L',
+	CONTAINER = 'c', /* by the track's id; 0 is the container around all */
+	VALUE = 'v',
+};
+
+struct paje {
+	struct dsu_script *script;
+	struct dsu_output *out, text;
+	/* The numbers of the types and values that have been declared. */
+	struct dsu_table declared;
+};
+
+static void put_alias(struct dsu_output *out, enum alias alias, uint64_t number)
+{
+	dsu_put_bytes(out, (char[]){ ' ', (char)alias }, 2);
+	dsu_put_unsigned(out, number);
+}
+
+static void start_line(struct dsu_output *out, enum record record, int64_t ts)
+{
+	dsu_put_char(out, '\n');
+	dsu_put_unsigned(out, record);
+	if (record < CREATE)
+		return;
+	dsu_put_char(out, ' ');
+	dsu_put_unsigned(out, ts / NSEC_PER_SEC);
+	dsu_put_char(out, '.');
+	out->at = dsu_write_nine_digits(dsu_reserve(out, DSU_NUMBER_MAX), ts % NSEC_PER_SEC);
+}
+
+/* What is in paje->text, as one field. The format has no way to quote a quote, and no empty string. */
+static void put_text(struct paje *paje)
+{
+	dsu_put(paje->out, paje->text.at == paje->text.start ? " \" " : " \"");
+	for (const char *at = paje->text.start; at < paje->text.at; at++) {
+		if (*at == '"')
+			dsu_put(paje->out, "x22");
+		else
+			dsu_put_char(paje->out, *at);
+	}
+	dsu_put_char(paje->out, '"');
+	paje->text.at = paje->text.start;
+}
+
+static void put_name(struct paje *paje, const char *name)
+{
+	dsu_put_escaped(&paje->text, name, DSU_ESCAPE_TEXT);
+	put_text(paje);
+}
+
+static void put_number(struct dsu_output *out, const struct dsu_value *value)
+{
+	if (value->type == DSU_TYPE_FLOAT)
+		dsu_put_real(out, value->real, false);
+	else if (value->type == DSU_TYPE_SIGNED)
+		dsu_put_signed(out, value->integer);
+	else
+		dsu_put_unsigned(out, value->bits);
+}
+
+static void put_arguments(struct paje *paje, const struct dsu_cue *cue)
+{
+	struct dsu_output *text = &paje->text;
+
+	for (struct dsu_value value = { 0 }; dsu_cue_next_argument(cue, &value);) {
+		dsu_put(text, text->at == text->start ? "" : " ");
+		dsu_put_escaped(text, value.name, DSU_ESCAPE_TEXT);
+		dsu_put(text, value.string ? "='" : "=");
+		if (value.string)
+			dsu_put_escaped(text, value.string, DSU_ESCAPE_TEXT);
+		else
+			put_number(text, &value);
+		dsu_put(text, value.string ? "'" : "");
+	}
+	put_text(paje);
+}
+
+/* The same for a name in every file. */
+static void put_colour(struct dsu_output *out, const char *name)
+{
+	uint64_t hash = dsu_key_of(name, strlen(name)).low;
+
+	dsu_put_format(out, " \"0.%u 0.%u 0.%u\"", (unsigned int)(25 + hash % 70),
+		       (unsigned int)(25 + hash / 70 % 70), (unsigned int)(25 + hash / 4900 % 70));
+}
+
+/* Gives the number of what @key stands for. If *@is_new, the caller completes its declaration. */
+static uint64_t declare(struct paje *paje, enum record record, enum alias alias, struct dsu_key key,
+			bool *is_new)
+{
+	uintptr_t number = (uintptr_t)dsu_table_get(&paje->declared, key);
+
+	*is_new = !number;
+	if (number)
+		return number;
+	number = paje->declared.count + 1;
+	if (!dsu_table_put(&paje->declared, key, (void *)number))
+		paje->out->errnum = ENOMEM;
+	start_line(paje->out, record, 0);
+	put_alias(paje->out, alias, number);
+	return number;
+}
+
+static uint64_t value_of(struct paje *paje, enum alias type, uint64_t type_number, uint32_t name)
+{
+	const char *text = paje->script->names.items[name];
+	bool is_new;
+	uint64_t number = declare(paje, ENTITY_VALUE, VALUE,
+				  (struct dsu_key){ type, type_number << 32 | name }, &is_new);
+
+	if (is_new) {
+		put_alias(paje->out, type, type_number);
+		put_name(paje, text);
+		put_colour(paje->out, text);
+	}
+	return number;
+}
+
+static uint64_t level_of(const struct paje *paje, uint32_t track)
+{
+	return paje->script->tracks.items[track].depth + 1;
+}
+
+static void start_cue(struct paje *paje, enum record record, const struct dsu_cue *cue,
+		      enum alias type, uint64_t type_number)
+{
+	start_line(paje->out, record, cue->sorted.ts);
+	put_alias(paje->out, type, type_number);
+	if (type == MESSAGES)
+		put_alias(paje->out, CONTAINER, 0);
+	put_alias(paje->out, CONTAINER, cue->track + 1);
+}
+
+static void put_named(struct paje *paje, enum record record, enum alias type,
+		      const struct dsu_cue *cue)
+{
+	uint64_t level = level_of(paje, cue->track), value = value_of(paje, type, level, cue->name);
+
+	start_cue(paje, record, cue, type, level);
+	put_alias(paje->out, VALUE, value);
+	put_arguments(paje, cue);
+}
+
+static void put_counter(struct paje *paje, const struct dsu_cue *cue)
+{
+	const char *name = paje->script->tracks.items[cue->peer].title;
+	uint64_t level = level_of(paje, cue->track), type;
+	struct dsu_key key = dsu_key_of(name, strlen(name));
+	struct dsu_value value = { 0 };
+	bool is_new;
+
+	dsu_cue_next_argument(cue, &value);
+	if (value.type == DSU_TYPE_FLOAT && !isfinite(value.real))
+		return;
+	key.low += level;
+	type = declare(paje, VARIABLE_TYPE, COUNTER, key, &is_new);
+	if (is_new) {
+		put_alias(paje->out, LEVEL, level);
+		put_name(paje, name);
+		put_colour(paje->out, name);
+	}
+	start_cue(paje, SET, cue, COUNTER, type);
+	dsu_put_char(paje->out, ' ');
+	put_number(paje->out, &value);
+}
+
+static void put_message(struct paje *paje, const struct dsu_cue *cue)
+{
+	bool sends = cue->kind == DSU_CUE_SEND, is_new;
+	uint64_t from = level_of(paje, sends ? cue->track : cue->peer);
+	uint64_t to = level_of(paje, sends ? cue->peer : cue->track);
+	uint64_t type = declare(paje, LINK_TYPE, MESSAGES, (struct dsu_key){ 0, from << 32 | to },
+				&is_new),
+		 value;
+
+	if (is_new) {
+		put_alias(paje->out, LEVEL, 0);
+		put_name(paje, "Message");
+		put_alias(paje->out, LEVEL, from);
+		put_alias(paje->out, LEVEL, to);
+	}
+	value = value_of(paje, MESSAGES, type, cue->name);
+	start_cue(paje, sends ? START_LINK : END_LINK, cue, MESSAGES, type);
+	put_alias(paje->out, VALUE, value);
+	dsu_put_char(paje->out, ' ');
+	dsu_put_unsigned(paje->out, cue->number);
+	if (!sends)
+		return;
+	dsu_put_char(paje->out, ' ');
+	dsu_put_unsigned(paje->out, cue->bytes);
+}
+
+static bool put_cue(const struct dsu_sorted *sorted, void *context)
+{
+	const struct dsu_cue *cue = container_of(sorted, struct dsu_cue, sorted);
+	struct paje *paje = context;
+
+	switch (cue->kind) {
+	case DSU_CUE_BEGIN:
+		put_named(paje, PUSH, SPANS, cue);
+		break;
+	case DSU_CUE_END:
+		start_cue(paje, POP, cue, SPANS, level_of(paje, cue->track));
+		put_arguments(paje, cue);
+		break;
+	case DSU_CUE_INSTANT:
+		put_named(paje, EVENT, INSTANTS, cue);
+		break;
+	case DSU_CUE_VALUE:
+		put_counter(paje, cue);
+		break;
+	default:
+		put_message(paje, cue);
+	}
+	return !paje->out->errnum;
+}
+
+static void put_definitions(const struct dsu_script *script, struct dsu_output *out)
+{
+	unsigned int levels = 0;
+
+	for (int record = 0; record < RECORDS; record++) {
+		dsu_put_format(out, "%%EventDef Paje%s %d\n", definitions[record][0], record);
+		for (const char *const *field = definitions[record] + 1; *field; field++)
+			dsu_put_format(out, "%% %s\n", *field);
+		dsu_put(out, "%EndEventDef\n");
+	}
+	dsu_put_format(out, "%d %c0 0 Recording", CONTAINER_TYPE, LEVEL);
+	dsu_vector_for_each(entry, &script->tracks)
+		levels = MAX(levels, entry->depth + !entry->track->is_counter);
+	for (unsigned int level = 1; level <= levels; level++) {
+		dsu_put_format(out, "\n%d %c%u %c%u \"Level %u\"", CONTAINER_TYPE, LEVEL, level,
+			       LEVEL, level - 1, level);
+		dsu_put_format(out, "\n%d %c%u %c%u Span", STATE_TYPE, SPANS, level, LEVEL, level);
+		dsu_put_format(out, "\n%d %c%u %c%u Event", EVENT_TYPE, INSTANTS, level, LEVEL,
+			       level);
+	}
+}
+
+static void create_containers(struct paje *paje)
+{
+	start_line(paje->out, CREATE, 0);
+	dsu_put_format(paje->out, " %c0 0 %c0 recording", LEVEL, CONTAINER);
+	dsu_vector_for_each(entry, &paje->script->tracks) {
+		if (entry->track->is_counter)
+			continue;
+		start_line(paje->out, CREATE, 0);
+		put_alias(paje->out, LEVEL, entry->depth + 1);
+		put_alias(paje->out, CONTAINER, entry->depth ? entry->parent + 1 : 0);
+		put_alias(paje->out, CONTAINER, entry->track->id);
+		put_name(paje, entry->title);
+	}
+}
+
+/* Children first. */
+static void destroy_containers(struct paje *paje)
+{
+	for (size_t id = paje->script->tracks.count + 1; id--;) {
+		if (id && paje->script->tracks.items[id - 1].track->is_counter)
+			continue;
+		start_line(paje->out, DESTROY, paje->script->length);
+		put_alias(paje->out, LEVEL, id ? level_of(paje, id - 1) : 0);
+		put_alias(paje->out, CONTAINER, id);
+	}
+	dsu_put_char(paje->out, '\n');
+}
+
+struct dsu_error *dsu_write_paje(struct dsu_script *script, struct dsu_output *out)
+{
+	struct paje paje = { .script = script, .out = out };
+	struct dsu_error *err;
+
+	DSU_TRY(dsu_output_init(&paje.text, -1, "memory"));
+	put_definitions(script, out);
+	create_containers(&paje);
+	err = dsu_script_play(script, put_cue, &paje);
+	destroy_containers(&paje);
+	dsu_table_free(&paje.declared, false);
+	return dsu_first_error(err, dsu_output_close(&paje.text));
+}

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: MIT
+"""Paje and OTF2 exports, as pj_dump and otf2-print read them. Times count from the first event."""
+import collections
+import re
+import subprocess
+
+from .read import dsutrace
+
+Span = collections.namedtuple("Span", "track name begin end")
+Message = collections.namedtuple("Message", "sender receiver sent received size")
+
+
+def output_of(*argv):
+    done = subprocess.run(argv, capture_output=True, check=True)
+    assert not done.stderr
+    return done.stdout.decode()
+
+
+class Paje:
+    """An instant is a span without length, as in OTF2. `fields` has what each began with."""
+
+    def __init__(self, stem, *arguments):
+        self.path = stem.with_suffix(".paje")
+        dsutrace("export", "--format", "paje", "-o", self.path, *arguments)
+        self.spans, self.messages, self.fields, self.counters = [], [], [], collections.defaultdict(list)
+        for line in output_of("pj_dump", "--user-defined", "--float-precision=9", self.path).split("\n")[:-1]:
+            kind, *cells = re.split(r", (?!(?:lane|thread) \d)", line)
+            if kind == "State":
+                self.spans.append(Span(cells[0], cells[6], self.ns(cells[2]), self.ns(cells[3])))
+                self.fields.append(cells[7])
+            elif kind == "Event":
+                self.spans.append(Span(cells[0], cells[3], self.ns(cells[2]), self.ns(cells[2])))
+                self.fields.append(cells[4])
+            elif kind == "Link":
+                self.messages.append(Message(cells[6], cells[7], self.ns(cells[2]), self.ns(cells[3]), int(cells[9])))
+            elif kind == "Variable":
+                self.counters[cells[0], cells[1]].append(float(cells[5]))
+            else:
+                assert kind == "Container", line
+
+    @staticmethod
+    def ns(text):
+        return int(text.replace(".", ""))
+
+
+class Otf2:
+    def __init__(self, stem, *arguments):
+        self.path = stem.with_suffix(".otf2")
+        dsutrace("export", "--format", "otf2", "-o", self.path, *arguments)
+        self.text = output_of("otf2-print", "-Werror", "--show-all", self.path)
+        self.spans, self.counters = [], collections.defaultdict(list)
+        tracks = dict(re.findall(r'^LOCATION +(\d+) +Name: "(.*?)" <', self.text, re.MULTILINE))
+        stacks, ends = collections.defaultdict(list), collections.defaultdict(dict)
+        for kind, location, ts, rest in re.findall(r"^(ENTER|LEAVE|METRIC|MPI_\w+) +(\d+) +(\d+) +(.*)", self.text,
+                                                   re.MULTILINE):
+            track, name = tracks[location], re.search('"(.*?)" <', rest)[1]
+            if kind == "ENTER":
+                stacks[track].append((name, int(ts)))
+            elif kind == "LEAVE":
+                self.spans.append(Span(track, *stacks[track].pop(), int(ts)))
+                assert self.spans[-1].name == name
+            elif kind == "METRIC":
+                self.counters[track, name].append(float(re.search(r"; (\S+)\)$", rest)[1]))
+            else:
+                tag, size = re.search(r"Tag: (\d+), Length: (\d+)", rest).groups()
+                ends[(track, name) if kind == "MPI_SEND" else (name, track), tag, int(size)][kind] = int(ts)
+        assert not any(stacks.values())
+        self.messages = [Message(*way, times["MPI_SEND"], times["MPI_RECV"], size)
+                         for (way, _, size), times in ends.items()]
