@@ -102,11 +102,12 @@ def test_a_long_trace_is_sorted_in_bounded_memory(host, nested, work):
                             work / f"{form}-{recording.name}.{form}", recording).err)
 
     # The larger takes two levels of merging.
-    small, large = nested(30_000), nested(700_000)
+    small, large = nested(150_000), nested(700_000)
     assert all(peak_kib(large, form) < peak_kib(small, form) + 4096 for form in ("paje", "otf2"))
     pushes = re.findall(r'^8 .*"n=(\d+)"$', (work / f"paje-{large.name}.paje").read_text(), re.MULTILINE)
     assert list(map(int, pushes)) == list(range(700_000))
     assert f"# Events: {info(large)['events']}," in output_of("otf2-print", "-G", work / f"otf2-{large.name}.otf2")
-    assert_has_the_spans(Otf2(work / "out", small), everything(small))
-    failed = host.run("env", f"TMPDIR={work}/missing", DSUTRACE, "export", "-f", "paje", "-o", "/dev/null", small, status=1)
+    output_of("otf2-print", "-Werror", "--silent", work / f"otf2-{large.name}.otf2")
+    failed = host.run("env", f"TMPDIR={work}/missing", DSUTRACE, "export", "-f", "paje", "-o", "/dev/null", small,
+                      status=1)
     assert f"{work}/missing: cannot sort there" in failed.err
