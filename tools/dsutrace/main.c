@@ -2,16 +2,17 @@
 /* dsutrace: finding the subcommand. */
 #include <locale.h>
 #include <stdio.h>
+#include "base/file.h"
 #include "base/glob.h"
 #include "command.h"
 
 const char *argp_program_version = "dsutrace " DSU_VERSION;
 
 static const struct dsu_subcommand *const commands[] = {
-	&dsu_cmd_record, &dsu_cmd_list,	   &dsu_cmd_enable, &dsu_cmd_disable,
-	&dsu_cmd_print,	 &dsu_cmd_info,	   &dsu_cmd_check,  &dsu_cmd_stats,
-	&dsu_cmd_why,	 &dsu_cmd_diff,	   &dsu_cmd_view,   &dsu_cmd_merge,
-	&dsu_cmd_export, &dsu_cmd_devices, &dsu_cmd_doctor, &dsu_cmd_plugin,
+	&dsu_cmd_record,  &dsu_cmd_list,   &dsu_cmd_enable, &dsu_cmd_disable, &dsu_cmd_print,
+	&dsu_cmd_info,	  &dsu_cmd_check,  &dsu_cmd_stats,  &dsu_cmd_why,     &dsu_cmd_diff,
+	&dsu_cmd_profile, &dsu_cmd_view,   &dsu_cmd_merge,  &dsu_cmd_export,  &dsu_cmd_devices,
+	&dsu_cmd_doctor,  &dsu_cmd_plugin,
 };
 
 struct choice {
@@ -74,6 +75,9 @@ int main(int argc, char **argv)
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &choice);
 	snprintf(name, sizeof(name), "dsutrace %s", choice.command->name);
 	argv[choice.index] = name;
+	/* The recorder does so once its command has started. */
+	if (choice.command != &dsu_cmd_record)
+		dsu_allow_many_files();
 	status = choice.command->run(argc - choice.index, argv + choice.index);
 	if (fflush(stdout) || ferror(stdout))
 		return dsu_conclude(dsu_fail_errno(errno, "standard output"), status);
