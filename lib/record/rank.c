@@ -2,6 +2,8 @@
 #include "record/rank.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
 #include "base/file.h"
 #include "base/table.h"
 
@@ -45,9 +47,38 @@ static struct dsu_error *require_only_ranks(const char *folder)
 	return count > 0 ? dsu_require_unused_folder(folder) : NULL;
 }
 
-struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const char *job_folder)
+/* A host has one kernel and one set of cards, but a simulator is its recorder's own. */
+static struct dsu_error *leave_host_to_others(struct dsu_rank *rank)
 {
-	*rank = (struct dsu_rank){ 0 };
+	struct dsu_record_plan *plan = &rank->plan;
+	const struct dsu_card_choice *first = plan->cards.count ? plan->cards.items : NULL;
+
+	plan->lttng = (struct dsu_lttng_plan){ 0 };
+	rank->leaves_cards = !first;
+	dsu_vector_for_each(card, &plan->cards)
+		rank->leaves_cards |= !card->simulated;
+	if (!rank->leaves_cards)
+		return NULL;
+	plan->live = false;
+	plan->triggers.count = 0;
+	if (first && !first->simulated && setenv("DSU_DEVICE", first->text, 1))
+		return dsu_no_memory();
+	return NULL;
+}
+
+/* All ranks talk on one terminal. */
+static void sign_messages(long number)
+{
+	static char signature[48];
+
+	snprintf(signature, sizeof(signature), "dsutrace: rank%ld", number);
+	program_invocation_short_name = signature;
+	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+}
+
+struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const struct dsu_record_plan *plan)
+{
+	*rank = (struct dsu_rank){ .plan = *plan };
 	for (const struct launcher *launcher = launchers;
 	     launcher < launchers + ARRAY_SIZE(launchers); launcher++) {
 		long local;
@@ -56,11 +87,18 @@ struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const char *job_folder)
 			continue;
 		DSU_TRY(read_number(launcher->rank, &rank->number));
 		DSU_TRY(read_number(launcher->local_rank, &local));
-		DSU_TRY(require_only_ranks(job_folder));
-		rank->is_guest = local;
-		rank->job_folder = job_folder;
-		rank->folder = dsu_format("%s/rank%ld", job_folder, rank->number);
-		return rank->folder ? NULL : dsu_no_memory();
+		sign_messages(rank->number);
+		if (!plan->command && local)
+			return dsu_fail(DSU_ERROR_USAGE,
+					"another rank records this host; name a command after --, or "
+					"start one rank on each host");
+		DSU_TRY(require_only_ranks(plan->folder));
+		rank->job_folder = plan->folder;
+		rank->plan.folder = rank->folder =
+			dsu_format("%s/rank%ld", plan->folder, rank->number);
+		if (!rank->folder)
+			return dsu_no_memory();
+		return local ? leave_host_to_others(rank) : NULL;
 	}
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #define DSU_RECORD_RANK_H
 
 #include "base/error.h"
+#include "record/plan.h"
 
 struct dsu_rank {
 	/* The whole recording; NULL if there is no launcher. */
@@ -11,12 +12,14 @@ struct dsu_rank {
 	/* DIR/rankN. */
 	char *folder;
 	long number;
-	/* Another rank records this host's cards and its LTTng. */
-	bool is_guest;
+	/* Another rank records this host's cards. */
+	bool leaves_cards;
+	/* What the user has asked of the job, cut down to this rank's share. */
+	struct dsu_record_plan plan;
 };
 
 /* The caller frees @rank->folder. */
-struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const char *job_folder);
+struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const struct dsu_record_plan *plan);
 /* From a boot's id to its CLOCK_MONOTONIC's: a time namespace has one of its own. */
 void dsu_identify_clock(uint8_t id[16]);
 

@@ -296,11 +296,11 @@ static struct dsu_error *run(struct dsu_recorder *recorder)
 struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status)
 {
 	struct dsu_recorder recorder = {
-		.plan = plan,
+		.plan = &recorder.rank.plan,
 		.watcher.due = DSU_NEVER,
 		.progress_due = DSU_NEVER,
 	};
-	struct dsu_error *err = run(&recorder);
+	struct dsu_error *err = dsu_rank_find(&recorder.rank, plan) ?: run(&recorder);
 
 	*status = err ? EXIT_FAILURE : exit_status(&recorder);
 	dsu_interceptor_free(&recorder.interceptor);
@@ -309,5 +309,6 @@ struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status)
 		dsu_channel_close(channel);
 	dsu_firmware_free(&recorder.firmware);
 	free(recorder.channels);
+	free(recorder.rank.folder);
 	return err;
 }

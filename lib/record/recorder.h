@@ -6,10 +6,12 @@
 #include "record/firmware.h"
 #include "record/interceptor.h"
 #include "record/lttng.h"
+#include "record/rank.h"
 #include "record/watch.h"
 
 struct dsu_recorder {
 	const struct dsu_record_plan *plan;
+	struct dsu_rank rank;
 	struct dsu_channel *channels;
 	size_t channel_count;
 	struct dsu_capture_header shared_header;

@@ -131,6 +131,8 @@ static struct dsu_error *begin_captures(struct dsu_recorder *recorder)
 	};
 	if (!boot_id || uuid_parse(boot_id, recorder->shared_header.boot_id))
 		return dsu_fail(DSU_ERROR_SYSTEM, "cannot read this boot's id; mount /proc");
+	if (recorder->rank.folder)
+		dsu_identify_clock(recorder->shared_header.boot_id);
 	dsu_for_each_channel(channel, recorder) {
 		channel->awaited = channel->dev->link->absent;
 		DSU_TRY(channel->awaited ? NULL : dsu_channel_attach(channel));
@@ -161,7 +163,7 @@ struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
 
 	DSU_TRY(dsu_require_unused_folder(plan->folder));
 	DSU_TRY(dsu_interceptor_prepare(&recorder->interceptor, plan));
-	DSU_TRY(open_cards(recorder));
+	DSU_TRY(recorder->rank.leaves_cards ? NULL : open_cards(recorder));
 	if (recorder->channel_count)
 		DSU_TRY(dsu_firmware_prepare(&recorder->firmware, plan, recorder->channels,
 					     recorder->channel_count));

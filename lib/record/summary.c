@@ -83,7 +83,7 @@ static void summarise_card(const struct dsu_channel *channel)
 
 void dsu_recorder_summarise(const struct dsu_recorder *recorder)
 {
-	__autofree char *folder = dsu_shell_word(recorder->plan->folder);
+	__autofree char *folder = dsu_shell_word(recorder->rank.job_folder ?: recorder->plan->folder);
 
 	dsu_for_each_channel(channel, recorder) {
 		if (channel->sink.writer.path)
@@ -93,7 +93,7 @@ void dsu_recorder_summarise(const struct dsu_recorder *recorder)
 	if (recorder->lttng.name)
 		dsu_say("LTTng: %" PRIu64 " events lost%s", recorder->lttng.discarded,
 			recorder->lttng.discarded ? "; raise --lttng-buffer-size" : "");
-	if (folder)
+	if (folder && !recorder->rank.number)
 		dsu_say("next: dsutrace %s %s (or check, info, merge, export)",
 			recorder->plan->sample_period_ns ? "profile" :
 			recorder->plan->counter_group	 ? "stats" :

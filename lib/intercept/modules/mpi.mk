@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: MIT
+# make MPI_PACKAGE=NAME builds the module for another MPI than the system's default.
+
+MPI_PACKAGE ?= mpi-c
+MPI_CPPFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MPI_PACKAGE) 2>/dev/null))
+mpi_LACKS := $(shell pkg-config --exists $(MPI_PACKAGE) || echo MPI, such as the package libopenmpi-dev)
+mpi_FLAGS := -Ilib $(MPI_CPPFLAGS) -DXXH_INLINE_ALL \
+	$(shell pkg-config --libs $(MPI_PACKAGE) 2>/dev/null)
+
+$(MODULE_FOLDER)/libdsutrace-module-mpi.so: lib/base/table.c lib/base/table.h
+$(BUILD)/tidy/$(INTERCEPT)/modules/mpi_%.ok: HOST_CPPFLAGS += $(MPI_CPPFLAGS)
