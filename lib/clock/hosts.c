@@ -1,0 +1,339 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Each end of a passage is a moment on one host. Chains of passages from and to host 0 say between
+ * which of its times that moment lies, and that is a sample as a card's is. The tightest go through
+ * the fit.
+ */
+#include "clock/hosts.h"
+
+#include <math.h>
+
+#define SAMPLES_WANTED 256
+#define SAMPLE_PERIOD_MIN_NS 250e3
+#define SAMPLE_PERIOD_MAX_NS 250e6
+/* No passage is to seem quicker than this, so that rounding leaves it forward. */
+#define PASSAGE_MIN_NS 8
+#define SETTLING_ROUNDS 256
+
+/* Times count from their host's first moment, where a double is exact enough. */
+struct moment {
+	uint32_t host;
+	/* Its place in the solver's ends. */
+	uint32_t end;
+	double own;
+	/* On host 0's clock. */
+	double earliest, latest;
+};
+
+struct solver {
+	struct dsu_host *hosts;
+	size_t host_count;
+	const struct dsu_passage *passages;
+	size_t passage_count;
+	/* By host, and then by time. */
+	struct moment *moments;
+	/* By passage: the sending and the receipt. */
+	struct moment **ends;
+	/* By host. */
+	struct stretch {
+		int64_t origin;
+		struct moment *first, *last;
+		/* As the fit has left them. */
+		struct dsu_clock_knot *fitted;
+	} * stretches;
+};
+
+static struct dsu_host_time time_of_end(const struct solver *solver, size_t end)
+{
+	return end % 2 ? solver->passages[end / 2].received : solver->passages[end / 2].sent;
+}
+
+static int by_host_and_time(const void *left, const void *right)
+{
+	const struct moment *a = left, *b = right;
+
+	return DSU_COMPARE(a->host, b->host) ?: DSU_COMPARE(a->own, b->own);
+}
+
+static void lay_out(struct solver *solver)
+{
+	size_t count = 2 * solver->passage_count;
+
+	for (size_t i = 0; i < solver->host_count; i++)
+		solver->stretches[i].origin = INT64_MAX;
+	for (size_t end = 0; end < count; end++) {
+		struct dsu_host_time time = time_of_end(solver, end);
+
+		solver->stretches[time.host].origin =
+			MIN(solver->stretches[time.host].origin, time.ns);
+	}
+	for (size_t end = 0; end < count; end++) {
+		struct dsu_host_time time = time_of_end(solver, end);
+		double own = (double)(time.ns - solver->stretches[time.host].origin);
+
+		solver->moments[end] = (struct moment){ time.host, end, own,
+							time.host ? -INFINITY : own,
+							time.host ? INFINITY : own };
+	}
+	qsort(solver->moments, count, sizeof(*solver->moments), by_host_and_time);
+	for (struct moment *moment = solver->moments; moment < solver->moments + count; moment++) {
+		struct stretch *stretch = &solver->stretches[moment->host];
+
+		solver->ends[moment->end] = moment;
+		stretch->first = stretch->first ?: moment;
+		stretch->last = moment;
+	}
+}
+
+/* Gives whether that was news. */
+static bool confine(struct moment *moment, double earliest, double latest)
+{
+	bool is_news = earliest > moment->earliest + 1 || latest < moment->latest - 1;
+
+	if (moment->host) {
+		moment->earliest = MAX(moment->earliest, earliest);
+		moment->latest = MIN(moment->latest, latest);
+	}
+	return is_news && moment->host;
+}
+
+static void confine_by_neighbour(struct moment *moment, const struct moment *neighbour)
+{
+	double since = moment->own - neighbour->own, doubt = fabs(since) * DSU_HOST_DRIFT_MAX;
+
+	confine(moment, neighbour->earliest + since - doubt, neighbour->latest + since + doubt);
+}
+
+/* Each round makes the chains longer. Only a contradiction would make it go on for ever. */
+static void follow_chains(struct solver *solver)
+{
+	bool has_news = true;
+
+	for (size_t round = 0; has_news && round < 2 * solver->host_count; round++) {
+		has_news = false;
+		for (size_t i = 0; i < solver->passage_count; i++) {
+			struct moment *sent = solver->ends[2 * i], *received = solver->ends[2 * i + 1];
+			double doubt = (double)solver->passages[i].sent.bound_ns +
+				       solver->passages[i].received.bound_ns;
+
+			has_news |= confine(sent, -INFINITY, received->latest + doubt);
+			has_news |= confine(received, sent->earliest - doubt, INFINITY);
+		}
+		for (size_t host = 1; host < solver->host_count; host++) {
+			const struct stretch *stretch = &solver->stretches[host];
+
+			for (struct moment *at = stretch->first; at != stretch->last; at++)
+				confine_by_neighbour(at + 1, at);
+			for (struct moment *at = stretch->last; at != stretch->first; at--)
+				confine_by_neighbour(at - 1, at);
+		}
+	}
+}
+
+static double width_of(const struct moment *moment)
+{
+	return moment->latest - moment->earliest;
+}
+
+static uint64_t reference_time(const struct solver *solver, double since_origin)
+{
+	return (uint64_t)fmin(fmax((double)solver->stretches->origin + since_origin, 0), DSU_TIME_MAX) ?
+		       solver->stretches->origin + llround(fmin(since_origin, DSU_TIME_MAX)) :
+		       0;
+}
+
+static bool add_sample(const struct solver *solver, struct dsu_capture *capture,
+		       const struct moment *moment)
+{
+	struct dsu_clock_sample sample = {
+		.before_ns = reference_time(solver, MIN(moment->earliest, moment->latest) - 1),
+		.time = time_of_end(solver, moment->end).ns,
+		.after_ns = reference_time(solver, MAX(moment->earliest, moment->latest) + 1),
+	};
+
+	return dsu_vector_push(&capture->samples, sample);
+}
+
+/* The first and the last moment, and between them the tightest of each period. */
+static bool choose_samples(const struct solver *solver, const struct stretch *stretch,
+			   struct dsu_capture *capture)
+{
+	double length = stretch->last->own;
+	double period = MIN(MAX(length / SAMPLES_WANTED, SAMPLE_PERIOD_MIN_NS), SAMPLE_PERIOD_MAX_NS);
+	const struct moment *best = NULL;
+	bool stored = add_sample(solver, capture, stretch->first);
+
+	for (const struct moment *at = stretch->first; at->own < length - SAMPLE_PERIOD_MIN_NS; at++) {
+		if (at->own < SAMPLE_PERIOD_MIN_NS)
+			continue;
+		if (best && at->own - best->own >= period) {
+			stored &= add_sample(solver, capture, best);
+			best = NULL;
+		}
+		if (!best || width_of(at) < width_of(best))
+			best = at;
+	}
+	return stored && (!best || add_sample(solver, capture, best)) &&
+	       add_sample(solver, capture, stretch->last);
+}
+
+static struct dsu_error *fit_host(const struct solver *solver, size_t number)
+{
+	struct stretch *stretch = &solver->stretches[number];
+	struct dsu_host *host = &solver->hosts[number];
+	struct dsu_capture capture = {
+		.header = { .wander_ppb = host->wander_ppb,
+			    .card = { .hz = NSEC_PER_SEC,
+				      .hz_min = NSEC_PER_SEC * (1 - DSU_HOST_DRIFT_MAX),
+				      .hz_max = NSEC_PER_SEC * (1 + DSU_HOST_DRIFT_MAX) } },
+		.epochs = { &host->range, 1, 1 },
+	};
+	struct dsu_error *err;
+
+	if (!stretch->first || !isfinite(width_of(stretch->first)))
+		return NULL;
+	err = choose_samples(solver, stretch, &capture) ? dsu_clock_fit(&host->clock, &capture) :
+							  dsu_no_memory();
+	free(capture.samples.items);
+	if (err)
+		return err;
+	for (const struct moment *at = stretch->first; at <= stretch->last; at++) {
+		if (width_of(at) >= 0)
+			continue;
+		host->clock.contradictions++;
+		host->clock.segments.items->synchronised = false;
+		host->clock.bound_ns = DSU_UNBOUNDED;
+	}
+	return NULL;
+}
+
+/* Where a moment lies on its map: @share of the way from @knot to the next. NULL on host 0. */
+struct footing {
+	struct dsu_clock_knot *knot;
+	const struct dsu_clock_knot *fitted;
+	double share, time;
+};
+
+static bool find_footing(const struct solver *solver, size_t end, struct footing *footing)
+{
+	struct dsu_host_time time = time_of_end(solver, end);
+	const struct dsu_clock_segment *segment = solver->hosts[time.host].clock.segments.items;
+	struct dsu_clock_knot *knot;
+	size_t i;
+
+	*footing = (struct footing){ .time = solver->ends[end]->own };
+	if (!time.host || !solver->stretches[time.host].fitted)
+		return !time.host;
+	i = MIN(dsu_clock_search(&segment->knots, (uint64_t)time.ns), segment->knots.count - 2);
+	knot = footing->knot = &segment->knots.items[i];
+	footing->fitted = &solver->stretches[time.host].fitted[i];
+	footing->share = (dsu_clock_nominal(segment, time.ns) - knot->nominal) /
+			 (knot[1].nominal - knot->nominal);
+	footing->time = (double)(segment->origin_ns - solver->stretches->origin) + knot->host +
+			(knot[1].host - knot->host) * footing->share;
+	return true;
+}
+
+static double leverage_of(const struct footing *footing)
+{
+	return footing->knot ? pow(1 - footing->share, 2) + pow(footing->share, 2) : 0;
+}
+
+/* The truth lies in the fitted interval, so the knot stays in it, and its error covers all of it. */
+static void move_knot(struct dsu_clock_knot *knot, const struct dsu_clock_knot *fitted, double ns)
+{
+	double off = fmin(fmax(knot->host + ns - fitted->host, -fitted->error), fitted->error);
+
+	knot->host = fitted->host + off;
+	knot->error = fitted->error + fabs(off);
+}
+
+static void move(const struct footing *footing, double ns)
+{
+	if (!footing->knot)
+		return;
+	move_knot(footing->knot, footing->fitted, ns * (1 - footing->share));
+	move_knot(footing->knot + 1, footing->fitted + 1, ns * footing->share);
+}
+
+/* Gives whether any passage ran backwards. Going beyond what is needed gets there sooner. */
+static bool turn_passages_forward(const struct solver *solver)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < solver->passage_count; i++) {
+		struct footing sent, received;
+		double push;
+
+		if (!find_footing(solver, 2 * i, &sent) ||
+		    !find_footing(solver, 2 * i + 1, &received) ||
+		    received.time - sent.time >= PASSAGE_MIN_NS)
+			continue;
+		push = 1.5 * (2 * PASSAGE_MIN_NS + sent.time - received.time) /
+		       (leverage_of(&sent) + leverage_of(&received));
+		move(&sent, -push);
+		move(&received, push);
+		any = true;
+	}
+	return any;
+}
+
+/*
+ * The middles of the intervals are as good as any other point in them. Of the maps that the
+ * samples allow, take one that the passages between the samples allow too.
+ */
+static struct dsu_error *settle(const struct solver *solver)
+{
+	for (size_t i = 1; i < solver->host_count; i++) {
+		const struct dsu_clock *clock = &solver->hosts[i].clock;
+		const struct dsu_clock_segment *segment = clock->segments.items;
+		size_t size = segment ? segment->knots.count * sizeof(*segment->knots.items) : 0;
+
+		if (!segment || segment->knots.count < 2 || clock->contradictions)
+			continue;
+		solver->stretches[i].fitted = malloc(size);
+		if (!solver->stretches[i].fitted)
+			return dsu_no_memory();
+		memcpy(solver->stretches[i].fitted, segment->knots.items, size);
+	}
+	for (int round = 0; round < SETTLING_ROUNDS && turn_passages_forward(solver); round++)
+		;
+	for (size_t i = 1; i < solver->host_count; i++) {
+		if (solver->stretches[i].fitted)
+			DSU_TRY(dsu_clock_follow_knots(&solver->hosts[i].clock, solver->hosts[i].range));
+	}
+	return NULL;
+}
+
+static struct dsu_error *solve(struct solver *solver)
+{
+	if (!solver->moments || !solver->ends || !solver->stretches)
+		return dsu_no_memory();
+	lay_out(solver);
+	follow_chains(solver);
+	for (size_t i = 1; i < solver->host_count; i++)
+		DSU_TRY(fit_host(solver, i));
+	return settle(solver);
+}
+
+struct dsu_error *dsu_hosts_fit(struct dsu_host *hosts, size_t count,
+				const struct dsu_passages *passages)
+{
+	struct solver solver = {
+		.hosts = hosts,
+		.host_count = count,
+		.passages = passages->kept.items,
+		.passage_count = passages->kept.count,
+		.moments = calloc(2 * passages->kept.count + 1, sizeof(*solver.moments)),
+		.ends = calloc(2 * passages->kept.count + 1, sizeof(*solver.ends)),
+		.stretches = calloc(count, sizeof(*solver.stretches)),
+	};
+	struct dsu_error *err = solve(&solver);
+
+	for (size_t i = 0; solver.stretches && i < count; i++)
+		free(solver.stretches[i].fitted);
+	free(solver.stretches);
+	free(solver.ends);
+	free(solver.moments);
+	return err;
+}
