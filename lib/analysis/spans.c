@@ -110,7 +110,7 @@ void dsu_spans_free(struct dsu_spans *spans)
 /* A host thread is the same in the kernel's trace and in its program's. */
 static struct dsu_key thread_key(const struct dsu_source *source, uint32_t id)
 {
-	return (struct dsu_key){ (uintptr_t)source->card,
+	return (struct dsu_key){ (uintptr_t)source->card ?: dsu_source_host(source),
 				 (uint64_t)(uint32_t)source->cluster << 32 | id };
 }
 

@@ -86,10 +86,9 @@ static void keep_name(struct dsu_table *table, struct dsu_key key, const char *n
 void dsu_traffic_take(struct dsu_traffic *traffic, const struct dsu_event *event, bool selected)
 {
 	const struct dsu_traffic_role *role = traffic->roles[event->class->index];
-	const struct dsu_card *card = event->source->card;
 	struct dsu_key caller = { (uintptr_t)dsu_engine_thread(traffic->engine, event), 0 };
 	struct dsu_key channel = {
-		card ? card->capture.header.id : (uint32_t)dsu_event_number(event, "card"),
+		dsu_event_card_id(event),
 		dsu_event_number(event, role->action == RECEIPT ? "to" : "queue")
 	};
 	enum dsu_route route = dsu_event_number(event, "direction") ? DSU_ROUTE_TO_HOST :
@@ -134,7 +133,9 @@ void dsu_traffic_add_flow(struct dsu_traffic *traffic, const struct dsu_flow *fl
 	struct dsu_way_count *count;
 	int64_t lag;
 
-	if (!cause->source || !effect->source || !(cause->marked || effect->marked))
+	/* The ranks' messages have tables of their own. */
+	if (!cause->source || !effect->source || !(cause->marked || effect->marked) ||
+	    rule->kind == DSU_FLOW_MPI)
 		return;
 	way = way_like(traffic, model.route, model.channel);
 	if (!way)
@@ -153,7 +154,7 @@ const struct dsu_card *dsu_way_card(const struct dsu_timeline *timeline, const s
 {
 	dsu_vector_for_each(card, &timeline->cards) {
 		if (way->route != DSU_ROUTE_DECLARED &&
-		    (*card)->capture.header.id == way->channel.high)
+		    dsu_card_id_on((*card)->base.host, (*card)->capture.header.id) == way->channel.high)
 			return *card;
 	}
 	return NULL;

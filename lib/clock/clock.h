@@ -8,6 +8,11 @@
 /* The bound of a time that nothing is known of. */
 #define DSU_UNBOUNDED INT64_MAX
 
+static inline int64_t dsu_add_bounds(int64_t a, int64_t b)
+{
+	return a == DSU_UNBOUNDED || b == DSU_UNBOUNDED ? DSU_UNBOUNDED : a + b;
+}
+
 /* A straight stretch of the map. */
 struct dsu_clock_piece {
 	uint64_t cycles;
@@ -55,6 +60,8 @@ struct dsu_clock {
 
 /* The caller frees @clock, also after a failure. */
 struct dsu_error *dsu_clock_fit(struct dsu_clock *clock, const struct dsu_capture *capture);
+/* Of a clock with one segment, whose knots have been moved: the map and the bound follow them. */
+struct dsu_error *dsu_clock_follow_knots(struct dsu_clock *clock, struct dsu_epoch_range range);
 void dsu_clock_free(struct dsu_clock *clock);
 
 /* NULL unless the capture has samples or records in that epoch. */

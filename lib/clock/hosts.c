@@ -137,9 +137,9 @@ static double width_of(const struct moment *moment)
 
 static uint64_t reference_time(const struct solver *solver, double since_origin)
 {
-	return (uint64_t)fmin(fmax((double)solver->stretches->origin + since_origin, 0), DSU_TIME_MAX) ?
-		       solver->stretches->origin + llround(fmin(since_origin, DSU_TIME_MAX)) :
-		       0;
+	int64_t since = llround(fmin(fmax(since_origin, -DSU_TIME_MAX), DSU_TIME_MAX));
+
+	return MAX(solver->stretches->origin + since, 0);
 }
 
 static bool add_sample(const struct solver *solver, struct dsu_capture *capture,

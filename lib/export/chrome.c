@@ -47,7 +47,7 @@ static struct row row_of(const struct dsu_track *track)
 
 	while (top->parent)
 		top = top->parent;
-	return (struct row){ top->tid ? top->pid : FIRST_ROW + top->id,
+	return (struct row){ top->tid ? top->pid + top->id_shift : FIRST_ROW + top->id,
 			     track->tid ?: FIRST_ROW + track->id };
 }
 

@@ -243,8 +243,8 @@ static void put_track(struct dsu_painter *painter, const struct dsu_track *track
 	if (track->tid) {
 		size_t thread = pb_open(out, TRACK_THREAD);
 
-		pb_number(out, THREAD_PID, track->pid);
-		pb_number(out, THREAD_TID, track->tid);
+		pb_number(out, THREAD_PID, track->pid + track->id_shift);
+		pb_number(out, THREAD_TID, track->tid + track->id_shift);
 		if (*track->name)
 			pb_string(out, THREAD_NAME, track->name);
 		pb_close(out, thread);

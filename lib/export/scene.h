@@ -14,6 +14,8 @@ struct dsu_track {
 	int rank; /* its place among its siblings */
 	bool is_counter;
 	uint32_t pid, tid; /* of a host thread */
+	/* Added to those where a format would take two hosts' threads for one. */
+	uint32_t id_shift;
 	/* Where slices go that would overlap without nesting, and until when each is taken. */
 	struct dsu_track *next_lane;
 	int64_t taken_until;

@@ -3,6 +3,9 @@
 
 #include "base/file.h"
 
+/* More than Linux has, and than the Chrome format needs for our own rows. */
+#define HOST_IDS (1U << 24)
+
 /* Keys have a pointer, or one of these, in their high half. */
 enum {
 	HOST_THREAD = 1,
@@ -85,7 +88,9 @@ static struct dsu_track firmware_thread(struct dsu_tracks *tracks, const struct 
 
 static struct dsu_track host_thread(const struct dsu_event *event)
 {
-	struct dsu_track model = { .pid = event->thread, .tid = event->thread };
+	struct dsu_track model = { .pid = event->thread,
+				   .tid = event->thread,
+				   .id_shift = dsu_source_host(event->source) * HOST_IDS };
 	const struct dsu_card *process = event->source->process;
 	const char *name = process ? dsu_process_thread_name(event) : "";
 
@@ -104,7 +109,8 @@ static struct dsu_track host_thread(const struct dsu_event *event)
 struct dsu_track *dsu_track_of(struct dsu_tracks *tracks, const struct dsu_event *event)
 {
 	bool on_card = event->source->card;
-	struct dsu_key key = { on_card ? (uintptr_t)event->source : HOST_THREAD, event->thread };
+	struct dsu_key key = { on_card ? (uintptr_t)event->source : HOST_THREAD,
+			       (uint64_t)dsu_source_host(event->source) << 32 | event->thread };
 
 	if (!event->thread)
 		return tracks->by_source[event->source->index] ?:

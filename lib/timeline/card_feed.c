@@ -16,7 +16,6 @@ struct card_feed {
 	const struct dsu_class **classes;
 	uint32_t id_count, cores;
 	const struct dsu_source *sources;
-	/* With the offset to the epoch added. */
 	struct dsu_clock_piece piece;
 	uint64_t piece_until;
 
@@ -52,7 +51,6 @@ static void report_damage(const struct card_feed *self, uint64_t bytes, const ch
 static void choose_piece(struct card_feed *self, uint64_t cycles)
 {
 	self->piece = *dsu_clock_piece(self->feed.event.segment, cycles, &self->piece_until);
-	self->piece.ns += self->card->base.offset;
 }
 
 static inline int64_t time_of(struct card_feed *self, uint64_t cycles, int64_t previous)
@@ -61,7 +59,7 @@ static inline int64_t time_of(struct card_feed *self, uint64_t cycles, int64_t p
 
 	if (unlikely(cycles >= self->piece_until))
 		choose_piece(self, cycles);
-	ts = dsu_piece_map(&self->piece, cycles);
+	ts = dsu_card_time(self->card, dsu_piece_map(&self->piece, cycles));
 	/* Two epochs may overlap by their bounds, yet a stream's order is certain. */
 	return MAX(previous, ts);
 }
@@ -110,7 +108,7 @@ static bool ends_before(const struct card_feed *self, uint16_t epoch, uint64_t c
 {
 	const struct dsu_clock_segment *segment = dsu_clock_segment(&self->card->clock, epoch);
 
-	return segment && dsu_clock_map(segment, cycles) + self->card->base.offset < ts;
+	return segment && dsu_card_time(self->card, dsu_clock_map(segment, cycles)) < ts;
 }
 
 static void leap_towards(struct card_feed *self, int64_t ts)

@@ -9,6 +9,7 @@
 #define DSU_TRACER_NAME "dsutrace"
 /* In the environment of a trace whose times a merge has mapped. */
 #define DSU_CTF_BOUND "dsutrace_bound_ns"
+#define DSU_CTF_HOST "dsutrace_host"
 #define DSU_CTF_MAGIC 0xc1fc1fc1
 
 struct dsu_ctf_trace {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Telling the hosts of a recording apart, and giving each but the first a guide to its clock. */
-#include "base/file.h"
 #include "timeline/survey.h"
 
 typedef DSU_VECTOR(const struct dsu_card *) processes;
@@ -33,7 +32,7 @@ static bool number_hosts(struct dsu_timeline *timeline, processes *firsts)
 	dsu_vector_for_each(base, &timeline->bases) {
 		size_t host = find_host(firsts, *base);
 
-		if (host && host < firsts->count)
+		if (host < firsts->count)
 			(*base)->host = host;
 	}
 	return true;
@@ -53,11 +52,6 @@ static void cover(struct dsu_host *host, const struct dsu_card *card)
 	}
 }
 
-static int64_t sum_of_bounds(int64_t a, int64_t b)
-{
-	return a == DSU_UNBOUNDED || b == DSU_UNBOUNDED ? DSU_UNBOUNDED : a + b;
-}
-
 /* Takes @clock over. */
 static bool add_guide(struct dsu_timeline *timeline, const processes *firsts, size_t number,
 		      struct dsu_clock *clock)
@@ -70,7 +64,6 @@ static bool add_guide(struct dsu_timeline *timeline, const processes *firsts, si
 		return false;
 	}
 	*guide = (struct dsu_card){
-		.name = dsu_timeline_own(timeline, dsu_format("the host of %s", first->name)),
 		.capture.fd = -1,
 		.clock = *clock,
 		.base = firsts->items[0]->base,
@@ -79,15 +72,15 @@ static bool add_guide(struct dsu_timeline *timeline, const processes *firsts, si
 	guide->base.host = number;
 	dsu_vector_for_each(base, &timeline->bases) {
 		/* What an earlier merge has written of a card keeps its times. */
-		if ((*base)->host == number && (*base)->domain != DSU_DOMAIN_CARD &&
-		    is_on_host_of(*base, first))
+		if (is_on_host_of(*base, first) && (*base)->domain != DSU_DOMAIN_CARD)
 			dsu_time_base_follow(*base, guide);
 	}
 	dsu_vector_for_each(card, &timeline->cards) {
 		if ((*card)->is_merged || (*card)->base.host != number)
 			continue;
+		dsu_time_base_follow(&(*card)->base, guide);
 		(*card)->clock.bound_ns =
-			sum_of_bounds((*card)->clock.bound_ns, guide->clock.bound_ns);
+			dsu_add_bounds((*card)->clock.bound_ns, guide->clock.bound_ns);
 		(*card)->clock.contradictions += guide->clock.contradictions;
 	}
 	return dsu_vector_push(&timeline->bases, &guide->base);

@@ -61,9 +61,39 @@ static char *folder_below_root(const FTSENT *entry)
 		       entry->fts_pathlen - entry->fts_namelen - 1 - start);
 }
 
+const char *dsu_rank_prefix(const char *path, int *length)
+{
+	const char *found = "";
+
+	*length = 0;
+	for (const char *slash; (slash = strchr(path, '/')); path = slash + 1) {
+		const char *digits = path + strlen("rank");
+
+		if (!strncmp(path, "rank", strlen("rank")) && digits < slash &&
+		    digits + strspn(digits, "0123456789") == slash) {
+			found = path;
+			*length = (int)(slash + 1 - path);
+		}
+	}
+	return found;
+}
+
+/* The ranks' folders need not be under one path: each may have been fetched from its host. */
+static char *folder_of_capture(const FTSENT *entry)
+{
+	char *folder = folder_below_root(entry);
+	int length;
+	const char *rank = dsu_rank_prefix(entry->fts_path, &length);
+
+	if (!folder || *folder || !length || strchr(rank + length + strspn(rank + length, "/"), '/'))
+		return folder;
+	free(folder);
+	return strndup(rank, length - 1);
+}
+
 static void add_capture(struct search *search, const FTSENT *entry)
 {
-	__autofree char *folder = folder_below_root(entry);
+	__autofree char *folder = folder_of_capture(entry);
 
 	if (is_new(search, entry->fts_statp))
 		note_outcome(search,

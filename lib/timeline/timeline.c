@@ -49,6 +49,15 @@ bool dsu_timeline_has_class(const struct dsu_timeline *timeline, const char *nam
 	return false;
 }
 
+bool dsu_class_has_field(const struct dsu_class *class, const char *name)
+{
+	for (size_t i = 0; i < class->field_count; i++) {
+		if (!strcmp(class->timeline->field_names.items[class->first_field + i], name))
+			return true;
+	}
+	return false;
+}
+
 bool dsu_timeline_add_source(struct dsu_timeline *timeline, struct dsu_source *source)
 {
 	source->index = timeline->sources.count;
@@ -123,6 +132,12 @@ void dsu_timeline_seek(struct dsu_timeline *timeline, int64_t time_ns)
 	timeline->run_end = timeline->next;
 }
 
+bool dsu_timeline_start(struct dsu_timeline *timeline)
+{
+	return dsu_batches_start(&timeline->batches, &timeline->damage) &&
+	       dsu_tournament_start(&timeline->ctf_feeds);
+}
+
 static struct dsu_error *populate(struct dsu_timeline *timeline, const char *const *paths,
 				  size_t count)
 {
@@ -130,10 +145,10 @@ static struct dsu_error *populate(struct dsu_timeline *timeline, const char *con
 		timeline->notes[note] =
 			dsu_timeline_add_class(timeline, dsu_notes[note].name, &dsu_notes[note]);
 	DSU_TRY(dsu_timeline_add_inputs(timeline, paths, count));
+	DSU_TRY(dsu_timeline_find_hosts(timeline));
 	dsu_timeline_align(timeline);
 	DSU_TRY(dsu_timeline_failure(timeline));
-	if (!dsu_batches_start(&timeline->batches, &timeline->damage) ||
-	    !dsu_tournament_start(&timeline->ctf_feeds))
+	if (!dsu_timeline_start(timeline))
 		return dsu_no_memory();
 	timeline->first_ts = MIN(dsu_tournament_time(&timeline->batches.feeds),
 				 dsu_tournament_time(&timeline->ctf_feeds));
@@ -184,11 +199,14 @@ void dsu_timeline_close(struct dsu_timeline *timeline)
 		dsu_ctf_trace_free(*trace);
 	dsu_vector_for_each(card, &timeline->cards)
 		dsu_card_free(*card);
+	dsu_vector_for_each(host, &timeline->hosts)
+		dsu_card_free(*host);
 	dsu_vector_for_each(memory, &timeline->owned)
 		free(*memory);
 	dsu_damage_free(&timeline->damage);
 	free(timeline->traces.items);
 	free(timeline->cards.items);
+	free(timeline->hosts.items);
 	free(timeline->bases.items);
 	free(timeline->classes.items);
 	free(timeline->sources.items);
