@@ -27,6 +27,8 @@ void dsu_stats_on_event(struct dsu_engine *engine, const struct dsu_event *event
 	if (selected && *counts)
 		(*counts)[event->class->index]++;
 	dsu_traffic_feed(&stats->traffic, event, selected);
+	dsu_ranks_feed(&stats->ranks, event, selected);
+	dsu_locks_feed(&stats->locks, event, selected);
 	dsu_firings_on_event(&stats->tasks.firings, event);
 	if (unlikely(event->class->note == DSU_NOTE_COUNTS))
 		dsu_counts_add_note(&stats->counts, engine, event);
@@ -78,6 +80,10 @@ void dsu_stats_on_flow(struct dsu_engine *engine, const struct dsu_flow *flow)
 	bool complete = cause->source && effect->source;
 	int64_t spent[DSU_SPENT_KINDS] = { 0 };
 
+	if (engine->flows.rules.items[flow->rule].kind == DSU_FLOW_MPI) {
+		dsu_ranks_add_flow(&stats_of(engine)->ranks, flow);
+		return;
+	}
 	if (engine->flows.rules.items[flow->rule].kind != DSU_FLOW_SPAN) {
 		dsu_traffic_add_flow(&stats_of(engine)->traffic, flow);
 		return;
@@ -104,6 +110,8 @@ struct dsu_error *dsu_stats_init(struct dsu_stats *stats, struct dsu_reading *re
 	*stats = (struct dsu_stats){ 0 };
 	DSU_TRY(dsu_engine_init(&stats->engine, reading, listener ?: &own));
 	DSU_TRY(dsu_task_times_init(&stats->tasks, &stats->engine.spans));
+	DSU_TRY(dsu_ranks_init(&stats->ranks, reading->timeline));
+	DSU_TRY(dsu_locks_init(&stats->locks, &stats->engine));
 	stats->names = stats->engine.spans.names.count + stats->engine.flows.rules.count;
 	stats->sources = calloc(reading->timeline->sources.count + 1, sizeof(*stats->sources));
 	return stats->sources ? dsu_traffic_init(&stats->traffic, &stats->engine) : dsu_no_memory();
@@ -133,6 +141,8 @@ void dsu_stats_free(struct dsu_stats *stats)
 	free(stats->sources);
 	dsu_counts_free(&stats->counts);
 	dsu_task_times_free(&stats->tasks);
+	dsu_ranks_free(&stats->ranks);
+	dsu_locks_free(&stats->locks);
 	dsu_traffic_free(&stats->traffic);
 	dsu_engine_free(&stats->engine);
 }

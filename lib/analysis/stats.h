@@ -4,6 +4,8 @@
 #define DSU_ANALYSIS_STATS_H
 
 #include "analysis/counts.h"
+#include "analysis/locks.h"
+#include "analysis/ranks.h"
 #include "analysis/task_times.h"
 #include "analysis/traffic.h"
 
@@ -24,6 +26,8 @@ struct dsu_stats {
 	struct dsu_traffic traffic;
 	struct dsu_counts counts;
 	struct dsu_task_times tasks;
+	struct dsu_ranks ranks;
+	struct dsu_locks locks;
 	/* Take the simulator's lag out of each duration. */
 	bool without_lag;
 	/* Those of the engine's spans, and then one for each rule of its flows. */

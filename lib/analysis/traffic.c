@@ -133,9 +133,7 @@ void dsu_traffic_add_flow(struct dsu_traffic *traffic, const struct dsu_flow *fl
 	struct dsu_way_count *count;
 	int64_t lag;
 
-	/* The ranks' messages have tables of their own. */
-	if (!cause->source || !effect->source || !(cause->marked || effect->marked) ||
-	    rule->kind == DSU_FLOW_MPI)
+	if (!cause->source || !effect->source || !(cause->marked || effect->marked))
 		return;
 	way = way_like(traffic, model.route, model.channel);
 	if (!way)

@@ -56,15 +56,16 @@ static const struct dsu_host_time no_time = { .ns = -1 };
 
 struct dsu_key dsu_mpi_message_key(const struct dsu_event *event)
 {
-	uint64_t numbers[DSU_FIELDS_MAX];
+	/* The first fields: from, to, comm, tag and sequence. */
+	uint32_t numbers[5] = { 0 };
 	size_t count = 0;
 
-	/* A receive that is too short has another size. */
 	dsu_for_each_value(value, dsu_event_fields(event)) {
-		if (count < ARRAY_SIZE(numbers) && strcmp(value->name, "size") != 0)
+		if (count < ARRAY_SIZE(numbers))
 			numbers[count++] = dsu_value_unsigned(value);
 	}
-	return dsu_key_of(numbers, count * sizeof(*numbers));
+	return (struct dsu_key){ dsu_key_of(numbers, sizeof(numbers)).low,
+				 (uint64_t)numbers[0] << 32 | numbers[1] };
 }
 
 static enum role role_of(const struct dsu_class *class)

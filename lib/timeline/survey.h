@@ -9,7 +9,10 @@
 #define DSU_MPI_SEND "mpi:send"
 #define DSU_MPI_RECEIVE "mpi:receive"
 
-/* What is the same for the two events of one message, and for no other. */
+/*
+ * What is the same for the two events of one message, and for no other. The low half is the
+ * sender's rank and the receiver's, of 32 bits each.
+ */
 struct dsu_key dsu_mpi_message_key(const struct dsu_event *event);
 
 /* The bases have their hosts, but no guides yet. Their offsets are left undefined. */

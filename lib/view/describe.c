@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "export/core_rows.h"
+#include "export/rank_rows.h"
 
 json_object *dsu_view_statistics(struct dsu_stats *stats)
 {
@@ -13,6 +14,9 @@ json_object *dsu_view_statistics(struct dsu_stats *stats)
 	dsu_json_set(object, "queues", dsu_queue_rows(stats));
 	dsu_json_set(object, "counters", dsu_counter_rows(stats, true));
 	dsu_json_set(object, "tasks", dsu_task_rows(stats));
+	dsu_json_set(object, "ranks", dsu_rank_rows(stats));
+	dsu_json_set(object, "messages", dsu_message_rows(stats));
+	dsu_json_set(object, "locks", dsu_lock_rows(stats, false));
 	return object;
 }
 

@@ -14,7 +14,7 @@
 #include "view/indexer.h"
 
 /* To be changed with anything that the indexer writes. */
-#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 2"
+#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 3"
 #define INDEXES_KEPT 8
 #define REST_SIZE_MAX (1024 * 1024 * 1024)
 

@@ -98,6 +98,12 @@ struct dsu_row *dsu_source_row(struct dsu_rows *rows, const struct dsu_source *s
 	return *known = row_for(rows, (struct dsu_key){ (uintptr_t)source, 0 }, &model);
 }
 
+/* A process's threads stay together, and ranks in their order. */
+static int64_t place_of(const struct dsu_source *source, const struct dsu_thread *thread)
+{
+	return (int64_t)(source->process ? source->process->index : 0) << 32 | thread->id;
+}
+
 struct dsu_row *dsu_thread_row(struct dsu_rows *rows, const struct dsu_source *source,
 			       const struct dsu_thread *thread)
 {
@@ -110,7 +116,7 @@ struct dsu_row *dsu_thread_row(struct dsu_rows *rows, const struct dsu_source *s
 	return dsu_table_get(&rows->by_purpose, key) ?:
 						       row_for(rows, key,
 							       &(struct dsu_row){ .kind = "thread",
-										  .rank = thread->id,
+										  .rank = place_of(source, thread),
 										  .thread = thread,
 										  .source = source->card ? source : NULL,
 										  .parent = source->card ?

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
 #include "export/core_rows.h"
+#include "export/rank_rows.h"
 #include "reader.h"
 
 enum {
@@ -13,6 +14,9 @@ enum {
 	KEY_QUEUES,
 	KEY_TASKS,
 	KEY_COUNTERS,
+	KEY_RANKS,
+	KEY_MESSAGES,
+	KEY_LOCKS,
 };
 
 enum table {
@@ -21,12 +25,15 @@ enum table {
 	QUEUES,
 	TASKS,
 	COUNTERS,
+	RANKS,
+	MESSAGES,
+	LOCKS,
 	EVERY_TABLE
 };
 
 static const struct dsu_column *const columns[] = { dsu_span_columns, dsu_event_columns,
 						    dsu_queue_columns, dsu_task_columns,
-						    dsu_counter_columns };
+						    dsu_counter_columns, dsu_rank_columns, dsu_message_columns, dsu_lock_columns };
 
 struct arguments {
 	struct dsu_reader reader; /* first, for dsu_reader_parse_json() */
@@ -48,6 +55,9 @@ static const struct argp_option options[] = {
 	{ "tasks", KEY_TASKS, NULL, 0, "Time running, sending and pending, by task and by core",
 	  2 },
 	{ "counters", KEY_COUNTERS, NULL, 0, "What 'record --counters' has counted", 2 },
+	{ "ranks", KEY_RANKS, NULL, 0, "Each MPI rank's time sending, receiving, waiting and overlapped", 2 },
+	{ "messages", KEY_MESSAGES, NULL, 0, "Sizes and latency, from rank to rank", 2 },
+	{ "locks", KEY_LOCKS, NULL, 0, "Contention, and also the locks that had none", 2 },
 	{ 0 },
 };
 
@@ -78,7 +88,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_SORT:
 		args->sort = arg;
 		return 0;
-	case KEY_SPANS ... KEY_COUNTERS:
+	case KEY_SPANS ... KEY_LOCKS:
 		if (args->table != EVERY_TABLE)
 			argp_error(state, "choose one table, or none for all");
 		args->table = key - KEY_SPANS;
@@ -91,8 +101,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	}
 }
 
-static json_object *rows_of(struct dsu_stats *stats, enum table table, bool by_source)
+static json_object *rows_of(struct dsu_stats *stats, enum table table, const struct arguments *args)
 {
+	bool by_source = args->by_source;
+
 	switch (table) {
 	case SPANS:
 		return dsu_span_rows(stats, by_source);
@@ -102,6 +114,12 @@ static json_object *rows_of(struct dsu_stats *stats, enum table table, bool by_s
 		return dsu_task_rows(stats);
 	case COUNTERS:
 		return dsu_counter_rows(stats, by_source);
+	case RANKS:
+		return dsu_rank_rows(stats);
+	case MESSAGES:
+		return dsu_message_rows(stats);
+	case LOCKS:
+		return dsu_lock_rows(stats, args->table == LOCKS);
 	default:
 		return dsu_queue_rows(stats);
 	}
@@ -110,7 +128,7 @@ static json_object *rows_of(struct dsu_stats *stats, enum table table, bool by_s
 static void put_rows(struct dsu_output *out, const struct arguments *args, struct dsu_stats *stats,
 		     enum table table)
 {
-	json_object *rows = rows_of(stats, table, args->by_source);
+	json_object *rows = rows_of(stats, table, args);
 	bool is_first = table == args->table % EVERY_TABLE;
 
 	if (args->sort && is_first)
@@ -124,7 +142,7 @@ static void put_rows(struct dsu_output *out, const struct arguments *args, struc
 		/* The first column of these would say "all" throughout. */
 		dsu_put_table(out,
 			      columns[table] +
-				      (table != QUEUES && table != TASKS && !args->by_source),
+				      (table != QUEUES && table != TASKS && table < RANKS && !args->by_source),
 			      rows);
 	} else if (is_first) {
 		dsu_put(out,

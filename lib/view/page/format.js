@@ -36,6 +36,13 @@ export function time(ns, step = 1) {
 /** @param {number} number */
 export const count = number => number.toLocaleString('en');
 
+/** @param {number} size */
+export function bytes(size) {
+	const power = Math.min(4, Math.floor(Math.log2(Math.max(size, 1)) / 10));
+
+	return `${Number((size / 1024 ** power).toPrecision(4))} ${['B', 'KiB', 'MiB', 'GiB', 'TiB'][power]}`;
+}
+
 /** @param {number} share From 0 to 1. */
 export const percent = share => `${(100 * share).toFixed(1)}%`;
 

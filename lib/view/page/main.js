@@ -9,6 +9,7 @@ import { startInput } from './input.js';
 import { ASLEEP, STATE_COLOURS, setTheme, startLook } from './look.js';
 import { startOverview } from './overview.js';
 import { startProfile } from './profile.js';
+import { startRanks } from './ranks.js';
 import { startSaved } from './saved.js';
 import { isFolded, listen, restore, setFolded, show, state, update } from './state.js';
 import { startStatistics } from './statistics.js';
@@ -17,7 +18,7 @@ import { adopt, trace } from './trace.js';
 import { startTracepoints } from './tracepoints.js';
 import { startWhy } from './why.js';
 
-const TABS = ['events', 'statistics', 'why', 'profile', 'tasks', 'tracepoints', 'bookmarks', 'colours'];
+const TABS = ['events', 'statistics', 'why', 'profile', 'tasks', 'ranks', 'tracepoints', 'bookmarks', 'colours'];
 
 function showFacts() {
 	const hasStates = trace.rows.some(row => row.lanes.some(({ kind }) => kind === 'state' || kind === 'stalls'));
@@ -84,6 +85,7 @@ async function start() {
 		startWhy,
 		startProfile,
 		startTasks,
+		startRanks,
 		startTracepoints,
 	])
 		startPart();

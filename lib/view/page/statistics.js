@@ -31,12 +31,23 @@ const QUEUE_COLUMNS = [
 	...QUANTILES,
 	LAG,
 ];
+const LOCK_COLUMNS = [
+	{ key: 'kind', title: 'contended lock' },
+	{ key: 'name', title: 'address' },
+	{ key: 'source', title: 'source' },
+	{ key: 'acquisitions', title: 'acquired' },
+	{ key: 'contended', title: 'contended' },
+	{ key: 'failed', title: 'failed', optional: true },
+	{ key: 'wait_ns', title: 'waited' },
+	{ key: 'max_wait_ns', title: 'longest wait' },
+	{ key: 'held_ns', title: 'held' },
+];
 
 /** @typedef {import('./grid.js').Line} Line */
 
 const scope = byId('statistics-scope');
-/** @type {{ spans: Line[], queues: Line[], counters: Line[] }} */
-let tables = { spans: [], queues: [], counters: [] };
+/** @type {{ spans: Line[], queues: Line[], locks: Line[], counters: Line[] }} */
+let tables = { spans: [], queues: [], locks: [], counters: [] };
 
 /** @param {Line} line */
 function goToSlowest(line) {
@@ -60,6 +71,7 @@ function render() {
 
 	showGrid(byId('span-table'), SPAN_COLUMNS, tables.spans.filter(isShown), goToSlowest);
 	showGrid(byId('queue-table'), QUEUE_COLUMNS, tables.queues);
+	showGrid(byId('lock-table'), LOCK_COLUMNS, tables.locks);
 	showGrid(byId('counter-table'), counterColumns(tables.counters), tables.counters.filter(isShown));
 }
 
