@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: MIT
+"""MPI jobs on this machine alone, and their messages."""
+import functools
+import json
+
+from . import DSUTRACE, ROOT
+from .read import dsutrace
+
+SETTINGS = {"plm": "isolated", "pml": "ob1", "btl": "self,vader", "btl_vader_single_copy_mechanism": "none",
+            "oob_tcp_if_include": "lo", "mpi_yield_when_idle": "1"}
+
+
+@functools.cache
+def mpi_program(build, name):
+    return build.compile("mpicc", name, ROOT / f"tests/programs/mpi/{name}.c", "-pthread")
+
+
+def mpirun(host, *applications, status=0, **settings):
+    """Each application is a number of ranks and a command."""
+    argv = [word for count, *command in applications for word in (":", "-np", count, *command)][1:]
+    settings = {**SETTINGS, "orte_tmpdir_base": host.scratch, **settings}
+    return host.run("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
+                    *(word for setting in settings.items() for word in ("--mca", *setting)), *argv, status=status)
+
+
+def recorded(folder, *command, options=()):
+    return DSUTRACE, "record", "-t", "mpi", "-o", folder, *options, "--", *command
+
+
+def messages_of(items):
+    """Pairs of a send and its receive. Each must have the other."""
+    ends = {"mpi:send": {}, "mpi:receive": {}}
+    for event in items:
+        if event["name"] in ends:
+            key = tuple(event["fields"][name] for name in ("from", "to", "comm", "tag", "sequence"))
+            assert ends[event["name"]].setdefault(key, event) is event
+    assert ends["mpi:send"].keys() == ends["mpi:receive"].keys()
+    return [(send, ends["mpi:receive"][key]) for key, send in ends["mpi:send"].items()]
+
+
+def table(name, *arguments):
+    return json.loads(dsutrace("stats", "--json", f"--{name}", *arguments).stdout)
