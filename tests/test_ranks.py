@@ -10,17 +10,12 @@ from support.build import OFFLOAD
 from support.capture import (BOOT_ID_AT, EPOCH_OFFSET_AT, HEADER, SAMPLE, SAMPLE_LAYOUT, epoch_offset, read_chunks,
                              write_chunks)
 from support.hpc_formats import Paje
-from support.mpi import messages_of, mpi_program, mpirun, recorded, table
+from support.mpi import elsewhere, messages_of, mpi_program, mpirun, recorded, table
 from support.read import babeltrace_events, check, events, grouped, info, merged
 from support.viewer import Browser, Viewer
 
 OFFSETS_S = (700, 0, 86400, 5)
 SLURM = ("env", "SLURM_JOB_ID=7", "SLURM_STEP_ID=0")
-
-
-def elsewhere(seconds):
-    """With a clock of its own, as on another host."""
-    return "unshare", "--user", "--map-root-user", "--time", f"--monotonic={seconds}"
 
 
 def assert_causal(items, count):

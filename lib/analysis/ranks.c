@@ -45,7 +45,8 @@ struct dsu_error *dsu_ranks_init(struct dsu_ranks *ranks, struct dsu_timeline *t
 	if (!ranks->roles || !ranks->by_source)
 		return dsu_no_memory();
 	dsu_vector_for_each(class, &timeline->classes) {
-		for (size_t i = 0; !ranks->roles[(*class)->index] && i < ARRAY_SIZE(known_roles); i++) {
+		for (size_t i = 0; !ranks->roles[(*class)->index] && i < ARRAY_SIZE(known_roles);
+		     i++) {
 			if (!fnmatch(known_roles[i].pattern, (*class)->name, FNM_EXTMATCH))
 				ranks->roles[(*class)->index] = &known_roles[i];
 		}
@@ -90,7 +91,8 @@ static void add_size(struct dsu_sizes *sizes, uint64_t size)
 static void take_send(struct dsu_ranks *ranks, struct dsu_rank_stats *rank,
 		      const struct dsu_event *event)
 {
-	struct dsu_rank_pair *pair = pair_of(ranks, rank->rank, (int64_t)dsu_event_number(event, "to"));
+	struct dsu_rank_pair *pair =
+		pair_of(ranks, rank->rank, (int64_t)dsu_event_number(event, "to"));
 	uint64_t size = dsu_event_number(event, "size");
 
 	add_size(&rank->sent, size);
@@ -175,7 +177,8 @@ void dsu_ranks_take(struct dsu_ranks *ranks, const struct dsu_event *event, bool
 
 void dsu_ranks_add_flow(struct dsu_ranks *ranks, const struct dsu_flow *flow)
 {
-	const struct dsu_flow_end *sent = &flow->ends[DSU_CAUSE], *received = &flow->ends[DSU_EFFECT];
+	const struct dsu_flow_end *sent = &flow->ends[DSU_CAUSE],
+				  *received = &flow->ends[DSU_EFFECT];
 	struct dsu_rank_pair *pair;
 	int64_t latency;
 

@@ -87,10 +87,9 @@ void dsu_traffic_take(struct dsu_traffic *traffic, const struct dsu_event *event
 {
 	const struct dsu_traffic_role *role = traffic->roles[event->class->index];
 	struct dsu_key caller = { (uintptr_t)dsu_engine_thread(traffic->engine, event), 0 };
-	struct dsu_key channel = {
-		dsu_event_card_id(event),
-		dsu_event_number(event, role->action == RECEIPT ? "to" : "queue")
-	};
+	struct dsu_key channel = { dsu_event_card_id(event),
+				   dsu_event_number(event,
+						    role->action == RECEIPT ? "to" : "queue") };
 	enum dsu_route route = dsu_event_number(event, "direction") ? DSU_ROUTE_TO_HOST :
 								      DSU_ROUTE_TO_CARD;
 	struct dsu_way *way;
@@ -152,7 +151,8 @@ const struct dsu_card *dsu_way_card(const struct dsu_timeline *timeline, const s
 {
 	dsu_vector_for_each(card, &timeline->cards) {
 		if (way->route != DSU_ROUTE_DECLARED &&
-		    dsu_card_id_on((*card)->base.host, (*card)->capture.header.id) == way->channel.high)
+		    dsu_card_id_on((*card)->base.host, (*card)->capture.header.id) ==
+			    way->channel.high)
 			return *card;
 	}
 	return NULL;

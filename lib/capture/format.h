@@ -23,7 +23,6 @@ enum dsu_chunk_kind {
 	DSU_CHUNK_GARBAGE, /* __u64: bytes of the ring that were no block */
 	DSU_CHUNK_END, /* struct dsu_capture_end */
 	DSU_CHUNK_PROBES, /* more entries of a process's one catalogue */
-	DSU_CHUNK_PEER_SAMPLE, /* what a module has learnt of another host's clock */
 };
 
 /* On a block: what its stream lacks before it was left out on purpose, as by a flight recorder. */

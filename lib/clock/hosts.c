@@ -112,7 +112,8 @@ static void follow_chains(struct solver *solver)
 	for (size_t round = 0; has_news && round < 2 * solver->host_count; round++) {
 		has_news = false;
 		for (size_t i = 0; i < solver->passage_count; i++) {
-			struct moment *sent = solver->ends[2 * i], *received = solver->ends[2 * i + 1];
+			struct moment *sent = solver->ends[2 * i],
+				      *received = solver->ends[2 * i + 1];
 			double doubt = (double)solver->passages[i].sent.bound_ns +
 				       solver->passages[i].received.bound_ns;
 
@@ -159,11 +160,13 @@ static bool choose_samples(const struct solver *solver, const struct stretch *st
 			   struct dsu_capture *capture)
 {
 	double length = stretch->last->own;
-	double period = MIN(MAX(length / SAMPLES_WANTED, SAMPLE_PERIOD_MIN_NS), SAMPLE_PERIOD_MAX_NS);
+	double period =
+		MIN(MAX(length / SAMPLES_WANTED, SAMPLE_PERIOD_MIN_NS), SAMPLE_PERIOD_MAX_NS);
 	const struct moment *best = NULL;
 	bool stored = add_sample(solver, capture, stretch->first);
 
-	for (const struct moment *at = stretch->first; at->own < length - SAMPLE_PERIOD_MIN_NS; at++) {
+	for (const struct moment *at = stretch->first; at->own < length - SAMPLE_PERIOD_MIN_NS;
+	     at++) {
 		if (at->own < SAMPLE_PERIOD_MIN_NS)
 			continue;
 		if (best && at->own - best->own >= period) {
@@ -300,7 +303,8 @@ static struct dsu_error *settle(const struct solver *solver)
 		;
 	for (size_t i = 1; i < solver->host_count; i++) {
 		if (solver->stretches[i].fitted)
-			DSU_TRY(dsu_clock_follow_knots(&solver->hosts[i].clock, solver->hosts[i].range));
+			DSU_TRY(dsu_clock_follow_knots(&solver->hosts[i].clock,
+						       solver->hosts[i].range));
 	}
 	return NULL;
 }

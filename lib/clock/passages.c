@@ -10,7 +10,7 @@ static int by_way_and_time(const void *left, const void *right)
 
 	return DSU_COMPARE(a->sent.host, b->sent.host)		       ?:
 		       DSU_COMPARE(a->received.host, b->received.host) ?:
-									 DSU_COMPARE(a->sent.ns, b->sent.ns);
+		       DSU_COMPARE(a->sent.ns, b->sent.ns);
 }
 
 static int64_t apparent_time(const struct dsu_passage *passage)

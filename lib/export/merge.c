@@ -103,7 +103,9 @@ static void put_with_clock(struct dsu_output *out, char *metadata, const struct 
 		in_clock = !strcmp(word, "clock {") || (in_clock && !ends);
 	}
 	if (base->guide)
-		dsu_put_format(out, "env {\n\t" DSU_CTF_BOUND " = %" PRId64 ";\n\t" DSU_CTF_HOST " = %u;\n};\n",
+		dsu_put_format(out,
+			       "env {\n\t" DSU_CTF_BOUND " = %" PRId64 ";\n\t" DSU_CTF_HOST
+			       " = %u;\n};\n",
 			       base->guide->clock.bound_ns, base->host);
 }
 

@@ -80,10 +80,10 @@ static int by_way(const void *a, const void *b)
 
 json_object *dsu_rank_rows(const struct dsu_stats *stats)
 {
-	static const char *const time_keys[DSU_RANK_TIMES] = {
-		"mpi_ns",	 "sending_ns", "receiving_ns", "waiting_ns",
-		"collective_ns", "setup_ns",   "computing_ns", "overlapped_ns"
-	};
+	static const char *const time_keys[DSU_RANK_TIMES] = { "mpi_ns",	"sending_ns",
+							       "receiving_ns",	"waiting_ns",
+							       "collective_ns", "setup_ns",
+							       "computing_ns",	"overlapped_ns" };
 	json_object *rows = json_object_new_array();
 
 	dsu_vector_for_each(source, &stats->engine.timeline->sources) {
@@ -125,7 +125,8 @@ json_object *dsu_message_rows(const struct dsu_stats *stats)
 		dsu_json_set_number(row, "bytes", (int64_t)pair->sizes.total);
 		set_sizes(row, &pair->sizes);
 		dsu_json_set_number(row, "timed", (int64_t)pair->timed);
-		set_if(row, "mean_ns", pair->timed, pair->latency_total / (int64_t)MAX(pair->timed, 1));
+		set_if(row, "mean_ns", pair->timed,
+		       pair->latency_total / (int64_t)MAX(pair->timed, 1));
 		set_if(row, "min_ns", pair->timed, pair->latency_min);
 		set_if(row, "max_ns", pair->timed, pair->latency_max);
 	}

@@ -13,8 +13,6 @@
 #include "uapi/dsu_wire.h"
 
 #define DSU_ENV_SOCKET "DSU_RECORDER"
-/* 32 hex digits, which two ranks share if they have one CLOCK_MONOTONIC. */
-#define DSU_ENV_CLOCK_ID "DSU_CLOCK_ID"
 
 #define DSU_PAGE_SIZE 4096
 #define DSU_REQUEST_MAX (4 << 20)
@@ -44,9 +42,8 @@ union dsu_fd_message {
 	char bytes[CMSG_SPACE(sizeof(int))];
 };
 
-/* Ids that only rings and thunks know. */
-#define DSU_ID_PEER_SAMPLE 0xfffff
-#define DSU_ID_LOADER 0xffffe
+/* The highest id, which only thunks know. */
+#define DSU_ID_LOADER 0xfffff
 
 #define DSU_JUMP_SIZE 5
 

@@ -224,7 +224,6 @@ static struct dsu_error *preload(const struct dsu_interceptor *self, const char 
 struct dsu_error *dsu_interceptor_start(struct dsu_interceptor *self,
 					const struct dsu_capture_header *header)
 {
-	char clock_id[2 * sizeof(header->boot_id) + 1];
 	__autofree char *socket = NULL;
 	int errnum;
 
@@ -235,9 +234,7 @@ struct dsu_error *dsu_interceptor_start(struct dsu_interceptor *self,
 	socket = dsu_format("%s/recorder", self->scratch);
 	DSU_TRY(socket ? dsu_socket_listen(socket, &self->listener) : dsu_no_memory());
 	self->listens = true;
-	for (size_t i = 0; i < sizeof(header->boot_id); i++)
-		sprintf(clock_id + 2 * i, "%02x", header->boot_id[i]);
-	if (setenv(DSU_ENV_SOCKET, socket, 1) || setenv(DSU_ENV_CLOCK_ID, clock_id, 1))
+	if (setenv(DSU_ENV_SOCKET, socket, 1))
 		return dsu_no_memory();
 	for (size_t i = self->libraries.count; i--;)
 		DSU_TRY(preload(self, self->libraries.items[i]));

@@ -53,7 +53,7 @@ struct dsu_process {
 	uint64_t accounted_size;
 	/* The catalogue holds only what has happened. */
 	dsu_bytes new_entries;
-	bool described[DSU_ID_PEER_SAMPLE + 1];
+	bool described[DSU_ID_LOADER + 1];
 };
 
 static uint64_t read_ticks(bool counts_cycles)
@@ -269,9 +269,6 @@ static void take_entry(struct stream *stream, uint32_t id, const uint8_t *shared
 	memcpy(payload, shared, size);
 	if (id == DSU_ID_THREAD && size == sizeof(uint32_t)) {
 		stream->thread = dsu_load32(payload);
-	} else if (id == DSU_ID_PEER_SAMPLE) {
-		if (have_capture(process))
-			dsu_writer_put(&process->writer, DSU_CHUNK_PEER_SAMPLE, payload, size);
 	} else if (id == DSU_ID_LOST && size == sizeof(struct dsu_wire_lost)) {
 		put_loss(stream, dsu_load64(payload));
 	} else if (id == DSU_ID_STALL) {

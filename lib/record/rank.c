@@ -89,9 +89,10 @@ struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const struct dsu_record_p
 		DSU_TRY(read_number(launcher->local_rank, &local));
 		sign_messages(rank->number);
 		if (!plan->command && local)
-			return dsu_fail(DSU_ERROR_USAGE,
-					"another rank records this host; name a command after --, or "
-					"start one rank on each host");
+			return dsu_fail(
+				DSU_ERROR_USAGE,
+				"another rank records this host; name a command after --, or "
+				"start one rank on each host");
 		DSU_TRY(require_only_ranks(plan->folder));
 		rank->job_folder = plan->folder;
 		rank->plan.folder = rank->folder =

@@ -83,7 +83,8 @@ static void summarise_card(const struct dsu_channel *channel)
 
 void dsu_recorder_summarise(const struct dsu_recorder *recorder)
 {
-	__autofree char *folder = dsu_shell_word(recorder->rank.job_folder ?: recorder->plan->folder);
+	__autofree char *folder =
+		dsu_shell_word(recorder->rank.job_folder ?: recorder->plan->folder);
 
 	dsu_for_each_channel(channel, recorder) {
 		if (channel->sink.writer.path)

@@ -52,7 +52,8 @@ static void describe_clock(struct dsu_time_base *base, const bt_clock_class *clo
 }
 
 /* A card of which dsutrace merge wrote this trace, or NULL. */
-static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, const bt_trace *trace, uint32_t host)
+static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, const bt_trace *trace,
+					      uint32_t host)
 {
 	int64_t bound = environment_number(trace, "bound_ns");
 	struct dsu_card *card;

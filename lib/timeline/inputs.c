@@ -85,7 +85,8 @@ static char *folder_of_capture(const FTSENT *entry)
 	int length;
 	const char *rank = dsu_rank_prefix(entry->fts_path, &length);
 
-	if (!folder || *folder || !length || strchr(rank + length + strspn(rank + length, "/"), '/'))
+	if (!folder || *folder || !length ||
+	    strchr(rank + length + strspn(rank + length, "/"), '/'))
 		return folder;
 	free(folder);
 	return strndup(rank, length - 1);

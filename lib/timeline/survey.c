@@ -93,8 +93,8 @@ static struct dsu_host_time time_of(const struct dsu_event *event)
 
 static void add_passage(struct survey *survey, const struct part *from, const struct part *to)
 {
-	survey->out_of_memory |=
-		!dsu_passages_add(survey->passages, (struct dsu_passage){ from->entered, to->left });
+	survey->out_of_memory |= !dsu_passages_add(survey->passages,
+						   (struct dsu_passage){ from->entered, to->left });
 }
 
 /* The rank that waited least came last, and what the others say of each other is weaker. */
@@ -175,7 +175,8 @@ static const struct open_call *leave(struct survey *survey, const struct dsu_eve
 	struct open_call *call = dsu_table_get(&survey->calls, caller_of(event));
 
 	if (!call || !call->class ||
-	    strncmp(call->class->name, event->class->name, strlen(event->class->name) - strlen("out")) != 0)
+	    strncmp(call->class->name, event->class->name,
+		    strlen(event->class->name) - strlen("out")) != 0)
 		return NULL;
 	call->class = NULL;
 	return dsu_event_number(event, "result") ? NULL : call;
@@ -204,9 +205,11 @@ static bool find_passages(struct survey *survey, const struct dsu_event *event, 
 	else if (role == ENTERS)
 		enter(survey, event);
 	else if (role == SENDS)
-		join(survey, dsu_mpi_message_key(event), (struct part){ time_of(event), no_time }, 2);
+		join(survey, dsu_mpi_message_key(event), (struct part){ time_of(event), no_time },
+		     2);
 	else if (role == RECEIVES)
-		join(survey, dsu_mpi_message_key(event), (struct part){ no_time, time_of(event) }, 2);
+		join(survey, dsu_mpi_message_key(event), (struct part){ no_time, time_of(event) },
+		     2);
 	return true;
 }
 
@@ -248,7 +251,8 @@ static void find_ranks(struct survey *survey)
 		if (!dsu_is_process(&capture->header) || !capture->catalogs.count)
 			continue;
 		dsu_vector_for_each(tp, &capture->catalogs.items[0]->tracepoints)
-			rank->is_rank |= survey->roles[(*card)->classes[0][tp->id]->index] == ENTERS;
+			rank->is_rank |= survey->roles[(*card)->classes[0][tp->id]->index] ==
+					 ENTERS;
 		survey->unstarted += rank->is_rank;
 		(*card)->base.offset = 0;
 	}

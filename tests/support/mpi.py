@@ -23,6 +23,11 @@ def mpirun(host, *applications, status=0, **settings):
                     *(word for setting in settings.items() for word in ("--mca", *setting)), *argv, status=status)
 
 
+def elsewhere(seconds):
+    """With a clock of its own, as on another host."""
+    return "unshare", "--user", "--map-root-user", "--time", f"--monotonic={seconds}"
+
+
 def recorded(folder, *command, options=()):
     return DSUTRACE, "record", "-t", "mpi", "-o", folder, *options, "--", *command
 

@@ -31,11 +31,12 @@ static const struct scenario scenarios[] = {
 static struct dsu_host_time clock_of(const struct scenario *s, unsigned int host, double ns)
 {
 	double share = (double)host / (s->hosts - 1), omega = 2 * M_PI / 1e10;
-	double off = ns * s->drift_ppm / 1e6 + s->wander_ppm / 1e15 * sin(omega * ns) / omega / omega;
+	double off =
+		ns * s->drift_ppm / 1e6 + s->wander_ppm / 1e15 * sin(omega * ns) / omega / omega;
 
-	return (struct dsu_host_time){ (host * 7 % 5 + 1) * 1000000 * NSEC_PER_SEC +
-					       llround(ns + share * off),
-				       host, 1 };
+	return (struct dsu_host_time){
+		(host * 7 % 5 + 1) * 1000000 * NSEC_PER_SEC + llround(ns + share * off), host, 1
+	};
 }
 
 /* Gives how long it took. With @hosts, checks that each passage is mapped forward. */
@@ -54,10 +55,12 @@ static double run_laps(const struct scenario *s, struct dsu_passages *passages,
 		now += (to ? s->hop_ns : s->last_hop_ns) * (1 + erand48(seed));
 		ends[1] = clock_of(s, to, now);
 		if (passages)
-			assert_true(dsu_passages_add(passages, (struct dsu_passage){ ends[0], ends[1] }));
+			assert_true(dsu_passages_add(passages,
+						     (struct dsu_passage){ ends[0], ends[1] }));
 		for (int i = 0; hosts && i < 2; i++) {
 			if (ends[i].host)
-				ends[i].ns = dsu_clock_map(hosts[ends[i].host].clock.segments.items, ends[i].ns);
+				ends[i].ns = dsu_clock_map(hosts[ends[i].host].clock.segments.items,
+							   ends[i].ns);
 		}
 		expect(s->name, !hosts || ends[0].ns < ends[1].ns);
 	}
@@ -68,9 +71,9 @@ static void fit(const struct scenario *s, struct dsu_passages *passages, struct 
 		double length)
 {
 	for (unsigned int i = 0; i < s->hosts; i++)
-		hosts[i] = (struct dsu_host){
-			{ 0, clock_of(s, i, 0).ns, clock_of(s, i, length).ns }, .wander_ppb = WANDER_PPB
-		};
+		hosts[i] =
+			(struct dsu_host){ { 0, clock_of(s, i, 0).ns, clock_of(s, i, length).ns },
+					   .wander_ppb = WANDER_PPB };
 	assert_false(failed(dsu_hosts_fit(hosts, s->hosts, passages)));
 	assert_in_range(passages->kept.count, 1, DSU_PASSAGES_KEPT);
 	free(passages->kept.items);

@@ -141,7 +141,8 @@ static int run(int argc, char **argv)
 		.parser = parse,
 		.children = dsu_reader_children,
 		.doc = "Write a file for Perfetto or another viewer."
-		       "\vExample:\n  dsutrace export --begin 1.2s --end 1.3s -o slow.pftrace recording",
+		       "\vExamples:\n  dsutrace export --begin 1.2s --end 1.3s -o slow.pftrace recording\n"
+		       "  dsutrace export --format otf2 -o job.otf2 recording",
 	};
 	static struct arguments args;
 

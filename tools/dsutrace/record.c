@@ -309,7 +309,8 @@ static int run(int argc, char **argv)
 		       "Examples:\n"
 		       "  dsutrace record --sim -o run firmware.elf@0-15\n"
 		       "  dsutrace record -e 'app:*' -k 'sched_*' -u '*' -o run -- ./host\n"
-		       "  dsutrace record -t pthread -f 'solve_*' -o run -- ./solver",
+		       "  dsutrace record -t pthread -f 'solve_*' -o run -- ./solver\n"
+		       "  mpirun -np 16 dsutrace record -t mpi -o run -- ./solver",
 	};
 	static struct dsu_record_plan plan = {
 		.ring_size = DSU_DEFAULT_RING_SIZE,

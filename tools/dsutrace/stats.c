@@ -31,9 +31,10 @@ enum table {
 	EVERY_TABLE
 };
 
-static const struct dsu_column *const columns[] = { dsu_span_columns, dsu_event_columns,
-						    dsu_queue_columns, dsu_task_columns,
-						    dsu_counter_columns, dsu_rank_columns, dsu_message_columns, dsu_lock_columns };
+static const struct dsu_column *const columns[] = { dsu_span_columns,	 dsu_event_columns,
+						    dsu_queue_columns,	 dsu_task_columns,
+						    dsu_counter_columns, dsu_rank_columns,
+						    dsu_message_columns, dsu_lock_columns };
 
 struct arguments {
 	struct dsu_reader reader; /* first, for dsu_reader_parse_json() */
@@ -55,7 +56,8 @@ static const struct argp_option options[] = {
 	{ "tasks", KEY_TASKS, NULL, 0, "Time running, sending and pending, by task and by core",
 	  2 },
 	{ "counters", KEY_COUNTERS, NULL, 0, "What 'record --counters' has counted", 2 },
-	{ "ranks", KEY_RANKS, NULL, 0, "Each MPI rank's time sending, receiving, waiting and overlapped", 2 },
+	{ "ranks", KEY_RANKS, NULL, 0,
+	  "Each MPI rank's time sending, receiving, waiting and overlapped", 2 },
 	{ "messages", KEY_MESSAGES, NULL, 0, "Sizes and latency, from rank to rank", 2 },
 	{ "locks", KEY_LOCKS, NULL, 0, "Contention, and also the locks that had none", 2 },
 	{ 0 },
@@ -141,8 +143,8 @@ static void put_rows(struct dsu_output *out, const struct arguments *args, struc
 		dsu_put(out, is_first ? "" : "\n");
 		/* The first column of these would say "all" throughout. */
 		dsu_put_table(out,
-			      columns[table] +
-				      (table != QUEUES && table != TASKS && table < RANKS && !args->by_source),
+			      columns[table] + (table != QUEUES && table != TASKS &&
+						table < RANKS && !args->by_source),
 			      rows);
 	} else if (is_first) {
 		dsu_put(out,

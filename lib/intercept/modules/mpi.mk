@@ -7,5 +7,8 @@ mpi_LACKS := $(shell pkg-config --exists $(MPI_PACKAGE) || echo MPI, such as the
 mpi_FLAGS := -Ilib $(MPI_CPPFLAGS) -DXXH_INLINE_ALL \
 	$(shell pkg-config --libs $(MPI_PACKAGE) 2>/dev/null)
 
+UNBUILDABLE += $(if $(mpi_LACKS),$(INTERCEPT)/modules/mpi% tests/programs/mpi/% bench/programs/ping_pong.c)
+
 $(MODULE_FOLDER)/libdsutrace-module-mpi.so: lib/base/table.c lib/base/table.h
-$(BUILD)/tidy/$(INTERCEPT)/modules/mpi_%.ok: HOST_CPPFLAGS += $(MPI_CPPFLAGS)
+$(BUILD)/tidy/$(INTERCEPT)/modules/mpi_%.ok $(BUILD)/tidy/tests/programs/mpi/%.ok \
+	$(BUILD)/tidy/bench/programs/ping_pong.c.ok: HOST_CPPFLAGS += $(MPI_CPPFLAGS)

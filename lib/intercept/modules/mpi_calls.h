@@ -11,46 +11,46 @@ extern DSU_THREAD_LOCAL bool is_in_mpi;
 
 #define LIST(...) __VA_ARGS__
 
-#define EXPORT(symbol, name, parameters, arguments)                    \
+#define EXPORT(symbol, name, parameters, arguments)                       \
 	__typeof__(PMPI_##name) dsu_wrap_##symbol DSU_EXPORT_AS(#symbol); \
-	int dsu_wrap_##symbol parameters                               \
-	{                                                              \
-		__typeof__(PMPI_##name) *real = DSU_NEXT(symbol);      \
-		int result;                                            \
-                                                                       \
-		if (is_in_mpi)                                         \
-			return real arguments;                         \
-		is_in_mpi = true;                                      \
-		result = traced_##name(real, LIST arguments);          \
-		is_in_mpi = false;                                     \
-		return result;                                         \
+	int dsu_wrap_##symbol parameters                                  \
+	{                                                                 \
+		__typeof__(PMPI_##name) *real = DSU_NEXT(symbol);         \
+		int result;                                               \
+                                                                          \
+		if (is_in_mpi)                                            \
+			return real arguments;                            \
+		is_in_mpi = true;                                         \
+		result = traced_##name(real, LIST arguments);             \
+		is_in_mpi = false;                                        \
+		return result;                                            \
 	}
 
 /*
  * Begins the definition of a wrapper, in which real() is MPI's function. Open MPI's three Fortran
  * bindings all call PMPI_*, so wrapping that name too covers them, and with handles that are C's.
  */
-#define TRACED(name, parameters, arguments)                                        \
-	static int traced_##name(__typeof__(PMPI_##name) *real, LIST parameters);  \
-	EXPORT(MPI_##name, name, parameters, arguments)                            \
-	EXPORT(PMPI_##name, name, parameters, arguments)                           \
+#define TRACED(name, parameters, arguments)                                       \
+	static int traced_##name(__typeof__(PMPI_##name) *real, LIST parameters); \
+	EXPORT(MPI_##name, name, parameters, arguments)                           \
+	EXPORT(PMPI_##name, name, parameters, arguments)                          \
 	static int traced_##name(__typeof__(PMPI_##name) *real, LIST parameters)
 
 #define ENTER(name, ...) DSU_EMIT("MPI_" #name "__in", ##__VA_ARGS__)
 
 /* Gives @outcome. */
-#define LEAVE(name, outcome)                                                         \
-	({                                                                           \
-		int dsu_outcome = (outcome);                                         \
-		{                                                                    \
-			int result = dsu_outcome;                                    \
-			uint32_t sends = count_in_flight(SEND);                      \
-			uint32_t receives = count_in_flight(RECEIVE);                \
-			uint32_t collectives = count_in_flight(COLLECTIVE);          \
-                                                                                     \
+#define LEAVE(name, outcome)                                                                  \
+	({                                                                                    \
+		int dsu_outcome = (outcome);                                                  \
+		{                                                                             \
+			int result = dsu_outcome;                                             \
+			uint32_t sends = count_in_flight(SEND);                               \
+			uint32_t receives = count_in_flight(RECEIVE);                         \
+			uint32_t collectives = count_in_flight(COLLECTIVE);                   \
+                                                                                              \
 			DSU_EMIT("MPI_" #name "__out", result, sends, receives, collectives); \
-		}                                                                    \
-		dsu_outcome;                                                         \
+		}                                                                             \
+		dsu_outcome;                                                                  \
 	})
 
 /* A call that is only a span. */

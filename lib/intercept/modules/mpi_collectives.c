@@ -52,24 +52,24 @@ static int count_neighbours(MPI_Comm handle, int rank)
 	uint64_t size = group && root != MPI_ROOT && root != MPI_PROC_NULL ? (bytes) : 0
 
 /* @bytes is this rank's part. It must not look at an argument that means nothing here. */
-#define COLLECTIVE_CALLS(name, immediate, parameters, arguments, its_root, bytes, meeting)      \
-	TRACED(name, (LIST parameters MPI_Comm handle), (LIST arguments handle))                \
-	{                                                                                       \
-		DESCRIBE(its_root, bytes);                                                      \
-		uint8_t meets = group && !group->is_inter &&                                    \
+#define COLLECTIVE_CALLS(name, immediate, parameters, arguments, its_root, bytes, meeting)       \
+	TRACED(name, (LIST parameters MPI_Comm handle), (LIST arguments handle))                 \
+	{                                                                                        \
+		DESCRIBE(its_root, bytes);                                                       \
+		uint8_t meets = group && !group->is_inter &&                                     \
 				(meeting == MEETS || (meeting == MEETS_IF_IT_HAS_DATA && size)); \
-                                                                                                \
-		ENTER(name, comm, sequence, root, size, meets);                                 \
-		return LEAVE(name, real(LIST arguments handle));                                \
-	}                                                                                       \
-	TRACED(immediate, (LIST parameters MPI_Comm handle, MPI_Request *request),              \
-	       (LIST arguments handle, request))                                                \
-	{                                                                                       \
-		DESCRIBE(its_root, bytes);                                                      \
-                                                                                                \
-		ENTER(immediate, comm, sequence, root, size);                                   \
-		return LEAVE(immediate, keep_request(&collective, request,                      \
-						     real(LIST arguments handle, request)));    \
+                                                                                                 \
+		ENTER(name, comm, sequence, root, size, meets);                                  \
+		return LEAVE(name, real(LIST arguments handle));                                 \
+	}                                                                                        \
+	TRACED(immediate, (LIST parameters MPI_Comm handle, MPI_Request * request),              \
+	       (LIST arguments handle, request))                                                 \
+	{                                                                                        \
+		DESCRIBE(its_root, bytes);                                                       \
+                                                                                                 \
+		ENTER(immediate, comm, sequence, root, size);                                    \
+		return LEAVE(immediate, keep_request(&collective, request,                       \
+						     real(LIST arguments handle, request)));     \
 	}
 
 /* clang-format off */

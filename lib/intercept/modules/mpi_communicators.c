@@ -36,10 +36,10 @@ TRACED(Init_thread, (int *argc, char ***argv, int required, int *provided),
 }
 
 /* Libraries do their last collective work from callbacks in it, so those calls are traced too. */
-#define FINALIZE(symbol)                                                \
-	DSU_WRAPPER(int, symbol, void)                                  \
-	{                                                               \
-		return finalize(DSU_NEXT(symbol));                      \
+#define FINALIZE(symbol)                           \
+	DSU_WRAPPER(int, symbol, void)             \
+	{                                          \
+		return finalize(DSU_NEXT(symbol)); \
 	}
 
 static int finalize(int (*real)(void))
@@ -59,19 +59,21 @@ FINALIZE(PMPI_Finalize)
 PLAIN(Abort, (MPI_Comm handle, int code), (handle, code), code)
 
 /* @origin is a communicator that all members of the new one have in common. */
-#define CONSTRUCTOR_FROM(origin, name, parameters, arguments)                      \
-	TRACED(name, (MPI_Comm parent, LIST parameters MPI_Comm *made), (parent, LIST arguments made)) \
-	{                                                                          \
-		uint32_t comm = id_of(communicator_of(parent));                    \
-		int error;                                                         \
-                                                                                   \
-		ENTER(name, comm);                                                 \
-		error = real(parent, LIST arguments made);                         \
-		if (error == MPI_SUCCESS)                                          \
+#define CONSTRUCTOR_FROM(origin, name, parameters, arguments)                           \
+	TRACED(name, (MPI_Comm parent, LIST parameters MPI_Comm * made),                \
+	       (parent, LIST arguments made))                                           \
+	{                                                                               \
+		uint32_t comm = id_of(communicator_of(parent));                         \
+		int error;                                                              \
+                                                                                        \
+		ENTER(name, comm);                                                      \
+		error = real(parent, LIST arguments made);                              \
+		if (error == MPI_SUCCESS)                                               \
 			attach_communicator(derive_communicator(origin, *made), *made); \
-		return LEAVE(name, error);                                         \
+		return LEAVE(name, error);                                              \
 	}
-#define CONSTRUCTOR(name, parameters, arguments) CONSTRUCTOR_FROM(parent, name, parameters, arguments)
+#define CONSTRUCTOR(name, parameters, arguments) \
+	CONSTRUCTOR_FROM(parent, name, parameters, arguments)
 
 /* clang-format off */
 CONSTRUCTOR(Comm_dup, (), ())
@@ -113,7 +115,7 @@ TRACED(Comm_idup, (MPI_Comm parent, MPI_Comm *made, MPI_Request *request), (pare
 	return LEAVE(Comm_idup, keep_request(&collective, request, error));
 }
 
-TRACED(Comm_free, (MPI_Comm *handle), (handle))
+TRACED(Comm_free, (MPI_Comm * handle), (handle))
 {
 	uint32_t comm = id_of(handle ? communicator_of(*handle) : NULL);
 

@@ -37,8 +37,10 @@ static int received(struct transfer *receive, const MPI_Status *status, int resu
 	return result;
 }
 
-#define SEND_PARAMETERS const void *data, int count, MPI_Datatype type, int dest, int tag, MPI_Comm handle
-#define RECEIVE_PARAMETERS void *data, int count, MPI_Datatype type, int source, int tag, MPI_Comm handle
+#define SEND_PARAMETERS \
+	const void *data, int count, MPI_Datatype type, int dest, int tag, MPI_Comm handle
+#define RECEIVE_PARAMETERS \
+	void *data, int count, MPI_Datatype type, int source, int tag, MPI_Comm handle
 
 #define ENTER_SEND(name)                                                \
 	struct transfer send = send_of(handle, dest, tag, count, type); \
@@ -54,26 +56,27 @@ static int received(struct transfer *receive, const MPI_Status *status, int resu
 	ENTER(name, source, tag, comm);                            \
 	begin_transfer(&receive)
 
-#define REQUESTED_SEND(name, persistent)                                                     \
-	TRACED(name, (SEND_PARAMETERS, MPI_Request *request),                                \
-	       (data, count, type, dest, tag, handle, request))                              \
-	{                                                                                    \
-		ENTER_SEND(name);                                                            \
-		send.is_persistent = persistent;                                             \
-		if (!send.is_persistent)                                                     \
-			begin_transfer(&send);                                               \
-		return LEAVE(name, keep_request(&send, request,                              \
-						real(data, count, type, dest, tag, handle, request))); \
+#define REQUESTED_SEND(name, persistent)                                                         \
+	TRACED(name, (SEND_PARAMETERS, MPI_Request * request),                                   \
+	       (data, count, type, dest, tag, handle, request))                                  \
+	{                                                                                        \
+		ENTER_SEND(name);                                                                \
+		send.is_persistent = persistent;                                                 \
+		if (!send.is_persistent)                                                         \
+			begin_transfer(&send);                                                   \
+		return LEAVE(name,                                                               \
+			     keep_request(&send, request,                                        \
+					  real(data, count, type, dest, tag, handle, request))); \
 	}
 
-#define SEND_MODE(name, immediate)                                                        \
-	TRACED(name, (SEND_PARAMETERS), (data, count, type, dest, tag, handle))           \
-	{                                                                                 \
-		ENTER_SEND(name);                                                         \
-		begin_transfer(&send);                                                    \
+#define SEND_MODE(name, immediate)                                                           \
+	TRACED(name, (SEND_PARAMETERS), (data, count, type, dest, tag, handle))              \
+	{                                                                                    \
+		ENTER_SEND(name);                                                            \
+		begin_transfer(&send);                                                       \
 		return LEAVE(name, sent(&send, real(data, count, type, dest, tag, handle))); \
-	}                                                                                 \
-	REQUESTED_SEND(immediate, false)                                                  \
+	}                                                                                    \
+	REQUESTED_SEND(immediate, false)                                                     \
 	REQUESTED_SEND(name##_init, true)
 
 SEND_MODE(Send, Isend)
@@ -81,53 +84,59 @@ SEND_MODE(Bsend, Ibsend)
 SEND_MODE(Ssend, Issend)
 SEND_MODE(Rsend, Irsend)
 
-TRACED(Recv, (RECEIVE_PARAMETERS, MPI_Status *status), (data, count, type, source, tag, handle, status))
+TRACED(Recv, (RECEIVE_PARAMETERS, MPI_Status *status),
+       (data, count, type, source, tag, handle, status))
 {
 	MPI_Status spare;
 	ENTER_RECEIVE(Recv);
 	status = either(status, &spare);
-	return LEAVE(Recv, received(&receive, status, real(data, count, type, source, tag, handle, status)));
+	return LEAVE(Recv, received(&receive, status,
+				    real(data, count, type, source, tag, handle, status)));
 }
 
-#define REQUESTED_RECEIVE(name, persistent)                                              \
-	TRACED(name, (RECEIVE_PARAMETERS, MPI_Request *request),                         \
-	       (data, count, type, source, tag, handle, request))                        \
-	{                                                                                \
-		ENTER_RECEIVE(name);                                                     \
-		receive.is_persistent = persistent;                                      \
-		return LEAVE(name, keep_request(&receive, request,                       \
-						real(data, count, type, source, tag, handle, request))); \
+#define REQUESTED_RECEIVE(name, persistent)                                                        \
+	TRACED(name, (RECEIVE_PARAMETERS, MPI_Request * request),                                  \
+	       (data, count, type, source, tag, handle, request))                                  \
+	{                                                                                          \
+		ENTER_RECEIVE(name);                                                               \
+		receive.is_persistent = persistent;                                                \
+		return LEAVE(name,                                                                 \
+			     keep_request(&receive, request,                                       \
+					  real(data, count, type, source, tag, handle, request))); \
 	}
 
 REQUESTED_RECEIVE(Irecv, false)
 REQUESTED_RECEIVE(Recv_init, true)
 
-#define EXCHANGE(name, parameters, arguments)                                     \
-	TRACED(name, parameters, arguments)                                       \
-	{                                                                         \
-		struct transfer send = send_of(handle, dest, tag, count, type);   \
-		struct transfer receive = receive_of(handle, source, source_tag); \
-		uint32_t comm = id_of(send.comm);                                 \
-		uint64_t size = send.size;                                        \
-		MPI_Status spare;                                                 \
-                                                                                  \
-		ENTER(name, dest, tag, comm, size, source, source_tag);           \
-		status = either(status, &spare);                                  \
-		begin_transfer(&receive);                                         \
-		begin_transfer(&send);                                            \
+#define EXCHANGE(name, parameters, arguments)                                                \
+	TRACED(name, parameters, arguments)                                                  \
+	{                                                                                    \
+		struct transfer send = send_of(handle, dest, tag, count, type);              \
+		struct transfer receive = receive_of(handle, source, source_tag);            \
+		uint32_t comm = id_of(send.comm);                                            \
+		uint64_t size = send.size;                                                   \
+		MPI_Status spare;                                                            \
+                                                                                             \
+		ENTER(name, dest, tag, comm, size, source, source_tag);                      \
+		status = either(status, &spare);                                             \
+		begin_transfer(&receive);                                                    \
+		begin_transfer(&send);                                                       \
 		return LEAVE(name, received(&receive, status, sent(&send, real arguments))); \
 	}
 
 EXCHANGE(Sendrecv,
-	 (const void *data, int count, MPI_Datatype type, int dest, int tag, void *room, int room_count,
-	  MPI_Datatype room_type, int source, int source_tag, MPI_Comm handle, MPI_Status *status),
-	 (data, count, type, dest, tag, room, room_count, room_type, source, source_tag, handle, status))
+	 (const void *data, int count, MPI_Datatype type, int dest, int tag, void *room,
+	  int room_count, MPI_Datatype room_type, int source, int source_tag, MPI_Comm handle,
+	  MPI_Status *status),
+	 (data, count, type, dest, tag, room, room_count, room_type, source, source_tag, handle,
+	  status))
 EXCHANGE(Sendrecv_replace,
 	 (void *data, int count, MPI_Datatype type, int dest, int tag, int source, int source_tag,
 	  MPI_Comm handle, MPI_Status *status),
 	 (data, count, type, dest, tag, source, source_tag, handle, status))
 
-TRACED(Probe, (int source, int tag, MPI_Comm handle, MPI_Status *status), (source, tag, handle, status))
+TRACED(Probe, (int source, int tag, MPI_Comm handle, MPI_Status *status),
+       (source, tag, handle, status))
 {
 	ENTER_RECEIVE(Probe);
 	return LEAVE(Probe, real(source, tag, handle, status));
@@ -146,10 +155,12 @@ TRACED(Mprobe, (int source, int tag, MPI_Comm handle, MPI_Message *message, MPI_
 	MPI_Status spare;
 	ENTER_RECEIVE(Mprobe);
 	status = either(status, &spare);
-	return LEAVE(Mprobe, keep_message(&receive, message, status, real(source, tag, handle, message, status)));
+	return LEAVE(Mprobe, keep_message(&receive, message, status,
+					  real(source, tag, handle, message, status)));
 }
 
-TRACED(Improbe, (int source, int tag, MPI_Comm handle, int *flag, MPI_Message *message, MPI_Status *status),
+TRACED(Improbe,
+       (int source, int tag, MPI_Comm handle, int *flag, MPI_Message *message, MPI_Status *status),
        (source, tag, handle, flag, message, status))
 {
 	MPI_Status spare;
@@ -176,7 +187,8 @@ TRACED(Mrecv, (void *data, int count, MPI_Datatype type, MPI_Message *message, M
 	return LEAVE(Mrecv, error);
 }
 
-TRACED(Imrecv, (void *data, int count, MPI_Datatype type, MPI_Message *message, MPI_Request *request),
+TRACED(Imrecv,
+       (void *data, int count, MPI_Datatype type, MPI_Message *message, MPI_Request *request),
        (data, count, type, message, request))
 {
 	struct transfer receive = take_message(message);

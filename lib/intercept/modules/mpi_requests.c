@@ -90,16 +90,16 @@ static bool has_completed(int result)
 		return LEAVE(name, give_batch_back(&batch, error));            \
 	}
 
-COMPLETION(Wait, (MPI_Request *requests, MPI_Status *statuses), (requests, statuses), 1,
+COMPLETION(Wait, (MPI_Request * requests, MPI_Status *statuses), (requests, statuses), 1,
 	   MPI_STATUS_IGNORE, 1, 0)
-COMPLETION(Test, (MPI_Request *requests, int *flag, MPI_Status *statuses), (requests, flag, statuses),
-	   1, MPI_STATUS_IGNORE, *flag != 0, 0)
+COMPLETION(Test, (MPI_Request * requests, int *flag, MPI_Status *statuses),
+	   (requests, flag, statuses), 1, MPI_STATUS_IGNORE, *flag != 0, 0)
 COMPLETION(Waitany, (int n, MPI_Request *requests, int *index, MPI_Status *statuses),
 	   (n, requests, index, statuses), n, MPI_STATUS_IGNORE, 1, *index)
 COMPLETION(Testany, (int n, MPI_Request *requests, int *index, int *flag, MPI_Status *statuses),
 	   (n, requests, index, flag, statuses), n, MPI_STATUS_IGNORE, *flag != 0, *index)
-COMPLETION(Waitall, (int n, MPI_Request *requests, MPI_Status *statuses), (n, requests, statuses), n,
-	   MPI_STATUSES_IGNORE, n, i)
+COMPLETION(Waitall, (int n, MPI_Request *requests, MPI_Status *statuses), (n, requests, statuses),
+	   n, MPI_STATUSES_IGNORE, n, i)
 COMPLETION(Testall, (int n, MPI_Request *requests, int *flag, MPI_Status *statuses),
 	   (n, requests, flag, statuses), n, MPI_STATUSES_IGNORE, *flag ? n : 0, i)
 COMPLETION(Waitsome, (int n, MPI_Request *requests, int *done, int *indices, MPI_Status *statuses),
@@ -120,12 +120,13 @@ static int started(struct batch *batch, int result)
 {
 	for (int i = 0; i < batch->count; i++) {
 		if (batch->transfers[i])
-			(result == MPI_SUCCESS ? activate_transfer : undo_transfer)(batch->transfers[i]);
+			(result == MPI_SUCCESS ? activate_transfer :
+						 undo_transfer)(batch->transfers[i]);
 	}
 	return give_batch_back(batch, result);
 }
 
-TRACED(Start, (MPI_Request *request), (request))
+TRACED(Start, (MPI_Request * request), (request))
 {
 	struct batch batch;
 
@@ -143,7 +144,7 @@ TRACED(Startall, (int count, MPI_Request *requests), (count, requests))
 	return LEAVE(Startall, started(&batch, real(count, requests)));
 }
 
-TRACED(Cancel, (MPI_Request *request), (request))
+TRACED(Cancel, (MPI_Request * request), (request))
 {
 	struct batch batch;
 
@@ -155,7 +156,7 @@ TRACED(Cancel, (MPI_Request *request), (request))
 	return LEAVE(Cancel, real(request));
 }
 
-TRACED(Request_free, (MPI_Request *request), (request))
+TRACED(Request_free, (MPI_Request * request), (request))
 {
 	struct batch batch;
 

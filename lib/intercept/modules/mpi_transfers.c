@@ -31,13 +31,13 @@ static uint64_t channel_of(int peer, int tag)
 	return (uint64_t)peer << 32 | (uint32_t)tag;
 }
 
-#define EMIT_MESSAGE(name, transfer, sender, receiver, its_tag, bytes)          \
-	do {                                                                    \
+#define EMIT_MESSAGE(name, transfer, sender, receiver, its_tag, bytes)                 \
+	do {                                                                           \
 		uint32_t comm = (transfer)->comm->id, sequence = (transfer)->sequence; \
-		int from = (sender), to = (receiver), tag = (its_tag);          \
-		uint64_t size = (bytes);                                        \
-                                                                                \
-		DSU_EMIT(name, from, to, comm, tag, sequence, size);            \
+		int from = (sender), to = (receiver), tag = (its_tag);                 \
+		uint64_t size = (bytes);                                               \
+                                                                                       \
+		DSU_EMIT(name, from, to, comm, tag, sequence, size);                   \
 	} while (0)
 
 void begin_transfer(struct transfer *transfer)

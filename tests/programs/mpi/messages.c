@@ -109,7 +109,8 @@ static void probe_and_exchange(void)
 	MPI_Wait(&request, MPI_STATUS_IGNORE);
 	MPI_Mrecv(rooms[0], ROOM, MPI_CHAR, &first, MPI_STATUS_IGNORE);
 
-	MPI_Sendrecv(data, new_size(next), MPI_CHAR, next, 4, IN(0, previous, 4), MPI_STATUS_IGNORE);
+	MPI_Sendrecv(data, new_size(next), MPI_CHAR, next, 4, IN(0, previous, 4),
+		     MPI_STATUS_IGNORE);
 	MPI_Sendrecv_replace(data, announced(next, 8000) / 8, MPI_DOUBLE, next, 4, previous, 4,
 			     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
