@@ -142,9 +142,11 @@ def test_one_rank_of_a_host_records_its_card(host, simulator, work):
 
 @pytest.mark.slow
 def test_the_viewer_draws_messages_and_the_matrix(build, host, work):
-    mpirun(host, (3, *recorded(work / "job", mpi_program(build, "ring"), 4)))
+    command = recorded(work / "job", mpi_program(build, "ring"), 4)
+    mpirun(host, (2, *command), (1, *elsewhere(1000), *command))
     viewer, browser = Viewer(host, work, work / "job"), Browser()
     try:
+        assert viewer.ask("statistics", start=0)["messages"] == table("messages", work / "job")
         rows = viewer.ask("trace")["rows"]
         threads = sorted((row for row in rows if row["kind"] == "thread"), key=lambda row: row["rank"])
         assert [row["name"][:6] for row in threads] == ["rank0/", "rank1/", "rank2/"]

@@ -10,7 +10,8 @@ struct dsu_error *dsu_reading_open(struct dsu_reading *reading, const struct dsu
 	struct dsu_flows flows;
 
 	*reading = (struct dsu_reading){ .query = query };
-	DSU_TRY(dsu_timeline_open(query->paths.items, query->paths.count, &reading->timeline));
+	DSU_TRY(dsu_timeline_open_sharing(query->paths.items, query->paths.count, query->alignment,
+					  &reading->timeline));
 	reading->timeline->on_progress = query->on_progress;
 	DSU_TRY(dsu_selection_init(&reading->selection, reading->timeline, &query->selection));
 	/* Also where they have no effect, so that one set of options serves every command. */

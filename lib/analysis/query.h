@@ -10,7 +10,8 @@ struct dsu_query {
 	dsu_strings paths;
 	struct dsu_selection_args selection;
 	struct dsu_flow_args declared;
-	/* For the timeline; may be NULL. */
+	/* For the timeline; each may be NULL. */
+	struct dsu_alignment *alignment;
 	bool (*on_progress)(const struct dsu_timeline *timeline, int64_t ts);
 };
 

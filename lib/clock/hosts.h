@@ -20,6 +20,8 @@ struct dsu_passage {
 
 struct dsu_passages {
 	DSU_VECTOR(struct dsu_passage) kept;
+	/* By way: the place of the latest, plus one. */
+	struct dsu_table latest;
 	size_t limit;
 	/* A stretch is 2 to the power of this many ns. */
 	unsigned int shift;
@@ -27,6 +29,7 @@ struct dsu_passages {
 
 /* False if memory is short. */
 bool dsu_passages_add(struct dsu_passages *passages, struct dsu_passage passage);
+void dsu_passages_free(struct dsu_passages *passages);
 
 struct dsu_host {
 	/* When its events lie, and the limit that its captures state. */

@@ -52,23 +52,15 @@ static void cover(struct dsu_host *host, const struct dsu_card *card)
 	}
 }
 
-/* Takes @clock over. */
 static bool add_guide(struct dsu_timeline *timeline, const processes *firsts, size_t number,
-		      struct dsu_clock *clock)
+		      const struct dsu_clock *clock)
 {
 	const struct dsu_card *first = firsts->items[number];
-	struct dsu_card *guide = calloc(1, sizeof(*guide));
+	struct dsu_card *guide = dsu_timeline_own(timeline, malloc(sizeof(*guide)));
 
-	if (!guide || !dsu_vector_push(&timeline->hosts, guide)) {
-		free(guide);
+	if (!guide || !dsu_vector_push(&timeline->hosts, guide))
 		return false;
-	}
-	*guide = (struct dsu_card){
-		.capture.fd = -1,
-		.clock = *clock,
-		.base = firsts->items[0]->base,
-	};
-	*clock = (struct dsu_clock){ 0 };
+	*guide = (struct dsu_card){ .clock = *clock, .base = firsts->items[0]->base };
 	guide->base.host = number;
 	dsu_vector_for_each(base, &timeline->bases) {
 		/* What an earlier merge has written of a card keeps its times. */
@@ -86,37 +78,71 @@ static bool add_guide(struct dsu_timeline *timeline, const processes *firsts, si
 	return dsu_vector_push(&timeline->bases, &guide->base);
 }
 
-static struct dsu_error *align_hosts(struct dsu_timeline *timeline, const processes *firsts)
+void dsu_alignment_free(struct dsu_alignment *alignment)
 {
-	__autofree struct dsu_host *hosts = calloc(firsts->count, sizeof(*hosts));
+	for (size_t i = 0; i < alignment->host_count; i++)
+		dsu_clock_free(&alignment->hosts[i].clock);
+	free(alignment->hosts);
+	alignment->hosts = NULL;
+	alignment->host_count = 0;
+}
+
+static struct dsu_error *align(struct dsu_alignment *alignment, const struct dsu_timeline *timeline,
+			       size_t host_count)
+{
 	struct dsu_passages passages = { 0 };
 	struct dsu_error *err;
 
-	if (!hosts)
+	alignment->hosts = calloc(host_count, sizeof(*alignment->hosts));
+	if (!alignment->hosts)
 		return dsu_no_memory();
+	alignment->host_count = host_count;
 	dsu_vector_for_each(card, &timeline->cards) {
 		if (!(*card)->is_merged)
-			cover(&hosts[(*card)->base.host], *card);
+			cover(&alignment->hosts[(*card)->base.host], *card);
 	}
 	err = dsu_survey_passages(timeline, &passages);
-	err = err ?: dsu_hosts_fit(hosts, firsts->count, &passages);
-	for (size_t i = 1; i < firsts->count; i++) {
-		if (!err && hosts[i].clock.segments.count &&
-		    !add_guide(timeline, firsts, i, &hosts[i].clock))
-			err = dsu_no_memory();
-		dsu_clock_free(&hosts[i].clock);
-	}
-	free(passages.kept.items);
+	err = err ?: dsu_hosts_fit(alignment->hosts, host_count, &passages);
+	dsu_passages_free(&passages);
+	if (err)
+		dsu_alignment_free(alignment);
 	return err;
 }
 
-struct dsu_error *dsu_timeline_find_hosts(struct dsu_timeline *timeline)
+static struct dsu_error *add_guides(struct dsu_timeline *timeline, const processes *firsts,
+				    struct dsu_alignment *shared)
+{
+	struct dsu_alignment *alignment = shared;
+	struct dsu_error *err = NULL;
+
+	if (shared) {
+		pthread_mutex_lock(&shared->lock);
+		err = shared->hosts ? NULL : align(shared, timeline, firsts->count);
+		pthread_mutex_unlock(&shared->lock);
+	}
+	DSU_TRY(err);
+	/* A recording may grow while it is looked at. */
+	if (!shared || shared->host_count != firsts->count) {
+		alignment = &timeline->own_alignment;
+		DSU_TRY(align(alignment, timeline, firsts->count));
+	}
+	for (size_t i = 1; i < firsts->count; i++) {
+		const struct dsu_clock *clock = &alignment->hosts[i].clock;
+
+		if (clock->segments.count && !add_guide(timeline, firsts, i, clock))
+			return dsu_no_memory();
+	}
+	return NULL;
+}
+
+struct dsu_error *dsu_timeline_find_hosts(struct dsu_timeline *timeline,
+					  struct dsu_alignment *shared)
 {
 	processes firsts = { 0 };
 	struct dsu_error *err = number_hosts(timeline, &firsts) ? NULL : dsu_no_memory();
 
 	if (!err && firsts.count > 1)
-		err = align_hosts(timeline, &firsts);
+		err = add_guides(timeline, &firsts, shared);
 	free(firsts.items);
 	return err;
 }

@@ -139,13 +139,13 @@ bool dsu_timeline_start(struct dsu_timeline *timeline)
 }
 
 static struct dsu_error *populate(struct dsu_timeline *timeline, const char *const *paths,
-				  size_t count)
+				  size_t count, struct dsu_alignment *shared)
 {
 	for (int note = DSU_NOTE_NONE + 1; note < DSU_NOTES; note++)
 		timeline->notes[note] =
 			dsu_timeline_add_class(timeline, dsu_notes[note].name, &dsu_notes[note]);
 	DSU_TRY(dsu_timeline_add_inputs(timeline, paths, count));
-	DSU_TRY(dsu_timeline_find_hosts(timeline));
+	DSU_TRY(dsu_timeline_find_hosts(timeline, shared));
 	dsu_timeline_align(timeline);
 	DSU_TRY(dsu_timeline_failure(timeline));
 	if (!dsu_timeline_start(timeline))
@@ -157,17 +157,24 @@ static struct dsu_error *populate(struct dsu_timeline *timeline, const char *con
 	return dsu_timeline_failure(timeline);
 }
 
-struct dsu_error *dsu_timeline_open(const char *const *paths, size_t count,
-				    struct dsu_timeline **out)
+struct dsu_error *dsu_timeline_open_sharing(const char *const *paths, size_t count,
+					    struct dsu_alignment *shared, struct dsu_timeline **out)
 {
 	struct dsu_timeline *timeline = calloc(1, sizeof(*timeline));
-	struct dsu_error *err = timeline ? populate(timeline, paths, count) : dsu_no_memory();
+	struct dsu_error *err = timeline ? populate(timeline, paths, count, shared) :
+					   dsu_no_memory();
 
 	if (err)
 		dsu_timeline_close(timeline);
 	else
 		*out = timeline;
 	return err;
+}
+
+struct dsu_error *dsu_timeline_open(const char *const *paths, size_t count,
+				    struct dsu_timeline **out)
+{
+	return dsu_timeline_open_sharing(paths, count, NULL, out);
 }
 
 uint64_t dsu_timeline_damaged_bytes(const struct dsu_timeline *timeline)
@@ -199,8 +206,7 @@ void dsu_timeline_close(struct dsu_timeline *timeline)
 		dsu_ctf_trace_free(*trace);
 	dsu_vector_for_each(card, &timeline->cards)
 		dsu_card_free(*card);
-	dsu_vector_for_each(host, &timeline->hosts)
-		dsu_card_free(*host);
+	dsu_alignment_free(&timeline->own_alignment);
 	dsu_vector_for_each(memory, &timeline->owned)
 		free(*memory);
 	dsu_damage_free(&timeline->damage);

@@ -68,6 +68,16 @@ static inline uint32_t dsu_source_host(const struct dsu_source *source)
 	return source->card ? source->card->base.host : source->base->host;
 }
 
+/* Aligning takes a reading of its own, so timelines of the same inputs may share the result. */
+struct dsu_alignment {
+	pthread_mutex_t lock;
+	/* Filled by the first that needs it. */
+	struct dsu_host *hosts;
+	size_t host_count;
+};
+
+void dsu_alignment_free(struct dsu_alignment *alignment);
+
 struct dsu_ctf_trace;
 
 struct dsu_timeline {
@@ -83,8 +93,9 @@ struct dsu_timeline {
 	unsigned int ctf_steps;
 
 	DSU_VECTOR(struct dsu_card *) cards;
-	/* The guides of the hosts but the first. They have only a clock and a base. */
+	/* The guides of the hosts but the first. They have only a base, and an alignment's clock. */
 	DSU_VECTOR(struct dsu_card *) hosts;
+	struct dsu_alignment own_alignment;
 	DSU_VECTOR(struct dsu_ctf_trace *) traces;
 	DSU_VECTOR(struct dsu_time_base *) bases;
 	DSU_VECTOR(const struct dsu_class *) classes;
@@ -109,6 +120,11 @@ struct dsu_timeline {
 
 	struct dsu_batches batches;
 };
+
+/* As dsu_timeline_open(). @shared is NULL, or outlives the timeline. */
+struct dsu_error *dsu_timeline_open_sharing(const char *const *paths, size_t count,
+					    struct dsu_alignment *shared,
+					    struct dsu_timeline **out);
 
 /* These belong to the timeline. They give NULL, and set out_of_memory, if memory is short. */
 void *dsu_timeline_own(struct dsu_timeline *timeline, void *memory);
@@ -144,7 +160,8 @@ bool dsu_timeline_start(struct dsu_timeline *timeline);
 /* Gives the last "rankN/" in @path, and its length; "" if there is none. */
 const char *dsu_rank_prefix(const char *path, int *length);
 
-struct dsu_error *dsu_timeline_find_hosts(struct dsu_timeline *timeline);
+struct dsu_error *dsu_timeline_find_hosts(struct dsu_timeline *timeline,
+					  struct dsu_alignment *shared);
 void dsu_time_base_follow(struct dsu_time_base *base, struct dsu_card *guide);
 /* Choose each time base's offset, and find the strangers. */
 void dsu_timeline_align(struct dsu_timeline *timeline);

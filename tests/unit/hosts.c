@@ -76,7 +76,7 @@ static void fit(const struct scenario *s, struct dsu_passages *passages, struct 
 					   .wander_ppb = WANDER_PPB };
 	assert_false(failed(dsu_hosts_fit(hosts, s->hosts, passages)));
 	assert_in_range(passages->kept.count, 1, DSU_PASSAGES_KEPT);
-	free(passages->kept.items);
+	dsu_passages_free(passages);
 }
 
 static void check_host(const struct scenario *s, unsigned int host, const struct dsu_clock *clock,

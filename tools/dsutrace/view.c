@@ -88,17 +88,20 @@ static int run(int argc, char **argv)
 		       "index into ~/.cache/dsutrace.",
 	};
 	static struct arguments args;
+	static struct dsu_alignment alignment = { .lock = PTHREAD_MUTEX_INITIALIZER };
 	struct dsu_index index;
 	struct dsu_error *err;
 	int status;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &args);
 	dsu_reader_prepare(&args.reader);
+	args.reader.query.alignment = &alignment;
 	err = dsu_index_open(&index, &args.reader.query, &args.counters);
 	dsu_hide_progress();
 	err = err ?: serve(&args, &index);
 	status = index.header.is_damaged ? DSU_EXIT_DAMAGED : EXIT_SUCCESS;
 	dsu_index_close(&index);
+	dsu_alignment_free(&alignment);
 	return dsu_conclude(err, status);
 }
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define THREADS 3
+#define RANKS_MAX 256
 
 static int rank, size, laps;
 
@@ -19,12 +20,12 @@ static void *pass_token(void *unused)
 	int next = (rank + 1) % size, previous = (rank + size - 1) % size;
 
 	for (int lap = 0; lap < laps; lap++) {
-		double token[8] = { 0 };
+		double token[RANKS_MAX + 1] = { 0 };
 		MPI_Request request;
 
-		MPI_Irecv(token, 8, MPI_DOUBLE, previous, 0, MPI_COMM_WORLD, &request);
+		MPI_Irecv(token, RANKS_MAX, MPI_DOUBLE, previous, 0, MPI_COMM_WORLD, &request);
 		if (!rank)
-			MPI_Send(token + 4, 1, MPI_DOUBLE, next, 0, MPI_COMM_WORLD);
+			MPI_Send(token + RANKS_MAX, 1, MPI_DOUBLE, next, 0, MPI_COMM_WORLD);
 		if (lap % 16 == 8)
 			usleep(2000);
 		MPI_Wait(&request, MPI_STATUS_IGNORE);
