@@ -4,6 +4,7 @@
 
 #include "analysis/selection.h"
 #include "base/glob.h"
+#include "timeline/survey.h"
 
 /* clang-format off */
 static const struct dsu_flow_rule own_rules[] = {
@@ -15,6 +16,7 @@ static const struct dsu_flow_rule own_rules[] = {
 	{ "card to driver", DSU_FLOW_QUEUE, .events = { "fw_queue:push_EXIT", "dsu_pcie_queue_pop_EXIT" },
 	  .direction = DSU_TO_HOST, .in_driver = true },
 	{ "cluster to cluster", DSU_FLOW_NOC, .events = { "noc:send__out", "noc:receive__out" } },
+	{ "rank to rank", DSU_FLOW_MPI, .events = { DSU_MPI_SEND, DSU_MPI_RECEIVE } },
 };
 /* clang-format on */
 

@@ -288,6 +288,17 @@ struct dsu_error *dsu_clock_fit(struct dsu_clock *clock, const struct dsu_captur
 	return NULL;
 }
 
+struct dsu_error *dsu_clock_follow_knots(struct dsu_clock *clock, struct dsu_epoch_range range)
+{
+	struct dsu_clock_segment *segment = clock->segments.items;
+
+	segment->pieces.count = 0;
+	if (!add_pieces(segment))
+		return dsu_no_memory();
+	clock->bound_ns = dsu_clock_worst_bound(segment, range.first, range.last);
+	return NULL;
+}
+
 void dsu_clock_free(struct dsu_clock *clock)
 {
 	dsu_vector_for_each(segment, &clock->segments) {

@@ -80,6 +80,8 @@ static void put_environment(struct dsu_output *out, const struct dsu_card *card)
 		put_quoted(out, card->program);
 		dsu_put(out, ";\n");
 	}
+	if (card->base.host)
+		dsu_put_format(out, "\t" DSU_CTF_HOST " = %u;\n", card->base.host);
 	if (card->clock.bound_ns != DSU_UNBOUNDED)
 		dsu_put_format(out, "\tbound_ns = %" PRId64 ";\n", card->clock.bound_ns);
 	dsu_put(out, "};\n\n");

@@ -243,8 +243,8 @@ static void put_track(struct dsu_painter *painter, const struct dsu_track *track
 	if (track->tid) {
 		size_t thread = pb_open(out, TRACK_THREAD);
 
-		pb_number(out, THREAD_PID, track->pid);
-		pb_number(out, THREAD_TID, track->tid);
+		pb_number(out, THREAD_PID, track->pid + track->id_shift);
+		pb_number(out, THREAD_TID, track->tid + track->id_shift);
 		if (*track->name)
 			pb_string(out, THREAD_NAME, track->name);
 		pb_close(out, thread);
@@ -378,7 +378,7 @@ struct dsu_painter *dsu_perfetto_painter(struct dsu_output *out,
 	if (!self)
 		return NULL;
 	self->painter = (struct dsu_painter){ out,	   put_track,  put_arguments, put_slice,
-					      put_counter, put_kernel, finish };
+					      put_counter, put_kernel, finish,	      NULL };
 	self->ftrace = calloc(timeline->classes.count, sizeof(*self->ftrace));
 	dsu_error_free(dsu_output_init(&self->batch, -1, "memory"));
 	if (!self->ftrace || !self->batch.start) {

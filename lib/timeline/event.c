@@ -147,12 +147,24 @@ int64_t dsu_event_time(const struct dsu_event *event)
 	return event->ts;
 }
 
+/* Of the map from the clock of a capture's host, if that is not host 0. */
+static int64_t bound_of_host(const struct dsu_event *event)
+{
+	const struct dsu_card *capture = dsu_source_capture(event->source);
+
+	if (!capture || !capture->base.guide)
+		return 0;
+	return dsu_clock_bound(capture->base.guide->clock.segments.items,
+			       MAX(dsu_clock_map(event->segment, event->cycles), 0));
+}
+
 int64_t dsu_event_bound(const struct dsu_event *event)
 {
 	int64_t bound = 0;
 
 	if (event->segment)
-		bound = dsu_clock_bound(event->segment, event->cycles);
+		bound = dsu_add_bounds(dsu_clock_bound(event->segment, event->cycles),
+				       bound_of_host(event));
 	else if (dsu_source_capture(event->source))
 		bound = dsu_source_capture(event->source)->clock.bound_ns;
 	else

@@ -58,6 +58,7 @@ static json_object *process_as_json(const struct dsu_card *process)
 	json_object_object_add(object, "name", dsu_json_text(process->name));
 	json_object_object_add(object, "program", dsu_json_text(process->program));
 	add_number(object, "pid", process->capture.header.number);
+	add_number(object, "host", process->base.host);
 	add_bound(object, process->clock.bound_ns);
 	return object;
 }
@@ -115,6 +116,9 @@ static void print_card(const struct dsu_card *card)
 	if (dsu_is_process(header)) {
 		printf("\nprocess %s\n  clock bound   %s\n", dsu_printable(card->name),
 		       bound_text(clock->bound_ns, &label));
+		if (card->base.host)
+			printf("  host          %u%s\n", card->base.host,
+			       card->base.guide ? ", aligned with host 0 by MPI's messages" : "");
 		return;
 	}
 	printf("\n%s%s\n", dsu_printable(card->name),
