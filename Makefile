@@ -24,7 +24,7 @@ say = @mkdir -p $(@D) && printf '  %-4s %s\n' $1 $@
 .PHONY: all clean
 all: host firmware-kit
 
-include mk/host.mk mk/firmware.mk mk/kernel.mk mk/demo.mk mk/test.mk mk/lint.mk mk/install.mk
+include mk/host.mk mk/firmware.mk mk/kernel.mk mk/demo.mk mk/plan.mk mk/test.mk mk/lint.mk mk/install.mk
 
 # The guest's kernels take minutes to fetch and build, and are kept.
 clean:

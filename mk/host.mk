@@ -2,6 +2,7 @@
 # The host's libraries and programs.
 
 PACKAGES := libelf libdw libxxhash libpci babeltrace2 lttng-ctl lttng-ust json-c uuid libmicrohttpd
+PACKAGES += libcgraph libcyaml yaml-0.1
 HOST_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -Ilib/include -Ikmod \
 	-DDSU_BABELTRACE_2_1=$(shell pkg-config --atleast-version=2.1 babeltrace2 && echo 1 || echo 0) \
 	-Ifirmware-sim $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
@@ -16,7 +17,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
 CARD_OBJECTS := $(call objects,lib/base lib/catalog lib/card)
 READ_OBJECTS := $(call objects,lib/capture lib/clock lib/timeline)
 TOOL_OBJECTS := $(call objects,lib/analysis lib/export lib/record lib/view)
-MACHINE_OBJECTS := $(call objects,firmware-sim/machine)
+MACHINE_OBJECTS := $(call objects,firmware-sim/machine firmware-sim/plan)
 COMMAND_OBJECTS := $(call objects,tools/dsutrace)
 # The programs and the unit tests take from this what they use.
 ARCHIVE := $(BUILD)/obj/libinternal.a
