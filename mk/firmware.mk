@@ -7,7 +7,8 @@ RUNTIME := $(basename $(wildcard firmware-sim/runtime/*.[cS] lib/target/epapi/*.
 RUNTIME_FLAGS := -std=gnu11 -O2 -ffunction-sections -fdata-sections -Ifirmware-sim $(WARNINGS) \
 	-DEPAPI_PORT='"runtime/counters_port.h"' -DDSU_FUNCTION_CODE_SIZE=524288
 
-COMPILER := $(DSU_CC) $(KIT)/firmware.specs $(HEADERS) $(BUILD)/include/dsu/firmware.h
+COMPILER := $(DSU_CC) $(KIT)/firmware.specs $(HEADERS) \
+	$(patsubst firmware-sim/runtime/%,$(BUILD)/%,$(wildcard firmware-sim/runtime/include/dsu/*.h))
 FIRMWARE_KIT := $(COMPILER) $(KIT)/firmware.ld $(KIT)/libfw.a $(KIT)/libfw-untraced.a $(KIT)/functions/as
 
 # The soft DSU, which users compile into their own firmware. It stands alone, so it can be copied.

@@ -109,7 +109,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 static const struct argp_option *all_options(void)
 {
-	static const char *const kinds[] = { "N", "NUMBER", "SIZE", "TIME", "KIND" };
+	static const char *const kinds[] = { "N", "NUMBER", "SIZE", "TIME", "KIND", "SHAPE" };
 	static DSU_VECTOR(struct argp_option) options;
 
 	memcpy(sim_must(dsu_vector_extend(&options, ARRAY_SIZE(own_options))), own_options,

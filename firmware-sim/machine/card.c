@@ -3,6 +3,7 @@
 
 #include "base/topology.h"
 #include "machine/alloc.h"
+#include "machine/arbiter.h"
 
 /* Host time between looks at the doorbells. */
 #define SLICE_NS (200 * NSEC_PER_USEC)
@@ -88,7 +89,8 @@ static uint64_t next_activity(const struct sim_card *card)
 	dsu_for_each_bit(i, card->running) {
 		const struct sim_cluster *cluster = &card->clusters[i];
 
-		if (cluster->awake || cluster->signalled)
+		if (cluster->awake || cluster->signalled ||
+		    (cluster->arbiter && sim_arbiter_is_busy(cluster->arbiter)))
 			return card->now;
 		next = MIN(next, cluster->next_timer);
 	}

@@ -3,7 +3,9 @@
 
 #include "base/topology.h"
 #include "machine/alloc.h"
+#include "machine/arbiter.h"
 #include "machine/card.h"
+#include "machine/tasks.h"
 
 /* Lets an access or an instruction that begins inside the memory run over its end. */
 #define SLACK 8
@@ -21,6 +23,10 @@ void sim_cluster_init(struct sim_cluster *cluster, struct sim_card *card, unsign
 	cluster->consoles = sim_must(calloc(cluster->core_count, sizeof(*cluster->consoles)));
 	for (unsigned int i = 0; i < cluster->core_count; i++)
 		cluster->cores[i].cluster = cluster;
+	if (card->settings.shape == SIM_FLAT) {
+		cluster->tasks = sim_tasks_create(cluster);
+		cluster->arbiter = sim_arbiter_create(cluster);
+	}
 }
 
 void sim_cluster_decode(struct sim_cluster *cluster, uint32_t pc)
@@ -69,6 +75,10 @@ void sim_cluster_load(struct sim_cluster *cluster, uint32_t generation, uint32_t
 		cluster->cores[i] = (struct sim_core){
 			.pc = entry, .cluster = cluster, .number = i, .timer = UINT64_MAX
 		};
+	if (cluster->tasks) {
+		sim_tasks_reset(cluster->tasks);
+		sim_arbiter_reset(cluster->arbiter);
+	}
 	cluster->first_core = 0;
 	cluster->started = 0;
 	cluster->status = (struct dsu_cluster_status){ .generation = generation };
@@ -121,15 +131,15 @@ void sim_cluster_sleep(struct sim_core *core)
 {
 	struct sim_cluster *cluster = core->cluster;
 
-	cluster->awake &= ~(1U << core->number);
-	cluster->asleep |= 1U << core->number;
+	cluster->awake &= ~BIT_ULL(core->number);
+	cluster->asleep |= BIT_ULL(core->number);
 	cluster->next_timer = MIN(cluster->next_timer, alarm_time(core));
 }
 
 static void wake(struct sim_core *core, uint64_t time)
 {
-	core->cluster->asleep &= ~(1U << core->number);
-	core->cluster->awake |= 1U << core->number;
+	core->cluster->asleep &= ~BIT_ULL(core->number);
+	core->cluster->awake |= BIT_ULL(core->number);
 	sim_core_wait_until(core, &core->pmu.slept, time);
 }
 
@@ -139,16 +149,16 @@ static void deliver_signals(struct sim_cluster *cluster, uint64_t now)
 		struct sim_core *core = &cluster->cores[i];
 
 		core->software_pending = true;
-		if (cluster->asleep & 1U << i && core->mie & 1 << SIM_IRQ_SOFTWARE)
+		if (cluster->asleep & BIT_ULL(i) && core->mie & 1 << SIM_IRQ_SOFTWARE)
 			wake(core, now);
 	}
 	cluster->signalled = 0;
 }
 
 /* Gives the cores that it woke. */
-static uint32_t ring_alarms(struct sim_cluster *cluster, uint64_t end)
+static uint64_t ring_alarms(struct sim_cluster *cluster, uint64_t end)
 {
-	uint32_t slept = cluster->asleep;
+	uint64_t slept = cluster->asleep;
 
 	if (cluster->next_timer >= end)
 		return 0;
@@ -166,17 +176,21 @@ static uint32_t ring_alarms(struct sim_cluster *cluster, uint64_t end)
 
 void sim_cluster_run(struct sim_cluster *cluster, uint64_t now)
 {
-	uint32_t earlier = dsu_low_bits(cluster->first_core);
+	uint64_t earlier = dsu_low_bits(cluster->first_core);
 	uint64_t end = now + SIM_QUANTUM;
 
 	if (cluster->signalled)
 		deliver_signals(cluster, now);
-	for (uint32_t turn = cluster->awake | ring_alarms(cluster, end); turn;
+	for (uint64_t turn = cluster->awake | ring_alarms(cluster, end); turn;
 	     turn = ring_alarms(cluster, end)) {
 		dsu_for_each_bit(i, turn & ~earlier)
 			sim_core_run(&cluster->cores[i], end);
 		dsu_for_each_bit(i, turn & earlier)
 			sim_core_run(&cluster->cores[i], end);
+	}
+	if (cluster->tasks && cluster->status.state == DSU_CLUSTER_RUNNING) {
+		sim_arbiter_run(cluster->arbiter, now);
+		sim_tasks_hand_out(cluster->tasks);
 	}
 	sim_dsu_end_quantum(cluster);
 	if (cluster->status.state != DSU_CLUSTER_RUNNING)

@@ -30,9 +30,9 @@ struct sim_cluster {
 	uint32_t code_low, code_high;
 
 	/* A bit for each core. One that is neither awake nor asleep is stalled on the DSU. */
-	uint32_t awake, asleep;
+	uint64_t awake, asleep;
 	/* Software interrupts, to arrive when the next quantum begins. */
-	uint32_t signalled;
+	uint64_t signalled;
 	/* No later than the first timer of a core that is asleep. */
 	uint64_t next_timer;
 	uint64_t atomic_times[SIM_ATOMIC_SLOTS];
@@ -40,6 +40,10 @@ struct sim_cluster {
 	unsigned int core_count, first_core;
 	struct sim_core *cores;
 	struct sim_console *consoles;
+
+	/* Only the flat shape has these. */
+	struct sim_tasks *tasks;
+	struct sim_arbiter *arbiter;
 };
 
 void sim_cluster_init(struct sim_cluster *cluster, struct sim_card *card, unsigned int number);
@@ -60,6 +64,13 @@ static inline void *sim_cluster_memory(const struct sim_cluster *cluster, uint64
 	if (!dsu_fits(address - SIM_MEMORY_BASE, size, cluster->memory_size))
 		return NULL;
 	return cluster->memory + (address - SIM_MEMORY_BASE);
+}
+
+/* The same for a structure that a core names, which must be aligned. */
+static inline void *sim_cluster_words(const struct sim_cluster *cluster, uint32_t address,
+				      uint64_t size)
+{
+	return address % 4 ? NULL : sim_cluster_memory(cluster, address, size);
 }
 
 void sim_cluster_decode(struct sim_cluster *cluster, uint32_t pc);

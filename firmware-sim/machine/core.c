@@ -33,7 +33,7 @@ static void trap(struct sim_core *core, uint32_t cause)
 
 void sim_core_run(struct sim_core *core, uint64_t end)
 {
-	while (core->time < end && core->cluster->awake & 1U << core->number) {
+	while (core->time < end && core->cluster->awake & BIT_ULL(core->number)) {
 		uint32_t enabled = core->mstatus & SIM_MSTATUS_MIE ? core->mie : 0;
 		uint32_t due = enabled ? enabled & pending_interrupts(core) : 0;
 

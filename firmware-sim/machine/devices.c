@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include "base/file.h"
 #include "machine/card.h"
+#include "machine/tasks.h"
 
 /* Whole lines, so that what cores print at the same time does not mix. */
 void sim_console_flush(struct sim_console *console)
@@ -67,17 +68,20 @@ bool sim_register_write(struct sim_core *core, int32_t address, uint32_t value)
 			core->timer = UINT64_MAX;
 		return true;
 	case SIM_REG_WAKE:
-		cluster->signalled |= value;
+		cluster->signalled |= (uint64_t)value << 32 | value;
+		return true;
+	case SIM_REG_WAKE_OTHERS:
+		cluster->signalled |= ~BIT_ULL(core->number);
 		return true;
 	case SIM_REG_WAKE_CLEAR:
 		core->software_pending = false;
 		return true;
 	case SIM_REG_ENGINE:
-		request = value % 4 ? NULL : sim_cluster_memory(cluster, value, sizeof(*request));
+		request = sim_cluster_words(cluster, value, sizeof(*request));
 		if (request)
 			sim_engine_run(core, request);
 		return request != NULL;
 	default:
-		return false;
+		return cluster->tasks && sim_tasks_register_write(core, address, value);
 	}
 }

@@ -42,17 +42,23 @@ void sim_dsu_load(const struct sim_cluster *cluster)
 				card->reference.epoch, sim_card_trace_time(card));
 }
 
-static void hold(const struct sim_core *core, const struct dsu_content *record)
+uint32_t sim_dsu_thread(const struct sim_core *core)
+{
+	return unit_of(core->cluster)->cores[core->number].thread;
+}
+
+static void hold_at(const struct sim_core *core, uint32_t thread, uint64_t time,
+		    const struct dsu_content *record)
 {
 	struct sim_card *card = core->cluster->card;
 	struct sim_dsu *dsu = &card->dsu;
-	uint32_t offset = dsu->pending.count, cycle = MIN(core->time - card->now, SIM_QUANTUM - 1);
+	uint32_t offset = dsu->pending.count, cycle = MIN(time - card->now, SIM_QUANTUM - 1);
 	struct sim_pending *pending = sim_must(
 		dsu_vector_extend(&dsu->pending, sizeof(*pending) + roundup(record->size, 4)));
 
 	*pending = (struct sim_pending){
 		.id = record->id,
-		.thread = unit_of(core->cluster)->cores[core->number].thread,
+		.thread = thread,
 		.size = record->size,
 		.core = core->number,
 	};
@@ -64,6 +70,11 @@ static void hold(const struct sim_core *core, const struct dsu_content *record)
 		dsu->first_pending[cycle] = offset;
 	dsu->last_pending[cycle] = offset;
 	dsu->busy_cycles[cycle / 64] |= BIT_ULL(cycle % 64);
+}
+
+static void hold(const struct sim_core *core, const struct dsu_content *record)
+{
+	hold_at(core, sim_dsu_thread(core), core->time, record);
 }
 
 void sim_dsu_end_quantum(const struct sim_cluster *cluster)
@@ -125,7 +136,7 @@ static struct dsu_wire_lost take_losses(struct sim_dsu_cluster *unit, unsigned i
 	struct dsu_wire_lost lost = { unit->cores[core].lost, now - unit->cores[core].lost_since };
 
 	unit->cores[core].lost = 0;
-	unit->losing &= ~(1U << core);
+	unit->losing &= ~BIT_ULL(core);
 	return lost;
 }
 
@@ -141,15 +152,20 @@ void sim_dsu_report_losses(struct sim_card *card, unsigned int cluster)
 	}
 }
 
-static void enqueue(const struct sim_core *core, const struct dsu_content *record)
+static void take_room(const struct sim_core *core, const struct dsu_content *record)
 {
 	struct sim_card *card = core->cluster->card;
 	struct sim_dsu_cluster *unit = unit_of(core->cluster);
 
-	hold(core, record);
 	unit->level += dsu_wire_size(record->size);
-	unit->full = unit->level >= card->settings.fifo;
+	unit->full |= unit->level >= card->settings.fifo;
 	card->dsu.filled |= BIT_ULL(core->cluster->number);
+}
+
+static void enqueue(const struct sim_core *core, const struct dsu_content *record)
+{
+	hold(core, record);
+	take_room(core, record);
 }
 
 static void enqueue_counts(const struct sim_core *core)
@@ -171,9 +187,14 @@ static bool stalls(const struct sim_core *core)
 
 	if (!unit->full || core->cluster->card->dsu.lossy)
 		return false;
-	unit->stalled |= 1U << core->number;
-	core->cluster->awake &= ~(1U << core->number);
+	unit->stalled |= BIT_ULL(core->number);
+	core->cluster->awake &= ~BIT_ULL(core->number);
 	return true;
+}
+
+bool sim_dsu_is_stalled(const struct sim_core *core)
+{
+	return unit_of(core->cluster)->stalled & BIT_ULL(core->number);
 }
 
 /* From here on the core counts for another thread or handler. False if it is stalled. */
@@ -202,6 +223,15 @@ bool sim_dsu_interrupt(struct sim_core *core, bool begins)
 	return true;
 }
 
+static void lose(const struct sim_core *core, uint64_t time)
+{
+	struct sim_dsu_cluster *unit = unit_of(core->cluster);
+
+	if (!unit->cores[core->number].lost++)
+		unit->cores[core->number].lost_since = time;
+	unit->losing |= BIT_ULL(core->number);
+}
+
 static void emit(const struct sim_core *core, bool whole, const struct dsu_content *record)
 {
 	struct sim_card *card = core->cluster->card;
@@ -209,9 +239,7 @@ static void emit(const struct sim_core *core, bool whole, const struct dsu_conte
 	struct sim_dsu_core *state = &unit->cores[core->number];
 
 	if (!whole || unit->full || record->id >= DSU_ID_CONTROL) {
-		if (!state->lost++)
-			state->lost_since = core->time;
-		unit->losing |= 1U << core->number;
+		lose(core, core->time);
 		return;
 	}
 	/* Ahead of the record, so that a reader knows where the gap is. */
@@ -223,6 +251,36 @@ static void emit(const struct sim_core *core, bool whole, const struct dsu_conte
 	if (card->dsu.counter_group)
 		enqueue_counts(core);
 	enqueue(core, record);
+}
+
+bool sim_dsu_report(struct sim_core *core, const struct fw_site *site, const void *payload,
+		    uint32_t size)
+{
+	struct dsu_content record = { site->id >> DSU_RECORD_ID_SHIFT, size, payload };
+
+	if (!site->on)
+		return true;
+	if (stalls(core))
+		return false;
+	if (core->cluster->card->dsu.accepting)
+		emit(core, true, &record);
+	return true;
+}
+
+void sim_dsu_report_end(const struct sim_core *core, uint32_t thread, uint64_t time,
+			const struct fw_site *site)
+{
+	struct dsu_content record = { site->id >> DSU_RECORD_ID_SHIFT, 0, "" };
+	const struct sim_dsu *dsu = &core->cluster->card->dsu;
+
+	if (!site->on || !dsu->accepting)
+		return;
+	if ((dsu->lossy && unit_of(core->cluster)->full) || record.id >= DSU_ID_CONTROL) {
+		lose(core, time);
+		return;
+	}
+	hold_at(core, thread, time, &record);
+	take_room(core, &record);
 }
 
 /* Thread 0 is another thread on each core. */

@@ -8,6 +8,7 @@
 #include "machine/sampler.h"
 #include "machine/staging.h"
 #include "machine/stream.h"
+#include "runtime/include/dsu/tables.h"
 
 /* Notes and samples bypass the FIFO, so this is what bounds them when the host does not read. */
 #define SIM_BACKLOG_MAX (4 * 1024 * 1024)
@@ -29,7 +30,7 @@ struct sim_dsu_core {
 struct sim_dsu_cluster {
 	double level;
 	bool full;
-	uint32_t stalled, losing; /* a bit for each core */
+	uint64_t stalled, losing; /* a bit for each core */
 	struct sim_dsu_core cores[SIM_MAX_CORES];
 	struct sim_parking parking;
 	struct sim_stream stream;
@@ -67,6 +68,17 @@ void sim_dsu_init(struct sim_card *card);
 bool sim_dsu_store(struct sim_core *core, int32_t port, unsigned int width, uint32_t value);
 /* It is about to take an interrupt, or to return from a trap. */
 bool sim_dsu_interrupt(struct sim_core *core, bool begins);
+/*
+ * A record that the hardware makes for the core, if the site is on. False if the core is stalled;
+ * the store that it is at must then have no effect.
+ */
+bool sim_dsu_report(struct sim_core *core, const struct fw_site *site, const void *payload,
+		    uint32_t size);
+/* One that ends, at @time in this quantum, what a report of @thread began. Room was kept for it. */
+void sim_dsu_report_end(const struct sim_core *core, uint32_t thread, uint64_t time,
+			const struct fw_site *site);
+bool sim_dsu_is_stalled(const struct sim_core *core);
+uint32_t sim_dsu_thread(const struct sim_core *core);
 void sim_dsu_fault(const struct sim_core *core);
 void sim_dsu_halt(const struct sim_cluster *cluster);
 void sim_dsu_end_quantum(const struct sim_cluster *cluster);

@@ -2,7 +2,9 @@
 /* The transfer engine, which moves a core's messages and DMA. The core waits for it. */
 #include <errno.h>
 #include "base/topology.h"
+#include "machine/arbiter.h"
 #include "machine/card.h"
+#include "machine/tasks.h"
 
 #define SETUP_CYCLES 50
 #define BYTES_PER_CYCLE 8
@@ -15,7 +17,7 @@ static void charge(struct sim_core *core, uint32_t bytes)
 static enum sim_engine_result wait_for(const struct sim_core *core, struct sim_channel *channel)
 {
 	channel->waiting_clusters |= BIT_ULL(core->cluster->number);
-	channel->waiting_cores[core->cluster->number] |= 1U << core->number;
+	channel->waiting_cores[core->cluster->number] |= BIT_ULL(core->number);
 	return SIM_ENGINE_AGAIN;
 }
 
@@ -129,6 +131,16 @@ static enum sim_engine_result perform(struct sim_core *core, struct sim_request 
 	case SIM_ENGINE_DMA_READ:
 	case SIM_ENGINE_DMA_WRITE:
 		return copy_shared(core, request, data);
+	case SIM_ENGINE_TASKS:
+		return cluster->tasks ? sim_tasks_start(cluster->tasks, request) :
+					SIM_ENGINE_ABSENT;
+	case SIM_ENGINE_SLOTS:
+		return cluster->arbiter ? sim_arbiter_program(cluster->arbiter, request) :
+					  SIM_ENGINE_ABSENT;
+	case SIM_ENGINE_CHANNEL_READ:
+	case SIM_ENGINE_CHANNEL_WRITE:
+		return cluster->arbiter ? sim_arbiter_transfer(core, request, data) :
+					  SIM_ENGINE_ABSENT;
 	default:
 		return SIM_ENGINE_INVALID;
 	}

@@ -194,6 +194,8 @@ store_register:
 		sim_cluster_fault(core, SIM_CAUSE_STORE, address);
 		return;
 	}
+	if (sim_dsu_is_stalled(core))
+		return;
 	core->pc += SLOTS * 2;
 	core->time++;
 	return;

@@ -21,7 +21,7 @@ struct sim_channel {
 	uint32_t count, bytes, next_sequence;
 	/* The cores to signal when a message comes or goes. */
 	uint64_t waiting_clusters;
-	uint32_t waiting_cores[DSU_MAX_CLUSTERS];
+	uint64_t waiting_cores[DSU_MAX_CLUSTERS];
 };
 
 struct sim_queue {

@@ -13,6 +13,8 @@
 	}
 
 const struct sim_setting sim_settings_table[] = {
+	SETTING("shape", shape, SHAPE, "clustered", 0, INFINITY,
+		"clustered, or flat: 64 cores on 4M, with a task scheduler and I/O channels"),
 	SETTING("clusters", clusters, INTEGER, "16", 1, 56, "Compute clusters"),
 	SETTING("cores", cores, INTEGER, "17", 1, SIM_MAX_CORES, "Cores in a compute cluster"),
 	SETTING("io-clusters", io_clusters, INTEGER, "4", 0, 8, "I/O clusters"),
@@ -53,6 +55,25 @@ static const char *const misbehaviours[] = {
 	[SIM_FORGETFUL] = "forgetful",
 };
 
+static const char *const shapes[] = { [SIM_CLUSTERED] = "clustered", [SIM_FLAT] = "flat" };
+
+/* Where the flat shape's defaults differ. Its one cluster has all of the trace's bandwidth. */
+static const struct {
+	const char *key, *initial;
+} flat_defaults[] = {
+	{ "clusters", "1" }, { "cores", "64" }, { "io-clusters", "0" },
+	{ "memory", "4M" },  { "fifo", "64k" }, { "link-rate", "1.6e9" },
+};
+
+static double find_word(const char *const *words, size_t count, const char *text)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!strcasecmp(text, words[i]))
+			return (double)i;
+	}
+	return NAN;
+}
+
 /* NAN if @text is no value of this kind. */
 static double parse_value(enum sim_setting_kind kind, const char *text)
 {
@@ -67,11 +88,9 @@ static double parse_value(enum sim_setting_kind kind, const char *text)
 	case SIM_SETTING_TIME:
 		return dsu_parse_duration(text, &ns) ? (double)ns : NAN;
 	case SIM_SETTING_MISBEHAVIOUR:
-		for (size_t i = 0; i < ARRAY_SIZE(misbehaviours); i++) {
-			if (!strcasecmp(text, misbehaviours[i]))
-				return (double)i;
-		}
-		return NAN;
+		return find_word(misbehaviours, ARRAY_SIZE(misbehaviours), text);
+	case SIM_SETTING_SHAPE:
+		return find_word(shapes, ARRAY_SIZE(shapes), text);
 	default:
 		number = strtod(text, &end);
 		if (end == text || *end || (kind == SIM_SETTING_INTEGER && number != floor(number)))
@@ -97,6 +116,9 @@ static struct dsu_error *refuse_value(const struct sim_setting *setting, const c
 	case SIM_SETTING_MISBEHAVIOUR:
 		return dsu_fail(DSU_ERROR_INVALID, "%s: '%s' is none of %s", key, text,
 				setting->doc);
+	case SIM_SETTING_SHAPE:
+		return dsu_fail(DSU_ERROR_INVALID, "%s: '%s' is neither %s nor %s", key, text,
+				shapes[SIM_CLUSTERED], shapes[SIM_FLAT]);
 	default:
 		return dsu_fail(DSU_ERROR_INVALID, "%s: '%s' is no %s from %g to %g", key, text,
 				setting->kind == SIM_SETTING_INTEGER ? "whole number" : "number",
@@ -116,6 +138,23 @@ static struct dsu_error *refuse_key(const char *key)
 				key);
 }
 
+static void apply_defaults(struct sim_settings *settings)
+{
+	for (size_t row = 0; sim_settings_table[row].key; row++) {
+		const struct sim_setting *setting = &sim_settings_table[row];
+		const char *initial = setting->initial;
+
+		for (size_t i = 0; settings->shape == SIM_FLAT && i < ARRAY_SIZE(flat_defaults);
+		     i++) {
+			if (!strcmp(flat_defaults[i].key, setting->key))
+				initial = flat_defaults[i].initial;
+		}
+		if (!(settings->given & BIT_ULL(row)))
+			*(double *)((char *)settings + setting->offset) =
+				parse_value(setting->kind, initial);
+	}
+}
+
 struct dsu_error *sim_settings_set(struct sim_settings *settings, const char *key,
 				   const char *value)
 {
@@ -128,6 +167,8 @@ struct dsu_error *sim_settings_set(struct sim_settings *settings, const char *ke
 		if (!(number >= setting->least && number <= setting->most))
 			return refuse_value(setting, value);
 		*(double *)((char *)settings + setting->offset) = number;
+		settings->given |= BIT_ULL(setting - sim_settings_table);
+		apply_defaults(settings);
 		return NULL;
 	}
 	return refuse_key(key);
@@ -135,7 +176,6 @@ struct dsu_error *sim_settings_set(struct sim_settings *settings, const char *ke
 
 void sim_settings_init(struct sim_settings *settings)
 {
-	for (const struct sim_setting *setting = sim_settings_table; setting->key; setting++)
-		*(double *)((char *)settings + setting->offset) =
-			parse_value(setting->kind, setting->initial);
+	*settings = (struct sim_settings){ 0 };
+	apply_defaults(settings);
 }

@@ -19,8 +19,14 @@ enum sim_misbehaviour {
 	SIM_FORGETFUL,
 };
 
+enum sim_shape {
+	SIM_CLUSTERED,
+	SIM_FLAT, /* one cluster, with a task scheduler, I/O channels and an arbiter */
+};
+
 /* Times are in nanoseconds, and sizes in bytes. */
 struct sim_settings {
+	double shape;
 	double clusters, cores, io_clusters, io_cores;
 	double memory, shared_memory;
 	double fifo, link_rate, total_rate;
@@ -28,6 +34,8 @@ struct sim_settings {
 	double step_hz, step_at, step_for, step_reported;
 	double latency_out, latency_back;
 	double misbehave;
+	/* A bit for each row of the table that was set by name, which a shape leaves alone. */
+	uint64_t given;
 };
 
 enum sim_setting_kind {
@@ -36,6 +44,7 @@ enum sim_setting_kind {
 	SIM_SETTING_SIZE,
 	SIM_SETTING_TIME,
 	SIM_SETTING_MISBEHAVIOUR,
+	SIM_SETTING_SHAPE,
 };
 
 struct sim_setting {

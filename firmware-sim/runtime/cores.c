@@ -9,6 +9,8 @@ static struct {
 	uint32_t round, busy;
 } job;
 
+bool fw_hardware_reports_interrupts;
+
 unsigned fw_cluster(void)
 {
 	return fw_register_read(SIM_REG_CLUSTER);
@@ -55,7 +57,7 @@ void fw_parallel(void (*fn)(void *), void *arg)
 	job.busy = fw_cores() - 1;
 	dsu_hook_wake(&job.round);
 	__atomic_add_fetch(&job.round, 1, __ATOMIC_RELEASE);
-	fw_register_write(SIM_REG_WAKE, ~1U);
+	fw_register_write(SIM_REG_WAKE_OTHERS, 0);
 	fn(arg);
 	while (observe(&job.busy))
 		fw_wait(FW_NEVER);

@@ -43,6 +43,12 @@ static inline void fw_set_alarm(uint64_t cycles)
 	fw_register_write(SIM_REG_TIMER_HIGH, cycles >> 32);
 }
 
+/* For SIM_REG_WAKE. Another core may share it, and wake for nothing. */
+static inline uint32_t fw_wake_bit(unsigned core)
+{
+	return 1U << core % 32;
+}
+
 /* Sleep until this core is signalled or its alarm is due. */
 static inline void fw_idle(void)
 {
@@ -81,6 +87,9 @@ void fw_unlock(struct fw_mutex *mutex);
 
 /* Blocks while the engine says to try again; 0 or a negative errno. */
 int fw_engine(struct sim_request *request);
+
+/* Once a task graph has started, so that the hooks would say it twice. */
+extern bool fw_hardware_reports_interrupts;
 
 void fw_trap_entry(void);
 /* Takes the frame of the interrupted thread, and gives that of the one to run. */

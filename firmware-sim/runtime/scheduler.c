@@ -104,13 +104,20 @@ static void signal_threads(struct scheduler *sched)
 static void serve_interrupt(struct scheduler *sched)
 {
 	uint32_t irq = fw_csr_read(mip) & 1 << SIM_IRQ_SOFTWARE ? SIM_IRQ_SOFTWARE : SIM_IRQ_TIMER;
+	bool by_hardware = fw_hardware_reports_interrupts;
 
-	dsu_hook_irq_enter(irq);
+	if (by_hardware)
+		fw_register_write(SIM_REG_IRQ_CLAIM, irq);
+	else
+		dsu_hook_irq_enter(irq);
 	if (irq == SIM_IRQ_SOFTWARE)
 		signal_threads(sched);
 	else
 		run_timer(sched);
-	dsu_hook_irq_exit(irq);
+	if (by_hardware)
+		fw_register_write(SIM_REG_IRQ_COMPLETE, irq);
+	else
+		dsu_hook_irq_exit(irq);
 }
 
 /* The next in the ring that can run. The core sleeps in here until there is one. */
@@ -190,7 +197,7 @@ static void run_thread(struct fw_thread *self)
 	fw_interrupts_off();
 	dsu_hook_thread_end(self->id);
 	self->ended = true;
-	fw_register_write(SIM_REG_WAKE, 1U << fw_core());
+	fw_register_write(SIM_REG_WAKE, fw_wake_bit(fw_core()));
 	trap_to_scheduler();
 }
 

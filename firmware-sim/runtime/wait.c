@@ -34,7 +34,7 @@ void fw_sleep_us(uint32_t us)
 void fw_lock(struct fw_mutex *mutex)
 {
 	while (__atomic_exchange_n(&mutex->locked, 1, __ATOMIC_ACQUIRE)) {
-		__atomic_fetch_or(&mutex->waiters, 1U << fw_core(), __ATOMIC_SEQ_CST);
+		__atomic_fetch_or(&mutex->waiters, fw_wake_bit(fw_core()), __ATOMIC_SEQ_CST);
 		/* The holder may have let go before it could see us. */
 		if (__atomic_load_n(&mutex->locked, __ATOMIC_SEQ_CST))
 			fw_wait(FW_NEVER);
@@ -52,9 +52,9 @@ void fw_unlock(struct fw_mutex *mutex)
 int fw_engine(struct sim_request *request)
 {
 	static const int errors[] = {
-		[SIM_ENGINE_INVALID] = EINVAL,
-		[SIM_ENGINE_TOO_LARGE] = EMSGSIZE,
-		[SIM_ENGINE_NO_ROOM] = ENOSPC,
+		[SIM_ENGINE_INVALID] = EINVAL, [SIM_ENGINE_TOO_LARGE] = EMSGSIZE,
+		[SIM_ENGINE_NO_ROOM] = ENOSPC, [SIM_ENGINE_BUSY] = EBUSY,
+		[SIM_ENGINE_ABSENT] = ENODEV,
 	};
 
 	for (;;) {

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: MIT
+#include "planner.h"
+
+error_t dsu_planner_parse(int key, char *arg, struct argp_state *state)
+{
+	struct dsu_planner_arguments *args = state->input;
+
+	switch (key) {
+	case 'o':
+		args->header = arg;
+		return 0;
+	case DSU_PLANNER_KEY_JSON:
+		args->json = true;
+		return 0;
+	case ARGP_KEY_ARG:
+		if (args->input)
+			argp_error(state, "name one file; the header to write goes after -o");
+		args->input = arg;
+		return 0;
+	case ARGP_KEY_NO_ARGS:
+		argp_error(state, "name the file to read");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
