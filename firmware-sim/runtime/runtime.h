@@ -49,6 +49,12 @@ static inline uint32_t fw_wake_bit(unsigned core)
 	return 1U << core % 32;
 }
 
+/* The machine orders cores in time at atomic operations, and not at plain loads. */
+static inline uint32_t fw_observe(uint32_t *word)
+{
+	return __atomic_fetch_or(word, 0, __ATOMIC_ACQUIRE);
+}
+
 /* Sleep until this core is signalled or its alarm is due. */
 static inline void fw_idle(void)
 {
