@@ -17,7 +17,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
 CARD_OBJECTS := $(call objects,lib/base lib/catalog lib/card)
 READ_OBJECTS := $(call objects,lib/capture lib/clock lib/timeline)
 TOOL_OBJECTS := $(call objects,lib/analysis lib/export lib/record lib/view)
-MACHINE_OBJECTS := $(call objects,firmware-sim/machine firmware-sim/plan)
+MACHINE_OBJECTS := $(call objects,firmware-sim/machine firmware-sim/gdb firmware-sim/plan)
 COMMAND_OBJECTS := $(call objects,tools/dsutrace)
 # The programs and the unit tests take from this what they use.
 ARCHIVE := $(BUILD)/obj/libinternal.a

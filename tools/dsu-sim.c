@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* dsu-sim: the simulated card. */
 #include <argp.h>
+#include <ctype.h>
 #include <sysexits.h>
 #include "base/file.h"
 #include "base/topology.h"
@@ -14,6 +15,7 @@ enum {
 	KEY_LISTEN = 256,
 	KEY_QEMU,
 	KEY_QEMU_RAM,
+	KEY_GDB,
 	KEY_CONTROL,
 	KEY_TRUTH,
 	KEY_SET,
@@ -24,6 +26,7 @@ static const struct argp_option own_options[] = {
 	{ "listen", KEY_LISTEN, "SOCKET", 0, "Serve dsutrace and libdsutrace, until killed", 1 },
 	{ "qemu", KEY_QEMU, "SOCKET", 0, "Be a PCI function, behind QEMU's ivshmem-doorbell", 1 },
 	{ "qemu-ram", KEY_QEMU_RAM, "FILE", 0, "The guest's memory, for DMA", 1 },
+	{ "gdb", KEY_GDB, "PORT", 0, "Wait for gdb on 127.0.0.1; 0 takes any free port", 1 },
 	{ "set", KEY_SET, "KEY=VALUE,...", 0, "Several of the settings below", 1 },
 	{ "truth", KEY_TRUTH, "FILE", 0, "Write each clock epoch's origin here, for tests", 1 },
 	{ "control", KEY_CONTROL, NULL, 0, "Take 'misbehave KIND' lines from standard input", 1 },
@@ -33,6 +36,7 @@ static const struct argp_option own_options[] = {
 struct arguments {
 	struct sim_card *card;
 	struct sim_server_options server;
+	const char *gdb_port;
 	char **images;
 	int image_count;
 };
@@ -48,10 +52,13 @@ static void fail_on(struct dsu_error *error, int status)
 
 static void set(struct argp_state *state, const char *key, const char *value)
 {
-	const struct arguments *args = state->input;
-	struct dsu_error *error = sim_settings_set(&args->card->settings, key, value);
+	struct arguments *args = state->input;
 
-	fail_on(error, EX_USAGE);
+	/* So that dsutrace record --sim can ask for it. */
+	if (!strcmp(key, "gdb"))
+		args->gdb_port = value;
+	else
+		fail_on(sim_settings_set(&args->card->settings, key, value), EX_USAGE);
 }
 
 static void set_several(struct argp_state *state, char *list)
@@ -77,6 +84,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		return 0;
 	case KEY_QEMU_RAM:
 		args->server.qemu_ram = arg;
+		return 0;
+	case KEY_GDB:
+		args->gdb_port = arg;
 		return 0;
 	case KEY_CONTROL:
 		args->server.control = true;
@@ -147,7 +157,7 @@ static void report_faults(struct sim_card *card)
 	unreported &= card->running;
 }
 
-static int run_alone(struct sim_card *card)
+static int run_alone(struct sim_card *card, struct sim_gdb_link *gdb)
 {
 	uint64_t booted = card->running;
 	bool stuck = false;
@@ -155,6 +165,8 @@ static int run_alone(struct sim_card *card)
 	while (card->running && !stuck) {
 		card->changed = false;
 		stuck = sim_card_run(card) == DSU_NEVER;
+		if (gdb)
+			stuck = sim_gdb_link_attend(gdb, stuck);
 		report_faults(card);
 	}
 	if (card->running)
@@ -162,15 +174,21 @@ static int run_alone(struct sim_card *card)
 		      dsu_clusters_label(&card->info, card->running).text);
 	dsu_for_each_bit(i, booted)
 		sim_cluster_halt(&card->clusters[i], DSU_CLUSTER_STOPPED);
-	dsu_for_each_bit(i, booted) {
-		const struct dsu_cluster_status *status = &card->clusters[i].status;
+	return sim_exit_status(card, booted);
+}
 
-		if (status->state != DSU_CLUSTER_EXITED)
-			return 1;
-		if (status->exit_status)
-			return status->exit_status & 0xff ?: 1;
-	}
-	return 0;
+static struct sim_gdb_link *wait_for_gdb(struct sim_card *card, const char *text)
+{
+	struct sim_gdb_link *link;
+	char *end;
+	unsigned long port = strtoul(text, &end, 10);
+
+	if (!isdigit((unsigned char)*text) || *end || port > UINT16_MAX)
+		errx(EX_USAGE, "gdb: '%s' is no port; give a number up to 65535, or 0 for any",
+		     text);
+	fail_on(sim_gdb_link_open(card, port, &link), EXIT_FAILURE);
+	warnx("the cores wait for gdb: target remote 127.0.0.1:%u", sim_gdb_link_port(link));
+	return link;
 }
 
 int main(int argc, char **argv)
@@ -185,7 +203,8 @@ int main(int argc, char **argv)
 		       "\vWithout a socket it runs flat out, and exits with the status of main.\n\n"
 		       "Examples:\n"
 		       "  dsu-sim io.elf@io0 compute.elf@0-15\n"
-		       "  dsu-sim --listen /tmp/card --drift-ppm 50",
+		       "  dsu-sim --listen /tmp/card --drift-ppm 50\n"
+		       "  dsu-sim --shape flat --gdb 1234 app.elf",
 	};
 
 	sim_settings_init(&card.settings);
@@ -199,8 +218,10 @@ int main(int argc, char **argv)
 		sim_card_catch_up(&card);
 	dsu_for_each_bit(i, unreported)
 		sim_cluster_start(&card.clusters[i]);
+	if (args.gdb_port)
+		args.server.gdb = wait_for_gdb(&card, args.gdb_port);
 	if (!card.paced)
-		return run_alone(&card);
+		return run_alone(&card, args.server.gdb);
 	fail_on(sim_serve(&card, &args.server), EXIT_FAILURE);
 	return 0;
 }

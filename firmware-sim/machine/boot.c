@@ -53,3 +53,16 @@ struct dsu_error *sim_cluster_fault_error(const struct sim_cluster *cluster)
 	dsu_catalog_free(catalog);
 	return fault;
 }
+
+int sim_exit_status(const struct sim_card *card, uint64_t clusters)
+{
+	dsu_for_each_bit(i, clusters) {
+		const struct dsu_cluster_status *status = &card->clusters[i].status;
+
+		if (status->state != DSU_CLUSTER_EXITED)
+			return 1;
+		if (status->exit_status)
+			return status->exit_status & 0xff ?: 1;
+	}
+	return 0;
+}

@@ -129,6 +129,20 @@ static void jump(struct sim_card *card, int64_t host_ns)
 			       &(struct dsu_content){ DSU_ID_SIM_LAG, sizeof(cycles), &cycles });
 }
 
+/* False if the debugger stops the card. */
+static bool run_quantum(struct sim_card *card, uint64_t clusters)
+{
+	dsu_for_each_bit(i, clusters) {
+		if (!sim_cluster_run(&card->clusters[i], card->now)) {
+			card->unfinished = clusters & ~dsu_low_bits(i);
+			return false;
+		}
+	}
+	card->unfinished = 0;
+	advance(card, SIM_QUANTUM);
+	return true;
+}
+
 int64_t sim_card_run(struct sim_card *card)
 {
 	int64_t host_ns = dsu_now_ns(), end_ns = host_ns + SLICE_NS;
@@ -136,6 +150,8 @@ int64_t sim_card_run(struct sim_card *card)
 	if (card->suspended)
 		return DSU_NEVER;
 	sim_card_report_steps(card, host_ns);
+	if (card->held || (card->unfinished && !run_quantum(card, card->unfinished)))
+		return DSU_NEVER;
 	/* A change that hosts wait for ends the slice early. */
 	for (; host_ns < end_ns && !card->changed; host_ns = dsu_now_ns()) {
 		uint64_t limit = time_limit(card, host_ns), next = skip_idle_time(card, limit);
@@ -149,9 +165,8 @@ int64_t sim_card_run(struct sim_card *card)
 
 			return host_ns + (int64_t)(MIN(seconds, 3600) * 1e9);
 		}
-		dsu_for_each_bit(i, card->running)
-			sim_cluster_run(&card->clusters[i], card->now);
-		advance(card, SIM_QUANTUM);
+		if (!run_quantum(card, card->running))
+			return DSU_NEVER;
 	}
 	/* Idle time would swallow the lag, and the message would seem to have been long on the bus. */
 	if (card->used_queue && card->paced)
@@ -166,6 +181,10 @@ void sim_card_catch_up(struct sim_card *card)
 
 	if (card->suspended)
 		return;
-	skip_idle_time(card, time_limit(card, host_ns));
+	/* The reference is past the end of a quantum that has begun, so time does not go back. */
+	if (card->unfinished)
+		sim_dsu_release_quantum(card);
+	else
+		skip_idle_time(card, time_limit(card, host_ns));
 	jump(card, host_ns);
 }

@@ -34,6 +34,12 @@ struct sim_card {
 	/* Reset, and not yet greeted by a host. */
 	bool fresh;
 
+	/* NULL unless a debugger may attach. While that holds the card, no core runs. */
+	struct sim_debug *debug;
+	bool held;
+	/* The clusters that have yet to finish the quantum in which it stopped them. */
+	uint64_t unfinished;
+
 	struct sim_cluster *clusters;
 	uint64_t running;
 	uint8_t *shared;
@@ -67,6 +73,10 @@ int64_t sim_card_run(struct sim_card *card);
 /* Bring the trace clock up to the reference. Comes before the cores see any host input. */
 void sim_card_catch_up(struct sim_card *card);
 void sim_card_report_steps(struct sim_card *card, int64_t host_ns);
+
+/* False, with nothing changed, unless all @clusters hold @generation and have these sites. */
+bool sim_sites_switch(struct sim_card *card, uint64_t clusters, uint32_t generation,
+		      const struct dsu_site_change *changes, size_t count);
 
 /* NULL if there is no room. */
 struct sim_catalog *sim_catalog_create(struct sim_card *card, uint32_t size);

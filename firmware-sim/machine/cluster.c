@@ -5,6 +5,7 @@
 #include "machine/alloc.h"
 #include "machine/arbiter.h"
 #include "machine/card.h"
+#include "machine/debug.h"
 #include "machine/tasks.h"
 
 /* Lets an access or an instruction that begins inside the memory run over its end. */
@@ -22,7 +23,7 @@ void sim_cluster_init(struct sim_cluster *cluster, struct sim_card *card, unsign
 	cluster->cores = sim_must(calloc(cluster->core_count, sizeof(*cluster->cores)));
 	cluster->consoles = sim_must(calloc(cluster->core_count, sizeof(*cluster->consoles)));
 	for (unsigned int i = 0; i < cluster->core_count; i++)
-		cluster->cores[i].cluster = cluster;
+		cluster->cores[i] = (struct sim_core){ .cluster = cluster, .number = i };
 	if (card->settings.shape == SIM_FLAT) {
 		cluster->tasks = sim_tasks_create(cluster);
 		cluster->arbiter = sim_arbiter_create(cluster);
@@ -36,7 +37,7 @@ void sim_cluster_decode(struct sim_cluster *cluster, uint32_t pc)
 
 	if (offset < cluster->memory_size)
 		op = sim_decode(dsu_load32(cluster->memory + offset), pc);
-	if (pc % SIM_CACHE_LINE < 4)
+	if (sim_begins_line(pc))
 		op.kind |= OP_NEW_LINE;
 	cluster->code[slot] = op;
 	cluster->code_low = MIN(cluster->code_low, slot);
@@ -80,6 +81,7 @@ void sim_cluster_load(struct sim_cluster *cluster, uint32_t generation, uint32_t
 		sim_arbiter_reset(cluster->arbiter);
 	}
 	cluster->first_core = 0;
+	cluster->mid_quantum = false;
 	cluster->started = 0;
 	cluster->status = (struct dsu_cluster_status){ .generation = generation };
 	set_state(cluster, generation ? DSU_CLUSTER_LOADED : DSU_CLUSTER_EMPTY);
@@ -95,6 +97,8 @@ void sim_cluster_start(struct sim_cluster *cluster)
 	cluster->awake = dsu_low_bits(cluster->core_count);
 	cluster->signalled = 0;
 	cluster->next_timer = UINT64_MAX;
+	if (cluster->card->unfinished)
+		cluster->card->unfinished |= BIT_ULL(cluster->number);
 	set_state(cluster, DSU_CLUSTER_RUNNING);
 }
 
@@ -119,7 +123,8 @@ void sim_cluster_fault(struct sim_core *core, enum sim_cause cause, uint32_t add
 	status->cause = cause;
 	status->core = core->number;
 	sim_dsu_fault(core);
-	sim_cluster_halt(core->cluster, DSU_CLUSTER_FAULTED);
+	if (!sim_debug_catch_fault(core))
+		sim_cluster_halt(core->cluster, DSU_CLUSTER_FAULTED);
 }
 
 static uint64_t alarm_time(const struct sim_core *core)
@@ -174,20 +179,34 @@ static uint64_t ring_alarms(struct sim_cluster *cluster, uint64_t end)
 	return slept & cluster->awake;
 }
 
-void sim_cluster_run(struct sim_cluster *cluster, uint64_t now)
+/* False if the debugger stops the card. */
+static inline bool take_turns(struct sim_cluster *cluster, uint64_t cores, uint64_t end)
+{
+	if (unlikely(cluster->card->debug))
+		return sim_debug_run(cluster, cores, end);
+	dsu_for_each_bit(i, cores)
+		sim_core_run(&cluster->cores[i], end);
+	return true;
+}
+
+bool sim_cluster_run(struct sim_cluster *cluster, uint64_t now)
 {
 	uint64_t earlier = dsu_low_bits(cluster->first_core);
-	uint64_t end = now + SIM_QUANTUM;
+	uint64_t end = now + SIM_QUANTUM, turn;
 
-	if (cluster->signalled)
-		deliver_signals(cluster, now);
-	for (uint64_t turn = cluster->awake | ring_alarms(cluster, end); turn;
-	     turn = ring_alarms(cluster, end)) {
-		dsu_for_each_bit(i, turn & ~earlier)
-			sim_core_run(&cluster->cores[i], end);
-		dsu_for_each_bit(i, turn & earlier)
-			sim_core_run(&cluster->cores[i], end);
+	if (likely(!cluster->mid_quantum)) {
+		if (cluster->signalled)
+			deliver_signals(cluster, now);
+		ring_alarms(cluster, end);
 	}
+	/* After a stop, the cores that have had their turn are at its end, and do nothing. */
+	turn = cluster->awake;
+	do {
+		cluster->mid_quantum = !take_turns(cluster, turn & ~earlier, end) ||
+				       !take_turns(cluster, turn & earlier, end);
+		if (cluster->mid_quantum)
+			return false;
+	} while ((turn = ring_alarms(cluster, end)));
 	if (cluster->tasks && cluster->status.state == DSU_CLUSTER_RUNNING) {
 		sim_arbiter_run(cluster->arbiter, now);
 		sim_tasks_hand_out(cluster->tasks);
@@ -195,4 +214,5 @@ void sim_cluster_run(struct sim_cluster *cluster, uint64_t now)
 	sim_dsu_end_quantum(cluster);
 	if (cluster->status.state != DSU_CLUSTER_RUNNING)
 		sim_dsu_settle(cluster->card, cluster->number);
+	return true;
 }

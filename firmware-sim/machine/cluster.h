@@ -37,6 +37,9 @@ struct sim_cluster {
 	uint64_t next_timer;
 	uint64_t atomic_times[SIM_ATOMIC_SLOTS];
 
+	/* The debugger has stopped the card at one of its cores. */
+	bool mid_quantum;
+
 	unsigned int core_count, first_core;
 	struct sim_core *cores;
 	struct sim_console *consoles;
@@ -54,8 +57,8 @@ void sim_cluster_start(struct sim_cluster *cluster);
 void sim_cluster_halt(struct sim_cluster *cluster, enum dsu_cluster_state state);
 void sim_cluster_fault(struct sim_core *core, enum sim_cause cause, uint32_t address);
 
-/* Run the quantum that begins at @now. */
-void sim_cluster_run(struct sim_cluster *cluster, uint64_t now);
+/* Run the quantum that begins at @now, or the rest of it. False if the debugger stops the card. */
+bool sim_cluster_run(struct sim_cluster *cluster, uint64_t now);
 void sim_cluster_sleep(struct sim_core *core);
 
 static inline void *sim_cluster_memory(const struct sim_cluster *cluster, uint64_t address,

@@ -176,40 +176,6 @@ static enum dsu_result read_memory(const struct sim_card *card, struct dsu_comma
 	return reply(command, data, memory, command->size);
 }
 
-static bool can_switch(const struct sim_cluster *cluster, uint32_t generation,
-		       const struct dsu_site_change *changes, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		const uint8_t *byte = sim_cluster_memory(cluster, changes[i].address, 1);
-
-		if (!byte || (*byte != changes[i].off && *byte != changes[i].on))
-			return false;
-	}
-	return cluster->status.generation == generation;
-}
-
-/* The sites of one tracepoint come together, and make one record. */
-static void apply_switches(struct sim_cluster *cluster, const struct dsu_site_change *changes,
-			   size_t count)
-{
-	struct dsu_wire_switch noted = { .id = UINT32_MAX };
-
-	for (const struct dsu_site_change *change = changes; change < changes + count; change++) {
-		uint8_t *byte = cluster->memory + (change->address - SIM_MEMORY_BASE);
-		uint8_t value = change->enable ? change->on : change->off;
-
-		if (*byte == value)
-			continue;
-		*byte = value;
-		sim_cluster_forget_code(cluster, change->address, 1);
-		if (change->id == noted.id || cluster->status.state != DSU_CLUSTER_RUNNING)
-			continue;
-		noted = (struct dsu_wire_switch){ change->id, change->enable != 0 };
-		sim_trace_note(cluster->card, cluster->number, sim_card_trace_time(cluster->card),
-			       &(struct dsu_content){ DSU_ID_SWITCH, sizeof(noted), &noted });
-	}
-}
-
 static enum dsu_result switch_sites(struct sim_card *card, const struct dsu_command *command,
 				    const void *data)
 {
@@ -218,14 +184,9 @@ static enum dsu_result switch_sites(struct sim_card *card, const struct dsu_comm
 	size_t count = command->size / sizeof(*changes);
 
 	memcpy(changes, data, command->size);
-	dsu_for_each_bit(i, command->clusters) {
-		if (!can_switch(&card->clusters[i], command->object, changes, count))
-			return DSU_RESULT_STALE;
-	}
-	sim_card_catch_up(card);
-	dsu_for_each_bit(i, command->clusters)
-		apply_switches(&card->clusters[i], changes, count);
-	return DSU_RESULT_OK;
+	return sim_sites_switch(card, command->clusters, command->object, changes, count) ?
+		       DSU_RESULT_OK :
+		       DSU_RESULT_STALE;
 }
 
 static enum dsu_result set_patterns(struct sim_port *port, const struct dsu_command *command,

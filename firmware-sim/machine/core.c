@@ -31,10 +31,24 @@ static void trap(struct sim_core *core, uint32_t cause)
 	jump(core, core->mtvec & ~3U);
 }
 
+static uint32_t enabled_interrupts(const struct sim_core *core)
+{
+	return core->mstatus & SIM_MSTATUS_MIE ? core->mie : 0;
+}
+
+bool sim_core_is_at_instruction(const struct sim_core *core)
+{
+	uint32_t line = core->pc / SIM_CACHE_LINE;
+
+	return !(enabled_interrupts(core) & pending_interrupts(core)) &&
+	       (!sim_begins_line(core->pc) ||
+		core->instruction_cache[line % SIM_CACHE_LINES] == line);
+}
+
 void sim_core_run(struct sim_core *core, uint64_t end)
 {
 	while (core->time < end && core->cluster->awake & BIT_ULL(core->number)) {
-		uint32_t enabled = core->mstatus & SIM_MSTATUS_MIE ? core->mie : 0;
+		uint32_t enabled = enabled_interrupts(core);
 		uint32_t due = enabled ? enabled & pending_interrupts(core) : 0;
 
 		if (!due)
@@ -106,6 +120,25 @@ static bool computed_csr(const struct sim_core *core, unsigned int number, uint3
 	}
 }
 
+bool sim_core_peek_csr(struct sim_core *core, unsigned int number, uint32_t *value)
+{
+	uint32_t writable, *csr = stored_csr(core, number, &writable);
+
+	if (!csr)
+		return computed_csr(core, number, value);
+	*value = *csr | (csr == &core->mstatus ? MSTATUS_MPP : 0);
+	return true;
+}
+
+bool sim_core_poke_csr(struct sim_core *core, unsigned int number, uint32_t value)
+{
+	uint32_t writable, *csr = stored_csr(core, number, &writable);
+
+	if (csr)
+		*csr = value & writable;
+	return csr != NULL;
+}
+
 static bool access_csr(struct sim_core *core, const struct sim_op *op)
 {
 	unsigned int number = op->imm >> 20, how = op->imm >> 12 & 3;
@@ -167,9 +200,6 @@ __attribute__((nonnull)) void sim_core_system(struct sim_core *core, const struc
 	}
 }
 
-#define AMO_LR 0x02
-#define AMO_SC 0x03
-
 /* False if @function is no operation. */
 static bool combine(unsigned int function, uint32_t old, uint32_t operand, uint32_t *updated)
 {
@@ -202,10 +232,10 @@ void sim_core_atomic(struct sim_core *core, const struct sim_op *op)
 		return;
 	}
 	result = updated = *word;
-	if (function == AMO_LR) {
+	if (function == SIM_AMO_LR) {
 		core->reserved_address = address;
 		core->reserved_value = result;
-	} else if (function == AMO_SC) {
+	} else if (function == SIM_AMO_SC) {
 		result = core->reserved_address != address || core->reserved_value != *word;
 		updated = result ? *word : operand;
 		core->reserved_address = 0;

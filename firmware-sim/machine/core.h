@@ -18,6 +18,12 @@
 #define SIM_CACHE_LINE 64
 #define SIM_CACHE_LINES 128
 
+/* Whether an instruction at @pc may be the first that is fetched from its line. */
+static inline bool sim_begins_line(uint32_t pc)
+{
+	return pc % SIM_CACHE_LINE < 4;
+}
+
 enum sim_cause {
 	SIM_CAUSE_FETCH = 1,
 	SIM_CAUSE_ILLEGAL = 2,
@@ -70,6 +76,12 @@ static inline void sim_core_wait_until(struct sim_core *core, uint64_t *cause, u
 
 /* Run until @end, or until the core sleeps, stalls or halts its cluster. */
 void sim_core_run(struct sim_core *core, uint64_t end);
+
+/* Whether its next cycle begins the instruction at its pc, and not an interrupt or a fetch. */
+bool sim_core_is_at_instruction(const struct sim_core *core);
+/* For a debugger. False if there is no such control register, or it cannot be written. */
+bool sim_core_peek_csr(struct sim_core *core, unsigned int number, uint32_t *value);
+bool sim_core_poke_csr(struct sim_core *core, unsigned int number, uint32_t value);
 
 /* Run until @limit at the latest; sooner after anything that may bear on interrupts. */
 void sim_core_interpret(struct sim_core *core, uint64_t limit);

@@ -25,6 +25,10 @@ enum sim_op_kind {
 #define OP_COMPRESSED 0x40
 #define OP_NEW_LINE 0x80 /* may be the first to be fetched from its cache line */
 
+/* In the top five bits of an OP_ATOMIC. */
+#define SIM_AMO_LR 0x02
+#define SIM_AMO_SC 0x03
+
 /* Results for x0 go to this register, so that no instruction has to test for it. */
 #define SIM_REG_DISCARD 32
 

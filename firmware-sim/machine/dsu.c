@@ -5,7 +5,7 @@
 #include <dsutrace/tracepoint/window.h>
 #include "base/topology.h"
 #include "machine/alloc.h"
-#include "machine/card.h"
+#include "machine/debug.h"
 
 /* Offset 0 ends a list, so no record lies there. */
 #define PENDING_START 4
@@ -100,6 +100,12 @@ void sim_dsu_end_quantum(const struct sim_cluster *cluster)
 		dsu->busy_cycles[word] = 0;
 	}
 	dsu->pending.count = PENDING_START;
+}
+
+void sim_dsu_release_quantum(struct sim_card *card)
+{
+	if (card->unfinished)
+		sim_dsu_end_quantum(&card->clusters[__builtin_ctzll(card->unfinished)]);
 }
 
 void sim_dsu_put_now(struct sim_card *card, unsigned int cluster, unsigned int core,
@@ -262,6 +268,7 @@ bool sim_dsu_report(struct sim_core *core, const struct fw_site *site, const voi
 		return true;
 	if (stalls(core))
 		return false;
+	sim_debug_note(core, core->time, &record);
 	if (core->cluster->card->dsu.accepting)
 		emit(core, true, &record);
 	return true;
@@ -273,7 +280,10 @@ void sim_dsu_report_end(const struct sim_core *core, uint32_t thread, uint64_t t
 	struct dsu_content record = { site->id >> DSU_RECORD_ID_SHIFT, 0, "" };
 	const struct sim_dsu *dsu = &core->cluster->card->dsu;
 
-	if (!site->on || !dsu->accepting)
+	if (!site->on)
+		return;
+	sim_debug_note(core, time, &record);
+	if (!dsu->accepting)
 		return;
 	if ((dsu->lossy && unit_of(core->cluster)->full) || record.id >= DSU_ID_CONTROL) {
 		lose(core, time);
@@ -324,6 +334,8 @@ bool sim_dsu_store(struct sim_core *core, int32_t port, unsigned int width, uint
 		sim_staging_add(state->stack, value, width);
 		whole = sim_staging_end(state->stack, &record);
 	}
+	if (whole)
+		sim_debug_note(core, core->time, &record);
 	if (dsu->accepting)
 		emit(core, whole, &record);
 	return true;
@@ -352,7 +364,7 @@ static void reopen(struct sim_card *card, unsigned int number)
 	unit->full = false;
 	sim_dsu_report_losses(card, number);
 	dsu_for_each_bit(i, unit->stalled) {
-		uint64_t cycles = card->now - cluster->cores[i].time;
+		uint64_t cycles = card->now - MIN(cluster->cores[i].time, card->now);
 
 		sim_dsu_put_now(card, number, i, unit->cores[i].thread,
 				&(struct dsu_content){ DSU_ID_STALL, sizeof(cycles), &cycles });

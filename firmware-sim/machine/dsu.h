@@ -83,8 +83,10 @@ void sim_dsu_fault(const struct sim_core *core);
 void sim_dsu_halt(const struct sim_cluster *cluster);
 void sim_dsu_end_quantum(const struct sim_cluster *cluster);
 
-/* All that follows is for between quanta. */
+/* All that follows is for between quanta, or while the debugger holds the card. */
 
+/* Send the records so far of a quantum in which the debugger has stopped the card. */
+void sim_dsu_release_quantum(struct sim_card *card);
 /* Let the links carry @cycles' worth. */
 void sim_dsu_drain(struct sim_card *card, uint64_t cycles);
 /* Cycles that may pass before a full FIFO opens; UINT64_MAX if none is going to. */

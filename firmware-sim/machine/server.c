@@ -19,6 +19,7 @@ enum {
 	WATCH_CLIENTS,
 	WATCH_QEMU,
 	WATCH_CONTROL,
+	WATCH_GDB,
 	WATCH_PORTS
 };
 
@@ -81,6 +82,7 @@ static struct dsu_error *set_up(struct server *server)
 	watch(server, -1);
 	watch(server, -1);
 	watch(server, options->control ? STDIN_FILENO : -1);
+	watch(server, -1);
 	/* The clients' socket last: scripts take it as the sign that all is ready. */
 	if (options->qemu)
 		DSU_TRY(listen_at(options->qemu, &server->watched.items[WATCH_QEMU].fd));
@@ -143,6 +145,8 @@ static void tell_hosts(struct server *server)
 	struct sim_card *card = server->card;
 	struct dsu_bar_queues queues;
 
+	if (server->options->gdb)
+		server->watched.items[WATCH_GDB].fd = sim_gdb_link_update(server->options->gdb);
 	if (card->changed) {
 		server->options->on_change(card);
 		sim_queues_readiness(&card->queues, &queues);
@@ -188,6 +192,8 @@ static void serve(struct server *server)
 			return;
 		if (server->watched.items[WATCH_CONTROL].revents)
 			obey_control(server);
+		if (server->watched.items[WATCH_GDB].revents)
+			sim_gdb_link_receive(server->options->gdb);
 		serve_ports(server);
 		for (int i = WATCH_CLIENTS; i <= WATCH_QEMU; i++) {
 			if (server->watched.items[i].revents)

@@ -3,6 +3,7 @@
 #ifndef DSU_SIM_SERVER_H
 #define DSU_SIM_SERVER_H
 
+#include "gdb/link.h"
 #include "machine/port.h"
 
 struct sim_server_options {
@@ -10,6 +11,7 @@ struct sim_server_options {
 	const char *qemu, *qemu_ram;
 	/* Take "misbehave KIND" lines from standard input. */
 	bool control;
+	struct sim_gdb_link *gdb; /* may be NULL */
 	/* Called when a cluster's state may have changed. */
 	void (*on_change)(struct sim_card *card);
 };

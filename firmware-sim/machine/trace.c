@@ -59,6 +59,7 @@ void sim_trace_finish(struct sim_card *card)
 {
 	if (!card->dsu.accepting)
 		return;
+	sim_dsu_release_quantum(card);
 	for (unsigned int i = 0; i < dsu_cluster_count(&card->info); i++) {
 		sim_dsu_release(card, i);
 		sim_dsu_settle(card, i);

@@ -79,17 +79,11 @@ struct dsu_error *dsu_link_switch(struct dsu_link *link, uint64_t clusters, uint
 	const size_t batch = DSU_DATA_MAX / sizeof(struct dsu_site_change);
 	__autofree struct dsu_site_change *changes =
 		calloc(catalog->sites.count + 1, sizeof(*changes));
-	size_t count = 0;
+	size_t count;
 
 	if (!changes)
 		return dsu_no_memory();
-	dsu_vector_for_each(tp, &catalog->tracepoints) {
-		if (!dsu_glob_match_any(globs, tp->name))
-			continue;
-		for (const struct dsu_site *at = tp->sites; at < tp->sites + tp->site_count; at++)
-			changes[count++] = (struct dsu_site_change){ at->address, at->id, at->off,
-								     at->on,	  on,	  0 };
-	}
+	count = dsu_catalog_changes(catalog, globs, on, changes);
 	for (size_t done = 0; done < count; done += batch) {
 		struct dsu_command command = {
 			.op = DSU_OP_SWITCH,

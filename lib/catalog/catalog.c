@@ -89,6 +89,21 @@ bool dsu_catalog_any_enabled(const struct dsu_catalog *catalog)
 	return false;
 }
 
+size_t dsu_catalog_changes(const struct dsu_catalog *catalog, const dsu_strings *globs, bool on,
+			   struct dsu_site_change *changes)
+{
+	size_t count = 0;
+
+	dsu_vector_for_each(tp, &catalog->tracepoints) {
+		if (!dsu_glob_match_any(globs, tp->name))
+			continue;
+		for (const struct dsu_site *at = tp->sites; at < tp->sites + tp->site_count; at++)
+			changes[count++] = (struct dsu_site_change){ at->address, at->id, at->off,
+								     at->on,	  on,	  0 };
+	}
+	return count;
+}
+
 void dsu_catalog_free(struct dsu_catalog *catalog)
 {
 	if (!catalog)

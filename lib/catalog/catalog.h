@@ -6,6 +6,7 @@
 #include <dsutrace/dsutrace.h>
 #include "base/error.h"
 #include "base/vector.h"
+#include "uapi/dsu_card.h"
 
 #define DSU_FIELDS_MAX 10
 #define DSU_NAME_MAX 255
@@ -98,5 +99,8 @@ bool dsu_catalog_names(const struct dsu_catalog *catalog, dsu_strings *names);
 struct dsu_error *dsu_catalog_require(const struct dsu_catalog *catalog, const char *glob,
 				      const char *where);
 bool dsu_catalog_any_enabled(const struct dsu_catalog *catalog);
+/* What switches the tracepoints that match. @changes has room for all sites. Gives how many. */
+size_t dsu_catalog_changes(const struct dsu_catalog *catalog, const dsu_strings *globs, bool on,
+			   struct dsu_site_change *changes);
 
 #endif
