@@ -3,7 +3,7 @@
 SOURCES := $(shell git ls-files --cached --others --exclude-standard 2>/dev/null)
 C_FILES := $(filter %.c %.h,$(SOURCES))
 FIRMWARE_C := $(filter firmware-sim/runtime/%.c tests/firmware/%.c examples/offload/io.c \
-	examples/offload/cluster.c examples/pipeline/%.c bench/firmware/%.c,$(C_FILES))
+	examples/offload/cluster.c examples/pipeline/firmware.c bench/firmware/%.c,$(C_FILES))
 FIRMWARE_C := $(filter-out tests/firmware/board/%,$(FIRMWARE_C))
 BOARD_C := $(filter-out $(EXAMPLE_DRIVER)/% examples/board/host.c, \
 	$(filter lib/target/%.c examples/board/%.c tests/firmware/board/%.c,$(C_FILES)))
