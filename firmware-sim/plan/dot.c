@@ -8,8 +8,11 @@
 #include <ctype.h>
 #include "machine/alloc.h"
 
-/* A short file can make many edges, as "{a b c} -> {d e f}" does. */
-#define PLACES_MAX 65536
+/* A short file can keep cgraph busy for minutes, as with a long "{a b c} -> {d e f}". */
+#define PLACES_MAX 16384
+#define NODES_MAX 512
+#define NESTING_MAX 16
+#define ATTRIBUTE_NAMES_MAX 32
 
 static size_t comment_length(const char *at)
 {
@@ -32,7 +35,7 @@ static void blank_comments(char *at)
 
 		memset(at, ' ', length);
 		quoted ^= *at == '"';
-		at += length ?: 1 + (quoted && *at == '\\' && at[1]);
+		at += length ?: 1U + (quoted && *at == '\\' && at[1]);
 	}
 }
 
@@ -62,23 +65,48 @@ static const void *identity(void *object)
 	return agobjkind(object) == AGINEDGE ? AGMKOUT((Agedge_t *)object) : object;
 }
 
+/* cgraph has no way to be told to stop within a statement. */
+static void require_at_most(struct plan_dot *dot, size_t count, size_t most, const char *what)
+{
+	if (count <= most)
+		return;
+	dot->excess = plan_fail(dot->source, plan_line_at(dot->source, dot->fed),
+				"there are over %zu %s; make the graph simpler", most, what);
+	longjmp(dot->abandon, 1);
+}
+
 static void note_place(struct plan_dot *dot, void *object, const char *attribute, const char *word)
 {
-	if (dot->places.count < PLACES_MAX)
-		*(struct plan_dot_place *)sim_must(dsu_vector_extend(&dot->places, 1)) =
-			(struct plan_dot_place){ identity(object), attribute,
-						 last_mention(dot, word) };
+	/* One statement makes all its edges at once. */
+	if (word != dot->last_word || dot->fed != dot->last_fed)
+		dot->last_offset = last_mention(dot, word);
+	dot->last_word = word;
+	dot->last_fed = dot->fed;
+	*(struct plan_dot_place *)sim_must(dsu_vector_extend(&dot->places, 1)) =
+		(struct plan_dot_place){ identity(object), attribute, dot->last_offset };
+	require_at_most(dot, dot->places.count, PLACES_MAX, "nodes, edges and attributes");
 }
 
 static void created(Agraph_t *graph, Agobj_t *object, void *dot)
 {
-	(void)graph;
+	require_at_most(dot, agnnodes(agroot(graph)), NODES_MAX, "nodes");
 	note_place(dot, object, NULL, agobjkind(object) == AGNODE ? agnameof(object) : "->");
+}
+
+static void nested(Agraph_t *graph, Agobj_t *object, void *dot)
+{
+	size_t depth = 0;
+
+	(void)graph;
+	for (Agraph_t *outer = (Agraph_t *)object; (outer = agparent(outer));)
+		depth++;
+	require_at_most(dot, depth, NESTING_MAX, "subgraphs within each other");
 }
 
 static void changed(Agraph_t *graph, Agobj_t *object, void *dot, Agsym_t *attribute)
 {
 	(void)graph;
+	require_at_most(dot, attribute->id + 1, ATTRIBUTE_NAMES_MAX, "different attributes");
 	note_place(dot, object, attribute->name, attribute->name);
 }
 
@@ -86,7 +114,7 @@ static void changed(Agraph_t *graph, Agobj_t *object, void *dot, Agsym_t *attrib
 static void *opened(Agraph_t *graph, Agdisc_t *discipline)
 {
 	static Agcbdisc_t callbacks = {
-		.graph = { .mod = changed },
+		.graph = { .ins = nested, .mod = changed },
 		.node = { .ins = created, .mod = changed },
 		.edge = { .ins = created, .mod = changed },
 	};
@@ -101,7 +129,7 @@ static int feed(void *channel, char *buffer, int size)
 {
 	struct plan_dot *dot = channel;
 
-	if (size < 1 || dot->fed == dot->source->size || dot->places.count == PLACES_MAX)
+	if (size < 1 || dot->fed == dot->source->size)
 		return 0;
 	*buffer = dot->source->text[dot->fed++];
 	return 1;
@@ -138,7 +166,7 @@ static struct dsu_error *refuse_syntax(const struct plan_dot *dot)
 
 struct dsu_error *plan_dot_read(struct plan_dot *dot, const struct plan_source *source)
 {
-	Agraph_t *second = NULL;
+	Agraph_t *second;
 
 	*dot = (struct plan_dot){
 		.source = source,
@@ -153,20 +181,16 @@ struct dsu_error *plan_dot_read(struct plan_dot *dot, const struct plan_source *
 	complaint[0] = '\0';
 	agseterrf(complain);
 	agreadline(1);
+	if (setjmp(dot->abandon))
+		return dot->excess;
 	dot->graph = agread(dot, &dot->discipline);
-	if (dot->graph && !complaint[0])
-		second = agread(dot, &dot->discipline);
+	second = dot->graph && !complaint[0] ? agread(dot, &dot->discipline) : NULL;
 	if (second) {
 		unsigned int line = plan_dot_line(dot, second, NULL);
 
 		agclose(second);
 		return plan_fail(source, line, "a second graph begins; give each a file");
 	}
-	if (dot->places.count == PLACES_MAX)
-		return plan_fail(
-			source, plan_line_at(source, dot->fed),
-			"there are over %d nodes, edges and attributes; make the graph smaller",
-			PLACES_MAX);
 	if (complaint[0])
 		return refuse_syntax(dot);
 	if (!dot->graph)

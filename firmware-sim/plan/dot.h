@@ -4,6 +4,7 @@
 #define DSU_PLAN_DOT_H
 
 #include <cgraph.h>
+#include <setjmp.h>
 #include "base/vector.h"
 #include "plan/source.h"
 
@@ -21,12 +22,21 @@ struct plan_dot {
 	char *code;
 	size_t fed;
 	DSU_VECTOR(struct plan_dot_place) places;
+	/* The last search of that text. */
+	const char *last_word;
+	size_t last_fed, last_offset;
+	/* The way out of cgraph's parser, past a limit. */
+	jmp_buf abandon;
+	struct dsu_error *excess;
 	Agdisc_t discipline;
 	Agiddisc_t ids;
 	Agiodisc_t io;
 };
 
-/* The caller closes @dot, also after a failure. Like cgraph's parser, this is not reentrant. */
+/*
+ * The caller closes @dot, also after a failure. cgraph has one parser for the process, and a graph
+ * that exceeds a limit leaves it unfit for another.
+ */
 struct dsu_error *plan_dot_read(struct plan_dot *dot, const struct plan_source *source);
 void plan_dot_close(struct plan_dot *dot);
 

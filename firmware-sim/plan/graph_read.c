@@ -216,6 +216,21 @@ static struct dsu_error *add_dependency(struct plan_graph *graph, const struct p
 	return NULL;
 }
 
+static struct dsu_error *require_one_window(const struct plan_dot *dot, Agraph_t *outer)
+{
+	const char *whole = find_attribute(dot, dot->graph, "window").value;
+
+	for (Agraph_t *inner = agfstsubg(outer); inner; inner = agnxtsubg(inner)) {
+		struct attribute window = find_attribute(dot, inner, "window");
+
+		if (window.value && strcmp(window.value, whole ?: "") != 0)
+			return plan_fail(dot->source, window.line,
+					 "a subgraph has no window of its own; move it out");
+		DSU_TRY(require_one_window(dot, inner));
+	}
+	return NULL;
+}
+
 static struct dsu_error *read_parts(struct plan_graph *graph, const struct plan_dot *dot)
 {
 	Agraph_t *whole = dot->graph;
@@ -232,6 +247,7 @@ static struct dsu_error *read_parts(struct plan_graph *graph, const struct plan_
 			      ARRAY_SIZE(graph_attributes)));
 	graph->window = 1;
 	DSU_TRY(read_number(dot, whole, "window", 1, FW_WINDOW_MAX, &graph->window));
+	DSU_TRY(require_one_window(dot, whole));
 	DSU_TRY(read_tasks(graph, dot));
 	for (Agnode_t *node = agfstnode(whole); node; node = agnxtnode(whole, node)) {
 		for (Agedge_t *edge = agfstout(whole, node); edge; edge = agnxtout(whole, edge))

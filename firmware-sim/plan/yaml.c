@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "plan/yaml.h"
 
+#define NESTING_MAX 16
+
 static const cyaml_config_t config = {
 	.mem_fn = cyaml_mem,
 	.log_level = CYAML_LOG_ERROR,
@@ -158,23 +160,52 @@ static struct dsu_error *load_only_document(struct plan_yaml *yaml, yaml_parser_
 		      NULL;
 }
 
+/* Loading takes time by the square of the depth. Any other mistake is left for that to find. */
+static struct dsu_error *require_shallow(struct plan_yaml *yaml, yaml_parser_t *parser)
+{
+	yaml_event_t event;
+	int depth = 0;
+
+	while (yaml_parser_parse(parser, &event) && event.type != YAML_NO_EVENT) {
+		unsigned int line = event.start_mark.line + 1;
+
+		depth += event.type == YAML_SEQUENCE_START_EVENT ||
+			 event.type == YAML_MAPPING_START_EVENT;
+		depth -= event.type == YAML_SEQUENCE_END_EVENT ||
+			 event.type == YAML_MAPPING_END_EVENT;
+		yaml_event_delete(&event);
+		if (depth > NESTING_MAX)
+			return plan_fail(yaml->source, line,
+					 "is nested over %d deep; the keys at the top are %s",
+					 NESTING_MAX, keys_of(yaml->schema).text);
+	}
+	return NULL;
+}
+
+static struct dsu_error *parse_with(struct plan_yaml *yaml, typeof(require_shallow) pass)
+{
+	struct dsu_error *err;
+	yaml_parser_t parser;
+
+	if (!yaml_parser_initialize(&parser))
+		return dsu_no_memory();
+	yaml_parser_set_input_string(&parser, (const uint8_t *)yaml->source->text,
+				     yaml->source->size);
+	err = pass(yaml, &parser);
+	yaml_parser_delete(&parser);
+	return err;
+}
+
 struct dsu_error *plan_yaml_read(struct plan_yaml *yaml, const struct plan_source *source,
 				 const cyaml_schema_value_t *schema)
 {
 	const uint8_t *text = (const uint8_t *)source->text;
 	const yaml_node_t *root;
-	struct dsu_error *err;
-	yaml_parser_t parser;
 	cyaml_err_t result;
 
 	*yaml = (struct plan_yaml){ .source = source, .schema = schema };
-	if (!yaml_parser_initialize(&parser))
-		return dsu_no_memory();
-	yaml_parser_set_input_string(&parser, text, source->size);
-	err = load_only_document(yaml, &parser);
-	yaml_parser_delete(&parser);
-	if (err)
-		return err;
+	DSU_TRY(parse_with(yaml, require_shallow));
+	DSU_TRY(parse_with(yaml, load_only_document));
 	root = yaml_document_get_root_node(&yaml->document);
 	if (!root)
 		return plan_fail(source, 1, "is empty; its keys are %s", keys_of(schema).text);
