@@ -92,6 +92,7 @@ def test_each_run_comes_once_and_after_all_that_it_depends_on(firmware, record, 
     assert len(on_cores) == 64
     assert all(a["end"] < b["cycles"] for own in on_cores.values() for a, b in itertools.pairwise(own))
     assert [finding["kind"] for finding in check(recording)["findings"]] == ["kept"]
+    assert json.loads(dsutrace("why", "--frames", "--json", recording).stdout)["count"] == graph.FRAMES
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -120,7 +121,7 @@ def test_check_sees_a_dependency_that_the_scheduler_was_not_told_of(fork, record
 
 def test_frames_count_on_from_call_to_call(fork, record):
     recording = record("-e", "task:*", fork("return run_fork(2) || run_fork(0) || run_fork(3);"), sim=FLAT)
-    assert [run["frame"] for run in spans(events(recording)) if run["name"] == "split"] == [0, 1, 2, 3, 4]
+    assert sorted(run["frame"] for run in spans(events(recording)) if run["name"] == "split") == [0, 1, 2, 3, 4]
     check(recording)
 
 

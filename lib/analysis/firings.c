@@ -6,6 +6,7 @@ struct frame {
 	/* Of the cluster when they began; 0 in a free slot. */
 	uint32_t epoch;
 	uint32_t ended;
+	bool has_instance_0;
 	struct dsu_firing first, last;
 	int64_t last_end;
 };
@@ -105,23 +106,35 @@ const struct dsu_awaited *dsu_last_awaited(const dsu_awaited_list *awaited)
 	return last;
 }
 
+/* Frames that are under way together may reach a task in any order, but each comes once. */
+static bool goes_back(struct dsu_firings *firings, const struct history *history,
+		      const struct dsu_firing *firing)
+{
+	const struct frame *same = frame_of(firings, firing->source, firing->task, firing->frame);
+
+	return (same && same->has_instance_0) ||
+	       (history->latest_epoch == *history->epoch &&
+		(int32_t)(history->latest_frame - firing->frame) >= DSU_FRAMES_OVERLAPPING);
+}
+
 static void note_frame(struct dsu_firings *firings, struct dsu_run *run)
 {
 	const struct dsu_firing *firing = &run->firing;
 	struct history *history = history_of(firings, firing->source, firing->task);
+	struct frame *frame;
 
 	if (!history)
 		return;
 	if (!firing->instance) {
-		run->starts_anew = history->latest_epoch == *history->epoch &&
-				   (int32_t)(firing->frame - history->latest_frame) <= 0;
+		run->starts_anew = goes_back(firings, history, firing);
 		*history->epoch += run->starts_anew;
 		history->latest_epoch = *history->epoch;
 		history->latest_frame = firing->frame;
 	}
+	frame = &history->frames[firing->frame % DSU_FRAMES_KEPT];
 	if (!frame_of(firings, firing->source, firing->task, firing->frame))
-		history->frames[firing->frame % DSU_FRAMES_KEPT] =
-			(struct frame){ .epoch = *history->epoch, .first = *firing };
+		*frame = (struct frame){ .epoch = *history->epoch, .first = *firing };
+	frame->has_instance_0 |= !firing->instance;
 }
 
 static void await_declared(struct dsu_firings *firings, struct dsu_run *run)

@@ -9,6 +9,8 @@
 /* Of each task, so many frames are remembered; and of all channels together, so many tokens. */
 #define DSU_FRAMES_KEPT 256
 #define DSU_TOKENS_KEPT (256 * 1024)
+/* Within so many, a task may begin its frames out of order. */
+#define DSU_FRAMES_OVERLAPPING 16
 /* Beyond these a firing keeps only the latest of what it has waited for. */
 #define DSU_AWAITED_MAX 256
 
