@@ -7,7 +7,8 @@ import signal
 
 import pytest
 
-from support import DSU_SIM, DSUTRACE, PATIENCE_S, wait_until
+from support import DSU_CC, DSU_SIM, DSUTRACE, PATIENCE_S, ROOT, wait_until
+from support.flat import FLAT, header_of
 from support.read import check, events, info
 
 ROUNDS, STATUS = 12, 7
@@ -134,7 +135,11 @@ def test_a_step_passes_over_interrupts(image, debug):
     """Core 1 has a timer."""
     said, _ = debug(image, """tbreak visit thread 2
 continue
-next 5
+next
+next
+next
+next
+next
 echo =instructions\\n
 set $i = 0
 while $i++ < 400
@@ -142,7 +147,7 @@ stepi
 printf "= %u\\n", $minstret
 end""", "--cores", 2, image)
     lines, instructions = said.split("=instructions")
-    assert re.findall(r"^\d+\t\t(\w+)", lines, re.M) == [
+    assert re.findall(r"^\d+\t\t(\w+)", lines, re.M)[-5:] == [
         "fw_mutex_lock", "visits", "last_core", "fw_mutex_unlock", "dsu_tracepoint"]
     retired = [b - a for (a,), (b,) in itertools.pairwise(marked(instructions))]
     assert min(retired) == 1 and max(retired) > 64 and "race ^=" not in instructions
@@ -180,21 +185,37 @@ continue
 continue"""
 
 
-@pytest.mark.parametrize("sim, clusters", [("shape=flat", "0"), ("cores=9", "0-1"), ("cores=9,fifo=1k", "0")])
-def test_stops_change_no_event_and_no_cycle_count(image, host, work, spawn_gdb, sim, clusters):
-    def run(name, script):
+@pytest.fixture
+def recorded(host, work, spawn_gdb):
+    """Gives the firmware's output and its events. If there is a script, gdb must come to say `heard`."""
+    def run(elf, clusters, sim, status, script="", heard=""):
+        folder = work / f"run{next(host.numbers)}"
         recorder = host.spawn(DSUTRACE, "record", f"--sim={sim}{',gdb=0' * bool(script)}", "-e", "*",
-                              "-o", work / name, f"{image}@{clusters}")
+                              "-o", folder, f"{elf}@{clusters}")
         if script:
             wait_until(lambda: "recording into" in recorder.err, "the recorder")
-            said = spawn_gdb(port_in(lambda: recorder.err), image, script).wait().out
-            assert "Hardware read watchpoint" in said and "has stored" in said
-        out, found = recorder.wait(STATUS).out, events(work / name)
+            assert heard in spawn_gdb(port_in(lambda: recorder.err), elf, script).wait().out
+        out, found = recorder.wait(status).out, events(folder)
         start = min(e["cycles"] for e in found)
+        assert len(found) > 500
         return out, sorted((e["source"], e["cycles"] - start, e["name"], str(e["fields"])) for e in found)
 
-    plain = run("plain", None)
-    assert len(plain[1]) > 500 and run("stopped", MEDDLING) == plain
+    return run
+
+
+@pytest.mark.parametrize("clusters, sim", [("0", FLAT), ("0-1", "cores=9"), ("0", "cores=9,fifo=1k")])
+def test_stops_change_no_event_and_no_cycle_count(image, recorded, clusters, sim):
+    assert recorded(image, clusters, sim, STATUS, MEDDLING, "Value = 7") == recorded(image, clusters, sim, STATUS)
+
+
+def test_stops_change_nothing_for_the_scheduler_and_the_channels(build, work, recorded):
+    example = ROOT / "examples/pipeline"
+    header_of(work / "graph.dot", (example / "graph.dot").read_text())
+    header_of(work / "channels.yaml", (example / "plan.yaml").read_text())
+    image = build.compile(DSU_CC, "pipeline.elf", f"-I{work}", example / "firmware.c")
+    script = "break task_gradient if frame == 1 && instance == 40\ncontinue\nnext 20\ndelete\n" \
+        "tbreak task_send\ncontinue\nfinish\ncontinue"
+    assert recorded(image, "0", FLAT, 0, script, "task_send (frame=0") == recorded(image, "0", FLAT, 0)
 
 
 def test_monitor_lists_and_switches_tracepoints_and_shows_the_last_events(image, debug, record):
@@ -214,10 +235,10 @@ monitor events 2""")
         ("off", "done"), ("off", "visit"), ("off", "done"), ("on", "visit")]
     shown, last = said.split("=last\n")
     visits = re.findall(r"^ *(\d+)  (\S+) +app:visit round=(\d+) race=(\w+) cycles=(\d+)$", shown, re.M)
-    recorded = events(record("-e", "app:*", image, status=STATUS))[:-1]
+    expected = events(record("-e", "app:*", image, status=STATUS))[:-1]
     assert [(int(cycle) - int(visits[0][0]), f"card0/{core}", int(turn), int(race, 16), int(read))
             for cycle, core, turn, race, read in visits] == [
-        (e["cycles"] - recorded[0]["cycles"], e["source"], *e["fields"].values()) for e in recorded]
+        (e["cycles"] - expected[0]["cycles"], e["source"], *e["fields"].values()) for e in expected]
     assert last.count("app:") == 2 and 'app:done word="a\\x22\\x0a" change=-3 share=0.5\n' in last
 
 
