@@ -80,7 +80,8 @@ void sim_core_run(struct sim_core *core, uint64_t end);
 /* Whether its next cycle begins the instruction at its pc, and not an interrupt or a fetch. */
 bool sim_core_is_at_instruction(const struct sim_core *core);
 /* For a debugger. False if there is no such control register, or it cannot be written. */
-bool sim_core_peek_csr(struct sim_core *core, unsigned int number, uint32_t *value);
+__attribute__((nonnull)) bool sim_core_peek_csr(struct sim_core *core, unsigned int number,
+						uint32_t *value);
 bool sim_core_poke_csr(struct sim_core *core, unsigned int number, uint32_t value);
 
 /* Run until @limit at the latest; sooner after anything that may bear on interrupts. */
