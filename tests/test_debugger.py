@@ -319,6 +319,27 @@ continue""")
     assert info(work / "run")["complete"] and check(work / "run")["ok"]
 
 
+def test_a_host_can_load_the_cluster_that_is_stopped(image, simulator, spawn_gdb, work, record):
+    card = simulator(gdb=0)
+    gdb = spawn_gdb(port_in(card.log.read_text), image, f"""break on_core_5 if round == 4
+shell touch {work}/ready
+continue
+shell touch {work}/stopped; until test -e {work}/loaded; do sleep 0.01; done
+delete
+continue""")
+    wait_until((work / "ready").exists, "gdb")
+    first = card.start_recording(work / "first", "-e", "app:*", f"{image}@0-1")
+    wait_until((work / "stopped").exists, "the breakpoint")
+    first.signal(signal.SIGKILL).wait(None)
+    second = card.start_recording(work / "second", "-e", "app:*", f"{image}@0-2")
+    (work / "loaded").touch()
+    gdb.wait()
+    second.wait(STATUS)
+    undisturbed = record("-e", "app:*", f"{image}@0-2", status=STATUS)
+    assert sorted(str(e["fields"]) for e in events(work / "second")) == \
+        sorted(str(e["fields"]) for e in events(undisturbed))
+
+
 def test_the_port_is_on_loopback_only_and_a_wrong_one_is_named(image, host):
     simulator = host.spawn(DSU_SIM, "--gdb", 0, image)
     port = int(port_in(lambda: simulator.err))
