@@ -30,16 +30,23 @@ struct sim_cluster {
 	uint32_t code_low, code_high;
 
 	/* A bit for each core. One that is neither awake nor asleep is stalled on the DSU. */
-	uint32_t awake, asleep;
+	uint64_t awake, asleep;
 	/* Software interrupts, to arrive when the next quantum begins. */
-	uint32_t signalled;
+	uint64_t signalled;
 	/* No later than the first timer of a core that is asleep. */
 	uint64_t next_timer;
 	uint64_t atomic_times[SIM_ATOMIC_SLOTS];
 
+	/* The debugger has stopped the card at one of its cores. */
+	bool mid_quantum;
+
 	unsigned int core_count, first_core;
 	struct sim_core *cores;
 	struct sim_console *consoles;
+
+	/* Only the flat shape has these. */
+	struct sim_tasks *tasks;
+	struct sim_arbiter *arbiter;
 };
 
 void sim_cluster_init(struct sim_cluster *cluster, struct sim_card *card, unsigned int number);
@@ -50,8 +57,8 @@ void sim_cluster_start(struct sim_cluster *cluster);
 void sim_cluster_halt(struct sim_cluster *cluster, enum dsu_cluster_state state);
 void sim_cluster_fault(struct sim_core *core, enum sim_cause cause, uint32_t address);
 
-/* Run the quantum that begins at @now. */
-void sim_cluster_run(struct sim_cluster *cluster, uint64_t now);
+/* Run the quantum that begins at @now, or the rest of it. False if the debugger stops the card. */
+bool sim_cluster_run(struct sim_cluster *cluster, uint64_t now);
 void sim_cluster_sleep(struct sim_core *core);
 
 static inline void *sim_cluster_memory(const struct sim_cluster *cluster, uint64_t address,
@@ -60,6 +67,13 @@ static inline void *sim_cluster_memory(const struct sim_cluster *cluster, uint64
 	if (!dsu_fits(address - SIM_MEMORY_BASE, size, cluster->memory_size))
 		return NULL;
 	return cluster->memory + (address - SIM_MEMORY_BASE);
+}
+
+/* The same for a structure that a core names, which must be aligned. */
+static inline void *sim_cluster_words(const struct sim_cluster *cluster, uint32_t address,
+				      uint64_t size)
+{
+	return address % 4 ? NULL : sim_cluster_memory(cluster, address, size);
 }
 
 void sim_cluster_decode(struct sim_cluster *cluster, uint32_t pc);
