@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: MIT
 # The host's libraries and programs.
 
-PACKAGES := libelf libdw libxxhash libpci babeltrace2 lttng-ctl lttng-ust json-c uuid libmicrohttpd otf2 \
-	capstone libcgraph libcyaml yaml-0.1
+RECORDER_PACKAGES := libelf libdw libxxhash libpci json-c uuid
+# "make recorder" does without the others.
+PACKAGES := $(RECORDER_PACKAGES) $(if $(filter-out recorder module,$(or $(MAKECMDGOALS),all)), \
+	babeltrace2 lttng-ctl lttng-ust libmicrohttpd otf2 capstone libcgraph libcyaml yaml-0.1)
 HOST_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -Ilib/include -Ikmod \
-	-DDSU_BABELTRACE_2_1=$(shell pkg-config --atleast-version=2.1 babeltrace2 && echo 1 || echo 0) \
-	-Ifirmware-sim $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
-HOST_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) \
+	-DDSU_BABELTRACE_2_1=$(shell $(PKG_CONFIG) --atleast-version=2.1 babeltrace2 2>/dev/null && echo 1 || echo 0) \
+	-Ifirmware-sim $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
+HOST_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) \
 	-llttng-ust-tracepoint -l:libstdc++.so.6 -lm -pthread
 PAGE := $(wildcard lib/view/page/*)
 comma := ,
@@ -31,7 +33,7 @@ PC_FILES := $(patsubst lib/%.in,$(BUILD)/lib/pkgconfig/%,$(wildcard lib/*.pc.in)
 host: $(PROGRAMS) $(LIBRARIES:%=$(BUILD)/lib/lib%.so) $(HEADERS) $(PC_FILES)
 
 packages:
-	@pkg-config --print-errors --short-errors --exists $(PACKAGES) || \
+	@$(PKG_CONFIG) --print-errors --short-errors --exists $(PACKAGES) || \
 		{ echo "./bootstrap all installs what the build needs." >&2; exit 1; }
 
 $(BUILD)/obj/%.o: %.c | packages

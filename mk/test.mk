@@ -6,7 +6,7 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 PYTEST := cd tests && DSU_BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q
 QUICK := not guest and not slow and not waits
 
-.PHONY: unit check test sanitized
+.PHONY: unit check test test-release sanitized
 
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(ARCHIVE)
 	$(call say,LD)
@@ -28,8 +28,18 @@ sanitized:
 	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' QUICK='not guest and not slow' check
 
 test: unit examples boards guest
-	$(Q)$(PYTEST) $(PYTEST_FLAGS)
+	$(Q)$(PYTEST) -m 'not release' $(PYTEST_FLAGS)
 	$(Q)$(MAKE) sanitized
+
+# These take a clone, so they test what is committed.
+test-release: all $(GUEST)/6.1/initramfs $(BUILD)/sysroot/arm64/fetched
+	$(Q)$(PYTEST) -m release $(PYTEST_FLAGS)
+
+$(BUILD)/sysroot/%/fetched: tests/release/fetch-sysroot
+	$(call say,GET)
+	$(Q)$< $* $(@D) libelf-dev libdw-dev libxxhash-dev libpci-dev uuid-dev libjson-c-dev libstdc++6 \
+		linux-headers-$*
+	$(Q)touch $@
 
 .PHONY: bench
 bench: examples $(TARGET_KIT) $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs

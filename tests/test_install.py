@@ -7,16 +7,11 @@ import subprocess
 import pytest
 
 from support import BUILD, DSUTRACE, ROOT
-from support.installed import NOBODY, trace_the_readmes_firmware
+from support.installed import NOBODY, make, record_with, trace_the_readmes_firmware
 from support.read import dsutrace
 from support.surface import COMMANDS
 
 pytestmark = pytest.mark.slow
-
-
-def make(*arguments):
-    subprocess.run(["make", "-s", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", *arguments], check=True,
-                   env={name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS"))})
 
 
 def files_in(folder):
@@ -36,7 +31,7 @@ def test_an_installation_works_for_any_user_and_goes_away_whole(host, build, wor
                                     env={**os.environ, "PKG_CONFIG_PATH": f"{prefix}/lib64/pkgconfig"}).split()
     program = build.compile("cc", "slowest", ROOT / "examples/slowest.c", *flags)
     assert f"{prefix}/lib64/libdsutrace-read.so.0" in subprocess.check_output(["ldd", program], text=True)
-    assert "func:main" in host.run(program, work / "user/run").out
+    assert "card0/node0/core0" in host.run(program, "func:main__in", "func:main__out", work / "user/run").out
     for header in (prefix / "include/dsutrace/uapi").iterdir():
         subprocess.run(["cc", "-fsyntax-only", header], check=True)
 
@@ -59,3 +54,11 @@ def test_commands_options_and_tracepoints_are_completed(build):
     assert completions("") == COMMANDS
     assert completions("record", "--fl") == ["--flight"]
     assert completions("enable", "-i", build.firmware("counter"), "test:c") == ["count"]
+
+
+def test_the_recorder_alone_needs_few_libraries(build, simulator, work):
+    make("recorder")
+    recorder = BUILD / "recorder/dsutrace"
+    needed = re.findall(r"NEEDED +lib([a-z+-]+)", subprocess.check_output(["objdump", "-p", recorder], text=True))
+    assert set(needed) == {"elf", "dw", "xxhash", "pci", "json-c", "uuid", "stdc++", "m", "c"}
+    record_with(simulator(), build, work, recorder)

@@ -4,7 +4,7 @@
 #define DSU_TIMELINE_CTF_H
 
 #include <babeltrace2/babeltrace.h>
-#include "timeline/timeline.h"
+#include "timeline/ctf_entry.h"
 
 #define DSU_TRACER_NAME "dsutrace"
 /* In the environment of a trace whose times a merge has mapped. */
@@ -50,15 +50,6 @@ struct dsu_ctf_feed {
 	uint32_t running;
 	uint64_t note[3];
 };
-
-/* Whether @folder has a metadata file. */
-bool dsu_holds_ctf(const char *folder);
-/* Note a folder that holds a metadata file, with the others of its trace. */
-struct dsu_error *dsu_ctf_add_folder(struct dsu_timeline *timeline, const char *path);
-/* Add a feed for each stream. */
-struct dsu_error *dsu_ctf_trace_open(struct dsu_ctf_trace *trace);
-uint64_t dsu_ctf_trace_size(const struct dsu_ctf_trace *trace);
-void dsu_ctf_trace_free(struct dsu_ctf_trace *trace);
 
 /* The CTF plugin, kept for the life of the process; NULL if it is not installed. */
 const bt_plugin *dsu_ctf_plugin(void);
@@ -115,8 +106,6 @@ static inline struct dsu_key dsu_ctf_class_key(const bt_event_class *class)
 				 bt_event_class_get_id(class) };
 }
 
-const struct dsu_value *dsu_ctf_fields(const struct dsu_event *event);
-const struct dsu_value *dsu_ctf_context(const struct dsu_event *event);
 /* Of an integer field, which may be NULL; else @fallback. */
 uint64_t dsu_ctf_number(const bt_field *field, uint64_t fallback);
 

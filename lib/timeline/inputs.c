@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/file.h"
-#include "timeline/ctf.h"
+#include "timeline/ctf_entry.h"
 
 struct search {
 	struct dsu_timeline *timeline;

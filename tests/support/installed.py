@@ -1,10 +1,35 @@
 # SPDX-License-Identifier: MIT
 """What must work wherever dsutrace has been installed."""
+import os
 import re
+import subprocess
 
-from . import ROOT
+from . import BUILD, ROOT
+from .counting import counts_by_core
+from .read import check, events
 
 NOBODY = 65534
+
+
+def outside_make(**variables):
+    """The environment, without what the make that runs the tests has put there."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "MFLAGS"))} | variables
+
+
+def make(*arguments, tree=ROOT, **variables):
+    subprocess.run(["make", "-s", "-j2", "-C", tree, f"BUILD={os.path.relpath(BUILD, ROOT)}", *arguments], check=True,
+                   env=outside_make(**variables))
+
+
+def record_with(card, build, work, *recorder):
+    """A recorder-only build's capture is read by the full one."""
+    card.run(*recorder, "record", "-e", "test:count", "-o", work / "out", f"{build.firmware('counter', COUNT=100)}@0-1")
+    counts = counts_by_core(events(work / "out"))
+    assert len(counts) == 34 and all(numbers == list(range(100)) for numbers in counts.values())
+    check(work / "out")
+    for option in ("-k", "-t"):
+        assert "full build" in card.run(*recorder, "record", option, "x", "-o", work / "no", "--", "true", status=64).err
+    assert not (work / "no").exists()
 
 
 def blocks_of(page, language):

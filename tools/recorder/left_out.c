@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+/* In the place of what "make recorder" leaves out. Each part refuses to begin, so its rest has no work. */
+#include "record/interceptor.h"
+#include "record/lttng.h"
+#include "timeline/ctf_entry.h"
+
+#define unused __attribute__((unused))
+
+static struct dsu_error *refuse(const char *what)
+{
+	return dsu_fail(DSU_ERROR_USAGE,
+			"this dsutrace records only cards; for %s, use the full build", what);
+}
+
+struct dsu_error *dsu_lttng_start(unused struct dsu_lttng *lttng,
+				  unused const struct dsu_record_plan *plan)
+{
+	return refuse("LTTng");
+}
+
+struct dsu_error *dsu_lttng_snapshot(unused const struct dsu_lttng *lttng)
+{
+	return NULL;
+}
+
+struct dsu_error *dsu_lttng_stop(unused struct dsu_lttng *lttng)
+{
+	return NULL;
+}
+
+void dsu_lttng_close(unused struct dsu_lttng *lttng)
+{
+}
+
+struct dsu_error *dsu_interceptor_prepare(unused struct dsu_interceptor *interceptor,
+					  const struct dsu_record_plan *plan)
+{
+	return dsu_plan_intercepts(plan) ? refuse("-t and -f") : NULL;
+}
+
+struct dsu_error *dsu_interceptor_start(unused struct dsu_interceptor *interceptor,
+					unused const struct dsu_capture_header *header)
+{
+	return NULL;
+}
+
+bool dsu_interceptor_is_full(unused const struct dsu_interceptor *interceptor)
+{
+	return false;
+}
+
+bool dsu_interceptor_stop(unused struct dsu_interceptor *interceptor)
+{
+	return true;
+}
+
+void dsu_interceptor_summarise(unused const struct dsu_interceptor *interceptor)
+{
+}
+
+void dsu_interceptor_free(unused struct dsu_interceptor *interceptor)
+{
+}
+
+struct dsu_error *dsu_ctf_add_folder(unused struct dsu_timeline *timeline, const char *path)
+{
+	return refuse(path);
+}
+
+struct dsu_error *dsu_ctf_trace_open(unused struct dsu_ctf_trace *trace)
+{
+	return refuse("CTF");
+}
+
+uint64_t dsu_ctf_trace_size(unused const struct dsu_ctf_trace *trace)
+{
+	return 0;
+}
+
+void dsu_ctf_trace_free(unused struct dsu_ctf_trace *trace)
+{
+}
+
+const struct dsu_value *dsu_ctf_fields(unused const struct dsu_event *event)
+{
+	return NULL;
+}
+
+const struct dsu_value *dsu_ctf_context(unused const struct dsu_event *event)
+{
+	return NULL;
+}
