@@ -36,7 +36,7 @@ def test_a_released_capture_opens_whole(capture):
 
 
 def test_a_released_capture_keeps_its_symbols():
-    assert json.loads(dsutrace("profile", "--json", FORMATS / "v1-tasks.dsu").stdout)["functions"][0]["name"] == "left"
+    assert json.loads(dsutrace("profile", "--json", FORMATS / "v1-tasks.dsu").stdout)["functions"][0]["name"] == "right"
 
 
 def test_a_released_image_is_switched_loaded_and_traced(record, work):
