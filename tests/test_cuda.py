@@ -8,13 +8,14 @@ import pytest
 from support import ROOT
 from support.perfetto import Perfetto
 from support.read import dsutrace, refusal
-from support.traced import MODULES, prototypes_agree
+from support.traced import MODULES, prototypes_agree, wrapped_in_vain
 
-needs_cuda = pytest.mark.skipif("CUDA_HOME" not in os.environ, reason="CUDA_HOME names no CUDA toolkit")
+TOOLKIT = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
+needs_cuda = pytest.mark.skipif(not TOOLKIT.exists(), reason=f"there is no CUDA toolkit in {TOOLKIT}")
 
 
 def folder_of(name):
-    return next(Path(os.environ["CUDA_HOME"]).rglob(name)).parent
+    return next(TOOLKIT.rglob(name)).parent
 
 
 def includes():
@@ -39,6 +40,7 @@ def test_without_cuda_it_is_left_out_and_listed_so(host, work, monkeypatch):
 @needs_cuda
 def test_prototypes_are_those_of_the_header(host):
     assert prototypes_agree(host, MODULES / "cuda.tpl", [], *includes()) > 30
+    assert wrapped_in_vain(host, "cuda", folder_of("libcudart.so") / "libcudart.so") == {"InitializeInjection"}
 
 
 @needs_cuda

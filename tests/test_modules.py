@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support.traced import MODULES, prototypes_agree
+from support.traced import MODULES, prototypes_agree, wrapped_in_vain
 
 
 @pytest.fixture
@@ -25,6 +25,12 @@ def openmp(build, monkeypatch):
                                              ("memory", ["malloc.h", "sys/mman.h"])])
 def test_prototypes_are_those_of_the_headers(host, module, headers):
     assert prototypes_agree(host, MODULES / f"{module}.tpl", headers) > 10
+
+
+@pytest.mark.parametrize("module", ["pthread", "posixio", "stdio", "memory", "openmp"])
+def test_the_library_has_all_that_is_wrapped(host, module):
+    library = host.run("cc", f"-print-file-name={'libgomp.so.1' if module == 'openmp' else 'libc.so.6'}").out.strip()
+    assert wrapped_in_vain(host, module, library) == set()
 
 
 def test_pthread(intercept, libc):

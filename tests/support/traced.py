@@ -61,3 +61,13 @@ def prototypes_agree(host, template, headers, *flags):
     path.write_text(source + "".join(f"#include <{header}>\n" for header in headers) + checks)
     host.run("cc", "-fsyntax-only", "-D_GNU_SOURCE", '-DDSU_MODULE="m"', f"-I{BUILD}/include", *flags, path)
     return checks.count("\n")
+
+
+def wrapped_in_vain(host, module, library):
+    """The functions that a module exports, and the library does not."""
+    def exports(path):
+        return set(re.findall(r" [TWi] (\w+)", host.run("nm", "-D", "--defined-only", path).out))
+
+    ours = exports(BUILD / f"lib/dsutrace/modules/libdsutrace-module-{module}.so")
+    assert len(ours) > 10
+    return ours - exports(library)
