@@ -51,7 +51,8 @@ def test_the_matrix_is_what_open_mpi_counts(build, host, work):
     counted = [tuple(map(int, found)) for path in sorted(work.glob("counted.*"))
                for found in re.findall(r"^E\t(\d)\t(\d)\t(\d+) bytes\t(\d+) msgs", path.read_text(), re.MULTILINE)]
     assert len(counted) == 3
-    assert [(row["from"], row["to"], row["bytes"], row["messages"]) for row in table("messages", work / "job")] == counted
+    rows = table("messages", work / "job")
+    assert [(row["from"], row["to"], row["bytes"], row["messages"]) for row in rows] == counted
 
 
 def test_where_a_rank_s_time_goes(build, host, work):
@@ -79,8 +80,9 @@ def test_where_a_rank_s_time_goes(build, host, work):
 def test_collectives(build, host, work):
     mpirun(host, (3, *recorded(work / "job", mpi_program(build, "collectives"))))
     named = grouped(sorted(events(work / "job"), key=lambda e: e["source"]), "name")
-    sizes = {"Bcast": [20] * 3, "Gather": [8] * 3, "Scatterv": [4, 8, 12], "Allgatherv": [4, 8, 12], "Alltoall": [24] * 3,
-             "Reduce_scatter": [24] * 3, "Allreduce": [0] * 3, "Iallreduce": [8] * 3, "Neighbor_alltoall": [8] * 3}
+    sizes = {"Bcast": [20] * 3, "Gather": [8] * 3, "Scatterv": [4, 8, 12], "Allgatherv": [4, 8, 12],
+             "Alltoall": [24] * 3, "Reduce_scatter": [24] * 3, "Allreduce": [0] * 3, "Iallreduce": [8] * 3,
+             "Neighbor_alltoall": [8] * 3}
     assert {name: column(named[f"mpi:MPI_{name}__in"], "size") for name in sizes} == sizes
     assert column(named["mpi:MPI_Bcast__in"], "root") == [2] * 3
     assert [column(named[f"mpi:MPI_{name}__in"], "meets") for name in ("Alltoall", "Allreduce")] == [[1] * 3, [0] * 3]
@@ -116,13 +118,37 @@ def test_lock_contention(build, host, work):
     program = build.compile("cc", "contention", ROOT / "tests/programs/contention.c", "-pthread")
     wanted, quiet, shared = host.dsutrace("record", "-t", "pthread", "-o", work / "run", "--", program).out.split()
     rows = {row["name"]: row for row in table("locks", work / "run")}
-    assert {name: (row["kind"], row["acquisitions"], row["contended"], row["failed"]) for name, row in rows.items()} == {
-        wanted: ("mutex", 6, 3, 3), quiet: ("mutex", 1, 0, 0), shared: ("rwlock", 4, 0, 0)}
+    counts = {name: (row["kind"], row["acquisitions"], row["contended"], row["failed"]) for name, row in rows.items()}
+    assert counts == {wanted: ("mutex", 6, 3, 3), quiet: ("mutex", 1, 0, 0), shared: ("rwlock", 4, 0, 0)}
     times = {name.removeprefix("pthread:pthread_"): [e["ts"] for e in alike]
              for name, alike in grouped(events(work / "run"), "name").items()}
     asked, got, released = times["mutex_lock__in"], times["mutex_lock__out"], times["mutex_unlock__in"]
     assert rows[wanted]["wait_ns"] == sum(got[1:6:2]) - sum(asked[1:6:2])
     assert rows[wanted]["held_ns"] == sum(released[:6]) - sum(got[:6])
-    assert rows[quiet]["held_ns"] == times["cond_timedwait__in"][0] - got[6] + released[6] - times["cond_timedwait__out"][0]
+    lent = times["cond_timedwait__out"][0] - times["cond_timedwait__in"][0]
+    assert rows[quiet]["held_ns"] == released[6] - got[6] - lent
     summary = dsutrace("stats", work / "run").stdout
     assert wanted in summary and quiet not in summary
+
+
+def test_the_locks_of_openmp_and_of_firmware(build, host, record, work):
+    source = work / "critical.c"
+    source.write_text('int n; int main(void) { _Pragma("omp parallel num_threads(3)") _Pragma("omp critical") n++; }')
+    program = build.compile("cc", "critical", "-fopenmp", source)
+    host.dsutrace("record", "-t", "openmp", "-o", work / "run", "--", program)
+    assert [(row["kind"], row["acquisitions"]) for row in table("locks", work / "run")] == [("omp critical", 3)]
+    firmware = build.snippet("""#include <dsutrace/hooks.h>
+        static int lock;
+        static void take(void *unused) {
+            (void)unused;
+            dsu_hook_lock_request(&lock);
+            while (__atomic_exchange_n(&lock, 1, __ATOMIC_ACQUIRE)) {}
+            dsu_hook_lock_acquired(&lock);
+            fw_sleep_us(100);
+            dsu_hook_lock_release(&lock);
+            __atomic_store_n(&lock, 0, __ATOMIC_RELEASE);
+        }
+        int main(void) { fw_parallel(take, NULL); }""")
+    rows = table("locks", record("-e", "os:*lock*", f"{firmware}@0-1"))
+    assert sorted((row["source"], row["contended"]) for row in rows if row["acquisitions"] == 17) == [
+        ("card0/node0", 16), ("card0/node1", 16)]

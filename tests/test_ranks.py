@@ -83,7 +83,8 @@ def test_clocks_that_drift_and_wall_clocks_that_are_wrong(build, host, work):
     assert [process["host"] for process in info(job)["processes"]] == [0, 1, 2, 3]
 
     begin, end = items[1000]["rel_ns"], items[2000]["rel_ns"]
-    assert events("--begin", f"{begin}ns", "--end", f"{end}ns", job) == [e for e in items if begin <= e["rel_ns"] <= end]
+    window = events("--begin", f"{begin}ns", "--end", f"{end}ns", job)
+    assert window == [e for e in items if begin <= e["rel_ns"] <= end]
     assert events(*sorted(job.iterdir())) == items
     copy = merged(work / "merged", job)
     assert sorted(e["ts"] for e in babeltrace_events(copy)) == [e["ts"] for e in items]
@@ -124,8 +125,9 @@ def test_cards_and_lttng_follow_their_host(build, host, work):
 
 def test_one_rank_of_a_host_records_its_card(host, simulator, work):
     job, card = work / "job", simulator()
-    ranks = [host.spawn(*SLURM, f"SLURM_PROCID={4 + local}", f"SLURM_LOCALID={local}", DSUTRACE, "record", "-d", card.device,
-                        "-t", "posixio", "-o", job, "--", "printenv", "DSU_DEVICE") for local in range(3)]
+    ranks = [host.spawn(*SLURM, f"SLURM_PROCID={4 + local}", f"SLURM_LOCALID={local}", DSUTRACE, "record",
+                        "-d", card.device, "-t", "posixio", "-o", job, "--", "printenv", "DSU_DEVICE")
+             for local in range(3)]
     assert [rank.wait().out for rank in ranks] == [f"{card.device}\n"] * 3
     assert "dsutrace: rank5: 1 process" in ranks[1].err
     assert [path.relative_to(job).as_posix() for path in job.glob("*/card*")] == ["rank4/card0.dsu"]

@@ -71,7 +71,7 @@ function showMatrix() {
 		most = Math.max(1, ...cells.flat().map(cell => cell[key])),
 		isLabelled = cells.length <= LABELLED_MAX;
 	/** @param {number} index */
-	const name = index => (block > 1 ? `${index * block}\u2013${Math.min(ranks, (index + 1) * block) - 1}` : `${index}`);
+	const name = index => `${index * block}${block > 1 ? `\u2013${Math.min(ranks, (index + 1) * block) - 1}` : ''}`;
 	/** @param {number} index */
 	const title = index => element('th', {}, isLabelled || index % 4 === 0 ? `${index * block}` : '');
 	const rows = cells.map((row, from) =>
@@ -92,7 +92,8 @@ function showMatrix() {
 			})
 		)
 	);
-	const head = element('tr', {}, element('th', {}, isLabelled ? 'from \\ to' : ''), ...cells.map((_, to) => title(to)));
+	const corner = element('th', {}, isLabelled ? 'from \\ to' : ''),
+		head = element('tr', {}, corner, ...cells.map((_, to) => title(to)));
 
 	byId('matrix').replaceChildren(
 		ranks ? element('table', { class: isLabelled ? 'labelled' : '' }, element('tbody', {}, head, ...rows)) : ''
