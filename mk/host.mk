@@ -2,6 +2,7 @@
 # The host's libraries and programs.
 
 PACKAGES := libelf libdw libxxhash libpci babeltrace2 lttng-ctl lttng-ust json-c uuid libmicrohttpd
+PACKAGES += capstone
 PACKAGES += libcgraph libcyaml yaml-0.1
 HOST_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -Ilib/include -Ikmod \
 	-DDSU_BABELTRACE_2_1=$(shell pkg-config --atleast-version=2.1 babeltrace2 && echo 1 || echo 0) \
@@ -17,6 +18,7 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
 CARD_OBJECTS := $(call objects,lib/base lib/catalog lib/card)
 READ_OBJECTS := $(call objects,lib/capture lib/clock lib/timeline)
 TOOL_OBJECTS := $(call objects,lib/analysis lib/export lib/record lib/view)
+TOOL_OBJECTS += $(call objects,lib/functions lib/plugin)
 MACHINE_OBJECTS := $(call objects,firmware-sim/machine firmware-sim/gdb firmware-sim/plan)
 COMMAND_OBJECTS := $(call objects,tools/dsutrace)
 # The programs and the unit tests take from this what they use.
@@ -66,9 +68,10 @@ $(BUILD)/lib/%.so: $(BUILD)/lib/%.so.0
 $(BUILD)/include/%: lib/include/%
 	$(Q)install -D -m 644 $< $@
 
-# $1 is the prefix.
-fill_pc = sed -e 's|@PREFIX@|$1|' -e 's|@VERSION@|$(VERSION)|'
+# $1 is the prefix, and $2 the libraries' folder in it. The dynamic linker knows those of /usr.
+fill_pc = sed -e 's|@PREFIX@|$1|' -e 's|@LIBDIR@|$2|' -e 's|@VERSION@|$(VERSION)|' \
+	$(if $(filter /usr,$1),-e 's| -Wl$(comma)-rpath[^ ]*||')
 
 $(BUILD)/lib/pkgconfig/%.pc: lib/%.pc.in
 	$(call say,GEN)
-	$(Q)$(call fill_pc,$(abspath $(BUILD))) $< >$@
+	$(Q)$(call fill_pc,$(abspath $(BUILD)),lib) $< >$@
