@@ -1,15 +1,28 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/flows.h"
 
+#include "timeline/survey.h"
+
+uint32_t dsu_event_card_id(const struct dsu_event *event)
+{
+	const struct dsu_card *card = event->source->card;
+
+	return dsu_card_id_on(dsu_source_host(event->source),
+			      card ? card->capture.header.id : dsu_event_number(event, "card"));
+}
+
 /* False if the event stands for no message. */
 static bool identify(const struct dsu_flow_rule *rule, enum dsu_flow_side side,
 		     const struct dsu_event *event, struct dsu_key *key)
 {
-	const struct dsu_card *card = event->source->card;
 	const struct dsu_value *value;
 
+	if (rule->kind == DSU_FLOW_MPI) {
+		*key = dsu_mpi_message_key(event);
+		return true;
+	}
 	if (rule->kind == DSU_FLOW_QUEUE || rule->kind == DSU_FLOW_NOC) {
-		key->high = card ? card->capture.header.id : dsu_event_number(event, "card");
+		key->high = dsu_event_card_id(event);
 		key->low = dsu_event_number(event, rule->kind == DSU_FLOW_NOC ? "to" : "queue")
 				   << 32 |
 			   dsu_event_number(event, "sequence");
@@ -107,6 +120,8 @@ void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
 			end.bound = DSU_UNBOUNDED;
 		end.other_edge = role->side == DSU_EFFECT && has_begin ? closed->begin.ts :
 									 event->ts;
+		if (role->side == DSU_CAUSE && !rule->fields[DSU_CAUSE])
+			end.bytes = dsu_event_number(event, "size");
 		key.high ^= (uint64_t)role->rule << 32;
 		id = add_end(flows, role->rule, role->side, key, &end);
 		if (marks && rule->kind != DSU_FLOW_SPAN)

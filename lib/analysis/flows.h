@@ -26,7 +26,9 @@ struct dsu_flow_rule {
 	enum {
 		DSU_FLOW_QUEUE,
 		DSU_FLOW_NOC,
+		/* From here on a flow leads from one event to another, whatever their spans. */
 		DSU_FLOW_DECLARED,
+		DSU_FLOW_MPI,
 		DSU_FLOW_SPAN
 	} kind;
 	const char *events[2], *fields[2]; /* by side */
@@ -43,6 +45,7 @@ struct dsu_flow_end {
 	int64_t other_edge;
 	const struct dsu_source *source;
 	const struct dsu_class *class;
+	uint64_t bytes; /* of a cause, unless its rule is the user's */
 	uint32_t thread;
 	bool marked; /* the user's */
 };
@@ -102,6 +105,14 @@ static inline bool dsu_flows_care(const struct dsu_flows *flows, const struct ds
 /* @closed is the span that @event ends, or NULL. @marks may be NULL. */
 void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
 		    const struct dsu_span *closed, bool marked, struct dsu_flow_marks *marks);
+/* A card's id, which each host has for itself, made one that the whole timeline can go by. */
+static inline uint32_t dsu_card_id_on(uint32_t host, uint32_t id)
+{
+	return id + (host << 22);
+}
+
+/* The card that an event of a queue is on, or names. */
+uint32_t dsu_event_card_id(const struct dsu_event *event);
 /* Of one of our own rules: the card's id and the queue's generation, or the receiving cluster. */
 struct dsu_key dsu_flow_channel(const struct dsu_flow *flow);
 /* Give up on all that still wait. */

@@ -86,12 +86,10 @@ static void keep_name(struct dsu_table *table, struct dsu_key key, const char *n
 void dsu_traffic_take(struct dsu_traffic *traffic, const struct dsu_event *event, bool selected)
 {
 	const struct dsu_traffic_role *role = traffic->roles[event->class->index];
-	const struct dsu_card *card = event->source->card;
 	struct dsu_key caller = { (uintptr_t)dsu_engine_thread(traffic->engine, event), 0 };
-	struct dsu_key channel = {
-		card ? card->capture.header.id : (uint32_t)dsu_event_number(event, "card"),
-		dsu_event_number(event, role->action == RECEIPT ? "to" : "queue")
-	};
+	struct dsu_key channel = { dsu_event_card_id(event),
+				   dsu_event_number(event,
+						    role->action == RECEIPT ? "to" : "queue") };
 	enum dsu_route route = dsu_event_number(event, "direction") ? DSU_ROUTE_TO_HOST :
 								      DSU_ROUTE_TO_CARD;
 	struct dsu_way *way;
@@ -153,7 +151,8 @@ const struct dsu_card *dsu_way_card(const struct dsu_timeline *timeline, const s
 {
 	dsu_vector_for_each(card, &timeline->cards) {
 		if (way->route != DSU_ROUTE_DECLARED &&
-		    (*card)->capture.header.id == way->channel.high)
+		    dsu_card_id_on((*card)->base.host, (*card)->capture.header.id) ==
+			    way->channel.high)
 			return *card;
 	}
 	return NULL;

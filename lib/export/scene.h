@@ -14,6 +14,8 @@ struct dsu_track {
 	int rank; /* its place among its siblings */
 	bool is_counter;
 	uint32_t pid, tid; /* of a host thread */
+	/* Added to those where a format would take two hosts' threads for one. */
+	uint32_t id_shift;
 	/* Where slices go that would overlap without nesting, and until when each is taken. */
 	struct dsu_track *next_lane;
 	int64_t taken_until;
@@ -34,6 +36,15 @@ struct dsu_slice_name {
 	uint32_t number; /* small, and the same for the same text */
 };
 
+/* A message that has both its ends. */
+struct dsu_arrow {
+	const char *name; /* it outlives the painter */
+	/* By side. */
+	const struct dsu_track *tracks[2];
+	int64_t ts[2];
+	uint64_t bytes;
+};
+
 struct dsu_painter {
 	struct dsu_output *out;
 	/* Before anything is drawn on it, and after its parent. */
@@ -51,6 +62,8 @@ struct dsu_painter {
 	bool (*kernel)(struct dsu_painter *painter, const struct dsu_event *event);
 	/* Ends the file at @ts, and frees the painter. */
 	void (*finish)(struct dsu_painter *painter, int64_t ts);
+	/* NULL where the marks on the strokes serve. */
+	void (*arrow)(struct dsu_painter *painter, const struct dsu_arrow *arrow);
 };
 
 /* NULL if memory is short. */

@@ -41,7 +41,15 @@ static bool could_guide(const struct dsu_card *card, const struct dsu_time_base 
 
 	/* After a restart or a sleep, nothing says which segment a count belongs to. */
 	return info->capabilities & DSU_CAP_CLOCK_ONLY && info->hz == base->hz &&
-	       card->clock.segments.count == 1;
+	       card->clock.segments.count == 1 && !card->base.guide;
+}
+
+void dsu_time_base_follow(struct dsu_time_base *base, struct dsu_card *guide)
+{
+	base->guide = guide;
+	base->from_epoch = base->has_identity = true;
+	base->own_offset = guide->base.own_offset;
+	memcpy(base->identity, guide->base.identity, sizeof(base->identity));
 }
 
 /* A trace of a board's own, such as barectf's, is known by the rate of its clock. */
@@ -54,19 +62,16 @@ static void find_guide(const struct dsu_timeline *timeline, struct dsu_time_base
 			return;
 		guide = could_guide(*card, base) ? *card : guide;
 	}
-	if (!guide)
-		return;
-	base->guide = guide;
-	base->from_epoch = base->has_identity = true;
-	base->own_offset = guide->base.own_offset;
-	memcpy(base->identity, guide->base.identity, sizeof(base->identity));
+	if (guide)
+		dsu_time_base_follow(base, guide);
 }
 
 static void name_stranger(struct dsu_timeline *timeline, const struct dsu_time_base *base,
 			  const struct dsu_time_base *first)
 {
 	const char *how =
-		"they are of different boots or hosts, and only their wall clocks line them up";
+		"they are of different boots or hosts, and only their wall clocks line them up "
+		"(the messages of MPI ranks align them: record -t mpi)";
 	char *warning;
 
 	if (!base->from_epoch || !first->from_epoch) {
@@ -98,6 +103,8 @@ int64_t dsu_timeline_bound(const struct dsu_timeline *timeline)
 
 	dsu_vector_for_each(card, &timeline->cards)
 		bound = MAX(bound, (*card)->clock.bound_ns);
+	dsu_vector_for_each(host, &timeline->hosts)
+		bound = MAX(bound, (*host)->clock.bound_ns);
 	dsu_vector_for_each(base, &timeline->bases)
 		bound = MAX(bound, (*base)->bound_ns);
 	return bound;
@@ -112,8 +119,7 @@ int64_t dsu_timeline_last_card_ts(const struct dsu_timeline *timeline)
 			const struct dsu_clock_segment *segment =
 				dsu_clock_segment(&(*card)->clock, range->epoch);
 
-			last = MAX(last,
-				   dsu_clock_map(segment, range->last) + (*card)->base.offset);
+			last = MAX(last, dsu_card_time(*card, dsu_clock_map(segment, range->last)));
 		}
 	}
 	return last;

@@ -61,8 +61,12 @@ static bool add_sources(struct dsu_timeline *timeline, struct dsu_card *card, un
 static bool add_process_source(struct dsu_timeline *timeline, struct dsu_card *process)
 {
 	struct dsu_source *source = dsu_timeline_own(timeline, malloc(sizeof(*source)));
+	int length;
+	const char *rank = dsu_rank_prefix(process->name, &length);
 
-	if (!source)
+	process->title =
+		dsu_timeline_own(timeline, dsu_format("%.*s%s", length, rank, process->program));
+	if (!source || !process->title)
 		return false;
 	*source = (struct dsu_source){ .name = process->name,
 				       .domain = DSU_DOMAIN_FUNCTION,
@@ -147,6 +151,19 @@ static bool add_time_base(struct dsu_timeline *timeline, struct dsu_card *card)
 	return dsu_vector_push(&timeline->bases, &card->base);
 }
 
+bool dsu_card_add_feeds(struct dsu_timeline *timeline, struct dsu_card *card)
+{
+	/* Of events at one time, the card's own come last. */
+	for (size_t i = 1; i <= card->capture.streams.count; i++) {
+		unsigned int slot = i % card->capture.streams.count;
+
+		if (card->capture.streams.items[slot].end &&
+		    !dsu_card_add_feed(timeline, card, slot))
+			return false;
+	}
+	return true;
+}
+
 struct dsu_error *dsu_timeline_add_capture(struct dsu_timeline *timeline, const char *path,
 					   const char *folder)
 {
@@ -173,15 +190,7 @@ struct dsu_error *dsu_timeline_add_capture(struct dsu_timeline *timeline, const 
 				  card->capture.header.number);
 	card->seen = dsu_timeline_own(timeline, calloc(DSU_SEEN_CHUNKS, sizeof(*card->seen)));
 	if (!dsu_timeline_add_card(timeline, card, name) || !add_classes(timeline, card) ||
-	    !add_time_base(timeline, card))
+	    !add_time_base(timeline, card) || !dsu_card_add_feeds(timeline, card))
 		return dsu_no_memory();
-	/* Of events at one time, the card's own come last. */
-	for (size_t i = 1; i <= card->capture.streams.count; i++) {
-		unsigned int slot = i % card->capture.streams.count;
-
-		if (card->capture.streams.items[slot].end &&
-		    !dsu_card_add_feed(timeline, card, slot))
-			return dsu_no_memory();
-	}
 	return NULL;
 }

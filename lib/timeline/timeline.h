@@ -19,7 +19,12 @@ struct dsu_time_base {
 	int64_t own_offset, offset;
 	enum dsu_domain domain;
 	uint64_t hz;
-	/* A board that has recorded only its clock, which is this one: its samples give the times. */
+	/* Among the hosts that have traced processes, in the order of the inputs; else 0. */
+	uint32_t host;
+	/*
+	 * What gives the times: a board that has recorded only its clock, which is this one, or the
+	 * map from this host's clock to host 0's.
+	 */
 	struct dsu_card *guide;
 	/* Of the times, once a merge has taken them from a guide. */
 	int64_t bound_ns;
@@ -31,8 +36,8 @@ struct dsu_time_base {
  */
 struct dsu_card {
 	const char *name;
-	/* A process's, without its folder. */
-	const char *program;
+	/* A process's: without its folder, and the same after "rankN/" if it is a rank's. */
+	const char *program, *title;
 	size_t index;
 	struct dsu_capture capture;
 	bool is_merged;
@@ -49,6 +54,30 @@ struct dsu_card {
 	} * seen;
 };
 
+/* From the CLOCK_MONOTONIC of a capture's host to the timeline. */
+static inline int64_t dsu_card_time(const struct dsu_card *card, int64_t host_ns)
+{
+	if (unlikely(card->base.guide))
+		host_ns = dsu_clock_map(card->base.guide->clock.segments.items, MAX(host_ns, 0));
+	return host_ns + card->base.offset;
+}
+
+/* The ids of threads and of cards mean something only on their host. */
+static inline uint32_t dsu_source_host(const struct dsu_source *source)
+{
+	return source->card ? source->card->base.host : source->base->host;
+}
+
+/* Aligning takes a reading of its own, so timelines of the same inputs may share the result. */
+struct dsu_alignment {
+	pthread_mutex_t lock;
+	/* Filled by the first that needs it. */
+	struct dsu_host *hosts;
+	size_t host_count;
+};
+
+void dsu_alignment_free(struct dsu_alignment *alignment);
+
 struct dsu_ctf_trace;
 
 struct dsu_timeline {
@@ -64,6 +93,9 @@ struct dsu_timeline {
 	unsigned int ctf_steps;
 
 	DSU_VECTOR(struct dsu_card *) cards;
+	/* The guides of the hosts but the first. They have only a base, and an alignment's clock. */
+	DSU_VECTOR(struct dsu_card *) hosts;
+	struct dsu_alignment own_alignment;
 	DSU_VECTOR(struct dsu_ctf_trace *) traces;
 	DSU_VECTOR(struct dsu_time_base *) bases;
 	DSU_VECTOR(const struct dsu_class *) classes;
@@ -89,6 +121,11 @@ struct dsu_timeline {
 	struct dsu_batches batches;
 };
 
+/* As dsu_timeline_open(). @shared is NULL, or outlives the timeline. */
+struct dsu_error *dsu_timeline_open_sharing(const char *const *paths, size_t count,
+					    struct dsu_alignment *shared,
+					    struct dsu_timeline **out);
+
 /* These belong to the timeline. They give NULL, and set out_of_memory, if memory is short. */
 void *dsu_timeline_own(struct dsu_timeline *timeline, void *memory);
 struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const char *name,
@@ -96,6 +133,7 @@ struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const ch
 bool dsu_timeline_add_source(struct dsu_timeline *timeline, struct dsu_source *source);
 
 bool dsu_timeline_has_class(const struct dsu_timeline *timeline, const char *name);
+bool dsu_class_has_field(const struct dsu_class *class, const char *name);
 
 /* Find the captures and the traces under @paths, and add them. */
 struct dsu_error *dsu_timeline_add_inputs(struct dsu_timeline *timeline, const char *const *paths,
@@ -109,14 +147,22 @@ void dsu_card_free(struct dsu_card *card);
 /* Of an intercepted call. */
 static inline const char *dsu_process_thread_name(const struct dsu_event *event)
 {
-	return event->thread >= DSU_FIRST_TRACK ? "GPU" : event->source->process->program;
+	return event->thread >= DSU_FIRST_TRACK ? "GPU" : event->source->process->title;
 }
 
 /* NULL if the card has no such core. */
 const struct dsu_source *dsu_card_source(const struct dsu_card *card, uint16_t stream,
 					 uint8_t core);
 bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, unsigned int slot);
+bool dsu_card_add_feeds(struct dsu_timeline *timeline, struct dsu_card *card);
+/* Once it has all its feeds. */
+bool dsu_timeline_start(struct dsu_timeline *timeline);
+/* Gives the last "rankN/" in @path, and its length; "" if there is none. */
+const char *dsu_rank_prefix(const char *path, int *length);
 
+struct dsu_error *dsu_timeline_find_hosts(struct dsu_timeline *timeline,
+					  struct dsu_alignment *shared);
+void dsu_time_base_follow(struct dsu_time_base *base, struct dsu_card *guide);
 /* Choose each time base's offset, and find the strangers. */
 void dsu_timeline_align(struct dsu_timeline *timeline);
 /* The worst over all cards; DSU_UNBOUNDED also if the inputs have no common clock. */
