@@ -6,6 +6,7 @@
 #include <dsutrace/dsutrace.h>
 #include "base/error.h"
 #include "base/vector.h"
+#include "uapi/dsu_card.h"
 
 #define DSU_FIELDS_MAX 10
 #define DSU_NAME_MAX 255
@@ -37,6 +38,7 @@ struct dsu_tracepoint {
 	struct dsu_field fields[DSU_FIELDS_MAX];
 	struct dsu_site *sites;
 	size_t site_count;
+	bool is_probe;
 };
 
 /* In these two, what comes before the text is as in the entries. */
@@ -98,5 +100,8 @@ bool dsu_catalog_names(const struct dsu_catalog *catalog, dsu_strings *names);
 struct dsu_error *dsu_catalog_require(const struct dsu_catalog *catalog, const char *glob,
 				      const char *where);
 bool dsu_catalog_any_enabled(const struct dsu_catalog *catalog);
+/* What switches the tracepoints that match. @changes has room for all sites. Gives how many. */
+size_t dsu_catalog_changes(const struct dsu_catalog *catalog, const dsu_strings *globs, bool on,
+			   struct dsu_site_change *changes);
 
 #endif

@@ -47,7 +47,7 @@ static struct row row_of(const struct dsu_track *track)
 
 	while (top->parent)
 		top = top->parent;
-	return (struct row){ top->tid ? top->pid : FIRST_ROW + top->id,
+	return (struct row){ top->tid ? top->pid + top->id_shift : FIRST_ROW + top->id,
 			     track->tid ?: FIRST_ROW + track->id };
 }
 
@@ -245,7 +245,7 @@ struct dsu_painter *dsu_chrome_painter(struct dsu_output *out, const struct dsu_
 	}
 	*self = (struct chrome){
 		.painter = { out, put_track, put_arguments, put_slice, put_counter, put_kernel,
-			     finish },
+			     finish, NULL },
 		.origin = timeline->first_ts,
 		.activities = activities,
 		.source_count = timeline->sources.count,

@@ -42,10 +42,11 @@ static struct dsu_error *write_cards(struct dsu_timeline *timeline,
 	for (const struct dsu_event *event; (event = dsu_step_within(timeline, selection));) {
 		bool selected = dsu_tally_count(tally, selection, event);
 
-		if (event->segment && event->source->card &&
+		if (event->segment && dsu_source_capture(event->source) &&
 		    (selected || (event->class->note == DSU_NOTE_LOST &&
 				  dsu_selection_concerns(selection, event))))
-			dsu_ctf_writer_put(&writers[event->source->card->index], event);
+			dsu_ctf_writer_put(&writers[dsu_source_capture(event->source)->index],
+					   event);
 	}
 	dsu_vector_for_each(card, &timeline->cards) {
 		if (!(*card)->is_merged)
@@ -102,8 +103,10 @@ static void put_with_clock(struct dsu_output *out, char *metadata, const struct 
 		in_clock = !strcmp(word, "clock {") || (in_clock && !ends);
 	}
 	if (base->guide)
-		dsu_put_format(out, "env {\n\t" DSU_CTF_BOUND " = %" PRId64 ";\n};\n",
-			       base->guide->clock.bound_ns);
+		dsu_put_format(out,
+			       "env {\n\t" DSU_CTF_BOUND " = %" PRId64 ";\n\t" DSU_CTF_HOST
+			       " = %u;\n};\n",
+			       base->guide->clock.bound_ns, base->host);
 }
 
 static struct dsu_error *apply_clock(const struct dsu_time_base *base, const char *folder)

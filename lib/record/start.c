@@ -14,7 +14,7 @@ static bool needs_a_card(const struct dsu_record_plan *plan)
 {
 	return plan->cards.count || plan->images.count || plan->described_images.count ||
 	       plan->events.count || plan->triggers.count || plan->live ||
-	       !dsu_plan_has_lttng(&plan->lttng);
+	       !(dsu_plan_has_lttng(&plan->lttng) || dsu_plan_intercepts(plan));
 }
 
 static struct dsu_error *set_up_board(const struct dsu_channel *channel,
@@ -131,6 +131,8 @@ static struct dsu_error *begin_captures(struct dsu_recorder *recorder)
 	};
 	if (!boot_id || uuid_parse(boot_id, recorder->shared_header.boot_id))
 		return dsu_fail(DSU_ERROR_SYSTEM, "cannot read this boot's id; mount /proc");
+	if (recorder->rank.folder)
+		dsu_identify_clock(recorder->shared_header.boot_id);
 	dsu_for_each_channel(channel, recorder) {
 		channel->awaited = channel->dev->link->absent;
 		DSU_TRY(channel->awaited ? NULL : dsu_channel_attach(channel));
@@ -160,7 +162,8 @@ struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
 	const struct dsu_record_plan *plan = recorder->plan;
 
 	DSU_TRY(dsu_require_unused_folder(plan->folder));
-	DSU_TRY(open_cards(recorder));
+	DSU_TRY(dsu_interceptor_prepare(&recorder->interceptor, plan));
+	DSU_TRY(recorder->rank.leaves_cards ? NULL : open_cards(recorder));
 	if (recorder->channel_count)
 		DSU_TRY(dsu_firmware_prepare(&recorder->firmware, plan, recorder->channels,
 					     recorder->channel_count));
@@ -169,13 +172,14 @@ struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
 	/* First, because it takes long, and a card with a recorder may stall. */
 	if (dsu_plan_has_lttng(&plan->lttng))
 		DSU_TRY(dsu_lttng_start(&recorder->lttng, plan));
-	if (recorder->channel_count)
+	if (recorder->channel_count || dsu_plan_intercepts(plan))
 		DSU_TRY(begin_captures(recorder));
 	recorder->started = dsu_now_ns();
 	if (!plan->command)
 		return NULL;
 	if (recorder->channel_count && setenv("DSU_DEVICE", recorder->channels->dev->link->path, 1))
 		return dsu_no_memory();
+	DSU_TRY(dsu_interceptor_start(&recorder->interceptor, &recorder->shared_header));
 	return dsu_child_start(plan->command, DSU_CHILD_COMMAND, &recorder->command);
 }
 

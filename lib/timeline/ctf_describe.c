@@ -52,11 +52,14 @@ static void describe_clock(struct dsu_time_base *base, const bt_clock_class *clo
 }
 
 /* A card of which dsutrace merge wrote this trace, or NULL. */
-static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, const bt_trace *trace)
+static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, const bt_trace *trace,
+					      uint32_t host)
 {
 	int64_t bound = environment_number(trace, "bound_ns");
 	struct dsu_card *card;
 	struct dsu_capture_header header = {
+		.flags = environment_number(trace, "pid") > 0 ? DSU_CAPTURE_PROCESS : 0,
+		.number = MAX(environment_number(trace, "pid"), 0),
 		.id = environment_number(trace, "card_id"),
 		.running = ~0ULL,
 		.card = { .clusters = environment_number(trace, "clusters"),
@@ -75,10 +78,23 @@ static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, con
 	if (!card)
 		return NULL;
 	card->is_merged = true;
+	card->base.host = host;
+	card->program = dsu_timeline_own(timeline, strdup(environment_text(trace, "program"))) ?:
+												 "";
 	card->capture = (struct dsu_capture){ .fd = -1, .header = header };
 	card->clock.bound_ns = bound < 0 ? DSU_UNBOUNDED : bound;
 	card->clock.contradictions = MAX(environment_number(trace, "contradictions"), 0);
 	return dsu_timeline_add_card(timeline, card, environment_text(trace, "card")) ? card : NULL;
+}
+
+static char *name_of(const struct dsu_ctf_trace *self, const char *real_path)
+{
+	int length;
+	const char *rank = dsu_rank_prefix(self->base.path, &length);
+
+	if (!self->base.domain)
+		return strdup(real_path ? basename(real_path) : "trace");
+	return dsu_format("%.*s%s", length, rank, dsu_domain_name(self->base.domain));
 }
 
 static void describe_trace(struct dsu_ctf_trace *self, const bt_stream *stream)
@@ -91,16 +107,15 @@ static void describe_trace(struct dsu_ctf_trace *self, const bt_stream *stream)
 	self->described = true;
 	self->base.path = self->folders.items[0];
 	self->base.bound_ns = MAX(environment_number(trace, DSU_CTF_BOUND), 0);
-	self->card = add_merged_card(timeline, trace);
+	self->base.host = MIN(MAX(environment_number(trace, DSU_CTF_HOST), 0), UINT16_MAX);
+	self->card = add_merged_card(timeline, trace, self->base.host);
 	if (self->card)
 		self->base.domain = DSU_DOMAIN_CARD;
 	else if (!strcmp(domain, "kernel"))
 		self->base.domain = DSU_DOMAIN_KERNEL;
 	else if (!strcmp(domain, "ust"))
 		self->base.domain = DSU_DOMAIN_USER;
-	self->name = self->base.domain ?
-			     dsu_domain_name(self->base.domain) :
-			     dsu_timeline_own(timeline, strdup(path ? basename(path) : "trace"));
+	self->name = dsu_timeline_own(timeline, name_of(self, path));
 	describe_clock(&self->base, bt_stream_class_borrow_default_clock_class_const(
 					    bt_stream_borrow_class_const(stream)));
 	timeline->out_of_memory |= !dsu_vector_push(&timeline->bases, &self->base);
@@ -176,7 +191,7 @@ const struct dsu_source *dsu_ctf_source(struct dsu_ctf_trace *trace, const bt_st
 	struct dsu_source *source;
 
 	dsu_vector_for_each(known, &timeline->sources) {
-		if (name && !(*known)->card && !strcmp((*known)->name, name))
+		if (name && !dsu_source_capture(*known) && !strcmp((*known)->name, name))
 			return *known;
 	}
 	source = dsu_timeline_own(timeline, malloc(sizeof(*source)));

@@ -2,7 +2,7 @@
 /* An event's properties and values. */
 #include "timeline/timeline.h"
 
-#include "timeline/ctf.h"
+#include "timeline/ctf_entry.h"
 
 /* clang-format off */
 #define NUMBER(field, bytes) { field, DSU_FORMAT_DEC, bytes, false }
@@ -106,7 +106,9 @@ const struct dsu_value *dsu_event_fields(const struct dsu_event *event)
 const struct dsu_value *dsu_event_context(const struct dsu_event *event)
 {
 	/* In our own CTF the context holds only what an event has anyway. */
-	return event->class->tracepoint || event->source->card ? NULL : dsu_ctf_context(event);
+	return event->class->tracepoint || dsu_source_capture(event->source) ?
+		       NULL :
+		       dsu_ctf_context(event);
 }
 
 static const struct dsu_value *find(const struct dsu_value *first, const char *name)
@@ -145,14 +147,26 @@ int64_t dsu_event_time(const struct dsu_event *event)
 	return event->ts;
 }
 
+/* Of the map from the clock of a capture's host, if that is not host 0. */
+static int64_t bound_of_host(const struct dsu_event *event)
+{
+	const struct dsu_card *capture = dsu_source_capture(event->source);
+
+	if (!capture || !capture->base.guide)
+		return 0;
+	return dsu_clock_bound(capture->base.guide->clock.segments.items,
+			       MAX(dsu_clock_map(event->segment, event->cycles), 0));
+}
+
 int64_t dsu_event_bound(const struct dsu_event *event)
 {
 	int64_t bound = 0;
 
 	if (event->segment)
-		bound = dsu_clock_bound(event->segment, event->cycles);
-	else if (event->source->card)
-		bound = event->source->card->clock.bound_ns;
+		bound = dsu_add_bounds(dsu_clock_bound(event->segment, event->cycles),
+				       bound_of_host(event));
+	else if (dsu_source_capture(event->source))
+		bound = dsu_source_capture(event->source)->clock.bound_ns;
 	else
 		bound = event->source->base->bound_ns;
 	return bound == DSU_UNBOUNDED ? -1 : bound;

@@ -85,20 +85,24 @@ static int run(int argc, char **argv)
 		.children = dsu_reader_children,
 		.doc = "Show the timeline in a browser."
 		       "\vThe first line of the output is the page's address. The first opening writes an "
-		       "index into ~/.cache/dsutrace.",
+		       "index into ~/.cache/dsutrace.\n\n"
+		       "Example:\n  dsutrace view --port 8000 recording",
 	};
 	static struct arguments args;
+	static struct dsu_alignment alignment = { .lock = PTHREAD_MUTEX_INITIALIZER };
 	struct dsu_index index;
 	struct dsu_error *err;
 	int status;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &args);
 	dsu_reader_prepare(&args.reader);
+	args.reader.query.alignment = &alignment;
 	err = dsu_index_open(&index, &args.reader.query, &args.counters);
 	dsu_hide_progress();
 	err = err ?: serve(&args, &index);
 	status = index.header.is_damaged ? DSU_EXIT_DAMAGED : EXIT_SUCCESS;
 	dsu_index_close(&index);
+	dsu_alignment_free(&alignment);
 	return dsu_conclude(err, status);
 }
 

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT
+#include "record/rank.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include "base/file.h"
+#include "base/table.h"
+
+/* The innermost first: mpirun may run under Slurm. */
+static const struct launcher {
+	const char *rank, *local_rank;
+	/* Slurm gives a batch script a rank too, but only what srun starts is a step. */
+	const char *sign;
+} launchers[] = {
+	{ "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_RANK" },
+	{ "PMI_RANK", "MPI_LOCALRANKID", "MPI_LOCALRANKID" },
+	{ "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_ID" },
+};
+
+static struct dsu_error *read_number(const char *variable, long *number)
+{
+	const char *text = getenv(variable) ?: "0";
+	char *end;
+
+	*number = strtol(text, &end, 10);
+	if (end == text || *end || *number < 0)
+		return dsu_fail(DSU_ERROR_INVALID, "%s: '%s' is no rank; unset it", variable, text);
+	return NULL;
+}
+
+static int is_no_rank(const struct dirent *entry)
+{
+	return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+	       strncmp(entry->d_name, "rank", strlen("rank")) != 0;
+}
+
+/* The other ranks may have made their folders already; each refuses its own if that is in use. */
+static struct dsu_error *require_only_ranks(const char *folder)
+{
+	struct dirent **entries = NULL;
+	int count = scandir(folder, &entries, is_no_rank, NULL);
+
+	for (int i = 0; i < count; i++)
+		free(entries[i]);
+	free(entries);
+	return count > 0 ? dsu_require_unused_folder(folder) : NULL;
+}
+
+/* A host has one kernel and one set of cards, but a simulator is its recorder's own. */
+static struct dsu_error *leave_host_to_others(struct dsu_rank *rank)
+{
+	struct dsu_record_plan *plan = &rank->plan;
+	const struct dsu_card_choice *first = plan->cards.count ? plan->cards.items : NULL;
+
+	plan->lttng = (struct dsu_lttng_plan){ 0 };
+	rank->leaves_cards = !first;
+	dsu_vector_for_each(card, &plan->cards)
+		rank->leaves_cards |= !card->simulated;
+	if (!rank->leaves_cards)
+		return NULL;
+	plan->live = false;
+	plan->triggers.count = 0;
+	if (first && !first->simulated && setenv("DSU_DEVICE", first->text, 1))
+		return dsu_no_memory();
+	return NULL;
+}
+
+/* All ranks talk on one terminal. */
+static void sign_messages(long number)
+{
+	static char signature[48];
+
+	snprintf(signature, sizeof(signature), "dsutrace: rank%ld", number);
+	program_invocation_short_name = signature;
+	setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+}
+
+struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const struct dsu_record_plan *plan)
+{
+	*rank = (struct dsu_rank){ .plan = *plan };
+	for (const struct launcher *launcher = launchers;
+	     launcher < launchers + ARRAY_SIZE(launchers); launcher++) {
+		long local;
+
+		if (!getenv(launcher->sign) || !getenv(launcher->rank))
+			continue;
+		DSU_TRY(read_number(launcher->rank, &rank->number));
+		DSU_TRY(read_number(launcher->local_rank, &local));
+		sign_messages(rank->number);
+		if (!plan->command && local)
+			return dsu_fail(
+				DSU_ERROR_USAGE,
+				"another rank records this host; name a command after --, or "
+				"start one rank on each host");
+		DSU_TRY(require_only_ranks(plan->folder));
+		rank->job_folder = plan->folder;
+		rank->plan.folder = rank->folder =
+			dsu_format("%s/rank%ld", plan->folder, rank->number);
+		if (!rank->folder)
+			return dsu_no_memory();
+		return local ? leave_host_to_others(rank) : NULL;
+	}
+	return NULL;
+}
+
+void dsu_identify_clock(uint8_t id[16])
+{
+	/* "monotonic SECONDS NANOSECONDS" */
+	__autofree char *offset = dsu_read_line("/proc/self", "timens_offsets");
+	struct dsu_key hash;
+
+	if (!offset || !strpbrk(offset, "123456789"))
+		return;
+	hash = dsu_key_of(offset, strlen(offset));
+	for (int i = 0; i < 8; i++)
+		id[i] ^= hash.low >> 8 * i;
+}
