@@ -1,0 +1,1 @@
+../../../programs/traced/jobs.tpl
