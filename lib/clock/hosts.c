@@ -13,7 +13,8 @@
 #define SAMPLE_PERIOD_MAX_NS 250e6
 /* No passage is to seem quicker than this, so that rounding leaves it forward. */
 #define PASSAGE_MIN_NS 8
-#define SETTLING_ROUNDS 256
+/* The passages that are looked at, over all rounds, before some are left running backwards. */
+#define SETTLING_EFFORT (256UL * DSU_PASSAGES_KEPT)
 
 /* Times count from their host's first moment, where a double is exact enough. */
 struct moment {
@@ -32,8 +33,8 @@ struct solver {
 	size_t passage_count;
 	/* By host, and then by time. */
 	struct moment *moments;
-	/* By passage: the sending and the receipt. */
-	struct moment **ends;
+	/* By passage: the places of the sending and the receipt among the moments. */
+	uint32_t *ends;
 	/* By host. */
 	struct stretch {
 		int64_t origin;
@@ -79,7 +80,7 @@ static void lay_out(struct solver *solver)
 	for (struct moment *moment = solver->moments; moment < solver->moments + count; moment++) {
 		struct stretch *stretch = &solver->stretches[moment->host];
 
-		solver->ends[moment->end] = moment;
+		solver->ends[moment->end] = moment - solver->moments;
 		stretch->first = stretch->first ?: moment;
 		stretch->last = moment;
 	}
@@ -112,8 +113,8 @@ static void follow_chains(struct solver *solver)
 	for (size_t round = 0; has_news && round < 2 * solver->host_count; round++) {
 		has_news = false;
 		for (size_t i = 0; i < solver->passage_count; i++) {
-			struct moment *sent = solver->ends[2 * i],
-				      *received = solver->ends[2 * i + 1];
+			struct moment *sent = &solver->moments[solver->ends[2 * i]],
+				      *received = &solver->moments[solver->ends[2 * i + 1]];
 			double doubt = (double)solver->passages[i].sent.bound_ns +
 				       solver->passages[i].received.bound_ns;
 
@@ -224,7 +225,7 @@ static bool find_footing(const struct solver *solver, size_t end, struct footing
 	struct dsu_clock_knot *knot;
 	size_t i;
 
-	*footing = (struct footing){ .time = solver->ends[end]->own };
+	*footing = (struct footing){ .time = solver->moments[solver->ends[end]].own };
 	if (!time.host || !solver->stretches[time.host].fitted)
 		return !time.host;
 	i = MIN(dsu_clock_search(&segment->knots, (uint64_t)time.ns), segment->knots.count - 2);
@@ -299,7 +300,8 @@ static struct dsu_error *settle(const struct solver *solver)
 			return dsu_no_memory();
 		memcpy(solver->stretches[i].fitted, segment->knots.items, size);
 	}
-	for (int round = 0; round < SETTLING_ROUNDS && turn_passages_forward(solver); round++)
+	for (size_t effort = 0; effort < SETTLING_EFFORT && turn_passages_forward(solver);
+	     effort += solver->passage_count)
 		;
 	for (size_t i = 1; i < solver->host_count; i++) {
 		if (solver->stretches[i].fitted)
