@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: MIT
 # The host's libraries and programs.
 
-PACKAGES := libelf libdw libxxhash libpci babeltrace2 lttng-ctl lttng-ust json-c uuid libmicrohttpd otf2
-PACKAGES += capstone
+RECORDER_PACKAGES := libelf libdw libxxhash libpci json-c uuid
+# "make recorder" does without the others.
+PACKAGES := $(RECORDER_PACKAGES) $(if $(filter-out recorder module,$(or $(MAKECMDGOALS),all)), \
+	babeltrace2 lttng-ctl lttng-ust libmicrohttpd otf2 capstone libcgraph libcyaml yaml-0.1)
 HOST_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -Ilib/include -Ikmod \
-	-DDSU_BABELTRACE_2_1=$(shell pkg-config --atleast-version=2.1 babeltrace2 && echo 1 || echo 0) \
-	-Ifirmware-sim $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
-HOST_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) \
+	-DDSU_BABELTRACE_2_1=$(shell $(PKG_CONFIG) --atleast-version=2.1 babeltrace2 2>/dev/null && echo 1 || echo 0) \
+	-Ifirmware-sim $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
+HOST_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) \
 	-llttng-ust-tracepoint -l:libstdc++.so.6 -lm -pthread
 PAGE := $(wildcard lib/view/page/*)
 comma := ,
@@ -16,9 +18,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
 
 CARD_OBJECTS := $(call objects,lib/base lib/catalog lib/card)
 READ_OBJECTS := $(call objects,lib/capture lib/clock lib/timeline)
-TOOL_OBJECTS := $(call objects,lib/analysis lib/export lib/record lib/view)
-TOOL_OBJECTS += $(call objects,lib/functions lib/plugin)
-MACHINE_OBJECTS := $(call objects,firmware-sim/machine)
+TOOL_OBJECTS := $(call objects,lib/analysis lib/export lib/functions lib/plugin lib/record lib/view)
+MACHINE_OBJECTS := $(call objects,firmware-sim/machine firmware-sim/gdb firmware-sim/plan)
 COMMAND_OBJECTS := $(call objects,tools/dsutrace)
 # The programs and the unit tests take from this what they use.
 ARCHIVE := $(BUILD)/obj/libinternal.a
@@ -32,7 +33,7 @@ PC_FILES := $(patsubst lib/%.in,$(BUILD)/lib/pkgconfig/%,$(wildcard lib/*.pc.in)
 host: $(PROGRAMS) $(LIBRARIES:%=$(BUILD)/lib/lib%.so) $(HEADERS) $(PC_FILES)
 
 packages:
-	@pkg-config --print-errors --short-errors --exists $(PACKAGES) || \
+	@$(PKG_CONFIG) --print-errors --short-errors --exists $(PACKAGES) || \
 		{ echo "./bootstrap all installs what the build needs." >&2; exit 1; }
 
 $(BUILD)/obj/%.o: %.c | packages
@@ -67,9 +68,10 @@ $(BUILD)/lib/%.so: $(BUILD)/lib/%.so.0
 $(BUILD)/include/%: lib/include/%
 	$(Q)install -D -m 644 $< $@
 
-# $1 is the prefix.
-fill_pc = sed -e 's|@PREFIX@|$1|' -e 's|@VERSION@|$(VERSION)|'
+# $1 is the prefix, and $2 the libraries' folder in it. The dynamic linker knows those of /usr.
+fill_pc = sed -e 's|@PREFIX@|$1|' -e 's|@LIBDIR@|$2|' -e 's|@VERSION@|$(VERSION)|' \
+	$(if $(filter /usr,$1),-e 's| -Wl$(comma)-rpath[^ ]*||')
 
 $(BUILD)/lib/pkgconfig/%.pc: lib/%.pc.in
 	$(call say,GEN)
-	$(Q)$(call fill_pc,$(abspath $(BUILD))) $< >$@
+	$(Q)$(call fill_pc,$(abspath $(BUILD)),lib) $< >$@
