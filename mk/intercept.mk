@@ -3,7 +3,7 @@
 # sanitizers, so these have none either.
 
 INTERCEPT := lib/intercept
-INTERCEPT_LIBRARY := $(BUILD)/lib/libdsutrace-intercept.so.0
+INTERCEPT_LIBRARY := $(BUILD)/lib/dsutrace/libdsutrace-intercept.so.0
 INTERCEPT_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(basename $(wildcard $(INTERCEPT)/runtime/*.[cS])))
 INTERCEPT_HEADERS := $(patsubst $(INTERCEPT)/%,$(BUILD)/%,$(wildcard $(INTERCEPT)/include/dsutrace/*.h))
 # It runs inside any function: it keeps off the vector registers, and out of the C library.

@@ -33,7 +33,7 @@ def test_an_installation_outlives_its_clone(host, work):
     shutil.rmtree(work / "dsutrace")
     user = [NOBODY] if os.geteuid() == 0 else None
     trace_the_readmes_firmware(host, work / "user", work / "prefix", user)
-    host.run(work / "prefix/bin/dsutrace", "record", "-t", "posixio", "-o", work / "calls", "--", "cat", "/etc/passwd",
+    host.run(work / "prefix/bin/dsutrace", "record", "-t", "posixio", "-o", work / "calls", "--", "head", "/etc/passwd",
              user=user)
     assert "posixio:read" in host.run(work / "prefix/bin/dsutrace", "stats", work / "calls").out
 

@@ -7,11 +7,8 @@ import pytest
 
 from support import BUILD, ROOT
 from support.build import SANITIZERS
+from support.pages import blocks
 from support.read import check, dsutrace, events, info
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```$", (ROOT / "docs" / page).read_text(), re.M | re.S)
 
 
 def follow(page, host, work):

@@ -222,6 +222,9 @@ int main(int argc, char **argv)
 		args.server.gdb = wait_for_gdb(&card, args.gdb_port);
 	if (!card.paced)
 		return run_alone(&card, args.server.gdb);
+	if (args.server.listen && isatty(STDERR_FILENO))
+		fprintf(stderr, "dsu-sim: give dsutrace -d %s; Ctrl-C ends the card\n",
+			args.server.listen);
 	fail_on(sim_serve(&card, &args.server), EXIT_FAILURE);
 	return 0;
 }

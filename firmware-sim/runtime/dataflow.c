@@ -68,7 +68,7 @@ static char *slot(struct fw_channel *channel, uint32_t number)
 static void wait_while(struct fw_channel *channel, uint32_t *count, uint32_t value)
 {
 	while (fw_observe(count) == value) {
-		__atomic_fetch_or(&channel->waiters, 1U << fw_core(), __ATOMIC_SEQ_CST);
+		__atomic_fetch_or(&channel->waiters, fw_wake_bit(fw_core()), __ATOMIC_SEQ_CST);
 		/* The other end may have gone on before it could see us. */
 		if (fw_observe(count) == value)
 			fw_wait(FW_NEVER);

@@ -18,7 +18,7 @@ char *dsu_installed_path(const char *relative)
 
 struct dsu_error *dsu_find_runtime(char **path)
 {
-	__autofree char *wanted = dsu_installed_path("lib/" DSU_RUNTIME_FILE);
+	__autofree char *wanted = dsu_installed_path("lib/dsutrace/" DSU_RUNTIME_FILE);
 
 	if (!wanted)
 		return dsu_no_memory();

@@ -6,6 +6,7 @@ import subprocess
 
 from . import BUILD, ROOT
 from .counting import counts_by_core
+from .pages import blocks
 from .read import check, events
 
 NOBODY = 65534
@@ -32,15 +33,11 @@ def record_with(card, build, work, *recorder):
     assert not (work / "no").exists()
 
 
-def blocks_of(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
-
-
 def trace_the_readmes_firmware(machine, folder, prefix, user, record="--sim"):
     """With nothing but the installed programs on the path."""
     folder.mkdir()
     folder.chmod(0o777)
-    (folder / "app.c").write_text(blocks_of("README.md", "c")[0])
+    (folder / "app.c").write_text(blocks("../README.md", "c")[0])
     script = (f"cd {folder}; dsu-cc --trace-functions -O2 -o app.elf app.c; "
               f"dsutrace record {record} -e 'app:*,func:*' -o run app.elf; dsutrace print -e 'app:*,func:*' run")
     done = machine.run("env", "-i", f"PATH={prefix}/bin:/usr/bin:/bin", "sh", "-ec", script, user=user)
