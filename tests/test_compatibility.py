@@ -16,7 +16,8 @@ def sizes_apart(lines):
 
 
 def test_the_public_surface_is_kept_and_grows_only_on_purpose():
-    (promised, old_sizes), (found, sizes) = map(sizes_apart, ((FORMATS / "surface").read_text().splitlines(), surface()))
+    promised, old_sizes = sizes_apart((FORMATS / "surface").read_text().splitlines())
+    found, sizes = sizes_apart(surface())
     assert promised - found == set(), "a program that was written for a release would break"
     assert all(sizes[name] >= size for name, size in old_sizes.items())
     assert found - promised == set(), "make these private, or promise them in tests/formats/surface"

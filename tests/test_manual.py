@@ -2,6 +2,7 @@
 """Each command line in the manual and in --help, run among files of the names that it uses."""
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -21,9 +22,11 @@ NOT_OURS = r"sudo |make\b|\./bootstrap |export |gdb-multiarch |dpkg-buildpackage
 ONLY_PARSED = r"/dev/uio|nc board|mydrv_|--qemu|mpirun|srun|dsutrace doctor|-t solver"
 NEEDS_A_KERNEL = r"record .* -k "
 SERVES = r"dsutrace view|--listen|--gdb"
-STAND_INS = {r"(--port|--gdb) \d+": r"\1 0", "/tmp/card": "card", "-d 0": "-d $DSU_DEVICE", "--max-size 1G": "--max-size 1M",
-             "--duration 2s": "--duration 0.1s", "flamegraph.pl": "cat", "~/lttng-traces/my-session": "run/lttng", " &$": ""}
-SOLVER = "volatile int sum; __attribute__((noinline)) void solve_step(void) { sum += 3; } int main(void) { solve_step(); }"
+STAND_INS = {
+    r"(--port|--gdb) \d+": r"\1 0", "/tmp/card": "card", "-d 0": "-d $DSU_DEVICE", "--max-size 1G": "--max-size 1M",
+    "--duration 2s": "--duration 0.1s", "flamegraph.pl": "cat", "~/lttng-traces/my-session": "run/lttng", " &$": "",
+}
+SOLVER = "volatile int sum; __attribute__((noinline)) void solve_step() { sum += 3; } int main() { solve_step(); }"
 
 
 def help_examples():
@@ -87,8 +90,10 @@ def test_every_example_runs(build, simulator, props, work):
             assert start(f"{ours} --usage", card, props, work).wait().out.startswith("Usage: ")
         elif re.search(SERVES, line):
             server = start(line, card, props, work)
-            wait_until(lambda: server.out or server.err or not server.running(), line)
+            wait_until(lambda: server.out or server.err or any(work.glob("*/card")) or not server.running(), line)
             assert server.running(0.05), (line, server.err)
+            card.machine.kill(-server.pid, signal.SIGTERM)
+            server.wait(None)
         elif not re.search(NEEDS_A_KERNEL, line):
             start(line, card, props, work).wait()
 
@@ -115,4 +120,5 @@ def test_links_lead_somewhere():
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
-            assert anchor in (re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings), (page.name, anchor)
+            anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+            assert anchor in anchors, (page.name, anchor)

@@ -3,6 +3,7 @@
 #include <argp.h>
 #include <ctype.h>
 #include <sysexits.h>
+#include <unistd.h>
 #include "base/file.h"
 #include "base/topology.h"
 #include "machine/alloc.h"

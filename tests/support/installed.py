@@ -29,7 +29,8 @@ def record_with(card, build, work, *recorder):
     assert len(counts) == 34 and all(numbers == list(range(100)) for numbers in counts.values())
     check(work / "out")
     for option in ("-k", "-t"):
-        assert "full build" in card.run(*recorder, "record", option, "x", "-o", work / "no", "--", "true", status=64).err
+        refused = card.run(*recorder, "record", option, "x", "-o", work / "no", "--", "true", status=64)
+        assert "full build" in refused.err
     assert not (work / "no").exists()
 
 

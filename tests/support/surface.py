@@ -13,9 +13,11 @@ FORMATS = ROOT / "tests/formats"
 COMMANDS = re.findall(r"^  ([a-z]+)  ", dsutrace("--help").stdout, re.MULTILINE)
 UAPI = [ROOT / f"kmod/uapi/dsu_{name}.h" for name in ("card", "ioctl", "wire")]
 HEADERS = [*UAPI, BUILD / "include/epapi.h", BUILD / "include/mppa_trace.h", BUILD / "include/dsutrace/soft/layout.h",
-           *(BUILD / f"include/dsutrace/{name}.h" for name in ("dsutrace", "timeline", "soft", "hooks", "tasks"))]
+           *(BUILD / f"include/dsutrace/{name}.h" for name in ("dsutrace", "timeline", "soft", "hooks", "tasks")),
+           *sorted(BUILD.glob("lib/dsutrace/firmware/include/dsu/*.h"))]
+INCLUDES = (f"-I{BUILD}/include", f"-I{BUILD}/lib/dsutrace/firmware/include")
 # Two underscores mark what is private, but the soft DSU's memory is an interface all the same.
-PUBLIC = r"(?:(?:dsu|DSU|mppa|MPPA|ePAPI|EPAPI|PAPI)_(?!_)|dsu__soft_)\w+"
+PUBLIC = r"(?:(?:dsu|DSU|fw|FW|mppa|MPPA|ePAPI|EPAPI|PAPI)_(?!_)|dsu__soft_)\w+"
 # Given the names of types, in gdb.
 LAYOUTS = """
 for name in NAMES:
@@ -37,7 +39,7 @@ def including(headers):
 
 
 def layouts(folder, headers, *compiler):
-    output(*compiler, "-g", "-fno-eliminate-unused-debug-types", f"-I{BUILD}/include", "-c", "-o", folder / "types.o",
+    output(*compiler, "-g", "-fno-eliminate-unused-debug-types", *INCLUDES, "-c", "-o", folder / "types.o",
            "-xc", "-", input=including(headers))
     names = sorted({name for header in headers for name in
                     re.findall(rf"^((?:struct|enum) {PUBLIC}) {{", header.read_text(), re.MULTILINE)})
@@ -46,12 +48,12 @@ def layouts(folder, headers, *compiler):
 
 
 def declarations(folder):
-    compiler = ("cc", f"-I{BUILD}/include", "-xc", "-")
+    compiler = ("cc", *INCLUDES, "-xc", "-")
     output(*compiler, "-fsyntax-only", "-aux-info", folder / "aux", input=including(HEADERS))
-    yield from (f"function {found}" for found in re.findall(rf"extern (.*\b{PUBLIC} \(.*);", (folder / "aux").read_text()))
-    macros = re.findall(rf"^#define ({PUBLIC})(\(.*?\))? (.*)", output(*compiler, "-E", "-dM", input=including(HEADERS)),
-                        re.MULTILINE)
-    numbers = [name for name, arguments, body in macros if not arguments and re.search(r"\d|DSU_[A-Z]", body)
+    prototypes, defined = (folder / "aux").read_text(), output(*compiler, "-E", "-dM", input=including(HEADERS))
+    yield from (f"function {found}" for found in re.findall(rf"extern (.*\b{PUBLIC} \(.*);", prototypes))
+    macros = re.findall(rf"^#define ({PUBLIC})(\(.*?\))? (.*)", defined, re.MULTILINE)
+    numbers = [name for name, arguments, body in macros if not arguments and re.search(r"\d|(DSU|FW)_[A-Z]", body)
                and not re.search(r'"|DSU__|dsu__', body) and not name.startswith("MPPA")]
     yield from (f"macro {name}{re.sub(r'[a-z_]+', '_', arguments)}" for name, arguments, _ in macros
                 if name not in numbers and not name.endswith("_H"))
@@ -64,7 +66,7 @@ def declarations(folder):
 
 
 def symbols():
-    for library in sorted((BUILD / "lib").glob("libdsutrace*.so")):
+    for library in (*BUILD.glob("lib/libdsutrace*.so"), *BUILD.glob("lib/dsutrace/libdsutrace-*.so.*")):
         soname = re.search(r"SONAME +(\S+)", output("objdump", "-p", library))[1]
         yield from (f"symbol {soname} {name}" for name in output("nm", "-Dj", "--defined-only", library).split()
                     if "@" in name)

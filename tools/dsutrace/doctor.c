@@ -73,7 +73,9 @@ static void check_cards(void)
 	bool loaded = module_is_loaded("dsu_pcie"), any_bound = false;
 	dsu_pci_functions found = { 0 };
 
-	verdict(loaded ? NULL : "make module, then sudo insmod build/kmod/dsu_pcie.ko",
+	verdict(loaded ?
+			NULL :
+			"install dsutrace-dkms; or make module, then sudo insmod build/kmod/dsu_pcie.ko",
 		"the module dsu_pcie is %sloaded", loaded ? "" : "not ");
 	dsu_error_free(dsu_find_cards(&found));
 	if (!found.count)
