@@ -68,7 +68,7 @@ def props(build, shared):
 
 def start(line, card, props, work):
     folder = shutil.copytree(props, work / str(next(card.machine.numbers)), symlinks=True)
-    if "-o run" in line:
+    if re.search(r"-o run( |$)", line):
         shutil.rmtree(folder / "run")
     for written, ours in STAND_INS.items():
         line = re.sub(written, ours, line)
