@@ -20,7 +20,7 @@ FOLLOWED = ("tutorial.md", "task-graphs.md", "bandwidth.md", "plugins.md")
 NOT_OURS = r"sudo |make\b|\./bootstrap |export |gdb-multiarch |dpkg-buildpackage |tests/|systemctl |rsync |#"
 # These need a board, a vendor's driver, QEMU or a cluster. Their options are checked, and other tests run their like.
 ONLY_PARSED = r"/dev/uio|nc board|mydrv_|--qemu|mpirun|srun|dsutrace doctor|-t solver"
-NEEDS_A_KERNEL = r"record .* -k "
+NEEDS_A_KERNEL = r"record (?:(?! -- ).)* -k "
 SERVES = r"dsutrace view|--listen|--gdb"
 STAND_INS = {
     r"(--port|--gdb) \d+": r"\1 0", "/tmp/card": "card", "-d 0": "-d $DSU_DEVICE", "--max-size 1G": "--max-size 1M",
@@ -101,6 +101,7 @@ def test_every_example_runs(build, simulator, props, work):
 def test_those_with_the_kernels_events_run_in_the_guest(build, lttng_guest, props, work):
     lines = [line for line in example_lines() if re.search(NEEDS_A_KERNEL, line) and not re.search(ONLY_PARSED, line)]
     card = lttng_guest.plug()
+    lttng_guest.expect_warning("Scheduler tracepoints stat_sleep")
     load_the_manuals_firmware(card, build, props)
     assert lines
     for line in lines:
