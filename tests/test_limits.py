@@ -101,7 +101,7 @@ def test_64_messages_or_1_mib_wait_in_a_queue(simulator, build, size, waiting):
     assert int(simulator().run(build.program("drive"), "fill", size).out) == waiting
 
 
-@pytest.mark.parametrize("setting, most", [("clusters", 56), ("io-clusters", 8), ("cores", 32), ("io-cores", 32)])
+@pytest.mark.parametrize("setting, most", [("clusters", 56), ("io-clusters", 8), ("cores", 64), ("io-cores", 64)])
 def test_the_simulators_shape(build, record, host, setting, most):
     image = build.firmware("counter", COUNT=1)
     last = {"clusters": "55", "io-clusters": "io7", "cores": "0", "io-cores": "io0"}[setting]

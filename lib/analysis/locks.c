@@ -132,7 +132,7 @@ static void release(struct dsu_lock *lock, int64_t ts, bool selected)
 		lock->released_by_writer = ts;
 	if (!lock->holders || --lock->holders || !selected)
 		return;
-	lock->held_total += ts - lock->held_since;
+	dsu_add_ns(&lock->held_total, ts - lock->held_since);
 	lock->held_max = MAX(lock->held_max, ts - lock->held_since);
 }
 
@@ -152,7 +152,7 @@ static void acquire(const struct dsu_lock_request *request, const struct dsu_eve
 	if (!selected || (is_shared ? lock->released_by_writer : lock->released) <= request->since)
 		return;
 	lock->contended++;
-	lock->wait_total += event->ts - request->since;
+	dsu_add_ns(&lock->wait_total, event->ts - request->since);
 	lock->wait_max = MAX(lock->wait_max, event->ts - request->since);
 }
 

@@ -191,6 +191,6 @@ void dsu_ranks_add_flow(struct dsu_ranks *ranks, const struct dsu_flow *flow)
 	latency = received->ts - sent->ts;
 	pair->latency_min = pair->timed ? MIN(pair->latency_min, latency) : latency;
 	pair->latency_max = pair->timed ? MAX(pair->latency_max, latency) : latency;
-	pair->latency_total += latency;
+	dsu_add_ns(&pair->latency_total, latency);
 	pair->timed++;
 }

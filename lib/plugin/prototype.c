@@ -233,7 +233,9 @@ struct dsu_error *dsu_prototype_parse(struct dsu_prototype *prototype, const cha
 	err = before && after && split(text, &all) && all.items ?
 		      take_tokens(prototype, all.items, before, after) :
 		      dsu_no_memory();
-	if ((before && fclose(before)) | (after && fclose(after)))
+	if (before && fclose(before))
+		err = err ?: dsu_no_memory();
+	if (after && fclose(after))
 		err = err ?: dsu_no_memory();
 	dsu_vector_for_each(token, &all)
 		free(*token);

@@ -32,7 +32,7 @@ static int64_t common_offset(const struct dsu_timeline *timeline, const struct d
 		if (!best || authority(*other) > authority(best))
 			best = *other;
 	}
-	return has_card ? best->own_offset : base->own_offset;
+	return has_card ? dsu_card_offset(best->own_offset) : base->own_offset;
 }
 
 static bool could_guide(const struct dsu_card *card, const struct dsu_time_base *base)

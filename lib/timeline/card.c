@@ -138,14 +138,12 @@ static bool add_classes(struct dsu_timeline *timeline, struct dsu_card *card)
 static bool add_time_base(struct dsu_timeline *timeline, struct dsu_card *card)
 {
 	const struct dsu_capture_header *header = &card->capture.header;
-	const int64_t least = DSU_TS_MIN + 2 * (int64_t)DSU_TIME_MAX;
-	const int64_t most = DSU_TS_MAX - 3 * (int64_t)DSU_TIME_MAX;
 
 	card->base = (struct dsu_time_base){
 		.path = card->capture.path,
 		.from_epoch = true,
 		.has_identity = true,
-		.own_offset = MAX(MIN(header->epoch_offset_ns, most), least),
+		.own_offset = dsu_card_offset(header->epoch_offset_ns),
 		.domain = DSU_DOMAIN_CARD,
 	};
 	memcpy(card->base.identity, header->boot_id, sizeof(header->boot_id));

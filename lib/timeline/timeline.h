@@ -12,6 +12,13 @@
 #define DSU_TS_MIN (-3 * (int64_t)DSU_TIME_MAX)
 #define DSU_TS_MAX (11 * (int64_t)DSU_TIME_MAX)
 
+/* An offset to the epoch that keeps all of a card's times within those. */
+static inline int64_t dsu_card_offset(int64_t claimed)
+{
+	return MAX(MIN(claimed, DSU_TS_MAX - 3 * (int64_t)DSU_TIME_MAX),
+		   DSU_TS_MIN + 2 * (int64_t)DSU_TIME_MAX);
+}
+
 /* What an input's times are counted from. */
 struct dsu_time_base {
 	const char *path;

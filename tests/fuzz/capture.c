@@ -7,7 +7,8 @@
 #include "export/lines.h"
 #include "export/merge.h"
 #include "export/profile_rows.h"
-#include "export/scene.h"
+#include "export/rank_rows.h"
+#include "export/script.h"
 #include "fuzz.h"
 #include "view/index.h"
 
@@ -56,6 +57,9 @@ static struct dsu_error *stats(struct dsu_reading *reading, struct dsu_output *o
 		put_rows(out, dsu_queue_columns, dsu_queue_rows(&all));
 		put_rows(out, dsu_task_columns, dsu_task_rows(&all));
 		put_rows(out, dsu_counter_columns, dsu_counter_rows(&all, true));
+		put_rows(out, dsu_rank_columns, dsu_rank_rows(&all));
+		put_rows(out, dsu_message_columns, dsu_message_rows(&all));
+		put_rows(out, dsu_lock_columns, dsu_lock_rows(&all, true));
 	}
 	dsu_stats_free(&all);
 	return err;
@@ -117,27 +121,50 @@ static struct dsu_error *why_firing(struct dsu_reading *reading, struct dsu_outp
 	return NULL;
 }
 
-static struct dsu_error *draw(struct dsu_reading *reading, struct dsu_output *out,
-			      typeof(dsu_perfetto_painter) *painter)
+static struct dsu_error *draw(struct dsu_reading *reading, struct dsu_painter *painter)
 {
 	struct dsu_scene *scene;
 	struct dsu_error *err = dsu_scene_create(reading->timeline, &reading->selection,
 						 &reading->query->declared, &(dsu_strings){ 0 },
 						 &scene);
 
-	err = err ?: dsu_scene_draw(scene, painter(out, reading->timeline), &reading->tally);
+	err = err ?: dsu_scene_draw(scene, painter, &reading->tally);
 	dsu_scene_free(scene);
 	return err;
 }
 
 static struct dsu_error *perfetto(struct dsu_reading *reading, struct dsu_output *out)
 {
-	return draw(reading, out, dsu_perfetto_painter);
+	return draw(reading, dsu_perfetto_painter(out, reading->timeline));
 }
 
 static struct dsu_error *chrome(struct dsu_reading *reading, struct dsu_output *out)
 {
-	return draw(reading, out, dsu_chrome_painter);
+	return draw(reading, dsu_chrome_painter(out, reading->timeline));
+}
+
+static struct dsu_error *paje(struct dsu_reading *reading, struct dsu_output *out)
+{
+	struct dsu_script script;
+	struct dsu_error *err;
+
+	dsu_script_init(&script, reading->timeline, false);
+	err = draw(reading, &script.painter) ?: dsu_write_paje(&script, out);
+	dsu_script_free(&script);
+	return err;
+}
+
+static struct dsu_error *otf2(struct dsu_reading *reading, struct dsu_output *out)
+{
+	__autofree char *folder = fuzz_path("otf2");
+	struct dsu_script script;
+	struct dsu_error *err;
+
+	(void)out;
+	dsu_script_init(&script, reading->timeline, true);
+	err = draw(reading, &script.painter) ?: dsu_write_otf2(&script, folder);
+	dsu_script_free(&script);
+	return err;
 }
 
 static struct dsu_error *merge(struct dsu_reading *reading, struct dsu_output *out)
@@ -165,9 +192,12 @@ static struct dsu_error *view(struct dsu_reading *reading, struct dsu_output *ou
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static fuzz_reader *const readers[] = { stats,	    check,    profile, why_spans, why_frames,
-						why_firing, perfetto, chrome,  merge,	  view };
-	const char *path = fuzz_file(data, size);
-	struct dsu_query query = { .paths = { &path, 1, 1 } };
+						why_firing, perfetto, chrome, paje, otf2, merge,	  view };
+	const char *paths[] = { fuzz_file(data, size), FUZZ_SEEDS "/capture/rank0.dsu" };
+	const size_t flags_at = sizeof(struct dsu_chunk) + offsetof(struct dsu_capture_header, flags);
+	/* A process is read with a peer, so that messages are matched and hosts aligned. */
+	bool is_process = size > flags_at && data[flags_at] & DSU_CAPTURE_PROCESS;
+	struct dsu_query query = { .paths = { paths, 1 + is_process, 0 } };
 
 	if (!fuzz_read(&query, print))
 		return 0;

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from support import ROOT
 from support.build import Builder
-from support.capture import BLOCK, BOOT_ID_AT, CATALOG, HEADER, read_chunks, stretched, write_chunks
+from support.capture import BLOCK, BOOT_ID_AT, HEADER, read_chunks, stretched, write_chunks
+from support.machine import Host
+from support.mpi import elsewhere, mpi_program, mpirun, recorded
 from support.read import dsutrace
 
 SEEDS = ROOT / "tests/fuzz/seeds"
@@ -21,20 +23,31 @@ def store(name, contents):
     (SEEDS / name).write_bytes(contents)
 
 
-def anonymous(chunk):
+def anonymous(chunk, boot):
     """Without this machine's boot and paths."""
     payload = chunk.payload
     if chunk.kind == HEADER:
-        payload = payload[:BOOT_ID_AT] + bytes(16) + payload[BOOT_ID_AT + 16:]
-    for folder in (ROOT, Path.cwd()) if chunk.kind == CATALOG else ():
+        payload = payload[:BOOT_ID_AT] + bytes([boot] * 16) + payload[BOOT_ID_AT + 16:]
+    for folder in (ROOT, Path.cwd()):
         payload = payload.replace(bytes(folder), b"/" * len(bytes(folder)))
     return dataclasses.replace(chunk, payload=payload)
 
 
 def record(name, *arguments, sim=""):
-    """Each chunk is kept once."""
     dsutrace("record", SMALL_CARD + sim, "-o", name, *arguments, status=None)
-    chunks = {(chunk.kind, chunk.payload): anonymous(chunk) for chunk in read_chunks(Path(name) / "card0.dsu")}
+    return store_capture(name, Path(name) / "card0.dsu")
+
+
+def record_ranks(build):
+    command = recorded("job", mpi_program(build, "ring"), 3)
+    mpirun(Host(Path.cwd() / "host"), (1, *command), (1, *elsewhere(700), *command))
+    for rank in range(2):
+        store_capture(f"rank{rank}", next(Path(f"job/rank{rank}").glob("*.dsu")), boot=rank)
+
+
+def store_capture(name, path, boot=0):
+    """Each chunk is kept once."""
+    chunks = {(chunk.kind, chunk.payload): anonymous(chunk, boot) for chunk in read_chunks(path)}
     store(f"capture/{name}.dsu", write_chunks(Path("seed"), chunks.values()).read_bytes())
     return chunks.values()
 
@@ -65,11 +78,12 @@ def make_seeds(build):
     record("losses", "--lossy", "-e", "test:*", build.firmware("counter", COUNT=100, CRASH=1),
            sim=",fifo=1k,step-hz=3e8,step-at=1us,step-for=2us")
     record("strings", build.firmware("hostile"))
-    for name in ("threads", "tasks", "profile"):
+    record_ranks(build)
+    for name in ("threads", "tasks", "profile", "rank1"):
         stretched(SEEDS / f"capture/{name}.dsu", SEEDS / f"capture/{name}-for-decades.dsu", 0)
     store("wire/blocks", b"".join(chunk.payload for chunk in everything if chunk.kind == BLOCK))
     store("wire/frames", frame(0, 1) + frame(1, 1) + frame(0, 2) + frame(0, 2, kind=1) + frame(1, 3) + frame(0, 1))
-    bare_image(build, "hostile")
+    bare_image(build, "hostile", "-Wl,-Ttext=0x10000000,--section-start=.data=0x10002000")
     bare_image(build, "calls", "-finstrument-functions", ROOT / "lib/target/dsu_functions.c",
                "-DDSU_FUNCTION_CODE_SIZE=8192", "-g1")
 
