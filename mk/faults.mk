@@ -34,13 +34,13 @@ fuzz-seeds: all
 soak: all
 	$(Q)export DSU_SOAK_SECONDS=$(SOAK_SECONDS) && $(PYTEST) -s soak.py
 
-# The simulator, the library's queues, the timeline's worker, the viewer's server and the probes.
+# The simulator, the library's queues, the timeline's worker and the viewer's server.
 THREADED_TESTS := soak.py test_capture.py test_queues.py test_recording.py test_speed_paths.py \
 	test_switching.py test_view_server.py
 TSAN_REPORTS := $(abspath $(BUILD))/tsan/reports
 
 # Reports go to files, since the tests kill some programs and expect others to fail.
-tsan: export TSAN_OPTIONS := log_path=$(TSAN_REPORTS)/report:suppressions=$(CURDIR)/tests/races.supp
+tsan: export TSAN_OPTIONS := log_path=$(TSAN_REPORTS)/report
 tsan: export DSU_TEST_CFLAGS := -fsanitize=thread
 tsan: export DSU_SOAK_SECONDS := 10
 tsan:

@@ -31,6 +31,35 @@ def test_of_a_cut_file_all_whole_chunks_are_read(capture, work):
     assert "cut.dsu" in dsutrace("info", work / "cut.dsu", status=3).stderr
 
 
+def test_a_file_cut_before_its_first_block_has_no_events_or_is_refused(capture, work):
+    data, chunks = capture.read_bytes(), read_chunks(capture)
+    for chunk in chunks[:[chunk.kind for chunk in chunks].index(BLOCK)]:
+        for size in (chunk.offset + 1, chunk.end - 1, chunk.end):
+            (work / "cut.dsu").write_bytes(data[:size])
+            if size < chunks[0].end:
+                assert "cut.dsu" in refusal("print", work / "cut.dsu")
+            else:
+                assert events(work / "cut.dsu", status=3) == []
+
+
+def test_many_flipped_bits_and_a_hole_give_no_reader_a_wrong_event(capture, work):
+    data, chunks, whole, rng = capture.read_bytes(), read_chunks(capture), essence(events(capture)), random.Random(4)
+    # With both copies of the header or of the catalogue gone, there would be nothing to compare.
+    start = next(chunk.offset for chunk in chunks if chunk.kind == BLOCK)
+    for attempt in range(4):
+        garbled, hole = bytearray(data), rng.randrange(start, len(data) - 512)
+        garbled[hole:hole + 512] = bytes(512)
+        for at in rng.sample(range(start, len(data)), 5):
+            garbled[at] ^= 1 << rng.randrange(8)
+        (work / "bad.dsu").write_bytes(garbled)
+        sound = sum(chunk.events for chunk in chunks if garbled[chunk.offset:chunk.end] == data[chunk.offset:chunk.end])
+        kept = essence(events(work / "bad.dsu", status=3))
+        assert kept <= whole and len(kept) == sound
+        for command in ("stats", "export -o /dev/null", f"merge -o {work}/merged{attempt}"):
+            dsutrace(*command.split(), work / "bad.dsu", status=3)
+        assert len(events(work / f"merged{attempt}", status=None)) == sound
+
+
 @pytest.mark.waits
 def test_a_garbled_chunk_takes_nothing_else_with_it(capture, work):
     data, whole, rng = capture.read_bytes(), essence(events(capture)), random.Random(2)
@@ -99,13 +128,14 @@ def test_times_that_are_too_long_to_add_up_stay_at_the_largest(build, record, ho
     recording = record("--profile=5us", "--counters", "-e", "*", f"{build.snippet(FIRING_ON_ALL_CORES)}@0-3")
     both = [stretched(recording / "card0.dsu", work / f"{offset}.dsu", offset) for offset in (2**63 - 1, -2**63)]
     for paths in (both[:1], both):
-        for command in ("print", "info", "check", "stats", "stats --by-source", "profile", "profile --folded",
+        for command in ("print", "info", "check", "stats", "stats --locks", "profile", "profile --folded",
                         "why --of task:work", "why --frames", "why --firing work,0", "export -o /dev/null",
-                        "export -f chrome -o /dev/null", f"merge -o {work}/merged{len(paths)}"):
+                        "export -f chrome -o /dev/null", "export -f paje -o /dev/null", f"merge -o {work}/merged{len(paths)}"):
             done = dsutrace(*command.split(), *paths, status=None)
             assert done.returncode in (0, 1) and "runtime error" not in done.stderr, done.stderr
         Viewer(host, work, *paths).stop()
-    dsutrace("diff", *both)
-    rows = [row for table in ("--spans", "--tasks") for row in json.loads(dsutrace("stats", "-j", table, both[0]).stdout)]
+    dsutrace("diff", both[0], both[0])
+    rows = [row for table in ("--spans", "--tasks")
+            for row in json.loads(dsutrace("stats", "--json", table, both[0]).stdout)]
     times = [value for row in rows for key, value in row.items() if key.endswith("_ns") and value]
     assert min(times) > 0 and max(times) == 2**63 - 1

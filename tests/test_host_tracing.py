@@ -91,6 +91,18 @@ def test_record_needs_no_card_and_no_root(host, program, work):
     assert not (work / ".lttng/client-lttng-sessiond").exists(), "the daemon that it started has ended"
 
 
+@pytest.mark.parametrize("ending", [signal.SIGABRT, signal.SIGKILL])
+def test_a_program_that_crashes_or_is_killed_keeps_its_events(host, work, ending):
+    (work / "events.h").write_text(PROJECT["events.h"])
+    (work / "dies.c").write_text(f"""#include <signal.h>
+#include "events.h"
+int main(void) {{ STEP(1, "main"); STEP(5, "main"); return raise({int(ending)}); }}""")
+    host.run("cc", "-o", work / "dies", work / "dies.c", *SANITIZERS, *sdk_flags("dsutrace-ust"))
+    host.dsutrace("record", "-u", "app:*", "-o", work / "out", "--", "prlimit", "--core=0", work / "dies",
+                  status=128 + ending)
+    assert steps(events(work / "out")) == expected_steps(1, 5)
+
+
 def test_a_pattern_that_no_program_has_is_an_error(host, program, work):
     said = host.dsutrace("record", "-u", "app:stpe", "-o", work / "out", "--", *program, status=1).err
     assert "app:stpe" in said and "app:step" in said

@@ -11,6 +11,7 @@ from support.read import check, dsutrace, events, faults, info, refusal
 from support.viewer import Viewer
 
 FAST_LINK = "link-rate=1e12,total-rate=1e14"
+BYTE = "integer { size = 8; } f;"
 SPAN = """DSU_DECLARE_TRACEPOINT(app, a__in, (DSU_DEC_FIELD(int, n)))
 DSU_DECLARE_TRACEPOINT(app, a__out, (DSU_DEC_FIELD(int, n)))
 DSU_DECLARE_TRACEPOINT(app, sent, (DSU_DEC_FIELD(int, n)))
@@ -56,8 +57,8 @@ int main(void) {{ dsu_tracepoint({provider}, {event}, 0, 1, 2, 3, 4, 5, 6, 7, 8,
     name = "x" * 255
     event, = events(record("-e", "x*", image(name, name, name)))
     assert event["name"] == f"{name}:{name}" and event["fields"] == dict(zip((name, *"abcdeghij"), range(10)))
-    for names in ((name + "x", "e", "f"), ("p", name + "x", "f"), ("p", "e", name + "x")):
-        assert "at most 255" in refusal("list", "-i", image(*names))
+    for too_long in ((name + "x", "e", "f"), ("p", name + "x", "f"), ("p", "e", name + "x")):
+        assert "at most 255" in refusal("list", "-i", image(*too_long))
 
 
 @pytest.mark.slow
@@ -76,6 +77,13 @@ def test_the_recorders_sizes(build, record, work, option, fits, too_far):
     image = build.firmware("counter", COUNT=50, ONE_CORE=1)
     assert info(record(option, fits, "-e", "test:*", image))["events"] == 50
     assert option in refusal("record", "--sim", option, too_far, "-o", work / "out", image, status=64)
+
+
+@pytest.mark.parametrize("fits, too_far", [(2**14, 2**14 - 1), (2**28, 2**28 + 1)])
+def test_a_threads_ring(intercept, work, fits, too_far):
+    assert intercept(f"--thread-buffer-size {fits} -t posixio", "cat", "/dev/null").calls["read"] == 1
+    assert "16K to 256M" in refusal("record", "--thread-buffer-size", too_far, "-t", "posixio", "-o", work / "out",
+                                    "--", "true", status=64)
 
 
 def test_patterns_of_64_kib(build, record, work):
@@ -153,7 +161,8 @@ def test_4096_frames_are_open_at_once(run, frames, counted):
 
 @pytest.mark.parametrize("tokens", [256, 257])
 def test_a_firing_lists_256_that_it_waited_for(run, tokens):
-    recording = run(TASKS, repeated(tokens, "FIRE(a, n, SEND(0, n))") + repeated(tokens, "RECEIVE(0, n)") + "FIRE(b, 0)")
+    recording = run(TASKS, repeated(tokens, "FIRE(a, n, SEND(0, n))") + repeated(tokens, "RECEIVE(0, n)")
+                    + "FIRE(b, 0)")
     awaited = why("--firing", "b,0", recording)["waited_for"]
     assert len(awaited) == 256 and awaited[0]["frame"] == tokens - 1
 
@@ -165,18 +174,68 @@ def test_262144_tokens_are_remembered(run, tokens, remembered):
     assert len(why("--firing", "b,0", recording)["waited_for"]) == remembered
 
 
+def foreign_trace(folder, fields, second=0):
+    """One event, whose only byte is 7."""
+    folder.mkdir()
+    (folder / "stream").write_bytes(bytes([0, 7]))
+    (folder / "metadata").write_text(f"""/* CTF 1.8 */ trace {{ major = 1; minor = 8; byte_order = le; }};
+clock {{ name = c; freq = 1000; offset_s = {second}; }};
+stream {{ event.header := struct {{ integer {{ size = 8; map = clock.c.value; }} timestamp; }}; }};
+event {{ name = e; fields := struct {{ {fields} }}; }};""")
+    return folder
+
+
 @pytest.mark.parametrize("depth, value", [(63, 7), (64, None)])
 def test_a_foreign_events_fields_nest_64_deep(work, depth, value):
-    (work / "ctf").mkdir()
-    (work / "ctf/stream").write_bytes(bytes([1, 7]))
-    (work / "ctf/metadata").write_text("""/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; };
-clock { name = c; freq = 1000; };
-stream { event.header := struct { integer { size = 8; map = clock.c.value; } timestamp; }; };
-event { name = deep; fields := """ + "struct { " * (depth + 1) + "integer { size = 8; } " + "f; } " * (depth + 1) + "; };")
-    found = events(work / "ctf")[0]["fields"]
+    found = events(foreign_trace(work / "ctf", "struct { " * depth + BYTE + " } f;" * depth))[0]["fields"]
     while isinstance(found, dict):
         found = found["f"]
     assert found == value
+
+
+@pytest.mark.parametrize("second, step", [(11 * 2**59 // 10**9, 1), (-(3 * 2**59 // 10**9), -1)])
+def test_times_lie_from_1915_to_2170(work, second, step):
+    assert events(foreign_trace(work / "within", BYTE, second))[0]["ts"] == second * 10**9
+    assert "out of range" in dsutrace("print", foreign_trace(work / "beyond", BYTE, second + step), status=3).stderr
+
+
+def module(body):
+    return f"BEGIN_MODULE\nNAME m\n{body}\nEND_MODULE\n"
+
+
+def graph(body):
+    return f"digraph g {{ node [kind=regular, entry=true]; {body} }}"
+
+
+def names(prefix, count):
+    return " ".join(f"{prefix}{n}" for n in range(count))
+
+
+SOURCES = {
+    "template": ("plugin", 4 << 20, lambda size: module("int f(void)").ljust(size)),
+    "prototypes": ("plugin", 4096, lambda count: module("\n".join(f"int f{n}(void)" for n in range(count)))),
+    "prototype": ("plugin", 8192, lambda size: module("int f(void".ljust(size - 1) + ")")),
+    "statements": ("plugin", 16384, lambda count: module("int f(void)\nBEGIN\n" + "POP_STATE\n" * count + "END")),
+    "function name": ("plugin", 200, lambda size: module(f"int {'f' * size}(void)")),
+    "graph": ("taskgraph", 65536, lambda size: graph("a").ljust(size)),
+    "tasks": ("taskgraph", 256, lambda count: graph(names("t", count))),
+    "dependencies": ("taskgraph", 4096,
+                     lambda count: graph(f"{names('a', 64)} node [entry=false]; {{{names('a', 64)}}} -> "
+                                         f"{{{names('b', 64)}}}" + " b0 -> b1" * (count - 4096))),
+    "task name": ("taskgraph", 63, lambda size: graph("t" * size)),
+    "subgraphs": ("taskgraph", 16, lambda depth: graph("{" * depth + "a" + "}" * depth)),
+    "window": ("taskgraph", 16, lambda frames: graph(f"window = {frames}; a")),
+}
+
+
+@pytest.mark.parametrize("what", SOURCES)
+def test_templates_and_task_graphs(work, what):
+    command, most, text_of = SOURCES[what]
+    arguments = (command, "--source") if command == "plugin" else (command, "-o", work / "graph.h")
+    (work / "source").write_text(text_of(most))
+    dsutrace(*arguments, work / "source")
+    (work / "source").write_text(text_of(most + 1))
+    assert {4 << 20: "4 MiB", 65536: "64 KiB"}.get(most, str(most)) in refusal(*arguments, work / "source")
 
 
 def test_what_the_viewer_is_asked(run, host, work):

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """The viewer's server and its index."""
+import concurrent.futures
 import json
 import random
 import re
@@ -51,6 +52,13 @@ def test_bad_questions_are_refused(viewer):
     for body, status in (("[1]", 200), ("[2", 400), (json.dumps(["x" * 2**20]), 400)):
         assert viewer.request(f"{viewer.address.path}filters", "PUT", body)[0] == status
     assert viewer.ask("filters") == [1]
+
+
+def test_questions_asked_at_once_get_the_answers_that_they_get_alone(viewer):
+    questions = [lambda: viewer.ask("events", limit=2000, any="o"), lambda: viewer.ask("statistics", start=1),
+                 lambda: viewer.ask("chart", lanes="0,1,2"), lambda: viewer.ask("why", of="app:outer")]
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda ask: ask(), 2 * questions)) == 2 * [ask() for ask in questions]
 
 
 def drawn(viewer, trace, row, **window):

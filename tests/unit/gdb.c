@@ -92,6 +92,21 @@ static void a_damaged_packet_is_refused_and_the_next_is_read(void **state)
 	assert_string_equal(answer_to("noise+-$cut short$p0#a0"), "+$00000000#80");
 }
 
+static void the_longest_packet_and_the_most_breaks_are_taken(void **state)
+{
+	static char text[SIM_GDB_PACKET_MAX + 1], packet[sizeof(text) + 4];
+
+	(void)state;
+	frame(packet, sizeof(packet), "", memset(text, 'q', sizeof(text) - 1));
+	assert_string_equal(answer_to(packet), "+$#00");
+	for (int i = 0; i <= SIM_BREAKS_MAX; i++) {
+		snprintf(text, sizeof(text), "Z0,%x,2", SIM_MEMORY_BASE + 2 * i);
+		frame(packet, sizeof(packet), "", text);
+		assert_int_equal(answer_to(packet)[2], i < SIM_BREAKS_MAX ? 'O' : 'E');
+	}
+	gdb.debug.breaks.count = 0;
+}
+
 static void garbled_requests_are_each_acknowledged(void **state)
 {
 	static const char alphabet[] = "0123456789abcdef,:;=-sScCzZ";
@@ -117,6 +132,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(requests_get_these_replies),
 		cmocka_unit_test(a_damaged_packet_is_refused_and_the_next_is_read),
+		cmocka_unit_test(the_longest_packet_and_the_most_breaks_are_taken),
 		cmocka_unit_test(garbled_requests_are_each_acknowledged),
 	};
 
