@@ -39,13 +39,14 @@ THREADED_TESTS := soak.py test_capture.py test_queues.py test_recording.py test_
 	test_switching.py test_view_server.py
 TSAN_REPORTS := $(abspath $(BUILD))/tsan/reports
 
-# Reports go to files, since the tests kill some programs and expect others to fail.
+# Reports go to files, since the tests kill some programs and expect others to fail. -Wno-tsan is for
+# a fence against a board, which is no thread.
 tsan: export TSAN_OPTIONS := log_path=$(TSAN_REPORTS)/report
 tsan: export DSU_TEST_CFLAGS := -fsanitize=thread
 tsan: export DSU_SOAK_SECONDS := 10
 tsan:
 	$(Q)rm -rf $(TSAN_REPORTS) && mkdir -p -m 1777 $(TSAN_REPORTS)
-	$(Q)$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread' QUICK='not guest and not slow' \
+	$(Q)$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread -Wno-tsan' QUICK='not guest and not slow' \
 		PYTEST_FLAGS='$(THREADED_TESTS) $(PYTEST_FLAGS)' check; \
 		status=$$?; ! grep -rh '' $(TSAN_REPORTS) && exit $$status
 

@@ -131,6 +131,14 @@ def test_262144_flows_wait(run, waiting, matched):
     assert check("--flow", "app:sent.n=app:taken.n", recording, status=None)["messages"] == matched
 
 
+@pytest.mark.slow
+def test_65536_locks_have_rows_of_their_own(build, record):
+    image = build.snippet("#include <dsutrace/hooks.h>\nint main(void) {" + repeated(
+        65536 + 2, "{ char *lock = (char *)8 + n; dsu_hook_lock_request(lock); dsu_hook_lock_acquired(lock); }") + "}")
+    rows = json.loads(dsutrace("stats", "--json", "--locks", record("-e", "os:lock*", image, sim=FAST_LINK)).stdout)
+    assert sorted(row["acquisitions"] for row in rows) == [1] * 65536 + [2]
+
+
 def test_what_readers_are_asked(run):
     recording = run(SPAN, repeated(101, "{ dsu_tracepoint(app, a__in, n); dsu_tracepoint(app, a__out, n); }"))
     for fits, too_much, said in (("n == 7".ljust(4096), "n == 7".ljust(4097), "4096 bytes"),

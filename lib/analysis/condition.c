@@ -114,8 +114,8 @@ static struct dsu_error *take_value(struct parser *parser, struct dsu_condition 
 static struct dsu_error *compile(struct dsu_condition *node)
 {
 	regex_t *regex = malloc(sizeof(*regex));
-	struct dsu_error *err =
-		regex ? dsu_regex_compile(regex, node->text, 0, "--where") : dsu_no_memory();
+	struct dsu_error *err = regex ? dsu_regex_compile(regex, node->text, 0, "--where") :
+					dsu_no_memory();
 
 	if (err)
 		free(regex);

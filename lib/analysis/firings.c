@@ -295,7 +295,8 @@ static void end_transfer(struct dsu_firings *firings, struct dsu_worker *worker,
 		return;
 	if (firings->listener->transferred)
 		firings->listener->transferred(firings, run, span);
-	dsu_add_ns(&run->transfer_ns[kind], span->end - span->begin.ts - span->spent[DSU_SPENT_SIM_LAG]);
+	dsu_add_ns(&run->transfer_ns[kind],
+		   span->end - span->begin.ts - span->spent[DSU_SPENT_SIM_LAG]);
 	dsu_add_ns(&run->transfer_away_ns[kind], span->spent[DSU_SPENT_SWITCHED_OUT]);
 	run->working_since = span->end;
 }

@@ -104,11 +104,12 @@ static bool take_repetition(struct scan *scan, size_t *least, size_t *most)
 static void check_cost(struct scan *scan, const struct cost *cost)
 {
 	if (cost->size > DSU_REGEX_SIZE_MAX)
-		scan->refusal = "has more than " NUMBER(DSU_REGEX_SIZE_MAX) " parts with its "
-				"repetitions written out; shorten it";
+		scan->refusal = "has more than " NUMBER(
+			DSU_REGEX_SIZE_MAX) " parts with its "
+					    "repetitions written out; shorten it";
 	if (cost->anchors > DSU_REGEX_ANCHORS_MAX)
 		scan->refusal = "has more than " NUMBER(DSU_REGEX_ANCHORS_MAX) " anchors in a row; "
-				"leave some out";
+									       "leave some out";
 }
 
 static struct cost scan_piece(struct scan *scan)

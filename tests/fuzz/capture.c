@@ -191,10 +191,12 @@ static struct dsu_error *view(struct dsu_reading *reading, struct dsu_output *ou
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static fuzz_reader *const readers[] = { stats,	    check,    profile, why_spans, why_frames,
-						why_firing, perfetto, chrome, paje, otf2, merge,	  view };
+	static fuzz_reader *const readers[] = { stats,	    check,	profile,  why_spans,
+						why_frames, why_firing, perfetto, chrome,
+						paje,	    otf2,	merge,	  view };
 	const char *paths[] = { fuzz_file(data, size), FUZZ_SEEDS "/capture/rank0.dsu" };
-	const size_t flags_at = sizeof(struct dsu_chunk) + offsetof(struct dsu_capture_header, flags);
+	const size_t flags_at =
+		sizeof(struct dsu_chunk) + offsetof(struct dsu_capture_header, flags);
 	/* A process is read with a peer, so that messages are matched and hosts aligned. */
 	bool is_process = size > flags_at && data[flags_at] & DSU_CAPTURE_PROCESS;
 	struct dsu_query query = { .paths = { paths, 1 + is_process, 0 } };

@@ -13,8 +13,9 @@ static struct dsu_error *export(struct dsu_reading *reading, struct dsu_output *
 	struct dsu_error *err = dsu_scene_create(reading->timeline, &reading->selection,
 						 &reading->query->declared, &counters, &scene);
 
-	err = err ?: dsu_scene_draw(scene, dsu_chrome_painter(out, reading->timeline),
-				    &reading->tally);
+	err = err   ?:
+		      dsu_scene_draw(scene, dsu_chrome_painter(out, reading->timeline),
+				     &reading->tally);
 	dsu_scene_free(scene);
 	return err;
 }

@@ -34,7 +34,8 @@ static size_t find_pieces(uint8_t *at, const uint8_t *end, struct piece *pieces)
 		if (chunk.magic != DSU_CHUNK_MAGIC || chunk.size > (size_t)(end - payload))
 			break;
 		pieces[count++] = (struct piece){ at, payload,
-						  is_block ? sizeof(struct dsu_block) : chunk.size, false };
+						  is_block ? sizeof(struct dsu_block) : chunk.size,
+						  false };
 		record.end = payload + chunk.size;
 		while (is_block && count < PIECES_MAX && dsu_record_next(&record) &&
 		       record.next <= record.end) {
@@ -58,15 +59,16 @@ static void put_extreme(const struct piece *piece, unsigned int *seed)
 }
 
 /* Put @size bytes in the place of @old_size at the start of @piece. Gives the file's new end. */
-static uint8_t *splice(const struct piece *piece, size_t old_size, const uint8_t *bytes, size_t size,
-		       uint8_t *end)
+static uint8_t *splice(const struct piece *piece, size_t old_size, const uint8_t *bytes,
+		       size_t size, uint8_t *end)
 {
 	uint8_t *chunk_size = piece->chunk + offsetof(struct dsu_chunk, size);
 	__autofree char *copy = fuzz_text(bytes, size);
 
 	memmove(piece->start + size, piece->start + old_size, end - piece->start - old_size);
 	memcpy(piece->start, copy, size);
-	memcpy(chunk_size, &(uint32_t){ dsu_load32(chunk_size) + size - old_size }, sizeof(uint32_t));
+	memcpy(chunk_size, &(uint32_t){ dsu_load32(chunk_size) + size - old_size },
+	       sizeof(uint32_t));
 	return end + size - old_size;
 }
 

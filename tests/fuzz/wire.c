@@ -84,9 +84,11 @@ static void open_card(uint8_t *stream, size_t size, struct dsu_link **link)
 		fuzz_must(dsu_capture_open(&model, FUZZ_SEEDS "/capture/threads.dsu",
 					   &(struct dsu_damage){ 0 }));
 	/* The transports refuse a head that is no multiple of 4. */
-	card = (struct fake_card){ .link = { .ops = &ops, .path = strdup("card"), .card = model.header.card },
-				   .stream = stream,
-				   .size = size & ~3U };
+	card = (struct fake_card){
+		.link = { .ops = &ops, .path = strdup("card"), .card = model.header.card },
+		.stream = stream,
+		.size = size & ~3U
+	};
 	for (size_t at = 0; at + sizeof(struct dsu_block) <= size; at += 4) {
 		uint32_t length = dsu_load32(stream + at + offsetof(struct dsu_block, size));
 

@@ -26,7 +26,8 @@ static bool declaration_parses(uint32_t id, uint8_t fields)
 	dsu_entry_add_text(&entries, "app:event");
 	dsu_bytes_append(&entries, &fields, 1);
 	for (uint8_t i = 0; i < fields; i++) {
-		const uint8_t field[] = { DSU__FORMAT_DEC << DSU__TYPE_FORMAT_SHIFT | 4, 'a' + i, 0 };
+		const uint8_t field[] = { DSU__FORMAT_DEC << DSU__TYPE_FORMAT_SHIFT | 4, 'a' + i,
+					  0 };
 
 		dsu_bytes_append(&entries, field, sizeof(field));
 	}
