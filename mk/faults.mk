@@ -16,8 +16,8 @@ FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/fuzz/tests/fuzz/%)
 $(BUILD)/tests/fuzz/capture: $(BUILD)/obj/tests/fuzz/mutate_capture.o
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/fuzz.o $(ARCHIVE)
 	$(call say,LD)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--gc-sections -o $@ $(filter %.o,$^) \
-		$(ARCHIVE) $(HOST_LIBS)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--gc-sections,--wrap=clock_gettime \
+		-o $@ $(filter %.o,$^) $(ARCHIVE) $(HOST_LIBS)
 
 fuzzers:
 	$(Q)$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(FUZZ_CFLAGS)' $(FUZZERS)

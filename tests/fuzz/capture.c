@@ -121,50 +121,50 @@ static struct dsu_error *why_firing(struct dsu_reading *reading, struct dsu_outp
 	return NULL;
 }
 
-static struct dsu_error *draw(struct dsu_reading *reading, struct dsu_painter *painter)
+/* A script's names belong to the scene, so it is played here. */
+static struct dsu_error *draw(struct dsu_reading *reading, struct dsu_painter *painter,
+			      struct dsu_script *script, struct dsu_output *paje)
 {
+	__autofree char *folder = fuzz_path("otf2");
 	struct dsu_scene *scene;
 	struct dsu_error *err = dsu_scene_create(reading->timeline, &reading->selection,
 						 &reading->query->declared, &(dsu_strings){ 0 },
 						 &scene);
 
 	err = err ?: dsu_scene_draw(scene, painter, &reading->tally);
+	if (script) {
+		err = err ?: paje ? dsu_write_paje(script, paje) : dsu_write_otf2(script, folder);
+		dsu_script_free(script);
+	}
 	dsu_scene_free(scene);
 	return err;
 }
 
 static struct dsu_error *perfetto(struct dsu_reading *reading, struct dsu_output *out)
 {
-	return draw(reading, dsu_perfetto_painter(out, reading->timeline));
+	return draw(reading, dsu_perfetto_painter(out, reading->timeline), NULL, NULL);
 }
 
 static struct dsu_error *chrome(struct dsu_reading *reading, struct dsu_output *out)
 {
-	return draw(reading, dsu_chrome_painter(out, reading->timeline));
+	return draw(reading, dsu_chrome_painter(out, reading->timeline), NULL, NULL);
 }
 
 static struct dsu_error *paje(struct dsu_reading *reading, struct dsu_output *out)
 {
 	struct dsu_script script;
-	struct dsu_error *err;
 
 	dsu_script_init(&script, reading->timeline, false);
-	err = draw(reading, &script.painter) ?: dsu_write_paje(&script, out);
-	dsu_script_free(&script);
-	return err;
+	return draw(reading, &script.painter, &script, out);
 }
 
 static struct dsu_error *otf2(struct dsu_reading *reading, struct dsu_output *out)
 {
-	__autofree char *folder = fuzz_path("otf2");
 	struct dsu_script script;
-	struct dsu_error *err;
 
 	(void)out;
 	dsu_script_init(&script, reading->timeline, true);
-	err = draw(reading, &script.painter) ?: dsu_write_otf2(&script, folder);
-	dsu_script_free(&script);
-	return err;
+	return draw(reading, &script.painter, &script, NULL);
 }
 
 static struct dsu_error *merge(struct dsu_reading *reading, struct dsu_output *out)

@@ -32,6 +32,19 @@ void fuzz_must(struct dsu_error *err)
 		fuzz_fail(__FILE__, __LINE__, dsu_error_message(err));
 }
 
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now);
+
+/* The linker puts this in the place of our own calls: no deadline depends on the machine's load. */
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
+{
+	static int64_t ns;
+
+	(void)clock;
+	ns += NSEC_PER_MSEC;
+	*now = (struct timespec){ ns / NSEC_PER_SEC, ns % NSEC_PER_SEC };
+	return 0;
+}
+
 static void remove_scratch(void)
 {
 	dsu_remove_tree(scratch);

@@ -83,7 +83,7 @@ def make_seeds(build):
         stretched(SEEDS / f"capture/{name}.dsu", SEEDS / f"capture/{name}-for-decades.dsu", 0)
     store("wire/blocks", b"".join(chunk.payload for chunk in everything if chunk.kind == BLOCK))
     store("wire/frames", frame(0, 1) + frame(1, 1) + frame(0, 2) + frame(0, 2, kind=1) + frame(1, 3) + frame(0, 1))
-    bare_image(build, "hostile", "-Wl,-Ttext=0x10000000,--section-start=.data=0x10002000")
+    bare_image(build, "hostile", "-Wl,--section-start=.rodata.str1.4=0x10000000")
     bare_image(build, "calls", "-finstrument-functions", ROOT / "lib/target/dsu_functions.c",
                "-DDSU_FUNCTION_CODE_SIZE=8192", "-g1")
 
