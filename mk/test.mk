@@ -32,7 +32,7 @@ test: unit examples boards guest
 	$(Q)$(MAKE) sanitized
 
 # These take a clone, so they test what is committed.
-test-release: all $(GUEST)/6.1/initramfs $(BUILD)/sysroot/arm64/fetched
+test-release: examples $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs $(BUILD)/sysroot/arm64/fetched
 	$(Q)$(PYTEST) -m release $(PYTEST_FLAGS)
 
 $(BUILD)/sysroot/%/fetched: tests/release/fetch-sysroot

@@ -98,6 +98,7 @@ def test_every_example_runs(build, simulator, props, work):
             start(line, card, props, work).wait()
 
 
+@pytest.mark.release
 def test_those_with_the_kernels_events_run_in_the_guest(build, lttng_guest, props, work):
     lines = [line for line in example_lines() if re.search(NEEDS_A_KERNEL, line) and not re.search(ONLY_PARSED, line)]
     card = lttng_guest.plug()

@@ -141,7 +141,11 @@ class Guest(Machine):
 
     def ask(self, *request):
         self.agent.send(request)
-        answer = self.agent.receive()
+        try:
+            answer = self.agent.receive()
+        except (TimeoutError, AssertionError) as error:
+            error.add_note(self.console.read_text(errors="replace")[-3000:])
+            raise
         if "errno" in answer:
             raise OSError(answer["errno"], f"{os.strerror(answer['errno'])}: {request}")
         return answer["result"]
@@ -150,7 +154,10 @@ class Guest(Machine):
         return self.ask("spawn", argv, out, err, user)
 
     def status_of(self, pid, timeout):
-        return self.ask("wait", pid, timeout)
+        """In steps, since an agent that is silent for long is taken to be dead."""
+        while (status := self.ask("wait", pid, min(timeout, PATIENCE_S))) is None and timeout > PATIENCE_S:
+            timeout -= PATIENCE_S
+        return status
 
     def kill(self, pid, number):
         self.ask("kill", pid, int(number))
