@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """What -t mpi adds to a message, and how well and how fast two hosts' clocks are aligned."""
+import resource
 from pathlib import Path
 
 from support import DSUTRACE, ROOT
@@ -7,7 +8,7 @@ from support.capture import epoch_offset
 from support.mpi import elsewhere, mpirun, recorded, table
 from support.read import events, info
 
-from .harness import RUNS, Bench, Word, remove, report, seconds
+from .harness import RUNS, Bench, Word, output_of, remove, report
 
 ROUNDS = 1_000_000
 AHEAD_S = 1000
@@ -21,13 +22,20 @@ def error_in_the_middle(job: Path) -> int:
     return abs(events(*choice, job)[0]["ts"] - truth)
 
 
+def processor_s(*argv: Word) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    output_of(*argv)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
 def run(bench: Bench) -> None:
     program: list[Word] = [bench.build.compile("mpicc", "ping_pong", ROOT / "bench/programs/ping_pong.c"), str(ROUNDS)]
     near, far = bench.folder / "near", bench.folder / "far"
 
     def message_ns(*command: Word) -> float:
         remove(near)
-        return float(mpirun(bench.host, (2, *command)).out)
+        return float(mpirun(bench.host, (1, *command)).out)
 
     bare = min(message_ns(*program) for _ in range(RUNS))
     traced = min(message_ns(*recorded(near, *program)) for _ in range(RUNS))
@@ -36,5 +44,5 @@ def run(bench: Bench) -> None:
     report("two hosts: the worst bound", info(far)["sync"]["bound_ns"] / 1e3, "us")
     report("the error in the middle", error_in_the_middle(far), "ns")
     report("the quickest message", min(row["min_ns"] for row in table("messages", far)), "ns", at_least=0)
-    one, two = (seconds(DSUTRACE, "info", job) for job in (near, far))
+    one, two = (min(processor_s(DSUTRACE, "info", job) for _ in range(RUNS)) for job in (near, far))
     report("aligning adds to each reading", 1e9 * (two - one) / (2 * ROUNDS), "ns", detail="a message")
