@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "plugin/generate.h"
 #include "plugin/modules.h"
-#include "record/child.h"
+#include "base/child.h"
 
 /*
  * A template's flags may have variables and commands in them, as in a Makefile, so the shell reads

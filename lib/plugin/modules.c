@@ -3,18 +3,11 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <libgen.h>
 #include <unistd.h>
+#include "base/child.h"
 #include "base/file.h"
 #include "base/glob.h"
 #include "functions/object.h"
-
-char *dsu_installed_path(const char *relative)
-{
-	__autofree char *self = realpath("/proc/self/exe", NULL);
-
-	return self ? dsu_format("%s/%s", dirname(dirname(self)), relative) : NULL;
-}
 
 struct dsu_error *dsu_find_runtime(char **path)
 {

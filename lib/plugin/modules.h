@@ -26,7 +26,4 @@ void dsu_free_modules(dsu_found_modules *modules);
 struct dsu_error *dsu_find_module(const char *name, char **path);
 struct dsu_error *dsu_find_runtime(char **path);
 
-/* @relative within the installation that this program is part of; NULL if memory is short. */
-char *dsu_installed_path(const char *relative);
-
 #endif

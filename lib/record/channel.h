@@ -5,7 +5,7 @@
 
 #include "base/table.h"
 #include "card/device.h"
-#include "record/child.h"
+#include "record/simulator.h"
 #include "record/sampler.h"
 #include "record/sink.h"
 #include "record/tap.h"

@@ -12,7 +12,7 @@
 #include <unistd.h>
 #include "base/file.h"
 #include "base/glob.h"
-#include "record/child.h"
+#include "base/child.h"
 #include "timeline/timeline.h"
 
 #define DAEMON_START_MS 60000

@@ -39,7 +39,5 @@ struct dsu_error *dsu_lttng_add_events(const struct dsu_lttng *lttng);
 /* A channel that records nothing, but whose metadata comes to name every program's tracepoints. */
 struct dsu_error *dsu_lttng_add_probe_channel(const char *session);
 uint64_t dsu_lttng_count_discarded(const char *session);
-/* The kernel's tracepoints, as LTTng knows them. The caller frees *@storage and the items. */
-struct dsu_error *dsu_lttng_kernel_names(bool syscalls, dsu_strings *names, void **storage);
 
 #endif

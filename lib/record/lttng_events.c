@@ -110,7 +110,8 @@ static struct dsu_error *enable(struct lttng_handle *handle, enum lttng_event_ty
 	return dsu_lttng_check(result, name);
 }
 
-struct dsu_error *dsu_lttng_kernel_names(bool syscalls, dsu_strings *names, void **storage)
+/* As LTTng knows them. The caller frees *@storage and the items. */
+static struct dsu_error *kernel_names(bool syscalls, dsu_strings *names, void **storage)
 {
 	struct lttng_handle handle = handle_for("", LTTNG_DOMAIN_KERNEL);
 	struct lttng_event *events = NULL;
@@ -149,9 +150,8 @@ static struct dsu_error *enable_in_kernel(struct lttng_handle *handle, enum lttn
 {
 	__autofree void *storage = NULL;
 	dsu_strings names = { 0 };
-	struct dsu_error *err = globs->count ? dsu_lttng_kernel_names(type == LTTNG_EVENT_SYSCALL,
-								      &names, &storage) :
-					       NULL;
+	struct dsu_error *err =
+		globs->count ? kernel_names(type == LTTNG_EVENT_SYSCALL, &names, &storage) : NULL;
 
 	dsu_vector_for_each(glob, globs)
 		err = err ?: enable_matching(handle, type, *glob, &names);

@@ -3,48 +3,15 @@
 
 #include <fnmatch.h>
 #include <stdio.h>
-#include "analysis/counters.h"
 #include "analysis/requests.h"
+#include "view/drawing.h"
 
-#define OVERVIEW_BUCKETS 2048
 /* The spans in which a DMA engine moves data. In a pop or a receive it mostly waits. */
 #define TRANSFERS "@(fw_dma:*|dsu_dma:*|noc:send|fw_queue:push)"
-
-struct indexer {
-	struct dsu_stats stats;
-	struct dsu_rows rows;
-	int64_t origin;
-	/* The items' names: the statistics', the classes', the states', and then those of threads. */
-	json_object *names;
-	uint32_t first_class, first_state;
-	struct dsu_table thread_names;
-	/* By span. */
-	bool *is_transfer;
-	struct dsu_counters counters;
-	/* By source. */
-	int64_t *counted_until;
-	/* Events over time. The buckets widen as the trace turns out longer. */
-	uint64_t overview[OVERVIEW_BUCKETS];
-	unsigned int overview_shift;
-};
 
 static struct indexer *indexer_of(struct dsu_engine *engine)
 {
 	return container_of(engine, struct indexer, stats.engine);
-}
-
-static struct dsu_item item_of(const struct indexer *indexer, int64_t begin, int64_t end,
-			       uint32_t name)
-{
-	return (struct dsu_item){ .begin = MAX(begin, indexer->origin) - indexer->origin,
-				  .end = MAX(MAX(begin, end), indexer->origin) - indexer->origin,
-				  .name = name };
-}
-
-static void add(struct indexer *indexer, struct dsu_row *row, enum dsu_lane_kind kind,
-		struct dsu_item item)
-{
-	dsu_row_add(&indexer->rows, row, kind, 0, &item);
 }
 
 static bool shows(const struct indexer *indexer, const struct dsu_event *event)
@@ -128,54 +95,6 @@ static void on_flow(struct dsu_engine *engine, const struct dsu_flow *flow)
 		item.name = row_at(indexer, cause)->index;
 		add(indexer, row_at(indexer, effect), DSU_LANE_ARROWS, item);
 	}
-}
-
-static struct indexer *owner_of(struct dsu_firings *firings)
-{
-	return container_of(firings, struct indexer, stats.tasks.firings);
-}
-
-static struct dsu_row *row_of_firing(struct indexer *indexer, const struct dsu_firing *firing)
-{
-	return dsu_firing_row(&indexer->rows, dsu_stats_name(&indexer->stats, firing->task),
-			      firing);
-}
-
-static void on_waited(struct dsu_firings *firings, const struct dsu_run *run,
-		      const struct dsu_awaited *last, int64_t since, const struct dsu_event *event)
-{
-	struct indexer *indexer = owner_of(firings);
-
-	(void)since;
-	if (last && dsu_selected(&indexer->stats.engine.reading->selection, event))
-		add(indexer, row_of_firing(indexer, &run->firing), DSU_LANE_ARROWS,
-		    item_of(indexer, last->ready, event->ts,
-			    row_of_firing(indexer, &last->firing)->index));
-}
-
-static void on_transfer(struct dsu_firings *firings, const struct dsu_run *run,
-			const struct dsu_span *span)
-{
-	struct indexer *indexer = owner_of(firings);
-	struct dsu_row *row = span->marked ? row_of_firing(indexer, &run->firing) : NULL;
-
-	if (!row)
-		return;
-	add(indexer, row, DSU_LANE_SPANS,
-	    item_of(indexer, run->working_since, span->begin.ts, run->firing.task));
-	add(indexer, row, DSU_LANE_SPANS, item_of(indexer, span->begin.ts, span->end, span->name));
-}
-
-static void on_fired(struct dsu_firings *firings, const struct dsu_run *run,
-		     const struct dsu_span *span)
-{
-	struct indexer *indexer = owner_of(firings);
-	struct dsu_item item = item_of(indexer, run->working_since, span->end, span->name);
-
-	dsu_task_times_ended(firings, run, span);
-	item.flagged = span->outcome != DSU_SPAN_COMPLETE;
-	if (span->marked)
-		add(indexer, row_of_firing(indexer, &run->firing), DSU_LANE_SPANS, item);
 }
 
 static void close_open_item(struct indexer *indexer, struct dsu_row *row, int64_t ts)
@@ -332,15 +251,9 @@ static struct dsu_error *prepare(struct indexer *indexer, const dsu_strings *cou
 		"running", "interrupted",	"switched out",
 		"asleep",  "waiting for a CPU", "stalled on the trace FIFO"
 	};
-	static const struct dsu_firing_listener firing_listener = {
-		.began = dsu_task_times_began,
-		.waited = on_waited,
-		.transferred = on_transfer,
-		.ended = on_fired,
-	};
 	const struct dsu_timeline *timeline = indexer->stats.engine.timeline;
 
-	indexer->stats.tasks.firings.listener = &firing_listener;
+	indexer->stats.tasks.firings.listener = &dsu_task_lanes;
 	indexer->origin = timeline->first_ts;
 	indexer->counted_until = calloc(timeline->sources.count + 1, sizeof(int64_t));
 	indexer->is_transfer = calloc(indexer->stats.names + 1, sizeof(bool));

@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 #include "reader.h"
-#include "record/child.h"
+#include "base/child.h"
 #include "view/server.h"
 
 enum {

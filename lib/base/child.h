@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The programs that the recorder starts. */
-#ifndef DSU_RECORD_CHILD_H
-#define DSU_RECORD_CHILD_H
+/* Finding and running other programs. */
+#ifndef DSU_BASE_CHILD_H
+#define DSU_BASE_CHILD_H
 
 #include <sys/types.h>
 #include "base/error.h"
@@ -21,13 +21,7 @@ bool dsu_child_ended(pid_t *pid, int timeout_ms, int *status);
 /* SIGTERM, and SIGKILL after @grace_ms. *@pid may be 0. */
 void dsu_child_stop(pid_t *pid, int grace_ms);
 
-struct dsu_simulator {
-	pid_t pid;
-	char *folder, *socket;
-};
-
-/* @settings are KEY=VALUE,... The caller stops @simulator, also after a failure. */
-struct dsu_error *dsu_simulator_start(struct dsu_simulator *simulator, const char *settings);
-void dsu_simulator_stop(struct dsu_simulator *simulator);
+/* Of a file under the prefix that this program lies in. The caller frees it; NULL if memory is short. */
+char *dsu_installed_path(const char *relative);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "record/child.h"
+#include "base/child.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,13 +7,10 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <sysexits.h>
 #include <unistd.h>
 #include "base/file.h"
 
 #define POLL_US 1000
-#define SIMULATOR_START_MS 30000
-#define SIMULATOR_GRACE_MS 2000
 
 /* Returns only if the program cannot be run. */
 static void become(char *const argv[], enum dsu_child_kind kind)
@@ -84,35 +81,9 @@ void dsu_child_stop(pid_t *pid, int grace_ms)
 	dsu_child_ended(pid, -1, &status);
 }
 
-struct dsu_error *dsu_simulator_start(struct dsu_simulator *simulator, const char *settings)
+char *dsu_installed_path(const char *relative)
 {
 	__autofree char *self = realpath("/proc/self/exe", NULL);
-	__autofree char *program = self ? dsu_format("%s/dsu-sim", dirname(self)) : NULL;
-	int64_t deadline = dsu_deadline(SIMULATOR_START_MS);
-	int status = 0;
 
-	DSU_TRY(dsu_make_scratch(&simulator->folder));
-	simulator->socket = dsu_format("%s/card", simulator->folder);
-	if (!program || !simulator->socket)
-		return dsu_no_memory();
-	DSU_TRY(dsu_child_start((char *[]){ program, "--listen", simulator->socket, "--set",
-					    (char *)settings ?: "", NULL },
-				DSU_CHILD_HELPER, &simulator->pid));
-	while (access(simulator->socket, F_OK)) {
-		if (dsu_child_ended(&simulator->pid, 1, &status) || dsu_now_ns() > deadline)
-			return dsu_fail(
-				status == EX_USAGE ? DSU_ERROR_USAGE : DSU_ERROR_GONE,
-				"the simulator did not start; 'dsu-sim --help' lists its settings");
-	}
-	return NULL;
-}
-
-void dsu_simulator_stop(struct dsu_simulator *simulator)
-{
-	dsu_child_stop(&simulator->pid, SIMULATOR_GRACE_MS);
-	if (simulator->folder)
-		dsu_remove_tree(simulator->folder);
-	free(simulator->folder);
-	free(simulator->socket);
-	*simulator = (struct dsu_simulator){ 0 };
+	return self ? dsu_format("%s/%s", dirname(dirname(self)), relative) : NULL;
 }
