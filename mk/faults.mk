@@ -35,8 +35,9 @@ soak: all
 	$(Q)export DSU_SOAK_SECONDS=$(SOAK_SECONDS) && $(PYTEST) -s soak.py
 
 # The simulator, the library's queues, the timeline's worker and the viewer's server.
-THREADED_TESTS := soak.py test_capture.py test_queues.py test_recording.py test_speed_paths.py \
-	test_switching.py test_view_server.py
+THREADED_TESTS := soak.py test_capture.py test_queues.py::test_the_librarys_queues_and_dma \
+	test_queues.py::test_every_operation_is_a_span_in_the_library_and_the_runtime \
+	test_recording.py test_speed_paths.py test_switching.py test_view_server.py
 TSAN_REPORTS := $(abspath $(BUILD))/tsan/reports
 
 # Reports go to files, since the tests kill some programs and expect others to fail. -Wno-tsan is for

@@ -10,6 +10,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from support.build import SANITIZERS
 from support.read import info
 
 SECONDS = float(os.environ.get("DSU_SOAK_SECONDS", 1800))
@@ -95,4 +96,5 @@ def test_soak(simulator, build, work):
         quarter = len(samples) // 4
         early, late = ([*map(min, zip(*part))] for part in (samples[quarter:2 * quarter], samples[-quarter:]))
         print(f"{name}: {early[0]} -> {late[0]} KiB, {early[1]} -> {late[1]} descriptors")
-        assert late[0] - early[0] <= GROWTH_MAX_KIB and late[1] <= early[1], name
+        # A sanitizer's own memory grows.
+        assert (SANITIZERS or late[0] - early[0] <= GROWTH_MAX_KIB) and late[1] <= early[1], name

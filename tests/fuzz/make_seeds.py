@@ -63,7 +63,8 @@ def frame(core, sequence, kind=0):
 
 def bare_image(build, name, *flags):
     """Without the runtime, so that most of it is what we parse."""
-    image = build.firmware(name, "-nostdlib", "-Wl,-e,main,-n,--unresolved-symbols=ignore-all", "-T/dev/null",
+    Path("bare.ld").write_text("SECTIONS { . = 0x10000000; .text : { *(.text* .rodata* .srodata*) } }")
+    image = build.firmware(name, "-nostdlib", "-Wl,-e,main,-n,--unresolved-symbols=ignore-all", "-Tbare.ld",
                            "-Wl,--no-warn-rwx-segments", f"-ffile-prefix-map={ROOT}=.",
                            f"-ffile-prefix-map={Path.cwd()}=.", *flags)
     store(f"elf/{name}.elf", image.read_bytes())
@@ -83,7 +84,7 @@ def make_seeds(build):
         stretched(SEEDS / f"capture/{name}.dsu", SEEDS / f"capture/{name}-for-decades.dsu", 0)
     store("wire/blocks", b"".join(chunk.payload for chunk in everything if chunk.kind == BLOCK))
     store("wire/frames", frame(0, 1) + frame(1, 1) + frame(0, 2) + frame(0, 2, kind=1) + frame(1, 3) + frame(0, 1))
-    bare_image(build, "hostile", "-Wl,--section-start=.rodata.str1.4=0x10000000")
+    bare_image(build, "hostile")
     bare_image(build, "calls", "-finstrument-functions", ROOT / "lib/target/dsu_functions.c",
                "-DDSU_FUNCTION_CODE_SIZE=8192", "-g1")
 
