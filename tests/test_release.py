@@ -52,8 +52,10 @@ def test_dkms_builds_the_driver_and_udev_loads_it_for_a_user(packages, shared, w
                                f"cp {guest.kernel}/modules/modules.builtin* .; touch modules.order; "
                                f"ln -s {guest.kernel}/headers build")
         debs = [deb for deb in packages.glob("*.deb") if "dbgsym" not in deb.name]
-        assert "dsu_pcie.ko" in guest.spawn("dpkg", "-i", *debs).wait(timeout=DKMS_PATIENCE_S).out
-        assert "installed" in guest.run("dkms", "status", "dsutrace").out
+        # So would the index of the man pages.
+        guest.run("rm", "-f", "/var/lib/man-db/auto-update")
+        guest.spawn("dpkg", "-i", *debs).wait(timeout=DKMS_PATIENCE_S)
+        assert "installed" in guest.spawn("dkms", "status", "dsutrace").wait(timeout=DKMS_PATIENCE_S).out
         assert not guest.ask("exists", "/sys/module/dsu_pcie")
         guest.spawn("/lib/systemd/systemd-udevd")
         wait_until(lambda: guest.run("udevadm", "control", "--ping", status=None).status == 0, "udev")
