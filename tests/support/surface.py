@@ -13,20 +13,28 @@ FORMATS = ROOT / "tests/formats"
 COMMANDS = re.findall(r"^  ([a-z]+)  ", dsutrace("--help").stdout, re.MULTILINE)
 UAPI = [ROOT / f"kmod/uapi/dsu_{name}.h" for name in ("card", "ioctl", "wire")]
 HEADERS = [*UAPI, BUILD / "include/epapi.h", BUILD / "include/mppa_trace.h", BUILD / "include/dsutrace/soft/layout.h",
-           *(BUILD / f"include/dsutrace/{name}.h" for name in ("dsutrace", "timeline", "soft", "hooks", "tasks")),
+           *(BUILD / f"include/dsutrace/{name}.h" for name in "dsutrace timeline soft hooks tasks module".split()),
            *sorted(BUILD.glob("lib/dsutrace/firmware/include/dsu/*.h"))]
-INCLUDES = (f"-I{BUILD}/include", f"-I{BUILD}/lib/dsutrace/firmware/include")
+FLAGS = ("-D_GNU_SOURCE", '-DDSU_MODULE="any"', f"-I{BUILD}/include", f"-I{BUILD}/lib/dsutrace/firmware/include")
 # Two underscores mark what is private, but the soft DSU's memory is an interface all the same.
 PUBLIC = r"(?:(?:dsu|DSU|fw|FW|mppa|MPPA|ePAPI|EPAPI|PAPI)_(?!_)|dsu__soft_)\w+"
 # Given the names of types, in gdb.
 LAYOUTS = """
+def members(kind, start):
+    for field in kind.fields():
+        offset = start + field.bitpos // 8
+        yield from [(field.name, offset, field.type.sizeof)] if field.name else members(field.type, offset)
+
 for name in NAMES:
     kind = gdb.lookup_type(name)
-    if name.startswith("struct") and kind.sizeof:
-        print("size", name, kind.sizeof)
-    for field in kind.fields():
-        print(*(("constant", field.name, field.enumval) if name.startswith("enum") else
-                ("member", name, field.name, field.bitpos // 8, field.type.sizeof)))
+    if name.startswith("enum"):
+        for field in kind.fields():
+            print("constant", field.name, field.enumval)
+        continue
+    print("size", name, kind.sizeof)
+    for member in members(kind, 0):
+        print("member", name, *member)
+print("end")
 """
 
 
@@ -39,22 +47,24 @@ def including(headers):
 
 
 def layouts(folder, headers, *compiler):
-    output(*compiler, "-g", "-fno-eliminate-unused-debug-types", *INCLUDES, "-c", "-o", folder / "types.o",
+    output(*compiler, "-g", "-fno-eliminate-unused-debug-types", *FLAGS, "-c", "-o", folder / "types.o",
            "-xc", "-", input=including(headers))
     names = sorted({name for header in headers for name in
                     re.findall(rf"^((?:struct|enum) {PUBLIC}) {{", header.read_text(), re.MULTILINE)})
     (folder / "layouts.py").write_text(LAYOUTS.replace("NAMES", repr(names)))
-    return output("gdb-multiarch", "-nx", "-batch", "-x", folder / "layouts.py", folder / "types.o").splitlines()
+    lines = output("gdb-multiarch", "-nx", "-batch", "-x", folder / "layouts.py", folder / "types.o").splitlines()
+    assert lines.pop() == "end", "gdb exits with 0 after an error in a script"
+    return lines
 
 
 def declarations(folder):
-    compiler = ("cc", *INCLUDES, "-xc", "-")
+    compiler = ("cc", *FLAGS, "-xc", "-")
     output(*compiler, "-fsyntax-only", "-aux-info", folder / "aux", input=including(HEADERS))
     prototypes, defined = (folder / "aux").read_text(), output(*compiler, "-E", "-dM", input=including(HEADERS))
     yield from (f"function {found}" for found in re.findall(rf"extern (.*\b{PUBLIC} \(.*);", prototypes))
     macros = re.findall(rf"^#define ({PUBLIC})(\(.*?\))? (.*)", defined, re.MULTILINE)
     numbers = [name for name, arguments, body in macros if not arguments and re.search(r"\d|(DSU|FW)_[A-Z]", body)
-               and not re.search(r'"|DSU__|dsu__', body) and not name.startswith("MPPA")]
+               and not re.search(r'"|DSU__|dsu__|__attribute__', body) and not name.startswith("MPPA")]
     yield from (f"macro {name}{re.sub(r'[a-z_]+', '_', arguments)}" for name, arguments, _ in macros
                 if name not in numbers and not name.endswith("_H"))
     # An ioctl's number holds its struct's size, which may grow.
