@@ -15,7 +15,8 @@ UAPI = [ROOT / f"kmod/uapi/dsu_{name}.h" for name in ("card", "ioctl", "wire")]
 HEADERS = [*UAPI, BUILD / "include/epapi.h", BUILD / "include/mppa_trace.h", BUILD / "include/dsutrace/soft/layout.h",
            *(BUILD / f"include/dsutrace/{name}.h" for name in "dsutrace timeline soft hooks tasks module".split()),
            *sorted(BUILD.glob("lib/dsutrace/firmware/include/dsu/*.h"))]
-FLAGS = ("-D_GNU_SOURCE", '-DDSU_MODULE="any"', f"-I{BUILD}/include", f"-I{BUILD}/lib/dsutrace/firmware/include")
+FLAGS = ("-Werror", "-D_GNU_SOURCE", '-DDSU_MODULE="any"',
+         f"-I{BUILD}/include", f"-I{BUILD}/lib/dsutrace/firmware/include")
 # Two underscores mark what is private, but the soft DSU's memory is an interface all the same.
 PUBLIC = r"(?:(?:dsu|DSU|fw|FW|mppa|MPPA|ePAPI|EPAPI|PAPI)_(?!_)|dsu__soft_)\w+"
 # Given the names of types, in gdb.

@@ -134,17 +134,17 @@ enum dsu_kept_as {
 				DSU_AS_NUMBER : DSU_AS_BYTES)
 #define DSU__IS_SIGNED(x) \
 	_Generic((x), char: 1, signed char: 1, short: 1, int: 1, long: 1, long long: 1, default: 0)
-#define DSU__VALUE(x) _Generic((x), long double: (double)_Generic((x), long double: (x), default: 0), default: (x))
+#define DSU__PROBE_VALUE(x) _Generic((x), long double: (double)_Generic((x), long double: (x), default: 0), default: (x))
 /* clang-format on */
-#define DSU__SIZE(x) sizeof(__typeof__(DSU__VALUE(x)))
+#define DSU__SIZE(x) sizeof(__typeof__(DSU__PROBE_VALUE(x)))
 #define DSU__IS_TEXT(x) (DSU__KEPT_AS(x) >= DSU_AS_STRING)
-#define DSU__DESCRIBE(x)                 \
+#define DSU__PROBE_DESCRIBE(x)           \
 	{ #x, DSU__IS_TEXT(x) ? 3 << 5 : \
 				DSU__KEPT_AS(x) << 5 | DSU__IS_SIGNED(x) << 4 | DSU__SIZE(x) },
 #define DSU__ROOM(x) +(DSU__IS_TEXT(x) ? DSU_PROBE_STRING_SIZE : DSU__SIZE(x))
-#define DSU__PUT(x)                                                                       \
+#define DSU__PROBE_PUT(x)                                                                 \
 	{                                                                                 \
-		__auto_type dsu_value = DSU__VALUE(x);                                    \
+		__auto_type dsu_value = DSU__PROBE_VALUE(x);                              \
                                                                                           \
 		dsu_at = dsu_put_value(dsu_at, DSU__KEPT_AS(x), (const void *)&dsu_value, \
 				       DSU__SIZE(x));                                     \
@@ -165,26 +165,26 @@ static inline __attribute__((always_inline)) uint8_t *dsu_put_value(uint8_t *at,
 	return at + 1;
 }
 
-#define DSU__EACH(f, ...) \
-	DSU__EACH_N(f, ##__VA_ARGS__, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)(f, ##__VA_ARGS__)
-#define DSU__EACH_N(f, a, b, c, d, e, g, h, i, j, k, n, ...) DSU__EACH_##n
-#define DSU__EACH_0(f)
-#define DSU__EACH_1(f, x) f(x)
-#define DSU__EACH_2(f, x, ...) f(x) DSU__EACH_1(f, __VA_ARGS__)
-#define DSU__EACH_3(f, x, ...) f(x) DSU__EACH_2(f, __VA_ARGS__)
-#define DSU__EACH_4(f, x, ...) f(x) DSU__EACH_3(f, __VA_ARGS__)
-#define DSU__EACH_5(f, x, ...) f(x) DSU__EACH_4(f, __VA_ARGS__)
-#define DSU__EACH_6(f, x, ...) f(x) DSU__EACH_5(f, __VA_ARGS__)
-#define DSU__EACH_7(f, x, ...) f(x) DSU__EACH_6(f, __VA_ARGS__)
-#define DSU__EACH_8(f, x, ...) f(x) DSU__EACH_7(f, __VA_ARGS__)
-#define DSU__EACH_9(f, x, ...) f(x) DSU__EACH_8(f, __VA_ARGS__)
-#define DSU__EACH_10(f, x, ...) f(x) DSU__EACH_9(f, __VA_ARGS__)
+#define DSU__PROBE_EACH(f, ...) \
+	DSU__PROBE_EACH_N(f, ##__VA_ARGS__, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)(f, ##__VA_ARGS__)
+#define DSU__PROBE_EACH_N(f, a, b, c, d, e, g, h, i, j, k, n, ...) DSU__PROBE_EACH_##n
+#define DSU__PROBE_EACH_0(f)
+#define DSU__PROBE_EACH_1(f, x) f(x)
+#define DSU__PROBE_EACH_2(f, x, ...) f(x) DSU__PROBE_EACH_1(f, __VA_ARGS__)
+#define DSU__PROBE_EACH_3(f, x, ...) f(x) DSU__PROBE_EACH_2(f, __VA_ARGS__)
+#define DSU__PROBE_EACH_4(f, x, ...) f(x) DSU__PROBE_EACH_3(f, __VA_ARGS__)
+#define DSU__PROBE_EACH_5(f, x, ...) f(x) DSU__PROBE_EACH_4(f, __VA_ARGS__)
+#define DSU__PROBE_EACH_6(f, x, ...) f(x) DSU__PROBE_EACH_5(f, __VA_ARGS__)
+#define DSU__PROBE_EACH_7(f, x, ...) f(x) DSU__PROBE_EACH_6(f, __VA_ARGS__)
+#define DSU__PROBE_EACH_8(f, x, ...) f(x) DSU__PROBE_EACH_7(f, __VA_ARGS__)
+#define DSU__PROBE_EACH_9(f, x, ...) f(x) DSU__PROBE_EACH_8(f, __VA_ARGS__)
+#define DSU__PROBE_EACH_10(f, x, ...) f(x) DSU__PROBE_EACH_9(f, __VA_ARGS__)
 
 /* A pointer to the probe of the event DSU_MODULE:@event, with up to ten fields. */
 #define DSU_PROBE(event, ...)                                                                  \
 	({                                                                                     \
-		static const struct dsu_probe_field dsu_fields[] = { DSU__EACH(                \
-			DSU__DESCRIBE, ##__VA_ARGS__){ 0 } };                                  \
+		static const struct dsu_probe_field dsu_fields[] = { DSU__PROBE_EACH(          \
+			DSU__PROBE_DESCRIBE, ##__VA_ARGS__){ 0 } };                            \
 		static struct dsu_probe dsu_probe = {                                          \
 			0, sizeof(dsu_fields) / sizeof(*dsu_fields) - 1, DSU_MODULE ":" event, \
 			dsu_fields, &dsu_this_module                                           \
@@ -194,10 +194,10 @@ static inline __attribute__((always_inline)) uint8_t *dsu_put_value(uint8_t *at,
 		&dsu_probe;                                                                    \
 	})
 
-#define DSU__PACK(unused, ...)                                                             \
-	uint8_t dsu_payload[4 DSU__EACH(DSU__ROOM, ##__VA_ARGS__)], *dsu_at = dsu_payload; \
-                                                                                           \
-	DSU__EACH(DSU__PUT, ##__VA_ARGS__)                                                 \
+#define DSU__PACK(unused, ...)                                                                   \
+	uint8_t dsu_payload[4 DSU__PROBE_EACH(DSU__ROOM, ##__VA_ARGS__)], *dsu_at = dsu_payload; \
+                                                                                                 \
+	DSU__PROBE_EACH(DSU__PROBE_PUT, ##__VA_ARGS__)                                           \
 	__builtin_memset(dsu_at, 0, 4)
 
 #define DSU_EMIT(event, ...)                                                 \
