@@ -13,11 +13,10 @@ FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/fuzz/tests/fuzz/%)
 
 .PHONY: fuzzers fuzz fuzz-seeded fuzz-seeds tsan soak coverage
 
-# Some tables hash addresses, so those must be the same in each run.
 $(BUILD)/tests/fuzz/capture: $(BUILD)/obj/tests/fuzz/mutate_capture.o
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/fuzz.o $(ARCHIVE)
 	$(call say,LD)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -no-pie -Wl,--gc-sections,--wrap=clock_gettime \
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--gc-sections,--wrap=clock_gettime \
 		-o $@ $(filter %.o,$^) $(ARCHIVE) $(HOST_LIBS)
 
 fuzzers:
