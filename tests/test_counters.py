@@ -162,7 +162,9 @@ def test_the_exports_draw_rates(build, record, work):
 
 def test_counting_changes_no_cycle(build, record):
     def cycles(*options):
-        traced = everything(record(*options, "-e", "app:*", build.firmware("counted"), sim=FAST_LINK))
+        # --profile switches the names on, which are a tracepoint like any other.
+        traced = everything(record(*options, "-e", "app:*", "-e", "os:thread_name", build.firmware("counted"),
+                                   sim=FAST_LINK))
         traced = [e for e in traced if e["name"].startswith("app:")]
         return sorted((e["source"], e["name"], e["cycles"] - traced[0]["cycles"]) for e in traced)
 

@@ -18,7 +18,8 @@ def test_the_librarys_queues_and_dma(card, build):
 def test_the_offload_example_is_followed_across_the_bus(card, host, work):
     assert " 0 wrong" in card.dsutrace("record", "-e", "*", "-u", "*", "-o", work / "out", "--",
                                        *OFFLOAD).out
-    named = grouped(events(work / "out"), "name")
+    traced = events(work / "out")
+    named = grouped(traced, "name")
 
     def identities(name):
         return [[e["fields"][key] for key in ("queue", "direction", "sequence", "size")]
@@ -31,8 +32,11 @@ def test_the_offload_example_is_followed_across_the_bus(card, host, work):
     assert check(work / "out")["messages"] == 9 + 8 + 17 * 16
 
     slowest = host.run(BUILD / "examples/slowest", "host:job__in", "io:job__in", work / "out").out
-    assert int(slowest.split()[0]) == max(
-        io["ts"] - sent["ts"] for sent, io in zip(named["host:job__in"], named["io:job__in"]))
+    # Within a wide bound a job may seem to arrive before it is sent, so the example may pair others.
+    stream = iter(traced)
+    waits = [next((io["ts"] - sent["ts"] for io in stream if io["name"] == "io:job__in"), 0)
+             for sent in stream if sent["name"] == "host:job__in"]
+    assert int(slowest.split()[0]) == max(waits)
 
 
 def test_every_operation_is_a_span_in_the_library_and_the_runtime(simulator, build, work):

@@ -54,14 +54,14 @@ def test_a_window_is_that_part_of_the_whole(busy):
 
 
 def test_a_window_does_not_decode_what_comes_before(busy):
-    path, last = busy / "card0.dsu", info(busy)["duration_ns"]
+    path, whole = busy / "card0.dsu", everything(busy)
     data = bytearray(path.read_bytes())
     blocks = [chunk for chunk in read_chunks(path) if chunk.events]
     for chunk in blocks[12:len(blocks) // 3]:
         data[chunk.end - 1] ^= 1
     path.write_bytes(data)
     assert info(busy, status=3)["damaged_bytes"] > 0
-    late = info("--begin", f"{last * 3 // 4}ns", busy)
+    late = info("--begin", f"@{whole[len(whole) * 3 // 4]['ts']}", busy)
     assert late["events"] > 0 and late["damaged_bytes"] == 0
 
 
