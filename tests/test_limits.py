@@ -86,6 +86,36 @@ def test_a_threads_ring(intercept, work, fits, too_far):
                                     "--", "true", status=64)
 
 
+@pytest.fixture
+def record_scene(host, build, work):
+    def record_calls(scene, count):
+        host.dsutrace("record", "--thread-buffer-size", "64K", "-f", "t_*", "-o", work / "out", "--",
+                      build.plain("traced/limits.c"), scene, count)
+        return work / "out"
+
+    return record_calls
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("threads, lost", [(4096, 0), (4097, 2)])
+def test_4096_threads_are_alive_at_once(record_scene, threads, lost):
+    summary = info(record_scene("threads", threads))
+    assert (summary["events"], summary["lost"]) == (2 * 4096, lost)
+
+
+@pytest.mark.parametrize("callers", [120000, 2**17 + 1])
+def test_a_program_has_120000_callers(record_scene, callers):
+    summary = info(record_scene("callers", callers))
+    assert summary["events"] + summary["lost"] == 2 * callers and bool(summary["lost"]) == (callers > 120000)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("calls, status", [(4000000, 0), (2**22, 1)])
+def test_a_request_holds_8_million_edges(record_scene, calls, status):
+    done = dsutrace("why", "--of", "*:t_request", record_scene("t_request", calls), status=status)
+    assert "more than 8388608" in done.stderr if status else "t_leaf" in done.stdout
+
+
 def test_patterns_of_64_kib(build, record, work):
     image = build.firmware("counter", COUNT=50, ONE_CORE=1)
     fits = "test:count".ljust(2**16 - 1, "*")
@@ -232,18 +262,30 @@ SOURCES = {
                                          f"{{{names('b', 64)}}}" + " b0 -> b1" * (count - 4096))),
     "task name": ("taskgraph", 63, lambda size: graph("t" * size)),
     "subgraphs": ("taskgraph", 16, lambda depth: graph("{" * depth + "a" + "}" * depth)),
+    "attributes": ("taskgraph", 32, lambda count: graph("a" + "".join(f"[label{n}=x]" for n in range(count - 2)))),
+    "plan": ("bandwidth", 65536, lambda size: "channels: [{name: a, need: 1 MB/s}]".ljust(size)),
     "window": ("taskgraph", 16, lambda frames: graph(f"window = {frames}; a")),
 }
 
 
 @pytest.mark.parametrize("what", SOURCES)
-def test_templates_and_task_graphs(work, what):
+def test_templates_task_graphs_and_plans(work, what):
     command, most, text_of = SOURCES[what]
     arguments = (command, "--source") if command == "plugin" else (command, "-o", work / "graph.h")
     (work / "source").write_text(text_of(most))
     dsutrace(*arguments, work / "source")
     (work / "source").write_text(text_of(most + 1))
     assert {4 << 20: "4 MiB", 65536: "64 KiB"}.get(most, str(most)) in refusal(*arguments, work / "source")
+
+
+@pytest.mark.parametrize("command, most, text_of", [
+    ("bandwidth", 16, lambda depth: "[" * depth + "]" * depth),
+    ("taskgraph", 16384, lambda parts: "digraph g { {%s} -> {%s} %s }" % (
+        names("a", 120), names("b", 120), "a0 -> b0 " * (parts - 1 - 240 - 120 * 120)))], ids=["nesting", "parts"])
+def test_limits_that_only_a_wrong_file_reaches(work, command, most, text_of):
+    for size in (most, most + 1):
+        (work / "source").write_text(text_of(size))
+        assert (f"over {most} " in refusal(command, "-o", work / "out.h", work / "source")) == (size > most)
 
 
 def test_what_the_viewer_is_asked(run, host, work):

@@ -49,11 +49,33 @@ static void a_record_that_is_too_long_is_lost_whole(void **state)
 	assert_ends(&stack, 1);
 }
 
+static void only_a_thread_past_the_limit_loses_its_record_in_a_switch(void **state)
+{
+	static struct sim_parking parking;
+	struct sim_staging *stack = calloc(1, sizeof(*stack));
+	struct dsu_content record;
+
+	(void)state;
+	assert_non_null(stack);
+	for (uint32_t thread = 0; thread <= SIM_STAGING_PARKED; thread++) {
+		begin(stack, thread);
+		sim_staging_switch(&parking, &stack, thread, thread + 1);
+	}
+	for (uint32_t thread = 0; thread < SIM_STAGING_PARKED; thread++) {
+		sim_staging_switch(&parking, &stack, thread - 1, thread);
+		assert_ends(stack, thread);
+	}
+	sim_staging_switch(&parking, &stack, SIM_STAGING_PARKED - 1, SIM_STAGING_PARKED);
+	assert_false(sim_staging_end(stack, &record));
+	free(stack);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(nesting_past_the_limit_loses_only_the_excess),
 		cmocka_unit_test(a_record_that_is_too_long_is_lost_whole),
+		cmocka_unit_test(only_a_thread_past_the_limit_loses_its_record_in_a_switch),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
