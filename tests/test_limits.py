@@ -116,6 +116,16 @@ def test_a_request_holds_8_million_edges(record_scene, calls, status):
     assert "more than 8388608" in done.stderr if status else "t_leaf" in done.stdout
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("calls, listed", [(64000, True), (65536, False)])
+def test_two_paths_list_262144_steps(record_scene, calls, listed):
+    recording = record_scene("t_request", calls)
+    request, = why("--of", "*:t_request", recording)["requests"]
+    assert sum(part["ns"] for part in request["parts"]) == request["duration_ns"]
+    assert len(request["path"]) > 2 * calls if listed else request["path"] is None
+    assert listed or "too long to list" in dsutrace("why", "--path", "--of", "*:t_request", recording).stdout
+
+
 def test_patterns_of_64_kib(build, record, work):
     image = build.firmware("counter", COUNT=50, ONE_CORE=1)
     fits = "test:count".ljust(2**16 - 1, "*")

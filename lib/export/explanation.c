@@ -5,6 +5,9 @@
 #include "base/file.h"
 #include "export/table.h"
 
+/* In all the paths of an answer. As JSON, each takes a kilobyte of memory. */
+#define LISTED_STEPS_MAX (256 * 1024)
+
 static const struct {
 	const char *key, *words;
 } kinds[DSU_STEP_KINDS] = {
@@ -122,9 +125,9 @@ static void set_parts(json_object *request, const parts *all)
 	dsu_json_set(request, "cause", json_object_get(cause));
 }
 
-static void set_path(json_object *request, const dsu_path *path, int64_t origin)
+static json_object *list_steps(const dsu_path *path, int64_t origin)
 {
-	json_object *rows = dsu_json_set(request, "path", json_object_new_array());
+	json_object *rows = json_object_new_array();
 
 	dsu_vector_for_each(step, path) {
 		json_object *row = dsu_json_append(rows);
@@ -134,10 +137,12 @@ static void set_path(json_object *request, const dsu_path *path, int64_t origin)
 		set_step(row, step);
 		dsu_json_set_number(row, "thread", step->thread ? step->thread->id : 0);
 	}
+	return rows;
 }
 
 static struct dsu_error *set_request(json_object *object, struct dsu_journal *journal,
-				     const struct dsu_request *request, const dsu_path *typical)
+				     const struct dsu_request *request, const dsu_path *typical,
+				     size_t steps_max)
 {
 	int64_t origin = journal->engine.timeline->first_ts;
 	parts all = { 0 };
@@ -151,7 +156,7 @@ static struct dsu_error *set_request(json_object *object, struct dsu_journal *jo
 	dsu_json_set_number(object, "rel_ns", request->begin.ts - origin);
 	dsu_json_set_number(object, "duration_ns", request->end.ts - request->begin.ts);
 	set_parts(object, &all);
-	set_path(object, &path, origin);
+	dsu_json_set(object, "path", path.count <= steps_max ? list_steps(&path, origin) : NULL);
 	free(all.items);
 	free(path.items);
 	return err;
@@ -161,6 +166,7 @@ static struct dsu_error *set_all(json_object *object, struct dsu_journal *journa
 				 const struct dsu_requests *requests)
 {
 	int64_t bound = dsu_timeline_bound(journal->engine.timeline);
+	size_t steps_max = LISTED_STEPS_MAX / (requests->chosen_count + 1);
 	json_object *explained;
 	dsu_path typical;
 	struct dsu_error *err = dsu_path_find(&typical, journal, &requests->typical);
@@ -172,11 +178,11 @@ static struct dsu_error *set_all(json_object *object, struct dsu_journal *journa
 		     json_object_new_boolean(journal->knows_scheduling));
 	err = err   ?:
 		      set_request(dsu_json_set(object, "typical", json_object_new_object()),
-				  journal, &requests->typical, &typical);
+				  journal, &requests->typical, &typical, steps_max);
 	explained = dsu_json_set(object, "requests", json_object_new_array());
 	for (size_t i = 0; !err && i < requests->chosen_count; i++)
 		err = set_request(dsu_json_append(explained), journal, &requests->chosen[i],
-				  &typical);
+				  &typical, steps_max);
 	free(typical.items);
 	return err;
 }

@@ -132,6 +132,7 @@ static void put_request(struct dsu_output *out, const json_object *request,
 			const struct arguments *args)
 {
 	const json_object *cause = json_object_object_get(request, "cause");
+	const json_object *path = json_object_object_get(request, "path");
 
 	dsu_put_format(out, "\n%s %" PRId64 ", at %.9f s, took %s", noun(args),
 		       dsu_json_number_at(request, "number"),
@@ -157,7 +158,11 @@ static void put_request(struct dsu_output *out, const json_object *request,
 	if (!args->path)
 		return;
 	dsu_put_char(out, '\n');
-	dsu_put_table(out, step_columns, json_object_object_get(request, "path"));
+	if (path)
+		dsu_put_table(out, step_columns, path);
+	else
+		dsu_put(out, "its path is too long to list; take fewer requests with --request, or "
+			     "shorter ones with --of\n");
 }
 
 static void put_text(struct dsu_output *out, const json_object *answer,

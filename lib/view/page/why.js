@@ -31,11 +31,18 @@ const status = byId('why-status'),
 let shown;
 let hasAsked = false;
 
+/**
+ * A path that is too long is not listed.
+ * @param {Line} [request]
+ * @returns {Line[]}
+ */
+function stepsOf(request) {
+	return (request && request.path) || [];
+}
+
 /** @param {Line} part */
 function goToPart(part) {
-	/** @type {Line[]} */
-	const steps = shown ? shown.path : [];
-	const [longest] = steps
+	const [longest] = stepsOf(shown)
 		.filter(step => step.kind === part.kind && (!part.name || step.name === part.name))
 		.sort((a, b) => b.ns - a.ns);
 
@@ -47,7 +54,7 @@ function goToPart(part) {
 /** @param {Line} [request] */
 function showPath(request) {
 	shown = request;
-	highlights.path = request ? request.path.filter(/** @param {Line} step */ step => step.kind !== 'sim_lag') : [];
+	highlights.path = /** @type {typeof highlights.path} */ (stepsOf(request).filter(step => step.kind !== 'sim_lag'));
 	showGrid(byId('parts'), PART_COLUMNS, request ? request.parts : [], goToPart);
 	update({ request: request ? request.number : null });
 	redraw();
