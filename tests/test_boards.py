@@ -64,7 +64,7 @@ def test_spans_follow_their_threads(make_board, work, kind):
     recorder = recorded_boot(board, work / "run", "-e", "os:*,work:*")
     board.count_to(30)
     recorder.signal(signal.SIGINT).wait()
-    first = [e for e in events(work / "run") if e["source"].endswith("core0") and "irq" not in e["name"]]
+    first = events("-e", "work:*,os:context_switch", "--source", "*core0", work / "run")
     assert any(a["name"] == "work:step__in" and b["name"] == "os:context_switch" for a, b in zip(first, first[1:]))
     steps = [s for s in Perfetto(work / "trace", work / "run").slices if s["name"] == "work:step"]
     assert len(steps) >= 30 * CORES[kind]
