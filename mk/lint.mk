@@ -19,6 +19,9 @@ BOARD_TIDY_FLAGS = -- -std=gnu11 -ffreestanding -Ilib/include -Iexamples/board -
 		--target=riscv32 -march=rv32imac -DDSU_PORT='"$(if $(filter tests/%,$<),test_port.h,virt/port.h)"') -Itests/firmware/board
 TIDY_FLAGS = $(if $(filter $<,$(FIRMWARE_C)),$(FIRMWARE_TIDY_FLAGS), \
 	$(if $(filter $<,$(BOARD_C)),$(BOARD_TIDY_FLAGS),-- $(HOST_CPPFLAGS)))
+# Steps for each function. Clang's own 225000 take five times as long.
+ANALYZER_STEPS ?= 30000
+ANALYZER_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS)
 
 .PHONY: lint format lint-format lint-scripts lint-page lint-driver
 lint: lint-format lint-scripts lint-page lint-driver $(patsubst %,$(BUILD)/tidy/%.ok,$(HOST_C) $(FIRMWARE_C) $(BOARD_C))
@@ -43,7 +46,7 @@ lint-page:
 $(BUILD)/tidy/%.cc.ok: HOST_CPPFLAGS := -std=gnu++17
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	$(call say,TIDY)
-	$(Q)clang-tidy --quiet $< $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	$(Q)clang-tidy --quiet $< $(TIDY_FLAGS) $(ANALYZER_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
 	$(Q)touch $@
 
 $(BUILD)/tidy/tests/firmware/board/with_barectf.c.ok: $(BUILD)/tidy/barectf/barectf.h

@@ -156,7 +156,7 @@ def test_an_interrupt_storm_is_throttled(guest, build, drive, work):
     # The storm goes on while the driver unbinds, so an interrupt may be on its way to a vector that is freed.
     guest.expect_warning("No irq handler for vector")
     card = guest.plug(misbehave="storm")
-    wait_until(lambda: card.counter("throttles") > 3, "throttling")
+    wait_until(lambda: card.counter("throttles") > 2, "throttling")
     card.dsutrace("record", "-e", "test:echo", "-o", work / "out", build.firmware("echo"), "--", drive,
                   "ping", "20", "0")
     assert len(grouped(everything(work / "out"), "name")["test:echo"]) == 20

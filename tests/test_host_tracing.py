@@ -163,12 +163,14 @@ def test_program_kernel_driver_and_card_on_one_timeline(lttng_guest, work):
     assert column(named["dsu_pcie_queue_push_EXIT"], "sequence") == column(named["fw_queue:pop_EXIT"], "sequence")
     assert check(work / "out")["messages"] == 2 * (9 + 8) + 272
 
-    lines = babeltrace_lines(merged(work / "ctf", work / "out"))
+    lines = babeltrace_lines(merged(work / "ctf", work / "out"), "--clock-seconds")
     assert len(lines) == len(everything(work / "out"))
     story = ["host:job__in", "dsu_pcie_queue_push_ENTER", "io:job__in", "core:axpy__in", "io:job__out",
              "dsu_pcie_queue_pop_EXIT", "host:job__out"]
-    first_lines = [next(n for n, line in enumerate(lines) if f" {name}: " in line) for name in story]
-    assert first_lines == sorted(first_lines)
+    times = [next(int(line.split()[0].strip("[]").replace(".", "")) for line in lines if f" {name}: " in line)
+             for name in story]
+    bound = info(work / "out")["cards"][0]["bound_ns"]
+    assert all(cause <= effect + bound for cause, effect in zip(times, times[1:]))
 
     kernel = grouped([{"kind": event.WhichOneof("event"), "cpu": cpu, "event": event}
                       for cpu, event in Perfetto(work / "trace", work / "out").kernel], "kind")

@@ -67,7 +67,8 @@ def test_text_folded_stacks_and_a_window_agree_with_the_json(build, record, work
               (line.rsplit(" ", 1) for line in dsutrace("profile", "--folded", recording).stdout.splitlines())}
     assert sum(stacks.values()) == sum(row["ns"] for row in found["functions"])
     assert stacks["task:filter;heavy"] == found["functions"][0]["ns"]
-    assert stacks["main;light"] == pytest.approx(stacks["task:filter;light"], rel=0.1)
+    assert [stacks[f"{owner};light"] / sum(stacks.values()) for owner in ("main", "task:filter")] == within_2_points(
+        [1 / 7, 1 / 7])
     text = dsutrace("profile", "--by-source", recording).stdout
     assert text.startswith("17 cores over ") and f"{100 * found['functions'][0]['share']:.1f}%" in text
     begin, end = (grouped(events("--source", "*/core3", recording), "name")[f"task:filter__{edge}"][5]["rel_ns"]

@@ -6,7 +6,8 @@
 
 DSU_DECLARE_TASK(filter)
 
-#define ROUNDS 20
+/* The cores go in step, so only more rounds make a share's error smaller. */
+#define ROUNDS 80
 /* A turn takes 20 cycles, so a unit takes 1 us. */
 #define SPIN(units)                                                                \
 	do {                                                                       \

@@ -11,7 +11,7 @@ DSU_SIM = BUILD / "bin/dsu-sim"
 DSU_CC = BUILD / "bin/dsu-cc"
 
 # Long enough for an emulated guest on a loaded machine.
-PATIENCE_S = 60
+PATIENCE_S = 150
 
 
 def wait_until(condition, what, timeout=PATIENCE_S):

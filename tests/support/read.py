@@ -83,8 +83,8 @@ def babeltrace_events(*paths):
             if isinstance(message, bt2._EventMessageConst)]
 
 
-def babeltrace_lines(path):
-    done = subprocess.run(["babeltrace2", path], capture_output=True, check=True)
+def babeltrace_lines(path, *options):
+    done = subprocess.run(["babeltrace2", *options, path], capture_output=True, check=True)
     return done.stdout.decode(errors="replace").split("\n")[:-1]
 
 
