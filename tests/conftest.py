@@ -6,13 +6,14 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 pytest.register_assert_rewrite("support")
 
 from support.board import TOOLCHAINS, Board, board_firmware  # noqa: E402
 from support.build import Builder  # noqa: E402
 from support.card import Card  # noqa: E402
-from support.guest import Guest  # noqa: E402
+from support.guest import STALE_BREAKPOINT, Guest  # noqa: E402
 from support.machine import Host  # noqa: E402
 from support.traced import Recorded  # noqa: E402
 
@@ -31,6 +32,19 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "lttng_guest" in item.fixturenames:
             item.add_marker(pytest.mark.guest)
+
+
+def pytest_runtest_protocol(item, nextitem):
+    """Only a test whose guest is hung by that fault of the emulator gets a second try."""
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    reports = runtestprotocol(item, nextitem=nextitem, log=False)
+    if any(report.failed and STALE_BREAKPOINT in report.longreprtext for report in reports):
+        item.warn(pytest.PytestWarning(f"{item.name} was run again: {STALE_BREAKPOINT}"))
+        reports = runtestprotocol(item, nextitem=nextitem, log=False)
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
 
 
 @pytest.fixture(scope="session")

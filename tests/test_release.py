@@ -66,7 +66,8 @@ def test_dkms_builds_the_driver_and_udev_loads_it_for_a_user(packages, shared, w
         trace_the_readmes_firmware(guest, work / "simulator", "/usr", [NOBODY])
         guest.spawn("sh", "-ec", f"cc -o {work}/slowest {ROOT}/examples/slowest.c $(pkg-config --cflags --libs "
                                  f"dsutrace-read); {work}/slowest func:main__in func:main__out {work}/card/run").wait()
-        guest.run("dsutrace", "record", "-t", "posixio", "-o", work / "calls", "--", "true", user=[NOBODY])
+        assert "the host alone" in guest.run("dsutrace", "record", "-t", "posixio", "-o", work / "calls", "--", "true",
+                                             user=[NOBODY]).err
         guest.close_cards()
         guest.spawn("dpkg", "--purge", *(deb.name.split("_")[0] for deb in debs)).wait(timeout=DKMS_PATIENCE_S)
         assert guest.run("dkms", "status", "dsutrace").out == "" and guest.warnings() == []

@@ -15,6 +15,8 @@
 #define PASSAGE_MIN_NS 8
 /* The passages that are looked at, over all rounds, before some are left running backwards. */
 #define SETTLING_EFFORT (256UL * DSU_PASSAGES_KEPT)
+/* A few passages that contradict each other would use all of that. */
+#define SETTLING_ROUNDS_MAX 16384
 
 /* Times count from their host's first moment, where a double is exact enough. */
 struct moment {
@@ -288,6 +290,8 @@ static bool turn_passages_forward(const struct solver *solver)
  */
 static struct dsu_error *settle(const struct solver *solver)
 {
+	size_t rounds = MIN(SETTLING_EFFORT / (solver->passage_count + 1), SETTLING_ROUNDS_MAX);
+
 	for (size_t i = 1; i < solver->host_count; i++) {
 		const struct dsu_clock *clock = &solver->hosts[i].clock;
 		const struct dsu_clock_segment *segment = clock->segments.items;
@@ -300,8 +304,7 @@ static struct dsu_error *settle(const struct solver *solver)
 			return dsu_no_memory();
 		memcpy(solver->stretches[i].fitted, segment->knots.items, size);
 	}
-	for (size_t effort = 0; effort < SETTLING_EFFORT && turn_passages_forward(solver);
-	     effort += solver->passage_count)
+	while (rounds-- && turn_passages_forward(solver))
 		;
 	for (size_t i = 1; i < solver->host_count; i++) {
 		if (solver->stretches[i].fitted)

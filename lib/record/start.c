@@ -65,6 +65,12 @@ static void number_cards(const struct dsu_recorder *recorder)
 	}
 }
 
+static bool is_out_of_reach(const struct dsu_error *err)
+{
+	return dsu_error_code(err) == DSU_ERROR_NOT_FOUND ||
+	       dsu_error_code(err) == DSU_ERROR_PERMISSION;
+}
+
 static struct dsu_error *open_cards(struct dsu_recorder *recorder)
 {
 	const struct dsu_record_plan *plan = recorder->plan;
@@ -80,7 +86,9 @@ static struct dsu_error *open_cards(struct dsu_recorder *recorder)
 		channel->plan = plan;
 		err = open_card(channel, plan->cards.count ? plan->cards.items[i] :
 							     (struct dsu_card_choice){ 0 });
-		if (err && !needs_a_card(plan) && dsu_error_code(err) == DSU_ERROR_NOT_FOUND) {
+		if (err && !needs_a_card(plan) && is_out_of_reach(err)) {
+			if (dsu_error_code(err) == DSU_ERROR_PERMISSION)
+				dsu_say("%s; recording the host alone", dsu_error_message(err));
 			dsu_error_free(err);
 			recorder->channel_count = 0;
 			return NULL;

@@ -25,6 +25,9 @@ LOG_WARNING = 4
 TAINT = r"loading out-of-tree module taints kernel|module verification failed"
 # An emulated processor was kept waiting by the host.
 EMULATION = r"hrtimer: interrupt took|sched: DL replenish lagged|perf: interrupt took too long"
+# The kernel patches its code by way of int3. Now and then one of QEMU 7.2's threads keeps that in a translation,
+# and its processor then traps there for ever.
+STALE_BREAKPOINT = "QEMU has kept a breakpoint that the kernel took out"
 
 
 class Lines:
@@ -144,7 +147,8 @@ class Guest(Machine):
         try:
             answer = self.agent.receive()
         except (TimeoutError, AssertionError) as error:
-            error.add_note(self.console.read_text(errors="replace")[-3000:])
+            console = self.console.read_text(errors="replace")
+            error.add_note(console[-3000:] + STALE_BREAKPOINT * ("asm_exc_int3" in console))
             raise
         if "errno" in answer:
             raise OSError(answer["errno"], f"{os.strerror(answer['errno'])}: {request}")
