@@ -47,7 +47,7 @@ tsan: export DSU_TEST_CFLAGS := -fsanitize=thread
 tsan: export DSU_SOAK_SECONDS := 10
 tsan:
 	$(Q)rm -rf $(TSAN_REPORTS) && mkdir -p -m 1777 $(TSAN_REPORTS)
-	$(Q)$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread -Wno-tsan' QUICK='not guest and not slow' \
+	$(Q)$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread -Wno-tsan' QUICK='$(ON_THE_HOST)' \
 		PYTEST_FLAGS='$(THREADED_TESTS) $(PYTEST_FLAGS)' check; \
 		status=$$?; ! grep -rh '' $(TSAN_REPORTS) && exit $$status
 
@@ -55,6 +55,7 @@ tsan:
 coverage: export DSU_TEST_CFLAGS := --coverage
 coverage:
 	$(Q)mkdir -p $(BUILD)/coverage && find $(BUILD)/coverage -name '*.gcda' -delete
-	$(Q)$(MAKE) BUILD=$(BUILD)/coverage CFLAGS='-O1 -g --coverage -fprofile-update=atomic' check; \
+	$(Q)$(MAKE) BUILD=$(BUILD)/coverage CFLAGS='-O1 -g --coverage -fprofile-update=atomic' \
+		QUICK='$(ON_THE_HOST)' check; \
 		status=$$?; gcovr --filter lib/ --txt $(BUILD)/coverage/lines.txt --print-summary \
 		$(BUILD)/coverage/obj && exit $$status

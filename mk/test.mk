@@ -4,7 +4,8 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 PYTEST := cd tests && DSU_BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q
-QUICK := not guest and not slow and not waits
+ON_THE_HOST := not guest and not slow
+QUICK := $(ON_THE_HOST) and not lengthy
 
 .PHONY: unit check test test-release sanitized
 
@@ -25,7 +26,7 @@ sanitized: export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_
 sanitized: export UBSAN_OPTIONS := exitcode=99:print_stacktrace=1
 sanitized: export DSU_TEST_CFLAGS := $(SANITIZERS)
 sanitized:
-	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' QUICK='not guest and not slow' check
+	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' QUICK='$(ON_THE_HOST)' check
 
 test: unit examples boards guest
 	$(Q)$(PYTEST) -m 'not release' $(PYTEST_FLAGS)

@@ -10,7 +10,7 @@ from support.board import HZ, TESTS, board_firmware
 from support.counting import counts_by_core
 from support.read import babeltrace_events, check, column, comparable, events, everything, faults, grouped, info, merged
 
-pytestmark = pytest.mark.waits
+pytestmark = pytest.mark.lengthy
 
 
 def assert_bound_holds(traced, kind, bound):

@@ -17,7 +17,7 @@ from support.perfetto import Perfetto
 from support.read import (babeltrace_events, check, column, comparable, dsutrace, events, everything, grouped, info,
                           merged, refusal, wait_for_events)
 
-pytestmark = pytest.mark.waits
+pytestmark = pytest.mark.lengthy
 BOTH = pytest.mark.parametrize("kind", ["virt", "mps2"])
 SMALL = 16 << 10
 # Where firmware/board/counter.c keeps the soft DSU's memory.

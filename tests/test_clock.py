@@ -10,7 +10,7 @@ from support.capture import shift_samples
 from support.read import check, dsutrace, events, everything, faults, grouped, info
 from support.truth import assert_inside_round_trips, worst_error
 
-pytestmark = pytest.mark.waits
+pytestmark = pytest.mark.lengthy
 STEP = {"step_hz": 300e6, "step_at": 0.6, "step_for": 0.7}
 
 

@@ -9,6 +9,8 @@ from support.capture import BLOCK, Chunk, read_chunks, stretched, write_chunks
 from support.read import check, dsutrace, events, faults, info, refusal
 from support.viewer import Viewer
 
+pytestmark = pytest.mark.lengthy
+
 
 @pytest.fixture
 def capture(build, record):
@@ -60,7 +62,7 @@ def test_many_flipped_bits_and_a_hole_give_no_reader_a_wrong_event(capture, work
         assert len(events(work / f"merged{attempt}", status=None)) == sound
 
 
-@pytest.mark.waits
+@pytest.mark.lengthy
 def test_a_garbled_chunk_takes_nothing_else_with_it(capture, work):
     data, whole, rng = capture.read_bytes(), essence(events(capture)), random.Random(2)
     for chunk in read_chunks(capture):

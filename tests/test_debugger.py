@@ -11,6 +11,7 @@ from support import DSU_CC, DSU_SIM, DSUTRACE, PATIENCE_S, ROOT, wait_until
 from support.flat import FLAT, header_of
 from support.read import check, events, info
 
+pytestmark = pytest.mark.lengthy
 ROUNDS, STATUS = 12, 7
 
 

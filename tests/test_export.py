@@ -13,7 +13,7 @@ from support.perfetto import Perfetto
 from support.read import (babeltrace_events, babeltrace_lines, check, column, comparable, dsutrace, events,
                           everything, grouped, info, merged, refusal)
 
-pytestmark = pytest.mark.waits
+pytestmark = pytest.mark.lengthy
 HOSTILE = ["\"quoted\" \\ 'too'", "two\nlines\r\t", "<script>&amp;\x1b[2J", "bad \ufffd\ufffd(", "é€", "", "(null)"]
 
 

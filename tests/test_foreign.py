@@ -12,7 +12,7 @@ from support.perfetto import Perfetto
 from support.read import (babeltrace_events, babeltrace_lines, check, column, comparable, dsutrace, events,
                           everything, faults, info, merged, refusal)
 
-pytestmark = pytest.mark.waits
+pytestmark = pytest.mark.lengthy
 TRACES = os.environ.get("DSU_TEST_TRACES")
 needs_traces = pytest.mark.skipif(not TRACES, reason="DSU_TEST_TRACES names no folder of LTTng's traces")
 

@@ -11,6 +11,7 @@ import pytest
 from support import DSUTRACE
 from support.traced import SOURCES
 
+pytestmark = pytest.mark.lengthy
 OURS = "-f 't_*'"
 SMALL_RING = "--thread-buffer-size 16K"
 

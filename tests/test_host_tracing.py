@@ -12,7 +12,7 @@ from support.perfetto import Perfetto
 from support.read import (babeltrace_events, babeltrace_lines, check, column, events, everything, grouped, info,
                           merged)
 
-pytestmark = pytest.mark.waits
+pytestmark = pytest.mark.lengthy
 NOBODY = 65534
 PROJECT = {
     "events.h": """#pragma once

@@ -35,7 +35,7 @@ def assert_has_the_spans(exported, items):
     assert wanted and not wanted - collections.Counter(span[1:] for span in exported.spans)
 
 
-@pytest.mark.waits
+@pytest.mark.lengthy
 @each_format
 def test_spans_events_counters_and_messages(record, work, export):
     recording = record("-e", "*", "-u", "*", "--", *OFFLOAD)

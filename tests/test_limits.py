@@ -10,6 +10,7 @@ from support import DSU_SIM
 from support.read import check, dsutrace, events, faults, info, refusal
 from support.viewer import Viewer
 
+pytestmark = pytest.mark.lengthy
 FAST_LINK = "link-rate=1e12,total-rate=1e14"
 BYTE = "integer { size = 8; } f;"
 SPAN = """DSU_DECLARE_TRACEPOINT(app, a__in, (DSU_DEC_FIELD(int, n)))

@@ -7,6 +7,8 @@ import pytest
 
 from support.traced import MODULES, prototypes_agree, wrapped_in_vain
 
+pytestmark = pytest.mark.lengthy
+
 
 @pytest.fixture
 def libc(build):

@@ -11,6 +11,8 @@ from support.hpc_formats import Otf2, Paje
 from support.mpi import messages_of, mpi_program, mpirun, recorded, table
 from support.read import check, column, dsutrace, events, grouped
 
+pytestmark = pytest.mark.lengthy
+
 
 def ways_of(messages):
     return collections.Counter(tuple(send["fields"][key] for key in ("from", "to", "size")) for send, _ in messages)

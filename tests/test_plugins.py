@@ -11,6 +11,7 @@ from support.perfetto import Perfetto
 from support.read import babeltrace_events, comparable, dsutrace, merged, refusal
 from support.traced import SOURCES
 
+pytestmark = pytest.mark.lengthy
 TEMPLATE = SOURCES / "jobs.tpl"
 FILE = "libdsutrace-module-jobs.so"
 

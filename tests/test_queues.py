@@ -8,7 +8,7 @@ from support import BUILD
 from support.build import OFFLOAD
 from support.read import check, column, events, grouped
 
-pytestmark = pytest.mark.waits
+pytestmark = pytest.mark.lengthy
 
 
 def test_the_librarys_queues_and_dma(card, build):

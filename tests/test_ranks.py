@@ -14,6 +14,7 @@ from support.mpi import elsewhere, messages_of, mpi_program, mpirun, recorded, t
 from support.read import babeltrace_events, check, events, grouped, info, merged
 from support.viewer import Browser, Viewer
 
+pytestmark = pytest.mark.lengthy
 OFFSETS_S = (700, 0, 86400, 5)
 SLURM = ("env", "SLURM_JOB_ID=7", "SLURM_STEP_ID=0")
 
@@ -103,7 +104,7 @@ def test_hosts_may_have_the_same_thread_ids(build, host, work):
     assert "record -t mpi" in check(job, status=1)["findings"][0]["text"]
 
 
-@pytest.mark.waits
+@pytest.mark.lengthy
 def test_cards_and_lttng_follow_their_host(build, host, work):
     """The ranks are on two hosts, each with a simulator. The second also has an LTTng session."""
     job, ring = work / "job", mpi_program(build, "ring")

@@ -10,7 +10,7 @@ from support.board import CORES, EXAMPLE, KIT, TESTS, TOOLCHAINS, board_firmware
 from support.counting import assert_unbroken
 from support.read import check, dsutrace, events, info
 
-pytestmark = pytest.mark.waits
+pytestmark = pytest.mark.lengthy
 BOOT_VALUES = {"small": -5, "text": "booted", "large": 0x123456789abcdef0, "real": 0.1, "none": "(null)",
                "medium": -300}
 

@@ -13,6 +13,7 @@ from support.build import STRICT
 from support.flat import FLAT, header_of, mistake_in, saved, spans, ways_to_save
 from support.read import check, column, dsutrace, events, grouped, info, refusal
 
+pytestmark = pytest.mark.lengthy
 TIMER_IRQ = 7
 WORK = """static void work(uint32_t frame, uint32_t instance, uint32_t salt) {
     for (volatile uint32_t i = (frame * 7919 + instance * 104729 + salt * 31) % 400; i; i--);

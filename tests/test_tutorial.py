@@ -10,6 +10,8 @@ from support.build import SANITIZERS
 from support.pages import blocks
 from support.read import check, dsutrace, events, info
 
+pytestmark = pytest.mark.lengthy
+
 
 def follow(page, host, work):
     """Runs its commands, in a folder that looks like a built tree, and gives what they have printed."""
