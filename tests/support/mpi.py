@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: MIT
 """MPI jobs on this machine alone, and their messages."""
+import os
+
 import functools
 import json
 
@@ -25,7 +27,9 @@ def mpirun(host, *applications, status=0, **settings):
 
 def elsewhere(seconds):
     """With a clock of its own, as on another host."""
-    return "unshare", "--user", "--map-root-user", "--time", f"--monotonic={seconds}"
+    # Root needs no user namespace, and in a chroot gets none.
+    as_root = ("--user", "--map-root-user") if os.geteuid() else ()
+    return "unshare", *as_root, "--time", f"--monotonic={seconds}"
 
 
 def recorded(folder, *command, options=()):
