@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: MIT
 """MPI jobs on this machine alone, and their messages."""
-import os
-
 import functools
 import json
+import os
 
 from . import DSUTRACE, ROOT
 from .read import dsutrace
