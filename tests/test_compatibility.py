@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""What a release has promised still holds. No file in formats/ may be written again; the list of the surface grows."""
+"""Programs that follow the manual keep working, and what users stored with a release opens whole.
+
+The samples in formats/ were written by releases, and are never written again.
+"""
 import json
 import lzma
 import shutil
@@ -7,20 +10,21 @@ import shutil
 import pytest
 
 from support.read import column, dsutrace, events, everything
-from support.surface import FORMATS, UAPI, layouts, surface
+from support.surface import FORMATS, UAPI, layouts, promised, surface
 
 
-def sizes_apart(lines):
-    return ({line for line in lines if not line.startswith("size ")},
-            {line.split()[2]: int(line.split()[3]) for line in lines if line.startswith("size ")})
+@pytest.fixture(scope="module")
+def offered():
+    return surface()
 
 
-def test_the_public_surface_is_kept_and_grows_only_on_purpose():
-    promised, old_sizes = sizes_apart((FORMATS / "surface").read_text().splitlines())
-    found, sizes = sizes_apart(surface())
-    assert promised - found == set(), "a program that was written for a release would break"
-    assert all(sizes[name] >= size for name, size in old_sizes.items())
-    assert found - promised == set(), "make these private, or promise them in tests/formats/surface"
+def test_what_the_manual_has_shown_is_still_there(offered):
+    assert promised() - set(offered) == set(), "a program that follows the manual would break; see CONTRIBUTING.md"
+
+
+def test_what_the_manual_names_is_guarded(offered):
+    unguarded = {line for line, named in offered.items() if named} - promised()
+    assert unguarded == set(), "run: cd tests && python3 -m support.surface"
 
 
 def test_the_abi_is_laid_out_alike_for_32_bit_programs(work):

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""What programs and scripts may rely on, as lines of text. `python3 -m support.surface` prints them."""
+"""What this build offers to programs and scripts, as lines of text, and which of them the manual names.
+
+`python3 -m support.surface` adds those that the manual names to formats/surface.
+"""
 import json
 import re
 import subprocess
@@ -12,13 +15,19 @@ from .read import dsutrace
 FORMATS = ROOT / "tests/formats"
 COMMANDS = re.findall(r"^  ([a-z]+)  ", dsutrace("--help").stdout, re.MULTILINE)
 UAPI = [ROOT / f"kmod/uapi/dsu_{name}.h" for name in ("card", "ioctl", "wire")]
-HEADERS = [*UAPI, BUILD / "include/epapi.h", BUILD / "include/mppa_trace.h", BUILD / "include/dsutrace/soft/layout.h",
-           *(BUILD / f"include/dsutrace/{name}.h" for name in "dsutrace timeline soft hooks tasks module".split()),
+HEADERS = [*UAPI, BUILD / "include/epapi.h", BUILD / "include/mppa_trace.h",
+           *(BUILD / f"include/dsutrace/{name}.h" for name in "error dsutrace timeline soft hooks tasks".split()),
            *sorted(BUILD.glob("lib/dsutrace/firmware/include/dsu/*.h"))]
-FLAGS = ("-Werror", "-D_GNU_SOURCE", '-DDSU_MODULE="any"',
-         f"-I{BUILD}/include", f"-I{BUILD}/lib/dsutrace/firmware/include")
-# Two underscores mark what is private, but the soft DSU's memory is an interface all the same.
-PUBLIC = r"(?:(?:dsu|DSU|fw|FW|mppa|MPPA|ePAPI|EPAPI|PAPI)_(?!_)|dsu__soft_)\w+"
+FLAGS = ("-Werror", "-D_GNU_SOURCE", f"-I{BUILD}/include", f"-I{BUILD}/lib/dsutrace/firmware/include")
+# Two underscores mark what is private.
+PUBLIC = r"(?:dsu|DSU|fw|FW|mppa|MPPA|ePAPI|EPAPI|PAPI)_(?!_)\w+"
+# Each of these commands gives JSON, whose keys that page describes.
+CAPTURE, TASKS = FORMATS / "v1.dsu", FORMATS / "v1-tasks.dsu"
+JSON_PAGES = {("print", CAPTURE): "reading", ("info", CAPTURE): "reading", ("check", TASKS): "reading",
+              ("stats", "--spans", TASKS): "analysis", ("stats", "--counts", TASKS): "analysis",
+              ("stats", "--tasks", TASKS): "dataflow", ("stats", "--counters", TASKS): "counters",
+              ("why", "--frames", TASKS): "analysis", ("why", "--firing=join,3", TASKS): "dataflow",
+              ("profile", TASKS): "profile"}
 # Given the names of types, in gdb.
 LAYOUTS = """
 def members(kind, start):
@@ -77,17 +86,19 @@ def declarations(folder):
 
 
 def symbols():
-    for library in (*BUILD.glob("lib/libdsutrace*.so"), *BUILD.glob("lib/dsutrace/libdsutrace-*.so.*")):
+    for library in BUILD.glob("lib/libdsutrace*.so"):
         soname = re.search(r"SONAME +(\S+)", output("objdump", "-p", library))[1]
         yield from (f"symbol {soname} {name}" for name in output("nm", "-Dj", "--defined-only", library).split()
                     if "@" in name)
 
 
 def options():
+    """Gives each line with the spelling to look for in the manual."""
     for command in (*COMMANDS, "dsu-sim"):
         text = output(DSU_SIM, "--help") if command == "dsu-sim" else dsutrace(command, "--help").stdout
         for short, name in re.findall(r"^  (?:(-\w),|   ) (--[a-z][a-z-]*)", text, re.MULTILINE):
-            yield from (f"option {command} {spelling}" for spelling in (short, name) if spelling)
+            yield from ((f"option {command} {spelling}", spelling) for spelling in (short, name)
+                        if spelling and name not in ("--help", "--usage"))
 
 
 def paths_in(value, path=""):
@@ -101,21 +112,39 @@ def paths_in(value, path=""):
 
 
 def json_keys():
-    capture, tasks = FORMATS / "v1.dsu", FORMATS / "v1-tasks.dsu"
-    for *command, path in (("print", capture), ("info", capture), ("check", tasks), ("list", "-i", FORMATS / "v1.elf"),
-                           *(("stats", f"--{table}", tasks) for table in ("spans", "counts", "tasks", "counters")),
-                           ("profile", tasks), ("why", "--frames", tasks), ("why", "--firing=join,3", tasks),
-                           ("diff", tasks, tasks)):
-        text = dsutrace(*command, path, "--json", status=None).stdout
+    """Gives each line, and whether the command's page names every key on the way to it."""
+    for command, page in JSON_PAGES.items():
+        named = re.findall(r"[`\"](\w+)[`\"]", (ROOT / f"docs/{page}.md").read_text())
         name = " ".join(word for word in command if isinstance(word, str))
-        yield from (f"key {name} {key}" for line in text.splitlines() for key in paths_in(json.loads(line)))
+        for line in dsutrace(*command, "--json", status=None).stdout.splitlines():
+            yield from ((f"key {name} {path}", set(re.findall(r"\w+", path)) <= set(named))
+                        for path in paths_in(json.loads(line)))
+
+
+def words_of_the_manual():
+    pages = (ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.[ch]"))
+    return {word for page in pages for word in re.findall(r"(?<![\w-])--?[a-z][a-z-]*|\w+", page.read_text())}
+
+
+def name_in(line):
+    """The name that a line about C is about: a function's, a constant's, or that of a member's struct."""
+    found = re.search(rf"({PUBLIC}) \(" if line.startswith("function") else rf" ({PUBLIC})", line)
+    return found and found[1]
 
 
 def surface():
+    """Maps each line to whether the manual names what it is about."""
+    words = words_of_the_manual()
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        return {*symbols(), *declarations(folder), *layouts(folder, HEADERS, "cc"), *options(), *json_keys()}
+        in_c = [*symbols(), *declarations(Path(name)), *layouts(Path(name), HEADERS, "cc")]
+    return {**{line: name_in(line) in words and not line.startswith("size") for line in in_c},
+            **{line: spelling in words for line, spelling in options()}, **dict(json_keys())}
+
+
+def promised():
+    return set((FORMATS / "surface").read_text().splitlines())
 
 
 if __name__ == "__main__":
-    print(*sorted(surface()), sep="\n")
+    lines = promised() | {line for line, named in surface().items() if named}
+    (FORMATS / "surface").write_text("".join(f"{line}\n" for line in sorted(lines)))
