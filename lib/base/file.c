@@ -177,8 +177,9 @@ struct dsu_error *dsu_make_folder(const char *path)
 
 struct dsu_error *dsu_make_scratch(char **path)
 {
-	const char *parent = getenv("TMPDIR") ?: "/tmp";
-	char *made = dsu_format("%s/dsutrace-XXXXXX", parent);
+	const char *named = getenv("TMPDIR"), *parent = named && *named ? named : "/tmp";
+	__autofree char *absolute = realpath(parent, NULL);
+	char *made = absolute ? dsu_format("%s/dsutrace-XXXXXX", absolute) : NULL;
 
 	if (made && mkdtemp(made)) {
 		*path = made;

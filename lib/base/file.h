@@ -26,7 +26,7 @@ struct dsu_error *dsu_require_unused_folder(const char *path);
 /* Like mkdir -p. */
 struct dsu_error *dsu_make_folder(const char *path);
 
-/* A new private folder for temporary files. The caller removes it, and frees *@path. */
+/* A new private folder for temporary files. The caller removes it, and frees the absolute *@path. */
 struct dsu_error *dsu_make_scratch(char **path);
 /* Like rm -r. */
 void dsu_remove_tree(const char *path);
