@@ -207,10 +207,10 @@ static struct dsu_error *take_chunk(struct scan *scan)
 	case DSU_CHUNK_PROBES:
 		return take_vital(scan);
 	case DSU_CHUNK_SAMPLE:
-		stored = dsu_vector_push(&capture->samples, *(struct dsu_clock_sample *)preview);
+		stored = dsu_vector_push(&capture->samples, *(struct dsu_capture_sample *)preview);
 		break;
 	case DSU_CHUNK_ARRIVAL:
-		stored = dsu_vector_push(&capture->arrivals, *(struct dsu_clock_sample *)preview);
+		stored = dsu_vector_push(&capture->arrivals, *(struct dsu_capture_sample *)preview);
 		break;
 	case DSU_CHUNK_RATE:
 		stored = dsu_vector_push(&capture->rates, *(struct dsu_capture_rate *)preview);

@@ -52,7 +52,7 @@ struct dsu_capture {
 	/* By generation. Loads of one image share a catalogue. */
 	struct dsu_table generations;
 	DSU_VECTOR(struct dsu_catalog *) catalogs;
-	DSU_VECTOR(struct dsu_clock_sample) samples, arrivals;
+	DSU_VECTOR(struct dsu_capture_sample) samples, arrivals;
 	DSU_VECTOR(struct dsu_capture_rate) rates;
 	DSU_VECTOR(struct dsu_epoch_range) epochs;
 	/* By slot, as far as the file has any. */

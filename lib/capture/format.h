@@ -7,7 +7,7 @@
 #include "uapi/dsu_ioctl.h"
 #include "uapi/dsu_wire.h"
 
-#define DSU_CAPTURE_VERSION 1
+#define DSU_CAPTURE_VERSION 2
 #define DSU_CHUNK_MAGIC 0x4b555344 /* "DSUK" */
 /* So much of the payload is under the head's checksum, which lets a reader seek by block headers. */
 #define DSU_CHUNK_PREVIEW 64
@@ -16,7 +16,7 @@
 enum dsu_chunk_kind {
 	DSU_CHUNK_HEADER = 1, /* struct dsu_capture_header */
 	DSU_CHUNK_CATALOG, /* struct dsu_capture_catalog, then the entries */
-	DSU_CHUNK_SAMPLE, /* struct dsu_clock_sample */
+	DSU_CHUNK_SAMPLE, /* struct dsu_capture_sample */
 	DSU_CHUNK_ARRIVAL, /* the same, from a block's arrival, for an epoch that has no sample */
 	DSU_CHUNK_RATE, /* struct dsu_capture_rate */
 	DSU_CHUNK_BLOCK, /* struct dsu_block, then its records */
@@ -60,6 +60,18 @@ struct dsu_capture_header {
 struct dsu_capture_catalog {
 	uint32_t generation;
 	uint32_t reserved;
+};
+
+/* It begins as a struct dsu_clock_sample does, and in version 1 it ends there. */
+struct dsu_capture_sample {
+	uint64_t before_ns, time, after_ns;
+	uint32_t epoch;
+	uint32_t reserved;
+	/* The same two moments on CLOCK_MONOTONIC_RAW, each within the error; or all zeroes. */
+	uint64_t raw_before_ns, raw_after_ns;
+	uint32_t raw_error_ns;
+	/* How much faster than the raw clock the kernel said that CLOCK_MONOTONIC ran. */
+	int32_t slew_ppb;
 };
 
 struct dsu_capture_rate {

@@ -34,12 +34,12 @@ static bool add_rates(struct dsu_clock_segment *segment, const struct dsu_captur
 	return dsu_vector_push(&segment->rates, rate);
 }
 
-static bool is_plausible(const struct dsu_clock_sample *sample)
+static bool is_plausible(const struct dsu_capture_sample *sample)
 {
 	return sample->before_ns <= sample->after_ns && sample->after_ns < (uint64_t)DSU_TIME_MAX;
 }
 
-static bool add_knot(struct dsu_clock_segment *segment, const struct dsu_clock_sample *sample)
+static bool add_knot(struct dsu_clock_segment *segment, const struct dsu_capture_sample *sample)
 {
 	size_t count = segment->knots.count;
 	const struct dsu_clock_knot *previous = count ? &segment->knots.items[count - 1] : NULL;
@@ -65,7 +65,7 @@ static bool add_knot(struct dsu_clock_segment *segment, const struct dsu_clock_s
 	return true;
 }
 
-static bool add_knots(struct dsu_clock_segment *segment, const struct dsu_clock_sample *samples,
+static bool add_knots(struct dsu_clock_segment *segment, const struct dsu_capture_sample *samples,
 		      size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -215,7 +215,7 @@ static bool place_unsynchronised(struct dsu_clock_segment *segment,
 	segment->synchronised = false;
 	segment->knots.count = MIN(segment->knots.count, 1);
 	return segment->knots.count ||
-	       add_knot(segment, &(struct dsu_clock_sample){ .time = first });
+	       add_knot(segment, &(struct dsu_capture_sample){ .time = first });
 }
 
 static bool fit_segment(struct dsu_clock_segment *segment, const struct dsu_capture *capture,

@@ -149,7 +149,7 @@ static uint64_t reference_time(const struct solver *solver, double since_origin)
 static bool add_sample(const struct solver *solver, struct dsu_capture *capture,
 		       const struct moment *moment)
 {
-	struct dsu_clock_sample sample = {
+	struct dsu_capture_sample sample = {
 		.before_ns = reference_time(solver, MIN(moment->earliest, moment->latest) - 1),
 		.time = time_of_end(solver, moment->end).ns,
 		.after_ns = reference_time(solver, MAX(moment->earliest, moment->latest) + 1),

@@ -29,7 +29,7 @@ struct dsu_channel {
 	struct dsu_sink sink;
 	struct dsu_tap tap;
 	struct dsu_sampler sampler;
-	struct dsu_clock_sample latest;
+	struct dsu_capture_sample latest;
 	int32_t block_epoch;
 	/* The catalogues that are in the file, by generation. */
 	struct dsu_table catalogs;

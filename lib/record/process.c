@@ -44,7 +44,7 @@ struct dsu_process {
 	/* The file is made at the first event. */
 	struct dsu_writer writer;
 	bool has_failed;
-	struct dsu_clock_sample first_sample;
+	struct dsu_capture_sample first_sample;
 	uint64_t accounted_size;
 	/* The catalogue holds only what has happened. */
 	dsu_bytes new_entries;
@@ -315,7 +315,7 @@ static void drain_all(struct dsu_process *process)
 
 static void flush(struct dsu_process *process, bool with_sample)
 {
-	struct dsu_clock_sample sample;
+	struct dsu_capture_sample sample;
 
 	dsu_vector_for_each(stream, &process->streams)
 		dsu_packer_close(&(*stream)->packer);

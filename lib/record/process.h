@@ -23,7 +23,7 @@ struct dsu_process_commons {
 /* Finds out which clock the processes can use, and its rate. @header is the cards'. */
 void dsu_process_commons_set_clock(struct dsu_process_commons *commons,
 				   const struct dsu_capture_header *header);
-struct dsu_clock_sample dsu_process_clock_sample(bool counts_cycles);
+struct dsu_capture_sample dsu_process_clock_sample(bool counts_cycles);
 
 struct dsu_process;
 

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 #include "base/file.h"
+#include "clock/host_clock.h"
 
 #define SAMPLE_TRIES 16
 #define CALIBRATION_US 2000
@@ -22,8 +23,9 @@ static uint64_t read_ticks(bool counts_cycles)
 	return dsu_now_ns();
 }
 
-struct dsu_clock_sample dsu_process_clock_sample(bool counts_cycles)
+struct dsu_capture_sample dsu_process_clock_sample(bool counts_cycles)
 {
+	struct dsu_host_reading first = dsu_read_host_clock(), last;
 	struct dsu_clock_sample best = { .after_ns = UINT64_MAX };
 
 	for (int i = 0; i < SAMPLE_TRIES; i++) {
@@ -34,20 +36,30 @@ struct dsu_clock_sample dsu_process_clock_sample(bool counts_cycles)
 		if (next.after_ns - next.before_ns < best.after_ns - best.before_ns)
 			best = next;
 	}
-	return best;
+	/* Ticks of CLOCK_MONOTONIC itself are slewed with it, so raw times would say nothing. */
+	if (!counts_cycles)
+		return (struct dsu_capture_sample){ .before_ns = best.before_ns,
+						    .time = best.time,
+						    .after_ns = best.after_ns };
+	last = dsu_read_host_clock();
+	return dsu_add_raw_times(&best, &first, &last);
+}
+
+static double raw_width_of(const struct dsu_capture_sample *sample)
+{
+	return (double)(sample->raw_after_ns - sample->raw_before_ns) + 2.0 * sample->raw_error_ns;
 }
 
 static uint64_t measure_rate(void)
 {
-	struct dsu_clock_sample first = dsu_process_clock_sample(true), last;
-	double error, length;
+	struct dsu_capture_sample first = dsu_process_clock_sample(true), last;
+	double length;
 
 	do {
 		usleep(CALIBRATION_US);
 		last = dsu_process_clock_sample(true);
-		length = (double)(last.before_ns - first.before_ns);
-		error = (double)(first.after_ns - first.before_ns + last.after_ns - last.before_ns);
-	} while (error > length * CALIBRATION_ERROR);
+		length = (double)(last.raw_before_ns - first.raw_before_ns);
+	} while (raw_width_of(&first) + raw_width_of(&last) > length * CALIBRATION_ERROR);
 	return (uint64_t)((double)(last.time - first.time) / length * NSEC_PER_SEC);
 }
 

@@ -2,19 +2,21 @@
 #include "record/sampler.h"
 
 #include <math.h>
+#include "clock/host_clock.h"
 
 #define DEFAULT_PERIOD_NS (250 * NSEC_PER_MSEC)
 #define PERIOD_MIN_NS (2 * NSEC_PER_MSEC)
-#define PERIOD_MAX_NS (10 * NSEC_PER_SEC)
+/* A time daemon may change the host's rate every second. */
+#define PERIOD_MAX_NS NSEC_PER_SEC
 /* A card that does not answer keeps the recorder waiting, so it is asked less often. */
 #define SILENT_PERIOD_NS (2 * NSEC_PER_SEC)
 #define BURSTS_MAX 3
 /* Of the bound wanted, so much is kept for late wake-ups and slower exchanges. */
 #define MARGIN 0.7
 
-static int64_t error_of(const struct dsu_clock_sample *sample)
+static int64_t error_of(const struct dsu_capture_sample *sample)
 {
-	return (int64_t)(sample->after_ns - sample->before_ns) / 2 + 1;
+	return (int64_t)(sample->after_ns - sample->before_ns) / 2 + 1 + 2L * sample->raw_error_ns;
 }
 
 /* From bound = error + wander * period^2 / 8. */
@@ -30,16 +32,28 @@ static int64_t period_for(const struct dsu_sampler *sampler, const struct dsu_re
 	return (int64_t)fmin(fmax(period, PERIOD_MIN_NS), PERIOD_MAX_NS);
 }
 
+static bool take_burst(struct dsu_link *link, struct dsu_capture_sample *sample)
+{
+	struct dsu_host_reading first = dsu_read_host_clock(), last;
+	struct dsu_clock_sample exchange = { 0 };
+
+	if (link->ops->request(link, DSU_IOC_CLOCK, &exchange))
+		return false;
+	last = dsu_read_host_clock();
+	*sample = dsu_add_raw_times(&exchange, &first, &last);
+	return true;
+}
+
 bool dsu_sampler_take(struct dsu_sampler *sampler, const struct dsu_record_plan *plan,
-		      struct dsu_link *link, bool insist, struct dsu_clock_sample *sample)
+		      struct dsu_link *link, bool insist, struct dsu_capture_sample *sample)
 {
 	int64_t error = INT64_MAX;
 
 	/* A slow burst usually means that the host was busy for a moment. */
 	for (int i = 0; i < BURSTS_MAX && error > 3 * sampler->best_error; i++) {
-		struct dsu_clock_sample next = { 0 };
+		struct dsu_capture_sample next;
 
-		if (link->ops->request(link, DSU_IOC_CLOCK, &next)) {
+		if (!take_burst(link, &next)) {
 			if (!insist)
 				break;
 		} else if (error_of(&next) < error) {

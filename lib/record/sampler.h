@@ -3,6 +3,7 @@
 #ifndef DSU_RECORD_SAMPLER_H
 #define DSU_RECORD_SAMPLER_H
 
+#include "capture/format.h"
 #include "card/link.h"
 #include "record/plan.h"
 
@@ -18,6 +19,6 @@ struct dsu_sampler {
  * @insist is for the first and the last, which nothing can stand in for.
  */
 bool dsu_sampler_take(struct dsu_sampler *sampler, const struct dsu_record_plan *plan,
-		      struct dsu_link *link, bool insist, struct dsu_clock_sample *sample);
+		      struct dsu_link *link, bool insist, struct dsu_capture_sample *sample);
 
 #endif

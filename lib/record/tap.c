@@ -22,7 +22,7 @@ void dsu_tap_close(struct dsu_tap *tap)
 	free(tap->rates.items);
 }
 
-void dsu_tap_add_sample(struct dsu_tap *tap, const struct dsu_clock_sample *sample)
+void dsu_tap_add_sample(struct dsu_tap *tap, const struct dsu_capture_sample *sample)
 {
 	if (tap->sample_count == DSU_TAP_SAMPLES)
 		memmove(tap->samples, tap->samples + 1, --tap->sample_count * sizeof(*sample));

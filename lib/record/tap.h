@@ -11,7 +11,7 @@ struct dsu_tap {
 	/* Its path is NULL if nobody listens. */
 	struct dsu_writer writer;
 	uint64_t block_bytes;
-	struct dsu_clock_sample samples[DSU_TAP_SAMPLES];
+	struct dsu_capture_sample samples[DSU_TAP_SAMPLES];
 	size_t sample_count;
 	DSU_VECTOR(struct dsu_capture_rate) rates;
 };
@@ -19,7 +19,7 @@ struct dsu_tap {
 struct dsu_error *dsu_tap_open(struct dsu_tap *tap);
 /* It may be called on all zeroes. */
 void dsu_tap_close(struct dsu_tap *tap);
-void dsu_tap_add_sample(struct dsu_tap *tap, const struct dsu_clock_sample *sample);
+void dsu_tap_add_sample(struct dsu_tap *tap, const struct dsu_capture_sample *sample);
 /* Complete the capture at the writer's path. */
 struct dsu_error *dsu_tap_seal(struct dsu_tap *tap);
 /* Begin the next. */

@@ -63,11 +63,12 @@ static void invent(const struct scenario *s, struct dsu_capture *capture)
 	capture->header.card =
 		(struct dsu_card_info){ .hz = NOMINAL_HZ, .hz_min = 299e6, .hz_max = 401e6 };
 	for (int64_t ns = 0; ns <= end; ns += period)
-		dsu_vector_push(&capture->samples,
-				(struct dsu_clock_sample){
-					BOOT_NS + ns - (int64_t)(drand48() * s->out_ns),
-					cycles_at(s, ns),
-					BOOT_NS + ns + (int64_t)(drand48() * s->back_ns), 0, 0 });
+		dsu_vector_push(
+			&capture->samples,
+			(struct dsu_capture_sample){
+				.before_ns = BOOT_NS + ns - (int64_t)(drand48() * s->out_ns),
+				.time = cycles_at(s, ns),
+				.after_ns = BOOT_NS + ns + (int64_t)(drand48() * s->back_ns) });
 	for (int i = 1; s->step_reported && i <= 2; i++)
 		dsu_vector_push(&capture->rates, (struct dsu_capture_rate){
 							 cycles_of(s, s->seconds * 1e9L / 3 * i),
