@@ -11,8 +11,8 @@ from pathlib import Path
 
 from . import BUILD, DSU_SIM, ROOT
 from .read import dsutrace
+from .samples import FORMATS, sample
 
-FORMATS = ROOT / "tests/formats"
 COMMANDS = re.findall(r"^  ([a-z]+)  ", dsutrace("--help").stdout, re.MULTILINE)
 UAPI = [ROOT / f"kmod/uapi/dsu_{name}.h" for name in ("card", "ioctl", "wire")]
 HEADERS = [*UAPI, BUILD / "include/epapi.h", BUILD / "include/mppa_trace.h",
@@ -21,13 +21,13 @@ HEADERS = [*UAPI, BUILD / "include/epapi.h", BUILD / "include/mppa_trace.h",
 FLAGS = ("-Werror", "-D_GNU_SOURCE", f"-I{BUILD}/include", f"-I{BUILD}/lib/dsutrace/firmware/include")
 # Two underscores mark what is private.
 PUBLIC = r"(?:dsu|DSU|fw|FW|mppa|MPPA|ePAPI|EPAPI|PAPI)_(?!_)\w+"
-# Each of these commands gives JSON, whose keys that page describes.
-CAPTURE, TASKS = FORMATS / "v1.dsu", FORMATS / "v1-tasks.dsu"
-JSON_PAGES = {("print", CAPTURE): "reading", ("info", CAPTURE): "reading", ("check", TASKS): "reading",
-              ("stats", "--spans", TASKS): "analysis", ("stats", "--counts", TASKS): "analysis",
-              ("stats", "--tasks", TASKS): "dataflow", ("stats", "--counters", TASKS): "counters",
-              ("why", "--frames", TASKS): "analysis", ("why", "--firing=join,3", TASKS): "dataflow",
-              ("profile", TASKS): "profile"}
+# Commands that give JSON, each with a sample to read and the page that describes its keys.
+JSON_COMMANDS = (
+    ("print", "v1-recording", "reading"), ("info", "v1", "reading"), ("check", "v1-tasks", "reading"),
+    *((f"stats --{table}", "v1-recording", "analysis") for table in ("spans", "counts", "queues", "locks")),
+    ("stats --tasks", "v1-tasks", "dataflow"), ("stats --counters", "v1-tasks", "counters"),
+    ("stats --ranks", "v1-ranks", "mpi"), ("why --frames", "v1-tasks", "analysis"),
+    ("why --firing=join,3", "v1-tasks", "dataflow"), ("profile", "v1-tasks", "profile"))
 # Given the names of types, in gdb.
 LAYOUTS = """
 def members(kind, start):
@@ -111,13 +111,12 @@ def paths_in(value, path=""):
             yield from paths_in(item, f"{path}.{key}")
 
 
-def json_keys():
+def json_keys(folder):
     """Gives each line, and whether the command's page names every key on the way to it."""
-    for command, page in JSON_PAGES.items():
-        named = re.findall(r"[`\"](\w+)[`\"]", (ROOT / f"docs/{page}.md").read_text())
-        name = " ".join(word for word in command if isinstance(word, str))
-        for line in dsutrace(*command, "--json", status=None).stdout.splitlines():
-            yield from ((f"key {name} {path}", set(re.findall(r"\w+", path)) <= set(named))
+    for command, name, page in JSON_COMMANDS:
+        named = set(re.findall(r"[`\"](\w+)[`\"]", (ROOT / f"docs/{page}.md").read_text()))
+        for line in dsutrace(*command.split(), "--json", sample(name, folder), status=None).stdout.splitlines():
+            yield from ((f"key {command} {path}", set(re.findall(r"\w+", path)) <= named)
                         for path in paths_in(json.loads(line)))
 
 
@@ -137,8 +136,9 @@ def surface():
     words = words_of_the_manual()
     with tempfile.TemporaryDirectory() as name:
         in_c = [*symbols(), *declarations(Path(name)), *layouts(Path(name), HEADERS, "cc")]
+        keys = dict(json_keys(Path(name)))
     return {**{line: name_in(line) in words and not line.startswith("size") for line in in_c},
-            **{line: spelling in words for line, spelling in options()}, **dict(json_keys())}
+            **{line: spelling in words for line, spelling in options()}, **keys}
 
 
 def promised():
