@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support.traced import MODULES, prototypes_agree, wrapped_in_vain
+from support.traced import MODULES, exports, module_file, prototypes_agree, wrapped_in_vain
 
 pytestmark = pytest.mark.lengthy
 
@@ -23,16 +23,29 @@ def openmp(build, monkeypatch):
     return build.plain("traced/openmp.c", "-fopenmp")
 
 
-@pytest.mark.parametrize("module, headers", [("pthread", []), ("posixio", ["fcntl.h", "unistd.h"]), ("stdio", []),
-                                             ("memory", ["malloc.h", "sys/mman.h"])])
+@pytest.mark.parametrize("module, headers", [
+    ("pthread", []), ("posixio", ["fcntl.h", "unistd.h", "sys/file.h", "sys/mman.h", "sys/sendfile.h"]), ("stdio", []),
+    ("memory", ["malloc.h", "sys/mman.h"]), ("socket", [])])
 def test_prototypes_are_those_of_the_headers(host, module, headers):
     assert prototypes_agree(host, MODULES / f"{module}.tpl", headers) > 10
 
 
-@pytest.mark.parametrize("module", ["pthread", "posixio", "stdio", "memory", "openmp"])
+@pytest.mark.parametrize("module", ["pthread", "posixio", "stdio", "memory", "openmp", "socket"])
 def test_the_library_has_all_that_is_wrapped(host, module):
     library = host.run("cc", f"-print-file-name={'libgomp.so.1' if module == 'openmp' else 'libc.so.6'}").out.strip()
     assert wrapped_in_vain(host, module, library) == set()
+
+
+@pytest.mark.parametrize("module", ["pthread", "posixio", "stdio", "memory", "socket"])
+def test_no_variant_of_a_wrapped_function_is_missed(host, module):
+    """The C library's headers turn a call into one of these, by the program's flags."""
+    def plain(name):
+        return re.sub(r"^__(isoc\d\d_)?|64|_unlocked|_chk$|_2$", "", name)
+
+    library = host.run("cc", "-print-file-name=libc.so.6").out.strip()
+    variants = {name for name in exports(host, library) if re.search(r"^__isoc|_chk$|_2$|^[a-z].*(64|_unlocked)", name)}
+    ours = exports(host, module_file(module))
+    assert {name for name in variants - ours if plain(name) in ours} == set()
 
 
 def test_pthread(intercept, libc):
@@ -57,12 +70,14 @@ def test_posixio(intercept, work, libc):
     assert run.outline() == "open( ) write( ) pread( ) close( ) read( ) open( )"
     assert [call["path"] for call in run.fields("open__in")] == [str(path), "(unreadable)"]
     assert [e["fields"]["result"] for e in run.events[1::2]] == [int(run.out), 5, 4, 0, -1, -1]
+    assert [e["fields"]["error"] for e in run.events[1::2]] == [0, 0, 0, 0, errno.EBADF, errno.EFAULT]
 
 
 @pytest.mark.parametrize("flags", [(), ("-D_FORTIFY_SOURCE=2", "-Wno-unused-result")])
 def test_stdio(intercept, build, work, flags):
     run = intercept("-t stdio", build.plain("traced/libc.c", *flags), "streams", work / "file", unchanged=True)
-    assert run.out == "1 two 3.0 4\n" and run.outline() == "fopen( ) fprintf( ) rewind( ) fgets( ) fputs( ) fclose( )"
+    assert run.out == "two 1\n1 two 3.0 4\n" and run.outline() == (
+        "fopen( ) fprintf( ) rewind( ) fgets( ) fputs( ) rewind( ) fscanf( ) dprintf( ) fclose( )")
     stream = run.fields("fopen__out")[0]["result"]
     assert run.fields("fprintf__in") == [{"stream": stream, "format": "%d %s %.1f %Lg\n"}]
     assert run.fields("fprintf__out") == [{"result": 12}]

@@ -87,7 +87,11 @@ static void put_call(const struct generator *self, const struct dsu_prototype *p
 		fprintf(out, " DSU_EMIT(\"%s__out\");", name);
 		return;
 	}
-	fprintf(out, " { DSU_NAME_RESULT(result); DSU_EMIT(\"%s__out\", result); }", name);
+	fputs(" { DSU_NAME_RESULT(result);", out);
+	if (self->template->records_errno)
+		fputs(" int error = result == (__typeof__(result))-1 ? errno : 0;", out);
+	fprintf(out, " DSU_EMIT(\"%s__out\", result%s); }", name,
+		self->template->records_errno ? ", error" : "");
 	for (size_t i = 0; i < ARRAY_SIZE(results); i++) {
 		if (!has_parameter(prototype, results[i]))
 			fprintf(out, " DSU_NAME_RESULT(%s);", results[i]);

@@ -247,6 +247,12 @@ static struct dsu_error *take_type(struct parser *parser, char *text)
 	return NULL;
 }
 
+static struct dsu_error *take_errno(struct parser *parser, char *rest)
+{
+	parser->template->records_errno = true;
+	return *rest ? mistake(parser, "write it as RECORD_ERRNO, with nothing after it") : NULL;
+}
+
 static struct dsu_error *take_block(struct parser *parser, const char *rest, const char *end,
 				    char **text)
 {
@@ -316,6 +322,7 @@ static const struct {
 	{ "LANGUAGE", take_language },
 	{ "ID", take_id },
 	{ "TYPE", take_type },
+	{ "RECORD_ERRNO", take_errno },
 	{ "BEGIN_INCLUDE", take_include },
 	{ "BEGIN_CFLAGS", take_cflags },
 	{ "BEGIN_LDFLAGS", take_ldflags },

@@ -45,6 +45,8 @@ struct dsu_template {
 	const char *path, *name;
 	/* A C string, with its quotes. */
 	const char *description;
+	/* Whether the end of a call has the field "error". */
+	bool records_errno;
 	DSU_VECTOR(struct dsu_code) code;
 	/* Lines for the shell. */
 	dsu_strings cflags, ldflags;

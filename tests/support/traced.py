@@ -56,18 +56,23 @@ def prototypes_agree(host, template, headers, *flags):
     source = host.dsutrace("plugin", "--source", template).out
     names = re.findall(r'DSU_EXPORT_AS\("(\w+)"\)', source)
     checks = "".join(f"extern typeof({name}) dsu_wrap_{name};\n"
-                     for name in names if not name.startswith("__") and not name.endswith(("_ptds", "_ptsz")))
+                     for name in names if not name.startswith("_") and not name.endswith(("_ptds", "_ptsz")))
     path = host.scratch / "prototypes.c"
     path.write_text(source + "".join(f"#include <{header}>\n" for header in headers) + checks)
     host.run("cc", "-fsyntax-only", "-D_GNU_SOURCE", '-DDSU_MODULE="m"', f"-I{BUILD}/include", *flags, path)
     return checks.count("\n")
 
 
+def exports(host, path):
+    return set(re.findall(r" [TWi] (\w+)", host.run("nm", "-D", "--defined-only", path).out))
+
+
+def module_file(module):
+    return BUILD / f"lib/dsutrace/modules/libdsutrace-module-{module}.so"
+
+
 def wrapped_in_vain(host, module, library):
     """The functions that a module exports, and the library does not."""
-    def exports(path):
-        return set(re.findall(r" [TWi] (\w+)", host.run("nm", "-D", "--defined-only", path).out))
-
-    ours = exports(BUILD / f"lib/dsutrace/modules/libdsutrace-module-{module}.so")
+    ours = exports(host, module_file(module))
     assert len(ours) > 10
-    return ours - exports(library)
+    return ours - exports(host, library)

@@ -10,6 +10,7 @@ void *realloc(void *address, size_t size)
 void *aligned_alloc(size_t alignment, size_t size)
 void *memalign(size_t alignment, size_t size)
 void *valloc(size_t size)
+void *pvalloc(size_t size)
 void free(void *address)
 
 void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)

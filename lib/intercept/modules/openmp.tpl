@@ -24,6 +24,15 @@ void GOMP_taskyield(void)
 void GOMP_taskgroup_start(void)
 void GOMP_taskgroup_end(void)
 
+void GOMP_doacross_post(long *counts)
+void GOMP_doacross_wait(long first, ...)
+void GOMP_doacross_ull_post(unsigned long long *counts)
+void GOMP_doacross_ull_wait(unsigned long long first, ...)
+
+void GOMP_teams_reg(void (*function)(void *), void *data, unsigned teams, unsigned thread_limit, unsigned flags)
+void GOMP_target_ext(int device, void (*function)(void *), size_t count, void **addresses, size_t *sizes,
+		     unsigned short *kinds, unsigned flags, void **depend, void **arguments)
+
 # The call is the wait, and the state is the section itself.
 void GOMP_critical_start(void)
 BEGIN

@@ -6,10 +6,14 @@ DESC "Threads, mutexes, conditions, barriers and semaphores"
 BEGIN_INCLUDE
 #include <pthread.h>
 #include <semaphore.h>
+#include <threads.h>
 END_INCLUDE
 
 int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*start)(void *), void *arg)
 int pthread_join(pthread_t thread, void **value)
+int pthread_tryjoin_np(pthread_t thread, void **value)
+int pthread_timedjoin_np(pthread_t thread, void **value, const struct timespec *deadline)
+int pthread_clockjoin_np(pthread_t thread, void **value, clockid_t clock, const struct timespec *deadline)
 int pthread_detach(pthread_t thread)
 int pthread_cancel(pthread_t thread)
 
@@ -47,4 +51,17 @@ int sem_trywait(sem_t *sem)
 int sem_timedwait(sem_t *sem, const struct timespec *deadline)
 int sem_clockwait(sem_t *sem, clockid_t clock, const struct timespec *deadline)
 int sem_post(sem_t *sem)
+
+# C11's threads reach the functions above inside the C library, where no wrapper sees them.
+int thrd_create(thrd_t *thread, thrd_start_t start, void *arg)
+int thrd_join(thrd_t thread, int *value)
+int thrd_detach(thrd_t thread)
+int mtx_lock(mtx_t *mutex)
+int mtx_trylock(mtx_t *mutex)
+int mtx_timedlock(mtx_t *mutex, const struct timespec *deadline)
+int mtx_unlock(mtx_t *mutex)
+int cnd_wait(cnd_t *cond, mtx_t *mutex)
+int cnd_timedwait(cnd_t *cond, mtx_t *mutex, const struct timespec *deadline)
+int cnd_signal(cnd_t *cond)
+int cnd_broadcast(cnd_t *cond)
 END_MODULE

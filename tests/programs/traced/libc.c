@@ -93,6 +93,9 @@ static void streams(void)
 	fprintf(file, "%d %s %.1f %Lg\n", 1, "two", 3.0, 4.0L);
 	rewind(file);
 	fputs(fgets(text, sizeof(text), file), stdout);
+	rewind(file);
+	assert(fscanf(file, "%c %9s", text, text + 1) == 2);
+	dprintf(STDOUT_FILENO, "%s %c\n", text + 1, *text);
 	fclose(file);
 }
 
