@@ -8,7 +8,7 @@ import pytest
 
 from support import ROOT
 from support.board import TESTS, board_firmware
-from support.read import dsutrace, events, grouped, merged, refusal
+from support.read import dsutrace, events, everything, grouped, merged, refusal
 
 # Of the running time, which is 70% of all.
 FUNCTIONS = {"heavy": 4 / 7, "light": 2 / 7, "[no symbol]": 1 / 7}
@@ -78,6 +78,20 @@ def test_text_folded_stacks_and_a_window_agree_with_the_json(build, record, work
     from_ctf = profile(merged(work / "ctf", recording))
     assert from_ctf["utilisation"] == found["utilisation"]
     assert shares(from_ctf["functions"]) == {"[no symbols recorded]": 1}
+
+
+def test_no_sleep_is_placed_in_the_task_that_follows_it(build, record):
+    """The simulator sees that a core has woken within one turn of 200 cycles."""
+    traced = everything(record("--profile=1us", build.firmware("shares")))
+    late = []
+    for of_core in grouped(traced, "source").values():
+        begun = None
+        for event in of_core:
+            if event["name"].startswith("task:filter"):
+                begun = event["cycles"] if event["name"].endswith("__in") else None
+            elif event["name"] == "dsu:sample" and event["fields"]["state"] == "asleep":
+                late.append(event["cycles"] - begun if begun else 0)
+    assert len(late) >= 17 * 80 and max(late) <= 200
 
 
 def test_a_stripped_image_is_shown_as_such(build, record, work):

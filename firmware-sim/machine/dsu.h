@@ -30,7 +30,7 @@ struct sim_dsu_core {
 struct sim_dsu_cluster {
 	double level;
 	bool full;
-	uint64_t stalled, losing; /* a bit for each core */
+	uint64_t stalled, losing, resting; /* a bit for each core */
 	struct sim_dsu_core cores[SIM_MAX_CORES];
 	struct sim_parking parking;
 	struct sim_stream stream;

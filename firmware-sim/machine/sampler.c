@@ -27,6 +27,7 @@ static void send_rest(struct sim_card *card, unsigned int cluster, unsigned int 
 				&(struct dsu_content){ DSU_ID_SAMPLE, sizeof(rest->sample),
 						       &rest->sample });
 	rest->sample.cycles = 0;
+	unit->resting &= ~BIT_ULL(core);
 }
 
 static enum dsu_core_state state_of(const struct sim_core *core, const struct sim_dsu_core *seen)
@@ -59,6 +60,24 @@ static void sample_core(const struct sim_core *core, uint64_t cycles)
 		if (cycles || now.sample.state == DSU_CORE_RUNNING)
 			send_rest(card, core->cluster->number, core->number);
 	}
+	if (rest->sample.cycles && rest->sample.state != DSU_CORE_UNKNOWN)
+		unit->resting |= BIT_ULL(core->number);
+}
+
+/*
+ * A record stands for the time up to its stamp. One that waited for the next sample would claim
+ * up to two periods in which the core was running again.
+ */
+static void send_ended_rests(const struct sim_cluster *cluster)
+{
+	const struct sim_dsu_cluster *unit = &cluster->card->dsu.clusters[cluster->number];
+
+	dsu_for_each_bit(core, unit->resting) {
+		const struct sim_dsu_core *seen = &unit->cores[core];
+
+		if (state_of(&cluster->cores[core], seen) != seen->rest.sample.state)
+			send_rest(cluster->card, cluster->number, core);
+	}
 }
 
 void sim_sampler_take(struct sim_card *card)
@@ -66,7 +85,11 @@ void sim_sampler_take(struct sim_card *card)
 	struct sim_sampler *sampler = &card->dsu.sampler;
 	uint64_t first = sampler->number;
 
-	if (!sampler->period || card->now < sampler->due)
+	if (!sampler->period)
+		return;
+	dsu_for_each_bit(i, card->running)
+		send_ended_rests(&card->clusters[i]);
+	if (card->now < sampler->due)
 		return;
 	plan_sample(sampler, card->now / sampler->period);
 	if (sampler->due <= card->now)

@@ -15,7 +15,7 @@ struct sim_sampler {
 	uint64_t number, due;
 };
 
-/* Samples of a core that does not run, which make one record. */
+/* Samples of a core that does not run, which make one record. It is sent when that ends. */
 struct sim_rest {
 	struct dsu_wire_sample sample;
 	uint32_t thread;
