@@ -6,18 +6,18 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from _pytest.runner import runtestprotocol
 
 pytest.register_assert_rewrite("support")
 
 from support.board import TOOLCHAINS, Board, board_firmware  # noqa: E402
 from support.build import Builder  # noqa: E402
 from support.card import Card  # noqa: E402
-from support.guest import STALE_BREAKPOINT, Guest  # noqa: E402
+from support.guest import Guest, GuestDied  # noqa: E402
 from support.machine import Host  # noqa: E402
 from support.traced import Recorded  # noqa: E402
 
 KERNELS = ("6.1", "6.12")
+GUESTS = pytest.StashKey()
 
 
 def pytest_generate_tests(metafunc):
@@ -34,17 +34,13 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.guest)
 
 
-def pytest_runtest_protocol(item, nextitem):
-    """Only a test whose guest is hung by that fault of the emulator gets a second try."""
-    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-    reports = runtestprotocol(item, nextitem=nextitem, log=False)
-    if any(report.failed and STALE_BREAKPOINT in report.longreprtext for report in reports):
-        item.warn(pytest.PytestWarning(f"{item.name} was run again: {STALE_BREAKPOINT}"))
-        reports = runtestprotocol(item, nextitem=nextitem, log=False)
-    for report in reports:
-        item.ihook.pytest_runtest_logreport(report=report)
-    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
-    return True
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    """A test may also fail because only a part of its guest hangs, so every failure shows the console."""
+    report = (yield).get_result()
+    if report.failed and GuestDied.__name__ not in report.longreprtext:
+        report.sections += [(f"Console of the {guest.series} guest", guest.recent_console())
+                            for guest in item.stash.get(GUESTS, [])]
 
 
 @pytest.fixture(scope="session")
@@ -93,19 +89,21 @@ def booted(shared):
 
 
 @pytest.fixture
-def boot(booted, shared):
+def boot(booted, shared, request):
     """Gives a running guest with the driver loaded. Any warning of its kernel fails the test."""
-    used = []
+    used = request.node.stash[GUESTS] = []
 
     def get(series, private=False, arguments=""):
         if not private and series not in booted:
             booted[series] = Guest(series, shared)
-        used.append(Guest(series, shared, arguments) if private else booted[series])
-        used[-1].load_driver()
-        return used[-1]
+        guest = Guest(series, shared, arguments) if private else booted[series]
+        if guest not in used:
+            used.append(guest)
+            request.addfinalizer(lambda: leave(guest))
+        guest.load_driver()
+        return guest
 
-    yield get
-    for guest in used:
+    def leave(guest):
         is_shared = booted.get(guest.series) is guest
         try:
             guest.kill_all()
@@ -118,6 +116,8 @@ def boot(booted, shared):
         finally:
             if not is_shared:
                 guest.close()
+
+    return get
 
 
 @pytest.fixture

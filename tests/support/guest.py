@@ -19,33 +19,49 @@ CROWDED_BUSES, PRIVATE_BUSES, SLOTS = range(1, 4), range(4, 7), range(1, 32)
 WIDE_BUS = 7
 RAM_BYTES = 1 << 30
 KERNEL_ARGUMENTS = ("console=ttyS0 console_msg_format=syslog ignore_loglevel panic=-1 "
-                    "tsc=reliable clocksource=tsc slub_debug=FZP mitigations=off")
+                    "no_timer_check tsc=reliable clocksource=tsc slub_debug=FZP mitigations=off")
 LOG_WARNING = 4
 # What loading any unsigned module from outside the kernel's tree gives.
 TAINT = r"loading out-of-tree module taints kernel|module verification failed"
 # An emulated processor was kept waiting by the host.
 EMULATION = r"hrtimer: interrupt took|sched: DL replenish lagged|perf: interrupt took too long"
-# The kernel patches its code by way of int3. Now and then one of QEMU 7.2's threads keeps that in a translation,
-# and its processor then traps there for ever.
-STALE_BREAKPOINT = "QEMU has kept a breakpoint that the kernel took out"
+# The kernel patches its code by way of int3. With a thread for each processor, QEMU 7.2 now and then keeps that in a
+# translation, and the guest dies or hangs there.
+ACCELERATOR = "tcg,thread=single"
+# So much is shown of each end of a long console. The first fault is the cause, and the last lines are the end.
+CONSOLE_SHOWN = 10_000
+
+
+class GuestDied(Exception):
+    """It is no OSError, so that nobody takes it for the answer of a system call in the guest."""
 
 
 class Lines:
     """JSON objects, one a line, to and from a socket that QEMU inherits."""
 
-    def __init__(self):
-        ours, self.theirs = socket.socketpair()
-        ours.settimeout(2 * PATIENCE_S)
-        self.file = ours.makefile("rw")
-        ours.close()
+    def __init__(self, guest):
+        self.guest = guest
+        self.ours, self.theirs = socket.socketpair()
+        self.ours.settimeout(2 * PATIENCE_S)
+        self.file = self.ours.makefile()
 
     def send(self, message):
-        print(json.dumps(message), file=self.file, flush=True)
+        try:
+            self.ours.sendall(f"{json.dumps(message)}\n".encode())
+        except OSError as error:
+            raise self.guest.died(error) from None
 
     def receive(self):
-        line = self.file.readline()
-        assert line, "QEMU has ended"
-        return json.loads(line)
+        try:
+            return json.loads(self.file.readline())
+        except OSError as error:
+            raise self.guest.died(error) from None
+        except ValueError:
+            raise self.guest.died("no whole answer") from None
+
+    def close(self):
+        self.file.close()
+        self.ours.close()
 
 
 class PciCard(Card):
@@ -87,7 +103,8 @@ class Guest(Machine):
         self.series, self.kernel = series, BUILD / "guest" / series
         self.driver = self.kernel / "kmod/dsu_pcie.ko"
         self.probe = self.kernel / "kmod/kmod/lttng/lttng-probe-dsu_pcie.ko"
-        self.console, self.cards = self.scratch / "console", []
+        self.console, self.console_checked, self.cards = self.scratch / "console", 0, []
+        self.console.touch()
         self.crowded_slots = itertools.product(CROWDED_BUSES, SLOTS)
         self.private_slots = itertools.product(PRIVATE_BUSES, SLOTS[:1])
         self.wide_slots = itertools.product([WIDE_BUS], SLOTS)
@@ -97,7 +114,7 @@ class Guest(Machine):
         for name, path in (("shared", shared), ("modules", self.kernel / "modules"),
                            ("agent", ROOT / "tests/guest/agent.py")):
             (self.scratch / name).write_text(str(path))
-        self.agent, self.qmp = Lines(), Lines()
+        self.agent, self.qmp = Lines(self), Lines(self)
         self.qemu = subprocess.Popen(self.command_line(shared, arguments), stdin=subprocess.DEVNULL,
                                      pass_fds=(self.agent.theirs.fileno(), self.qmp.theirs.fileno()))
         self.agent.theirs.close()
@@ -106,8 +123,7 @@ class Guest(Machine):
             self.qmp.receive()
             self.monitor("qmp_capabilities")
             self.agent.receive()
-        except BaseException as error:
-            error.add_note(self.console.read_text()[-3000:] if self.console.exists() else "")
+        except BaseException:
             self.close()
             raise
         # Booting under emulation has its own complaints, before any code of ours has run.
@@ -119,7 +135,7 @@ class Guest(Machine):
             return ["-virtfs", f"local,path={path},mount_tag={tag},security_model=none,{options}"]
 
         return [
-            "qemu-system-x86_64", "-accel", "tcg", "-M", "q35,memory-backend=ram", "-smp", "2",
+            "qemu-system-x86_64", "-accel", ACCELERATOR, "-M", "q35,memory-backend=ram", "-smp", "2",
             "-object", f"memory-backend-file,id=ram,size={RAM_BYTES},mem-path={self.ram},share=on",
             "-nodefaults", "-no-reboot", "-display", "none", "-append", f"{KERNEL_ARGUMENTS} {arguments}",
             "-kernel", self.kernel / "vmlinuz", "-initrd", self.kernel / "initramfs",
@@ -135,6 +151,21 @@ class Guest(Machine):
             *share("shared", shared, "multidevs=remap"),
         ]
 
+    def recent_console(self):
+        """What the kernel has written since it was last checked for warnings."""
+        text = self.console.read_bytes()[self.console_checked:].decode(errors="replace").replace("\r", "")
+        if len(text) > 2 * CONSOLE_SHOWN:
+            return f"{text[:CONSOLE_SHOWN]}\n[...]\n{text[-CONSOLE_SHOWN:]}"
+        return text
+
+    def died(self, cause):
+        try:
+            state = f"QEMU has ended with status {self.qemu.wait(1)}"
+        except subprocess.TimeoutExpired:
+            state = "QEMU still runs"
+        return GuestDied(f"the {self.series} guest does not answer ({cause}); {state}. Its console:\n"
+                         f"{self.recent_console() or '(nothing new)'}")
+
     def monitor(self, command, **arguments):
         self.qmp.send({"execute": command, "arguments": arguments})
         while "event" in (answer := self.qmp.receive()):
@@ -144,12 +175,7 @@ class Guest(Machine):
 
     def ask(self, *request):
         self.agent.send(request)
-        try:
-            answer = self.agent.receive()
-        except (TimeoutError, AssertionError) as error:
-            console = self.console.read_text(errors="replace")
-            error.add_note(console[-3000:] + STALE_BREAKPOINT * ("asm_exc_int3" in console))
-            raise
+        answer = self.agent.receive()
         if "errno" in answer:
             raise OSError(answer["errno"], f"{os.strerror(answer['errno'])}: {request}")
         return answer["result"]
@@ -226,6 +252,8 @@ class Guest(Machine):
     def close(self):
         self.qemu.kill()
         self.qemu.wait()
+        self.agent.close()
+        self.qmp.close()
         for card in self.cards:
             Card.close(card)
         os.close(self.memory)
