@@ -2,6 +2,7 @@
 """dsu-sim --gdb, under the real gdb."""
 import collections
 import itertools
+import os
 import re
 import signal
 
@@ -9,6 +10,7 @@ import pytest
 
 from support import DSU_CC, DSU_SIM, DSUTRACE, PATIENCE_S, ROOT, wait_until
 from support.flat import FLAT, header_of
+from support.installed import NOBODY
 from support.read import check, events, info
 
 pytestmark = pytest.mark.lengthy
@@ -348,3 +350,19 @@ def test_the_port_is_on_loopback_only_and_a_wrong_one_is_named(image, host):
         assert f"0100007F:{port:04X} 00000000:0000 0A" in table.read()
     assert "name another" in host.run(DSU_SIM, "--gdb", port, image, status=1).err
     assert "no port" in host.run(DSU_SIM, "--gdb", "65536", image, status=64).err
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_only_the_simulators_own_user_is_served(image, host, spawn_gdb):
+    simulator = host.spawn(DSU_SIM, "--gdb", 0, image)
+    port = port_in(lambda: simulator.err)
+    connect = f"exec 3<>/dev/tcp/127.0.0.1/{port}; "
+    assert host.run("bash", "-c", connect + "cat <&3", user=[NOBODY]).out == ""
+    assert f"it is from user {NOBODY}; run gdb as user 0" in simulator.err
+    # This one asks to stop all clusters, and is gone before the simulator can look at it.
+    simulator.signal(signal.SIGSTOP)
+    host.run("bash", "-c", connect + "printf '$k#6b' >&3", user=[NOBODY])
+    simulator.signal(signal.SIGCONT)
+    wait_until(lambda: simulator.err.count("a connection is refused") == 2 or not simulator.running(), "the refusal")
+    spawn_gdb(port, image, "continue").wait()
+    simulator.wait(STATUS)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "gdb/link.h"
 
+#include <err.h>
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -8,6 +9,7 @@
 #include <signal.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "gdb/peer.h"
 #include "gdb/stub.h"
 #include "machine/alloc.h"
 
@@ -71,13 +73,34 @@ int sim_gdb_link_update(struct sim_gdb_link *link)
 	return link->listener;
 }
 
+/* A debugger reads and writes all of the card's memory, and any user can connect to a port. */
+static struct dsu_error *require_own_user(int peer)
+{
+	uid_t user;
+
+	DSU_TRY(sim_peer_user(peer, &user));
+	if (user && user != geteuid())
+		return dsu_fail(DSU_ERROR_PERMISSION, "it is from user %u; run gdb as user %u",
+				user, geteuid());
+	return NULL;
+}
+
 static void take_peer(struct sim_gdb_link *link)
 {
 	const struct timeval timeout = { .tv_sec = SEND_TIMEOUT_S };
+	struct dsu_error *err;
 
 	link->peer = accept4(link->listener, NULL, NULL, SOCK_CLOEXEC);
 	if (link->peer < 0)
 		return;
+	err = require_own_user(link->peer);
+	if (err) {
+		warnx("gdb: a connection is refused: %s", dsu_error_message(err));
+		dsu_error_free(err);
+		close(link->peer);
+		link->peer = -1;
+		return;
+	}
 	setsockopt(link->peer, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	setsockopt(link->peer, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
 	sim_gdb_attach(&link->gdb);
