@@ -71,6 +71,25 @@ def test_the_calls_behave_as_papis_and_count_for_each_thread(build):
     assert added and int(added[1]) <= 11, output
 
 
+def test_a_set_stops_when_its_thread_ends(build):
+    """The card has 128 sets."""
+    assert simulate(build.snippet("""#include <epapi.h>
+static int set = PAPI_NULL, started;
+static void spin(void) { for (int n = 0; n < 1000; n++) __asm__ volatile(""); }
+static void high_level(void *unused) { (void)unused; started += !ePAPI_start_counters((int[]){ PAPI_TOT_INS }, 1); }
+static void low_level(void *unused) { (void)unused; ePAPI_start(set); spin(); }
+int main(void) {
+    long long count = 0;
+    for (int n = 0; n < 200; n++) fw_thread_join(fw_thread_create("high", high_level, NULL));
+    ePAPI_create_eventset(&set);
+    ePAPI_add_event(set, PAPI_TOT_INS);
+    fw_thread_join(fw_thread_create("low", low_level, NULL));
+    spin();
+    int error = ePAPI_read(set, &count);
+    printf("%d started; error %d; %d thousand", started, error, (int)count / 1000);
+}""")) == "200 started; error 0; 2 thousand"
+
+
 def test_signatures_and_constants_are_those_of_papis_own_header(build, work):
     def declared(header, prefix):
         (work / "use.c").write_text(f"#include <{header}>\n")
@@ -87,7 +106,7 @@ def test_signatures_and_constants_are_those_of_papis_own_header(build, work):
     ours, theirs = declared("epapi.h", "ePAPI_"), declared("papi.h", "PAPI_")
     # PAPI 6 has dropped the high level of 5.7.
     dropped = {"start_counters", "read_counters", "accum_counters", "stop_counters", "num_counters", "flips", "flops"}
-    assert set(ours) - set(theirs) == dropped | {"switch_thread"}
+    assert set(ours) - set(theirs) == dropped | {"switch_thread", "end_thread"}
     assert {name: ours[name] for name in ours if name in theirs} == {
         name: theirs[name] for name in theirs if name in ours}
     text = (BUILD / "include/epapi.h").read_text()

@@ -139,8 +139,9 @@ static struct fw_thread *next_thread(struct scheduler *sched)
 	}
 }
 
-/* Only firmware that counts has it. */
+/* Only firmware that counts has them. */
 #pragma weak ePAPI_switch_thread
+#pragma weak ePAPI_end_thread
 
 static void count_for(uint32_t thread)
 {
@@ -208,6 +209,8 @@ static void run_thread(struct fw_thread *self)
 {
 	self->fn(self->arg);
 	fw_interrupts_off();
+	if (ePAPI_end_thread)
+		ePAPI_end_thread(self->id);
 	dsu_hook_thread_end(self->id);
 	self->ended = true;
 	fw_register_write(SIM_REG_WAKE, fw_wake_bit(fw_core()));

@@ -142,6 +142,8 @@ long long ePAPI_get_real_usec(void);
 void ePAPI_switch_thread(uint32_t next);
 /* For that, while the core has no thread to run. */
 #define EPAPI_NO_THREAD UINT32_MAX
+/* Not in PAPI. A scheduler calls it beside dsu_hook_thread_end(). It stops the set that the thread left running. */
+void ePAPI_end_thread(uint32_t thread);
 
 #ifdef __cplusplus
 }

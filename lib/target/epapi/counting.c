@@ -58,17 +58,39 @@ static void count_with(struct epapi_core *core, struct epapi_set *set)
 		epapi_select(set->assignment.selectors);
 }
 
+/* A thread runs at most one set. */
+static struct epapi_set *set_running_for(uint64_t owner)
+{
+	struct epapi_set *set;
+
+	for (int i = 0; (set = epapi_set_at(i)); i++) {
+		if (set->running && set->owner == owner)
+			break;
+	}
+	return set;
+}
+
 void epapi_switch_thread(uint32_t next)
 {
 	struct epapi_core *core = epapi_own_core();
-	struct epapi_set *set = NULL;
 
 	core->thread = next;
-	for (int i = 0; next != EPAPI_NO_THREAD && (set = epapi_set_at(i)); i++) {
-		if (set->running && set->owner == owner_on(core))
-			break;
-	}
-	count_with(core, set);
+	count_with(core, next == EPAPI_NO_THREAD ? NULL : set_running_for(owner_on(core)));
+}
+
+void epapi_end_thread(uint32_t thread)
+{
+	struct epapi_core *core = epapi_own_core();
+	struct epapi_set *set = set_running_for(thread);
+
+	if (!set)
+		return;
+	set->running = false;
+	if (core->running == set)
+		count_with(core, NULL);
+	/* The program has a handle of a low-level set, and may still read it. */
+	if (set->purpose != EPAPI_LOW_LEVEL)
+		epapi_release_set(set);
 }
 
 void epapi_clear(struct epapi_set *set)

@@ -78,7 +78,8 @@ enum epapi_native {
 #define EPAPI_GATES(X)									\
 	X(start_counters) X(read_counters) X(accum_counters) X(stop_counters) X(ipc) X(flips) \
 	X(flops) X(_rate) X(library_init) X(shutdown) X(create_eventset) X(destroy_eventset) \
-	X(start) X(read) X(read_ts) X(accum) X(reset) X(stop) X(get_real_cyc) X(switch_thread)
+	X(start) X(read) X(read_ts) X(accum) X(reset) X(stop) X(get_real_cyc) X(switch_thread) \
+	X(end_thread)
 /* clang-format on */
 
 #define EPAPI_COUNTERS (EPAPI_FIXED + EPAPI_SELECTABLE)
