@@ -105,3 +105,17 @@ int main(void) { fw_parallel(run, NULL); }"""))
         assert (slowest["number"], slowest["cause"]["name"], slowest["cause"]["source"]) == \
             (6, name, f"card0/node0/core{core}")
     assert "--of SPAN" in refusal("why", recording)
+
+
+@pytest.mark.slow
+def test_a_request_is_found_however_many_messages_it_takes(build, record):
+    image = build.snippet("""int main(void) {
+    struct fw_queue *queue = fw_queue_connect("echo0");
+    for (uint32_t n, copy; fw_queue_pop(queue, &n, sizeof(n)) > 0; fw_queue_push(queue, &n, sizeof(n)))
+        for (int sent = 0; sent < (n == 1 ? 270000 : 3000); sent++)
+            if (fw_send(0, &n, sizeof(n)) || fw_receive(NULL, &copy, sizeof(copy)) < 0) return 1;
+}""")
+    recording = record("-e", "fw_queue:*,noc:*", "-u", "dsu_queue:*", image, "--", build.program("drive"), "ping", 4, 0,
+                       sim="link-rate=1e12,total-rate=1e14")
+    answer = json.loads(dsutrace("why", "--json", "-n", 1, recording).stdout)
+    assert (answer["count"], answer["requests"][0]["number"]) == (4, 2)

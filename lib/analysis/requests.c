@@ -11,11 +11,10 @@
 #include "analysis/histogram.h"
 #include "base/glob.h"
 
-/* A round trip is forgotten once so many later messages have been sent. */
-#define MESSAGES_KEPT (256 * 1024)
+/* So many messages may come before those that are of no more use are freed. */
+#define MESSAGES_BETWEEN_SWEEPS 4096
 
 struct message {
-	uint64_t id;
 	/* Of one that the firmware sends: the message to the card that it serves. */
 	uint64_t origin;
 	/* Of a message to the card. An end whose ts is 0 is not known yet. */
@@ -32,7 +31,11 @@ struct finder {
 	bool *wanted;
 	struct dsu_histogram durations;
 	struct dsu_request exemplars[DSU_HISTOGRAM_BUCKETS];
-	struct message *messages;
+	/* By id. */
+	struct dsu_table messages;
+	size_t sweep_at;
+	/* It stands in for a message when memory is short. */
+	struct message spare;
 	/* From a firmware thread, and from its cluster, to the origin that it serves. */
 	struct dsu_table serving;
 	struct dsu_frames frames;
@@ -142,19 +145,53 @@ static void on_span(struct dsu_engine *engine, const struct dsu_span *span,
 						lag_within(engine, span->begin.ts, end->ts));
 }
 
-static struct message *message_of(struct finder *finder, uint64_t id)
+static struct dsu_key message_key(uint64_t id)
 {
-	struct message *message = &finder->messages[id % MESSAGES_KEPT];
-
-	if (message->id != id)
-		*message = (struct message){ .id = id };
-	return message;
+	return (struct dsu_key){ 0, id };
 }
 
-/* NULL if it is forgotten. */
-static struct message *origin_of(struct finder *finder, uint64_t id)
+static struct message *message_of(struct finder *finder, uint64_t id)
 {
-	return id && finder->messages[id % MESSAGES_KEPT].id == id ? message_of(finder, id) : NULL;
+	struct message *message = dsu_table_get(&finder->messages, message_key(id));
+
+	if (message)
+		return message;
+	message = calloc(1, sizeof(*message));
+	if (message && dsu_table_put(&finder->messages, message_key(id), message))
+		return message;
+	free(message);
+	finder->engine.timeline->out_of_memory = true;
+	return &finder->spare;
+}
+
+/* Moves a message, if it is known, and its origin into @kept. */
+static void keep(struct finder *finder, uint64_t id, struct dsu_table *kept)
+{
+	for (struct message *message; (message = dsu_table_get(&finder->messages, message_key(id)));
+	     id = message->origin) {
+		if (!dsu_table_put(kept, message_key(id), message)) {
+			finder->engine.timeline->out_of_memory = true;
+			return;
+		}
+		dsu_table_remove(&finder->messages, message_key(id));
+	}
+}
+
+/* A request can still be answered while a thread serves it, or a message for it is on its way. */
+static void sweep(struct finder *finder)
+{
+	struct dsu_table kept = { 0 };
+	const struct dsu_flow *flow;
+
+	TAILQ_FOREACH(flow, &finder->engine.flows.by_age, age)
+		keep(finder, flow->id, &kept);
+	for (size_t i = 0; i < finder->serving.capacity; i++)
+		keep(finder, (uintptr_t)finder->serving.slots[i].value, &kept);
+	dsu_table_free(&finder->messages, true);
+	finder->messages = kept;
+	/* The more there was to look at, the longer until the next time. */
+	finder->sweep_at = kept.count + finder->engine.flows.pending + finder->serving.count +
+			   MESSAGES_BETWEEN_SWEEPS;
 }
 
 /* Thread 0 is another on each core, and the key without a thread stands for the cluster. */
@@ -213,6 +250,9 @@ static void on_marks(struct dsu_engine *engine, const struct dsu_event *event,
 			serve(finder, event->source, event->thread, mark->id);
 		}
 	}
+	/* An event's marks come after its flows, so nothing is half done here. */
+	if (finder->messages.count > finder->sweep_at)
+		sweep(finder);
 }
 
 static void follow_message(struct finder *finder, const struct dsu_flow *flow,
@@ -236,7 +276,7 @@ static void follow_message(struct finder *finder, const struct dsu_flow *flow,
 		serve(finder, effect->source, effect->thread, message->origin);
 		return;
 	}
-	origin = origin_of(finder, message->origin);
+	origin = dsu_table_get(&finder->messages, message_key(message->origin));
 	if (!origin || origin->answered)
 		return;
 	origin->answered = true;
@@ -345,15 +385,13 @@ struct dsu_error *dsu_requests_find(struct dsu_requests *requests, struct dsu_re
 				    const struct dsu_request_choice *choice)
 {
 	__autofree struct finder *finder = calloc(1, sizeof(*finder));
-	__autofree struct message *messages = calloc(MESSAGES_KEPT, sizeof(*messages));
 	struct dsu_error *err;
 
-	if (!finder || !messages)
+	if (!finder)
 		return dsu_no_memory();
 	*requests = (struct dsu_requests){ 0 };
 	finder->choice = choice;
 	finder->requests = requests;
-	finder->messages = messages;
 	err = choice->frames ? find_frames(finder, reading) : find(finder, reading);
 	if (!err)
 		requests->typical = finder->exemplars[dsu_histogram_rank(&finder->durations, 50)];
@@ -361,6 +399,7 @@ struct dsu_error *dsu_requests_find(struct dsu_requests *requests, struct dsu_re
 	dsu_engine_free(&finder->engine);
 	dsu_histogram_free(&finder->durations);
 	dsu_table_free(&finder->serving, false);
+	dsu_table_free(&finder->messages, true);
 	free(finder->wanted);
 	return err;
 }
