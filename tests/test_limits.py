@@ -180,6 +180,19 @@ def test_65536_locks_have_rows_of_their_own(build, record):
     assert sorted(row["acquisitions"] for row in rows) == [1] * 65536 + [2]
 
 
+def test_locks_of_two_kinds_at_one_address_have_a_row_each(build, intercept, work):
+    (work / "reuse.c").write_text("""#include <pthread.h>
+int main(void) {
+    static union { pthread_mutex_t mutex; pthread_rwlock_t rwlock; } memory;
+    for (int n = 0; n < 2; n++) { pthread_mutex_lock(&memory.mutex); pthread_mutex_unlock(&memory.mutex); }
+    pthread_rwlock_init(&memory.rwlock, NULL);
+    for (int n = 0; n < 3; n++) { pthread_rwlock_wrlock(&memory.rwlock); pthread_rwlock_unlock(&memory.rwlock); }
+}""")
+    run = intercept("-t pthread", build.compile("cc", "reuse", work / "reuse.c"))
+    rows = json.loads(dsutrace("stats", "--json", "--locks", run.folder).stdout)
+    assert {row["kind"]: row["acquisitions"] for row in rows} == {"mutex": 2, "rwlock": 3}
+
+
 def test_what_readers_are_asked(run):
     recording = run(SPAN, repeated(101, "{ dsu_tracepoint(app, a__in, n); dsu_tracepoint(app, a__out, n); }"))
     for fits, too_much, said in (("n == 7".ljust(4096), "n == 7".ljust(4097), "4096 bytes"),

@@ -87,7 +87,9 @@ static struct dsu_lock *lock_of(struct dsu_locks *locks, const struct dsu_event 
 				const struct dsu_lock_role *role)
 {
 	const struct dsu_source *source = memory_of(event->source);
-	struct dsu_key key = { (uintptr_t)source, dsu_event_number(event, role->field) };
+	/* Memory that has held a mutex may later hold a lock of another kind. */
+	struct dsu_key key = { (uintptr_t)source ^ dsu_key_of(role->kind, strlen(role->kind)).high,
+			       dsu_event_number(event, role->field) };
 	struct dsu_lock *lock = dsu_table_get(&locks->all, key);
 
 	if (lock || locks->all.count == DSU_LOCKS_MAX)
