@@ -7,7 +7,7 @@ import pytest
 
 from support import DSUTRACE
 from support.build import OFFLOAD
-from support.capture import (BOOT_ID_AT, EPOCH_OFFSET_AT, HEADER, SAMPLE, SAMPLE_LAYOUT, epoch_offset, read_chunks,
+from support.capture import (BOOT_ID_AT, EPOCH_OFFSET_AT, HEADER, SAMPLE, epoch_offset, read_chunks, retimed,
                              write_chunks)
 from support.hpc_formats import Paje
 from support.mpi import elsewhere, messages_of, mpi_program, mpirun, recorded, table
@@ -34,9 +34,7 @@ def move_to_another_host(folder, drift_ppm, wall_error_s):
                 payload[BOOT_ID_AT:BOOT_ID_AT + 16] = folder.name.encode().ljust(16)
                 struct.pack_into("<q", payload, EPOCH_OFFSET_AT, epoch_offset(path) + wall_error_s * 10**9)
             elif chunk.kind == SAMPLE:
-                before, time, after, *rest = SAMPLE_LAYOUT.unpack(payload)
-                payload = SAMPLE_LAYOUT.pack(before + before * drift_ppm // 10**6, time,
-                                             after + after * drift_ppm // 10**6 + 1, *rest)
+                payload = retimed(payload, lambda ns: ns + ns * drift_ppm // 10**6)
             chunk.payload = bytes(payload)
         write_chunks(path, chunks)
 

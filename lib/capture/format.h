@@ -44,6 +44,8 @@ struct dsu_chunk {
 #define DSU_PROCESS_GENERATION 1
 /* Linux's ids stay below this. From here on a thread stands for something else, such as a GPU. */
 #define DSU_FIRST_TRACK (1U << 30)
+/* This flag says that a process's clock is CLOCK_MONOTONIC itself, and so is slewed with it. */
+#define DSU_CAPTURE_MONOTONIC (1U << 2)
 
 struct dsu_capture_header {
 	uint32_t version;

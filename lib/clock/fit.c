@@ -5,8 +5,8 @@
 #include <math.h>
 #include "base/topology.h"
 
-/* How fast NTP may slew CLOCK_MONOTONIC. */
-#define HOST_SLEW 500e-6
+/* How far the host's clock may be from its nominal rate. */
+#define HOST_DRIFT_MAX 500e-6
 /* A clock that is further than this from its reported rate has changed it without saying so. */
 #define DRIFT_MAX 0.01
 /* A slope for beyond the ends comes from knots at least this far apart, if there are such. */
@@ -32,11 +32,6 @@ static bool add_rates(struct dsu_clock_segment *segment, const struct dsu_captur
 		rate.period = 1e9 / (double)change->hz;
 	}
 	return dsu_vector_push(&segment->rates, rate);
-}
-
-static bool is_plausible(const struct dsu_capture_sample *sample)
-{
-	return sample->before_ns <= sample->after_ns && sample->after_ns < (uint64_t)DSU_TIME_MAX;
 }
 
 static bool add_knot(struct dsu_clock_segment *segment, const struct dsu_capture_sample *sample)
@@ -69,11 +64,18 @@ static bool add_knots(struct dsu_clock_segment *segment, const struct dsu_captur
 		      size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		if ((uint16_t)samples[i].epoch != segment->epoch || !is_plausible(&samples[i]))
+		struct dsu_capture_sample sample = samples[i];
+
+		if ((uint16_t)sample.epoch != segment->epoch || !dsu_sample_is_plausible(&sample))
 			continue;
+		if (segment->slews.pieces.count) {
+			sample.before_ns = sample.raw_before_ns -
+					   MIN(sample.raw_error_ns, sample.raw_before_ns);
+			sample.after_ns = sample.raw_after_ns + sample.raw_error_ns;
+		}
 		if (!segment->knots.count)
-			segment->origin_ns = (int64_t)samples[i].before_ns;
-		if (!add_knot(segment, &samples[i]))
+			segment->origin_ns = (int64_t)sample.before_ns;
+		if (!add_knot(segment, &sample))
 			return false;
 	}
 	return true;
@@ -203,7 +205,7 @@ static bool add_pieces(struct dsu_clock_segment *segment)
 			return false;
 	}
 	dsu_vector_sort(&segment->pieces, by_cycles);
-	return true;
+	return dsu_slews_apply(&segment->slews, &segment->pieces);
 }
 
 /* Without samples the events are shown where their first block arrived, and have no bound. */
@@ -218,8 +220,32 @@ static bool place_unsynchronised(struct dsu_clock_segment *segment,
 	       add_knot(segment, &(struct dsu_capture_sample){ .time = first });
 }
 
-static bool fit_segment(struct dsu_clock_segment *segment, const struct dsu_capture *capture,
-			const struct dsu_epoch_range *range)
+static bool add_slews(struct dsu_clock_segment *segment, const struct dsu_capture *capture)
+{
+	dsu_samples samples = { 0 };
+	bool stored = true;
+
+	dsu_vector_for_each(sample, &capture->samples) {
+		if ((uint16_t)sample->epoch == segment->epoch)
+			stored &= dsu_vector_push(&samples, *sample);
+	}
+	stored = stored && dsu_slews_fit(&segment->slews, &samples, 0);
+	free(samples.items);
+	return stored;
+}
+
+static void free_segment(struct dsu_clock_segment *segment)
+{
+	free(segment->rates.items);
+	free(segment->knots.items);
+	free(segment->pieces.items);
+	dsu_slews_free(&segment->slews);
+	dsu_slews_free(&segment->source_slews);
+}
+
+/* @is_raw chooses the host's clock that the card's is taken to be steady against. */
+static bool fit_against(struct dsu_clock_segment *segment, const struct dsu_capture *capture,
+			const struct dsu_epoch_range *range, bool is_raw)
 {
 	const struct dsu_capture_header *header = &capture->header;
 
@@ -228,10 +254,11 @@ static bool fit_segment(struct dsu_clock_segment *segment, const struct dsu_capt
 		.synchronised = true,
 		/* The limit is on host time, and is applied to nominal time. */
 		.wander = (double)MAX(header->wander_ppb, 1) / 1e18 * (1 + 4 * DRIFT_MAX),
-		.period_min = 1e9 / (double)header->card.hz_max * (1 - HOST_SLEW),
-		.period_max = 1e9 / (double)header->card.hz_min * (1 + HOST_SLEW),
+		.period_min = 1e9 / (double)header->card.hz_max * (1 - HOST_DRIFT_MAX),
+		.period_max = 1e9 / (double)header->card.hz_min * (1 + HOST_DRIFT_MAX),
 	};
-	if (!add_rates(segment, capture, range->first) ||
+	if ((is_raw && !add_slews(segment, capture)) ||
+	    !add_rates(segment, capture, range->first) ||
 	    !add_knots(segment, capture->samples.items, capture->samples.count) ||
 	    (!segment->knots.count && !place_unsynchronised(segment, capture, range->first)))
 		return false;
@@ -241,11 +268,38 @@ static bool fit_segment(struct dsu_clock_segment *segment, const struct dsu_capt
 	return add_pieces(segment);
 }
 
+/* An emulator's clock is made of CLOCK_MONOTONIC, and so is steady only against that. */
+static bool fit_segment(struct dsu_clock_segment *segment, const struct dsu_capture *capture,
+			const struct dsu_epoch_range *range)
+{
+	struct dsu_clock_segment slewed;
+	bool stored;
+
+	if (!fit_against(segment, capture, range, !(capture->header.flags & DSU_CAPTURE_MONOTONIC)))
+		return false;
+	if (!segment->contradictions || !segment->slews.pieces.count)
+		return true;
+	stored = fit_against(&slewed, capture, range, false);
+	free_segment(slewed.contradictions ? &slewed : segment);
+	if (!slewed.contradictions)
+		*segment = slewed;
+	return stored;
+}
+
+static double slewed_time_of(const struct dsu_clock_segment *segment,
+			     const struct dsu_clock_knot *knot)
+{
+	int64_t raw_ns = segment->origin_ns + dsu_clamp_time(knot->host);
+
+	return knot->host + (double)(dsu_slews_map(&segment->slews, raw_ns) - raw_ns);
+}
+
 static bool add_segment(struct dsu_clock *clock, const struct dsu_capture *capture,
 			struct dsu_epoch_range range, double *longest)
 {
 	struct dsu_clock_segment *segment = dsu_vector_extend(&clock->segments, 1);
 	const struct dsu_clock_knot *first, *last;
+	double length;
 
 	dsu_vector_for_each(sample, &capture->samples) {
 		if ((uint16_t)sample->epoch == range.epoch)
@@ -260,8 +314,9 @@ static bool add_segment(struct dsu_clock *clock, const struct dsu_capture *captu
 	clock->contradictions += segment->contradictions;
 	first = segment->knots.items;
 	last = first + segment->knots.count - 1;
-	if (last->host - first->host > *longest) {
-		*longest = last->host - first->host;
+	length = slewed_time_of(segment, last) - slewed_time_of(segment, first);
+	if (length > *longest) {
+		*longest = length;
 		clock->drift_ppm = ((last->nominal - first->nominal) / *longest - 1) * 1e6;
 	}
 	return true;
@@ -301,10 +356,7 @@ struct dsu_error *dsu_clock_follow_knots(struct dsu_clock *clock, struct dsu_epo
 
 void dsu_clock_free(struct dsu_clock *clock)
 {
-	dsu_vector_for_each(segment, &clock->segments) {
-		free(segment->rates.items);
-		free(segment->knots.items);
-		free(segment->pieces.items);
-	}
+	dsu_vector_for_each(segment, &clock->segments)
+		free_segment(segment);
 	free(clock->segments.items);
 }

@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <sys/timex.h>
-#include <time.h>
 #include <unistd.h>
 #include "base/vector.h"
 
@@ -12,14 +11,6 @@
 #define SHIFT_PLL 2
 /* adjtime() works off its offset at this rate. */
 #define ADJTIME_PPB 500000
-
-static int64_t raw_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
-}
 
 /* Both calls only read. If they are refused the slew is 0, and the fit sees it in the offsets. */
 static int32_t slew_ppb(void)
@@ -42,7 +33,8 @@ struct dsu_host_reading dsu_read_host_clock(void)
 	struct dsu_host_reading best = { .error_ns = INT64_MAX, .slew_ppb = slew_ppb() };
 
 	for (int i = 0; i < READING_TRIES; i++) {
-		int64_t before = raw_ns(), ns = dsu_now_ns(), error = (raw_ns() - before + 1) / 2;
+		int64_t before = dsu_clock_ns(CLOCK_MONOTONIC_RAW), ns = dsu_now_ns();
+		int64_t error = (dsu_clock_ns(CLOCK_MONOTONIC_RAW) - before + 1) / 2;
 
 		if (error < best.error_ns)
 			best = (struct dsu_host_reading){ ns, ns - before - error, error,

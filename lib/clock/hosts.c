@@ -2,7 +2,7 @@
 /*
  * Each end of a passage is a moment on one host. Chains of passages from and to host 0 say between
  * which of its times that moment lies, and that is a sample as a card's is. The tightest go through
- * the fit.
+ * the fit. All that is done on the hosts' raw clocks, which no time daemon slews.
  */
 #include "clock/hosts.h"
 
@@ -11,8 +11,10 @@
 #define SAMPLES_WANTED 256
 #define SAMPLE_PERIOD_MIN_NS 250e3
 #define SAMPLE_PERIOD_MAX_NS 250e6
+/* A host with many ranks has more samples of its slews than are needed. */
+#define SLEW_SPACING_NS (50 * NSEC_PER_MSEC)
 /* No passage is to seem quicker than this, so that rounding leaves it forward. */
-#define PASSAGE_MIN_NS 8
+#define PASSAGE_MIN_NS 16
 /* The passages that are looked at, over all rounds, before some are left running backwards. */
 #define SETTLING_EFFORT (256UL * DSU_PASSAGES_KEPT)
 /* A few passages that contradict each other would use all of that. */
@@ -24,6 +26,8 @@ struct moment {
 	/* Its place in the solver's ends. */
 	uint32_t end;
 	double own;
+	/* How far the end itself may lie from this moment. */
+	double doubt;
 	/* On host 0's clock. */
 	double earliest, latest;
 };
@@ -39,6 +43,7 @@ struct solver {
 	uint32_t *ends;
 	/* By host. */
 	struct stretch {
+		struct dsu_slews slews;
 		int64_t origin;
 		struct moment *first, *last;
 		/* As the fit has left them. */
@@ -49,6 +54,22 @@ struct solver {
 static struct dsu_host_time time_of_end(const struct solver *solver, size_t end)
 {
 	return end % 2 ? solver->passages[end / 2].received : solver->passages[end / 2].sent;
+}
+
+static int by_host_time(const void *a, const void *b)
+{
+	return DSU_COMPARE(((const struct dsu_capture_sample *)a)->before_ns,
+			   ((const struct dsu_capture_sample *)b)->before_ns);
+}
+
+static bool fit_slews(struct dsu_slews *slews, const struct dsu_host *host)
+{
+	return dsu_slews_fit(slews, &host->samples, SLEW_SPACING_NS);
+}
+
+static int64_t raw_time_of(const struct solver *solver, struct dsu_host_time time)
+{
+	return dsu_slews_raw_time(&solver->stretches[time.host].slews, time.ns);
 }
 
 static int by_host_and_time(const void *left, const void *right)
@@ -68,13 +89,22 @@ static void lay_out(struct solver *solver)
 		struct dsu_host_time time = time_of_end(solver, end);
 
 		solver->stretches[time.host].origin =
-			MIN(solver->stretches[time.host].origin, time.ns);
+			MIN(solver->stretches[time.host].origin, raw_time_of(solver, time));
 	}
 	for (size_t end = 0; end < count; end++) {
 		struct dsu_host_time time = time_of_end(solver, end);
-		double own = (double)(time.ns - solver->stretches[time.host].origin);
+		const struct stretch *stretch = &solver->stretches[time.host];
+		double own = (double)(raw_time_of(solver, time) - stretch->origin);
+		double doubt = time.bound_ns;
 
-		solver->moments[end] = (struct moment){ time.host, end, own,
+		if (stretch->slews.pieces.count)
+			doubt = (doubt +
+				 dsu_slews_error(&stretch->slews, time.ns, time.ns, doubt)) /
+				stretch->slews.slope_min;
+		solver->moments[end] = (struct moment){ time.host,
+							end,
+							own,
+							doubt,
 							time.host ? -INFINITY : own,
 							time.host ? INFINITY : own };
 	}
@@ -117,8 +147,7 @@ static void follow_chains(struct solver *solver)
 		for (size_t i = 0; i < solver->passage_count; i++) {
 			struct moment *sent = &solver->moments[solver->ends[2 * i]],
 				      *received = &solver->moments[solver->ends[2 * i + 1]];
-			double doubt = (double)solver->passages[i].sent.bound_ns +
-				       solver->passages[i].received.bound_ns;
+			double doubt = sent->doubt + received->doubt;
 
 			has_news |= confine(sent, -INFINITY, received->latest + doubt);
 			has_news |= confine(received, sent->earliest - doubt, INFINITY);
@@ -183,24 +212,53 @@ static bool choose_samples(const struct solver *solver, const struct stretch *st
 	       add_sample(solver, capture, stretch->last);
 }
 
+/* To the fit, a host's slews are the changes of rate that a card reports. */
+static bool report_slews(const struct dsu_slews *slews, struct dsu_capture *capture)
+{
+	struct dsu_card_info *card = &capture->header.card;
+	struct dsu_epoch_range *range = capture->epochs.items;
+
+	dsu_vector_for_each(piece, &slews->pieces) {
+		struct dsu_capture_rate rate = { .time = MAX(piece->ns, 0),
+						 .hz = llround(NSEC_PER_SEC * piece->slope) };
+
+		range->first = MIN(range->first, rate.time);
+		if (!dsu_vector_push(&capture->rates, rate))
+			return false;
+	}
+	card->hz_min = llround(NSEC_PER_SEC * slews->slope_min * (1 - DSU_HOST_DRIFT_MAX));
+	card->hz_max = llround(NSEC_PER_SEC * slews->slope_max * (1 + DSU_HOST_DRIFT_MAX));
+	return true;
+}
+
+/* The map is to lead from the host's CLOCK_MONOTONIC to that of host 0. */
+static struct dsu_error *add_slews(const struct solver *solver, struct dsu_host *host)
+{
+	struct dsu_clock_segment *segment = host->clock.segments.items;
+
+	if (!fit_slews(&segment->source_slews, host) || !fit_slews(&segment->slews, solver->hosts))
+		return dsu_no_memory();
+	return dsu_clock_follow_knots(&host->clock, host->range);
+}
+
 static struct dsu_error *fit_host(const struct solver *solver, size_t number)
 {
 	struct stretch *stretch = &solver->stretches[number];
 	struct dsu_host *host = &solver->hosts[number];
+	struct dsu_epoch_range range = host->range;
 	struct dsu_capture capture = {
-		.header = { .wander_ppb = host->wander_ppb,
-			    .card = { .hz = NSEC_PER_SEC,
-				      .hz_min = NSEC_PER_SEC * (1 - DSU_HOST_DRIFT_MAX),
-				      .hz_max = NSEC_PER_SEC * (1 + DSU_HOST_DRIFT_MAX) } },
-		.epochs = { &host->range, 1, 1 },
+		.header = { .wander_ppb = host->wander_ppb, .card.hz = NSEC_PER_SEC },
+		.epochs = { &range, 1, 1 },
 	};
 	struct dsu_error *err;
 
 	if (!stretch->first || !isfinite(width_of(stretch->first)))
 		return NULL;
-	err = choose_samples(solver, stretch, &capture) ? dsu_clock_fit(&host->clock, &capture) :
-							  dsu_no_memory();
+	err = report_slews(&stretch->slews, &capture) && choose_samples(solver, stretch, &capture) ?
+		      dsu_clock_fit(&host->clock, &capture) :
+		      dsu_no_memory();
 	free(capture.samples.items);
+	free(capture.rates.items);
 	if (err)
 		return err;
 	for (const struct moment *at = stretch->first; at <= stretch->last; at++) {
@@ -307,9 +365,8 @@ static struct dsu_error *settle(const struct solver *solver)
 	while (rounds-- && turn_passages_forward(solver))
 		;
 	for (size_t i = 1; i < solver->host_count; i++) {
-		if (solver->stretches[i].fitted)
-			DSU_TRY(dsu_clock_follow_knots(&solver->hosts[i].clock,
-						       solver->hosts[i].range));
+		if (solver->hosts[i].clock.segments.count)
+			DSU_TRY(add_slews(solver, &solver->hosts[i]));
 	}
 	return NULL;
 }
@@ -318,6 +375,11 @@ static struct dsu_error *solve(struct solver *solver)
 {
 	if (!solver->moments || !solver->ends || !solver->stretches)
 		return dsu_no_memory();
+	for (size_t i = 0; i < solver->host_count; i++) {
+		dsu_vector_sort(&solver->hosts[i].samples, by_host_time);
+		if (!fit_slews(&solver->stretches[i].slews, &solver->hosts[i]))
+			return dsu_no_memory();
+	}
 	lay_out(solver);
 	follow_chains(solver);
 	for (size_t i = 1; i < solver->host_count; i++)
@@ -339,8 +401,10 @@ struct dsu_error *dsu_hosts_fit(struct dsu_host *hosts, size_t count,
 	};
 	struct dsu_error *err = solve(&solver);
 
-	for (size_t i = 0; solver.stretches && i < count; i++)
+	for (size_t i = 0; solver.stretches && i < count; i++) {
 		free(solver.stretches[i].fitted);
+		dsu_slews_free(&solver.stretches[i].slews);
+	}
 	free(solver.stretches);
 	free(solver.ends);
 	free(solver.moments);

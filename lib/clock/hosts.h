@@ -5,7 +5,7 @@
 
 #include "clock/clock.h"
 
-/* How far the rates of two hosts' clocks may be apart. */
+/* How far the rates of two hosts' raw clocks may be apart. */
 #define DSU_HOST_DRIFT_MAX 500e-6
 /* Beyond this many, only the quickest passage of each way and stretch of time is kept. */
 #define DSU_PASSAGES_KEPT (128 * 1024)
@@ -35,6 +35,8 @@ struct dsu_host {
 	/* When its events lie, and the limit that its captures state. */
 	struct dsu_epoch_range range;
 	uint64_t wander_ppb;
+	/* The samples of all its captures tell how it was slewed. The caller frees them. */
+	dsu_samples samples;
 	/* Its cycles are the host's ns. It has no segment unless passages lead both to and from host 0. */
 	struct dsu_clock clock;
 };

@@ -51,13 +51,20 @@ double dsu_clock_line(const struct dsu_clock_segment *segment, const struct dsu_
 	return a->host + (b->host - a->host) * share;
 }
 
+/* Where the map puts @cycles, on the knots' scale. */
+static double fitted_time(const struct dsu_clock_segment *segment, uint64_t cycles)
+{
+	return (double)(dsu_slews_raw_time(&segment->slews, dsu_clock_map(segment, cycles)) -
+			segment->origin_ns);
+}
+
 /* Between two knots, if the rate may have been anything in the card's range. */
 static double error_within_range(const struct dsu_clock_segment *segment,
 				 const struct dsu_clock_knot *a, const struct dsu_clock_knot *b,
 				 uint64_t cycles)
 {
 	double since = (double)(cycles - a->cycles), until = (double)(b->cycles - cycles);
-	double mapped = (double)(dsu_clock_map(segment, cycles) - segment->origin_ns);
+	double mapped = fitted_time(segment, cycles);
 	double earliest = MAX(a->host - a->error + since * segment->period_min,
 			      b->host - b->error - until * segment->period_max);
 	double latest = MIN(a->host + a->error + since * segment->period_max,
@@ -74,7 +81,7 @@ static double error_beyond(const struct dsu_clock_segment *segment, size_t edge,
 {
 	const struct dsu_clock_knot *knots = segment->knots.items;
 	double distance = (double)(int64_t)(cycles - knots[edge].cycles), error;
-	double mapped = (double)(dsu_clock_map(segment, cycles) - segment->origin_ns);
+	double mapped = fitted_time(segment, cycles);
 
 	if (partner != edge) {
 		dsu_clock_line(segment, &knots[partner], &knots[edge],
@@ -102,17 +109,30 @@ static double error_at(const struct dsu_clock_segment *segment, uint64_t cycles)
 	return error;
 }
 
-/* An event may have happened at any moment of its cycle. */
-static int64_t bound_from(const struct dsu_clock_segment *segment, double error)
+/* The bound from @first to @last, where the fit has at most this @error. */
+static int64_t bound_from(const struct dsu_clock_segment *segment, double error, uint64_t first,
+			  uint64_t last)
 {
-	error = ceil(error + segment->period_max) + ROUNDING_NS;
+	/* An event may have happened at any moment of its cycle. */
+	error += segment->period_max;
+	if (segment->source_slews.pieces.count)
+		error += segment->period_max * dsu_slews_error(&segment->source_slews,
+							       dsu_clamp_time((double)first),
+							       dsu_clamp_time((double)last), 0);
+	if (segment->slews.pieces.count) {
+		error *= segment->slews.slope_max;
+		error += dsu_slews_error(&segment->slews, dsu_clock_map(segment, first),
+					 dsu_clock_map(segment, last), error);
+	}
+	error = ceil(error) + ROUNDING_NS;
 	return error < DSU_TIME_MAX ? (int64_t)error : DSU_UNBOUNDED;
 }
 
 int64_t dsu_clock_bound(const struct dsu_clock_segment *segment, uint64_t cycles)
 {
-	return segment->synchronised ? bound_from(segment, error_at(segment, cycles)) :
-				       DSU_UNBOUNDED;
+	return segment->synchronised ?
+		       bound_from(segment, error_at(segment, cycles), cycles, cycles) :
+		       DSU_UNBOUNDED;
 }
 
 static double worst_between(const struct dsu_clock_segment *segment, const struct dsu_clock_knot *a,
@@ -147,5 +167,6 @@ int64_t dsu_clock_worst_bound(const struct dsu_clock_segment *segment, uint64_t 
 
 		worst = fmax(worst, worst_between(segment, knot - 1, knot));
 	}
-	return bound_from(segment, worst);
+	return bound_from(segment, worst, MIN(first, segment->knots.items->cycles),
+			  MAX(last, segment->knots.items[segment->knots.count - 1].cycles));
 }

@@ -36,11 +36,6 @@ struct dsu_capture_sample dsu_process_clock_sample(bool counts_cycles)
 		if (next.after_ns - next.before_ns < best.after_ns - best.before_ns)
 			best = next;
 	}
-	/* Ticks of CLOCK_MONOTONIC itself are slewed with it, so raw times would say nothing. */
-	if (!counts_cycles)
-		return (struct dsu_capture_sample){ .before_ns = best.before_ns,
-						    .time = best.time,
-						    .after_ns = best.after_ns };
 	last = dsu_read_host_clock();
 	return dsu_add_raw_times(&best, &first, &last);
 }
@@ -74,7 +69,7 @@ void dsu_process_commons_set_clock(struct dsu_process_commons *commons,
 
 	commons->settings.counts_cycles = counts_cycles;
 	commons->header = *header;
-	commons->header.flags = DSU_CAPTURE_PROCESS |
+	commons->header.flags = DSU_CAPTURE_PROCESS | (counts_cycles ? 0 : DSU_CAPTURE_MONOTONIC) |
 				(commons->settings.lossy ? DSU_CAPTURE_LOSSY : 0);
 	commons->header.id = UINT32_MAX;
 	commons->header.card = (struct dsu_card_info){

@@ -38,7 +38,7 @@ static bool number_hosts(struct dsu_timeline *timeline, processes *firsts)
 	return true;
 }
 
-static void cover(struct dsu_host *host, const struct dsu_card *card)
+static bool cover(struct dsu_host *host, const struct dsu_card *card)
 {
 	host->wander_ppb = MAX(host->wander_ppb, card->capture.header.wander_ppb);
 	dsu_vector_for_each(range, &card->capture.epochs) {
@@ -50,6 +50,11 @@ static void cover(struct dsu_host *host, const struct dsu_card *card)
 		host->range.first = host->range.last ? MIN(host->range.first, first) : first;
 		host->range.last = MAX(host->range.last, last);
 	}
+	dsu_vector_for_each(sample, &card->capture.samples) {
+		if (!dsu_vector_push(&host->samples, *sample))
+			return false;
+	}
+	return true;
 }
 
 static bool add_guide(struct dsu_timeline *timeline, const processes *firsts, size_t number,
@@ -91,19 +96,22 @@ static struct dsu_error *align(struct dsu_alignment *alignment, const struct dsu
 			       size_t host_count)
 {
 	struct dsu_passages passages = { 0 };
-	struct dsu_error *err;
+	struct dsu_error *err = NULL;
 
 	alignment->hosts = calloc(host_count, sizeof(*alignment->hosts));
 	if (!alignment->hosts)
 		return dsu_no_memory();
 	alignment->host_count = host_count;
 	dsu_vector_for_each(card, &timeline->cards) {
-		if (!(*card)->is_merged)
-			cover(&alignment->hosts[(*card)->base.host], *card);
+		if (!err && !(*card)->is_merged &&
+		    !cover(&alignment->hosts[(*card)->base.host], *card))
+			err = dsu_no_memory();
 	}
-	err = dsu_survey_passages(timeline, &passages);
+	err = err ?: dsu_survey_passages(timeline, &passages);
 	err = err ?: dsu_hosts_fit(alignment->hosts, host_count, &passages);
 	dsu_passages_free(&passages);
+	for (size_t i = 0; i < host_count; i++)
+		free(alignment->hosts[i].samples.items);
 	if (err)
 		dsu_alignment_free(alignment);
 	return err;

@@ -8,6 +8,7 @@ HEAD = struct.Struct("<4sIQIHH")
 SAMPLE_LAYOUT = struct.Struct("<QQQII")
 HEADER, CATALOG, SAMPLE, ARRIVAL, RATE, BLOCK, GARBAGE, END = range(1, 9)
 BOOT_ID_AT, EPOCH_OFFSET_AT, BLOCK_TIMES_AT, BLOCK_EVENTS_AT = 16, 32, 16, 48
+HOST_TIMES_AT = 0, 16, 32, 40
 
 xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
 xxh3.restype, xxh3.argtypes = ctypes.c_uint64, [ctypes.c_char_p, ctypes.c_size_t]
@@ -54,12 +55,19 @@ def epoch_offset(path):
     return struct.unpack_from("<q", read_chunks(path)[0].payload, EPOCH_OFFSET_AT)[0]
 
 
+def retimed(payload, moved):
+    """A sample of a host whose clocks, the raw one too, read moved(ns) instead of ns."""
+    payload = bytearray(payload)
+    for at in HOST_TIMES_AT:
+        struct.pack_into("<Q", payload, at, moved(*struct.unpack_from("<Q", payload, at)))
+    return bytes(payload)
+
+
 def shift_samples(path, ns):
     chunks = read_chunks(path)
     for chunk in chunks:
         if chunk.kind == SAMPLE:
-            before, time, after, *rest = SAMPLE_LAYOUT.unpack(chunk.payload)
-            chunk.payload = SAMPLE_LAYOUT.pack(before + ns, time, after + ns, *rest)
+            chunk.payload = retimed(chunk.payload, lambda time: time + ns)
     write_chunks(path, chunks)
 
 

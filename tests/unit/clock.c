@@ -3,6 +3,7 @@
 #include "clock/clock.h"
 
 #include <math.h>
+#include "daemon.h"
 #include "unit.h"
 
 #define NOMINAL_HZ 400e6L
@@ -18,18 +19,42 @@ struct scenario {
 	double step_hz;
 	bool step_reported;
 	int64_t bound_at_most;
+	/* The host's clock is slewed by up to this, with a rest between two slews. */
+	double slew_ppm, rest_s;
+	/* The kernel does not say so; the card's clock is slewed too; the samples are of version 1. */
+	bool hides_slews, follows_host, lacks_raw_times;
 };
 
 static const struct scenario scenarios[] = {
-	{ "drift alone", 10, 0.25, 50, 0, 1, 200, 200, .bound_at_most = 400 },
-	{ "fast wander at the limit", 10, 0.25, -50, 10, 0.5, 200, 200, .bound_at_most = 400 },
-	{ "slow wander at the limit", 60, 0.25, 50, 10, 40, 5, 5, .bound_at_most = 100 },
+	{ "drift alone", 10, 0.25, 50, 0, 1, 200, 200, .bound_at_most = 600 },
+	{ "fast wander at the limit", 10, 0.25, -50, 10, 0.5, 200, 200, .bound_at_most = 600 },
+	{ "slow wander at the limit", 60, 0.25, 50, 10, 40, 5, 5, .bound_at_most = 100,
+	  .lacks_raw_times = true },
 	{ "samples far apart", 100, 10, 50, 10, 30, 200, 200, .bound_at_most = 200000 },
 	{ "slow out, fast back", 10, 0.25, 50, 10, 2, 100000, 10, .bound_at_most = 60000 },
 	{ "a loaded host", 10, 0.002, 50, 10, 2, 900000, 900000, .bound_at_most = 1000000 },
-	{ "a day", 86400, 0.25, 50, 10, 7, 200, 200, .bound_at_most = 400 },
-	{ "reported steps", 10, 0.25, 50, 10, 2, 200, 200, 300e6, true, 400 },
-	{ "unreported steps", 10, 0.25, 50, 10, 2, 200, 200, 300e6, false, 100000000 },
+	{ "a day", 86400, 0.25, 50, 10, 7, 200, 200, .bound_at_most = 600 },
+	{ "reported steps", 10, 0.25, 50, 10, 2, 200, 200, 300e6, true, .bound_at_most = 600 },
+	{ "unreported steps", 10, 0.25, 50, 10, 2, 200, 200, 300e6, false,
+	  .bound_at_most = 100000000 },
+	{ "no raw times", 10, 0.25, 50, 10, 2, 200, 200, .bound_at_most = 400,
+	  .lacks_raw_times = true },
+	{ "a quiet daemon", 20, 0.25, 50, 10, 2, 200, 200, .bound_at_most = 4000, 5, 0.26 },
+	{ "the slews of ntpd", 20, 0.25, 50, 10, 2, 200, 200, .bound_at_most = 300000, 500, 0.26 },
+	{ "the slews of chrony", 20, 0.25, -50, 10, 2, 200, 200, .bound_at_most = 45000000, 83333,
+	  0.26 },
+	{ "slews, and slow exchanges", 20, 0.25, 50, 10, 2, 9e6, 9e6, .bound_at_most = 70000000,
+	  83333, 0.3 },
+	{ "slews, and reported steps", 20, 0.25, 50, 10, 2, 200, 200, 300e6, true,
+	  .bound_at_most = 45000000, 83333, 0.26 },
+	{ "slews, and unreported steps", 20, 0.25, 50, 10, 2, 200, 200, 300e6, false,
+	  .bound_at_most = 150000000, 83333, 0.26 },
+	{ "slews that the kernel hides", 20, 0.25, 50, 10, 2, 200, 200, .bound_at_most = 300000,
+	  500, 1, .hides_slews = true },
+	{ "a card that is slewed too", 20, 0.25, 50, 10, 2, 200, 200, .bound_at_most = 600, 83333,
+	  0.26, .follows_host = true },
+	{ "many slews between samples", 100, 10, 50, 10, 30, 200, 200, .bound_at_most = 2000000000,
+	  83333, 0.26 },
 };
 
 /* The card's own idea of the time that has passed at @ns. */
@@ -50,31 +75,44 @@ static uint64_t cycles_of(const struct scenario *s, long double own_ns)
 	       (uint64_t)((own_ns * NOMINAL_HZ + stepped * (s->step_hz - NOMINAL_HZ)) / 1e9L);
 }
 
+static struct daemon host;
+
+/* The scenarios' times are on the host's raw clock. */
 static uint64_t cycles_at(const struct scenario *s, int64_t ns)
 {
-	return cycles_of(s, oscillator(s, ns));
+	return cycles_of(s, oscillator(s, s->follows_host ? slewed_time(&host, 0, ns) : ns));
 }
 
-static void invent(const struct scenario *s, struct dsu_capture *capture)
+static void take_samples(const struct scenario *s, struct dsu_capture *capture)
 {
 	int64_t end = (int64_t)(s->seconds * 1e9), period = (int64_t)(s->period_s * 1e9);
 
 	capture->header.wander_ppb = 10000;
 	capture->header.card =
 		(struct dsu_card_info){ .hz = NOMINAL_HZ, .hz_min = 299e6, .hz_max = 401e6 };
-	for (int64_t ns = 0; ns <= end; ns += period)
-		dsu_vector_push(
-			&capture->samples,
-			(struct dsu_capture_sample){
-				.before_ns = BOOT_NS + ns - (int64_t)(drand48() * s->out_ns),
-				.time = cycles_at(s, ns),
-				.after_ns = BOOT_NS + ns + (int64_t)(drand48() * s->back_ns) });
+	for (int64_t ns = 0; ns <= end; ns += period) {
+		struct dsu_capture_sample sample =
+			sample_host(&host, BOOT_NS, ns - (int64_t)(drand48() * s->out_ns),
+				    cycles_at(s, ns), ns + (int64_t)(drand48() * s->back_ns));
+
+		if (s->lacks_raw_times)
+			memset(&sample.raw_before_ns, 0,
+			       sizeof(sample) - sizeof(struct dsu_clock_sample));
+		dsu_vector_push(&capture->samples, sample);
+	}
 	for (int i = 1; s->step_reported && i <= 2; i++)
 		dsu_vector_push(&capture->rates, (struct dsu_capture_rate){
 							 cycles_of(s, s->seconds * 1e9L / 3 * i),
 							 i == 1 ? s->step_hz : NOMINAL_HZ, 0, 0 });
 	dsu_vector_push(&capture->epochs,
 			(struct dsu_epoch_range){ 0, cycles_at(s, 0), cycles_at(s, end) });
+}
+
+static void invent(const struct scenario *s, struct dsu_capture *capture)
+{
+	host = invent_daemon(s->seconds, s->slew_ppm, s->rest_s * 1e9);
+	host.is_hidden = s->hides_slews;
+	take_samples(s, capture);
 }
 
 static void run_scenario(const struct scenario *s)
@@ -96,7 +134,7 @@ static void run_scenario(const struct scenario *s)
 		int64_t mapped = dsu_clock_map(segment, cycles),
 			bound = dsu_clock_bound(segment, cycles);
 
-		expect(s->name, llabs(mapped - BOOT_NS - ns) <= bound);
+		expect(s->name, llabs(mapped - slewed_time(&host, BOOT_NS, ns)) <= bound);
 		expect(s->name, mapped >= previous);
 		expect(s->name, (double)ns > s->seconds * 1e9 || bound <= clock.bound_ns);
 		previous = mapped;
@@ -115,6 +153,44 @@ static void the_bound_holds(void **state)
 	}
 }
 
+/* It is small enough to be a daemon's, but the raw clock shows that it is the card's. */
+static void a_small_unreported_step_is_found_among_slews(void **state)
+{
+	const struct scenario s = {
+		"10 ppm",	   20,	0.25, 50, 0, 1, 20, 20, NOMINAL_HZ * (1 + 10e-6),
+		.slew_ppm = 83333, 0.26
+	};
+	struct dsu_capture capture = { .fd = -1 };
+	struct dsu_clock clock;
+
+	(void)state;
+	invent(&s, &capture);
+	assert_null(dsu_clock_fit(&clock, &capture));
+	assert_in_range(clock.contradictions, 2, 4);
+	dsu_clock_free(&clock);
+	dsu_capture_close(&capture);
+}
+
+static void one_change_of_slew_is_followed_closely(void **state)
+{
+	struct dsu_capture capture = { .fd = -1 };
+	const struct dsu_clock_segment *segment;
+	struct dsu_clock clock;
+
+	(void)state;
+	host = (struct daemon){ .count = 2, .changes = { { 2.1e9, 0.083333 }, { 5.4e9, -1e-5 } } };
+	take_samples(scenarios, &capture);
+	assert_null(dsu_clock_fit(&clock, &capture));
+	segment = dsu_clock_segment(&clock, 0);
+	for (int64_t ns = 0; ns < 10 * NSEC_PER_SEC; ns += NSEC_PER_MSEC)
+		assert_in_range(llabs(dsu_clock_map(segment, cycles_at(scenarios, ns)) -
+				      slewed_time(&host, BOOT_NS, ns)),
+				0, 400);
+	assert_in_range(dsu_clock_bound(segment, cycles_at(scenarios, 4e9)), 1, 600);
+	dsu_clock_free(&clock);
+	dsu_capture_close(&capture);
+}
+
 static void records_without_samples_are_unsynchronised(void **state)
 {
 	struct dsu_capture capture = { .fd = -1 };
@@ -127,7 +203,7 @@ static void records_without_samples_are_unsynchronised(void **state)
 	assert_true(clock.bound_ns == DSU_UNBOUNDED);
 	assert_true(dsu_clock_bound(dsu_clock_segment(&clock, 1), 100) == DSU_UNBOUNDED);
 	assert_in_range(dsu_clock_bound(dsu_clock_segment(&clock, 0), cycles_at(scenarios, 1e9)), 1,
-			400);
+			600);
 	dsu_clock_free(&clock);
 	dsu_capture_close(&capture);
 }
@@ -136,6 +212,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_bound_holds),
+		cmocka_unit_test(a_small_unreported_step_is_found_among_slews),
+		cmocka_unit_test(one_change_of_slew_is_followed_closely),
 		cmocka_unit_test(records_without_samples_are_unsynchronised),
 	};
 

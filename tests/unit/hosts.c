@@ -3,10 +3,12 @@
 #include "clock/hosts.h"
 
 #include <math.h>
+#include "daemon.h"
 #include "unit.h"
 
 #define HOSTS_MAX 8
 #define PROBES 2000
+#define SAMPLE_PERIOD_NS (250 * NSEC_PER_MSEC)
 #define WANDER_PPB 10000
 
 struct scenario {
@@ -17,25 +19,42 @@ struct scenario {
 	/* Of the last host; the others have less. The wander has a period of 10 s. */
 	double drift_ppm, wander_ppm;
 	int64_t bound_at_most;
+	/* Each host has a daemon of its own, which slews its clock by up to this. */
+	double slew_ppm;
 };
 
 static const struct scenario scenarios[] = {
-	{ "ping-pong", 2, 5000, 1000, 1000, 1e5, 50, 0, 5000 },
-	{ "a ring, one way", 8, 2000, 1000, 1000, 1e5, -200, 0, 30000 },
-	{ "slow out, fast back", 2, 5000, 100000, 100, 1e5, 50, 0, 150000 },
-	{ "wander at the limit", 3, 5000, 1000, 1000, 5e6, 100, 10, 10000 },
-	{ "long silences", 3, 20, 1000, 1000, 1e10, 100, 10, 150000 },
-	{ "more than is kept", 4, 100000, 1000, 1000, 1e5, 100, 1, 15000 },
+	{ "ping-pong", 2, 5000, 1000, 1000, 1e5, 50, 0, 5000, 0 },
+	{ "a ring, one way", 8, 2000, 1000, 1000, 1e5, -200, 0, 30000, 0 },
+	{ "slow out, fast back", 2, 5000, 100000, 100, 1e5, 50, 0, 150000, 0 },
+	{ "wander at the limit", 3, 5000, 1000, 1000, 5e6, 100, 10, 10000, 0 },
+	{ "long silences", 3, 20, 1000, 1000, 1e10, 100, 10, 150000, 0 },
+	{ "more than is kept", 4, 100000, 1000, 1000, 1e5, 100, 1, 15000, 0 },
+	{ "quiet daemons", 3, 200, 1000, 1000, 5e7, 100, 10, 40000, 5 },
+	{ "the slews of ntpd", 2, 100, 1000, 1000, 1e8, 100, 10, 2000000, 500 },
+	{ "the slews of chrony", 3, 100, 1000, 1000, 1e8, 100, 10, 100000000, 83333 },
 };
 
-static struct dsu_host_time clock_of(const struct scenario *s, unsigned int host, double ns)
+static struct daemon daemons[HOSTS_MAX];
+
+static int64_t origin_of(unsigned int host)
+{
+	return (host * 7 % 5 + 1) * 1000000 * NSEC_PER_SEC;
+}
+
+static int64_t raw_clock_of(const struct scenario *s, unsigned int host, double ns)
 {
 	double share = (double)host / (s->hosts - 1), omega = 2 * M_PI / 1e10;
 	double off =
 		ns * s->drift_ppm / 1e6 + s->wander_ppm / 1e15 * sin(omega * ns) / omega / omega;
 
+	return llround(ns + share * off);
+}
+
+static struct dsu_host_time clock_of(const struct scenario *s, unsigned int host, double ns)
+{
 	return (struct dsu_host_time){
-		(host * 7 % 5 + 1) * 1000000 * NSEC_PER_SEC + llround(ns + share * off), host, 1
+		slewed_time(&daemons[host], origin_of(host), raw_clock_of(s, host, ns)), host, 1
 	};
 }
 
@@ -62,7 +81,8 @@ static double run_laps(const struct scenario *s, struct dsu_passages *passages,
 				ends[i].ns = dsu_clock_map(hosts[ends[i].host].clock.segments.items,
 							   ends[i].ns);
 		}
-		expect(s->name, !hosts || ends[0].ns < ends[1].ns);
+		/* Where a slew begins or ends, its place is known only to within the bound. */
+		expect(s->name, !hosts || s->slew_ppm || ends[0].ns < ends[1].ns);
 	}
 	return now;
 }
@@ -70,11 +90,18 @@ static double run_laps(const struct scenario *s, struct dsu_passages *passages,
 static void fit(const struct scenario *s, struct dsu_passages *passages, struct dsu_host *hosts,
 		double length)
 {
-	for (unsigned int i = 0; i < s->hosts; i++)
+	for (unsigned int i = 0; i < s->hosts; i++) {
 		hosts[i] =
 			(struct dsu_host){ { 0, clock_of(s, i, 0).ns, clock_of(s, i, length).ns },
 					   .wander_ppb = WANDER_PPB };
+		for (int64_t ns = 0; s->slew_ppm && ns < (int64_t)length + SAMPLE_PERIOD_NS;
+		     ns += SAMPLE_PERIOD_NS)
+			dsu_vector_push(&hosts[i].samples,
+					sample_host(&daemons[i], origin_of(i), ns, 0, ns));
+	}
 	assert_false(failed(dsu_hosts_fit(hosts, s->hosts, passages)));
+	for (unsigned int i = 0; i < s->hosts; i++)
+		free(hosts[i].samples.items);
 	assert_in_range(passages->kept.count, 1, DSU_PASSAGES_KEPT);
 	dsu_passages_free(passages);
 }
@@ -99,8 +126,11 @@ static void times_are_within_the_bound_and_passages_run_forward(void **state)
 	for (const struct scenario *s = scenarios; s < scenarios + ARRAY_SIZE(scenarios); s++) {
 		struct dsu_passages passages = { 0 };
 		struct dsu_host hosts[HOSTS_MAX];
-		double length = run_laps(s, &passages, NULL);
+		double length = run_laps(s, NULL, NULL);
 
+		for (unsigned int i = 0; i < s->hosts; i++)
+			daemons[i] = invent_daemon(length / 1e9, s->slew_ppm, 1e9);
+		run_laps(s, &passages, NULL);
 		fit(s, &passages, hosts, length);
 		run_laps(s, NULL, hosts);
 		for (unsigned int i = 1; i < s->hosts; i++) {
@@ -108,6 +138,7 @@ static void times_are_within_the_bound_and_passages_run_forward(void **state)
 			dsu_clock_free(&hosts[i].clock);
 		}
 	}
+	memset(daemons, 0, sizeof(daemons));
 }
 
 static void a_host_that_never_answers_gets_no_map(void **state)
