@@ -172,7 +172,7 @@ void dsu_retire(struct dsu_dev *dsu)
 	down_write(&dsu->hw_lock);
 	if (dsu->state != DSU_GONE) {
 		dsu_ring_settle(dsu, true);
-		/* Else a blocking FIFO would wait for us for ever. */
+		/* Else a blocking FIFO would wait for us. */
 		if (dsu->state == DSU_RUNNING)
 			dsu_simple_command(dsu, DSU_OP_HELLO);
 		dsu_fence(dsu);

@@ -186,12 +186,17 @@ static void enqueue_counts(const struct sim_core *core)
 		enqueue(core, &record);
 }
 
+static bool drops_when_full(const struct sim_dsu *dsu)
+{
+	return dsu->lossy || dsu->wait.given_up;
+}
+
 /* Gives whether the core must wait for room. */
 static bool stalls(const struct sim_core *core)
 {
 	struct sim_dsu_cluster *unit = unit_of(core->cluster);
 
-	if (!unit->full || core->cluster->card->dsu.lossy)
+	if (!unit->full || drops_when_full(&core->cluster->card->dsu))
 		return false;
 	unit->stalled |= BIT_ULL(core->number);
 	core->cluster->awake &= ~BIT_ULL(core->number);
@@ -285,7 +290,7 @@ void sim_dsu_report_end(const struct sim_core *core, uint32_t thread, uint64_t t
 	sim_debug_note(core, time, &record);
 	if (!dsu->accepting)
 		return;
-	if ((dsu->lossy && unit_of(core->cluster)->full) || record.id >= DSU_ID_CONTROL) {
+	if ((drops_when_full(dsu) && unit_of(core->cluster)->full) || record.id >= DSU_ID_CONTROL) {
 		lose(core, time);
 		return;
 	}
@@ -356,13 +361,11 @@ void sim_dsu_halt(const struct sim_cluster *cluster)
 	unit_of(cluster)->stalled = 0;
 }
 
-static void reopen(struct sim_card *card, unsigned int number)
+void sim_dsu_end_stalls(struct sim_card *card, unsigned int number)
 {
 	struct sim_dsu_cluster *unit = &card->dsu.clusters[number];
 	struct sim_cluster *cluster = &card->clusters[number];
 
-	unit->full = false;
-	sim_dsu_report_losses(card, number);
 	dsu_for_each_bit(i, unit->stalled) {
 		uint64_t cycles = card->now - MIN(cluster->cores[i].time, card->now);
 
@@ -372,6 +375,15 @@ static void reopen(struct sim_card *card, unsigned int number)
 	}
 	cluster->awake |= unit->stalled;
 	unit->stalled = 0;
+}
+
+static void reopen(struct sim_card *card, unsigned int number)
+{
+	struct sim_cluster *cluster = &card->clusters[number];
+
+	card->dsu.clusters[number].full = false;
+	sim_dsu_report_losses(card, number);
+	sim_dsu_end_stalls(card, number);
 	/* Whoever has the first turn gets the room, so that turn goes round. */
 	cluster->first_core = (cluster->first_core + 1) % cluster->core_count;
 }

@@ -43,9 +43,18 @@ struct sim_pending {
 	uint16_t size, core;
 };
 
+/* How long cores have waited for the host to move the ring's tail from @tail. */
+struct sim_wait {
+	uint32_t tail;
+	int64_t waited_ns, last_look_ns;
+	/* Until the tail moves, a full FIFO drops records as in lossy mode. */
+	bool given_up;
+};
+
 struct sim_dsu {
 	struct sim_ring ring;
 	bool accepting, lossy, sends_pattern;
+	struct sim_wait wait;
 	uint64_t pattern_word;
 	unsigned int counter_group; /* 0 for none */
 	struct sim_sampler sampler;
@@ -92,6 +101,8 @@ void sim_dsu_drain(struct sim_card *card, uint64_t cycles);
 /* Cycles that may pass before a full FIFO opens; UINT64_MAX if none is going to. */
 uint64_t sim_dsu_cycles_to_reopen(const struct sim_card *card);
 void sim_dsu_report_losses(struct sim_card *card, unsigned int cluster);
+/* Let the stalled cores try again, and record how long they waited. */
+void sim_dsu_end_stalls(struct sim_card *card, unsigned int number);
 /* Empty the FIFO, and let its cores go on. */
 void sim_dsu_release(struct sim_card *card, unsigned int cluster);
 void sim_dsu_load(const struct sim_cluster *cluster);

@@ -5,6 +5,8 @@
 #include "machine/port.h"
 
 #define FLUSH_PERIOD_NS (20 * NSEC_PER_MSEC)
+/* A longer time between two looks at the ring means that the simulator itself did not run. */
+#define LOOK_GAP_MAX_NS (5 * FLUSH_PERIOD_NS)
 /* So many records of the test pattern are sent between looks at the doorbells. */
 #define PATTERN_BURST 256
 
@@ -47,6 +49,7 @@ void sim_trace_start(struct sim_card *card, uint32_t flags)
 	sim_sampler_start(card, (flags >> DSU_TRACE_PERIOD_SHIFT) * DSU_SAMPLE_STEP);
 	dsu->accepting = true;
 	dsu->lossy = flags & DSU_TRACE_LOSSY;
+	dsu->wait = (struct sim_wait){ 0 };
 	dsu->sends_pattern = flags & DSU_TRACE_TEST_PATTERN;
 	dsu->pattern_word = 0;
 	sim_trace_mark(card);
@@ -138,6 +141,39 @@ static bool send_pattern(struct sim_card *card)
 	return !sim_stream_backlog(stream);
 }
 
+/* A core that waits only for its link is not waiting for the host. Nor is one that is held. */
+static bool cores_wait_for_host(const struct sim_card *card)
+{
+	if (card->held || card->unfinished)
+		return false;
+	dsu_for_each_bit(i, card->running) {
+		const struct sim_dsu_cluster *unit = &card->dsu.clusters[i];
+
+		if (unit->stalled && sim_stream_backlog(&unit->stream))
+			return true;
+	}
+	return false;
+}
+
+static void limit_stalls(struct sim_card *card, int64_t host_ns)
+{
+	struct sim_wait *wait = &card->dsu.wait;
+	uint32_t tail = __atomic_load_n(&card->dsu.ring.port->bar->trace.tail, __ATOMIC_RELAXED);
+
+	if (tail != wait->tail)
+		*wait = (struct sim_wait){ .tail = tail };
+	else if (cores_wait_for_host(card))
+		wait->waited_ns += MIN(host_ns - wait->last_look_ns, LOOK_GAP_MAX_NS);
+	wait->last_look_ns = host_ns;
+	if (wait->given_up || wait->waited_ns < DSU_STALL_LIMIT_MS * NSEC_PER_MSEC)
+		return;
+	wait->given_up = true;
+	/* Machine time stands still while all cores wait, and the stalls must get their length. */
+	sim_card_catch_up(card);
+	dsu_for_each_bit(i, card->running)
+		sim_dsu_end_stalls(card, i);
+}
+
 int64_t sim_trace_service(struct sim_card *card, int64_t host_ns)
 {
 	struct sim_dsu *dsu = &card->dsu;
@@ -152,6 +188,7 @@ int64_t sim_trace_service(struct sim_card *card, int64_t host_ns)
 	}
 	if (!dsu->accepting)
 		return DSU_NEVER;
+	limit_stalls(card, host_ns);
 	if (host_ns >= dsu->next_flush_ns) {
 		flush(card);
 		dsu->next_flush_ns = host_ns + FLUSH_PERIOD_NS;

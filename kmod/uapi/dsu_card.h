@@ -102,7 +102,9 @@ enum dsu_op {
 #define DSU_CATALOG_TAKE (1U << 0)
 /* DSU_OP_TRACE_START: drop and count records when the FIFO is full, instead of stalling cores. */
 #define DSU_TRACE_LOSSY (1U << 0)
-/* The same, with DSU_CAP_TEST_PATTERN: fill all room in the ring with DSU_ID_PATTERN records. */
+/* Without it, a card does the same once cores have waited this long and the tail has not moved. */
+#define DSU_STALL_LIMIT_MS 2000
+/* DSU_OP_TRACE_START, with DSU_CAP_TEST_PATTERN: fill all room in the ring with DSU_ID_PATTERN records. */
 #define DSU_TRACE_TEST_PATTERN (1U << 1)
 /* With DSU_CAP_COUNTERS: send DSU_ID_COUNTS records of this group, unless it is 0. */
 #define DSU_TRACE_GROUP_SHIFT 8

@@ -11,6 +11,7 @@
 #include "base/socket.h"
 
 #define RELAX_AFTER_NS (30 * NSEC_PER_USEC)
+#define WAIT_STEP_NS (100 * NSEC_PER_MSEC)
 
 static bool receive_fds(struct dsu_port *port)
 {
@@ -103,23 +104,27 @@ int dsu_port_wait(const struct dsu_port *port, enum dsu_socket_fd fd, int64_t de
 	return watched[1].revents ? ENODEV : 0;
 }
 
-/* Ask by writing @request, and sleep until the card has copied it to @answer. */
+/*
+ * Ask by writing @request, and sleep until the card has copied it to @answer. The time is counted
+ * in steps, because Ctrl-Z may stop the simulator together with this process, for any time.
+ */
 static int ask(const struct dsu_port *port, uint32_t *request, const uint32_t *answer, int limit_ms)
 {
 	uint32_t number = dsu_register_read(*request) + 1;
-	int64_t deadline = dsu_deadline(limit_ms);
+	int64_t left = limit_ms * NSEC_PER_MSEC;
 	eventfd_t interrupts;
 
 	dsu_register_write(*request, number);
 	dsu_port_ring(port);
 	while (dsu_register_read(*answer) != number) {
-		bool late = dsu_now_ns() > deadline;
+		int64_t begin = dsu_now_ns(), end = begin + MIN(left, WAIT_STEP_NS);
 
-		if (dsu_port_wait(port, DSU_SOCKET_VECTOR + DSU_VECTOR_COMMAND, deadline) == ENODEV)
+		if (!left)
+			return ETIMEDOUT;
+		if (dsu_port_wait(port, DSU_SOCKET_VECTOR + DSU_VECTOR_COMMAND, end) == ENODEV)
 			return ENODEV;
 		eventfd_read(port->fds[DSU_SOCKET_VECTOR + DSU_VECTOR_COMMAND], &interrupts);
-		if (late && dsu_register_read(*answer) != number)
-			return ETIMEDOUT;
+		left -= MIN(dsu_now_ns(), end) - begin;
 	}
 	return 0;
 }
