@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* dsu-sim: the simulated card. */
-#include <argp.h>
 #include <ctype.h>
+#include <locale.h>
 #include <sysexits.h>
 #include <unistd.h>
+#include "base/arguments.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "base/topology.h"
 #include "machine/alloc.h"
 #include "machine/boot.h"
@@ -208,8 +210,10 @@ int main(int argc, char **argv)
 		       "  dsu-sim --shape flat --gdb 1234 app.elf",
 	};
 
+	setlocale(LC_CTYPE, "C.UTF-8");
+	dsu_escape_stderr();
 	sim_settings_init(&card.settings);
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	dsu_parse_arguments(&argp, argc, argv, 0, &args);
 	card.paced = args.server.listen || args.server.qemu;
 	sim_card_init(&card);
 	for (int i = 0; i < args.image_count; i++)

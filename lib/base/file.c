@@ -5,13 +5,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
-#include <ftw.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include "base/text.h"
 
 char *dsu_format(const char *format, ...)
 {
@@ -103,47 +103,6 @@ struct dsu_error *dsu_open_regular(const char *path, int *fd, uint64_t *size)
 	return NULL;
 }
 
-/* Gives 0 or an errno. */
-static int fill_replacement(int fd, const struct stat *old, const void *data, size_t size)
-{
-	int errnum = dsu_write_all(fd, data, size);
-
-	if (errnum)
-		return errnum;
-	/* Only root can give a file away; anyone else becomes its owner, as with an editor. */
-	if (fchown(fd, old->st_uid, old->st_gid) && errno != EPERM)
-		return errno;
-	return fchmod(fd, old->st_mode & 07777) || fsync(fd) ? errno : 0;
-}
-
-struct dsu_error *dsu_replace_file(const char *path, const void *data, size_t size)
-{
-	__autofree char *target = realpath(path, NULL);
-	__autofree char *temporary = NULL;
-	struct stat old;
-	int fd, errnum;
-
-	/* A rename would also replace a file that its owner has made read-only. */
-	if (!target || stat(target, &old) || access(target, W_OK))
-		return dsu_fail_errno(errno, "%s: cannot change it (work on a copy that you own)",
-				      path);
-	temporary = dsu_format("%s.XXXXXX", target);
-	if (!temporary)
-		return dsu_no_memory();
-	fd = mkostemp(temporary, O_CLOEXEC);
-	if (fd < 0)
-		return dsu_fail_errno(
-			errno, "%s: cannot write in its folder (work on a copy elsewhere)", path);
-	errnum = fill_replacement(fd, &old, data, size);
-	close(fd);
-	if (!errnum && rename(temporary, target))
-		errnum = errno;
-	if (!errnum)
-		return NULL;
-	unlink(temporary);
-	return dsu_fail_errno(errnum, "%s: left unchanged", path);
-}
-
 struct dsu_error *dsu_require_unused_folder(const char *path)
 {
 	DIR *folder = opendir(path);
@@ -153,7 +112,7 @@ struct dsu_error *dsu_require_unused_folder(const char *path)
 	if (!folder)
 		return errno == ENOENT ? NULL : dsu_fail_errno(errno, "%s", path);
 	while (empty && (entry = readdir(folder)))
-		empty = !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..");
+		empty = dsu_is_dot_entry(entry->d_name);
 	closedir(folder);
 	if (empty)
 		return NULL;
@@ -175,31 +134,35 @@ struct dsu_error *dsu_make_folder(const char *path)
 	return NULL;
 }
 
+int dsu_make_temporary_folder(const char *parent, const char *prefix, char **path)
+{
+	__autofree char *absolute = realpath(parent, NULL);
+	char *made = absolute ? dsu_format("%s/%sXXXXXX", absolute, prefix) : NULL;
+	sigset_t mask = dsu_hold_signals();
+	int errnum = made && mkdtemp(made) ? 0 : errno;
+
+	if (made && !errnum && !dsu_register_temporary(made)) {
+		rmdir(made);
+		errnum = ENOMEM;
+	}
+	dsu_restore_signals(&mask);
+	if (made && !errnum) {
+		*path = made;
+		return 0;
+	}
+	free(made);
+	return errnum ?: ENOMEM;
+}
+
 struct dsu_error *dsu_make_scratch(char **path)
 {
 	const char *named = getenv("TMPDIR"), *parent = named && *named ? named : "/tmp";
-	__autofree char *absolute = realpath(parent, NULL);
-	char *made = absolute ? dsu_format("%s/dsutrace-XXXXXX", absolute) : NULL;
+	int errnum = dsu_make_temporary_folder(parent, "dsutrace-", path);
 
-	if (made && mkdtemp(made)) {
-		*path = made;
-		return NULL;
-	}
-	free(made);
-	return dsu_fail_errno(errno, "%s: cannot make a temporary folder (set TMPDIR)", parent);
-}
-
-static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *walk)
-{
-	(void)st;
-	(void)type;
-	(void)walk;
-	return remove(path);
-}
-
-void dsu_remove_tree(const char *path)
-{
-	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+	if (errnum)
+		return dsu_fail_errno(errnum, "%s: cannot make a temporary folder (set TMPDIR)",
+				      parent);
+	return NULL;
 }
 
 struct dsu_error *dsu_copy_file(const char *from, const char *to, uint64_t limit)
@@ -215,8 +178,8 @@ struct dsu_error *dsu_copy_file(const char *from, const char *to, uint64_t limit
 		sent = sendfile(out, in, NULL, MIN(size, INT32_MAX));
 	err = out < 0 || sent < 0 ? dsu_fail_errno(errno, "%s", to) : NULL;
 	close(in);
-	if (out >= 0)
-		close(out);
+	if (out >= 0 && close(out) && !err)
+		err = dsu_fail_errno(errno, "%s", to);
 	return err;
 }
 
@@ -246,14 +209,22 @@ char *dsu_shell_word(const char *text)
 {
 	static const char plain[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:@,";
-	char *word = malloc(4 * strlen(text) + 5), *at = word;
+	/* A byte takes 9 at most, as in '$'\033''. */
+	char *word = malloc(9 * strlen(text) + 5), *at = word;
 	bool quoted = text[strspn(text, plain)];
 
 	if (!word)
 		return NULL;
 	at = stpcpy(stpcpy(at, *text == '-' ? "./" : ""), quoted ? "'" : "");
-	for (; *text; text++)
-		at = *text == '\'' ? stpcpy(at, "'\\''") : mempcpy(at, text, 1);
+	for (const char *end = text + strlen(text); text < end;) {
+		size_t size = dsu_printable_size(text, end - text);
+
+		if (!size)
+			at += sprintf(at, "'$'\\%03o''", (unsigned char)*text);
+		else
+			at = *text == '\'' ? stpcpy(at, "'\\''") : mempcpy(at, text, size);
+		text += size ?: 1;
+	}
 	stpcpy(at, quoted ? "'" : "");
 	return word;
 }

@@ -4,6 +4,7 @@
 
 #include <sys/uio.h>
 #include "base/error.h"
+#include "base/temporary.h"
 
 /* Write all of @parts, which is used up on the way. Gives 0 or an errno. */
 int dsu_write_parts(int fd, struct iovec *parts, int count);
@@ -18,8 +19,17 @@ struct dsu_error *dsu_open_regular(const char *path, int *fd, uint64_t *size);
 /* A recording has a file for each traced process. Children inherit the new limit. */
 void dsu_allow_many_files(void);
 
-/* Readers see the old contents or the new. Mode, owner and symbolic links stay as they are. */
+/*
+ * Mode, owner, links and extended attributes stay as they are, and after a failure the contents too.
+ * Readers see the old contents or the new, unless the file has hard links: then it must keep its
+ * size, and the bytes that differ are written in place.
+ */
 struct dsu_error *dsu_replace_file(const char *path, const void *data, size_t size);
+
+static inline bool dsu_is_dot_entry(const char *name)
+{
+	return !strcmp(name, ".") || !strcmp(name, "..");
+}
 
 /* Refuse a @path that exists and is anything but an empty folder. */
 struct dsu_error *dsu_require_unused_folder(const char *path);
@@ -28,8 +38,8 @@ struct dsu_error *dsu_make_folder(const char *path);
 
 /* A new private folder for temporary files. The caller removes it, and frees the absolute *@path. */
 struct dsu_error *dsu_make_scratch(char **path);
-/* Like rm -r. */
-void dsu_remove_tree(const char *path);
+/* The same in @parent, with a name that begins with @prefix. Gives 0 or an errno. */
+int dsu_make_temporary_folder(const char *parent, const char *prefix, char **path);
 /* Copy at most @limit bytes of @from to the new file @to. */
 struct dsu_error *dsu_copy_file(const char *from, const char *to, uint64_t limit);
 

@@ -108,6 +108,10 @@ static size_t put_wide(struct dsu_output *out, const char *text, enum dsu_escapi
 	wchar_t character;
 	ssize_t length = (ssize_t)mbrtowc(&character, text, strnlen(text, 4), &(mbstate_t){ 0 });
 
+	if (length > 0 && escaping == DSU_ESCAPE_JSON && iswcntrl(character)) {
+		dsu_put_format(out, "\\u%04x", (unsigned int)character);
+		return length;
+	}
 	if (length > 0 && character <= UNICODE_MAX &&
 	    (escaping != DSU_ESCAPE_TEXT || !iswcntrl(character))) {
 		dsu_put_bytes(out, text, length);

@@ -4,6 +4,22 @@
 #include "base/file.h"
 #include "export/output.h"
 
+/* json-c would leave DEL and the controls beyond ASCII as they are, and terminals obey those. */
+static int serialise_text(json_object *value, struct printbuf *buffer, int level, int flags)
+{
+	struct dsu_output out = { 0 };
+	int written = -1;
+
+	(void)level, (void)flags;
+	dsu_error_free(dsu_output_init(&out, -1, "memory"));
+	if (out.start)
+		dsu_put_quoted(&out, json_object_get_string(value), DSU_ESCAPE_JSON);
+	if (out.start && !out.errnum)
+		written = printbuf_memappend(buffer, out.start, (int)(out.at - out.start));
+	dsu_error_free(dsu_output_close(&out));
+	return written;
+}
+
 json_object *dsu_json_text(const char *text)
 {
 	struct dsu_output out = { 0 };
@@ -16,6 +32,8 @@ json_object *dsu_json_text(const char *text)
 		dsu_put_escaped(&out, text, DSU_ESCAPE_NOTHING);
 		value = json_object_new_string_len(out.start, (int)(out.at - out.start));
 	}
+	if (value && strpbrk(text, "\x7f\xc2"))
+		json_object_set_serializer(value, serialise_text, NULL, NULL);
 	dsu_error_free(dsu_output_close(&out));
 	return value;
 }

@@ -2,6 +2,7 @@
 #include "export/table.h"
 
 #include <errno.h>
+#include "base/text.h"
 #include "base/units.h"
 
 /* Into @cell, which is in memory. Gives its width on a terminal. */
@@ -92,14 +93,18 @@ void dsu_put_table(struct dsu_output *out, const struct dsu_column *columns,
 
 static void put_csv_text(struct dsu_output *out, const char *text)
 {
+	__autofree char *escaped = dsu_escape_controls(text);
+
+	if (!escaped)
+		out->errnum = ENOMEM;
 	dsu_put_char(out, '"');
 	/* A spreadsheet would run it as a formula. */
 	if (*text && strchr("=+-@\t\r\n", text[strspn(text, " ")] ?: ' '))
 		dsu_put_char(out, '\'');
-	for (; *text; text++) {
-		if (*text == '"')
+	for (const char *at = escaped ?: ""; *at; at++) {
+		if (*at == '"')
 			dsu_put_char(out, '"');
-		dsu_put_char(out, *text);
+		dsu_put_char(out, *at);
 	}
 	dsu_put_char(out, '"');
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The commands' lines on standard error. */
+/* The commands' lines on standard error. Control characters in them are escaped, line feeds too. */
 #ifndef DSU_RECORD_SAY_H
 #define DSU_RECORD_SAY_H
 

@@ -100,7 +100,7 @@ static int run(int argc, char **argv)
 	};
 	struct dsu_planner_arguments args = { 0 };
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	dsu_parse_arguments(&argp, argc, argv, 0, &args);
 	return dsu_conclude(make_plan(&args), EXIT_SUCCESS);
 }
 

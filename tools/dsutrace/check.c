@@ -246,7 +246,7 @@ static int run(int argc, char **argv)
 	struct dsu_error *err;
 	bool passed;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &reader);
+	dsu_parse_arguments(&argp, argc, argv, 0, &reader);
 	err = dsu_reader_open(&reader);
 	err = err   ?:
 		      dsu_check_run(&check, reader.reading.timeline, &reader.reading.selection,

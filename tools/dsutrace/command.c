@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "command.h"
 
-#include <err.h>
 #include <sysexits.h>
+#include "record/say.h"
 
 int dsu_conclude(struct dsu_error *err, int status)
 {
 	if (!err)
 		return status;
-	warnx("%s", dsu_error_message(err));
+	dsu_say("%s", dsu_error_message(err));
 	status = dsu_error_code(err) == DSU_ERROR_USAGE ? EX_USAGE : EXIT_FAILURE;
 	dsu_error_free(err);
 	return status;

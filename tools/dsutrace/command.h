@@ -3,7 +3,7 @@
 #ifndef DSU_TOOLS_COMMAND_H
 #define DSU_TOOLS_COMMAND_H
 
-#include <argp.h>
+#include "base/arguments.h"
 #include "base/error.h"
 #include "base/vector.h"
 #include "export/table.h"

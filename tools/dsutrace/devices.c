@@ -86,7 +86,7 @@ static int run(int argc, char **argv)
 	struct dsu_error *err;
 	bool json = false;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &json);
+	dsu_parse_arguments(&argp, argc, argv, 0, &json);
 	err = dsu_find_cards(&found);
 	dsu_vector_for_each(card, &found)
 		json_object_array_add(cards, describe(card));

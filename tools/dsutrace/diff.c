@@ -201,7 +201,7 @@ static int run(int argc, char **argv)
 	json_object *before = NULL, *after = NULL;
 	int status, second;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	dsu_parse_arguments(&argp, argc, argv, 0, &args);
 	status = read_side(&args.reader, 0, &before);
 	second = before ? read_side(&args.reader, 1, &after) : status;
 	status = after ? judge(&args, before, after, status ?: second) : second;

@@ -64,7 +64,7 @@ static void check_node(int number, const char *suffix, const char *group)
 			group);
 	else
 		remedy = dsu_format("sudo usermod -aG %s \"$USER\", and log in again", group);
-	verdict(remedy ?: "", "%s", dsu_error_message(err));
+	verdict(remedy ?: "", "%s", dsu_printable(dsu_error_message(err)));
 	dsu_error_free(err);
 }
 
@@ -138,7 +138,7 @@ static int run(int argc, char **argv)
 		       "Example:\n  dsutrace doctor",
 	};
 
-	argp_parse(&argp, argc, argv, 0, NULL, NULL);
+	dsu_parse_arguments(&argp, argc, argv, 0, NULL);
 	check_cards();
 	check_lttng();
 	return problems ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -146,7 +146,7 @@ static int run(int argc, char **argv)
 	};
 	static struct arguments args;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	dsu_parse_arguments(&argp, argc, argv, 0, &args);
 	return dsu_reader_conclude(&args.reader, dsu_reader_open(&args.reader) ?: export(&args));
 }
 

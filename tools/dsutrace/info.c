@@ -200,7 +200,7 @@ static int run(int argc, char **argv)
 	};
 	static struct dsu_reader reader;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &reader);
+	dsu_parse_arguments(&argp, argc, argv, 0, &reader);
 	return dsu_reader_conclude(&reader, dsu_reader_open(&reader) ?: describe(&reader));
 }
 

@@ -197,7 +197,7 @@ static int run(int argc, char **argv)
 	static struct arguments args;
 	struct dsu_error *err;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	dsu_parse_arguments(&argp, argc, argv, 0, &args);
 	err = args.target.image ? list_file(&args) : list_card(&args);
 	if (!err && args.json)
 		dsu_print_json(args.json);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include "base/file.h"
 #include "base/glob.h"
+#include "base/text.h"
 #include "command.h"
 
 const char *argp_program_version = "dsutrace " DSU_VERSION;
@@ -20,6 +21,7 @@ static const struct dsu_subcommand *const commands[] = {
 struct choice {
 	const struct dsu_subcommand *command;
 	int index;
+	bool wants_help;
 };
 
 static const struct dsu_subcommand *find(struct argp_state *state, const char *name)
@@ -45,9 +47,16 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	if (key == ARGP_KEY_NO_ARGS)
 		argp_state_help(state, stderr,
 				ARGP_HELP_SHORT_USAGE | ARGP_HELP_LONG | ARGP_HELP_EXIT_ERR);
+	if (key == ARGP_KEY_END && !choice->command)
+		argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
 	if (key != ARGP_KEY_ARG)
 		return ARGP_ERR_UNKNOWN;
-	*choice = (struct choice){ find(state, arg), state->next - 1 };
+	if (!strcmp(arg, "help") && !choice->wants_help) {
+		choice->wants_help = true;
+		return 0;
+	}
+	choice->command = strcmp(arg, "help") != 0 ? find(state, arg) : NULL;
+	choice->index = state->next - 1;
 	state->next = state->argc;
 	return 0;
 }
@@ -59,28 +68,33 @@ int main(int argc, char **argv)
 	const struct argp argp = {
 		.options = options,
 		.parser = parse,
-		.args_doc = "COMMAND [ARGUMENT]...",
+		.args_doc = "COMMAND [ARGUMENT]...\nhelp [COMMAND]",
 		.doc = "Trace many-core accelerator cards, on one timeline with their host."
-		       "\v'dsutrace COMMAND --help' says more.\n\n"
+		       "\v'dsutrace help COMMAND' says more.\n\n"
 		       "Example:\n  dsutrace record --sim -o run firmware.elf && dsutrace print run",
 	};
 	static char name[32];
-	struct choice choice;
+	struct choice choice = { 0 };
 	int status;
 
 	/* What we write is UTF-8, whatever the user's locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
+	dsu_escape_stderr();
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		options[i + 1] = (struct argp_option){ .name = commands[i]->name,
 						       .flags = OPTION_DOC | OPTION_NO_USAGE,
 						       .doc = commands[i]->summary,
 						       .group = 1 };
-	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &choice);
+	dsu_parse_arguments(&argp, argc, argv, ARGP_IN_ORDER, &choice);
 	snprintf(name, sizeof(name), "dsutrace %s", choice.command->name);
 	argv[choice.index] = name;
-	/* The recorder does so once its command has started. */
-	if (choice.command != &dsu_cmd_record)
+	if (choice.wants_help)
+		return choice.command->run(2, (char *[]){ name, "--help", NULL });
+	/* The recorder sees to these itself, since its command must not inherit them. */
+	if (choice.command != &dsu_cmd_record) {
 		dsu_allow_many_files();
+		dsu_clean_up_on_signals();
+	}
 	status = choice.command->run(argc - choice.index, argv + choice.index);
 	if (fflush(stdout) || ferror(stdout))
 		return dsu_conclude(dsu_fail_errno(errno, "standard output"), status);

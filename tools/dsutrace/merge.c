@@ -40,7 +40,7 @@ static int run(int argc, char **argv)
 	__autofree char *word = NULL;
 	struct dsu_error *err;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	dsu_parse_arguments(&argp, argc, argv, 0, &args);
 	err = dsu_reader_open(reader);
 	err = err   ?:
 		      dsu_merge(reader->reading.timeline, &reader->reading.selection, args.folder,

@@ -107,7 +107,7 @@ static int run(int argc, char **argv)
 	struct dsu_template template;
 	struct dsu_error *err;
 
-	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &args);
+	dsu_parse_arguments(&argp, argc, argv, ARGP_IN_ORDER, &args);
 	if (args.list)
 		return dsu_conclude(list_modules(), EXIT_SUCCESS);
 	err = dsu_template_read(&template, args.path) ?: build(&args, &template);

@@ -60,7 +60,7 @@ static int run(int argc, char **argv)
 	static struct arguments args;
 	struct dsu_error *err;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	dsu_parse_arguments(&argp, argc, argv, 0, &args);
 	args.reader.streams = true;
 	err = dsu_reader_open(&args.reader);
 	err = err ?: print(&args.reader, args.reader.json ? DSU_LINES_JSON : args.style);

@@ -201,7 +201,7 @@ static int run(int argc, char **argv)
 	};
 	static struct arguments args = { .top = 15 };
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	dsu_parse_arguments(&argp, argc, argv, 0, &args);
 	return dsu_reader_conclude(&args.reader, dsu_reader_open(&args.reader) ?: report(&args));
 }
 

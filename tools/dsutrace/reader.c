@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "reader.h"
 
-#include <err.h>
 #include <unistd.h>
 #include "base/units.h"
 
@@ -123,7 +122,7 @@ struct dsu_error *dsu_reader_open(struct dsu_reader *reader)
 static void warn_of(const char *doubt, void *unused)
 {
 	(void)unused;
-	warnx("warning: %s", doubt);
+	dsu_say("warning: %s", doubt);
 }
 
 int dsu_reader_conclude(struct dsu_reader *reader, struct dsu_error *err)

@@ -323,7 +323,7 @@ static int run(int argc, char **argv)
 	while (own < argc && strcmp(argv[own], "--") != 0)
 		own++;
 	plan.command = own < argc ? argv + own + 1 : NULL;
-	argp_parse(&argp, own, argv, 0, NULL, &plan);
+	dsu_parse_arguments(&argp, own, argv, 0, &plan);
 	err = dsu_record(&plan, &status);
 	return dsu_conclude(err, status);
 }

@@ -60,7 +60,7 @@ static int run(int argc, char **argv, bool on)
 	};
 	static struct arguments args;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	dsu_parse_arguments(&argp, argc, argv, 0, &args);
 	return dsu_conclude(args.target.image ? switch_in_file(&args, on) :
 						switch_on_card(&args, on),
 			    EXIT_SUCCESS);

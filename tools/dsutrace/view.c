@@ -48,7 +48,7 @@ static void warn_of_doubts(const struct dsu_index *index)
 	json_object *description = json_tokener_parse(index->description);
 
 	dsu_json_for_each(doubt, json_object_object_get(description, "doubts"))
-		dsu_say("warning: %s", dsu_printable(json_object_get_string(doubt.at)));
+		dsu_say("warning: %s", json_object_get_string(doubt.at));
 	json_object_put(description);
 }
 
@@ -94,7 +94,7 @@ static int run(int argc, char **argv)
 	struct dsu_error *err;
 	int status;
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	dsu_parse_arguments(&argp, argc, argv, 0, &args);
 	dsu_reader_prepare(&args.reader);
 	args.reader.query.alignment = &alignment;
 	err = dsu_index_open(&index, &args.reader.query, &args.counters);

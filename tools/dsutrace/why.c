@@ -199,11 +199,11 @@ static void put_firing(struct dsu_output *out, const json_object *firing)
 	const json_object *last = json_object_array_get_idx(awaited, 0);
 	int64_t begin = dsu_json_number_at(firing, "rel_ns");
 
+	dsu_put_escaped(out, dsu_json_text_at(firing, "name"), DSU_ESCAPE_TEXT);
 	dsu_put_format(out,
-		       "%s, frame %" PRId64 ", instance %" PRId64
+		       ", frame %" PRId64 ", instance %" PRId64
 		       ", began on %s at %.9f s and took %s\n",
-		       dsu_json_text_at(firing, "name"), dsu_json_number_at(firing, "frame"),
-		       dsu_json_number_at(firing, "instance"),
+		       dsu_json_number_at(firing, "frame"), dsu_json_number_at(firing, "instance"),
 		       dsu_printable(dsu_json_text_at(firing, "source")),
 		       (double)begin / NSEC_PER_SEC, duration_at(firing, "ns").text);
 	if (!last) {
@@ -211,7 +211,8 @@ static void put_firing(struct dsu_output *out, const json_object *firing)
 		return;
 	}
 	begin -= dsu_json_number_at(last, "ready_rel_ns");
-	dsu_put_format(out, "last was %s, %s %s it began\n", dsu_json_text_at(last, "name"),
+	dsu_put_format(out, "last was %s, %s %s it began\n",
+		       dsu_printable(dsu_json_text_at(last, "name")),
 		       dsu_duration_label(llabs(begin)).text, begin < 0 ? "after" : "before");
 	dsu_put_table(out, awaited_columns, awaited);
 }
@@ -250,7 +251,7 @@ static int run(int argc, char **argv)
 	};
 	static struct arguments args = { .choice.slowest = 3 };
 
-	argp_parse(&argp, argc, argv, 0, NULL, &args);
+	dsu_parse_arguments(&argp, argc, argv, 0, &args);
 	return dsu_reader_conclude(&args.reader, dsu_reader_open(&args.reader) ?: report(&args));
 }
 

@@ -62,7 +62,7 @@ const struct dsu_catalog *dsu_image_catalog(const struct dsu_image *image);
 /** A glob that matches nothing is an error. */
 DSU_MUST_CHECK struct dsu_error *dsu_image_switch(struct dsu_image *image, const char *glob,
 						  bool on);
-/** Replace the file that @image was read from, atomically. */
+/** Replace the file that @image was read from: atomically, or in place if it has hard links. */
 DSU_MUST_CHECK struct dsu_error *dsu_image_save(struct dsu_image *image);
 void dsu_image_close(struct dsu_image *image);
 
