@@ -61,7 +61,7 @@ class Board:
             setattr(self.control, name, value)
 
     def start(self, *qemu_arguments):
-        self.qmp = Lines()
+        self.qmp = Lines(self)
         theirs = self.qmp.theirs.fileno()
         self.qemu = subprocess.Popen([EXAMPLE / "run", self.kind, self.elf, self.ram, "-chardev",
                                       f"socket,id=qmp,fd={theirs}", "-mon", "qmp,mode=control", *qemu_arguments],
@@ -70,6 +70,9 @@ class Board:
         self.qmp.receive()
         self.qmp.send({"execute": "qmp_capabilities"})
         return self
+
+    def died(self, cause):
+        return AssertionError(f"the QEMU of the board {self.kind} does not answer ({cause})")
 
     def wait_for_boot(self, number=1):
         wait_until(lambda: self.control.boots >= number, "the board to boot", timeout=20)
