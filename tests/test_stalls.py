@@ -106,7 +106,7 @@ def test_a_recorder_that_is_stopped_with_its_simulator_in_mid_command_keeps_the_
     # The recorder asks for the card's status once a second.
     time.sleep(1.3)
     recorder.signal(signal.SIGSTOP)
-    time.sleep(COMMAND_TIMEOUT_S - 1)
+    time.sleep(COMMAND_TIMEOUT_S)
     assert recorder.signal(signal.SIGCONT).running(0.3), recorder.err
     card.simulator.send_signal(signal.SIGCONT)
     assert_nothing_is_lost(recorder, work / "out")
