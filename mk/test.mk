@@ -4,6 +4,9 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 PYTEST := cd tests && DSU_BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q
+# The tests of one file run in turn, so they may share a fixture or run make in the build folder.
+TEST_JOBS := 2
+SIDE_BY_SIDE := -n $(TEST_JOBS) --dist loadfile
 ON_THE_HOST := not guest and not slow
 QUICK := $(ON_THE_HOST) and not lengthy
 
@@ -18,7 +21,7 @@ unit: $(UNIT_TESTS)
 	$(Q)grep -H PASSED $(^:=.log)
 
 check: unit examples
-	$(Q)$(PYTEST) -m '$(QUICK)' $(PYTEST_FLAGS)
+	$(Q)$(PYTEST) $(SIDE_BY_SIDE) -m '$(QUICK)' $(PYTEST_FLAGS)
 
 # Exit status 1 means something here, so a sanitizer's finding gets another.
 sanitized: export ASAN_OPTIONS := exitcode=99
@@ -29,7 +32,7 @@ sanitized:
 	$(Q)$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' QUICK='$(ON_THE_HOST)' check
 
 test: unit examples boards guest
-	$(Q)$(PYTEST) -m 'not release' $(PYTEST_FLAGS)
+	$(Q)$(PYTEST) $(SIDE_BY_SIDE) -m 'not release' $(PYTEST_FLAGS)
 	$(Q)$(MAKE) sanitized
 
 # These take a clone, so they test what is committed.

@@ -13,6 +13,7 @@ from support.board import TOOLCHAINS, Board, board_firmware  # noqa: E402
 from support.build import Builder  # noqa: E402
 from support.card import Card  # noqa: E402
 from support.guest import Guest, GuestDied  # noqa: E402
+from support.isolation import isolate_lttng  # noqa: E402
 from support.machine import Host  # noqa: E402
 from support.traced import Recorded  # noqa: E402
 
@@ -52,6 +53,12 @@ def shared():
     yield folder
     if not os.environ.get("DSU_KEEP"):
         shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_lttng(shared):
+    """A session with -u '*' would otherwise record the programs of a test in another worker."""
+    isolate_lttng(shared)
 
 
 @pytest.fixture
