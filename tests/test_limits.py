@@ -216,9 +216,21 @@ def test_256_frames_of_a_task_are_remembered(run, frames, remembered):
     assert len(why("--firing", "b,0", recording)["waited_for"]) == remembered
 
 
-@pytest.mark.parametrize("frames, counted", [(4096, 4096), (4097, 4098)])
-def test_4096_frames_are_open_at_once(run, frames, counted):
-    assert why("--frames", run(TASKS, repeated(frames, "FIRE(a, n)") + "FIRE(b, 0)"))["count"] == counted
+def test_a_task_that_is_further_ahead_has_still_broken_its_dependency(run):
+    recording = run(TASKS + "DSU_DECLARE_DEPENDENCY(a, b, 0)\n", repeated(1000, "FIRE(b, n)") + "FIRE(a, 0)")
+    assert faults(check(recording, status=1)) == {"dependency"}
+
+
+def test_frames_stay_whole_when_one_task_is_thousands_ahead(run):
+    recording = run(TASKS, repeated(5000, "FIRE(a, n)") + repeated(5000, "FIRE(b, n)"))
+    answer, traced = why("--frame", 7, recording), events(recording)
+    assert answer["count"] == 5000
+    assert answer["requests"][0]["duration_ns"] == traced[2 * (5000 + 7) + 1]["ts"] - traced[2 * 7]["ts"]
+
+
+@pytest.mark.slow
+def test_1048576_frames_are_open_at_once(run):
+    assert why("--frame", 1, run(TASKS, repeated(2**20, "FIRE(a, n)") + "FIRE(b, 0)"))["count"] == 2**20
 
 
 @pytest.mark.parametrize("tokens", [256, 257])

@@ -205,13 +205,23 @@ void dsu_firings_begin(struct dsu_firings *firings, const struct dsu_event *even
 					  worker->free_since, event);
 }
 
+/* That frame or, if the task is so far ahead that it is forgotten, the one in its place. */
+static const struct frame *frame_from(struct dsu_firings *firings, const struct dsu_source *source,
+				      uint32_t task, uint32_t number)
+{
+	const struct history *history = history_of(firings, source, task);
+	uint32_t kept = history ? history->frames[number % DSU_FRAMES_KEPT].first.frame : number;
+
+	return frame_of(firings, source, task, (int32_t)(kept - number) > 0 ? kept : number);
+}
+
 /* Judged at the end, because only then is it known whether events were lost on the way. */
 static void judge_end(struct dsu_firings *firings, const struct dsu_firing *firing, int64_t end)
 {
 	dsu_vector_for_each(edge, &firings->edges) {
 		const struct frame *after = edge->before == firing->task ?
-						    frame_of(firings, firing->source, edge->after,
-							     firing->frame + edge->lag) :
+						    frame_from(firings, firing->source, edge->after,
+							       firing->frame + edge->lag) :
 						    NULL;
 
 		if (after && after->first.begin < end && !edge->broken++) {

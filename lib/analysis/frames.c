@@ -6,10 +6,20 @@ static struct dsu_frames *frames_of(struct dsu_firings *firings)
 	return container_of(firings, struct dsu_frames, firings);
 }
 
-static struct dsu_frame_extent *open_on(const struct dsu_frames *frames,
-					const struct dsu_card *card)
+static struct dsu_open_frames *open_on(const struct dsu_frames *frames, const struct dsu_card *card)
 {
-	return frames->open[card ? card->index : frames->firings.spans->timeline->cards.count];
+	return &frames->open[card ? card->index : frames->firings.spans->timeline->cards.count];
+}
+
+/* NULL if memory is short. */
+static struct dsu_frame_extent *slot_of(struct dsu_frames *frames, const struct dsu_firing *firing)
+{
+	struct dsu_open_frames *open = open_on(frames, firing->source->card);
+
+	if (!open->slots)
+		open->slots = calloc(frames->room, sizeof(*open->slots));
+	frames->firings.spans->timeline->out_of_memory |= !open->slots;
+	return open->slots ? &open->slots[firing->frame % frames->room] : NULL;
 }
 
 static void retire(struct dsu_frames *frames, struct dsu_frame_extent *frame)
@@ -19,19 +29,28 @@ static void retire(struct dsu_frames *frames, struct dsu_frame_extent *frame)
 	*frame = (struct dsu_frame_extent){ 0 };
 }
 
+static void retire_all(struct dsu_frames *frames, struct dsu_open_frames *open)
+{
+	dsu_vector_for_each(frame, &open->used)
+		retire(frames, *frame);
+	open->used.count = 0;
+}
+
 static void began(struct dsu_firings *firings, const struct dsu_run *run)
 {
 	struct dsu_frames *frames = frames_of(firings);
 	const struct dsu_firing *firing = &run->firing;
-	struct dsu_frame_extent *open = open_on(frames, firing->source->card);
-	struct dsu_frame_extent *frame = &open[firing->frame % DSU_FRAMES_OPEN_MAX];
+	struct dsu_open_frames *open = open_on(frames, firing->source->card);
+	struct dsu_frame_extent *frame = slot_of(frames, firing);
 
-	for (size_t i = 0; run->starts_anew && i < DSU_FRAMES_OPEN_MAX; i++) {
-		if (open[i].first.source)
-			retire(frames, &open[i]);
-	}
-	if (frame->first.source && frame->first.frame == firing->frame)
+	if (run->starts_anew)
+		retire_all(frames, open);
+	if (!frame || (frame->first.source && frame->first.frame == firing->frame))
 		return;
+	if (frame->first.source)
+		frames->overflowed |= (int32_t)(frame->first.frame - firing->frame) > 0;
+	else
+		firings->spans->timeline->out_of_memory |= !dsu_vector_push(&open->used, frame);
 	retire(frames, frame);
 	frame->first = *firing;
 }
@@ -40,11 +59,14 @@ static void ended(struct dsu_firings *firings, const struct dsu_run *run,
 		  const struct dsu_span *span)
 {
 	const struct dsu_firing *firing = &run->firing;
-	struct dsu_frame_extent *frame = &open_on(
-		frames_of(firings), firing->source->card)[firing->frame % DSU_FRAMES_OPEN_MAX];
+	struct dsu_frame_extent *frame = slot_of(frames_of(firings), firing);
 
-	if (!frame->first.source || frame->first.frame != firing->frame || !span->marked)
+	if (!frame || !frame->first.source || !span->marked)
 		return;
+	if (frame->first.frame != firing->frame) {
+		frames_of(firings)->overflowed |= (int32_t)(frame->first.frame - firing->frame) > 0;
+		return;
+	}
 	/* The firing that began it may not be among those selected. */
 	if (!frame->last.source || firing->begin < frame->first.begin)
 		frame->first = *firing;
@@ -53,7 +75,7 @@ static void ended(struct dsu_firings *firings, const struct dsu_run *run,
 	frame->end = span->end;
 }
 
-struct dsu_error *dsu_frames_init(struct dsu_frames *frames, struct dsu_spans *spans,
+struct dsu_error *dsu_frames_init(struct dsu_frames *frames, struct dsu_spans *spans, uint32_t room,
 				  void (*on_frame)(struct dsu_frames *,
 						   const struct dsu_frame_extent *))
 {
@@ -61,6 +83,7 @@ struct dsu_error *dsu_frames_init(struct dsu_frames *frames, struct dsu_spans *s
 
 	*frames = (struct dsu_frames){
 		.on_frame = on_frame,
+		.room = room,
 		.open = calloc(spans->timeline->cards.count + 1, sizeof(*frames->open)),
 	};
 	return frames->open ? dsu_firings_init(&frames->firings, spans, &listener) :
@@ -69,14 +92,17 @@ struct dsu_error *dsu_frames_init(struct dsu_frames *frames, struct dsu_spans *s
 
 void dsu_frames_finish(struct dsu_frames *frames)
 {
-	for (size_t card = 0; card <= frames->firings.spans->timeline->cards.count; card++) {
-		for (size_t i = 0; i < DSU_FRAMES_OPEN_MAX; i++)
-			retire(frames, &frames->open[card][i]);
-	}
+	for (size_t card = 0; card <= frames->firings.spans->timeline->cards.count; card++)
+		retire_all(frames, &frames->open[card]);
 }
 
 void dsu_frames_free(struct dsu_frames *frames)
 {
+	for (size_t card = 0; frames->open && card <= frames->firings.spans->timeline->cards.count;
+	     card++) {
+		free(frames->open[card].slots);
+		free(frames->open[card].used.items);
+	}
 	dsu_firings_free(&frames->firings);
 	free(frames->open);
 }

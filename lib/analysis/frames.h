@@ -5,9 +5,6 @@
 
 #include "analysis/firings.h"
 
-/* A frame is taken to be over once so many later ones have begun. */
-#define DSU_FRAMES_OPEN_MAX 4096
-
 struct dsu_frame_extent {
 	/* Without a source the slot is free. */
 	struct dsu_firing first;
@@ -22,12 +19,20 @@ struct dsu_frames {
 	struct dsu_firings firings;
 	/* For those that are whole and have a selected firing. */
 	void (*on_frame)(struct dsu_frames *frames, const struct dsu_frame_extent *frame);
+	/* A frame is taken to be over once so many later ones have begun. It is a power of two. */
+	uint32_t room;
+	/* A task has fired for a frame that was taken to be over. */
+	bool overflowed;
 	/* For each card, and then for the host. */
-	struct dsu_frame_extent (*open)[DSU_FRAMES_OPEN_MAX];
+	struct dsu_open_frames {
+		/* By frame, modulo the room; NULL until the first firing. */
+		struct dsu_frame_extent *slots;
+		DSU_VECTOR(struct dsu_frame_extent *) used;
+	} * open;
 };
 
 /* The caller frees @frames, also after a failure. */
-struct dsu_error *dsu_frames_init(struct dsu_frames *frames, struct dsu_spans *spans,
+struct dsu_error *dsu_frames_init(struct dsu_frames *frames, struct dsu_spans *spans, uint32_t room,
 				  void (*on_frame)(struct dsu_frames *,
 						   const struct dsu_frame_extent *));
 void dsu_frames_finish(struct dsu_frames *frames);

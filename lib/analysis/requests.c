@@ -13,6 +13,9 @@
 
 /* So many messages may come before those that are of no more use are freed. */
 #define MESSAGES_BETWEEN_SWEEPS 4096
+/* The frames that may be under way at once: in the first reading, and in the last. */
+#define FRAMES_OPEN_FIRST 4096
+#define FRAMES_OPEN_MAX (1024 * 1024)
 
 struct message {
 	/* Of one that the firmware sends: the message to the card that it serves. */
@@ -329,14 +332,15 @@ static struct dsu_error *choose_spans(struct finder *finder, const char *glob)
 		      NULL;
 }
 
-static struct dsu_error *find_frames(struct finder *finder, struct dsu_reading *reading)
+static struct dsu_error *find_frames(struct finder *finder, struct dsu_reading *reading,
+				     uint32_t room)
 {
 	static const struct dsu_listener listener = { .event = on_task_event,
 						      .span = on_task_span };
 	const char *path = reading->query->paths.items[0];
 
 	DSU_TRY(dsu_engine_init(&finder->engine, reading, &listener));
-	DSU_TRY(dsu_frames_init(&finder->frames, &finder->engine.spans, on_frame));
+	DSU_TRY(dsu_frames_init(&finder->frames, &finder->engine.spans, room, on_frame));
 	DSU_TRY(dsu_engine_run(&finder->engine, INT64_MAX));
 	dsu_frames_finish(&finder->frames);
 	if (!finder->requests->count)
@@ -381,8 +385,10 @@ static struct dsu_error *find(struct finder *finder, struct dsu_reading *reading
 	return NULL;
 }
 
-struct dsu_error *dsu_requests_find(struct dsu_requests *requests, struct dsu_reading *reading,
-				    const struct dsu_request_choice *choice)
+/* *@overflowed says whether more than @room frames were under way at once. */
+static struct dsu_error *read_once(struct dsu_requests *requests, struct dsu_reading *reading,
+				   const struct dsu_request_choice *choice, uint32_t room,
+				   bool *overflowed)
 {
 	__autofree struct finder *finder = calloc(1, sizeof(*finder));
 	struct dsu_error *err;
@@ -392,14 +398,36 @@ struct dsu_error *dsu_requests_find(struct dsu_requests *requests, struct dsu_re
 	*requests = (struct dsu_requests){ 0 };
 	finder->choice = choice;
 	finder->requests = requests;
-	err = choice->frames ? find_frames(finder, reading) : find(finder, reading);
+	err = choice->frames ? find_frames(finder, reading, room) : find(finder, reading);
 	if (!err)
 		requests->typical = finder->exemplars[dsu_histogram_rank(&finder->durations, 50)];
+	*overflowed = finder->frames.overflowed;
 	dsu_frames_free(&finder->frames);
 	dsu_engine_free(&finder->engine);
 	dsu_histogram_free(&finder->durations);
 	dsu_table_free(&finder->serving, false);
 	dsu_table_free(&finder->messages, true);
 	free(finder->wanted);
+	return err;
+}
+
+struct dsu_error *dsu_requests_find(struct dsu_requests *requests, struct dsu_reading *reading,
+				    const struct dsu_request_choice *choice)
+{
+	uint32_t room = FRAMES_OPEN_FIRST;
+	bool overflowed = false;
+	struct dsu_error *err = read_once(requests, reading, choice, room, &overflowed);
+
+	/* Only a late firing shows that its frame was not over. Memory stays small unless one comes. */
+	while (overflowed && room < FRAMES_OPEN_MAX) {
+		struct dsu_reading again;
+
+		dsu_error_free(err);
+		overflowed = false;
+		room *= 16;
+		err = dsu_reading_open(&again, reading->query) ?:
+			      read_once(requests, &again, choice, room, &overflowed);
+		dsu_reading_close(&again);
+	}
 	return err;
 }
