@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/check.h"
 
+#include "base/file.h"
+
 static void judge_span(struct dsu_span *span, const struct dsu_event *end, void *context)
 {
 	struct dsu_check *check = context;
@@ -87,6 +89,9 @@ struct dsu_error *dsu_check_run(struct dsu_check *check, struct dsu_timeline *ti
 
 		if (dsu_spans_care(&check->spans, event) || dsu_flows_care(&check->flows, event))
 			follow(check, event, selected);
+		if (unlikely(event->class->note == DSU_NOTE_UNTRACED) && !check->first_untraced)
+			check->first_untraced = dsu_format("%s: %s", event->source->name,
+							   dsu_event_text(event, "reason"));
 		last_ts = event->ts;
 	}
 	dsu_spans_finish(&check->spans, last_ts, true);
@@ -102,4 +107,5 @@ void dsu_check_free(struct dsu_check *check)
 	free(check->span_verdicts);
 	free(check->flow_verdicts);
 	free(check->lost);
+	free(check->first_untraced);
 }

@@ -37,6 +37,8 @@ struct dsu_check {
 	struct dsu_span_verdict *span_verdicts;
 	struct dsu_flow_verdict *flow_verdicts;
 	uint64_t *lost;
+	/* This says which process was the first to run untraced, and why; or it is NULL. */
+	char *first_untraced;
 	bool fed_to_flows;
 };
 

@@ -51,6 +51,12 @@ void dsu_reading_doubts(const struct dsu_reading *reading,
 			continue;
 		say(text, context);
 	}
+	if (tally->untraced) {
+		snprintf(text, sizeof(text),
+			 "%" PRIu64 " process%s not traced; the events dsu:untraced say why",
+			 tally->untraced, tally->untraced == 1 ? " was" : "es were");
+		say(text, context);
+	}
 	if (!tally->lost && !tally->uncounted_losses)
 		return;
 	snprintf(text, sizeof(text), "%s%" PRIu64 " events were lost; 'dsutrace check' says where",

@@ -4,6 +4,8 @@
 void dsu_tally_note(struct dsu_tally *tally, const struct dsu_selection *selection,
 		    const struct dsu_event *note)
 {
+	/* What such a process has done may belong to any later time, and to any selection. */
+	tally->untraced += note->class->note == DSU_NOTE_UNTRACED && note->ts <= selection->end;
 	if (!dsu_selection_concerns(selection, note))
 		return;
 	switch (note->class->note) {

@@ -11,7 +11,7 @@ struct dsu_tally {
 	uint64_t lost, skipped;
 	/* Places where a tracer lost events and did not say how many. */
 	uint64_t uncounted_losses;
-	uint64_t faults, pattern_bytes;
+	uint64_t faults, pattern_bytes, untraced;
 	int64_t first_ts, last_ts;
 };
 

@@ -13,22 +13,23 @@
 #define POLL_US 1000
 
 /* Returns only if the program cannot be run. */
-static void become(char *const argv[], enum dsu_child_kind kind)
+static void become(char *const argv[], enum dsu_child_kind kind,
+		   const struct dsu_signal_state *signals)
 {
-	sigset_t none;
-
 	if (kind != DSU_CHILD_COMMAND)
 		setsid();
 	if (kind == DSU_CHILD_HELPER)
 		prctl(PR_SET_PDEATHSIG, SIGTERM);
 	for (int fd = STDIN_FILENO; kind == DSU_CHILD_DAEMON && fd <= STDERR_FILENO; fd++)
 		dup2(open("/dev/null", O_RDWR | O_CLOEXEC), fd);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	if (signals->ignores_children)
+		signal(SIGCHLD, SIG_IGN);
+	sigprocmask(SIG_SETMASK, &signals->blocked, NULL);
 	execvp(argv[0], argv);
 }
 
-struct dsu_error *dsu_child_start(char *const argv[], enum dsu_child_kind kind, pid_t *pid)
+struct dsu_error *dsu_child_start_with(char *const argv[], enum dsu_child_kind kind,
+				       const struct dsu_signal_state *signals, pid_t *pid)
 {
 	int report[2], errnum = 0;
 
@@ -36,7 +37,7 @@ struct dsu_error *dsu_child_start(char *const argv[], enum dsu_child_kind kind, 
 		return dsu_fail_errno(errno, "%s", argv[0]);
 	*pid = fork();
 	if (!*pid) {
-		become(argv, kind);
+		become(argv, kind, signals);
 		dsu_write_all(report[1], &(int){ errno }, sizeof(int));
 		_exit(127);
 	}
@@ -51,6 +52,14 @@ struct dsu_error *dsu_child_start(char *const argv[], enum dsu_child_kind kind, 
 		waitpid(*pid, NULL, 0);
 	*pid = 0;
 	return dsu_fail_errno(errnum, "%s: cannot run it", argv[0]);
+}
+
+struct dsu_error *dsu_child_start(char *const argv[], enum dsu_child_kind kind, pid_t *pid)
+{
+	struct dsu_signal_state plain = { .ignores_children = false };
+
+	sigemptyset(&plain.blocked);
+	return dsu_child_start_with(argv, kind, &plain, pid);
 }
 
 bool dsu_child_ended(pid_t *pid, int timeout_ms, int *status)

@@ -3,6 +3,7 @@
 #ifndef DSU_BASE_CHILD_H
 #define DSU_BASE_CHILD_H
 
+#include <signal.h>
 #include <sys/types.h>
 #include "base/error.h"
 
@@ -15,6 +16,15 @@ enum dsu_child_kind {
 	DSU_CHILD_DAEMON,
 };
 
+/* A program inherits this, unless its parent changes it. */
+struct dsu_signal_state {
+	sigset_t blocked;
+	bool ignores_children;
+};
+
+struct dsu_error *dsu_child_start_with(char *const argv[], enum dsu_child_kind kind,
+				       const struct dsu_signal_state *signals, pid_t *pid);
+/* The child has no signal blocked. */
 struct dsu_error *dsu_child_start(char *const argv[], enum dsu_child_kind kind, pid_t *pid);
 /* True once it has ended, within @timeout_ms; *@pid is then 0. *@status is as a shell gives it. */
 bool dsu_child_ended(pid_t *pid, int timeout_ms, int *status);

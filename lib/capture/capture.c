@@ -177,6 +177,8 @@ static bool note_block(struct scan *scan)
 	if (!stream->end)
 		stream->start = scan->walk.offset;
 	stream->end = scan->walk.next;
+	capture->events += block->events;
+	capture->lost += block->lost;
 	if (block->size <= sizeof(*block))
 		return true;
 	if (!mark_block(stream, &scan->walk))

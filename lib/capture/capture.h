@@ -49,6 +49,8 @@ struct dsu_capture {
 	struct dsu_capture_header header;
 	struct dsu_capture_end end;
 	bool has_end;
+	/* These are the sums over the heads of its blocks. */
+	uint64_t events, lost;
 	/* By generation. Loads of one image share a catalogue. */
 	struct dsu_table generations;
 	DSU_VECTOR(struct dsu_catalog *) catalogs;

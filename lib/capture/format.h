@@ -42,6 +42,9 @@ struct dsu_chunk {
 #define DSU_CAPTURE_PROCESS (1U << 1)
 #define DSU_PROCESS_STREAMS 4096
 #define DSU_PROCESS_GENERATION 1
+/* Only a process's capture has this record: a program and a reason, each with a NUL. */
+#define DSU_ID_UNTRACED 0xfff80
+#define DSU_UNTRACED_TEXT_MAX 255
 /* Linux's ids stay below this. From here on a thread stands for something else, such as a GPU. */
 #define DSU_FIRST_TRACK (1U << 30)
 /* This flag says that a process's clock is CLOCK_MONOTONIC itself, and so is slewed with it. */

@@ -2,7 +2,9 @@
 #include "capture/writer.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
+#include "base/descriptors.h"
 #include "base/file.h"
 
 /* Small enough to stay in the cache between the copy, the checksum and the write. */
@@ -15,9 +17,16 @@ void dsu_writer_init(struct dsu_writer *writer, int fd, char *path)
 	*writer = (struct dsu_writer){ .fd = fd, .path = path };
 }
 
+void dsu_writer_spare_descriptor(struct dsu_writer *writer, int folder_fd)
+{
+	close(writer->fd);
+	writer->fd = -1;
+	writer->folder_fd = folder_fd;
+}
+
 void dsu_writer_close(struct dsu_writer *writer)
 {
-	if (writer->path)
+	if (writer->path && writer->fd >= 0)
 		close(writer->fd);
 	free(writer->path);
 	free(writer->pending.items);
@@ -45,11 +54,26 @@ static bool append_chunk(dsu_bytes *to, const struct dsu_chunk_parts *parts)
 	return true;
 }
 
+/* Gives 0 or an errno. */
+static int append_to_file(const struct dsu_writer *writer)
+{
+	int fd = writer->fd, errnum;
+
+	if (fd < 0)
+		fd = DSU_RETRY_FOR_DESCRIPTOR(openat(writer->folder_fd, basename(writer->path),
+						     O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC));
+	if (fd < 0)
+		return errno;
+	errnum = dsu_write_all(fd, writer->pending.items, writer->pending.count);
+	if (fd != writer->fd && close(fd) && !errnum)
+		errnum = errno;
+	return errnum;
+}
+
 static void write_pending(struct dsu_writer *writer)
 {
 	if (!writer->errnum && writer->pending.count)
-		writer->errnum =
-			dsu_write_all(writer->fd, writer->pending.items, writer->pending.count);
+		writer->errnum = append_to_file(writer);
 	writer->written += writer->pending.count;
 	writer->pending.count = 0;
 }

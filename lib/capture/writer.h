@@ -8,7 +8,8 @@
 #include "capture/format.h"
 
 struct dsu_writer {
-	int fd;
+	/* @fd is -1 if the file is opened anew for each write, in the folder @folder_fd. */
+	int fd, folder_fd;
 	char *path;
 	int errnum;
 	uint64_t written;
@@ -21,6 +22,8 @@ struct dsu_writer {
 
 /* Takes @fd and @path over. */
 void dsu_writer_init(struct dsu_writer *writer, int fd, char *path);
+/* Closes the file between writes, so that any number can be written. @folder_fd must last. */
+void dsu_writer_spare_descriptor(struct dsu_writer *writer, int folder_fd);
 void dsu_writer_close(struct dsu_writer *writer);
 
 static inline uint64_t dsu_writer_size(const struct dsu_writer *writer)

@@ -12,34 +12,101 @@
 #include "base/base.h"
 #include "uapi/dsu_wire.h"
 
-#define DSU_ENV_SOCKET "DSU_RECORDER"
+/* Its value is the numbers of struct dsu_recorder_address in hex, each with a colon, and a path. */
+#define DSU_ENV_RECORDER "DSU_RECORDER"
+
+/*
+ * The recorder has an abstract socket, which a change of user or of mounts does not hide, and one
+ * at a path, for other network namespaces. Anyone can connect to those, or take their place later,
+ * so each side shows a key.
+ */
+struct dsu_recorder_address {
+	uint64_t name, request_key, answer_key, user, pid;
+};
+
+/* The abstract socket's name is this, and then the address's name in 16 hex digits. */
+#define DSU_SOCKET_PREFIX "dsutrace-"
+/* A library that a program cannot reach by its path is preloaded as this and a descriptor. */
+#define DSU_DESCRIPTOR_PATH "/proc/self/fd/./"
+/* AddressSanitizer would end a program in which a library comes before its own. */
+#define DSU_ASAN_OPTION "verify_asan_link_order=0"
+#define DSU_ENV_CUDA "CUDA_INJECTION64_PATH"
 
 #define DSU_PAGE_SIZE 4096
 #define DSU_REQUEST_MAX (4 << 20)
+#define DSU_LIBRARIES_MAX 64
+
+/* A process waits so long for a recorder that shows no sign of life. */
+#define DSU_SILENCE_LIMIT_NS (2 * NSEC_PER_SEC)
+#define DSU_HEARTBEAT_PERIOD_NS (100 * NSEC_PER_MSEC)
 
 enum dsu_request_kind {
-	/* Answer: the memory of struct dsu_shared, as a descriptor. */
+	/* A child that has forked asks this. Answer: a descriptor for struct dsu_shared. */
 	DSU_REQUEST_ATTACH,
+	/* A new program asks this. Answer: the same, one for dsu_family, and dsu_inheritance. */
+	DSU_REQUEST_JOIN,
+	/* The answer is empty, and shows that a program could join from here. */
+	DSU_REQUEST_PING,
+	/* Answer: a descriptor for each library, in the order of their paths. */
+	DSU_REQUEST_LIBRARIES,
 	/* Each probe as in a catalogue's entry, from its name on. Answer: the first one's id. */
 	DSU_REQUEST_PROBES,
 	/* The path of a loaded object; "" for the program. Answer: struct dsu_patch_set. */
 	DSU_REQUEST_PATCHES,
 	/* The same path, and then why its patches could not be applied. */
 	DSU_REQUEST_COMPLAIN,
+	/* A program that has joined in vain sends the reason. */
+	DSU_REQUEST_UNTRACED,
 };
 
-/* @size bytes follow it. */
+/* @size bytes follow it. A program that gives up waiting to join sends one byte more. */
 struct dsu_request {
 	uint32_t kind, size;
+	uint64_t key;
 };
 
 struct dsu_answer {
 	uint32_t value, size;
+	uint64_t key;
 };
 
 union dsu_fd_message {
 	struct cmsghdr header;
-	char bytes[CMSG_SPACE(sizeof(int))];
+	char bytes[CMSG_SPACE(DSU_LIBRARIES_MAX * sizeof(int))];
+};
+
+/* A process needs this to have the programs that it executes traced too. */
+struct dsu_inheritance {
+	/* These tell the dynamic loader that the libraries are known to suit. */
+	int64_t loader_size, loader_modified;
+	/* The libraries' paths have colons between them. A second string, for DSU_ENV_CUDA, follows. */
+	char libraries[];
+};
+
+#define DSU_LOADER_PATH "/lib64/ld-linux-x86-64.so.2"
+
+#define DSU_SUSPECTS 256
+/* A key is 0 while its place is free, and this while the place is being filled. */
+#define DSU_SUSPECT_FILLING 1
+
+/* A process that is untraced, unless it turns up and takes this back. */
+struct dsu_suspect {
+	uint64_t ticks;
+	uint32_t pid;
+	char program[116], reason[128];
+};
+
+/* All processes of a recording share this. Any may write to it, so none acts on its text. */
+struct dsu_family {
+	/* The recorder writes these. */
+	uint32_t heartbeat;
+	bool closed;
+	/* A process has given up waiting at this heartbeat, so the others need not begin to. */
+	uint32_t unanswered;
+	/* So many suspects have found no place. */
+	uint32_t unlisted;
+	uint64_t keys[DSU_SUSPECTS];
+	struct dsu_suspect suspects[DSU_SUSPECTS];
 };
 
 /* The highest id, which only thunks know. */
@@ -68,6 +135,7 @@ struct dsu_patch_set {
 struct dsu_shared {
 	/* The recorder's. */
 	uint32_t ring_size; /* a power of two */
+	uint32_t rings_max;
 	bool lossy, counts_cycles, has_functions, closed;
 	/* The process's. */
 	uint32_t rings;

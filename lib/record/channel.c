@@ -64,21 +64,24 @@ void dsu_channel_sample(struct dsu_channel *channel, bool insist)
 	dsu_tap_add_sample(&channel->tap, &channel->latest);
 }
 
-struct dsu_error *dsu_channel_begin(struct dsu_channel *channel,
+struct dsu_error *dsu_channel_begin(struct dsu_channel *channel, struct dsu_folder *folder,
 				    const struct dsu_capture_header *shared, uint64_t size_limit)
 {
 	const struct dsu_record_plan *plan = channel->plan;
 	const struct dsu_link *link = channel->dev->link;
+	__autofree char *name = dsu_format("card%u.dsu", channel->number);
 	struct dsu_capture_header header = *shared;
+	int errnum = name ? dsu_sink_open(&channel->sink, folder, name) : ENOMEM;
 
 	header.flags = plan->lossy || link->capture_only ? DSU_CAPTURE_LOSSY : 0;
 	header.number = channel->number;
 	header.id = link->id;
 	header.running = channel->active;
 	header.card = link->card;
-	DSU_TRY(dsu_sink_open(&channel->sink,
-			      dsu_format("%s/card%u.dsu", plan->folder, channel->number),
-			      size_limit, plan->flight_size));
+	if (errnum)
+		return dsu_fail_errno(errnum, "%s/card%u.dsu", folder->path, channel->number);
+	channel->sink.size_limit = size_limit;
+	channel->sink.flight_size = plan->flight_size;
 	dsu_writer_put(&channel->sink.writer, DSU_CHUNK_HEADER, &header, sizeof(header));
 	if (plan->live || plan->triggers.count) {
 		DSU_TRY(dsu_tap_open(&channel->tap));

@@ -54,7 +54,7 @@ struct dsu_channel {
 /* Take the card's trace. Nothing is written yet. */
 struct dsu_error *dsu_channel_attach(struct dsu_channel *channel);
 /* Create the file, whose header has @shared's boot and offset. */
-struct dsu_error *dsu_channel_begin(struct dsu_channel *channel,
+struct dsu_error *dsu_channel_begin(struct dsu_channel *channel, struct dsu_folder *folder,
 				    const struct dsu_capture_header *shared, uint64_t size_limit);
 /* Do what is due, and move part of the ring. */
 struct dsu_error *dsu_channel_service(struct dsu_channel *channel);

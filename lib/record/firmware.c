@@ -74,17 +74,20 @@ static bool gather_names(const struct dsu_firmware *firmware, const struct dsu_c
 }
 
 struct dsu_error *dsu_firmware_check_patterns(const struct dsu_firmware *firmware,
-					      const struct dsu_channel *channels, size_t count)
+					      const struct dsu_record_plan *plan,
+					      const struct dsu_channel *channels, size_t count,
+					      const dsu_strings *host_events)
 {
-	const struct dsu_record_plan *plan = channels->plan;
 	dsu_strings names = { 0 };
 	struct dsu_error *err = gather_names(firmware, channels, count, &names) ? NULL :
 										  dsu_no_memory();
 
-	for (size_t i = 0; i < plan->events.count - plan->implied_events; i++)
+	for (size_t i = 0; count && i < plan->events.count - plan->implied_events; i++)
 		err = err ?: dsu_glob_require(plan->events.items[i], &names, "tracepoint", "-e");
 	for (int note = DSU_NOTE_NONE + 1; note < DSU_NOTES; note++)
 		dsu_vector_push(&names, dsu_notes[note].name);
+	dsu_vector_for_each(name, host_events)
+		dsu_vector_push(&names, *name);
 	dsu_vector_for_each(glob, &plan->triggers)
 		err = err ?: dsu_glob_require(*glob, &names, "tracepoint", "--trigger");
 	free(names.items);
@@ -137,8 +140,10 @@ struct dsu_error *dsu_firmware_prepare(struct dsu_firmware *firmware,
 	}
 	/* Else the images are yet to come, and the patterns are checked at the end. */
 	firmware->patterns_checked = !plan->command && (firmware->images.count || any_running);
-	return firmware->patterns_checked ? dsu_firmware_check_patterns(firmware, channels, count) :
-					    NULL;
+	return firmware->patterns_checked ?
+		       dsu_firmware_check_patterns(firmware, plan, channels, count,
+						   &(dsu_strings){ 0 }) :
+		       NULL;
 }
 
 void dsu_firmware_free(struct dsu_firmware *firmware)

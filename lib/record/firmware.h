@@ -24,7 +24,9 @@ void dsu_firmware_free(struct dsu_firmware *firmware);
 
 /* An error if a pattern matches nothing in the images, on the cards or in what was recorded. */
 struct dsu_error *dsu_firmware_check_patterns(const struct dsu_firmware *firmware,
-					      const struct dsu_channel *channels, size_t count);
+					      const struct dsu_record_plan *plan,
+					      const struct dsu_channel *channels, size_t count,
+					      const dsu_strings *host_events);
 
 /* Switch, load and start on the channel that has this @index. */
 struct dsu_error *dsu_firmware_launch(const struct dsu_firmware *firmware,

@@ -1,30 +1,36 @@
 /* SPDX-License-Identifier: MIT */
-/* record -t and -f: preloading the command, and answering its processes from a thread of ours. */
+/* record -t and -f: preloading the command, and answering its processes. */
 #ifndef DSU_RECORD_INTERCEPTOR_H
 #define DSU_RECORD_INTERCEPTOR_H
 
 #include <stdio.h>
 #include "functions/patcher.h"
-#include "record/plan.h"
-#include "record/process.h"
+#include "record/command.h"
 #include "record/program.h"
+#include "record/server.h"
+#include "record/untraced.h"
 
 /* All zeroes is one that has nothing to do. */
 struct dsu_interceptor {
 	const struct dsu_record_plan *plan;
 	struct dsu_process_commons commons;
-	struct dsu_patcher patcher;
+	struct dsu_untraced untraced;
 	/* The runtime, and then the modules. */
 	dsu_library_paths libraries;
+	/* This holds a struct dsu_inheritance. */
+	dsu_bytes inheritance;
 	char *scratch;
-	int listener;
-	bool listens, serves;
-	pthread_t server;
+	struct dsu_request_server server;
 
-	/* The server's, while it runs. */
+	pthread_mutex_t processes_lock;
 	DSU_VECTOR(struct dsu_process *) processes;
+	pid_t first_pid;
+
+	/* These are the slow thread's, while the server runs. */
+	struct dsu_patcher patcher;
 	size_t refused;
 	FILE *refusals;
+	bool missed_functions;
 };
 
 /* Check what can be checked before anything has started. */
@@ -32,11 +38,33 @@ struct dsu_error *dsu_interceptor_prepare(struct dsu_interceptor *interceptor,
 					  const struct dsu_record_plan *plan);
 /* Sets the environment, so the command is the next and last program to be started. */
 struct dsu_error *dsu_interceptor_start(struct dsu_interceptor *interceptor,
-					const struct dsu_capture_header *header);
+					const struct dsu_capture_header *header,
+					struct dsu_folder *folder, struct dsu_watcher *watcher,
+					uint64_t size_limit);
+/* Looks for processes that run untraced. */
+void dsu_interceptor_tend(struct dsu_interceptor *interceptor,
+			  const struct dsu_descendants *descendants);
+/* Writes the flight recorder's blocks up to now, or else up to the last trigger of a process. */
+void dsu_interceptor_dump(struct dsu_interceptor *interceptor, bool up_to_now);
 bool dsu_interceptor_is_full(const struct dsu_interceptor *interceptor);
-/* Close the captures. False if something has failed, which the user has been told. */
-bool dsu_interceptor_stop(struct dsu_interceptor *interceptor);
+/* Takes what the processes' rings hold. Those that still run go on untraced. */
+void dsu_interceptor_detach(struct dsu_interceptor *interceptor, pid_t command);
+/* Ends the captures. False if something has failed, which the user has been told. */
+bool dsu_interceptor_finish(struct dsu_interceptor *interceptor);
+/* Adds the names of all events that a process could have had. */
+bool dsu_interceptor_names(const struct dsu_interceptor *interceptor, dsu_strings *names);
 void dsu_interceptor_summarise(const struct dsu_interceptor *interceptor);
 void dsu_interceptor_free(struct dsu_interceptor *interceptor);
+
+/* These are the server's three functions, and the patcher's one, in answers.c. */
+bool dsu_interceptor_answer_quickly(struct dsu_request_server *server,
+				    const struct dsu_client *client);
+void dsu_interceptor_answer_slowly(struct dsu_request_server *server,
+				   const struct dsu_client *client);
+void dsu_interceptor_beat(struct dsu_request_server *server);
+void dsu_interceptor_refuse(struct dsu_patcher *patcher, const char *object, const char *function,
+			    const char *reason);
+
+#define DSU_REFUSALS_SAID 10
 
 #endif

@@ -29,7 +29,9 @@ struct dsu_lttng_plan {
 };
 
 struct dsu_record_plan {
+	/* This is NULL for a default. @folder_is_new says that it has just been made for us. */
 	const char *folder;
+	bool folder_is_new, overwrite, kills_command;
 	DSU_VECTOR(struct dsu_card_choice) cards;
 	dsu_strings images, described_images;
 	char **command;

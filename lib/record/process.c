@@ -4,169 +4,77 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <poll.h>
+#include <signal.h>
 #include <sys/mman.h>
-#include <sys/pidfd.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/packer.h"
-#include "catalog/catalog.h"
-#include "record/say.h"
+#include "record/descendants.h"
 
 #define FLUSH_PERIOD_NS (40 * NSEC_PER_MSEC)
 #define SAMPLE_PERIOD_NS (250 * NSEC_PER_MSEC)
 /* A copy of a fixed length takes no call. */
 #define SHORT_PAYLOAD 16
-/* For the last clock samples and the end mark. */
-#define TRAILER_SIZE 4096
+/* Under a limit on the size of files, rings are made smaller until so many fit. */
+#define RINGS_WANTED 64
+#define RING_SIZE_MIN (16 * 1024)
 
 struct stream {
 	struct dsu_process *process;
 	struct dsu_ring *ring;
 	uint32_t tail, thread;
 	uint64_t time;
-	bool garbled;
 	struct dsu_packer packer;
 };
 
 struct dsu_process {
 	struct dsu_process_commons *commons;
 	pid_t pid;
-	char *program;
-	int pidfd, memory;
+	struct dsu_process *predecessor;
+	struct dsu_process_file *file;
 	struct dsu_shared *shared;
+	/* This maps the first page of the next ring, so that no descriptor is needed for the rest. */
+	void *next_ring;
 	pthread_t thread;
-	bool is_first, ending, over;
+	/* These are atomic. */
+	bool ending, over;
+	uint64_t flushes_done;
 
 	DSU_VECTOR(struct stream *) streams;
-	uint64_t unplaced;
-	/* The file is made at the first event. */
-	struct dsu_writer writer;
-	bool has_failed;
-	struct dsu_capture_sample first_sample;
-	uint64_t accounted_size;
-	/* The catalogue holds only what has happened. */
-	dsu_bytes new_entries;
+	uint64_t unplaced, start_time;
 	bool described[DSU_ID_LOADER + 1];
 };
 
-static void add_to(uint64_t *total, uint64_t amount)
+static size_t mapped_size_of_ring(const struct dsu_process *process)
 {
-	__atomic_fetch_add(total, amount, __ATOMIC_RELAXED);
-}
-
-/* The rings are drained on, so that the program does not wait. */
-static void fail(struct dsu_process *process, struct dsu_error *err)
-{
-	if (!err || process->has_failed) {
-		dsu_error_free(err);
-		return;
-	}
-	process->has_failed = true;
-	__atomic_store_n(&process->commons->failed, true, __ATOMIC_RELAXED);
-	dsu_say_error(err);
-}
-
-static struct dsu_error *create_file(struct dsu_process *process)
-{
-	/* A process may exec itself, and ids are used again. */
-	for (int attempt = 1;; attempt++) {
-		__autofree char *suffix = attempt > 1 ? dsu_format("-%d", attempt) : NULL;
-		__autofree char *path = dsu_format("%s/%.200s-%d%s.dsu", process->commons->folder,
-						   basename(process->program), process->pid,
-						   suffix ?: "");
-		int fd = path ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
-
-		if (fd >= 0) {
-			dsu_writer_init(&process->writer, fd, path);
-			path = NULL;
-			return NULL;
-		}
-		if (errno != EEXIST)
-			return path ? dsu_fail_errno(errno, "%s", path) : dsu_no_memory();
-	}
-}
-
-static void write_new_entries(struct dsu_process *process)
-{
-	if (process->new_entries.count)
-		dsu_writer_put(&process->writer, DSU_CHUNK_PROBES, process->new_entries.items,
-			       process->new_entries.count);
-	process->new_entries.count = 0;
-}
-
-/* False if there is none to write to. */
-static bool have_capture(struct dsu_process *process)
-{
-	struct dsu_capture_header header = process->commons->header;
-
-	if (process->writer.path || process->has_failed)
-		return !process->has_failed;
-	fail(process, create_file(process));
-	if (process->has_failed)
-		return false;
-	add_to(&process->commons->captures, 1);
-	header.number = process->pid;
-	dsu_writer_put(&process->writer, DSU_CHUNK_HEADER, &header, sizeof(header));
-	dsu_writer_put(&process->writer, DSU_CHUNK_SAMPLE, &process->first_sample,
-		       sizeof(process->first_sample));
-	dsu_catalog_add_image(&process->new_entries, process->program, 0);
-	write_new_entries(process);
-	return true;
-}
-
-static void account_for_size(struct dsu_process *process)
-{
-	/* With the copy of the header and the catalogue that is yet to come. */
-	uint64_t size = dsu_writer_size(&process->writer) + process->writer.vital.count;
-
-	add_to(&process->commons->written, size - process->accounted_size);
-	process->accounted_size = size;
-}
-
-/* Once one block does not fit, the recording is over for all. */
-static bool is_full(struct dsu_process *process, uint32_t size)
-{
-	struct dsu_process_commons *commons = process->commons;
-	uint64_t written = __atomic_load_n(&commons->written, __ATOMIC_RELAXED);
-
-	if (commons->size_limit &&
-	    written + size + 3 * process->new_entries.count + TRAILER_SIZE > commons->size_limit)
-		__atomic_store_n(&commons->is_full, true, __ATOMIC_RELAXED);
-	return __atomic_load_n(&commons->is_full, __ATOMIC_RELAXED);
+	return dsu_ring_extent(process->commons->settings.ring_size) + DSU_PAGE_SIZE;
 }
 
 static void write_block(struct dsu_packer *packer)
 {
-	struct dsu_process *process = container_of(packer, struct stream, packer)->process;
-	struct dsu_process_commons *commons = process->commons;
-
-	if (is_full(process, packer->block.size) || !have_capture(process))
-		return;
-	write_new_entries(process);
-	dsu_writer_put_block(&process->writer, &packer->block, &packer->block + 1, 0);
-	add_to(&commons->events, packer->block.events);
-	add_to(&commons->lost, packer->block.lost);
-	account_for_size(process);
+	dsu_process_file_put_block(container_of(packer, struct stream, packer)->process->file,
+				   &packer->block);
 }
 
 static bool add_stream(struct dsu_process *process)
 {
-	size_t extent = dsu_ring_extent(process->commons->settings.ring_size);
-	void *ring = mmap(NULL, extent, PROT_READ | PROT_WRITE, MAP_SHARED, process->memory,
-			  (off_t)(DSU_PAGE_SIZE + process->streams.count * extent));
+	size_t size = mapped_size_of_ring(process);
+	void *ring = mremap(process->next_ring, 0, size, MREMAP_MAYMOVE);
 	struct stream *stream = ring == MAP_FAILED ? NULL : calloc(1, sizeof(*stream));
 
 	if (!stream || !dsu_vector_push(&process->streams, stream)) {
 		free(stream);
 		if (ring != MAP_FAILED)
-			munmap(ring, extent);
+			munmap(ring, size);
 		return false;
 	}
+	process->next_ring = (char *)ring + size - DSU_PAGE_SIZE;
 	stream->process = process;
 	stream->ring = ring;
-	stream->time = process->first_sample.time;
+	stream->time = process->start_time;
 	dsu_packer_init(&stream->packer, process->streams.count - 1, UINT32_MAX, write_block);
 	stream->packer.block.generation = DSU_PROCESS_GENERATION;
 	return true;
@@ -189,7 +97,7 @@ static void describe(struct dsu_process *process, uint32_t id)
 {
 	while (id && !process->described[id]) {
 		process->described[id] = true;
-		id = dsu_probes_describe(&process->commons->probes, id, &process->new_entries);
+		id = dsu_process_file_describe(process->file, id);
 	}
 }
 
@@ -204,7 +112,7 @@ static void take_entry(struct stream *stream, uint32_t id, const uint8_t *shared
 	} else if (id == DSU_ID_LOST && size == sizeof(struct dsu_wire_lost)) {
 		put_loss(stream, dsu_load64(payload));
 	} else if (id == DSU_ID_STALL) {
-		add_to(&process->commons->stalls, 1);
+		__atomic_fetch_add(&process->commons->stalls, 1, __ATOMIC_RELAXED);
 		put(stream, id, payload, size);
 	} else if (id < DSU_ID_CONTROL) {
 		describe(process, id);
@@ -264,7 +172,6 @@ static void drain(struct stream *stream)
 	const uint8_t *entries = (const uint8_t *)stream->ring + DSU_PAGE_SIZE;
 	/* Pairs with the thread's release of head. */
 	uint32_t head = __atomic_load_n(&stream->ring->head, __ATOMIC_ACQUIRE);
-	uint64_t garbage;
 
 	while (head != stream->tail && head - stream->tail <= ring_size) {
 		struct dsu_ring_entry entry;
@@ -282,10 +189,8 @@ static void drain(struct stream *stream)
 		take_entry(stream, entry.tag >> DSU_RECORD_ID_SHIFT, at + sizeof(entry), size);
 		stream->tail += dsu_entry_size(size);
 	}
-	garbage = head - stream->tail;
-	if (garbage && have_capture(stream->process))
-		dsu_writer_put(&stream->process->writer, DSU_CHUNK_GARBAGE, &garbage,
-			       sizeof(garbage));
+	if (head != stream->tail)
+		dsu_process_file_put_garbage(stream->process->file, head - stream->tail);
 	stream->tail = head;
 	/* Pairs with the thread's acquire of tail, and with its store to waiting. */
 	__atomic_store_n(&stream->ring->tail, head, __ATOMIC_SEQ_CST);
@@ -300,62 +205,46 @@ static void drain_all(struct dsu_process *process)
 	uint32_t rings = __atomic_load_n(&process->shared->rings, __ATOMIC_ACQUIRE);
 	uint64_t unplaced = __atomic_load_n(&process->shared->unplaced, __ATOMIC_RELAXED);
 
-	while (process->streams.count < MIN(MAX(rings, 1), DSU_PROCESS_STREAMS)) {
-		if (!add_stream(process)) {
-			fail(process, dsu_no_memory());
-			__atomic_store_n(&process->shared->closed, true, __ATOMIC_RELAXED);
-			return;
-		}
+	while (process->streams.count < MIN(MAX(rings, 1), process->commons->settings.rings_max)) {
+		if (add_stream(process))
+			continue;
+		dsu_processes_fail(process->commons,
+				   dsu_fail(DSU_ERROR_SYSTEM,
+					    "process %d: there is no memory for its rings; lower "
+					    "--thread-buffer-size, or raise ulimit -v",
+					    process->pid));
+		dsu_process_ask_to_end(process);
+		break;
 	}
 	dsu_vector_for_each(stream, &process->streams)
 		drain(*stream);
-	put_loss(process->streams.items[0], unplaced - process->unplaced);
+	if (process->streams.count)
+		put_loss(process->streams.items[0], unplaced - process->unplaced);
 	process->unplaced = unplaced;
 }
 
-static void flush(struct dsu_process *process, bool with_sample)
+static void take_sample(struct dsu_process *process)
 {
-	struct dsu_capture_sample sample;
+	dsu_process_file_put_sample(
+		process->file, dsu_process_clock_sample(process->commons->settings.counts_cycles));
+}
 
+static void close_blocks(struct dsu_process *process)
+{
 	dsu_vector_for_each(stream, &process->streams)
 		dsu_packer_close(&(*stream)->packer);
-	if (!process->writer.path)
-		return;
-	if (with_sample) {
-		sample = dsu_process_clock_sample(process->commons->settings.counts_cycles);
-		dsu_writer_put(&process->writer, DSU_CHUNK_SAMPLE, &sample, sizeof(sample));
-	}
-	fail(process, dsu_writer_flush(&process->writer));
 }
 
 static void end_capture(struct dsu_process *process)
 {
 	__atomic_store_n(&process->shared->closed, true, __ATOMIC_RELAXED);
 	drain_all(process);
-	dsu_vector_for_each(stream, &process->streams) {
-		struct dsu_packer *packer = &(*stream)->packer;
-
+	dsu_vector_for_each(stream, &process->streams)
 		put_loss(*stream, (*stream)->ring->lost);
-		dsu_packer_close(packer);
-		/* An empty block with the final counts lets a reader count a missing last one. */
-		if (packer->block.events_before)
-			dsu_packer_mark(packer, DSU_PROCESS_GENERATION, 0, (*stream)->time);
-	}
-	/* So that a recording can always be read. */
-	if (process->is_first)
-		have_capture(process);
-	flush(process, true);
-	if (!process->writer.path)
-		return;
-	dsu_writer_repeat_vital(&process->writer);
-	dsu_writer_put(&process->writer, DSU_CHUNK_END, &(struct dsu_capture_end){ 0 },
-		       sizeof(struct dsu_capture_end));
-	fail(process, dsu_writer_flush(&process->writer));
-}
-
-static bool has_ended(struct dsu_process *process)
-{
-	return poll(&(struct pollfd){ .fd = process->pidfd, .events = POLLIN }, 1, 0) > 0;
+	close_blocks(process);
+	take_sample(process);
+	dsu_process_file_end(process->file);
+	process->file = NULL;
 }
 
 static void *follow(void *context)
@@ -364,90 +253,149 @@ static void *follow(void *context)
 	struct dsu_process *process = context;
 	int64_t flushed = dsu_now_ns(), sampled = flushed;
 
+	/* The captures of one id are numbered in the order in which they are made. */
+	if (process->predecessor)
+		dsu_process_finish(process->predecessor);
 	for (;;) {
+		uint64_t wanted;
+		bool is_asked;
 		int64_t now;
 
 		syscall(SYS_futex, &process->shared->doorbell, FUTEX_WAIT, 0, &period);
 		__atomic_store_n(&process->shared->doorbell, 0, __ATOMIC_SEQ_CST);
 		if (__atomic_load_n(&process->ending, __ATOMIC_SEQ_CST))
 			break;
+		wanted = __atomic_load_n(&process->commons->flushes_wanted, __ATOMIC_SEQ_CST);
+		is_asked = wanted != process->flushes_done;
 		drain_all(process);
 		now = dsu_now_ns();
-		if (now - flushed < FLUSH_PERIOD_NS)
+		if (now - flushed < FLUSH_PERIOD_NS && !is_asked)
 			continue;
-		if (has_ended(process))
+		if (kill(process->pid, 0) && errno == ESRCH)
 			break;
-		flush(process, now - sampled >= SAMPLE_PERIOD_NS);
-		sampled = now - sampled >= SAMPLE_PERIOD_NS ? now : sampled;
+		close_blocks(process);
+		if (now - sampled >= SAMPLE_PERIOD_NS || is_asked) {
+			take_sample(process);
+			sampled = now;
+		}
+		dsu_process_file_flush(process->file);
+		__atomic_store_n(&process->flushes_done, wanted, __ATOMIC_RELEASE);
 		flushed = now;
 	}
 	end_capture(process);
-	__atomic_store_n(&process->over, true, __ATOMIC_RELAXED);
+	__atomic_store_n(&process->over, true, __ATOMIC_RELEASE);
 	return NULL;
 }
 
 static void free_process(struct dsu_process *process)
 {
 	dsu_vector_for_each(stream, &process->streams) {
-		munmap((*stream)->ring, dsu_ring_extent(process->commons->settings.ring_size));
+		munmap((*stream)->ring, mapped_size_of_ring(process));
 		free(*stream);
 	}
 	if (process->shared)
-		munmap(process->shared, DSU_PAGE_SIZE);
-	if (process->memory >= 0)
-		close(process->memory);
-	if (process->pidfd >= 0)
-		close(process->pidfd);
-	dsu_writer_close(&process->writer);
+		munmap(process->shared, 2 * DSU_PAGE_SIZE);
+	if (process->file)
+		dsu_process_file_end(process->file);
 	free(process->streams.items);
-	free(process->new_entries.items);
-	free(process->program);
 	free(process);
 }
 
-/* Gives 0 or an errno. The memory is sparse, and sealed so that it cannot shrink under us. */
-static int set_up(struct dsu_process *process)
+static size_t memory_size(uint32_t ring_size, uint32_t rings)
+{
+	return 2 * DSU_PAGE_SIZE + rings * dsu_ring_extent(ring_size);
+}
+
+void dsu_process_commons_set_rings(struct dsu_process_commons *commons, uint64_t wanted_size)
+{
+	struct dsu_shared *settings = &commons->settings;
+	struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+	getrlimit(RLIMIT_FSIZE, &limit);
+	settings->ring_size = wanted_size;
+	settings->rings_max = DSU_PROCESS_STREAMS;
+	while (settings->ring_size > RING_SIZE_MIN &&
+	       memory_size(settings->ring_size, RINGS_WANTED) > limit.rlim_cur)
+		settings->ring_size /= 2;
+	while (settings->rings_max > 1 &&
+	       memory_size(settings->ring_size, settings->rings_max) > limit.rlim_cur)
+		settings->rings_max--;
+}
+
+char *dsu_program_of(pid_t pid)
+{
+	__autofree char *link = dsu_format("/proc/%d/exe", pid);
+	char path[PATH_MAX];
+	ssize_t length = link ? readlink(link, path, sizeof(path)) : -1;
+	struct dsu_process_status status;
+
+	if (length > 0)
+		return strndup(path, length);
+	/* The link is closed to us if the process has made itself undumpable. */
+	return strdup(dsu_process_status(pid, &status) && *status.name ? status.name : "process");
+}
+
+int dsu_share_memory(size_t size, size_t mapped, int *fd, void **start)
+{
+	void *memory = MAP_FAILED;
+	int errnum;
+
+	*fd = DSU_RETRY_FOR_DESCRIPTOR(memfd_create("dsutrace", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+	if (*fd >= 0 && !ftruncate(*fd, (off_t)size) && !fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK))
+		memory = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_SHARED, *fd, 0);
+	if (memory != MAP_FAILED) {
+		*start = memory;
+		return 0;
+	}
+	errnum = errno;
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+	return errnum;
+}
+
+/* Gives 0 or an errno. The memory is sparse. */
+static int set_up(struct dsu_process *process, bool is_first, int *memory)
 {
 	const struct dsu_shared *settings = &process->commons->settings;
-	size_t size =
-		2 * DSU_PAGE_SIZE + DSU_PROCESS_STREAMS * dsu_ring_extent(settings->ring_size);
-	__autofree char *link = dsu_format("/proc/%d/exe", process->pid);
-	void *shared;
+	struct dsu_capture_sample first = dsu_process_clock_sample(settings->counts_cycles);
+	__autofree char *program = dsu_program_of(process->pid);
+	int errnum = dsu_share_memory(memory_size(settings->ring_size, settings->rings_max),
+				      2 * DSU_PAGE_SIZE, memory, (void **)&process->shared);
 
-	process->program = (link ? realpath(link, NULL) : NULL) ?: strdup("process");
-	process->memory = memfd_create("dsutrace", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	process->pidfd = process->memory < 0 ? -1 : pidfd_open(process->pid, 0);
-	if (!process->program || process->pidfd < 0 || ftruncate(process->memory, (off_t)size) ||
-	    fcntl(process->memory, F_ADD_SEALS, F_SEAL_SHRINK))
-		return errno;
-	shared = mmap(NULL, DSU_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, process->memory, 0);
-	if (shared == MAP_FAILED)
-		return errno;
-	process->shared = memcpy(shared, settings, sizeof(*settings));
-	process->first_sample = dsu_process_clock_sample(settings->counts_cycles);
+	if (errnum)
+		return errnum;
+	*process->shared = *settings;
+	process->next_ring = (char *)process->shared + DSU_PAGE_SIZE;
+	process->start_time = first.time;
+	/* The first has a capture in any case, so that a recording can always be read. */
+	if (program)
+		process->file =
+			dsu_process_file_open(process->commons, process->pid, program, is_first);
+	if (!process->file)
+		return ENOMEM;
+	dsu_process_file_put_sample(process->file, first);
 	return pthread_create(&process->thread, NULL, follow, process);
 }
 
-struct dsu_error *dsu_process_start(struct dsu_process_commons *commons, pid_t pid,
-				    struct dsu_process **out, int *memory)
+int dsu_process_start(struct dsu_process_commons *commons, pid_t pid, bool is_first,
+		      struct dsu_process *predecessor, struct dsu_process **out, int *memory)
 {
 	struct dsu_process *process = calloc(1, sizeof(*process));
 	int errnum;
 
+	*memory = -1;
 	if (!process)
-		return dsu_no_memory();
+		return ENOMEM;
 	process->commons = commons;
 	process->pid = pid;
-	process->is_first = !commons->started;
-	errnum = set_up(process);
-	if (errnum) {
+	process->predecessor = predecessor;
+	errnum = set_up(process, is_first, memory);
+	if (errnum)
 		free_process(process);
-		return dsu_fail_errno(errnum, "process %d runs untraced (see ulimit -a)", pid);
-	}
-	commons->started++;
-	*out = process;
-	*memory = process->memory;
-	return NULL;
+	else
+		*out = process;
+	return errnum;
 }
 
 pid_t dsu_process_id(const struct dsu_process *process)
@@ -457,14 +405,34 @@ pid_t dsu_process_id(const struct dsu_process *process)
 
 bool dsu_process_is_over(const struct dsu_process *process)
 {
-	return __atomic_load_n(&process->over, __ATOMIC_RELAXED);
+	return __atomic_load_n(&process->over, __ATOMIC_ACQUIRE);
+}
+
+static void ring_doorbell(struct dsu_process *process)
+{
+	__atomic_store_n(&process->shared->doorbell, 1, __ATOMIC_SEQ_CST);
+	wake(&process->shared->doorbell);
+}
+
+bool dsu_process_has_flushed(struct dsu_process *process)
+{
+	if (dsu_process_is_over(process) ||
+	    __atomic_load_n(&process->flushes_done, __ATOMIC_ACQUIRE) ==
+		    __atomic_load_n(&process->commons->flushes_wanted, __ATOMIC_RELAXED))
+		return true;
+	ring_doorbell(process);
+	return false;
+}
+
+void dsu_process_ask_to_end(struct dsu_process *process)
+{
+	__atomic_store_n(&process->ending, true, __ATOMIC_SEQ_CST);
+	ring_doorbell(process);
 }
 
 void dsu_process_finish(struct dsu_process *process)
 {
-	__atomic_store_n(&process->ending, true, __ATOMIC_SEQ_CST);
-	__atomic_store_n(&process->shared->doorbell, 1, __ATOMIC_SEQ_CST);
-	wake(&process->shared->doorbell);
+	dsu_process_ask_to_end(process);
 	pthread_join(process->thread, NULL);
 	free_process(process);
 }

@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "catalog/symbols.h"
 #include "functions/object.h"
+#include "intercept/protocol.h"
 #include "record/say.h"
 
 /* As execvp() finds it; NULL if it does not. */
@@ -66,7 +67,7 @@ static bool ask_for_injection(const struct dsu_object *module, const char *path)
 	dsu_vector_for_each(symbol, &module->symbols) {
 		if (!strcmp(symbol->name, "InitializeInjection") &&
 		    !getenv("EZTRACE_CUDA_CUPTI_DISABLED"))
-			return !setenv("CUDA_INJECTION64_PATH", path, false);
+			return !setenv(DSU_ENV_CUDA, path, false);
 	}
 	return true;
 }
@@ -86,11 +87,9 @@ static struct dsu_error *prepare_for(const char *library, const dsu_functions *o
 	return err;
 }
 
-/* AddressSanitizer would end a program in which a library comes before its own. */
 static struct dsu_error *appease_sanitizer(void)
 {
-	__autofree char *options =
-		dsu_format("verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "");
+	__autofree char *options = dsu_format(DSU_ASAN_OPTION ":%s", getenv("ASAN_OPTIONS") ?: "");
 
 	return options && !setenv("ASAN_OPTIONS", options, true) ? NULL : dsu_no_memory();
 }

@@ -6,16 +6,21 @@
 #include <stdio.h>
 #include "base/file.h"
 #include "base/table.h"
+#include "record/folder.h"
+
+/* The ranks cannot agree on a name with the time in it. */
+#define DEFAULT_JOB_FOLDER "dsutrace-job"
 
 /* The innermost first: mpirun may run under Slurm. */
 static const struct launcher {
-	const char *rank, *local_rank;
+	const char *rank, *local_rank, *count;
 	/* Slurm gives a batch script a rank too, but only what srun starts is a step. */
 	const char *sign;
 } launchers[] = {
-	{ "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_RANK" },
-	{ "PMI_RANK", "MPI_LOCALRANKID", "MPI_LOCALRANKID" },
-	{ "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_ID" },
+	{ "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_SIZE",
+	  "OMPI_COMM_WORLD_RANK" },
+	{ "PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE", "MPI_LOCALRANKID" },
+	{ "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID" },
 };
 
 static struct dsu_error *read_number(const char *variable, long *number)
@@ -59,8 +64,10 @@ static struct dsu_error *leave_host_to_others(struct dsu_rank *rank)
 		rank->leaves_cards |= !card->simulated;
 	if (!rank->leaves_cards)
 		return NULL;
-	plan->live = false;
-	plan->triggers.count = 0;
+	if (!dsu_plan_intercepts(plan)) {
+		plan->live = false;
+		plan->triggers.count = 0;
+	}
 	if (first && !first->simulated && setenv("DSU_DEVICE", first->text, 1))
 		return dsu_no_memory();
 	return NULL;
@@ -87,21 +94,26 @@ struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const struct dsu_record_p
 			continue;
 		DSU_TRY(read_number(launcher->rank, &rank->number));
 		DSU_TRY(read_number(launcher->local_rank, &local));
+		DSU_TRY(read_number(launcher->count, &rank->count));
 		sign_messages(rank->number);
 		if (!plan->command && local)
 			return dsu_fail(
 				DSU_ERROR_USAGE,
 				"another rank records this host; name a command after --, or "
 				"start one rank on each host");
-		DSU_TRY(require_only_ranks(plan->folder));
-		rank->job_folder = plan->folder;
+		rank->job_folder = plan->folder ?: DEFAULT_JOB_FOLDER;
+		DSU_TRY(require_only_ranks(rank->job_folder));
 		rank->plan.folder = rank->folder =
-			dsu_format("%s/rank%ld", plan->folder, rank->number);
+			dsu_format("%s/rank%ld", rank->job_folder, rank->number);
 		if (!rank->folder)
 			return dsu_no_memory();
 		return local ? leave_host_to_others(rank) : NULL;
 	}
-	return NULL;
+	if (plan->folder)
+		return NULL;
+	rank->plan.folder = rank->folder = dsu_folder_default_name();
+	rank->plan.folder_is_new = true;
+	return rank->folder ? NULL : dsu_no_memory();
 }
 
 void dsu_identify_clock(uint8_t id[16])

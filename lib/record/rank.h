@@ -9,9 +9,10 @@
 struct dsu_rank {
 	/* The whole recording; NULL if there is no launcher. */
 	const char *job_folder;
-	/* DIR/rankN. */
+	/* This is DIR/rankN, or a default name; else NULL. */
 	char *folder;
-	long number;
+	/* @count is 0 if the launcher does not say how many ranks the job has. */
+	long number, count;
 	/* Another rank records this host's cards. */
 	bool leaves_cards;
 	/* What the user has asked of the job, cut down to this rank's share. */

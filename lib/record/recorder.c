@@ -3,34 +3,25 @@
 #include "record/recorder.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 #include "card/board.h"
 #include "uapi/dsu_host.h"
 
-#define COMMAND_GRACE_MS 3000
 #define LOOK_PERIOD_MS 10
 
-/* They stay blocked: a closed pipe or a file size limit is then an error like any other. */
-static struct dsu_error *catch_signals(struct dsu_recorder *recorder)
-{
-	static const int caught[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCHLD, SIGPIPE, SIGXFSZ };
-	sigset_t set;
-
-	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(caught); i++)
-		sigaddset(&set, caught[i]);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	signal(SIGCHLD, SIG_DFL);
-	recorder->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	return recorder->signals < 0 ? dsu_fail_errno(errno, "signalfd") : NULL;
-}
-
-static void note_failure(struct dsu_recorder *recorder, struct dsu_error *err)
+/* The user has asked for something wrong, but the recording holds all that there was. */
+static void note_mistake(struct dsu_recorder *recorder, struct dsu_error *err)
 {
 	recorder->failed |= err != NULL;
 	dsu_say_error(err);
+}
+
+/* Something is missing from the recording, and its readers must learn of that too. */
+static void note_failure(struct dsu_recorder *recorder, struct dsu_error *err)
+{
+	if (err)
+		dsu_manifest_add_fault(&recorder->folder.manifest, dsu_error_message(err));
+	note_mistake(recorder, err);
 }
 
 /* The other cards are recorded on. */
@@ -47,7 +38,7 @@ static void detach_on_failure(struct dsu_recorder *recorder, struct dsu_channel 
 	note_failure(recorder, err);
 }
 
-/* @trigger, which may be NULL, gives the moment on its card; else it is now. */
+/* @trigger, which may be NULL, gives the moment on its card or for the processes; else it is now. */
 static void dump(struct dsu_recorder *recorder, const char *why, const struct dsu_trigger *trigger)
 {
 	if (!recorder->plan->flight_size)
@@ -64,22 +55,19 @@ static void dump(struct dsu_recorder *recorder, const char *why, const struct ds
 		/* A failure stays with the writer, and is reported with the next block. */
 		dsu_error_free(dsu_writer_flush(&channel->sink.writer));
 	}
+	dsu_interceptor_dump(&recorder->interceptor, !trigger || trigger->channel);
 	note_failure(recorder, dsu_lttng_snapshot(&recorder->lttng));
 	dsu_say("dump %u written: %s", ++recorder->dumps, why);
 }
 
 static void watch_events(struct dsu_recorder *recorder, bool now)
 {
-	struct dsu_trigger *trigger = &recorder->watcher.trigger;
 	unsigned int faults = 0;
 
-	note_failure(recorder, dsu_watcher_look(&recorder->watcher, recorder->channels,
+	note_mistake(recorder, dsu_watcher_look(&recorder->watcher, recorder->channels,
 						recorder->channel_count, now));
-	if (trigger->channel && recorder->triggered_dumps < recorder->plan->triggered_dumps_max) {
-		recorder->triggered_dumps++;
-		dump(recorder, trigger->name, trigger);
-	}
-	trigger->channel = NULL;
+	for (struct dsu_trigger trigger; dsu_watcher_next_trigger(&recorder->watcher, &trigger);)
+		dump(recorder, trigger.name, &trigger);
 	dsu_for_each_channel(channel, recorder)
 		faults += channel->faults;
 	if (faults > recorder->faults_dumped)
@@ -89,16 +77,18 @@ static void watch_events(struct dsu_recorder *recorder, bool now)
 
 static void take_signals(struct dsu_recorder *recorder)
 {
-	struct signalfd_siginfo info;
-
-	while (read(recorder->signals, &info, sizeof(info)) == sizeof(info)) {
-		if (info.ssi_signo == SIGUSR1)
+	for (struct dsu_signal signal; dsu_signals_next(&recorder->signals, &signal);) {
+		if (signal.number == SIGUSR1 && recorder->plan->flight_size)
 			dump(recorder, "SIGUSR1", NULL);
-		else if (info.ssi_signo == SIGCHLD && recorder->command)
-			dsu_child_ended(&recorder->command, 0, &recorder->command_status);
-		recorder->interrupted |= info.ssi_signo == SIGINT || info.ssi_signo == SIGTERM ||
-					 info.ssi_signo == SIGHUP;
+		else
+			dsu_command_take_signal(&recorder->command, signal);
 	}
+}
+
+/* The threads that follow the processes cannot wake us. */
+static bool must_watch_processes(const struct dsu_record_plan *plan)
+{
+	return dsu_plan_intercepts(plan) && (plan->size_limit || plan->triggers.count);
 }
 
 /* Sleep until something is to be done, but no longer than @due, and do it. */
@@ -106,9 +96,11 @@ static void take_turn(struct dsu_recorder *recorder, struct pollfd *watched, int
 {
 	size_t count = 0;
 
-	watched[count++] = (struct pollfd){ .fd = recorder->signals, .events = POLLIN };
-	if (recorder->plan->size_limit && dsu_plan_intercepts(recorder->plan))
+	watched[count++] = (struct pollfd){ .fd = recorder->signals.fd, .events = POLLIN };
+	if (must_watch_processes(recorder->plan))
 		due = MIN(due, dsu_deadline(LOOK_PERIOD_MS));
+	if (!recorder->is_ending)
+		due = MIN(due, dsu_command_due(&recorder->command));
 	dsu_for_each_channel(channel, recorder) {
 		if (channel->awaited)
 			due = MIN(due, dsu_deadline(LOOK_PERIOD_MS));
@@ -130,6 +122,8 @@ static void take_turn(struct dsu_recorder *recorder, struct pollfd *watched, int
 			detach_on_failure(recorder, channel, dsu_channel_service(channel));
 	}
 	watch_events(recorder, false);
+	if (!recorder->is_ending && dsu_command_tend(&recorder->command))
+		dsu_interceptor_tend(&recorder->interceptor, &recorder->command.descendants);
 	if (dsu_now_ns() >= recorder->progress_due)
 		dsu_recorder_show_progress(recorder);
 }
@@ -165,17 +159,20 @@ static bool every_main_has_returned(const struct dsu_recorder *recorder)
 
 static bool is_over(const struct dsu_recorder *recorder)
 {
-	bool any_attached = !recorder->channel_count;
+	/* The host is recorded on when the cards have gone. */
+	bool any_attached = !recorder->channel_count || dsu_plan_intercepts(recorder->plan) ||
+			    (recorder->plan->command && dsu_plan_has_lttng(&recorder->plan->lttng));
 
 	dsu_for_each_channel(channel, recorder) {
 		if (channel->sink.full)
 			return true;
 		any_attached |= channel->attached || channel->awaited;
 	}
-	if (recorder->interrupted || recorder->watcher.unheard || !any_attached ||
+	if (dsu_command_is_over(&recorder->command) || !any_attached ||
+	    __atomic_load_n(&recorder->watcher.unheard, __ATOMIC_RELAXED) ||
 	    dsu_interceptor_is_full(&recorder->interceptor))
 		return true;
-	return recorder->plan->command ? !recorder->command : every_main_has_returned(recorder);
+	return !recorder->plan->command && every_main_has_returned(recorder);
 }
 
 /* A card that stops sending, or that never does, is given up. */
@@ -212,9 +209,36 @@ static void drain(struct dsu_recorder *recorder, struct pollfd *watched)
 	watch_events(recorder, true);
 }
 
+static void stop_lttng(struct dsu_recorder *recorder)
+{
+	struct dsu_error *err = dsu_lttng_stop(&recorder->lttng);
+
+	if (err && dsu_error_code(err) == DSU_ERROR_NOT_FOUND)
+		note_mistake(recorder, err);
+	else
+		note_failure(recorder, err);
+}
+
+static struct dsu_error *check_patterns(const struct dsu_recorder *recorder)
+{
+	dsu_strings host_events = { 0 };
+	struct dsu_error *err;
+
+	/* A rank that leaves the cards to another does not know their tracepoints. */
+	if (recorder->firmware.patterns_checked || recorder->rank.leaves_cards)
+		return NULL;
+	err = dsu_interceptor_names(&recorder->interceptor, &host_events) ?
+		      dsu_firmware_check_patterns(&recorder->firmware, recorder->plan,
+						  recorder->channels, recorder->channel_count,
+						  &host_events) :
+		      dsu_no_memory();
+	free(host_events.items);
+	return err;
+}
+
 static void finish(struct dsu_recorder *recorder)
 {
-	if (recorder->interrupted || !recorder->dumps)
+	if (recorder->command.interrupts || !recorder->dumps)
 		dump(recorder, "the recording ends", NULL);
 	/* A session of the user's may be in snapshot mode also without a flight recorder. */
 	if (!recorder->plan->flight_size)
@@ -231,22 +255,27 @@ static void finish(struct dsu_recorder *recorder)
 			dsu_say("card%u: --max-size is reached", channel->number);
 		dsu_firmware_restore(channel);
 	}
-	note_failure(recorder, dsu_lttng_stop(&recorder->lttng));
-	dsu_child_stop(&recorder->command, COMMAND_GRACE_MS);
-	recorder->failed |= !dsu_interceptor_stop(&recorder->interceptor);
-	if (recorder->channel_count && !recorder->firmware.patterns_checked)
-		note_failure(recorder,
-			     dsu_firmware_check_patterns(&recorder->firmware, recorder->channels,
-							 recorder->channel_count));
+	recorder->failed |= !dsu_interceptor_finish(&recorder->interceptor);
+	stop_lttng(recorder);
+	note_mistake(recorder, check_patterns(recorder));
+}
+
+static void seal(struct dsu_recorder *recorder)
+{
+	/* LTTng's files may change until its session is gone. */
+	dsu_lttng_close(&recorder->lttng);
+	if (dsu_plan_has_lttng(&recorder->plan->lttng))
+		note_failure(recorder, dsu_folder_end_files(&recorder->folder, DSU_LTTNG_PART));
+	note_mistake(recorder, dsu_folder_seal(&recorder->folder));
+	dsu_folder_release(&recorder->folder);
 }
 
 static int exit_status(const struct dsu_recorder *recorder)
 {
 	bool faulted = false, garbled = false;
 
-	/* Ctrl-C reaches the command too, and is no failure of it. */
-	if (recorder->command_status && !recorder->interrupted)
-		return recorder->command_status;
+	if (recorder->command.status)
+		return recorder->command.status;
 	dsu_for_each_channel(channel, recorder) {
 		uint64_t ours = recorder->plan->command ? channel->loaded :
 							  followed_clusters(channel);
@@ -267,14 +296,18 @@ static struct dsu_error *run(struct dsu_recorder *recorder)
 {
 	const struct dsu_record_plan *plan = recorder->plan;
 	__autofree struct pollfd *watched = calloc(plan->cards.count + 2, sizeof(*watched));
-	struct dsu_error *err = watched ? catch_signals(recorder) : dsu_no_memory();
+	struct dsu_error *err = watched ? dsu_signals_catch(&recorder->signals, plan->command) :
+					  dsu_no_memory();
 	int64_t end;
 
+	dsu_watcher_init(&recorder->watcher, plan);
+	err = err ?: dsu_folder_claim(&recorder->folder, &recorder->rank);
 	err = err ?: dsu_recorder_start(recorder);
 	if (err) {
 		dsu_recorder_undo(recorder);
 		return err;
 	}
+	dsu_folder_commit(&recorder->folder);
 	dsu_for_each_channel(channel, recorder) {
 		if (channel->awaited)
 			dsu_say("%s: waiting for its firmware", channel->dev->link->path);
@@ -287,9 +320,16 @@ static struct dsu_error *run(struct dsu_recorder *recorder)
 	end = plan->duration_ns ? recorder->started + plan->duration_ns : DSU_NEVER;
 	while (!is_over(recorder) && dsu_now_ns() < end)
 		take_turn(recorder, watched, end);
+	if (plan->command && !is_over(recorder))
+		dsu_say("--duration is reached");
+	recorder->is_ending = true;
+	dsu_interceptor_detach(&recorder->interceptor, recorder->command.original_pid);
 	drain(recorder, watched);
 	finish(recorder);
 	dsu_recorder_summarise(recorder);
+	seal(recorder);
+	dsu_recorder_suggest(recorder);
+	dsu_command_wait(&recorder->command, &recorder->signals);
 	return NULL;
 }
 
@@ -297,7 +337,6 @@ struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status)
 {
 	struct dsu_recorder recorder = {
 		.plan = &recorder.rank.plan,
-		.watcher.due = DSU_NEVER,
 		.progress_due = DSU_NEVER,
 	};
 	struct dsu_error *err = dsu_rank_find(&recorder.rank, plan) ?: run(&recorder);
@@ -308,6 +347,9 @@ struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status)
 	dsu_for_each_channel(channel, &recorder)
 		dsu_channel_close(channel);
 	dsu_firmware_free(&recorder.firmware);
+	dsu_watcher_free(&recorder.watcher);
+	dsu_command_free(&recorder.command);
+	dsu_signals_close(&recorder.signals);
 	free(recorder.channels);
 	free(recorder.rank.folder);
 	return err;

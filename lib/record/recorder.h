@@ -19,16 +19,16 @@ struct dsu_recorder {
 	struct dsu_lttng lttng;
 	struct dsu_watcher watcher;
 	struct dsu_interceptor interceptor;
-	int signals;
-	bool made_folder;
+	struct dsu_folder folder;
+	struct dsu_signals signals;
+	struct dsu_recorded_command command;
 
-	pid_t command;
-	int command_status;
 	int64_t started, progress_due;
-	bool interrupted;
+	/* The recording is being finished, and waits for nothing but the cards' last blocks. */
+	bool is_ending;
 	/* A card or a file has failed, and the user has been told. */
 	bool failed;
-	unsigned int dumps, triggered_dumps, faults_dumped;
+	unsigned int dumps, faults_dumped;
 };
 
 #define dsu_for_each_channel(channel, recorder)                  \
@@ -41,6 +41,8 @@ struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder);
 void dsu_recorder_undo(struct dsu_recorder *recorder);
 void dsu_recorder_show_progress(struct dsu_recorder *recorder);
 void dsu_recorder_summarise(const struct dsu_recorder *recorder);
+/* Says which command reads the recording. */
+void dsu_recorder_suggest(const struct dsu_recorder *recorder);
 
 /* Begin to record an awaited board, if its firmware has appeared. */
 struct dsu_error *dsu_recorder_look_for(struct dsu_recorder *recorder, struct dsu_channel *channel);

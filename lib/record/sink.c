@@ -2,10 +2,10 @@
 #include "record/sink.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include "base/file.h"
 
 /* What is yet to be written after the last block, the header and the catalogues aside. */
-#define TRAILER_SIZE (DSU_STREAMS * (sizeof(struct dsu_chunk) + sizeof(struct dsu_block)) + 1024)
+#define TRAILER_SIZE (DSU_STREAMS * (sizeof(struct dsu_chunk) + sizeof(struct dsu_block)) + 2048)
 
 struct dsu_held_block {
 	STAILQ_ENTRY(dsu_held_block) later;
@@ -13,35 +13,48 @@ struct dsu_held_block {
 	uint8_t records[];
 };
 
-struct dsu_error *dsu_sink_open(struct dsu_sink *sink, char *path, uint64_t size_limit,
-				uint64_t flight_size)
+int dsu_sink_open(struct dsu_sink *sink, struct dsu_folder *folder, const char *name)
 {
-	int fd = path ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
-	struct dsu_error *err;
+	char *path = dsu_format("%s/%s", folder->path, name);
+	int fd = path ? dsu_folder_create_part(folder, name) : -1, errnum = errno;
 
 	if (fd < 0) {
-		err = path ? dsu_fail_errno(errno, "%s", path) : dsu_no_memory();
 		free(path);
-		return err;
+		return errnum;
 	}
-	*sink = (struct dsu_sink){ .size_limit = size_limit, .flight_size = flight_size };
+	sink->folder = folder;
 	STAILQ_INIT(&sink->held);
 	dsu_writer_init(&sink->writer, fd, path);
-	return NULL;
+	return 0;
 }
 
-static void leave_out(struct dsu_sink *sink, const struct dsu_block *block)
+/* Makes @block the last of its stream. Gives whether the one before it was left out. */
+static bool pass(struct dsu_sink *sink, const struct dsu_block *block, bool is_left_out)
 {
-	sink->streams[dsu_stream_index(block->stream)].after_gap = true;
+	unsigned int slot = dsu_stream_slot(block->stream);
+	bool after_gap;
+
+	while (sink->streams.count <= slot) {
+		if (!dsu_vector_push(&sink->streams, (struct dsu_sink_stream){ 0 })) {
+			sink->writer.errnum = ENOMEM;
+			return false;
+		}
+	}
+	after_gap = sink->streams.items[slot].after_gap;
+	sink->streams.items[slot] = (struct dsu_sink_stream){ *block, is_left_out };
+	return after_gap;
+}
+
+void dsu_sink_leave_out(struct dsu_sink *sink, const struct dsu_block *block)
+{
+	pass(sink, block, true);
 	sink->skipped += block->events + block->lost;
 }
 
 static void write_block(struct dsu_sink *sink, const struct dsu_block *block, const void *records)
 {
-	bool *after_gap = &sink->streams[dsu_stream_index(block->stream)].after_gap;
-
-	dsu_writer_put_block(&sink->writer, block, records, *after_gap ? DSU_CHUNK_AFTER_GAP : 0);
-	*after_gap = false;
+	dsu_writer_put_block(&sink->writer, block, records,
+			     pass(sink, block, false) ? DSU_CHUNK_AFTER_GAP : 0);
 	sink->events += block->events;
 	sink->lost += block->lost;
 }
@@ -53,7 +66,7 @@ static void write_if_room(struct dsu_sink *sink, const struct dsu_block *block, 
 	sink->full |= sink->size_limit &&
 		      dsu_writer_size(&sink->writer) + needed > sink->size_limit;
 	if (sink->full)
-		leave_out(sink, block);
+		dsu_sink_leave_out(sink, block);
 	else
 		write_block(sink, block, records);
 }
@@ -67,7 +80,7 @@ static void release_oldest(struct dsu_sink *sink, bool written)
 	if (written)
 		write_if_room(sink, &oldest->block, oldest->records);
 	else
-		leave_out(sink, &oldest->block);
+		dsu_sink_leave_out(sink, &oldest->block);
 	free(oldest);
 }
 
@@ -89,7 +102,6 @@ static void hold(struct dsu_sink *sink, const struct dsu_block *block, const voi
 
 void dsu_sink_put(struct dsu_sink *sink, const struct dsu_block *block, const void *records)
 {
-	sink->streams[dsu_stream_index(block->stream)].last = *block;
 	sink->dump.open &= block->epoch == sink->dump.epoch;
 	if (!sink->flight_size || (sink->dump.open && block->first <= sink->dump.time))
 		write_if_room(sink, block, records);
@@ -113,8 +125,8 @@ struct dsu_error *dsu_sink_end(struct dsu_sink *sink, const struct dsu_capture_e
 	while (sink->held_size)
 		release_oldest(sink, false);
 	/* An empty block with the final counts, so that a reader can count a missing last block. */
-	for (int i = 0; i < DSU_STREAMS; i++) {
-		struct dsu_block closing = sink->streams[i].last;
+	dsu_vector_for_each(stream, &sink->streams) {
+		struct dsu_block closing = stream->last;
 
 		closing.events_before += closing.events;
 		closing.lost_before += closing.lost;
@@ -126,7 +138,14 @@ struct dsu_error *dsu_sink_end(struct dsu_sink *sink, const struct dsu_capture_e
 	}
 	dsu_writer_repeat_vital(&sink->writer);
 	dsu_writer_put(&sink->writer, DSU_CHUNK_END, end, sizeof(*end));
-	return dsu_writer_flush(&sink->writer);
+	DSU_TRY(dsu_writer_flush(&sink->writer));
+	dsu_manifest_end_part(&sink->folder->manifest,
+			      &(struct dsu_part){ .name = basename(sink->writer.path),
+						  .kind = DSU_PART_CAPTURE,
+						  .size = sink->writer.written,
+						  .events = sink->events,
+						  .lost = sink->lost });
+	return NULL;
 }
 
 void dsu_sink_close(struct dsu_sink *sink)
@@ -134,4 +153,5 @@ void dsu_sink_close(struct dsu_sink *sink)
 	while (sink->held_size)
 		release_oldest(sink, false);
 	dsu_writer_close(&sink->writer);
+	free(sink->streams.items);
 }

@@ -1,14 +1,23 @@
 /* SPDX-License-Identifier: MIT */
-/* Which of a card's blocks reach its file: all, those up to a size, or those of a flight recorder. */
+/* Which blocks reach a capture: all, those up to a size, or those of a flight recorder. */
 #ifndef DSU_RECORD_SINK_H
 #define DSU_RECORD_SINK_H
 
 #include <sys/queue.h>
+#include "capture/capture.h"
 #include "capture/writer.h"
+#include "record/folder.h"
 
 struct dsu_held_block;
 
+struct dsu_sink_stream {
+	struct dsu_block last;
+	bool after_gap;
+};
+
+/* All zeroes is one that has no file yet, and writes every block. */
 struct dsu_sink {
+	struct dsu_folder *folder;
 	struct dsu_writer writer;
 	/* In these 0 stands for none. */
 	uint64_t size_limit, flight_size;
@@ -25,15 +34,14 @@ struct dsu_sink {
 		uint64_t time;
 	} dump;
 
-	struct {
-		struct dsu_block last;
-		bool after_gap;
-	} streams[DSU_STREAMS];
+	/* These are by dsu_stream_slot(). */
+	DSU_VECTOR(struct dsu_sink_stream) streams;
 };
 
-/* Creates the file, and takes @path over. */
-struct dsu_error *dsu_sink_open(struct dsu_sink *sink, char *path, uint64_t size_limit,
-				uint64_t flight_size);
+/* Creates the file, as a part of the recording. Gives 0 or an errno. */
+int dsu_sink_open(struct dsu_sink *sink, struct dsu_folder *folder, const char *name);
+/* Counts the block as skipped. This needs no file. */
+void dsu_sink_leave_out(struct dsu_sink *sink, const struct dsu_block *block);
 void dsu_sink_put(struct dsu_sink *sink, const struct dsu_block *block, const void *records);
 /* Write what the flight recorder holds. The moment is in the card's trace clock. */
 void dsu_sink_dump(struct dsu_sink *sink, uint16_t epoch, uint64_t time);

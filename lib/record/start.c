@@ -13,7 +13,8 @@
 static bool needs_a_card(const struct dsu_record_plan *plan)
 {
 	return plan->cards.count || plan->images.count || plan->described_images.count ||
-	       plan->events.count || plan->triggers.count || plan->live ||
+	       plan->events.count ||
+	       ((plan->triggers.count || plan->live) && !dsu_plan_intercepts(plan)) ||
 	       !(dsu_plan_has_lttng(&plan->lttng) || dsu_plan_intercepts(plan));
 }
 
@@ -116,10 +117,17 @@ static int64_t measure_epoch_offset(void)
 	return offset;
 }
 
+/* Each card has an equal share, and so have the processes together. */
+static uint64_t share_of_size_limit(const struct dsu_recorder *recorder)
+{
+	return recorder->plan->size_limit /
+	       MAX(recorder->channel_count + dsu_plan_intercepts(recorder->plan), 1);
+}
+
 static struct dsu_error *begin_capture(struct dsu_recorder *recorder, struct dsu_channel *channel)
 {
-	return dsu_channel_begin(channel, &recorder->shared_header,
-				 recorder->plan->size_limit / recorder->channel_count);
+	return dsu_channel_begin(channel, &recorder->folder, &recorder->shared_header,
+				 share_of_size_limit(recorder));
 }
 
 static struct dsu_error *launch(struct dsu_recorder *recorder, struct dsu_channel *channel)
@@ -139,7 +147,7 @@ static struct dsu_error *begin_captures(struct dsu_recorder *recorder)
 	};
 	if (!boot_id || uuid_parse(boot_id, recorder->shared_header.boot_id))
 		return dsu_fail(DSU_ERROR_SYSTEM, "cannot read this boot's id; mount /proc");
-	if (recorder->rank.folder)
+	if (recorder->rank.job_folder)
 		dsu_identify_clock(recorder->shared_header.boot_id);
 	dsu_for_each_channel(channel, recorder) {
 		channel->awaited = channel->dev->link->absent;
@@ -165,45 +173,52 @@ struct dsu_error *dsu_recorder_look_for(struct dsu_recorder *recorder, struct ds
 	return launch(recorder, channel);
 }
 
+/* DSU_DEVICE is the first card, and DSU_DEVICE_N the one that the recording calls cardN. */
+static struct dsu_error *name_cards_to_command(const struct dsu_recorder *recorder)
+{
+	dsu_for_each_channel(channel, recorder) {
+		__autofree char *variable = dsu_format("DSU_DEVICE_%u", channel->number);
+		const char *path = channel->dev->link->path;
+
+		if (!variable || setenv(variable, path, true) ||
+		    (channel == recorder->channels && setenv("DSU_DEVICE", path, true)))
+			return dsu_no_memory();
+	}
+	return NULL;
+}
+
 struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
 {
 	const struct dsu_record_plan *plan = recorder->plan;
 
-	DSU_TRY(dsu_require_unused_folder(plan->folder));
 	DSU_TRY(dsu_interceptor_prepare(&recorder->interceptor, plan));
 	DSU_TRY(recorder->rank.leaves_cards ? NULL : open_cards(recorder));
 	if (recorder->channel_count)
 		DSU_TRY(dsu_firmware_prepare(&recorder->firmware, plan, recorder->channels,
 					     recorder->channel_count));
-	recorder->made_folder = access(plan->folder, F_OK);
-	DSU_TRY(dsu_make_folder(plan->folder));
 	/* First, because it takes long, and a card with a recorder may stall. */
-	if (dsu_plan_has_lttng(&plan->lttng))
+	if (dsu_plan_has_lttng(&plan->lttng)) {
+		DSU_TRY(dsu_folder_create_subfolder(&recorder->folder, DSU_LTTNG_PART));
 		DSU_TRY(dsu_lttng_start(&recorder->lttng, plan));
+	}
 	if (recorder->channel_count || dsu_plan_intercepts(plan))
 		DSU_TRY(begin_captures(recorder));
 	recorder->started = dsu_now_ns();
 	if (!plan->command)
 		return NULL;
-	if (recorder->channel_count && setenv("DSU_DEVICE", recorder->channels->dev->link->path, 1))
-		return dsu_no_memory();
-	DSU_TRY(dsu_interceptor_start(&recorder->interceptor, &recorder->shared_header));
-	return dsu_child_start(plan->command, DSU_CHILD_COMMAND, &recorder->command);
+	DSU_TRY(name_cards_to_command(recorder));
+	DSU_TRY(dsu_interceptor_start(&recorder->interceptor, &recorder->shared_header,
+				      &recorder->folder, &recorder->watcher,
+				      share_of_size_limit(recorder)));
+	return dsu_command_start(&recorder->command, plan, &recorder->signals);
 }
 
 void dsu_recorder_undo(struct dsu_recorder *recorder)
 {
-	__autofree char *trace = recorder->lttng.folder ? strdup(recorder->lttng.folder) : NULL;
-
 	dsu_lttng_close(&recorder->lttng);
-	if (trace)
-		dsu_remove_tree(trace);
 	dsu_for_each_channel(channel, recorder) {
 		if (channel->attached)
 			dsu_firmware_restore(channel);
-		if (channel->sink.writer.path)
-			unlink(channel->sink.writer.path);
 	}
-	if (recorder->made_folder)
-		rmdir(recorder->plan->folder);
+	dsu_folder_undo(&recorder->folder);
 }

@@ -10,7 +10,11 @@
 
 void dsu_recorder_show_progress(struct dsu_recorder *recorder)
 {
-	uint64_t events = 0, lost = 0, size = 0, held = 0;
+	struct dsu_process_commons *processes = &recorder->interceptor.commons;
+	uint64_t events = __atomic_load_n(&processes->events, __ATOMIC_RELAXED);
+	uint64_t lost = __atomic_load_n(&processes->lost, __ATOMIC_RELAXED);
+	uint64_t size = __atomic_load_n(&processes->written, __ATOMIC_RELAXED);
+	uint64_t held = __atomic_load_n(&processes->held_size, __ATOMIC_RELAXED);
 	double seconds = (double)(dsu_now_ns() - recorder->started) / NSEC_PER_SEC;
 
 	dsu_for_each_channel(channel, recorder) {
@@ -83,9 +87,6 @@ static void summarise_card(const struct dsu_channel *channel)
 
 void dsu_recorder_summarise(const struct dsu_recorder *recorder)
 {
-	__autofree char *folder =
-		dsu_shell_word(recorder->rank.job_folder ?: recorder->plan->folder);
-
 	dsu_for_each_channel(channel, recorder) {
 		if (channel->sink.writer.path)
 			summarise_card(channel);
@@ -94,6 +95,13 @@ void dsu_recorder_summarise(const struct dsu_recorder *recorder)
 	if (recorder->lttng.name)
 		dsu_say("LTTng: %" PRIu64 " events lost%s", recorder->lttng.discarded,
 			recorder->lttng.discarded ? "; raise --lttng-buffer-size" : "");
+}
+
+void dsu_recorder_suggest(const struct dsu_recorder *recorder)
+{
+	__autofree char *folder =
+		dsu_shell_word(recorder->rank.job_folder ?: recorder->plan->folder);
+
 	if (folder && !recorder->rank.number)
 		dsu_say("next: dsutrace %s %s (or check, info, merge, export)",
 			recorder->plan->sample_period_ns ? "profile" :

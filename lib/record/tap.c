@@ -4,11 +4,12 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include "base/descriptors.h"
 #include "base/file.h"
 
 struct dsu_error *dsu_tap_open(struct dsu_tap *tap)
 {
-	int fd = memfd_create("dsu-tap", MFD_CLOEXEC);
+	int fd = DSU_RETRY_FOR_DESCRIPTOR(memfd_create("dsu-tap", MFD_CLOEXEC));
 
 	if (fd < 0)
 		return dsu_fail_errno(errno, "cannot make a file in memory");

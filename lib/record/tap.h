@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A card's latest blocks as a small capture in memory, so that the one decoder can read them. */
+/* The latest blocks of a card or a process, as a small capture in memory, so that the one decoder can read them. */
 #ifndef DSU_RECORD_TAP_H
 #define DSU_RECORD_TAP_H
 

@@ -8,40 +8,89 @@
 
 /* Longer than a card keeps a block, so that most events of one moment fall into one batch. */
 #define BATCH_NS (30 * NSEC_PER_MSEC)
-#define BATCH_SIZE_MAX (1024 * 1024)
 
-static void note_trigger(struct dsu_watcher *watcher, const struct dsu_channel *channels,
+void dsu_watcher_init(struct dsu_watcher *watcher, const struct dsu_record_plan *plan)
+{
+	*watcher = (struct dsu_watcher){
+		.plan = plan,
+		.due = DSU_NEVER,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.triggers_left = plan->triggers.count ? plan->triggered_dumps_max : 0,
+	};
+}
+
+void dsu_watcher_free(struct dsu_watcher *watcher)
+{
+	free(watcher->triggers.items);
+}
+
+static bool prints(const struct dsu_watcher *watcher)
+{
+	return watcher->plan->live && !__atomic_load_n(&watcher->unheard, __ATOMIC_RELAXED);
+}
+
+bool dsu_watcher_is_interested(const struct dsu_watcher *watcher)
+{
+	return prints(watcher) || __atomic_load_n(&watcher->triggers_left, __ATOMIC_RELAXED);
+}
+
+bool dsu_watcher_next_trigger(struct dsu_watcher *watcher, struct dsu_trigger *trigger)
+{
+	bool found;
+
+	if (!watcher->plan->triggers.count)
+		return false;
+	pthread_mutex_lock(&watcher->lock);
+	found = watcher->triggers.count;
+	if (found) {
+		*trigger = watcher->triggers.items[0];
+		memmove(watcher->triggers.items, watcher->triggers.items + 1,
+			--watcher->triggers.count * sizeof(*trigger));
+	}
+	pthread_mutex_unlock(&watcher->lock);
+	return found;
+}
+
+/* @channels is NULL for a process. */
+static bool note_trigger(struct dsu_watcher *watcher, const struct dsu_channel *channels,
 			 const struct dsu_event *event)
 {
-	struct dsu_trigger *trigger = &watcher->trigger;
+	struct dsu_trigger trigger = {
+		.channel = channels ? &channels[event->source->card->index] : NULL,
+		.epoch = event->segment->epoch,
+		.time = event->cycles,
+	};
 
-	trigger->channel = &channels[event->source->card->index];
-	trigger->epoch = event->segment->epoch;
-	trigger->time = event->cycles;
-	snprintf(trigger->name, sizeof(trigger->name), "%s", event->class->name);
+	snprintf(trigger.name, sizeof(trigger.name), "%s", event->class->name);
+	__atomic_fetch_sub(&watcher->triggers_left, 1, __ATOMIC_RELAXED);
+	return dsu_vector_push(&watcher->triggers, trigger);
 }
 
 static struct dsu_error *read_batch(struct dsu_watcher *watcher, const struct dsu_channel *channels,
 				    struct dsu_timeline *timeline, struct dsu_lines *lines)
 {
-	const struct dsu_record_plan *plan = channels->plan;
 	__autofree bool *triggers = calloc(timeline->classes.count, sizeof(bool));
+	bool looks_for_trigger = watcher->triggers_left;
 
 	if (!triggers)
 		return dsu_no_memory();
 	dsu_vector_for_each(class, &timeline->classes)
-		triggers[(*class)->index] = dsu_glob_match_any(&plan->triggers, (*class)->name);
+		triggers[(*class)->index] =
+			dsu_glob_match_any(&watcher->plan->triggers, (*class)->name);
 	for (const struct dsu_event *event; (event = dsu_timeline_step(timeline));) {
 		/* These stand for the earlier batches. */
 		if (event->class->note == DSU_NOTE_SKIPPED)
 			continue;
-		if (triggers[event->class->index] && !watcher->trigger.channel)
-			note_trigger(watcher, channels, event);
+		if (looks_for_trigger && triggers[event->class->index]) {
+			if (!note_trigger(watcher, channels, event))
+				return dsu_no_memory();
+			looks_for_trigger = false;
+		}
 		if (!watcher->has_origin)
 			watcher->origin = event->ts;
 		watcher->has_origin = true;
 		lines->origin = watcher->origin;
-		if (plan->live && !watcher->unheard)
+		if (prints(watcher))
 			dsu_lines_put(lines, event);
 	}
 	return dsu_timeline_failure(timeline);
@@ -50,7 +99,7 @@ static struct dsu_error *read_batch(struct dsu_watcher *watcher, const struct ds
 static struct dsu_error *decode(struct dsu_watcher *watcher, const struct dsu_channel *channels,
 				const char **paths, size_t count)
 {
-	enum dsu_line_style style = channels->plan->live_json ? DSU_LINES_JSON : DSU_LINES_RELATIVE;
+	enum dsu_line_style style = watcher->plan->live_json ? DSU_LINES_JSON : DSU_LINES_RELATIVE;
 	struct dsu_timeline *timeline;
 	struct dsu_output out = { 0 };
 	struct dsu_lines lines = { 0 };
@@ -61,7 +110,8 @@ static struct dsu_error *decode(struct dsu_watcher *watcher, const struct dsu_ch
 	err = err ?: dsu_lines_init(&lines, timeline, style, &out);
 	err = err ?: read_batch(watcher, channels, timeline, &lines);
 	dsu_error_free(dsu_output_flush(&out));
-	watcher->unheard |= out.errnum != 0;
+	if (out.errnum)
+		__atomic_store_n(&watcher->unheard, true, __ATOMIC_RELAXED);
 	dsu_error_free(dsu_output_close(&out));
 	dsu_lines_free(&lines);
 	dsu_timeline_close(timeline);
@@ -82,7 +132,7 @@ struct dsu_error *dsu_watcher_look(struct dsu_watcher *watcher, struct dsu_chann
 	if (watcher->due == DSU_NEVER)
 		watcher->due = dsu_now_ns() + BATCH_NS;
 	if (!now && dsu_now_ns() < watcher->due &&
-	    most < MIN(BATCH_SIZE_MAX, channels->plan->flight_size / 4 ?: BATCH_SIZE_MAX))
+	    most < MIN(DSU_WATCH_BATCH_MAX, watcher->plan->flight_size / 4 ?: DSU_WATCH_BATCH_MAX))
 		return NULL;
 	watcher->due = DSU_NEVER;
 	paths = calloc(count, sizeof(*paths));
@@ -92,8 +142,48 @@ struct dsu_error *dsu_watcher_look(struct dsu_watcher *watcher, struct dsu_chann
 		DSU_TRY(dsu_tap_seal(&channels[i].tap));
 		paths[i] = channels[i].tap.writer.path;
 	}
+	pthread_mutex_lock(&watcher->lock);
 	err = decode(watcher, channels, paths, count);
+	pthread_mutex_unlock(&watcher->lock);
 	for (size_t i = 0; i < count; i++)
 		dsu_tap_restart(&channels[i].tap);
+	return err;
+}
+
+static struct dsu_error *fill_tap(struct dsu_tap *tap, const struct dsu_process_batch *batch)
+{
+	struct dsu_block block;
+
+	DSU_TRY(dsu_tap_open(tap));
+	dsu_writer_put(&tap->writer, DSU_CHUNK_HEADER, &batch->header, sizeof(batch->header));
+	dsu_writer_put(&tap->writer, DSU_CHUNK_PROBES, batch->catalog->items,
+		       batch->catalog->count);
+	for (size_t at = 0; at < batch->blocks->count; at += block.size) {
+		memcpy(&block, batch->blocks->items + at, sizeof(block));
+		dsu_writer_put_block(&tap->writer, &block,
+				     batch->blocks->items + at + sizeof(block),
+				     DSU_CHUNK_AFTER_GAP);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(batch->samples); i++)
+		dsu_tap_add_sample(tap, &batch->samples[i]);
+	return dsu_tap_seal(tap);
+}
+
+struct dsu_error *dsu_watcher_look_at_process(struct dsu_watcher *watcher,
+					      const struct dsu_process_batch *batch,
+					      uint64_t *trigger_time)
+{
+	struct dsu_tap tap = { 0 };
+	struct dsu_error *err;
+	size_t before;
+
+	pthread_mutex_lock(&watcher->lock);
+	before = watcher->triggers.count;
+	err = fill_tap(&tap, batch) ?:
+				      decode(watcher, NULL, (const char *[]){ tap.writer.path }, 1);
+	if (watcher->triggers.count > before)
+		*trigger_time = watcher->triggers.items[before].time;
+	dsu_tap_close(&tap);
+	pthread_mutex_unlock(&watcher->lock);
 	return err;
 }

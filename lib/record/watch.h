@@ -5,23 +5,52 @@
 
 #include "record/channel.h"
 
+#define DSU_WATCH_BATCH_MAX (1024 * 1024)
+
+struct dsu_trigger {
+	/* This is NULL for a process's event. */
+	const struct dsu_channel *channel;
+	uint16_t epoch;
+	uint64_t time;
+	char name[2 * DSU_NAME_MAX + 2];
+};
+
 struct dsu_watcher {
+	const struct dsu_record_plan *plan;
+	/* This is when the cards' taps are to be decoded. */
 	int64_t due;
+	/* The threads that follow processes look too, and take turns through this lock. */
+	pthread_mutex_t lock;
 	bool has_origin;
 	int64_t origin;
-	/* Set when a trigger is seen, for the recorder to clear. */
-	struct dsu_trigger {
-		const struct dsu_channel *channel;
-		uint16_t epoch;
-		uint64_t time;
-		char name[2 * DSU_NAME_MAX + 2];
-	} trigger;
-	/* Whoever read the live output has gone. */
+	/* These triggers have been seen, and wait for their dump. */
+	DSU_VECTOR(struct dsu_trigger) triggers;
+	/* These are atomic. @unheard says that whoever read the live output has gone. */
+	unsigned int triggers_left;
 	bool unheard;
 };
+
+void dsu_watcher_init(struct dsu_watcher *watcher, const struct dsu_record_plan *plan);
+void dsu_watcher_free(struct dsu_watcher *watcher);
+/* Whether there is still something to print or to look for. */
+bool dsu_watcher_is_interested(const struct dsu_watcher *watcher);
+/* Takes the oldest trigger that waits for its dump. False if there is none. */
+bool dsu_watcher_next_trigger(struct dsu_watcher *watcher, struct dsu_trigger *trigger);
 
 /* Decode what the channels' taps hold, if it is time to or if @now. */
 struct dsu_error *dsu_watcher_look(struct dsu_watcher *watcher, struct dsu_channel *channels,
 				   size_t count, bool now);
+
+struct dsu_process_batch {
+	struct dsu_capture_header header;
+	const dsu_bytes *catalog, *blocks;
+	/* One lies before the blocks, and one after them. */
+	struct dsu_capture_sample samples[2];
+};
+
+/* If the batch has a trigger, *@trigger_time gets its ticks. */
+struct dsu_error *dsu_watcher_look_at_process(struct dsu_watcher *watcher,
+					      const struct dsu_process_batch *batch,
+					      uint64_t *trigger_time);
 
 #endif

@@ -300,6 +300,16 @@ static bool give_counts(struct card_feed *self)
 			 (uint8_t *)end);
 }
 
+static bool give_untraced(struct card_feed *self)
+{
+	const struct dsu_record_reader *record = &self->reader;
+
+	return self->is_process && record->size <= sizeof(self->note) &&
+	       dsu_payload_valid(&dsu_notes[DSU_NOTE_UNTRACED], record->payload, record->size) &&
+	       give_note(self, DSU_NOTE_UNTRACED, record->core,
+			 mempcpy(self->note, record->payload, record->size));
+}
+
 /* False if the record makes no event. */
 static bool give_control(struct card_feed *self)
 {
@@ -309,6 +319,8 @@ static bool give_control(struct card_feed *self)
 	if (record->id == DSU_ID_THREAD && record->size >= sizeof(uint32_t) &&
 	    record->core < self->cores)
 		self->threads[record->core] = number;
+	if (record->id == DSU_ID_UNTRACED)
+		return give_untraced(self);
 	if (record->size < sizeof(number))
 		return false;
 	switch (record->id) {

@@ -32,6 +32,8 @@ const struct dsu_tracepoint dsu_notes[DSU_NOTES] = {
 	[DSU_NOTE_RESET] = { .name = "dsu:reset" },
 	[DSU_NOTE_PATTERN] = { "dsu:test_pattern", .size = 8, .field_count = 1,
 			       .fields = { NUMBER("bytes", 8) } },
+	[DSU_NOTE_UNTRACED] = { "dsu:untraced", .size = -1, .field_count = 2,
+				.fields = { STRING("program"), STRING("reason") } },
 	[DSU_NOTE_SAMPLE] = { "dsu:sample", .size = -1, .field_count = 3,
 			      .fields = { ADDRESS("pc"), NUMBER("duration_ns", 8), STRING("state") } },
 	DSU__PMU_GROUPS(COUNTS)

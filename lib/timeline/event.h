@@ -23,6 +23,7 @@ enum dsu_note {
 	DSU_NOTE_RATE,
 	DSU_NOTE_RESET,
 	DSU_NOTE_PATTERN,
+	DSU_NOTE_UNTRACED,
 	/* From here on they are measurements, which are summed up rather than drawn one by one. */
 	DSU_NOTE_SAMPLE,
 	/* Each group of counters has a layout of its own. The classes of all have this note. */

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "capture/manifest.h"
 #include "timeline/ctf_entry.h"
 
 struct search {
@@ -104,6 +105,14 @@ static void add_capture(struct search *search, const FTSENT *entry)
 			     entry->fts_statp->st_size);
 }
 
+/* It is no input, so it does not count as found. */
+static void add_manifest(struct search *search, const FTSENT *entry)
+{
+	if (is_new(search, entry->fts_statp))
+		dsu_timeline_add_manifest(search->timeline, entry->fts_path, entry->fts_level > 1);
+	search->found--;
+}
+
 bool dsu_holds_ctf(const char *folder)
 {
 	__autofree char *path = dsu_format("%s/metadata", folder);
@@ -122,6 +131,8 @@ static struct dsu_error *visit(struct search *search, const FTSENT *entry)
 			return dsu_ctf_add_folder(search->timeline, entry->fts_path);
 		return NULL;
 	case FTS_F:
+		if (!strcmp(entry->fts_name, DSU_MANIFEST_NAME))
+			add_manifest(search, entry);
 		if (named_as_capture(entry->fts_name) ||
 		    (named && dsu_looks_like_capture(entry->fts_path)))
 			add_capture(search, entry);

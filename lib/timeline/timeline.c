@@ -145,6 +145,7 @@ static struct dsu_error *populate(struct dsu_timeline *timeline, const char *con
 		timeline->notes[note] =
 			dsu_timeline_add_class(timeline, dsu_notes[note].name, &dsu_notes[note]);
 	DSU_TRY(dsu_timeline_add_inputs(timeline, paths, count));
+	DSU_TRY(dsu_timeline_verify_recordings(timeline));
 	DSU_TRY(dsu_timeline_find_hosts(timeline, shared));
 	dsu_timeline_align(timeline);
 	DSU_TRY(dsu_timeline_failure(timeline));
@@ -213,6 +214,7 @@ void dsu_timeline_close(struct dsu_timeline *timeline)
 	free(timeline->traces.items);
 	free(timeline->cards.items);
 	free(timeline->hosts.items);
+	free(timeline->manifests.items);
 	free(timeline->bases.items);
 	free(timeline->classes.items);
 	free(timeline->sources.items);

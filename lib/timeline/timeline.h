@@ -91,6 +91,12 @@ void dsu_alignment_free(struct dsu_alignment *alignment);
 
 struct dsu_ctf_trace;
 
+struct dsu_found_manifest {
+	char *path;
+	/* Its folder lies below the path that the user has named. */
+	bool in_subfolder;
+};
+
 struct dsu_timeline {
 	/* In the batch at hand: the next event, the end of those before any CTF's, and the end. */
 	const struct dsu_event *next, *run_end, *batch_end;
@@ -115,6 +121,7 @@ struct dsu_timeline {
 	/* Of every class, with repeats, for checking what users type. */
 	dsu_strings field_names;
 
+	DSU_VECTOR(struct dsu_found_manifest) manifests;
 	struct dsu_damage damage;
 	/* Inputs that have no clock in common with the first. */
 	dsu_strings strangers;
@@ -149,6 +156,9 @@ bool dsu_class_has_field(const struct dsu_class *class, const char *name);
 /* Find the captures and the traces under @paths, and add them. */
 struct dsu_error *dsu_timeline_add_inputs(struct dsu_timeline *timeline, const char *const *paths,
 					  size_t count);
+void dsu_timeline_add_manifest(struct dsu_timeline *timeline, const char *path, bool in_subfolder);
+/* Once the inputs are open, this reports as damage what their manifests list and they lack. */
+struct dsu_error *dsu_timeline_verify_recordings(struct dsu_timeline *timeline);
 /* @folder, which may be empty, goes before the card's name. */
 struct dsu_error *dsu_timeline_add_capture(struct dsu_timeline *timeline, const char *path,
 					   const char *folder);

@@ -120,20 +120,21 @@ static struct dsu_error *open_board(uint8_t *stream, size_t size, struct dsu_lin
 	return (*link)->absent ? dsu_board_absence(*link) : NULL;
 }
 
-static struct dsu_error *record(struct dsu_channel *channel)
+static struct dsu_error *record(struct dsu_channel *channel, struct dsu_folder *folder)
 {
 	const struct dsu_capture_header shared = { .version = DSU_CAPTURE_VERSION };
 	const struct dsu_link *link = channel->dev->link;
 
 	DSU_TRY(dsu_channel_attach(channel));
-	DSU_TRY(dsu_channel_begin(channel, &shared, 0));
+	DSU_TRY(dsu_channel_begin(channel, folder, &shared, 0));
 	do
 		DSU_TRY(dsu_channel_service(channel));
 	while (channel->behind || link->absent);
 	DSU_TRY(dsu_channel_finish(channel));
 	while (!channel->drained)
 		DSU_TRY(dsu_channel_service(channel));
-	return dsu_channel_end(channel);
+	DSU_TRY(dsu_channel_end(channel));
+	return dsu_folder_seal(folder);
 }
 
 static struct dsu_error *decode(struct dsu_reading *reading, struct dsu_output *out)
@@ -151,20 +152,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	__autofree uint8_t *stream = (uint8_t *)fuzz_text(data, size);
 	__autofree char *folder = fuzz_path("recording");
-	const struct dsu_record_plan plan = { .folder = folder, .ring_size = RING_SIZE };
-	struct dsu_channel channel = { .plan = &plan, .dev = calloc(1, sizeof(*channel.dev)) };
+	const struct dsu_rank rank = { .plan = { .folder = folder, .ring_size = RING_SIZE } };
+	struct dsu_folder recording;
+	struct dsu_channel channel = { .plan = &rank.plan, .dev = calloc(1, sizeof(*channel.dev)) };
 	struct dsu_error *err = NULL;
 
-	fuzz_must(dsu_make_folder(folder));
+	fuzz_must(dsu_folder_claim(&recording, &rank));
 	if (find_frame(stream, stream + size))
 		err = open_board(stream, size, &channel.dev->link);
 	else
 		open_card(stream, size, &channel.dev->link);
 	/* Whatever came, a recording that was finished can be opened. */
-	if (fuzz_ok(err ?: record(&channel)))
+	if (fuzz_ok(err ?: record(&channel, &recording)))
 		fuzz_require(fuzz_read(
 			&(struct dsu_query){ .paths = { (const char *[]){ folder }, 1, 1 } },
 			decode));
 	dsu_channel_close(&channel);
+	dsu_folder_undo(&recording);
 	return 0;
 }

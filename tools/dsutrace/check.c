@@ -103,6 +103,12 @@ static void report_losses(struct report *report)
 		find(report, FAULT, "loss", tally->uncounted_losses,
 		     "in %" PRIu64 " places an unknown number of events was lost",
 		     tally->uncounted_losses);
+	if (tally->untraced)
+		find(report, FAULT, "untraced", tally->untraced,
+		     "%" PRIu64 " process%s not traced%s %s", tally->untraced,
+		     tally->untraced == 1 ? " was" : "es were",
+		     tally->untraced == 1 ? ":" : " (see dsu:untraced); the first is",
+		     report->check->first_untraced ?: "");
 	if (tally->skipped)
 		find(report, NOTE, "skipped", tally->skipped,
 		     "%" PRIu64
@@ -237,7 +243,7 @@ static int run(int argc, char **argv)
 		.options = options,
 		.parser = dsu_reader_parse_json,
 		.children = dsu_reader_children,
-		.doc = "Look for effects before their causes, losses, damage, unsynchronised sources, "
+		.doc = "Look for effects before their causes, losses, damage, missing parts, untraced processes, unsynchronised sources, "
 		       "unbalanced spans and tasks that ran too early.\vThe exit status is 1 if there is a fault.\n\n"
 		       "Example:\n  dsutrace check recording",
 	};

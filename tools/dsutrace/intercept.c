@@ -52,9 +52,6 @@ static void finish(struct argp_state *state, struct dsu_record_plan *plan)
 		return;
 	if (!plan->command)
 		argp_error(state, "-t and -f trace a command; name it after --");
-	if (plan->flight_size)
-		argp_error(state, "--flight holds only cards and LTTng; leave out -t, -f and "
-				  "EZTRACE_TRACE, or use --max-size");
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)

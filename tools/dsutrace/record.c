@@ -37,13 +37,18 @@ enum {
 	KEY_KPROBE,
 	KEY_LTTNG_BUFFER,
 	KEY_SESSION,
+	KEY_KILL,
+	KEY_OVERWRITE,
 };
 
 static const struct argp_option options[] = {
-	{ "output", 'o', "DIR", 0, "The recording: a new or empty folder", 1 },
-	{ "duration", KEY_DURATION, "TIME", 0, "End after this long, such as 2s", 1 },
-	{ "max-size", KEY_MAX_SIZE, "SIZE", 0, "End before the cards' files pass this size", 1 },
-	{ "live", KEY_LIVE, NULL, 0, "Also print the cards' events as they come", 1 },
+	{ "output", 'o', "DIR", 0, "The recording: a new or empty folder (dsutrace-DATE-TIME)", 1 },
+	{ "overwrite", KEY_OVERWRITE, NULL, 0, "Replace a recording at -o, and nothing else", 1 },
+	{ "duration", KEY_DURATION, "TIME", 0, "Finish the recording after this long, such as 2s",
+	  1 },
+	{ "max-size", KEY_MAX_SIZE, "SIZE", 0, "Finish it before its captures pass this size", 1 },
+	{ "kill", KEY_KILL, NULL, 0, "End COMMAND and its children when the recording ends", 1 },
+	{ "live", KEY_LIVE, NULL, 0, "Also print the events of cards, -t and -f as they come", 1 },
 	{ "json", KEY_JSON, NULL, 0, "With --live, print them as JSON", 1 },
 	{ .doc = "Cards:", .group = 2 },
 	{ "device", 'd', "DEVICE", 0, "A number, /dev path, PCI address or socket; may be repeated",
@@ -177,8 +182,10 @@ static void check_plan(struct argp_state *state, const struct dsu_record_plan *p
 {
 	const struct dsu_lttng_plan *lttng = &plan->lttng;
 
-	if (!plan->folder || !*plan->folder)
-		argp_error(state, "name the folder to record into, with -o DIR");
+	if (plan->folder && !*plan->folder)
+		argp_error(state, "-o: the name is empty; name the folder to record into");
+	if (plan->kills_command && !plan->command)
+		argp_error(state, "--kill ends a command; name it after --");
 	if (plan->command && !*plan->command)
 		argp_error(state, "name a command after --");
 	if (plan->triggers.count && !plan->flight_size)
@@ -232,6 +239,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		return 0;
 	case KEY_POST_MORTEM:
 		last_card(state, plan)->post_mortem = true;
+		return 0;
+	case KEY_KILL:
+		plan->kills_command = true;
+		return 0;
+	case KEY_OVERWRITE:
+		plan->overwrite = true;
 		return 0;
 	case KEY_LOSSY:
 		plan->lossy = true;
@@ -302,10 +315,12 @@ static int run(int argc, char **argv)
 		.options = options,
 		.parser = parse,
 		.children = dsu_intercept_options,
-		.args_doc = "-o DIR [IMAGE[@CLUSTERS]]... [-- COMMAND...]",
+		.args_doc = "[IMAGE[@CLUSTERS]]... [-- COMMAND...]",
 		.doc = "Record cards, and with them the host's kernel and programs."
-		       "\vEach IMAGE is loaded and started. The recording ends when COMMAND does; "
-		       "without one, when every main has returned; or at Ctrl-C.\n\n"
+		       "\vEach IMAGE is loaded and started. The recording ends when COMMAND does, "
+		       "and with -t, -f or -u, its children; without one, when every main has returned "
+		       "or at Ctrl-C. Signals reach COMMAND as they would untraced, and a second Ctrl-C "
+		       "finishes the recording. The exit status is COMMAND's.\n\n"
 		       "Examples:\n"
 		       "  dsutrace record --sim -o run firmware.elf@0-15\n"
 		       "  dsutrace record -e 'app:*' -k 'sched_*' -u '*' -o run -- ./host\n"

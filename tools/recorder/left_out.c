@@ -39,9 +39,31 @@ struct dsu_error *dsu_interceptor_prepare(unused struct dsu_interceptor *interce
 }
 
 struct dsu_error *dsu_interceptor_start(unused struct dsu_interceptor *interceptor,
-					unused const struct dsu_capture_header *header)
+					unused const struct dsu_capture_header *header,
+					unused struct dsu_folder *folder,
+					unused struct dsu_watcher *watcher,
+					unused uint64_t size_limit)
 {
 	return NULL;
+}
+
+void dsu_interceptor_tend(unused struct dsu_interceptor *interceptor,
+			  unused const struct dsu_descendants *descendants)
+{
+}
+
+void dsu_interceptor_dump(unused struct dsu_interceptor *interceptor, unused bool up_to_now)
+{
+}
+
+void dsu_interceptor_detach(unused struct dsu_interceptor *interceptor, unused pid_t command)
+{
+}
+
+bool dsu_interceptor_names(unused const struct dsu_interceptor *interceptor,
+			   unused dsu_strings *names)
+{
+	return true;
 }
 
 bool dsu_interceptor_is_full(unused const struct dsu_interceptor *interceptor)
@@ -49,7 +71,7 @@ bool dsu_interceptor_is_full(unused const struct dsu_interceptor *interceptor)
 	return false;
 }
 
-bool dsu_interceptor_stop(unused struct dsu_interceptor *interceptor)
+bool dsu_interceptor_finish(unused struct dsu_interceptor *interceptor)
 {
 	return true;
 }

@@ -107,17 +107,28 @@ static void patch_object(struct object *object)
 {
 	static char text[2 * PATH_MAX];
 	char *end = dsu_copy_text(text, object->map->l_name, PATH_MAX);
-	struct dsu_answer answer;
+	struct dsu_question question = { .kind = DSU_REQUEST_PATCHES,
+					 .data = text,
+					 .size = end - text };
 	const char *fault;
-	void *set = NULL;
+	long error;
 
-	if (!dsu_ask(DSU_REQUEST_PATCHES, text, end - text, &answer, &set, NULL) || !set)
+	/* What has come through a descriptor is one of our own libraries. */
+	if (dsu_recording_is_over() || dsu_after(text, DSU_DESCRIPTOR_PATH))
 		return;
-	fault = apply(object, set);
-	dsu_syscall(SYS_munmap, set, answer.size);
-	if (fault)
-		dsu_ask(DSU_REQUEST_COMPLAIN, text, dsu_copy_text(end, fault, PATH_MAX) - text,
-			&answer, NULL, NULL);
+	error = dsu_ask(&question);
+	if (error)
+		dsu_report_untraced(
+			"the recorder did not answer, so -f misses one of its libraries");
+	if (!question.body)
+		return;
+	fault = apply(object, question.body);
+	dsu_syscall(SYS_munmap, question.body, question.answer.size);
+	if (fault &&
+	    dsu_ask(&(struct dsu_question){ .kind = DSU_REQUEST_COMPLAIN,
+					    .data = text,
+					    .size = dsu_copy_text(end, fault, PATH_MAX) - text }))
+		dsu_report_untraced(fault);
 }
 
 static void note_object(const struct link_map *map)
@@ -128,8 +139,10 @@ static void note_object(const struct link_map *map)
 			return;
 		}
 	}
-	if (object_count == OBJECTS_MAX)
+	if (object_count == OBJECTS_MAX) {
+		dsu_report_untraced("it has more than 8,192 libraries, and -f misses the rest");
 		return;
+	}
 	objects[object_count] = (struct object){ .map = map, .present = true };
 	patch_object(&objects[object_count++]);
 }

@@ -4,7 +4,6 @@
 #include <link.h>
 #include <stdio.h>
 #include <unistd.h>
-#include <dsutrace/module.h>
 #include "runtime.h"
 
 #define NAME_SIZE 1024
@@ -26,7 +25,7 @@ static char *describe(char *at, const struct dsu_probe *probe)
 static void register_probes(const struct dsu_module *module)
 {
 	size_t count = module->end - module->probes, size = 0;
-	struct dsu_answer answer = { 0 };
+	struct dsu_question question = { .kind = DSU_REQUEST_PROBES };
 	char *text, *end;
 
 	if (!count || module->end[-1]->id || !dsu_attach())
@@ -37,11 +36,14 @@ static void register_probes(const struct dsu_module *module)
 	for (size_t i = 0; text && i < count; i++)
 		end = describe(end, module->probes[i]);
 	if (text) {
-		dsu_ask(DSU_REQUEST_PROBES, text, end - text, &answer, NULL, NULL);
+		question.data = text;
+		question.size = end - text;
+		dsu_ask(&question);
 		dsu_syscall(SYS_munmap, text, size);
 	}
 	for (size_t i = 0; i < count; i++)
-		module->probes[i]->id = answer.value ? answer.value + i : UNKNOWN_ID;
+		module->probes[i]->id = question.answer.value ? question.answer.value + i :
+								UNKNOWN_ID;
 }
 
 /* Other libraries' constructors may call a module before its own has run. */

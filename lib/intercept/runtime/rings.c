@@ -2,7 +2,6 @@
 /* Giving threads their rings, and all that is rare on the way into one. */
 #include <linux/futex.h>
 #include <pthread.h>
-#include <dsutrace/module.h>
 #include "capture/format.h"
 #include "runtime.h"
 
@@ -10,7 +9,8 @@
 #define SHARE_PER_DOORBELL 4
 /* So many rings are tried for a thread that has ended, before a new one is made. */
 #define HEIRLOOM_SEARCH 32
-#define PATIENCE_NS (100 * NSEC_PER_MSEC)
+/* A recorder that lives but makes no room, as on a disk that hangs, is waited for so long. */
+#define STALL_LIMIT_NS (30 * NSEC_PER_SEC)
 /* What may have to precede an event: its thread, a loss and a stall. */
 #define NOTES_SIZE 128
 
@@ -20,7 +20,7 @@ __thread struct dsu_thread_state dsu_self;
 static struct process {
 	uint32_t lock;
 	pid_t pid;
-	bool has_tried, orphaned;
+	bool has_tried;
 	struct dsu_shared *shared;
 	/* A mapping of the first page of the next ring, from which the rest is mapped. */
 	void *next_ring;
@@ -45,19 +45,38 @@ static void unlock_process(uint64_t signals)
 	dsu_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &signals, 0, sizeof(signals));
 }
 
+static void *map_descriptor(int fd, size_t size)
+{
+	return dsu_mapped(dsu_syscall(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd));
+}
+
+static void map_descriptors(const int *fds, size_t count, void *unused)
+{
+	(void)unused;
+	process->shared = map_descriptor(fds[0], 2 * DSU_PAGE_SIZE);
+	if (count > 1)
+		dsu_family = map_descriptor(fds[1], sizeof(*dsu_family));
+	while (count)
+		dsu_syscall(SYS_close, fds[--count]);
+}
+
 static void map_shared(void)
 {
-	struct dsu_answer answer;
-	int fd = -1;
+	struct dsu_question question = { .kind = dsu_family ? DSU_REQUEST_ATTACH : DSU_REQUEST_JOIN,
+					 .take_descriptors = map_descriptors };
+	long error = dsu_recording_is_over() ? -ESHUTDOWN : dsu_ask(&question);
 
 	process->pid = dsu_syscall(SYS_getpid);
-	if (dsu_ask(DSU_REQUEST_ATTACH, NULL, 0, &answer, NULL, &fd) && fd >= 0)
-		process->shared = dsu_mapped(dsu_syscall(SYS_mmap, 0, 2 * DSU_PAGE_SIZE,
-							 PROT_READ | PROT_WRITE, MAP_SHARED, fd));
-	if (fd >= 0)
-		dsu_syscall(SYS_close, fd);
-	if (process->shared)
+	dsu_inheritance = dsu_inheritance ?: question.body;
+	if (!error && (!process->shared || !dsu_family))
+		error = -ENOMEM;
+	if (error)
+		process->shared = NULL;
+	else
 		process->next_ring = (char *)process->shared + DSU_PAGE_SIZE;
+	/* The recorder knows by itself of a program that it has not answered or has refused. */
+	if (error && (dsu_family || error == -ENOMEM) && error != -EUSERS)
+		dsu_report_untraced(dsu_explain_failure(error));
 }
 
 const struct dsu_shared *dsu_attach(void)
@@ -72,8 +91,7 @@ const struct dsu_shared *dsu_attach(void)
 		__atomic_store_n(&process->has_tried, true, __ATOMIC_RELEASE);
 		unlock_process(signals);
 	}
-	if (!process->shared || process->orphaned ||
-	    __atomic_load_n(&process->shared->closed, __ATOMIC_RELAXED))
+	if (!process->shared || __atomic_load_n(&process->shared->closed, __ATOMIC_RELAXED))
 		return NULL;
 	return process->shared;
 }
@@ -90,14 +108,21 @@ static __attribute__((constructor)) void start(int argc, char **argv, char **env
 	const struct dsu_shared *shared;
 
 	(void)argc, (void)argv;
+	dsu_note_program();
 	dsu_find_recorder(environment);
+	dsu_drop_library_descriptors(environment);
 	process = dsu_allocate(sizeof(*process));
 	if (process && dsu_syscall(SYS_madvise, process, sizeof(*process), MADV_WIPEONFORK))
 		process = NULL;
+	if (!process)
+		dsu_report_untraced(dsu_explain_failure(-ENOMEM));
 	shared = dsu_attach();
-	if (shared)
-		pthread_atfork(NULL, NULL, attach_child);
-	if (shared && shared->has_functions)
+	if (!shared)
+		return;
+	dsu_clear_own_name();
+	pthread_atfork(NULL, NULL, attach_child);
+	dsu_follow_execs();
+	if (shared->has_functions)
 		dsu_patch_objects();
 }
 
@@ -107,13 +132,18 @@ void dsu_count_unplaced(unsigned int events)
 		__atomic_fetch_add(&process->shared->unplaced, events, __ATOMIC_RELAXED);
 }
 
+static uint32_t rings_max(void)
+{
+	return MIN(process->shared->rings_max, DSU_PROCESS_STREAMS);
+}
+
 /* A destructor would come before a thread's last events, so rings are taken from the dead. */
 static struct dsu_cursor *inherit_ring(void)
 {
 	for (uint32_t i = 0; i < process->rings; i++) {
 		struct dsu_cursor *cursor = &process->cursors[process->searched++ % process->rings];
 
-		if (i == HEIRLOOM_SEARCH && process->rings < DSU_PROCESS_STREAMS)
+		if (i == HEIRLOOM_SEARCH && process->rings < rings_max())
 			break;
 		if (cursor->thread < DSU_FIRST_TRACK &&
 		    dsu_syscall(SYS_tkill, cursor->thread, 0) == -ESRCH)
@@ -128,7 +158,7 @@ static struct dsu_cursor *new_ring(void)
 	struct dsu_cursor *cursor = &process->cursors[process->rings];
 	uint8_t *memory;
 
-	if (process->rings == DSU_PROCESS_STREAMS)
+	if (process->rings >= rings_max())
 		return NULL;
 	/* An old size of 0 maps more of the same file, for which we have no descriptor. */
 	memory = dsu_mapped(dsu_syscall(SYS_mremap, process->next_ring, 0, extent + DSU_PAGE_SIZE,
@@ -219,20 +249,19 @@ static uint32_t room_behind(const struct dsu_cursor *cursor, uint32_t *tail)
 	return cursor->mask + 1 - (cursor->head - *tail);
 }
 
-/* False if the recorder has gone. */
+/* False if the recording is over, or if the recorder has stopped or gone. */
 static bool wait_for_room(struct dsu_cursor *cursor, uint32_t needed)
 {
-	const struct timespec patience = { .tv_nsec = PATIENCE_NS };
+	const struct timespec period = { .tv_nsec = DSU_HEARTBEAT_PERIOD_NS };
+	struct dsu_patience patience = { 0 };
 
 	for (uint32_t tail; room_behind(cursor, &tail) < needed;) {
-		if (!dsu_attach())
+		if (!dsu_attach() || !dsu_has_patience(&patience) ||
+		    patience.waited_ns > STALL_LIMIT_NS)
 			return false;
 		__atomic_store_n(&cursor->ring->waiting, 1, __ATOMIC_SEQ_CST);
 		ring_doorbell();
-		/* Also after a signal, or a fast timer would keep us from ever finding out. */
-		if (dsu_syscall(SYS_futex, &cursor->ring->tail, FUTEX_WAIT, tail, &patience) &&
-		    room_behind(cursor, &tail) < needed && dsu_recorder_has_died())
-			process->orphaned = true;
+		dsu_syscall(SYS_futex, &cursor->ring->tail, FUTEX_WAIT, tail, &period);
 	}
 	return true;
 }
@@ -245,19 +274,21 @@ static bool make_room(struct dsu_cursor *cursor, uint64_t ticks, uint32_t size)
 	uint64_t stalled = 0, now;
 
 	if (room_behind(cursor, &tail) < needed) {
-		if (process->shared->lossy) {
+		if (!process->shared->lossy && !cursor->has_given_up) {
+			stalled = dsu_read_ticks();
+			cursor->has_given_up = !wait_for_room(cursor, needed);
+		}
+		if (process->shared->lossy || cursor->has_given_up) {
 			/* No smaller event may slip in before the loss is noted. */
 			cursor->limit = cursor->head;
 			cursor->ring->lost++;
 			ring_doorbell();
 			return false;
 		}
-		stalled = dsu_read_ticks();
-		if (!wait_for_room(cursor, needed))
-			return false;
 	} else if (cursor->announced) {
 		ring_doorbell();
 	}
+	cursor->has_given_up = false;
 	now = ticks ?: dsu_read_ticks();
 	if (cursor->ring->lost) {
 		dsu_write_entry(cursor, now, DSU_ID_LOST,

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <dsutrace/module.h>
 #include "intercept/protocol.h"
 
 #pragma GCC visibility push(hidden)
@@ -39,6 +40,8 @@ struct dsu_cursor {
 	/* Whether events may take the short way, which reads the cycle counter. */
 	bool is_quick;
 	bool announced;
+	/* Its thread has waited in vain, and drops events until there is room again. */
+	bool has_given_up;
 	/* To the child of a vfork(), which has found its parent's thread without a ring. */
 	bool on_loan;
 	/* For the next thread to inherit. */
@@ -61,11 +64,129 @@ extern __thread struct dsu_thread_state dsu_self __attribute__((tls_model("initi
 
 /* connection.c */
 
+/* This is the whole of the variable that names the recorder, or "". */
+extern char dsu_recorder_variable[];
+
 void dsu_find_recorder(char **environment);
-/* @answer->size bytes are mapped at *@body, unless that is 0; *@fd may get a descriptor. */
-bool dsu_ask(enum dsu_request_kind kind, const void *data, size_t size, struct dsu_answer *answer,
-	     void **body, int *fd);
-bool dsu_recorder_has_died(void);
+
+struct dsu_question {
+	enum dsu_request_kind kind;
+	const void *data;
+	size_t size;
+	/* If there are descriptors in the answer, this gets them, and closes them. */
+	void (*take_descriptors)(const int *fds, size_t count, void *context);
+	void *context;
+	/* The answer's body is mapped at @body, unless its size is 0. */
+	struct dsu_answer answer;
+	void *body;
+};
+
+/* Gives 0 or a negative errno, which is -ETIMEDOUT if the recorder is silent. */
+long dsu_ask(struct dsu_question *question);
+/* If @work gives -EMFILE, it is done again in a thread that has descriptors of its own. */
+long dsu_with_descriptors(long (*work)(void *context), void *context);
+
+/* family.c */
+
+/* These are NULL until the program has joined. A fork keeps them. */
+extern struct dsu_family *dsu_family;
+extern const struct dsu_inheritance *dsu_inheritance;
+
+static inline bool dsu_recording_is_over(void)
+{
+	return dsu_family && __atomic_load_n(&dsu_family->closed, __ATOMIC_RELAXED);
+}
+
+/* This measures a wait for the recorder. All zeroes begins one. */
+struct dsu_patience {
+	int64_t looked_at, silent_ns, waited_ns;
+	uint32_t heartbeat;
+};
+
+/* Whether to wait for up to DSU_HEARTBEAT_PERIOD_NS more. */
+bool dsu_has_patience(struct dsu_patience *patience);
+/* Keeps the name under which this program was executed. */
+void dsu_note_program(void);
+/* Says that this process runs @program untraced. Gives a key to withdraw that with. */
+uint64_t dsu_suspect(const char *program, const char *reason);
+void dsu_withdraw_suspicion(uint64_t key);
+/* This program has turned out to be traced, whatever was feared when it was executed. */
+void dsu_clear_own_name(void);
+/* Gives the reason for a request that has failed with @error. */
+const char *dsu_explain_failure(long error);
+
+/* executable.c */
+
+struct dsu_prognosis {
+	/* This is NULL if the program is sure to load the libraries. */
+	const char *doubt;
+	/* The libraries would stop the program, or make its loader complain. */
+	bool must_not_preload;
+	/* It has the recorder's own loader, wherever it has found that. */
+	bool has_our_loader;
+};
+
+struct dsu_prognosis dsu_examine_program(const char *path);
+
+/* exec.c */
+
+/* Closes the descriptors that this program's libraries came through, if they did. */
+void dsu_drop_library_descriptors(char **environment);
+/* From now on each program that the C library executes is traced too, or else reported. */
+void dsu_follow_execs(void);
+
+/* environment.c */
+
+/* Gives the text after @prefix, or NULL if @text does not begin with it. */
+static inline const char *dsu_after(const char *text, const char *prefix)
+{
+	while (*prefix && *prefix == *text)
+		prefix++, text++;
+	return *prefix ? NULL : text;
+}
+
+/* Gives the length of the first path in a list of LD_PRELOAD's kind. */
+size_t dsu_path_length(const char *list);
+/* Gives the value of the last variable that begins with @prefix, or NULL. */
+const char *dsu_find_variable(char *const *environment, const char *prefix);
+/* Gives enough bytes for dsu_rewrite_environment(). */
+size_t dsu_environment_room(char *const *environment, const char *libraries);
+/* Copies @environment into @room, with @libraries to preload; with NULL, with none of ours. */
+char **dsu_rewrite_environment(void *room, char *const *environment, const char *libraries);
+
+static inline size_t dsu_text_length(const char *text)
+{
+	const char *end = text;
+
+	while (*(const volatile char *)end)
+		end++;
+	return end - text;
+}
+
+/* Writes at least @digits digits and a NUL. Gives the place of that NUL. */
+static inline char *dsu_put_number(char *to, uint64_t number, unsigned int base, int digits)
+{
+	int needed = 0;
+
+	for (uint64_t rest = number; rest; rest /= base)
+		needed++;
+	digits = MAX(digits, needed);
+	to[digits] = '\0';
+	for (int i = digits; i--; number /= base)
+		to[i] = "0123456789abcdef"[number % base];
+	return to + digits;
+}
+
+/* Reads the digits at *@text, and moves it past them. */
+static inline uint64_t dsu_take_number(const char **text, unsigned int base)
+{
+	uint64_t number = 0;
+
+	for (char c; ((c = **text) >= '0' && c <= '9') || (base == 16 && c >= 'a' && c <= 'f');
+	     ++*text)
+		number = number * base + (c <= '9' ? c - '0' : c - 'a' + 10);
+	return number;
+}
 
 /* NULL on failure. */
 static inline void *dsu_mapped(long result)

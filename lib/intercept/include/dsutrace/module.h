@@ -61,6 +61,8 @@ void dsu_probe_emit_on(const struct dsu_probe *probe, const void *payload, uint3
 uint64_t dsu_probe_ticks(void);
 /* Count events that the module could not emit. */
 void dsu_probe_lose(unsigned int events);
+/* Says that events of this process are missing in unknown number, as dsu:untraced. */
+void dsu_report_untraced(const char *reason);
 /* @text may point anywhere. Gives the end. */
 uint8_t *dsu_probe_put_string(uint8_t *at, const char *text);
 
