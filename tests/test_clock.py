@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from support import DSUTRACE, wait_until
-from support.capture import shift_samples
+from support.capture import epoch_offset, shift_samples
 from support.read import check, dsutrace, events, everything, faults, grouped, info
 from support.truth import assert_inside_round_trips, worst_error
 
@@ -140,3 +140,23 @@ def test_a_stepped_wall_clock_and_another_boottime_change_nothing(lttng_guest, b
     dsutrace("merge", "-o", work / "ctf", work / "out")
     for path in (work / "out", work / "ctf"):
         assert check(path)["messages"] == 4 * 20 and info(path)["duration_ns"] < 60e9
+
+
+def pairs(text):
+    return [tuple(map(int, line.split())) for line in text.splitlines()]
+
+
+@pytest.mark.guest
+def test_the_bound_holds_while_the_kernel_slews_the_clock(boot, host, build, work):
+    card, out = boot("6.1").plug(drift_ppm=50), work / "out"
+    card.dsutrace("record", "-e", "test:echo", "-f", "mark", "-o", out, build.firmware("echo"), "--", "sh", "-c",
+                  '"$1" ping 250 30 > "$3/pings" & "$2" --slew-this-machine 1 > "$3/marks" && wait', "-",
+                  build.program("drive"), build.plain("slewer.c"), work)
+    assert check(out)["ok"] and info(out)["sync"]["bound_ns"] < 500_000_000
+    offset = epoch_offset(out / "card0.dsu")
+    for name, file in (("test:echo", "pings"), ("func:mark__in", "marks")):
+        timed, windows = pairs(host.run(build.program("bounds"), out, name).out), pairs((work / file).read_text())
+        for (ts, bound), (before, after) in zip(timed, windows, strict=True):
+            assert before - bound <= ts - offset <= after + bound
+        bounds = sorted(bound for _, bound in timed)
+        assert bounds[0] < 100_000 and 1_000_000 < bounds[-1], "only a change of slew widens the bound"
