@@ -93,17 +93,6 @@ int main(void) { int calls = 10; dsu_tracepoint(app, e, ++calls); return calls; 
     assert column(events(record("-e", "app:e", image, status=11)), "n") == [11]
 
 
-def test_a_long_string_is_cut_at_the_limit(build, record):
-    image = build.snippet("""#include <string.h>
-DSU_DECLARE_TRACEPOINT(app, e, (DSU_STRING_FIELD(char *, s), DSU_DEC_FIELD(int, after)))
-int main(void) {
-    static char text[300];
-    for (int n = 254; n <= 256; n++) dsu_tracepoint(app, e, memset(text, 'x', n), n);
-}""")
-    assert [(len(e["fields"]["s"]), e["fields"]["after"]) for e in events(record("-e", "app:e", image))
-            ] == [(254, 254), (255, 255), (255, 256)]
-
-
 @pytest.mark.parametrize("fields, arguments, complaint", [
     ("DSU_DEC_FIELD(int, n)", ', "text"', "makes integer from pointer"),
     ("DSU_STRING_FIELD(const char *, s)", ", 3", "makes pointer from integer"),

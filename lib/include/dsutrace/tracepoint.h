@@ -18,7 +18,10 @@
 #pragma GCC system_header
 
 #define DSU_MAX_FIELDS 10
-/* Bytes of a string field that firmware records; the rest is cut off. */
+/*
+ * Firmware records this many bytes of a string, and the rest of the UTF-8 character that they end
+ * in. If there is more, an ellipsis (U+2026) stands for it.
+ */
 #define DSU_MAX_STRING 255
 
 /* An integer of 1 to 8 bytes, an enum, a bool or a pointer, shown in decimal or in hex. */

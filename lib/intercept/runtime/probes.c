@@ -94,14 +94,35 @@ static bool is_readable(const char *address)
 	return page && dsu_syscall(SYS_rt_sigprocmask, -1, page, 0, sizeof(uint64_t)) != -EFAULT;
 }
 
+/* Ends the string from @start to @end with the mark, in the room that it has. Gives the new end. */
+static uint8_t *mark_as_cut(uint8_t *start, uint8_t *end)
+{
+	uint8_t *at = MIN(end, start + DSU_PROBE_STRING_SIZE - sizeof(DSU_PROBE_CUT_MARK));
+
+	/* A UTF-8 character's first byte has as many leading ones as the character has bytes. */
+	for (int kept = 1; kept <= 3 && kept <= at - start && at[-kept] >= 0x80; kept++) {
+		if (at[-kept] < 0xc0)
+			continue;
+		if (at[-kept] & 0x80 >> kept)
+			at -= kept;
+		break;
+	}
+	__builtin_memcpy(at, DSU_PROBE_CUT_MARK, sizeof(DSU_PROBE_CUT_MARK));
+	return at + sizeof(DSU_PROBE_CUT_MARK);
+}
+
 uint8_t *dsu_probe_put_string(uint8_t *at, const char *text)
 {
+	uint8_t *start = at;
+
 	if (!is_readable(text))
 		text = text ? "(unreadable)" : "(null)";
-	for (int i = 1; i < DSU_PROBE_STRING_SIZE && *text; i++) {
+	while (*text) {
+		if (at == start + DSU_PROBE_STRING_SIZE - 1)
+			return mark_as_cut(start, at);
 		*at++ = *text++;
 		if (!((uintptr_t)text % DSU_PAGE_SIZE) && !is_readable(text))
-			break;
+			return mark_as_cut(start, at);
 	}
 	*at = '\0';
 	return at + 1;

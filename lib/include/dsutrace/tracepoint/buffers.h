@@ -161,13 +161,19 @@ DSU__INLINE uint32_t *dsu__commit(uint32_t *dsu__record, uint32_t dsu__tag, uint
 	DSU__MEASURE_##kind(DSU__VALUE(name), dsu__length##after)
 #define DSU__MEASURE_INTEGER(value, length)
 #define DSU__MEASURE_FLOAT(value, length)
-#define DSU__MEASURE_STRING(value, length)               \
-	uint32_t length = 0;                             \
-	if (!value)                                      \
-		value = (__typeof__(value))"(null)";     \
-	while (length < DSU_MAX_STRING && value[length]) \
-		length++;                                \
-	dsu__size += length;
+#define DSU__MEASURE_STRING(value, length)                                                 \
+	uint32_t length = 0, length##_mark = 0;                                            \
+	if (!value)                                                                        \
+		value = (__typeof__(value))"(null)";                                       \
+	while (length < DSU_MAX_STRING && value[length])                                   \
+		length++;                                                                  \
+	for (; __builtin_expect(length >= DSU_MAX_STRING, 0) && value[length]; length++) { \
+		if (DSU__IS_CUT_BEFORE(value[length], DSU_MAX_STRING - (int)length)) {     \
+			length##_mark = sizeof(DSU__CUT_MARK) - 1;                         \
+			break;                                                             \
+		}                                                                          \
+	}                                                                                  \
+	dsu__size += length + length##_mark;
 
 #define DSU__PUT(after, kind, format, type, name) \
 	DSU__PUT_##kind(type, DSU__VALUE(name), dsu__length##after)
@@ -186,6 +192,11 @@ DSU__INLINE uint32_t *dsu__commit(uint32_t *dsu__record, uint32_t dsu__tag, uint
 #define DSU__PUT_STRING(type, value, length)                            \
 	for (uint32_t dsu__i = 0; dsu__i < length; dsu__i++)            \
 		*dsu__at++ = value[dsu__i] ? (char)value[dsu__i] : '?'; \
+	if (__builtin_expect(length##_mark > 0, 0)) {                   \
+		*dsu__at++ = DSU__CUT_MARK[0];                          \
+		*dsu__at++ = DSU__CUT_MARK[1];                          \
+		*dsu__at++ = DSU__CUT_MARK[2];                          \
+	}                                                               \
 	*dsu__at++ = 0;
 
 #define DSU__SET_THREAD(id)                                                    \

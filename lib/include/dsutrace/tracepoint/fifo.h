@@ -101,8 +101,15 @@ DSU__INLINE void dsu__put_characters(const char *dsu__text)
 {
 	if (!dsu__text)
 		dsu__text = "(null)";
-	for (int dsu__left = DSU_MAX_STRING; dsu__left && *dsu__text; dsu__left--)
+	for (int dsu__left = DSU_MAX_STRING; *dsu__text; dsu__left--) {
+		if (DSU__IS_CUT_BEFORE(*dsu__text, dsu__left)) {
+			DSU__STORE("sb", DSU__PORT_MIDDLE, DSU__CUT_MARK[0]);
+			DSU__STORE("sb", DSU__PORT_MIDDLE, DSU__CUT_MARK[1]);
+			DSU__STORE("sb", DSU__PORT_MIDDLE, DSU__CUT_MARK[2]);
+			break;
+		}
 		DSU__STORE("sb", DSU__PORT_MIDDLE, *dsu__text++);
+	}
 }
 
 #define DSU__DEFINE(key, provider, event, fields)

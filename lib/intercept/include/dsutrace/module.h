@@ -15,6 +15,8 @@
 
 /* With its NUL. */
 #define DSU_PROBE_STRING_SIZE 256
+/* An ellipsis, U+2026, stands for what is cut off a string or a struct. */
+#define DSU_PROBE_CUT_MARK "\xe2\x80\xa6"
 #define DSU_PROBE_STRUCT_BYTES 64
 #define DSU_PROBE_TRACKS 256
 
@@ -163,6 +165,10 @@ static inline __attribute__((always_inline)) uint8_t *dsu_put_value(uint8_t *at,
 		*at++ = "0123456789abcdef"[((const uint8_t *)value)[i] >> 4];
 		*at++ = "0123456789abcdef"[((const uint8_t *)value)[i] & 15];
 	}
+	if (size > DSU_PROBE_STRUCT_BYTES)
+		return (uint8_t *)__builtin_memcpy(at, DSU_PROBE_CUT_MARK,
+						   sizeof(DSU_PROBE_CUT_MARK)) +
+		       sizeof(DSU_PROBE_CUT_MARK);
 	*at = '\0';
 	return at + 1;
 }
