@@ -157,22 +157,24 @@ DSU__INLINE uint32_t *dsu__commit(uint32_t *dsu__record, uint32_t dsu__tag, uint
 #define DSU__TEXT_FLOAT 0
 #define DSU__TEXT_STRING 1
 
+#define DSU__CUT_MARK "\xe2\x80\xa6"
+
 #define DSU__MEASURE(after, kind, format, type, name) \
 	DSU__MEASURE_##kind(DSU__VALUE(name), dsu__length##after)
 #define DSU__MEASURE_INTEGER(value, length)
 #define DSU__MEASURE_FLOAT(value, length)
-#define DSU__MEASURE_STRING(value, length)                                                 \
-	uint32_t length = 0, length##_mark = 0;                                            \
-	if (!value)                                                                        \
-		value = (__typeof__(value))"(null)";                                       \
-	while (length < DSU_MAX_STRING && value[length])                                   \
-		length++;                                                                  \
-	for (; __builtin_expect(length >= DSU_MAX_STRING, 0) && value[length]; length++) { \
-		if (DSU__IS_CUT_BEFORE(value[length], DSU_MAX_STRING - (int)length)) {     \
-			length##_mark = sizeof(DSU__CUT_MARK) - 1;                         \
-			break;                                                             \
-		}                                                                          \
-	}                                                                                  \
+/* At the limit up to three more bytes continue a UTF-8 character; then comes the mark. */
+#define DSU__MEASURE_STRING(value, length)                                            \
+	uint32_t length = 0, length##_mark = 0;                                       \
+	if (!value)                                                                   \
+		value = (__typeof__(value))"(null)";                                  \
+	while (length < DSU_MAX_STRING && value[length])                              \
+		length++;                                                             \
+	if (__builtin_expect(length == DSU_MAX_STRING, 0)) {                          \
+		while ((value[length] & 0xc0) == 0x80 && length < DSU_MAX_STRING + 3) \
+			length++;                                                     \
+		length##_mark = value[length] ? sizeof(DSU__CUT_MARK) - 1 : 0;        \
+	}                                                                             \
 	dsu__size += length + length##_mark;
 
 #define DSU__PUT(after, kind, format, type, name) \

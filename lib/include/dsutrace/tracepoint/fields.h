@@ -93,11 +93,6 @@ template <typename T> struct dsu__integer<T *, false> {
 #define DSU__CHECK_STRING(type, name) \
 	DSU__ASSERT(sizeof(*(type)0) == 1, "field " name " is no pointer to characters");
 
-/* Whether a string is cut before @byte, when @left bytes of DSU_MAX_STRING are left. */
-#define DSU__IS_CUT_BEFORE(byte, left) \
-	(__builtin_expect((left) <= 0, 0) && (((byte)&0xc0) != 0x80 || (left) == -3))
-#define DSU__CUT_MARK "\xe2\x80\xa6"
-
 /* A prefix keeps a field's name from shadowing the user's variables. */
 #define DSU__VALUE(name) dsu__field_##name
 

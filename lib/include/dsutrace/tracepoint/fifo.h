@@ -96,20 +96,34 @@ dsu__off:	;									\
 	dsu__put_characters((const char *)value); \
 	DSU__STORE("sb", port, 0);
 
-/* In line, because a call would cost the enclosing function a stack frame even when it is off. */
+/*
+ * In line, because a call would cost the enclosing function a stack frame even when it is off. In
+ * assembly, because the compiler lets the rare ending of a long string slow the loop down.
+ */
 DSU__INLINE void dsu__put_characters(const char *dsu__text)
 {
+	uint32_t dsu__end, dsu__byte;
+
 	if (!dsu__text)
 		dsu__text = "(null)";
-	for (int dsu__left = DSU_MAX_STRING; *dsu__text; dsu__left--) {
-		if (DSU__IS_CUT_BEFORE(*dsu__text, dsu__left)) {
-			DSU__STORE("sb", DSU__PORT_MIDDLE, DSU__CUT_MARK[0]);
-			DSU__STORE("sb", DSU__PORT_MIDDLE, DSU__CUT_MARK[1]);
-			DSU__STORE("sb", DSU__PORT_MIDDLE, DSU__CUT_MARK[2]);
-			break;
-		}
-		DSU__STORE("sb", DSU__PORT_MIDDLE, *dsu__text++);
-	}
+	/* clang-format off */
+	__asm__ __volatile__(
+		"addi %[end], %[at], %[limit]\n"
+		"1: lb %[byte], 0(%[at]); beqz %[byte], 4f; addi %[at], %[at], 1\n"
+		"sb %[byte], %[port](zero); bne %[at], %[end], 1b\n"
+		/* Up to three bytes from -128 to -65 continue a UTF-8 character. */
+		"addi %[end], %[end], 3\n"
+		"2: lb %[byte], 0(%[at]); beqz %[byte], 4f; beq %[at], %[end], 3f\n"
+		"addi %[byte], %[byte], 64; bgez %[byte], 3f; addi %[byte], %[byte], -64\n"
+		"addi %[at], %[at], 1; sb %[byte], %[port](zero); j 2b\n"
+		/* The mark is e2 80 a6. */
+		"3: li %[byte], 0x80e2; sh %[byte], %[port](zero)\n"
+		"li %[byte], 0xa6; sb %[byte], %[port](zero)\n"
+		"4:"
+		: [at] "+r"(dsu__text), [end] "=&r"(dsu__end), [byte] "=&r"(dsu__byte)
+		: [limit] "n"(DSU_MAX_STRING), [port] "n"(DSU__PORT_MIDDLE)
+		: "memory");
+	/* clang-format on */
 }
 
 #define DSU__DEFINE(key, provider, event, fields)
