@@ -147,7 +147,8 @@ def test_an_interrupt_or_a_switch_at_each_instruction_leaves_records_whole(build
 
     code = host.run("riscv64-unknown-elf-objdump", "-d", "--disassemble=victim", image).out
     stores = {int(address, 16) for address in re.findall(r"^(\w+):.*\(zero\)", code, re.MULTILINE)}
-    assert len(stores) >= 6 and stores <= set(column(named["test:handler"], "at"))
+    # Three of them end a string that is too long, and do not run here.
+    assert len(stores) >= 9 and len(stores - set(column(named["test:handler"], "at"))) == 3
 
 
 def test_the_runtime_reports_through_the_hooks_and_only_when_asked(build, record):
