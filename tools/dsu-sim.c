@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/topology.h"
+#include "export/destination.h"
 #include "machine/alloc.h"
 #include "machine/boot.h"
 #include "machine/server.h"
@@ -39,7 +40,7 @@ static const struct argp_option own_options[] = {
 struct arguments {
 	struct sim_card *card;
 	struct sim_server_options server;
-	const char *gdb_port;
+	const char *gdb_port, *truth;
 	char **images;
 	int image_count;
 };
@@ -95,9 +96,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		args->server.control = true;
 		return 0;
 	case KEY_TRUTH:
-		args->card->reference.truth = fopen(arg, "we");
-		if (!args->card->reference.truth)
-			argp_failure(state, 1, errno, "%s", arg);
+		args->truth = arg;
 		return 0;
 	case KEY_SET:
 		set_several(state, arg);
@@ -194,6 +193,26 @@ static struct sim_gdb_link *wait_for_gdb(struct sim_card *card, const char *text
 	return link;
 }
 
+static FILE *create_truth(const struct arguments *args)
+{
+	FILE *file;
+
+	fail_on(dsu_require_harmless_output(args->truth, &(dsu_strings){ 0 }), EXIT_FAILURE);
+	for (int i = 0; i < args->image_count; i++) {
+		__autofree char *path = sim_must(strdup(args->images[i]));
+		const char *image = path;
+
+		if (access(path, F_OK) && strchr(path, '@'))
+			*strrchr(path, '@') = '\0';
+		fail_on(dsu_require_harmless_output(args->truth, &(dsu_strings){ &image, 1, 1 }),
+			EXIT_FAILURE);
+	}
+	file = fopen(args->truth, "we");
+	if (!file)
+		err(EXIT_FAILURE, "%s", args->truth);
+	return file;
+}
+
 int main(int argc, char **argv)
 {
 	static struct sim_card card;
@@ -214,6 +233,8 @@ int main(int argc, char **argv)
 	dsu_escape_stderr();
 	sim_settings_init(&card.settings);
 	dsu_parse_arguments(&argp, argc, argv, 0, &args);
+	if (args.truth)
+		card.reference.truth = create_truth(&args);
 	card.paced = args.server.listen || args.server.qemu;
 	sim_card_init(&card);
 	for (int i = 0; i < args.image_count; i++)

@@ -71,7 +71,7 @@ struct dsu_error *plan_graph_write(const struct plan_graph *graph, const char *p
 	FILE *out;
 
 	snprintf(guard, sizeof(guard), "DSU_TASKGRAPH_%s_H", graph->name.text);
-	DSU_TRY(plan_header_begin(&graph->source, path, "taskgraph", guard, &out));
+	DSU_TRY(plan_header_begin(path, "taskgraph", guard, &out));
 	put_declarations(graph, out);
 	put_runner(graph, out);
 	return plan_header_end(path, out);

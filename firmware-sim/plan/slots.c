@@ -60,7 +60,7 @@ struct dsu_error *plan_bandwidth_write(const struct plan_bandwidth *plan, const 
 {
 	FILE *out;
 
-	DSU_TRY(plan_header_begin(&plan->source, path, "bandwidth", "DSU_BANDWIDTH_PLAN_H", &out));
+	DSU_TRY(plan_header_begin(path, "bandwidth", "DSU_BANDWIDTH_PLAN_H", &out));
 	fputs("enum {\n", out);
 	for (unsigned int i = 0; i < plan->channel_count; i++)
 		fprintf(out, "\tCHANNEL_%s = %u,\n", plan_upper_case(&plan->channels[i].name).text,

@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include "base/file.h"
 
@@ -97,15 +96,9 @@ struct plan_name plan_upper_case(const struct plan_name *name)
 	return upper;
 }
 
-struct dsu_error *plan_header_begin(const struct plan_source *source, const char *path,
-				    const char *command, const char *guard, FILE **out)
+struct dsu_error *plan_header_begin(const char *path, const char *command, const char *guard,
+				    FILE **out)
 {
-	struct stat input, output;
-
-	if (!stat(source->path, &input) && !stat(path, &output) && input.st_dev == output.st_dev &&
-	    input.st_ino == output.st_ino)
-		return dsu_fail(DSU_ERROR_INVALID, "%s: is the input; name a header to write",
-				path);
 	*out = fopen(path, "we");
 	if (!*out)
 		return dsu_fail_errno(errno, "%s", path);

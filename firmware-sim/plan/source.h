@@ -32,8 +32,8 @@ struct dsu_error *plan_take_name(const struct plan_source *source, unsigned int 
 struct plan_name plan_upper_case(const struct plan_name *name);
 
 /* Create the header, up to its includes. @command is the subcommand that writes it. */
-struct dsu_error *plan_header_begin(const struct plan_source *source, const char *path,
-				    const char *command, const char *guard, FILE **out);
+struct dsu_error *plan_header_begin(const char *path, const char *command, const char *guard,
+				    FILE **out);
 struct dsu_error *plan_header_end(const char *path, FILE *file);
 
 #endif

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -103,6 +104,13 @@ struct dsu_error *dsu_open_regular(const char *path, int *fd, uint64_t *size)
 	return NULL;
 }
 
+char *dsu_folder_of(const char *path)
+{
+	__autofree char *copy = strdup(path);
+
+	return copy ? strdup(dirname(copy)) : NULL;
+}
+
 struct dsu_error *dsu_require_unused_folder(const char *path)
 {
 	DIR *folder = opendir(path);
@@ -121,13 +129,18 @@ struct dsu_error *dsu_require_unused_folder(const char *path)
 
 struct dsu_error *dsu_make_folder(const char *path)
 {
+	return dsu_make_folder_with_mode(path, 0777);
+}
+
+struct dsu_error *dsu_make_folder_with_mode(const char *path, mode_t mode)
+{
 	__autofree char *prefix = dsu_format("%s/", path);
 
 	if (!prefix)
 		return dsu_no_memory();
 	for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
 		*slash = '\0';
-		if (mkdir(prefix, 0777) && errno != EEXIST)
+		if (mkdir(prefix, mode) && errno != EEXIST)
 			return dsu_fail_errno(errno, "%s: cannot create the folder", prefix);
 		*slash = '/';
 	}

@@ -31,10 +31,14 @@ static inline bool dsu_is_dot_entry(const char *name)
 	return !strcmp(name, ".") || !strcmp(name, "..");
 }
 
+/* As dirname(), in a new string; NULL if memory is short. */
+char *dsu_folder_of(const char *path);
+
 /* Refuse a @path that exists and is anything but an empty folder. */
 struct dsu_error *dsu_require_unused_folder(const char *path);
 /* Like mkdir -p. */
 struct dsu_error *dsu_make_folder(const char *path);
+struct dsu_error *dsu_make_folder_with_mode(const char *path, mode_t mode);
 
 /* A new private folder for temporary files. The caller removes it, and frees the absolute *@path. */
 struct dsu_error *dsu_make_scratch(char **path);

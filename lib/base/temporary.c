@@ -117,6 +117,22 @@ void dsu_remove_tree(const char *path)
 	dsu_forget_temporary(path);
 }
 
+void dsu_abandon(const void *object)
+{
+	static const void *volatile abandoned;
+
+	if (object && object != abandoned)
+		abandoned = object;
+}
+
+bool dsu_memory_is_short(void)
+{
+	void *spare = mmap(NULL, SPARE_MEMORY, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			   -1, 0);
+
+	return spare == MAP_FAILED || munmap(spare, SPARE_MEMORY);
+}
+
 /* The want that explains a crash at which errno was @errnum, or NULL. */
 static const char *shortage(int errnum)
 {
@@ -124,8 +140,7 @@ static const char *shortage(int errnum)
 		return ": No space left on device; make room, or write elsewhere\n";
 	if (errnum == EFBIG)
 		return ": File too large; raise the limit (ulimit -f), or write elsewhere\n";
-	if (errnum == ENOMEM || mmap(NULL, SPARE_MEMORY, PROT_READ | PROT_WRITE,
-				     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED)
+	if (errnum == ENOMEM || dsu_memory_is_short())
 		return ": out of memory; raise the limit (ulimit -v), or read less at once\n";
 	return NULL;
 }

@@ -17,6 +17,12 @@ void dsu_clean_up_on_signals(void);
 bool dsu_register_temporary(const char *path);
 void dsu_forget_temporary(const char *path);
 
+/* For a library's @object that cannot be freed after a failure: it stays reachable until the exit. */
+void dsu_abandon(const void *object);
+
+/* Whether little more memory can be had, which is then the likely cause of a library's failure. */
+bool dsu_memory_is_short(void);
+
 /* Like rm -r. It also forgets @path as a temporary. */
 void dsu_remove_tree(const char *path);
 

@@ -160,6 +160,5 @@ struct dsu_error *dsu_ctf_writer_close(struct dsu_ctf_writer *writer)
 	}
 	err = err ?: dsu_ctf_write_metadata(writer);
 	free(writer->used_classes);
-	free(writer->folder);
 	return err;
 }

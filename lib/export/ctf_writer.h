@@ -18,7 +18,7 @@ struct dsu_ctf_writer {
 	struct dsu_error *err;
 };
 
-/* Makes @folder, and takes it over. Any failure comes out of dsu_ctf_writer_close(). */
+/* Makes @folder, which stays the caller's. Any failure comes out of dsu_ctf_writer_close(). */
 void dsu_ctf_writer_open(struct dsu_ctf_writer *writer, const struct dsu_timeline *timeline,
 			 const struct dsu_card *card, char *folder);
 void dsu_ctf_writer_put(struct dsu_ctf_writer *writer, const struct dsu_event *event);

@@ -8,6 +8,8 @@
 #include <unistd.h>
 #include "base/file.h"
 #include "export/ctf_writer.h"
+#include "export/destination.h"
+#include "export/merged_origin.h"
 #include "timeline/ctf.h"
 
 /* A path in @folder that is not taken yet. */
@@ -22,10 +24,36 @@ static char *new_path(const char *folder, const char *name)
 	return path;
 }
 
-static struct dsu_error *write_cards(struct dsu_timeline *timeline,
-				     const struct dsu_selection *selection, const char *folder,
-				     struct dsu_tally *tally)
+static bool is_kept(const struct dsu_event *event, void *selection)
 {
+	return event->class->note == DSU_NOTE_LOST ? dsu_selection_concerns(selection, event) :
+						     dsu_selected(selection, event);
+}
+
+/* The other events are read too, to learn whether their traces can be copied as they are. */
+static void write_events(struct dsu_reading *reading, struct dsu_ctf_writer *writers,
+			 struct dsu_extent *extent)
+{
+	const struct dsu_selection *selection = &reading->selection;
+
+	dsu_timeline_seek(reading->timeline, selection->begin);
+	for (const struct dsu_event *event;
+	     (event = dsu_step_within(reading->timeline, selection));) {
+		const struct dsu_card *card = dsu_source_capture(event->source);
+		bool selected = dsu_tally_count(&reading->tally, selection, event);
+
+		if (!selected && !is_kept(event, (void *)selection))
+			continue;
+		dsu_extent_add(extent, event, selected);
+		if (event->segment && card && !card->is_merged)
+			dsu_ctf_writer_put(&writers[card->index], event);
+	}
+}
+
+static struct dsu_error *write_cards(struct dsu_reading *reading, struct dsu_extent *extent,
+				     const char *folder)
+{
+	struct dsu_timeline *timeline = reading->timeline;
 	__autofree struct dsu_ctf_writer *writers =
 		calloc(timeline->cards.count + 1, sizeof(*writers));
 	struct dsu_error *err = NULL;
@@ -37,20 +65,15 @@ static struct dsu_error *write_cards(struct dsu_timeline *timeline,
 			dsu_ctf_writer_open(&writers[(*card)->index], timeline, *card,
 					    new_path(folder, (*card)->name));
 	}
-	dsu_timeline_seek(timeline, selection->begin);
-	/* The other events are read too, to learn whether their traces can be copied as they are. */
-	for (const struct dsu_event *event; (event = dsu_step_within(timeline, selection));) {
-		bool selected = dsu_tally_count(tally, selection, event);
-
-		if (event->segment && dsu_source_capture(event->source) &&
-		    (selected || (event->class->note == DSU_NOTE_LOST &&
-				  dsu_selection_concerns(selection, event))))
-			dsu_ctf_writer_put(&writers[dsu_source_capture(event->source)->index],
-					   event);
-	}
+	write_events(reading, writers, extent);
 	dsu_vector_for_each(card, &timeline->cards) {
-		if (!(*card)->is_merged)
-			err = dsu_first_error(err, dsu_ctf_writer_close(&writers[(*card)->index]));
+		struct dsu_ctf_writer *writer = &writers[(*card)->index];
+
+		if ((*card)->is_merged)
+			continue;
+		err = dsu_first_error(err, dsu_ctf_writer_close(writer));
+		err = err ?: dsu_write_card_origin(extent, *card, writer->folder);
+		free(writer->folder);
 	}
 	return err ?: dsu_timeline_failure(timeline);
 }
@@ -125,12 +148,6 @@ static struct dsu_error *apply_clock(const struct dsu_time_base *base, const cha
 	return dsu_output_close(&out);
 }
 
-static bool is_selected(const struct dsu_event *event, void *selection)
-{
-	return event->class->note == DSU_NOTE_LOST ? dsu_selection_concerns(selection, event) :
-						     dsu_selected(selection, event);
-}
-
 /* Babeltrace's sink takes the clock over from its source, so that is a copy with the new clock. */
 static struct dsu_error *write_mapped(struct dsu_ctf_trace *trace, const char *original,
 				      const struct dsu_selection *selection, const char *path)
@@ -144,24 +161,33 @@ static struct dsu_error *write_mapped(struct dsu_ctf_trace *trace, const char *o
 	err = copy_folder(original, copy) ?: apply_clock(&trace->base, copy);
 	err = err   ?:
 		      dsu_ctf_rewrite(trace, &(dsu_strings){ .items = folders, .count = 1 }, path,
-				      is_selected, (void *)selection);
+				      is_kept, (void *)selection);
 	dsu_remove_tree(copy);
 	return err;
 }
 
-static struct dsu_error *write_trace(struct dsu_ctf_trace *trace,
-				     const struct dsu_selection *selection, const char *folder)
+static struct dsu_error *rewrite_trace(struct dsu_ctf_trace *trace,
+				       const struct dsu_selection *selection, const char *path)
 {
-	__autofree char *path = new_path(folder, trace->name);
 	const dsu_strings *sound = trace->scratch ? &trace->salvaged : &trace->folders;
+
+	if (trace->base.guide)
+		return write_mapped(trace, sound->items[0], selection, path);
+	DSU_TRY(dsu_ctf_rewrite(trace, sound, path, is_kept, (void *)selection));
+	return apply_clock(&trace->base, path);
+}
+
+static struct dsu_error *write_trace(struct dsu_ctf_trace *trace, const struct dsu_extent *extent,
+				     const char *folder)
+{
+	const struct dsu_selection *selection = &extent->reading->selection;
+	__autofree char *path = new_path(folder, trace->name);
 
 	if (!path)
 		return dsu_no_memory();
-	if (trace->base.guide)
-		return write_mapped(trace, sound->items[0], selection, path);
-	if (trace->damaged || selection->narrows) {
-		DSU_TRY(dsu_ctf_rewrite(trace, sound, path, is_selected, (void *)selection));
-		return apply_clock(&trace->base, path);
+	if (trace->base.guide || trace->damaged || selection->narrows) {
+		DSU_TRY(rewrite_trace(trace, selection, path));
+		return dsu_write_trace_origin(extent, trace, 0, trace->folders.count, path);
 	}
 	for (size_t i = 0; i < trace->folders.count; i++) {
 		__autofree char *part = trace->folders.count > 1 ? dsu_format("%s/%zu", path, i) :
@@ -169,22 +195,34 @@ static struct dsu_error *write_trace(struct dsu_ctf_trace *trace,
 
 		DSU_TRY(part ? copy_folder(trace->folders.items[i], part) : dsu_no_memory());
 		DSU_TRY(apply_clock(&trace->base, part));
+		DSU_TRY(dsu_write_trace_origin(extent, trace, i, 1, part));
 	}
 	return NULL;
 }
 
-struct dsu_error *dsu_merge(struct dsu_timeline *timeline, const struct dsu_selection *selection,
-			    const char *folder, struct dsu_tally *tally)
+static struct dsu_error *write_all(struct dsu_reading *reading, const char *folder)
 {
-	if (timeline->mixes_origins)
-		return dsu_fail(DSU_ERROR_INVALID, "%s. Merge them separately",
-				timeline->strangers.items[0]);
-	DSU_TRY(dsu_require_unused_folder(folder));
-	DSU_TRY(dsu_make_folder(folder));
-	DSU_TRY(write_cards(timeline, selection, folder, tally));
-	dsu_vector_for_each(trace, &timeline->traces) {
-		if ((*trace)->described)
-			DSU_TRY(write_trace(*trace, selection, folder));
+	struct dsu_extent extent;
+	struct dsu_error *err = dsu_extent_init(&extent, reading) ?
+					write_cards(reading, &extent, folder) :
+					dsu_no_memory();
+
+	dsu_vector_for_each(trace, &reading->timeline->traces) {
+		if (!err && (*trace)->described)
+			err = write_trace(*trace, &extent, folder);
 	}
-	return NULL;
+	dsu_extent_free(&extent);
+	return err;
+}
+
+struct dsu_error *dsu_merge(struct dsu_reading *reading, const char *folder)
+{
+	struct dsu_destination destination;
+	struct dsu_error *err;
+
+	if (reading->timeline->mixes_origins)
+		return dsu_fail(DSU_ERROR_INVALID, "%s. Merge them separately",
+				reading->timeline->strangers.items[0]);
+	err = dsu_destination_open(&destination, folder, DSU_TO_FOLDER, &reading->query->paths);
+	return dsu_destination_close(&destination, err ?: write_all(reading, destination.path));
 }

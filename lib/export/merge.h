@@ -3,10 +3,9 @@
 #ifndef DSU_EXPORT_MERGE_H
 #define DSU_EXPORT_MERGE_H
 
-#include "analysis/tally.h"
+#include "analysis/query.h"
 
-/* @folder must be new or empty. */
-struct dsu_error *dsu_merge(struct dsu_timeline *timeline, const struct dsu_selection *selection,
-			    const char *folder, struct dsu_tally *tally);
+/* @folder must be new or empty, and stays so after a failure. */
+struct dsu_error *dsu_merge(struct dsu_reading *reading, const char *folder);
 
 #endif

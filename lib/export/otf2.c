@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <otf2/otf2.h>
+#include <setjmp.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include "base/file.h"
@@ -49,6 +50,11 @@ struct otf2 {
 	struct dsu_output text;
 	/* The library's first complaint, which stands for the results of all its calls. */
 	OTF2_ErrorCode failure;
+	/* After a failed write the library goes on with freed memory, so a complaint jumps here. */
+	jmp_buf *way_out;
+	/* The tracks that have messages. */
+	uint64_t *members;
+	uint32_t member_count;
 };
 
 static OTF2_ErrorCode note_failure(void *context, const char *file, uint64_t line,
@@ -58,9 +64,10 @@ static OTF2_ErrorCode note_failure(void *context, const char *file, uint64_t lin
 	struct otf2 *self = context;
 
 	(void)file, (void)line, (void)function, (void)format, (void)arguments;
-	if (code > OTF2_SUCCESS && !self->failure)
-		self->failure = code;
-	return code;
+	if (code <= OTF2_SUCCESS)
+		return code;
+	self->failure = code;
+	longjmp(*self->way_out, 1);
 }
 
 static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_LocationRef location,
@@ -197,13 +204,28 @@ static bool open_writer(struct otf2 *self, uint32_t track)
 	return self->writer && !self->failure;
 }
 
-static bool put_cue(const struct dsu_sorted *sorted, void *context)
+/* Run @step, which calls the library, unless that has failed. Gives whether all is well. */
+static bool attempt(struct otf2 *self, void (*step)(struct otf2 *self, const void *argument),
+		    const void *argument)
 {
+	jmp_buf way_out;
+
+	if (self->failure)
+		return false;
+	self->way_out = &way_out;
+	if (!setjmp(way_out))
+		step(self, argument);
+	self->way_out = NULL;
+	return !self->failure;
+}
+
+static void put_cue(struct otf2 *self, const void *record)
+{
+	const struct dsu_sorted *sorted = record;
 	const struct dsu_cue *cue = container_of(sorted, struct dsu_cue, sorted);
-	struct otf2 *self = context;
 
 	if ((!self->writer || cue->track != self->track) && !open_writer(self, cue->track))
-		return false;
+		return;
 	switch (cue->kind) {
 	case DSU_CUE_BEGIN:
 	case DSU_CUE_INSTANT:
@@ -223,7 +245,11 @@ static bool put_cue(const struct dsu_sorted *sorted, void *context)
 			self->writer, NULL, sorted->ts, self->places[cue->peer].rank, COMMUNICATOR,
 			cue->number & INT32_MAX, cue->bytes);
 	}
-	return !self->failure;
+}
+
+static bool take_cue(const struct dsu_sorted *sorted, void *self)
+{
+	return attempt(self, put_cue, sorted);
 }
 
 static void define_regions(struct otf2 *self)
@@ -316,16 +342,21 @@ static void define_communicator(struct otf2 *self, uint64_t *members, uint32_t c
 				       OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
 }
 
-static struct dsu_error *fill_archive(struct otf2 *self)
+static void begin_archive(struct otf2 *self, const void *stem)
 {
 	static const OTF2_FlushCallbacks flushing = { always_flush, NULL };
 	static const OTF2_MemoryCallbacks memory = { give_one_chunk, take_chunk_back };
-	__autofree uint64_t *members = calloc(self->script->tracks.count + 1, sizeof(*members));
-	struct dsu_error *err;
-	uint32_t member_count;
+	char folder[PATH_MAX];
+	const char *name = basename(stem);
 
-	if (!members)
-		return dsu_no_memory();
+	snprintf(folder, sizeof(folder), "%.*s", (int)(name - (const char *)stem),
+		 (const char *)stem);
+	self->archive = OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, CHUNK_SIZE, CHUNK_SIZE,
+					  OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+	if (!self->archive) {
+		self->failure = OTF2_ERROR_ENOMEM;
+		return;
+	}
 	OTF2_Archive_SetFlushCallbacks(self->archive, &flushing, NULL);
 	OTF2_Archive_SetMemoryCallbacks(self->archive, &memory, NULL);
 	OTF2_Archive_SetSerialCollectiveCallbacks(self->archive);
@@ -333,20 +364,23 @@ static struct dsu_error *fill_archive(struct otf2 *self)
 	OTF2_Archive_OpenEvtFiles(self->archive);
 	OTF2_Archive_OpenDefFiles(self->archive);
 	self->definitions = OTF2_Archive_GetGlobalDefWriter(self->archive);
-	if (self->failure)
-		return NULL;
 	OTF2_GlobalDefWriter_WriteClockProperties(self->definitions, NSEC_PER_SEC, 0,
 						  self->script->length, self->script->origin);
 	define_regions(self);
-	member_count = assign_ranks(self, members);
-	err = dsu_script_play(self->script, put_cue, self);
+	self->member_count = assign_ranks(self, self->members);
+}
+
+static void end_archive(struct otf2 *self, const void *unused)
+{
+	(void)unused;
 	close_writer(self);
 	define_locations(self);
-	if (member_count)
-		define_communicator(self, members, member_count);
+	if (self->member_count)
+		define_communicator(self, self->members, self->member_count);
 	OTF2_Archive_CloseEvtFiles(self->archive);
 	OTF2_Archive_CloseDefFiles(self->archive);
-	return err;
+	OTF2_Archive_Close(self->archive);
+	self->archive = NULL;
 }
 
 /* The archive is STEM.otf2, STEM.def and the folder STEM. */
@@ -359,7 +393,7 @@ static char *stem_of(const char *path)
 	return dsu_format("%s/traces", path);
 }
 
-struct dsu_error *dsu_check_otf2_path(const char *path)
+struct dsu_error *dsu_find_otf2_anchor(const char *path, char **anchor)
 {
 	static const char *const endings[] = { "", SUFFIX, ".def" };
 	__autofree char *stem = stem_of(path);
@@ -383,26 +417,21 @@ struct dsu_error *dsu_check_otf2_path(const char *path)
 		if (errno != ENOENT)
 			return dsu_fail_errno(errno, "%s", part);
 	}
-	return NULL;
+	*anchor = dsu_format("%s" SUFFIX, stem);
+	return *anchor ? NULL : dsu_no_memory();
 }
 
-static struct dsu_error *write_archive(struct otf2 *self, char *folder, const char *path)
+static struct dsu_error *write_archive(struct otf2 *self, const char *stem, const char *path)
 {
-	char *name = strrchr(folder, '/');
 	struct dsu_error *err = NULL;
 
-	*name++ = '\0';
-	DSU_TRY(*folder ? dsu_make_folder(folder) : NULL);
 	OTF2_Error_RegisterCallback(note_failure, self);
-	self->archive = OTF2_Archive_Open(*folder ? folder : "/", name, OTF2_FILEMODE_WRITE,
-					  CHUNK_SIZE, CHUNK_SIZE, OTF2_SUBSTRATE_POSIX,
-					  OTF2_COMPRESSION_NONE);
-	if (self->archive) {
-		err = fill_archive(self);
-		OTF2_Archive_Close(self->archive);
-	}
+	if (attempt(self, begin_archive, stem))
+		err = dsu_script_play(self->script, take_cue, self);
+	attempt(self, end_archive, NULL);
 	OTF2_Error_RegisterCallback(NULL, NULL);
-	if (err || (self->archive && !self->failure))
+	dsu_abandon(self->archive);
+	if (err || !self->failure)
 		return err;
 	return dsu_fail(DSU_ERROR_SYSTEM, "%s: cannot write the archive: %s", path,
 			OTF2_Error_GetDescription(self->failure));
@@ -416,8 +445,10 @@ struct dsu_error *dsu_write_otf2(struct dsu_script *script, const char *path)
 		.attributes = OTF2_AttributeList_New(),
 		.places = calloc(script->tracks.count + 1, sizeof(*self.places)),
 		.strings = calloc(STRINGS_KEPT, sizeof(*self.strings)),
+		.members = calloc(script->tracks.count + 1, sizeof(*self.members)),
 	};
-	struct dsu_error *err = stem && self.attributes && self.places && self.strings ?
+	struct dsu_error *err = stem && self.attributes && self.places && self.strings &&
+						self.members ?
 					dsu_output_init(&self.text, -1, "memory") :
 					dsu_no_memory();
 
@@ -427,5 +458,6 @@ struct dsu_error *dsu_write_otf2(struct dsu_script *script, const char *path)
 	dsu_table_free(&self.attribute_refs, false);
 	free(self.places);
 	free(self.strings);
+	free(self.members);
 	return dsu_first_error(err, dsu_output_close(&self.text));
 }

@@ -66,9 +66,12 @@ bool dsu_cue_next_argument(const struct dsu_cue *cue, struct dsu_value *value);
 
 struct dsu_error *dsu_write_paje(struct dsu_script *script, struct dsu_output *out);
 
-/* Refuse a @path where dsu_write_otf2() would overwrite something. */
-struct dsu_error *dsu_check_otf2_path(const char *path);
-/* @script is by track. @path is the anchor if it ends in .otf2, and else a new folder. */
+/*
+ * *@anchor is a new string: @path if that ends in .otf2, and else a file in that folder. It is an
+ * error if any of the archive's names is taken.
+ */
+struct dsu_error *dsu_find_otf2_anchor(const char *path, char **anchor);
+/* @script is by track. @path is an anchor, in a folder that exists. */
 struct dsu_error *dsu_write_otf2(struct dsu_script *script, const char *path);
 
 #endif

@@ -2,7 +2,13 @@
 /* Copying part of a CTF trace: Babeltrace's source and sink, with a filter of ours per stream. */
 #include "timeline/ctf.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
+#include "base/file.h"
+
+#define TRIAL_SIZE (1024 * 1024)
 
 struct job {
 	struct dsu_ctf_trace *trace;
@@ -241,6 +247,38 @@ static bool add_filters(bt_graph *graph, const bt_component_source *source,
 	return ready;
 }
 
+/* The sink names no cause for a failed write, so this tries to grow a file as it did. */
+static struct dsu_error *failure_of_sink(const char *folder)
+{
+	__autofree char *path = dsu_format("%s/.trial", folder);
+	struct dsu_error *err = dsu_ctf_error(folder, "cannot write this trace");
+	uint64_t size = dsu_ctf_trace_size(&(struct dsu_ctf_trace){ .folders = { &folder, 1, 1 } });
+	int fd = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
+	int errnum = fd < 0 ? errno : posix_fallocate(fd, (off_t)size, TRIAL_SIZE);
+
+	if (fd >= 0) {
+		close(fd);
+		unlink(path);
+	}
+	if (dsu_memory_is_short())
+		return dsu_first_error(dsu_no_memory(), err);
+	if (errnum == ENOSPC || errnum == EDQUOT || errnum == EFBIG)
+		return dsu_first_error(dsu_fail_errno(errnum, "%s", folder), err);
+	return err;
+}
+
+/* The sink does not notice if the metadata's end finds no room. Then a further line finds none either. */
+static struct dsu_error *confirm_metadata(const char *folder)
+{
+	__autofree char *path = dsu_format("%s/metadata", folder);
+	int fd = path ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+	int errnum = fd < 0 ? errno : dsu_write_all(fd, "\n", 1);
+
+	if (fd >= 0 && close(fd))
+		errnum = errnum ?: errno;
+	return errnum ? dsu_fail_errno(errnum, "%s/metadata", folder) : NULL;
+}
+
 struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const dsu_strings *folders,
 				  const char *path, bool (*keep)(const struct dsu_event *, void *),
 				  void *context)
@@ -251,9 +289,12 @@ struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const dsu_strings
 	struct dsu_error *err = dsu_ctf_open_source(folders, &graph, &source);
 
 	if (!err && (!add_filters(graph, source, add_muxer_and_sink(graph, path), &job) ||
-		     bt_graph_run(graph)))
-		err = dsu_ctf_error(path, "cannot write this trace");
+		     bt_graph_run(graph))) {
+		/* A sink that could not write would free its memory twice. */
+		dsu_abandon(graph);
+		return failure_of_sink(path);
+	}
 	/* This is when the sink writes the metadata. */
 	bt_graph_put_ref(graph);
-	return err;
+	return err ?: confirm_metadata(path);
 }

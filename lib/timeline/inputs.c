@@ -8,25 +8,34 @@
 #include <unistd.h>
 #include "base/file.h"
 #include "capture/manifest.h"
+#include "timeline/copies.h"
 #include "timeline/ctf_entry.h"
+#include "timeline/trace_files.h"
 
 struct search {
 	struct dsu_timeline *timeline;
 	/* By device and inode, so that what is named twice is read once. */
 	struct dsu_table seen;
+	dsu_candidates candidates;
+	/* The index of the path that is being searched. */
+	size_t root;
 	size_t found, opened;
 	/* Why the first input that could not be read at all was left out. */
 	struct dsu_error *refusal;
 };
 
-static bool is_new(struct search *search, const struct stat *st)
+static bool is_first_sight(struct search *search, struct dsu_key key)
 {
-	struct dsu_key key = { st->st_dev, st->st_ino };
 	bool fresh = !dsu_table_get(&search->seen, key);
 
-	search->found++;
 	search->timeline->out_of_memory |= !dsu_table_put(&search->seen, key, search);
 	return fresh;
+}
+
+static bool is_new(struct search *search, const struct stat *st)
+{
+	search->found++;
+	return is_first_sight(search, (struct dsu_key){ st->st_dev, st->st_ino });
 }
 
 /* One input that cannot be read does not take the others with it. */
@@ -35,16 +44,12 @@ static void note_outcome(struct search *search, struct dsu_error *err, uint64_t 
 	search->opened += !err;
 	if (!err)
 		return;
+	/* Babeltrace does not tell a want of memory from damage. */
+	if (dsu_memory_is_short())
+		err = dsu_first_error(dsu_no_memory(), err);
 	search->timeline->out_of_memory |= dsu_error_code(err) == DSU_ERROR_NO_MEMORY;
 	dsu_damage_report(&search->timeline->damage, bytes, "left out: %s", dsu_error_message(err));
 	search->refusal = dsu_first_error(search->refusal, err);
-}
-
-static bool named_as_capture(const char *path)
-{
-	const char *dot = strrchr(path, '.');
-
-	return dot && !strcasecmp(dot, ".dsu");
 }
 
 /* The folders between the path that was named and @entry. */
@@ -93,16 +98,71 @@ static char *folder_of_capture(const FTSENT *entry)
 	return strndup(rank, length - 1);
 }
 
-static void add_capture(struct search *search, const FTSENT *entry)
+/* Nothing is opened before all have been found, since one may turn out to be a copy of another. */
+static struct dsu_error *add_candidate(struct search *search, const FTSENT *entry)
 {
-	__autofree char *folder = folder_of_capture(entry);
+	bool is_capture = entry->fts_info == FTS_F;
+	struct dsu_candidate *added;
 
-	if (is_new(search, entry->fts_statp))
-		note_outcome(search,
-			     folder ? dsu_timeline_add_capture(search->timeline, entry->fts_path,
-							       folder) :
-				      dsu_no_memory(),
-			     entry->fts_statp->st_size);
+	if (!is_new(search, entry->fts_statp))
+		return NULL;
+	added = dsu_vector_extend(&search->candidates, 1);
+	if (!added)
+		return dsu_no_memory();
+	*added = (struct dsu_candidate){ .path = strdup(entry->fts_path),
+					 .folder = is_capture ? folder_of_capture(entry) : NULL,
+					 .root = search->root,
+					 .depth = entry->fts_level };
+	if (!added->path || (is_capture && !added->folder) ||
+	    !(is_capture ? dsu_origin_of_capture : dsu_origin_of_folder)(&added->origin,
+									 added->path))
+		return dsu_no_memory();
+	return NULL;
+}
+
+/* Each trace of a merge names the damage of all its inputs, which is reported once. */
+static void report_damage(struct search *search, struct dsu_candidate *folder)
+{
+	struct dsu_damage *damage = &search->timeline->damage;
+
+	dsu_damage_move(damage, &folder->origin.own_damage);
+	dsu_vector_for_each(warning, &folder->origin.inherited.warnings) {
+		if (is_first_sight(search, dsu_key_of(*warning, strlen(*warning))))
+			dsu_damage_report(damage, folder->origin.inherited.bytes,
+					  "%s: was merged from damaged or unfinished input: %s",
+					  folder->path, *warning);
+	}
+}
+
+static struct dsu_error *add_originals(struct search *search)
+{
+	struct dsu_timeline *timeline = search->timeline;
+
+	DSU_TRY(dsu_mark_copies(&search->candidates));
+	dsu_vector_for_each(each, &search->candidates) {
+		if (each->folder && !each->is_copy)
+			note_outcome(search,
+				     dsu_timeline_add_capture(timeline, each->path, each->folder),
+				     each->origin.bytes);
+	}
+	dsu_vector_for_each(each, &search->candidates) {
+		if (each->folder || each->is_copy ||
+		    dsu_is_old_merge(each, &search->candidates, timeline))
+			continue;
+		report_damage(search, each);
+		DSU_TRY(dsu_ctf_add_folder(timeline, each->path));
+	}
+	return NULL;
+}
+
+static void free_candidates(dsu_candidates *candidates)
+{
+	dsu_vector_for_each(each, candidates) {
+		free(each->path);
+		free(each->folder);
+		dsu_origin_free(&each->origin);
+	}
+	free(candidates->items);
 }
 
 /* It is no input, so it does not count as found. */
@@ -127,15 +187,13 @@ static struct dsu_error *visit(struct search *search, const FTSENT *entry)
 
 	switch (entry->fts_info) {
 	case FTS_D:
-		if (dsu_holds_ctf(entry->fts_path) && is_new(search, entry->fts_statp))
-			return dsu_ctf_add_folder(search->timeline, entry->fts_path);
-		return NULL;
+		return dsu_holds_ctf(entry->fts_path) ? add_candidate(search, entry) : NULL;
 	case FTS_F:
 		if (!strcmp(entry->fts_name, DSU_MANIFEST_NAME))
 			add_manifest(search, entry);
-		if (named_as_capture(entry->fts_name) ||
+		if (dsu_is_named_as_capture(entry->fts_name) ||
 		    (named && dsu_looks_like_capture(entry->fts_path)))
-			add_capture(search, entry);
+			return add_candidate(search, entry);
 		return NULL;
 	case FTS_DNR:
 	case FTS_ERR:
@@ -164,8 +222,12 @@ static struct dsu_error *search_under(struct search *search, const char *path)
 
 	if (!tree)
 		return dsu_fail_errno(errno, "'%s'", path);
-	for (const FTSENT *entry; !err && (entry = fts_read(tree));)
-		err = visit(search, entry);
+	for (FTSENT *entry; !err && (entry = fts_read(tree));) {
+		if (!strncmp(entry->fts_name, DSU_STAGING_PREFIX, strlen(DSU_STAGING_PREFIX)))
+			fts_set(tree, entry, FTS_SKIP);
+		else
+			err = visit(search, entry);
+	}
 	fts_close(tree);
 	if (err || search->found > before)
 		return err;
@@ -183,8 +245,10 @@ struct dsu_error *dsu_timeline_add_inputs(struct dsu_timeline *timeline, const c
 	struct search search = { .timeline = timeline };
 	struct dsu_error *err = NULL;
 
-	for (size_t i = 0; !err && i < count; i++)
-		err = search_under(&search, paths[i]);
+	for (; !err && search.root < count; search.root++)
+		err = search_under(&search, paths[search.root]);
+	err = err ?: add_originals(&search);
+	free_candidates(&search.candidates);
 	for (size_t i = 0; !err && i < timeline->traces.count; i++) {
 		struct dsu_ctf_trace *trace = timeline->traces.items[i];
 

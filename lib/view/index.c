@@ -14,7 +14,7 @@
 #include "view/indexer.h"
 
 /* To be changed with anything that the indexer writes. */
-#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 3"
+#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 4"
 #define INDEXES_KEPT 8
 #define REST_SIZE_MAX (1024 * 1024 * 1024)
 
@@ -237,6 +237,8 @@ struct dsu_error *dsu_index_open(struct dsu_index *index, const struct dsu_query
 	/* Another viewer may have the old one open. The header is written last, so a torso is never used. */
 	unlink(path);
 	remove_least_used(folder);
+	if (!dsu_register_temporary(path))
+		return dsu_no_memory();
 	file.fd = index->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	file.errnum = file.fd < 0 ? errno : 0;
 
@@ -249,6 +251,7 @@ struct dsu_error *dsu_index_open(struct dsu_index *index, const struct dsu_query
 			path);
 	if (err)
 		unlink(path);
+	dsu_forget_temporary(path);
 	return err;
 }
 

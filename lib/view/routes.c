@@ -3,12 +3,12 @@
 #include "view/server.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <microhttpd.h>
 #include <poll.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "export/destination.h"
 #include "export/awaited.h"
 #include "export/explanation.h"
 #include "export/profile_rows.h"
@@ -238,8 +238,7 @@ static struct dsu_error *save(const char *path, const dsu_bytes *upload)
 		return dsu_fail(DSU_ERROR_USAGE,
 				"%s: is left as it was; it takes a JSON array of at most 1 MiB",
 				path);
-	close(open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-	return dsu_replace_file(path, text, strlen(text));
+	return dsu_save_private_file(path, text);
 }
 
 /* A list that the page keeps with us: the browser's own storage would change with the port. */

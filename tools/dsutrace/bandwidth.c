@@ -68,8 +68,13 @@ static struct dsu_error *make_plan(const struct dsu_planner_arguments *args)
 
 	DSU_TRY(plan_bandwidth_read(&plan, args->input));
 	plan_bandwidth_divide(&plan);
-	if (args->header && !plan.excess)
-		DSU_TRY(plan_bandwidth_write(&plan, args->header));
+	if (args->header && !plan.excess) {
+		struct dsu_destination header;
+		struct dsu_error *err = dsu_planner_open_header(args, &header);
+
+		DSU_TRY(dsu_destination_close(&header,
+					      err ?: plan_bandwidth_write(&plan, header.path)));
+	}
 	if (args->json)
 		print_json(&plan);
 	else

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
-#include "base/file.h"
+#include "export/destination.h"
 #include "export/script.h"
 #include "reader.h"
-#include "timeline/ctf.h"
 
 enum {
 	KEY_COUNTER = 256
@@ -21,12 +20,17 @@ static const char *const formats[] = { "perfetto", "chrome", "paje", "otf2" };
 struct arguments {
 	struct dsu_reader reader; /* first, for dsu_reader_parse_json() */
 	enum format format;
+	bool has_format;
 	const char *path;
 	dsu_strings counters;
+	/* The file of an OTF2 archive that readers open. */
+	char *anchor;
+	struct dsu_destination destination;
 };
 
 static const struct argp_option options[] = {
-	{ "format", 'f', "FORMAT", 0, "perfetto (the default), chrome, paje or otf2", 1 },
+	{ "format", 'f', "FORMAT", 0, "perfetto, chrome, paje or otf2; else FILE's ending decides",
+	  1 },
 	{ "output", 'o', "FILE", 0, "The file to write; - is standard output", 1 },
 	{ "counter", KEY_COUNTER, "EVENT.FIELD", 0, "Draw this field as a counter too", 1 },
 	{ 0 },
@@ -45,6 +49,38 @@ static enum format find_format(struct argp_state *state, const char *name)
 	return PERFETTO;
 }
 
+/* @fallback is for an ending that says nothing. */
+static enum format format_of_ending(const char *path, enum format fallback)
+{
+	static const struct {
+		const char *ending;
+		enum format format;
+	} known[] = {
+		{ ".pftrace", PERFETTO }, { ".perfetto-trace", PERFETTO },
+		{ ".json", CHROME },	  { ".paje", PAJE },
+		{ ".otf2", OTF2 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		if (!strcasecmp(strrchr(path, '.') ?: "", known[i].ending))
+			return known[i].format;
+	}
+	return fallback;
+}
+
+static void choose_format(struct argp_state *state, struct arguments *args)
+{
+	enum format named = format_of_ending(args->path, args->format);
+
+	if (!args->has_format)
+		args->format = named;
+	else if (args->format == PERFETTO && named == CHROME)
+		argp_error(state,
+			   "%s: Perfetto's format is not JSON; end the name in .pftrace, or give "
+			   "--format chrome",
+			   args->path);
+}
+
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct arguments *args = state->input;
@@ -52,6 +88,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case 'f':
 		args->format = find_format(state, arg);
+		args->has_format = true;
 		return 0;
 	case 'o':
 		args->path = arg;
@@ -63,32 +100,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (!args->path)
 			argp_error(state, "name the file to write, with -o FILE");
+		else
+			choose_format(state, args);
 		return 0;
 	default:
 		return dsu_reader_parse_json(key, arg, state);
 	}
-}
-
-static bool lies_in_ctf(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	__autofree char *folder = dsu_format("%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
-	__autofree char *metadata = folder && dsu_holds_ctf(folder) && dsu_ctf_plugin() ?
-					    dsu_ctf_metadata(folder) :
-					    NULL;
-
-	return metadata;
-}
-
-/* A trace cannot be made again, and a stray file in a CTF folder makes that unreadable. */
-static struct dsu_error *open_output(struct dsu_output *out, const char *path, enum format format)
-{
-	if (!strcmp(path, "-") && format != OTF2)
-		return dsu_output_init(out, STDOUT_FILENO, "standard output");
-	if (dsu_looks_like_capture(path) || lies_in_ctf(path))
-		return dsu_fail(DSU_ERROR_INVALID,
-				"%s: is part of a trace; name another file for -o", path);
-	return format == OTF2 ? dsu_check_otf2_path(path) : dsu_output_create(out, path);
 }
 
 static struct dsu_error *paint(struct arguments *args, struct dsu_scene *scene,
@@ -111,10 +128,32 @@ static struct dsu_error *write_script(struct arguments *args, struct dsu_scene *
 	dsu_script_init(&script, args->reader.reading.timeline, args->format == OTF2);
 	err = dsu_scene_draw(scene, &script.painter, &args->reader.reading.tally);
 	if (!err)
-		err = args->format == OTF2 ? dsu_write_otf2(&script, args->path) :
+		err = args->format == OTF2 ? dsu_write_otf2(&script, args->destination.path) :
 					     dsu_write_paje(&script, out);
 	dsu_script_free(&script);
 	return err;
+}
+
+static struct dsu_error *open_output(struct arguments *args, struct dsu_output *out)
+{
+	struct dsu_destination *destination = &args->destination;
+	const dsu_strings *inputs = &args->reader.query.paths;
+
+	if (args->format == OTF2) {
+		DSU_TRY(dsu_find_otf2_anchor(args->path, &args->anchor));
+		return dsu_destination_open(destination, args->anchor, DSU_TO_FILES, inputs);
+	}
+	if (!strcmp(args->path, "-")) {
+		DSU_TRY(dsu_output_init(out, STDOUT_FILENO, "standard output"));
+	} else {
+		DSU_TRY(dsu_destination_open(destination, args->path, DSU_TO_FILE, inputs));
+		DSU_TRY(dsu_output_create(out, destination->path));
+	}
+	if (args->format == PERFETTO && isatty(out->fd))
+		return dsu_fail(DSU_ERROR_USAGE,
+				"%s: is a terminal, and Perfetto's format is binary; name a file",
+				out->path);
+	return NULL;
 }
 
 static struct dsu_error *export(struct arguments *args)
@@ -126,12 +165,15 @@ static struct dsu_error *export(struct arguments *args)
 						 &reader->reading.selection,
 						 &reader->query.declared, &args->counters, &scene);
 
-	err = err ?: open_output(&out, args->path, args->format);
+	err = err ?: open_output(args, &out);
 	if (!err)
 		err = args->format >= PAJE ? write_script(args, scene, &out) :
 					     paint(args, scene, &out);
 	dsu_scene_free(scene);
-	return dsu_first_error(err, dsu_output_close(&out));
+	err = dsu_first_error(err, dsu_output_close(&out));
+	err = dsu_destination_close(&args->destination, err);
+	free(args->anchor);
+	return err;
 }
 
 static int run(int argc, char **argv)
@@ -141,8 +183,10 @@ static int run(int argc, char **argv)
 		.parser = parse,
 		.children = dsu_reader_children,
 		.doc = "Write a file for Perfetto or another viewer."
-		       "\vExamples:\n  dsutrace export --begin 1.2s --end 1.3s -o slow.pftrace recording\n"
-		       "  dsutrace export --format otf2 -o job.otf2 recording",
+		       "\vWithout --format, a name in .json is Chrome's, one in .paje or .otf2 has that "
+		       "format, and any other is Perfetto's.\n\n"
+		       "Examples:\n  dsutrace export --begin 1.2s --end 1.3s -o slow.pftrace recording\n"
+		       "  dsutrace export -o job.otf2 recording",
 	};
 	static struct arguments args;
 

@@ -42,9 +42,7 @@ static int run(int argc, char **argv)
 
 	dsu_parse_arguments(&argp, argc, argv, 0, &args);
 	err = dsu_reader_open(reader);
-	err = err   ?:
-		      dsu_merge(reader->reading.timeline, &reader->reading.selection, args.folder,
-				&reader->reading.tally);
+	err = err ?: dsu_merge(&reader->reading, args.folder);
 	word = err ? NULL : dsu_shell_word(args.folder);
 	if (word)
 		dsu_say("%" PRIu64 " events merged; next: babeltrace2 %s",

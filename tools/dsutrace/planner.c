@@ -1,6 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "planner.h"
 
+struct dsu_error *dsu_planner_open_header(const struct dsu_planner_arguments *args,
+					  struct dsu_destination *header)
+{
+	const char *input = args->input;
+
+	return dsu_destination_open(header, args->header, DSU_TO_FILE,
+				    &(dsu_strings){ &input, 1, 1 });
+}
+
 error_t dsu_planner_parse(int key, char *arg, struct argp_state *state)
 {
 	struct dsu_planner_arguments *args = state->input;

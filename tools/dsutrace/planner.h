@@ -4,6 +4,7 @@
 #define DSU_TOOLS_PLANNER_H
 
 #include "command.h"
+#include "export/destination.h"
 
 #define DSU_PLANNER_KEY_JSON 256
 
@@ -14,5 +15,8 @@ struct dsu_planner_arguments {
 
 /* Takes the file, -o and DSU_PLANNER_KEY_JSON. */
 error_t dsu_planner_parse(int key, char *arg, struct argp_state *state);
+/* As dsu_destination_open(), for the header that @args name. */
+struct dsu_error *dsu_planner_open_header(const struct dsu_planner_arguments *args,
+					  struct dsu_destination *header);
 
 #endif

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include "base/file.h"
 #include "command.h"
+#include "export/destination.h"
 #include "plugin/build.h"
 #include "plugin/generate.h"
 #include "plugin/modules.h"
@@ -76,13 +77,26 @@ static struct dsu_error *list_modules(void)
 
 static struct dsu_error *build(const struct arguments *args, const struct dsu_template *template)
 {
-	__autofree char *path = NULL, *word = NULL;
+	__autofree char *path = NULL, *word = NULL, *staged = NULL;
+	struct dsu_destination destination;
+	struct dsu_error *err;
+	const char *input = args->path;
 
 	if (args->source) {
 		dsu_generate_module(template, stdout);
 		return NULL;
 	}
-	DSU_TRY(dsu_build_module(template, args->folder, &args->compiler_arguments, &path));
+	path = dsu_format("%s/" DSU_MODULE_PREFIX "%s.so", args->folder, template->name);
+	if (!path)
+		return dsu_no_memory();
+	err = dsu_destination_open(&destination, path, DSU_TO_FILES,
+				   &(dsu_strings){ &input, 1, 1 });
+	if (!err && !destination.staging)
+		err = dsu_fail(DSU_ERROR_INVALID, "%s: is no regular file; remove it", path);
+	err = err   ?:
+		      dsu_build_module(template, destination.staging, &args->compiler_arguments,
+				       &staged);
+	DSU_TRY(dsu_destination_close(&destination, err));
 	word = dsu_shell_word(path);
 	if (word && !args->quiet)
 		dsu_say("next: dsutrace record -t %s -o DIR -- COMMAND (or -t %s, with its folder in "

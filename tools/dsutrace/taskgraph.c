@@ -15,8 +15,13 @@ static struct dsu_error *compile(const struct dsu_planner_arguments *args)
 
 	DSU_TRY(plan_graph_read(&graph, args->input));
 	DSU_TRY(plan_graph_check(&graph));
-	if (args->header)
-		DSU_TRY(plan_graph_write(&graph, args->header));
+	if (args->header) {
+		struct dsu_destination header;
+		struct dsu_error *err = dsu_planner_open_header(args, &header);
+
+		DSU_TRY(dsu_destination_close(&header,
+					      err ?: plan_graph_write(&graph, header.path)));
+	}
 	for (unsigned int i = 0; i < graph.task_count; i++)
 		runs += graph.tasks[i].instances;
 	printf("%s: tasks %u, dependencies %u, runs a frame %u, window %u\n", graph.name.text,

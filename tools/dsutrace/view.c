@@ -3,6 +3,8 @@
 #include <unistd.h>
 #include "reader.h"
 #include "base/child.h"
+#include "base/file.h"
+#include "export/destination.h"
 #include "view/server.h"
 
 enum {
@@ -52,11 +54,29 @@ static void warn_of_doubts(const struct dsu_index *index)
 	json_object_put(description);
 }
 
+/*
+ * Every user can read a command line, so the browser is given a private file that leads to @url.
+ * The caller removes the folder *@scratch, which may stay NULL.
+ */
+static struct dsu_error *start_browser(const char *url, char **scratch)
+{
+	__autofree char *path = NULL, *page = NULL;
+	pid_t browser;
+
+	DSU_TRY(dsu_make_scratch(scratch));
+	path = dsu_format("%s/open.html", *scratch);
+	page = dsu_format("<!DOCTYPE html>\n<meta http-equiv=\"refresh\" content=\"0; url=%s\">\n"
+			  "<title>dsutrace</title>\n<a href=\"%s\">Open the viewer</a>\n",
+			  url, url);
+	DSU_TRY(path && page ? dsu_save_private_file(path, page) : dsu_no_memory());
+	return dsu_child_start((char *[]){ "xdg-open", path, NULL }, DSU_CHILD_DAEMON, &browser);
+}
+
 static struct dsu_error *serve(const struct arguments *args, const struct dsu_index *index)
 {
 	struct dsu_server server;
+	__autofree char *scratch = NULL;
 	sigset_t endings;
-	pid_t browser;
 
 	sigemptyset(&endings);
 	sigaddset(&endings, SIGINT);
@@ -70,10 +90,11 @@ static struct dsu_error *serve(const struct arguments *args, const struct dsu_in
 	dsu_say("open that address in a browser; Ctrl-C ends the viewer");
 	if (!args->no_browser && isatty(STDOUT_FILENO) &&
 	    (getenv("DISPLAY") || getenv("WAYLAND_DISPLAY")))
-		dsu_say_error(dsu_child_start((char *[]){ "xdg-open", server.url, NULL },
-					      DSU_CHILD_DAEMON, &browser));
+		dsu_say_error(start_browser(server.url, &scratch));
 	sigwait(&endings, &(int){ 0 });
 	dsu_server_stop(&server);
+	if (scratch)
+		dsu_remove_tree(scratch);
 	return NULL;
 }
 

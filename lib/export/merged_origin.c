@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+#include "export/merged_origin.h"
+
+#include "timeline/ctf.h"
+#include "timeline/origin.h"
+
+bool dsu_extent_init(struct dsu_extent *extent, const struct dsu_reading *reading)
+{
+	*extent = (struct dsu_extent){
+		.reading = reading,
+		.sources = calloc(reading->timeline->sources.count + 1, sizeof(*extent->sources)),
+		.classes = calloc(reading->timeline->classes.count, sizeof(bool)),
+	};
+	return extent->sources && extent->classes;
+}
+
+void dsu_extent_free(struct dsu_extent *extent)
+{
+	free(extent->sources);
+	free(extent->classes);
+}
+
+static uint64_t hash_text(const char *text)
+{
+	return dsu_key_of(text, strlen(text)).low;
+}
+
+/* Gives @earlier if @args select by time alone. */
+static uint64_t add_filter(uint64_t earlier, const struct dsu_selection_args *args)
+{
+	const dsu_strings *lists[] = { &args->sources, &args->events, &args->conditions };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		dsu_vector_for_each(text, lists[i]) {
+			const uint64_t chain[] = { earlier, i, hash_text(*text) };
+
+			earlier = dsu_key_of(chain, sizeof(chain)).low;
+		}
+	}
+	return earlier;
+}
+
+/* The traces of one domain share their sources, so for those this may claim too much. */
+static bool narrow(struct dsu_origin *origin, const struct dsu_extent *extent,
+		   const struct dsu_card *card, const struct dsu_time_base *base)
+{
+	const struct dsu_timeline *timeline = extent->reading->timeline;
+	int64_t first = INT64_MAX, last = INT64_MIN;
+	bool stored = true;
+
+	if (!extent->reading->selection.narrows)
+		return true;
+	origin->sources.count = origin->events.count = 0;
+	dsu_vector_for_each(each, &timeline->sources) {
+		const struct dsu_source *source = *each;
+		const struct dsu_source_extent *seen = &extent->sources[source->index];
+
+		if (!seen->has_events || dsu_source_capture(source) != card ||
+		    (!card && source->domain != base->domain))
+			continue;
+		first = MIN(first, dsu_sum_ns(seen->first_ts, -base->offset));
+		last = MAX(last, dsu_sum_ns(seen->last_ts, -base->offset));
+		stored &= dsu_numbers_add(&origin->sources,
+					  (uint64_t)(uint32_t)source->cluster << 32 |
+						  (uint32_t)source->core);
+	}
+	dsu_vector_for_each(class, &timeline->classes) {
+		if (extent->classes[(*class)->index])
+			stored &= dsu_numbers_add(&origin->events, hash_text((*class)->name));
+	}
+	origin->first_ns = origin->is_narrowed ? MAX(first, origin->first_ns) : first;
+	origin->last_ns = origin->is_narrowed ? MIN(last, origin->last_ns) : last;
+	origin->filter = add_filter(origin->filter, &extent->reading->query->selection);
+	origin->is_narrowed = true;
+	return stored;
+}
+
+/* Frees @origin, which is incomplete unless @stored. */
+static struct dsu_error *write_origin(struct dsu_origin *origin, bool stored,
+				      const struct dsu_extent *extent, const char *folder)
+{
+	struct dsu_error *err =
+		stored ? dsu_origin_write(origin, folder, &extent->reading->timeline->damage) :
+			 dsu_no_memory();
+
+	dsu_origin_free(origin);
+	return err;
+}
+
+struct dsu_error *dsu_write_card_origin(const struct dsu_extent *extent,
+					const struct dsu_card *card, const char *folder)
+{
+	struct dsu_origin origin;
+	bool stored = dsu_origin_of_capture(&origin, card->capture.path) &&
+		      narrow(&origin, extent, card, &card->base);
+
+	return write_origin(&origin, stored, extent, folder);
+}
+
+/* Several folders are the chunks of one trace of LTTng, which no selection has narrowed yet. */
+struct dsu_error *dsu_write_trace_origin(const struct dsu_extent *extent,
+					 const struct dsu_ctf_trace *trace, size_t first,
+					 size_t count, const char *folder)
+{
+	struct dsu_origin origin, further;
+	bool stored = dsu_origin_of_folder(&origin, trace->folders.items[first]);
+
+	for (size_t i = first + 1; stored && i < first + count; i++) {
+		stored = dsu_origin_of_folder(&further, trace->folders.items[i]);
+		dsu_vector_for_each(part, &further.parts)
+			stored &= dsu_numbers_add(&origin.parts, *part);
+		dsu_origin_free(&further);
+	}
+	stored = stored && narrow(&origin, extent, trace->card, &trace->base);
+	return write_origin(&origin, stored, extent, folder);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* Saying, in each trace that a merge writes, which events of which parts it holds. */
+#ifndef DSU_EXPORT_MERGED_ORIGIN_H
+#define DSU_EXPORT_MERGED_ORIGIN_H
+
+#include "analysis/query.h"
+
+/* What a merge's selection has let through. */
+struct dsu_extent {
+	const struct dsu_reading *reading;
+	/* Both are by index. */
+	struct dsu_source_extent {
+		bool has_events;
+		int64_t first_ts, last_ts;
+	} * sources;
+	bool *classes;
+};
+
+/* Gives false if memory is short. The caller frees @extent in any case. */
+bool dsu_extent_init(struct dsu_extent *extent, const struct dsu_reading *reading);
+void dsu_extent_free(struct dsu_extent *extent);
+
+/* A loss is written also if it is not @selected. */
+static inline void dsu_extent_add(struct dsu_extent *extent, const struct dsu_event *event,
+				  bool selected)
+{
+	struct dsu_source_extent *source = &extent->sources[event->source->index];
+
+	if (!source->has_events)
+		*source = (struct dsu_source_extent){ true, event->ts, 0 };
+	source->last_ts = event->ts;
+	extent->classes[event->class->index] |= selected;
+}
+
+/* For the complete trace in @folder, which was made from @card's capture. */
+struct dsu_error *dsu_write_card_origin(const struct dsu_extent *extent,
+					const struct dsu_card *card, const char *folder);
+/* The same for one that was made from @count of @trace's folders, from the one at @first on. */
+struct dsu_error *dsu_write_trace_origin(const struct dsu_extent *extent,
+					 const struct dsu_ctf_trace *trace, size_t first,
+					 size_t count, const char *folder);
+
+#endif

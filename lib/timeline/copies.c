@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: MIT
+#include "timeline/copies.h"
+
+#include <unistd.h>
+#include "base/file.h"
+
+/* The candidates that are read and have a certain part are a list. */
+struct holder {
+	const struct dsu_candidate *candidate;
+	struct holder *next;
+};
+
+static bool has_index(const struct dsu_candidate *candidate)
+{
+	__autofree char *path = dsu_format("%s/index", candidate->path);
+
+	return path && !access(path, F_OK);
+}
+
+static uint64_t window_of(const struct dsu_origin *origin)
+{
+	return origin->sources.count ? (uint64_t)origin->last_ns - origin->first_ns + 1 : 0;
+}
+
+/* Whichever could cover the other comes first, and of equals the one that is most like an original. */
+static int by_preference(const void *left, const void *right)
+{
+	const struct dsu_candidate *x = *(struct dsu_candidate *const *)left;
+	const struct dsu_candidate *y = *(struct dsu_candidate *const *)right;
+	const struct dsu_origin *a = &x->origin, *b = &y->origin;
+	const int verdicts[] = {
+		DSU_COMPARE(a->is_merged, b->is_merged),
+		DSU_COMPARE(a->is_narrowed, b->is_narrowed),
+		DSU_COMPARE(a->filter != 0, b->filter != 0),
+		DSU_COMPARE(b->parts.count, a->parts.count),
+		DSU_COMPARE(window_of(b), window_of(a)),
+		DSU_COMPARE(a->inherited.places + a->own_damage.places,
+			    b->inherited.places + b->own_damage.places),
+		DSU_COMPARE(b->bytes, a->bytes),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(verdicts); i++) {
+		if (verdicts[i])
+			return verdicts[i];
+	}
+	return DSU_COMPARE(has_index(y), has_index(x)) ?:
+		       DSU_COMPARE(x->root, y->root)   ?:
+		       DSU_COMPARE(x->depth, y->depth) ?:
+							 DSU_COMPARE(x, y);
+}
+
+static struct dsu_error *judge(struct dsu_candidate *self, const struct dsu_table *holders)
+{
+	const struct dsu_candidate *rival = NULL;
+	size_t covered = 0;
+
+	dsu_vector_for_each(part, &self->origin.parts) {
+		bool is_covered = false;
+
+		for (const struct holder *each =
+			     dsu_table_get(holders, (struct dsu_key){ 0, *part });
+		     each; each = each->next) {
+			is_covered |= dsu_origin_covers(&each->candidate->origin, &self->origin);
+			if (dsu_origins_overlap(&each->candidate->origin, &self->origin))
+				rival = each->candidate;
+		}
+		covered += is_covered;
+	}
+	self->is_copy = covered && covered == self->origin.parts.count;
+	if (self->is_copy || !rival)
+		return NULL;
+	return dsu_fail(
+		DSU_ERROR_INVALID,
+		"%s and %s: come from one recording and overlap, so some events would count "
+		"twice; name only one of them, or the recording itself",
+		rival->path, self->path);
+}
+
+struct dsu_error *dsu_mark_copies(dsu_candidates *candidates)
+{
+	__autofree struct dsu_candidate **order = calloc(candidates->count + 1, sizeof(void *));
+	__autofree struct holder *pool = NULL;
+	struct dsu_table holders = { 0 };
+	struct dsu_error *err = NULL;
+	size_t parts = 0, used = 0;
+
+	for (size_t i = 0; order && i < candidates->count; i++) {
+		order[i] = &candidates->items[i];
+		parts += order[i]->origin.parts.count;
+	}
+	pool = calloc(parts + 1, sizeof(*pool));
+	if (!order || !pool)
+		return dsu_no_memory();
+	qsort(order, candidates->count, sizeof(void *), by_preference);
+	for (size_t i = 0; !err && i < candidates->count; i++) {
+		err = judge(order[i], &holders);
+		for (size_t j = 0; !err && !order[i]->is_copy && j < order[i]->origin.parts.count;
+		     j++) {
+			struct dsu_key key = { 0, order[i]->origin.parts.items[j] };
+
+			pool[used] = (struct holder){ order[i], dsu_table_get(&holders, key) };
+			if (!dsu_table_put(&holders, key, &pool[used++]))
+				err = dsu_no_memory();
+		}
+	}
+	dsu_table_free(&holders, false);
+	return err;
+}

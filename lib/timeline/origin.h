@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Which events an input holds, so that none is read twice. A part is a capture or a folder of CTF,
+ * as a tracer wrote it. Its identity is a hash of its contents, and so is the same in every copy.
+ * A merge leaves a hidden file in each folder that it writes, which names the parts behind it.
+ */
+#ifndef DSU_TIMELINE_ORIGIN_H
+#define DSU_TIMELINE_ORIGIN_H
+
+#include "capture/capture.h"
+
+/* Sorted, without repeats. */
+typedef DSU_VECTOR(uint64_t) dsu_numbers;
+
+struct dsu_origin {
+	/* It is empty for an input that has nothing to be known by. */
+	dsu_numbers parts;
+	bool is_merged;
+	/* The size of its captures or streams. */
+	uint64_t bytes;
+
+	/* Whether a selection has left events out. The members that follow then say which are there. */
+	bool is_narrowed;
+	/* The first and the last event, in nanoseconds from the clock's zero. */
+	int64_t first_ns, last_ns;
+	/* A hash of the selection without its times, or 0 if it had only times. */
+	uint64_t filter;
+	/* The sources that have events, by cluster and core, and hashes of those events' names. */
+	dsu_numbers sources, events;
+
+	/* What was wrong with the merge's inputs, in one warning, and what has been cut since. */
+	struct dsu_damage inherited, own_damage;
+};
+
+/* These give false if memory is short. The caller frees @origin in any case. */
+bool dsu_origin_of_capture(struct dsu_origin *origin, const char *path);
+bool dsu_origin_of_folder(struct dsu_origin *origin, const char *folder);
+void dsu_origin_free(struct dsu_origin *origin);
+
+/* Write the hidden file into @folder, whose streams are complete. @damage is the inputs'. */
+struct dsu_error *dsu_origin_write(const struct dsu_origin *origin, const char *folder,
+				   const struct dsu_damage *damage);
+
+/* For a part that both have: whether @whole is sure to hold each event of it that @piece does. */
+bool dsu_origin_covers(const struct dsu_origin *whole, const struct dsu_origin *piece);
+/* Whether the two may have an event of a common part in common. */
+bool dsu_origins_overlap(const struct dsu_origin *a, const struct dsu_origin *b);
+
+/* Gives false if memory is short. */
+bool dsu_numbers_add(dsu_numbers *set, uint64_t number);
+
+#endif

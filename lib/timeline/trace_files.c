@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+#include "timeline/trace_files.h"
+
+#include <unistd.h>
+#include "base/file.h"
+
+#define HEAD_SIZE 8
+
+/* Packets of metadata in either byte order, the text of CTF 1.8, and CTF 2's JSON. */
+static const char *const metadata_heads[] = { "\x57\x1d\xd1\x75", "\x75\xd1\x1d\x57", "/* CTF 1",
+					      "\x1e{", NULL };
+/* A capture, a CTF stream in either byte order, and LTTng's index. */
+static const char *const data_heads[] = { "DSUK", "\xc1\x1f\xfc\xc1", "\xc1\xfc\x1f\xc1",
+					  "\xc1\xf1\xdc\xc1", NULL };
+
+/* Gives false unless it is a regular file that can be read. */
+static bool read_head(const char *path, char head[HEAD_SIZE + 1])
+{
+	uint64_t size;
+	int fd = -1;
+
+	memset(head, 0, HEAD_SIZE + 1);
+	if (path)
+		dsu_error_free(dsu_open_regular(path, &fd, &size));
+	if (fd < 0)
+		return false;
+	dsu_read_at(fd, head, HEAD_SIZE, 0);
+	close(fd);
+	return true;
+}
+
+static bool begins_with_any(const char *head, const char *const *beginnings)
+{
+	while (*beginnings && strncmp(head, *beginnings, strlen(*beginnings)) != 0)
+		beginnings++;
+	return *beginnings;
+}
+
+/* Metadata that a full disk has left empty counts; other people's files of that name do not. */
+static bool has_ctf_metadata(const char *folder, const char *relative)
+{
+	__autofree char *path = dsu_format("%s/%s", folder, relative);
+	char head[HEAD_SIZE + 1];
+
+	return read_head(path, head) && (!*head || begins_with_any(head, metadata_heads));
+}
+
+static bool ends_with(const char *path, const char *ending)
+{
+	const char *dot = strrchr(path, '.');
+
+	return dot && !strcasecmp(dot, ending);
+}
+
+bool dsu_is_named_as_capture(const char *path)
+{
+	return ends_with(path, ".dsu");
+}
+
+bool dsu_is_placed_as_trace_file(const char *path)
+{
+	static const char *const names[] = { "dsutrace.manifest", "unpatched.txt", "metadata" };
+	__autofree char *folder = dsu_folder_of(path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strcmp(basename(path), names[i]))
+			return true;
+	}
+	/* Babeltrace takes every file beside the metadata for a stream. */
+	return !folder || dsu_is_named_as_capture(path) || has_ctf_metadata(folder, "metadata") ||
+	       (ends_with(path, ".idx") && has_ctf_metadata(folder, "../metadata"));
+}
+
+bool dsu_is_trace_file(const char *path)
+{
+	char head[HEAD_SIZE + 1];
+
+	return dsu_is_placed_as_trace_file(path) ||
+	       (read_head(path, head) &&
+		(begins_with_any(head, metadata_heads) || begins_with_any(head, data_heads)));
+}
