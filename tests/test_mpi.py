@@ -105,8 +105,28 @@ def test_fortran(host, work, binding):
 def test_ranks_that_are_not_traced_notice_nothing(build, host, work):
     ring = mpi_program(build, "ring"), 10
     mpirun(host, (1, *ring), (1, *recorded(work / "job", *ring)), (1, *ring))
-    assert [(row["rank"], row["sent"], row["received"]) for row in table("ranks", work / "job")] == [(1, 10, 10)]
-    assert [(row["to"], row["timed"], row["mean_ns"]) for row in table("messages", work / "job")] == [(2, 0, None)]
+    traced = work / "job/rank1"
+    assert [(row["rank"], row["sent"], row["received"]) for row in table("ranks", traced)] == [(1, 10, 10)]
+    assert [(row["to"], row["timed"], row["mean_ns"]) for row in table("messages", traced)] == [(2, 0, None)]
+    assert "rank 2 of the job's 3 is missing" in dsutrace("stats", work / "job", status=3).stderr
+
+
+@pytest.mark.parametrize("way", ["command", "script", "python"])
+def test_a_program_of_another_mpi_is_unharmed_and_the_cause_is_named(build, intercept, way):
+    library = build.plain("mpi/other_mpi.c", "-DLIBRARY", "-shared", "-fPIC")
+    program = build.plain("mpi/other_mpi.c", library, *(("-shared", "-fPIC") if way == "python" else ()))
+    before = {"command": (), "script": ("sh", "-c", '"$0" && true'),
+              "python": ("/usr/bin/python3", "-ISc", "import ctypes, sys; ctypes.CDLL(sys.argv[1]).main()")}[way]
+    run = intercept("-t mpi", *before, program, unchanged=True)
+    assert run.out == "hello 1 2 3 4 5 6 -7 8 44000000 10000000000\n" and run.events == []
+    assert run.untraced().startswith(f"it uses MPICH ({library.name}), but the mpi module is for Open MPI; ")
+
+
+def test_an_mpi_that_python_loads(build, host, work):
+    library = build.compile("mpicc", "ring", ROOT / "tests/programs/mpi/ring.c", "-shared", "-fPIC")
+    script = f"import ctypes; ctypes.CDLL('{library}').main(2, (ctypes.c_char_p * 3)(b'', b'3'))"
+    mpirun(host, (2, *recorded(work / "job", "/usr/bin/python3", "-ISc", script)))
+    assert check(work / "job")["messages"] == 6
 
 
 def test_the_module_is_left_out_without_mpi(work):

@@ -4,7 +4,7 @@ import collections
 import re
 
 from . import BUILD, ROOT
-from .read import everything, info
+from .read import check, everything, faults, info
 
 SOURCES = ROOT / "tests/programs/traced"
 MODULES = ROOT / "lib/intercept/modules"
@@ -20,6 +20,12 @@ class Recorded:
     @property
     def lost(self):
         return info(self.folder)["lost"]
+
+    def untraced(self):
+        """The reason of the one dsu:untraced, which record must say and check must fail for."""
+        note, = (e["fields"] for e in self.everything if e["name"] == "dsu:untraced")
+        assert note["reason"] in self.err and "untraced" in faults(check(self.folder, status=None))
+        return note["reason"]
 
     def fields(self, name):
         return [e["fields"] for e in self.events if short(e) == name]

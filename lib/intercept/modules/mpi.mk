@@ -4,8 +4,7 @@
 MPI_PACKAGE ?= mpi-c
 MPI_CPPFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MPI_PACKAGE) 2>/dev/null))
 mpi_LACKS := $(shell pkg-config --exists $(MPI_PACKAGE) || echo MPI, such as the package libopenmpi-dev)
-mpi_FLAGS := -Ilib $(MPI_CPPFLAGS) -DXXH_INLINE_ALL \
-	$(shell pkg-config --libs $(MPI_PACKAGE) 2>/dev/null)
+mpi_FLAGS := -Ilib $(MPI_CPPFLAGS) -DXXH_INLINE_ALL -Wl,--no-undefined
 
 UNBUILDABLE += $(if $(mpi_LACKS),$(INTERCEPT)/modules/mpi% tests/programs/mpi/% bench/programs/ping_pong.c)
 

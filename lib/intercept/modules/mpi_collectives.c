@@ -33,13 +33,13 @@ static int count_neighbours(MPI_Comm handle, int rank)
 {
 	int topology = MPI_UNDEFINED, count = 0, unused;
 
-	PMPI_Topo_test(handle, &topology);
+	PMPI(Topo_test)(handle, &topology);
 	if (topology == MPI_CART)
-		PMPI_Cartdim_get(handle, &count);
+		PMPI(Cartdim_get)(handle, &count);
 	else if (topology == MPI_GRAPH)
-		PMPI_Graph_neighbors_count(handle, rank, &count);
+		PMPI(Graph_neighbors_count)(handle, rank, &count);
 	else if (topology == MPI_DIST_GRAPH)
-		PMPI_Dist_graph_neighbors_count(handle, &unused, &count, &unused);
+		PMPI(Dist_graph_neighbors_count)(handle, &unused, &count, &unused);
 	return topology == MPI_CART ? 2 * count : count;
 }
 

@@ -46,7 +46,7 @@ static int finalize(int (*real)(void))
 {
 	static bool has_begun;
 
-	if (has_begun)
+	if (has_begun || !is_our_mpi(real))
 		return real();
 	has_begun = true;
 	ENTER_WITH_ALL(Finalize, FINALIZE_SEQUENCE);

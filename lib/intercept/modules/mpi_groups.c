@@ -78,20 +78,20 @@ static bool take_group(struct communicator *comm, MPI_Group group)
 	__autofree int *ranks = NULL;
 	MPI_Group world;
 
-	PMPI_Group_size(group, &comm->peer_count);
+	PMPI(Group_size)(group, &comm->peer_count);
 	free(comm->peers);
 	comm->peers = malloc(comm->peer_count * sizeof(int));
 	ranks = malloc(comm->peer_count * sizeof(int));
 	if (ranks && comm->peers) {
 		for (int i = 0; i < comm->peer_count; i++)
 			ranks[i] = i;
-		PMPI_Comm_group(MPI_COMM_WORLD, &world);
-		PMPI_Group_translate_ranks(group, comm->peer_count, ranks, world, comm->peers);
-		PMPI_Group_free(&world);
+		PMPI(Comm_group)(MPI_COMM_WORLD, &world);
+		PMPI(Group_translate_ranks)(group, comm->peer_count, ranks, world, comm->peers);
+		PMPI(Group_free)(&world);
 		/* A sum, since the two sides of an intercommunicator see its groups swapped. */
 		comm->members += dsu_key_of(comm->peers, comm->peer_count * sizeof(int)).low;
 	}
-	PMPI_Group_free(&group);
+	PMPI(Group_free)(&group);
 	return ranks && comm->peers;
 }
 
@@ -106,13 +106,13 @@ static struct communicator *describe(MPI_Comm handle)
 		return NULL;
 	comm->references = 1;
 	TAILQ_INIT(&comm->unnumbered);
-	PMPI_Comm_rank(handle, &comm->rank);
-	PMPI_Comm_size(handle, &comm->size);
-	PMPI_Comm_test_inter(handle, &is_inter);
-	PMPI_Comm_group(handle, &group);
+	PMPI(Comm_rank)(handle, &comm->rank);
+	PMPI(Comm_size)(handle, &comm->size);
+	PMPI(Comm_test_inter)(handle, &is_inter);
+	PMPI(Comm_group)(handle, &group);
 	is_whole = take_group(comm, group);
 	if (is_whole && is_inter) {
-		PMPI_Comm_remote_group(handle, &group);
+		PMPI(Comm_remote_group)(handle, &group);
 		is_whole = take_group(comm, group);
 	}
 	comm->is_inter = is_inter;
@@ -137,7 +137,7 @@ void attach_communicator(struct communicator *communicator, MPI_Comm handle)
 	int rank = communicator->rank, size = communicator->size;
 	int remote_size = communicator->is_inter ? communicator->peer_count : 0;
 
-	PMPI_Comm_set_attr(handle, keyval, communicator);
+	PMPI(Comm_set_attr)(handle, keyval, communicator);
 	DSU_EMIT("communicator", comm, rank, size, remote_size, world_rank);
 }
 
@@ -150,7 +150,7 @@ struct communicator *communicator_of(MPI_Comm handle)
 		return NULL;
 	lock_module();
 	/* It is MPI_COMM_SELF, or comes from a call that is not wrapped. */
-	if (PMPI_Comm_get_attr(handle, keyval, &comm, &found) == MPI_SUCCESS && !found) {
+	if (PMPI(Comm_get_attr)(handle, keyval, &comm, &found) == MPI_SUCCESS && !found) {
 		comm = describe(handle);
 		attach_communicator(comm, handle);
 	}
@@ -173,6 +173,14 @@ struct communicator *derive_communicator(MPI_Comm parent, MPI_Comm model)
 	return comm;
 }
 
+/* MPI_COMM_NULL_COPY_FN may be a function of the library, which is not linked. */
+static int do_not_copy(MPI_Comm handle, int key, void *context, void *comm, void *copy, int *copies)
+{
+	(void)handle, (void)key, (void)context, (void)comm, (void)copy;
+	*copies = false;
+	return MPI_SUCCESS;
+}
+
 static int forget(MPI_Comm handle, int key, void *comm, void *context)
 {
 	(void)handle, (void)key, (void)context;
@@ -187,9 +195,9 @@ void start_communicators(void)
 
 	if (!world)
 		return;
-	PMPI_Query_thread(&level);
+	PMPI(Query_thread)(&level);
 	is_multithreaded = level == MPI_THREAD_MULTIPLE;
-	PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &keyval, NULL);
+	PMPI(Comm_create_keyval)(do_not_copy, forget, &keyval, NULL);
 	world_rank = world->rank;
 	world->id = job_id();
 	attach_communicator(world, MPI_COMM_WORLD);

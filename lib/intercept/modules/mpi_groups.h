@@ -3,9 +3,9 @@
 #ifndef DSU_MPI_GROUPS_H
 #define DSU_MPI_GROUPS_H
 
-#include <mpi.h>
 #include <sys/queue.h>
 #include "base/table.h"
+#include "mpi_library.h"
 
 struct communicator {
 	uint32_t id;

@@ -24,7 +24,7 @@ static int sent(struct transfer *send, int result)
 	int class = MPI_SUCCESS;
 
 	if (result != MPI_SUCCESS)
-		PMPI_Error_class(result, &class);
+		PMPI(Error_class)(result, &class);
 	/* That is the fault of the receive in the same call. */
 	if (class != MPI_SUCCESS && class != MPI_ERR_TRUNCATE)
 		undo_transfer(send);

@@ -66,7 +66,7 @@ static bool has_completed(int result)
 	int class = result;
 
 	if (result != MPI_SUCCESS)
-		PMPI_Error_class(result, &class);
+		PMPI(Error_class)(result, &class);
 	return class == MPI_SUCCESS || class == MPI_ERR_IN_STATUS || class == MPI_ERR_TRUNCATE;
 }
 

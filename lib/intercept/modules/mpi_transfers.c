@@ -75,7 +75,7 @@ static bool is_cancelled(const MPI_Status *status)
 {
 	int cancelled = 0;
 
-	PMPI_Test_cancelled(status, &cancelled);
+	PMPI(Test_cancelled)(status, &cancelled);
 	return cancelled;
 }
 
@@ -95,7 +95,7 @@ static bool took_one_alike(const struct transfer *earlier, const MPI_Status *lat
 		return true;
 	/* Another thread might be freeing the request. */
 	if (!status && !is_multithreaded) {
-		PMPI_Request_get_status(earlier->request, &is_done, &asked);
+		PMPI(Request_get_status)(earlier->request, &is_done, &asked);
 		status = is_done ? &asked : NULL;
 	}
 	return status && !is_cancelled(status) && status->MPI_SOURCE == later->MPI_SOURCE &&
@@ -132,7 +132,7 @@ static void note_arrival(struct transfer *receive, const MPI_Status *status, int
 	int peer;
 
 	if (error != MPI_SUCCESS)
-		PMPI_Error_class(error, &error);
+		PMPI(Error_class)(error, &error);
 	if ((error != MPI_SUCCESS && error != MPI_ERR_TRUNCATE) || is_cancelled(status))
 		return;
 	peer = world_rank_of(receive->comm, status->MPI_SOURCE);
@@ -140,7 +140,7 @@ static void note_arrival(struct transfer *receive, const MPI_Status *status, int
 		return;
 	if (!receive->is_numbered)
 		number_receive(receive, status);
-	PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+	PMPI(Get_elements_x)(status, MPI_BYTE, &bytes);
 	EMIT_MESSAGE("receive", receive, peer, world_rank, status->MPI_TAG, bytes);
 }
 
