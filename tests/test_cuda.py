@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: MIT
 """The cuda module, with the real libcudart and CUPTI but no GPU, and with a stand-in for CUPTI that has records."""
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 from support import ROOT
 from support.perfetto import Perfetto
-from support.read import dsutrace, refusal
+from support.read import check, dsutrace, refusal
 from support.traced import MODULES, prototypes_agree, wrapped_in_vain
 
 TOOLKIT = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
@@ -37,6 +38,13 @@ def test_without_cuda_it_is_left_out_and_listed_so(host, work, monkeypatch):
     assert "set CUDA_HOME" in refusal("record", "-t", "cuda", "-o", work / "run", "--", "true")
 
 
+@pytest.fixture
+def install_driver(build, work, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(work))
+    return lambda *flags: (work / "libcuda.so.1").symlink_to(
+        build.plain("cuda/fake_driver.c", *includes(), "-shared", "-fPIC", *flags))
+
+
 @needs_cuda
 def test_prototypes_are_those_of_the_header(host):
     assert prototypes_agree(host, MODULES / "cuda.tpl", [], *includes()) > 30
@@ -63,27 +71,69 @@ def test_a_static_runtime_is_patched_instead(intercept, build):
 
 
 @needs_cuda
-def test_the_real_cupti_is_asked_and_the_program_goes_on(intercept, build, monkeypatch):
+def test_the_real_cupti_is_asked_and_the_program_goes_on(intercept, build, install_driver):
+    header = (folder_of("cupti_version.h") / "cupti_version.h").read_text()
+    if int(re.search(r"define CUPTI_API_VERSION (\d+)", header)[1]) >= 130200:
+        pytest.skip("without a real driver, CUPTI 13.2 overflows the stack in any call")
+    install_driver()
     run = intercept("-t cuda", build.plain("cuda/driver.c"))
-    assert run.out == "1\n" and run.events == []
-    assert Path("/dev/nvidiactl").exists() or "the GPU's own events are left out: CUPTI_ERROR_" in run.err
-    monkeypatch.setenv("EZTRACE_CUDA_CUPTI_DISABLED", "1")
-    assert intercept("-t cuda", build.plain("cuda/driver.c")).out == "-1\n"
+    assert run.out == "1\n" and run.events == [] and "own events are left out: CUPTI_ERROR_" in run.untraced()
 
 
 @needs_cuda
-def test_the_gpu_s_records_become_spans_at_their_own_times(intercept, build, work, monkeypatch):
+def test_cupti_is_left_alone_if_the_driver_is_too_old_or_the_user_says_so(intercept, build, install_driver,
+                                                                          monkeypatch):
+    install_driver("-DVERSION=10020")
+    run = intercept("-t cuda", build.plain("cuda/driver.c"))
+    assert run.out == "1\n" and "the driver is older" in run.untraced()
+    monkeypatch.setenv("EZTRACE_CUDA_CUPTI_DISABLED", "1")
+    run = intercept("-t cuda", build.plain("cuda/driver.c"))
+    assert run.out == "-1\n" and run.everything == []
+
+
+@pytest.fixture
+def gpu(intercept, build, work, install_driver):
+    """Records the stand-in's work, with the fault of that name."""
     fake = build.plain("cuda/fake_cupti.c", *includes(), "-shared", "-fPIC")
     for real in folder_of("libcupti.so").glob("libcupti.so*"):
         (work / real.name).symlink_to(fake)
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(work))
-    # Then a tick is a nanosecond.
-    monkeypatch.setenv("DSU_NO_TSC", "1")
-    run = intercept("-t cuda", build.plain("cuda/driver.c"))
-    assert run.outline() == "copy( ) kernel( fill( ) ) kernel( ) kernel( )" and not run.open_calls()
-    assert [round(e["rel_ns"] / 10000) for e in run.events] == list(range(10))
+    install_driver()
+    return lambda fault, **how: intercept("-t cuda,posixio", build.plain("cuda/driver.c"), fake, fault, **how)
+
+
+@needs_cuda
+@pytest.mark.parametrize("clock", ["cycles", "nanoseconds"])
+def test_the_gpu_s_records_become_spans_at_their_own_times(gpu, work, monkeypatch, clock):
+    if clock == "nanoseconds":
+        monkeypatch.setenv("DSU_NO_TSC", "1")
+    run = gpu("none")
+    assert run.outline() == "fsync( ) copy( ) kernel( fill( ) ) kernel( ) kernel( ) copy( ) fsync( )"
+    times = [e["rel_ns"] for e in run.events[2:-2]]
+    assert [(time - times[0]) / 1e6 for time in times] == pytest.approx(range(12), abs=0.02)
     assert [(k["name"], k["device"], k["stream"], k["grid_x"], k["block_z"]) for k in run.fields("kernel__in")] == [
         (name, 1, 7, 32, 2) for name in ("void scale<float>(float*)", "late", "last")]
-    assert run.fields("copy__in") == [{"direction": "host to device", "device": 1, "stream": 7, "size": 4096}]
+    assert run.fields("copy__in") == [{"direction": "host to device", "device": 1, "stream": 7, "size": 4096},
+                                      {"direction": "peer to peer", "device": 1, "stream": 8, "size": 64}]
     assert run.fields("fill__in") == [{"device": 1, "stream": 8, "size": 512}]
-    assert run.lost == 2 * (3 + 1) and len(Perfetto(work / "trace", run.folder).slices) == 5
+    assert not run.open_calls() and run.lost == 0 and check(run.folder)["spans"] == 8
+    assert len(Perfetto(work / "trace", run.folder).slices) == 8
+
+
+@needs_cuda
+def test_records_that_are_dropped_or_have_no_times_are_counted(gpu):
+    assert gpu("dropped").lost == 2 * (3 + 1)
+
+
+@needs_cuda
+def test_an_incomplete_record_hides_an_unknown_number(gpu):
+    run = gpu("incomplete")
+    assert (run.calls["kernel"], run.lost) == (3, 2) and "incomplete record" in run.untraced()
+
+
+@needs_cuda
+def test_another_profiler_keeps_the_driver_s_call(intercept, install_driver, monkeypatch):
+    install_driver()
+    monkeypatch.setenv("CUDA_INJECTION64_PATH", "libc.so.6")
+    assert intercept("-t cuda", "true").everything == []
+    run = intercept("-t cuda", "/usr/bin/python3", "-ISc", "import ctypes; ctypes.CDLL('libcuda.so.1')")
+    assert "CUDA_INJECTION64_PATH" in run.untraced()

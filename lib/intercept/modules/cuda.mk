@@ -12,6 +12,7 @@ CUDA_CPPFLAGS := $(addprefix -idirafter ,$(dir $(CUDA_HEADERS))) \
 	-DDSU_CUPTI_SONAME='"$(shell objdump -p $(CUPTI_LIBRARY) | awk '$$1 == "SONAME" { print $$2 }')"'
 cuda_FLAGS := $(CUDA_CPPFLAGS) -Ilib lib/base/demangle.c -l:libstdc++.so.6 \
 	-Wl,-rpath,$(abspath $(dir $(CUPTI_LIBRARY)))
+$(MODULE_FOLDER)/libdsutrace-module-cuda.so: $(INTERCEPT)/modules/loaded.h
 $(BUILD)/tidy/$(INTERCEPT)/modules/cuda%.ok $(BUILD)/tidy/tests/programs/cuda/%.ok: HOST_CPPFLAGS += $(CUDA_CPPFLAGS)
 else
 cuda_LACKS := CUDA with CUPTI; set CUDA_HOME and run make again

@@ -12,9 +12,11 @@
 /* Later versions of these records have only grown at the end. */
 typedef CUpti_ActivityKernel4 kernel_record;
 typedef CUpti_ActivityMemcpy copy_record;
+typedef CUpti_ActivityMemcpyPtoP peer_copy_record;
 typedef CUpti_ActivityMemset fill_record;
 
 struct activity {
+	/* These are in ticks. */
 	uint64_t start, end;
 	uint32_t device, stream;
 	const CUpti_Activity *record;
@@ -49,20 +51,22 @@ static struct dsu_probe_track *track_for(const struct activity *activity)
 	return &chosen->track;
 }
 
-static void emit_kernel(struct dsu_probe_track *track, const kernel_record *kernel)
+static void emit_kernel(struct dsu_probe_track *track, const struct activity *activity)
 {
+	const kernel_record *kernel = (const void *)activity->record;
 	__autofree char *demangled = dsu_demangle(kernel->name ?: "");
 	const char *name = demangled ?: kernel->name;
-	uint32_t device = kernel->deviceId, stream = kernel->streamId;
+	uint32_t device = activity->device, stream = activity->stream;
 	int32_t grid_x = kernel->gridX, grid_y = kernel->gridY, grid_z = kernel->gridZ;
 	int32_t block_x = kernel->blockX, block_y = kernel->blockY, block_z = kernel->blockZ;
 
-	DSU_EMIT_ON(track, kernel->start, "kernel__in", name, device, stream, grid_x, grid_y,
+	DSU_EMIT_ON(track, activity->start, "kernel__in", name, device, stream, grid_x, grid_y,
 		    grid_z, block_x, block_y, block_z);
-	DSU_EMIT_ON(track, kernel->end, "kernel__out");
+	DSU_EMIT_ON(track, activity->end, "kernel__out");
 }
 
-static void emit_copy(struct dsu_probe_track *track, const copy_record *copy)
+static void emit_copy(struct dsu_probe_track *track, const struct activity *activity, uint8_t kind,
+		      uint64_t size)
 {
 	static const char *const directions[] = {
 		[CUPTI_ACTIVITY_MEMCPY_KIND_UNKNOWN] = "unknown",
@@ -77,46 +81,49 @@ static void emit_copy(struct dsu_probe_track *track, const copy_record *copy)
 		[CUPTI_ACTIVITY_MEMCPY_KIND_HTOH] = "host to host",
 		[CUPTI_ACTIVITY_MEMCPY_KIND_PTOP] = "peer to peer",
 	};
-	const char *direction =
-		directions[copy->copyKind < ARRAY_SIZE(directions) ? copy->copyKind : 0];
-	uint32_t device = copy->deviceId, stream = copy->streamId;
-	uint64_t size = copy->bytes;
+	const char *direction = directions[kind < ARRAY_SIZE(directions) ? kind : 0];
+	uint32_t device = activity->device, stream = activity->stream;
 
-	DSU_EMIT_ON(track, copy->start, "copy__in", direction, device, stream, size);
-	DSU_EMIT_ON(track, copy->end, "copy__out");
+	DSU_EMIT_ON(track, activity->start, "copy__in", direction, device, stream, size);
+	DSU_EMIT_ON(track, activity->end, "copy__out");
 }
 
-static void emit_fill(struct dsu_probe_track *track, const fill_record *fill)
+static void emit_fill(struct dsu_probe_track *track, const struct activity *activity)
 {
-	uint32_t device = fill->deviceId, stream = fill->streamId;
-	uint64_t size = fill->bytes;
+	uint32_t device = activity->device, stream = activity->stream;
+	uint64_t size = ((const fill_record *)activity->record)->bytes;
 
-	DSU_EMIT_ON(track, fill->start, "fill__in", device, stream, size);
-	DSU_EMIT_ON(track, fill->end, "fill__out");
+	DSU_EMIT_ON(track, activity->start, "fill__in", device, stream, size);
+	DSU_EMIT_ON(track, activity->end, "fill__out");
 }
 
 static void emit(const struct activity *activity)
 {
-	/* CUPTI gives no times for what had not finished when it was flushed. */
-	bool is_timed = activity->start && activity->end >= activity->start;
-	struct dsu_probe_track *track = is_timed ? track_for(activity) : NULL;
+	struct dsu_probe_track *track = activity->start ? track_for(activity) : NULL;
+	const peer_copy_record *peer_copy = (const void *)activity->record;
+	const copy_record *copy = (const void *)activity->record;
 
 	if (!track)
 		dsu_probe_lose(2);
 	else if (activity->record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
-		emit_copy(track, (const void *)activity->record);
+		emit_copy(track, activity, copy->copyKind, copy->bytes);
+	else if (activity->record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+		emit_copy(track, activity, peer_copy->copyKind, peer_copy->bytes);
 	else if (activity->record->kind == CUPTI_ACTIVITY_KIND_MEMSET)
-		emit_fill(track, (const void *)activity->record);
+		emit_fill(track, activity);
 	else
-		emit_kernel(track, (const void *)activity->record);
+		emit_kernel(track, activity);
 }
 
-#define ACTIVITY_OF(type, record)                                                              \
-	({                                                                                     \
-		const type *typed = (const void *)record;                                      \
-                                                                                               \
-		(struct activity){ typed->start, typed->end, typed->deviceId, typed->streamId, \
-				   record };                                                   \
+/* CUPTI gives no times for what had not finished when it was flushed. Its start is then 0. */
+#define ACTIVITY_OF(type, record)                                                      \
+	({                                                                             \
+		const type *typed = (const void *)record;                              \
+		bool is_timed = typed->start && typed->end >= typed->start;            \
+                                                                                       \
+		(struct activity){ is_timed ? dsu_gpu_time_to_ticks(typed->start) : 0, \
+				   is_timed ? dsu_gpu_time_to_ticks(typed->end) : 0,   \
+				   typed->deviceId, typed->streamId, record };         \
 	})
 
 static int by_start(const void *left, const void *right)
@@ -141,6 +148,8 @@ void dsu_emit_activities(CUpti_Activity *const *records, size_t count)
 			activities[kept++] = ACTIVITY_OF(kernel_record, records[i]);
 		else if (records[i]->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
 			activities[kept++] = ACTIVITY_OF(copy_record, records[i]);
+		else if (records[i]->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+			activities[kept++] = ACTIVITY_OF(peer_copy_record, records[i]);
 		else if (records[i]->kind == CUPTI_ACTIVITY_KIND_MEMSET)
 			activities[kept++] = ACTIVITY_OF(fill_record, records[i]);
 	}
