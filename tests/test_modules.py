@@ -127,3 +127,17 @@ def test_openmp_in_a_library_that_python_opens(intercept, build, openmp):
     library = build.plain("traced/openmp.c", "-fopenmp", "-shared", "-fPIC")
     script = f"import ctypes; ctypes.CDLL('{library}').main(2, (ctypes.c_char_p * 2)(b'', b'regions'))"
     assert intercept("-t openmp", "/usr/bin/python3", "-I", "-S", "-c", script, unchanged=True).calls["region"] == 6
+
+
+def test_openmp_of_clang_is_said_to_be_untraced(intercept, build):
+    program = build.plain("traced/other_openmp.c", "-fopenmp", compiler="clang")
+    run = intercept("-t openmp", program, unchanged=True)
+    assert run.out == "2\n" and "the OpenMP of LLVM" in run.untraced()
+
+
+def test_openmp_with_more_task_constructs_than_runners(intercept, build, work):
+    tasks = "#pragma omp task\nprintf(\"%d\", __LINE__);\n" * 513
+    (work / "tasks.c").write_text(f"#include <stdio.h>\nint main(void) {{\n{tasks}}}\n")
+    run = intercept("-t openmp", build.compile("cc", "tasks", work / "tasks.c", "-fopenmp", "-O0"), unchanged=True)
+    assert (run.calls["GOMP_task"], run.calls["task"], run.lost) == (513, 512, 2)
+    assert "more task constructs" in run.untraced()

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Each thread of a team runs the region's body through us, and so has a span of its own. */
+#include "loaded.h"
 #include "openmp_parts.h"
 
 struct region {
@@ -24,11 +25,20 @@ static void run_region(void *context)
 	dsu_in_chunk = outer_chunk;
 }
 
+static uint64_t region_count;
+
 static uint64_t next_region(void)
 {
-	static uint64_t count;
+	return __atomic_add_fetch(&region_count, 1, __ATOMIC_RELAXED);
+}
 
-	return __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED);
+/* These runtimes also serve GCC's calls, which we see. Clang and Intel's compilers make others. */
+static __attribute__((destructor)) void report_other_runtime(void)
+{
+	if (!region_count &&
+	    (dsu_is_loaded("libomp.") || dsu_is_loaded("libomp-") || dsu_is_loaded("libiomp5")))
+		dsu_report_untraced(
+			"it uses the OpenMP of LLVM or Intel, but the openmp module knows only GCC's calls; use -f '__kmpc_*'");
 }
 
 /* The body of a wrapper. Its other arguments lie between the number of threads and the flags. */

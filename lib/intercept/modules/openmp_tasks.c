@@ -37,6 +37,7 @@ static dsu_outlined *const runners[RUNNERS] = { EACH_RUNNER(NAME_RUNNER) };
 
 static dsu_outlined *runner_for(dsu_outlined *function)
 {
+	static bool has_reported;
 	/* Functions are aligned to 16 bytes. */
 	uintptr_t first = (uintptr_t)function / 16;
 
@@ -48,7 +49,11 @@ static dsu_outlined *runner_for(dsu_outlined *function)
 		if (!found || found == function)
 			return runners[i % RUNNERS];
 	}
+	/* A taskloop makes any number of tasks, so the count alone would not do. */
 	dsu_probe_lose(2);
+	if (!__atomic_test_and_set(&has_reported, __ATOMIC_RELAXED))
+		dsu_report_untraced(
+			"it has more task constructs than the openmp module can follow; -f '*._omp_fn.*' traces them all");
 	return function;
 }
 

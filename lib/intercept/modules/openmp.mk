@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+$(MODULE_FOLDER)/libdsutrace-module-openmp.so: $(INTERCEPT)/modules/loaded.h
