@@ -3,9 +3,15 @@
 #include "ust/event.h"
 
 #include <stdio.h>
+#include "ust/process.h"
 
 static TAILQ_HEAD(, dsu__ust_event) events = TAILQ_HEAD_INITIALIZER(events);
 static pthread_mutex_t events_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void dsu_ust_reset_registry_lock(void)
+{
+	pthread_mutex_init(&events_lock, NULL);
+}
 
 static void describe_type(struct dsu_ust_field *out, uint32_t type)
 {
@@ -130,6 +136,7 @@ void dsu__ust_attach(struct dsu__ust_handle *handle, const char *provider, const
 	__autofree char *signature = signature_of(provider, name, fields);
 	struct dsu__ust_event *event;
 
+	dsu_ust_guard_new_objects();
 	pthread_mutex_lock(&events_lock);
 	event = signature ? find_or_create(signature, fields) : NULL;
 	if (event && !event->handles++) {
