@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* CTF traces on the timeline. libbabeltrace2 does all the parsing. */
+/* CTF traces on the timeline. libbabeltrace2 decodes the events of the packets that we find sound. */
 #ifndef DSU_TIMELINE_CTF_H
 #define DSU_TIMELINE_CTF_H
 
 #include <babeltrace2/babeltrace.h>
 #include "timeline/ctf_entry.h"
+#include "timeline/ctf_layout.h"
 
 #define DSU_TRACER_NAME "dsutrace"
 /* In the environment of a trace whose times a merge has mapped. */
@@ -12,16 +13,45 @@
 #define DSU_CTF_HOST "dsutrace_host"
 #define DSU_CTF_MAGIC 0xc1fc1fc1
 
+/* If the trace's layout is not known, one of these stands for all of a file, and has no head. */
+struct dsu_ctf_packet {
+	struct dsu_ctf_file *file;
+	const struct dsu_ctf_head *head;
+	/* The size is of what the file holds. */
+	uint64_t offset, size, facts[DSU_CTF_FACTS];
+	/* One is left out if its events turn out to be garbled, or if another file has it too. */
+	bool cut, left_out;
+};
+
+typedef DSU_VECTOR(struct dsu_ctf_packet *) dsu_ctf_packets;
+
+struct dsu_ctf_file {
+	const char *path;
+	/* These are the packets with a sound header. A flawed file has or lacks something else. */
+	DSU_VECTOR(struct dsu_ctf_packet) packets;
+	bool flawed, unreadable;
+	/* This is the device and the inode of what Babeltrace reads: the file, or a copy. */
+	struct dsu_key shown_as;
+};
+
+/* The files that Babeltrace is shown in place of a trace's folders. */
+struct dsu_ctf_view {
+	DSU_VECTOR(int) descriptors;
+};
+
 struct dsu_ctf_trace {
 	struct dsu_timeline *timeline;
 	/* A rotated trace, or one in several snapshots, has several folders. */
 	dsu_strings folders;
 	const char *group;
-	/* Where the sound parts of a trace that does not open were put; NULL if it does. */
+	struct dsu_ctf_layout layout;
+	DSU_VECTOR(struct dsu_ctf_file *) files;
+	DSU_VECTOR(struct dsu_ctf_view) views;
 	char *scratch;
 	dsu_strings salvaged;
 	bt_graph *graph;
-	bool opened, damaged;
+	/* Babeltrace gets a corrected copy of metadata that needs a repair. */
+	bool opened, damaged, repaired;
 
 	/* Known from the first stream on. */
 	bool described;
@@ -39,7 +69,7 @@ struct dsu_ctf_feed {
 	/* Those from next on are ours to put. */
 	bt_message_array_const batch;
 	uint64_t next, count;
-	bool ended;
+	bool ended, fails_next;
 	/* The first reading reports the damage. */
 	bool rereading;
 	const bt_message *current;
@@ -49,6 +79,18 @@ struct dsu_ctf_feed {
 	/* The thread that sched_switch last put on this stream's CPU. */
 	uint32_t running;
 	uint64_t note[3];
+
+	/* A rereading has no list. No event of the current packet comes after the latest time. */
+	dsu_ctf_packets packets;
+	size_t packets_begun;
+	uint64_t latest_time;
+	/* After a garbled packet, the rest of the stream is read through a graph of its own. */
+	bool broken, resuming;
+	unsigned int resumptions;
+	bt_graph *graph;
+	struct dsu_ctf_view view;
+	/* These keep the names of fields alive, which readers may point to. */
+	DSU_VECTOR(const bt_stream *) earlier_streams;
 };
 
 /* The CTF plugin, kept for the life of the process; NULL if it is not installed. */
@@ -63,9 +105,33 @@ struct dirent;
 int dsu_ctf_is_stream(const struct dirent *entry);
 /* The text of a folder's metadata, which the caller frees; NULL if it cannot be read. */
 char *dsu_ctf_metadata(const char *folder);
+/* The same, with the packets' layout, which the caller frees, and whether the text was repaired. */
+char *dsu_ctf_read_metadata(const char *folder, struct dsu_ctf_layout *layout, bool *repaired);
+bool dsu_ctf_is_version_2(const char *folder);
+/* Metadata only grows, so the largest describes all the folders of a trace. */
+const char *dsu_ctf_fullest_folder(const dsu_strings *folders);
 
-/* Gather the streams that open, and the whole packets of those that were cut. */
-struct dsu_error *dsu_ctf_salvage(struct dsu_ctf_trace *trace);
+/* List the trace's files and their sound packets, and report what is damaged or missing. */
+struct dsu_error *dsu_ctf_survey(struct dsu_ctf_trace *trace);
+/* List the packets of the stream whose first file Babeltrace knows as @path, in its order. */
+void dsu_ctf_list_packets(struct dsu_ctf_trace *trace, const char *path, dsu_ctf_packets *packets);
+/* Gives the last time that an event of packet @index can have, if that begins at @begin. */
+uint64_t dsu_ctf_latest_time(const dsu_ctf_packets *packets, size_t index, uint64_t begin);
+
+/* As dsu_ctf_open_source(), but without what is known to be damaged. @folders give the metadata. */
+struct dsu_error *dsu_ctf_open_sound(struct dsu_ctf_trace *trace, const dsu_strings *folders,
+				     bt_graph **graph, const bt_component_source **source);
+/* As dsu_ctf_open_source(), with another @name in messages. */
+struct dsu_error *dsu_ctf_open_named(const dsu_strings *folders, const char *name, bt_graph **graph,
+				     const bt_component_source **source);
+/* Try each file alone, and leave out those that Babeltrace refuses. Fails for bad metadata. */
+struct dsu_error *dsu_ctf_drop_refused_files(struct dsu_ctf_trace *trace);
+/* Give @feed a graph whose @source reads the packets that it has not begun. */
+struct dsu_error *dsu_ctf_open_rest(struct dsu_ctf_feed *feed, const bt_component_source **source);
+/* Fill @iterators with one for each of the first @count streams of @source; the caller puts them. */
+bool dsu_ctf_make_iterators(bt_graph *graph, const bt_component_source *source,
+			    bt_message_iterator **iterators, uint64_t count);
+void dsu_ctf_view_close(struct dsu_ctf_view *view);
 
 /*
  * Write the events that @keep accepts to the new folder @path, leaving out what is damaged. @folders

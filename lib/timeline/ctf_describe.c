@@ -6,6 +6,7 @@
 #include <uuid/uuid.h>
 #include "base/file.h"
 #include "base/topology.h"
+#include "base/ust_report.h"
 
 static const char *environment_text(const bt_trace *trace, const char *name)
 {
@@ -173,7 +174,8 @@ void dsu_ctf_describe(struct dsu_ctf_trace *trace, const bt_stream *stream)
 		const bt_event_class *class =
 			bt_stream_class_borrow_event_class_by_index_const(type, i);
 
-		if (!dsu_table_get(&trace->classes, dsu_ctf_class_key(class)))
+		if (!dsu_table_get(&trace->classes, dsu_ctf_class_key(class)) &&
+		    strcmp(bt_event_class_get_name(class) ?: "", DSU_UST_MARK) != 0)
 			add_class(trace, class,
 				  bt_stream_class_borrow_event_common_context_field_class_const(
 					  type));

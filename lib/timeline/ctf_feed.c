@@ -2,37 +2,76 @@
 /* One stream of a CTF trace, as events. */
 #include "timeline/ctf.h"
 
-#include <sys/stat.h>
+#include <inttypes.h>
 
-/* Babeltrace does not say how far it came, so the whole file counts as damaged. */
-static void give_up(struct dsu_ctf_feed *self, const char *why)
+/* Each takes a copy of the rest of a file. */
+#define RESUMPTIONS_MAX 100
+
+/* Takes @err over. The packets that have not begun are lost. */
+static void lose_the_rest(struct dsu_ctf_feed *self, struct dsu_error *err)
 {
-	const char *path = self->stream ? bt_stream_get_name(self->stream) : NULL;
-	struct dsu_error *err = dsu_ctf_error(path ?: self->trace->folders.items[0], why);
-	struct stat st = { .st_size = 1 };
+	uint64_t size = 0;
 
-	if (path)
-		stat(path, &st);
-	if (!self->rereading)
-		dsu_damage_report(&self->trace->timeline->damage, st.st_size, "%s",
-				  dsu_error_message(err));
+	for (; self->packets_begun < self->packets.count; self->packets_begun++) {
+		self->packets.items[self->packets_begun]->left_out = true;
+		size += self->packets.items[self->packets_begun]->size;
+	}
+	dsu_damage_report(&self->trace->timeline->damage, MAX(size, 1), "%s",
+			  dsu_error_message(err));
 	dsu_error_free(err);
+}
+
+/* Babeltrace does not say how far it came, so the whole packet counts as damaged. */
+static void give_up(struct dsu_ctf_feed *self)
+{
+	struct dsu_ctf_packet *packet;
+
 	self->trace->damaged = self->ended = true;
+	/* An iterator that fails before its first packet fails for that packet. */
+	if (self->resuming || !self->packets_begun)
+		self->packets_begun++;
+	if (!self->rereading && self->packets_begun > self->packets.count)
+		lose_the_rest(self, dsu_fail(DSU_ERROR_FORMAT,
+					     "%s: a stream is damaged, and is read up to there",
+					     self->trace->folders.items[0]));
+	bt_current_thread_clear_error();
+	if (self->packets_begun > self->packets.count)
+		return;
+	self->broken = true;
+	packet = self->packets.items[self->packets_begun - 1];
+	/* A cut has been reported, and falls inside an event. */
+	if (packet->cut)
+		return;
+	packet->left_out = packet->head;
+	dsu_damage_report(&self->trace->timeline->damage, packet->size,
+			  "%s: %" PRIu64 " bytes at offset %" PRIu64
+			  " hold garbled events, and are read up to there; the rest is read",
+			  packet->file->path, packet->size, packet->offset);
+}
+
+/* If a file ends inside an event, Babeltrace 2.0 reports success and leaves an error behind. */
+static void fetch_batch(struct dsu_ctf_feed *self)
+{
+	bt_message_iterator_next_status status =
+		bt_message_iterator_next(self->iterator, &self->batch, &self->count);
+	const bt_error *error = bt_current_thread_take_error();
+
+	self->next = 0;
+	if (status != BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
+		self->count = 0;
+	self->fails_next = error || status < 0;
+	self->ended = status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END && !error;
+	if (error)
+		bt_error_release(error);
 }
 
 const bt_message *dsu_ctf_feed_pull(struct dsu_ctf_feed *self)
 {
 	while (!self->ended && self->next == self->count) {
-		bt_message_iterator_next_status status =
-			bt_message_iterator_next(self->iterator, &self->batch, &self->count);
-
-		self->next = 0;
-		if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
-			continue;
-		self->count = 0;
-		self->ended = status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END;
-		if (status < 0)
-			give_up(self, "this stream is damaged, and is read up to there");
+		if (self->fails_next)
+			give_up(self);
+		else
+			fetch_batch(self);
 	}
 	return self->ended ? NULL : self->batch[self->next++];
 }
@@ -73,13 +112,18 @@ static void stamp_by_guide(struct dsu_event *event, struct dsu_card *guide, uint
 			MAX(guide->clock.bound_ns, dsu_clock_bound(segment, cycles));
 }
 
-/* False, and the stream ends, if the time is garbage. */
+/* False, and the packet ends, if the time is garbage. */
 static bool stamp(struct dsu_ctf_feed *self, const bt_clock_snapshot *snapshot)
 {
 	const struct dsu_time_base *base = &self->trace->base;
 	struct dsu_event *event = &self->feed.event;
 	int64_t ns = 0;
 
+	if (snapshot && self->packets.count &&
+	    bt_clock_snapshot_get_value(snapshot) > self->latest_time) {
+		give_up(self);
+		return false;
+	}
 	if (base->guide && snapshot) {
 		stamp_by_guide(event, base->guide, bt_clock_snapshot_get_value(snapshot));
 		return true;
@@ -87,8 +131,7 @@ static bool stamp(struct dsu_ctf_feed *self, const bt_clock_snapshot *snapshot)
 	if ((snapshot && bt_clock_snapshot_get_ns_from_origin(snapshot, &ns)) ||
 	    __builtin_sub_overflow(ns, base->own_offset, &ns) ||
 	    __builtin_add_overflow(ns, base->offset, &ns) || ns < DSU_TS_MIN || ns > DSU_TS_MAX) {
-		give_up(self,
-			"this stream has a time that is out of range, and is read up to there");
+		give_up(self);
 		return false;
 	}
 	event->ts = MAX(event->ts, ns);
@@ -149,7 +192,7 @@ static bool give_loss(struct dsu_ctf_feed *self, uint64_t count, const bt_clock_
 	int64_t from = 0, until = 0;
 
 	/* Our own traces have their losses as events too. Before the first packet nothing is lost. */
-	if (self->trace->card || !self->source)
+	if (self->trace->card || !self->source || self->resuming)
 		return false;
 	if (begin && (bt_clock_snapshot_get_ns_from_origin(begin, &from) ||
 		      bt_clock_snapshot_get_ns_from_origin(end, &until)))
@@ -191,6 +234,34 @@ static bool translate_discarded_packets(struct dsu_ctf_feed *self, const bt_mess
 		bt_message_discarded_packets_borrow_end_default_clock_snapshot_const(message));
 }
 
+/* The first packet after a garbled one gives a loss of unknown size. */
+static bool begin_packet(struct dsu_ctf_feed *self, const bt_message *message)
+{
+	const bt_clock_snapshot *begin = NULL;
+	bool resumed = self->resuming;
+
+	if (bt_stream_class_packets_have_beginning_default_clock_snapshot(
+		    bt_stream_borrow_class_const(self->stream)))
+		begin = bt_message_packet_beginning_borrow_default_clock_snapshot_const(message);
+	if (begin)
+		self->latest_time = dsu_ctf_latest_time(&self->packets, self->packets_begun,
+							bt_clock_snapshot_get_value(begin));
+	self->packets_begun = MIN(self->packets_begun + 1, self->packets.count);
+	self->resuming = false;
+	enter_packet(self, bt_message_packet_beginning_borrow_packet_const(message));
+	return resumed && give_loss(self, 0, begin, begin);
+}
+
+static void begin_stream(struct dsu_ctf_feed *self, const bt_message *message)
+{
+	self->stream = bt_message_stream_beginning_borrow_stream_const(message);
+	bt_stream_get_ref(self->stream);
+	if (self->rereading || self->resuming)
+		return;
+	dsu_ctf_describe(self->trace, self->stream);
+	dsu_ctf_list_packets(self->trace, bt_stream_get_name(self->stream), &self->packets);
+}
+
 bool dsu_ctf_feed_translate(struct dsu_ctf_feed *self, const bt_message *message)
 {
 	switch (bt_message_get_type(message)) {
@@ -201,17 +272,61 @@ bool dsu_ctf_feed_translate(struct dsu_ctf_feed *self, const bt_message *message
 	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
 		return translate_discarded_packets(self, message);
 	case BT_MESSAGE_TYPE_STREAM_BEGINNING:
-		self->stream = bt_message_stream_beginning_borrow_stream_const(message);
-		bt_stream_get_ref(self->stream);
-		if (!self->rereading)
-			dsu_ctf_describe(self->trace, self->stream);
+		begin_stream(self, message);
 		return false;
 	case BT_MESSAGE_TYPE_PACKET_BEGINNING:
-		enter_packet(self, bt_message_packet_beginning_borrow_packet_const(message));
+		return begin_packet(self, message);
+	case BT_MESSAGE_TYPE_PACKET_END:
+		self->latest_time = UINT64_MAX;
 		return false;
 	default:
 		return false;
 	}
+}
+
+static void drop_iterator(struct dsu_ctf_feed *self)
+{
+	BT_MESSAGE_PUT_REF_AND_RESET(self->current);
+	while (self->next < self->count)
+		bt_message_put_ref(self->batch[self->next++]);
+	BT_STREAM_PUT_REF_AND_RESET(self->stream);
+	BT_MESSAGE_ITERATOR_PUT_REF_AND_RESET(self->iterator);
+	BT_GRAPH_PUT_REF_AND_RESET(self->graph);
+	dsu_ctf_view_close(&self->view);
+}
+
+/* Babeltrace cannot go on after an error, so it is started anew on the packets that follow. */
+static bool resume(struct dsu_ctf_feed *self)
+{
+	const bt_component_source *source = NULL;
+	struct dsu_error *err;
+	const char *path;
+
+	if (!self->broken || self->packets_begun >= self->packets.count)
+		return false;
+	path = self->packets.items[self->packets_begun]->file->path;
+	if (!dsu_vector_push(&self->earlier_streams, self->stream)) {
+		self->trace->timeline->out_of_memory = true;
+		return false;
+	}
+	self->stream = NULL;
+	drop_iterator(self);
+	self->broken = false;
+	if (self->resumptions++ == RESUMPTIONS_MAX)
+		err = dsu_fail(DSU_ERROR_FORMAT, "%s: so much is garbled that the rest is left out",
+			       path);
+	else
+		err = dsu_ctf_open_rest(self, &source);
+	if (!err && !dsu_ctf_make_iterators(self->graph, source, &self->iterator, 1))
+		err = dsu_ctf_error(path, "the rest of this stream cannot be read");
+	if (err) {
+		lose_the_rest(self, err);
+		return false;
+	}
+	self->ended = self->fails_next = false;
+	self->resuming = true;
+	self->latest_time = UINT64_MAX;
+	return true;
 }
 
 static void advance(struct dsu_feed *feed, int64_t not_before)
@@ -222,18 +337,18 @@ static void advance(struct dsu_feed *feed, int64_t not_before)
 	do {
 		bt_message_put_ref(self->current);
 		self->current = dsu_ctf_feed_pull(self);
-	} while (self->current && !dsu_ctf_feed_translate(self, self->current));
+	} while (self->current ? !dsu_ctf_feed_translate(self, self->current) : resume(self));
 	if (!self->current)
 		feed->event.ts = DSU_END_OF_TIME;
 }
 
 void dsu_ctf_feed_release(struct dsu_ctf_feed *self)
 {
-	bt_message_put_ref(self->current);
-	while (self->next < self->count)
-		bt_message_put_ref(self->batch[self->next++]);
-	bt_stream_put_ref(self->stream);
-	bt_message_iterator_put_ref(self->iterator);
+	drop_iterator(self);
+	dsu_vector_for_each(stream, &self->earlier_streams)
+		bt_stream_put_ref(*stream);
+	free(self->earlier_streams.items);
+	free(self->packets.items);
 }
 
 static void close_feed(struct dsu_feed *feed)
@@ -256,6 +371,7 @@ bool dsu_ctf_add_feed(struct dsu_ctf_trace *trace, bt_message_iterator *iterator
 	self->feed = (struct dsu_feed){ .advance = advance, .close = close_feed };
 	self->trace = trace;
 	self->iterator = iterator;
+	self->latest_time = UINT64_MAX;
 	if (!dsu_tournament_add(&trace->timeline->ctf_feeds, &self->feed)) {
 		trace->timeline->out_of_memory = true;
 		return false;

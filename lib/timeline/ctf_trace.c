@@ -3,16 +3,11 @@
 #include "timeline/ctf.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/file.h"
-
-#define METADATA_PACKET_MAGIC 0x75d11d57
-#define METADATA_PACKET_MAJOR_OFFSET 35
-#define JSON_RECORD_SEPARATOR 0x1e
 
 static const bt_plugin *plugin;
 
@@ -51,33 +46,34 @@ struct dsu_error *dsu_ctf_error(const char *path, const char *what)
 	return err;
 }
 
-/* One string of the answer to a query about @folder, as a new string, or NULL. */
-static char *ask_about(const char *folder, const char *query, const char *wanted)
+/* What the folders of one trace have in common, as a new string, or NULL. */
+static char *group_of(const char *folder)
 {
-	bt_value *params = bt_value_map_create();
 	const bt_value *answer = NULL, *entry = NULL;
 	bt_query_executor *executor = NULL;
-	char *text;
+	struct dsu_ctf_layout layout;
+	bt_value *params;
+	bool repaired;
+	char *text = dsu_ctf_read_metadata(folder, &layout, &repaired);
 
+	free(layout.heads.items);
+	free(text);
+	if (repaired)
+		return NULL;
+	params = bt_value_map_create();
 	if (params && !bt_value_map_insert_string_entry(params, "type", "directory") &&
-	    !bt_value_map_insert_string_entry(params, "input", folder) &&
-	    !bt_value_map_insert_string_entry(params, "path", folder))
+	    !bt_value_map_insert_string_entry(params, "input", folder))
 		executor = bt_query_executor_create(
-			bt_component_class_source_as_component_class_const(source_class()), query,
-			params);
+			bt_component_class_source_as_component_class_const(source_class()),
+			"babeltrace.support-info", params);
 	if (executor && !bt_query_executor_query(executor, &answer) && bt_value_is_map(answer))
-		entry = bt_value_map_borrow_entry_value_const(answer, wanted);
+		entry = bt_value_map_borrow_entry_value_const(answer, "group");
 	text = entry && bt_value_is_string(entry) ? strdup(bt_value_string_get(entry)) : NULL;
 	bt_current_thread_clear_error();
 	bt_value_put_ref(answer);
 	bt_query_executor_put_ref(executor);
 	bt_value_put_ref(params);
 	return text;
-}
-
-char *dsu_ctf_metadata(const char *folder)
-{
-	return ask_about(folder, "metadata-info", "text");
 }
 
 struct dsu_error *dsu_ctf_add_folder(struct dsu_timeline *timeline, const char *path)
@@ -92,7 +88,7 @@ struct dsu_error *dsu_ctf_add_folder(struct dsu_timeline *timeline, const char *
 				path);
 	if (!folder)
 		return dsu_no_memory();
-	group = ask_about(folder, "babeltrace.support-info", "group");
+	group = group_of(folder);
 	dsu_vector_for_each(known, &timeline->traces) {
 		if (group && (*known)->group && !strcmp((*known)->group, group)) {
 			free(group);
@@ -107,23 +103,8 @@ struct dsu_error *dsu_ctf_add_folder(struct dsu_timeline *timeline, const char *
 	return dsu_vector_push(&trace->folders, folder) ? NULL : dsu_no_memory();
 }
 
-static bool is_ctf2(const char *folder)
-{
-	__autofree char *path = dsu_format("%s/metadata", folder);
-	int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	uint8_t head[METADATA_PACKET_MAJOR_OFFSET + 1] = { 0 };
-
-	if (fd < 0)
-		return false;
-	dsu_read_at(fd, head, sizeof(head), 0);
-	close(fd);
-	if (dsu_load32(head) == METADATA_PACKET_MAGIC)
-		return head[METADATA_PACKET_MAJOR_OFFSET] == 2;
-	return head[0] == JSON_RECORD_SEPARATOR;
-}
-
-struct dsu_error *dsu_ctf_open_source(const dsu_strings *folders, bt_graph **graph,
-				      const bt_component_source **source)
+struct dsu_error *dsu_ctf_open_named(const dsu_strings *folders, const char *name, bt_graph **graph,
+				     const bt_component_source **source)
 {
 	bt_value *params = bt_value_map_create(), *inputs;
 	bool ready = params && !bt_value_map_insert_empty_array_entry(params, "inputs", &inputs);
@@ -132,11 +113,19 @@ struct dsu_error *dsu_ctf_open_source(const dsu_strings *folders, bt_graph **gra
 	dsu_vector_for_each(folder, folders)
 		ready = ready && !bt_value_array_append_string_element(inputs, *folder);
 	/* CTF 2 takes the second version of the message protocol, which came with Babeltrace 2.1. */
-	*graph = ready ? bt_graph_create(MIN(is_ctf2(first), bt_get_maximal_mip_version())) : NULL;
+	*graph = ready ? bt_graph_create(
+				 MIN(dsu_ctf_is_version_2(first), bt_get_maximal_mip_version())) :
+			 NULL;
 	ready = *graph && !bt_graph_add_source_component(*graph, source_class(), "source", params,
 							 BT_LOGGING_LEVEL_NONE, source);
 	bt_value_put_ref(params);
-	return ready ? NULL : dsu_ctf_error(first, "this CTF trace is damaged");
+	return ready ? NULL : dsu_ctf_error(name, "this CTF trace is damaged");
+}
+
+struct dsu_error *dsu_ctf_open_source(const dsu_strings *folders, bt_graph **graph,
+				      const bt_component_source **source)
+{
+	return dsu_ctf_open_named(folders, folders->items[0], graph, source);
 }
 
 static bt_graph_simple_sink_component_initialize_func_status hand_out(bt_message_iterator *iterator,
@@ -173,18 +162,26 @@ static bool add_sink(bt_graph *graph, const bt_component_source *source, uint64_
  * The sinks only hand their iterators out. Without Babeltrace's muxer, damage ends one stream and
  * not all of them.
  */
+bool dsu_ctf_make_iterators(bt_graph *graph, const bt_component_source *source,
+			    bt_message_iterator **iterators, uint64_t count)
+{
+	bool ready = count <= bt_component_source_get_output_port_count(source);
+
+	for (uint64_t i = 0; ready && i < count; i++)
+		ready = add_sink(graph, source, i, &iterators[i]);
+	return ready && (!count || !bt_graph_run_once(graph));
+}
+
 static struct dsu_error *add_feeds(struct dsu_ctf_trace *trace, const bt_component_source *source)
 {
 	uint64_t count = bt_component_source_get_output_port_count(source);
 	bt_message_iterator **iterators =
 		dsu_timeline_own(trace->timeline, calloc(count + 1, sizeof(void *)));
-	bool ready = true;
+	bool ready;
 
 	if (!iterators)
 		return dsu_no_memory();
-	for (uint64_t i = 0; ready && i < count; i++)
-		ready = add_sink(trace->graph, source, i, &iterators[i]);
-	ready = ready && (!count || !bt_graph_run_once(trace->graph));
+	ready = dsu_ctf_make_iterators(trace->graph, source, iterators, count);
 	for (uint64_t i = 0; i < count; i++) {
 		if (ready)
 			dsu_ctf_add_feed(trace, iterators[i]);
@@ -201,30 +198,25 @@ struct dsu_error *dsu_ctf_trace_open(struct dsu_ctf_trace *trace)
 	const bt_component_source *source = NULL;
 	struct dsu_error *err;
 
-	if (is_ctf2(first) && !(DSU_BABELTRACE_2_1 && bt_get_maximal_mip_version()))
+	if (dsu_ctf_is_version_2(first) && !(DSU_BABELTRACE_2_1 && bt_get_maximal_mip_version()))
 		return dsu_fail(
 			DSU_ERROR_FORMAT,
 			"%s: is CTF 2, which Babeltrace 2.0 cannot read; build dsutrace with "
 			"Babeltrace 2.1 or later, or record with "
 			"'lttng create --trace-format=ctf-1.8'",
 			first);
-	err = dsu_ctf_open_source(&trace->folders, &trace->graph, &source);
+	DSU_TRY(dsu_ctf_survey(trace));
+	err = dsu_ctf_open_sound(trace, &trace->folders, &trace->graph, &source);
 	if (err) {
-		struct dsu_error *beyond_help = dsu_ctf_salvage(trace);
+		struct dsu_error *beyond_help = dsu_ctf_drop_refused_files(trace);
 
 		if (beyond_help)
 			return dsu_first_error(err, beyond_help);
 		dsu_error_free(err);
-		bt_graph_put_ref(trace->graph);
-		DSU_TRY(dsu_ctf_open_source(&trace->salvaged, &trace->graph, &source));
+		BT_GRAPH_PUT_REF_AND_RESET(trace->graph);
+		DSU_TRY(dsu_ctf_open_sound(trace, &trace->folders, &trace->graph, &source));
 	}
 	return add_feeds(trace, source);
-}
-
-int dsu_ctf_is_stream(const struct dirent *entry)
-{
-	return entry->d_type != DT_DIR && entry->d_name[0] != '.' &&
-	       strcmp(entry->d_name, "metadata") != 0;
 }
 
 uint64_t dsu_ctf_trace_size(const struct dsu_ctf_trace *trace)
@@ -248,10 +240,13 @@ uint64_t dsu_ctf_trace_size(const struct dsu_ctf_trace *trace)
 void dsu_ctf_trace_free(struct dsu_ctf_trace *trace)
 {
 	bt_graph_put_ref(trace->graph);
-	if (trace->scratch)
-		dsu_remove_tree(trace->scratch);
+	dsu_vector_for_each(view, &trace->views)
+		dsu_ctf_view_close(view);
+	dsu_vector_for_each(file, &trace->files)
+		free((*file)->packets.items);
 	dsu_table_free(&trace->classes, true);
-	free(trace->scratch);
-	free(trace->salvaged.items);
+	free(trace->layout.heads.items);
+	free(trace->views.items);
+	free(trace->files.items);
 	free(trace->folders.items);
 }
