@@ -3,11 +3,9 @@
 #include "record/lttng.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <lttng/lttng.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
 #include "base/file.h"
@@ -21,6 +19,8 @@
 #define RIVAL_START_MS 2000
 #define DAEMON_POLL_MS 5
 #define DATA_POLL_US 2000
+/* So much cannot be written between two looks of the guardian. */
+#define AMPLE_SPACE (1ULL << 30)
 
 static struct dsu_error *start_daemon(struct dsu_lttng *lttng)
 {
@@ -43,47 +43,18 @@ static struct dsu_error *start_daemon(struct dsu_lttng *lttng)
 			"lttng-sessiond by hand to see why");
 }
 
-/* Gives whether the daemon that we started has no more work. */
-static bool remove_sessions(const struct dsu_lttng *lttng)
+static struct dsu_error *ask(const struct dsu_lttng *lttng, const char *session,
+			     int (*run)(struct dsu_lttng_request *), const char *doing,
+			     uint64_t *discarded)
 {
-	__autofree struct lttng_session *others = NULL;
+	struct dsu_lttng_request request = { .run = run };
 
-	if (*lttng->session)
-		lttng_destroy_session_no_wait(lttng->session);
-	if (lttng->probe_folder) {
-		lttng_destroy_session_no_wait(lttng->probe_session);
-		dsu_remove_tree(lttng->probe_folder);
-	}
-	return lttng->daemon && lttng_list_sessions(&others) <= 0;
-}
-
-/* A session lives in the daemon, so it takes a second process to remove it after a SIGKILL. */
-static struct dsu_error *post_guardian(struct dsu_lttng *lttng)
-{
-	pid_t recorder = getpid();
-	sigset_t orphaned;
-
-	sigemptyset(&orphaned);
-	sigaddset(&orphaned, SIGHUP);
-	lttng->guardian = fork();
-	if (lttng->guardian < 0) {
-		lttng->guardian = 0;
-		return dsu_fail_errno(errno, "cannot fork");
-	}
-	if (lttng->guardian)
-		return NULL;
-	setsid();
-	/* Whoever reads our output waits for its end, and liblttng-ctl aborts on a socket 0. */
-	closefrom(0);
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		open("/dev/null", O_RDWR);
-	sigprocmask(SIG_BLOCK, &orphaned, NULL);
-	prctl(PR_SET_PDEATHSIG, SIGHUP);
-	while (getppid() == recorder)
-		sigwaitinfo(&orphaned, NULL);
-	if (remove_sessions(lttng))
-		kill(lttng->daemon, SIGTERM);
-	_exit(0);
+	snprintf(request.session, sizeof(request.session), "%s", session);
+	snprintf(request.folder, sizeof(request.folder), "%s", lttng->folder);
+	DSU_TRY(dsu_lttng_ask(lttng, &request, doing));
+	if (discarded)
+		*discarded = request.discarded;
+	return NULL;
 }
 
 static struct dsu_error *create(const char *name, const char *folder, bool snapshots)
@@ -96,6 +67,38 @@ static struct dsu_error *create(const char *name, const char *folder, bool snaps
 
 	lttng_session_descriptor_destroy(descriptor);
 	return dsu_lttng_check(code == LTTNG_OK ? 0 : -(int)code, "cannot create a session");
+}
+
+/* lttng_stop_tracing() would look only every 200 ms. */
+static int stop_and_wait(struct dsu_lttng_request *request)
+{
+	int result = lttng_stop_tracing_no_wait(request->session);
+
+	if (result >= 0 || result == -LTTNG_ERR_TRACE_ALREADY_STOPPED) {
+		while ((result = lttng_data_pending(request->session)) > 0)
+			usleep(DATA_POLL_US);
+	}
+	if (result >= 0)
+		request->discarded = dsu_lttng_count_discarded(request->session);
+	return result;
+}
+
+/*
+ * Room can be kept for the programs' metadata only once it has a file, which the first program
+ * brings about. So before any event is enabled, one runs that does nothing.
+ */
+static struct dsu_error *create_metadata(struct dsu_lttng *lttng)
+{
+	char *argv[] = { "env", "LD_PRELOAD=liblttng-ust.so.1", "true", NULL };
+	pid_t program;
+	int status;
+
+	DSU_TRY(dsu_lttng_check(lttng_start_tracing(lttng->name), "cannot start the session"));
+	DSU_TRY(dsu_child_start(argv, DSU_CHILD_DAEMON, &program));
+	dsu_child_ended(&program, -1, &status);
+	DSU_TRY(ask(lttng, lttng->name, stop_and_wait, "cannot stop the session", NULL));
+	dsu_lttng_keep_room(lttng);
+	return NULL;
 }
 
 static struct dsu_error *start_ours(struct dsu_lttng *lttng)
@@ -111,9 +114,15 @@ static struct dsu_error *start_ours(struct dsu_lttng *lttng)
 		DSU_TRY(dsu_make_scratch(&lttng->probe_folder));
 	if (lttng_session_daemon_alive() != 1)
 		DSU_TRY(start_daemon(lttng));
-	DSU_TRY(post_guardian(lttng));
+	if (!lttng->snapshots)
+		dsu_lttng_take_ballast(lttng);
+	DSU_TRY(dsu_lttng_post_guardian(lttng));
 	DSU_TRY(create(lttng->session, lttng->folder, lttng->snapshots));
 	lttng->name = lttng->session;
+	DSU_TRY(dsu_lttng_add_channels(lttng));
+	if (lttng->plan->user.count && !lttng->snapshots &&
+	    dsu_lttng_free_space(lttng) < AMPLE_SPACE)
+		DSU_TRY(create_metadata(lttng));
 	DSU_TRY(dsu_lttng_add_events(lttng));
 	if (lttng->probe_folder) {
 		DSU_TRY(create(lttng->probe_session, lttng->probe_folder, false));
@@ -139,7 +148,7 @@ static struct dsu_error *adopt(struct dsu_lttng *lttng, const struct lttng_sessi
 		DSU_TRY(dsu_lttng_check(lttng_start_tracing(session->name),
 					"cannot start the session"));
 	lttng->name = lttng->plan->session;
-	return NULL;
+	return dsu_lttng_post_guardian(lttng);
 }
 
 static struct dsu_error *start_users(struct dsu_lttng *lttng)
@@ -162,45 +171,76 @@ static struct dsu_error *start_users(struct dsu_lttng *lttng)
 struct dsu_error *dsu_lttng_start(struct dsu_lttng *lttng, const struct dsu_record_plan *plan)
 {
 	__autofree char *recording = realpath(plan->folder, NULL);
+	void *watch;
 
 	*lttng = (struct dsu_lttng){
 		.plan = &plan->lttng,
 		.folder = recording ? dsu_format("%s/lttng", recording) : NULL,
 		.snapshots = plan->flight_size,
+		.ballast = -1,
+		.reports = -1,
+		.started_at = dsu_now_ns(),
 	};
 	if (!lttng->folder)
 		return dsu_fail_errno(errno, "%s", plan->folder);
-	return plan->lttng.session ? start_users(lttng) : start_ours(lttng);
+	watch = mmap(NULL, sizeof(*lttng->watch), PROT_READ | PROT_WRITE,
+		     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (watch == MAP_FAILED)
+		return dsu_no_memory();
+	lttng->watch = watch;
+	if (lttng_session_daemon_alive() == 1)
+		DSU_TRY(ask(lttng, "", dsu_lttng_ping, "cannot reach its session daemon", NULL));
+	DSU_TRY(plan->lttng.session ? start_users(lttng) : start_ours(lttng));
+	lttng->watch->running = true;
+	return dsu_lttng_expect_programs(lttng, plan->command);
+}
+
+static int take_snapshot(struct dsu_lttng_request *request)
+{
+	struct lttng_snapshot_output *output = lttng_snapshot_output_create();
+	int result;
+
+	if (!output)
+		return -LTTNG_ERR_NOMEM;
+	result = lttng_snapshot_output_set_local_path(request->folder, output) ?:
+			 lttng_snapshot_record(request->session, output, 0);
+	lttng_snapshot_output_destroy(output);
+	return result == -LTTNG_ERR_SNAPSHOT_NODATA ? 0 : result;
 }
 
 struct dsu_error *dsu_lttng_snapshot(const struct dsu_lttng *lttng)
 {
-	struct lttng_snapshot_output *output;
-	int result;
+	struct dsu_error *err;
 
 	if (!lttng->name || !lttng->snapshots)
 		return NULL;
-	output = lttng_snapshot_output_create();
-	if (!output)
-		return dsu_no_memory();
-	result = lttng_snapshot_output_set_local_path(lttng->folder, output) ?:
-			 lttng_snapshot_record(lttng->name, output, 0);
-	lttng_snapshot_output_destroy(output);
-	return result == -LTTNG_ERR_SNAPSHOT_NODATA ?
-		       NULL :
-		       dsu_lttng_check(result, "cannot take a snapshot");
+	err = ask(lttng, lttng->name, take_snapshot, "cannot take a snapshot", NULL);
+	lttng->watch->snapshot_failed |= err != NULL;
+	return dsu_first_error(dsu_lttng_check_disk(lttng), err);
 }
 
-/* lttng_stop_tracing() would look only every 200 ms. */
-static struct dsu_error *stop_and_wait(const char *session)
+/* A buffer that was full at the stop has had no room for the packet that counts its last losses. */
+static int stop_again(struct dsu_lttng_request *request)
 {
-	int result = lttng_stop_tracing_no_wait(session);
+	return dsu_lttng_disable_channels(request->session)  ?:
+		       lttng_start_tracing(request->session) ?:
+							       stop_and_wait(request);
+}
 
-	if (result >= 0 || result == -LTTNG_ERR_TRACE_ALREADY_STOPPED) {
-		while ((result = lttng_data_pending(session)) > 0)
-			usleep(DATA_POLL_US);
-	}
-	return dsu_lttng_check(result, "cannot stop the session");
+static int start_again(struct dsu_lttng_request *request)
+{
+	return lttng_start_tracing(request->session);
+}
+
+static int stop_at_once(struct dsu_lttng_request *request)
+{
+	return lttng_stop_tracing_no_wait(request->session);
+}
+
+/* This waits, so that no file of the trace changes once the recorder has gone. */
+static int destroy(struct dsu_lttng_request *request)
+{
+	return lttng_destroy_session(request->session);
 }
 
 static struct dsu_error *check_user_patterns(const struct dsu_lttng *lttng)
@@ -209,7 +249,7 @@ static struct dsu_error *check_user_patterns(const struct dsu_lttng *lttng)
 	struct dsu_error *err = NULL;
 	dsu_strings names = { 0 };
 
-	DSU_TRY(stop_and_wait(lttng->probe_session));
+	DSU_TRY(ask(lttng, lttng->probe_session, stop_and_wait, "cannot stop the session", NULL));
 	/* If no program had tracepoints there is no trace. */
 	dsu_error_free(dsu_timeline_open((const char *[]){ lttng->probe_folder }, 1, &timeline));
 	for (size_t i = 0; timeline && i < timeline->classes.count; i++) {
@@ -225,34 +265,84 @@ static struct dsu_error *check_user_patterns(const struct dsu_lttng *lttng)
 	return err;
 }
 
-struct dsu_error *dsu_lttng_stop(struct dsu_lttng *lttng)
+static struct dsu_error *stop_by(struct dsu_lttng *lttng, int (*run)(struct dsu_lttng_request *))
+{
+	return ask(lttng, lttng->name, run, "cannot stop the session", &lttng->discarded);
+}
+
+static struct dsu_error *stop_ours(struct dsu_lttng *lttng)
+{
+	int64_t now = dsu_now_ns();
+	struct dsu_error *err;
+
+	dsu_lttng_keep_room(lttng);
+	DSU_TRY(stop_by(lttng, stop_and_wait));
+	err = lttng->snapshots ? NULL : dsu_lttng_check_streams(lttng, now);
+	if (!err || lttng->watch->disk_was_full)
+		return err;
+	dsu_error_free(err);
+	return stop_by(lttng, stop_again) ?: dsu_lttng_check_streams(lttng, now);
+}
+
+static struct dsu_error *stop_users(struct dsu_lttng *lttng)
 {
 	struct dsu_error *err = NULL;
 
-	if (!lttng->name)
-		return NULL;
 	if (lttng->was_running && lttng->snapshots)
 		return NULL;
-	DSU_TRY(stop_and_wait(lttng->name));
-	lttng->discarded = dsu_lttng_count_discarded(lttng->name);
-	if (lttng->own_path && !lttng->snapshots)
+	DSU_TRY(stop_by(lttng, stop_and_wait));
+	if (!lttng->snapshots)
 		err = dsu_copy_tree(lttng->own_path, lttng->folder);
-	if (lttng->was_running)
-		err = dsu_first_error(err, dsu_lttng_check(lttng_start_tracing(lttng->name),
-							   "cannot start the session again"));
+	if (!lttng->was_running)
+		return err;
+	return dsu_first_error(err, ask(lttng, lttng->name, start_again,
+					"cannot start the session again", NULL));
+}
+
+struct dsu_error *dsu_lttng_stop(struct dsu_lttng *lttng)
+{
+	struct dsu_error *untraced, *err;
+
+	if (!lttng->name)
+		return NULL;
+	/* A program that starts after the stop is not missed. */
+	untraced = dsu_lttng_check_programs(lttng);
+	err = lttng->own_path ? stop_users(lttng) : stop_ours(lttng);
+	lttng->watch->running = false;
+	err = dsu_first_error(dsu_lttng_check_disk(lttng), dsu_first_error(err, untraced));
+	if (!err && lttng->watch->snapshot_failed)
+		err = dsu_fail(DSU_ERROR_SYSTEM, "LTTng: a snapshot is missing from %s",
+			       lttng->folder);
+	dsu_lttng_drop_ballast(lttng);
+	lttng->incomplete = err;
 	return err ?: lttng->probe_folder ? check_user_patterns(lttng) : NULL;
+}
+
+static void end_session(struct dsu_lttng *lttng)
+{
+	lttng->watch->running = false;
+	if (lttng->own_path && lttng->name && !lttng->was_running)
+		dsu_error_free(ask(lttng, lttng->name, stop_at_once, "", NULL));
+	if (*lttng->session)
+		dsu_error_free(ask(lttng, lttng->session, destroy, "", NULL));
+	dsu_lttng_drop_ballast(lttng);
+	/* The guardian removes the sessions when the daemon answers again. */
+	if (lttng->watch->given_up)
+		return;
+	dsu_child_stop(&lttng->guardian, 0);
+	if (dsu_lttng_remove_sessions(lttng))
+		dsu_child_stop(&lttng->daemon, DAEMON_GRACE_MS);
+	dsu_lttng_trim_metadata(lttng);
 }
 
 void dsu_lttng_close(struct dsu_lttng *lttng)
 {
-	if (lttng->own_path && lttng->name && !lttng->was_running)
-		lttng_stop_tracing_no_wait(lttng->name);
-	/* This one waits, so that no file of the trace changes once the recorder has gone. */
-	if (*lttng->session)
-		lttng_destroy_session(lttng->session);
-	if (remove_sessions(lttng))
-		dsu_child_stop(&lttng->daemon, DAEMON_GRACE_MS);
-	dsu_child_stop(&lttng->guardian, 0);
+	if (lttng->watch) {
+		end_session(lttng);
+		if (lttng->reports >= 0)
+			close(lttng->reports);
+		munmap(lttng->watch, sizeof(*lttng->watch));
+	}
 	free(lttng->probe_folder);
 	free(lttng->own_path);
 	free(lttng->folder);

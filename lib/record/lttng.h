@@ -3,10 +3,23 @@
 #ifndef DSU_RECORD_LTTNG_H
 #define DSU_RECORD_LTTNG_H
 
+#include <limits.h>
 #include <sys/types.h>
 #include "record/plan.h"
 
 #define DSU_LTTNG_CHANNEL "dsutrace"
+
+/* The recorder and its guardian share this memory. */
+struct dsu_lttng_watch {
+	/* The guardian watches only a session that runs. */
+	_Atomic bool running;
+	/* The daemon has not answered since then; 0 if it has. */
+	_Atomic int64_t asked_at;
+	_Atomic int64_t longest_silence_ns;
+	/* A request is still under way, so no other can be made. */
+	_Atomic bool given_up;
+	_Atomic bool disk_was_full, snapshot_failed;
+};
 
 struct dsu_lttng {
 	const struct dsu_lttng_plan *plan;
@@ -22,22 +35,75 @@ struct dsu_lttng {
 	char *probe_folder;
 	pid_t daemon, guardian;
 
+	/* The descriptors below are open, or -1, only once this is mapped. */
+	struct dsu_lttng_watch *watch;
+	/* A file without a name holds room on the disk for the metadata. */
+	int ballast;
+	off_t metadata_room;
+	/* Programs that the session has not reached say so on this socket. */
+	int reports;
+	uint64_t secret;
+	int64_t started_at, program_patience_ns;
+
 	uint64_t discarded;
+	/* More than the discarded events may be missing. */
+	bool incomplete;
 };
 
 /* The caller closes @lttng, also after a failure. It may be closed as all zeroes. */
 struct dsu_error *dsu_lttng_start(struct dsu_lttng *lttng, const struct dsu_record_plan *plan);
 struct dsu_error *dsu_lttng_snapshot(const struct dsu_lttng *lttng);
-/* When this returns the trace is whole in the recording. A -u that matched nothing is an error. */
+/*
+ * If this succeeds the trace is whole in the recording, and so it is after DSU_ERROR_NOT_FOUND,
+ * which says that a -u matched nothing.
+ */
 struct dsu_error *dsu_lttng_stop(struct dsu_lttng *lttng);
 void dsu_lttng_close(struct dsu_lttng *lttng);
 
 /* An error if @result, of a call to liblttng-ctl, is negative. */
 struct dsu_error *dsu_lttng_check(int result, const char *doing);
-/* Add the plan's channels and events to the new session. */
+/* Add the plan's channels, and then its events, to the new session. */
+struct dsu_error *dsu_lttng_add_channels(const struct dsu_lttng *lttng);
 struct dsu_error *dsu_lttng_add_events(const struct dsu_lttng *lttng);
 /* A channel that records nothing, but whose metadata comes to name every program's tracepoints. */
 struct dsu_error *dsu_lttng_add_probe_channel(const char *session);
 uint64_t dsu_lttng_count_discarded(const char *session);
+/* Gives 0, or a negative code of LTTng's. */
+int dsu_lttng_disable_channels(const char *session);
+
+/* It holds no pointer to data, because it may still run when the recorder has given up on it. */
+struct dsu_lttng_request {
+	int (*run)(struct dsu_lttng_request *request);
+	char session[NAME_MAX + 1], folder[PATH_MAX];
+	uint64_t discarded;
+	int result;
+};
+
+/* Run @request, which calls liblttng-ctl, and give up if the daemon is silent and writes nothing. */
+struct dsu_error *dsu_lttng_ask(const struct dsu_lttng *lttng, struct dsu_lttng_request *request,
+				const char *doing);
+/* Find out whether the daemon is alive and answers; for dsu_lttng_ask(). */
+int dsu_lttng_ping(struct dsu_lttng_request *request);
+/* Start a process that watches the daemon and the disk, and cleans up if the recorder is killed. */
+struct dsu_error *dsu_lttng_post_guardian(struct dsu_lttng *lttng);
+/* Gives whether the daemon that we started has no more work. */
+bool dsu_lttng_remove_sessions(const struct dsu_lttng *lttng);
+
+/* Set the environment of the programs to come: they wait longer for the daemon, and report to us. */
+struct dsu_error *dsu_lttng_expect_programs(struct dsu_lttng *lttng, bool has_command);
+/* Fails if a program ran, or may have run, before the session reached it. */
+struct dsu_error *dsu_lttng_check_programs(const struct dsu_lttng *lttng);
+
+/* Without its metadata no event can be read, so room for that is kept on the disk. */
+void dsu_lttng_take_ballast(struct dsu_lttng *lttng);
+void dsu_lttng_keep_room(const struct dsu_lttng *lttng);
+void dsu_lttng_drop_ballast(struct dsu_lttng *lttng);
+void dsu_lttng_trim_metadata(const struct dsu_lttng *lttng);
+uint64_t dsu_lttng_free_space(const struct dsu_lttng *lttng);
+uint64_t dsu_lttng_trace_size(const struct dsu_lttng *lttng);
+/* Fails if the disk is full, or has been. */
+struct dsu_error *dsu_lttng_check_disk(const struct dsu_lttng *lttng);
+/* Fails unless the streams hold all that LTTng had when it was told to stop, at @stopped_at. */
+struct dsu_error *dsu_lttng_check_streams(const struct dsu_lttng *lttng, int64_t stopped_at);
 
 #endif

@@ -6,8 +6,10 @@
 #include <stdio.h>
 #include <unistd.h>
 #include "base/glob.h"
+#include "base/ust_report.h"
 
 #define SUBBUFFERS 8
+#define METADATA_PERIOD_US 1000000
 #define DEFAULT_BUFFER_SIZE (8 * 1024 * 1024)
 
 struct dsu_error *dsu_lttng_check(int result, const char *doing)
@@ -21,6 +23,8 @@ struct dsu_error *dsu_lttng_check(int result, const char *doing)
 			"tracing the kernel takes root, or the group tracing and root's lttng-sessiond";
 	else if (result == -LTTNG_ERR_KERN_NA)
 		way_out = "install lttng-modules-dkms, and restart lttng-sessiond";
+	else if (result == -LTTNG_ERR_NO_SESSIOND || result == -LTTNG_ERR_SESS_NOT_FOUND)
+		way_out = "its daemon has died, or the session was destroyed; record again";
 	return dsu_fail(DSU_ERROR_SYSTEM, "LTTng: %s: %s; %s", doing, lttng_strerror(result),
 			way_out);
 }
@@ -56,6 +60,23 @@ static struct dsu_error *add_channel(struct lttng_handle *handle, uint64_t buffe
 	return dsu_lttng_check(result, handle->domain.type == LTTNG_DOMAIN_KERNEL ?
 					       "cannot trace the kernel" :
 					       "cannot trace programs");
+}
+
+/* Otherwise a program's metadata waits for its end, and a daemon that dies takes it along. */
+static struct dsu_error *write_metadata_early(struct lttng_handle *handle)
+{
+	struct lttng_channel *channel = lttng_channel_create(&handle->domain);
+	int result;
+
+	if (!channel)
+		return dsu_no_memory();
+	strcpy(channel->name, "metadata");
+	channel->attr.num_subbuf = 2;
+	channel->attr.subbuf_size = getpagesize();
+	channel->attr.switch_timer_interval = METADATA_PERIOD_US;
+	result = lttng_enable_channel(handle, channel);
+	lttng_channel_destroy(channel);
+	return dsu_lttng_check(result, "cannot set up the metadata");
 }
 
 static struct dsu_error *set_up_domain(const struct dsu_lttng *lttng, struct lttng_handle *handle)
@@ -159,23 +180,32 @@ static struct dsu_error *enable_in_kernel(struct lttng_handle *handle, enum lttn
 	return err;
 }
 
+struct dsu_error *dsu_lttng_add_channels(const struct dsu_lttng *lttng)
+{
+	struct lttng_handle kernel = handle_for(lttng->name, LTTNG_DOMAIN_KERNEL);
+	struct lttng_handle user = handle_for(lttng->name, LTTNG_DOMAIN_UST);
+
+	if (dsu_plan_has_kernel(lttng->plan))
+		DSU_TRY(set_up_domain(lttng, &kernel));
+	if (!lttng->plan->user.count)
+		return NULL;
+	DSU_TRY(set_up_domain(lttng, &user));
+	return lttng->snapshots ? NULL : write_metadata_early(&user);
+}
+
 struct dsu_error *dsu_lttng_add_events(const struct dsu_lttng *lttng)
 {
 	struct lttng_handle kernel = handle_for(lttng->name, LTTNG_DOMAIN_KERNEL);
 	struct lttng_handle user = handle_for(lttng->name, LTTNG_DOMAIN_UST);
 	const struct dsu_lttng_plan *plan = lttng->plan;
 
-	if (dsu_plan_has_kernel(plan))
-		DSU_TRY(set_up_domain(lttng, &kernel));
 	DSU_TRY(enable_in_kernel(&kernel, LTTNG_EVENT_TRACEPOINT, &plan->kernel));
 	DSU_TRY(enable_in_kernel(&kernel, LTTNG_EVENT_SYSCALL, &plan->syscalls));
 	dsu_vector_for_each(symbol, &plan->kprobes)
 		DSU_TRY(enable(&kernel, LTTNG_EVENT_PROBE, *symbol));
-	if (plan->user.count)
-		DSU_TRY(set_up_domain(lttng, &user));
 	dsu_vector_for_each(glob, &plan->user)
 		DSU_TRY(enable(&user, LTTNG_EVENT_TRACEPOINT, *glob));
-	return NULL;
+	return plan->user.count ? enable(&user, LTTNG_EVENT_TRACEPOINT, DSU_UST_MARK) : NULL;
 }
 
 struct dsu_error *dsu_lttng_add_probe_channel(const char *session)
@@ -187,6 +217,19 @@ struct dsu_error *dsu_lttng_add_probe_channel(const char *session)
 	DSU_TRY(dsu_lttng_check(lttng_start_tracing(session), "cannot start the session"));
 	return dsu_lttng_check(lttng_disable_channel(&user, DSU_LTTNG_CHANNEL),
 			       "cannot disable a channel");
+}
+
+int dsu_lttng_disable_channels(const char *session)
+{
+	__autofree struct lttng_domain *domains = NULL;
+	int count = lttng_list_domains(session, &domains), result = MIN(count, 0);
+
+	for (int i = 0; !result && i < count; i++) {
+		struct lttng_handle handle = handle_for(session, domains[i].type);
+
+		result = lttng_disable_channel(&handle, DSU_LTTNG_CHANNEL);
+	}
+	return result;
 }
 
 uint64_t dsu_lttng_count_discarded(const char *session)

@@ -92,7 +92,7 @@ void dsu_recorder_summarise(const struct dsu_recorder *recorder)
 			summarise_card(channel);
 	}
 	dsu_interceptor_summarise(&recorder->interceptor);
-	if (recorder->lttng.name)
+	if (recorder->lttng.name && !recorder->lttng.incomplete)
 		dsu_say("LTTng: %" PRIu64 " events lost%s", recorder->lttng.discarded,
 			recorder->lttng.discarded ? "; raise --lttng-buffer-size" : "");
 }

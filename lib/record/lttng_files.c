@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: MIT
+/* LTTng's consumer tells nobody when it cannot write. So the disk and the files are watched. */
+#include "record/lttng.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <libgen.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+#include "base/file.h"
+#include "timeline/ctf_index.h"
+
+#define BALLAST_MAX (8 << 20)
+#define BALLAST_SLICES 4
+#define CONSUMER_FAILS_US 50000
+/* The ballast takes at most one part in so many of the free space. */
+#define BALLAST_SHARE 8
+/* Few file systems give away their very last blocks. */
+#define FULL_BELOW (16 << 10)
+
+struct walk {
+	const struct dsu_lttng *lttng;
+	int64_t stopped_at;
+	uint64_t size;
+	struct dsu_error *err;
+};
+
+static void for_each_file(struct walk *walk, void (*visit)(struct walk *, const FTSENT *))
+{
+	FTS *tree =
+		fts_open((char *[]){ walk->lttng->folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+
+	for (const FTSENT *entry; tree && !walk->err && (entry = fts_read(tree));) {
+		if (entry->fts_info == FTS_F)
+			visit(walk, entry);
+	}
+	if (tree)
+		fts_close(tree);
+}
+
+static void add_size(struct walk *walk, const FTSENT *file)
+{
+	walk->size += file->fts_statp->st_size;
+}
+
+uint64_t dsu_lttng_trace_size(const struct dsu_lttng *lttng)
+{
+	struct walk walk = { .lttng = lttng };
+
+	for_each_file(&walk, add_size);
+	return walk.size;
+}
+
+uint64_t dsu_lttng_free_space(const struct dsu_lttng *lttng)
+{
+	__autofree char *path = strdup(lttng->folder);
+	struct statvfs disk;
+
+	if (!path || statvfs(dirname(path), &disk) || !disk.f_blocks)
+		return UINT64_MAX;
+	return (geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize;
+}
+
+static void look_at_disk(const struct dsu_lttng *lttng)
+{
+	if (dsu_lttng_free_space(lttng) < FULL_BELOW)
+		lttng->watch->disk_was_full = true;
+}
+
+struct dsu_error *dsu_lttng_check_disk(const struct dsu_lttng *lttng)
+{
+	look_at_disk(lttng);
+	if (!lttng->watch->disk_was_full)
+		return NULL;
+	return dsu_fail(
+		DSU_ERROR_SYSTEM,
+		"%s: %s; the disk is full, and LTTng's trace holds only its beginning. Free "
+		"some space, or name another disk with -o",
+		lttng->folder, strerror(ENOSPC));
+}
+
+/* The recording goes on without it if this fails. */
+void dsu_lttng_take_ballast(struct dsu_lttng *lttng)
+{
+	__autofree char *path = dsu_format("%s-XXXXXX", lttng->folder);
+	off_t size = (off_t)MIN(dsu_lttng_free_space(lttng) / BALLAST_SHARE, BALLAST_MAX);
+
+	lttng->metadata_room = size / BALLAST_SLICES;
+	lttng->ballast = path ? mkostemp(path, O_CLOEXEC) : -1;
+	if (lttng->ballast < 0)
+		return;
+	unlink(path);
+	posix_fallocate(lttng->ballast, 0, size);
+}
+
+/* The guardian has the file open too, so closing it would free nothing. */
+static bool shed_ballast(const struct dsu_lttng *lttng, off_t size)
+{
+	off_t left = lseek(lttng->ballast, 0, SEEK_END);
+
+	return left > 0 && !ftruncate(lttng->ballast, MAX(left - size, 0));
+}
+
+void dsu_lttng_drop_ballast(struct dsu_lttng *lttng)
+{
+	if (lttng->ballast < 0)
+		return;
+	shed_ballast(lttng, BALLAST_MAX);
+	close(lttng->ballast);
+	lttng->ballast = -1;
+}
+
+static int open_if_metadata(const FTSENT *file)
+{
+	return strcmp(file->fts_name, "metadata") ? -1 : open(file->fts_path, O_WRONLY | O_CLOEXEC);
+}
+
+static void reserve(struct walk *walk, const FTSENT *file)
+{
+	off_t end = file->fts_statp->st_size, room = walk->lttng->metadata_room;
+	int fd = open_if_metadata(file);
+
+	if (fd < 0)
+		return;
+	/*
+	 * The consumer may take what is shed, but it gives a stream up after a write that fails. So
+	 * it gets time to fail, and there is more than one try.
+	 */
+	while (fallocate(fd, FALLOC_FL_KEEP_SIZE, end, room) &&
+	       (errno == ENOSPC || errno == EDQUOT || walk->lttng->watch->disk_was_full)) {
+		look_at_disk(walk->lttng);
+		usleep(CONSUMER_FAILS_US);
+		if (!shed_ballast(walk->lttng, room))
+			break;
+	}
+	close(fd);
+}
+
+void dsu_lttng_keep_room(const struct dsu_lttng *lttng)
+{
+	if (!lttng->metadata_room)
+		return;
+	look_at_disk(lttng);
+	for_each_file(&(struct walk){ .lttng = lttng }, reserve);
+}
+
+static void trim(struct walk *walk, const FTSENT *file)
+{
+	int fd = open_if_metadata(file);
+
+	if (fd < 0)
+		return;
+	walk->size += !ftruncate(fd, file->fts_statp->st_size);
+	close(fd);
+}
+
+void dsu_lttng_trim_metadata(const struct dsu_lttng *lttng)
+{
+	if (lttng->metadata_room)
+		for_each_file(&(struct walk){ .lttng = lttng }, trim);
+}
+
+/*
+ * The stop ends a packet in each of the programs' streams, even an empty one. That proves nothing if
+ * LTTng has another clock than ours, or for the kernel, whose CPUs may be offline.
+ */
+static bool reaches_the_stop(const struct walk *walk, const char *path,
+			     const struct dsu_ctf_index *index)
+{
+	uint64_t last;
+
+	if (strncmp(path + strlen(walk->lttng->folder), "/ust/", strlen("/ust/")) != 0)
+		return true;
+	if (!index->entries.count)
+		return false;
+	last = index->entries.items[index->entries.count - 1].facts[DSU_CTF_END];
+	return last >= (uint64_t)walk->stopped_at || last < (uint64_t)walk->lttng->started_at;
+}
+
+static void check_file(struct walk *walk, const FTSENT *file)
+{
+	__autofree char *folder = strndup(file->fts_path, file->fts_pathlen - file->fts_namelen);
+	uint64_t size = file->fts_statp->st_size;
+	struct dsu_ctf_index index = { 0 };
+	bool whole = size;
+
+	if (!strcmp(file->fts_parent->fts_name, "index"))
+		return;
+	if (folder && strcmp(file->fts_name, "metadata") != 0) {
+		dsu_ctf_read_index(folder, file->fts_name, &index);
+		whole = index.exists && !index.damaged && index.size == size &&
+			reaches_the_stop(walk, file->fts_path, &index);
+		free(index.entries.items);
+	}
+	if (!whole)
+		walk->err =
+			dsu_fail(DSU_ERROR_SYSTEM,
+				 "%s: LTTng could not write all of it; look for a disk that was "
+				 "full, a quota or a limit on the size of files",
+				 file->fts_path);
+}
+
+struct dsu_error *dsu_lttng_check_streams(const struct dsu_lttng *lttng, int64_t stopped_at)
+{
+	struct walk walk = { .lttng = lttng, .stopped_at = stopped_at };
+
+	look_at_disk(lttng);
+	for_each_file(&walk, check_file);
+	return walk.err;
+}

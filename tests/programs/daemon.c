@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Does what its arguments name, as daemons do, between tracepoints. Then it opens files on all the
+ * numbers that it can, emits enough for LTTng to wake its consumer, and looks that they are untouched.
+ */
+#include <dsutrace/tracepoint.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LIMIT 2048
+#define BURST 3000
+
+DSU_DECLARE_TRACEPOINT(daemon, at, (DSU_STRING_FIELD(const char *, step), DSU_DEC_FIELD(int, pid)))
+DSU_DECLARE_TRACEPOINT(daemon, burst, (DSU_DEC_FIELD(int, n)))
+
+int run(char **steps);
+
+static void require(int holds, const char *what)
+{
+	if (holds)
+		return;
+	perror(what);
+	_exit(1);
+}
+
+static void wait_in_parent(pid_t child)
+{
+	int status;
+
+	if (!child)
+		return;
+	require(waitpid(child, &status, 0) == child && !status, "the child");
+	dsu_tracepoint(daemon, at, "waited", getpid());
+	exit(0);
+}
+
+static void wait_for_signal(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	puts("waiting");
+	fflush(stdout);
+	sigwaitinfo(&set, NULL);
+}
+
+static void cover_descriptors(int file)
+{
+	for (int fd = 3; fd < LIMIT - 256; fd++)
+		require(fd == file || dup2(file, fd) == fd, "dup2");
+}
+
+static void take(const char *step)
+{
+	int own = open("/dev/null", O_RDONLY);
+
+	if (!strcmp(step, "fork")) {
+		wait_in_parent(fork());
+	} else if (!strcmp(step, "daemon")) {
+		require(!daemon(0, 1), step);
+	} else if (!strcmp(step, "wait")) {
+		wait_for_signal();
+	} else if (!strcmp(step, "dup2")) {
+		cover_descriptors(own);
+		closefrom(3);
+	} else if (!strcmp(step, "close")) {
+		for (int fd = 3; fd < LIMIT; fd++)
+			close(fd);
+	} else if (!strcmp(step, "closefrom")) {
+		closefrom(3);
+	} else if (!strcmp(step, "close_range")) {
+		require(!close_range(3, ~0U, 0), step);
+	} else {
+		require(!syscall(SYS_close_range, 3, ~0U, 0), step);
+	}
+	require(strstr("fork daemon wait", step) || fcntl(own, F_GETFD) < 0, "still open");
+	dsu_tracepoint(daemon, at, step, getpid());
+}
+
+int run(char **steps)
+{
+	int file;
+
+	require(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ LIMIT, LIMIT }), "setrlimit");
+	dsu_tracepoint(daemon, at, "start", getpid());
+	for (; *steps; steps++)
+		take(*steps);
+	file = memfd_create("victim", 0);
+	cover_descriptors(file);
+	for (int n = 0; n < BURST; n++)
+		dsu_tracepoint(daemon, burst, n);
+	require(!lseek(file, 0, SEEK_END), "something wrote into the program's file");
+	puts("done");
+	return fflush(stdout);
+}
+
+int main(int argc, char **argv)
+{
+	(void)argc;
+	return run(argv + 1);
+}

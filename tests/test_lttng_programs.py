@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: MIT
+"""Programs with host tracepoints that behave as daemons, and session daemons and disks that fail."""
+import ctypes.util
+import os
+import signal
+import sys
+
+import pytest
+
+from support import DSUTRACE, ROOT, wait_until
+from support.build import SANITIZERS, sdk_flags
+from support.lttng import ENVIRONMENT, NOBODY, Lttng
+from support.read import babeltrace_events, check, column, events, faults
+
+pytestmark = pytest.mark.lengthy
+BURST = 3000
+CLOSINGS = ("close", "closefrom", "close_range", "syscall", "dup2")
+
+
+def start_recording(lttng, *command):
+    return lttng.spawn(lttng.work / "dsutrace", "record", "-u", "daemon:*", "-o", lttng.work / "out", "--", *command)
+
+
+def trace_plainly(lttng, *command):
+    """The buffers are small, so that the program must wake the consumer, and waits for it."""
+    lttng("create", "-o", lttng.work / "out")
+    lttng("enable-channel", "-u", "--subbuf-size=4k", "--blocking-timeout=inf", "small")
+    lttng("add-context", "-u", "-t", "vpid", "-t", "vtid")
+    lttng("enable-event", "-u", "-c", "small", "daemon:*")
+    lttng("start")
+    program = lttng.spawn("env", "LTTNG_UST_ALLOW_BLOCKING=1", "LTTNG_UST_REGISTER_TIMEOUT=-1", *command).wait()
+    wait_until(lambda: "done" in program.out or program.err, "the daemon's work")
+    assert program.err == ""
+    lttng("destroy")
+    return lttng.work / "out"
+
+
+@pytest.fixture
+def lttng(host, work):
+    with Lttng(host, work) as own:
+        yield own
+
+
+def assert_all_is_there(trace, steps, processes):
+    traced = events(trace)
+    places = [e for e in traced if e["name"] == "daemon:at" and e["fields"]["step"] != "waited"]
+    assert column(places, "step") == ["start", *steps]
+    assert all(e["context"]["vpid"] == e["context"]["vtid"] == e["fields"]["pid"] for e in places)
+    assert len(set(column(places, "pid"))) == processes
+    assert column([e for e in babeltrace_events(trace) if e["name"] == "daemon:burst"], "n") == list(range(BURST))
+
+
+@pytest.mark.parametrize("preloaded", [(), ("lttng-ust-fork", "lttng-ust-fd")])
+def test_a_program_forks_daemonises_and_closes_its_descriptors(lttng, build, preloaded):
+    steps = (*CLOSINGS, "fork", "daemon", *CLOSINGS, "fork")
+    preload = " ".join(ctypes.util.find_library(name) for name in preloaded)
+    assert_all_is_there(trace_plainly(lttng, "env", f"LD_PRELOAD={preload}", build.program("daemon"), *steps), steps, 4)
+
+
+@pytest.mark.skipif(bool(SANITIZERS), reason="Python is not built with the sanitizers")
+def test_tracepoints_in_a_library_that_is_loaded_late(lttng, build):
+    """The C library is searched before ours, and it is Python that closes and forks."""
+    library = build.compile("cc", "daemon.so", "-shared", "-fPIC", "-D_GNU_SOURCE", ROOT / "tests/programs/daemon.c",
+                            *sdk_flags("dsutrace-ust"))
+    script = f"""import ctypes, os
+library = ctypes.CDLL("{library}")
+os.closerange(3, 1 << 20)
+if not os.fork():
+    os.closerange(3, 1 << 20)
+    os._exit(library.run((ctypes.c_char_p * 2)(b"closefrom")))
+exit(os.wait()[1])"""
+    assert_all_is_there(trace_plainly(lttng, sys.executable, "-c", script), ["closefrom"], 1)
+
+
+def test_a_session_that_starts_later_reaches_a_daemon(lttng, build, work):
+    """By then its connection to the session daemon has made way for a dup2()."""
+    program = lttng.spawn(build.program("daemon"), "closefrom", "dup2", "wait")
+    wait_until(lambda: "waiting" in program.out, "the program")
+    lttng("create", "-o", work / "out")
+    lttng("enable-event", "-u", "daemon:*")
+    lttng("start")
+    program.signal(signal.SIGUSR1).wait()
+    lttng("destroy")
+    assert len(babeltrace_events(work / "out")) == 1 + BURST
+
+
+def test_posixio_records_the_programs_own_closes_too(build, host, work):
+    host.run(*ENVIRONMENT, DSUTRACE, "record", "-u", "daemon:*", "-t", "posixio", "-o", work / "out", "--",
+             build.program("daemon"), "fork", "close")
+    assert_all_is_there(work / "out/lttng", ["fork", "close"], 2)
+    assert set(range(3, 500)) <= {e["fields"].get("fd") for e in events("-e", "posixio:close*", work / "out")}
+
+
+def test_a_slow_daemon_loses_no_first_events(lttng, build, work):
+    """LTTng's own limit is 3 s."""
+    pid = lttng.daemon.pid
+    script = f"kill -STOP {pid}; (sleep 3.3; kill -CONT {pid}) & {build.program('daemon')}"
+    start_recording(lttng, "sh", "-c", script).wait()
+    assert_all_is_there(work / "out", [], 1)
+
+
+@pytest.mark.parametrize("script", ["kill -STOP {pid}; LTTNG_UST_REGISTER_TIMEOUT=100 {program}; kill -CONT {pid}",
+                                    "{program}; LTTNG_HOME=/nowhere {program}"])
+def test_a_program_that_starts_untraced_fails_the_recording(lttng, build, script):
+    script = script.format(pid=lttng.daemon.pid, program=build.program("daemon"))
+    done = start_recording(lttng, "sh", "-c", script).wait(1)
+    assert "done" in done.out and "daemon (pid" in done.err and "started untraced" in done.err
+
+
+@pytest.mark.parametrize("victim", ["daemon", "consumer"])
+def test_a_daemon_that_dies_fails_the_recording(lttng, build, work, victim):
+    script = f"{build.program('daemon')}; until [ -e {work}/go ]; do sleep .02; done"
+    recorder = start_recording(lttng, "sh", "-c", script)
+    wait_until(lambda: "done" in recorder.out, "the program")
+    os.kill(lttng.daemon.pid if victim == "daemon" else lttng.consumer(), signal.SIGKILL)
+    (work / "go").touch()
+    assert "LTTng: cannot stop the session" in recorder.wait(1).err
+
+
+@pytest.mark.parametrize("size", ["512k", "3m"])
+def test_a_full_disk_leaves_a_readable_beginning(host, work, size):
+    (work / "flood.c").write_text("""#include <dsutrace/tracepoint.h>
+DSU_DECLARE_TRACEPOINT(app, n, (DSU_DEC_FIELD(int, n)))
+int main(void) { for (int n = 0; n < 200000; n++) dsu_tracepoint(app, n, n); }""")
+    host.run("cc", "-O2", "-o", work / "flood", work / "flood.c", *SANITIZERS, *sdk_flags("dsutrace-ust"))
+    (work / "disk").mkdir()
+    # The daemon must see the small disk, so it is one of the namespace's own.
+    said = host.run("unshare", "--map-root-user", "--mount", "sh", "-c", f"""cd {work}
+        mount -t tmpfs -o size={size} none disk && mount -t tmpfs none /dev/shm || exit 2
+        LTTNG_HOME={work} unshare --map-user={NOBODY} --map-group={NOBODY} \\
+            {DSUTRACE} record -u app:n -o disk/out -- taskset -c {min(os.sched_getaffinity(0))} ./flood
+        status=$?; cp -r disk/out .; exit $status""", status=1).err
+    assert "disk/out/lttng: No space left on device" in said and "0 events lost" not in said
+    numbers = column(events(work / "out", status=3), "n")
+    assert len(numbers) > 5000 and numbers[:5000] == list(range(5000))
+    assert "damage" in faults(check(work / "out", status=1))
