@@ -49,9 +49,9 @@ int main(int argc, char **argv)
 {
 	const struct timex steady = { .modes = ADJ_TICK | ADJ_FREQUENCY, .tick = TICK_US };
 
-	if (argc != 3 || strcmp(argv[1], "--slew-this-machine"))
+	if (argc != 3 || strcmp(argv[1], "--slew-this-machine") != 0)
 		errx(2, "this changes the machine's clock; see its source");
-	srand48(atoi(argv[2]));
+	srand48(strtol(argv[2], NULL, 0));
 	adjust(300, steady);
 	/* As chrony: at its fastest for long, and then for less than the time between two samples. */
 	adjust(1000, (struct timex){ .modes = ADJ_TICK, .tick = TICK_US + 833 });

@@ -14,12 +14,13 @@ static void take(const char *text, int number)
 
 int main(void)
 {
+	static const unsigned char unended[] = { 'e', 'd', 'g', 'e', 0xe2, 0x82 };
 	size_t page = sysconf(_SC_PAGESIZE);
 	char *pages =
 		mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	each_text(take);
 	munmap(pages + page, page);
-	take(memcpy(pages + page - 6, "edge\xe2\x82", 6), 0);
+	take(memcpy(pages + page - sizeof(unended), unended, sizeof(unended)), 0);
 	return 0;
 }
