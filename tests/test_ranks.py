@@ -64,8 +64,8 @@ def test_no_message_arrives_before_it_was_sent(build, host, work, mode):
         path, = job.glob(f"rank{rank}/*ring*.dsu")
         shift = origin - epoch_offset(path) - seconds * 10**9
         truth[f"rank{rank}/{path.stem}"] = [e["ts"] + shift for e in events(path)], info(path)["sync"]["bound_ns"]
-    for shell in job.glob("*/dash-*.dsu"):
-        shell.unlink()
+    for unwanted in [*job.glob("*/dash-*.dsu"), *job.glob("*/dsutrace.manifest")]:
+        unwanted.unlink()
     assert_within_bounds(job, truth)
 
 

@@ -27,9 +27,8 @@ def state_of(pid):
 def paused(host, work, calls):
     """Gives a recorder, and the id of its program, which has stopped before 10,000 calls that its ring cannot hold."""
     def start(*options):
-        # The shell stands between them, or the recorder's death would end the program.
         recorder = host.spawn(DSUTRACE, "record", "-f", "t_leaf", "--thread-buffer-size", "16K", *options, "-o",
-                              work / "run", "--", "sh", "-c", '"$0" interrupted 10000; true', calls)
+                              work / "run", "--", calls, "interrupted", 10000)
         pid = int(wait_until(lambda: recorder.out, "the program"))
         wait_until(lambda: state_of(pid) == "T", "its pause")
         return recorder, pid
@@ -89,8 +88,9 @@ def test_memory_does_not_grow_with_the_calls(host, work, calls):
 
 
 def test_the_size_limit_ends_the_recording(host, work, calls):
-    done = host.dsutrace("record", "-f", "t_leaf", "--max-size", "1M", "-o", work / "run", "--",
+    done = host.dsutrace("record", "-f", "t_leaf", "--max-size", "1M", "--kill", "-o", work / "run", "--",
                          calls, "repeat", 1 << 60)
+    assert "dsu:skipped" in dsutrace("print", work / "run").stdout
     assert "--max-size is reached" in done.err and info(work / "run")["complete"]
     assert 1 << 19 < sum(path.stat().st_size for path in (work / "run").iterdir()) <= 1 << 20
 

@@ -88,9 +88,8 @@ static struct dsu_error *take_line(struct dsu_manifest *manifest, const char *pa
 				"%s: has format %" PRIu64
 				", and this release reads up to %u; update dsutrace",
 				path, number_of(line, "recording"), DSU_CAPTURE_VERSION);
-	if (number_of(line, "ranks")) {
-		manifest->rank = (long)MIN(number_of(line, "rank"), INT32_MAX);
-		manifest->ranks = (long)MIN(number_of(line, "ranks"), INT32_MAX);
+	if (number_of(line, "job")) {
+		manifest->job_recordings = number_of(line, "job");
 	} else if (text_of(line, "begin") || text_of(line, "end")) {
 		stored = take_part(manifest, line);
 	} else if (text_of(line, "fault")) {
@@ -223,10 +222,8 @@ static void append(struct dsu_manifest_writer *writer, json_object *line)
 	json_object_put(line);
 }
 
-int dsu_manifest_create(struct dsu_manifest_writer *writer, int folder, long rank, long ranks)
+int dsu_manifest_create(struct dsu_manifest_writer *writer, int folder)
 {
-	json_object *line;
-
 	*writer = (struct dsu_manifest_writer){
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.fd = openat(folder, DSU_MANIFEST_NAME, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
@@ -234,12 +231,7 @@ int dsu_manifest_create(struct dsu_manifest_writer *writer, int folder, long ran
 	};
 	if (writer->fd < 0)
 		return errno;
-	line = line_of("recording", json_object_new_int(DSU_CAPTURE_VERSION));
-	if (line && ranks) {
-		json_object_object_add(line, "rank", json_object_new_int64(rank));
-		json_object_object_add(line, "ranks", json_object_new_int64(ranks));
-	}
-	append(writer, line);
+	append(writer, line_of("recording", json_object_new_int(DSU_CAPTURE_VERSION)));
 	return writer->errnum;
 }
 
@@ -266,6 +258,11 @@ void dsu_manifest_end_part(struct dsu_manifest_writer *writer, const struct dsu_
 void dsu_manifest_add_fault(struct dsu_manifest_writer *writer, const char *message)
 {
 	append(writer, line_of("fault", json_object_new_string(message)));
+}
+
+void dsu_manifest_add_job(struct dsu_manifest_writer *writer, uint64_t recordings)
+{
+	append(writer, line_of("job", json_object_new_uint64(recordings)));
 }
 
 int dsu_manifest_seal(struct dsu_manifest_writer *writer)

@@ -33,8 +33,8 @@ struct dsu_manifest {
 	struct dsu_table index_by_name;
 	/* These are the recorder's messages about what it could not record. */
 	DSU_VECTOR(char *) faults;
-	/* @ranks is 0 unless the recording is one rank's share of a job. */
-	long rank, ranks;
+	/* If the recording is one rank's share of a job, the job has so many recordings; else 0. */
+	uint64_t job_recordings;
 	bool is_sealed;
 };
 
@@ -54,10 +54,11 @@ struct dsu_manifest_writer {
 };
 
 /* Gives 0 or an errno, which is EEXIST if the folder has a manifest already. */
-int dsu_manifest_create(struct dsu_manifest_writer *writer, int folder, long rank, long ranks);
+int dsu_manifest_create(struct dsu_manifest_writer *writer, int folder);
 void dsu_manifest_begin_part(struct dsu_manifest_writer *writer, const char *name);
 void dsu_manifest_end_part(struct dsu_manifest_writer *writer, const struct dsu_part *part);
 void dsu_manifest_add_fault(struct dsu_manifest_writer *writer, const char *message);
+void dsu_manifest_add_job(struct dsu_manifest_writer *writer, uint64_t recordings);
 /* Gives 0, or the errno of the first failure. */
 int dsu_manifest_seal(struct dsu_manifest_writer *writer);
 void dsu_manifest_close(struct dsu_manifest_writer *writer);

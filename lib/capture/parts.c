@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "capture/parts.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -81,21 +83,27 @@ void dsu_parts_verify(const struct dsu_manifest *manifest, const char *folder,
 	}
 }
 
-void dsu_ranks_verify(const char *job_folder, long ranks, struct dsu_damage *damage)
+long dsu_rank_number(const char *name)
 {
-	size_t missing = 0;
+	return fnmatch("rank+([0-9])", name, FNM_EXTMATCH) ?
+		       -1 :
+		       strtol(name + strlen("rank"), NULL, 10);
+}
 
-	for (long rank = 0; rank < ranks && missing < DSU_DAMAGE_WARNINGS_MAX; rank++) {
-		__autofree char *path =
-			dsu_format("%s/rank%ld/" DSU_MANIFEST_NAME, job_folder, rank);
+uint64_t dsu_count_ranks(const char *job_folder, long limit)
+{
+	DIR *folder = opendir(job_folder);
+	uint64_t count = 0;
 
-		if (path && !access(path, F_OK))
-			continue;
-		missing++;
-		dsu_damage_report(
-			damage, 0,
-			"%s: rank %ld of the job's %ld is missing; fetch its folder, or name "
-			"the folders of the ranks to read",
-			job_folder, rank, ranks);
+	if (!folder)
+		return 0;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		__autofree char *manifest = dsu_format("%s/" DSU_MANIFEST_NAME, entry->d_name);
+		long rank = dsu_rank_number(entry->d_name);
+
+		count += rank >= 0 && rank < limit && manifest &&
+			 !faccessat(dirfd(folder), manifest, F_OK, 0);
 	}
+	closedir(folder);
+	return count;
 }

@@ -15,7 +15,9 @@ void dsu_part_verify(const struct dsu_part *part, const char *path,
  */
 void dsu_parts_verify(const struct dsu_manifest *manifest, const char *folder,
 		      const struct dsu_table *open_captures, struct dsu_damage *damage);
-/* Reports the ranks of a job of @ranks that have no folder in @job_folder. */
-void dsu_ranks_verify(const char *job_folder, long ranks, struct dsu_damage *damage);
+/* Gives the N of a folder's name rankN, or -1 for any other name. */
+long dsu_rank_number(const char *name);
+/* Counts the ranks below @limit that have a recording in @job_folder. */
+uint64_t dsu_count_ranks(const char *job_folder, long limit);
 
 #endif

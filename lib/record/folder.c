@@ -131,8 +131,7 @@ struct dsu_error *dsu_folder_claim(struct dsu_folder *folder, const struct dsu_r
 	folder->is_claimed = dsu_lock_folder(folder->fd);
 	if (folder->is_claimed) {
 		DSU_TRY(clear(folder));
-		errnum = dsu_manifest_create(&folder->manifest, folder->fd, rank->number,
-					     rank->count);
+		errnum = dsu_manifest_create(&folder->manifest, folder->fd);
 	} else {
 		close(folder->fd);
 	}
@@ -308,6 +307,8 @@ struct dsu_error *dsu_folder_seal(struct dsu_folder *folder)
 	int errnum;
 
 	open_each_capture(folder, &manifest, &damage);
+	if (folder->rank->job_folder)
+		dsu_manifest_add_job(&folder->manifest, dsu_rank_count_recordings(folder->rank));
 	errnum = dsu_manifest_seal(&folder->manifest);
 	if (errnum)
 		err = dsu_first_error(err, dsu_fail_errno(errnum, "%s: is not sealed", path));

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include "base/file.h"
 #include "base/table.h"
+#include "capture/parts.h"
 #include "record/folder.h"
 
 /* The ranks cannot agree on a name with the time in it. */
@@ -13,14 +14,15 @@
 
 /* The innermost first: mpirun may run under Slurm. */
 static const struct launcher {
-	const char *rank, *local_rank, *count;
+	const char *rank, *local_rank, *count, *local_count;
 	/* Slurm gives a batch script a rank too, but only what srun starts is a step. */
 	const char *sign;
 } launchers[] = {
 	{ "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_SIZE",
-	  "OMPI_COMM_WORLD_RANK" },
-	{ "PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE", "MPI_LOCALRANKID" },
-	{ "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_ID" },
+	  "OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_RANK" },
+	{ "PMI_RANK", "MPI_LOCALRANKID", "PMI_SIZE", "MPI_LOCALNRANKS", "MPI_LOCALRANKID" },
+	{ "SLURM_PROCID", "SLURM_LOCALID", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS_PER_NODE",
+	  "SLURM_STEP_ID" },
 };
 
 static struct dsu_error *read_number(const char *variable, long *number)
@@ -95,6 +97,7 @@ struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const struct dsu_record_p
 		DSU_TRY(read_number(launcher->rank, &rank->number));
 		DSU_TRY(read_number(launcher->local_rank, &local));
 		DSU_TRY(read_number(launcher->count, &rank->count));
+		DSU_TRY(read_number(launcher->local_count, &rank->local_count));
 		sign_messages(rank->number);
 		if (!plan->command && local)
 			return dsu_fail(
@@ -114,6 +117,18 @@ struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const struct dsu_record_p
 	rank->plan.folder = rank->folder = dsu_folder_default_name();
 	rank->plan.folder_is_new = true;
 	return rank->folder ? NULL : dsu_no_memory();
+}
+
+/*
+ * Some ranks may run without a recorder. But if those in sight are just as many as this host has,
+ * the other hosts are taken to write theirs to disks of their own.
+ */
+uint64_t dsu_rank_count_recordings(const struct dsu_rank *rank)
+{
+	uint64_t in_sight = dsu_count_ranks(rank->job_folder, rank->count ?: LONG_MAX);
+
+	return in_sight == (uint64_t)rank->local_count ? MAX((uint64_t)rank->count, in_sight) :
+							 in_sight;
 }
 
 void dsu_identify_clock(uint8_t id[16])

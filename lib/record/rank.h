@@ -11,8 +11,8 @@ struct dsu_rank {
 	const char *job_folder;
 	/* This is DIR/rankN, or a default name; else NULL. */
 	char *folder;
-	/* @count is 0 if the launcher does not say how many ranks the job has. */
-	long number, count;
+	/* The job has @count ranks, and this host @local_count. Each is 0 if the launcher does not say. */
+	long number, count, local_count;
 	/* Another rank records this host's cards. */
 	bool leaves_cards;
 	/* What the user has asked of the job, cut down to this rank's share. */
@@ -21,6 +21,8 @@ struct dsu_rank {
 
 /* The caller frees @rank->folder. */
 struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const struct dsu_record_plan *plan);
+/* Gives how many of the job's ranks are recorded, as far as this one can tell. */
+uint64_t dsu_rank_count_recordings(const struct dsu_rank *rank);
 /* From a boot's id to its CLOCK_MONOTONIC's: a time namespace has one of its own. */
 void dsu_identify_clock(uint8_t id[16]);
 

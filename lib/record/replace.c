@@ -9,10 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/file.h"
-#include "capture/capture.h"
+#include "capture/parts.h"
 #include "record/folder.h"
 
-#define RANK_FOLDERS "rank+([0-9])"
 #define LTTNG_FOLDERS "@(ust|kernel|archives|*-+([0-9])-+([0-9])*|+([0-9])T*)"
 
 bool dsu_lock_folder(int fd)
@@ -60,7 +59,7 @@ static struct dsu_error *require_part(const char *folder, const char *name,
 
 	if (!path || lstat(path, &st))
 		return path ? dsu_fail_errno(errno, "%s", path) : dsu_no_memory();
-	if (S_ISDIR(st.st_mode) && !manifest && matches(RANK_FOLDERS, name))
+	if (S_ISDIR(st.st_mode) && !manifest && dsu_rank_number(name) >= 0)
 		return require_finished_rank(path);
 	if (S_ISDIR(st.st_mode))
 		is_part = !strcmp(name, DSU_LTTNG_PART) && holds_only_lttng_folders(path);
@@ -105,8 +104,7 @@ struct dsu_error *dsu_remove_later_ranks(const char *job_folder, long ranks)
 	for (const struct dirent *entry; !err && (entry = readdir(folder));) {
 		__autofree char *path = dsu_format("%s/%s", job_folder, entry->d_name);
 
-		if (!matches(RANK_FOLDERS, entry->d_name) ||
-		    strtol(entry->d_name + strlen("rank"), NULL, 10) < ranks)
+		if (dsu_rank_number(entry->d_name) < ranks)
 			continue;
 		err = path ? require_finished_rank(path) : dsu_no_memory();
 		if (!err)

@@ -2,6 +2,7 @@
 /* Holding the recordings among a timeline's inputs to their manifests. */
 #include "timeline/timeline.h"
 
+#include <inttypes.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include "base/file.h"
@@ -28,21 +29,28 @@ static bool list_captures(const struct dsu_timeline *timeline, struct dsu_table 
 	return true;
 }
 
-/* Whoever names the folder of a job means all its ranks. @jobs holds those that are done. */
-static void verify_job(struct dsu_timeline *timeline, const struct dsu_manifest *manifest,
-		       char *rank_folder, struct dsu_table *jobs)
+/* Whoever names the folder of a job means all its ranks. @jobs has the most that each has needed. */
+static void verify_job(struct dsu_timeline *timeline, uint64_t needed, char *rank_folder,
+		       struct dsu_table *jobs)
 {
-	__autofree char *own_name = dsu_format("/rank%ld", manifest->rank);
 	char *slash = strrchr(rank_folder, '/');
 	struct dsu_key job;
+	uint64_t found;
 
-	if (!own_name || !slash || strcmp(slash, own_name) != 0)
+	if (!slash || dsu_rank_number(slash + 1) < 0)
 		return;
 	*slash = '\0';
 	job = dsu_key_of(rank_folder, strlen(rank_folder));
-	if (!dsu_table_get(jobs, job))
-		dsu_ranks_verify(rank_folder, manifest->ranks, &timeline->damage);
-	timeline->out_of_memory |= !dsu_table_put(jobs, job, timeline);
+	if ((uintptr_t)dsu_table_get(jobs, job) >= needed)
+		return;
+	found = dsu_count_ranks(rank_folder, LONG_MAX);
+	if (found < needed)
+		dsu_damage_report(&timeline->damage, 0,
+				  "%s: has %" PRIu64 " of the job's %" PRIu64
+				  " recorded ranks; fetch the others' folders, or name the ranks' "
+				  "folders one by one",
+				  rank_folder, found, needed);
+	timeline->out_of_memory |= !dsu_table_put(jobs, job, (void *)MAX(needed, found));
 }
 
 struct dsu_error *dsu_timeline_verify_recordings(struct dsu_timeline *timeline)
@@ -65,8 +73,8 @@ struct dsu_error *dsu_timeline_verify_recordings(struct dsu_timeline *timeline)
 				" is damaged",
 				folder);
 		dsu_parts_verify(&manifest, folder, &captures, &timeline->damage);
-		if (manifest.ranks && found->in_subfolder)
-			verify_job(timeline, &manifest, folder, &jobs);
+		if (manifest.job_recordings && found->in_subfolder)
+			verify_job(timeline, manifest.job_recordings, folder, &jobs);
 		dsu_manifest_free(&manifest);
 		dsu_error_free(err);
 	}
