@@ -12,6 +12,7 @@ pytest.register_assert_rewrite("support")
 from support.board import TOOLCHAINS, Board, board_firmware  # noqa: E402
 from support.build import Builder  # noqa: E402
 from support.card import Card  # noqa: E402
+from support.family import Family  # noqa: E402
 from support.guest import Guest, GuestDied  # noqa: E402
 from support.isolation import isolate_lttng  # noqa: E402
 from support.machine import Host  # noqa: E402
@@ -185,6 +186,11 @@ def intercept(host, work):
         return Recorded(done, folder)
 
     return run
+
+
+@pytest.fixture
+def family(build, host, work):
+    return Family(build, host, work)
 
 
 @pytest.fixture
