@@ -91,3 +91,12 @@ def test_the_mark_comes_through_merge_and_every_export(build, record, work):
     assert cut in json.dumps(json.loads((work / "out.json").read_bytes()), ensure_ascii=False)
     assert any(cut in fields for fields in Paje(work / "out", recording).fields)
     assert cut in Otf2(work / "out", recording).text
+
+
+def test_otf2_marks_what_it_has_no_room_for(build, host, work):
+    (work / "long.c").write_text("""#include <dsutrace/tracepoint.h>
+DSU_DECLARE_TRACEPOINT(test, text, (DSU_STRING_FIELD(const char *, text)))
+int main(void) { dsu_tracepoint(test, text, "%s"); }""" % ("€" * 30000))
+    program = build.compile("cc", "long", work / "long.c", *SANITIZERS, *sdk_flags("dsutrace-ust"))
+    host.dsutrace("record", "-u", "test:*", "-o", work / "run", "--", program)
+    assert f'"{"€" * (65536 // 3)}{MARK}"' in Otf2(work / "out", work / "run").text

@@ -24,10 +24,50 @@ static char *new_path(const char *folder, const char *name)
 	return path;
 }
 
-static bool is_kept(const struct dsu_event *event, void *selection)
+/* No selection drops a note of what is missing, or the merged trace would pass a check. */
+static bool is_kept(const struct dsu_event *event, void *context)
 {
-	return event->class->note == DSU_NOTE_LOST ? dsu_selection_concerns(selection, event) :
-						     dsu_selected(selection, event);
+	const struct dsu_selection *selection = context;
+
+	switch (event->class->note) {
+	case DSU_NOTE_UNTRACED:
+		return event->ts <= selection->end;
+	case DSU_NOTE_LOST:
+	case DSU_NOTE_RESET:
+		return dsu_selection_concerns(selection, event);
+	default:
+		return dsu_selected(selection, event);
+	}
+}
+
+static bool has_processes(const struct dsu_timeline *timeline)
+{
+	dsu_vector_for_each(card, &timeline->cards) {
+		if (dsu_is_process(&(*card)->capture.header))
+			return true;
+	}
+	return false;
+}
+
+static bool must_rewrite(const struct dsu_ctf_trace *trace, const struct dsu_selection *selection)
+{
+	return trace->base.guide || trace->damaged || selection->narrows;
+}
+
+/* Whether a trace is damaged is known only once it has been read. */
+static size_t count_folders(const struct dsu_reading *reading)
+{
+	size_t count = 0;
+
+	dsu_vector_for_each(card, &reading->timeline->cards)
+		count += !(*card)->is_merged;
+	dsu_vector_for_each(trace, &reading->timeline->traces) {
+		if ((*trace)->described)
+			count += must_rewrite(*trace, &reading->selection) ?
+					 1 :
+					 (*trace)->folders.count;
+	}
+	return count;
 }
 
 /* The other events are read too, to learn whether their traces can be copied as they are. */
@@ -36,7 +76,9 @@ static void write_events(struct dsu_reading *reading, struct dsu_ctf_writer *wri
 {
 	const struct dsu_selection *selection = &reading->selection;
 
-	dsu_timeline_seek(reading->timeline, selection->begin);
+	/* A process may have gone untraced before the window. */
+	if (!has_processes(reading->timeline))
+		dsu_timeline_seek(reading->timeline, selection->begin);
 	for (const struct dsu_event *event;
 	     (event = dsu_step_within(reading->timeline, selection));) {
 		const struct dsu_card *card = dsu_source_capture(event->source);
@@ -66,6 +108,7 @@ static struct dsu_error *write_cards(struct dsu_reading *reading, struct dsu_ext
 					    new_path(folder, (*card)->name));
 	}
 	write_events(reading, writers, extent);
+	extent->folders = count_folders(reading);
 	dsu_vector_for_each(card, &timeline->cards) {
 		struct dsu_ctf_writer *writer = &writers[(*card)->index];
 
@@ -185,7 +228,7 @@ static struct dsu_error *write_trace(struct dsu_ctf_trace *trace, const struct d
 
 	if (!path)
 		return dsu_no_memory();
-	if (trace->base.guide || trace->damaged || selection->narrows) {
+	if (must_rewrite(trace, selection)) {
 		DSU_TRY(rewrite_trace(trace, selection, path));
 		return dsu_write_trace_origin(extent, trace, 0, trace->folders.count, path);
 	}
@@ -203,7 +246,7 @@ static struct dsu_error *write_trace(struct dsu_ctf_trace *trace, const struct d
 static struct dsu_error *write_all(struct dsu_reading *reading, const char *folder)
 {
 	struct dsu_extent extent;
-	struct dsu_error *err = dsu_extent_init(&extent, reading) ?
+	struct dsu_error *err = dsu_extent_init(&extent, reading, folder) ?
 					write_cards(reading, &extent, folder) :
 					dsu_no_memory();
 

@@ -4,10 +4,11 @@
 #include "timeline/ctf.h"
 #include "timeline/origin.h"
 
-bool dsu_extent_init(struct dsu_extent *extent, const struct dsu_reading *reading)
+bool dsu_extent_init(struct dsu_extent *extent, const struct dsu_reading *reading, const char *top)
 {
 	*extent = (struct dsu_extent){
 		.reading = reading,
+		.top = top,
 		.sources = calloc(reading->timeline->sources.count + 1, sizeof(*extent->sources)),
 		.classes = calloc(reading->timeline->classes.count, sizeof(bool)),
 	};
@@ -58,8 +59,10 @@ static bool narrow(struct dsu_origin *origin, const struct dsu_extent *extent,
 		if (!seen->has_events || dsu_source_capture(source) != card ||
 		    (!card && source->domain != base->domain))
 			continue;
-		first = MIN(first, dsu_sum_ns(seen->first_ts, -base->offset));
-		last = MAX(last, dsu_sum_ns(seen->last_ts, -base->offset));
+		if (seen->first_ts <= seen->last_ts) {
+			first = MIN(first, dsu_sum_ns(seen->first_ts, -base->offset));
+			last = MAX(last, dsu_sum_ns(seen->last_ts, -base->offset));
+		}
 		stored &= dsu_numbers_add(&origin->sources,
 					  (uint64_t)(uint32_t)source->cluster << 32 |
 						  (uint32_t)source->core);
@@ -79,10 +82,14 @@ static bool narrow(struct dsu_origin *origin, const struct dsu_extent *extent,
 static struct dsu_error *write_origin(struct dsu_origin *origin, bool stored,
 				      const struct dsu_extent *extent, const char *folder)
 {
-	struct dsu_error *err =
-		stored ? dsu_origin_write(origin, folder, &extent->reading->timeline->damage) :
-			 dsu_no_memory();
+	struct dsu_error *err;
 
+	origin->folders = extent->folders;
+	origin->depth = 0;
+	for (const char *at = folder + strlen(extent->top); *at; at++)
+		origin->depth += *at == '/';
+	err = stored ? dsu_origin_write(origin, folder, &extent->reading->timeline->damage) :
+		       dsu_no_memory();
 	dsu_origin_free(origin);
 	return err;
 }

@@ -8,6 +8,9 @@
 /* What a merge's selection has let through. */
 struct dsu_extent {
 	const struct dsu_reading *reading;
+	/* The merge writes so many folders of CTF under this one. */
+	const char *top;
+	size_t folders;
 	/* Both are by index. */
 	struct dsu_source_extent {
 		bool has_events;
@@ -17,18 +20,21 @@ struct dsu_extent {
 };
 
 /* Gives false if memory is short. The caller frees @extent in any case. */
-bool dsu_extent_init(struct dsu_extent *extent, const struct dsu_reading *reading);
+bool dsu_extent_init(struct dsu_extent *extent, const struct dsu_reading *reading, const char *top);
 void dsu_extent_free(struct dsu_extent *extent);
 
-/* A loss is written also if it is not @selected. */
+/* A note of what is missing is written also if it is not @selected, or lies before the window. */
 static inline void dsu_extent_add(struct dsu_extent *extent, const struct dsu_event *event,
 				  bool selected)
 {
 	struct dsu_source_extent *source = &extent->sources[event->source->index];
 
 	if (!source->has_events)
-		*source = (struct dsu_source_extent){ true, event->ts, 0 };
-	source->last_ts = event->ts;
+		*source = (struct dsu_source_extent){ true, INT64_MAX, INT64_MIN };
+	if (event->ts >= extent->reading->selection.begin) {
+		source->first_ts = MIN(source->first_ts, event->ts);
+		source->last_ts = event->ts;
+	}
 	extent->classes[event->class->index] |= selected;
 }
 

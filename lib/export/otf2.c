@@ -93,6 +93,16 @@ static void take_chunk_back(void *context, OTF2_FileType type, OTF2_LocationRef 
 	*chunk = NULL;
 }
 
+/* A text that is too long is cut between two UTF-8 characters, and ends in an ellipsis. */
+static char *shortened(const char *text)
+{
+	int length = (int)strnlen(text, TEXT_MAX);
+
+	while (length > TEXT_MAX - 3 && (text[length] & 0xc0) == 0x80)
+		length--;
+	return dsu_format("%.*s%s", length, text, text[length] ? "\u2026" : "");
+}
+
 static OTF2_StringRef string_of(struct otf2 *self, const char *text)
 {
 	struct dsu_key key = dsu_key_of(text, strlen(text));
@@ -102,7 +112,7 @@ static OTF2_StringRef string_of(struct otf2 *self, const char *text)
 	if (!memcmp(&known->key, &key, sizeof(key)))
 		return known->ref;
 	*known = (struct known_string){ key, self->string_count++ };
-	start = strndup(text, TEXT_MAX);
+	start = shortened(text);
 	self->text.at = self->text.start;
 	dsu_put_escaped(&self->text, start ?: "", DSU_ESCAPE_NOTHING);
 	dsu_put_char(&self->text, '\0');

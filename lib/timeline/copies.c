@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "timeline/copies.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 #include "base/file.h"
 
@@ -105,4 +106,58 @@ struct dsu_error *dsu_mark_copies(dsu_candidates *candidates)
 	}
 	dsu_table_free(&holders, false);
 	return err;
+}
+
+/* The folder that the merge wrote, as a new string; NULL if @candidate was named below it. */
+static char *top_of_merge(const struct dsu_candidate *candidate)
+{
+	char *top = candidate->origin.depth &&
+				    candidate->origin.depth <= (uint64_t)candidate->depth ?
+			    strdup(candidate->path) :
+			    NULL;
+
+	for (uint64_t i = 0; top && i < candidate->origin.depth; i++)
+		*(strrchr(top, '/') ?: top) = '\0';
+	return top;
+}
+
+/* It is the same for the folders of one merge, by whichever paths they were found. */
+static struct dsu_key key_of_merge(const struct dsu_candidate *candidate)
+{
+	__autofree char *real = realpath(candidate->path, NULL);
+
+	for (uint64_t i = 0; real && *real && i < candidate->origin.depth; i++)
+		*strrchr(real, '/') = '\0';
+	return dsu_key_of(real ?: "", real ? strlen(real) : 0);
+}
+
+bool dsu_verify_merges(const dsu_candidates *candidates, struct dsu_damage *damage)
+{
+	struct dsu_table counts = { 0 };
+	bool stored = true;
+
+	dsu_vector_for_each(each, candidates) {
+		if (each->origin.is_merged) {
+			struct dsu_key key = key_of_merge(each);
+
+			stored &= dsu_table_put(
+				&counts, key, (void *)((uintptr_t)dsu_table_get(&counts, key) + 1));
+		}
+	}
+	dsu_vector_for_each(each, candidates) {
+		__autofree char *top = each->is_copy ? NULL : top_of_merge(each);
+		uint64_t found = top ? (uintptr_t)dsu_table_get(&counts, key_of_merge(each)) : 0;
+
+		if (!found || found >= each->origin.folders)
+			continue;
+		dsu_table_remove(&counts, key_of_merge(each));
+		dsu_damage_report(
+			damage, 0,
+			"%s: has only %" PRIu64 " of the %" PRIu64
+			" traces that 'dsutrace merge' wrote; to read just those, name their "
+			"folders",
+			top, found, each->origin.folders);
+	}
+	dsu_table_free(&counts, false);
+	return stored;
 }

@@ -139,6 +139,7 @@ static struct dsu_error *add_originals(struct search *search)
 	struct dsu_timeline *timeline = search->timeline;
 
 	DSU_TRY(dsu_mark_copies(&search->candidates));
+	timeline->out_of_memory |= !dsu_verify_merges(&search->candidates, &timeline->damage);
 	dsu_vector_for_each(each, &search->candidates) {
 		if (each->folder && !each->is_copy)
 			note_outcome(search,

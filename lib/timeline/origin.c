@@ -70,7 +70,8 @@ bool dsu_origin_covers(const struct dsu_origin *whole, const struct dsu_origin *
 	if (!whole->is_narrowed || !piece->is_narrowed)
 		return !whole->is_narrowed;
 	return !piece->sources.count ||
-	       ((!whole->filter || whole->filter == piece->filter) &&
+	       (piece->first_ns <= piece->last_ns &&
+		(!whole->filter || whole->filter == piece->filter) &&
 		whole->first_ns <= piece->first_ns && piece->last_ns <= whole->last_ns &&
 		count_common(&piece->sources, &whole->sources) == piece->sources.count);
 }
@@ -187,6 +188,10 @@ static bool take_line(struct dsu_origin *origin, const char *folder, const char 
 	if (!strcmp(key, "filter")) {
 		origin->is_narrowed = true;
 		origin->filter = number;
+	} else if (!strcmp(key, "folders")) {
+		origin->folders = number;
+	} else if (!strcmp(key, "depth")) {
+		origin->depth = number;
 	} else if (!strcmp(key, "first")) {
 		origin->first_ns = (int64_t)number;
 	} else if (!strcmp(key, "last")) {
@@ -293,6 +298,8 @@ struct dsu_error *dsu_origin_write(const struct dsu_origin *origin, const char *
 	if (!file)
 		return dsu_fail_errno(errno, "%s", folder);
 	put_numbers(file, "part", &origin->parts);
+	put_line(file, "folders", origin->folders, "");
+	put_line(file, "depth", origin->depth, "");
 	if (origin->is_narrowed) {
 		put_line(file, "filter", origin->filter, "");
 		put_line(file, "first", origin->first_ns, "");

@@ -16,6 +16,8 @@ struct dsu_origin {
 	/* It is empty for an input that has nothing to be known by. */
 	dsu_numbers parts;
 	bool is_merged;
+	/* That merge wrote so many folders, and this one lies so many levels below its top. */
+	uint64_t folders, depth;
 	/* The size of its captures or streams. */
 	uint64_t bytes;
 

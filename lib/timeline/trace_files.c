@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 #include "base/file.h"
+#include "capture/manifest.h"
 
 #define HEAD_SIZE 8
 
@@ -59,7 +60,7 @@ bool dsu_is_named_as_capture(const char *path)
 
 bool dsu_is_placed_as_trace_file(const char *path)
 {
-	static const char *const names[] = { "dsutrace.manifest", "unpatched.txt", "metadata" };
+	static const char *const names[] = { DSU_MANIFEST_NAME, "unpatched.txt", "metadata" };
 	__autofree char *folder = dsu_folder_of(path);
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
