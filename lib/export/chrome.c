@@ -189,8 +189,11 @@ static void begin_activity(struct chrome *self, const struct dsu_event *event, i
 	struct activity *activity = &self->activities[event->source->index][kind];
 
 	if (!activity->announced) {
-		snprintf(activity->name, sizeof(activity->name), "cpu%d%s", event->source->core,
-			 kinds[kind]);
+		int length;
+		const char *rank = dsu_rank_prefix(event->source->name, &length);
+
+		snprintf(activity->name, sizeof(activity->name), "%.*scpu%d%s", length, rank,
+			 event->source->core, kinds[kind]);
 		name_row(self, activity_row(event->source->index, kind), "thread_name",
 			 activity->name);
 	}

@@ -118,6 +118,8 @@ struct perfetto {
 		uint64_t iid;
 	} recent_names[RECENT_NAMES];
 	const struct ftrace_event **ftrace; /* by class */
+	/* Each host's CPUs are numbered after those of the host before. */
+	uint32_t cpus_per_host;
 };
 
 static struct perfetto *perfetto_of(struct dsu_painter *painter)
@@ -321,21 +323,38 @@ static void put_counter(struct dsu_painter *painter, const struct dsu_track *tra
 		   &(struct dsu_stroke){ ts, field, out.at - field, NULL });
 }
 
+/* Thread 0 is the idle thread on every host. */
+static uint64_t thread_on(uint32_t host, uint64_t tid)
+{
+	return tid ? tid + (uint64_t)host * DSU_HOST_IDS : 0;
+}
+
+static uint64_t kernel_number(const struct perfetto *self, uint32_t host,
+			      const struct dsu_value *value)
+{
+	if (strstr(value->name, "prio"))
+		return value->bits + PRIORITY_OFFSET;
+	if (strstr(value->name, "cpu"))
+		return value->bits + (uint64_t)host * self->cpus_per_host;
+	return strstr(value->name, "tid") ? thread_on(host, value->bits) : value->bits;
+}
+
 static bool put_kernel(struct dsu_painter *painter, const struct dsu_event *event)
 {
 	struct perfetto *self = perfetto_of(painter);
 	const struct ftrace_event *known = self->ftrace[event->class->index];
 	struct dsu_output *out = &self->batch;
+	uint32_t host = dsu_source_host(event->source);
 	size_t packet, bundle, ftrace, body;
 
 	if (!known)
 		return false;
 	packet = open_packet(self, 0);
 	bundle = pb_open(out, PACKET_FTRACE_EVENTS);
-	pb_number(out, BUNDLE_CPU, event->source->core);
+	pb_number(out, BUNDLE_CPU, (uint64_t)host * self->cpus_per_host + event->source->core);
 	ftrace = pb_open(out, BUNDLE_EVENT);
 	pb_number(out, FTRACE_TIMESTAMP, MAX(event->ts, 0));
-	pb_number(out, FTRACE_PID, event->thread);
+	pb_number(out, FTRACE_PID, thread_on(host, event->thread));
 	body = pb_open(out, known->number);
 	for (uint32_t i = 0; known->fields[i]; i++) {
 		const struct dsu_value *value = dsu_event_field(event, known->fields[i]);
@@ -343,9 +362,7 @@ static bool put_kernel(struct dsu_painter *painter, const struct dsu_event *even
 		if (value && value->type == DSU_TYPE_STRING)
 			pb_string(out, i + 1, value->string);
 		else if (dsu_value_is_integer(value))
-			pb_number(out, i + 1,
-				  value->bits +
-					  (strstr(value->name, "prio") ? PRIORITY_OFFSET : 0));
+			pb_number(out, i + 1, kernel_number(self, host, value));
 	}
 	pb_close(out, body);
 	pb_close(out, ftrace);
@@ -390,6 +407,10 @@ struct dsu_painter *dsu_perfetto_painter(struct dsu_output *out,
 			if (!strcmp((*class)->name, ftrace_events[i].name))
 				self->ftrace[(*class)->index] = &ftrace_events[i];
 		}
+	}
+	dsu_vector_for_each(source, &timeline->sources) {
+		if ((*source)->domain == DSU_DOMAIN_KERNEL && (*source)->core != DSU_NOWHERE)
+			self->cpus_per_host = MAX(self->cpus_per_host, (*source)->core + 1U);
 	}
 	pb_close(&self->batch, open_packet(self, SEQUENCE_CLEARED));
 	return &self->painter;

@@ -7,6 +7,9 @@
 #include "analysis/tally.h"
 #include "export/output.h"
 
+/* Each host has so many ids of threads and processes. */
+#define DSU_HOST_IDS (1U << 24)
+
 struct dsu_track {
 	uint32_t id; /* from 1 */
 	const struct dsu_track *parent;

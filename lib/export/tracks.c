@@ -4,7 +4,6 @@
 #include "base/file.h"
 
 /* More than Linux has, and than the Chrome format needs for our own rows. */
-#define HOST_IDS (1U << 24)
 
 /* Keys have a pointer, or one of these, in their high half. */
 enum {
@@ -90,7 +89,7 @@ static struct dsu_track host_thread(const struct dsu_event *event)
 {
 	struct dsu_track model = { .pid = event->thread,
 				   .tid = event->thread,
-				   .id_shift = dsu_source_host(event->source) * HOST_IDS };
+				   .id_shift = dsu_source_host(event->source) * DSU_HOST_IDS };
 	const struct dsu_card *process = event->source->process;
 	const char *name = process ? dsu_process_thread_name(event) : "";
 
