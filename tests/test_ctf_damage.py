@@ -135,6 +135,22 @@ def test_a_stream_in_several_files_goes_on_after_garbled_events(sound, work):
     assert survivors(trace)[-COUNT:] == list(range(COUNT)) and info(trace, status=3)["damaged_bytes"] == PACKET
 
 
+def test_merge_keeps_the_sound_packets(stream, packets, work):
+    overwrite(stream, PACKET, bytes(100))
+    overwrite(stream, 3 * PACKET + 1000, b"\xfe" * 100)
+    os.truncate(stream, 6 * PACKET + 1000)
+    found = column(events(work / "trace", status=3), "n")
+    assert column(babeltrace_events(merged(work / "ctf", work / "trace", status=3)), "n") == [
+        n for n in found if n not in packets[3]]
+    assert packets[6][0] in found
+
+
+def test_a_trace_without_its_metadata_is_not_overlooked(sound, stream, work):
+    shutil.copytree(sound / "split", work / "trace/other")
+    (stream.parent / "metadata").unlink()
+    assert "metadata is missing" in dsutrace("check", work / "trace", status=1).stdout
+
+
 def test_a_garbled_index_is_reported_and_loses_nothing(stream, work):
     overwrite(stream.parent / f"index/{stream.name}.idx", 16 + 2 * 72, bytes(200))
     assert survivors(work / "trace") == list(range(COUNT))

@@ -137,7 +137,7 @@ def test_csv_and_text_say_what_json_does_and_names_stay_text(build, record):
     arguments = ("--span", 'app:outer__in.n=app:outer__in.n as =1+1,"x"\033[2J', recording)
     rows = stats(*arguments)
     assert list(csv.DictReader(io.StringIO(dsutrace("stats", "--csv", *arguments).stdout))) == [
-        {key: "" if value is None else f"'{value}" if str(value)[0] == "=" else str(value)
+        {key: "" if value is None else f"'{value}".replace("\033", r"\x1b") if str(value)[0] == "=" else str(value)
          for key, value in row.items()} for row in rows]
     assert any(row["name"].startswith("=1+1") and row["calls"] for row in rows)
     text = dsutrace("stats", "--spans", "--sort", "Name", *arguments).stdout

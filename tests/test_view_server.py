@@ -123,6 +123,7 @@ def test_the_index_is_kept_until_the_input_changes(host, work, recording, build,
     assert opened()[0] == first and index.read_bytes().endswith(b"mark")
     index.write_bytes(index.read_bytes()[:-100])
     assert opened()[0] == first
+    (recording / "dsutrace.manifest").unlink()
     capture = shutil.copy(record(build.firmware("hostile")) / "card0.dsu", recording)
     assert opened()[0]["events"] == 7
     Path(capture).write_bytes(Path(capture).read_bytes()[:-10])

@@ -191,32 +191,40 @@ static struct dsu_error *apply_clock(const struct dsu_time_base *base, const cha
 	return dsu_output_close(&out);
 }
 
+static struct dsu_error *copy_with_clock(const struct dsu_ctf_trace *trace, size_t folder,
+					 const char *to)
+{
+	return copy_folder(trace->folders.items[folder], to) ?: apply_clock(&trace->base, to);
+}
+
 /* Babeltrace's sink takes the clock over from its source, so that is a copy with the new clock. */
-static struct dsu_error *write_mapped(struct dsu_ctf_trace *trace, const char *original,
+static struct dsu_error *write_mapped(struct dsu_ctf_trace *trace,
 				      const struct dsu_selection *selection, const char *path)
 {
-	__autofree char *copy = dsu_format("%s.unmapped", path);
-	const char *folders[] = { copy };
-	struct dsu_error *err;
+	__autofree char *top = dsu_format("%s.unmapped", path);
+	struct dsu_error *err = NULL;
+	dsu_strings copies = { 0 };
 
-	if (!copy)
+	if (!top)
 		return dsu_no_memory();
-	err = copy_folder(original, copy) ?: apply_clock(&trace->base, copy);
-	err = err   ?:
-		      dsu_ctf_rewrite(trace, &(dsu_strings){ .items = folders, .count = 1 }, path,
-				      is_kept, (void *)selection);
-	dsu_remove_tree(copy);
+	for (size_t i = 0; !err && i < trace->folders.count; i++) {
+		char *copy = dsu_timeline_own(trace->timeline, dsu_format("%s/%zu", top, i));
+
+		err = copy && dsu_vector_push(&copies, copy) ? copy_with_clock(trace, i, copy) :
+							       dsu_no_memory();
+	}
+	err = err ?: dsu_ctf_rewrite(trace, &copies, path, is_kept, (void *)selection);
+	dsu_remove_tree(top);
+	free(copies.items);
 	return err;
 }
 
 static struct dsu_error *rewrite_trace(struct dsu_ctf_trace *trace,
 				       const struct dsu_selection *selection, const char *path)
 {
-	const dsu_strings *sound = trace->scratch ? &trace->salvaged : &trace->folders;
-
 	if (trace->base.guide)
-		return write_mapped(trace, sound->items[0], selection, path);
-	DSU_TRY(dsu_ctf_rewrite(trace, sound, path, is_kept, (void *)selection));
+		return write_mapped(trace, selection, path);
+	DSU_TRY(dsu_ctf_rewrite(trace, &trace->folders, path, is_kept, (void *)selection));
 	return apply_clock(&trace->base, path);
 }
 
@@ -236,8 +244,7 @@ static struct dsu_error *write_trace(struct dsu_ctf_trace *trace, const struct d
 		__autofree char *part = trace->folders.count > 1 ? dsu_format("%s/%zu", path, i) :
 								   strdup(path);
 
-		DSU_TRY(part ? copy_folder(trace->folders.items[i], part) : dsu_no_memory());
-		DSU_TRY(apply_clock(&trace->base, part));
+		DSU_TRY(part ? copy_with_clock(trace, i, part) : dsu_no_memory());
 		DSU_TRY(dsu_write_trace_origin(extent, trace, i, 1, part));
 	}
 	return NULL;

@@ -7,7 +7,7 @@
 #include "analysis/tally.h"
 #include "export/output.h"
 
-/* Each host has so many ids of threads and processes. */
+/* Each host has so many ids: more than Linux has, and than Chrome's format needs for our own rows. */
 #define DSU_HOST_IDS (1U << 24)
 
 struct dsu_track {

@@ -3,8 +3,6 @@
 
 #include "base/file.h"
 
-/* More than Linux has, and than the Chrome format needs for our own rows. */
-
 /* Keys have a pointer, or one of these, in their high half. */
 enum {
 	HOST_THREAD = 1,

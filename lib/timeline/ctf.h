@@ -47,8 +47,6 @@ struct dsu_ctf_trace {
 	struct dsu_ctf_layout layout;
 	DSU_VECTOR(struct dsu_ctf_file *) files;
 	DSU_VECTOR(struct dsu_ctf_view) views;
-	char *scratch;
-	dsu_strings salvaged;
 	bt_graph *graph;
 	/* Babeltrace gets a corrected copy of metadata that needs a repair. */
 	bool opened, damaged, repaired;

@@ -286,7 +286,7 @@ struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const dsu_strings
 	struct job job = { trace, keep, context };
 	const bt_component_source *source;
 	bt_graph *graph;
-	struct dsu_error *err = dsu_ctf_open_source(folders, &graph, &source);
+	struct dsu_error *err = dsu_ctf_open_sound(trace, folders, &graph, &source);
 
 	if (!err && (!add_filters(graph, source, add_muxer_and_sink(graph, path), &job) ||
 		     bt_graph_run(graph))) {

@@ -182,6 +182,24 @@ bool dsu_holds_ctf(const char *folder)
 	return path && !stat(path, &st) && S_ISREG(st.st_mode);
 }
 
+/* LTTng keeps the indexes of a trace's streams in a folder beside the metadata. */
+static void look_for_metadata(struct search *search, const FTSENT *index)
+{
+	__autofree char *trace = NULL;
+
+	if (index->fts_level < 2 || strcmp(index->fts_parent->fts_name, "index") != 0 ||
+	    strcmp(strrchr(index->fts_name, '.') ?: "", ".idx") != 0)
+		return;
+	trace = strndup(index->fts_path,
+			index->fts_pathlen - index->fts_namelen - strlen("/index/"));
+	if (trace && !dsu_holds_ctf(trace) && is_new(search, index->fts_parent->fts_statp))
+		note_outcome(search,
+			     dsu_fail(DSU_ERROR_FORMAT,
+				      "%s: its file metadata is missing, so no event can be read",
+				      trace),
+			     1);
+}
+
 static struct dsu_error *visit(struct search *search, const FTSENT *entry)
 {
 	bool named = entry->fts_level == FTS_ROOTLEVEL;
@@ -190,6 +208,7 @@ static struct dsu_error *visit(struct search *search, const FTSENT *entry)
 	case FTS_D:
 		return dsu_holds_ctf(entry->fts_path) ? add_candidate(search, entry) : NULL;
 	case FTS_F:
+		look_for_metadata(search, entry);
 		if (!strcmp(entry->fts_name, DSU_MANIFEST_NAME))
 			add_manifest(search, entry);
 		if (dsu_is_named_as_capture(entry->fts_name) ||
