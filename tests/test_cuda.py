@@ -131,6 +131,13 @@ def test_an_incomplete_record_hides_an_unknown_number(gpu):
 
 
 @needs_cuda
+@pytest.mark.parametrize("end, status", [("_exit", 0), ("kill", 128 + 9)])
+def test_records_that_cupti_still_holds_are_missed(gpu, end, status):
+    run = gpu(end, status=status)
+    assert run.calls == {"fsync": 2} and "CUPTI" in run.untraced()
+
+
+@needs_cuda
 def test_another_profiler_keeps_the_driver_s_call(intercept, install_driver, monkeypatch):
     install_driver()
     monkeypatch.setenv("CUDA_INJECTION64_PATH", "libc.so.6")

@@ -140,6 +140,8 @@ struct dsu_shared {
 	/* The process's. */
 	uint32_t rings;
 	uint32_t doorbell; /* a futex */
+	/* So many batches of events are yet to come from a library such as CUPTI. */
+	int32_t held;
 	uint64_t unplaced; /* events that found no ring */
 };
 

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/packer.h"
 #include "record/descendants.h"
+#include "record/untraced.h"
 
 #define FLUSH_PERIOD_NS (40 * NSEC_PER_MSEC)
 #define SAMPLE_PERIOD_NS (250 * NSEC_PER_MSEC)
@@ -33,6 +34,7 @@ struct stream {
 struct dsu_process {
 	struct dsu_process_commons *commons;
 	pid_t pid;
+	char *program;
 	struct dsu_process *predecessor;
 	struct dsu_process_file *file;
 	struct dsu_shared *shared;
@@ -245,6 +247,10 @@ static void end_capture(struct dsu_process *process)
 	take_sample(process);
 	dsu_process_file_end(process->file);
 	process->file = NULL;
+	if (__atomic_load_n(&process->shared->held, __ATOMIC_RELAXED) > 0)
+		dsu_untraced_note(
+			process->commons->untraced, process->pid, process->program,
+			"its last events were still inside a library such as CUPTI, which hands them over at exit()");
 }
 
 static void *follow(void *context)
@@ -298,6 +304,7 @@ static void free_process(struct dsu_process *process)
 	if (process->file)
 		dsu_process_file_end(process->file);
 	free(process->streams.items);
+	free(process->program);
 	free(process);
 }
 
@@ -359,7 +366,6 @@ static int set_up(struct dsu_process *process, bool is_first, int *memory)
 {
 	const struct dsu_shared *settings = &process->commons->settings;
 	struct dsu_capture_sample first = dsu_process_clock_sample(settings->counts_cycles);
-	__autofree char *program = dsu_program_of(process->pid);
 	int errnum = dsu_share_memory(memory_size(settings->ring_size, settings->rings_max),
 				      2 * DSU_PAGE_SIZE, memory, (void **)&process->shared);
 
@@ -369,9 +375,10 @@ static int set_up(struct dsu_process *process, bool is_first, int *memory)
 	process->next_ring = (char *)process->shared + DSU_PAGE_SIZE;
 	process->start_time = first.time;
 	/* The first has a capture in any case, so that a recording can always be read. */
-	if (program)
-		process->file =
-			dsu_process_file_open(process->commons, process->pid, program, is_first);
+	process->program = dsu_program_of(process->pid);
+	if (process->program)
+		process->file = dsu_process_file_open(process->commons, process->pid,
+						      process->program, is_first);
 	if (!process->file)
 		return ENOMEM;
 	dsu_process_file_put_sample(process->file, first);

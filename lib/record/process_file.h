@@ -13,6 +13,7 @@ struct dsu_held_process_block;
 struct dsu_process_commons {
 	struct dsu_folder *folder;
 	struct dsu_watcher *watcher;
+	struct dsu_untraced *untraced;
 	struct dsu_capture_header header;
 	struct dsu_shared settings;
 	struct dsu_probes probes;

@@ -31,6 +31,7 @@ struct dsu_error *dsu_untraced_init(struct dsu_untraced *self, struct dsu_proces
 		return dsu_fail_errno(errnum,
 				      "cannot share memory with the command (see ulimit -a)");
 	self->commons = commons;
+	commons->untraced = self;
 	self->family->heartbeat = 1;
 	self->last_look = sample_now(self);
 	return NULL;

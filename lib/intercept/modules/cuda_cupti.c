@@ -26,6 +26,8 @@ static void give_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
 	*buffer = malloc(BUFFER_SIZE);
 	*size = *buffer ? BUFFER_SIZE : 0;
 	*most_records = 0;
+	if (*buffer)
+		dsu_probe_hold(1);
 }
 
 /* No record can be found after one that is incomplete, so their number is unknown. */
@@ -64,6 +66,8 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
 	if (status != CUPTI_ERROR_MAX_LIMIT_REACHED)
 		report_unreadable_rest();
 	count_dropped();
+	if (buffer)
+		dsu_probe_hold(-1);
 	free(buffer);
 }
 

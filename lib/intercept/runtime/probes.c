@@ -81,6 +81,14 @@ void dsu_probe_lose(unsigned int events)
 	dsu_count_unplaced(events);
 }
 
+void dsu_probe_hold(int change)
+{
+	struct dsu_shared *shared = (struct dsu_shared *)dsu_attach();
+
+	if (shared)
+		__atomic_fetch_add(&shared->held, change, __ATOMIC_RELAXED);
+}
+
 uint64_t dsu_probe_ticks(void)
 {
 	return dsu_read_ticks();

@@ -65,6 +65,8 @@ uint64_t dsu_probe_ticks(void);
 void dsu_probe_lose(unsigned int events);
 /* Says that events of this process are missing in unknown number, as dsu:untraced. */
 void dsu_report_untraced(const char *reason);
+/* Counts batches of events that another library holds back. Any left at the end is reported. */
+void dsu_probe_hold(int change);
 /* @text may point anywhere. Gives the end. */
 uint8_t *dsu_probe_put_string(uint8_t *at, const char *text);
 
