@@ -73,6 +73,11 @@ def test_posixio(intercept, work, libc):
     assert [e["fields"]["error"] for e in run.events[1::2]] == [0, 0, 0, 0, errno.EBADF, errno.EFAULT]
 
 
+def test_variable_arguments_at_the_top_of_a_coroutine_s_stack(intercept, work, libc):
+    assert intercept("-t posixio", libc, "coroutine", work / "file").outline() == "open( )"
+    assert (work / "file").stat().st_mode & 0o777 == 0o600
+
+
 @pytest.mark.parametrize("flags", [(), ("-D_FORTIFY_SOURCE=2", "-Wno-unused-result")])
 def test_stdio(intercept, build, work, flags):
     run = intercept("-t stdio", build.plain("traced/libc.c", *flags), "streams", work / "file", unchanged=True)

@@ -2,14 +2,13 @@
 #include "socket_address.h"
 
 #include <arpa/inet.h>
-#include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+#include <dsutrace/module.h>
 
 union address {
 	sa_family_t family;
@@ -18,23 +17,12 @@ union address {
 	struct sockaddr_un un;
 };
 
-/* The kernel reads the word before it finds that the operation is none. It does not read at 0. */
-static bool is_readable(uintptr_t address)
-{
-	uintptr_t word = address & -sizeof(uint64_t);
-	int errnum = errno;
-	bool faults = syscall(SYS_rt_sigprocmask, -1L, word, NULL, sizeof(uint64_t)) &&
-		      errno == EFAULT;
-
-	errno = errnum;
-	return word && !faults;
-}
-
 bool dsu_copy_argument(void *to, const void *from, size_t size)
 {
-	uintptr_t first = (uintptr_t)from, last = first + size - 1, page = getpagesize();
+	const char *last = (const char *)from + size - 1;
+	bool is_in_one_page = ((uintptr_t)from ^ (uintptr_t)last) < (uintptr_t)getpagesize();
 
-	if (!from || !is_readable(first) || (first / page != last / page && !is_readable(last)))
+	if (!dsu_probe_is_readable(from) || !(is_in_one_page || dsu_probe_is_readable(last)))
 		return false;
 	memcpy(to, from, size);
 	return true;

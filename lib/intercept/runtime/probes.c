@@ -95,7 +95,7 @@ uint64_t dsu_probe_ticks(void)
 }
 
 /* The kernel reads the set before it finds that the operation is none. */
-static bool is_readable(const char *address)
+int dsu_probe_is_readable(const void *address)
 {
 	uintptr_t page = (uintptr_t)address & -(uintptr_t)DSU_PAGE_SIZE;
 
@@ -123,13 +123,13 @@ uint8_t *dsu_probe_put_string(uint8_t *at, const char *text)
 {
 	uint8_t *start = at;
 
-	if (!is_readable(text))
+	if (!dsu_probe_is_readable(text))
 		text = text ? "(unreadable)" : "(null)";
 	while (*text) {
 		if (at == start + DSU_PROBE_STRING_SIZE - 1)
 			return mark_as_cut(start, at);
 		*at++ = *text++;
-		if (!((uintptr_t)text % DSU_PAGE_SIZE) && !is_readable(text))
+		if (!((uintptr_t)text % DSU_PAGE_SIZE) && !dsu_probe_is_readable(text))
 			return mark_as_cut(start, at);
 	}
 	*at = '\0';

@@ -6,6 +6,7 @@
 #include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <ucontext.h>
 #include <unistd.h>
 #include "traced.h"
 
@@ -85,6 +86,25 @@ static void descriptors(void)
 	printf("%d\n", fd);
 }
 
+static KEPT void create_file(void)
+{
+	assert(open(arguments[2], O_RDWR | O_CREAT, 0600) >= 0);
+}
+
+/* Nothing can be read above the coroutine's stack. */
+static void coroutine(void)
+{
+	const size_t size = 65536;
+	char *stack = mmap(NULL, 2 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	ucontext_t caller, callee;
+
+	assert(!mprotect(stack, size, PROT_READ | PROT_WRITE) && !getcontext(&callee));
+	callee.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = size };
+	callee.uc_link = &caller;
+	makecontext(&callee, create_file, 0);
+	swapcontext(&caller, &callee);
+}
+
 static void streams(void)
 {
 	FILE *file = fopen(arguments[2], "w+");
@@ -112,4 +132,5 @@ static void memory(void)
 	free(aligned);
 }
 
-PLAY(SCENE(locks), SCENE(cancellation), SCENE(descriptors), SCENE(streams), SCENE(memory))
+PLAY(SCENE(locks), SCENE(cancellation), SCENE(descriptors), SCENE(coroutine), SCENE(streams),
+     SCENE(memory))

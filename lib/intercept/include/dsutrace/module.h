@@ -67,6 +67,8 @@ void dsu_probe_lose(unsigned int events);
 void dsu_report_untraced(const char *reason);
 /* Counts batches of events that another library holds back. Any left at the end is reported. */
 void dsu_probe_hold(int change);
+/* Tells whether the page of @address can be read. */
+int dsu_probe_is_readable(const void *address);
 /* @text may point anywhere. Gives the end. */
 uint8_t *dsu_probe_put_string(uint8_t *at, const char *text);
 

@@ -110,6 +110,14 @@ struct dsu_more_arguments {
 
 static inline void dsu_take_more(struct dsu_more_arguments *more, va_list list)
 {
+	/* A coroutine's stack may end before so many words. What lies beyond it is no argument. */
+	char *stack = list->overflow_arg_area, copy[sizeof(*more)];
+	size_t left_in_page = -(uintptr_t)stack % 4096;
+
+	if (left_in_page < sizeof(copy) && !dsu_probe_is_readable(stack + left_in_page)) {
+		memset(copy, 0, sizeof(copy));
+		list->overflow_arg_area = memcpy(copy, stack, left_in_page);
+	}
 	for (int i = 0; i < 8; i++)
 		more->reals[i] = va_arg(list, double);
 	for (int i = 0; i < 32; i++)
