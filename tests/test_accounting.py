@@ -26,7 +26,7 @@ def random_steps(rng, depth=0):
             opening, closing = rng.choice(["()", "[]"])
             steps += [opening, *random_steps(rng, depth + 1), *rng.choice(["", "", "k"]), closing]
         elif kind < 0.6:
-            steps.append(rng.choice("xXpyfdc."))
+            steps.append(rng.choice("xXpyfldc."))
         steps += [str(rng.choice([1, 7, 300, 4000])), " "]
     return steps
 

@@ -8,7 +8,7 @@ import pytest
 
 from support import BUILD, DSUTRACE, wait_until
 from support.family import UNSHARE
-from support.read import check, events, faults, info, merged
+from support.read import check, events, faults, info, merged, refusal
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 
@@ -19,7 +19,7 @@ def assert_whole(family, calls):
 
 
 @pytest.mark.parametrize("plan", [
-    "3d..4", "3[..4]", "3[d[.4]]", "3X4", "3p4", "3y4", "3f4", "3cX4", "3n(4)", "3nX4", "3(2k)2",
+    "3d..4", "3[..4]", "3[d[.4]]", "3X4", "3p4", "3y4", "3f4", "3l4", "3cX4", "3n(4)", "3nX4", "3(2k)2",
     pytest.param("3u(X4)", marks=needs_root)])
 def test_a_descendant_is_followed(family, plan):
     family.record(plan)
@@ -102,8 +102,18 @@ def test_a_program_of_another_c_library_runs_unharmed(build, intercept, work):
     """Its loader is a stand-in, which ends it if there is anything to preload, as musl's does."""
     loader = work / "ld-musl-x86_64.so.1"
     shutil.copy(build.plain("traced/picky_loader.c", "-static-pie", "-nostdlib", "-fno-stack-protector"), loader)
-    run = intercept("-t posixio", "env", build.plain("traced/family.c", f"-Wl,--dynamic-linker={loader}"))
+    program = build.plain("traced/family.c", f"-Wl,--dynamic-linker={loader}")
+    run = intercept("-t posixio", "env", program)
     assert "not glibc" in run.err and faults(check(run.folder, status=1)) == {"untraced"}
+    assert "uses musl" in refusal("record", "-t", "posixio", "-o", work / "run", "--", program)
+
+
+def test_a_go_program_that_can_start_others_is_untraced(host, intercept, work):
+    """The stand-in has the section and the name by which such a program is known."""
+    (work / "name").write_text("syscall.forkExec")
+    host.run("objcopy", "--add-section", f".go.buildinfo={work}/name", "/usr/bin/true", work / "program")
+    run = intercept("-t posixio", "env", work / "program")
+    assert "written in Go" in run.err and faults(check(run.folder, status=1)) == {"untraced"}
 
 
 @needs_root

@@ -23,6 +23,21 @@ const Elf_Data *dsu_object_section(const struct dsu_object *object, const char *
 	return NULL;
 }
 
+static bool holds_text(const char *bytes, size_t size, const char *text)
+{
+	return memmem(bytes, size, text, strlen(text));
+}
+
+/* Go keeps the names of the functions that it has linked, also in a stripped file. */
+bool dsu_object_starts_programs_in_go(const struct dsu_object *object)
+{
+	size_t size = 0;
+	const char *file = object->is_go ? elf_rawfile(object->elf, &size) : NULL;
+
+	return file && (holds_text(file, size, "syscall.forkExec") ||
+			holds_text(file, size, "syscall.Exec"));
+}
+
 static void read_segments(struct dsu_object *object)
 {
 	size_t file_size = 0;
@@ -33,6 +48,10 @@ static void read_segments(struct dsu_object *object)
 	object->start = UINT64_MAX;
 	for (int i = 0; gelf_getphdr(object->elf, i, &segment); i++) {
 		object->is_static &= segment.p_type != PT_INTERP;
+		object->uses_musl |=
+			segment.p_type == PT_INTERP &&
+			dsu_fits(segment.p_offset, segment.p_filesz, file_size) &&
+			holds_text(file + segment.p_offset, segment.p_filesz, "/ld-musl");
 		if (segment.p_type != PT_LOAD)
 			continue;
 		object->start = MIN(object->start, segment.p_vaddr);

@@ -19,7 +19,7 @@ struct dsu_object {
 	int fd;
 	Elf *elf;
 	Dwarf_CFI *frames;
-	bool is_static, is_foreign, is_go;
+	bool is_static, is_foreign, is_go, uses_musl;
 	/* All that is loaded, and the largest segment of code. */
 	uint64_t start, end, text_start, text_size;
 	const uint8_t *text;
@@ -34,6 +34,8 @@ void dsu_object_close(struct dsu_object *object);
 
 /* The contents of a section, or NULL. */
 const Elf_Data *dsu_object_section(const struct dsu_object *object, const char *name);
+/* Whether it has the code with which Go starts other programs, past the C library. */
+bool dsu_object_starts_programs_in_go(const struct dsu_object *object);
 /* False if the unwinding tables say that the top of the stack is no return address there. */
 bool dsu_object_is_called_at(const struct dsu_object *object, uint64_t address);
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include "base/descriptors.h"
 #include "base/file.h"
+#include "functions/object.h"
 
 void dsu_interceptor_refuse(struct dsu_patcher *patcher, const char *object, const char *function,
 			    const char *reason)
@@ -60,6 +61,21 @@ static int start_process(struct dsu_interceptor *self, pid_t pid, int *memory)
 	return errnum;
 }
 
+/* A child of such a program may come and go unseen, so the recording cannot be proved whole. */
+static void look_for_go(struct dsu_interceptor *self, pid_t pid)
+{
+	__autofree char *path = dsu_format("/proc/%d/exe", pid);
+	struct dsu_object program = { .fd = -1 };
+
+	if (path)
+		dsu_error_free(dsu_object_open(&program, path));
+	if (dsu_object_starts_programs_in_go(&program))
+		dsu_untraced_note(&self->untraced, pid, NULL,
+				  "it is written in Go, which calls the system and starts programs "
+				  "past the C library");
+	dsu_object_close(&program);
+}
+
 static void attach(struct dsu_interceptor *self, const struct dsu_client *client)
 {
 	int fds[] = { -1, self->untraced.family_fd };
@@ -67,9 +83,11 @@ static void attach(struct dsu_interceptor *self, const struct dsu_client *client
 	int errnum = start_process(self, client->pid, fds);
 	__autofree char *reason = NULL;
 
-	if (client->request.kind == DSU_REQUEST_JOIN)
+	if (client->request.kind == DSU_REQUEST_JOIN) {
+		look_for_go(self, client->pid);
 		reply = (struct dsu_reply){ 0, self->inheritance.items, self->inheritance.count,
 					    fds, ARRAY_SIZE(fds) };
+	}
 	if (errnum) {
 		reason = dsu_format("the recorder has reached a limit of ulimit -a: %s",
 				    strerror(errnum));

@@ -358,7 +358,7 @@ int dsu_share_memory(size_t size, size_t mapped, int *fd, void **start)
 	if (*fd >= 0)
 		close(*fd);
 	*fd = -1;
-	return errnum;
+	return errnum ?: ENOMEM;
 }
 
 /* Gives 0 or an errno. The memory is sparse. */

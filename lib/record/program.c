@@ -32,6 +32,10 @@ static struct dsu_error *check_program(const struct dsu_object *program, const c
 	if (program->is_foreign)
 		return dsu_fail(DSU_ERROR_INVALID, "%s: -t and -f trace only x86-64 programs",
 				path);
+	if (program->uses_musl)
+		return dsu_fail(DSU_ERROR_INVALID,
+				"%s: uses musl, which cannot load the tracer; build it for glibc",
+				path);
 	if (program->is_static)
 		return dsu_fail(
 			DSU_ERROR_INVALID,

@@ -4,7 +4,6 @@
  * This may run in the child of a vfork(), on a small stack, so it keeps nothing and takes no lock.
  */
 #include <fcntl.h>
-#include <link.h>
 #include <unistd.h>
 #include "runtime.h"
 
@@ -149,8 +148,8 @@ static long exec_for_another_recorder(const struct exec *exec)
 	return error;
 }
 
-static int execute(int folder, const char *path, char *const argv[], char *const environment[],
-		   int flags)
+int dsu_execute(int folder, const char *path, char *const argv[], char *const environment[],
+		int flags)
 {
 	struct exec exec;
 	char name[256];
@@ -180,84 +179,6 @@ static int execute(int folder, const char *path, char *const argv[], char *const
 		error = dsu_recording_is_over() ? exec_with(&exec, NULL) : exec_traced(&exec);
 	errno = (int)-error;
 	return -1;
-}
-
-static int execute_path(const char *path, char *const argv[], char *const environment[])
-{
-	return execute(AT_FDCWD, path, argv, environment, 0);
-}
-
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-int execveat(int folder, const char *path, char *const argv[], char *const environment[], int flags)
-{
-	return execute(folder, path, argv, environment, flags);
-}
-
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-int fexecve(int fd, char *const argv[], char *const environment[])
-{
-	if (fd >= 0)
-		return execute(fd, "", argv, environment, AT_EMPTY_PATH);
-	errno = EINVAL;
-	return -1;
-}
-
-/* dlsym() would give the first wrapper instead. Gives NULL if @map does not define @name. */
-static uint8_t *find_function(const struct link_map *map, const char *name)
-{
-	const uint32_t *table = NULL, *buckets, *hashes;
-	const Elf64_Sym *symbols = NULL;
-	const char *names = NULL;
-	uint32_t hash = 5381;
-
-	for (const Elf64_Dyn *entry = map->l_ld; entry->d_tag != DT_NULL; entry++) {
-		/* The loader relocates these only where it may write them. */
-		const void *at = (const char *)entry->d_un.d_ptr +
-				 (entry->d_un.d_ptr < map->l_addr ? map->l_addr : 0);
-
-		table = entry->d_tag == DT_GNU_HASH ? at : table;
-		symbols = entry->d_tag == DT_SYMTAB ? at : symbols;
-		names = entry->d_tag == DT_STRTAB ? at : names;
-	}
-	if (!table || !table[0] || !symbols || !names)
-		return NULL;
-	for (const char *c = name; *c; c++)
-		hash = hash * 33 + (uint8_t)*c;
-	buckets = table + 4 + 2 * (size_t)table[2];
-	hashes = buckets + table[0] - table[1];
-	for (uint32_t i = buckets[hash % table[0]]; i; i = hashes[i] & 1 ? 0 : i + 1) {
-		const char *rest = dsu_after(names + symbols[i].st_name, name);
-
-		if (rest && !*rest && symbols[i].st_shndx != SHN_UNDEF)
-			return (uint8_t *)(map->l_addr + symbols[i].st_value);
-	}
-	return NULL;
-}
-
-static bool divert(uint8_t *instruction)
-{
-	uintptr_t page = (uintptr_t)instruction & -(uintptr_t)DSU_PAGE_SIZE;
-	size_t size = (uintptr_t)instruction + DSU_FAR_JUMP_SIZE - page;
-
-	if (dsu_syscall(SYS_mprotect, page, size, PROT_READ | PROT_WRITE | PROT_EXEC))
-		return false;
-	dsu_write_far_jump(instruction, execute_path);
-	dsu_syscall(SYS_mprotect, page, size, PROT_READ | PROT_EXEC);
-	return true;
-}
-
-/* system(), popen(), posix_spawn() and execvp() call execve() directly, so a wrapper is no use. */
-void dsu_follow_execs(void)
-{
-	for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
-		uint8_t *function = map->l_ld ? find_function(map, "execve") : NULL;
-		uint8_t *instruction = function ? dsu_find_system_call(function, SYS_execve) : NULL;
-
-		if (instruction && divert(instruction))
-			return;
-	}
-	dsu_report_untraced(
-		"its code may not be changed, so the programs that it starts can escape");
 }
 
 void dsu_drop_library_descriptors(char **environment)

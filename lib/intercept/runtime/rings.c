@@ -108,6 +108,7 @@ static __attribute__((constructor)) void start(int argc, char **argv, char **env
 	const struct dsu_shared *shared;
 
 	(void)argc, (void)argv;
+	dsu_find_next_syscall();
 	dsu_note_program();
 	dsu_find_recorder(environment);
 	dsu_drop_library_descriptors(environment);

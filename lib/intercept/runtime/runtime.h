@@ -132,6 +132,13 @@ struct dsu_prognosis dsu_examine_program(const char *path);
 
 /* Closes the descriptors that this program's libraries came through, if they did. */
 void dsu_drop_library_descriptors(char **environment);
+/* This does what execveat() does, and has the program traced or else reported. */
+int dsu_execute(int folder, const char *path, char *const argv[], char *const environment[],
+		int flags);
+
+/* exec_entries.c */
+
+void dsu_find_next_syscall(void);
 /* From now on each program that the C library executes is traced too, or else reported. */
 void dsu_follow_execs(void);
 

@@ -9,6 +9,7 @@
  * GCC lets a caller keep values in any register that it knows a callee to leave alone, so all are
  * saved. The C code is built without vector registers.
  */
+#include <sys/syscall.h>
 #include "x86_64.h"
 
 #define SAVED 72
@@ -106,5 +107,19 @@ function dsu_return_stubs
 	.set	.Lstub, .Lstub + 1
 .endr
 end dsu_return_stubs
+
+/* This takes the place of the C library's, and passes on all but the two calls that execute. */
+	.text
+	.globl	syscall
+	.type	syscall, @function
+syscall:
+	.cfi_startproc
+	cmp	$SYS_execve, %rdi
+	je	dsu_exec_syscall
+	cmp	$SYS_execveat, %rdi
+	je	dsu_exec_syscall
+	jmp	*dsu_next_syscall(%rip)
+	.cfi_endproc
+	.size	syscall, . - syscall
 
 	.section .note.GNU-stack, "", @progbits

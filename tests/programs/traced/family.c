@@ -7,6 +7,7 @@
  *   x X     execute this program again, with this environment or with none
  *   p y     go on through posix_spawn() or system(), with an empty environment
  *   f r     execute it through fexecve(), or through the bare system call with none
+ *   l       execute it through the C library's syscall(), with no environment
  *   s S     execute the static build, in the usual way or through the bare system call
  *   d       become a daemon                  c      close all descriptors, and leave the folder
  *   u       become the user nobody           n      use up all descriptors, for good
@@ -96,6 +97,11 @@ static void go_on_in_another_program(char how, char *rest)
 		closefrom(STDERR_FILENO + 1);
 		fexecve(open(program, O_RDONLY | O_CLOEXEC), argv, none);
 	} else if (how == 'r' || how == 'S') {
+		__asm__ volatile("syscall"
+				 :
+				 : "a"(SYS_execve), "D"(program), "S"(argv), "d"(none)
+				 : "rcx", "r11", "memory");
+	} else if (how == 'l') {
 		syscall(SYS_execve, program, argv, none);
 	} else {
 		execve(program, argv, how == 'X' ? none : environ);
@@ -140,7 +146,7 @@ static void follow(char *plan)
 			else if (step == '(')
 				waitpid(child, NULL, 0);
 			plan = child ? end + 1 : plan + 1;
-		} else if (strchr("xXpyfrsS", step)) {
+		} else if (strchr("xXpyfrlsS", step)) {
 			go_on_in_another_program(step, plan + 1);
 		} else {
 			take_simple_step(*plan++);
