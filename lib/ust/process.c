@@ -72,7 +72,9 @@ static void after_fork_in_child(void)
 	if (restarting || fork_is_wrapped)
 		return;
 	restarting = true;
+	dsu_ust_swap_environment();
 	lttng_ust_after_fork_child(&signals_before_fork);
+	dsu_ust_swap_environment();
 	restarting = false;
 	dsu_ust_report_if_untraced();
 	errno = errnum;
@@ -95,6 +97,7 @@ __attribute__((constructor)) static void set_up(void)
 	dsu_ust_find_originals(dsu_ust_program_imports);
 	dsu_ust_find_originals(dsu_ust_lttng_imports);
 	dsu_ust_guard_new_objects();
+	dsu_ust_save_environment();
 	dl_iterate_phdr(find_fork_wrapper, NULL);
 	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 	dsu_ust_report_if_untraced();

@@ -13,6 +13,10 @@ void dsu_ust_own_descriptors(void);
 /* Redirect the calls of the objects that have been loaded since the last time. */
 void dsu_ust_guard_new_objects(void);
 
+/* A swap puts LTTng's variables back as they were saved, and a second swap undoes that. */
+void dsu_ust_save_environment(void);
+void dsu_ust_swap_environment(void);
+
 /* Tell the recorder, if there is one, that its session has not reached this process. */
 void dsu_ust_report_if_untraced(void);
 /* In a child, the thread that held the registry's lock is gone. */

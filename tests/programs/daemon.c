@@ -68,6 +68,9 @@ static void take(const char *step)
 		wait_in_parent(fork());
 	} else if (!strcmp(step, "daemon")) {
 		require(!daemon(0, 1), step);
+	} else if (!strcmp(step, "title")) {
+		for (char **variable = environ; *variable; variable++)
+			memset(*variable, 'x', strlen(*variable));
 	} else if (!strcmp(step, "wait")) {
 		wait_for_signal();
 	} else if (!strcmp(step, "dup2")) {
@@ -83,7 +86,7 @@ static void take(const char *step)
 	} else {
 		require(!syscall(SYS_close_range, 3, ~0U, 0), step);
 	}
-	require(strstr("fork daemon wait", step) || fcntl(own, F_GETFD) < 0, "still open");
+	require(strstr("fork daemon title wait", step) || fcntl(own, F_GETFD) < 0, "still open");
 	dsu_tracepoint(daemon, at, step, getpid());
 }
 
