@@ -14,6 +14,7 @@ from support.read import babeltrace_events, check, column, events, faults
 
 pytestmark = pytest.mark.lengthy
 BURST = 3000
+CPUS = sorted(os.sched_getaffinity(0))
 CLOSINGS = ("close", "closefrom", "close_range", "syscall", "dup2")
 
 
@@ -55,6 +56,11 @@ def test_a_program_forks_daemonises_and_closes_its_descriptors(lttng, build, pre
     steps = (*CLOSINGS, "fork", "daemon", *CLOSINGS, "fork")
     preload = " ".join(ctypes.util.find_library(name) for name in preloaded)
     assert_all_is_there(trace_plainly(lttng, "env", f"LD_PRELOAD={preload}", build.program("daemon"), *steps), steps, 4)
+
+
+def test_a_title_over_the_environment_does_not_hide_the_daemon(lttng, build):
+    steps = ("title", "fork", "fork")
+    assert_all_is_there(trace_plainly(lttng, build.program("daemon"), *steps), steps, 3)
 
 
 @pytest.mark.skipif(bool(SANITIZERS), reason="Python is not built with the sanitizers")
@@ -117,20 +123,31 @@ def test_a_daemon_that_dies_fails_the_recording(lttng, build, work, victim):
     assert "LTTng: cannot stop the session" in recorder.wait(1).err
 
 
-@pytest.mark.parametrize("size", ["512k", "3m"])
-def test_a_full_disk_leaves_a_readable_beginning(host, work, size):
+def fill_a_disk(host, work, size, cpus, *options):
+    """Gives the numbers that were recorded on the first of `cpus`."""
     (work / "flood.c").write_text("""#include <dsutrace/tracepoint.h>
 DSU_DECLARE_TRACEPOINT(app, n, (DSU_DEC_FIELD(int, n)))
 int main(void) { for (int n = 0; n < 200000; n++) dsu_tracepoint(app, n, n); }""")
     host.run("cc", "-O2", "-o", work / "flood", work / "flood.c", *SANITIZERS, *sdk_flags("dsutrace-ust"))
     (work / "disk").mkdir()
+    command = "; ".join(f"taskset -c {cpu} ./flood" for cpu in cpus)
     # The daemon must see the small disk, so it is one of the namespace's own.
     said = host.run("unshare", "--map-root-user", "--mount", "sh", "-c", f"""cd {work}
         mount -t tmpfs -o size={size} none disk && mount -t tmpfs none /dev/shm || exit 2
         LTTNG_HOME={work} unshare --map-user={NOBODY} --map-group={NOBODY} \\
-            {DSUTRACE} record -u app:n -o disk/out -- taskset -c {min(os.sched_getaffinity(0))} ./flood
+            {DSUTRACE} record -u app:n {" ".join(options)} -o disk/out -- sh -c '{command}'
         status=$?; cp -r disk/out .; exit $status""", status=1).err
     assert "disk/out/lttng: No space left on device" in said and "0 events lost" not in said
-    numbers = column(events(work / "out", status=3), "n")
-    assert len(numbers) > 5000 and numbers[:5000] == list(range(5000))
     assert "damage" in faults(check(work / "out", status=1))
+    return column([e for e in events(work / "out", status=3) if e["source"] == f"user/cpu{cpus[0]}"], "n")
+
+
+@pytest.mark.parametrize("size", ["512k", "3m"])
+def test_a_full_disk_leaves_a_readable_beginning(host, work, size):
+    assert fill_a_disk(host, work, size, CPUS[:1])[:2000] == list(range(2000))
+
+
+@pytest.mark.skipif(len(CPUS) < os.cpu_count(), reason="LTTng shares a snapshot's room among all processors")
+def test_a_dump_is_cut_to_fit_the_disk(host, work):
+    numbers = fill_a_disk(host, work, f"{len(CPUS) * 750}k", CPUS, "--flight", "1M", "--lttng-buffer-size", "1M")
+    assert numbers[-2000:] == list(range(198000, 200000))

@@ -43,14 +43,22 @@ static struct dsu_error *start_daemon(struct dsu_lttng *lttng)
 			"lttng-sessiond by hand to see why");
 }
 
-static struct dsu_error *ask(const struct dsu_lttng *lttng, const char *session,
-			     int (*run)(struct dsu_lttng_request *), const char *doing,
-			     uint64_t *discarded)
+static struct dsu_lttng_request request_for(const struct dsu_lttng *lttng, const char *session,
+					    int (*run)(struct dsu_lttng_request *))
 {
 	struct dsu_lttng_request request = { .run = run };
 
 	snprintf(request.session, sizeof(request.session), "%s", session);
 	snprintf(request.folder, sizeof(request.folder), "%s", lttng->folder);
+	return request;
+}
+
+static struct dsu_error *ask(const struct dsu_lttng *lttng, const char *session,
+			     int (*run)(struct dsu_lttng_request *), const char *doing,
+			     uint64_t *discarded)
+{
+	struct dsu_lttng_request request = request_for(lttng, session, run);
+
 	DSU_TRY(dsu_lttng_ask(lttng, &request, doing));
 	if (discarded)
 		*discarded = request.discarded;
@@ -202,19 +210,34 @@ static int take_snapshot(struct dsu_lttng_request *request)
 
 	if (!output)
 		return -LTTNG_ERR_NOMEM;
-	result = lttng_snapshot_output_set_local_path(request->folder, output) ?:
+	result = lttng_snapshot_output_set_local_path(request->folder, output)	     ?:
+			 lttng_snapshot_output_set_size(request->size_limit, output) ?:
 			 lttng_snapshot_record(request->session, output, 0);
 	lttng_snapshot_output_destroy(output);
 	return result == -LTTNG_ERR_SNAPSHOT_NODATA ? 0 : result;
 }
 
+/* A snapshot's metadata comes last, so one that fills the disk makes way for one that fits. */
+static struct dsu_error *retake_snapshot(const struct dsu_lttng *lttng)
+{
+	struct dsu_lttng_request request = request_for(lttng, lttng->name, take_snapshot);
+
+	dsu_lttng_remove_last_snapshot(lttng);
+	request.size_limit = dsu_lttng_free_space(lttng) / 4 * 3 + 1;
+	return dsu_lttng_ask(lttng, &request, "cannot take a snapshot");
+}
+
 struct dsu_error *dsu_lttng_snapshot(const struct dsu_lttng *lttng)
 {
 	struct dsu_error *err;
+	uint64_t size;
 
 	if (!lttng->name || !lttng->snapshots)
 		return NULL;
+	size = dsu_lttng_trace_size(lttng);
 	err = ask(lttng, lttng->name, take_snapshot, "cannot take a snapshot", NULL);
+	if (dsu_lttng_disk_is_full(lttng) && dsu_lttng_trace_size(lttng) > size)
+		dsu_error_free(retake_snapshot(lttng));
 	lttng->watch->snapshot_failed |= err != NULL;
 	return dsu_first_error(dsu_lttng_check_disk(lttng), err);
 }

@@ -75,7 +75,8 @@ int dsu_lttng_disable_channels(const char *session);
 struct dsu_lttng_request {
 	int (*run)(struct dsu_lttng_request *request);
 	char session[NAME_MAX + 1], folder[PATH_MAX];
-	uint64_t discarded;
+	/* A snapshot takes this limit, or 0, and a stop gives the count. */
+	uint64_t size_limit, discarded;
 	int result;
 };
 
@@ -101,6 +102,9 @@ void dsu_lttng_drop_ballast(struct dsu_lttng *lttng);
 void dsu_lttng_trim_metadata(const struct dsu_lttng *lttng);
 uint64_t dsu_lttng_free_space(const struct dsu_lttng *lttng);
 uint64_t dsu_lttng_trace_size(const struct dsu_lttng *lttng);
+/* A full disk is remembered. */
+bool dsu_lttng_disk_is_full(const struct dsu_lttng *lttng);
+void dsu_lttng_remove_last_snapshot(const struct dsu_lttng *lttng);
 /* Fails if the disk is full, or has been. */
 struct dsu_error *dsu_lttng_check_disk(const struct dsu_lttng *lttng);
 /* Fails unless the streams hold all that LTTng had when it was told to stop, at @stopped_at. */

@@ -2,6 +2,7 @@
 /* LTTng's consumer tells nobody when it cannot write. So the disk and the files are watched. */
 #include "record/lttng.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
@@ -63,20 +64,46 @@ uint64_t dsu_lttng_free_space(const struct dsu_lttng *lttng)
 	return (geteuid() ? disk.f_bavail : disk.f_bfree) * disk.f_frsize;
 }
 
-static void look_at_disk(const struct dsu_lttng *lttng)
+bool dsu_lttng_disk_is_full(const struct dsu_lttng *lttng)
 {
-	if (dsu_lttng_free_space(lttng) < FULL_BELOW)
-		lttng->watch->disk_was_full = true;
+	bool full = dsu_lttng_free_space(lttng) < FULL_BELOW;
+
+	lttng->watch->disk_was_full |= full;
+	return full;
+}
+
+/* The name of a snapshot ends with its number. */
+static unsigned long snapshot_number(const char *name)
+{
+	return strtoul((strrchr(name, '-') ?: "-") + 1, NULL, 10);
+}
+
+void dsu_lttng_remove_last_snapshot(const struct dsu_lttng *lttng)
+{
+	__autofree char *last = NULL;
+	DIR *folder = opendir(lttng->folder);
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		if (dsu_is_dot_entry(entry->d_name) ||
+		    (last && snapshot_number(entry->d_name) < snapshot_number(last)))
+			continue;
+		free(last);
+		last = dsu_format("%s/%s", lttng->folder, entry->d_name);
+	}
+	if (folder)
+		closedir(folder);
+	if (last)
+		dsu_remove_tree(last);
 }
 
 struct dsu_error *dsu_lttng_check_disk(const struct dsu_lttng *lttng)
 {
-	look_at_disk(lttng);
+	dsu_lttng_disk_is_full(lttng);
 	if (!lttng->watch->disk_was_full)
 		return NULL;
 	return dsu_fail(
 		DSU_ERROR_SYSTEM,
-		"%s: %s; the disk is full, and LTTng's trace holds only its beginning. Free "
+		"%s: %s; the disk is full, and LTTng's trace holds only what had room. Free "
 		"some space, or name another disk with -o",
 		lttng->folder, strerror(ENOSPC));
 }
@@ -130,7 +157,7 @@ static void reserve(struct walk *walk, const FTSENT *file)
 	 */
 	while (fallocate(fd, FALLOC_FL_KEEP_SIZE, end, room) &&
 	       (errno == ENOSPC || errno == EDQUOT || walk->lttng->watch->disk_was_full)) {
-		look_at_disk(walk->lttng);
+		dsu_lttng_disk_is_full(walk->lttng);
 		usleep(CONSUMER_FAILS_US);
 		if (!shed_ballast(walk->lttng, room))
 			break;
@@ -142,7 +169,7 @@ void dsu_lttng_keep_room(const struct dsu_lttng *lttng)
 {
 	if (!lttng->metadata_room)
 		return;
-	look_at_disk(lttng);
+	dsu_lttng_disk_is_full(lttng);
 	for_each_file(&(struct walk){ .lttng = lttng }, reserve);
 }
 
@@ -206,7 +233,7 @@ struct dsu_error *dsu_lttng_check_streams(const struct dsu_lttng *lttng, int64_t
 {
 	struct walk walk = { .lttng = lttng, .stopped_at = stopped_at };
 
-	look_at_disk(lttng);
+	dsu_lttng_disk_is_full(lttng);
 	for_each_file(&walk, check_file);
 	return walk.err;
 }

@@ -78,10 +78,10 @@ struct dsu_ctf_feed {
 	uint32_t running;
 	uint64_t note[3];
 
-	/* A rereading has no list. No event of the current packet comes after the latest time. */
+	/* A rereading has no list. The times, in cycles, bound the packet's next event. */
 	dsu_ctf_packets packets;
 	size_t packets_begun;
-	uint64_t latest_time;
+	uint64_t earliest_time, latest_time;
 	/* After a garbled packet, the rest of the stream is read through a graph of its own. */
 	bool broken, resuming;
 	unsigned int resumptions;

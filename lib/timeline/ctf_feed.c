@@ -119,11 +119,6 @@ static bool stamp(struct dsu_ctf_feed *self, const bt_clock_snapshot *snapshot)
 	struct dsu_event *event = &self->feed.event;
 	int64_t ns = 0;
 
-	if (snapshot && self->packets.count &&
-	    bt_clock_snapshot_get_value(snapshot) > self->latest_time) {
-		give_up(self);
-		return false;
-	}
 	if (base->guide && snapshot) {
 		stamp_by_guide(event, base->guide, bt_clock_snapshot_get_value(snapshot));
 		return true;
@@ -149,6 +144,20 @@ static void place_on_card(struct dsu_ctf_feed *self, const bt_field *context)
 	event->cycles = member(context, "cycles", 0);
 }
 
+/* Garbled events often decode, but seldom with times that are in order and within their packet. */
+static bool is_in_time(struct dsu_ctf_feed *self, const bt_clock_snapshot *snapshot)
+{
+	uint64_t time, earliest = self->earliest_time;
+
+	if (!snapshot || self->rereading || self->latest_time == UINT64_MAX)
+		return true;
+	time = self->earliest_time = bt_clock_snapshot_get_value(snapshot);
+	if (time >= earliest && time <= self->latest_time)
+		return true;
+	give_up(self);
+	return false;
+}
+
 static bool translate_event(struct dsu_ctf_feed *self, const bt_message *message)
 {
 	const bt_event *foreign = bt_message_event_borrow_event_const(message);
@@ -156,7 +165,10 @@ static bool translate_event(struct dsu_ctf_feed *self, const bt_message *message
 	const struct dsu_ctf_class *class = dsu_table_get(
 		&self->trace->classes, dsu_ctf_class_key(bt_event_borrow_class_const(foreign)));
 	struct dsu_event *event = &self->feed.event;
-	bool has_clock = bt_message_event_borrow_stream_class_default_clock_class_const(message);
+	const bt_clock_snapshot *snapshot =
+		bt_message_event_borrow_stream_class_default_clock_class_const(message) ?
+			bt_message_event_borrow_default_clock_snapshot_const(message) :
+			NULL;
 
 	if (!self->source)
 		enter_packet(self, NULL);
@@ -176,9 +188,7 @@ static bool translate_event(struct dsu_ctf_feed *self, const bt_message *message
 		self->running = member(bt_event_borrow_payload_field_const(foreign), "next_tid", 0);
 	if (self->trace->card)
 		place_on_card(self, context);
-	return stamp(self, has_clock ?
-				   bt_message_event_borrow_default_clock_snapshot_const(message) :
-				   NULL);
+	return is_in_time(self, snapshot) && stamp(self, snapshot);
 }
 
 /*
@@ -248,6 +258,7 @@ static bool begin_packet(struct dsu_ctf_feed *self, const bt_message *message)
 							bt_clock_snapshot_get_value(begin));
 	self->packets_begun = MIN(self->packets_begun + 1, self->packets.count);
 	self->resuming = false;
+	self->earliest_time = 0;
 	enter_packet(self, bt_message_packet_beginning_borrow_packet_const(message));
 	return resumed && give_loss(self, 0, begin, begin);
 }
