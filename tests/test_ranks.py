@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from support import DSUTRACE
+from support import DSUTRACE, wait_until
 from support.build import OFFLOAD
 from support.capture import (BOOT_ID_AT, EPOCH_OFFSET_AT, HEADER, SAMPLE, epoch_offset, read_chunks, retimed,
                              write_chunks)
@@ -139,6 +139,20 @@ def test_one_rank_of_a_host_records_its_card(host, simulator, work):
     # A batch script has a rank too, but is no step.
     host.run("env", "SLURM_PROCID=0", *again, work / "batch", "--", "true")
     assert not (work / "batch/rank0").exists()
+
+
+def test_the_first_rank_of_a_host_records_from_before_the_others_until_after_them(host, work):
+    """The second rank starts first, and its program runs both at once and after the first has ended."""
+    job, options = work / "job", ("--sim", "-u", "dsu_queue:*")
+    host.dsutrace("record", *options, "-o", work / "once", "--", *OFFLOAD)
+    script = f'"$@"; touch {work}/ran; until [ -e {work}/ended ]; do sleep .02; done; sleep .3; "$@"'
+    second = host.spawn(*SLURM, "SLURM_PROCID=1", "SLURM_LOCALID=1", DSUTRACE, "record", *options, "-o", job, "--",
+                        "sh", "-c", script, "-", *OFFLOAD)
+    wait_until((job / "rank1/card0.dsu").exists, "the second rank")
+    host.run(*SLURM, "SLURM_PROCID=0", DSUTRACE, "record", *options, "-o", job, "--", "sh", "-c",
+             f"until [ -e {work}/ran ]; do sleep .02; done; touch {work}/ended")
+    second.wait()
+    assert len(events("-e", "dsu_queue:*", job)) == 2 * len(events("-e", "dsu_queue:*", work / "once")) > 0
 
 
 @pytest.mark.slow

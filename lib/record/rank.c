@@ -98,6 +98,8 @@ struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const struct dsu_record_p
 		DSU_TRY(read_number(launcher->local_rank, &local));
 		DSU_TRY(read_number(launcher->count, &rank->count));
 		DSU_TRY(read_number(launcher->local_count, &rank->local_count));
+		rank->is_first_of_host = !local;
+		rank->job_has_lttng = dsu_plan_has_lttng(&plan->lttng);
 		sign_messages(rank->number);
 		if (!plan->command && local)
 			return dsu_fail(

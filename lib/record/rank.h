@@ -13,6 +13,7 @@ struct dsu_rank {
 	char *folder;
 	/* The job has @count ranks, and this host @local_count. Each is 0 if the launcher does not say. */
 	long number, count, local_count;
+	bool is_first_of_host, job_has_lttng;
 	/* Another rank records this host's cards. */
 	bool leaves_cards;
 	/* What the user has asked of the job, cut down to this rank's share. */

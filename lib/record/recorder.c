@@ -16,8 +16,7 @@ static void note_mistake(struct dsu_recorder *recorder, struct dsu_error *err)
 	dsu_say_error(err);
 }
 
-/* Something is missing from the recording, and its readers must learn of that too. */
-static void note_failure(struct dsu_recorder *recorder, struct dsu_error *err)
+void dsu_recorder_fail(struct dsu_recorder *recorder, struct dsu_error *err)
 {
 	if (err)
 		dsu_manifest_add_fault(&recorder->folder.manifest, dsu_error_message(err));
@@ -35,7 +34,7 @@ static void detach_on_failure(struct dsu_recorder *recorder, struct dsu_channel 
 	channel->dev->link->ops->request(channel->dev->link, DSU_IOC_TRACE_SYNC,
 					 &(struct dsu_trace_sync_args){ .flags = DSU_SYNC_FINISH,
 									.tail = channel->tail });
-	note_failure(recorder, err);
+	dsu_recorder_fail(recorder, err);
 }
 
 /* @trigger, which may be NULL, gives the moment on its card or for the processes; else it is now. */
@@ -56,7 +55,7 @@ static void dump(struct dsu_recorder *recorder, const char *why, const struct ds
 		dsu_error_free(dsu_writer_flush(&channel->sink.writer));
 	}
 	dsu_interceptor_dump(&recorder->interceptor, !trigger || trigger->channel);
-	note_failure(recorder, dsu_lttng_snapshot(&recorder->lttng));
+	dsu_recorder_fail(recorder, dsu_lttng_snapshot(&recorder->lttng));
 	dsu_say("dump %u written: %s", ++recorder->dumps, why);
 }
 
@@ -97,7 +96,8 @@ static void take_turn(struct dsu_recorder *recorder, struct pollfd *watched, int
 	size_t count = 0;
 
 	watched[count++] = (struct pollfd){ .fd = recorder->signals.fd, .events = POLLIN };
-	if (must_watch_processes(recorder->plan))
+	if (must_watch_processes(recorder->plan) ||
+	    (recorder->host_ranks.is_open && !recorder->command.pid))
 		due = MIN(due, dsu_deadline(LOOK_PERIOD_MS));
 	if (!recorder->is_ending)
 		due = MIN(due, dsu_command_due(&recorder->command));
@@ -157,6 +157,17 @@ static bool every_main_has_returned(const struct dsu_recorder *recorder)
 	return any;
 }
 
+/* What this rank records for its whole host goes on while the others run. */
+static bool serves_other_ranks(const struct dsu_recorder *recorder)
+{
+	bool shares = dsu_plan_has_lttng(&recorder->plan->lttng);
+
+	dsu_for_each_channel(channel, recorder)
+		shares |= !channel->simulator.pid;
+	return shares && !recorder->command.interrupts &&
+	       dsu_host_ranks_are_awaited(&recorder->host_ranks);
+}
+
 static bool is_over(const struct dsu_recorder *recorder)
 {
 	/* The host is recorded on when the cards have gone. */
@@ -168,8 +179,8 @@ static bool is_over(const struct dsu_recorder *recorder)
 			return true;
 		any_attached |= channel->attached || channel->awaited;
 	}
-	if (dsu_command_is_over(&recorder->command) || !any_attached ||
-	    __atomic_load_n(&recorder->watcher.unheard, __ATOMIC_RELAXED) ||
+	if ((dsu_command_is_over(&recorder->command) && !serves_other_ranks(recorder)) ||
+	    !any_attached || __atomic_load_n(&recorder->watcher.unheard, __ATOMIC_RELAXED) ||
 	    dsu_interceptor_is_full(&recorder->interceptor))
 		return true;
 	return !recorder->plan->command && every_main_has_returned(recorder);
@@ -185,7 +196,7 @@ static void drain(struct dsu_recorder *recorder, struct pollfd *watched)
 			detach_on_failure(recorder, channel,
 					  dsu_recorder_look_for(recorder, channel));
 		if (channel->awaited)
-			note_failure(recorder, dsu_board_absence(channel->dev->link));
+			dsu_recorder_fail(recorder, dsu_board_absence(channel->dev->link));
 		channel->awaited = false;
 		if (channel->attached)
 			detach_on_failure(recorder, channel, dsu_channel_finish(channel));
@@ -216,7 +227,7 @@ static void stop_lttng(struct dsu_recorder *recorder)
 	if (err && dsu_error_code(err) == DSU_ERROR_NOT_FOUND)
 		note_mistake(recorder, err);
 	else
-		note_failure(recorder, err);
+		dsu_recorder_fail(recorder, err);
 }
 
 static struct dsu_error *check_patterns(const struct dsu_recorder *recorder)
@@ -242,7 +253,7 @@ static void finish(struct dsu_recorder *recorder)
 		dump(recorder, "the recording ends", NULL);
 	/* A session of the user's may be in snapshot mode also without a flight recorder. */
 	if (!recorder->plan->flight_size)
-		note_failure(recorder, dsu_lttng_snapshot(&recorder->lttng));
+		dsu_recorder_fail(recorder, dsu_lttng_snapshot(&recorder->lttng));
 	dsu_for_each_channel(channel, recorder) {
 		bool told = channel->sink.writer.errnum && !channel->attached;
 		struct dsu_error *err = channel->sink.writer.path ? dsu_channel_end(channel) : NULL;
@@ -250,7 +261,7 @@ static void finish(struct dsu_recorder *recorder)
 		if (told)
 			dsu_error_free(err);
 		else
-			note_failure(recorder, err);
+			dsu_recorder_fail(recorder, err);
 		if (channel->sink.full)
 			dsu_say("card%u: --max-size is reached", channel->number);
 		dsu_firmware_restore(channel);
@@ -265,7 +276,8 @@ static void seal(struct dsu_recorder *recorder)
 	/* LTTng's files may change until its session is gone. */
 	dsu_lttng_close(&recorder->lttng);
 	if (dsu_plan_has_lttng(&recorder->plan->lttng))
-		note_failure(recorder, dsu_folder_end_files(&recorder->folder, DSU_LTTNG_PART));
+		dsu_recorder_fail(recorder,
+				  dsu_folder_end_files(&recorder->folder, DSU_LTTNG_PART));
 	note_mistake(recorder, dsu_folder_seal(&recorder->folder));
 	dsu_folder_release(&recorder->folder);
 }
@@ -323,6 +335,7 @@ static struct dsu_error *run(struct dsu_recorder *recorder)
 	if (plan->command && !is_over(recorder))
 		dsu_say("--duration is reached");
 	recorder->is_ending = true;
+	dsu_host_ranks_leave(&recorder->host_ranks);
 	dsu_interceptor_detach(&recorder->interceptor, recorder->command.original_pid);
 	drain(recorder, watched);
 	finish(recorder);
@@ -347,6 +360,7 @@ struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status)
 	dsu_for_each_channel(channel, &recorder)
 		dsu_channel_close(channel);
 	dsu_firmware_free(&recorder.firmware);
+	dsu_host_ranks_leave(&recorder.host_ranks);
 	dsu_watcher_free(&recorder.watcher);
 	dsu_command_free(&recorder.command);
 	dsu_signals_close(&recorder.signals);

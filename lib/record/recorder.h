@@ -4,6 +4,7 @@
 #define DSU_RECORD_RECORDER_H
 
 #include "record/firmware.h"
+#include "record/host_ranks.h"
 #include "record/interceptor.h"
 #include "record/lttng.h"
 #include "record/rank.h"
@@ -12,6 +13,7 @@
 struct dsu_recorder {
 	const struct dsu_record_plan *plan;
 	struct dsu_rank rank;
+	struct dsu_host_ranks host_ranks;
 	struct dsu_channel *channels;
 	size_t channel_count;
 	struct dsu_capture_header shared_header;
@@ -37,6 +39,8 @@ struct dsu_recorder {
 
 /* Check all that can be checked, then start LTTng, the traces, the firmware and the command. */
 struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder);
+/* Says @err, which may be NULL, and has the manifest tell readers that something is missing. */
+void dsu_recorder_fail(struct dsu_recorder *recorder, struct dsu_error *err);
 /* Take away the files of a start that failed. */
 void dsu_recorder_undo(struct dsu_recorder *recorder);
 void dsu_recorder_show_progress(struct dsu_recorder *recorder);

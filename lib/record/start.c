@@ -206,6 +206,7 @@ struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
 	recorder->started = dsu_now_ns();
 	if (!plan->command)
 		return NULL;
+	dsu_recorder_fail(recorder, dsu_host_ranks_meet(&recorder->host_ranks, &recorder->rank));
 	DSU_TRY(name_cards_to_command(recorder));
 	DSU_TRY(dsu_interceptor_start(&recorder->interceptor, &recorder->shared_header,
 				      &recorder->folder, &recorder->watcher,
