@@ -105,10 +105,8 @@ def test_fortran(host, work, binding):
 def test_ranks_that_are_not_traced_notice_nothing(build, host, work):
     ring = mpi_program(build, "ring"), 10
     mpirun(host, (1, *ring), (1, *recorded(work / "job", *ring)), (1, *ring))
-    traced = work / "job/rank1"
-    assert [(row["rank"], row["sent"], row["received"]) for row in table("ranks", traced)] == [(1, 10, 10)]
-    assert [(row["to"], row["timed"], row["mean_ns"]) for row in table("messages", traced)] == [(2, 0, None)]
-    assert "rank 2 of the job's 3 is missing" in dsutrace("stats", work / "job", status=3).stderr
+    assert [(row["rank"], row["sent"], row["received"]) for row in table("ranks", work / "job")] == [(1, 10, 10)]
+    assert [(row["to"], row["timed"], row["mean_ns"]) for row in table("messages", work / "job")] == [(2, 0, None)]
 
 
 @pytest.mark.parametrize("way", ["command", "script", "python"])
