@@ -13,6 +13,8 @@
 #define BASELINE_NS 100e6
 /* A sample is compared with neighbours up to this many places away. */
 #define REACH 4
+/* Samples that give the rate less exactly than this say less about it than the nominal rate does. */
+#define RATE_ERROR_MAX 1e-3
 
 static bool add_rates(struct dsu_clock_segment *segment, const struct dsu_capture *capture,
 		      uint64_t origin)
@@ -141,6 +143,47 @@ static void narrow_knots(struct dsu_clock_segment *segment)
 	}
 }
 
+static bool rate_is_measured(const struct dsu_clock_segment *segment)
+{
+	const struct dsu_clock_knot *tightest = segment->knots.items;
+
+	dsu_vector_for_each(knot, &segment->knots)
+		tightest = knot->error < tightest->error ? knot : tightest;
+	dsu_vector_for_each(knot, &segment->knots) {
+		if (knot->error + tightest->error <
+		    fabs(knot->nominal - tightest->nominal) * RATE_ERROR_MAX)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * In a short capture on a busy host, the line through the samples' middles would stretch every
+ * duration. So the knots move within their intervals towards the nominal rate, and their errors grow
+ * to cover those intervals still.
+ */
+static void keep_nominal_rate(struct dsu_clock_segment *segment)
+{
+	double least = -INFINITY, most = INFINITY, previous = -INFINITY;
+
+	dsu_vector_for_each(knot, &segment->knots) {
+		/* Knots whose intervals overlap could change their order. */
+		if (knot->host - knot->error < previous)
+			return;
+		previous = knot->host + knot->error;
+		least = fmax(least, knot->host - knot->error - knot->nominal);
+		most = fmin(most, knot->host + knot->error - knot->nominal);
+	}
+	dsu_vector_for_each(knot, &segment->knots) {
+		double wanted = knot->nominal + (least + most) / 2 - knot->host;
+		double shift = fmin(fmax(wanted, -knot->error), knot->error);
+
+		knot->host += shift;
+		knot->error += fabs(shift);
+	}
+	segment->has_nominal_rate = true;
+}
+
 static void choose_partners(struct dsu_clock_segment *segment)
 {
 	const struct dsu_clock_knot *knots = segment->knots.items;
@@ -264,6 +307,9 @@ static bool fit_against(struct dsu_clock_segment *segment, const struct dsu_capt
 		return false;
 	find_contradictions(segment);
 	narrow_knots(segment);
+	/* The times of version 1 stay as they were, since bookmarks and merged traces refer to them. */
+	if (header->version > 1 && !segment->contradictions && !rate_is_measured(segment))
+		keep_nominal_rate(segment);
 	choose_partners(segment);
 	return add_pieces(segment);
 }
@@ -315,7 +361,7 @@ static bool add_segment(struct dsu_clock *clock, const struct dsu_capture *captu
 	first = segment->knots.items;
 	last = first + segment->knots.count - 1;
 	length = slewed_time_of(segment, last) - slewed_time_of(segment, first);
-	if (length > *longest) {
+	if (length > *longest && !segment->has_nominal_rate) {
 		*longest = length;
 		clock->drift_ppm = ((last->nominal - first->nominal) / *longest - 1) * 1e6;
 	}

@@ -143,6 +143,42 @@ static void run_scenario(const struct scenario *s)
 	dsu_capture_close(&capture);
 }
 
+/* Half a millisecond lies between two exchanges, either of which the host may have held up. */
+static void slow_exchanges_do_not_stretch_a_short_capture(void **state)
+{
+	static const int64_t delays[][4] = { { 200, 200, 50, 3000000 },
+					     { 2000000, 200, 200, 200 },
+					     { 900000, 50, 50, 3000000 },
+					     { 200, 200, 300000, 50 } };
+	const struct scenario s = { "short", 0.0005, 0.0005, 50, 0, 1, .bound_at_most = 3100000 };
+	const int64_t end = 500000;
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(delays); i++) {
+		struct dsu_capture capture = { .fd = -1, .header.version = DSU_CAPTURE_VERSION };
+		int64_t mapped[2];
+		struct dsu_clock clock;
+
+		invent(&s, &capture);
+		assert_int_equal(capture.samples.count, 2);
+		for (size_t k = 0; k < 2; k++)
+			capture.samples.items[k] =
+				sample_host(&host, BOOT_NS, (int64_t)k * end - delays[i][2 * k],
+					    cycles_at(&s, (int64_t)k * end),
+					    (int64_t)k * end + delays[i][2 * k + 1]);
+		assert_null(dsu_clock_fit(&clock, &capture));
+		for (int k = 0; k < 2; k++) {
+			mapped[k] = dsu_clock_map(clock.segments.items, cycles_at(&s, k * end));
+			assert_true(llabs(mapped[k] - slewed_time(&host, BOOT_NS, k * end)) <=
+				    clock.bound_ns);
+		}
+		assert_in_range(mapped[1] - mapped[0], end - 50, end + 50);
+		assert_true(clock.bound_ns <= s.bound_at_most && isnan(clock.drift_ppm));
+		dsu_clock_free(&clock);
+		dsu_capture_close(&capture);
+	}
+}
+
 static void the_bound_holds(void **state)
 {
 	(void)state;
@@ -212,6 +248,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_bound_holds),
+		cmocka_unit_test(slow_exchanges_do_not_stretch_a_short_capture),
 		cmocka_unit_test(a_small_unreported_step_is_found_among_slews),
 		cmocka_unit_test(one_change_of_slew_is_followed_closely),
 		cmocka_unit_test(records_without_samples_are_unsynchronised),
