@@ -76,8 +76,7 @@ def test_text_folded_stacks_and_a_window_agree_with_the_json(build, record, work
     window = profile("--source", "*/core3", "--begin", f"{begin + 3000}ns", "--end", f"{end - 3000}ns", recording)
     assert window["utilisation"]["running"] == 1 and set(shares(window["owners"])) == {"task:filter"}
     from_ctf = profile(merged(work / "ctf", recording))
-    assert from_ctf["utilisation"] == found["utilisation"]
-    assert shares(from_ctf["functions"]) == {"[no symbols recorded]": 1}
+    assert from_ctf == found
 
 
 def test_no_sleep_is_placed_in_the_task_that_follows_it(build, record):

@@ -36,6 +36,7 @@ static const char stream[] =
 	"\t\tuint64_t events_discarded;\n"
 	"\t\tuint32_t cpu_id;\n"
 	"\t\tinteger { size = 8; align = 8; signed = false; encoding = UTF8; } source[24];\n"
+	"\t\tuint32_t generation;\n"
 	"\t};\n"
 	"\tevent.header := struct {\n"
 	"\t\tuint32_t id;\n"

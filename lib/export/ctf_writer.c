@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include "base/file.h"
 #include "timeline/ctf.h"
+#include "timeline/merged_catalogs.h"
 #include "base/topology.h"
 
 /* A packet is closed when an event might not fit; in a string each byte may become three. */
@@ -18,6 +19,7 @@ struct packet_head {
 	uint64_t events_discarded;
 	uint32_t cpu_id;
 	char source[24];
+	uint32_t generation;
 } __attribute__((packed));
 
 struct event_head {
@@ -129,9 +131,11 @@ void dsu_ctf_writer_put(struct dsu_ctf_writer *writer, const struct dsu_event *e
 
 	if (unlikely(!stream))
 		return;
-	if (unlikely((size_t)(stream->out.end - stream->out.at) < EVENT_MAX)) {
+	if (unlikely((size_t)(stream->out.end - stream->out.at) < EVENT_MAX ||
+		     event->generation != stream->head.generation)) {
 		close_packet(stream);
 		open_packet(stream);
+		stream->head.generation = event->generation;
 	}
 	writer->used_classes[head.id] = true;
 	stream->head.timestamp_end = head.timestamp;
@@ -159,6 +163,7 @@ struct dsu_error *dsu_ctf_writer_close(struct dsu_ctf_writer *writer)
 		free(stream);
 	}
 	err = err ?: dsu_ctf_write_metadata(writer);
+	err = err ?: dsu_save_merged_catalogs(&writer->card->capture, writer->folder);
 	free(writer->used_classes);
 	return err;
 }

@@ -11,6 +11,7 @@
 #include "export/destination.h"
 #include "export/merged_origin.h"
 #include "timeline/ctf.h"
+#include "timeline/merged_catalogs.h"
 
 /* A path in @folder that is not taken yet. */
 static char *new_path(const char *folder, const char *name)
@@ -229,13 +230,10 @@ static struct dsu_error *rewrite_trace(struct dsu_ctf_trace *trace,
 }
 
 static struct dsu_error *write_trace(struct dsu_ctf_trace *trace, const struct dsu_extent *extent,
-				     const char *folder)
+				     const char *path)
 {
 	const struct dsu_selection *selection = &extent->reading->selection;
-	__autofree char *path = new_path(folder, trace->name);
 
-	if (!path)
-		return dsu_no_memory();
 	if (must_rewrite(trace, selection)) {
 		DSU_TRY(rewrite_trace(trace, selection, path));
 		return dsu_write_trace_origin(extent, trace, 0, trace->folders.count, path);
@@ -250,6 +248,15 @@ static struct dsu_error *write_trace(struct dsu_ctf_trace *trace, const struct d
 	return NULL;
 }
 
+static struct dsu_error *add_trace(struct dsu_ctf_trace *trace, const struct dsu_extent *extent,
+				   const char *folder)
+{
+	__autofree char *path = new_path(folder, trace->name);
+
+	DSU_TRY(path ? write_trace(trace, extent, path) : dsu_no_memory());
+	return trace->card ? dsu_save_merged_catalogs(&trace->card->capture, path) : NULL;
+}
+
 static struct dsu_error *write_all(struct dsu_reading *reading, const char *folder)
 {
 	struct dsu_extent extent;
@@ -259,7 +266,7 @@ static struct dsu_error *write_all(struct dsu_reading *reading, const char *fold
 
 	dsu_vector_for_each(trace, &reading->timeline->traces) {
 		if (!err && (*trace)->described)
-			err = write_trace(*trace, &extent, folder);
+			err = add_trace(*trace, &extent, folder);
 	}
 	dsu_extent_free(&extent);
 	return err;

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/topology.h"
 #include "base/ust_report.h"
+#include "timeline/merged_catalogs.h"
 
 static const char *environment_text(const bt_trace *trace, const char *name)
 {
@@ -54,7 +55,7 @@ static void describe_clock(struct dsu_time_base *base, const bt_clock_class *clo
 
 /* A card of which dsutrace merge wrote this trace, or NULL. */
 static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, const bt_trace *trace,
-					      uint32_t host)
+					      const struct dsu_time_base *base)
 {
 	int64_t bound = environment_number(trace, "bound_ns");
 	struct dsu_card *card;
@@ -79,10 +80,11 @@ static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, con
 	if (!card)
 		return NULL;
 	card->is_merged = true;
-	card->base.host = host;
+	card->base.host = base->host;
 	card->program = dsu_timeline_own(timeline, strdup(environment_text(trace, "program"))) ?:
 												 "";
 	card->capture = (struct dsu_capture){ .fd = -1, .header = header };
+	dsu_load_merged_catalogs(&card->capture, base->path, &timeline->damage);
 	card->clock.bound_ns = bound < 0 ? DSU_UNBOUNDED : bound;
 	card->clock.contradictions = MAX(environment_number(trace, "contradictions"), 0);
 	return dsu_timeline_add_card(timeline, card, environment_text(trace, "card")) ? card : NULL;
@@ -109,7 +111,7 @@ static void describe_trace(struct dsu_ctf_trace *self, const bt_stream *stream)
 	self->base.path = self->folders.items[0];
 	self->base.bound_ns = MAX(environment_number(trace, DSU_CTF_BOUND), 0);
 	self->base.host = MIN(MAX(environment_number(trace, DSU_CTF_HOST), 0), UINT16_MAX);
-	self->card = add_merged_card(timeline, trace, self->base.host);
+	self->card = add_merged_card(timeline, trace, &self->base);
 	if (self->card)
 		self->base.domain = DSU_DOMAIN_CARD;
 	else if (!strcmp(domain, "kernel"))

@@ -86,11 +86,11 @@ static uint64_t member(const bt_field *structure, const char *name, uint64_t fal
 
 static void enter_packet(struct dsu_ctf_feed *self, const bt_packet *packet)
 {
-	uint64_t cpu =
-		packet ? member(bt_packet_borrow_context_field_const(packet), "cpu_id", ~0ULL) :
-			 ~0ULL;
+	const bt_field *context = packet ? bt_packet_borrow_context_field_const(packet) : NULL;
+	uint64_t cpu = member(context, "cpu_id", ~0ULL);
 
 	self->cluster = cpu;
+	self->feed.event.generation = self->trace->card ? member(context, "generation", 0) : 0;
 	if (self->trace->card)
 		self->source = dsu_card_source(self->trace->card, DSU_STREAM_CARD, DSU_CORE_NONE);
 	else if (!self->source)

@@ -12,11 +12,10 @@
 /* The environment and the clock lie within so much of the metadata. */
 #define HEAD_SIZE 8192
 
-/* These two are as that release wrote them. A stream's first packet has no events. */
+/* These two begin as that release wrote them. A stream's first packet is a head without events. */
 struct old_packet {
 	uint8_t header[16];
 	uint64_t timestamp_begin, timestamp_end, content_size, packet_size;
-	uint8_t rest[36];
 } __attribute__((packed));
 
 struct old_event {
@@ -61,18 +60,19 @@ struct stream_ends {
 static bool read_ends(int fd, struct stream_ends *ends)
 {
 	struct old_packet packet;
-	uint64_t offset = 0;
+	uint64_t offset = 0, head_size = 0;
+	bool has_events = false;
 
-	if (dsu_read_at(fd, &ends->first, sizeof(ends->first), 2 * sizeof(packet)) !=
-	    sizeof(ends->first))
-		return false;
-	ends->last_ns = 0;
 	while (dsu_read_at(fd, &packet, sizeof(packet), offset) == sizeof(packet) &&
 	       packet.packet_size / CHAR_BIT >= sizeof(packet) && packet.packet_size < UINT32_MAX) {
+		head_size = head_size ?: packet.packet_size / CHAR_BIT;
+		if (!has_events && packet.packet_size / CHAR_BIT > head_size)
+			has_events = dsu_read_at(fd, &ends->first, sizeof(ends->first),
+						 offset + head_size) == sizeof(ends->first);
 		ends->last_ns = packet.timestamp_end;
 		offset += packet.packet_size / CHAR_BIT;
 	}
-	return true;
+	return has_events;
 }
 
 /* A card has one recorder at a time, but its clock may start anew for each. */
