@@ -14,7 +14,7 @@ from support.build import Builder  # noqa: E402
 from support.card import Card  # noqa: E402
 from support.family import Family  # noqa: E402
 from support.guest import Guest, GuestDied  # noqa: E402
-from support.isolation import isolate_lttng  # noqa: E402
+from support.isolation import isolate_lttng, turn  # noqa: E402
 from support.machine import Host  # noqa: E402
 from support.traced import Recorded  # noqa: E402
 
@@ -60,6 +60,15 @@ def shared():
 def own_lttng(shared):
     """A session with -u '*' would otherwise record the programs of a test in another worker."""
     isolate_lttng(shared)
+
+
+@pytest.fixture(autouse=True)
+def takes_turns(request, tmp_path_factory):
+    """Each worker's temporary folder lies in that of the whole run."""
+    folder = tmp_path_factory.getbasetemp()
+    with turn(folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder,
+              alone=request.node.get_closest_marker("alone")):
+        yield
 
 
 @pytest.fixture

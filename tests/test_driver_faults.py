@@ -152,6 +152,7 @@ def test_garbage_in_the_ring(guest, ticker, work):
     assert len(counts_by_core(events(work / "out", status=3))["card0/node0/core0"]) > 200
 
 
+@pytest.mark.alone
 def test_an_interrupt_storm_is_throttled(guest, build, drive, work):
     # The storm goes on while the driver unbinds, so an interrupt may be on its way to a vector that is freed.
     guest.expect_warning("No irq handler for vector")

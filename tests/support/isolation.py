@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""Keeps the LTTng sessions of tests that run side by side, and the machine's own, apart."""
+"""Keeps tests that run side by side from disturbing each other."""
+import contextlib
 import ctypes
+import fcntl
 import os
 import subprocess
 
@@ -19,3 +21,14 @@ def isolate_lttng(home):
     subprocess.run(["mount", "--make-rprivate", "/"], check=True)
     for folder, mode in ROOTS_FOLDERS.items():
         subprocess.run(["mount", "--mkdir", "-t", "tmpfs", "-o", f"mode={mode}", "tmpfs", folder], check=True)
+
+
+@contextlib.contextmanager
+def turn(folder, alone):
+    """Of those that name the same folder, any number run together, or one that is `alone`."""
+    with open(folder / "running", "w") as running:
+        # Whoever waits holds the entrance, so that others cannot keep overtaking.
+        with open(folder / "entrance", "w") as entrance:
+            fcntl.flock(entrance, fcntl.LOCK_EX)
+            fcntl.flock(running, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
