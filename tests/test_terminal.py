@@ -49,11 +49,11 @@ def test_h_is_left_alone_as_a_value_and_after_two_dashes(host, work):
 
 def test_no_name_or_field_reaches_the_terminal_raw(build, work):
     literal = "".join(f"\\{byte:03o}" for byte in os.fsencode(HOSTILE))
-    image = shutil.copy(build.snippet(f"""
+    image = build.snippet(f"""
         DSU_DECLARE_TRACEPOINT(test, work__in, (DSU_STRING_FIELD(const char *, text)))
         DSU_DECLARE_TRACEPOINT(test, work__out, ())
-        int main(void) {{ dsu_tracepoint(test, work__in, "{literal}"); dsu_tracepoint(test, work__out); }}"""),
-        work / f"{HOSTILE}.elf")
+        int main(void) {{ dsu_tracepoint(test, work__in, "{literal}"); dsu_tracepoint(test, work__out); }}""")
+    image = shutil.copy(image, work / f"{HOSTILE}.elf")
     top = work / "top"
     run, missing = top / HOSTILE, work / f"missing{HOSTILE}"
     shown_by(DSUTRACE, "record", "--sim", "-o", run, image)

@@ -38,15 +38,19 @@ static bool is_new(struct search *search, const struct stat *st)
 	return is_first_sight(search, (struct dsu_key){ st->st_dev, st->st_ino });
 }
 
+/* Babeltrace does not tell a want of memory from other failures. Takes @err over. */
+static struct dsu_error *blame_memory(struct dsu_error *err)
+{
+	return err && dsu_memory_is_short() ? dsu_first_error(dsu_no_memory(), err) : err;
+}
+
 /* One input that cannot be read does not take the others with it. */
 static void note_outcome(struct search *search, struct dsu_error *err, uint64_t bytes)
 {
 	search->opened += !err;
 	if (!err)
 		return;
-	/* Babeltrace does not tell a want of memory from damage. */
-	if (dsu_memory_is_short())
-		err = dsu_first_error(dsu_no_memory(), err);
+	err = blame_memory(err);
 	search->timeline->out_of_memory |= dsu_error_code(err) == DSU_ERROR_NO_MEMORY;
 	dsu_damage_report(&search->timeline->damage, bytes, "left out: %s", dsu_error_message(err));
 	search->refusal = dsu_first_error(search->refusal, err);
@@ -151,7 +155,7 @@ static struct dsu_error *add_originals(struct search *search)
 		    dsu_is_old_merge(each, &search->candidates, timeline))
 			continue;
 		report_damage(search, each);
-		DSU_TRY(dsu_ctf_add_folder(timeline, each->path));
+		DSU_TRY(blame_memory(dsu_ctf_add_folder(timeline, each->path)));
 	}
 	return NULL;
 }
