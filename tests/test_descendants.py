@@ -87,7 +87,8 @@ def test_what_cannot_be_traced_fails_the_check(family, work, plan, reason):
     program = str(family.dynamic if "r" in plan else family.static)
     note, = family.untraced()
     assert note["program"] == program and reason in note["reason"]
-    assert f"warning: {program} (" in said and info(family.folder)["events"] == 6
+    assert f"warning: {program} (" in said
+    assert [info(family.folder)[key] for key in ("events", "untraced", "complete")] == [6, 1, False]
     assert faults(check(family.folder, status=1)) == {"untraced"}
     assert faults(check(merged(work / "merged", family.folder), status=1)) == {"untraced"}
 

@@ -280,22 +280,42 @@ static void give_tree(int parent, const char *name, uid_t user, gid_t group)
 	close(fd);
 }
 
+/* False unless we run under sudo. */
+static bool find_sudo_user(uid_t *user, gid_t *group)
+{
+	const char *user_text = getenv("SUDO_UID"), *group_text = getenv("SUDO_GID");
+
+	if (geteuid() || !user_text || !group_text)
+		return false;
+	*user = strtoul(user_text, NULL, 10);
+	*group = strtoul(group_text, NULL, 10);
+	return true;
+}
+
 static int give_entry(struct dsu_folder *folder, const char *name)
 {
-	const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
+	uid_t user;
+	gid_t group;
 
-	if (!geteuid() && user && group)
-		give_tree(folder->fd, name, strtoul(user, NULL, 10), strtoul(group, NULL, 10));
+	if (find_sudo_user(&user, &group))
+		give_tree(folder->fd, name, user, group);
 	return 0;
 }
 
 /* Only its owner can read a recording, so one that was made under sudo goes to who asked for it. */
 static void give_to_sudo_user(struct dsu_folder *folder)
 {
-	if (folder->first_made)
-		give_entry(folder, ".");
-	else
+	uid_t user;
+	gid_t group;
+
+	if (!folder->first_made) {
 		for_each_entry(folder, ".", give_entry);
+		return;
+	}
+	give_entry(folder, ".");
+	if (folder->rank->job_folder && strcmp(folder->first_made, folder->path) != 0 &&
+	    find_sudo_user(&user, &group) && lchown(folder->rank->job_folder, user, group))
+		dsu_say("%s: stays root's: %s", folder->rank->job_folder, strerror(errno));
 }
 
 struct dsu_error *dsu_folder_seal(struct dsu_folder *folder)

@@ -75,13 +75,15 @@ static void print_json(const struct dsu_reader *reader, const uint64_t *by_domai
 	add_number(object, "lost", tally->lost);
 	add_number(object, "damaged_bytes", timeline->damage.bytes);
 	json_object_object_add(object, "complete",
-			       json_object_new_boolean(!timeline->damage.places));
+			       json_object_new_boolean(!timeline->damage.places &&
+						       !tally->untraced));
 	json_object_object_add(object, "sync", sync);
 	add_bound(sync, dsu_timeline_bound(timeline));
 	json_object_object_add(sync, "common_clock",
 			       json_object_new_boolean(!timeline->strangers.count));
 	add_number(object, "uncounted_losses", tally->uncounted_losses);
 	add_number(object, "skipped", tally->skipped);
+	add_number(object, "untraced", tally->untraced);
 	add_number(object, "notes", tally->notes);
 	json_object_object_add(object, "first_ts", json_object_new_int64(tally->first_ts));
 	add_number(object, "duration_ns", tally->last_ts - tally->first_ts);
@@ -155,11 +157,14 @@ static void print_text(const struct dsu_reader *reader, const uint64_t *by_domai
 	}
 	printf("lost            %s%" PRIu64 "\n", tally->uncounted_losses ? "more than " : "",
 	       tally->lost);
+	if (tally->untraced)
+		printf("untraced        %" PRIu64 " process%s\n", tally->untraced,
+		       tally->untraced == 1 ? "" : "es");
 	if (tally->skipped)
 		printf("left out        %" PRIu64 "\n", tally->skipped);
 	printf("duration        %s\n", dsu_duration_label(tally->last_ts - tally->first_ts).text);
 	printf("damaged         %" PRIu64 " bytes\n", timeline->damage.bytes);
-	printf("complete        %s\n", timeline->damage.places ? "no" : "yes");
+	printf("complete        %s\n", timeline->damage.places || tally->untraced ? "no" : "yes");
 	printf("clock bound     %s\n", bound_text(dsu_timeline_bound(timeline), &label));
 	dsu_vector_for_each(card, &timeline->cards)
 		print_card(*card);
