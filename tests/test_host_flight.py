@@ -3,8 +3,6 @@
 import json
 import signal
 
-import pytest
-
 from support import DSUTRACE, wait_until
 from support.read import check, comparable, events, info
 
@@ -47,8 +45,8 @@ def test_a_trigger_that_no_process_has_is_an_error(family):
 
 
 def test_a_host_function_triggers_the_cards_too(host, work, ticker):
-    host.dsutrace("record", "--sim", "-e", "test:count", *FLIGHT, "-f", "getppid", "--trigger", "func:getppid__in", "-o",
-                  work / "run", ticker, "--", "/usr/bin/python3", "-I", "-S", "-c",
+    host.dsutrace("record", "--sim", "-e", "test:count", *FLIGHT, "-f", "getppid", "--trigger", "func:getppid__in",
+                  "-o", work / "run", ticker, "--", "/usr/bin/python3", "-I", "-S", "-c",
                   "import os, time; time.sleep(.2); os.getppid(); time.sleep(.5)")
     assert {e["domain"] for e in events(work / "run")} == {"card", "function"} and info(work / "run")["skipped"] > 0
 

@@ -51,10 +51,10 @@ static struct dsu_part *find_or_add(struct dsu_manifest *manifest, const char *n
 	return part;
 }
 
-static bool take_part(struct dsu_manifest *manifest, json_object *line)
+static bool take_part(struct dsu_manifest *manifest, json_object *line, const char *name)
 {
 	const char *ended = text_of(line, "end"), *sum = text_of(line, "xxh3");
-	struct dsu_part *part = find_or_add(manifest, ended ?: text_of(line, "begin"));
+	struct dsu_part *part = find_or_add(manifest, name);
 
 	if (!part || !ended)
 		return part;
@@ -81,6 +81,7 @@ static bool take_fault(struct dsu_manifest *manifest, const char *message)
 static struct dsu_error *take_line(struct dsu_manifest *manifest, const char *path,
 				   json_object *line, const char *before, size_t size, size_t rest)
 {
+	const char *part = text_of(line, "end") ?: text_of(line, "begin");
 	bool stored = true;
 
 	if (number_of(line, "recording") > DSU_CAPTURE_VERSION)
@@ -90,8 +91,8 @@ static struct dsu_error *take_line(struct dsu_manifest *manifest, const char *pa
 				path, number_of(line, "recording"), DSU_CAPTURE_VERSION);
 	if (number_of(line, "job")) {
 		manifest->job_recordings = number_of(line, "job");
-	} else if (text_of(line, "begin") || text_of(line, "end")) {
-		stored = take_part(manifest, line);
+	} else if (part) {
+		stored = take_part(manifest, line, part);
 	} else if (text_of(line, "fault")) {
 		stored = take_fault(manifest, text_of(line, "fault"));
 	} else if (text_of(line, "sealed") && !rest) {

@@ -91,6 +91,7 @@ static const char *borrow_libraries(struct exec *exec, char *list)
 {
 	char *at = list;
 
+	*list = '\0';
 	if (dsu_ask(&(struct dsu_question){ .kind = DSU_REQUEST_LIBRARIES,
 					    .take_descriptors = keep_descriptors,
 					    .context = exec }))

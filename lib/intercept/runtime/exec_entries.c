@@ -114,5 +114,6 @@ void dsu_find_next_syscall(void)
 static long call_after_search(long number, long a, long b, long c, long d, long e, long f)
 {
 	dsu_find_next_syscall();
+	/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the C library comes after us. */
 	return dsu_next_syscall(number, a, b, c, d, e, f);
 }

@@ -28,7 +28,7 @@ static bool names_loader(const char *path)
 /* The loader then ignores LD_PRELOAD, unless the system does not honour the file's rights. */
 static bool may_gain_rights(long fd)
 {
-	struct stat st;
+	struct stat st = { 0 };
 
 	if (dsu_syscall(SYS_fstat, fd, &st))
 		return false;
@@ -43,7 +43,7 @@ static bool may_gain_rights(long fd)
 static bool read_loader(struct examination *job, long fd, const Elf64_Ehdr *header)
 {
 	for (unsigned int i = 0; i < header->e_phnum; i++) {
-		Elf64_Phdr segment;
+		Elf64_Phdr segment = { 0 };
 		long size;
 
 		if (dsu_syscall(SYS_pread64, fd, &segment, sizeof(segment),
@@ -62,7 +62,7 @@ static struct dsu_prognosis examine_elf(struct examination *job, long fd, const 
 {
 	bool is_loader = names_loader(job->path);
 	struct dsu_prognosis prognosis = { 0 };
-	struct stat loader;
+	struct stat loader = { 0 };
 
 	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != EM_X86_64)
 		return (struct dsu_prognosis){ "it is no x86-64 program", true, false };
