@@ -3,6 +3,7 @@
 #include "timeline/ctf.h"
 
 #include <inttypes.h>
+#include "base/temporary.h"
 
 /* Each takes a copy of the rest of a file. */
 #define RESUMPTIONS_MAX 100
@@ -27,6 +28,8 @@ static void give_up(struct dsu_ctf_feed *self)
 	struct dsu_ctf_packet *packet;
 
 	self->trace->damaged = self->ended = true;
+	/* Babeltrace fails in the same way when it cannot map a sound packet. */
+	self->trace->timeline->out_of_memory |= dsu_memory_is_short();
 	/* An iterator that fails before its first packet fails for that packet. */
 	if (self->resuming || !self->packets_begun)
 		self->packets_begun++;
