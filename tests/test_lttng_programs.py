@@ -123,6 +123,22 @@ def test_a_daemon_that_dies_fails_the_recording(lttng, build, work, victim):
     assert "LTTng: cannot stop the session" in recorder.wait(1).err
 
 
+@pytest.mark.skipif(bool(SANITIZERS), reason="the sanitizers have their own strlen()")
+def test_a_program_that_dies_inside_an_event_fails_the_recording(lttng, host, work):
+    """LTTng's buffer waits for the event's end, and would never deliver what follows."""
+    (work / "dies.c").write_text("""#include <dsutrace/tracepoint.h>
+#include <string.h>
+#include <sys/mman.h>
+DSU_DECLARE_TRACEPOINT(daemon, text, (DSU_STRING_FIELD(const char *, text)))
+static char *page;
+size_t strlen(const char *text) { return text == page ? 5 : (char *)rawmemchr(text, 0) - text; }
+int main(void) { page = mmap(0, 1, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0); dsu_tracepoint(daemon, text, page); }""")
+    host.run("cc", "-D_GNU_SOURCE", "-fno-builtin", "-o", work / "dies", work / "dies.c", *sdk_flags("dsutrace-ust"))
+    said = start_recording(lttng, "sh", "-c", f"prlimit --core=0 {work}/dies; true").wait(1).err
+    assert "killed in the middle of an event" in said and "dsutrace-" not in lttng("list")
+    lttng.daemon.signal(signal.SIGKILL).wait(None)
+
+
 def fill_a_disk(host, work, size, cpus, *options):
     """Gives the numbers that were recorded on the first of `cpus`."""
     (work / "flood.c").write_text("""#include <dsutrace/tracepoint.h>

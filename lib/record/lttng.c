@@ -15,6 +15,7 @@
 
 #define DAEMON_START_MS 60000
 #define DAEMON_GRACE_MS 20000
+#define STUCK_DAEMON_GRACE_MS 3000
 /* If ours ends at once, another recorder's may have won the race. */
 #define RIVAL_START_MS 2000
 #define DAEMON_POLL_MS 5
@@ -346,15 +347,19 @@ static void end_session(struct dsu_lttng *lttng)
 	lttng->watch->running = false;
 	if (lttng->own_path && lttng->name && !lttng->was_running)
 		dsu_error_free(ask(lttng, lttng->name, stop_at_once, "", NULL));
-	if (*lttng->session)
+	/* The daemon would wait for ever for an event that a killed program has begun. */
+	if (*lttng->session && !lttng->incomplete)
 		dsu_error_free(ask(lttng, lttng->session, destroy, "", NULL));
+	else if (*lttng->session)
+		dsu_error_free(ask(lttng, "", dsu_lttng_ping, "", NULL));
 	dsu_lttng_drop_ballast(lttng);
 	/* The guardian removes the sessions when the daemon answers again. */
 	if (lttng->watch->given_up)
 		return;
 	dsu_child_stop(&lttng->guardian, 0);
 	if (dsu_lttng_remove_sessions(lttng))
-		dsu_child_stop(&lttng->daemon, DAEMON_GRACE_MS);
+		dsu_child_stop(&lttng->daemon,
+			       lttng->incomplete ? STUCK_DAEMON_GRACE_MS : DAEMON_GRACE_MS);
 	dsu_lttng_trim_metadata(lttng);
 }
 

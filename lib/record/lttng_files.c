@@ -222,11 +222,11 @@ static void check_file(struct walk *walk, const FTSENT *file)
 		free(index.entries.items);
 	}
 	if (!whole)
-		walk->err =
-			dsu_fail(DSU_ERROR_SYSTEM,
-				 "%s: LTTng could not write all of it; look for a disk that was "
-				 "full, a quota or a limit on the size of files",
-				 file->fts_path);
+		walk->err = dsu_fail(
+			DSU_ERROR_SYSTEM,
+			"%s: LTTng could not write all of it. Either a program was killed in the "
+			"middle of an event, or a disk was full, or a quota was reached",
+			file->fts_path);
 }
 
 struct dsu_error *dsu_lttng_check_streams(const struct dsu_lttng *lttng, int64_t stopped_at)
