@@ -30,7 +30,7 @@ install: all man
 		$(call fill_pc,$(PREFIX),$(LIBDIR)) lib/$$library.pc.in >'$(TO)/$(LIBDIR)'/pkgconfig/$$library.pc; done
 	$(Q)install -D -m 644 -t '$(TO)/include/dsutrace/uapi' $(UAPI:%=kmod/uapi/%)
 	$(Q)install -D -m 644 -t '$(TO)/share/dsutrace' share/tracecompass.xml
-	$(Q)install -D -m 644 -t '$(TO)/share/doc/dsutrace' README.md
+	$(Q)install -D -m 644 -t '$(TO)/share/doc/dsutrace' README.md CHANGELOG.md
 	$(Q)install -D -m 644 -t '$(TO)/share/doc/dsutrace/docs' docs/*
 	$(Q)install -D -m 644 share/completion.bash '$(TO)/$(COMPLETION)'
 	$(Q)install -D -m 644 udev/$(notdir $(UDEV_RULES)) '$(TO)/$(UDEV_RULES)'

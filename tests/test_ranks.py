@@ -120,6 +120,11 @@ def test_cards_and_lttng_follow_their_host(build, host, work):
     copy = merged(work / "merged", job)
     assert sorted((e["ts"], e["source"]) for e in events(copy)) == sorted((e["ts"], e["source"]) for e in items)
     assert check(job)["messages"] == check(copy)["messages"] == 40 + 9 + 8
+    # A trace in several folders, as snapshots are, is mapped whole. The first has no stream.
+    trace, = (metadata.parent for metadata in (job / "rank1").rglob("metadata"))
+    (trace.parent / "0").mkdir()
+    shutil.copy(trace / "metadata", trace.parent / "0")
+    assert len(events(merged(work / "snapshots", job))) == len(items)
 
 
 def test_one_rank_of_a_host_records_its_card(host, simulator, work):
