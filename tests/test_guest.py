@@ -21,7 +21,7 @@ def test_the_kernel_survives_switching_tracepoints_beside_a_loop_that_forks(boot
     guest = boot("6.12")
     guest.expect_warning("Scheduler tracepoints stat_sleep")
     forks = guest.spawn("sh", "-c", "while :; do /bin/true; done")
-    for _ in range(10):
+    for _ in range(20):
         for state in "10":
             guest.write("/sys/kernel/tracing/events/sched/enable", state)
     assert forks.running()
