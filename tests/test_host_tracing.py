@@ -125,6 +125,24 @@ def test_a_session_of_the_users_is_used_and_left(host, lttng, program, work):
     assert steps(events(work / "out")) == expected_steps(1, 2, 4, 5) and "mine [inactive]" in lttng("list")
 
 
+def test_a_running_session_misses_nothing_while_it_is_copied(host, lttng, build, work):
+    (work / "tick.c").write_text("""#include <dsutrace/tracepoint.h>
+        #include <unistd.h>
+        DSU_DECLARE_TRACEPOINT(app, tick, (DSU_DEC_FIELD(int, n)))
+        int main(void) { for (int n = 0;; n++) { dsu_tracepoint(app, tick, n); usleep(200); } }""")
+    ticking = build.compile("cc", "tick", work / "tick.c", *SANITIZERS, *sdk_flags("dsutrace-ust"))
+    lttng("create", "mine", "-o", work / "own")
+    lttng("enable-event", "-u", "app:tick")
+    lttng("start")
+    host.spawn(ticking)
+    wait_until(lambda: "app:tick" in lttng("list", "-u"), "the program")
+    for name in "first", "second":
+        host.dsutrace("record", "--session", "mine", "--duration", "50ms", "-o", work / name)
+    lttng("stop")
+    first, second, own = (column(events(work / name), "n") for name in ("first", "second", "own"))
+    assert 0 < len(first) < len(second) < len(own) and own == list(range(len(own))) and second == own[:len(second)]
+
+
 def test_merge_takes_a_session_run_by_hand(lttng, record, work):
     lttng("create", "-o", work / "own")
     lttng("enable-event", "-u", "dsu_queue:*")

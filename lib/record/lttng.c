@@ -251,9 +251,27 @@ static int stop_again(struct dsu_lttng_request *request)
 							       stop_and_wait(request);
 }
 
-static int start_again(struct dsu_lttng_request *request)
+/* This closes the files so far and moves them to the folder "archives", and loses no event. */
+static int rotate_and_wait(struct dsu_lttng_request *request)
 {
-	return lttng_start_tracing(request->session);
+	enum lttng_rotation_state state = LTTNG_ROTATION_STATE_ONGOING;
+	struct lttng_rotation_handle *rotation = NULL;
+	int result;
+
+	while ((result = lttng_rotate_session(request->session, NULL, &rotation)) ==
+	       -LTTNG_ERR_ROTATION_PENDING)
+		usleep(DATA_POLL_US);
+	if (result < 0)
+		return result;
+	while (!lttng_rotation_handle_get_state(rotation, &state) &&
+	       state == LTTNG_ROTATION_STATE_ONGOING)
+		usleep(DATA_POLL_US);
+	lttng_rotation_handle_destroy(rotation);
+	request->discarded = dsu_lttng_count_discarded(request->session);
+	/* A rotation has expired when the next has begun, so it is complete too. */
+	return state == LTTNG_ROTATION_STATE_COMPLETED || state == LTTNG_ROTATION_STATE_EXPIRED ?
+		       0 :
+		       -LTTNG_ERR_ROTATION_FAIL_CONSUMER;
 }
 
 static int stop_at_once(struct dsu_lttng_request *request)
@@ -310,17 +328,18 @@ static struct dsu_error *stop_ours(struct dsu_lttng *lttng)
 
 static struct dsu_error *stop_users(struct dsu_lttng *lttng)
 {
-	struct dsu_error *err = NULL;
+	__autofree char *archives = NULL;
 
-	if (lttng->was_running && lttng->snapshots)
+	if (!lttng->was_running) {
+		DSU_TRY(stop_by(lttng, stop_and_wait));
+		return lttng->snapshots ? NULL : dsu_copy_tree(lttng->own_path, lttng->folder);
+	}
+	if (lttng->snapshots)
 		return NULL;
-	DSU_TRY(stop_by(lttng, stop_and_wait));
-	if (!lttng->snapshots)
-		err = dsu_copy_tree(lttng->own_path, lttng->folder);
-	if (!lttng->was_running)
-		return err;
-	return dsu_first_error(err, ask(lttng, lttng->name, start_again,
-					"cannot start the session again", NULL));
+	DSU_TRY(ask(lttng, lttng->name, rotate_and_wait, "cannot rotate the session",
+		    &lttng->discarded));
+	archives = dsu_format("%s/archives", lttng->own_path);
+	return archives ? dsu_copy_tree(archives, lttng->folder) : dsu_no_memory();
 }
 
 struct dsu_error *dsu_lttng_stop(struct dsu_lttng *lttng)

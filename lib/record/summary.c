@@ -75,7 +75,10 @@ static void summarise_card(const struct dsu_channel *channel)
 	if (channel->garbage)
 		dsu_say("card%u: %" PRIu64 " bytes that the card sent were garbage",
 			channel->number, channel->garbage);
-	if (sink->lost)
+	if (sink->lost && !plan->lossy && !channel->dev->link->capture_only)
+		dsu_say("card%u: a core waits only so long for a recorder that is stopped or blocked",
+			channel->number);
+	else if (sink->lost)
 		dsu_say("card%u: to lose less, enable fewer tracepoints%s", channel->number,
 			plan->lossy ? ", or leave out --lossy" : "");
 	else if (plan->test_pattern)
