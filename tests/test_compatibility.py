@@ -9,7 +9,8 @@ import shutil
 import pytest
 
 from support import wait_until
-from support.read import babeltrace_events, check, column, comparable, dsutrace, events, everything, info, merged
+from support.read import (babeltrace_events, check, column, comparable, dsutrace, events, everything, faults, info,
+                          merged)
 from support.samples import FORMATS, SAMPLES, printed_by_its_release, sample
 from support.surface import UAPI, layouts, promised, surface
 from support.viewer import Browser, Viewer
@@ -59,6 +60,25 @@ def test_a_released_recording_gives_what_its_program_did(name, work):
     assert column(events("-e", "cluster:slice__in", path), "count") == [512] * 16
     job, stop = 16 + 8 * 1024, 16
     assert [row["bytes"] for row in stats("--queues", path)] == [8 * job + stop, 8 * job]
+
+
+@pytest.mark.parametrize("name", ["v2-recording", "v2-merged"])
+def test_a_released_recording_is_held_to_its_manifest(name, work):
+    """A script ran examples/offload, and then a static program."""
+    path = sample(name, work)
+    report = check(path, status=1)
+    assert (faults(report), report["events"], report["messages"]) == ({"untraced"}, 376, 17)
+    assert column(events("-e", "host:job__in", path), "job") == list(range(8))
+    dsutrace("print", path)
+    part, = path.glob("card0*")
+    part.rename(work / "elsewhere")
+    assert "damage" in faults(check(path, status=1))
+
+
+def test_overwrite_knows_a_recording_that_has_no_manifest(host, work):
+    path = sample("v1-recording", work)
+    host.dsutrace("record", "-t", "posixio", "--overwrite", "-o", path, "--", "true")
+    assert len(list(path.iterdir())) == 2 and check(path)["ok"]
 
 
 def test_a_released_recording_merges_as_it_did(work):
