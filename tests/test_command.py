@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """A command lives under record as it does untraced."""
+import contextlib
 import os
 import pty
 import signal
@@ -69,9 +70,10 @@ def test_a_simulated_card_stays_up_for_the_command(host, work):
 
 
 def test_the_command_learns_of_every_card(host, work):
-    out = host.dsutrace("record", "--sim", "--sim", "-o", work / "run", "--", "sh", "-c",
-                        'test -S "$DSU_DEVICE_1" && printenv DSU_DEVICE DSU_DEVICE_0 DSU_DEVICE_1').out.split()
-    assert out[0] == out[1] != out[2]
+    script = 'test -S "$DSU_DEVICE_1" && echo $DSU_DEVICE $DSU_DEVICE_0 $DSU_DEVICE_1 $DSU_DEVICE_2'
+    default, first, second = host.run("env", "DSU_DEVICE_2=stale", DSUTRACE, "record", "--sim", "--sim", "-o",
+                                      work / "run", "--", "sh", "-c", script).out.split()
+    assert default == first != second
 
 
 def test_kill_ends_the_command_and_says_so(host, work):
@@ -140,3 +142,59 @@ def test_the_command_inherits_signals_limits_and_descriptors_unchanged(host, wor
         traced = host.run(*launcher, DSUTRACE, "record", "--sim", "-t", "posixio", "-o", work / str(number), "--",
                           *command)
         assert traced.out == host.run(*launcher, *command).out != ""
+
+
+def test_ctrl_c_still_ends_a_loop_in_a_script(host, work):
+    script = host.spawn("env", "--default-signal=INT", "bash", "-c", 'for i in 1 2; do "$@"; echo again; done', "-",
+                        DSUTRACE, "record", "-t", "posixio", "--overwrite", "-o", work / "run", "--",
+                        "sh", "-c", "echo ready; exec sleep 1000")
+    wait_until(lambda: script.out, "the program")
+    os.killpg(script.pid, signal.SIGINT)
+    assert script.wait(-signal.SIGINT).out == "ready\n" and check(work / "run")["ok"]
+
+
+def test_a_pipe_ends_when_the_command_closes_it(host, work):
+    host.run("sh", "-c", f'"$@" | (cat; touch {work}/end)', "-", DSUTRACE, "record", "-t", "posixio", "-o",
+             work / "run", "--", "sh", "-c", f"exec >&-; until [ -e {work}/end ]; do sleep .02; done")
+    assert check(work / "run")["ok"]
+
+
+@pytest.mark.lengthy
+def test_a_recorded_shell_keeps_its_prompt_and_can_suspend_itself(work):
+    terminal, other_end = pty.openpty()
+    shell = subprocess.Popen(["setsid", "--ctty", "env", "PS1=outer>", "bash", "--norc"], stdin=other_end,
+                             stdout=other_end, stderr=other_end)
+    os.set_blocking(terminal, False)
+    screen = bytearray()
+
+    def enter(line, awaited):
+        def appeared():
+            with contextlib.suppress(BlockingIOError):
+                screen.extend(os.read(terminal, 4096))
+            return awaited.encode() in screen[start:].partition(b"\n")[2]
+
+        start = len(screen)
+        os.write(terminal, f"{line}\n".encode())
+        wait_until(appeared, awaited)
+
+    try:
+        enter(f"PS1=in\\\\156er {DSUTRACE} record -t posixio -o {work}/run -- bash --norc", "inner")
+        enter("sleep .6", "inner")
+        enter("suspend", "Stopped")
+        enter("fg", "inner")
+        enter("exit 4", "outer>")
+        enter("echo status $?", "status 4")
+    finally:
+        shell.kill()
+        shell.wait()
+        os.close(terminal)
+        os.close(other_end)
+    assert b"Ctrl-C" not in screen and check(work / "run")["ok"]
+
+
+def test_a_pattern_that_has_had_no_time_to_match_is_no_failure(host, work):
+    recorder = host.spawn(DSUTRACE, "record", "--duration", "1us", "-f", "later", "-o", work / "run", "--", "sh", "-c",
+                          f"until [ -e {work}/end ]; do sleep .02; done")
+    wait_until(lambda: "waiting for sh" in recorder.err, "the message")
+    (work / "end").touch()
+    assert "not traced" not in recorder.wait().err and check(work / "run")["ok"]

@@ -20,7 +20,7 @@ def assert_whole(family, calls):
 
 @pytest.mark.parametrize("plan", [
     "3d..4", "3[..4]", "3[d[.4]]", "3X4", "3p4", "3y4", "3f4", "3l4", "3cX4", "3n(4)", "3nX4", "3(2k)2",
-    pytest.param("3u(X4)", marks=needs_root)])
+    "3m(X4)", "3j4", pytest.param("3u(X4)", marks=needs_root)])
 def test_a_descendant_is_followed(family, plan):
     family.record(plan)
     assert_whole(family, 7)
@@ -91,6 +91,30 @@ def test_what_cannot_be_traced_fails_the_check(family, work, plan, reason):
     assert [info(family.folder)[key] for key in ("events", "untraced", "complete")] == [6, 1, False]
     assert faults(check(family.folder, status=1)) == {"untraced"}
     assert faults(check(merged(work / "merged", family.folder), status=1)) == {"untraced"}
+
+
+@pytest.mark.parametrize("plan, recorded, reason", [
+    ("3j(9000)1", 4, "keeps it from reaching"), ("3jx9001", 3, "keeps it from reaching"),
+    ("3J4000(X5000)1", 3, "forbids system calls"), ("3t9001", 3, "cycle counter")])
+def test_the_tracer_keeps_to_a_sandbox_that_would_kill_the_program(family, plan, recorded, reason):
+    family.record(plan, "-t", "posixio", "--thread-buffer-size", "16K")
+    note, = family.untraced()
+    assert family.emitted == 2 * 9004 and reason in note["reason"]
+    assert len(events("-e", "func:*", family.folder)) == 2 * recorded
+
+
+@pytest.mark.parametrize("options, call, reason", [
+    ("-t posixio", "dlopen(b'libm.so.6', 2)", None), ("-f getppid", "dlopen(b'libm.so.6', 10)", None),
+    ("-t posixio", "dlopen(b'libm.so.6', 10)", "RTLD_DEEPBIND"),
+    ("-f getppid", "dlmopen(ctypes.c_long(-1), b'libm.so.6', 2)", "dlmopen")])
+def test_a_library_that_is_loaded_out_of_reach_is_untraced(intercept, options, call, reason):
+    run = intercept(options, "/usr/bin/python3", "-ISc", f"import ctypes; assert ctypes.CDLL(None).{call}")
+    assert (reason or "0 lost") in run.err and check(run.folder, status=int(bool(reason)))
+
+
+def test_a_program_may_be_run_through_its_loader(family):
+    family.record("3(4)", through=("/lib64/ld-linux-x86-64.so.2",))
+    assert_whole(family, 7)
 
 
 def test_a_program_that_is_not_there_is_not_untraced(intercept, work):

@@ -64,3 +64,8 @@ def test_a_live_reader_that_goes_away_ends_the_recording_but_not_the_command(fam
     host.run("sh", "-c", '"$@" | head -1', "-", DSUTRACE, "record", "-f", "t_work", "--live", "-o", work / "run", "--",
              *family.command("5000.." * 10))
     assert family.emitted == 100000 and check(work / "run")["ok"]
+
+
+def test_live_output_that_fails_does_not_end_the_recording(family):
+    said = family.record("5.." * 5, "--live", before=("sh", "-c", 'exec "$@" >/dev/full', "-"), status=1).err
+    assert "No space left" in said and check(family.folder)["events"] == family.emitted == 50

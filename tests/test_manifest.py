@@ -68,8 +68,9 @@ def test_a_killed_recorder_leaves_an_unfinished_recording_though_each_capture_is
     assert_damaged(family.folder, "unfinished")
 
 
-def rank(number, ranks, local_ranks):
-    return ("env", f"PMI_RANK={number}", f"PMI_SIZE={ranks}", f"MPI_LOCALRANKID={number % local_ranks}",
+def rank(number, ranks, local_ranks, job="one"):
+    return ("env", f"PMIX_NAMESPACE={job}",
+            f"PMI_RANK={number}", f"PMI_SIZE={ranks}", f"MPI_LOCALRANKID={number % local_ranks}",
             f"MPI_LOCALNRANKS={local_ranks}", DSUTRACE, "record", "-t", "posixio")
 
 
@@ -81,6 +82,36 @@ def test_a_job_needs_the_ranks_that_were_recorded(host, work):
     shutil.rmtree(job / "rank0")
     assert_damaged(job, "1 of the job's 2")
     assert check(job / "rank2")["ok"]
+
+
+def test_no_copy_or_other_job_stands_in_for_a_rank(host, work):
+    for job in "one", "two":
+        for number in 1, 0:
+            host.run(*rank(number, 2, 2, job), "-o", work / job, "--", "true")
+    before = contents(work / "one")
+    assert "another job" in host.run(*rank(2, 3, 3, "three"), "-o", work / "one", "--", "true", status=1).err
+    assert contents(work / "one") == before
+    for stand_in, words in ("one/rank0", "1 of the job's 2"), ("two/rank1", "different jobs"):
+        shutil.rmtree(work / "one/rank1")
+        shutil.copytree(work / stand_in, work / "one/rank1")
+        assert_damaged(work / "one", words)
+
+
+def test_without_its_manifest_a_folder_is_read_but_not_called_whole(family):
+    family.record("3(4)")
+    assert check(*family.folder.iterdir())["findings"] == []
+    (family.folder / MANIFEST).unlink()
+    assert [finding["kind"] for finding in check(family.folder)["findings"]] == ["unproved"]
+    (family.folder / MANIFEST).symlink_to("nowhere")
+    assert_damaged(family.folder, MANIFEST)
+
+
+def test_every_share_of_a_small_size_limit_is_used(family, build):
+    family.record("90000" + "." * 5000, "--sim", "--sim", "--max-size", "128K", "--kill", "-e", "test:count",
+                  build.firmware("counter"))
+    parts = list(family.folder.iterdir())
+    assert 30 << 10 < max(part.stat().st_size for part in parts) and sum(p.stat().st_size for p in parts) <= 128 << 10
+    assert check(family.folder)["ok"] and info(family.folder)["skipped"] > 0
 
 
 def test_a_job_on_several_disks_needs_those_of_every_host(host, work):
@@ -124,6 +155,9 @@ def test_overwrite_replaces_a_recording_and_nothing_else(family, host, work):
     family.record("1", "--overwrite", folder=run)
     assert check(run)["events"] == 2 and len(os.listdir(run)) == 2
     (run / MANIFEST).unlink()
+    shutil.copy(next(run.iterdir()), run / "kept.dsu")
+    assert "kept.dsu" in family.record("2", "--overwrite", folder=run, status=1).err
+    (run / "kept.dsu").unlink()
     family.record("2", "--overwrite", folder=run)
     assert check(run)["events"] == 4
 
@@ -154,6 +188,7 @@ def test_lttng_s_files_are_parts_too_and_all_are_private(host, work):
     run = work / "run"
     host.run("sh", "-c", 'umask 0; exec "$@"', "-", DSUTRACE, "record", "--sim", "-t", "stdio", "-u", "dsu_queue:*",
              "-o", run, "--", *OFFLOAD)
+    metadata, = run.glob("lttng/**/metadata")
     assert modes(run) == {(True, 0o700), (False, 0o600)} and check(run)["ok"]
     stream = max(run.glob("lttng/**/dsutrace_*"), key=lambda path: path.stat().st_size)
     whole = stream.read_bytes()
@@ -161,6 +196,8 @@ def test_lttng_s_files_are_parts_too_and_all_are_private(host, work):
     assert_damaged(run, stream.name, "has changed")
     stream.unlink()
     assert_damaged(run, stream.name, "is missing")
+    os.truncate(metadata, 2048)
+    assert_damaged(run, "metadata", "2048 bytes")
     shutil.rmtree(run / "lttng")
     assert "lttng" in dsutrace("print", run, status=3).stderr
 

@@ -55,3 +55,29 @@ bool dsu_block_records_valid(const struct dsu_block *block)
 	return reader.next == reader.end && reader.time == block->last && events == block->events &&
 	       lost == block->lost;
 }
+
+bool dsu_block_cut(const struct dsu_block *block, const void *records, uint64_t size,
+		   struct dsu_block *head, struct dsu_block *rest)
+{
+	size_t room = MAX(MIN(size, block->size), sizeof(*block)) - sizeof(*block);
+	struct dsu_record_reader reader = { .next = records,
+					    .end = (const uint8_t *)records + room,
+					    .time = block->first };
+
+	*head = *rest = *block;
+	head->events = head->lost = 0;
+	while (dsu_record_next(&reader) && reader.next <= reader.end) {
+		head->size = sizeof(*block) + (reader.next - (const uint8_t *)records);
+		head->last = reader.time;
+		head->events += reader.id < DSU_ID_CONTROL;
+		if (reader.id == DSU_ID_LOST && reader.size >= sizeof(struct dsu_wire_lost))
+			head->lost += dsu_load64(reader.payload);
+	}
+	rest->events_before += head->events;
+	rest->lost_before += head->lost;
+	rest->events -= head->events;
+	rest->lost -= head->lost;
+	rest->flags = 0;
+	return head->events && head->events < block->events && head->lost <= block->lost &&
+	       head->last <= block->last;
+}

@@ -118,6 +118,13 @@ bool dsu_block_header_valid(const struct dsu_block *block, const struct dsu_card
 /* Whether the records fill the block, and agree with its header's times and counts. */
 bool dsu_block_records_valid(const struct dsu_block *block);
 
+/*
+ * Divides a block after the last record that ends within @size bytes of its start. @head is then the
+ * header of the records up to there, and @rest has the counts of the others. False unless both have events.
+ */
+bool dsu_block_cut(const struct dsu_block *block, const void *records, uint64_t size,
+		   struct dsu_block *head, struct dsu_block *rest);
+
 /* Steps through a block whose records are valid. */
 struct dsu_record_reader {
 	const uint8_t *next, *end;

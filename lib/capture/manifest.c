@@ -91,6 +91,10 @@ static struct dsu_error *take_line(struct dsu_manifest *manifest, const char *pa
 				path, number_of(line, "recording"), DSU_CAPTURE_VERSION);
 	if (number_of(line, "job")) {
 		manifest->job_recordings = number_of(line, "job");
+	} else if (text_of(line, "of")) {
+		manifest->is_rank = true;
+		manifest->rank = number_of(line, "rank");
+		manifest->job_id = strtoull(text_of(line, "of"), NULL, 16);
 	} else if (part) {
 		stored = take_part(manifest, line, part);
 	} else if (text_of(line, "fault")) {
@@ -259,6 +263,15 @@ void dsu_manifest_end_part(struct dsu_manifest_writer *writer, const struct dsu_
 void dsu_manifest_add_fault(struct dsu_manifest_writer *writer, const char *message)
 {
 	append(writer, line_of("fault", json_object_new_string(message)));
+}
+
+void dsu_manifest_add_rank(struct dsu_manifest_writer *writer, uint64_t rank, uint64_t job_id)
+{
+	json_object *line = line_of("rank", json_object_new_uint64(rank));
+
+	if (line)
+		json_object_object_add(line, "of", hex(job_id));
+	append(writer, line);
 }
 
 void dsu_manifest_add_job(struct dsu_manifest_writer *writer, uint64_t recordings)

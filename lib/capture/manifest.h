@@ -33,8 +33,9 @@ struct dsu_manifest {
 	struct dsu_table index_by_name;
 	/* These are the recorder's messages about what it could not record. */
 	DSU_VECTOR(char *) faults;
-	/* If the recording is one rank's share of a job, the job has so many recordings; else 0. */
-	uint64_t job_recordings;
+	/* It is one rank's share of a job that has so many recordings. An unknown id is 0. */
+	bool is_rank;
+	uint64_t rank, job_id, job_recordings;
 	bool is_sealed;
 };
 
@@ -58,6 +59,7 @@ int dsu_manifest_create(struct dsu_manifest_writer *writer, int folder);
 void dsu_manifest_begin_part(struct dsu_manifest_writer *writer, const char *name);
 void dsu_manifest_end_part(struct dsu_manifest_writer *writer, const struct dsu_part *part);
 void dsu_manifest_add_fault(struct dsu_manifest_writer *writer, const char *message);
+void dsu_manifest_add_rank(struct dsu_manifest_writer *writer, uint64_t rank, uint64_t job_id);
 void dsu_manifest_add_job(struct dsu_manifest_writer *writer, uint64_t recordings);
 /* Gives 0, or the errno of the first failure. */
 int dsu_manifest_seal(struct dsu_manifest_writer *writer);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "capture/parts.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -88,22 +87,4 @@ long dsu_rank_number(const char *name)
 	return fnmatch("rank+([0-9])", name, FNM_EXTMATCH) ?
 		       -1 :
 		       strtol(name + strlen("rank"), NULL, 10);
-}
-
-uint64_t dsu_count_ranks(const char *job_folder, long limit)
-{
-	DIR *folder = opendir(job_folder);
-	uint64_t count = 0;
-
-	if (!folder)
-		return 0;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		__autofree char *manifest = dsu_format("%s/" DSU_MANIFEST_NAME, entry->d_name);
-		long rank = dsu_rank_number(entry->d_name);
-
-		count += rank >= 0 && rank < limit && manifest &&
-			 !faccessat(dirfd(folder), manifest, F_OK, 0);
-	}
-	closedir(folder);
-	return count;
 }

@@ -17,7 +17,5 @@ void dsu_parts_verify(const struct dsu_manifest *manifest, const char *folder,
 		      const struct dsu_table *open_captures, struct dsu_damage *damage);
 /* Gives the N of a folder's name rankN, or -1 for any other name. */
 long dsu_rank_number(const char *name);
-/* Counts the ranks below @limit that have a recording in @job_folder. */
-uint64_t dsu_count_ranks(const char *job_folder, long limit);
 
 #endif

@@ -136,7 +136,7 @@ struct dsu_shared {
 	/* The recorder's. */
 	uint32_t ring_size; /* a power of two */
 	uint32_t rings_max;
-	bool lossy, counts_cycles, has_functions, closed;
+	bool lossy, counts_cycles, has_functions, has_modules, closed;
 	/* The process's. */
 	uint32_t rings;
 	uint32_t doorbell; /* a futex */

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "record/command.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include "base/child.h"
 #include "base/file.h"
@@ -15,6 +17,24 @@
 static bool waits_for_descendants(const struct dsu_record_plan *plan)
 {
 	return dsu_plan_intercepts(plan) || plan->lttng.user.count || plan->lttng.session;
+}
+
+/* Whoever is at the other end of a pipe must notice when the command closes it. */
+static void let_go_of_pipes(const struct dsu_record_plan *plan)
+{
+	int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+	bool reads_board = false;
+
+	if (nothing < 0)
+		return;
+	dsu_vector_for_each(card, &plan->cards)
+		reads_board |= !card->simulated && !strcmp(card->text, "-");
+	if (!reads_board)
+		dup2(nothing, STDIN_FILENO);
+	if (!plan->live)
+		dup2(nothing, STDOUT_FILENO);
+	if (nothing > STDERR_FILENO)
+		close(nothing);
 }
 
 struct dsu_error *dsu_command_start(struct dsu_recorded_command *self,
@@ -31,6 +51,7 @@ struct dsu_error *dsu_command_start(struct dsu_recorded_command *self,
 	self->original_pid = self->pid;
 	/* Not before now, since the command would inherit the limit. */
 	dsu_allow_many_files();
+	let_go_of_pipes(plan);
 	return NULL;
 }
 
@@ -63,10 +84,39 @@ static void scan(struct dsu_recorded_command *self)
 		self->awaited += is_awaited(self, *pid, &status);
 }
 
+/*
+ * The user's shell sees only us. So when the command stops by itself while it has the terminal, as
+ * at "suspend", we stop too, and pass on the terminal and the SIGCONT that come back to us.
+ */
+static void share_stop(const struct dsu_recorded_command *self, int signal)
+{
+	int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC | O_NOCTTY);
+	pid_t group = getpgid(self->pid);
+
+	if (terminal < 0)
+		return;
+	if (tcgetpgrp(terminal) == group && getsid(0) != getpgrp() &&
+	    (group != getpgrp() || signal == SIGTSTP)) {
+		killpg(getpgrp(), SIGSTOP);
+		if (tcgetpgrp(terminal) == getpgrp())
+			tcsetpgrp(terminal, group);
+		killpg(group, SIGCONT);
+	}
+	close(terminal);
+}
+
 static void note_end(struct dsu_recorded_command *self)
 {
-	if (self->pid && dsu_child_ended(&self->pid, 0, &self->status))
+	siginfo_t stop = { 0 }, end = { 0 };
+
+	if (self->pid && !waitid(P_PID, self->pid, &stop, WSTOPPED | WNOHANG) && stop.si_pid)
+		share_stop(self, stop.si_status);
+	if (self->pid && !waitid(P_PID, self->pid, &end, WEXITED | WNOHANG) && end.si_pid) {
+		self->pid = 0;
+		self->status = end.si_code == CLD_EXITED ? end.si_status : 128 + end.si_status;
+		self->died_of_interrupt = end.si_code == CLD_KILLED && end.si_status == SIGINT;
 		self->reminder_due = dsu_deadline(REMINDER_MS);
+	}
 	/* While the command runs, its orphans are reaped at the next scan. */
 	if (!self->pid)
 		scan(self);
@@ -228,6 +278,11 @@ void dsu_command_wait(struct dsu_recorded_command *self, struct dsu_signals *sig
 		say_descendants(self, false,
 				"the recording is finished; still running, untraced: ", "");
 	wait_until(self, signals, false, DSU_NEVER);
+}
+
+bool dsu_command_was_interrupted(const struct dsu_recorded_command *self)
+{
+	return self->died_of_interrupt && self->interrupts;
 }
 
 void dsu_command_free(struct dsu_recorded_command *self)

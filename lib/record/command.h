@@ -13,6 +13,7 @@ struct dsu_recorded_command {
 	/* @pid is 0 once the command has ended, and @status is then as a shell gives it. */
 	pid_t pid, original_pid;
 	int status;
+	bool died_of_interrupt;
 	struct dsu_descendants descendants;
 	/* This is when the descendants are to be looked at again. */
 	int64_t scan_due;
@@ -37,6 +38,8 @@ int64_t dsu_command_due(const struct dsu_recorded_command *command);
 bool dsu_command_is_over(const struct dsu_recorded_command *command);
 /* After the recording, this waits for the command, which it first ends if the plan says so. */
 void dsu_command_wait(struct dsu_recorded_command *command, struct dsu_signals *signals);
+/* Whether it has died of a SIGINT that came to the recorder too. */
+bool dsu_command_was_interrupted(const struct dsu_recorded_command *command);
 void dsu_command_free(struct dsu_recorded_command *command);
 
 #endif

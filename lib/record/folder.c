@@ -132,6 +132,8 @@ struct dsu_error *dsu_folder_claim(struct dsu_folder *folder, const struct dsu_r
 	if (folder->is_claimed) {
 		DSU_TRY(clear(folder));
 		errnum = dsu_manifest_create(&folder->manifest, folder->fd);
+		if (!errnum && rank->job_folder)
+			dsu_manifest_add_rank(&folder->manifest, rank->number, rank->job_id);
 	} else {
 		close(folder->fd);
 	}

@@ -37,7 +37,9 @@ struct dsu_error *dsu_interceptor_prepare(struct dsu_interceptor *self,
 					      .refuse = dsu_interceptor_refuse };
 	self->commons = (struct dsu_process_commons){
 		.flight_size = plan->flight_size,
-		.settings = { .lossy = plan->lossy, .has_functions = plan->functions.count },
+		.settings = { .lossy = plan->lossy,
+			      .has_functions = plan->functions.count,
+			      .has_modules = plan->modules.count },
 		.probes.lock = PTHREAD_MUTEX_INITIALIZER,
 		.flight_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
@@ -177,16 +179,40 @@ static void stop_serving(struct dsu_interceptor *self)
 	self->scratch = NULL;
 }
 
-void dsu_interceptor_detach(struct dsu_interceptor *self, pid_t command)
+/* This keeps a recording readable that has ended before its command could join it. */
+static void write_empty_capture(struct dsu_interceptor *self, pid_t pid)
 {
+	struct dsu_process_commons *commons = &self->commons;
+	struct dsu_process_file *file =
+		dsu_process_file_open(commons, pid, *self->plan->command, true);
+
+	if (!file) {
+		dsu_processes_fail(commons, dsu_no_memory());
+		return;
+	}
+	dsu_process_file_put_sample(file,
+				    dsu_process_clock_sample(commons->settings.counts_cycles));
+	dsu_process_file_end(file);
+}
+
+void dsu_interceptor_detach(struct dsu_interceptor *self,
+			    const struct dsu_recorded_command *command)
+{
+	pid_t pid = command->original_pid;
+
 	if (!self->plan)
 		return;
 	stop_serving(self);
 	dsu_untraced_take_suspects(&self->untraced, true);
-	if (self->first_pid != command &&
-	    !dsu_table_get(&self->untraced.reported, (struct dsu_key){ 0, command }))
-		dsu_untraced_note(&self->untraced, command, *self->plan->command,
-				  "it did not load the tracer, as a set-user-ID program does not");
+	if (self->first_pid == pid ||
+	    dsu_table_get(&self->untraced.reported, (struct dsu_key){ 0, pid }))
+		return;
+	if (command->pid && dsu_may_be_loading_tracer(pid))
+		write_empty_capture(self, pid);
+	else
+		dsu_untraced_note(&self->untraced, pid, *self->plan->command,
+				  "it could not be loaded, or ignores LD_PRELOAD as a set-user-ID "
+				  "program does");
 }
 
 static struct dsu_error *end_refusals(struct dsu_interceptor *self)
@@ -199,7 +225,7 @@ static struct dsu_error *end_refusals(struct dsu_interceptor *self)
 	return refusals ? dsu_folder_end_files(self->commons.folder, DSU_REFUSALS_PART) : NULL;
 }
 
-bool dsu_interceptor_finish(struct dsu_interceptor *self)
+bool dsu_interceptor_finish(struct dsu_interceptor *self, bool is_early)
 {
 	bool failed = self->missed_functions;
 
@@ -211,13 +237,17 @@ bool dsu_interceptor_finish(struct dsu_interceptor *self)
 		dsu_say("processes: --max-size is reached");
 	if (!self->first_pid) {
 		dsu_say("%s: nothing was traced", *self->plan->command);
-		return false;
+		return !self->untraced.count;
 	}
 	dsu_vector_for_each(pattern, &self->patcher.patterns) {
 		struct dsu_error *err = dsu_patcher_judge(&self->patcher, pattern);
 
-		failed |= err != NULL;
-		dsu_say_error(err);
+		if (err && is_early && !pattern->matched) {
+			dsu_say_unmatched_so_far(err);
+		} else {
+			failed |= err != NULL;
+			dsu_say_error(err);
+		}
 	}
 	return !failed && !self->commons.failures;
 }

@@ -48,9 +48,13 @@ void dsu_interceptor_tend(struct dsu_interceptor *interceptor,
 void dsu_interceptor_dump(struct dsu_interceptor *interceptor, bool up_to_now);
 bool dsu_interceptor_is_full(const struct dsu_interceptor *interceptor);
 /* Takes what the processes' rings hold. Those that still run go on untraced. */
-void dsu_interceptor_detach(struct dsu_interceptor *interceptor, pid_t command);
-/* Ends the captures. False if something has failed, which the user has been told. */
-bool dsu_interceptor_finish(struct dsu_interceptor *interceptor);
+void dsu_interceptor_detach(struct dsu_interceptor *interceptor,
+			    const struct dsu_recorded_command *command);
+/*
+ * Ends the captures. False if something has failed, which the user has been told.
+ * With @is_early a pattern that has matched nothing is no failure.
+ */
+bool dsu_interceptor_finish(struct dsu_interceptor *interceptor, bool is_early);
 /* Adds the names of all events that a process could have had. */
 bool dsu_interceptor_names(const struct dsu_interceptor *interceptor, dsu_strings *names);
 void dsu_interceptor_summarise(const struct dsu_interceptor *interceptor);

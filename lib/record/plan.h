@@ -78,7 +78,10 @@ static inline bool dsu_plan_has_lttng(const struct dsu_lttng_plan *plan)
 	return dsu_plan_has_kernel(plan) || plan->user.count || plan->session;
 }
 
-/* Talks to the user on standard error. *@status is for the exit, unless there is an error. */
-struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status);
+/*
+ * Talks to the user on standard error. *@status is for the exit, unless there is an error.
+ * If *@signal is not 0, the caller should die of that signal instead, as the command has.
+ */
+struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status, int *signal);
 
 #endif

@@ -139,15 +139,22 @@ static void count_size(struct dsu_process_file *file)
 	file->counted_streams = sink->streams.count;
 }
 
-/* Once one block does not fit, the recording is over for all. Else its room is reserved. */
-static bool reserve(struct dsu_process_commons *commons, uint64_t size)
+/*
+ * Reserves @size bytes, and gives how many of them fit. Once a block does not fit whole, the
+ * recording is over for all.
+ */
+static uint64_t reserve(struct dsu_process_commons *commons, uint64_t size)
 {
-	uint64_t taken = __atomic_add_fetch(&commons->reserved, size, __ATOMIC_SEQ_CST) +
-			 __atomic_load_n(&commons->written, __ATOMIC_SEQ_CST);
+	uint64_t taken = __atomic_fetch_add(&commons->reserved, size, __ATOMIC_SEQ_CST) +
+			 __atomic_load_n(&commons->written, __ATOMIC_SEQ_CST) +
+			 2 * FILE_TRAILER_SIZE;
+	uint64_t room = commons->size_limit - MIN(taken, commons->size_limit);
 
-	if (commons->size_limit && taken + 2 * FILE_TRAILER_SIZE > commons->size_limit)
-		__atomic_store_n(&commons->is_full, true, __ATOMIC_RELAXED);
-	return !__atomic_load_n(&commons->is_full, __ATOMIC_RELAXED);
+	if (!commons->size_limit)
+		return size;
+	if (room < size)
+		return __atomic_exchange_n(&commons->is_full, true, __ATOMIC_RELAXED) ? 0 : room;
+	return __atomic_load_n(&commons->is_full, __ATOMIC_RELAXED) ? 0 : size;
 }
 
 static void leave_out(struct dsu_process_file *file, const struct dsu_block *block)
@@ -156,11 +163,12 @@ static void leave_out(struct dsu_process_file *file, const struct dsu_block *blo
 	add_to(&file->commons->skipped, block->events + block->lost);
 }
 
-static void write_block(struct dsu_process_file *file, const struct dsu_block *block)
+static void write_block(struct dsu_process_file *file, const struct dsu_block *block,
+			const void *records)
 {
 	if (!have_capture(file))
 		return;
-	dsu_sink_put(&file->sink, block, block + 1);
+	dsu_sink_put(&file->sink, block, records);
 	add_to(&file->commons->events, block->events);
 	add_to(&file->commons->lost, block->lost);
 	count_size(file);
@@ -168,13 +176,19 @@ static void write_block(struct dsu_process_file *file, const struct dsu_block *b
 
 static void write_if_room(struct dsu_process_file *file, const struct dsu_block *block)
 {
-	uint64_t needed = block->size + 3 * (file->entries.count - file->entries_written) +
-			  (file->sink.writer.path ? 0 : FILE_TRAILER_SIZE);
+	uint64_t overhead = 3 * (file->entries.count - file->entries_written) +
+			    (file->sink.writer.path ? 0 : FILE_TRAILER_SIZE);
+	uint64_t needed = block->size + overhead, room = reserve(file->commons, needed);
+	struct dsu_block head, rest;
 
-	if (reserve(file->commons, needed))
-		write_block(file, block);
-	else
+	if (room == needed) {
+		write_block(file, block, block + 1);
+	} else if (dsu_block_cut(block, block + 1, room - MIN(room, overhead), &head, &rest)) {
+		write_block(file, &head, block + 1);
+		leave_out(file, &rest);
+	} else {
 		leave_out(file, block);
+	}
 	add_to(&file->commons->reserved, -needed);
 }
 
@@ -355,7 +369,7 @@ void dsu_process_file_put_notice(struct dsu_process_file *file, const struct dsu
 {
 	keep_for_watcher(file, block);
 	lock(file->commons);
-	write_block(file, block);
+	write_block(file, block, block + 1);
 	unlock(file->commons);
 }
 
@@ -413,6 +427,6 @@ void dsu_processes_finish(struct dsu_process_commons *commons)
 	gap.first = gap.last = now.time;
 	gap.events_before = commons->unfiled;
 	dsu_process_file_put_sample(others, now);
-	write_block(others, &gap);
+	write_block(others, &gap, NULL);
 	close_file(others);
 }

@@ -36,7 +36,8 @@ static struct dsu_error *check_program(const struct dsu_object *program, const c
 		return dsu_fail(DSU_ERROR_INVALID,
 				"%s: uses musl, which cannot load the tracer; build it for glibc",
 				path);
-	if (program->is_static)
+	/* The loader has no loader either, but can be run with a program as its argument. */
+	if (program->is_static && strcmp(basename(path), basename(DSU_LOADER_PATH)) != 0)
 		return dsu_fail(
 			DSU_ERROR_INVALID,
 			"%s: is fully static, so nothing can be loaded into it; link it without "

@@ -4,11 +4,14 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 #include "base/file.h"
 #include "base/table.h"
 #include "capture/parts.h"
 #include "record/folder.h"
 
+/* A rank looks into so many of the others' folders, since a job may have thousands. */
+#define RANKS_COMPARED 4
 /* The ranks cannot agree on a name with the time in it. */
 #define DEFAULT_JOB_FOLDER "dsutrace-job"
 
@@ -36,22 +39,64 @@ static struct dsu_error *read_number(const char *variable, long *number)
 	return NULL;
 }
 
-static int is_no_rank(const struct dirent *entry)
+static uint64_t identify_job(void)
 {
-	return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-	       strncmp(entry->d_name, "rank", strlen("rank")) != 0;
+	static const char *const variables[] = { "PMIX_NAMESPACE", "SLURM_JOB_ID",
+						 "SLURM_STEP_ID" };
+	uint64_t id = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+		const char *value = getenv(variables[i]);
+
+		if (value)
+			id = 3 * id + dsu_key_of(value, strlen(value)).low;
+		/* Under mpirun, the step is that of its helper, which differs from host to host. */
+		if (value && !i)
+			break;
+	}
+	return id;
+}
+
+/* A folder with no manifest or no id in it may be one that a rank of ours is just making. */
+static bool is_of_another_job(const struct dsu_rank *rank, const char *name)
+{
+	__autofree char *path = dsu_format("%s/%s/" DSU_MANIFEST_NAME, rank->job_folder, name);
+	struct dsu_manifest manifest = { 0 };
+	bool is_other;
+
+	if (path)
+		dsu_error_free(dsu_manifest_read(&manifest, path));
+	is_other = manifest.job_id && manifest.job_id != rank->job_id;
+	dsu_manifest_free(&manifest);
+	return is_other;
 }
 
 /* The other ranks may have made their folders already; each refuses its own if that is in use. */
-static struct dsu_error *require_only_ranks(const char *folder)
+static struct dsu_error *require_only_ranks(const struct dsu_rank *rank)
 {
-	struct dirent **entries = NULL;
-	int count = scandir(folder, &entries, is_no_rank, NULL);
+	DIR *folder = opendir(rank->job_folder);
+	struct dsu_error *err = NULL;
+	int looked_at = 0;
 
-	for (int i = 0; i < count; i++)
-		free(entries[i]);
-	free(entries);
-	return count > 0 ? dsu_require_unused_folder(folder) : NULL;
+	if (!folder)
+		return NULL;
+	for (const struct dirent *entry; !err && (entry = readdir(folder));) {
+		if (dsu_is_dot_entry(entry->d_name))
+			continue;
+		if (dsu_rank_number(entry->d_name) < 0)
+			err = dsu_fail(DSU_ERROR_INVALID,
+				       "%s: holds %s, which is no rank's folder; name a new folder",
+				       rank->job_folder, entry->d_name);
+		else if (!rank->plan.overwrite && looked_at++ < RANKS_COMPARED &&
+			 is_of_another_job(rank, entry->d_name))
+			err = dsu_fail(
+				DSU_ERROR_INVALID,
+				"%s: holds another job's recording; name a new folder, or add "
+				"--overwrite",
+				rank->job_folder);
+	}
+	closedir(folder);
+	return err;
 }
 
 /* A host has one kernel and one set of cards, but a simulator is its recorder's own. */
@@ -59,6 +104,7 @@ static struct dsu_error *leave_host_to_others(struct dsu_rank *rank)
 {
 	struct dsu_record_plan *plan = &rank->plan;
 	const struct dsu_card_choice *first = plan->cards.count ? plan->cards.items : NULL;
+	__autofree char *path = NULL;
 
 	plan->lttng = (struct dsu_lttng_plan){ 0 };
 	rank->leaves_cards = !first;
@@ -70,7 +116,9 @@ static struct dsu_error *leave_host_to_others(struct dsu_rank *rank)
 		plan->live = false;
 		plan->triggers.count = 0;
 	}
-	if (first && !first->simulated && setenv("DSU_DEVICE", first->text, 1))
+	/* The command may change its folder. A number or an address is no path, and stays. */
+	path = first && !first->simulated ? realpath(first->text, NULL) : NULL;
+	if (first && !first->simulated && setenv("DSU_DEVICE", path ?: first->text, 1))
 		return dsu_no_memory();
 	return NULL;
 }
@@ -107,7 +155,8 @@ struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const struct dsu_record_p
 				"another rank records this host; name a command after --, or "
 				"start one rank on each host");
 		rank->job_folder = plan->folder ?: DEFAULT_JOB_FOLDER;
-		DSU_TRY(require_only_ranks(rank->job_folder));
+		rank->job_id = identify_job();
+		DSU_TRY(require_only_ranks(rank));
 		rank->plan.folder = rank->folder =
 			dsu_format("%s/rank%ld", rank->job_folder, rank->number);
 		if (!rank->folder)
@@ -121,13 +170,32 @@ struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const struct dsu_record_p
 	return rank->folder ? NULL : dsu_no_memory();
 }
 
+/* Counts the ranks below @limit that have a recording in @job_folder. */
+static uint64_t count_ranks(const char *job_folder, long limit)
+{
+	DIR *folder = opendir(job_folder);
+	uint64_t count = 0;
+
+	if (!folder)
+		return 0;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		__autofree char *manifest = dsu_format("%s/" DSU_MANIFEST_NAME, entry->d_name);
+		long rank = dsu_rank_number(entry->d_name);
+
+		count += rank >= 0 && rank < limit && manifest &&
+			 !faccessat(dirfd(folder), manifest, F_OK, 0);
+	}
+	closedir(folder);
+	return count;
+}
+
 /*
  * Some ranks may run without a recorder. But if those in sight are just as many as this host has,
  * the other hosts are taken to write theirs to disks of their own.
  */
 uint64_t dsu_rank_count_recordings(const struct dsu_rank *rank)
 {
-	uint64_t in_sight = dsu_count_ranks(rank->job_folder, rank->count ?: LONG_MAX);
+	uint64_t in_sight = count_ranks(rank->job_folder, rank->count ?: LONG_MAX);
 
 	return in_sight == (uint64_t)rank->local_count ? MAX((uint64_t)rank->count, in_sight) :
 							 in_sight;

@@ -13,6 +13,8 @@ struct dsu_rank {
 	char *folder;
 	/* The job has @count ranks, and this host @local_count. Each is 0 if the launcher does not say. */
 	long number, count, local_count;
+	/* This is the same for all ranks of one job; 0 if the launcher gives nothing to go by. */
+	uint64_t job_id;
 	bool is_first_of_host, job_has_lttng;
 	/* Another rank records this host's cards. */
 	bool leaves_cards;

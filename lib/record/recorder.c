@@ -180,7 +180,7 @@ static bool is_over(const struct dsu_recorder *recorder)
 		any_attached |= channel->attached || channel->awaited;
 	}
 	if ((dsu_command_is_over(&recorder->command) && !serves_other_ranks(recorder)) ||
-	    !any_attached || __atomic_load_n(&recorder->watcher.unheard, __ATOMIC_RELAXED) ||
+	    !any_attached || dsu_watcher_failure(&recorder->watcher) == EPIPE ||
 	    dsu_interceptor_is_full(&recorder->interceptor))
 		return true;
 	return !recorder->plan->command && every_main_has_returned(recorder);
@@ -220,12 +220,21 @@ static void drain(struct dsu_recorder *recorder, struct pollfd *watched)
 	watch_events(recorder, true);
 }
 
+/* If the recording ends before the command, what a pattern names may just not have run yet. */
+static void note_unmatched(struct dsu_recorder *recorder, struct dsu_error *err)
+{
+	if (err && recorder->is_early)
+		dsu_say_unmatched_so_far(err);
+	else
+		note_mistake(recorder, err);
+}
+
 static void stop_lttng(struct dsu_recorder *recorder)
 {
 	struct dsu_error *err = dsu_lttng_stop(&recorder->lttng);
 
 	if (err && dsu_error_code(err) == DSU_ERROR_NOT_FOUND)
-		note_mistake(recorder, err);
+		note_unmatched(recorder, err);
 	else
 		dsu_recorder_fail(recorder, err);
 }
@@ -249,6 +258,8 @@ static struct dsu_error *check_patterns(const struct dsu_recorder *recorder)
 
 static void finish(struct dsu_recorder *recorder)
 {
+	int live_failure = dsu_watcher_failure(&recorder->watcher);
+
 	if (recorder->command.interrupts || !recorder->dumps)
 		dump(recorder, "the recording ends", NULL);
 	/* A session of the user's may be in snapshot mode also without a flight recorder. */
@@ -266,9 +277,13 @@ static void finish(struct dsu_recorder *recorder)
 			dsu_say("card%u: --max-size is reached", channel->number);
 		dsu_firmware_restore(channel);
 	}
-	recorder->failed |= !dsu_interceptor_finish(&recorder->interceptor);
+	recorder->failed |= !dsu_interceptor_finish(&recorder->interceptor, recorder->is_early);
 	stop_lttng(recorder);
-	note_mistake(recorder, check_patterns(recorder));
+	note_unmatched(recorder, check_patterns(recorder));
+	if (live_failure && live_failure != EPIPE)
+		note_mistake(recorder, dsu_fail_errno(live_failure,
+						      "--live: the recording is whole, but not all "
+						      "was printed to standard output"));
 }
 
 static void seal(struct dsu_recorder *recorder)
@@ -327,16 +342,20 @@ static struct dsu_error *run(struct dsu_recorder *recorder)
 	/* Scripts wait for this line. */
 	if (!plan->command)
 		dsu_say("recording into %s; Ctrl-C ends it", plan->folder);
-	if (isatty(STDERR_FILENO) && !plan->live)
+	/* A command has the terminal to itself, or the progress line would erase its prompts. */
+	if (isatty(STDERR_FILENO) && !plan->live && !plan->command)
 		recorder->progress_due = dsu_deadline(DSU_HEARTBEAT_MS / 2);
 	end = plan->duration_ns ? recorder->started + plan->duration_ns : DSU_NEVER;
 	while (!is_over(recorder) && dsu_now_ns() < end)
 		take_turn(recorder, watched, end);
 	if (plan->command && !is_over(recorder))
 		dsu_say("--duration is reached");
+	if (dsu_watcher_failure(&recorder->watcher) == EPIPE)
+		dsu_say("--live: nobody reads the events any more, so the recording ends");
+	recorder->is_early = recorder->command.pid || recorder->command.awaited;
 	recorder->is_ending = true;
 	dsu_host_ranks_leave(&recorder->host_ranks);
-	dsu_interceptor_detach(&recorder->interceptor, recorder->command.original_pid);
+	dsu_interceptor_detach(&recorder->interceptor, &recorder->command);
 	drain(recorder, watched);
 	finish(recorder);
 	dsu_recorder_summarise(recorder);
@@ -346,7 +365,7 @@ static struct dsu_error *run(struct dsu_recorder *recorder)
 	return NULL;
 }
 
-struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status)
+struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status, int *signal)
 {
 	struct dsu_recorder recorder = {
 		.plan = &recorder.rank.plan,
@@ -355,6 +374,7 @@ struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status)
 	struct dsu_error *err = dsu_rank_find(&recorder.rank, plan) ?: run(&recorder);
 
 	*status = err ? EXIT_FAILURE : exit_status(&recorder);
+	*signal = dsu_command_was_interrupted(&recorder.command) ? SIGINT : 0;
 	dsu_interceptor_free(&recorder.interceptor);
 	dsu_lttng_close(&recorder.lttng);
 	dsu_for_each_channel(channel, &recorder)

@@ -28,6 +28,8 @@ struct dsu_recorder {
 	int64_t started, progress_due;
 	/* The recording is being finished, and waits for nothing but the cards' last blocks. */
 	bool is_ending;
+	/* It has ended while the command or its descendants still ran. */
+	bool is_early;
 	/* A card or a file has failed, and the user has been told. */
 	bool failed;
 	unsigned int dumps, faults_dumped;

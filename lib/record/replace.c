@@ -67,7 +67,7 @@ static struct dsu_error *require_part(const char *folder, const char *name,
 		is_part = !strcmp(name, DSU_MANIFEST_NAME) || dsu_manifest_find(manifest, name);
 	else
 		is_part = !strcmp(name, DSU_REFUSALS_PART) ||
-			  (matches("*.dsu", name) && dsu_looks_like_capture(path));
+			  (matches("@(card|*-)+([0-9]).dsu", name) && dsu_looks_like_capture(path));
 	if (is_part)
 		return NULL;
 	return dsu_fail(DSU_ERROR_INVALID,

@@ -56,6 +56,12 @@ void dsu_say_error(struct dsu_error *err)
 	dsu_error_free(err);
 }
 
+void dsu_say_unmatched_so_far(struct dsu_error *err)
+{
+	dsu_say("warning: by the end of the recording: %s", dsu_error_message(err));
+	dsu_error_free(err);
+}
+
 void dsu_show_progress(const char *format, ...)
 {
 	__autofree char *line = NULL;

@@ -11,6 +11,8 @@
 __printf(1, 2) void dsu_say(const char *format, ...);
 /* Says the message, and frees @err, which may be NULL. */
 void dsu_say_error(struct dsu_error *err);
+/* The same, as a warning about a pattern that had matched nothing when a recording was cut short. */
+void dsu_say_unmatched_so_far(struct dsu_error *err);
 __printf(1, 2) void dsu_show_progress(const char *format, ...);
 void dsu_hide_progress(void);
 

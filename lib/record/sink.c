@@ -61,14 +61,21 @@ static void write_block(struct dsu_sink *sink, const struct dsu_block *block, co
 
 static void write_if_room(struct dsu_sink *sink, const struct dsu_block *block, const void *records)
 {
-	uint64_t needed = block->size + 2 * sink->writer.vital.count + TRAILER_SIZE;
+	uint64_t taken =
+		dsu_writer_size(&sink->writer) + 2 * sink->writer.vital.count + TRAILER_SIZE;
+	uint64_t room = sink->full ? 0 : sink->size_limit - MIN(taken, sink->size_limit);
+	struct dsu_block head, rest;
 
-	sink->full |= sink->size_limit &&
-		      dsu_writer_size(&sink->writer) + needed > sink->size_limit;
-	if (sink->full)
-		dsu_sink_leave_out(sink, block);
-	else
+	if (!sink->size_limit || block->size <= room) {
 		write_block(sink, block, records);
+		return;
+	}
+	sink->full = true;
+	if (dsu_block_cut(block, records, room, &head, &rest)) {
+		write_block(sink, &head, records);
+		block = &rest;
+	}
+	dsu_sink_leave_out(sink, block);
 }
 
 static void release_oldest(struct dsu_sink *sink, bool written)

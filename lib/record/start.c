@@ -3,6 +3,7 @@
 #include "record/recorder.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <unistd.h>
 #include <uuid/uuid.h>
 #include "base/file.h"
@@ -176,6 +177,14 @@ struct dsu_error *dsu_recorder_look_for(struct dsu_recorder *recorder, struct ds
 /* DSU_DEVICE is the first card, and DSU_DEVICE_N the one that the recording calls cardN. */
 static struct dsu_error *name_cards_to_command(const struct dsu_recorder *recorder)
 {
+	/* Those of an outer recorder would pass for ours. */
+	for (char **variable = environ; recorder->channel_count && *variable;) {
+		__autofree char *name = strndup(*variable, strcspn(*variable, "="));
+
+		if (!name || fnmatch("DSU_DEVICE_+([0-9])=*", *variable, FNM_EXTMATCH) ||
+		    unsetenv(name))
+			variable++;
+	}
 	dsu_for_each_channel(channel, recorder) {
 		__autofree char *variable = dsu_format("DSU_DEVICE_%u", channel->number);
 		const char *path = channel->dev->link->path;

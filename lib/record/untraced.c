@@ -161,6 +161,13 @@ static enum verdict examine(pid_t pid)
 	return has_loader ? NOT_PRELOADED : STATIC;
 }
 
+bool dsu_may_be_loading_tracer(pid_t pid)
+{
+	enum verdict verdict = examine(pid);
+
+	return verdict == TRACED || verdict == STARTING;
+}
+
 /* Gives the program's strikes, which are SETTLED once there is no more to find out. */
 static uintptr_t judge(struct dsu_untraced *self, pid_t pid, uintptr_t strikes,
 		       bool (*is_attached)(pid_t pid, void *context), void *context)

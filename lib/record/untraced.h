@@ -36,6 +36,8 @@ void dsu_untraced_take_suspects(struct dsu_untraced *untraced, bool all);
 /* Finds the programs that were executed behind the C library's back, as Go does it. */
 void dsu_untraced_search(struct dsu_untraced *untraced, const struct dsu_descendants *descendants,
 			 bool (*is_attached)(pid_t pid, void *context), void *context);
+/* Whether @pid has the tracer in its memory, or may yet get it. */
+bool dsu_may_be_loading_tracer(pid_t pid);
 void dsu_untraced_summarise(const struct dsu_untraced *untraced);
 void dsu_untraced_free(struct dsu_untraced *untraced);
 

@@ -26,7 +26,7 @@ void dsu_watcher_free(struct dsu_watcher *watcher)
 
 static bool prints(const struct dsu_watcher *watcher)
 {
-	return watcher->plan->live && !__atomic_load_n(&watcher->unheard, __ATOMIC_RELAXED);
+	return watcher->plan->live && !dsu_watcher_failure(watcher);
 }
 
 bool dsu_watcher_is_interested(const struct dsu_watcher *watcher)
@@ -111,7 +111,7 @@ static struct dsu_error *decode(struct dsu_watcher *watcher, const struct dsu_ch
 	err = err ?: read_batch(watcher, channels, timeline, &lines);
 	dsu_error_free(dsu_output_flush(&out));
 	if (out.errnum)
-		__atomic_store_n(&watcher->unheard, true, __ATOMIC_RELAXED);
+		__atomic_store_n(&watcher->errnum, out.errnum, __ATOMIC_RELAXED);
 	dsu_error_free(dsu_output_close(&out));
 	dsu_lines_free(&lines);
 	dsu_timeline_close(timeline);

@@ -25,10 +25,15 @@ struct dsu_watcher {
 	int64_t origin;
 	/* These triggers have been seen, and wait for their dump. */
 	DSU_VECTOR(struct dsu_trigger) triggers;
-	/* These are atomic. @unheard says that whoever read the live output has gone. */
+	/* These are atomic. @errnum says why the live output has failed, if it has. */
 	unsigned int triggers_left;
-	bool unheard;
+	int errnum;
 };
+
+static inline int dsu_watcher_failure(const struct dsu_watcher *watcher)
+{
+	return __atomic_load_n(&watcher->errnum, __ATOMIC_RELAXED);
+}
 
 void dsu_watcher_init(struct dsu_watcher *watcher, const struct dsu_record_plan *plan);
 void dsu_watcher_free(struct dsu_watcher *watcher);

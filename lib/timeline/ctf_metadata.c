@@ -58,33 +58,37 @@ bool dsu_ctf_is_version_2(const char *folder)
 	return data && (is_packet(header) ? header->major == 2 : *data == JSON_RECORD_SEPARATOR);
 }
 
+/* False if a packet is cut or garbled. Then the text ends before that one. */
 static bool join_packets(char *data, size_t size)
 {
 	char *end = data;
+	size_t at = 0;
 
-	for (size_t at = 0; at < size;) {
+	while (at < size) {
 		const struct packet_header *header = (const struct packet_header *)(data + at);
 		size_t content = bytes_of(header, header->content_bits);
 		size_t packet = bytes_of(header, header->packet_bits);
 
 		if (!is_packet(header) || content < sizeof(*header) || content > packet ||
 		    !dsu_fits(at, content, size))
-			return false;
+			break;
 		memmove(end, header + 1, content - sizeof(*header));
 		end += content - sizeof(*header);
 		at += packet;
 	}
 	*end = 0;
-	return true;
+	return at >= size;
 }
 
-static char *read_text(const char *folder)
+static char *read_text(const char *folder, bool *repaired)
 {
 	uint64_t size;
 	__autofree char *data = read_start(folder, METADATA_MAX, &size);
 	bool in_packets = data && is_packet((const struct packet_header *)data);
 
-	if (!data || (in_packets && !join_packets(data, size)))
+	/* Babeltrace 2.0 waits for ever for the rest of a packet that is cut. */
+	*repaired = in_packets && !join_packets(data, size);
+	if (!data)
 		return NULL;
 	if (*data == JSON_RECORD_SEPARATOR || !strncmp(data, SIGNATURE, strlen(SIGNATURE)))
 		return strdup(data);
@@ -94,10 +98,9 @@ static char *read_text(const char *folder)
 
 char *dsu_ctf_read_metadata(const char *folder, struct dsu_ctf_layout *layout, bool *repaired)
 {
-	char *text = read_text(folder), *before;
+	char *text = read_text(folder, repaired), *before;
 
 	*layout = (struct dsu_ctf_layout){ 0 };
-	*repaired = false;
 	/* CTF gives a clock 1 GHz by default. Babeltrace 2.0 divides by zero instead. */
 	for (int repairs = 0; text && repairs < CLOCK_REPAIRS_MAX; repairs++) {
 		dsu_ctf_find_layout(text, layout);

@@ -170,12 +170,22 @@ static void free_candidates(dsu_candidates *candidates)
 	free(candidates->items);
 }
 
-/* It is no input, so it does not count as found. */
+/* It is no input. Only if it is named, as by run/ and a star, does it count as found. */
 static void add_manifest(struct search *search, const FTSENT *entry)
 {
 	if (is_new(search, entry->fts_statp))
 		dsu_timeline_add_manifest(search->timeline, entry->fts_path, entry->fts_level > 1);
-	search->found--;
+	search->found -= entry->fts_level != FTS_ROOTLEVEL;
+}
+
+static void look_for_manifest(struct search *search, const FTSENT *capture)
+{
+	__autofree char *path = dsu_format("%.*s" DSU_MANIFEST_NAME,
+					   capture->fts_pathlen - capture->fts_namelen,
+					   capture->fts_path);
+
+	if (path && access(path, F_OK))
+		search->timeline->lacks_manifest = true;
 }
 
 bool dsu_holds_ctf(const char *folder)
@@ -208,13 +218,16 @@ static struct dsu_error *visit(struct search *search, const FTSENT *entry)
 {
 	bool named = entry->fts_level == FTS_ROOTLEVEL;
 
+	if (!strcmp(basename(entry->fts_name), DSU_MANIFEST_NAME) && entry->fts_info != FTS_DP &&
+	    entry->fts_info != FTS_NS)
+		add_manifest(search, entry);
 	switch (entry->fts_info) {
 	case FTS_D:
 		return dsu_holds_ctf(entry->fts_path) ? add_candidate(search, entry) : NULL;
 	case FTS_F:
 		look_for_metadata(search, entry);
-		if (!strcmp(entry->fts_name, DSU_MANIFEST_NAME))
-			add_manifest(search, entry);
+		if (!named && dsu_is_named_as_capture(entry->fts_name))
+			look_for_manifest(search, entry);
 		if (dsu_is_named_as_capture(entry->fts_name) ||
 		    (named && dsu_looks_like_capture(entry->fts_path)))
 			return add_candidate(search, entry);
@@ -279,6 +292,9 @@ struct dsu_error *dsu_timeline_add_inputs(struct dsu_timeline *timeline, const c
 		note_outcome(&search, dsu_ctf_trace_open(trace), dsu_ctf_trace_size(trace));
 	}
 	dsu_table_free(&search.seen, false);
+	if (!err && !search.opened && !search.refusal && timeline->manifests.count)
+		return dsu_fail(DSU_ERROR_FORMAT, "%s: holds no events; name its folder",
+				timeline->manifests.items[0].path);
 	if (!err && !search.opened)
 		return search.refusal;
 	dsu_error_free(search.refusal);

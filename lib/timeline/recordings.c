@@ -29,28 +29,61 @@ static bool list_captures(const struct dsu_timeline *timeline, struct dsu_table 
 	return true;
 }
 
-/* Whoever names the folder of a job means all its ranks. @jobs has the most that each has needed. */
-static void verify_job(struct dsu_timeline *timeline, uint64_t needed, char *rank_folder,
-		       struct dsu_table *jobs)
+/* This is what has been found of the job whose ranks lie in one folder. */
+struct job {
+	const char *folder;
+	uint64_t id, needed;
+	struct dsu_table ranks;
+	bool is_mixed;
+};
+
+/* Whoever names the folder of a job means all its ranks. This cuts @rank_folder to that folder. */
+static bool add_to_job(struct dsu_table *jobs, const struct dsu_manifest *manifest,
+		       char *rank_folder)
 {
 	char *slash = strrchr(rank_folder, '/');
-	struct dsu_key job;
-	uint64_t found;
+	struct dsu_key key;
+	struct job *job;
 
 	if (!slash || dsu_rank_number(slash + 1) < 0)
-		return;
+		return true;
 	*slash = '\0';
-	job = dsu_key_of(rank_folder, strlen(rank_folder));
-	if ((uintptr_t)dsu_table_get(jobs, job) >= needed)
-		return;
-	found = dsu_count_ranks(rank_folder, LONG_MAX);
-	if (found < needed)
-		dsu_damage_report(&timeline->damage, 0,
-				  "%s: has %" PRIu64 " of the job's %" PRIu64
-				  " recorded ranks; fetch the others' folders, or name the ranks' "
-				  "folders one by one",
-				  rank_folder, found, needed);
-	timeline->out_of_memory |= !dsu_table_put(jobs, job, (void *)MAX(needed, found));
+	key = dsu_key_of(rank_folder, strlen(rank_folder));
+	job = dsu_table_get(jobs, key);
+	if (!job) {
+		job = malloc(sizeof(*job));
+		if (!job || !dsu_table_put(jobs, key, job)) {
+			free(job);
+			return false;
+		}
+		*job = (struct job){ .folder = rank_folder, .id = manifest->job_id };
+	}
+	job->needed = MAX(job->needed, manifest->job_recordings);
+	job->is_mixed |= job->id != manifest->job_id;
+	return dsu_table_put(&job->ranks, (struct dsu_key){ 0, manifest->rank }, job);
+}
+
+static void verify_and_free_jobs(struct dsu_table *jobs, struct dsu_damage *damage)
+{
+	for (size_t i = 0; i < jobs->capacity; i++) {
+		struct job *job = jobs->slots[i].value;
+
+		if (!job)
+			continue;
+		if (job->ranks.count < job->needed)
+			dsu_damage_report(damage, 0,
+					  "%s: has %zu of the job's %" PRIu64
+					  " recorded ranks; fetch the others' folders, or name the "
+					  "ranks' folders one by one",
+					  job->folder, job->ranks.count, job->needed);
+		if (job->is_mixed)
+			dsu_damage_report(damage, 0,
+					  "%s: holds ranks of different jobs; move each job's to a "
+					  "folder of its own",
+					  job->folder);
+		dsu_table_free(&job->ranks, false);
+	}
+	dsu_table_free(jobs, true);
 }
 
 struct dsu_error *dsu_timeline_verify_recordings(struct dsu_timeline *timeline)
@@ -73,12 +106,12 @@ struct dsu_error *dsu_timeline_verify_recordings(struct dsu_timeline *timeline)
 				" is damaged",
 				folder);
 		dsu_parts_verify(&manifest, folder, &captures, &timeline->damage);
-		if (manifest.job_recordings && found->in_subfolder)
-			verify_job(timeline, manifest.job_recordings, folder, &jobs);
+		if (manifest.is_rank && found->in_subfolder)
+			timeline->out_of_memory |= !add_to_job(&jobs, &manifest, folder);
 		dsu_manifest_free(&manifest);
 		dsu_error_free(err);
 	}
 	dsu_table_free(&captures, false);
-	dsu_table_free(&jobs, false);
+	verify_and_free_jobs(&jobs, &timeline->damage);
 	return dsu_timeline_failure(timeline);
 }

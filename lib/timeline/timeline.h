@@ -122,6 +122,8 @@ struct dsu_timeline {
 	dsu_strings field_names;
 
 	DSU_VECTOR(struct dsu_found_manifest) manifests;
+	/* A folder has captures and no manifest, so nothing says whether it has them all. */
+	bool lacks_manifest;
 	struct dsu_damage damage;
 	/* Inputs that have no clock in common with the first. */
 	dsu_strings strangers;

@@ -66,6 +66,9 @@ static void report_inputs(struct report *report)
 	for (size_t i = 0; (warning = dsu_timeline_warning(timeline, i)); i++)
 		find(report, FAULT, i < timeline->strangers.count ? "unsynchronised" : "damage", 1,
 		     "%s", warning);
+	if (timeline->lacks_manifest)
+		find(report, NOTE, "unproved", 1,
+		     "a folder of captures has no manifest, so it is unknown whether any are missing");
 	dsu_vector_for_each(card, &timeline->cards) {
 		const struct dsu_clock *clock = &(*card)->clock;
 

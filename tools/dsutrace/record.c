@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <dsutrace/tracepoint/pmu.h>
 #include <math.h>
+#include <signal.h>
 #include "base/units.h"
 #include "catalog/catalog.h"
 #include "command.h"
@@ -333,13 +334,22 @@ static int run(int argc, char **argv)
 		.triggered_dumps_max = 1,
 	};
 	struct dsu_error *err;
-	int own = 0, status;
+	int own = 0, status, fatal;
+	sigset_t only;
 
 	while (own < argc && strcmp(argv[own], "--") != 0)
 		own++;
 	plan.command = own < argc ? argv + own + 1 : NULL;
 	dsu_parse_arguments(&argp, own, argv, 0, &plan);
-	err = dsu_record(&plan, &status);
+	err = dsu_record(&plan, &status, &fatal);
+	/* A shell leaves its script or loop at Ctrl-C only if the program has died of that. */
+	if (fatal) {
+		signal(fatal, SIG_DFL);
+		raise(fatal);
+		sigemptyset(&only);
+		sigaddset(&only, fatal);
+		sigprocmask(SIG_UNBLOCK, &only, NULL);
+	}
 	return dsu_conclude(err, status);
 }
 

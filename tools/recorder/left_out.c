@@ -56,7 +56,8 @@ void dsu_interceptor_dump(unused struct dsu_interceptor *interceptor, unused boo
 {
 }
 
-void dsu_interceptor_detach(unused struct dsu_interceptor *interceptor, unused pid_t command)
+void dsu_interceptor_detach(unused struct dsu_interceptor *interceptor,
+			    unused const struct dsu_recorded_command *command)
 {
 }
 
@@ -71,7 +72,7 @@ bool dsu_interceptor_is_full(unused const struct dsu_interceptor *interceptor)
 	return false;
 }
 
-bool dsu_interceptor_finish(unused struct dsu_interceptor *interceptor)
+bool dsu_interceptor_finish(unused struct dsu_interceptor *interceptor, unused bool is_early)
 {
 	return true;
 }

@@ -209,6 +209,8 @@ static long ask(void *context)
 
 long dsu_ask(struct dsu_question *question)
 {
+	if (dsu_may_not_ask)
+		return -EACCES;
 	/* Those descriptors are of no use in any other table than the program's. */
 	if (question->kind == DSU_REQUEST_LIBRARIES)
 		return ask(question);

@@ -140,10 +140,12 @@ static long exec_traced(struct exec *exec)
 	return error;
 }
 
-static long exec_for_another_recorder(const struct exec *exec)
+/* Another recorder's environment stays as it is. */
+static long exec_untraced(const struct exec *exec, bool is_anothers)
 {
-	uint64_t suspicion = dsu_suspect(exec->name, "another recorder traces it");
-	long error = call_kernel(exec, exec->environment);
+	uint64_t suspicion = dsu_suspect(exec->name, is_anothers ? "another recorder traces it" :
+								   dsu_explain_failure(-EACCES));
+	long error = is_anothers ? call_kernel(exec, exec->environment) : exec_with(exec, NULL);
 
 	dsu_withdraw_suspicion(suspicion);
 	return error;
@@ -171,13 +173,16 @@ int dsu_execute(int folder, const char *path, char *const argv[], char *const en
 		exec.name = name;
 	}
 	/* A search of PATH tries many files that are not there. */
-	error = exec.name == path ? dsu_syscall(SYS_access, path, F_OK) : 0;
+	error = exec.name == path && !dsu_may_not_ask ? dsu_syscall(SYS_access, path, F_OK) : 0;
 	if (!dsu_family || !dsu_inheritance || error == -ENOENT || error == -EFAULT)
 		error = call_kernel(&exec, environment);
-	else if (names_another_recorder(environment))
-		error = exec_for_another_recorder(&exec);
+	else if (dsu_has_stopped || dsu_recording_is_over())
+		error = names_another_recorder(environment) ? call_kernel(&exec, environment) :
+							      exec_with(&exec, NULL);
+	else if (dsu_may_not_ask || names_another_recorder(environment))
+		error = exec_untraced(&exec, names_another_recorder(environment));
 	else
-		error = dsu_recording_is_over() ? exec_with(&exec, NULL) : exec_traced(&exec);
+		error = exec_traced(&exec);
 	errno = (int)-error;
 	return -1;
 }

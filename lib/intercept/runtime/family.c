@@ -7,6 +7,7 @@
 
 struct dsu_family *dsu_family;
 const struct dsu_inheritance *dsu_inheritance;
+const char *dsu_loaded_program = "";
 
 /* These are copies, because some programs write their title over the original. */
 static char own_name[sizeof(dsu_family->suspects->program)];
@@ -57,6 +58,9 @@ void dsu_note_program(void)
 
 	copy_name(own_name, path);
 	own_key = key_of(path);
+	/* Without a loader of its own, what the kernel has executed is the loader. */
+	if (!getauxval(AT_BASE))
+		dsu_loaded_program = path;
 }
 
 static void list_suspect(uint64_t key, const char *program, const char *reason)
@@ -101,7 +105,7 @@ void dsu_clear_own_name(void)
 
 void dsu_report_untraced(const char *reason)
 {
-	if (dsu_recording_is_over())
+	if (dsu_recording_is_over() || dsu_has_stopped)
 		return;
 	/* No program has this key, so nothing can withdraw it. */
 	if (dsu_family)
@@ -120,6 +124,8 @@ const char *dsu_explain_failure(long error)
 	case -EMFILE:
 	case -ENFILE:
 		return "it may open too few files to reach the recorder; see ulimit -n";
+	case -EACCES:
+		return "its seccomp filter keeps it from reaching the recorder";
 	case -ENOMEM:
 		return "it has no memory for the tracer; see ulimit -v";
 	default:

@@ -106,7 +106,8 @@ static const char *apply(struct object *object, const struct dsu_patch_set *set)
 static void patch_object(struct object *object)
 {
 	static char text[2 * PATH_MAX];
-	char *end = dsu_copy_text(text, object->map->l_name, PATH_MAX);
+	char *end = dsu_copy_text(
+		text, *object->map->l_name ? object->map->l_name : dsu_loaded_program, PATH_MAX);
 	struct dsu_question question = { .kind = DSU_REQUEST_PATCHES,
 					 .data = text,
 					 .size = end - text };
@@ -114,12 +115,12 @@ static void patch_object(struct object *object)
 	long error;
 
 	/* What has come through a descriptor is one of our own libraries. */
-	if (dsu_recording_is_over() || dsu_after(text, DSU_DESCRIPTOR_PATH))
+	if (dsu_recording_is_over() || dsu_has_stopped || dsu_after(text, DSU_DESCRIPTOR_PATH))
 		return;
 	error = dsu_ask(&question);
 	if (error)
 		dsu_report_untraced(
-			"the recorder did not answer, so -f misses one of its libraries");
+			"it could not ask the recorder, so -f misses one of its libraries");
 	if (!question.body)
 		return;
 	fault = apply(object, question.body);
@@ -157,7 +158,7 @@ void dsu_patch_objects(void)
 		if (object->present) {
 			object->present = false;
 			objects[kept++] = *object;
-		} else if (object->code) {
+		} else if (object->code && !dsu_has_stopped) {
 			dsu_syscall(SYS_munmap, object->code, object->code_size);
 		}
 	}

@@ -99,6 +99,9 @@ int dsu_probe_is_readable(const void *address)
 {
 	uintptr_t page = (uintptr_t)address & -(uintptr_t)DSU_PAGE_SIZE;
 
+	/* Then only the stack matters, from which a wrapper passes on variable arguments. */
+	if (dsu_has_stopped)
+		return (uintptr_t)address - dsu_stack_pointer() < 2 * DSU_PAGE_SIZE;
 	return page && dsu_syscall(SYS_rt_sigprocmask, -1, page, 0, sizeof(uint64_t)) != -EFAULT;
 }
 

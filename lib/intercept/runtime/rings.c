@@ -15,6 +15,9 @@
 #define NOTES_SIZE 128
 
 __thread struct dsu_thread_state dsu_self;
+bool dsu_has_stopped;
+/* A child that could not attach stamps its report with the same clock. */
+static bool counts_cycles;
 
 /* A fork leaves the child all zeroes, however it is made, so the child attaches for itself. */
 static struct process {
@@ -81,7 +84,7 @@ static void map_shared(void)
 
 const struct dsu_shared *dsu_attach(void)
 {
-	if (!process)
+	if (!process || dsu_has_stopped)
 		return NULL;
 	if (!__atomic_load_n(&process->has_tried, __ATOMIC_ACQUIRE)) {
 		uint64_t signals = lock_process();
@@ -108,7 +111,7 @@ static __attribute__((constructor)) void start(int argc, char **argv, char **env
 	const struct dsu_shared *shared;
 
 	(void)argc, (void)argv;
-	dsu_find_next_syscall();
+	dsu_find_next_functions();
 	dsu_note_program();
 	dsu_find_recorder(environment);
 	dsu_drop_library_descriptors(environment);
@@ -120,11 +123,22 @@ static __attribute__((constructor)) void start(int argc, char **argv, char **env
 	shared = dsu_attach();
 	if (!shared)
 		return;
+	counts_cycles = shared->counts_cycles;
 	dsu_clear_own_name();
 	pthread_atfork(NULL, NULL, attach_child);
 	dsu_follow_execs();
 	if (shared->has_functions)
 		dsu_patch_objects();
+}
+
+void dsu_stop_tracing(const char *reason)
+{
+	if (dsu_has_stopped)
+		return;
+	dsu_report_untraced(reason);
+	dsu_has_stopped = dsu_may_not_ask = true;
+	for (uint32_t i = 0; process && i < process->rings; i++)
+		process->cursors[i].is_quick = false;
 }
 
 void dsu_count_unplaced(unsigned int events)
@@ -231,7 +245,9 @@ uint64_t dsu_read_ticks(void)
 {
 	struct timespec now = { 0 };
 
-	if (process && process->shared && process->shared->counts_cycles)
+	if (dsu_has_stopped)
+		return 0;
+	if (counts_cycles)
 		return dsu_cycles();
 	dsu_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
@@ -318,7 +334,8 @@ bool dsu_is_interrupted_stack(uintptr_t address)
 {
 	stack_t other = { 0 };
 
-	dsu_syscall(SYS_sigaltstack, 0, &other);
+	if (!dsu_has_stopped)
+		dsu_syscall(SYS_sigaltstack, 0, &other);
 	return other.ss_flags & SS_ONSTACK && address - (uintptr_t)other.ss_sp >= other.ss_size;
 }
 

@@ -105,6 +105,8 @@ struct dsu_patience {
 
 /* Whether to wait for up to DSU_HEARTBEAT_PERIOD_NS more. */
 bool dsu_has_patience(struct dsu_patience *patience);
+/* This is the program's path if the loader was run as a command, and else "". */
+extern const char *dsu_loaded_program;
 /* Keeps the name under which this program was executed. */
 void dsu_note_program(void);
 /* Says that this process runs @program untraced. Gives a key to withdraw that with. */
@@ -138,9 +140,27 @@ int dsu_execute(int folder, const char *path, char *const argv[], char *const en
 
 /* exec_entries.c */
 
-void dsu_find_next_syscall(void);
+/* x86_64.S sends the two executing calls of syscall() here. */
+long dsu_exec_syscall(long number, long a, long b, long c, long d, long e);
 /* From now on each program that the C library executes is traced too, or else reported. */
 void dsu_follow_execs(void);
+
+/* observers.c */
+
+struct link_map;
+
+/* dlsym() would give the first wrapper instead. Gives NULL if @map does not define @name. */
+uint8_t *dsu_find_function(const struct link_map *map, const char *name);
+void dsu_find_next_functions(void);
+
+/* seccomp.c */
+
+struct sock_fprog;
+
+/* The process's filter lets it write events, but not talk to the recorder. A fork keeps this. */
+extern bool dsu_may_not_ask;
+/* The program is about to install @filter. */
+void dsu_heed_filter(const struct sock_fprog *filter);
 
 /* environment.c */
 
@@ -218,6 +238,9 @@ static inline char *dsu_copy_text(char *to, const char *from, size_t room)
 
 /* rings.c */
 
+/* The tracer makes no more system calls and reads no clock, here and in all descendants. */
+extern bool dsu_has_stopped;
+void dsu_stop_tracing(const char *reason);
 /* NULL if there is no recorder. */
 const struct dsu_shared *dsu_attach(void);
 /* Whether the thread has its first ring and its calls, now. */

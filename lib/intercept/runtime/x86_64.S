@@ -108,18 +108,55 @@ function dsu_return_stubs
 .endr
 end dsu_return_stubs
 
-/* This takes the place of the C library's, and passes on all but the two calls that execute. */
-	.text
-	.globl	syscall
-	.type	syscall, @function
-syscall:
+/*
+ * These take the place of the C library's functions. Each has its observer look at the arguments,
+ * and jumps on. So it adds no frame, and dlopen() still sees who has called it.
+ */
+.macro	wrapper name
+	.globl	\name
+	.type	\name, @function
+\name:
 	.cfi_startproc
+.endm
+
+.macro	observe name, index
+	save
+	call	dsu_observe_\name
+	restore
+	jmp	*dsu_next_functions + 8 * \index(%rip)
+.endm
+
+wrapper syscall
 	cmp	$SYS_execve, %rdi
 	je	dsu_exec_syscall
 	cmp	$SYS_execveat, %rdi
 	je	dsu_exec_syscall
-	jmp	*dsu_next_syscall(%rip)
-	.cfi_endproc
-	.size	syscall, . - syscall
+	cmp	$SYS_seccomp, %rdi
+	je	1f
+	cmp	$SYS_prctl, %rdi
+	je	1f
+	cmpq	$0, dsu_next_functions + 8 * DSU_NEXT_SYSCALL(%rip)
+	je	1f
+	jmp	*dsu_next_functions + 8 * DSU_NEXT_SYSCALL(%rip)
+1:	observe	syscall, DSU_NEXT_SYSCALL
+end syscall
+
+wrapper prctl
+	observe	prctl, DSU_NEXT_PRCTL
+end prctl
+
+/* Programs that were linked before glibc 2.34 ask for the older version. */
+.macro	versioned_wrapper name, index, old_version
+wrapper dsu_\name
+	observe	\name, \index
+end dsu_\name
+	.symver	dsu_\name, \name@@GLIBC_2.34
+	.globl	dsu_old_\name
+	.set	dsu_old_\name, dsu_\name
+	.symver	dsu_old_\name, \name@\old_version
+.endm
+
+versioned_wrapper dlopen, DSU_NEXT_DLOPEN, GLIBC_2.2.5
+versioned_wrapper dlmopen, DSU_NEXT_DLMOPEN, GLIBC_2.3.4
 
 	.section .note.GNU-stack, "", @progbits

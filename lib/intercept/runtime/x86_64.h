@@ -7,6 +7,12 @@
 #define DSU_STUBS (1 << DSU_STUB_BITS)
 #define DSU_STUB_SIZE 16
 
+/* These are the places in dsu_next_functions. */
+#define DSU_NEXT_SYSCALL 0
+#define DSU_NEXT_PRCTL 1
+#define DSU_NEXT_DLOPEN 2
+#define DSU_NEXT_DLMOPEN 3
+
 #ifndef __ASSEMBLER__
 #include "intercept/protocol.h"
 

@@ -11,12 +11,16 @@
  *   s S     execute the static build, in the usual way or through the bare system call
  *   d       become a daemon                  c      close all descriptors, and leave the folder
  *   u       become the user nobody           n      use up all descriptors, for good
+ *   j J m   be killed for socket(), futex() or reboot()
+ *   t       be killed for reading the cycle counter
  *   k       die of SIGKILL                   z Z    stop or continue the recorder, or K kill it
  *
  * The tally, a file that the arguments name, counts the calls that have returned. It does so with
  * a mapping, so that it knows nothing of the tracer. Its lock is held while any process lives.
  */
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdint.h>
@@ -25,6 +29,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -77,6 +82,23 @@ static void use_up_descriptors(void)
 		continue;
 }
 
+static void forbid(unsigned int call)
+{
+	struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog filter = { sizeof(steps) / sizeof(*steps), steps };
+
+	must(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");
+	if (call == SYS_futex)
+		must(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), "prctl");
+	else
+		must(!syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter), "seccomp");
+}
+
 static void go_on_in_another_program(char how, char *rest)
 {
 	char *program = how == 's' || how == 'S' ? static_build : dynamic_build;
@@ -122,6 +144,10 @@ static void take_simple_step(char step)
 		must(!setuid(NOBODY), "setuid");
 	} else if (step == 'n') {
 		use_up_descriptors();
+	} else if (strchr("jJm", step)) {
+		forbid(step == 'j' ? SYS_socket : step == 'J' ? SYS_futex : SYS_reboot);
+	} else if (step == 't') {
+		must(!prctl(PR_SET_TSC, PR_TSC_SIGSEGV), "prctl");
 	} else if (step == 'k') {
 		raise(SIGKILL);
 	} else if (strchr("zZK", step)) {
