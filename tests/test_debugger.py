@@ -153,7 +153,10 @@ end""", "--cores", 2, image)
     assert re.findall(r"^\d+\t\t(\w+)", lines, re.M)[-5:] == [
         "fw_mutex_lock", "visits", "last_core", "fw_mutex_unlock", "dsu_tracepoint"]
     retired = [b - a for (a,), (b,) in itertools.pairwise(marked(instructions))]
-    assert min(retired) == 1 and max(retired) > 64 and "race ^=" not in instructions
+    # Only an ecall retires nothing. It leads into the trap's entry.
+    steps = re.split(r"^= \d+\n", instructions, flags=re.M)[1:]
+    assert all(count or "fw_trap_entry" in step for count, step in zip(retired, steps))
+    assert statistics.median(retired) == 1 and max(retired) > 64 and "race ^=" not in instructions
 
 
 MEDDLING = """break on_core_5
