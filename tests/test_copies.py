@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Each event counts once, however often it was copied or merged, and a merge hides no fault."""
 import os
+import re
 import shutil
 
 import pytest
@@ -66,6 +67,38 @@ def test_pieces_of_one_recording_add_up_or_are_refused(run, work):
         assert comparable(events(*pieces)) == comparable(expected)
 
 
+def test_a_merge_that_includes_another_is_read_in_its_place(record, build, work):
+    run = record(build.firmware("counter", COUNT=120))
+    core = events(run)[-1]["source"]
+    selections = {"card": "-s card0", "core": f"-s {core}", "count": "-e test:count", "rare": "-e test:hundredth",
+                  "wide": "-e test:* -w n<110", "narrow": "-w n<99", "equal": "-w n<=98", "high": "-w n>=98",
+                  "between": f"-s {core} -w n>10&&n<=99", "holes": "-w n!=50", "fewer": "-w n!=50 -w n<70"}
+    for name, selection in selections.items():
+        merged(work / name, *selection.split(), run)
+    merged(work / "twice", "-s", core, work / "narrow")
+    for whole, piece in (("card", "core"), ("card", "rare"), ("count", "narrow"), ("wide", "narrow"),
+                         ("narrow", "equal"), ("wide", "between"), ("core", "between"), ("holes", "fewer"),
+                         ("wide", "twice"), ("core", "twice")):
+        expected = events(work / whole)
+        assert events(work / piece) and events(work / whole, work / piece) == expected, (whole, piece)
+        assert events(work / piece, work / whole) == expected, (whole, piece)
+    for pair in (("narrow", "high"), ("narrow", "between"), ("holes", "narrow"), ("count", "wide"), ("core", "wide")):
+        assert "would count twice" in refusal("print", *(work / name for name in pair)), pair
+
+
+def test_a_merge_of_a_merge_keeps_the_names_of_its_folders(run, work):
+    def folders(top):
+        return {path.parent.relative_to(top) for path in top.rglob("metadata")}
+
+    for number, path in enumerate((run, sample("v1-ranks", work))):
+        first = merged(work / f"first{number}", path)
+        assert folders(merged(work / f"copied{number}", first)) == folders(first)
+        assert folders(merged(work / f"rewritten{number}", "--end", "1000s", first)) == folders(first)
+    metadata = work / "first0/card0/metadata"
+    metadata.write_text(metadata.read_text().replace('card = "card0"', 'card = "../../out"'))
+    assert len(events(merged(work / "last", work / "first0"))) == len(events(run)) and not (work / "out").exists()
+
+
 def test_a_merge_of_damaged_input_fails_the_check_however_it_is_read(run, work):
     os.truncate(run / "card0.dsu", (run / "card0.dsu").stat().st_size - 1)
     first = merged(work / "first", run, status=3)
@@ -84,6 +117,17 @@ def test_a_merged_trace_that_has_lost_a_part_fails_the_check(run, work):
         harm(folder / "card0")
         assert "damage" in faults(check(folder, status=1))
         assert check(folder / "user")["ok"]
+
+
+def test_a_folder_does_not_pass_for_a_file_of_a_merged_trace(run, work):
+    folder = merged(work / "merged", run)
+    stream = next((folder / "user").glob("dsutrace_*"))
+    stream.unlink()
+    stream.mkdir()
+    # A folder often has the size of one packet of LTTng.
+    origin = folder / "user/.dsutrace-origin"
+    origin.write_text(re.sub(rf"\w+(?= {stream.name}$)", f"{stream.stat().st_size:x}", origin.read_text(), flags=re.M))
+    assert "damage" in faults(check(folder, status=1))
 
 
 def test_no_selection_hides_that_a_process_went_untraced(build, host, work):

@@ -84,6 +84,52 @@ def test_no_file_of_a_recording_is_replaced_by_any_name(run, work, out):
     assert contents(run) == before
 
 
+def test_no_redirection_appends_to_a_trace_or_an_input(run, work):
+    other, graph = sample("v1-ranks", work), work / "graph.dot"
+    graph.write_text(GRAPH)
+    stream = next(path for path in run.rglob("dsutrace_*") if path.parent.name != "index")
+    # Only as an input can this file be known for a stream.
+    stream.with_name("bare").write_text("no magic number")
+    os.link(stream.with_name("bare"), work / "link")
+    before = contents(work)
+    for command, path, victim in (
+            *((command, run, run / "card0.dsu") for command in ("export -o -", "print", "check", "info", "stats",
+                                                                "view --no-browser", "print --help")),
+            ("print", other, stream), ("print", run, work / "link"), ("taskgraph", graph, graph)):
+        done = in_shell(f'"$0" {command} "$1" >>"$2"', path, victim, text=True)
+        assert done.returncode == 1 and f"{victim}: is an input or part of a trace" in done.stderr
+    for redirection in ('>>"$2" 2>&1', '2>>"$2"', '--mistyped 2>>"$2"'):
+        assert in_shell(f'"$0" print "$1" {redirection}', run, run / "card0.dsu").returncode == 1
+    assert contents(work) == before
+    assert in_shell('"$0" print "$1" >>"$1/log.txt" 2>&1', other).returncode == 0
+    assert (other / "log.txt").read_text() == dsutrace("print", other).stdout
+
+
+def test_a_merge_adds_no_events_to_another_trace(run, work, out):
+    new, job, old = (sample(name, work) for name in ("v2-recording", "v1-ranks", "v1-merged"))
+    shutil.copytree(new, work / "job/rank0")
+    nested = merged(work / "nested", new.parent)
+    for folder in (new, nested, work / "job"):
+        (folder / "notes.txt").touch()
+    (work / "link").symlink_to(run / "lttng")
+    before = contents(work)
+    for name in (new / "m", run / "lttng/m", work / "link/a/b", work / "job/rank7", work / "job/rank0/m",
+                 work / "absent/../job/m", old / "m", old / "card0/a/m", nested / "m", nested / new.name / "m"):
+        assert "inside the trace" in refusal("merge", "-o", name, job), name
+    for name, *inputs in ((job / "rank7", run), (job / "rank0/m", job), (new / "m", new, job)):
+        assert "inside the trace" in refusal("merge", "-o", name, *inputs), name
+    for name in (run / "z.dsu", old / "card0/m"):
+        assert "part of a trace" in refusal("merge", "-o", name, name.parent)
+    assert contents(work) == before
+    for folder, path in ((new, new), (job, job), (nested, nested), (run, run / "card0.dsu")):
+        expected = events(folder)
+        merged(folder / "merged", path)
+        assert events(folder) == expected
+    shutil.copy(run / "card0.dsu", out)
+    (out / "Makefile").touch()
+    assert len(events(merged(out / "m", job))) == len(events(job))
+
+
 def test_a_module_and_the_viewers_files_replace_no_input(run, host, work, out):
     template = work / "one.tpl"
     template.write_text("BEGIN_MODULE\nNAME one\nint puts(const char *text)\nEND_MODULE\n")

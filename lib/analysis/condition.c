@@ -251,6 +251,33 @@ bool dsu_condition_holds(const struct dsu_condition *node, const struct dsu_even
 	}
 }
 
+struct dsu_field_range dsu_condition_range(const struct dsu_condition *node)
+{
+	struct dsu_field_range left, right, none = { 0 };
+	int64_t limit;
+
+	if (node->kind == ALL) {
+		left = dsu_condition_range(node->left);
+		right = dsu_condition_range(node->right);
+		if (!left.field || !right.field || strcmp(left.field, right.field) != 0)
+			return none;
+		return (struct dsu_field_range){ left.field, MAX(left.low, right.low),
+						 MIN(left.high, right.high) };
+	}
+	/* A negative number would change how a hexadecimal field is read. */
+	if (node->kind != COMPARE || node->accepted & UNORDERED ||
+	    !(node->number >= 0 && node->number < INT64_MAX - 1))
+		return none;
+	limit = (int64_t)node->number;
+	if (limit != node->number)
+		return none;
+	return (struct dsu_field_range){
+		node->field,
+		node->accepted & LESS ? INT64_MIN : limit + !(node->accepted & EQUAL),
+		node->accepted & GREATER ? INT64_MAX : limit - !(node->accepted & EQUAL),
+	};
+}
+
 void dsu_condition_free(struct dsu_condition *node)
 {
 	if (!node)

@@ -120,6 +120,23 @@ struct dsu_error *dsu_require_harmless_output(const char *name, const dsu_string
 	return NULL;
 }
 
+bool dsu_is_harmful_descriptor(int fd, const dsu_strings *inputs)
+{
+	struct dsu_error *err;
+	struct stat st;
+	char name[32];
+	bool is_harmful;
+
+	if (fstat(fd, &st) || !S_ISREG(st.st_mode))
+		return false;
+	snprintf(name, sizeof(name), "/proc/self/fd/%d", fd);
+	err = dsu_require_harmless_output(name, inputs);
+	/* An input that cannot be searched is reported by whoever reads it. */
+	is_harmful = err && dsu_error_code(err) == DSU_ERROR_INVALID;
+	dsu_error_free(err);
+	return is_harmful;
+}
+
 /* Asking changes it for a moment, and the viewer has many threads. */
 static mode_t current_umask(void)
 {
@@ -185,6 +202,8 @@ struct dsu_error *dsu_destination_open(struct dsu_destination *self, const char 
 		return dsu_fail_errno(errno, "'%s'", name);
 	if (kind == DSU_TO_FOLDER) {
 		DSU_TRY(dsu_require_unused_folder(name));
+		if (dsu_is_placed_as_trace_file(self->target))
+			return refuse_trace_file(name);
 	} else if (name[strlen(name) - 1] == '/') {
 		return dsu_fail_errno(EISDIR, "%s", name);
 	} else if (exists && (is_descriptor || !S_ISREG(old.st_mode))) {

@@ -48,4 +48,7 @@ struct dsu_error *dsu_save_private_file(const char *name, const char *text);
 /* Only refuse a @name that is one of @inputs or part of a trace, for a file that is read as it grows. */
 struct dsu_error *dsu_require_harmless_output(const char *name, const dsu_strings *inputs);
 
+/* Whether the descriptor @fd leads to one of @inputs or to a part of a trace. */
+bool dsu_is_harmful_descriptor(int fd, const dsu_strings *inputs);
+
 #endif

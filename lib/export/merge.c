@@ -8,10 +8,11 @@
 #include <unistd.h>
 #include "base/file.h"
 #include "export/ctf_writer.h"
-#include "export/destination.h"
+#include "export/merge_place.h"
 #include "export/merged_origin.h"
 #include "timeline/ctf.h"
 #include "timeline/merged_catalogs.h"
+#include "timeline/trace_files.h"
 
 /* A path in @folder that is not taken yet. */
 static char *new_path(const char *folder, const char *name)
@@ -229,6 +230,16 @@ static struct dsu_error *rewrite_trace(struct dsu_ctf_trace *trace,
 	return apply_clock(&trace->base, path);
 }
 
+/* The origin comes last, since it lists the other files. */
+static struct dsu_error *finish_folder(const struct dsu_ctf_trace *trace,
+				       const struct dsu_extent *extent, size_t first, size_t count,
+				       const char *path)
+{
+	if (trace->card)
+		DSU_TRY(dsu_save_merged_catalogs(&trace->card->capture, path));
+	return dsu_write_trace_origin(extent, trace, first, count, path);
+}
+
 static struct dsu_error *write_trace(struct dsu_ctf_trace *trace, const struct dsu_extent *extent,
 				     const char *path)
 {
@@ -236,25 +247,34 @@ static struct dsu_error *write_trace(struct dsu_ctf_trace *trace, const struct d
 
 	if (must_rewrite(trace, selection)) {
 		DSU_TRY(rewrite_trace(trace, selection, path));
-		return dsu_write_trace_origin(extent, trace, 0, trace->folders.count, path);
+		return finish_folder(trace, extent, 0, trace->folders.count, path);
 	}
 	for (size_t i = 0; i < trace->folders.count; i++) {
 		__autofree char *part = trace->folders.count > 1 ? dsu_format("%s/%zu", path, i) :
 								   strdup(path);
 
 		DSU_TRY(part ? copy_with_clock(trace, i, part) : dsu_no_memory());
-		DSU_TRY(dsu_write_trace_origin(extent, trace, i, 1, part));
+		DSU_TRY(finish_folder(trace, extent, i, 1, part));
 	}
 	return NULL;
+}
+
+/* A merged card's name comes from its metadata, which must not lead out of the result. */
+static const char *folder_name(const struct dsu_ctf_trace *trace)
+{
+	__autofree char *path = trace->card ? dsu_format("/%s/", trace->card->name) : NULL;
+
+	return path && !strstr(path, "//") && !strstr(path, "/./") && !strstr(path, "/../") ?
+		       trace->card->name :
+		       trace->name;
 }
 
 static struct dsu_error *add_trace(struct dsu_ctf_trace *trace, const struct dsu_extent *extent,
 				   const char *folder)
 {
-	__autofree char *path = new_path(folder, trace->name);
+	__autofree char *path = new_path(folder, folder_name(trace));
 
-	DSU_TRY(path ? write_trace(trace, extent, path) : dsu_no_memory());
-	return trace->card ? dsu_save_merged_catalogs(&trace->card->capture, path) : NULL;
+	return path ? write_trace(trace, extent, path) : dsu_no_memory();
 }
 
 static struct dsu_error *write_all(struct dsu_reading *reading, const char *folder)
@@ -272,6 +292,15 @@ static struct dsu_error *write_all(struct dsu_reading *reading, const char *fold
 	return err;
 }
 
+static struct dsu_error *mark_top(const char *folder)
+{
+	__autofree char *path = dsu_format("%s/" DSU_MERGED_MARK, folder);
+	struct dsu_output out;
+
+	DSU_TRY(path ? dsu_output_create(&out, path) : dsu_no_memory());
+	return dsu_output_close(&out);
+}
+
 struct dsu_error *dsu_merge(struct dsu_reading *reading, const char *folder)
 {
 	struct dsu_destination destination;
@@ -281,5 +310,7 @@ struct dsu_error *dsu_merge(struct dsu_reading *reading, const char *folder)
 		return dsu_fail(DSU_ERROR_INVALID, "%s. Merge them separately",
 				reading->timeline->strangers.items[0]);
 	err = dsu_destination_open(&destination, folder, DSU_TO_FOLDER, &reading->query->paths);
-	return dsu_destination_close(&destination, err ?: write_all(reading, destination.path));
+	err = err ?: dsu_require_own_place(&destination, &reading->query->paths);
+	err = err ?: write_all(reading, destination.path);
+	return dsu_destination_close(&destination, err ?: mark_top(destination.path));
 }

@@ -11,14 +11,29 @@ bool dsu_extent_init(struct dsu_extent *extent, const struct dsu_reading *readin
 		.top = top,
 		.sources = calloc(reading->timeline->sources.count + 1, sizeof(*extent->sources)),
 		.classes = calloc(reading->timeline->classes.count, sizeof(bool)),
+		.ranges = calloc(reading->selection.conditions.count + 1, sizeof(*extent->ranges)),
 	};
-	return extent->sources && extent->classes;
+	for (size_t i = 0; extent->ranges && i < reading->selection.conditions.count; i++)
+		extent->ranges[i] = dsu_condition_range(reading->selection.conditions.items[i]);
+	return extent->sources && extent->classes && extent->ranges;
 }
 
 void dsu_extent_free(struct dsu_extent *extent)
 {
 	free(extent->sources);
 	free(extent->classes);
+	free(extent->ranges);
+}
+
+/* Texts and floating-point numbers are compared by other rules. */
+void dsu_extent_check_ranges(struct dsu_extent *extent, const struct dsu_event *selected)
+{
+	for (size_t i = 0; i < extent->reading->selection.conditions.count; i++) {
+		struct dsu_field_range *range = &extent->ranges[i];
+
+		if (range->field && !dsu_value_is_integer(dsu_event_field(selected, range->field)))
+			range->field = NULL;
+	}
 }
 
 static uint64_t hash_text(const char *text)
@@ -26,19 +41,38 @@ static uint64_t hash_text(const char *text)
 	return dsu_key_of(text, strlen(text)).low;
 }
 
-/* Gives @earlier if @args select by time alone. */
-static uint64_t add_filter(uint64_t earlier, const struct dsu_selection_args *args)
+static bool add_filter(struct dsu_origin *origin, struct dsu_filter filter,
+		       const char *const *texts, size_t count)
 {
-	const dsu_strings *lists[] = { &args->sources, &args->events, &args->conditions };
+	filter.hash = filter.kind == DSU_FILTER_RANGE ? DSU_FILTER_CONDITION : filter.kind;
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t chain[] = { filter.hash, hash_text(texts[i]) };
 
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		dsu_vector_for_each(text, lists[i]) {
-			const uint64_t chain[] = { earlier, i, hash_text(*text) };
-
-			earlier = dsu_key_of(chain, sizeof(chain)).low;
-		}
+		filter.hash = dsu_key_of(chain, sizeof(chain)).low;
 	}
-	return earlier;
+	return !count || dsu_vector_push(&origin->filters, filter);
+}
+
+static bool add_filters(struct dsu_origin *origin, const struct dsu_extent *extent)
+{
+	const struct dsu_selection_args *args = &extent->reading->query->selection;
+	bool stored = add_filter(origin, (struct dsu_filter){ .kind = DSU_FILTER_SOURCES },
+				 args->sources.items, args->sources.count) &&
+		      add_filter(origin, (struct dsu_filter){ .kind = DSU_FILTER_EVENTS },
+				 args->events.items, args->events.count);
+
+	for (size_t i = 0; stored && i < args->conditions.count; i++) {
+		const struct dsu_field_range *range = &extent->ranges[i];
+		struct dsu_filter filter = { .kind = DSU_FILTER_CONDITION };
+
+		if (range->field)
+			filter = (struct dsu_filter){ .kind = DSU_FILTER_RANGE,
+						      .field = hash_text(range->field),
+						      .low = range->low,
+						      .high = range->high };
+		stored = add_filter(origin, filter, &args->conditions.items[i], 1);
+	}
+	return stored;
 }
 
 /* The traces of one domain share their sources, so for those this may claim too much. */
@@ -55,17 +89,19 @@ static bool narrow(struct dsu_origin *origin, const struct dsu_extent *extent,
 	dsu_vector_for_each(each, &timeline->sources) {
 		const struct dsu_source *source = *each;
 		const struct dsu_source_extent *seen = &extent->sources[source->index];
+		uint64_t place = (uint64_t)(uint32_t)source->cluster << 32 | (uint32_t)source->core;
 
-		if (!seen->has_events || dsu_source_capture(source) != card ||
-		    (!card && source->domain != base->domain))
+		if (dsu_source_capture(source) != card || (!card && source->domain != base->domain))
+			continue;
+		if (!extent->reading->selection.sources[source->index])
+			stored &= dsu_numbers_add(&origin->dropped_sources, place);
+		if (!seen->has_events)
 			continue;
 		if (seen->first_ts <= seen->last_ts) {
 			first = MIN(first, dsu_sum_ns(seen->first_ts, -base->offset));
 			last = MAX(last, dsu_sum_ns(seen->last_ts, -base->offset));
 		}
-		stored &= dsu_numbers_add(&origin->sources,
-					  (uint64_t)(uint32_t)source->cluster << 32 |
-						  (uint32_t)source->core);
+		stored &= dsu_numbers_add(&origin->sources, place);
 	}
 	dsu_vector_for_each(class, &timeline->classes) {
 		if (extent->classes[(*class)->index])
@@ -73,9 +109,8 @@ static bool narrow(struct dsu_origin *origin, const struct dsu_extent *extent,
 	}
 	origin->first_ns = origin->is_narrowed ? MAX(first, origin->first_ns) : first;
 	origin->last_ns = origin->is_narrowed ? MIN(last, origin->last_ns) : last;
-	origin->filter = add_filter(origin->filter, &extent->reading->query->selection);
 	origin->is_narrowed = true;
-	return stored;
+	return stored && add_filters(origin, extent);
 }
 
 /* Frees @origin, which is incomplete unless @stored. */

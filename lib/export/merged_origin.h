@@ -17,11 +17,15 @@ struct dsu_extent {
 		int64_t first_ts, last_ts;
 	} * sources;
 	bool *classes;
+	/* For each condition. The field is NULL unless it was an integer in every selected event. */
+	struct dsu_field_range *ranges;
 };
 
 /* Gives false if memory is short. The caller frees @extent in any case. */
 bool dsu_extent_init(struct dsu_extent *extent, const struct dsu_reading *reading, const char *top);
 void dsu_extent_free(struct dsu_extent *extent);
+
+void dsu_extent_check_ranges(struct dsu_extent *extent, const struct dsu_event *selected);
 
 /* A note of what is missing is written also if it is not @selected, or lies before the window. */
 static inline void dsu_extent_add(struct dsu_extent *extent, const struct dsu_event *event,
@@ -36,6 +40,8 @@ static inline void dsu_extent_add(struct dsu_extent *extent, const struct dsu_ev
 		source->last_ts = event->ts;
 	}
 	extent->classes[event->class->index] |= selected;
+	if (selected && extent->reading->selection.conditions.count)
+		dsu_extent_check_ranges(extent, event);
 }
 
 /* For the complete trace in @folder, which was made from @card's capture. */

@@ -32,12 +32,14 @@ static int by_preference(const void *left, const void *right)
 	const int verdicts[] = {
 		DSU_COMPARE(a->is_merged, b->is_merged),
 		DSU_COMPARE(a->is_narrowed, b->is_narrowed),
-		DSU_COMPARE(a->filter != 0, b->filter != 0),
 		DSU_COMPARE(b->parts.count, a->parts.count),
 		DSU_COMPARE(window_of(b), window_of(a)),
+		DSU_COMPARE(a->filters.count != 0, b->filters.count != 0),
 		DSU_COMPARE(a->inherited.places + a->own_damage.places,
 			    b->inherited.places + b->own_damage.places),
 		DSU_COMPARE(b->bytes, a->bytes),
+		DSU_COMPARE(b->sources.count, a->sources.count),
+		DSU_COMPARE(b->events.count, a->events.count),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(verdicts); i++) {
@@ -72,8 +74,8 @@ static struct dsu_error *judge(struct dsu_candidate *self, const struct dsu_tabl
 		return NULL;
 	return dsu_fail(
 		DSU_ERROR_INVALID,
-		"%s and %s: come from one recording and overlap, so some events would count "
-		"twice; name only one of them, or the recording itself",
+		"%s and %s: come from one recording, and neither is known to include the other, "
+		"so some events would count twice; name only one of them, or the recording itself",
 		rival->path, self->path);
 }
 

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "capture/writer.h"
 
-#define PATH_FORMAT "%s/.catalogs"
+#define PATH_FORMAT "%s/" DSU_CATALOGS_FILE
 
 static bool is_needed(const struct dsu_capture *capture)
 {

@@ -8,6 +8,8 @@
 
 #include "capture/capture.h"
 
+#define DSU_CATALOGS_FILE ".catalogs"
+
 /* It writes nothing if no catalogue has symbols or dependencies. */
 struct dsu_error *dsu_save_merged_catalogs(const struct dsu_capture *capture, const char *folder);
 /* Gives @capture, which has none yet, the catalogues that @folder keeps, if any. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 #include "base/file.h"
 #include "base/text.h"
+#include "timeline/merged_catalogs.h"
 #include "timeline/trace_files.h"
 
 /*
@@ -65,15 +66,39 @@ static size_t count_common(const dsu_numbers *a, const dsu_numbers *b)
 	return common;
 }
 
+static bool is_subset(const dsu_numbers *part, const dsu_numbers *whole)
+{
+	return count_common(part, whole) == part->count;
+}
+
+/* Whether @filter, which is one of @whole's, is sure to let all of @piece's events through. */
+static bool passes(const struct dsu_origin *piece, const struct dsu_filter *filter,
+		   const struct dsu_origin *whole)
+{
+	dsu_vector_for_each(own, &piece->filters) {
+		if (own->hash == filter->hash ||
+		    (filter->kind == DSU_FILTER_RANGE && own->kind == DSU_FILTER_RANGE &&
+		     own->field == filter->field && filter->low <= own->low &&
+		     own->high <= filter->high))
+			return true;
+	}
+	if (filter->kind == DSU_FILTER_SOURCES)
+		return !count_common(&piece->sources, &whole->dropped_sources);
+	return filter->kind == DSU_FILTER_EVENTS && is_subset(&piece->events, &whole->events);
+}
+
 bool dsu_origin_covers(const struct dsu_origin *whole, const struct dsu_origin *piece)
 {
 	if (!whole->is_narrowed || !piece->is_narrowed)
 		return !whole->is_narrowed;
-	return !piece->sources.count ||
-	       (piece->first_ns <= piece->last_ns &&
-		(!whole->filter || whole->filter == piece->filter) &&
-		whole->first_ns <= piece->first_ns && piece->last_ns <= whole->last_ns &&
-		count_common(&piece->sources, &whole->sources) == piece->sources.count);
+	if (!piece->sources.count)
+		return true;
+	dsu_vector_for_each(filter, &whole->filters) {
+		if (!passes(piece, filter, whole))
+			return false;
+	}
+	return piece->first_ns <= piece->last_ns && whole->first_ns <= piece->first_ns &&
+	       piece->last_ns <= whole->last_ns && is_subset(&piece->sources, &whole->sources);
 }
 
 bool dsu_origins_overlap(const struct dsu_origin *a, const struct dsu_origin *b)
@@ -167,13 +192,30 @@ static void check_stream(struct dsu_origin *origin, const char *folder, const ch
 			 uint64_t written)
 {
 	__autofree char *path = dsu_format("%s/%s", folder, name);
-	struct stat st = { 0 };
+	struct stat st;
 
-	if (path && (stat(path, &st) || (uint64_t)st.st_size != written))
+	if (!path)
+		return;
+	if (stat(path, &st) || !S_ISREG(st.st_mode))
+		dsu_damage_report(&origin->own_damage, 0,
+				  "%s: is missing or is no file; merge the recording again", path);
+	else if ((uint64_t)st.st_size != written)
 		dsu_damage_report(&origin->own_damage, 0,
 				  "%s: has %" PRIu64
 				  " bytes, where 'dsutrace merge' wrote %" PRIu64,
 				  path, (uint64_t)st.st_size, written);
+}
+
+static bool take_filter(struct dsu_origin *origin, uint64_t hash, const char *text)
+{
+	struct dsu_filter filter = { .hash = hash };
+	char *rest;
+
+	filter.kind = strtoull(text, &rest, 16);
+	filter.field = strtoull(rest, &rest, 16);
+	filter.low = (int64_t)strtoull(rest, &rest, 16);
+	filter.high = (int64_t)strtoull(rest, &rest, 16);
+	return dsu_vector_push(&origin->filters, filter);
 }
 
 static bool take_line(struct dsu_origin *origin, const char *folder, const char *key,
@@ -185,14 +227,16 @@ static bool take_line(struct dsu_origin *origin, const char *folder, const char 
 		return dsu_numbers_add(&origin->sources, number);
 	if (!strcmp(key, "event"))
 		return dsu_numbers_add(&origin->events, number);
-	if (!strcmp(key, "filter")) {
-		origin->is_narrowed = true;
-		origin->filter = number;
-	} else if (!strcmp(key, "folders")) {
+	if (!strcmp(key, "dropped"))
+		return dsu_numbers_add(&origin->dropped_sources, number);
+	if (!strcmp(key, "filter"))
+		return take_filter(origin, number, text);
+	if (!strcmp(key, "folders")) {
 		origin->folders = number;
 	} else if (!strcmp(key, "depth")) {
 		origin->depth = number;
 	} else if (!strcmp(key, "first")) {
+		origin->is_narrowed = true;
 		origin->first_ns = (int64_t)number;
 	} else if (!strcmp(key, "last")) {
 		origin->last_ns = (int64_t)number;
@@ -257,6 +301,8 @@ void dsu_origin_free(struct dsu_origin *origin)
 	free(origin->parts.items);
 	free(origin->sources.items);
 	free(origin->events.items);
+	free(origin->dropped_sources.items);
+	free(origin->filters.items);
 	dsu_damage_free(&origin->inherited);
 	dsu_damage_free(&origin->own_damage);
 	*origin = (struct dsu_origin){ 0 };
@@ -276,8 +322,11 @@ static void put_numbers(FILE *file, const char *key, const dsu_numbers *set)
 static void put_streams(FILE *file, const char *path)
 {
 	DIR *folder = opendir(path);
+	struct stat st;
 	uint64_t size;
 
+	if (folder && !fstatat(dirfd(folder), DSU_CATALOGS_FILE, &st, 0))
+		put_line(file, "stream", st.st_size, DSU_CATALOGS_FILE);
 	for (const char *name; (name = next_stream(folder, &size));) {
 		if (!strchr(name, '\n'))
 			put_line(file, "stream", size, name);
@@ -301,7 +350,11 @@ struct dsu_error *dsu_origin_write(const struct dsu_origin *origin, const char *
 	put_line(file, "folders", origin->folders, "");
 	put_line(file, "depth", origin->depth, "");
 	if (origin->is_narrowed) {
-		put_line(file, "filter", origin->filter, "");
+		dsu_vector_for_each(filter, &origin->filters)
+			fprintf(file, "filter %" PRIx64 " %x %" PRIx64 " %" PRIx64 " %" PRIx64 "\n",
+				filter->hash, filter->kind, filter->field, (uint64_t)filter->low,
+				(uint64_t)filter->high);
+		put_numbers(file, "dropped", &origin->dropped_sources);
 		put_line(file, "first", origin->first_ns, "");
 		put_line(file, "last", origin->last_ns, "");
 		put_numbers(file, "source", &origin->sources);

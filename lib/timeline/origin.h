@@ -12,6 +12,22 @@
 /* Sorted, without repeats. */
 typedef DSU_VECTOR(uint64_t) dsu_numbers;
 
+/* A part of a selection, other than its times. */
+struct dsu_filter {
+	/* This is a hash of the kind and of what the user typed. */
+	uint64_t hash;
+	/* The values are stored in files. */
+	enum dsu_filter_kind {
+		DSU_FILTER_CONDITION = 0,
+		DSU_FILTER_SOURCES = 1,
+		DSU_FILTER_EVENTS = 2,
+		/* The field whose name has this hash is an integer from low to high. */
+		DSU_FILTER_RANGE = 3,
+	} kind;
+	uint64_t field;
+	int64_t low, high;
+};
+
 struct dsu_origin {
 	/* It is empty for an input that has nothing to be known by. */
 	dsu_numbers parts;
@@ -25,10 +41,12 @@ struct dsu_origin {
 	bool is_narrowed;
 	/* The first and the last event, in nanoseconds from the clock's zero. */
 	int64_t first_ns, last_ns;
-	/* A hash of the selection without its times, or 0 if it had only times. */
-	uint64_t filter;
+	/* Each event has passed all of these, in this merge or in an earlier one. */
+	DSU_VECTOR(struct dsu_filter) filters;
 	/* The sources that have events, by cluster and core, and hashes of those events' names. */
 	dsu_numbers sources, events;
+	/* The sources that a filter has left out. */
+	dsu_numbers dropped_sources;
 
 	/* What was wrong with the merge's inputs, in one warning, and what has been cut since. */
 	struct dsu_damage inherited, own_damage;

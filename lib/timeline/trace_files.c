@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "timeline/trace_files.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
 #include <unistd.h>
 #include "base/file.h"
 #include "capture/manifest.h"
+#include "capture/parts.h"
 
 #define HEAD_SIZE 8
 
@@ -79,4 +82,64 @@ bool dsu_is_trace_file(const char *path)
 	return dsu_is_placed_as_trace_file(path) ||
 	       (read_head(path, head) &&
 		(begins_with_any(head, metadata_heads) || begins_with_any(head, data_heads)));
+}
+
+static bool has_entry(const char *folder, const char *relative)
+{
+	__autofree char *path = dsu_format("%s/%s", folder, relative);
+
+	return path && !access(path, F_OK);
+}
+
+/* Whether a recorder or a merge would have given the entry at @path its name. */
+static bool is_named_as_part(const char *path)
+{
+	static const struct {
+		const char *pattern, *holds;
+	} folders[] = {
+		{ "@(card+([0-9])|kernel|user)", "metadata" },
+		{ "*-+([0-9])", "card" },
+		{ "ust", "uid" },
+		{ "ust", "pid" },
+	};
+	const char *name = basename(path);
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		if (!fnmatch(folders[i].pattern, name, FNM_EXTMATCH) &&
+		    has_entry(path, folders[i].holds))
+			return true;
+	}
+	return !fnmatch("@(card|*-)+([0-9]).dsu", name, FNM_EXTMATCH);
+}
+
+/*
+ * LTTng's sessions, and what release 0.1.0 wrote, have no mark. Any other file tells them from a
+ * working folder into which a part was copied.
+ */
+static bool holds_only_parts(const char *path, bool may_be_job)
+{
+	bool has_part = false, has_other_file = false;
+	DIR *folder = opendir(path);
+
+	for (const struct dirent *entry; folder && !has_other_file && (entry = readdir(folder));) {
+		__autofree char *below = dsu_format("%s/%s", path, entry->d_name);
+
+		if (!below || entry->d_name[0] == '.')
+			continue;
+		if (is_named_as_part(below) || (may_be_job && dsu_rank_number(entry->d_name) >= 0 &&
+						holds_only_parts(below, false)))
+			has_part = true;
+		else if (entry->d_type == DT_REG)
+			has_other_file = !dsu_is_placed_as_trace_file(below);
+	}
+	if (folder)
+		closedir(folder);
+	return has_part && !has_other_file;
+}
+
+bool dsu_is_trace_folder(const char *folder)
+{
+	return has_entry(folder, DSU_MANIFEST_NAME) || has_entry(folder, DSU_MERGED_MARK) ||
+	       has_ctf_metadata(folder, "metadata") || dsu_count_ranks(folder, LONG_MAX) ||
+	       holds_only_parts(folder, true);
 }

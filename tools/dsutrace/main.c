@@ -6,6 +6,7 @@
 #include "base/glob.h"
 #include "base/text.h"
 #include "command.h"
+#include "streams.h"
 
 const char *argp_program_version = "dsutrace " DSU_VERSION;
 
@@ -88,6 +89,11 @@ int main(int argc, char **argv)
 	dsu_parse_arguments(&argp, argc, argv, ARGP_IN_ORDER, &choice);
 	snprintf(name, sizeof(name), "dsutrace %s", choice.command->name);
 	argv[choice.index] = name;
+#ifndef DSU_RECORDER_ONLY
+	/* The recorder's streams are its command's. */
+	if (choice.command != &dsu_cmd_record)
+		dsu_require_harmless_streams(&(dsu_strings){ 0 });
+#endif
 	if (choice.wants_help)
 		return choice.command->run(2, (char *[]){ name, "--help", NULL });
 	/* The recorder sees to these itself, since its command must not inherit them. */

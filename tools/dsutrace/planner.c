@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "planner.h"
 
+#include "streams.h"
+
 struct dsu_error *dsu_planner_open_header(const struct dsu_planner_arguments *args,
 					  struct dsu_destination *header)
 {
@@ -25,6 +27,7 @@ error_t dsu_planner_parse(int key, char *arg, struct argp_state *state)
 		if (args->input)
 			argp_error(state, "name one file; the header to write goes after -o");
 		args->input = arg;
+		dsu_require_harmless_streams(&(dsu_strings){ &args->input, 1, 1 });
 		return 0;
 	case ARGP_KEY_NO_ARGS:
 		argp_error(state, "name the file to read");

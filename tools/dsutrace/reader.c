@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 #include "base/units.h"
+#include "streams.h"
 
 enum {
 	KEY_BEGIN = 512,
@@ -52,6 +53,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_ARG:
 		dsu_add_argument(state, &reader->query.paths, arg);
+		return 0;
+	case ARGP_KEY_END:
+		dsu_require_harmless_streams(&reader->query.paths);
 		return 0;
 	case ARGP_KEY_NO_ARGS:
 		argp_error(state, "name a recording, a .dsu file or a folder of CTF");
