@@ -72,18 +72,33 @@ def test_a_merge_that_includes_another_is_read_in_its_place(record, build, work)
     core = events(run)[-1]["source"]
     selections = {"card": "-s card0", "core": f"-s {core}", "count": "-e test:count", "rare": "-e test:hundredth",
                   "wide": "-e test:* -w n<110", "narrow": "-w n<99", "equal": "-w n<=98", "high": "-w n>=98",
-                  "between": f"-s {core} -w n>10&&n<=99", "holes": "-w n!=50", "fewer": "-w n!=50 -w n<70"}
+                  "between": f"-s {core} -w n>10&&n<=99", "holes": "-w n!=50", "fewer": "-w n!=50 -w n<70",
+                  "all": "-w n<200", "roomy": "-e test:* -w n<600"}
     for name, selection in selections.items():
         merged(work / name, *selection.split(), run)
     merged(work / "twice", "-s", core, work / "narrow")
     for whole, piece in (("card", "core"), ("card", "rare"), ("count", "narrow"), ("wide", "narrow"),
                          ("narrow", "equal"), ("wide", "between"), ("core", "between"), ("holes", "fewer"),
-                         ("wide", "twice"), ("core", "twice")):
+                         ("wide", "twice"), ("core", "twice"), ("roomy", "all")):
         expected = events(work / whole)
         assert events(work / piece) and events(work / whole, work / piece) == expected, (whole, piece)
         assert events(work / piece, work / whole) == expected, (whole, piece)
     for pair in (("narrow", "high"), ("narrow", "between"), ("holes", "narrow"), ("count", "wide"), ("core", "wide")):
         assert "would count twice" in refusal("print", *(work / name for name in pair)), pair
+
+
+def test_texts_that_look_like_numbers_make_no_range(record, build, work):
+    run = record(build.snippet("""
+        DSU_DECLARE_TRACEPOINT(test, word, (DSU_STRING_FIELD(const char *, text)))
+        int main(void)
+        {
+            for (int i = 0; i < 3; i++)
+                dsu_tracepoint(test, word, i == 1 ? "50" : "0");
+            return 0;
+        }"""))
+    three, two = (merged(work / limit, "-w", f"text<{limit}", run) for limit in ("99", "100"))
+    assert (len(events(three)), len(events(two))) == (3, 2)
+    assert "would count twice" in refusal("print", three, two)
 
 
 def test_a_merge_of_a_merge_keeps_the_names_of_its_folders(run, work):

@@ -39,3 +39,5 @@ def test_a_broken_dependency_still_fails_and_so_does_a_damaged_catalogue(build, 
     for size in (kept.stat().st_size // 2, 0):
         kept.write_bytes(kept.read_bytes()[:size])
         assert faults(check(trace, status=1)) == {"damage"}
+    kept.unlink()
+    assert faults(check(trace, status=1)) == {"damage"}

@@ -7,7 +7,7 @@
 
 /* The candidates that are read and have a certain part are a list. */
 struct holder {
-	const struct dsu_candidate *candidate;
+	struct dsu_candidate *candidate;
 	struct holder *next;
 };
 
@@ -38,8 +38,6 @@ static int by_preference(const void *left, const void *right)
 		DSU_COMPARE(a->inherited.places + a->own_damage.places,
 			    b->inherited.places + b->own_damage.places),
 		DSU_COMPARE(b->bytes, a->bytes),
-		DSU_COMPARE(b->sources.count, a->sources.count),
-		DSU_COMPARE(b->events.count, a->events.count),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(verdicts); i++) {
@@ -52,25 +50,58 @@ static int by_preference(const void *left, const void *right)
 							 DSU_COMPARE(x, y);
 }
 
+static struct holder *holders_of(const struct dsu_table *holders, uint64_t part)
+{
+	return dsu_table_get(holders, (struct dsu_key){ 0, part });
+}
+
+/* Whether, for each of its parts, another that is read holds all that @self does. */
+static bool is_covered(const struct dsu_candidate *self, const struct dsu_table *holders)
+{
+	dsu_vector_for_each(part, &self->origin.parts) {
+		const struct holder *each = holders_of(holders, *part);
+
+		while (each && !dsu_origin_covers(&each->candidate->origin, &self->origin))
+			each = each->next;
+		if (!each)
+			return false;
+	}
+	return self->origin.parts.count;
+}
+
+/* Two selections may let the same events through, and only the later be known to include the other. */
+static void displace_included(const struct dsu_candidate *self, const struct dsu_table *holders)
+{
+	dsu_vector_for_each(part, &self->origin.parts) {
+		for (const struct holder *each = holders_of(holders, *part); each;
+		     each = each->next) {
+			const struct dsu_origin *other = &each->candidate->origin;
+
+			if (other->is_narrowed &&
+			    dsu_numbers_are_subset(&other->parts, &self->origin.parts) &&
+			    dsu_origin_covers(&self->origin, other))
+				each->candidate->is_copy = true;
+		}
+	}
+}
+
 static struct dsu_error *judge(struct dsu_candidate *self, const struct dsu_table *holders)
 {
 	const struct dsu_candidate *rival = NULL;
-	size_t covered = 0;
 
+	self->is_copy = is_covered(self, holders);
+	if (self->is_copy)
+		return NULL;
+	displace_included(self, holders);
 	dsu_vector_for_each(part, &self->origin.parts) {
-		bool is_covered = false;
-
-		for (const struct holder *each =
-			     dsu_table_get(holders, (struct dsu_key){ 0, *part });
-		     each; each = each->next) {
-			is_covered |= dsu_origin_covers(&each->candidate->origin, &self->origin);
-			if (dsu_origins_overlap(&each->candidate->origin, &self->origin))
+		for (const struct holder *each = holders_of(holders, *part); each;
+		     each = each->next) {
+			if (!each->candidate->is_copy &&
+			    dsu_origins_overlap(&each->candidate->origin, &self->origin))
 				rival = each->candidate;
 		}
-		covered += is_covered;
 	}
-	self->is_copy = covered && covered == self->origin.parts.count;
-	if (self->is_copy || !rival)
+	if (!rival)
 		return NULL;
 	return dsu_fail(
 		DSU_ERROR_INVALID,

@@ -66,7 +66,7 @@ static size_t count_common(const dsu_numbers *a, const dsu_numbers *b)
 	return common;
 }
 
-static bool is_subset(const dsu_numbers *part, const dsu_numbers *whole)
+bool dsu_numbers_are_subset(const dsu_numbers *part, const dsu_numbers *whole)
 {
 	return count_common(part, whole) == part->count;
 }
@@ -84,7 +84,8 @@ static bool passes(const struct dsu_origin *piece, const struct dsu_filter *filt
 	}
 	if (filter->kind == DSU_FILTER_SOURCES)
 		return !count_common(&piece->sources, &whole->dropped_sources);
-	return filter->kind == DSU_FILTER_EVENTS && is_subset(&piece->events, &whole->events);
+	return filter->kind == DSU_FILTER_EVENTS &&
+	       dsu_numbers_are_subset(&piece->events, &whole->events);
 }
 
 bool dsu_origin_covers(const struct dsu_origin *whole, const struct dsu_origin *piece)
@@ -98,7 +99,8 @@ bool dsu_origin_covers(const struct dsu_origin *whole, const struct dsu_origin *
 			return false;
 	}
 	return piece->first_ns <= piece->last_ns && whole->first_ns <= piece->first_ns &&
-	       piece->last_ns <= whole->last_ns && is_subset(&piece->sources, &whole->sources);
+	       piece->last_ns <= whole->last_ns &&
+	       dsu_numbers_are_subset(&piece->sources, &whole->sources);
 }
 
 bool dsu_origins_overlap(const struct dsu_origin *a, const struct dsu_origin *b)

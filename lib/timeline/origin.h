@@ -68,5 +68,6 @@ bool dsu_origins_overlap(const struct dsu_origin *a, const struct dsu_origin *b)
 
 /* Gives false if memory is short. */
 bool dsu_numbers_add(dsu_numbers *set, uint64_t number);
+bool dsu_numbers_are_subset(const dsu_numbers *part, const dsu_numbers *whole);
 
 #endif
