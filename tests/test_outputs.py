@@ -218,13 +218,14 @@ def test_a_signal_leaves_all_as_it_was(place, work, writer, ending):
 @pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer needs terabytes of address space")
 @pytest.mark.parametrize("command", ["export -f otf2 -o out/new", "merge --end 1000s -o out/new"])
 def test_a_memory_limit_gives_a_message_or_the_whole_result(run, work, out, command):
-    statuses, kilobytes = [], 32 * 1024
+    statuses, kilobytes, expected = [], 32 * 1024, check(merged(work / "unlimited", run))
+    assert expected["events"] == check(run)["events"]
     while statuses.count(0) < 8:
         kilobytes += 1024
         done = in_shell(f'ulimit -v {kilobytes}; exec "$0" {command} "$1"', run, cwd=work)
         statuses.append(done.returncode)
         if done.returncode == 0:
-            assert "merge" not in command or check(out / "new") == check(run)
+            assert "merge" not in command or check(out / "new") == expected
             shutil.rmtree(out / "new")
         # With status 127 the loader gives up, before the program has begun.
         assert done.returncode in (0, 127) or (done.returncode == 1 and b"memory" in done.stderr), done.stderr

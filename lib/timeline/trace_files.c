@@ -113,33 +113,35 @@ static bool is_named_as_part(const char *path)
 }
 
 /*
- * LTTng's sessions, and what release 0.1.0 wrote, have no mark. Any other file tells them from a
- * working folder into which a part was copied.
+ * A job is known by a rank's manifest. LTTng's sessions, and what release 0.1.0 wrote, have no
+ * mark, so any other file tells them from a working folder into which a part was copied.
  */
-static bool holds_only_parts(const char *path, bool may_be_job)
+static bool holds_parts(const char *path, bool may_be_job)
 {
-	bool has_part = false, has_other_file = false;
+	bool has_part = false, has_other_file = false, has_rank = false;
 	DIR *folder = opendir(path);
 
-	for (const struct dirent *entry; folder && !has_other_file && (entry = readdir(folder));) {
+	for (const struct dirent *entry; folder && !has_rank && (entry = readdir(folder));) {
 		__autofree char *below = dsu_format("%s/%s", path, entry->d_name);
 
 		if (!below || entry->d_name[0] == '.')
 			continue;
-		if (is_named_as_part(below) || (may_be_job && dsu_rank_number(entry->d_name) >= 0 &&
-						holds_only_parts(below, false)))
+		if (may_be_job && dsu_rank_number(entry->d_name) >= 0) {
+			has_rank = has_entry(below, DSU_MANIFEST_NAME);
+			has_part = has_part || holds_parts(below, false);
+		} else if (is_named_as_part(below)) {
 			has_part = true;
-		else if (entry->d_type == DT_REG)
-			has_other_file = !dsu_is_placed_as_trace_file(below);
+		} else if (entry->d_type == DT_REG) {
+			has_other_file = has_other_file || !dsu_is_placed_as_trace_file(below);
+		}
 	}
 	if (folder)
 		closedir(folder);
-	return has_part && !has_other_file;
+	return has_rank || (has_part && !has_other_file);
 }
 
 bool dsu_is_trace_folder(const char *folder)
 {
 	return has_entry(folder, DSU_MANIFEST_NAME) || has_entry(folder, DSU_MERGED_MARK) ||
-	       has_ctf_metadata(folder, "metadata") || dsu_count_ranks(folder, LONG_MAX) ||
-	       holds_only_parts(folder, true);
+	       has_ctf_metadata(folder, "metadata") || holds_parts(folder, true);
 }
