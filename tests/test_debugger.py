@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import signal
+import statistics
 
 import pytest
 

@@ -59,9 +59,9 @@ struct dsu_error *dsu_lttng_ask(const struct dsu_lttng *lttng, struct dsu_lttng_
 
 	if (!lttng->watch->given_up) {
 		running = *request;
-		errno = pthread_create(&thread, NULL, run_request, &running);
-		if (errno)
-			return dsu_fail_errno(errno, "LTTng: %s", doing);
+		/* Linux 6.1 gives no thread to a process that unshare --time has started. */
+		if (pthread_create(&thread, NULL, run_request, &running))
+			return dsu_lttng_check(request->run(request), doing);
 		if (await_answer(lttng, thread)) {
 			*request = running;
 			return dsu_lttng_check(request->result, doing);

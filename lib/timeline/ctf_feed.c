@@ -23,7 +23,7 @@ static void lose_the_rest(struct dsu_ctf_feed *self, struct dsu_error *err)
 }
 
 /* Babeltrace does not say how far it came, so the whole packet counts as damaged. */
-static void give_up(struct dsu_ctf_feed *self)
+static void give_up_for(struct dsu_ctf_feed *self, const char *fault)
 {
 	struct dsu_ctf_packet *packet;
 
@@ -48,8 +48,13 @@ static void give_up(struct dsu_ctf_feed *self)
 	packet->left_out = packet->head;
 	dsu_damage_report(&self->trace->timeline->damage, packet->size,
 			  "%s: %" PRIu64 " bytes at offset %" PRIu64
-			  " hold garbled events, and are read up to there; the rest is read",
-			  packet->file->path, packet->size, packet->offset);
+			  " hold %s, and are read up to there; the rest is read",
+			  packet->file->path, packet->size, packet->offset, fault);
+}
+
+static void give_up(struct dsu_ctf_feed *self)
+{
+	give_up_for(self, "garbled events");
 }
 
 /* If a file ends inside an event, Babeltrace 2.0 reports success and leaves an error behind. */
@@ -129,7 +134,7 @@ static bool stamp(struct dsu_ctf_feed *self, const bt_clock_snapshot *snapshot)
 	if ((snapshot && bt_clock_snapshot_get_ns_from_origin(snapshot, &ns)) ||
 	    __builtin_sub_overflow(ns, base->own_offset, &ns) ||
 	    __builtin_add_overflow(ns, base->offset, &ns) || ns < DSU_TS_MIN || ns > DSU_TS_MAX) {
-		give_up(self);
+		give_up_for(self, "a time that is out of range");
 		return false;
 	}
 	event->ts = MAX(event->ts, ns);

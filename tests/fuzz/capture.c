@@ -172,7 +172,7 @@ static struct dsu_error *merge(struct dsu_reading *reading, struct dsu_output *o
 	__autofree char *folder = fuzz_path("merged");
 
 	(void)out;
-	return dsu_merge(reading->timeline, &reading->selection, folder, &reading->tally);
+	return dsu_merge(reading, folder);
 }
 
 static struct dsu_error *view(struct dsu_reading *reading, struct dsu_output *out)
