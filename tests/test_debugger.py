@@ -136,7 +136,7 @@ end""")
 
 
 def test_a_step_passes_over_interrupts(image, debug):
-    """Core 1 has a timer."""
+    """Core 1 has a timer. When it first strikes between two steps depends on the runtime's layout."""
     said, _ = debug(image, """tbreak visit thread 2
 continue
 next
@@ -146,8 +146,11 @@ next
 next
 echo =instructions\\n
 set $i = 0
-while $i++ < 400
+set $passed = 0
+while $i++ < 400 || (!$passed && $i < 5000)
+set $before = $minstret
 stepi
+set $passed = $passed || ($i > 1 && $minstret - $before > 64)
 printf "= %u\\n", $minstret
 end""", "--cores", 2, image)
     lines, instructions = said.split("=instructions")
