@@ -55,8 +55,10 @@ $(PROGRAMS):
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $^ $(HOST_LIBS)
 
 $(BUILD)/lib/libdsutrace-ust.so.0: $(call objects,lib/ust)
-# Other objects' calls are redirected into it, so it is never unloaded.
-$(BUILD)/lib/libdsutrace-ust.so.0: private HOST_LIBS += -llttng-ust-common -Wl,-z,nodelete
+# Other objects' calls are redirected into it, so it is never unloaded. LTTng cancels its threads at
+# the exit, when the C library may no longer be able to load libgcc_s for that.
+$(BUILD)/lib/libdsutrace-ust.so.0: private HOST_LIBS += -llttng-ust-common -Wl,-z,nodelete \
+	-Wl,--no-as-needed -lgcc_s
 $(BUILD)/lib/libdsutrace.so.0: $(CARD_OBJECTS) $(BUILD)/lib/libdsutrace-ust.so.0
 $(BUILD)/lib/libdsutrace-read.so.0: $(READ_OBJECTS) $(ARCHIVE)
 $(BUILD)/lib/lib%.so.0: lib/%.map

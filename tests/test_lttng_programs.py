@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Programs with host tracepoints that behave as daemons, and session daemons and disks that fail."""
 import ctypes.util
+import itertools
 import os
 import signal
 import sys
@@ -10,7 +11,7 @@ import pytest
 from support import DSUTRACE, ROOT, wait_until
 from support.build import SANITIZERS, sdk_flags
 from support.lttng import ENVIRONMENT, NOBODY, Lttng
-from support.read import babeltrace_events, check, column, events, faults
+from support.read import babeltrace_events, check, column, events, everything, faults, info, merged
 
 pytestmark = pytest.mark.lengthy
 BURST = 3000
@@ -110,7 +111,68 @@ def test_a_slow_daemon_loses_no_first_events(lttng, build, work):
 def test_a_program_that_starts_untraced_fails_the_recording(lttng, build, script):
     script = script.format(pid=lttng.daemon.pid, program=build.program("daemon"))
     done = start_recording(lttng, "sh", "-c", script).wait(1)
-    assert "done" in done.out and "daemon (pid" in done.err and "started untraced" in done.err
+    assert "done" in done.out and "daemon (pid" in done.err and "out of its reach" in done.err
+
+
+@pytest.mark.parametrize("step", ["chroot", "fill"])
+def test_a_confined_program_exits_as_usual(build, host, step):
+    """LTTng cancels its threads then, for which the C library would load libgcc_s."""
+    assert host.run(*ENVIRONMENT, "unshare", "--map-root-user", build.program("daemon"), step, "exit").err == ""
+
+
+LIMITED = pytest.mark.skipif(bool(SANITIZERS), reason="the sanitizers need descriptors and memory of their own")
+
+
+@pytest.mark.parametrize("script, cause", [
+    ("{} sockets fork exit", "may not open a socket"), ("{} sockets exec exit", "may not open a socket"),
+    ("{} fill fork exit", "ulimit -n"), ("LTTNG_HOME=/nowhere unshare -cn {} exit", "out of its reach"),
+    pytest.param("prlimit --nofile=5 {} exit", "ulimit -n", marks=LIMITED),
+    pytest.param("prlimit --nofile=9 {} exit", "ulimit -n", marks=LIMITED),
+    pytest.param("prlimit --stack=1000000000 --as=500000000 {} exit", "threads could not start", marks=LIMITED),
+    pytest.param("prlimit --stack=200000 --as=14000000 {} fork fork exit", "could not map", marks=LIMITED)])
+def test_a_program_that_lacks_something_says_what(lttng, build, work, script, cause):
+    """With this timeout, a program that waited for the daemon would hang the test."""
+    program = build.program("daemon")
+    script = f"{program} exit; export LTTNG_UST_REGISTER_TIMEOUT=1000000; {script.format(program)} && echo survived"
+    done = start_recording(lttng, "sh", "-c", script).wait(1)
+    assert "survived" in done.out and "ran untraced" in done.err and cause in done.err
+    assert "damage" in faults(check(work / "out", status=1))
+
+
+@pytest.mark.parametrize("limit, hint", [("--nofile=64", "ulimit -n"),
+                                         pytest.param("--as=100000000", "ulimit -v", marks=LIMITED)])
+def test_a_daemon_that_our_limits_stop_is_not_blamed(lttng, work, limit, hint):
+    lttng.daemon.signal(signal.SIGTERM).wait(None)
+    assert hint in lttng.spawn("prlimit", limit, work / "dsutrace", "record", "-u", "*", "-o", work / "out", "--",
+                               "true").wait(1).err
+
+
+@pytest.mark.parametrize("options", [("--live",), ("--flight", "1M", "--trigger", "app:n")])
+def test_lttngs_events_cannot_be_watched(host, work, options):
+    assert "not LTTng's" in host.dsutrace("record", "-u", "app:*", *options, "-o", work / "out", "--", "true",
+                                          status=1).err
+
+
+@pytest.mark.parametrize("script, shape", [
+    ("few", "e"), ("many", "se"), ("many; dump; many; dump", "seses"), ("few; dump; few", "es"), ("dump; few", "s")])
+def test_a_flight_recorder_marks_what_it_leaves_out(lttng, build, work, script, shape):
+    """In `shape`, e stands for events that follow each other, and s for dsu:skipped."""
+    program = f"taskset -c {CPUS[0]} {build.program('daemon')}"
+    recorder = lttng.spawn(work / "dsutrace", "record", "-u", "daemon:*", "--flight", "1M", "--lttng-buffer-size",
+                           "32k", "-o", work / "out", "--", "sh", "-c", f"""
+        few() {{ {program} fork exit; }}; many() {{ {program}; }}
+        dump() {{ n=$((n + 1)); kill -USR1 $PPID; until [ -e {work}/go$n ]; do sleep .02; done; }}; {script}""")
+    for number in range(1, script.count("dump") + 1):
+        wait_until(lambda: f"dump {number} written" in recorder.err, "the dump")
+        (work / f"go{number}").touch()
+    recorder.wait()
+    for trace in (work / "out", merged(work / "copy", work / "out"),
+                  merged(work / "part", "-s", "user*", work / "out")):
+        marks = [{"dsu:skipped": "s"}.get(e["name"], "e") for e in everything(trace)
+                 if e["source"] == f"user/cpu{CPUS[0]}"]
+        assert "".join(mark for mark, _ in itertools.groupby(marks)) == shape
+        assert not faults(check(trace)) and bool(info(trace)["uncounted_skips"]) == ("s" in shape)
+        assert len(babeltrace_events(trace)) == len(events(trace))
 
 
 @pytest.mark.parametrize("victim", ["daemon", "consumer"])

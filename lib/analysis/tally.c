@@ -18,6 +18,7 @@ void dsu_tally_note(struct dsu_tally *tally, const struct dsu_selection *selecti
 		break;
 	case DSU_NOTE_SKIPPED:
 		tally->skipped += dsu_event_number(note, "count");
+		tally->uncounted_skips += !dsu_event_number(note, "count");
 		break;
 	case DSU_NOTE_FAULT:
 		tally->faults++;

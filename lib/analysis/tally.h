@@ -11,6 +11,8 @@ struct dsu_tally {
 	uint64_t lost, skipped;
 	/* Places where a tracer lost events and did not say how many. */
 	uint64_t uncounted_losses;
+	/* Places where a flight recorder left out an unknown number. */
+	uint64_t uncounted_skips;
 	uint64_t faults, pattern_bytes, untraced;
 	int64_t first_ts, last_ts;
 };

@@ -12,13 +12,36 @@
 #define DSU_UST_MARK_EVENT "reached"
 #define DSU_UST_MARK DSU_UST_MARK_PROVIDER ":" DSU_UST_MARK_EVENT
 
-/* This variable holds the name of an abstract datagram socket, a colon, and the secret. */
+/*
+ * This variable holds the name of an abstract datagram socket, the secret, and the id of a mailbox,
+ * with colons between them.
+ */
 #define DSU_UST_REPORT_VARIABLE "DSU_UST_REPORT"
+
+enum dsu_ust_cause {
+	DSU_UST_NO_DAEMON,
+	DSU_UST_NO_DESCRIPTOR,
+	DSU_UST_NO_SOCKET,
+	DSU_UST_NO_THREAD,
+	DSU_UST_NO_MEMORY,
+	DSU_UST_CAUSES,
+};
 
 struct dsu_ust_report {
 	uint64_t secret;
 	int32_t pid;
-	char program[20];
+	uint32_t cause;
+	char program[24];
+};
+
+/*
+ * This System V shared memory takes the first report. It needs no descriptor, path or network, and a
+ * child inherits it. The socket is for programs that start as another user.
+ */
+struct dsu_ust_mailbox {
+	uint64_t secret;
+	struct dsu_ust_report report;
+	bool is_taken;
 };
 
 /* Gives the length of @address. */

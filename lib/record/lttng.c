@@ -7,10 +7,13 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
 #include <unistd.h>
 #include "base/file.h"
 #include "base/glob.h"
 #include "base/child.h"
+#include "base/units.h"
 #include "timeline/timeline.h"
 
 #define DAEMON_START_MS 60000
@@ -19,18 +22,60 @@
 /* If ours ends at once, another recorder's may have won the race. */
 #define RIVAL_START_MS 2000
 #define DAEMON_POLL_MS 5
+/* With fewer open files than this the daemon fails or hangs, even on two CPUs. */
+#define DAEMON_FILES_MIN 100
+#define USUAL_FILES 1024
 #define DATA_POLL_US 2000
 /* So much cannot be written between two looks of the guardian. */
 #define AMPLE_SPACE (1ULL << 30)
 
-static struct dsu_error *start_daemon(struct dsu_lttng *lttng)
+/* A daemon that we start has our limits, and when it meets one it fails in any way. */
+static struct dsu_error *blame_limits(const struct dsu_lttng *lttng, struct dsu_error *err)
+{
+	struct rlimit files, memory;
+
+	if (!err || !lttng->has_own_daemon || getrlimit(RLIMIT_NOFILE, &files) ||
+	    getrlimit(RLIMIT_AS, &memory))
+		return err;
+	if (files.rlim_max < USUAL_FILES)
+		dsu_say("LTTng's daemon had only %ju open files, which may be too few; raise ulimit -n",
+			(uintmax_t)files.rlim_max);
+	if (memory.rlim_cur != RLIM_INFINITY)
+		dsu_say("LTTng's daemon had only %s of memory, which may be too little; raise ulimit -v",
+			dsu_size_label(memory.rlim_cur).text);
+	return err;
+}
+
+/* It gets as many open files as it may have, and the command keeps its own limit. */
+static struct dsu_error *spawn_daemon(struct dsu_lttng *lttng)
 {
 	char *argv[] = { "lttng-sessiond", dsu_plan_has_kernel(lttng->plan) ? NULL : "--no-kernel",
 			 NULL };
-	struct dsu_error *err = dsu_child_start(argv, DSU_CHILD_DAEMON, &lttng->daemon);
+	struct dsu_error *err;
+	struct rlimit files;
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	dsu_allow_many_files();
+	err = dsu_child_start(argv, DSU_CHILD_DAEMON, &lttng->daemon);
+	setrlimit(RLIMIT_NOFILE, &files);
+	lttng->has_own_daemon = !err;
+	return err;
+}
+
+static struct dsu_error *start_daemon(struct dsu_lttng *lttng)
+{
 	int64_t deadline = dsu_deadline(DAEMON_START_MS);
+	struct dsu_error *err;
+	struct rlimit files;
 	int status;
 
+	if (!getrlimit(RLIMIT_NOFILE, &files) && files.rlim_max < DAEMON_FILES_MIN)
+		return dsu_fail(
+			DSU_ERROR_SYSTEM,
+			"LTTng: its session daemon needs at least %d open files, and the limit "
+			"is %ju; raise ulimit -n",
+			DAEMON_FILES_MIN, (uintmax_t)files.rlim_max);
+	err = spawn_daemon(lttng);
 	while (!err && lttng_session_daemon_alive() != 1 && dsu_now_ns() < deadline) {
 		usleep(DAEMON_POLL_MS * 1000);
 		if (lttng->daemon && dsu_child_ended(&lttng->daemon, 0, &status))
@@ -94,7 +139,8 @@ static int stop_and_wait(struct dsu_lttng_request *request)
 
 /*
  * Room can be kept for the programs' metadata only once it has a file, which the first program
- * brings about. So before any event is enabled, one runs that does nothing.
+ * brings about. Nor could a snapshot before then show that later events are left out. So before any
+ * event is enabled, a program runs that does nothing.
  */
 static struct dsu_error *create_metadata(struct dsu_lttng *lttng)
 {
@@ -129,8 +175,8 @@ static struct dsu_error *start_ours(struct dsu_lttng *lttng)
 	DSU_TRY(create(lttng->session, lttng->folder, lttng->snapshots));
 	lttng->name = lttng->session;
 	DSU_TRY(dsu_lttng_add_channels(lttng));
-	if (lttng->plan->user.count && !lttng->snapshots &&
-	    dsu_lttng_free_space(lttng) < AMPLE_SPACE)
+	if (lttng->plan->user.count &&
+	    (lttng->snapshots || dsu_lttng_free_space(lttng) < AMPLE_SPACE))
 		DSU_TRY(create_metadata(lttng));
 	DSU_TRY(dsu_lttng_add_events(lttng));
 	if (lttng->probe_folder) {
@@ -199,7 +245,7 @@ struct dsu_error *dsu_lttng_start(struct dsu_lttng *lttng, const struct dsu_reco
 	lttng->watch = watch;
 	if (lttng_session_daemon_alive() == 1)
 		DSU_TRY(ask(lttng, "", dsu_lttng_ping, "cannot reach its session daemon", NULL));
-	DSU_TRY(plan->lttng.session ? start_users(lttng) : start_ours(lttng));
+	DSU_TRY(plan->lttng.session ? start_users(lttng) : blame_limits(lttng, start_ours(lttng)));
 	lttng->watch->running = true;
 	return dsu_lttng_expect_programs(lttng, plan->command);
 }
@@ -352,12 +398,14 @@ struct dsu_error *dsu_lttng_stop(struct dsu_lttng *lttng)
 	untraced = dsu_lttng_check_programs(lttng);
 	err = lttng->own_path ? stop_users(lttng) : stop_ours(lttng);
 	lttng->watch->running = false;
+	if (lttng->snapshots)
+		err = dsu_first_error(err, dsu_lttng_label_snapshots(lttng));
 	err = dsu_first_error(dsu_lttng_check_disk(lttng), dsu_first_error(err, untraced));
 	if (!err && lttng->watch->snapshot_failed)
 		err = dsu_fail(DSU_ERROR_SYSTEM, "LTTng: a snapshot is missing from %s",
 			       lttng->folder);
 	dsu_lttng_drop_ballast(lttng);
-	lttng->incomplete = err;
+	lttng->incomplete = blame_limits(lttng, err);
 	return err ?: lttng->probe_folder ? check_user_patterns(lttng) : NULL;
 }
 
@@ -388,6 +436,8 @@ void dsu_lttng_close(struct dsu_lttng *lttng)
 		end_session(lttng);
 		if (lttng->reports >= 0)
 			close(lttng->reports);
+		if (lttng->mailbox)
+			shmdt(lttng->mailbox);
 		munmap(lttng->watch, sizeof(*lttng->watch));
 	}
 	free(lttng->probe_folder);

@@ -26,6 +26,8 @@ struct dsu_lttng {
 	const char *name; /* NULL until there is a session */
 	char *folder;
 	bool snapshots;
+	/* The recorder sets this before the stop, if no snapshot was taken at the end. */
+	bool skips_the_end;
 	/* Of the user's own session. */
 	bool was_running;
 	char *own_path;
@@ -34,14 +36,17 @@ struct dsu_lttng {
 	char session[64], probe_session[64];
 	char *probe_folder;
 	pid_t daemon, guardian;
+	/* This stays set when that daemon has ended. */
+	bool has_own_daemon;
 
 	/* The descriptors below are open, or -1, only once this is mapped. */
 	struct dsu_lttng_watch *watch;
 	/* A file without a name holds room on the disk for the metadata. */
 	int ballast;
 	off_t metadata_room;
-	/* Programs that the session has not reached say so on this socket. */
+	/* Programs that the session has not reached say so on this socket, or in the mailbox. */
 	int reports;
+	struct dsu_ust_mailbox *mailbox;
 	uint64_t secret;
 	int64_t started_at, program_patience_ns;
 
@@ -105,6 +110,8 @@ uint64_t dsu_lttng_trace_size(const struct dsu_lttng *lttng);
 /* A full disk is remembered. */
 bool dsu_lttng_disk_is_full(const struct dsu_lttng *lttng);
 void dsu_lttng_remove_last_snapshot(const struct dsu_lttng *lttng);
+/* Note in the snapshots' metadata that their gaps are meant, and whether the end is left out. */
+struct dsu_error *dsu_lttng_label_snapshots(const struct dsu_lttng *lttng);
 /* Fails if the disk is full, or has been. */
 struct dsu_error *dsu_lttng_check_disk(const struct dsu_lttng *lttng);
 /* Fails unless the streams hold all that LTTng had when it was told to stop, at @stopped_at. */

@@ -7,10 +7,12 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "timeline/ctf_flight.h"
 #include "timeline/ctf_index.h"
 
 #define BALLAST_MAX (8 << 20)
@@ -20,6 +22,7 @@
 #define BALLAST_SHARE 8
 /* Few file systems give away their very last blocks. */
 #define FULL_BELOW (16 << 10)
+#define METADATA_MAGIC 0x75d11d57
 
 struct walk {
 	const struct dsu_lttng *lttng;
@@ -141,7 +144,9 @@ void dsu_lttng_drop_ballast(struct dsu_lttng *lttng)
 
 static int open_if_metadata(const FTSENT *file)
 {
-	return strcmp(file->fts_name, "metadata") ? -1 : open(file->fts_path, O_WRONLY | O_CLOEXEC);
+	return strcmp(file->fts_name, "metadata") ?
+		       -1 :
+		       open(file->fts_path, O_RDWR | O_APPEND | O_CLOEXEC);
 }
 
 static void reserve(struct walk *walk, const FTSENT *file)
@@ -187,6 +192,49 @@ void dsu_lttng_trim_metadata(const struct dsu_lttng *lttng)
 {
 	if (lttng->metadata_room)
 		for_each_file(&(struct walk){ .lttng = lttng }, trim);
+}
+
+/* This is the header of each packet of CTF 1.8's metadata. */
+struct metadata_head {
+	uint32_t magic;
+	uint8_t uuid[16];
+	uint32_t checksum, content_bits, packet_bits;
+	uint8_t schemes[3], major, minor;
+} __attribute__((packed));
+
+static void label(struct walk *walk, const FTSENT *file)
+{
+	struct {
+		struct metadata_head head;
+		char text[80];
+	} packet;
+	int fd = open_if_metadata(file), errnum = 0;
+	size_t size;
+
+	if (fd < 0)
+		return;
+	size = sizeof(packet.head) + sprintf(packet.text,
+					     "\nenv {\n\t" DSU_CTF_FLIGHT
+					     " = 1;\n\t" DSU_CTF_SKIPS_END " = %d;\n};\n",
+					     walk->lttng->skips_the_end);
+	if (read(fd, &packet.head, sizeof(packet.head)) == sizeof(packet.head) &&
+	    packet.head.magic == METADATA_MAGIC && packet.head.major == 1) {
+		packet.head.content_bits = packet.head.packet_bits = size * CHAR_BIT;
+		errnum = dsu_write_all(fd, &packet, size);
+	}
+	if (errnum && !ftruncate(fd, file->fts_statp->st_size))
+		dsu_lttng_disk_is_full(walk->lttng);
+	if (errnum)
+		walk->err = dsu_fail_errno(errnum, "%s", file->fts_path);
+	close(fd);
+}
+
+struct dsu_error *dsu_lttng_label_snapshots(const struct dsu_lttng *lttng)
+{
+	struct walk walk = { .lttng = lttng };
+
+	for_each_file(&walk, label);
+	return walk.err;
 }
 
 /*

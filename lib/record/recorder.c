@@ -262,6 +262,8 @@ static void finish(struct dsu_recorder *recorder)
 
 	if (recorder->command.interrupts || !recorder->dumps)
 		dump(recorder, "the recording ends", NULL);
+	else
+		recorder->lttng.skips_the_end = true;
 	/* A session of the user's may be in snapshot mode also without a flight recorder. */
 	if (!recorder->plan->flight_size)
 		dsu_recorder_fail(recorder, dsu_lttng_snapshot(&recorder->lttng));

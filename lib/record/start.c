@@ -11,11 +11,15 @@
 
 #define OFFSET_TRIES 10
 
+static bool needs_a_card_to_watch(const struct dsu_record_plan *plan)
+{
+	return (plan->triggers.count || plan->live) && !dsu_plan_intercepts(plan);
+}
+
 static bool needs_a_card(const struct dsu_record_plan *plan)
 {
 	return plan->cards.count || plan->images.count || plan->described_images.count ||
 	       plan->events.count ||
-	       ((plan->triggers.count || plan->live) && !dsu_plan_intercepts(plan)) ||
 	       !(dsu_plan_has_lttng(&plan->lttng) || dsu_plan_intercepts(plan));
 }
 
@@ -73,6 +77,26 @@ static bool is_out_of_reach(const struct dsu_error *err)
 	       dsu_error_code(err) == DSU_ERROR_PERMISSION;
 }
 
+/* Takes @err over, which says why there is none. */
+static struct dsu_error *go_without_a_card(const struct dsu_record_plan *plan,
+					   struct dsu_error *err)
+{
+	bool is_fatal = needs_a_card_to_watch(plan);
+
+	if (dsu_error_code(err) == DSU_ERROR_PERMISSION)
+		dsu_say("%s%s", dsu_error_message(err),
+			is_fatal ? "" : "; recording the host alone");
+	dsu_error_free(err);
+	if (!is_fatal)
+		return NULL;
+	return dsu_fail(
+		DSU_ERROR_INVALID,
+		"%s sees the events of cards, -t and -f, but not LTTng's, and there is no card; %s",
+		plan->triggers.count ? "--trigger" : "--live",
+		plan->triggers.count ? "add -t or -f, or send SIGUSR1 for a dump" :
+				       "leave it out, and print the recording afterwards");
+}
+
 static struct dsu_error *open_cards(struct dsu_recorder *recorder)
 {
 	const struct dsu_record_plan *plan = recorder->plan;
@@ -89,11 +113,8 @@ static struct dsu_error *open_cards(struct dsu_recorder *recorder)
 		err = open_card(channel, plan->cards.count ? plan->cards.items[i] :
 							     (struct dsu_card_choice){ 0 });
 		if (err && !needs_a_card(plan) && is_out_of_reach(err)) {
-			if (dsu_error_code(err) == DSU_ERROR_PERMISSION)
-				dsu_say("%s; recording the host alone", dsu_error_message(err));
-			dsu_error_free(err);
 			recorder->channel_count = 0;
-			return NULL;
+			return go_without_a_card(plan, err);
 		}
 		DSU_TRY(err);
 	}

@@ -98,6 +98,11 @@ void dsu_recorder_summarise(const struct dsu_recorder *recorder)
 	if (recorder->lttng.name && !recorder->lttng.incomplete)
 		dsu_say("LTTng: %" PRIu64 " events lost%s", recorder->lttng.discarded,
 			recorder->lttng.discarded ? "; raise --lttng-buffer-size" : "");
+	if (recorder->lttng.snapshots && *recorder->lttng.session && !recorder->lttng.incomplete)
+		dsu_say("LTTng: a dump holds only the last --lttng-buffer-size of each CPU%s",
+			recorder->lttng.skips_the_end ?
+				"; what followed the last dump is left out" :
+				"");
 }
 
 void dsu_recorder_suggest(const struct dsu_recorder *recorder)

@@ -5,6 +5,7 @@
 
 #include <babeltrace2/babeltrace.h>
 #include "timeline/ctf_entry.h"
+#include "timeline/ctf_flight.h"
 #include "timeline/ctf_layout.h"
 
 #define DSU_TRACER_NAME "dsutrace"
@@ -53,6 +54,10 @@ struct dsu_ctf_trace {
 
 	/* Known from the first stream on. */
 	bool described;
+	/* These are from the environment; see ctf_flight.h. */
+	bool is_flight, skips_start, skips_end;
+	/* The packets' numbers show that a stream of a flight recorder lacks its start. */
+	bool starts_late;
 	const char *name;
 	const struct dsu_card *card;
 	struct dsu_time_base base;

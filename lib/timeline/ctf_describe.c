@@ -111,6 +111,9 @@ static void describe_trace(struct dsu_ctf_trace *self, const bt_stream *stream)
 	self->base.path = self->folders.items[0];
 	self->base.bound_ns = MAX(environment_number(trace, DSU_CTF_BOUND), 0);
 	self->base.host = MIN(MAX(environment_number(trace, DSU_CTF_HOST), 0), UINT16_MAX);
+	self->is_flight = environment_number(trace, DSU_CTF_FLIGHT) > 0;
+	self->skips_start = environment_number(trace, DSU_CTF_SKIPS_START) > 0;
+	self->skips_end = environment_number(trace, DSU_CTF_SKIPS_END) > 0;
 	self->card = add_merged_card(timeline, trace, &self->base);
 	if (self->card)
 		self->base.domain = DSU_DOMAIN_CARD;

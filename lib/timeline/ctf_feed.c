@@ -199,14 +199,30 @@ static bool translate_event(struct dsu_ctf_feed *self, const bt_message *message
 	return is_in_time(self, snapshot) && stamp(self, snapshot);
 }
 
+/* A count of 0 says that the tracer gave none. */
+static bool give_note(struct dsu_ctf_feed *self, unsigned int note, uint64_t count,
+		      const bt_clock_snapshot *time)
+{
+	struct dsu_event *event = &self->feed.event;
+
+	if (!self->source || self->rereading)
+		return false;
+	self->note[0] = count;
+	event->class = self->trace->timeline->notes[note];
+	event->source = self->source;
+	event->payload = (const uint8_t *)self->note;
+	event->size = dsu_notes[note].size;
+	event->thread = self->running = 0;
+	return stamp(self, time);
+}
+
 /*
  * It stands at the beginning of the range in which events were lost: the events of the packet that
- * follows lie within that range. A count of 0 says that the tracer gave none.
+ * follows lie within that range.
  */
 static bool give_loss(struct dsu_ctf_feed *self, uint64_t count, const bt_clock_snapshot *begin,
 		      const bt_clock_snapshot *end)
 {
-	struct dsu_event *event = &self->feed.event;
 	int64_t from = 0, until = 0;
 
 	/* Our own traces have their losses as events too. Before the first packet nothing is lost. */
@@ -215,14 +231,8 @@ static bool give_loss(struct dsu_ctf_feed *self, uint64_t count, const bt_clock_
 	if (begin && (bt_clock_snapshot_get_ns_from_origin(begin, &from) ||
 		      bt_clock_snapshot_get_ns_from_origin(end, &until)))
 		bt_current_thread_clear_error();
-	self->note[0] = count;
 	self->note[1] = (uint64_t)until - from;
-	event->class = self->trace->timeline->notes[DSU_NOTE_LOST];
-	event->source = self->source;
-	event->payload = (const uint8_t *)self->note;
-	event->size = dsu_notes[DSU_NOTE_LOST].size;
-	event->thread = self->running = 0;
-	return stamp(self, begin);
+	return give_note(self, DSU_NOTE_LOST, count, begin);
 }
 
 static bool translate_discarded_events(struct dsu_ctf_feed *self, const bt_message *message)
@@ -246,17 +256,33 @@ static bool translate_discarded_packets(struct dsu_ctf_feed *self, const bt_mess
 	if (!bt_stream_class_discarded_packets_have_default_clock_snapshots(
 		    bt_stream_borrow_class_const(self->stream)))
 		return give_loss(self, 0, NULL, NULL);
+	if (self->trace->is_flight && !self->trace->damaged)
+		return give_note(
+			self, DSU_NOTE_SKIPPED, 0,
+			bt_message_discarded_packets_borrow_beginning_default_clock_snapshot_const(
+				message));
 	return give_loss(
 		self, 0,
 		bt_message_discarded_packets_borrow_beginning_default_clock_snapshot_const(message),
 		bt_message_discarded_packets_borrow_end_default_clock_snapshot_const(message));
 }
 
+static bool lacks_its_start(const struct dsu_ctf_feed *self)
+{
+	const struct dsu_ctf_packet *first = self->packets.count ? self->packets.items[0] : NULL;
+	bool late = self->trace->is_flight && first && !first->offset &&
+		    first->facts[DSU_CTF_SEQUENCE] &&
+		    first->facts[DSU_CTF_SEQUENCE] != DSU_CTF_UNKNOWN;
+
+	self->trace->starts_late |= late;
+	return late || self->trace->skips_start;
+}
+
 /* The first packet after a garbled one gives a loss of unknown size. */
 static bool begin_packet(struct dsu_ctf_feed *self, const bt_message *message)
 {
 	const bt_clock_snapshot *begin = NULL;
-	bool resumed = self->resuming;
+	bool resumed = self->resuming, is_first = !self->packets_begun;
 
 	if (bt_stream_class_packets_have_beginning_default_clock_snapshot(
 		    bt_stream_borrow_class_const(self->stream)))
@@ -268,7 +294,19 @@ static bool begin_packet(struct dsu_ctf_feed *self, const bt_message *message)
 	self->resuming = false;
 	self->earliest_time = 0;
 	enter_packet(self, bt_message_packet_beginning_borrow_packet_const(message));
-	return resumed && give_loss(self, 0, begin, begin);
+	if (resumed)
+		return give_loss(self, 0, begin, begin);
+	return is_first && lacks_its_start(self) && give_note(self, DSU_NOTE_SKIPPED, 0, begin);
+}
+
+static bool end_packet(struct dsu_ctf_feed *self, const bt_message *message)
+{
+	self->latest_time = UINT64_MAX;
+	return self->trace->skips_end && self->packets_begun == self->packets.count &&
+	       bt_stream_class_packets_have_end_default_clock_snapshot(
+		       bt_stream_borrow_class_const(self->stream)) &&
+	       give_note(self, DSU_NOTE_SKIPPED, 0,
+			 bt_message_packet_end_borrow_default_clock_snapshot_const(message));
 }
 
 static void begin_stream(struct dsu_ctf_feed *self, const bt_message *message)
@@ -296,8 +334,7 @@ bool dsu_ctf_feed_translate(struct dsu_ctf_feed *self, const bt_message *message
 	case BT_MESSAGE_TYPE_PACKET_BEGINNING:
 		return begin_packet(self, message);
 	case BT_MESSAGE_TYPE_PACKET_END:
-		self->latest_time = UINT64_MAX;
-		return false;
+		return end_packet(self, message);
 	default:
 		return false;
 	}
@@ -397,9 +434,14 @@ bool dsu_ctf_add_feed(struct dsu_ctf_trace *trace, bt_message_iterator *iterator
 	}
 	/* The stream's clock and source must be known before any event gets its time. */
 	for (const bt_message *message; !self->source && (message = dsu_ctf_feed_pull(self));) {
-		if (bt_message_get_type(message) == BT_MESSAGE_TYPE_EVENT) {
+		bool is_event = bt_message_get_type(message) == BT_MESSAGE_TYPE_EVENT;
+
+		if (is_event || bt_message_get_type(message) == BT_MESSAGE_TYPE_PACKET_BEGINNING) {
 			self->next--;
-			enter_packet(self, NULL);
+			enter_packet(self, is_event ?
+						   NULL :
+						   bt_message_packet_beginning_borrow_packet_const(
+							   message));
 			break;
 		}
 		dsu_ctf_feed_translate(self, message);

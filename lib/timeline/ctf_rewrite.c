@@ -268,11 +268,11 @@ static struct dsu_error *failure_of_sink(const char *folder)
 }
 
 /* The sink does not notice if the metadata's end finds no room. Then a further line finds none either. */
-static struct dsu_error *confirm_metadata(const char *folder)
+static struct dsu_error *confirm_metadata(const char *folder, const char *ending)
 {
 	__autofree char *path = dsu_format("%s/metadata", folder);
 	int fd = path ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
-	int errnum = fd < 0 ? errno : dsu_write_all(fd, "\n", 1);
+	int errnum = fd < 0 ? errno : dsu_write_all(fd, ending, strlen(ending));
 
 	if (fd >= 0 && close(fd))
 		errnum = errnum ?: errno;
@@ -296,5 +296,8 @@ struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const dsu_strings
 	}
 	/* This is when the sink writes the metadata. */
 	bt_graph_put_ref(graph);
-	return err ?: confirm_metadata(path);
+	return err   ?:
+		       confirm_metadata(path, trace->starts_late ? "\nenv {\n\t" DSU_CTF_SKIPS_START
+								   " = 1;\n};\n" :
+								   "\n");
 }

@@ -37,12 +37,17 @@ static int highest = FD_SETSIZE - 1;
 static pid_t owner;
 static int (*add_to_tracker)(int fd);
 
-/* The first call comes from a constructor: in one of LTTng's threads, dlsym() could deadlock. */
+/*
+ * The first call comes from a constructor, as a rule LTTng's own before it starts its threads. In one
+ * of those, dlsym() could deadlock.
+ */
 static void find_tracker(void)
 {
-	if (!add_to_tracker)
-		add_to_tracker = dlsym(dlopen(TRACKER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD),
-				       "lttng_ust_add_fd_to_tracker");
+	if (add_to_tracker)
+		return;
+	add_to_tracker = dlsym(dlopen(TRACKER_LIBRARY, RTLD_LAZY | RTLD_NOLOAD),
+			       "lttng_ust_add_fd_to_tracker");
+	dsu_ust_guard_lttng();
 }
 
 void dsu_ust_own_descriptors(void)
@@ -301,14 +306,30 @@ static ssize_t lttng_write(int fd, const void *data, size_t size)
 	return write(actual(fd), data, size);
 }
 
+/* LTTng leaves the numbers of a buffer that it cannot map in the tracker, and aborts if they recur. */
+static void untrack_closed(void)
+{
+	for (int fd = STDERR_FILENO + 1; fd <= LOAD(highest); fd++) {
+		if (!lttng_ust_safe_close_fd(fd, leave_open))
+			continue;
+		lttng_ust_lock_fd_tracker();
+		if (fcntl(fd, F_GETFD) < 0)
+			lttng_ust_delete_fd_from_tracker(fd);
+		lttng_ust_unlock_fd_tracker();
+	}
+}
+
+/* A starved thread comes here to report its failure to the daemon. */
 static ssize_t lttng_sendmsg(int fd, const struct msghdr *message, int flags)
 {
+	if (dsu_ust_is_starved())
+		untrack_closed();
 	return sendmsg(actual(fd), message, flags);
 }
 
 static ssize_t lttng_recvmsg(int fd, struct msghdr *message, int flags)
 {
-	return recvmsg(actual(fd), message, flags);
+	return dsu_ust_receive(actual(fd), message, flags);
 }
 
 static int lttng_shutdown(int fd, int how)

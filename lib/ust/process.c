@@ -17,6 +17,22 @@ static bool is_named(const struct dl_phdr_info *object, const char *name)
 	return !strncmp(basename(object->dlpi_name), name, strlen(name));
 }
 
+static int guard_if_lttng(struct dl_phdr_info *object, size_t size, void *context)
+{
+	(void)size;
+	(void)context;
+	return is_named(object, "liblttng-ust.so") &&
+	       dsu_ust_redirect(object, dsu_ust_lttng_imports) &&
+	       dsu_ust_redirect(object, dsu_ust_listener_imports);
+}
+
+void dsu_ust_guard_lttng(void)
+{
+	dsu_ust_find_originals(dsu_ust_lttng_imports);
+	dsu_ust_find_originals(dsu_ust_listener_imports);
+	dl_iterate_phdr(guard_if_lttng, NULL);
+}
+
 struct scan {
 	unsigned long long loads_seen, loads;
 	bool complete;
@@ -30,10 +46,7 @@ static int guard(struct dl_phdr_info *object, size_t size, void *context)
 	scan->loads = object->dlpi_adds;
 	if (scan->loads == scan->loads_seen)
 		return 1;
-	if (is_named(object, "liblttng-ust.so"))
-		scan->complete &= dsu_ust_redirect(object, dsu_ust_lttng_imports);
-	else if (!is_named(object, "liblttng-ust") &&
-		 !dsu_ust_object_holds(object, &fork_is_wrapped))
+	if (!is_named(object, "liblttng-ust") && !dsu_ust_object_holds(object, &fork_is_wrapped))
 		scan->complete &= dsu_ust_redirect(object, dsu_ust_program_imports);
 	return 0;
 }
@@ -69,6 +82,7 @@ static void after_fork_in_child(void)
 
 	dsu_ust_own_descriptors();
 	dsu_ust_reset_registry_lock();
+	dsu_ust_forget_listeners();
 	if (restarting || fork_is_wrapped)
 		return;
 	restarting = true;
@@ -95,7 +109,6 @@ __attribute__((constructor)) static void set_up(void)
 
 	dsu_ust_own_descriptors();
 	dsu_ust_find_originals(dsu_ust_program_imports);
-	dsu_ust_find_originals(dsu_ust_lttng_imports);
 	dsu_ust_guard_new_objects();
 	dsu_ust_save_environment();
 	dl_iterate_phdr(find_fork_wrapper, NULL);

@@ -4,12 +4,16 @@
  * numbers that it can, emits enough for LTTng to wake its consumer, and looks that they are untouched.
  */
 #include <dsutrace/tracepoint.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -60,6 +64,42 @@ static void cover_descriptors(int file)
 		require(fd == file || dup2(file, fd) == fd, "dup2");
 }
 
+static void deny_sockets(void)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_socket, 0, 1),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog filter = { sizeof(rules) / sizeof(*rules), rules };
+
+	require(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
+			!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter),
+		"seccomp");
+}
+
+/* Gives whether @steps begins with one that takes something away from the process, or ends it. */
+static int confine(char **steps)
+{
+	if (!strcmp(*steps, "sockets")) {
+		deny_sockets();
+	} else if (!strcmp(*steps, "chroot")) {
+		require(!chroot("/proc/self/fdinfo") && !chdir("/"), "chroot");
+	} else if (!strcmp(*steps, "fill")) {
+		require(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 40, 40 }), "setrlimit");
+		while (open("/dev/null", O_RDONLY) >= 0)
+			continue;
+	} else if (!strcmp(*steps, "exec")) {
+		require(!execv("/proc/self/exe", steps), "exec");
+	} else if (!strcmp(*steps, "exit")) {
+		exit(0);
+	} else {
+		return 0;
+	}
+	return 1;
+}
+
 static void take(const char *step)
 {
 	int own = open("/dev/null", O_RDONLY);
@@ -94,10 +134,14 @@ int run(char **steps)
 {
 	int file;
 
+	if (*steps && !strcmp(*steps, "exit"))
+		return 0;
 	require(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ LIMIT, LIMIT }), "setrlimit");
 	dsu_tracepoint(daemon, at, "start", getpid());
-	for (; *steps; steps++)
-		take(*steps);
+	for (; *steps; steps++) {
+		if (!confine(steps))
+			take(*steps);
+	}
 	file = memfd_create("victim", 0);
 	cover_descriptors(file);
 	for (int n = 0; n < BURST; n++)

@@ -117,6 +117,11 @@ static void report_losses(struct report *report)
 		     "%" PRIu64
 		     " events came before the recorder, or were left out by a flight recorder or a size limit",
 		     tally->skipped);
+	if (tally->uncounted_skips)
+		find(report, NOTE, "skipped", tally->uncounted_skips,
+		     "in %" PRIu64
+		     " places a flight recorder left out an unknown number of LTTng's events",
+		     tally->uncounted_skips);
 	if (tally->pattern_bytes)
 		find(report, NOTE, "test-pattern", tally->pattern_bytes, "%s of it are right",
 		     dsu_size_label(tally->pattern_bytes).text);

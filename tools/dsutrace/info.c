@@ -83,6 +83,7 @@ static void print_json(const struct dsu_reader *reader, const uint64_t *by_domai
 			       json_object_new_boolean(!timeline->strangers.count));
 	add_number(object, "uncounted_losses", tally->uncounted_losses);
 	add_number(object, "skipped", tally->skipped);
+	add_number(object, "uncounted_skips", tally->uncounted_skips);
 	add_number(object, "untraced", tally->untraced);
 	add_number(object, "notes", tally->notes);
 	json_object_object_add(object, "first_ts", json_object_new_int64(tally->first_ts));
@@ -161,7 +162,10 @@ static void print_text(const struct dsu_reader *reader, const uint64_t *by_domai
 		printf("untraced        %" PRIu64 " process%s\n", tally->untraced,
 		       tally->untraced == 1 ? "" : "es");
 	if (tally->skipped)
-		printf("left out        %" PRIu64 "\n", tally->skipped);
+		printf("left out        %" PRIu64 "%s\n", tally->skipped,
+		       tally->uncounted_skips ? ", and an unknown number" : "");
+	else if (tally->uncounted_skips)
+		printf("left out        an unknown number\n");
 	printf("duration        %s\n", dsu_duration_label(tally->last_ts - tally->first_ts).text);
 	printf("damaged         %" PRIu64 " bytes\n", timeline->damage.bytes);
 	printf("complete        %s\n", timeline->damage.places || tally->untraced ? "no" : "yes");
