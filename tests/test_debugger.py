@@ -5,7 +5,6 @@ import itertools
 import os
 import re
 import signal
-import statistics
 
 import pytest
 
@@ -135,32 +134,26 @@ end""")
     assert marked(said) == [(4, marked(said)[0][1] + step) for step in range(250)]
 
 
-def test_a_step_passes_over_interrupts(image, debug):
-    """Core 1 has a timer. When it first strikes between two steps depends on the runtime's layout."""
-    said, _ = debug(image, """tbreak visit thread 2
-continue
-next
-next
-next
-next
-next
-echo =instructions\\n
-set $i = 0
-set $passed = 0
-while $i++ < 400 || (!$passed && $i < 5000)
-set $before = $minstret
-stepi
-set $passed = $passed || ($i > 1 && $minstret - $before > 64)
-printf "= %u\\n", $minstret
-end""", "--cores", 2, image)
-    lines, instructions = said.split("=instructions")
-    assert re.findall(r"^\d+\t\t(\w+)", lines, re.M)[-5:] == [
+def test_a_step_passes_over_interrupts(debug, build, image):
+    """Core 1 has a timer."""
+    said, _ = debug(image, "tbreak visit thread 2\ncontinue\n" + "next\n" * 5, "--cores", 2, image)
+    assert re.findall(r"^\d+\t\t(\w+)", said, re.M)[-5:] == [
         "fw_mutex_lock", "visits", "last_core", "fw_mutex_unlock", "dsu_tracepoint"]
-    retired = [b - a for (a,), (b,) in itertools.pairwise(marked(instructions))]
-    # Only an ecall retires nothing. It leads into the trap's entry.
-    steps = re.split(r"^= \d+\n", instructions, flags=re.M)[1:]
-    assert all(count or "fw_trap_entry" in step for count, step in zip(retired, steps))
-    assert statistics.median(retired) == 1 and max(retired) > 64 and "race ^=" not in instructions
+
+    # This one never sleeps, so the timer must strike between two steps.
+    spinner = build.snippet("""static volatile unsigned ticks;
+        static void tick(void *unused) { (void)unused; ticks++; }
+        __attribute__((noinline)) void spin(void) { while (ticks < 100) continue; }
+        int main(void) { fw_timer_start(300, 900, tick, NULL); spin(); return 7; }""", "-g")
+    said, _ = debug(spinner, """tbreak spin
+continue
+set $i = 0
+while $i++ < 1000
+stepi
+printf "= %u\\n", $minstret
+end""", spinner)
+    retired = [b - a for (a,), (b,) in itertools.pairwise(marked(said))]
+    assert min(retired) == 1 and max(retired) > 64 and "ticks++" not in said
 
 
 MEDDLING = """break on_core_5
