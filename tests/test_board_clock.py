@@ -24,11 +24,22 @@ def assert_bound_holds(traced, kind, bound):
     assert len(least) > 50 and max(least) - min(most) <= 2 * bound
 
 
+def wait_for_readings(folder, resets=0):
+    """A busy host gives the board less time, so the clock does not say when it has done enough."""
+    def enough():
+        traced = everything(folder, status=None)
+        starts = [0, *(i for i, e in enumerate(traced) if e["name"] == "dsu:reset")]
+        return len(starts) > resets and sum("after" in e["fields"] for e in traced[starts[-1]:]) > 60
+
+    wait_until(enough, "the board's readings")
+
+
 def record_for(board, folder, seconds):
     board.control.wait_ms = 20000
     recorder = board.start_recording(folder, "-e", "truth:*,test:*")
     board.start().wait_for_boot()
     time.sleep(seconds)
+    wait_for_readings(folder)
     return recorder
 
 
@@ -75,7 +86,7 @@ def test_firmware_that_restarts(make_board, work, kind):
     before = time.time_ns()
     board.reset()
     after = time.time_ns()
-    time.sleep(0.3)
+    wait_for_readings(work / "run", resets=1)
     recorder.signal(signal.SIGINT).wait()
     summary, traced = info(work / "run"), everything(work / "run")
     [reset] = [i for i, e in enumerate(traced) if e["name"] == "dsu:reset"]
