@@ -54,6 +54,8 @@ struct dsu_ctf_trace {
 
 	/* Known from the first stream on. */
 	bool described;
+	/* Since LTTng 2.11, no event lies after its packet's end. */
+	bool has_exact_ends;
 	/* These are from the environment; see ctf_flight.h. */
 	bool is_flight, skips_start, skips_end;
 	/* The packets' numbers show that a stream of a flight recorder lacks its start. */
@@ -119,7 +121,8 @@ struct dsu_error *dsu_ctf_survey(struct dsu_ctf_trace *trace);
 /* List the packets of the stream whose first file Babeltrace knows as @path, in its order. */
 void dsu_ctf_list_packets(struct dsu_ctf_trace *trace, const char *path, dsu_ctf_packets *packets);
 /* Gives the last time that an event of packet @index can have, if that begins at @begin. */
-uint64_t dsu_ctf_latest_time(const dsu_ctf_packets *packets, size_t index, uint64_t begin);
+uint64_t dsu_ctf_latest_time(const dsu_ctf_packets *packets, size_t index, uint64_t begin,
+			     bool is_exact);
 
 /* As dsu_ctf_open_source(), but without what is known to be damaged. @folders give the metadata. */
 struct dsu_error *dsu_ctf_open_sound(struct dsu_ctf_trace *trace, const dsu_strings *folders,

@@ -111,6 +111,10 @@ static void describe_trace(struct dsu_ctf_trace *self, const bt_stream *stream)
 	self->base.path = self->folders.items[0];
 	self->base.bound_ns = MAX(environment_number(trace, DSU_CTF_BOUND), 0);
 	self->base.host = MIN(MAX(environment_number(trace, DSU_CTF_HOST), 0), UINT16_MAX);
+	self->has_exact_ends =
+		!strncmp(environment_text(trace, "tracer_name"), "lttng", strlen("lttng")) &&
+		environment_number(trace, "tracer_major") == 2 &&
+		environment_number(trace, "tracer_minor") >= 11;
 	self->is_flight = environment_number(trace, DSU_CTF_FLIGHT) > 0;
 	self->skips_start = environment_number(trace, DSU_CTF_SKIPS_START) > 0;
 	self->skips_end = environment_number(trace, DSU_CTF_SKIPS_END) > 0;

@@ -289,7 +289,8 @@ static bool begin_packet(struct dsu_ctf_feed *self, const bt_message *message)
 		begin = bt_message_packet_beginning_borrow_default_clock_snapshot_const(message);
 	if (begin)
 		self->latest_time = dsu_ctf_latest_time(&self->packets, self->packets_begun,
-							bt_clock_snapshot_get_value(begin));
+							bt_clock_snapshot_get_value(begin),
+							self->trace->has_exact_ends);
 	self->packets_begun = MIN(self->packets_begun + 1, self->packets.count);
 	self->resuming = false;
 	self->earliest_time = 0;

@@ -152,6 +152,30 @@ static bool swallows_another(const struct survey *survey, const struct dsu_ctf_p
 	       read_head(survey, packet->offset + roundup(content, LTTNG_PAGE), &next);
 }
 
+static bool precedes(const struct dsu_ctf_packet *a, const struct dsu_ctf_packet *b)
+{
+	return !a || !has_times(a->facts) || !has_times(b->facts) ||
+	       a->facts[DSU_CTF_END] <= b->facts[DSU_CTF_BEGIN];
+}
+
+/*
+ * With no index, a garbled time shows by the packets around it. Of two that overlap the first is
+ * blamed if it outlasts a second that fits, and else the second.
+ */
+static bool is_out_of_order(const struct survey *survey, const struct dsu_ctf_packet *packet)
+{
+	size_t count = survey->file->packets.count;
+	const struct dsu_ctf_packet *last = count ? &survey->file->packets.items[count - 1] : NULL;
+	struct dsu_ctf_packet next;
+
+	if (!precedes(last, packet))
+		return true;
+	return read_head(survey, packet->offset + packet->facts[DSU_CTF_PACKET_BITS] / CHAR_BIT,
+			 &next) &&
+	       !precedes(packet, &next) && precedes(last, &next) &&
+	       packet->facts[DSU_CTF_END] > next.facts[DSU_CTF_END];
+}
+
 static void report(const struct survey *survey, uint64_t start, uint64_t end, const char *what)
 {
 	survey->file->flawed = survey->trace->damaged = true;
@@ -177,7 +201,9 @@ static uint64_t walk_packets(struct survey *survey)
 		struct dsu_ctf_packet packet;
 
 		if (read_head(survey, offset, &packet) &&
-		    (entry ? agrees(&packet, entry) : !swallows_another(survey, &packet))) {
+		    (entry ? agrees(&packet, entry) :
+			     !swallows_another(survey, &packet) &&
+				     !is_out_of_order(survey, &packet))) {
 			next = offset + packet.facts[DSU_CTF_PACKET_BITS] / CHAR_BIT;
 			keep(survey, &packet, next - offset);
 			continue;
@@ -373,7 +399,8 @@ void dsu_ctf_list_packets(struct dsu_ctf_trace *trace, const char *path, dsu_ctf
 		join_files(packets);
 }
 
-uint64_t dsu_ctf_latest_time(const dsu_ctf_packets *packets, size_t index, uint64_t begin)
+uint64_t dsu_ctf_latest_time(const dsu_ctf_packets *packets, size_t index, uint64_t begin,
+			     bool is_exact)
 {
 	const uint64_t *facts = index < packets->count ? packets->items[index]->facts : NULL;
 	uint64_t next =
@@ -382,6 +409,8 @@ uint64_t dsu_ctf_latest_time(const dsu_ctf_packets *packets, size_t index, uint6
 	/* Of packets that begin together, Babeltrace may be reading the other. */
 	if (!facts || !has_times(facts) || facts[DSU_CTF_BEGIN] != begin || next == begin)
 		return UINT64_MAX;
+	if (is_exact)
+		return facts[DSU_CTF_END];
 	next = MAX(next, facts[DSU_CTF_END]);
 	return next + MIN(LATE_EVENT_SLACK, UINT64_MAX - next);
 }
