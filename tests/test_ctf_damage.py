@@ -20,7 +20,7 @@ pytestmark = pytest.mark.lengthy
 PACKET = 4096
 COUNT = 3000
 # These are offsets in the header of LTTng's packets.
-BEGIN, END, CONTENT_SIZE, PACKET_SIZE = 32, 40, 48, 56
+BEGIN, END, CONTENT_SIZE, PACKET_SIZE, SEQUENCE = 32, 40, 48, 56, 64
 PROGRAM = f"""#include <dsutrace/tracepoint.h>
 DSU_DECLARE_TRACEPOINT(app, n, (DSU_DEC_FIELD(int, n), DSU_DEC_FIELD(uint64_t, square)))
 int main(void) {{ for (int n = 0; n < {COUNT}; n++) dsu_tracepoint(app, n, n, n * n); }}"""
@@ -118,8 +118,9 @@ def test_a_garbled_header_loses_its_packet_alone(stream, packets, work, indexed,
     assert survivors(work / "trace") == sum(packets[:victim] + packets[victim + 1:], [])
 
 
-@pytest.mark.parametrize("offset, change", [(BEGIN, -1), (BEGIN, -10**9), (END, 10**12), (END, -2000)])
-def test_a_garbled_time_with_no_index_does_not_stop_a_merge(stream, packets, work, offset, change):
+@pytest.mark.parametrize("offset, change", [(BEGIN, -1), (BEGIN, -10**9), (END, 10**12), (END, -2000),
+                                            (SEQUENCE, 9), (SEQUENCE, -2)])
+def test_a_packet_out_of_order_with_no_index_does_not_stop_a_merge(stream, packets, work, offset, change):
     shutil.rmtree(stream.parent / "index")
     time, = struct.unpack_from("<Q", stream.read_bytes(), 3 * PACKET + offset)
     overwrite(stream, 3 * PACKET + offset, struct.pack("<Q", time + change))

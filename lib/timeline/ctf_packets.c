@@ -152,15 +152,22 @@ static bool swallows_another(const struct survey *survey, const struct dsu_ctf_p
 	       read_head(survey, packet->offset + roundup(content, LTTNG_PAGE), &next);
 }
 
+/* A number of fewer than 64 bits may wrap. */
+static bool counts_down(const struct dsu_ctf_packet *a, const struct dsu_ctf_packet *b)
+{
+	return a->head == b->head && a->head->fields[DSU_CTF_SEQUENCE].size == sizeof(uint64_t) &&
+	       a->facts[DSU_CTF_SEQUENCE] > b->facts[DSU_CTF_SEQUENCE];
+}
+
 static bool precedes(const struct dsu_ctf_packet *a, const struct dsu_ctf_packet *b)
 {
-	return !a || !has_times(a->facts) || !has_times(b->facts) ||
-	       a->facts[DSU_CTF_END] <= b->facts[DSU_CTF_BEGIN];
+	return !a || (!counts_down(a, b) && (!has_times(a->facts) || !has_times(b->facts) ||
+					     a->facts[DSU_CTF_END] <= b->facts[DSU_CTF_BEGIN]));
 }
 
 /*
- * With no index, a garbled time shows by the packets around it. Of two that overlap the first is
- * blamed if it outlasts a second that fits, and else the second.
+ * With no index, a garbled time or number shows by the packets around it. Of two that are out of order
+ * the first is blamed if it lies beyond a second that fits, and else the second.
  */
 static bool is_out_of_order(const struct survey *survey, const struct dsu_ctf_packet *packet)
 {
@@ -173,7 +180,8 @@ static bool is_out_of_order(const struct survey *survey, const struct dsu_ctf_pa
 	return read_head(survey, packet->offset + packet->facts[DSU_CTF_PACKET_BITS] / CHAR_BIT,
 			 &next) &&
 	       !precedes(packet, &next) && precedes(last, &next) &&
-	       packet->facts[DSU_CTF_END] > next.facts[DSU_CTF_END];
+	       ((counts_down(packet, &next) && (!last || counts_down(&next, last))) ||
+		packet->facts[DSU_CTF_END] > next.facts[DSU_CTF_END]);
 }
 
 static void report(const struct survey *survey, uint64_t start, uint64_t end, const char *what)
