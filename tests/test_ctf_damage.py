@@ -118,12 +118,13 @@ def test_a_garbled_header_loses_its_packet_alone(stream, packets, work, indexed,
     assert survivors(work / "trace") == sum(packets[:victim] + packets[victim + 1:], [])
 
 
-@pytest.mark.parametrize("offset, change", [(BEGIN, -1), (BEGIN, -10**9), (END, 10**12), (END, -2000),
-                                            (SEQUENCE, 9), (SEQUENCE, -2)])
-def test_a_packet_out_of_order_with_no_index_does_not_stop_a_merge(stream, packets, work, offset, change):
+@pytest.mark.parametrize("offset, base, change", [
+    (BEGIN, BEGIN, -1), (BEGIN, BEGIN, -10**9), (END, END, 10**12), (END, BEGIN, 1), (SEQUENCE, SEQUENCE, 9),
+    (SEQUENCE, SEQUENCE, -2)])
+def test_a_packet_out_of_order_with_no_index_does_not_stop_a_merge(stream, packets, work, offset, base, change):
     shutil.rmtree(stream.parent / "index")
-    time, = struct.unpack_from("<Q", stream.read_bytes(), 3 * PACKET + offset)
-    overwrite(stream, 3 * PACKET + offset, struct.pack("<Q", time + change))
+    value, = struct.unpack_from("<Q", stream.read_bytes(), 3 * PACKET + base)
+    overwrite(stream, 3 * PACKET + offset, struct.pack("<Q", value + change))
     assert column(babeltrace_events(merged(work / "ctf", work / "trace", status=3)), "n") == sum(
         packets[:3] + packets[4:], [])
 
