@@ -95,14 +95,15 @@ def test_a_thread_is_cancelled_where_it_would_be_untraced(intercept, sockets):
 
 
 def test_calls_and_results_are_those_that_strace_sees(intercept, work):
-    """The recorder's own requests use other calls than these."""
+    """Of these calls the tracer itself makes only poll, for 100 ms at a time, while it waits for an answer."""
     system_call = {"recv": "recvfrom", "send": "sendto", "sendfile64": "sendfile", "pwritev64v2": "pwritev2"}
     compared = {"listen", "accept4", "recvfrom", "sendto", "epoll_create1", "epoll_ctl", "epoll_wait", "socketpair",
                 "setsockopt", "sendfile", "pwritev2", "poll"}
     run = intercept(ALL, "strace", "-ff", "-o", work / "seen", "/usr/bin/python3", "-I", "-S", "-c", FETCH)
     theirs = collections.Counter(
         (name, int(result)) for path in work.glob("seen.*")
-        for name, result in re.findall(r"^(\w+)\(.* = (-?\d+)", path.read_text(), re.M) if name in compared)
+        for name, result in re.findall(r"^(?!poll\(.*, 1, 100\))(\w+)\(.* = (-?\d+)", path.read_text(), re.M)
+        if name in compared)
     ends = [(short(e).removesuffix("__out"), e["fields"].get("result")) for e in run.events
             if e["name"].endswith("__out") and e["source"].startswith("python")]
     ours = collections.Counter((system_call.get(name, name), result) for name, result in ends
