@@ -194,6 +194,10 @@ def test_lttng_s_files_are_parts_too_and_all_are_private(host, work):
     whole = stream.read_bytes()
     stream.write_bytes(whole[:200] + bytes([whole[200] ^ 1]) + whole[201:])
     assert_damaged(run, stream.name, "has changed")
+    index = stream.parent / f"index/{stream.name}.idx"
+    index.unlink()
+    os.mkfifo(index)
+    assert_damaged(run, index.name, "is damaged")
     stream.unlink()
     assert_damaged(run, stream.name, "is missing")
     os.truncate(metadata, 2048)

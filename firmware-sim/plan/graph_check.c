@@ -78,7 +78,8 @@ struct dsu_error *plan_graph_check(const struct plan_graph *graph)
 		if (!reached[i])
 			return plan_fail(
 				&graph->source, graph->tasks[i].line,
-				"'%s' is unreachable: no edges lead to it from where a frame begins; add one, or mark each task that begins a frame with [entry=true]",
+				"'%s' is unreachable: no edges lead to it from where a frame begins; "
+				"add one, or mark each task that begins a frame with [entry=true]",
 				graph->tasks[i].name.text);
 	}
 	return NULL;

@@ -54,9 +54,12 @@ void dsu_ctf_read_index(const char *folder, const char *name, struct dsu_ctf_ind
 {
 	__autofree char *path = dsu_format("%s/index/%s.idx", folder, name);
 	struct stat st;
-	FILE *file = path && !stat(path, &st) && S_ISREG(st.st_mode) ? fopen(path, "re") : NULL;
+	bool is_there = path && !stat(path, &st);
+	FILE *file = is_there && S_ISREG(st.st_mode) ? fopen(path, "re") : NULL;
 
-	*index = (struct dsu_ctf_index){ .exists = file };
+	/* Babeltrace would wait for ever on a FIFO, and a damaged index is kept from it. */
+	*index = (struct dsu_ctf_index){ .exists = file,
+					 .damaged = is_there && !S_ISREG(st.st_mode) };
 	if (!file)
 		return;
 	index->damaged = !read_entries(file, index);

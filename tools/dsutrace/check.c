@@ -251,8 +251,9 @@ static int run(int argc, char **argv)
 		.options = options,
 		.parser = dsu_reader_parse_json,
 		.children = dsu_reader_children,
-		.doc = "Look for effects before their causes, losses, damage, missing parts, untraced processes, unsynchronised sources, "
-		       "unbalanced spans and tasks that ran too early.\vThe exit status is 1 if there is a fault.\n\n"
+		.doc = "Look for effects before their causes, losses, damage, missing parts, "
+		       "untraced processes, unsynchronised sources, unbalanced spans and tasks that ran "
+		       "too early.\vThe exit status is 1 if there is a fault.\n\n"
 		       "Example:\n  dsutrace check recording",
 	};
 	static struct dsu_reader reader;

@@ -142,7 +142,8 @@ enum dsu_kept_as {
 				DSU_AS_NUMBER : DSU_AS_BYTES)
 #define DSU__IS_SIGNED(x) \
 	_Generic((x), char: 1, signed char: 1, short: 1, int: 1, long: 1, long long: 1, default: 0)
-#define DSU__PROBE_VALUE(x) _Generic((x), long double: (double)_Generic((x), long double: (x), default: 0), default: (x))
+#define DSU__PROBE_VALUE(x) \
+	_Generic((x), long double: (double)_Generic((x), long double: (x), default: 0), default: (x))
 /* clang-format on */
 #define DSU__SIZE(x) sizeof(__typeof__(DSU__PROBE_VALUE(x)))
 #define DSU__IS_TEXT(x) (DSU__KEPT_AS(x) >= DSU_AS_STRING)
