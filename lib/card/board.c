@@ -120,42 +120,14 @@ struct dsu_error *dsu_board_expect(struct dsu_link *link, bool post_mortem)
 
 struct dsu_error *dsu_board_set_doorbell(struct dsu_link *link, const char *name)
 {
-	struct dsu_board *board = dsu_board_of(link);
-	__autofree char *path = strdup(name);
-	char *offset = path && access(path, F_OK) ? strrchr(path, '@') : NULL, *value;
-	uint64_t at, word;
-
-	if (!offset) {
-		/* For reading too, so that a FIFO need not have its reader yet. */
-		board->doorbell.fd = open(name, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-		return board->doorbell.fd < 0 ? dsu_fail_errno(errno, "--doorbell %s", name) : NULL;
-	}
-	*offset++ = '\0';
-	value = strchr(offset, '=');
-	if (value)
-		*value++ = '\0';
-	if (!value || !dsu_parse_offset(offset, &at) || !dsu_parse_offset(value, &word) ||
-	    word >> 32)
-		return dsu_fail(
-			DSU_ERROR_USAGE,
-			"--doorbell: '%s' is no file, nor a register such as /dev/uio0@0x40=1",
-			name);
-	board->doorbell.value = word;
-	DSU_TRY(dsu_window_open(&board->doorbell.window, path, at, sizeof(uint32_t)));
-	return board->doorbell.window.read_only ? dsu_fail_errno(EACCES, "--doorbell %s", path) :
-						  NULL;
+	return dsu_doorbell_open(&dsu_board_of(link)->doorbell, name);
 }
 
-/* A ring that fails shows as a handshake that is not answered. */
 void dsu_board_ring(const struct dsu_board *board, uint8_t byte)
 {
-	const struct dsu_window *doorbell = &board->doorbell.window;
-
-	if (doorbell->bytes)
-		dsu_window_put(doorbell, (uint32_t *)doorbell->bytes, board->doorbell.value);
-	else if (board->doorbell.fd >= 0)
+	if (board->doorbell.fd > 0)
 		dsu_write_all(board->doorbell.fd, &byte, 1);
-	else if (board->lent)
+	else if (!dsu_doorbell_ring(&board->doorbell) && board->lent)
 		ioctl(board->window.fd, DSU_IOC_DOORBELL);
 }
 
@@ -284,7 +256,7 @@ static struct pollfd board_watch(struct dsu_link *link, enum dsu_watch what)
 static void board_close(struct dsu_link *link)
 {
 	struct dsu_board *board = dsu_board_of(link);
-	const int descriptors[] = { board->timer, board->input, board->doorbell.fd };
+	const int descriptors[] = { board->timer, board->input };
 
 	if (board->header && board->streams && !link->absent)
 		dsu_window_put(&board->window, &board->header->host.recorder, DSU__RECORDER_NONE);
@@ -293,7 +265,7 @@ static void board_close(struct dsu_link *link)
 			close(descriptors[i]);
 	}
 	dsu_window_close(&board->window);
-	dsu_window_close(&board->doorbell.window);
+	dsu_doorbell_close(&board->doorbell);
 	dsu_vector_for_each(image, &board->images)
 		dsu_image_close(*image);
 	free(board->images.items);
@@ -329,7 +301,6 @@ struct dsu_board *dsu_board_create(const struct dsu_board_ops *ops, char *name)
 			  .is_board = true,
 			  .absent = true },
 		.ops = ops,
-		.doorbell.fd = -1,
 		.input = -1,
 		.timer = -1,
 	};

@@ -261,52 +261,39 @@ static int sample_clock(struct dsu_board *board, struct dsu_clock_sample *best)
 
 static const struct dsu_board_ops memory_ops = { find, attach, collect, sample_clock };
 
-/* @range is what follows the path in the board's name. */
-static struct dsu_error *open_range(const char *path, const char *range, uint64_t offset,
-				    uint64_t size, struct dsu_board **out)
+/* Takes @window and @name over, and @err, which says whether they were opened. */
+static struct dsu_error *adopt(struct dsu_window *window, char *name, struct dsu_error *err,
+			       struct dsu_link **out)
 {
-	__autofree char *absolute = realpath(path, NULL);
-	struct dsu_error *err;
+	struct dsu_board *board = err ? NULL : dsu_board_create(&memory_ops, name);
 
-	if (!absolute)
-		return dsu_fail_errno(errno, "%s: no board there", path);
-	*out = dsu_board_create(&memory_ops, dsu_format("%s%s", absolute, range));
-	err = *out ? dsu_window_open(&(*out)->window, path, offset, size) : dsu_no_memory();
-	if (err && *out)
-		dsu_link_close(&(*out)->link);
-	return err;
+	if (!board) {
+		free(err ? name : NULL);
+		dsu_window_close(window);
+		return err ?: dsu_no_memory();
+	}
+	board->window = *window;
+	*out = &board->link;
+	return NULL;
 }
 
 struct dsu_error *dsu_board_open_memory(const char *name, struct dsu_link **out)
 {
-	__autofree char *path = strdup(name);
-	char *at = path && access(path, F_OK) ? strrchr(path, '@') : NULL,
-	     *plus = at ? strchr(at, '+') : NULL;
-	uint64_t offset = 0, size = 0;
-	struct dsu_board *board;
+	struct dsu_window window = { 0 };
+	char *absolute = NULL;
+	struct dsu_error *err = dsu_window_open_named(&window, name, &absolute);
 
-	if (!path)
-		return dsu_no_memory();
-	if (plus)
-		*at = *plus = '\0';
-	if (at && (!plus || !dsu_parse_offset(at + 1, &offset) ||
-		   !dsu_parse_offset(plus + 1, &size) || !size))
-		return dsu_fail(DSU_ERROR_INVALID,
-				"%s: is no file, nor a board's memory such as /dev/uio0@0x1000+64k",
-				name);
-	DSU_TRY(open_range(path, name + strlen(path), offset, size, &board));
-	*out = &board->link;
-	return NULL;
+	return adopt(&window, absolute, err, out);
 }
 
 struct dsu_error *dsu_board_open_lent(const char *path, const struct dsu_info_args *info,
 				      struct dsu_link **out)
 {
-	struct dsu_board *board;
+	struct dsu_window window;
+	struct dsu_error *err = dsu_window_open(&window, path, 0, info->card.memory_size);
 
-	DSU_TRY(open_range(path, "", 0, info->card.memory_size, &board));
-	board->lent = board->link.has_driver = true;
-	board->link.id = info->number;
-	*out = &board->link;
+	DSU_TRY(adopt(&window, realpath(path, NULL), err, out));
+	dsu_board_of(*out)->lent = (*out)->has_driver = true;
+	(*out)->id = info->number;
 	return NULL;
 }

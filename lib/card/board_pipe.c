@@ -143,7 +143,7 @@ static int sample_clock(struct dsu_board *board, struct dsu_clock_sample *sample
 {
 	int64_t deadline = dsu_deadline(DSU_HANDSHAKE_READY_MS);
 
-	if (board->doorbell.fd < 0 || !board->streams)
+	if (board->doorbell.fd <= 0 || !board->streams)
 		return EAGAIN;
 	sample->before_ns = dsu_now_ns();
 	dsu_board_ring(board, ++board->asked);

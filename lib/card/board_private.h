@@ -6,7 +6,7 @@
 #include <dsutrace/soft/layout.h>
 #include "base/packer.h"
 #include "card/board.h"
-#include "card/window.h"
+#include "card/doorbell.h"
 #include "catalog/image.h"
 
 struct dsu_board;
@@ -54,11 +54,7 @@ struct dsu_board {
 	uint16_t epoch_base, last_epoch;
 	struct dsu_clock_sample latest;
 
-	struct {
-		int fd; /* for a byte, or -1 */
-		struct dsu_window window;
-		uint32_t value;
-	} doorbell;
+	struct dsu_doorbell doorbell;
 
 	/* With memory. */
 	struct dsu_window window;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include "base/topology.h"
 #include "card/board.h"
+#include "card/window.h"
 
 static struct dsu_error *check_card(const struct dsu_link *link)
 {
@@ -26,11 +27,10 @@ static struct dsu_error *open_by_kind(const char *path, struct dsu_link **out)
 
 	if (!strcmp(path, "-"))
 		return dsu_board_open_pipe(path, out);
+	if (dsu_names_device_memory(path))
+		return dsu_board_open_memory(path, out);
 	if (stat(path, &st))
-		return strchr(path, '@') ?
-			       dsu_board_open_memory(path, out) :
-			       dsu_fail_errno(errno, "%s: no card there (see 'dsutrace devices')",
-					      path);
+		return dsu_fail_errno(errno, "%s: no card there (see 'dsutrace devices')", path);
 	switch (st.st_mode & S_IFMT) {
 	case S_IFSOCK:
 		return dsu_link_open_mapped(path, out);

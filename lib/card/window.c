@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include "base/file.h"
 #include "base/units.h"
 
 bool dsu_parse_offset(const char *text, uint64_t *number)
@@ -65,6 +66,35 @@ struct dsu_error *dsu_window_open(struct dsu_window *window, const char *path, u
 				      window->size, offset);
 	window->bytes = pages + lead;
 	return NULL;
+}
+
+struct dsu_error *dsu_window_open_named(struct dsu_window *window, const char *name,
+					char **absolute)
+{
+	__autofree char *path = strdup(name), *real = NULL;
+	char *at = path && access(path, F_OK) ? strrchr(path, '@') : NULL,
+	     *plus = at ? strchr(at, '+') : NULL;
+	uint64_t offset = 0, size = 0;
+
+	if (!path)
+		return dsu_no_memory();
+	if (plus)
+		*at = *plus = '\0';
+	if (at && (!plus || !dsu_parse_offset(at + 1, &offset) ||
+		   !dsu_parse_offset(plus + 1, &size) || !size))
+		return dsu_fail(DSU_ERROR_INVALID,
+				"%s: is no file, nor a board's memory such as /dev/uio0@0x1000+64k",
+				name);
+	real = realpath(path, NULL);
+	if (!real)
+		return dsu_fail_errno(errno, "%s: no board there", path);
+	*absolute = dsu_format("%s%s", real, name + strlen(path));
+	return *absolute ? dsu_window_open(window, path, offset, size) : dsu_no_memory();
+}
+
+bool dsu_names_device_memory(const char *name)
+{
+	return access(name, F_OK) && strchr(name, '@');
 }
 
 void dsu_window_close(struct dsu_window *window)

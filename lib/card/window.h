@@ -16,6 +16,11 @@ struct dsu_window {
 /* A @size of 0 stands for all of a regular file. The caller closes @window, also after a failure. */
 struct dsu_error *dsu_window_open(struct dsu_window *window, const char *path, uint64_t offset,
 				  uint64_t size);
+/* The same for PATH[@OFFSET+SIZE]. The caller frees *@absolute, which names it from any folder. */
+struct dsu_error *dsu_window_open_named(struct dsu_window *window, const char *name,
+					char **absolute);
+/* Whether @name stands for memory that is to be mapped, although it is no regular file. */
+bool dsu_names_device_memory(const char *name);
 /* It may be called on all zeroes. */
 void dsu_window_close(struct dsu_window *window);
 
