@@ -17,13 +17,7 @@
 
 int dsu_board_lock(const struct dsu_board *board, int which, int command, short type)
 {
-	struct flock lock = { .l_type = type,
-			      .l_start = (off_t)board->window.offset + which,
-			      .l_len = 1 };
-
-	if (fcntl(board->window.fd, command, &lock))
-		return errno;
-	return command == F_OFD_GETLK && lock.l_type != F_UNLCK ? EAGAIN : 0;
+	return dsu_window_lock(&board->window, which, command, type);
 }
 
 static struct dsu__soft_core *shared_of(const struct dsu_board *board, uint32_t core)

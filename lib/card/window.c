@@ -10,6 +10,10 @@
 #include "base/file.h"
 #include "base/units.h"
 
+/* A lock is on a range of file offsets, whose top bits are the lock's number and the map's. */
+#define LOCK_MAP_SHIFT 56
+#define LOCK_NUMBER_SHIFT 60
+
 bool dsu_parse_offset(const char *text, uint64_t *number)
 {
 	char *end;
@@ -106,6 +110,19 @@ void dsu_window_close(struct dsu_window *window)
 	if (window->fd > 0)
 		close(window->fd);
 	*window = (struct dsu_window){ 0 };
+}
+
+int dsu_window_lock(const struct dsu_window *window, int which, int command, short type)
+{
+	uint64_t base = (uint64_t)which << LOCK_NUMBER_SHIFT | (uint64_t)window->map
+								       << LOCK_MAP_SHIFT;
+	struct flock lock = { .l_type = type,
+			      .l_start = (off_t)(base + window->offset),
+			      .l_len = (off_t)window->size };
+
+	if (fcntl(window->fd, command, &lock))
+		return errno;
+	return command == F_OFD_GETLK && lock.l_type != F_UNLCK ? EAGAIN : 0;
 }
 
 void dsu_window_read(void *to, const void *from, size_t size)

@@ -7,6 +7,8 @@
 
 struct dsu_window {
 	int fd;
+	/* This is 0, except in a UIO device. The offset counts from the start of the map. */
+	unsigned int map;
 	uint64_t offset, size;
 	uint8_t *bytes;
 	/* Stores are then left out. */
@@ -23,6 +25,21 @@ struct dsu_error *dsu_window_open_named(struct dsu_window *window, const char *n
 bool dsu_names_device_memory(const char *name);
 /* It may be called on all zeroes. */
 void dsu_window_close(struct dsu_window *window);
+
+/**
+ * dsu_window_lock() - Take, test or release an advisory lock on the window's memory.
+ * @window: an open window; closing it releases its locks
+ * @which: the lock's number, from 0 to 7
+ * @command: F_OFD_SETLK, F_OFD_SETLKW or F_OFD_GETLK
+ * @type: F_WRLCK, F_RDLCK or F_UNLCK
+ *
+ * A lock covers the whole window, so the place of a board's header is not needed. Windows that
+ * overlap share their locks, however they were named. Separate ranges of a file do not, nor do
+ * two maps of a UIO device.
+ *
+ * Return: 0 or an errno, which is EAGAIN if another window holds the lock.
+ */
+int dsu_window_lock(const struct dsu_window *window, int which, int command, short type);
 
 /* A number as C writes it, or a size such as 64k. */
 bool dsu_parse_offset(const char *text, uint64_t *number);
