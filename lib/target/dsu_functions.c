@@ -22,6 +22,9 @@ notrace void __cyg_profile_func_exit(void *function, void *caller);
 #ifdef DSU_TRACE_DISABLE
 #define trace(function, edge) ((void)(function))
 #else
+#ifdef DSU_PORT
+#define FIRST_TAG (DSU__BOARD_TRACEPOINTS_MAX * DSU__ID_SLOT)
+#else
 /* In assembly, because the ids' section must take no room. */
 __asm__(".pushsection " DSU__SECTION_IDS ", \"\", %nobits\n"
 	".globl dsu__function_ids\n"
@@ -31,12 +34,21 @@ __asm__(".pushsection " DSU__SECTION_IDS ", \"\", %nobits\n"
 
 extern const char dsu__function_ids[];
 
+/* From memory: the ids lie near address 0, which code that is linked elsewhere may not reach. */
+static const char *const volatile first_id = dsu__function_ids;
+#define FIRST_TAG ((uint32_t)(uintptr_t)first_id)
+#endif
+
+/* On AArch64 the image may run elsewhere than it was linked. */
+#if defined(DSU_PORT) && defined(__aarch64__)
+#define PLACE_OF(function) ((uint32_t)((uintptr_t)(function) - (uintptr_t)&dsu__unprivileged))
+#else
+#define PLACE_OF(function) ((uintptr_t)(function))
+#endif
+
 __extension__
 	__attribute__((used, aligned(4), section(".data.dsu_flags.functions"))) volatile uint8_t
 		dsu__function_flags[SLOTS] = { [0 ... SLOTS - 1] = DSU__FUNCTION_OFF };
-
-/* From memory: the ids lie near address 0, which code that is linked elsewhere may not reach. */
-static const char *const volatile first_id = dsu__function_ids;
 
 static notrace void emit(uint32_t tag)
 {
@@ -44,10 +56,24 @@ static notrace void emit(uint32_t tag)
 	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
 	struct dsu__writer *writer = &dsu__writers[DSU_PORT_CORE()];
 
-	if (writer->cursor >= writer->limit)
-		dsu__make_fixed_room();
+	/* The empty relocation keeps the linker from dropping the marker. */
+	/* clang-format off */
+	__asm__ __volatile__(
+		".ifndef dsu__function_marker\n"
+		".pushsection .text.dsu_declarations, \"axG\", %%progbits, dsu_functions, comdat\n"
+		".balign 4; dsu__function_marker:\n"
+		DSU__MARKER_ASM("dsu_functions", "dsu__function_flags", "%c0", "0")
+		".popsection; .endif\n"
+		".reloc ., BFD_RELOC_NONE, dsu__function_marker" : : "n"(SLOTS));
+	/* clang-format on */
+	if (dsu__is_lost_unprivileged(saved))
+		return;
+	if (writer->cursor >= writer->limit) {
+		dsu__make_fixed_room(saved);
+		writer = &dsu__writers[DSU_PORT_CORE()];
+	}
 	writer->cursor[1] = dsu__counter();
-	writer->cursor = dsu__commit(writer->cursor, tag | DSU__TAG_PRESENT, 0);
+	writer->cursor = dsu__commit(writer->cursor, tag | DSU__TAG_PRESENT, 2);
 	DSU_PORT_INTERRUPTS_RESTORE(saved);
 #else
 	DSU__STORE("sw", DSU__PORT_ONLY, tag);
@@ -56,10 +82,10 @@ static notrace void emit(uint32_t tag)
 
 DSU__INLINE void trace(const void *function, uint32_t edge)
 {
-	uint32_t slot = (uint32_t)((uintptr_t)function / DSU__FUNCTION_STEP % SLOTS);
+	uint32_t slot = (uint32_t)(PLACE_OF(function) / DSU__FUNCTION_STEP % SLOTS);
 
 	if (dsu__function_flags[slot] == DSU__FUNCTION_ON)
-		emit((uint32_t)(uintptr_t)first_id + (2 * slot + edge) * DSU__ID_SLOT);
+		emit(FIRST_TAG + (2 * slot + edge) * DSU__ID_SLOT);
 }
 #endif
 

@@ -6,7 +6,7 @@
 #ifndef DSUTRACE_FREERTOS_H
 #define DSUTRACE_FREERTOS_H
 
-#ifndef __ASSEMBLER__
+#if !defined(__ASSEMBLER__) && !defined(DSU_TRACE_DISABLE)
 #include <dsutrace/hooks.h>
 
 #define DSU__TASK(task) ((uint32_t)(uintptr_t)(task))

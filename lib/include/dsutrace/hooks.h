@@ -26,17 +26,21 @@ DSU_DECLARE_TRACEPOINT(os, wake, (DSU_HEX_FIELD(const volatile void *, object)))
 DSU_DECLARE_TRACEPOINT(os, woken, (DSU_HEX_FIELD(const volatile void *, object)))
 DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(uint8_t, state)))
 
-/*
- * Call on every switch, with interrupts off, before @next runs. This is the one hook that a
- * preemptive scheduler must call: even when its site is off it tells the DSU whose record is open.
- */
-#define dsu_hook_context_switch(prev, next)                          \
+#ifndef DSU__SWITCH
+#define DSU__SWITCH(prev, next)                                      \
 	do {                                                         \
 		uint32_t dsu__next = (next);                         \
                                                                      \
 		dsu_tracepoint(os, context_switch, prev, dsu__next); \
 		DSU__SET_THREAD(dsu__next);                          \
 	} while (0)
+#endif
+
+/*
+ * Call on every switch, with interrupts off, before @next runs. This is the one hook that a
+ * preemptive scheduler must call: even when its site is off it tells the DSU whose record is open.
+ */
+#define dsu_hook_context_switch(prev, next) DSU__SWITCH(prev, next)
 
 #define dsu_hook_thread_start(thread) dsu_tracepoint(os, thread_start, thread)
 #define dsu_hook_thread_end(thread) dsu_tracepoint(os, thread_end, thread)
@@ -73,6 +77,12 @@ DSU__INLINE uint8_t dsu__state_at(uintptr_t dsu__pc)
 		return 2;
 #elif defined(__thumb__)
 	if (dsu__next[-1] == 0xbf30)
+		return 2;
+#elif defined(__aarch64__)
+	if (dsu__next[-1] == 0xd503 && dsu__next[-2] == 0x207f)
+		return 2;
+#elif defined(__arm__)
+	if (dsu__next[-1] == 0xe320 && dsu__next[-2] == 0xf003)
 		return 2;
 #endif
 	return DSU__IS_IDLE();

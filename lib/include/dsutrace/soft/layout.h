@@ -10,7 +10,7 @@
 
 #define DSU__SOFT_MAGIC 0x53555344 /* "DSUS" */
 #define DSU__FRAME_MAGIC 0x46555344 /* "DSUF" */
-#define DSU__SOFT_VERSION 1
+#define DSU__SOFT_VERSION 2
 
 #define DSU__SOFT_LINE 64
 #define DSU__SOFT_CORES_MAX 64
@@ -20,24 +20,50 @@
 
 /* A record is a tag, the counter, and the fields. A word without this bit follows the last. */
 #define DSU__TAG_PRESENT 0x80000000
+/* The tags from here on are not those of events. */
+#define DSU__TAG_CONTROL 0xffff0000
 #define DSU__TAG_ANCHOR (0xfffff000 | (sizeof(struct dsu__soft_anchor) - 8))
+#define DSU__TAG_NOTE (0xffffe000 | (sizeof(struct dsu__soft_note) - 8))
+/* This record has a thread's id in the place of the counter. While it is the last, that may change. */
+#define DSU__TAG_THREAD 0xffffd000
 
-/* Begins each buffer, and comes again when one of these has changed. */
+/*
+ * Among the fields, a string is 16 bits: its length times 4, plus its offset in its first word.
+ * After the fields come the aligned words that hold each string.
+ */
+#define DSU__STRING_BYTES_MAX 259
+#define DSU__STRING_WORDS(measure) ((((measure) >> 2) + ((measure)&3) + 3) / 4)
+
+/* One begins each buffer, and comes again when the records cannot tell what has changed. */
 struct dsu__soft_anchor {
 	uint32_t tag, counter;
 	uint32_t time[2]; /* core 0's clock, which does not wrap, at that reading */
 	uint32_t epoch, thread;
 	uint32_t dropped; /* by this core, so far */
 	uint32_t stalled; /* ticks that it has just waited for a buffer */
+	uint32_t events; /* that this core has written so far, with DSU__SOFT_COUNTS */
+	uint32_t unprivileged; /* events that all cores have lost so far for that reason */
 };
 
+enum dsu__soft_flags {
+	/* The buffers leave as frames, and begin with room for the head. */
+	DSU__SOFT_SENDS = 1,
+	DSU__SOFT_COUNTS = 2,
+	/* The firmware has a longest wait. */
+	DSU__SOFT_WAITS = 4,
+};
+
+/* The origin is the word dsu__unprivileged. It shows where the image was loaded. */
 struct dsu__soft_info {
-	uint32_t magic, version;
-	uint32_t hz, counter_bits;
-	uint32_t cores;
+	uint32_t magic;
+	uint8_t version, counter_bits, cores, flags;
+	uint32_t hz;
 	uint32_t buffer_size; /* 0 if there is only the clock */
+	uint32_t boot; /* likely to differ after a restart */
+	uint32_t code; /* its distance from the origin */
 	uint32_t image_id; /* dsu__soft_hash() of the code */
-	uint32_t code[2], code_size;
+	uint32_t code_size;
+	uint32_t origin[2];
 };
 
 #define DSU__SOFT_LINES(count, name, ...)                         \
@@ -48,9 +74,6 @@ struct dsu__soft_info {
 		uint32_t name##_room[count * DSU__SOFT_LINE / 4]; \
 	}
 
-/* In the last ping of a burst. */
-#define DSU__PING_LAST 1
-
 enum dsu__soft_recorder {
 	DSU__RECORDER_NONE,
 	DSU__RECORDER_LOSSY,
@@ -60,9 +83,10 @@ enum dsu__soft_recorder {
 /* clang-format off */
 struct dsu__soft_core {
 	DSU__SOFT_LINES(1, board,
-		uint32_t opened; /* buffers, so far; the last is being written */
-		uint32_t dropped, overwritten; /* events */
+		uint32_t opened; /* buffers, so far; the last may still be written */
+		uint32_t dropped; /* events */
 		uint32_t skew; /* its clock is within so many ticks of core 0's */
+		uint32_t lengths[DSU__SOFT_BUFFERS]; /* in bytes; 0 while a buffer is open */
 	);
 	DSU__SOFT_LINES(1, host, uint32_t released; /* buffers */);
 };
@@ -72,15 +96,17 @@ struct dsu__soft_header {
 	DSU__SOFT_LINES(1, board,
 		struct dsu__soft_info info;
 		uint32_t address[2]; /* of this header */
-		uint32_t check; /* ~(magic ^ address[0] ^ image_id) */
+		uint32_t check; /* dsu__soft_hash() of what lies between the magic and this */
 		uint32_t exited, exit_status;
+		uint32_t unprivileged;
 	);
-	DSU__SOFT_LINES(1, clock, uint32_t pong, time[2], epoch;);
+	/* An answer is whole if the ping, written first, equals the pong, written last. */
+	DSU__SOFT_LINES(1, clock, uint32_t ping, time[2], epoch, pong;);
 	DSU__SOFT_LINES(1, host,
 		uint32_t session; /* the recorder's token; a restart clears it */
-		uint32_t recorder, heartbeat;
+		uint32_t recorder;
 		uint32_t started; /* the recorder has switched what it wants */
-		uint32_t ping;
+		uint32_t ping; /* 0 while nobody asks */
 		/* The rest is between the host's processes. */
 		uint32_t switches, switches_seen, switch_ns[2];
 	);
@@ -88,28 +114,72 @@ struct dsu__soft_header {
 };
 /* clang-format on */
 
-enum dsu__frame_kind {
-	DSU__FRAME_RECORDS, /* value: the core */
-	DSU__FRAME_TIME, /* value: the byte that asked for it; an anchor follows */
-};
-
-/* Without shared memory, the firmware sends these. */
+/* Without shared memory, the firmware sends each buffer with this head. The CRCs are zlib's. */
 struct dsu__soft_frame {
 	struct dsu__soft_info info;
-	uint32_t kind, value;
-	uint32_t sequence; /* among the core's frames of records */
+	uint32_t size_and_core; /* the bytes of records that follow, times 256, plus the core */
+	uint32_t sequence; /* among the core's frames, from 1 */
 	uint32_t skew;
-	uint32_t size; /* of what follows */
-	uint32_t check; /* ~(magic ^ size ^ sequence) */
+	uint32_t sent; /* the low word of the time, just before the frame left */
+	uint32_t records_crc, head_crc;
+};
+
+/* The host's way to a board that sends frames. */
+struct dsu__soft_command {
+	uint32_t what; /* DSU__COMMAND_SYNC | operation << 8 | serial number << 16 */
+	uint32_t marker; /* for a flag: its marker's offset in the code */
+	uint32_t index; /* and which of the marker's bytes it is */
+	uint32_t crc;
+};
+
+#define DSU__COMMAND_SYNC 0xd5
+
+enum dsu__soft_operation {
+	DSU__ASK_TIME,
+	DSU__ASK_START,
+	/* These give the flag's byte, or DSU__NO_SUCH_FLAG. */
+	DSU__ASK_READ,
+	DSU__ASK_DISABLE,
+	DSU__ASK_ENABLE,
+};
+
+#define DSU__NO_SUCH_FLAG 0x100
+
+/* The last record of a frame. It answers the command whose first word it repeats, or is a mark. */
+struct dsu__soft_note {
+	uint32_t tag, counter;
+	uint32_t what, value;
+};
+
+enum dsu__soft_mark {
+	DSU__MARK_ALIVE,
+	/* The core has sent all that it had. */
+	DSU__MARK_FLUSHED,
+	/* So has every core, and the value is the exit status. */
+	DSU__MARK_ENDED,
+	/* The same, but another core still holds events. */
+	DSU__MARK_ENDED_EARLY,
+};
+
+/*
+ * Each declaration leaves one of these among the code, so that the image's id covers it. A command
+ * can switch only the bytes that a marker names.
+ */
+struct dsu__soft_marker {
+	int32_t flags; /* the distance from here to the first byte */
+	uint32_t check; /* that distance, plus DSU__MARKER_MAGIC, plus the number of bytes */
+	uint32_t hash; /* of the names and types */
 };
 
 /* FNV-1a. */
-#define DSU__HASH_START 0x811c9dc5
-
-static inline __attribute__((no_instrument_function)) uint32_t dsu__soft_hash(uint32_t hash,
-									      uint8_t byte)
+static inline __attribute__((no_instrument_function)) uint32_t
+dsu__soft_hash(uint32_t hash, const volatile void *bytes, uint32_t size)
 {
-	return (hash ^ byte) * 0x01000193;
+	for (uint32_t i = 0; i < size; i++)
+		hash = (hash ^ ((const volatile uint8_t *)bytes)[i]) * 0x01000193;
+	return hash;
 }
+
+#define DSU__HASH_START 0x811c9dc5
 
 #endif

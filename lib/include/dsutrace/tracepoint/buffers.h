@@ -5,49 +5,78 @@
 
 #pragma GCC system_header
 
-#include <dsutrace/soft/port.h>
-#include <dsutrace/tracepoint/describe.h>
+#include <dsutrace/soft/dsu_port_defaults.h>
+#include <dsutrace/soft/layout.h>
+#include <dsutrace/tracepoint/flags.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
+/* All stores to the shared memory are volatile, so that the compiler joins none into an unaligned one. */
+typedef volatile uint32_t __attribute__((may_alias)) dsu__word;
+
 /* In the core's own memory, so that an event reads nothing of the host's. */
 struct dsu__writer {
-	uint32_t *cursor;
+	dsu__word *cursor;
 	/* Before this, any record without strings fits. NULL makes the next event take the slow way. */
-	uint32_t *limit;
+	dsu__word *limit;
+	/* The end of the latest record of a thread. */
+	dsu__word *switched;
 	uint32_t thread, idle;
-};
+} __attribute__((aligned(DSU_PORT_CORES > 1 ? 32 : 8)));
+
+#pragma GCC visibility push(hidden)
 
 extern struct dsu__writer dsu__writers[DSU_PORT_CORES];
+/* It lies among the flags, which a thread must be able to reach anyway. */
+extern uint32_t dsu__unprivileged;
 
-/* Leaves this core's cursor where @size bytes fit. If not, the event is counted, and it gives 0. */
-int dsu__make_room(uint32_t size);
+/*
+ * Leaves this core's cursor where @size bytes fit. If not, the event is counted, and it gives 0.
+ * It may restore the interrupts to @saved for a while, so the caller may be on another core after it.
+ */
+int dsu__make_room(uintptr_t saved, uint32_t size);
 /* The same for a record without strings, which is written in any case: if need be, to a bin. */
-void dsu__make_fixed_room(void);
+void dsu__make_fixed_room(uintptr_t saved);
+
+/* See DSU__STRING_WORDS(). */
+uint32_t dsu__measure(const volatile void *text);
+/* Gives the end of what it wrote. */
+dsu__word *dsu__copy(dsu__word *to, const volatile void *text, uint32_t measure);
+
+#pragma GCC visibility pop
 
 #ifdef __cplusplus
 }
 #endif
 
-/* With a call that the compiler sees, a site would cost its function a stack frame even when off. */
-#if defined(__riscv)
-#define DSU__MAKE_FIXED_ROOM() \
-	__asm__ __volatile__("call t0, dsu__make_room_keeping_registers" : : : "t0", "t1", "memory")
-#elif defined(__thumb2__) && !defined(__ARM_FP)
-#define DSU__MAKE_FIXED_ROOM()                                                         \
-	__asm__ __volatile__(                                                          \
-		"push {r0-r3, r12, lr}; bl dsu__make_fixed_room; pop {r0-r3, r12, lr}" \
-		:                                                                      \
-		:                                                                      \
-		: "cc", "memory")
+/*
+ * With a call that the compiler sees, a site would cost its function a stack frame even when off. A
+ * core with floating-point or vector registers has too many to save, and does make that call.
+ */
+#if defined(__riscv) && !defined(__riscv_flen) && !defined(__riscv_vector)
+#define DSU__KEEPS_REGISTERS
+#define DSU__MAKE_FIXED_ROOM(saved)                                                  \
+	__asm__ __volatile__("mv t2, %0; call t0, dsu__make_room_keeping_registers" \
+			     :                                                       \
+			     : "r"(saved)                                            \
+			     : "t0", "t1", "t2", "memory")
+#elif defined(__thumb2__) && !defined(__ARM_FP) && !defined(__ARM_FEATURE_MVE)
+#define DSU__KEEPS_REGISTERS
+#define DSU__MAKE_FIXED_ROOM(saved)                                                   \
+	__asm__ __volatile__("push {r0, r12, lr}; mov r0, %0;"                        \
+			     "bl dsu__make_room_keeping_registers; pop {r0, r12, lr}" \
+			     :                                                        \
+			     : "r"(saved)                                             \
+			     : "cc", "memory")
 #else
-#define DSU__MAKE_FIXED_ROOM() dsu__make_fixed_room()
+#define DSU__MAKE_FIXED_ROOM(saved) dsu__make_fixed_room(saved)
 #endif
 
 /* The compiler does not fold an array's address into the loads: that is one instruction more. */
 #if defined(__riscv) && __riscv_xlen == 32 && DSU_PORT_CORES > 1
+typedef uintptr_t dsu__writer_handle;
 #define DSU__WRITER()                                                                            \
 	({                                                                                       \
 		uintptr_t dsu__page;                                                             \
@@ -55,160 +84,211 @@ void dsu__make_fixed_room(void);
 			: "=r"(dsu__page));                                                      \
 		dsu__page + DSU_PORT_CORE() * sizeof(struct dsu__writer);                        \
 	})
-#define DSU__ACCESS(instruction, field)                                                           \
-	".option push; .option norelax; " instruction " %0, %%lo(dsu__writers + " DSU__AT_##field \
-		")(%1); .option pop"
-#define DSU__AT_cursor "0"
-#define DSU__AT_limit "4"
-#define DSU__GET(writer, field)                               \
-	({                                                    \
-		uint32_t *dsu__got;                           \
-		__asm__ __volatile__(DSU__ACCESS("lw", field) \
-				     : "=r"(dsu__got)         \
-				     : "r"(writer)            \
-				     : "memory");             \
-		dsu__got;                                     \
+#define DSU__ACCESS(instruction) \
+	".option push; .option norelax; " instruction " %z0, %%lo(dsu__writers + %2)(%1); .option pop"
+#define DSU__GET(writer, field)                                                              \
+	({                                                                                   \
+		__typeof__(dsu__writers[0].field) dsu__got;                                  \
+		__asm__ __volatile__(DSU__ACCESS("lw")                                       \
+				     : "=r"(dsu__got)                                        \
+				     : "r"(writer), "n"(__builtin_offsetof(struct dsu__writer, field)) \
+				     : "memory");                                            \
+		dsu__got;                                                                    \
 	})
-#define DSU__SET_CURSOR(writer, value) \
-	__asm__ __volatile__(DSU__ACCESS("sw", cursor) : : "r"(value), "r"(writer) : "memory")
+#define DSU__SET(writer, field, value)                                                             \
+	__asm__ __volatile__(DSU__ACCESS("sw")                                                     \
+			     :                                                                     \
+			     : "rJ"(value), "r"(writer), "n"(__builtin_offsetof(struct dsu__writer, field)) \
+			     : "memory")
 #else
+typedef struct dsu__writer *dsu__writer_handle;
 #define DSU__WRITER() (&dsu__writers[DSU_PORT_CORE()])
 #define DSU__GET(writer, field) ((writer)->field)
-#define DSU__SET_CURSOR(writer, value) ((writer)->cursor = (value))
+#define DSU__SET(writer, field, value) ((writer)->field = (value))
 #endif
 
-/*
- * A tracepoint's flag is a word of initialised data that holds its records' tag. The site's byte is
- * the top one, whose top bit makes the tag present.
- */
-#define DSU__FLAG_SYMBOL(provider, event) "dsu_flag." provider "." event
+/* A thread that cannot mask interrupts would write into the midst of a handler's record. */
+DSU__INLINE int dsu__is_lost_unprivileged(uintptr_t dsu__saved __attribute__((unused)))
+{
+	if (__builtin_expect(!DSU__IS_UNPRIVILEGED(dsu__saved), 1))
+		return 0;
+#ifdef __ARM_FEATURE_LDREX
+	__atomic_fetch_add(&dsu__unprivileged, 1, __ATOMIC_RELAXED);
+#else
+	dsu__unprivileged++;
+#endif
+	return 1;
+}
+
+/* The tag goes last: it tells the host that the record is whole. Gives the place of the next. */
+DSU__INLINE dsu__word *dsu__commit(dsu__word *dsu__record, uint32_t dsu__tag, uint32_t dsu__words)
+{
+	dsu__record[dsu__words] = 0;
+	dsu__publish(dsu__record + 1, 4 * dsu__words);
+	*dsu__record = dsu__tag;
+	DSU_PORT_WRITE_BACK(dsu__record, 4);
+	return dsu__record + dsu__words;
+}
+
+/* Store @size bytes of a field with the widest stores that its place allows. */
+DSU__INLINE void dsu__put(dsu__word *dsu__record, uint32_t dsu__at, uint32_t dsu__size,
+			  uint32_t dsu__bits)
+{
+	typedef volatile uint16_t __attribute__((may_alias)) dsu__half;
+	volatile uint8_t *dsu__byte = (volatile uint8_t *)dsu__record + dsu__at;
+
+	if (dsu__size == 4 && dsu__at % 4 == 0) {
+		dsu__record[dsu__at / 4] = dsu__bits;
+		return;
+	}
+	if (dsu__at % 2) {
+		*dsu__byte++ = (uint8_t)dsu__bits;
+		dsu__bits >>= 8;
+		dsu__size--;
+	}
+	if (dsu__size >= 2)
+		*(dsu__half *)(uintptr_t)dsu__byte = (uint16_t)dsu__bits;
+	if (dsu__size == 4)
+		*(dsu__half *)(uintptr_t)(dsu__byte + 2) = (uint16_t)(dsu__bits >> 16);
+	if (dsu__size % 2)
+		dsu__byte[dsu__size - 1] = (uint8_t)(dsu__bits >> 8 * (dsu__size - 1));
+}
 
 /* clang-format off */
-#define DSU__FLAG_ASM(provider, event, group)							\
-	".section .data.dsu_flags, \"awG\", %%progbits, " group ", comdat\n"			\
-	".balign 4\n"										\
-	".globl " DSU__FLAG_SYMBOL(provider, event) "\n"					\
-	DSU__FLAG_SYMBOL(provider, event) ": .4byte " DSU__ID_SYMBOL(provider, event) " + %c[size]\n"
-
 #define DSU__DEFINE(key, provider, event, fields)						\
 	extern volatile int32_t dsu__flag_##key __asm__(DSU__FLAG_SYMBOL(provider, event))	\
 		__attribute__((visibility("hidden")));
 
 /* The body is left in line: the way back from elsewhere would be one instruction more. */
-#define DSU__SITE(key, provider, event, ...)							\
-	do {											\
-		int32_t dsu__flag = dsu__flag_##key;						\
-		if (__builtin_expect_with_probability(dsu__flag < 0, 1, 0.5)) {			\
-			__asm__ __volatile__(".Ldsu_site%=:\n" DSU__SITE_ENTRY(provider, event,	\
-				DSU__FLAG_SYMBOL(provider, event) " + 3", "0", "0x80") : :);	\
-			__VA_ARGS__								\
-		}										\
-	} while (0)
+#define DSU__IF_ON(key, provider, event, ...)							\
+	int32_t dsu__flag = dsu__flag_##key;							\
+	if (__builtin_expect_with_probability(dsu__flag < 0, 1, 0.5)) {				\
+		__asm__ __volatile__(".Ldsu_site%=:\n" DSU__SITE_ENTRY(provider, event,		\
+			DSU__FLAG_SYMBOL(provider, event) " + 3", "0", "0x80") : :);		\
+		__VA_ARGS__									\
+	}
+
+#define DSU__SITE(...) do { DSU__IF_ON(__VA_ARGS__) } while (0)
 
 #define DSU__TAG dsu__flag
 
 #define DSU__EMIT(key, provider, event, fields)							\
 	enum { dsu__fixed = 0 DSU__EACH(DSU__FIXED_SIZE, DSU__NOTHING, fields),		\
-	       dsu__strings = 0 DSU__EACH(DSU__IS_STRING, DSU__NOTHING, fields) };		\
-	uint32_t dsu__size = dsu__fixed, *dsu__record;						\
+	       dsu__strings = 0 DSU__EACH(DSU__IS_STRING, DSU__NOTHING, fields),		\
+	       dsu__head = 2 + (dsu__fixed + 3) / 4 };						\
+	uint32_t dsu__more = 0, dsu__at __attribute__((unused)) = 8;				\
+	dsu__word *dsu__record, *dsu__tail __attribute__((unused));				\
+	dsu__writer_handle dsu__writer;								\
 	uintptr_t dsu__saved;									\
-	char *dsu__at __attribute__((unused));							\
-	__asm__ __volatile__(									\
+	__asm__ __inline__ __volatile__(							\
 		DSU__DESCRIBE_ASM(provider, event, DSU__GROUP(provider, event, fields), fields,	\
-			DSU__FLAG_ASM(provider, event, DSU__GROUP(provider, event, fields)))	\
+			DSU__FLAG_ASM(provider, event, DSU__GROUP(provider, event, fields), fields)) \
 		: : DSU__EACH(DSU__TYPE_OPERAND, DSU__NOTHING, fields) [size] "n"(dsu__fixed));	\
 	DSU__EACH(DSU__MEASURE, DSU__NOTHING, fields)						\
 	dsu__saved = DSU_PORT_INTERRUPTS_OFF();							\
-	__typeof__(DSU__WRITER()) dsu__writer = DSU__WRITER();					\
+	if (dsu__is_lost_unprivileged(dsu__saved))						\
+		return;										\
+	dsu__writer = DSU__WRITER();								\
 	dsu__record = DSU__GET(dsu__writer, cursor);						\
-	if (dsu__strings) {									\
-		if (!dsu__make_room(8 + dsu__size)) {						\
+	if (__builtin_expect((uintptr_t)dsu__record + 4 * dsu__more >=				\
+			     (uintptr_t)DSU__GET(dsu__writer, limit), 0)) {			\
+		if (!dsu__strings) {								\
+			DSU__MAKE_FIXED_ROOM(dsu__saved);					\
+		} else if (!dsu__make_room(dsu__saved, 4 * (dsu__head + dsu__more))) {		\
 			DSU_PORT_INTERRUPTS_RESTORE(dsu__saved);				\
 			return;									\
 		}										\
-		dsu__record = DSU__GET(dsu__writer, cursor);					\
-	} else if (__builtin_expect(dsu__record >= DSU__GET(dsu__writer, limit), 0)) {		\
-		DSU__MAKE_FIXED_ROOM();								\
+		dsu__writer = DSU__WRITER();							\
 		dsu__record = DSU__GET(dsu__writer, cursor);					\
 	}											\
 	dsu__record[1] = dsu__counter();							\
-	dsu__at = (char *)__builtin_assume_aligned(dsu__record + 2, 4);			\
+	dsu__tail = dsu__record + dsu__head;							\
 	DSU__EACH(DSU__PUT, DSU__NOTHING, fields)						\
-	DSU__SET_CURSOR(dsu__writer, dsu__commit(dsu__record, (uint32_t)dsu__tag + (dsu__size - dsu__fixed), \
-						 dsu__size));					\
+	DSU__SET(dsu__writer, cursor, dsu__commit(dsu__record,					\
+		(uint32_t)dsu__tag + DSU__ID_IN_SITE(provider, event) + 4 * dsu__more,		\
+		dsu__head + dsu__more));							\
 	DSU_PORT_INTERRUPTS_RESTORE(dsu__saved);
 /* clang-format on */
 
-/* The tag goes last: it tells the host that the record is whole. Gives the place of the next. */
-DSU__INLINE uint32_t *dsu__commit(uint32_t *dsu__record, uint32_t dsu__tag, uint32_t dsu__size)
-{
-	uint32_t dsu__words = 2 + (dsu__size + 3) / 4;
-
-	dsu__record[dsu__words] = 0;
-	dsu__publish(dsu__record + 1, 4 * dsu__words);
-	*(volatile uint32_t *)dsu__record = dsu__tag;
-	DSU_PORT_WRITE_BACK(dsu__record, 4);
-	return dsu__record + dsu__words;
-}
-
-#define DSU__FIXED_SIZE(after, kind, format, type, name) +(DSU__TEXT_##kind ? 1 : sizeof(type))
+#define DSU__FIXED_SIZE(after, kind, format, type, name) +(DSU__TEXT_##kind ? 2 : sizeof(type))
 #define DSU__IS_STRING(after, kind, format, type, name) +DSU__TEXT_##kind
 #define DSU__TEXT_INTEGER 0
 #define DSU__TEXT_FLOAT 0
 #define DSU__TEXT_STRING 1
 
-#define DSU__CUT_MARK "\xe2\x80\xa6"
-
 #define DSU__MEASURE(after, kind, format, type, name) \
-	DSU__MEASURE_##kind(DSU__VALUE(name), dsu__length##after)
-#define DSU__MEASURE_INTEGER(value, length)
-#define DSU__MEASURE_FLOAT(value, length)
-/* At the limit up to three more bytes continue a UTF-8 character; then comes the mark. */
-#define DSU__MEASURE_STRING(value, length)                                            \
-	uint32_t length = 0, length##_mark = 0;                                       \
-	if (!value)                                                                   \
-		value = (__typeof__(value))"(null)";                                  \
-	while (length < DSU_MAX_STRING && value[length])                              \
-		length++;                                                             \
-	if (__builtin_expect(length == DSU_MAX_STRING, 0)) {                          \
-		while ((value[length] & 0xc0) == 0x80 && length < DSU_MAX_STRING + 3) \
-			length++;                                                     \
-		length##_mark = value[length] ? sizeof(DSU__CUT_MARK) - 1 : 0;        \
-	}                                                                             \
-	dsu__size += length + length##_mark;
+	DSU__MEASURE_##kind(DSU__VALUE(name), dsu__measure##after)
+#define DSU__MEASURE_INTEGER(value, measure)
+#define DSU__MEASURE_FLOAT(value, measure)
+#define DSU__MEASURE_STRING(value, measure)          \
+	if (!value)                                  \
+		value = (__typeof__(value))"(null)"; \
+	uint32_t measure = dsu__measure(value);      \
+	dsu__more += DSU__STRING_WORDS(measure);
 
 #define DSU__PUT(after, kind, format, type, name) \
-	DSU__PUT_##kind(type, DSU__VALUE(name), dsu__length##after)
-#define DSU__PUT_INTEGER(type, value, length) DSU__PUT_BYTES(value)
-#define DSU__PUT_FLOAT(type, value, length) DSU__PUT_BYTES(value)
-/* Without optimisation __builtin_memcpy() may be a call, and there may be no C library. */
-#define DSU__PUT_BYTES(value)                                           \
-	{                                                               \
-		struct __attribute__((packed, may_alias)) dsu__packed { \
-			__typeof__(((void)0, value)) dsu__value;        \
-		};                                                      \
-		((struct dsu__packed *)dsu__at)->dsu__value = value;    \
-		dsu__at += sizeof(value);                               \
+	DSU__PUT_##kind(type, DSU__VALUE(name), dsu__measure##after)
+#define DSU__PUT_BITS(size, bits)                                                          \
+	dsu__put(dsu__record, dsu__at, size < 4 ? size : 4, (uint32_t)(bits));             \
+	if (size == 8)                                                                     \
+		dsu__put(dsu__record, dsu__at + 4, 4, (uint32_t)((uint64_t)(bits) >> 32)); \
+	dsu__at += (uint32_t)size;
+#define DSU__PUT_INTEGER(type, value, measure) \
+	DSU__PUT_BITS(sizeof(type), (DSU__INTEGER(type))value)
+#define DSU__PUT_FLOAT(type, value, measure)                                                      \
+	{                                                                                         \
+		union {                                                                           \
+			__typeof__(((void)0, value)) number;                                      \
+			uint32_t word;                                                            \
+			uint64_t pair;                                                            \
+		} dsu__float;                                                                     \
+		dsu__float.number = value;                                                        \
+		DSU__PUT_BITS(sizeof(type), sizeof(type) == 4 ? dsu__float.word : dsu__float.pair) \
 	}
-/* A string that changes meanwhile keeps its length. */
-#define DSU__PUT_STRING(type, value, length)                            \
-	for (uint32_t dsu__i = 0; dsu__i < length; dsu__i++)            \
-		*dsu__at++ = value[dsu__i] ? (char)value[dsu__i] : '?'; \
-	if (__builtin_expect(length##_mark > 0, 0)) {                   \
-		*dsu__at++ = DSU__CUT_MARK[0];                          \
-		*dsu__at++ = DSU__CUT_MARK[1];                          \
-		*dsu__at++ = DSU__CUT_MARK[2];                          \
-	}                                                               \
-	*dsu__at++ = 0;
+#define DSU__PUT_STRING(type, value, measure) \
+	DSU__PUT_BITS(2, measure) dsu__tail = dsu__copy(dsu__tail, value, measure);
 
-#define DSU__SET_THREAD(id)                                                    \
-	do {                                                                   \
-		struct dsu__writer *dsu__own = &dsu__writers[DSU_PORT_CORE()]; \
-                                                                               \
-		dsu__own->thread = (id);                                       \
-		dsu__own->idle = 0;                                            \
-		dsu__own->limit = 0;                                           \
+/*
+ * Without its event, a switch leaves a record of the thread. The next switch reuses that unless an
+ * event has come between, so that a firmware whose tracepoints are off fills no buffer.
+ */
+DSU__INLINE void dsu__note_thread(dsu__writer_handle dsu__writer, uint32_t dsu__thread)
+{
+	dsu__word *dsu__record = DSU__GET(dsu__writer, cursor);
+
+	if (dsu__record >= DSU__GET(dsu__writer, limit)) {
+		DSU__SET(dsu__writer, limit, (dsu__word *)0);
+	} else if (dsu__record == DSU__GET(dsu__writer, switched)) {
+		dsu__record[-1] = dsu__thread;
+		DSU_PORT_WRITE_BACK(dsu__record - 1, 4);
+	} else {
+		dsu__record[1] = dsu__thread;
+		dsu__record = dsu__commit(dsu__record, DSU__TAG_THREAD, 2);
+		DSU__SET(dsu__writer, cursor, dsu__record);
+		DSU__SET(dsu__writer, switched, dsu__record);
+	}
+}
+
+/*
+ * The host takes the thread from the event's field. All is masked, or a handler's anchor could come
+ * between the event and the store of the thread, and name the old one.
+ */
+/* clang-format off */
+#define DSU__SWITCH(prev, next)									\
+	do {											\
+		uint32_t dsu__next = (next);							\
+		uintptr_t dsu__outer = DSU_PORT_INTERRUPTS_OFF();				\
+		dsu__writer_handle dsu__own = DSU__WRITER();					\
+												\
+		DSU__IF_ON(os_0_context_switch, "os", "context_switch",				\
+			   dsu__emit_os_0_context_switch(dsu__flag, prev, dsu__next);)		\
+		else if (!DSU__IS_UNPRIVILEGED(dsu__outer))					\
+			dsu__note_thread(dsu__own, dsu__next);					\
+		DSU__SET(dsu__own, thread, dsu__next);						\
+		DSU__SET(dsu__own, idle, 0);							\
+		DSU_PORT_INTERRUPTS_RESTORE(dsu__outer);					\
 	} while (0)
+/* clang-format on */
 
 #define DSU__IS_IDLE() (dsu__writers[DSU_PORT_CORE()].idle != 0)
 #define DSU__SET_IDLE(value) (*(volatile uint32_t *)&dsu__writers[DSU_PORT_CORE()].idle = (value))

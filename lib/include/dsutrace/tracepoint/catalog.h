@@ -18,9 +18,20 @@
 #define DSU__ENTRY_FUNCTION 4
 #define DSU__ENTRY_LINES 5
 #define DSU__ENTRY_DEPENDENCY 6
+#define DSU__ENTRY_KIT 7
+#define DSU__ENTRY_MARKER 8
 
 /* A tracepoint's id is the number of its slot in DSU__SECTION_IDS. */
 #define DSU__ID_SLOT 4096
+/* On a board, the ids from here on are those of functions. */
+#define DSU__BOARD_TRACEPOINTS_MAX 4096
+
+/* See struct dsu__soft_marker. */
+#define DSU__MARKER_MAGIC 0x4d500000
+#define DSU__MARKER_BYTES_MAX 0x20000
+
+/* The soft DSU defines this, and so does code for a card's DSU, so that the two cannot be linked. */
+#define DSU__PORT_CLASH "dsutrace.compile_every_file_that_traces_with_DSU_PORT"
 
 /* With -finstrument-functions, each so many bytes of code have a flag with these values. */
 #define DSU__FUNCTION_STEP 16

@@ -8,6 +8,13 @@
 /* clang-format off */
 #define DSU__ID_SYMBOL(provider, event) "dsu_tracepoint." provider "." event
 
+/* Position-independent code can know only the low 12 bits of a symbol, so these have the id too. */
+#if defined(__aarch64__)
+#define DSU__SLOT_ASM DSU__QUOTE(DSU__ID_SLOT) " + 1"
+#else
+#define DSU__SLOT_ASM DSU__QUOTE(DSU__ID_SLOT)
+#endif
+
 /*
  * For the site at the label .Ldsu_site%=, whose byte lies at @address. The flag "o" ties the entry
  * to the site's code, so that --gc-sections keeps or drops both; "?" does the same for the copies of
@@ -47,7 +54,7 @@
 	".ifndef .L" group "\n"								\
 	".pushsection " DSU__SECTION_IDS ", \"G\", %%nobits, " group ", comdat\n"	\
 	".globl " DSU__ID_SYMBOL(provider, event) "\n"					\
-	DSU__ID_SYMBOL(provider, event) ": .skip " DSU__QUOTE(DSU__ID_SLOT) "\n"	\
+	DSU__ID_SYMBOL(provider, event) ": .skip " DSU__SLOT_ASM "\n"		\
 	more										\
 	".section " DSU__SECTION_TRACEPOINTS ", \"G\", %%progbits, " group ", comdat\n"	\
 	".L" group ": .2byte .Ldsu_end%= - .L" group ", "				\

@@ -5,6 +5,11 @@
 
 #pragma GCC system_header
 
+/* Firmware may use its port's macros for its own ends. */
+#ifdef DSU_PORT
+#include <dsutrace/soft/dsu_port_defaults.h>
+#endif
+
 #define DSU__DEFINE(key, provider, event, fields)
 #define DSU__EMIT(key, provider, event, fields)
 #define DSU__SET_THREAD(thread) ((void)sizeof(thread))

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: MIT */
+/* The part of dsu_soft.c for DSU_PORT_SEND: buffers leave as frames, and commands come in. */
+
+/* This is zlib's CRC-32, four bits at a time. */
+static out_of_line uint32_t crc_of(const volatile void *bytes, uint32_t size)
+{
+	static const uint32_t table[16] = {
+		0x00000000, 0x1db71064, 0x3b6e20c8, 0x26d930ac, 0x76dc4190, 0x6b6b51f4,
+		0x4db26158, 0x5005713c, 0xedb88320, 0xf00f9344, 0xd6d6a3e8, 0xcb61b38c,
+		0x9b64c2b0, 0x86d3d2d4, 0xa00ae278, 0xbdbdf21c,
+	};
+	uint32_t crc = UINT32_MAX;
+
+	for (const volatile uint8_t *byte = bytes; size--; byte++) {
+		crc ^= *byte;
+		crc = crc >> 4 ^ table[crc & 15];
+		crc = crc >> 4 ^ table[crc & 15];
+	}
+	return ~crc;
+}
+
+out_of_line void dsu_soft_sent(unsigned int core)
+{
+	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
+	volatile uint32_t *released = &kit.cores[core].shared->host.released;
+
+	to_host(released, *released + 1);
+	DSU_PORT_INTERRUPTS_RESTORE(saved);
+}
+
+static notrace void send_frame(struct core *self, unsigned int core)
+{
+	volatile struct dsu__soft_frame *frame =
+		(volatile struct dsu__soft_frame *)buffer_of(core, self->sent);
+	uint32_t length = self->shared->board.lengths[self->sent % DSU__SOFT_BUFFERS];
+	uint32_t size = length - (uint32_t)sizeof(*frame);
+
+	copy_info(frame);
+	frame->info.magic = DSU__FRAME_MAGIC;
+	frame->size_and_core = size << 8 | core;
+	frame->sequence = ++self->sent;
+	frame->skew = ALIGNS ? self->shared->board.skew : 0;
+	frame->records_crc = crc_of(frame + 1, size);
+	frame->sent = self->sent_at = (uint32_t)dsu_soft_time();
+	frame->head_crc = crc_of(frame, sizeof(*frame) - 4);
+	dsu__publish(frame, sizeof(*frame));
+	if (!DSU_PORT_SEND((void *)(uintptr_t)frame, length))
+		dsu_soft_sent(core);
+}
+
+/*
+ * Send this core's closed buffers, with interrupts as the caller has them. If it has interrupted a
+ * sender, that one will. Handlers that fill buffers as fast as they leave cannot keep it here.
+ */
+static out_of_line void send_closed(void)
+{
+	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
+	unsigned int core = this_core();
+	struct core *self = &kit.cores[core];
+
+	if (DSU__IS_UNPRIVILEGED(saved))
+		return;
+	for (int left = DSU__SOFT_BUFFERS;
+	     left && !self->sending && self->sent != self->opened - (self->end != NULL); left--) {
+		self->sending = 1;
+		DSU_PORT_INTERRUPTS_RESTORE(saved);
+		send_frame(self, core);
+		(void)DSU_PORT_INTERRUPTS_OFF();
+		self->sending = 0;
+	}
+	DSU_PORT_INTERRUPTS_RESTORE(saved);
+}
+
+static notrace void relieve(struct core *self)
+{
+	if (self->opened - self->sent > THREAD_BUFFERS)
+		send_closed();
+}
+
+/* End the frame with a note, after an anchor that has the latest counts. It is lost if there is no room. */
+static out_of_line void put_note(uint32_t what, uint32_t value)
+{
+	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
+	unsigned int core = this_core();
+	struct dsu__writer *writer = &dsu__writers[core];
+	dsu__word *note;
+
+	if (DSU__IS_UNPRIVILEGED(saved))
+		return;
+	writer->limit = NULL;
+	note = take_room(core, sizeof(struct dsu__soft_note));
+	if (note) {
+		note[1] = dsu__counter();
+		note[2] = what;
+		note[3] = value;
+		close_buffer(&kit.cores[core], dsu__commit(note, DSU__TAG_NOTE, 4));
+		writer->limit = NULL;
+	}
+	DSU_PORT_INTERRUPTS_RESTORE(saved);
+}
+
+static out_of_line void send_mark(uint32_t what, uint32_t value)
+{
+	send_closed();
+	put_note(what, value);
+	send_closed();
+}
+
+static notrace void send_end(uint32_t status)
+{
+	uint32_t mark = DSU__MARK_ENDED;
+
+	for (unsigned int core = 0; core < DSU_PORT_CORES; core++) {
+		if (core != this_core() && kit.cores[core].sent != kit.cores[core].opened)
+			mark = DSU__MARK_ENDED_EARLY;
+	}
+	send_mark(mark, status);
+}
+
+notrace void dsu_soft_flush(void)
+{
+	send_mark(DSU__MARK_FLUSHED, 0);
+}
+
+/* Twice a second a frame leaves even if it is empty, so that the host can tell quiet from dead. */
+notrace void dsu_soft_poll(void)
+{
+	struct core *self = &kit.cores[this_core()];
+	uint32_t last = self->sent_at, quiet = (uint32_t)dsu_soft_time() - last;
+
+	if (!kit.header || !DSU_PORT_MAY_WAIT())
+		return;
+	send_closed();
+	if (quiet > kit.info.hz / 2 && last == self->sent_at && !self->sending)
+		send_mark(DSU__MARK_ALIVE, 0);
+}
+
+static notrace uint32_t reach_flag(uint32_t operation, uint32_t offset, uint32_t index)
+{
+	const struct dsu__soft_marker *marker = (const struct dsu__soft_marker *)(kit.code + offset);
+	volatile uint8_t *flag;
+	uint32_t count;
+
+	if ((uintptr_t)marker % 4 || offset > kit.info.code_size - 8 || kit.info.code_size < 8)
+		return DSU__NO_SUCH_FLAG;
+	count = marker->check - (uint32_t)marker->flags - DSU__MARKER_MAGIC;
+	if (count > DSU__MARKER_BYTES_MAX || index >= count)
+		return DSU__NO_SUCH_FLAG;
+	flag = (volatile uint8_t *)((uintptr_t)marker + (uintptr_t)(intptr_t)marker->flags) + index;
+	if (operation != DSU__ASK_READ)
+		*flag = (uint8_t)((*flag & 0x7f) | (operation == DSU__ASK_ENABLE) << 7);
+	return *flag;
+}
+
+/* The last 16 bytes are a command if their CRC says so, whatever came before them. */
+notrace void dsu_soft_answer(uint8_t byte)
+{
+	uint32_t *words = kit.command, carried = byte, operation;
+
+	for (int i = 4; i--;) {
+		uint32_t word = words[i];
+
+		words[i] = word >> 8 | carried << 24;
+		carried = word;
+	}
+	if (!kit.header || (uint8_t)words[0] != DSU__COMMAND_SYNC || crc_of(words, 12) != words[3])
+		return;
+	operation = words[0] >> 8 & 0xff;
+	if (operation == DSU__ASK_START)
+		to_host(&kit.header->host.started, 1);
+	put_note(words[0],
+		 operation >= DSU__ASK_READ ? reach_flag(operation, words[1], words[2]) : 0);
+	dsu_soft_poll();
+}
