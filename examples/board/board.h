@@ -14,6 +14,8 @@ int main(void);
 /* For the board's reset code: set up the memory, and run main(). */
 void start(void);
 
+/* From now on, board_on_byte() gets what comes in, if the board has a serial port. */
+void board_listen(void);
 void board_start_other_cores(void (*entry)(void));
 /* Have this core's timer call scheduler_tick() every millisecond. */
 void board_start_ticks(void);
@@ -22,5 +24,7 @@ void board_wait_for_interrupt(void);
 void *board_first_frame(void *stack_top, void (*entry)(void));
 /* The host has sent this to the serial port. A board that takes such bytes has a default. */
 void board_on_byte(uint8_t byte);
+/* On a board with a serial port: returns when that has taken the last byte. */
+void board_send(const void *data, size_t size);
 
 #endif

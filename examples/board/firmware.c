@@ -27,8 +27,13 @@ static unsigned int wait_for_change(const unsigned int *word, unsigned int from)
 {
 	unsigned int value;
 
-	while ((value = __atomic_load_n(word, __ATOMIC_ACQUIRE)) == from)
+	while ((value = __atomic_load_n(word, __ATOMIC_ACQUIRE)) == from) {
+#ifdef DSU_PORT_SEND
+		/* A handler never waits for the link, so a thread with time to spare must send. */
+		dsu_soft_poll();
+#endif
 		board_wait_for_interrupt();
+	}
 	return value;
 }
 

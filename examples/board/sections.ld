@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* The code runs from flash, and the host sees all of the RAM. Nothing here is for tracing. */
+/*
+ * The code runs from flash, and the host sees all of the RAM. For tracing, .text.* must lie between
+ * code_start and code_end: the image's id then covers the declarations, in .text.dsu_declarations.
+ */
 
 ENTRY(reset)
 

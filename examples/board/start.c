@@ -14,6 +14,7 @@ void start(void)
 		*to++ = *from++;
 	while (to < bss_end)
 		*to++ = 0;
+	board_listen();
 	main();
 	for (;;)
 		board_wait_for_interrupt();

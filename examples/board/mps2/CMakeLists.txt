@@ -8,9 +8,16 @@ set(CMAKE_C_FLAGS "-mcpu=cortex-m3 -mthumb -O2 -g -Wall -Wextra -ffreestanding -
 set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
 project(mps2 C)
 
-add_executable(firmware.elf board.c ../start.c ../scheduler.c ../firmware.c)
-target_link_options(firmware.elf PRIVATE
-	"-T${PROJECT_SOURCE_DIR}/memory.ld" "-T${PROJECT_SOURCE_DIR}/../sections.ld")
-
+add_link_options("-T${PROJECT_SOURCE_DIR}/memory.ld" "-T${PROJECT_SOURCE_DIR}/../sections.ld")
+set(sources board.c ../start.c ../scheduler.c ../firmware.c)
 include(${KIT}/dsutrace.cmake)
-dsutrace_add(firmware.elf port.h)
+
+# The host reads this one's events from the memory.
+dsutrace_add_library(dsutrace port.h)
+add_executable(firmware.elf ${sources})
+target_link_libraries(firmware.elf PRIVATE dsutrace)
+
+# This one sends them through the serial port.
+dsutrace_add_library(dsutrace_serial serial_port.h)
+add_executable(serial.elf ${sources})
+target_link_libraries(serial.elf PRIVATE dsutrace_serial)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* mps2-an385. The host raises the clock's handshake with a byte to the serial port. */
+/* mps2-an385. The serial port takes the host's doorbell or, with serial_port.h, its commands. */
 #include "../board.h"
 
 #include <dsutrace/hooks.h>
@@ -11,6 +11,7 @@
 #define TIMER_CONTROL REGISTER(0x40000000)
 #define TIMER_RELOAD REGISTER(0x40000008)
 #define UART_DATA REGISTER(0x40004000)
+#define UART_STATE REGISTER(0x40004004)
 #define UART_CONTROL REGISTER(0x40004008)
 #define UART_CLEAR REGISTER(0x4000400c)
 #define UART_DIVIDER REGISTER(0x40004010)
@@ -19,6 +20,7 @@
 #define NVIC_ENABLE REGISTER(0xe000e100)
 
 #define UART_SEND_RECEIVE_INTERRUPT 0xb
+#define UART_SENDING 1
 #define UART_RECEIVED 2
 #define SYSTICK_COUNT_INTERRUPT 7
 #define SYSTICK_VECTOR 15
@@ -45,14 +47,31 @@ void reset(void)
 
 __attribute__((weak)) void board_on_byte(uint8_t byte)
 {
+#ifdef DSU_PORT_SEND
+	dsu_soft_answer(byte);
+#else
 	(void)byte;
 	dsu_soft_poll();
+#endif
 }
 
 static void on_uart(void)
 {
 	UART_CLEAR = UART_RECEIVED;
 	board_on_byte((uint8_t)UART_DATA);
+}
+
+void board_listen(void)
+{
+	NVIC_ENABLE = 1;
+}
+
+void board_send(const void *data, size_t size)
+{
+	for (const uint8_t *byte = data; size--; UART_DATA = *byte++) {
+		while (UART_STATE & UART_SENDING)
+			;
+	}
 }
 
 __attribute__((used)) void *on_timer(void *frame)
@@ -83,7 +102,6 @@ void board_start_other_cores(void (*entry)(void))
 
 void board_start_ticks(void)
 {
-	NVIC_ENABLE = 1;
 	SYSTICK_RELOAD = BOARD_HZ / 1000 - 1;
 	SYSTICK_CONTROL = SYSTICK_COUNT_INTERRUPT;
 }

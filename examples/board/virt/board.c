@@ -19,6 +19,10 @@ void *on_timer(void *frame);
 
 static void (*volatile other_cores_entry)(void);
 
+void board_listen(void)
+{
+}
+
 void board_start_other_cores(void (*entry)(void))
 {
 	other_cores_entry = entry;
