@@ -333,7 +333,9 @@ __attribute__((used)) out_of_line void dsu__make_fixed_room(uintptr_t saved)
 #endif
 
 /* On RISC-V it takes its argument in t2, and returns through t0. On Arm it aligns the stack. */
+#ifdef DSU__KEEPS_REGISTERS
 __attribute__((used, naked)) void dsu__make_room_keeping_registers(void);
+#endif
 
 #if defined(__riscv) && defined(DSU__KEEPS_REGISTERS)
 notrace void dsu__make_room_keeping_registers(void)

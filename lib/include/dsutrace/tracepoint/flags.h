@@ -48,8 +48,10 @@
 	".irpc c, abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_\n"		\
 	".set .Ldsu_hash, .Ldsu_hash + 1; .set .Ldsu_char_\\c, .Ldsu_hash\n.endr\n.endif\n"
 #define DSU__MIX_ASM(value) ".set .Ldsu_hash, (.Ldsu_hash * 0x01000193 + " value ") & 0xffffffff\n"
+/* The condition is disguised, because GNU as would parse it even in text that it skips. */
 #define DSU__MIX_TEXT_ASM(text)									\
-	".irpc c, " text "\n.ifdef .Ldsu_char_\\c\n" DSU__MIX_ASM(".Ldsu_char_\\c") ".endif\n.endr\n"
+	".irp open, ifdef\n.irp close, endif\n.irpc c, " text "\n.\\open .Ldsu_char_\\c\n"	\
+	DSU__MIX_ASM(".Ldsu_char_\\c") ".\\close\n.endr\n.endr\n.endr\n"
 #define DSU__MIX_FIELD_ASM(after, kind, format, type, name)					\
 	DSU__MIX_ASM("256 + %c[t" #after "]") DSU__MIX_TEXT_ASM(#name)
 
