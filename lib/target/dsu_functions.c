@@ -76,6 +76,7 @@ static notrace void emit(uint32_t tag)
 	writer->cursor = dsu__commit(writer->cursor, tag | DSU__TAG_PRESENT, 2);
 	DSU_PORT_INTERRUPTS_RESTORE(saved);
 #else
+	__asm__ __volatile__(DSU__CLASH_ASM : :);
 	DSU__STORE("sw", DSU__PORT_ONLY, tag);
 #endif
 }

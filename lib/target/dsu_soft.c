@@ -303,7 +303,7 @@ __attribute__((used)) out_of_line void dsu__make_fixed_room(uintptr_t saved)
 	/* The origin, and what the host must know of the image before it runs. */
 	/* clang-format off */
 	__asm__ __volatile__(
-		".ifndef " DSU__PORT_CLASH "\n"
+		".ifndef dsu__unprivileged\n"
 		".pushsection .data.dsu_flags, \"awG\", %%progbits, dsu_kit, comdat\n"
 		".balign 4; .globl dsu__unprivileged; .hidden dsu__unprivileged\n"
 		"dsu__unprivileged: .4byte 0\n"

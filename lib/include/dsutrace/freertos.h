@@ -6,9 +6,14 @@
 #ifndef DSUTRACE_FREERTOS_H
 #define DSUTRACE_FREERTOS_H
 
-#if !defined(__ASSEMBLER__) && !defined(DSU_TRACE_DISABLE)
+#ifndef __ASSEMBLER__
+#if !defined(DSU_PORT) && !defined(DSU_TRACE_DISABLE)
+#error "compile the kernel with DSU_PORT too; in CMake, link freertos_config to the soft DSU's library"
+#endif
 #include <dsutrace/hooks.h>
+#endif
 
+#if !defined(__ASSEMBLER__) && !defined(DSU_TRACE_DISABLE)
 #define DSU__TASK(task) ((uint32_t)(uintptr_t)(task))
 
 #define traceTASK_CREATE(task)                                             \

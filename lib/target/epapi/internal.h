@@ -22,6 +22,9 @@
 #ifndef EPAPI_HZ
 #error "Define EPAPI_HZ, the cycles of a second, in the port's header."
 #endif
+#ifdef DSU_PORT_SUPERVISOR
+#error "Only machine mode can set up the counters; leave EPAPI_SOURCES out."
+#endif
 #ifndef DSU_PORT_CORES
 #define DSU_PORT_CORES 1
 #endif
@@ -51,7 +54,7 @@
 #define EPAPI_FIXED 2
 #define EPAPI_FIXED_EVENTS(X) X(cycles) X(instructions)
 #define EPAPI_FIXED_PRESETS EPAPI_PRESET(TOT_INS, EPAPI_EVENT(instructions), 0)
-#elif defined(__thumb2__)
+#elif defined(__thumb2__) && __ARM_ARCH_PROFILE == 'M'
 #define EPAPI_FIXED 6
 #define EPAPI_FIXED_EVENTS(X) \
 	X(cycles) X(execute_stalls) X(exception_cycles) X(sleep_cycles) X(memory_stalls) X(folded)

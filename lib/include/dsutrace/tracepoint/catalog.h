@@ -30,8 +30,19 @@
 #define DSU__MARKER_MAGIC 0x4d500000
 #define DSU__MARKER_BYTES_MAX 0x20000
 
-/* The soft DSU defines this, and so does code for a card's DSU, so that the two cannot be linked. */
+/*
+ * The soft DSU defines this, and so does firmware that was compiled without a port, so that the two
+ * cannot be linked. With LTO both may be in one file, and then it is the assembler that refuses.
+ */
 #define DSU__PORT_CLASH "dsutrace.compile_every_file_that_traces_with_DSU_PORT"
+/* clang-format off */
+#define DSU__CLASH_ASM									\
+	".ifndef .Ldsu_no_port\n"							\
+	".pushsection .dsu.no_port, \"G\", \"progbits\", dsu_no_port, comdat\n"		\
+	".globl " DSU__PORT_CLASH "\n.hidden " DSU__PORT_CLASH "\n"			\
+	".Ldsu_no_port: " DSU__PORT_CLASH ": .byte 0\n"					\
+	".popsection\n.endif\n"
+/* clang-format on */
 
 /* With -finstrument-functions, each so many bytes of code have a flag with these values. */
 #define DSU__FUNCTION_STEP 16

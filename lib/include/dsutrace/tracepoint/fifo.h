@@ -17,11 +17,6 @@
 #define DSU__OPCODE_LUI "0x37"
 #define DSU__OPCODE_JAL "0x6f"
 
-#define DSU__CLASH_ASM									\
-	".ifndef " DSU__PORT_CLASH "\n"							\
-	".pushsection .dsu.fifo, \"G\", %%progbits, dsu_fifo, comdat\n"			\
-	".globl " DSU__PORT_CLASH "\n" DSU__PORT_CLASH ": .byte 0; .popsection; .endif\n"
-
 #define DSU__SITE_ASM(provider, event, off, on, target)					\
 	__asm__ __inline__ goto(							\
 		".Ldsu_site%=: .insn j " off ", x0, %l[" #target "]\n"			\
@@ -134,10 +129,10 @@ DSU__INLINE void dsu__put_characters(const char *dsu__text)
 
 #define DSU__DEFINE(key, provider, event, fields)
 #define DSU__SET_THREAD(thread) DSU__STORE("sw", DSU__PORT_THREAD, (uint32_t)(thread))
-#define DSU__SET_IDLE(idle)                                      \
-	do {                                                     \
+#define DSU__SET_IDLE(idle)                                          \
+	do {                                                         \
 		__asm__ __inline__ __volatile__(DSU__CLASH_ASM : :); \
-		DSU__STORE("sw", DSU__PORT_IDLE, idle);          \
+		DSU__STORE("sw", DSU__PORT_IDLE, idle);              \
 	} while (0)
 
 #endif

@@ -8,6 +8,11 @@
 
 #pragma GCC system_header
 
+/* Firmware is often built with a compiler for Linux. */
+#if !__STDC_HOSTED__
+__asm__(DSU__CLASH_ASM);
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
