@@ -9,6 +9,8 @@
 #include <unistd.h>
 #include "base/file.h"
 #include "base/units.h"
+#include "card/pci_resource.h"
+#include "card/uio.h"
 
 /* A lock is on a range of file offsets, whose top bits are the lock's number and the map's. */
 #define LOCK_MAP_SHIFT 56
@@ -25,15 +27,27 @@ bool dsu_parse_offset(const char *text, uint64_t *number)
 	return !errno && !*end;
 }
 
-static struct dsu_error *check_range(struct dsu_window *window, const char *path)
+/* A file or device, and how a window's offsets lie in it. */
+struct source {
+	const char *path;
+	bool is_uio;
+	/* Offset 0 lies so many bytes into the first page. */
+	uint64_t start;
+	/* Explains a failure of open() or mmap(), where more can be said than its errno. */
+	struct dsu_error *(*refusal)(const char *path, int errnum);
+};
+
+static struct dsu_error *check_range(struct dsu_window *window, const struct source *source)
 {
+	const char *path = source->path;
 	struct stat st;
 
 	if (fstat(window->fd, &st))
 		return dsu_fail_errno(errno, "%s", path);
 	if (!window->size && S_ISREG(st.st_mode))
 		window->size = st.st_size & ~3;
-	if (!window->size || (window->offset | window->size) % 4 || window->offset > INT64_MAX)
+	if (!window->size || (source->start | window->offset | window->size) % 4 ||
+	    window->offset > INT64_MAX)
 		return dsu_fail(
 			DSU_ERROR_INVALID,
 			"%s: the memory is empty, or its offset or size is no multiple of 4", path);
@@ -46,38 +60,83 @@ static struct dsu_error *check_range(struct dsu_window *window, const char *path
 	return NULL;
 }
 
-struct dsu_error *dsu_window_open(struct dsu_window *window, const char *path, uint64_t offset,
-				  uint64_t size)
+static struct dsu_error *map_source(struct dsu_window *window, const struct source *source)
 {
 	/* With O_SYNC, /dev/mem maps without the cache. */
 	const int flags = O_CLOEXEC | O_NOCTTY | O_NONBLOCK | O_SYNC;
-	size_t lead = offset % getpagesize();
+	const char *path = source->path;
+	uint64_t at = source->start + window->offset, page = getpagesize();
 	uint8_t *pages;
 
-	*window = (struct dsu_window){ .fd = open(path, O_RDWR | flags),
-				       .offset = offset,
-				       .size = size };
+	window->fd = open(path, O_RDWR | flags);
 	window->read_only = window->fd < 0;
 	if (window->read_only)
 		window->fd = open(path, O_RDONLY | flags);
 	if (window->fd < 0)
-		return dsu_fail_errno(errno, "%s", path);
-	DSU_TRY(check_range(window, path));
-	pages = mmap(NULL, lead + window->size, PROT_READ | (window->read_only ? 0 : PROT_WRITE),
-		     MAP_SHARED, window->fd, (off_t)(offset - lead));
+		return source->refusal ? source->refusal(path, errno) :
+					 dsu_fail_errno(errno, "%s", path);
+	DSU_TRY(check_range(window, source));
+	window->lead = source->is_uio ? at : at % page;
+	pages = mmap(NULL, window->lead + window->size,
+		     PROT_READ | (window->read_only ? 0 : PROT_WRITE), MAP_SHARED, window->fd,
+		     (off_t)(source->is_uio ? window->map * page : at - window->lead));
+	if (pages == MAP_FAILED && source->refusal)
+		return source->refusal(path, errno);
 	if (pages == MAP_FAILED)
 		return dsu_fail_errno(errno, "%s: cannot map %" PRIu64 " bytes at %#" PRIx64, path,
-				      window->size, offset);
-	window->bytes = pages + lead;
+				      window->size, window->offset);
+	window->bytes = pages + window->lead;
 	return NULL;
+}
+
+/* @name is DEVICE[:MAP], and DEVICE has @length characters. */
+static struct dsu_error *open_uio(struct dsu_window *window, const char *name, size_t length)
+{
+	__autofree char *device = strndup(name, length);
+	struct source source = { .path = device, .is_uio = true, .refusal = dsu_uio_refusal };
+	struct dsu_uio_map map;
+
+	if (!device)
+		return dsu_no_memory();
+	DSU_TRY(dsu_uio_find_map(device, name[length] ? name + length + 1 : NULL, window->offset,
+				 window->size, &map));
+	DSU_TRY(dsu_uio_check_use(device));
+	window->map = map.index;
+	window->size = window->size ?: (map.size - window->offset) & ~3ULL;
+	source.start = map.start;
+	return map_source(window, &source);
+}
+
+struct dsu_error *dsu_window_open(struct dsu_window *window, const char *path, uint64_t offset,
+				  uint64_t size)
+{
+	size_t device_length = dsu_uio_device_length(path);
+	struct source source = { .path = path };
+
+	*window = (struct dsu_window){ .offset = offset, .size = size };
+	if (device_length)
+		return open_uio(window, path, device_length);
+	if (dsu_is_pci_resource(path)) {
+		DSU_TRY(dsu_pci_resource_check(path, &source.start));
+		source.refusal = dsu_pci_resource_refusal;
+	}
+	return map_source(window, &source);
+}
+
+/* Gives the '@' that begins the range in @name, or NULL. */
+static char *find_range(const char *name)
+{
+	char *at = access(name, F_OK) ? strrchr(name, '@') : NULL;
+
+	/* A map that is named after its node in a device tree has one too, as in sram@40000000. */
+	return at && !strchr(at, '+') && dsu_uio_device_length(name) ? NULL : at;
 }
 
 struct dsu_error *dsu_window_open_named(struct dsu_window *window, const char *name,
 					char **absolute)
 {
-	__autofree char *path = strdup(name), *real = NULL;
-	char *at = path && access(path, F_OK) ? strrchr(path, '@') : NULL,
-	     *plus = at ? strchr(at, '+') : NULL;
+	__autofree char *path = strdup(name), *file = NULL, *real = NULL;
+	char *at = path ? find_range(path) : NULL, *plus = at ? strchr(at, '+') : NULL;
 	uint64_t offset = 0, size = 0;
 
 	if (!path)
@@ -89,24 +148,23 @@ struct dsu_error *dsu_window_open_named(struct dsu_window *window, const char *n
 		return dsu_fail(DSU_ERROR_INVALID,
 				"%s: is no file, nor a board's memory such as /dev/uio0@0x1000+64k",
 				name);
-	real = realpath(path, NULL);
+	file = strndup(path, dsu_uio_device_length(path) ?: strlen(path));
+	real = file ? realpath(file, NULL) : NULL;
 	if (!real)
 		return dsu_fail_errno(errno, "%s: no board there", path);
-	*absolute = dsu_format("%s%s", real, name + strlen(path));
+	*absolute = dsu_format("%s%s", real, name + strlen(file));
 	return *absolute ? dsu_window_open(window, path, offset, size) : dsu_no_memory();
 }
 
 bool dsu_names_device_memory(const char *name)
 {
-	return access(name, F_OK) && strchr(name, '@');
+	return find_range(name) || dsu_uio_device_length(name);
 }
 
 void dsu_window_close(struct dsu_window *window)
 {
-	size_t lead = window->offset % getpagesize();
-
 	if (window->bytes)
-		munmap(window->bytes - lead, lead + window->size);
+		munmap(window->bytes - window->lead, window->lead + window->size);
 	if (window->fd > 0)
 		close(window->fd);
 	*window = (struct dsu_window){ 0 };

@@ -11,11 +11,16 @@ struct dsu_window {
 	unsigned int map;
 	uint64_t offset, size;
 	uint8_t *bytes;
+	/* So many bytes are mapped before them. */
+	size_t lead;
 	/* Stores are then left out. */
 	bool read_only;
 };
 
-/* A @size of 0 stands for all of a regular file. The caller closes @window, also after a failure. */
+/*
+ * @path may be DEVICE:MAP for a UIO device. A @size of 0 stands for all of a regular file or of a
+ * map. The caller closes @window, also after a failure.
+ */
 struct dsu_error *dsu_window_open(struct dsu_window *window, const char *path, uint64_t offset,
 				  uint64_t size);
 /* The same for PATH[@OFFSET+SIZE]. The caller frees *@absolute, which names it from any folder. */
