@@ -6,6 +6,7 @@ KERNELS := 6.1 6.12
 KMOD_SOURCES := Kbuild $(shell find kmod -name '*.[ch]' -not -name '*.mod.c' -o -name Kbuild)
 EXAMPLE_DRIVER := examples/board/driver
 EXAMPLE_DRIVER_SOURCES := examples/board/mailbox.h $(shell find $(EXAMPLE_DRIVER) -type f)
+TEST_DRIVER := tests/guest/uio
 
 # Kbuild writes beside the sources, so it gets a folder of links to them. $1 is that folder, $2 the
 # kernel's headers, $3 the tree of lttng-modules or nothing, and $4 more arguments.
@@ -31,7 +32,8 @@ module:
 		"(linux-headers-$$(uname -r)), or set KDIR." >&2; exit 1; }
 	$(call kbuild,$(BUILD)/kmod,$(KDIR),$(LTTNG_MODULES))
 
-guest: $(KERNELS:%=$(GUEST)/%/kmod/dsu_pcie.ko) $(KERNELS:%=$(GUEST)/%/initramfs)
+guest: $(KERNELS:%=$(GUEST)/%/kmod/dsu_pcie.ko) $(KERNELS:%=$(GUEST)/%/initramfs) \
+	$(KERNELS:%=$(GUEST)/%/uio/board_uio.ko)
 
 $(GUEST)/%/release:
 	$(call say,GET)
@@ -50,4 +52,11 @@ $(GUEST)/6.1/kmod/dsu_pcie.ko: $(GUEST)/6.1/lttng/built
 $(GUEST)/%/kmod/dsu_pcie.ko: $(GUEST)/%/release $(KMOD_SOURCES) $(EXAMPLE_DRIVER_SOURCES)
 	$(call say,KO)
 	$(call kbuild_with_example,$(@D),$(GUEST)/$*/headers,$(call guest_lttng,$*),$(if $(CI),KCFLAGS=-Werror))
+	$(Q)touch $@
+
+$(GUEST)/%/uio/board_uio.ko: $(GUEST)/%/release $(wildcard $(TEST_DRIVER)/*)
+	$(call say,KO)
+	$(Q)mkdir -p $(@D) && ln -sf $(abspath $(wildcard $(TEST_DRIVER)/*)) $(@D)
+	$(Q)+$(MAKE) $(if $(V),,-s) -C $(GUEST)/$*/headers M=$(abspath $(@D)) CONFIG_DEBUG_INFO_BTF_MODULES= \
+		$(if $(CI),KCFLAGS=-Werror) modules
 	$(Q)touch $@

@@ -7,7 +7,7 @@ FIRMWARE_C := $(filter firmware-sim/runtime/%.c tests/firmware/%.c examples/offl
 FIRMWARE_C := $(filter-out tests/firmware/board/%,$(FIRMWARE_C))
 BOARD_C := $(filter-out $(EXAMPLE_DRIVER)/% examples/board/host.c, \
 	$(filter lib/target/%.c examples/board/%.c tests/firmware/board/%.c,$(C_FILES)))
-HOST_C := $(filter-out kmod/% $(EXAMPLE_DRIVER)/% $(FIRMWARE_C) $(BOARD_C) $(UNBUILDABLE),$(filter %.c %.cc,$(C_FILES)))
+HOST_C := $(filter-out kmod/% $(EXAMPLE_DRIVER)/% $(TEST_DRIVER)/% $(FIRMWARE_C) $(BOARD_C) $(UNBUILDABLE),$(filter %.c %.cc,$(C_FILES)))
 SCRIPTS = $(shell grep -lE '^#!/bin/(ba|busybox )?sh' $(SOURCES)) $(filter %.bash,$(SOURCES))
 PICOLIBC := /usr/lib/picolibc/riscv64-unknown-elf/include
 # Clang 14 cannot parse the sites' assembly, but it sees their arguments with the sites compiled out.

@@ -1,16 +1,12 @@
 # SPDX-License-Identifier: MIT
 """A vendor's driver lends its board's memory. The board is another QEMU, whose RAM is a BAR in the guest."""
 import json
-import os
 import signal
-import socket
-import struct
-import tempfile
-import threading
 
 import pytest
 
 from support import BUILD, DSUTRACE, wait_until
+from support.board_function import BoardFunction
 from support.read import check, column, events, grouped, info, wait_for_events
 
 FIRMWARE = BUILD / "examples/board/virt/firmware.elf"
@@ -24,36 +20,20 @@ for flags, offset in ((mmap.MAP_PRIVATE, 0), (mmap.MAP_SHARED, 16 << 20)):
 """
 
 
-class Lender:
+class Lender(BoardFunction):
     def __init__(self, guest, board):
-        self.guest, self.modules = guest, guest.kernel / "kmod/examples/board/driver"
-        self.doorbell = os.eventfd(0, os.EFD_NONBLOCK)
-        with tempfile.TemporaryDirectory(prefix="dsu") as folder, socket.socket(socket.AF_UNIX) as server:
-            server.bind(f"{folder}/pci")
-            server.listen()
-            threading.Thread(target=self.greet, args=(server, board), daemon=True).start()
-            self.device = guest.add_function(*next(guest.wide_slots), f"{folder}/pci")
-        self.sysfs = f"/sys/bus/pci/devices/{self.device}"
+        super().__init__(guest, board)
+        self.modules = guest.kernel / "kmod/examples/board/driver"
         guest.run("insmod", self.modules / "mydrv.ko")
-
-    def greet(self, server, board):
-        """ivshmem's protocol: its version, the guest's id, the memory, and the doorbell of peer 0."""
-        self.connection = server.accept()[0]
-        with board.ram.open("r+b") as ram:
-            for number, fds in ((0, []), (1, []), (-1, [ram.fileno()]), (0, [self.doorbell])):
-                socket.send_fds(self.connection, [struct.pack("<q", number)], fds)
 
     @property
     def node(self):
         return "/dev/" + self.guest.ask("list", f"{self.sysfs}/dsu")[0]
 
     def close(self):
-        self.guest.kill_all()
-        self.guest.write(f"{self.sysfs}/driver_override", "none")
+        super().close()
         self.guest.run("rmmod", "lttng_probe_mydrv", status=None)
         self.guest.run("rmmod", "mydrv")
-        self.connection.close()
-        os.close(self.doorbell)
 
 
 @pytest.fixture
@@ -80,7 +60,7 @@ def test_a_drivers_tracepoints_flow_to_its_firmware(lttng_guest, lend, work):
     assert column(traced["mydrv_submit"], "seq") == column(traced["app:job__in"], "seq") == list(range(1, 21))
     report = check("--flow", "mydrv_submit.seq=app:job__in.seq", "--flow", "app:job__out.seq=mydrv_complete.seq",
                    work / "run")
-    assert report["ok"] and report["messages"] == 40 and os.eventfd_read(lender.doorbell) >= 2
+    assert report["ok"] and report["messages"] == 40 and lender.rings()[0] >= 2
     [listed] = [card for card in json.loads(guest.dsutrace("devices", "--json").out) if card["state"] == "lent"]
     assert (listed["driver"], listed["node"]) == ("mydrv", lender.node)
 
