@@ -18,9 +18,19 @@
 #define DSU__WRITE(instructions, value) \
 	__asm__ __volatile__(instructions : : "r"((uintptr_t)(value)) : "memory")
 
+/* A host lies outside the cores' own domain, and Arm's cache operations end only at a dsb. */
+#if defined(__riscv)
+#define DSU__BARRIER "fence iorw, iorw"
+#elif defined(__aarch64__) || __ARM_ARCH >= 7 || __ARM_ARCH_PROFILE == 'M'
+#if defined(DSU_PORT_WRITE_BACK) || defined(DSU_PORT_INVALIDATE)
+#define DSU__BARRIER "dsb sy"
+#else
+#define DSU__BARRIER "dmb sy"
+#endif
+#endif
+
 #if defined(__riscv)
 
-#define DSU__BARRIER "fence"
 #ifdef DSU_PORT_SUPERVISOR
 #define DSU__CSR_STATUS "0x100"
 #define DSU__CSR_ENABLED "0x104"
@@ -34,9 +44,17 @@
 #ifndef DSU_PORT_INTERRUPTS_OFF
 #define DSU_PORT_INTERRUPTS_OFF() \
 	DSU__READ(".insn i 0x73, 7, %0, x" DSU__QUOTE(DSU__STATUS_BIT) ", " DSU__CSR_STATUS)
-/* The other bits that it sets are set already. */
+/*
+ * While a site waits for room, a scheduler may turn off the floating-point or the vector unit. On a
+ * core without those, setting the other bits again does no harm, and saves an instruction.
+ */
+#if defined(__riscv_flen) || defined(__riscv_vector)
+#define DSU__RESTORED(saved) ((saved)&DSU__STATUS_BIT)
+#else
+#define DSU__RESTORED(saved) (saved)
+#endif
 #define DSU_PORT_INTERRUPTS_RESTORE(saved) \
-	DSU__WRITE(".insn i 0x73, 2, x0, %0, " DSU__CSR_STATUS, saved)
+	DSU__WRITE(".insn i 0x73, 2, x0, %0, " DSU__CSR_STATUS, DSU__RESTORED(saved))
 #define DSU__READ_CSR(number) DSU__READ(".insn i 0x73, 2, %0, x0, " number)
 /* Firmware that has enabled no source of interrupts delays none. */
 #define DSU__MAY_WAIT() \
@@ -45,7 +63,6 @@
 
 #elif defined(__aarch64__)
 
-#define DSU__BARRIER "dmb sy"
 #ifndef DSU_PORT_INTERRUPTS_OFF
 #define DSU_PORT_INTERRUPTS_OFF() DSU__READ("mrs %0, daif; msr daifset, #3")
 #define DSU_PORT_INTERRUPTS_RESTORE(saved) DSU__WRITE("msr daif, %0", saved)
@@ -54,10 +71,8 @@
 
 #elif defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
 
-#define DSU__BARRIER "dmb sy"
 #ifdef DSU_PORT_INTERRUPTS_OFF
-#define DSU__IS_UNPRIVILEGED(saved) \
-	(DSU__READ("mrs %0, control") & 1 && !DSU__READ("mrs %0, ipsr"))
+#define DSU__IS_UNPRIVILEGED(saved) (DSU__READ("mrs %0, control") & 1 && !DSU__READ("mrs %0, ipsr"))
 #else
 #define DSU_PORT_INTERRUPTS_OFF() DSU__READ("mrs %0, primask; cpsid i")
 #define DSU_PORT_INTERRUPTS_RESTORE(saved) DSU__WRITE("msr primask, %0", saved)
@@ -73,7 +88,6 @@
 
 #elif defined(__arm__) && __ARM_ARCH >= 7
 
-#define DSU__BARRIER "dmb sy"
 #ifndef DSU_PORT_INTERRUPTS_OFF
 #define DSU_PORT_INTERRUPTS_OFF() DSU__READ("mrs %0, cpsr; cpsid if")
 #define DSU_PORT_INTERRUPTS_RESTORE(saved) DSU__WRITE("msr cpsr_c, %0", saved)
@@ -99,13 +113,13 @@
 #define DSU_PORT_MAY_WAIT() DSU__MAY_WAIT()
 #elif !defined(DSU_PORT_MAY_WAIT)
 /* Interrupts were on if turning them off has changed something. */
-#define DSU_PORT_MAY_WAIT()                                         \
-	({                                                          \
-		uintptr_t dsu__outer = DSU_PORT_INTERRUPTS_OFF();   \
-		uintptr_t dsu__inner = DSU_PORT_INTERRUPTS_OFF();   \
-		DSU_PORT_INTERRUPTS_RESTORE(dsu__inner);            \
-		DSU_PORT_INTERRUPTS_RESTORE(dsu__outer);            \
-		dsu__outer != dsu__inner;                           \
+#define DSU_PORT_MAY_WAIT()                                       \
+	({                                                        \
+		uintptr_t dsu__outer = DSU_PORT_INTERRUPTS_OFF(); \
+		uintptr_t dsu__inner = DSU_PORT_INTERRUPTS_OFF(); \
+		DSU_PORT_INTERRUPTS_RESTORE(dsu__inner);          \
+		DSU_PORT_INTERRUPTS_RESTORE(dsu__outer);          \
+		dsu__outer != dsu__inner;                         \
 	})
 #endif
 
