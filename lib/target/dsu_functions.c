@@ -53,8 +53,7 @@ __extension__
 static notrace void emit(uint32_t tag)
 {
 #ifdef DSU_PORT
-	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
-	struct dsu__writer *writer = &dsu__writers[DSU_PORT_CORE()];
+	struct dsu__draft draft;
 
 	/* The empty relocation keeps the linker from dropping the marker. */
 	/* clang-format off */
@@ -66,15 +65,10 @@ static notrace void emit(uint32_t tag)
 		".popsection; .endif\n"
 		".reloc ., BFD_RELOC_NONE, dsu__function_marker" : : "n"(SLOTS));
 	/* clang-format on */
-	if (dsu__is_lost_unprivileged(saved))
-		return;
-	if (writer->cursor >= writer->limit) {
-		dsu__make_fixed_room(saved);
-		writer = &dsu__writers[DSU_PORT_CORE()];
-	}
-	writer->cursor[1] = dsu__counter();
-	writer->cursor = dsu__commit(writer->cursor, tag | DSU__TAG_PRESENT, 2);
-	DSU_PORT_INTERRUPTS_RESTORE(saved);
+	if (dsu__begin(&draft, 2, 0, 0))
+		DSU__SET(draft.writer, cursor,
+			 dsu__commit(draft.record, tag | DSU__TAG_PRESENT, 2));
+	DSU_PORT_INTERRUPTS_RESTORE(draft.saved);
 #else
 	__asm__ __volatile__(DSU__CLASH_ASM : :);
 	DSU__STORE("sw", DSU__PORT_ONLY, tag);

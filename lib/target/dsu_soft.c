@@ -16,7 +16,7 @@
 #define FIXED_RECORD_MAX (8 + 8 * DSU_MAX_FIELDS)
 #define ALIGN_ROUNDS 16
 /* Where events are counted, that is done after each so many words. */
-#define COUNT_STEP 64
+#define COUNT_STEP 32
 /* With more buffers in use, a thread sends or waits. The others are for those who may not. */
 #define THREAD_BUFFERS (DSU__SOFT_BUFFERS / 2)
 #define POLL_BUDGET_US 20
@@ -39,27 +39,12 @@
 #else
 #define ALIGNS 0
 #endif
+#define CORES_ACQUIRE (DSU_PORT_CORES > 1 ? __ATOMIC_ACQUIRE : __ATOMIC_RELAXED)
 #define HEAD_WORDS (SENDS ? sizeof(struct dsu__soft_frame) / 4 : 0)
 
 _Static_assert(DSU_SOFT_SIZE_CLOCK(1) ==
 		       sizeof(struct dsu__soft_header) + sizeof(struct dsu__soft_core),
 	       "the public sizes follow the layout");
-
-struct core {
-	volatile struct dsu__soft_core *shared;
-	/* These are of the open buffer, and @end is NULL if there is none. */
-	dsu__word *start, *end, *counted;
-	uint32_t opened, dropped, stalled, events;
-	/* After a wait in vain, this is one more than the buffers that had been released. */
-	uint32_t given_up;
-#if ALIGNS
-	uint32_t offset; /* to core 0's counter */
-#endif
-#if SENDS
-	/* These are the frames sent, whether one is under way, and when the last one left. */
-	uint32_t sent, sending, sent_at;
-#endif
-};
 
 /* With LTO, these would seem unused: only assembly names them. */
 __attribute__((used)) struct dsu__writer dsu__writers[DSU_PORT_CORES];
@@ -78,13 +63,22 @@ static struct {
 	uintptr_t code;
 	uint32_t command[sizeof(struct dsu__soft_command) / 4];
 #endif
-	struct core cores[DSU_PORT_CORES];
+#if ALIGNS
+	/* The core after @aligned has its turn to ask for core 0's counter. */
+	uint32_t aligned, asked, answer;
+#endif
 	uint32_t bin[FIXED_RECORD_MAX / 4 + 1];
 } kit;
 
 DSU__INLINE unsigned int this_core(void)
 {
 	return (unsigned int)DSU_PORT_CORE();
+}
+
+/* While interrupts are on, a thread may move to another core. */
+DSU__INLINE struct dsu__writer *this_writer(void)
+{
+	return &dsu__writers[this_core()];
 }
 
 DSU__INLINE uint32_t from_host(const volatile uint32_t *word)
@@ -104,7 +98,7 @@ static notrace void to_host(volatile uint32_t *word, uint32_t value)
 }
 
 /* A record's time is told from the one before, so after a while each core needs an anchor. */
-static notrace void ask_for_anchors(void)
+static out_of_line void ask_for_anchors(void)
 {
 	for (unsigned int core = 0; core < DSU_PORT_CORES; core++)
 		*(dsu__word *volatile *)&dsu__writers[core].limit = NULL;
@@ -118,7 +112,7 @@ static out_of_line uint64_t read_clock(volatile uint32_t *counter)
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	*counter = now = dsu__counter();
 #if ALIGNS
-	now += kit.cores[this_core()].offset;
+	now += this_writer()->offset;
 #endif
 	time += (now - (uint32_t)time) & COUNTER_MASK;
 	/* A quarter is kept behind, for cores whose clocks are a little late. */
@@ -139,121 +133,138 @@ out_of_line uint64_t dsu_soft_time(void)
 	return time;
 }
 
-/* Not as a struct: the compiler would call memcpy(). The magic is left to the caller. */
-static notrace void copy_info(volatile void *to)
+/* The magic is left to the caller. */
+static notrace void publish_info(volatile void *to)
 {
 	for (unsigned int i = sizeof(kit.info) / 4; --i;)
-		((dsu__word *)to)[i] = kit.info_words[i];
+		to_host((dsu__word *)to + i, kit.info_words[i]);
 }
 
-static notrace dsu__word *buffer_of(unsigned int core, uint32_t number)
+DSU__INLINE dsu__word *buffer_of(const struct dsu__writer *self, uint32_t number)
 {
-	uintptr_t first = (uintptr_t)kit.header + DSU_SOFT_SIZE_CLOCK(DSU_PORT_CORES);
-
-	return (dsu__word *)(first + (core * DSU__SOFT_BUFFERS + number % DSU__SOFT_BUFFERS) *
-					     kit.info.buffer_size);
+	return (dsu__word *)((uintptr_t)self->buffers +
+			     number % DSU__SOFT_BUFFERS * kit.info.buffer_size);
 }
 
 /* So that the host can tell how many events were in a buffer that it never got. */
-static notrace void count_events(struct core *self, dsu__word *cursor)
+static notrace void count_events(struct dsu__writer *self)
 {
-	if (!SENDS && !kit.overwrite)
-		return;
-	while (self->counted < cursor) {
-		uint32_t tag = *self->counted;
+	dsu__word *at = self->counted, *cursor = self->cursor;
+	uint32_t events = self->events;
 
-		self->events += tag < DSU__TAG_CONTROL;
-		self->counted += 2 + ((tag & 0xfff) + 3) / 4;
+	while (at < cursor) {
+		uint32_t tag = *at;
+
+		events += tag < DSU__TAG_CONTROL;
+		at += ((tag & 0xfff) + 8 + 3) / 4;
 	}
+	self->counted = at;
+	self->events = events;
 }
 
-static notrace void close_buffer(struct core *self, const dsu__word *cursor)
+static notrace void close_buffer(struct dsu__writer *self)
 {
-	self->end = NULL;
+	uint32_t unused = (uint32_t)((uintptr_t)self->end - (uintptr_t)self->cursor);
+
+	self->end = self->limit = NULL;
+	/* No barrier has followed the last record's tag yet. */
+	DSU_PORT_BARRIER();
 	to_host(&self->shared->board.lengths[(self->opened - 1) % DSU__SOFT_BUFFERS],
-		(uint32_t)((uintptr_t)cursor - (uintptr_t)self->start));
+		kit.info.buffer_size - unused);
 }
 
-/* Gives the new cursor, or NULL if every buffer is still the host's. */
-static notrace dsu__word *open_buffer(struct core *self, unsigned int core)
+/* Gives 0 if every buffer is still the host's. */
+static notrace int open_buffer(struct dsu__writer *self)
 {
 	volatile struct dsu__soft_core *shared = self->shared;
-	dsu__word *start = buffer_of(core, self->opened);
+	uint32_t number = self->opened;
+	dsu__word *start = buffer_of(self, number);
 
-	if (self->opened - from_host(&shared->host.released) >= DSU__SOFT_BUFFERS &&
+	if (number - from_host(&shared->host.released) >= DSU__SOFT_BUFFERS &&
 	    (SENDS || !kit.overwrite))
-		return NULL;
+		return 0;
+	self->opened = number + 1;
+	self->end = (dsu__word *)((uintptr_t)start + kit.info.buffer_size);
+	self->counted = self->cursor = start + HEAD_WORDS;
 	/* The length goes first, so that a host that still reads the old records knows why they end. */
-	to_host(&shared->board.lengths[self->opened % DSU__SOFT_BUFFERS], 0);
+	to_host(&shared->board.lengths[number % DSU__SOFT_BUFFERS], 0);
 	to_host(start, 0);
-	to_host(&shared->board.opened, ++self->opened);
-	self->start = start;
-	self->end = start + kit.info.buffer_size / 4;
-	return self->counted = start + HEAD_WORDS;
+	to_host(&shared->board.opened, number + 1);
+	return 1;
 }
 
-static notrace dsu__word *put_anchor(dsu__word *at, struct core *self, uint32_t thread)
+static notrace void put_anchor(struct dsu__writer *self)
 {
-	volatile struct dsu__soft_anchor *anchor = (volatile struct dsu__soft_anchor *)at;
+	volatile struct dsu__soft_anchor *anchor = (volatile struct dsu__soft_anchor *)self->cursor;
 	uint64_t time = read_clock(&anchor->counter);
 
 	anchor->time[0] = (uint32_t)time;
 	anchor->time[1] = (uint32_t)(time >> 32);
 	anchor->epoch = kit.epoch;
-	anchor->thread = thread;
+	anchor->thread = self->thread;
 	anchor->dropped = self->dropped;
-	anchor->stalled = self->stalled;
+	anchor->stalled = SENDS ? 0 : self->waits.stalled;
 	anchor->events = self->events;
-	anchor->unprivileged = dsu__unprivileged;
-	self->stalled = 0;
-	return dsu__commit(at, DSU__TAG_ANCHOR, sizeof(*anchor) / 4);
+	anchor->unprivileged = DSU__HAS_UNPRIVILEGED ? dsu__unprivileged : 0;
+	if (!SENDS)
+		self->waits.stalled = 0;
+	self->cursor = dsu__commit((dsu__word *)anchor, DSU__TAG_ANCHOR, sizeof(*anchor) / 4);
 }
 
-/* As dsu__make_room(), but it neither waits nor counts a loss. Gives the cursor, or NULL. */
-static notrace dsu__word *take_room(unsigned int core, uint32_t size)
+/* As dsu__make_room(), but it neither waits nor counts a loss. */
+static notrace int take_room(struct dsu__writer *self, uint32_t size)
 {
 	/* An anchor may come before the record, and a word that is no tag comes after it. */
-	uint32_t words = ((uint32_t)sizeof(struct dsu__soft_anchor) + size) / 4 + 1;
-	struct dsu__writer *writer = &dsu__writers[core];
-	struct core *self = &kit.cores[core];
-	dsu__word *cursor = writer->cursor, *limit = writer->limit;
+	uint32_t needed = (uint32_t)sizeof(struct dsu__soft_anchor) + size + 4;
+	int counts = SENDS || kit.overwrite;
+	dsu__word *limit;
 
-	writer->limit = writer->switched = NULL;
+	self->switched = NULL;
+	if (needed + 4 * HEAD_WORDS > kit.info.buffer_size)
+		return 0;
 	if (self->end) {
-		count_events(self, cursor);
-		if (words > (uint32_t)(self->end - cursor))
-			close_buffer(self, cursor);
+		if (counts)
+			count_events(self);
+		if (needed > (uintptr_t)self->end - (uintptr_t)self->cursor)
+			close_buffer(self);
 	}
-	if (!self->end)
-		writer->cursor = kit.bin;
-	if (!kit.header || 4 * (words + HEAD_WORDS) > kit.info.buffer_size)
-		return NULL;
-	if (!self->end) {
-		cursor = open_buffer(self, core);
-		limit = NULL;
-	}
-	if (!cursor)
-		return NULL;
-	writer->cursor = cursor = limit ? cursor : put_anchor(cursor, self, writer->thread);
+	if (!self->end && !open_buffer(self))
+		return 0;
+	if (!self->limit)
+		put_anchor(self);
 	limit = self->end - FIXED_RECORD_MAX / 4;
-	if ((SENDS || kit.overwrite) && limit - cursor > COUNT_STEP)
-		limit = cursor + COUNT_STEP;
-	writer->limit = limit;
-	return cursor;
+	self->limit = counts && limit > self->cursor + COUNT_STEP ? self->cursor + COUNT_STEP :
+								    limit;
+	return 1;
 }
 
-/* Gives whether the host has changed *@word from @old in time. A millisecond is 2% short. */
-static notrace int await(const volatile uint32_t *word, uint32_t old, uint32_t milliseconds)
+/* A recorder that has let us wait in vain may be stopped or killed, and must first show that it lives. */
+static notrace int must_wait(const struct dsu__writer *self)
+{
+	uint32_t released = from_host(&self->shared->host.released);
+
+	return self->opened - released > THREAD_BUFFERS && self->waits.given_up != released + 1 &&
+	       from_host(&kit.header->host.recorder) == DSU__RECORDER_BLOCKING;
+}
+
+/*
+ * Waits for a buffer for @self or, with NULL, for a recorder. Gives 0 if the time has run out, and
+ * counts a millisecond 2% short.
+ */
+static notrace int await(const struct dsu__writer *self, uint32_t milliseconds)
 {
 	uint32_t since = (uint32_t)dsu_soft_time(), step = kit.info.hz >> 10;
 
-	while (from_host(word) == old) {
+	while (!SENDS && self ? must_wait(self) : !from_host(&kit.header->host.started)) {
 		if (!milliseconds)
 			return 0;
-		dsu_soft_poll();
-		for (uint32_t now = (uint32_t)dsu_soft_time();
-		     milliseconds && (int32_t)(now - since) >= (int32_t)step; milliseconds--)
+		/* The thread may have moved to a core whose clock is a little behind. */
+		if (((uint32_t)dsu_soft_time() - since + step) / 2 < step) {
+			dsu_soft_poll();
+		} else {
 			since += step;
+			milliseconds--;
+		}
 	}
 	return 1;
 }
@@ -261,40 +272,48 @@ static notrace int await(const volatile uint32_t *word, uint32_t old, uint32_t m
 #if SENDS
 #include <dsutrace/soft/dsu_sender.h>
 #else
-/* A recorder that has let us wait in vain may be stopped or killed, and must first show that it lives. */
-static notrace void relieve(struct core *self)
+DSU__INLINE int is_pressed(const struct dsu__writer *self)
 {
-	const volatile uint32_t *word = &self->shared->host.released;
-	uint32_t released = from_host(word), began;
+	return kit.max_wait_ms && must_wait(self);
+}
 
-	if (self->opened - released <= THREAD_BUFFERS || self->given_up == released + 1 ||
-	    from_host(&kit.header->host.recorder) != DSU__RECORDER_BLOCKING)
-		return;
-	began = (uint32_t)dsu_soft_time();
-	if (!await(word, released, kit.max_wait_ms))
-		self->given_up = released + 1;
-	self->stalled += (uint32_t)dsu_soft_time() - began;
-	*(dsu__word *volatile *)&dsu__writers[self - kit.cores].limit = NULL;
+static notrace void relieve(struct dsu__writer *self)
+{
+	uint32_t began = (uint32_t)dsu_soft_time(), waited;
+	uintptr_t saved;
+
+	if (!await(self, kit.max_wait_ms))
+		self->waits.given_up = from_host(&self->shared->host.released) + 1;
+	waited = (uint32_t)dsu_soft_time() - began;
+	saved = DSU_PORT_INTERRUPTS_OFF();
+	self = this_writer();
+	self->waits.stalled += waited;
+	self->limit = NULL;
+	DSU_PORT_INTERRUPTS_RESTORE(saved);
 }
 #endif
 
 out_of_line int dsu__make_room(uintptr_t saved, uint32_t size)
 {
-	struct core *self = &kit.cores[this_core()];
-	unsigned int core;
+	struct dsu__writer *self = this_writer();
 
-	if (kit.header && (SENDS || kit.max_wait_ms)) {
-		DSU_PORT_INTERRUPTS_RESTORE(saved);
-		if (DSU_PORT_MAY_WAIT())
-			relieve(self);
-		(void)DSU_PORT_INTERRUPTS_OFF();
-	}
-	core = this_core();
-	self = &kit.cores[core];
-	if (take_room(core, size))
-		return 1;
-	if (kit.header)
+	if (kit.header) {
+		/* Core 0 may have started the kit just now. */
+		__atomic_thread_fence(CORES_ACQUIRE);
+		if (is_pressed(self)) {
+			DSU_PORT_INTERRUPTS_RESTORE(saved);
+			if (DSU_PORT_MAY_WAIT())
+				relieve(self);
+			(void)DSU_PORT_INTERRUPTS_OFF();
+			self = this_writer();
+		}
+		if (take_room(self, size))
+			return 1;
 		to_host(&self->shared->board.dropped, ++self->dropped);
+	}
+	self->limit = NULL;
+	if (!self->end)
+		self->cursor = kit.bin;
 	return 0;
 }
 
@@ -317,36 +336,39 @@ __attribute__((used)) out_of_line void dsu__make_fixed_room(uintptr_t saved)
 	dsu__make_room(saved, FIXED_RECORD_MAX);
 }
 
-#ifdef __riscv
+/* Also where this file's own sites would not call it, for files that are compiled without the FPU. */
+#if defined(__riscv)
 #if __riscv_xlen == 64
-#define EACH_REGISTER(op) \
-	".set .Lat, 0; .irp r, " KEPT "; " op "d \\r, .Lat(sp); .set .Lat, .Lat + 8; .endr\n"
+#define WIDTH "d"
 #else
-#define EACH_REGISTER(op) \
-	".set .Lat, 0; .irp r, " KEPT "; " op "w \\r, .Lat(sp); .set .Lat, .Lat + 4; .endr\n"
+#define WIDTH "w"
 #endif
 #ifdef __riscv_32e
 #define KEPT "ra, t0, a0, a1, a2, a3, a4, a5"
 #else
 #define KEPT "ra, t0, t3, t4, t5, t6, a0, a1, a2, a3, a4, a5, a6, a7"
 #endif
-#endif
+#define REGISTER_BYTES DSU__QUOTE(__SIZEOF_POINTER__)
 
-/* On RISC-V it takes its argument in t2, and returns through t0. On Arm it aligns the stack. */
-#ifdef DSU__KEEPS_REGISTERS
+/* clang-format off */
+#define EACH_REGISTER(op)							\
+	".set .Lat, 0; .irp r, " KEPT "\n"					\
+	op WIDTH " \\r, .Lat(sp); .set .Lat, .Lat + " REGISTER_BYTES "; .endr\n"
+
+/* It takes its argument in t2, and returns through t0. */
 __attribute__((used, naked)) void dsu__make_room_keeping_registers(void);
-#endif
-
-#if defined(__riscv) && defined(DSU__KEEPS_REGISTERS)
 notrace void dsu__make_room_keeping_registers(void)
 {
-	/* clang-format off */
-	__asm__("addi sp, sp, -112\n" EACH_REGISTER("s")
+	__asm__("addi sp, sp, -16 * " REGISTER_BYTES "\n"
+		EACH_REGISTER("s")
 		"mv a0, t2; call dsu__make_fixed_room\n"
-		EACH_REGISTER("l") "addi sp, sp, 112; jr t0");
-	/* clang-format on */
+		EACH_REGISTER("l")
+		"addi sp, sp, 16 * " REGISTER_BYTES "; jr t0");
 }
-#elif defined(DSU__KEEPS_REGISTERS)
+/* clang-format on */
+#elif defined(__arm__) && __ARM_ARCH_ISA_THUMB == 2
+/* The site has saved r0, r12 and lr, and may have left the stack unaligned. */
+__attribute__((used, naked)) void dsu__make_room_keeping_registers(void);
 notrace void dsu__make_room_keeping_registers(void)
 {
 	__asm__("push {r1-r4, lr}; mov r4, sp; bic r1, r4, #7; mov sp, r1\n"
@@ -374,21 +396,21 @@ dsu__measure(const volatile void *text)
 }
 
 /* What lies around the string is cleared, because it may be secret. */
-__attribute__((used, no_sanitize_address)) out_of_line dsu__word *
-dsu__copy(dsu__word *to, const volatile void *text, uint32_t measure)
+__attribute__((used, no_sanitize_address)) out_of_line dsu__word *dsu__copy(
+	dsu__word *to, const volatile void *text, uint32_t measure)
 {
 	const dsu__word *from = (const dsu__word *)((uintptr_t)text - measure % 4);
 	dsu__word *end = to + DSU__STRING_WORDS(measure);
-	uint32_t word;
+	uint32_t kept = UINT32_MAX << (8 * measure % 32);
 
-	if (to == end)
-		return end;
-	word = *from & UINT32_MAX << 8 * (measure % 4);
-	while (to != end - 1) {
+	while (to != end) {
+		uint32_t word = *from++ & kept;
+
+		kept = UINT32_MAX;
+		if (to + 1 == end)
+			word &= kept >> (8 * -(measure / 4 + measure) % 32);
 		*to++ = word;
-		word = *++from;
 	}
-	*to = word & UINT32_MAX >> 8 * (-(measure / 4 + measure) % 4);
 	return end;
 }
 
@@ -405,21 +427,25 @@ notrace void dsu_soft_poll(void)
 	volatile struct dsu__soft_header *header = kit.header;
 	uint32_t began = (uint32_t)dsu_soft_time(), answered = 0;
 
-	if (!header || this_core())
-		return;
-	tell_unprivileged();
-	for (int round = 0; round < POLL_ROUNDS_MAX; round++) {
+	for (int left = POLL_ROUNDS_MAX; header && left; left--) {
 		uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
-		uint32_t ping = from_host(&header->host.ping), counter;
-		uint64_t now = read_clock(&counter);
+		uint32_t ping = 0, counter;
+		uint64_t now = 0;
 
+		if (!this_core() && DSU__MAY_WRITE(saved)) {
+			tell_unprivileged();
+			ping = from_host(&header->host.ping);
+		}
+		if (ping)
+			now = read_clock(&counter);
 		if (ping && ping != header->clock.pong) {
 			to_host(&header->clock.ping, ping);
 			header->clock.time[0] = (uint32_t)now;
 			header->clock.time[1] = (uint32_t)(now >> 32);
-			to_host(&header->clock.epoch, kit.epoch);
+			header->clock.epoch = kit.epoch;
+			dsu__publish(header->clock.time, 12);
 			to_host(&header->clock.pong, ping);
-			answered = ping;
+			answered = 1;
 		}
 		DSU_PORT_INTERRUPTS_RESTORE(saved);
 		if (!ping || !answered || (uint32_t)now - began >= kit.poll_ticks)
@@ -448,48 +474,55 @@ notrace void dsu_soft_exit(int status)
 
 notrace int dsu_soft_wait_for_recorder(uint32_t milliseconds)
 {
-	return kit.header && await(&kit.header->host.started, 0, milliseconds);
+	return kit.header && await(NULL, milliseconds);
 }
 
 #if ALIGNS
+/* With __ATOMIC_RELEASE, GCC would take an instruction that not every RISC-V memory supports. */
+DSU__INLINE void store_release(volatile uint32_t *word, uint32_t value)
+{
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	*word = value;
+}
+
 /*
  * Each core asks core 0 for its counter, as the host does, and keeps the quickest answer. An
  * interrupt only makes one answer slow.
  */
 notrace void dsu_soft_align(void)
 {
-	static struct {
-		uint32_t asked, answered, counter;
-	} exchanges[DSU_PORT_CORES];
 	unsigned int core = this_core();
-	uint32_t quickest = UINT32_MAX;
+	struct dsu__writer *self = &dsu__writers[core];
+	uint32_t quickest = 0;
 
-	for (unsigned int peer = 1; peer < DSU_PORT_CORES; peer++) {
-		__typeof__(&exchanges[0]) with = &exchanges[peer];
+	if (!core) {
+		for (int left = (DSU_PORT_CORES - 1) * ALIGN_ROUNDS; left; left--) {
+			while (!__atomic_load_n(&kit.asked, __ATOMIC_ACQUIRE))
+				dsu_soft_time();
+			kit.answer = dsu__counter();
+			store_release(&kit.asked, 0);
+		}
+		return;
+	}
+	while (__atomic_load_n(&kit.aligned, __ATOMIC_ACQUIRE) != core - 1)
+		;
+	for (int round = 0; round < ALIGN_ROUNDS; round++) {
+		uint32_t before = dsu__counter(), took;
 
-		for (uint32_t round = 1; round <= ALIGN_ROUNDS && (!core || core == peer); round++) {
-			uint32_t before = dsu__counter(), took;
-
-			if (!core) {
-				while (__atomic_load_n(&with->asked, __ATOMIC_ACQUIRE) != round)
-					dsu_soft_time();
-				with->counter = dsu__counter();
-				__atomic_store_n(&with->answered, round, __ATOMIC_RELEASE);
-				continue;
-			}
-			__atomic_store_n(&with->asked, round, __ATOMIC_RELEASE);
-			while (__atomic_load_n(&with->answered, __ATOMIC_ACQUIRE) != round)
-				;
-			took = (dsu__counter() - before) & COUNTER_MASK;
-			if (took < quickest) {
-				quickest = took;
-				kit.cores[core].offset = with->counter - before - took / 2;
-			}
+		store_release(&kit.asked, 1);
+		while (__atomic_load_n(&kit.asked, __ATOMIC_ACQUIRE))
+			;
+		took = (dsu__counter() - before) & COUNTER_MASK;
+		/* The first round waits for core 0 to come, perhaps for a turn of the counter. */
+		if (round < 2 || took < quickest) {
+			quickest = took;
+			self->offset = kit.answer - before - took / 2;
 		}
 	}
-	if (core && kit.header)
-		to_host(&kit.cores[core].shared->board.skew, quickest / 2 + 2);
-	ask_for_anchors();
+	store_release(&kit.aligned, core + 1 < DSU_PORT_CORES ? core : 0);
+	self->limit = NULL;
+	if (self->shared)
+		to_host(&self->shared->board.skew, quickest / 2 + 2);
 }
 #endif
 
@@ -511,8 +544,6 @@ notrace int dsu_soft_init(const struct dsu_soft_config *config)
 	/* From the magic on, so that a host knows not to trust the rest. */
 	for (size_t i = 0; i < reserved / 4; i++)
 		to_host((dsu__word *)header + i, 0);
-	for (unsigned int core = 0; core < DSU_PORT_CORES; core++)
-		kit.cores[core].shared = (volatile struct dsu__soft_core *)(header + 1) + core;
 
 	info->version = DSU__SOFT_VERSION;
 	info->counter_bits = DSU_PORT_COUNTER_BITS;
@@ -540,9 +571,16 @@ notrace int dsu_soft_init(const struct dsu_soft_config *config)
 	/* A quarter ahead of zero, so that no core's time is negative. */
 	kit.quarters = ((dsu__counter() & COUNTER_MASK) >> QUARTER_BITS) + 3;
 
-	copy_info(header);
-	header->board.address[0] = (uint32_t)address;
-	header->board.address[1] = (uint32_t)(address >> 32);
+	for (unsigned int core = 0; core < DSU_PORT_CORES; core++) {
+		dsu__writers[core].shared = (volatile struct dsu__soft_core *)(header + 1) + core;
+		dsu__writers[core].buffers =
+			(dsu__word *)((uintptr_t)header + reserved +
+				      core * DSU__SOFT_BUFFERS * info->buffer_size);
+	}
+	to_host(&header->board.address[0], (uint32_t)address);
+	if (sizeof(header) > 4)
+		to_host(&header->board.address[1], (uint32_t)(address >> 32));
+	publish_info(header);
 	to_host(&header->board.check,
 		dsu__soft_hash(DSU__HASH_START, (dsu__word *)header + 1,
 			       offsetof(struct dsu__soft_header, board.check) - 4));

@@ -22,26 +22,27 @@ static out_of_line uint32_t crc_of(const volatile void *bytes, uint32_t size)
 out_of_line void dsu_soft_sent(unsigned int core)
 {
 	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
-	volatile uint32_t *released = &kit.cores[core].shared->host.released;
+	volatile uint32_t *released = &dsu__writers[core].shared->host.released;
 
 	to_host(released, *released + 1);
 	DSU_PORT_INTERRUPTS_RESTORE(saved);
 }
 
-static notrace void send_frame(struct core *self, unsigned int core)
+static notrace void send_frame(struct dsu__writer *self, unsigned int core)
 {
+	uint32_t number = self->frames.sent++;
 	volatile struct dsu__soft_frame *frame =
-		(volatile struct dsu__soft_frame *)buffer_of(core, self->sent);
-	uint32_t length = self->shared->board.lengths[self->sent % DSU__SOFT_BUFFERS];
+		(volatile struct dsu__soft_frame *)buffer_of(self, number);
+	uint32_t length = self->shared->board.lengths[number % DSU__SOFT_BUFFERS];
 	uint32_t size = length - (uint32_t)sizeof(*frame);
 
-	copy_info(frame);
-	frame->info.magic = DSU__FRAME_MAGIC;
 	frame->size_and_core = size << 8 | core;
-	frame->sequence = ++self->sent;
+	frame->sequence = number + 1;
 	frame->skew = ALIGNS ? self->shared->board.skew : 0;
+	frame->info.magic = DSU__FRAME_MAGIC;
+	publish_info(frame);
 	frame->records_crc = crc_of(frame + 1, size);
-	frame->sent = self->sent_at = (uint32_t)dsu_soft_time();
+	frame->sent = self->frames.sent_at = (uint32_t)dsu_soft_time();
 	frame->head_crc = crc_of(frame, sizeof(*frame) - 4);
 	dsu__publish(frame, sizeof(*frame));
 	if (!DSU_PORT_SEND((void *)(uintptr_t)frame, length))
@@ -54,47 +55,53 @@ static notrace void send_frame(struct core *self, unsigned int core)
  */
 static out_of_line void send_closed(void)
 {
-	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
-	unsigned int core = this_core();
-	struct core *self = &kit.cores[core];
+	for (int left = DSU__SOFT_BUFFERS; left; left--) {
+		uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
+		unsigned int core = this_core();
+		struct dsu__writer *self = &dsu__writers[core];
 
-	if (DSU__IS_UNPRIVILEGED(saved))
-		return;
-	for (int left = DSU__SOFT_BUFFERS;
-	     left && !self->sending && self->sent != self->opened - (self->end != NULL); left--) {
-		self->sending = 1;
+		if (!DSU__MAY_WRITE(saved) ||
+		    __atomic_load_n(&self->frames.sending, CORES_ACQUIRE) ||
+		    self->frames.sent == self->opened - (self->end != NULL)) {
+			DSU_PORT_INTERRUPTS_RESTORE(saved);
+			return;
+		}
+		self->frames.sending = 1;
 		DSU_PORT_INTERRUPTS_RESTORE(saved);
 		send_frame(self, core);
-		(void)DSU_PORT_INTERRUPTS_OFF();
-		self->sending = 0;
+		/* By now the thread may be on another core. */
+		DSU_PORT_BARRIER();
+		self->frames.sending = 0;
 	}
-	DSU_PORT_INTERRUPTS_RESTORE(saved);
 }
 
-static notrace void relieve(struct core *self)
+DSU__INLINE int is_pressed(const struct dsu__writer *self)
 {
-	if (self->opened - self->sent > THREAD_BUFFERS)
-		send_closed();
+	return self->opened - self->frames.sent > THREAD_BUFFERS;
+}
+
+DSU__INLINE void relieve(struct dsu__writer *self __attribute__((unused)))
+{
+	send_closed();
 }
 
 /* End the frame with a note, after an anchor that has the latest counts. It is lost if there is no room. */
 static out_of_line void put_note(uint32_t what, uint32_t value)
 {
 	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
-	unsigned int core = this_core();
-	struct dsu__writer *writer = &dsu__writers[core];
-	dsu__word *note;
+	struct dsu__writer *self = this_writer();
 
-	if (DSU__IS_UNPRIVILEGED(saved))
-		return;
-	writer->limit = NULL;
-	note = take_room(core, sizeof(struct dsu__soft_note));
-	if (note) {
-		note[1] = dsu__counter();
-		note[2] = what;
-		note[3] = value;
-		close_buffer(&kit.cores[core], dsu__commit(note, DSU__TAG_NOTE, 4));
-		writer->limit = NULL;
+	if (DSU__MAY_WRITE(saved) && kit.header) {
+		self->limit = NULL;
+		if (take_room(self, sizeof(struct dsu__soft_note))) {
+			dsu__word *note = self->cursor;
+
+			note[1] = dsu__counter();
+			note[2] = what;
+			note[3] = value;
+			self->cursor = dsu__commit(note, DSU__TAG_NOTE, 4);
+			close_buffer(self);
+		}
 	}
 	DSU_PORT_INTERRUPTS_RESTORE(saved);
 }
@@ -108,10 +115,12 @@ static out_of_line void send_mark(uint32_t what, uint32_t value)
 
 static notrace void send_end(uint32_t status)
 {
+	const struct dsu__writer *self = this_writer();
 	uint32_t mark = DSU__MARK_ENDED;
 
-	for (unsigned int core = 0; core < DSU_PORT_CORES; core++) {
-		if (core != this_core() && kit.cores[core].sent != kit.cores[core].opened)
+	for (const struct dsu__writer *other = dsu__writers; other != dsu__writers + DSU_PORT_CORES;
+	     other++) {
+		if (other != self && other->frames.sent != other->opened)
 			mark = DSU__MARK_ENDED_EARLY;
 	}
 	send_mark(mark, status);
@@ -125,19 +134,21 @@ notrace void dsu_soft_flush(void)
 /* Twice a second a frame leaves even if it is empty, so that the host can tell quiet from dead. */
 notrace void dsu_soft_poll(void)
 {
-	struct core *self = &kit.cores[this_core()];
-	uint32_t last = self->sent_at, quiet = (uint32_t)dsu_soft_time() - last;
+	const struct dsu__writer *self = this_writer();
+	uint32_t last = self->frames.sent_at, quiet = (uint32_t)dsu_soft_time() - last;
 
-	if (!kit.header || !DSU_PORT_MAY_WAIT())
+	if (!DSU_PORT_MAY_WAIT())
 		return;
-	send_closed();
-	if (quiet > kit.info.hz / 2 && last == self->sent_at && !self->sending)
+	if (quiet > kit.info.hz / 2 && !self->frames.sending)
 		send_mark(DSU__MARK_ALIVE, 0);
+	else
+		send_closed();
 }
 
 static notrace uint32_t reach_flag(uint32_t operation, uint32_t offset, uint32_t index)
 {
-	const struct dsu__soft_marker *marker = (const struct dsu__soft_marker *)(kit.code + offset);
+	const struct dsu__soft_marker *marker =
+		(const struct dsu__soft_marker *)(kit.code + offset);
 	volatile uint8_t *flag;
 	uint32_t count;
 

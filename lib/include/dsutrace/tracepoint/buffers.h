@@ -24,7 +24,25 @@ struct dsu__writer {
 	/* The end of the latest record of a thread. */
 	dsu__word *switched;
 	uint32_t thread, idle;
-} __attribute__((aligned(DSU_PORT_CORES > 1 ? 32 : 8)));
+
+	/* The rest is for dsu_soft.c alone. */
+	volatile struct dsu__soft_core *shared;
+	dsu__word *buffers;
+	/* These are of the open buffer, and @end is NULL if there is none. */
+	dsu__word *end, *counted;
+	uint32_t opened, dropped, events;
+	uint32_t offset; /* to core 0's counter */
+	union {
+		/* After a wait in vain, @given_up is one more than the buffers that had been released. */
+		struct {
+			uint32_t stalled, given_up;
+		} waits;
+		/* These are the frames sent, whether one is under way, and when the last one left. */
+		struct {
+			uint32_t sent, sending, sent_at;
+		} frames;
+	};
+} __attribute__((aligned(DSU_PORT_CORES > 1 ? 64 : 8)));
 
 #pragma GCC visibility push(hidden)
 
@@ -56,14 +74,12 @@ dsu__word *dsu__copy(dsu__word *to, const volatile void *text, uint32_t measure)
  * core with floating-point or vector registers has too many to save, and does make that call.
  */
 #if defined(__riscv) && !defined(__riscv_flen) && !defined(__riscv_vector)
-#define DSU__KEEPS_REGISTERS
-#define DSU__MAKE_FIXED_ROOM(saved)                                                  \
+#define DSU__MAKE_FIXED_ROOM(saved)                                                 \
 	__asm__ __volatile__("mv t2, %0; call t0, dsu__make_room_keeping_registers" \
-			     :                                                       \
-			     : "r"(saved)                                            \
+			     :                                                      \
+			     : "r"(saved)                                           \
 			     : "t0", "t1", "t2", "memory")
 #elif defined(__thumb2__) && !defined(__ARM_FP) && !defined(__ARM_FEATURE_MVE)
-#define DSU__KEEPS_REGISTERS
 #define DSU__MAKE_FIXED_ROOM(saved)                                                   \
 	__asm__ __volatile__("push {r0, r12, lr}; mov r0, %0;"                        \
 			     "bl dsu__make_room_keeping_registers; pop {r0, r12, lr}" \
@@ -84,21 +100,24 @@ typedef uintptr_t dsu__writer_handle;
 			: "=r"(dsu__page));                                                      \
 		dsu__page + DSU_PORT_CORE() * sizeof(struct dsu__writer);                        \
 	})
-#define DSU__ACCESS(instruction) \
-	".option push; .option norelax; " instruction " %z0, %%lo(dsu__writers + %2)(%1); .option pop"
-#define DSU__GET(writer, field)                                                              \
-	({                                                                                   \
-		__typeof__(dsu__writers[0].field) dsu__got;                                  \
-		__asm__ __volatile__(DSU__ACCESS("lw")                                       \
-				     : "=r"(dsu__got)                                        \
-				     : "r"(writer), "n"(__builtin_offsetof(struct dsu__writer, field)) \
-				     : "memory");                                            \
-		dsu__got;                                                                    \
+#define DSU__ACCESS(instruction)                      \
+	".option push; .option norelax; " instruction \
+	" %z0, %%lo(dsu__writers + %2)(%1); .option pop"
+#define DSU__GET(writer, field)                                                           \
+	({                                                                                \
+		__typeof__(dsu__writers[0].field) dsu__got;                               \
+		__asm__ __volatile__(DSU__ACCESS("lw")                                    \
+				     : "=r"(dsu__got)                                     \
+				     : "r"(writer),                                       \
+				       "n"(__builtin_offsetof(struct dsu__writer, field)) \
+				     : "memory");                                         \
+		dsu__got;                                                                 \
 	})
-#define DSU__SET(writer, field, value)                                                             \
-	__asm__ __volatile__(DSU__ACCESS("sw")                                                     \
-			     :                                                                     \
-			     : "rJ"(value), "r"(writer), "n"(__builtin_offsetof(struct dsu__writer, field)) \
+#define DSU__SET(writer, field, value)                                            \
+	__asm__ __volatile__(DSU__ACCESS("sw")                                    \
+			     :                                                    \
+			     : "rJ"(value), "r"(writer),                          \
+			       "n"(__builtin_offsetof(struct dsu__writer, field)) \
 			     : "memory")
 #else
 typedef struct dsu__writer *dsu__writer_handle;
@@ -108,15 +127,50 @@ typedef struct dsu__writer *dsu__writer_handle;
 #endif
 
 /* A thread that cannot mask interrupts would write into the midst of a handler's record. */
-DSU__INLINE int dsu__is_lost_unprivileged(uintptr_t dsu__saved __attribute__((unused)))
+#define DSU__MAY_WRITE(saved) __builtin_expect(!DSU__IS_UNPRIVILEGED(saved), 1)
+
+DSU__INLINE void dsu__count_unprivileged(void)
 {
-	if (__builtin_expect(!DSU__IS_UNPRIVILEGED(dsu__saved), 1))
-		return 0;
 #ifdef __ARM_FEATURE_LDREX
 	__atomic_fetch_add(&dsu__unprivileged, 1, __ATOMIC_RELAXED);
 #else
 	dsu__unprivileged++;
 #endif
+}
+
+/* A record while it is written, with interrupts masked. */
+struct dsu__draft {
+	dsu__writer_handle writer;
+	dsu__word *record;
+	uintptr_t saved;
+};
+
+/*
+ * Masks interrupts, and finds room for @head words, and for @more of strings if it has @strings.
+ * Gives 0 if the event is lost. The caller restores the interrupts in any case.
+ */
+DSU__INLINE int dsu__begin(struct dsu__draft *dsu__draft, uint32_t dsu__head, int dsu__strings,
+			   uint32_t dsu__more)
+{
+	dsu__draft->saved = DSU_PORT_INTERRUPTS_OFF();
+	dsu__draft->writer = DSU__WRITER();
+	if (!DSU__MAY_WRITE(dsu__draft->saved)) {
+		dsu__count_unprivileged();
+		return 0;
+	}
+	dsu__draft->record = DSU__GET(dsu__draft->writer, cursor);
+	if (__builtin_expect((uintptr_t)dsu__draft->record + 4 * dsu__more >=
+				     (uintptr_t)DSU__GET(dsu__draft->writer, limit),
+			     0)) {
+		dsu__draft->saved = DSU__ONLY_THE_MASK(dsu__draft->saved);
+		if (!dsu__strings)
+			DSU__MAKE_FIXED_ROOM(dsu__draft->saved);
+		else if (!dsu__make_room(dsu__draft->saved, 4 * (dsu__head + dsu__more)))
+			return 0;
+		dsu__draft->writer = DSU__WRITER();
+		dsu__draft->record = DSU__GET(dsu__draft->writer, cursor);
+	}
+	dsu__draft->record[1] = dsu__counter();
 	return 1;
 }
 
@@ -157,7 +211,15 @@ DSU__INLINE void dsu__put(dsu__word *dsu__record, uint32_t dsu__at, uint32_t dsu
 /* clang-format off */
 #define DSU__DEFINE(key, provider, event, fields)						\
 	extern volatile int32_t dsu__flag_##key __asm__(DSU__FLAG_SYMBOL(provider, event))	\
-		__attribute__((visibility("hidden")));
+		__attribute__((visibility("hidden")));						\
+	DSU__INLINE void dsu__describe_##key(void)						\
+	{											\
+		__asm__ __inline__ __volatile__(						\
+			DSU__DESCRIBE_ASM(provider, event, DSU__GROUP(provider, event, fields), fields, \
+				DSU__FLAG_ASM(provider, event, DSU__GROUP(provider, event, fields), fields)) \
+			: : DSU__EACH(DSU__TYPE_OPERAND, DSU__NOTHING, fields)			\
+			[size] "n"(0 DSU__EACH(DSU__FIXED_SIZE, DSU__NOTHING, fields)));	\
+	}
 
 /* The body is left in line: the way back from elsewhere would be one instruction more. */
 #define DSU__IF_ON(key, provider, event, ...)							\
@@ -177,37 +239,20 @@ DSU__INLINE void dsu__put(dsu__word *dsu__record, uint32_t dsu__at, uint32_t dsu
 	       dsu__strings = 0 DSU__EACH(DSU__IS_STRING, DSU__NOTHING, fields),		\
 	       dsu__head = 2 + (dsu__fixed + 3) / 4 };						\
 	uint32_t dsu__more = 0, dsu__at __attribute__((unused)) = 8;				\
-	dsu__word *dsu__record, *dsu__tail __attribute__((unused));				\
-	dsu__writer_handle dsu__writer;								\
-	uintptr_t dsu__saved;									\
-	__asm__ __inline__ __volatile__(							\
-		DSU__DESCRIBE_ASM(provider, event, DSU__GROUP(provider, event, fields), fields,	\
-			DSU__FLAG_ASM(provider, event, DSU__GROUP(provider, event, fields), fields)) \
-		: : DSU__EACH(DSU__TYPE_OPERAND, DSU__NOTHING, fields) [size] "n"(dsu__fixed));	\
+	struct dsu__draft dsu__draft;								\
+												\
+	dsu__describe_##key();									\
 	DSU__EACH(DSU__MEASURE, DSU__NOTHING, fields)						\
-	dsu__saved = DSU_PORT_INTERRUPTS_OFF();							\
-	if (dsu__is_lost_unprivileged(dsu__saved))						\
-		return;										\
-	dsu__writer = DSU__WRITER();								\
-	dsu__record = DSU__GET(dsu__writer, cursor);						\
-	if (__builtin_expect((uintptr_t)dsu__record + 4 * dsu__more >=				\
-			     (uintptr_t)DSU__GET(dsu__writer, limit), 0)) {			\
-		if (!dsu__strings) {								\
-			DSU__MAKE_FIXED_ROOM(dsu__saved);					\
-		} else if (!dsu__make_room(dsu__saved, 4 * (dsu__head + dsu__more))) {		\
-			DSU_PORT_INTERRUPTS_RESTORE(dsu__saved);				\
-			return;									\
-		}										\
-		dsu__writer = DSU__WRITER();							\
-		dsu__record = DSU__GET(dsu__writer, cursor);					\
+	if (dsu__begin(&dsu__draft, dsu__head, dsu__strings, dsu__more)) {			\
+		dsu__word *dsu__record = dsu__draft.record;					\
+		dsu__word *dsu__tail __attribute__((unused)) = dsu__record + dsu__head;		\
+												\
+		DSU__EACH(DSU__PUT, DSU__NOTHING, fields)					\
+		DSU__SET(dsu__draft.writer, cursor, dsu__commit(dsu__record,			\
+			(uint32_t)dsu__tag + DSU__ID_IN_SITE(provider, event) + 4 * dsu__more,	\
+			dsu__head + dsu__more));						\
 	}											\
-	dsu__record[1] = dsu__counter();							\
-	dsu__tail = dsu__record + dsu__head;							\
-	DSU__EACH(DSU__PUT, DSU__NOTHING, fields)						\
-	DSU__SET(dsu__writer, cursor, dsu__commit(dsu__record,					\
-		(uint32_t)dsu__tag + DSU__ID_IN_SITE(provider, event) + 4 * dsu__more,		\
-		dsu__head + dsu__more));							\
-	DSU_PORT_INTERRUPTS_RESTORE(dsu__saved);
+	DSU_PORT_INTERRUPTS_RESTORE(dsu__draft.saved);
 /* clang-format on */
 
 #define DSU__FIXED_SIZE(after, kind, format, type, name) +(DSU__TEXT_##kind ? 2 : sizeof(type))
@@ -235,58 +280,90 @@ DSU__INLINE void dsu__put(dsu__word *dsu__record, uint32_t dsu__at, uint32_t dsu
 	dsu__at += (uint32_t)size;
 #define DSU__PUT_INTEGER(type, value, measure) \
 	DSU__PUT_BITS(sizeof(type), (DSU__INTEGER(type))value)
-#define DSU__PUT_FLOAT(type, value, measure)                                                      \
-	{                                                                                         \
-		union {                                                                           \
-			__typeof__(((void)0, value)) number;                                      \
-			uint32_t word;                                                            \
-			uint64_t pair;                                                            \
-		} dsu__float;                                                                     \
-		dsu__float.number = value;                                                        \
+#define DSU__PUT_FLOAT(type, value, measure)                                                       \
+	{                                                                                          \
+		union {                                                                            \
+			__typeof__(((void)0, value)) number;                                       \
+			uint32_t word;                                                             \
+			uint64_t pair;                                                             \
+		} dsu__float;                                                                      \
+		dsu__float.number = value;                                                         \
 		DSU__PUT_BITS(sizeof(type), sizeof(type) == 4 ? dsu__float.word : dsu__float.pair) \
 	}
 #define DSU__PUT_STRING(type, value, measure) \
 	DSU__PUT_BITS(2, measure) dsu__tail = dsu__copy(dsu__tail, value, measure);
 
 /*
- * Without its event, a switch leaves a record of the thread. The next switch reuses that unless an
- * event has come between, so that a firmware whose tracepoints are off fills no buffer.
+ * This ends a switch, while interrupts are still masked: a handler's anchor must not come after the
+ * switch's record and name the old thread.
  */
-DSU__INLINE void dsu__note_thread(dsu__writer_handle dsu__writer, uint32_t dsu__thread)
+DSU__INLINE void dsu__enter_thread(dsu__writer_handle dsu__writer, uint32_t dsu__thread)
 {
-	dsu__word *dsu__record = DSU__GET(dsu__writer, cursor);
+	DSU__SET(dsu__writer, thread, dsu__thread);
+	DSU__SET(dsu__writer, idle, 0);
+}
 
-	if (dsu__record >= DSU__GET(dsu__writer, limit)) {
-		DSU__SET(dsu__writer, limit, (dsu__word *)0);
-	} else if (dsu__record == DSU__GET(dsu__writer, switched)) {
-		dsu__record[-1] = dsu__thread;
-		DSU_PORT_WRITE_BACK(dsu__record - 1, 4);
+/* No record tells of the switch, so the next event must bring an anchor. */
+DSU__INLINE void dsu__enter_thread_untold(dsu__writer_handle dsu__writer, uint32_t dsu__thread)
+{
+	dsu__enter_thread(dsu__writer, dsu__thread);
+	__atomic_signal_fence(__ATOMIC_RELEASE);
+	DSU__SET(dsu__writer, limit, (dsu__word *)0);
+}
+
+/* The host takes the thread from the event's field. */
+DSU__INLINE void dsu__switch_with_event(uint32_t dsu__tag, uint32_t dsu__prev, uint32_t dsu__next)
+{
+	struct dsu__draft dsu__draft;
+
+	if (dsu__begin(&dsu__draft, 4, 0, 0)) {
+		dsu__draft.record[2] = dsu__prev;
+		dsu__draft.record[3] = dsu__next;
+		DSU__SET(dsu__draft.writer, cursor, dsu__commit(dsu__draft.record, dsu__tag, 4));
+		dsu__enter_thread(dsu__draft.writer, dsu__next);
 	} else {
-		dsu__record[1] = dsu__thread;
-		dsu__record = dsu__commit(dsu__record, DSU__TAG_THREAD, 2);
-		DSU__SET(dsu__writer, cursor, dsu__record);
-		DSU__SET(dsu__writer, switched, dsu__record);
+		dsu__enter_thread_untold(dsu__draft.writer, dsu__next);
 	}
+	DSU_PORT_INTERRUPTS_RESTORE(dsu__draft.saved);
 }
 
 /*
- * The host takes the thread from the event's field. All is masked, or a handler's anchor could come
- * between the event and the store of the thread, and name the old one.
+ * This leaves a record of the thread. The next switch reuses that unless an event has come between,
+ * so that a firmware whose tracepoints are off fills no buffer.
  */
+DSU__INLINE void dsu__switch_without_event(uint32_t dsu__next)
+{
+	uintptr_t dsu__saved = DSU_PORT_INTERRUPTS_OFF();
+	dsu__writer_handle dsu__writer = DSU__WRITER();
+	dsu__word *dsu__record = DSU__GET(dsu__writer, cursor);
+
+	if (!DSU__MAY_WRITE(dsu__saved) || dsu__record >= DSU__GET(dsu__writer, limit)) {
+		dsu__enter_thread_untold(dsu__writer, dsu__next);
+	} else if (dsu__record == DSU__GET(dsu__writer, switched)) {
+		dsu__record[-1] = dsu__next;
+		DSU_PORT_WRITE_BACK(dsu__record - 1, 4);
+		dsu__enter_thread(dsu__writer, dsu__next);
+	} else {
+		dsu__record[1] = dsu__next;
+		dsu__record = dsu__commit(dsu__record, DSU__TAG_THREAD, 2);
+		DSU__SET(dsu__writer, cursor, dsu__record);
+		DSU__SET(dsu__writer, switched, dsu__record);
+		dsu__enter_thread(dsu__writer, dsu__next);
+	}
+	DSU_PORT_INTERRUPTS_RESTORE(dsu__saved);
+}
+
 /* clang-format off */
 #define DSU__SWITCH(prev, next)									\
 	do {											\
 		uint32_t dsu__next = (next);							\
-		uintptr_t dsu__outer = DSU_PORT_INTERRUPTS_OFF();				\
-		dsu__writer_handle dsu__own = DSU__WRITER();					\
 												\
 		DSU__IF_ON(os_0_context_switch, "os", "context_switch",				\
-			   dsu__emit_os_0_context_switch(dsu__flag, prev, dsu__next);)		\
-		else if (!DSU__IS_UNPRIVILEGED(dsu__outer))					\
-			dsu__note_thread(dsu__own, dsu__next);					\
-		DSU__SET(dsu__own, thread, dsu__next);						\
-		DSU__SET(dsu__own, idle, 0);							\
-		DSU_PORT_INTERRUPTS_RESTORE(dsu__outer);					\
+			dsu__describe_os_0_context_switch();					\
+			dsu__switch_with_event((uint32_t)dsu__flag +				\
+				DSU__ID_IN_SITE("os", "context_switch"), prev, dsu__next);)	\
+		else										\
+			dsu__switch_without_event(dsu__next);					\
 	} while (0)
 /* clang-format on */
 
