@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0-only
+// SPDX-License-Identifier: MIT
 /*
  * A UIO driver for a board behind QEMU's ivshmem device. It has what none of Debian's drivers gives
  * there: maps with names, one that begins within a page, and an irqcontrol() that rings the board.
@@ -65,4 +65,4 @@ static struct pci_driver board_uio_driver = {
 module_pci_driver(board_uio_driver);
 
 MODULE_DESCRIPTION("A UIO driver for the tests of dsutrace");
-MODULE_LICENSE("GPL");
+MODULE_LICENSE("Dual MIT/GPL");
