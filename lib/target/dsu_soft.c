@@ -243,7 +243,8 @@ static notrace int must_wait(const struct dsu__writer *self)
 {
 	uint32_t released = from_host(&self->shared->host.released);
 
-	return self->opened - released > THREAD_BUFFERS && self->waits.given_up != released + 1 &&
+	return self->opened - released > THREAD_BUFFERS &&
+	       self->waits.given_up != 2 * released + 1 &&
 	       from_host(&kit.header->host.recorder) == DSU__RECORDER_BLOCKING;
 }
 
@@ -283,7 +284,7 @@ static notrace void relieve(struct dsu__writer *self)
 	uintptr_t saved;
 
 	if (!await(self, kit.max_wait_ms))
-		self->waits.given_up = from_host(&self->shared->host.released) + 1;
+		self->waits.given_up = 2 * from_host(&self->shared->host.released) + 1;
 	waited = (uint32_t)dsu_soft_time() - began;
 	saved = DSU_PORT_INTERRUPTS_OFF();
 	self = this_writer();

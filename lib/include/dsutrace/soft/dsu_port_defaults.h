@@ -33,16 +33,6 @@
 #error "DSU_PORT_CORES is at most 64, and with more than one the port must define DSU_PORT_CORE()"
 #endif
 
-/*
- * On RISC-V the default restores every bit of the status that was set. That is wrong once other
- * threads have run, which may have turned the FPU off, so a site that may wait keeps only the mask.
- */
-#if defined(__riscv) && !defined(DSU_PORT_INTERRUPTS_OFF)
-#define DSU__ONLY_THE_MASK(saved) (DSU__STATUS_BIT & (saved))
-#else
-#define DSU__ONLY_THE_MASK(saved) (saved)
-#endif
-
 #include <dsutrace/soft/dsu_cores.h>
 
 #ifndef DSU_PORT_WRITE_BACK

@@ -33,7 +33,7 @@ struct dsu__writer {
 	uint32_t opened, dropped, events;
 	uint32_t offset; /* to core 0's counter */
 	union {
-		/* After a wait in vain, @given_up is one more than the buffers that had been released. */
+		/* After a wait in vain, @given_up is odd, and tells how many buffers had been released. */
 		struct {
 			uint32_t stalled, given_up;
 		} waits;
@@ -162,7 +162,6 @@ DSU__INLINE int dsu__begin(struct dsu__draft *dsu__draft, uint32_t dsu__head, in
 	if (__builtin_expect((uintptr_t)dsu__draft->record + 4 * dsu__more >=
 				     (uintptr_t)DSU__GET(dsu__draft->writer, limit),
 			     0)) {
-		dsu__draft->saved = DSU__ONLY_THE_MASK(dsu__draft->saved);
 		if (!dsu__strings)
 			DSU__MAKE_FIXED_ROOM(dsu__draft->saved);
 		else if (!dsu__make_room(dsu__draft->saved, 4 * (dsu__head + dsu__more)))
@@ -293,20 +292,16 @@ DSU__INLINE void dsu__put(dsu__word *dsu__record, uint32_t dsu__at, uint32_t dsu
 #define DSU__PUT_STRING(type, value, measure) \
 	DSU__PUT_BITS(2, measure) dsu__tail = dsu__copy(dsu__tail, value, measure);
 
-/*
- * This ends a switch, while interrupts are still masked: a handler's anchor must not come after the
- * switch's record and name the old thread.
- */
+/* Masked together with the switch's record, or a handler's anchor could name the old thread after it. */
 DSU__INLINE void dsu__enter_thread(dsu__writer_handle dsu__writer, uint32_t dsu__thread)
 {
 	DSU__SET(dsu__writer, thread, dsu__thread);
 	DSU__SET(dsu__writer, idle, 0);
 }
 
-/* No record tells of the switch, so the next event must bring an anchor. */
-DSU__INLINE void dsu__enter_thread_untold(dsu__writer_handle dsu__writer, uint32_t dsu__thread)
+/* Where no record tells of a switch, the next event's anchor does. */
+DSU__INLINE void dsu__ask_for_anchor(dsu__writer_handle dsu__writer)
 {
-	dsu__enter_thread(dsu__writer, dsu__thread);
 	__atomic_signal_fence(__ATOMIC_RELEASE);
 	DSU__SET(dsu__writer, limit, (dsu__word *)0);
 }
@@ -322,7 +317,8 @@ DSU__INLINE void dsu__switch_with_event(uint32_t dsu__tag, uint32_t dsu__prev, u
 		DSU__SET(dsu__draft.writer, cursor, dsu__commit(dsu__draft.record, dsu__tag, 4));
 		dsu__enter_thread(dsu__draft.writer, dsu__next);
 	} else {
-		dsu__enter_thread_untold(dsu__draft.writer, dsu__next);
+		dsu__enter_thread(dsu__draft.writer, dsu__next);
+		dsu__ask_for_anchor(dsu__draft.writer);
 	}
 	DSU_PORT_INTERRUPTS_RESTORE(dsu__draft.saved);
 }
@@ -335,20 +331,21 @@ DSU__INLINE void dsu__switch_without_event(uint32_t dsu__next)
 {
 	uintptr_t dsu__saved = DSU_PORT_INTERRUPTS_OFF();
 	dsu__writer_handle dsu__writer = DSU__WRITER();
+	int dsu__may_write = (int)DSU__MAY_WRITE(dsu__saved);
 	dsu__word *dsu__record = DSU__GET(dsu__writer, cursor);
+	dsu__word *dsu__limit = DSU__GET(dsu__writer, limit);
 
-	if (!DSU__MAY_WRITE(dsu__saved) || dsu__record >= DSU__GET(dsu__writer, limit)) {
-		dsu__enter_thread_untold(dsu__writer, dsu__next);
-	} else if (dsu__record == DSU__GET(dsu__writer, switched)) {
+	dsu__enter_thread(dsu__writer, dsu__next);
+	if (__builtin_expect(!dsu__may_write || dsu__record >= dsu__limit, 0)) {
+		dsu__ask_for_anchor(dsu__writer);
+	} else if (__builtin_expect(dsu__record == DSU__GET(dsu__writer, switched), 0)) {
 		dsu__record[-1] = dsu__next;
-		DSU_PORT_WRITE_BACK(dsu__record - 1, 4);
-		dsu__enter_thread(dsu__writer, dsu__next);
+		dsu__publish(dsu__record - 1, 4);
 	} else {
 		dsu__record[1] = dsu__next;
 		dsu__record = dsu__commit(dsu__record, DSU__TAG_THREAD, 2);
 		DSU__SET(dsu__writer, cursor, dsu__record);
 		DSU__SET(dsu__writer, switched, dsu__record);
-		dsu__enter_thread(dsu__writer, dsu__next);
 	}
 	DSU_PORT_INTERRUPTS_RESTORE(dsu__saved);
 }

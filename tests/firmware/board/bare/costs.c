@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+/* Reports the ticks of many calls of functions with one site each, and of some without. */
+#include <dsutrace/hooks.h>
+#include "bare.h"
+
+#define CALLS 2000
+
+DSU_DECLARE_TRACEPOINT(cost, word, (WORD(a)))
+DSU_DECLARE_TRACEPOINT(cost, text, (DSU_STRING_FIELD(const char *, text)))
+
+typedef void function(uint32_t a, uint32_t b, const char *text);
+
+static _Alignas(4) char letters[256];
+
+/* With work after the site, so that the way back from its body counts too. */
+#define FUNCTION(name, site)                                                          \
+	static void name(uint32_t a, uint32_t b, const char *text)                    \
+	{                                                                             \
+		site;                                                                 \
+		__asm__ volatile("nop; nop; nop; nop" : : "r"(a), "r"(b), "r"(text)); \
+	}
+
+FUNCTION(nothing, )
+FUNCTION(five_nops, __asm__ volatile("nop; nop; nop; nop; nop"))
+FUNCTION(event, dsu_tracepoint(cost, word, a))
+FUNCTION(string, dsu_tracepoint(cost, text, text))
+FUNCTION(context_switch, dsu_hook_context_switch(a, b))
+
+__attribute__((noinline)) static uint32_t ticks_of(function *volatile call, uint32_t number,
+						   const char *text)
+{
+	uint32_t began = now();
+
+	call(number, number + 1, text);
+	return now() - began;
+}
+
+/* A recorder that keeps up. */
+static void release(void)
+{
+	uint32_t opened = memory.cores[0].board.opened;
+
+	if (settings.recorder && opened)
+		memory.cores[0].host.released = opened - 1;
+}
+
+static void measure(const char *name, function *before, function *call, uint32_t length)
+{
+	static uint32_t ticks[CALLS];
+
+	for (uint32_t i = 0; i < CALLS; i++) {
+		/* Not each time, or it might always be the one that finds the buffer full. */
+		if (i % 7 == 0)
+			ticks_of(string, i, letters + 255 - i % 11);
+		ticks_of(before, i, NULL);
+		ticks[i] = ticks_of(call, i, letters + 255 - length);
+		release();
+	}
+	report(name, ticks, sizeof(ticks));
+}
+
+static void run(void)
+{
+	for (int i = 0; i < 255; i++)
+		((volatile char *)letters)[i] = 'x';
+	measure("nothing", nothing, nothing, 0);
+	measure("five nops", nothing, five_nops, 0);
+	measure("off", nothing, event, 0);
+	ENABLE(cost, word);
+	ENABLE(cost, text);
+	measure("event", nothing, event, 0);
+	measure("event after a silent switch", context_switch, event, 0);
+	measure("silent switch", event, context_switch, 0);
+	ENABLE(os, context_switch);
+	measure("event after a switch", context_switch, event, 0);
+	measure("switch", event, context_switch, 0);
+	measure("string of 0", nothing, string, 0);
+	measure("string of 16", nothing, string, 16);
+	measure("string of 255", nothing, string, 255);
+}
