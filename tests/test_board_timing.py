@@ -44,9 +44,8 @@ def test_no_call_masks_interrupts_for_long(build, target, mode):
     reports = interrupted(build, target, mode)
     masked = longest_masked(reports)
     limit = MASKED_COUNTING if "-DSENDING" in MODES[mode][0] or mode == "overwrite" else MASKED
-    assert 100 < masked["event"] <= limit and masked["switch"] <= limit and masked["other"] <= limit, masked
-    assert 100 < masked["string"] <= limit + MASKED_STRING, masked
-    assert 0 < reports.instructions(*reports["in handler"]) <= limit
+    assert 100 < masked.pop("string") <= limit + MASKED_STRING
+    assert 100 < masked["event"] and 0 < min(masked.values()) and max(masked.values()) <= limit, masked
 
 
 @pytest.mark.parametrize("target, mode", CASES)

@@ -3,7 +3,6 @@
  * Prints the instructions that sites with 0, 1 and 4 arguments add to a turn of a loop. What a
  * tracer's calls make the function save is thus left out, in that tracer's favour.
  */
-#include <dsutrace/soft.h>
 #include <dsutrace/tracepoint.h>
 #include <stdio.h>
 
@@ -52,12 +51,6 @@ int main(void)
 {
 	unsigned long base = one_turn(bare);
 
-#ifdef DSU_PORT
-	static _Alignas(64) char memory[16 * DSU_SOFT_SIZE_MIN(DSU_PORT_CORES)];
-
-	dsu_soft_init(&(struct dsu_soft_config){
-		.memory = memory, .size = sizeof(memory), .hz = 1000000 });
-#endif
 	/* The first event may open a buffer. */
 	count(with0, 1);
 	printf("%lu ", one_turn(with0) - base);

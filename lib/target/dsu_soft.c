@@ -75,10 +75,20 @@ DSU__INLINE unsigned int this_core(void)
 	return (unsigned int)DSU_PORT_CORE();
 }
 
+/* The empty statement keeps the compiler from working the address out again for each field. */
+DSU__INLINE struct dsu__writer *writer_of(unsigned int core)
+{
+	struct dsu__writer *writer = &dsu__writers[core];
+
+	if (DSU_PORT_CORES > 1)
+		__asm__("" : "+r"(writer));
+	return writer;
+}
+
 /* While interrupts are on, a thread may move to another core. */
 DSU__INLINE struct dsu__writer *this_writer(void)
 {
-	return &dsu__writers[this_core()];
+	return writer_of(this_core());
 }
 
 DSU__INLINE uint32_t from_host(const volatile uint32_t *word)
@@ -98,7 +108,7 @@ static notrace void to_host(volatile uint32_t *word, uint32_t value)
 }
 
 /* A record's time is told from the one before, so after a while each core needs an anchor. */
-static out_of_line void ask_for_anchors(void)
+static notrace void ask_for_anchors(void)
 {
 	for (unsigned int core = 0; core < DSU_PORT_CORES; core++)
 		*(dsu__word *volatile *)&dsu__writers[core].limit = NULL;
@@ -133,10 +143,10 @@ out_of_line uint64_t dsu_soft_time(void)
 	return time;
 }
 
-/* The magic is left to the caller. */
+/* The magic that this stores is that of a frame, or none. */
 static notrace void publish_info(volatile void *to)
 {
-	for (unsigned int i = sizeof(kit.info) / 4; --i;)
+	for (unsigned int i = sizeof(kit.info) / 4; i--;)
 		to_host((dsu__word *)to + i, kit.info_words[i]);
 }
 
@@ -312,9 +322,9 @@ out_of_line int dsu__make_room(uintptr_t saved, uint32_t size)
 			return 1;
 		to_host(&self->shared->board.dropped, ++self->dropped);
 	}
-	self->limit = NULL;
 	if (!self->end)
 		self->cursor = kit.bin;
+	self->limit = NULL;
 	return 0;
 }
 
@@ -493,7 +503,7 @@ DSU__INLINE void store_release(volatile uint32_t *word, uint32_t value)
 notrace void dsu_soft_align(void)
 {
 	unsigned int core = this_core();
-	struct dsu__writer *self = &dsu__writers[core];
+	struct dsu__writer *self = writer_of(core);
 	uint32_t quickest = 0;
 
 	if (!core) {
@@ -507,7 +517,7 @@ notrace void dsu_soft_align(void)
 	}
 	while (__atomic_load_n(&kit.aligned, __ATOMIC_ACQUIRE) != core - 1)
 		;
-	for (int round = 0; round < ALIGN_ROUNDS; round++) {
+	for (int left = ALIGN_ROUNDS; left; left--) {
 		uint32_t before = dsu__counter(), took;
 
 		store_release(&kit.asked, 1);
@@ -515,7 +525,7 @@ notrace void dsu_soft_align(void)
 			;
 		took = (dsu__counter() - before) & COUNTER_MASK;
 		/* The first round waits for core 0 to come, perhaps for a turn of the counter. */
-		if (round < 2 || took < quickest) {
+		if (left >= ALIGN_ROUNDS - 1 || took < quickest) {
 			quickest = took;
 			self->offset = kit.answer - before - took / 2;
 		}
@@ -526,6 +536,11 @@ notrace void dsu_soft_align(void)
 		to_host(&self->shared->board.skew, quickest / 2 + 2);
 }
 #endif
+
+static out_of_line uint32_t hash_of(const volatile void *bytes, uint32_t size)
+{
+	return dsu__soft_hash(DSU__HASH_START, bytes, size);
+}
 
 notrace int dsu_soft_init(const struct dsu_soft_config *config)
 {
@@ -560,8 +575,9 @@ notrace int dsu_soft_init(const struct dsu_soft_config *config)
 	info->origin[1] = (uint32_t)(origin >> 32);
 	info->code = (uint32_t)((uintptr_t)config->code - origin);
 	info->code_size = (uint32_t)((uintptr_t)config->code_end - (uintptr_t)config->code);
-	info->image_id = dsu__soft_hash(DSU__HASH_START, config->code, info->code_size);
+	info->image_id = hash_of(config->code, info->code_size);
 #if SENDS
+	info->magic = DSU__FRAME_MAGIC;
 	kit.code = (uintptr_t)config->code;
 #else
 	kit.overwrite = (uint32_t)config->overwrite;
@@ -582,9 +598,8 @@ notrace int dsu_soft_init(const struct dsu_soft_config *config)
 	if (sizeof(header) > 4)
 		to_host(&header->board.address[1], (uint32_t)(address >> 32));
 	publish_info(header);
-	to_host(&header->board.check,
-		dsu__soft_hash(DSU__HASH_START, (dsu__word *)header + 1,
-			       offsetof(struct dsu__soft_header, board.check) - 4));
+	to_host(&header->board.check, hash_of((dsu__word *)header + 1,
+					      offsetof(struct dsu__soft_header, board.check) - 4));
 	to_host(&header->board.info.magic, DSU__SOFT_MAGIC);
 	kit.header = header;
 	return 0;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Prints the instructions that sites with 0 to 4 arguments add to a function. */
-#include <dsutrace/soft.h>
 #include <dsutrace/tracepoint.h>
 #include <stdio.h>
 
@@ -44,14 +43,6 @@ int main(void)
 {
 	uint32_t base = count(bare);
 
-#ifdef DSU_PORT
-	static _Alignas(64) char memory[4 * DSU_SOFT_SIZE_MIN(DSU_PORT_CORES)];
-
-	dsu_soft_init(&(struct dsu_soft_config){
-		.memory = memory, .size = sizeof(memory), .hz = 1000000 });
-	/* The first event opens a buffer. */
-	count(with0);
-#endif
 	printf("%lu %lu %lu %lu %lu\n", count(with0) - base, count(with1) - base,
 	       count(with2) - base, count(with3) - base, count(with4) - base);
 	return 0;

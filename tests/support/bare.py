@@ -94,6 +94,8 @@ def costs(build, target, cores=1, recorder=LOSSY, **settings):
 
 def longest_masked(reports):
     """Of interrupted.c: the instructions by which each kind of call has delayed an interrupt."""
-    _, control, *others = map(reports.instructions, reports["latest"])
-    # The control masks 50 instructions, and the one that unmasks.
-    return dict(zip(("event", "string", "switch", "other"), (late - control + 51 for late in others)))
+    unmasked, control, *others = map(reports.instructions, reports["latest"])
+    # The control masks 50 instructions, and the one that unmasks. Setting the timer is not exact.
+    assert 48 <= control - unmasked <= 52
+    masked = dict(zip(("event", "string", "switch", "other"), (late - control + 51 for late in others)))
+    return {**masked, "event in a handler": reports.instructions(*reports["in handler"])}

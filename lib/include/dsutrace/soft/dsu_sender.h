@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The part of dsu_soft.c for DSU_PORT_SEND: buffers leave as frames, and commands come in. */
 
-/* This is zlib's CRC-32, four bits at a time. */
+/* This is zlib's CRC-32 of whole words, four bits at a time. */
 static out_of_line uint32_t crc_of(const volatile void *bytes, uint32_t size)
 {
 	static const uint32_t table[16] = {
@@ -11,10 +11,10 @@ static out_of_line uint32_t crc_of(const volatile void *bytes, uint32_t size)
 	};
 	uint32_t crc = UINT32_MAX;
 
-	for (const volatile uint8_t *byte = bytes; size--; byte++) {
-		crc ^= *byte;
-		crc = crc >> 4 ^ table[crc & 15];
-		crc = crc >> 4 ^ table[crc & 15];
+	for (const dsu__word *word = bytes; size; size -= 4) {
+		crc ^= *word++;
+		for (int left = 8; left; left--)
+			crc = crc >> 4 ^ table[crc & 15];
 	}
 	return ~crc;
 }
@@ -39,7 +39,6 @@ static notrace void send_frame(struct dsu__writer *self, unsigned int core)
 	frame->size_and_core = size << 8 | core;
 	frame->sequence = number + 1;
 	frame->skew = ALIGNS ? self->shared->board.skew : 0;
-	frame->info.magic = DSU__FRAME_MAGIC;
 	publish_info(frame);
 	frame->records_crc = crc_of(frame + 1, size);
 	frame->sent = self->frames.sent_at = (uint32_t)dsu_soft_time();
@@ -58,7 +57,7 @@ static out_of_line void send_closed(void)
 	for (int left = DSU__SOFT_BUFFERS; left; left--) {
 		uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
 		unsigned int core = this_core();
-		struct dsu__writer *self = &dsu__writers[core];
+		struct dsu__writer *self = writer_of(core);
 
 		if (!DSU__MAY_WRITE(saved) ||
 		    __atomic_load_n(&self->frames.sending, CORES_ACQUIRE) ||
@@ -66,7 +65,8 @@ static out_of_line void send_closed(void)
 			DSU_PORT_INTERRUPTS_RESTORE(saved);
 			return;
 		}
-		self->frames.sending = 1;
+		/* A constant would cost a register. */
+		self->frames.sending = (uint32_t)left;
 		DSU_PORT_INTERRUPTS_RESTORE(saved);
 		send_frame(self, core);
 		/* By now the thread may be on another core. */
@@ -115,12 +115,12 @@ static out_of_line void send_mark(uint32_t what, uint32_t value)
 
 static notrace void send_end(uint32_t status)
 {
-	const struct dsu__writer *self = this_writer();
 	uint32_t mark = DSU__MARK_ENDED;
 
-	for (const struct dsu__writer *other = dsu__writers; other != dsu__writers + DSU_PORT_CORES;
-	     other++) {
-		if (other != self && other->frames.sent != other->opened)
+	for (unsigned int core = 0; core < DSU_PORT_CORES; core++) {
+		const struct dsu__writer *other = &dsu__writers[core];
+
+		if (core != this_core() && other->frames.sent != other->opened)
 			mark = DSU__MARK_ENDED_EARLY;
 	}
 	send_mark(mark, status);
@@ -152,7 +152,7 @@ static notrace uint32_t reach_flag(uint32_t operation, uint32_t offset, uint32_t
 	volatile uint8_t *flag;
 	uint32_t count;
 
-	if ((uintptr_t)marker % 4 || offset > kit.info.code_size - 8 || kit.info.code_size < 8)
+	if ((uintptr_t)marker % 4 || offset > UINT32_MAX - 8 || offset + 8 > kit.info.code_size)
 		return DSU__NO_SUCH_FLAG;
 	count = marker->check - (uint32_t)marker->flags - DSU__MARKER_MAGIC;
 	if (count > DSU__MARKER_BYTES_MAX || index >= count)
@@ -176,7 +176,7 @@ notrace void dsu_soft_answer(uint8_t byte)
 	}
 	if (!kit.header || (uint8_t)words[0] != DSU__COMMAND_SYNC || crc_of(words, 12) != words[3])
 		return;
-	operation = words[0] >> 8 & 0xff;
+	operation = ((const uint8_t *)words)[1];
 	if (operation == DSU__ASK_START)
 		to_host(&kit.header->host.started, 1);
 	put_note(words[0],

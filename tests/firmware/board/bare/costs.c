@@ -20,6 +20,18 @@ static _Alignas(4) char letters[256];
 		__asm__ volatile("nop; nop; nop; nop" : : "r"(a), "r"(b), "r"(text)); \
 	}
 
+/* As in the benchmark beside barectf. It has a turn for each letter of the text. */
+#define LOOP(name, site)                                                      \
+	static void name(uint32_t a, uint32_t b, const char *text)            \
+	{                                                                     \
+		do {                                                          \
+			site;                                                 \
+			__asm__ volatile("" : "+r"(a), "+r"(b) : : "memory"); \
+		} while (*++text);                                            \
+	}
+
+LOOP(empty_loop, )
+LOOP(loop, dsu_tracepoint(cost, word, a))
 FUNCTION(nothing, )
 FUNCTION(five_nops, __asm__ volatile("nop; nop; nop; nop; nop"))
 FUNCTION(event, dsu_tracepoint(cost, word, a))
@@ -69,6 +81,10 @@ static void run(void)
 	ENABLE(cost, word);
 	ENABLE(cost, text);
 	measure("event", nothing, event, 0);
+	measure("2 empty turns", nothing, empty_loop, 2);
+	measure("3 empty turns", nothing, empty_loop, 3);
+	measure("2 turns", nothing, loop, 2);
+	measure("3 turns", nothing, loop, 3);
 	measure("event after a silent switch", context_switch, event, 0);
 	measure("silent switch", event, context_switch, 0);
 	ENABLE(os, context_switch);
