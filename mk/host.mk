@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The host's libraries and programs.
 
-RECORDER_PACKAGES := libelf libdw libxxhash libpci json-c uuid
+RECORDER_PACKAGES := libelf libdw libxxhash libpci json-c uuid zlib
 # "make recorder" does without the others.
 PACKAGES := $(RECORDER_PACKAGES) $(if $(filter-out recorder module,$(or $(MAKECMDGOALS),all)), \
 	babeltrace2 lttng-ctl lttng-ust libmicrohttpd otf2 capstone libcgraph libcyaml yaml-0.1)

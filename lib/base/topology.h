@@ -21,11 +21,32 @@ static inline unsigned int dsu_core_count(const struct dsu_card_info *card, unsi
 	return cluster < card->clusters ? card->cores : card->io_cores;
 }
 
+/* On a board, each core of a cluster has a stream, and after them comes one of the cluster's own. */
+#define DSU_BOARD_STREAMS_MAX 4096
+
+static inline unsigned int dsu_streams_per_cluster(const struct dsu_card_info *card)
+{
+	return card->capabilities & DSU_CAP_CORE_STREAMS ? card->cores + 1 : 1;
+}
+
+/* Each cluster of a board has a clock of its own. */
+static inline unsigned int dsu_clock_count(const struct dsu_card_info *card)
+{
+	return card->capabilities & DSU_CAP_CORE_STREAMS ? MIN(card->clusters, DSU_MAX_CLUSTERS) :
+							   1;
+}
+
+static inline unsigned int dsu_stream_clock(const struct dsu_card_info *card, uint16_t stream)
+{
+	unsigned int cluster = stream / dsu_streams_per_cluster(card);
+
+	return cluster < dsu_clock_count(card) ? cluster : 0;
+}
+
 /* Besides the card's own. */
 static inline unsigned int dsu_stream_count(const struct dsu_card_info *card)
 {
-	return card->capabilities & DSU_CAP_CORE_STREAMS ? MIN(card->cores, DSU_MAX_CLUSTERS) :
-							   dsu_cluster_count(card);
+	return MIN(dsu_cluster_count(card) * dsu_streams_per_cluster(card), DSU_BOARD_STREAMS_MAX);
 }
 
 /* Whether the topology and the rates are within the limits that all else relies on. */

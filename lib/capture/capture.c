@@ -192,8 +192,10 @@ static bool note_block(struct scan *scan)
 			return true;
 		}
 	}
-	return dsu_vector_push(&capture->epochs,
-			       (struct dsu_epoch_range){ block->epoch, block->first, block->last });
+	return dsu_vector_push(
+		&capture->epochs,
+		(struct dsu_epoch_range){ block->epoch, block->first, block->last,
+					  dsu_stream_clock(&capture->header.card, block->stream) });
 }
 
 /* The small kinds lie wholly in the preview, which has been checked. */

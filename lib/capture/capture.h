@@ -26,6 +26,8 @@ void dsu_damage_free(struct dsu_damage *damage);
 struct dsu_epoch_range {
 	uint16_t epoch;
 	uint64_t first, last;
+	/* Each cluster of a board has a clock of its own, whose epochs follow one another. */
+	uint16_t clock;
 };
 
 /* Where a block with records lies, and when it ends. */

@@ -10,72 +10,140 @@
 #include "catalog/image.h"
 
 struct dsu_board;
+struct dsu_board_cluster;
 
-/* How the board is reached. Each gives 0 or an errno, and may leave link.detail. */
+/* How the board is reached. Those that give an int give 0 or an errno, and may leave link.detail. */
 struct dsu_board_ops {
-	/* Fill in @info, or leave its magic 0. */
-	int (*find)(struct dsu_board *board, struct dsu__soft_info *info);
-	/* The streams have been reset for this firmware. */
-	void (*attach)(struct dsu_board *board);
-	/* Hand what is new to the streams. @last: the recording ends. */
-	int (*collect)(struct dsu_board *board, bool last);
-	int (*sample)(struct dsu_board *board, struct dsu_clock_sample *sample);
+	/* Pass the firmware that is new to dsu_board_admit(). Unless @is_thorough, it may take several calls. */
+	struct dsu_error *(*find)(struct dsu_board *board, bool is_thorough);
+	/* The cluster's streams have been reset for its firmware. */
+	void (*attach)(struct dsu_board_cluster *cluster);
+	/* Hand what is new to the streams. With @last the recording ends. */
+	struct dsu_error *(*collect)(struct dsu_board *board, bool last);
+	/* The sample has the firmware's own time and epoch. *@skew is that of its worst core, in ticks. */
+	int (*sample)(struct dsu_board_cluster *cluster, struct dsu_clock_sample *sample,
+		      uint32_t *skew);
+	/* Carry out DSU__ASK_READ, DSU__ASK_DISABLE or DSU__ASK_ENABLE. */
+	int (*reach_flag)(struct dsu_board_cluster *cluster, const struct dsu_tracepoint *tp,
+			  enum dsu__soft_operation operation, bool *enabled);
+	/* Carry out changes that are known to name the cluster's sites. */
+	int (*switch_sites)(struct dsu_board_cluster *cluster,
+			    const struct dsu_site_change *changes, size_t count);
+	/* Release what the way holds, and free the board. */
+	void (*close)(struct dsu_board *board);
 };
 
-/* One core's records, on their way into blocks. */
+/* An ELF file that the board may be running. Its generation is its place among them, from 1. */
+struct dsu_board_image {
+	struct dsu_image *image;
+	/* For each tracepoint of the catalogue, this is the marker that names its flag. */
+	struct dsu_board_marker {
+		uint64_t address;
+		uint32_t index;
+		bool exists;
+	} * markers;
+	/* This is the id for the range of code that was last asked about. */
+	uint32_t code, code_size, id;
+	bool has_run;
+};
+
+/* One core's records on their way into blocks, or a cluster's switches. */
 struct dsu_board_stream {
-	struct dsu_board *board;
-	/* As of the last record; valid from the first anchor on. */
+	struct dsu_board_cluster *cluster;
+	uint8_t core;
+	/* These are as of the last record, and valid from the first anchor on. */
 	bool anchored;
 	uint64_t time;
-	uint32_t counter, thread;
-	/* Drops that have been reported, and those that came before this recorder. */
-	uint32_t dropped, dropped_unseen;
-	/* Events that came before this recorder, to be reported at the next anchor. */
-	uint64_t skipped;
-	/* The buffer that is being read, how far, and how many events that were. */
-	uint32_t buffer, words_read, events_read;
-	uint32_t overwritten;
+	uint32_t counter, thread, firmware_epoch;
+	uint16_t epoch;
+	/* These follow the firmware's counts of the events that it has written and dropped. */
+	uint32_t events, dropped;
+	/* What is missing before the first anchor came before the recorder, and is not lost. */
+	bool joins_late;
+	/* So many of the drops that are yet to be reported came before the recorder. */
+	uint32_t dropped_unseen;
+	/* Records were passed over, so the next one must be an anchor. */
+	bool has_gap;
+	/* This is the mark or the answer that ended the latest records, if one did. */
+	bool has_note;
+	struct dsu__soft_note note;
+
+	/* In memory, this is the buffer that is being read; in a stream, the latest frame. */
+	uint32_t buffer, words_read, head_crc;
+	bool is_spoiled, has_heartbeat;
+
+	uint64_t packed_time;
 	struct dsu_packer packer;
+};
+
+/* Firmware that has been found. */
+struct dsu_board_sighting {
+	struct dsu__soft_info info;
+	/* These are for memory. The address is that of the window, as the firmware sees it. */
+	struct dsu__soft_header *header;
+	uint64_t window_address;
+};
+
+/* A place on the card for one firmware at a time. */
+struct dsu_board_cluster {
+	struct dsu_board *board;
+	/* The rest stays as it was while the firmware restarts. */
+	bool is_present;
+	struct dsu__soft_info info;
+	struct dsu__soft_header *header;
+	uint64_t window_address;
+	uint32_t generation;
+	/* The image runs so far from where it was linked. */
+	uint64_t bias;
+	const struct dsu_tracepoint *switch_tracepoint, *sample_tracepoint;
+	/* For each tracepoint of the catalogue, this is its enum dsu_flag_state as last seen. */
+	uint8_t *flags;
+	enum dsu_cluster_state state;
+	int32_t exit_status;
+
+	/* The recorder was waiting when this firmware started. */
+	bool was_awaited;
+	bool has_patterns;
+	uint32_t session, unprivileged;
+	/* A restart takes the firmware's epochs back to 0. */
+	uint32_t epoch_base, last_epoch;
+	/* This has the firmware's ticks, and the card's epoch. */
+	struct dsu_clock_sample latest;
+	/* There is one for each core of the card, and then one for the switches. */
+	struct dsu_board_stream *streams;
+};
+
+enum dsu_flag_state {
+	DSU_FLAG_UNKNOWN,
+	DSU_FLAG_OFF,
+	DSU_FLAG_ON,
 };
 
 struct dsu_board {
 	struct dsu_link link;
 	const struct dsu_board_ops *ops;
-	DSU_VECTOR(struct dsu_image *) images;
-
-	/* The firmware. Its image's generation is its place among the images, from 1. */
-	struct dsu__soft_info info;
-	uint32_t generation;
-	enum dsu_cluster_state state;
-	int32_t exit_status;
-	bool state_changed;
-	/* A restart takes the firmware's epochs back to 0. */
-	uint16_t epoch_base, last_epoch;
-	struct dsu_clock_sample latest;
-
 	struct dsu_doorbell doorbell;
+	bool is_recorded, post_mortem, is_one_of_many, was_absent;
 
-	/* With memory. */
-	struct dsu_window window;
-	struct dsu__soft_header *header;
-	uint64_t window_address; /* as the firmware sees it */
-	bool lent, post_mortem;
-	uint32_t session, heartbeat;
-	uint32_t *scratch;
+	/* The first so many were named by the user, and the others by the board's memory. */
+	DSU_VECTOR(struct dsu_board_image) images;
+	size_t named_images;
+	struct dsu_board_cluster clusters[DSU_MAX_CLUSTERS];
+	bool state_changed;
+	/* The stranger is firmware that matches no ELF file. Its magic is 0 if there is none. */
+	struct dsu__soft_info stranger;
+	bool has_old_firmware, is_overfull;
+	DSU_VECTOR(char *) remarks;
+	size_t remarks_said;
+
+	/* The rest is the trace. */
+	bool is_tracing, lossy, finished, out_of_memory;
 	dsu_bytes patterns;
-
-	/* With a pipe. */
-	int input;
-	dsu_bytes received;
-	uint8_t asked;
-	uint32_t skew;
-
-	/* The trace. There is a stream for each core, and then one for the switches. */
-	struct dsu_board_stream *streams;
-	bool lossy, finished, out_of_memory;
-	/* The errno that ends it, once the ring has been read. */
+	uint32_t *scratch;
+	/* This errno ends it, once the ring has been read. */
 	int failure;
+	/* This counts the words of records that have come. */
+	uint64_t progress;
 	dsu_bytes blocks;
 	uint8_t *ring;
 	uint32_t ring_size, head;
@@ -83,66 +151,106 @@ struct dsu_board {
 	int64_t flush_due;
 };
 
+#define dsu_for_each_cluster(cluster, board)                        \
+	for (struct dsu_board_cluster *cluster = (board)->clusters; \
+	     cluster < (board)->clusters + (board)->link.card.clusters; cluster++)
+
 static inline struct dsu_board *dsu_board_of(struct dsu_link *link)
 {
 	return container_of(link, struct dsu_board, link);
 }
 
+static inline unsigned int dsu_cluster_number(const struct dsu_board_cluster *cluster)
+{
+	return cluster - cluster->board->clusters;
+}
+
+/* It is NULL for firmware that uses only the clock. */
+static inline struct dsu_board_image *dsu_cluster_image(const struct dsu_board_cluster *cluster)
+{
+	return cluster->generation ? &cluster->board->images.items[cluster->generation - 1] : NULL;
+}
+
+static inline const struct dsu_catalog *dsu_cluster_catalog(const struct dsu_board_cluster *cluster)
+{
+	return cluster->generation ? dsu_cluster_image(cluster)->image->catalog : NULL;
+}
+
 /* board.c */
-/* Takes @name over. NULL if memory is short. */
-struct dsu_board *dsu_board_create(const struct dsu_board_ops *ops, char *name);
+/* Takes @name over. */
+void dsu_board_init(struct dsu_board *board, const struct dsu_board_ops *ops, char *name);
 /* Leave @err, which may be NULL, for the caller of the request. Gives an errno, or 0. */
 int dsu_board_fail(struct dsu_board *board, struct dsu_error *err);
+/* The sentence follows the board's name. Each is said once. */
+__printf(2, 3) void dsu_board_remark(struct dsu_board *board, const char *format, ...);
+void dsu_cluster_set_state(struct dsu_board_cluster *cluster, enum dsu_cluster_state state);
+
+/* board_images.c */
+void dsu_board_free_images(struct dsu_board *board);
+/* Add the ELF file at @path, unless it is there already, without counting it as named. */
+struct dsu_error *dsu_board_recall(struct dsu_board *board, const char *path);
+bool dsu_board_image_runs(struct dsu_board_image *image, const struct dsu__soft_info *info);
+/* Say why none of the board's images is the one that @info describes. */
+__new_error struct dsu_error *dsu_board_mismatch(struct dsu_board *board,
+						 const struct dsu__soft_info *info);
+/* Refuse an image whose id could be that of one with other declarations. */
+struct dsu_error *dsu_board_check_image(struct dsu_board_image *image,
+					const struct dsu__soft_info *info);
+uint64_t dsu_board_code_address(const struct dsu_image *image, const struct dsu__soft_info *info);
+
+/* board_clusters.c */
 bool dsu_board_info_valid(const struct dsu__soft_info *info);
-void dsu_board_set_state(struct dsu_board *board, enum dsu_cluster_state state);
-void dsu_board_ring(const struct dsu_board *board, uint8_t byte);
-uint16_t dsu_board_epoch(struct dsu_board *board, uint32_t firmware_epoch);
-/* Widen a sample of core 0's clock, so that it holds for cores within @skew ticks of that. */
-void dsu_board_widen(const struct dsu_board *board, struct dsu_clock_sample *sample, uint32_t skew);
+struct dsu_card_info dsu_board_card(unsigned int clusters, unsigned int cores, uint32_t hz);
+/* Give it a cluster. Firmware that cannot have one is noted in the board, and is no error yet. */
+struct dsu_error *dsu_board_admit(struct dsu_board *board, const struct dsu_board_sighting *seen);
+/* Look for firmware while recording. It is an error if all that is there cannot be recorded. */
+struct dsu_error *dsu_board_find_more(struct dsu_board *board, bool is_thorough);
+/* The firmware has restarted; its trace goes on once it has been admitted again. */
+void dsu_cluster_lose_firmware(struct dsu_board_cluster *cluster);
 
-/* board_image.c */
-struct dsu_error *dsu_board_identify(struct dsu_board *board, const struct dsu__soft_info *info);
-
-static inline struct dsu_catalog *dsu_board_catalog(const struct dsu_board *board)
-{
-	return board->generation ? board->images.items[board->generation - 1]->catalog : NULL;
-}
+/* board_clock.c */
+uint16_t dsu_cluster_epoch(struct dsu_board_cluster *cluster, uint32_t firmware_epoch);
+/* From the firmware's ticks to the card's trace clock. */
+uint64_t dsu_cluster_card_time(const struct dsu_board_cluster *cluster, uint64_t ticks);
+/* On entry, @sample's epoch is the number of the cluster. */
+int dsu_board_sample_clock(struct dsu_board *board, struct dsu_clock_sample *sample);
 
 /* board_trace.c */
 int dsu_board_start_trace(struct dsu_board *board, const struct dsu_trace_start_args *args);
 int dsu_board_sync_trace(struct dsu_board *board, struct dsu_trace_sync_args *args);
-/* The firmware has restarted; the trace goes on once it has been found again. */
-void dsu_board_lose_firmware(struct dsu_board *board);
-void dsu_board_begin_streams(struct dsu_board *board);
-/* Take whole records. With @unseen, only follow their times. Gives the number of events. */
-uint32_t dsu_board_take_records(struct dsu_board_stream *stream, const uint32_t *words,
-				size_t count, bool unseen);
+void dsu_cluster_begin_streams(struct dsu_board_cluster *cluster);
+void dsu_cluster_close_blocks(struct dsu_board_cluster *cluster);
+/* The recorder counts it as damage. */
+void dsu_board_take_garbage(struct dsu_board *board, size_t size);
+
+/* board_records.c */
+/*
+ * Take whole records. If any does not add up, none is taken: they are garbage, and it gives false.
+ * With @unseen, only their times and counts are followed.
+ */
+bool dsu_board_take_records(struct dsu_board_stream *stream, const uint32_t *words, size_t count,
+			    bool unseen);
 /* The core has dropped @total events so far. */
 void dsu_board_take_drops(struct dsu_board_stream *stream, uint32_t total);
+/* The cluster's unprivileged threads have lost @total events so far. */
+void dsu_board_take_unprivileged(struct dsu_board_stream *stream, uint32_t total);
 /* A @count of 0 says that it is not known. */
 void dsu_board_take_loss(struct dsu_board_stream *stream, uint64_t count);
-void dsu_board_take_garbage(struct dsu_board *board, size_t size);
-void dsu_board_take_switch(struct dsu_board *board, uint32_t id, bool enabled, int64_t host_ns);
+void dsu_board_take_switch(struct dsu_board_cluster *cluster, uint32_t id, bool enabled,
+			   int64_t host_ns);
 
 static inline size_t dsu_soft_record_words(uint32_t tag)
 {
 	return dsu_wire_size(tag & DSU_RECORD_PAYLOAD_MAX) / 4;
 }
 
-/* board_memory.c */
-/* Gives 0 or an errno. The lock goes with the link. */
-int dsu_board_lock(const struct dsu_board *board, int which, int command, short type);
-enum {
-	DSU_LOCK_RECORDER,
-	DSU_LOCK_SWITCH
-};
-
 /* board_switch.c */
-int dsu_board_read(struct dsu_board *board, const struct dsu_dma_args *args);
-int dsu_board_switch(struct dsu_board *board, const struct dsu_site_change *changes, size_t count);
-/* For the recorder: learn the sites' states; apply its patterns; report what others have switched. */
-void dsu_board_read_sites(struct dsu_board *board);
-void dsu_board_apply_patterns(struct dsu_board *board);
-void dsu_board_follow_switches(struct dsu_board *board);
+int dsu_board_read_flags(struct dsu_board *board, const struct dsu_command *command);
+int dsu_board_switch(struct dsu_board *board, const struct dsu_command *command);
+/* Enable what the recorder's patterns match, once for each start of the firmware. */
+void dsu_cluster_apply_patterns(struct dsu_board_cluster *cluster);
+/* Remember the flag's state. The capture hears of a change if @host_ns, its time, is not negative. */
+void dsu_cluster_note_flag(struct dsu_board_cluster *cluster, const struct dsu_tracepoint *tp,
+			   bool enabled, int64_t host_ns);
 
 #endif

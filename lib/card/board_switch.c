@@ -1,168 +1,103 @@
 // SPDX-License-Identifier: MIT
-/*
- * A running board's tracepoints. Each has a flag: a word with its tag, whose top byte is the site's.
- * A function's flag is a byte alone.
- */
+/* A running board's tracepoints. All sites of a tracepoint test one flag. */
 #include "card/board_private.h"
 
-#include <dsutrace/tracepoint/catalog.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 #include "base/glob.h"
 
-#define RECORDER_PATIENCE_MS 1000
-#define RECORDER_POLL_US 200
-
-static uint32_t *word_at(const struct dsu_board *board, uint64_t address)
+void dsu_cluster_note_flag(struct dsu_board_cluster *cluster, const struct dsu_tracepoint *tp,
+			   bool enabled, int64_t host_ns)
 {
-	uint64_t at = (address & ~3ULL) - board->window_address;
+	uint8_t *state = &cluster->flags[tp - dsu_cluster_catalog(cluster)->tracepoints.items];
+	uint8_t now = enabled ? DSU_FLAG_ON : DSU_FLAG_OFF;
 
-	return dsu_window_holds(&board->window, at, 4) ? (uint32_t *)(board->window.bytes + at) :
-							 NULL;
+	if (*state != now && host_ns >= 0 && cluster->board->is_tracing &&
+	    !cluster->board->finished)
+		dsu_board_take_switch(cluster, tp->id, enabled, host_ns);
+	*state = now;
 }
 
-/* The bit of its word that switches the site at @address. */
-static uint32_t bit_of(uint64_t address)
+void dsu_cluster_apply_patterns(struct dsu_board_cluster *cluster)
 {
-	return DSU__TAG_PRESENT >> 8 * (3 - address % 4);
-}
-
-/* NULL unless that word has the flag: the firmware may see the window at another address too. */
-static uint32_t *flag_of(const struct dsu_board *board, uint64_t address, uint32_t id, uint8_t off)
-{
-	uint32_t *flag = word_at(board, address);
-	uint32_t word = flag ? dsu_window_get(flag) & ~bit_of(address) : 0;
-
-	if (off == DSU__FUNCTION_OFF)
-		return (uint8_t)(word >> 8 * (address % 4)) == off ? flag : NULL;
-	return word >> DSU_RECORD_ID_SHIFT == id ? flag : NULL;
-}
-
-static int out_of_reach(struct dsu_board *board, uint64_t address)
-{
-	return dsu_board_fail(
-		board, dsu_fail(DSU_ERROR_INVALID,
-				"%s: the firmware's address %#llx is not in this memory. To switch "
-				"while it runs, link .data.dsu_flags there; else switch in the ELF "
-				"file, with enable -i",
-				board->link.path, (unsigned long long)address));
-}
-
-int dsu_board_read(struct dsu_board *board, const struct dsu_dma_args *args)
-{
-	for (uint64_t done = 0; done < args->size;) {
-		uint64_t address = args->address + done,
-			 size = MIN(args->size - done, 4 - address % 4);
-		const uint32_t *word = word_at(board, address);
-		uint32_t value;
-
-		if (!word)
-			return out_of_reach(board, address);
-		value = dsu_window_get(word) >> 8 * (address % 4);
-		memcpy((char *)(uintptr_t)args->data + done, &value, size);
-		done += size;
-	}
-	return 0;
-}
-
-/* The recorder's catalogue has the states that its capture has been told of. */
-static void compare_sites(struct dsu_board *board, bool report, int64_t host_ns)
-{
-	const struct dsu_catalog *catalog = dsu_board_catalog(board);
-
-	for (size_t i = 0; catalog && i < catalog->tracepoints.count; i++) {
-		struct dsu_site *site = catalog->tracepoints.items[i].sites;
-		const uint32_t *flag = flag_of(board, site->address, site->id, site->off);
-		bool enabled = flag && dsu_window_get(flag) & bit_of(site->address);
-
-		if (report && enabled != site->enabled)
-			dsu_board_take_switch(board, site->id, enabled, host_ns);
-		site->enabled = enabled;
-	}
-}
-
-void dsu_board_read_sites(struct dsu_board *board)
-{
-	dsu_window_put(&board->window, &board->header->host.switches_seen,
-		       dsu_window_get(&board->header->host.switches));
-	compare_sites(board, false, 0);
-}
-
-void dsu_board_follow_switches(struct dsu_board *board)
-{
-	__auto_type host = &board->header->host;
-	uint32_t switches = dsu_window_get(&host->switches);
-	int64_t host_ns;
-
-	if (switches == dsu_window_get(&host->switches_seen))
-		return;
-	dsu_window_read(&host_ns, host->switch_ns, sizeof(host_ns));
-	compare_sites(board, true, MAX(MIN(host_ns, dsu_now_ns()), 0));
-	dsu_window_put(&board->window, &host->switches_seen, switches);
-}
-
-static void set_flag(const struct dsu_board *board, uint64_t address, bool on)
-{
-	uint32_t *flag = word_at(board, address), bit = bit_of(address);
-
-	dsu_window_put(&board->window, flag, (dsu_window_get(flag) & ~bit) | (on ? bit : 0));
-}
-
-void dsu_board_apply_patterns(struct dsu_board *board)
-{
-	const struct dsu_catalog *catalog = dsu_board_catalog(board);
+	const struct dsu_catalog *catalog = dsu_cluster_catalog(cluster);
+	struct dsu_board *board = cluster->board;
 	const char *patterns = (const char *)board->patterns.items;
 
-	for (size_t at = 0; catalog && at < board->patterns.count;
-	     at += strlen(patterns + at) + 1) {
+	if (!cluster->is_present || cluster->has_patterns || !catalog)
+		return;
+	cluster->has_patterns = true;
+	for (size_t at = 0; at < board->patterns.count; at += strlen(patterns + at) + 1) {
 		dsu_vector_for_each(tp, &catalog->tracepoints) {
-			if (flag_of(board, tp->sites->address, tp->id, tp->sites->off) &&
-			    dsu_glob_match(patterns + at, tp->name))
-				set_flag(board, tp->sites->address, true);
+			bool enabled;
+
+			if (!dsu_glob_match(patterns + at, tp->name))
+				continue;
+			if (board->ops->reach_flag(cluster, tp, DSU__ASK_ENABLE, &enabled)) {
+				dsu_board_remark(board, "%s could not be enabled in %s", tp->name,
+						 dsu_cluster_image(cluster)->image->name);
+				dsu_error_free(board->link.detail);
+				board->link.detail = NULL;
+				return;
+			}
+			dsu_cluster_note_flag(cluster, tp, enabled, -1);
 		}
 	}
-	compare_sites(board, false, 0);
 }
 
-/* It finds what has changed by looking, so the next change must wait until it has. */
-static void tell_recorder(struct dsu_board *board, int64_t host_ns)
+static bool names_its_sites(const struct dsu_board_cluster *cluster,
+			    const struct dsu_site_change *changes, size_t count)
 {
-	__auto_type host = &board->header->host;
-	uint32_t switches = dsu_window_get(&host->switches) + 1;
-	int64_t deadline = dsu_deadline(RECORDER_PATIENCE_MS);
+	const struct dsu_catalog *catalog = dsu_cluster_catalog(cluster);
 
-	dsu_window_put(&board->window, &host->switch_ns[0], host_ns);
-	dsu_window_put(&board->window, &host->switch_ns[1], host_ns >> 32);
-	dsu_window_put(&board->window, &host->switches, switches);
-	if (board->streams && !board->finished)
-		dsu_board_follow_switches(board);
-	while (!board->streams && dsu_window_get(&host->recorder) &&
-	       dsu_window_get(&host->switches_seen) != switches && dsu_now_ns() < deadline &&
-	       dsu_board_lock(board, DSU_LOCK_RECORDER, F_OFD_GETLK, F_WRLCK) == EAGAIN)
-		usleep(RECORDER_POLL_US);
-}
+	for (size_t i = 0; cluster->is_present && i < count; i++) {
+		const struct dsu_tracepoint *tp =
+			catalog ? dsu_catalog_find(catalog, changes[i].id) : NULL;
 
-int dsu_board_switch(struct dsu_board *board, const struct dsu_site_change *changes, size_t count)
-{
-	int64_t host_ns;
-	int errnum;
-
-	for (size_t i = 0; i < count; i++) {
-		if (board->link.absent ||
-		    !flag_of(board, changes[i].address, changes[i].id, changes[i].off))
-			return out_of_reach(board, changes[i].address);
+		if (!tp || tp->sites->address != changes[i].address)
+			return false;
 	}
-	/* The recorder would wait for one who waits for it. */
-	errnum = board->window.read_only ? EACCES :
-		 board->streams		 ? 0 :
-				  dsu_board_lock(board, DSU_LOCK_SWITCH, F_OFD_SETLKW, F_WRLCK);
-	if (errnum)
-		return errnum;
-	host_ns = dsu_now_ns();
-	for (size_t i = 0; i < count; i++)
-		set_flag(board, changes[i].address, changes[i].enable);
-	/* It reads the memory, which a write that a bus has posted reaches first. */
-	tell_recorder(board, host_ns);
-	return dsu_board_lock(board, DSU_LOCK_SWITCH, F_OFD_SETLK, F_UNLCK);
+	return cluster->is_present;
+}
+
+static int restarting(struct dsu_board *board)
+{
+	return dsu_board_fail(board, dsu_fail(DSU_ERROR_BUSY,
+					      "%s: its firmware has restarted meanwhile; try again",
+					      board->link.path));
+}
+
+int dsu_board_read_flags(struct dsu_board *board, const struct dsu_command *command)
+{
+	struct dsu_site_change *sites = (struct dsu_site_change *)(uintptr_t)command->data;
+	struct dsu_board_cluster *cluster =
+		&board->clusters[command->clusters ? __builtin_ctzll(command->clusters) : 0];
+	size_t count = command->size / sizeof(*sites);
+	int errnum = names_its_sites(cluster, sites, count) ? 0 : restarting(board);
+
+	for (size_t i = 0; !errnum && i < count; i++) {
+		bool enabled = false;
+
+		errnum = board->ops->reach_flag(
+			cluster, dsu_catalog_find(dsu_cluster_catalog(cluster), sites[i].id),
+			DSU__ASK_READ, &enabled);
+		sites[i].enable = enabled;
+	}
+	return errnum;
+}
+
+int dsu_board_switch(struct dsu_board *board, const struct dsu_command *command)
+{
+	const struct dsu_site_change *changes = (const void *)(uintptr_t)command->data;
+	size_t count = command->size / sizeof(*changes);
+	int errnum = 0;
+
+	dsu_for_each_bit(i, command->clusters) {
+		struct dsu_board_cluster *cluster = &board->clusters[i];
+
+		if (!errnum && (cluster->generation != command->object ||
+				!names_its_sites(cluster, changes, count)))
+			errnum = restarting(board);
+		errnum = errnum ?: board->ops->switch_sites(cluster, changes, count);
+	}
+	return errnum;
 }

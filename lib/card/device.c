@@ -66,6 +66,8 @@ unsigned int dsu_device_clusters(const struct dsu_device *dev)
 struct dsu_error *dsu_device_mask(const struct dsu_device *dev, const char *clusters,
 				  uint64_t fallback, uint64_t *mask)
 {
+	/* A board's clusters are known only once its firmware has been found. */
+	DSU_TRY(dev->link->is_board ? dsu_board_look(dev->link) : NULL);
 	*mask = fallback & dsu_low_bits(dsu_cluster_count(&dev->link->card));
 	return clusters ? dsu_parse_clusters(&dev->link->card, clusters, mask) : NULL;
 }

@@ -35,9 +35,9 @@ struct dsu_error *dsu_device_load_mask(struct dsu_device *dev, const struct dsu_
 /* Every site comes as off. DSU_ERROR_NOT_FOUND if the card no longer has it. */
 struct dsu_error *dsu_link_catalog(struct dsu_link *link, uint32_t generation, uint32_t flags,
 				   struct dsu_catalog **out);
-/* Fill in the state of each site from one cluster's memory. */
+/* Fill in the state of each site from one cluster's memory. With @globs, only what matches is needed. */
 struct dsu_error *dsu_link_read_sites(struct dsu_link *link, unsigned int cluster,
-				      struct dsu_catalog *catalog);
+				      struct dsu_catalog *catalog, const dsu_strings *globs);
 /* Switch what matches any of @globs, on @clusters, which hold @generation. */
 struct dsu_error *dsu_link_switch(struct dsu_link *link, uint64_t clusters, uint32_t generation,
 				  const struct dsu_catalog *catalog, const dsu_strings *globs,

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include "base/topology.h"
 #include "card/board.h"
+#include "card/frames.h"
 #include "card/window.h"
 
 static struct dsu_error *check_card(const struct dsu_link *link)
@@ -26,7 +27,7 @@ static struct dsu_error *open_by_kind(const char *path, struct dsu_link **out)
 	struct stat st;
 
 	if (!strcmp(path, "-"))
-		return dsu_board_open_pipe(path, out);
+		return dsu_board_open_stream(path, out);
 	if (dsu_names_device_memory(path))
 		return dsu_board_open_memory(path, out);
 	if (stat(path, &st))
@@ -35,11 +36,13 @@ static struct dsu_error *open_by_kind(const char *path, struct dsu_link **out)
 	case S_IFSOCK:
 		return dsu_link_open_mapped(path, out);
 	case S_IFCHR:
-		return dsu_link_open_driver(path, out);
+		DSU_TRY(dsu_board_open_serial(path, out));
+		return *out ? NULL : dsu_link_open_driver(path, out);
 	case S_IFREG:
-		return dsu_board_open_memory(path, out);
+		return dsu_file_holds_frames(path) ? dsu_board_open_stream(path, out) :
+						     dsu_board_open_memory(path, out);
 	case S_IFIFO:
-		return dsu_board_open_pipe(path, out);
+		return dsu_board_open_stream(path, out);
 	default:
 		return dsu_fail(DSU_ERROR_INVALID,
 				"%s: is no device node, simulator's socket, board's memory or pipe",

@@ -37,6 +37,10 @@ struct dsu_link {
 	/* What tracepoints call this card: the N of /dev/dsuN, or the simulator's process id. */
 	uint32_t id;
 	bool has_driver, capture_only, is_board;
+	/* It leads to the recorder that has a board's serial line or pipe. */
+	bool is_relayed;
+	/* This is above 0 if clock samples take their share of a slow line. */
+	int64_t sample_period_min_ns;
 	/* A board's firmware has not been found yet, so nothing is known of the card. */
 	bool absent;
 	/* What a request that failed had to say beyond its errno. */

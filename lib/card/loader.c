@@ -43,7 +43,7 @@ static struct dsu_error *apply_patterns(struct dsu_link *link, uint64_t clusters
 
 struct dsu_error *dsu_require_loadable(const struct dsu_link *link)
 {
-	if (!link->is_board)
+	if (!link->is_board && !link->is_relayed)
 		return NULL;
 	return dsu_fail(DSU_ERROR_INVALID,
 			"%s: a board is loaded by its own loader; name what it runs with --elf",

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include "base/glob.h"
 #include "base/topology.h"
+#include "card/board.h"
 
 static struct dsu_error *fetch_entries(struct dsu_link *link, uint32_t generation, uint32_t flags,
 				       dsu_bytes *entries)
@@ -46,12 +47,33 @@ struct dsu_error *dsu_link_catalog(struct dsu_link *link, uint32_t generation, u
 	return err;
 }
 
+/* On a serial line each flag takes a round trip, so only those that are wanted are read. */
+static struct dsu_error *read_flags(struct dsu_link *link, unsigned int cluster,
+				    struct dsu_catalog *catalog, const dsu_strings *globs)
+{
+	dsu_vector_for_each(tp, &catalog->tracepoints) {
+		struct dsu_site_change flag = { .address = tp->sites->address, .id = tp->id };
+		struct dsu_command read = { .op = DSU_OP_READ_FLAGS,
+					    .clusters = BIT_ULL(cluster),
+					    .size = sizeof(flag) };
+
+		if (globs && globs->count && !dsu_glob_match_any(globs, tp->name))
+			continue;
+		DSU_TRY(dsu_link_command(link, &read, &flag));
+		for (size_t i = 0; i < tp->site_count; i++)
+			tp->sites[i].enabled = flag.enable;
+	}
+	return NULL;
+}
+
 struct dsu_error *dsu_link_read_sites(struct dsu_link *link, unsigned int cluster,
-				      struct dsu_catalog *catalog)
+				      struct dsu_catalog *catalog, const dsu_strings *globs)
 {
 	uint64_t first = UINT64_MAX, last = 0;
 	__autofree uint8_t *code = NULL;
 
+	if (link->is_board || link->is_relayed)
+		return read_flags(link, cluster, catalog, globs);
 	dsu_vector_for_each(site, &catalog->sites) {
 		first = MIN(first, site->address);
 		last = MAX(last, site->address);
@@ -191,7 +213,7 @@ struct dsu_error *dsu_device_catalog(struct dsu_device *dev, const char *cluster
 
 	err = err   ?:
 		      dsu_link_read_sites(dev->link, __builtin_ctzll(loaded.items[0].clusters),
-					  loaded.items[0].catalog);
+					  loaded.items[0].catalog, NULL);
 	if (!err) {
 		*out = loaded.items[0].catalog;
 		loaded.items[0].catalog = NULL;

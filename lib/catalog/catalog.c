@@ -114,6 +114,7 @@ void dsu_catalog_free(struct dsu_catalog *catalog)
 	free(catalog->dependencies.items);
 	free(catalog->functions.items);
 	free(catalog->lines.items);
+	free(catalog->markers.items);
 	free(catalog->by_id);
 	free(catalog);
 }

@@ -75,6 +75,13 @@ struct dsu_catalog {
 	bool has_symbols;
 	dsu_functions functions;
 	DSU_VECTOR(struct dsu_line) lines;
+	/* This is all zeroes unless the image has the soft DSU. */
+	struct dsu_kit {
+		uint64_t origin;
+		uint8_t version, cores;
+	} kit;
+	/* These are the addresses of its struct dsu__soft_marker. */
+	DSU_VECTOR(uint64_t) markers;
 };
 
 /* Parse a copy of @entries. Every site starts as off. @where is for messages. */

@@ -13,6 +13,13 @@ static struct dsu_error *cut_short(const struct dsu_image *image)
 		image->name, image->size);
 }
 
+struct dsu_error *dsu_image_unlinked(const struct dsu_image *image)
+{
+	return dsu_fail(DSU_ERROR_FORMAT,
+			"%s: is an object file or a library; link it, and name the image",
+			image->name);
+}
+
 static const char *architecture_name(const GElf_Ehdr *header)
 {
 	if (header->e_ident[EI_DATA] != ELFDATA2LSB)
@@ -41,10 +48,8 @@ static struct dsu_error *check_header(const struct dsu_image *image, const GElf_
 				"%s: built for another architecture (%s); name a firmware image. A "
 				"host program's tracepoints are switched with record -u",
 				image->name, architecture_name(header));
-	if (header->e_type != ET_EXEC)
-		return dsu_fail(DSU_ERROR_FORMAT,
-				"%s: is an object file or a library; link it, and name the image",
-				image->name);
+	if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
+		return dsu_image_unlinked(image);
 	/* libelf takes a table that is cut off for an empty one. */
 	if (!dsu_fits(header->e_shoff, (uint64_t)header->e_shnum * header->e_shentsize,
 		      image->size) ||
@@ -119,6 +124,8 @@ static struct dsu_error *read_parts(struct dsu_image *image, Elf *elf, dsu_bytes
 	DSU_TRY(check_header(image, &header));
 	image->entry = header.e_entry;
 	image->architecture = architecture_name(&header);
+	image->address_mask = header.e_ident[EI_CLASS] == ELFCLASS32 ? UINT32_MAX : UINT64_MAX;
+	image->is_position_independent = header.e_type == ET_DYN;
 	DSU_TRY(read_segments(image, elf));
 	DSU_TRY(read_entries(image, elf, entries));
 	return dsu_add_function_sites(image, elf, entries);

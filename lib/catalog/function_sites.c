@@ -12,6 +12,8 @@
 
 struct table {
 	uint64_t flags, slots, first_id;
+	/* A function's slot follows from its 32-bit distance to this address. */
+	uint64_t origin;
 	/* By slot: the name of the functions that have it, or NULL. */
 	char **names;
 };
@@ -71,6 +73,13 @@ static bool name_slot(char **slot, const char *symbol)
 	return *slot;
 }
 
+static char **slot_of(const struct table *table, uint64_t address)
+{
+	uint64_t place = table->origin ? (uint32_t)(address - table->origin) : address;
+
+	return &table->names[place / DSU__FUNCTION_STEP % table->slots];
+}
+
 static struct dsu_error *add_sites(const struct dsu_image *image, const struct table *table,
 				   const dsu_functions *functions, dsu_bytes *entries)
 {
@@ -83,9 +92,7 @@ static struct dsu_error *add_sites(const struct dsu_image *image, const struct t
 		if (function->size >= DSU__FUNCTION_STEP &&
 		    strncmp(function->name, "dsu_", 4) != 0 &&
 		    strncmp(function->name, "__", 2) != 0)
-			stored &= name_slot(&table->names[function->address / DSU__FUNCTION_STEP %
-							  table->slots],
-					    function->name);
+			stored &= name_slot(slot_of(table, function->address), function->name);
 	}
 	if (code_size > table->slots * DSU__FUNCTION_STEP)
 		return dsu_fail(DSU_ERROR_TOO_LARGE,
@@ -108,14 +115,21 @@ struct dsu_error *dsu_add_function_sites(const struct dsu_image *image, Elf *elf
 {
 	dsu_functions functions = { 0 };
 	struct dsu_error *err;
-	struct table table;
-	GElf_Sym flags, ids;
+	struct table table = { .first_id = DSU__BOARD_TRACEPOINTS_MAX };
+	GElf_Sym flags, symbol;
 
-	if (!dsu_elf_symbol(elf, "dsu__function_flags", &flags) ||
-	    !dsu_elf_symbol(elf, "dsu__function_ids", &ids) || flags.st_size - 1 >= image->size)
+	if (!dsu_elf_symbol(elf, "dsu__function_flags", &flags) || flags.st_size - 1 >= image->size)
 		return NULL;
-	table = (struct table){ flags.st_value, flags.st_size, ids.st_value / DSU__ID_SLOT,
-				calloc(flags.st_size, sizeof(*table.names)) };
+	/* An image for a card has ids of its own. That of a board has the soft DSU's origin. */
+	if (dsu_elf_symbol(elf, "dsu__function_ids", &symbol))
+		table.first_id = symbol.st_value / DSU__ID_SLOT;
+	else if (!dsu_elf_symbol(elf, "dsu__unprivileged", &symbol))
+		return NULL;
+	else if (!strcmp(image->architecture, "AArch64"))
+		table.origin = symbol.st_value;
+	table.flags = flags.st_value;
+	table.slots = flags.st_size;
+	table.names = calloc(flags.st_size, sizeof(*table.names));
 	err = table.names && dsu_elf_functions(elf, &functions) ?
 		      add_sites(image, &table, &functions, entries) :
 		      dsu_no_memory();

@@ -10,13 +10,18 @@
 #include "base/glob.h"
 #include "base/units.h"
 
-uint8_t *dsu_image_byte(const struct dsu_image *image, uint64_t address)
+uint8_t *dsu_image_bytes(const struct dsu_image *image, uint64_t address, uint64_t size)
 {
 	dsu_vector_for_each(segment, &image->segments) {
-		if (address - segment->address < segment->size)
+		if (dsu_fits(address - segment->address, size, segment->size))
 			return segment->data + (address - segment->address);
 	}
 	return NULL;
+}
+
+uint8_t *dsu_image_byte(const struct dsu_image *image, uint64_t address)
+{
+	return dsu_image_bytes(image, address, 1);
 }
 
 /* After this every site has its byte, and that is one of its two values. */
@@ -67,7 +72,10 @@ static struct dsu_error *read_catalog(struct dsu_image *image, dsu_bytes *entrie
 
 	DSU_TRY(dsu_image_read_elf(image, entries));
 	DSU_TRY(dsu_catalog_parse(entries->items, entries->count, image->name, &bare));
-	err = identify(image, bare, &identity);
+	/* Only the soft DSU can tell where a position-independent image was loaded. */
+	err = image->is_position_independent && !bare->kit.version ?
+		      dsu_image_unlinked(image) :
+		      identify(image, bare, &identity);
 	dsu_catalog_free(bare);
 	if (err)
 		return err;

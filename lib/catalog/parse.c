@@ -172,7 +172,13 @@ static struct dsu_error *parse_entry(struct dsu_catalog *catalog, unsigned int k
 	} else if (kind == DSU__ENTRY_IMAGE) {
 		catalog->identity = take_number(entry, 8);
 		catalog->path = take_string(entry);
-	} else if ((kind == DSU__ENTRY_FUNCTION && !parse_function(entry, catalog)) ||
+	} else if (kind == DSU__ENTRY_KIT) {
+		catalog->kit.origin = take_number(entry, 8);
+		catalog->kit.version = take_number(entry, 1);
+		catalog->kit.cores = take_number(entry, 1);
+	} else if ((kind == DSU__ENTRY_MARKER &&
+		    !dsu_vector_push(&catalog->markers, take_number(entry, 8))) ||
+		   (kind == DSU__ENTRY_FUNCTION && !parse_function(entry, catalog)) ||
 		   (kind == DSU__ENTRY_LINES && !parse_lines(entry, catalog)) ||
 		   (kind == DSU__ENTRY_DEPENDENCY && !parse_dependency(entry, catalog))) {
 		return dsu_no_memory();

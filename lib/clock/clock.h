@@ -32,6 +32,8 @@ struct dsu_clock_rate {
 struct dsu_clock_segment {
 	uint16_t epoch;
 	bool synchronised;
+	/* It has no samples, so only its durations mean anything. */
+	bool is_floating;
 	/* The samples were too few and too wide to measure the drift. */
 	bool has_nominal_rate;
 	size_t contradictions;

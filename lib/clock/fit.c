@@ -258,6 +258,7 @@ static bool place_unsynchronised(struct dsu_clock_segment *segment,
 	if (!add_knots(segment, capture->arrivals.items, capture->arrivals.count))
 		return false;
 	segment->synchronised = false;
+	segment->is_floating = true;
 	segment->knots.count = MIN(segment->knots.count, 1);
 	return segment->knots.count ||
 	       add_knot(segment, &(struct dsu_capture_sample){ .time = first });
@@ -368,6 +369,59 @@ static bool add_segment(struct dsu_clock *clock, const struct dsu_capture *captu
 	return true;
 }
 
+static void move_segment(struct dsu_clock_segment *segment, double ns)
+{
+	int64_t shift = dsu_clamp_time((double)segment->origin_ns + ns) - segment->origin_ns;
+
+	segment->origin_ns += shift;
+	dsu_vector_for_each(piece, &segment->pieces)
+		piece->ns += shift;
+}
+
+/* The epochs' numbers wrap, so they are counted from that of the capture's first block. */
+static int by_epoch(const void *a, const void *b, void *ranges)
+{
+	const struct dsu_epoch_range *all = ranges;
+
+	return DSU_COMPARE((int16_t)(all[*(const size_t *)a].epoch - all->epoch),
+			   (int16_t)(all[*(const size_t *)b].epoch - all->epoch));
+}
+
+/*
+ * The epochs of a saved log all arrive at once, and those of a slow link arrive late. A reader keeps
+ * each stream in order, so it would squeeze the events of an epoch that overlaps the one before.
+ */
+static bool separate_epochs(struct dsu_clock *clock, const struct dsu_capture *capture)
+{
+	size_t count = capture->epochs.count;
+	__autofree size_t *order = calloc(count + 1, sizeof(*order));
+	double edges[DSU_MAX_CLUSTERS];
+
+	if (!order)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		order[i] = i;
+	qsort_r(order, count, sizeof(*order), by_epoch, capture->epochs.items);
+	/* Floating epochs move after those before them, and then before the next that has samples. */
+	for (int way = 1; way >= -1; way -= 2) {
+		for (size_t i = 0; i < ARRAY_SIZE(edges); i++)
+			edges[i] = way > 0 ? -INFINITY : INFINITY;
+		for (size_t step = 0; step < count; step++) {
+			size_t i = order[way > 0 ? step : count - 1 - step];
+			const struct dsu_epoch_range *range = &capture->epochs.items[i];
+			struct dsu_clock_segment *segment = &clock->segments.items[i];
+			uint64_t near = way > 0 ? range->first : range->last;
+			uint64_t far = way > 0 ? range->last : range->first;
+			double overlap = edges[range->clock] - (double)dsu_clock_map(segment, near);
+
+			if (segment->is_floating && way * overlap > 0)
+				move_segment(segment, overlap);
+			edges[range->clock] = (double)dsu_clock_map(segment, far);
+		}
+	}
+	return true;
+}
+
 struct dsu_error *dsu_clock_fit(struct dsu_clock *clock, const struct dsu_capture *capture)
 {
 	double longest = 0;
@@ -377,8 +431,10 @@ struct dsu_error *dsu_clock_fit(struct dsu_clock *clock, const struct dsu_captur
 		if (!add_segment(clock, capture, *range, &longest))
 			return dsu_no_memory();
 	}
+	if (capture->header.version > 1 && !separate_epochs(clock, capture))
+		return dsu_no_memory();
 	dsu_vector_for_each(sample, &capture->samples) {
-		struct dsu_epoch_range range = { sample->epoch, sample->time, sample->time };
+		struct dsu_epoch_range range = { sample->epoch, sample->time, sample->time, 0 };
 
 		if (!dsu_clock_segment(clock, range.epoch) &&
 		    !add_segment(clock, capture, range, &longest))

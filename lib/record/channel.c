@@ -4,6 +4,7 @@
 #include <errno.h>
 #include "base/file.h"
 #include "base/topology.h"
+#include "card/board.h"
 #include "record/probes.h"
 #include "record/symbols.h"
 #include "uapi/dsu_host.h"
@@ -23,8 +24,10 @@ uint64_t dsu_channel_clusters_in(const struct dsu_channel *channel, enum dsu_clu
 struct dsu_error *dsu_channel_attach(struct dsu_channel *channel)
 {
 	struct dsu_link *link = channel->dev->link;
+	bool is_lossy = link->is_board ? !channel->plan->blocking :
+					 channel->plan->lossy || link->capture_only;
 	struct dsu_trace_start_args start = {
-		.flags = channel->plan->lossy || link->capture_only ? DSU_TRACE_LOSSY : 0,
+		.flags = is_lossy ? DSU_TRACE_LOSSY : 0,
 		.size = channel->plan->ring_size,
 	};
 
@@ -45,7 +48,11 @@ struct dsu_error *dsu_channel_attach(struct dsu_channel *channel)
 	if (!channel->ring)
 		return dsu_fail_errno(errno, "%s: cannot map the ring", link->path);
 	channel->ring_size = start.size;
-	channel->block_epoch = -1;
+	channel->is_lossy = link->is_board ? !dsu_board_blocks(link) : is_lossy;
+	for (unsigned int clock = 0; clock < DSU_MAX_CLUSTERS; clock++) {
+		channel->samplers[clock].clock = clock;
+		channel->block_epochs[clock] = -1;
+	}
 	DSU_TRY(dsu_link_status(link, channel->status));
 	channel->active = dsu_channel_clusters_in(channel, DSU_CLUSTER_RUNNING);
 	if (link->capture_only && !channel->plan->lossy)
@@ -54,14 +61,38 @@ struct dsu_error *dsu_channel_attach(struct dsu_channel *channel)
 	return NULL;
 }
 
+static void take_sample(struct dsu_channel *channel, unsigned int clock, bool insist)
+{
+	struct dsu_capture_sample *sample = &channel->latest[clock];
+
+	if (!dsu_sampler_take(&channel->samplers[clock], channel->plan, channel->dev->link, insist,
+			      sample))
+		return;
+	dsu_writer_put(&channel->sink.writer, DSU_CHUNK_SAMPLE, sample, sizeof(*sample));
+	dsu_tap_add_sample(&channel->tap, sample);
+}
+
 void dsu_channel_sample(struct dsu_channel *channel, bool insist)
 {
-	if (!dsu_sampler_take(&channel->sampler, channel->plan, channel->dev->link, insist,
-			      &channel->latest))
-		return;
-	dsu_writer_put(&channel->sink.writer, DSU_CHUNK_SAMPLE, &channel->latest,
-		       sizeof(channel->latest));
-	dsu_tap_add_sample(&channel->tap, &channel->latest);
+	for (unsigned int clock = 0; clock < dsu_clock_count(&channel->dev->link->card); clock++)
+		take_sample(channel, clock, insist);
+}
+
+static const struct dsu_sampler *next_sampler(const struct dsu_channel *channel)
+{
+	const struct dsu_sampler *next = channel->samplers;
+
+	for (unsigned int clock = 1; clock < dsu_clock_count(&channel->dev->link->card); clock++)
+		next = channel->samplers[clock].due < next->due ? &channel->samplers[clock] : next;
+	return next;
+}
+
+void dsu_channel_say_remarks(struct dsu_channel *channel)
+{
+	struct dsu_link *link = channel->dev->link;
+
+	for (const char *remark; link->is_board && (remark = dsu_board_next_remark(link));)
+		dsu_say("%s: %s", link->path, remark);
 }
 
 struct dsu_error *dsu_channel_begin(struct dsu_channel *channel, struct dsu_folder *folder,
@@ -73,7 +104,7 @@ struct dsu_error *dsu_channel_begin(struct dsu_channel *channel, struct dsu_fold
 	struct dsu_capture_header header = *shared;
 	int errnum = name ? dsu_sink_open(&channel->sink, folder, name) : ENOMEM;
 
-	header.flags = plan->lossy || link->capture_only ? DSU_CAPTURE_LOSSY : 0;
+	header.flags = channel->is_lossy ? DSU_CAPTURE_LOSSY : 0;
 	header.number = channel->number;
 	header.id = link->id;
 	header.running = channel->active;
@@ -81,6 +112,7 @@ struct dsu_error *dsu_channel_begin(struct dsu_channel *channel, struct dsu_fold
 	if (errnum)
 		return dsu_fail_errno(errnum, "%s/card%u.dsu", folder->path, channel->number);
 	channel->sink.size_limit = size_limit;
+	channel->sink.clocks = dsu_clock_count(&link->card);
 	channel->sink.flight_size = plan->flight_size;
 	dsu_writer_put(&channel->sink.writer, DSU_CHUNK_HEADER, &header, sizeof(header));
 	if (plan->live || plan->triggers.count) {
@@ -118,13 +150,16 @@ static void fetch_catalog(struct dsu_channel *channel, uint32_t generation)
 
 static void note_epoch(struct dsu_channel *channel, const struct dsu_block *block)
 {
+	unsigned int clock = dsu_stream_clock(&channel->dev->link->card, block->stream);
 	uint64_t now = dsu_now_ns();
 	struct dsu_clock_sample arrival = { now, block->last, now, block->epoch, 0 };
 
-	channel->block_epoch = block->epoch;
+	if (block->epoch == channel->block_epochs[clock])
+		return;
+	channel->block_epochs[clock] = block->epoch;
 	dsu_writer_put(&channel->sink.writer, DSU_CHUNK_ARRIVAL, &arrival, sizeof(arrival));
-	if (block->epoch != channel->latest.epoch && !channel->sampler.failures)
-		channel->sampler.due = 0;
+	if (block->epoch != channel->latest[clock].epoch && !channel->samplers[clock].failures)
+		channel->samplers[clock].due = 0;
 }
 
 /* The clock fit needs these before any event, and whichever blocks are left out. */
@@ -171,8 +206,7 @@ static void take_block(struct dsu_channel *channel, const struct dsu_block *head
 	}
 	if (head->stream == DSU_STREAM_CARD)
 		copy_rate_changes(channel, &whole.block);
-	if (head->epoch != channel->block_epoch)
-		note_epoch(channel, head);
+	note_epoch(channel, head);
 	fetch_catalog(channel, head->generation);
 	dsu_sink_put(&channel->sink, head, records);
 	if (channel->tap.writer.path) {
@@ -220,6 +254,9 @@ struct dsu_error *dsu_channel_refresh(struct dsu_channel *channel)
 			continue;
 		if (now[i].state >= DSU_CLUSTER_RUNNING)
 			channel->active |= BIT_ULL(i);
+		/* A board's cluster has no clock until its firmware is there. */
+		if (link->is_board && now[i].state == DSU_CLUSTER_RUNNING)
+			channel->samplers[i].due = channel->samplers[i].failures = 0;
 		if (now[i].state == DSU_CLUSTER_FAULTED) {
 			dsu_say_error(dsu_link_fault(link, i, &now[i]));
 			channel->faults++;
@@ -250,8 +287,9 @@ struct dsu_error *dsu_channel_service(struct dsu_channel *channel)
 
 	DSU_TRY(sync_ring(channel, 0));
 	DSU_TRY(dsu_writer_flush(&channel->sink.writer));
-	if (dsu_now_ns() >= channel->sampler.due)
-		dsu_channel_sample(channel, false);
+	dsu_channel_say_remarks(channel);
+	if (dsu_now_ns() >= next_sampler(channel)->due)
+		take_sample(channel, next_sampler(channel)->clock, false);
 	err = dsu_now_ns() >= channel->status_due ? dsu_channel_refresh(channel) : NULL;
 	/* If the card has gone, that can wait until the ring is empty. */
 	if (err && !channel->behind)
@@ -262,7 +300,7 @@ struct dsu_error *dsu_channel_service(struct dsu_channel *channel)
 
 int64_t dsu_channel_due(const struct dsu_channel *channel)
 {
-	return channel->behind ? 0 : MIN(channel->sampler.due, channel->status_due);
+	return channel->behind ? 0 : MIN(next_sampler(channel)->due, channel->status_due);
 }
 
 struct dsu_error *dsu_channel_finish(struct dsu_channel *channel)

@@ -15,7 +15,7 @@ struct dsu_channel {
 	struct dsu_simulator simulator;
 	struct dsu_device *dev;
 	unsigned int number;
-	bool attached;
+	bool attached, is_lossy;
 	/* A board whose firmware is yet to appear. */
 	bool awaited;
 
@@ -28,9 +28,10 @@ struct dsu_channel {
 
 	struct dsu_sink sink;
 	struct dsu_tap tap;
-	struct dsu_sampler sampler;
-	struct dsu_capture_sample latest;
-	int32_t block_epoch;
+	struct dsu_sampler samplers[DSU_MAX_CLUSTERS];
+	/* By clock, these are the latest sample and the epoch of the latest block. */
+	struct dsu_capture_sample latest[DSU_MAX_CLUSTERS];
+	int32_t block_epochs[DSU_MAX_CLUSTERS];
 	/* The catalogues that are in the file, by generation. */
 	struct dsu_table catalogs;
 
@@ -59,8 +60,11 @@ struct dsu_error *dsu_channel_begin(struct dsu_channel *channel, struct dsu_fold
 /* Do what is due, and move part of the ring. */
 struct dsu_error *dsu_channel_service(struct dsu_channel *channel);
 int64_t dsu_channel_due(const struct dsu_channel *channel);
+/* Sample each of its clocks. */
 void dsu_channel_sample(struct dsu_channel *channel, bool insist);
 struct dsu_error *dsu_channel_refresh(struct dsu_channel *channel);
+/* Pass on what a board has to tell the user. */
+void dsu_channel_say_remarks(struct dsu_channel *channel);
 /* Have the card take no more records. Service the channel until it is drained. */
 struct dsu_error *dsu_channel_finish(struct dsu_channel *channel);
 struct dsu_error *dsu_channel_end(struct dsu_channel *channel);

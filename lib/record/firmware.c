@@ -49,7 +49,8 @@ struct dsu_error *dsu_firmware_borrow(struct dsu_channel *channel)
 		DSU_TRY(dsu_link_catalog(link, image->generation, 0, &image->catalog));
 		channel->borrowed_count++;
 		if (channel->plan->events.count)
-			DSU_TRY(dsu_link_read_sites(link, i, image->catalog));
+			DSU_TRY(dsu_link_read_sites(link, i, image->catalog,
+						    &channel->plan->events));
 	}
 	return NULL;
 }

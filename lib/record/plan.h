@@ -19,6 +19,7 @@ struct dsu_card_choice {
 	const char *text;
 	/* For a board. */
 	const char *doorbell;
+	uint32_t baud;
 	bool post_mortem;
 };
 
@@ -41,7 +42,9 @@ struct dsu_record_plan {
 	size_t implied_events;
 	/* There was an -e, if only -e none. */
 	bool events_chosen;
-	bool lossy, test_pattern;
+	/* With neither, a card blocks and a board is lossy. */
+	bool lossy, blocking;
+	bool test_pattern;
 	uint64_t ring_size;
 	/* 0 for none. */
 	unsigned int counter_group;

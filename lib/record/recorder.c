@@ -47,10 +47,13 @@ static void dump(struct dsu_recorder *recorder, const char *why, const struct ds
 			continue;
 		if (channel->attached)
 			dsu_channel_sample(channel, false);
+		dsu_sink_dump(&channel->sink);
+		/* A clock without a sample names epoch 0, which is the first one's. */
+		for (unsigned int i = channel->sink.clocks; i--;)
+			dsu_sink_keep_until(&channel->sink, channel->latest[i].epoch,
+					    channel->latest[i].time);
 		if (trigger && trigger->channel == channel)
-			dsu_sink_dump(&channel->sink, trigger->epoch, trigger->time);
-		else
-			dsu_sink_dump(&channel->sink, channel->latest.epoch, channel->latest.time);
+			dsu_sink_keep_until(&channel->sink, trigger->epoch, trigger->time);
 		/* A failure stays with the writer, and is reported with the next block. */
 		dsu_error_free(dsu_writer_flush(&channel->sink.writer));
 	}
@@ -278,6 +281,9 @@ static void finish(struct dsu_recorder *recorder)
 		if (channel->sink.full)
 			dsu_say("card%u: --max-size is reached", channel->number);
 		dsu_firmware_restore(channel);
+		if (channel->dev->link->is_board)
+			note_mistake(recorder, dsu_board_conclude(channel->dev->link));
+		dsu_channel_say_remarks(channel);
 	}
 	recorder->failed |= !dsu_interceptor_finish(&recorder->interceptor, recorder->is_early);
 	stop_lttng(recorder);

@@ -32,10 +32,10 @@ static int64_t period_for(const struct dsu_sampler *sampler, const struct dsu_re
 	return (int64_t)fmin(fmax(period, PERIOD_MIN_NS), PERIOD_MAX_NS);
 }
 
-static bool take_burst(struct dsu_link *link, struct dsu_capture_sample *sample)
+static bool take_burst(struct dsu_link *link, unsigned int clock, struct dsu_capture_sample *sample)
 {
 	struct dsu_host_reading first = dsu_read_host_clock(), last;
-	struct dsu_clock_sample exchange = { 0 };
+	struct dsu_clock_sample exchange = { .epoch = clock };
 
 	if (link->ops->request(link, DSU_IOC_CLOCK, &exchange))
 		return false;
@@ -53,7 +53,7 @@ bool dsu_sampler_take(struct dsu_sampler *sampler, const struct dsu_record_plan 
 	for (int i = 0; i < BURSTS_MAX && error > 3 * sampler->best_error; i++) {
 		struct dsu_capture_sample next;
 
-		if (!take_burst(link, &next)) {
+		if (!take_burst(link, sampler->clock, &next)) {
 			if (!insist)
 				break;
 		} else if (error_of(&next) < error) {
@@ -70,6 +70,7 @@ bool dsu_sampler_take(struct dsu_sampler *sampler, const struct dsu_record_plan 
 	sampler->failures = 0;
 	sampler->best_error = MIN(sampler->best_error ?: error, error);
 	sampler->recent_error = MAX(error, sampler->recent_error - sampler->recent_error / 8);
-	sampler->due = (int64_t)sample->after_ns + period_for(sampler, plan);
+	sampler->due = (int64_t)sample->after_ns +
+		       MAX(period_for(sampler, plan), link->sample_period_min_ns);
 	return true;
 }

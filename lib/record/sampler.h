@@ -9,6 +9,8 @@
 
 struct dsu_sampler {
 	int64_t due;
+	/* Each cluster of a board has a clock of its own. */
+	unsigned int clock;
 	/* Half of a round trip: the least so far, and a slowly sinking maximum. */
 	int64_t best_error, recent_error;
 	unsigned int failures; /* in a row */

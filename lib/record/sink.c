@@ -5,7 +5,8 @@
 #include "base/file.h"
 
 /* What is yet to be written after the last block, the header and the catalogues aside. */
-#define TRAILER_SIZE (DSU_STREAMS * (sizeof(struct dsu_chunk) + sizeof(struct dsu_block)) + 2048)
+#define TRAILER_SIZE(streams) \
+	(MAX(DSU_STREAMS, streams) * (sizeof(struct dsu_chunk) + sizeof(struct dsu_block)) + 2048)
 
 struct dsu_held_block {
 	STAILQ_ENTRY(dsu_held_block) later;
@@ -61,8 +62,8 @@ static void write_block(struct dsu_sink *sink, const struct dsu_block *block, co
 
 static void write_if_room(struct dsu_sink *sink, const struct dsu_block *block, const void *records)
 {
-	uint64_t taken =
-		dsu_writer_size(&sink->writer) + 2 * sink->writer.vital.count + TRAILER_SIZE;
+	uint64_t taken = dsu_writer_size(&sink->writer) + 2 * sink->writer.vital.count +
+			 TRAILER_SIZE(sink->streams.count);
 	uint64_t room = sink->full ? 0 : sink->size_limit - MIN(taken, sink->size_limit);
 	struct dsu_block head, rest;
 
@@ -107,24 +108,33 @@ static void hold(struct dsu_sink *sink, const struct dsu_block *block, const voi
 		release_oldest(sink, false);
 }
 
+static struct dsu_dump_moment *moment_of(struct dsu_sink *sink, uint16_t epoch)
+{
+	return &sink->dumps[epoch % MAX(sink->clocks, 1)];
+}
+
 void dsu_sink_put(struct dsu_sink *sink, const struct dsu_block *block, const void *records)
 {
-	sink->dump.open &= block->epoch == sink->dump.epoch;
-	if (!sink->flight_size || (sink->dump.open && block->first <= sink->dump.time))
+	struct dsu_dump_moment *dump = moment_of(sink, block->epoch);
+
+	dump->open &= block->epoch == dump->epoch;
+	if (!sink->flight_size || (dump->open && block->first <= dump->time))
 		write_if_room(sink, block, records);
 	else
 		hold(sink, block, records);
 }
 
-void dsu_sink_dump(struct dsu_sink *sink, uint16_t epoch, uint64_t time)
+void dsu_sink_dump(struct dsu_sink *sink)
 {
 	if (!sink->full)
 		dsu_writer_repeat_vital(&sink->writer);
 	while (sink->held_size)
 		release_oldest(sink, true);
-	sink->dump.open = true;
-	sink->dump.epoch = epoch;
-	sink->dump.time = time;
+}
+
+void dsu_sink_keep_until(struct dsu_sink *sink, uint16_t epoch, uint64_t time)
+{
+	*moment_of(sink, epoch) = (struct dsu_dump_moment){ true, epoch, time };
 }
 
 struct dsu_error *dsu_sink_end(struct dsu_sink *sink, const struct dsu_capture_end *end)

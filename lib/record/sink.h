@@ -28,11 +28,13 @@ struct dsu_sink {
 	STAILQ_HEAD(, dsu_held_block) held;
 	uint64_t held_size;
 	/* Blocks from before the last dump's moment may still come, and belong to it. */
-	struct {
+	struct dsu_dump_moment {
 		bool open;
 		uint16_t epoch;
 		uint64_t time;
-	} dump;
+	} dumps[DSU_MAX_CLUSTERS];
+	/* This is above 1 for a board with several clusters. An epoch's clock is its remainder. */
+	unsigned int clocks;
 
 	/* These are by dsu_stream_slot(). */
 	DSU_VECTOR(struct dsu_sink_stream) streams;
@@ -43,8 +45,10 @@ int dsu_sink_open(struct dsu_sink *sink, struct dsu_folder *folder, const char *
 /* Counts the block as skipped. This needs no file. */
 void dsu_sink_leave_out(struct dsu_sink *sink, const struct dsu_block *block);
 void dsu_sink_put(struct dsu_sink *sink, const struct dsu_block *block, const void *records);
-/* Write what the flight recorder holds. The moment is in the card's trace clock. */
-void dsu_sink_dump(struct dsu_sink *sink, uint16_t epoch, uint64_t time);
+/* Write what the flight recorder holds. */
+void dsu_sink_dump(struct dsu_sink *sink);
+/* Write also the blocks that begin up to this moment of the trace clock, as they come. */
+void dsu_sink_keep_until(struct dsu_sink *sink, uint16_t epoch, uint64_t time);
 struct dsu_error *dsu_sink_end(struct dsu_sink *sink, const struct dsu_capture_end *end);
 /* It may be called on all zeroes. */
 void dsu_sink_close(struct dsu_sink *sink);

@@ -32,7 +32,9 @@ static struct dsu_error *set_up_board(const struct dsu_channel *channel,
 		DSU_TRY(dsu_board_describe(link, *path));
 	if (choice.doorbell)
 		DSU_TRY(dsu_board_set_doorbell(link, choice.doorbell));
-	return dsu_board_expect(link, choice.post_mortem);
+	return dsu_board_expect(
+		link, (choice.post_mortem ? DSU_BOARD_POST_MORTEM : 0) |
+			      (channel->plan->cards.count > 1 ? DSU_BOARD_ONE_OF_MANY : 0));
 }
 
 static struct dsu_error *open_card(struct dsu_channel *channel, struct dsu_card_choice choice)
@@ -41,6 +43,10 @@ static struct dsu_error *open_card(struct dsu_channel *channel, struct dsu_card_
 		DSU_TRY(dsu_simulator_start(&channel->simulator, choice.text));
 	DSU_TRY(dsu_device_open_for_capture(
 		choice.simulated ? channel->simulator.socket : choice.text, &channel->dev));
+	if (channel->dev->link->is_relayed)
+		return dsu_link_error(channel->dev->link->path, EBUSY);
+	if (choice.baud)
+		DSU_TRY(dsu_board_set_baud(channel->dev->link, choice.baud));
 	if (channel->dev->link->is_board)
 		return set_up_board(channel, choice);
 	if (choice.doorbell || choice.post_mortem)

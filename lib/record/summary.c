@@ -49,6 +49,17 @@ static int64_t bound_of(const char *path, size_t *contradictions)
 	return clock.bound_ns;
 }
 
+static void suggest_for_board(const struct dsu_channel *channel)
+{
+	/* The frames that a link has garbled are no matter of room. */
+	if (!channel->garbage)
+		dsu_say("card%u: if its buffers were full, enable fewer tracepoints, or give the soft "
+			"DSU more memory%s",
+			channel->number,
+			channel->is_lossy ? "; docs/porting.md has the other ways" :
+					    " or a larger .max_wait_ms; a handler never waits");
+}
+
 static void summarise_card(const struct dsu_channel *channel)
 {
 	const struct dsu_record_plan *plan = channel->plan;
@@ -71,11 +82,13 @@ static void summarise_card(const struct dsu_channel *channel)
 			channel->number);
 	else if (plan->wanted_bound_ns && bound > plan->wanted_bound_ns && bound != DSU_UNBOUNDED)
 		dsu_say("card%u: the bound wanted was not reached; half of the best round trip was %s",
-			channel->number, dsu_duration_label(channel->sampler.best_error).text);
+			channel->number, dsu_duration_label(channel->samplers->best_error).text);
 	if (channel->garbage)
 		dsu_say("card%u: %" PRIu64 " bytes that the card sent were garbage",
 			channel->number, channel->garbage);
-	if (sink->lost && !plan->lossy && !channel->dev->link->capture_only)
+	if (sink->lost && channel->dev->link->is_board)
+		suggest_for_board(channel);
+	else if (sink->lost && !channel->is_lossy)
 		dsu_say("card%u: a core waits only so long for a recorder that is stopped or blocked",
 			channel->number);
 	else if (sink->lost)

@@ -218,8 +218,10 @@ static bool give_gap(struct card_feed *self)
 {
 	bool on_purpose = self->walk.head.chunk.flags & DSU_CHUNK_AFTER_GAP ||
 			  self->block.flags & DSU_BLOCK_AFTER_GAP;
-	bool of_a_core = self->card->capture.header.card.capabilities & DSU_CAP_CORE_STREAMS;
-	uint8_t core = of_a_core && self->slot - 1 < self->cores ? self->slot - 1 : DSU_CORE_NONE;
+	const struct dsu_card_info *info = &self->card->capture.header.card;
+	unsigned int place = (self->slot - 1) % dsu_streams_per_cluster(info);
+	bool of_a_core = info->capabilities & DSU_CAP_CORE_STREAMS && self->slot;
+	uint8_t core = of_a_core && place < self->cores ? place : DSU_CORE_NONE;
 	uint64_t missing = self->missing;
 
 	if (self->was_reset) {
@@ -432,8 +434,10 @@ bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, uns
 	const struct dsu_capture *capture = &card->capture;
 	const struct dsu_card_info *info = &capture->header.card;
 	const struct dsu_stream_extent *extent = &capture->streams.items[slot];
-	unsigned int cluster =
-		info->capabilities & DSU_CAP_CORE_STREAMS ? 0 : dsu_stream_index(slot - 1);
+	/* A board's recording of version 1 has its one cluster's switches in the card's stream. */
+	unsigned int cluster = info->capabilities & DSU_CAP_CORE_STREAMS && !slot ?
+				       0 :
+				       dsu_stream_index((slot - 1) / dsu_streams_per_cluster(info));
 	struct card_feed *self = calloc(1, sizeof(*self));
 
 	if (!self)

@@ -136,7 +136,7 @@ static struct dsu_error *list(const struct arguments *args, struct dsu_catalog *
 	if (!places)
 		return dsu_no_memory();
 	dsu_for_each_bit(i, clusters) {
-		DSU_TRY(link ? dsu_link_read_sites(link, i, catalog) : NULL);
+		DSU_TRY(link ? dsu_link_read_sites(link, i, catalog, &args->globs) : NULL);
 		note_states(&listing, i);
 	}
 	if (link && !args->json)

@@ -7,6 +7,7 @@
 #include "command.h"
 #include "intercept.h"
 #include "record/plan.h"
+#include "target.h"
 #include "uapi/dsu_card.h"
 
 #define WANDER_PPM_MAX 1e6
@@ -20,6 +21,8 @@ enum {
 	KEY_ELF,
 	KEY_DOORBELL,
 	KEY_POST_MORTEM,
+	KEY_BAUD,
+	KEY_BLOCKING,
 	KEY_LOSSY,
 	KEY_COUNTERS,
 	KEY_PROFILE,
@@ -56,7 +59,8 @@ static const struct argp_option options[] = {
 	  2 },
 	{ "sim", KEY_SIM, "KEY=VALUE,...", OPTION_ARG_OPTIONAL, "Start a simulated card", 2 },
 	{ "event", 'e', "GLOB", 0, "Enable these tracepoints, also in later images; or 'none'", 2 },
-	{ "elf", KEY_ELF, "FILE", 0, "Firmware that someone else loads; a board needs it", 2 },
+	{ "elf", KEY_ELF, "FILE", 0,
+	  "Firmware that someone else loads; a board needs one for each image", 2 },
 	{ "lossy", KEY_LOSSY, NULL, 0, "Drop and count events, rather than stall a core", 2 },
 	{ "counters", KEY_COUNTERS, "GROUP", OPTION_ARG_OPTIONAL,
 	  "Count cycles, instructions and one of " GROUP_NAMES "by default the first", 2 },
@@ -68,8 +72,12 @@ static const struct argp_option options[] = {
 	{ "bound", KEY_BOUND, "TIME", 0, "Sample the clock often enough for this bound", 2 },
 	{ "wander-limit", KEY_WANDER, "PPM", 0,
 	  "How fast the clock's rate may change, a second (10)", 2 },
-	{ .doc = "Boards, as -d PATH[@OFFSET+SIZE] for their memory, or a pipe or - for their frames:",
+	{ .doc = "Boards, as -d PATH[@OFFSET+SIZE] for their memory, or as a serial line, a pipe, a "
+		 "saved log or - for their frames:",
 	  .group = 3 },
+	{ "baud", KEY_BAUD, "RATE", 0, "Set the serial line to this rate, such as 115200", 3 },
+	{ "blocking", KEY_BLOCKING, NULL, 0,
+	  "Let its threads wait for the recorder, as long as the firmware allows", 3 },
 	{ "doorbell", KEY_DOORBELL, "PATH[@OFFSET=VALUE]", 0,
 	  "Interrupt it by writing a byte to this file, or a word to this register", 3 },
 	{ "post-mortem", KEY_POST_MORTEM, NULL, 0,
@@ -195,6 +203,8 @@ static void check_plan(struct argp_state *state, const struct dsu_record_plan *p
 	if (plan->test_pattern && !plan->size_limit && !plan->duration_ns)
 		argp_error(state,
 			   "--test-pattern would fill the disk; add --max-size or --duration");
+	if (plan->lossy && plan->blocking)
+		argp_error(state, "--lossy and --blocking are opposites; name one");
 	if (plan->live_json && !plan->live)
 		argp_error(state, "--json is for --live");
 	if (lttng->session &&
@@ -238,6 +248,12 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		return 0;
 	case KEY_DOORBELL:
 		last_card(state, plan)->doorbell = arg;
+		return 0;
+	case KEY_BAUD:
+		last_card(state, plan)->baud = dsu_baud_argument(state, arg);
+		return 0;
+	case KEY_BLOCKING:
+		plan->blocking = true;
 		return 0;
 	case KEY_POST_MORTEM:
 		last_card(state, plan)->post_mortem = true;

@@ -9,11 +9,16 @@
 struct dsu_target {
 	/* With neither, it is the default card. */
 	const char *image, *device;
-	const char *clusters, *elf;
+	const char *clusters;
+	/* These two are for a board. */
+	dsu_strings described_images;
+	uint32_t baud;
 };
 
 /* The input is a struct dsu_target. */
 extern const struct argp_child dsu_target_children[];
+
+uint32_t dsu_baud_argument(struct argp_state *state, const char *text);
 
 struct dsu_error *dsu_target_open(const struct dsu_target *target, struct dsu_device **dev);
 

@@ -109,6 +109,8 @@ struct dsu__soft_header {
 		uint32_t ping; /* 0 while nobody asks */
 		/* The rest is between the host's processes. */
 		uint32_t switches, switches_seen, switch_ns[2];
+		uint32_t cluster; /* its number on the card, plus 1 */
+		uint32_t probe; /* changed to see whether two places are one memory */
 	);
 	DSU__SOFT_LINES(4, note, char elf_path[4 * DSU__SOFT_LINE];);
 };
