@@ -70,6 +70,15 @@ static struct {
 	uint32_t bin[FIXED_RECORD_MAX / 4 + 1];
 } kit;
 
+/* For __atomic_load_n(), Clang would call a library on a Cortex-M0. */
+DSU__INLINE uint32_t load_acquire(const volatile uint32_t *word)
+{
+	uint32_t value = *word;
+
+	__atomic_thread_fence(CORES_ACQUIRE);
+	return value;
+}
+
 DSU__INLINE unsigned int this_core(void)
 {
 	return (unsigned int)DSU_PORT_CORE();
@@ -508,20 +517,20 @@ notrace void dsu_soft_align(void)
 
 	if (!core) {
 		for (int left = (DSU_PORT_CORES - 1) * ALIGN_ROUNDS; left; left--) {
-			while (!__atomic_load_n(&kit.asked, __ATOMIC_ACQUIRE))
+			while (!load_acquire(&kit.asked))
 				dsu_soft_time();
 			kit.answer = dsu__counter();
 			store_release(&kit.asked, 0);
 		}
 		return;
 	}
-	while (__atomic_load_n(&kit.aligned, __ATOMIC_ACQUIRE) != core - 1)
+	while (load_acquire(&kit.aligned) != core - 1)
 		;
 	for (int left = ALIGN_ROUNDS; left; left--) {
 		uint32_t before = dsu__counter(), took;
 
 		store_release(&kit.asked, 1);
-		while (__atomic_load_n(&kit.asked, __ATOMIC_ACQUIRE))
+		while (load_acquire(&kit.asked))
 			;
 		took = (dsu__counter() - before) & COUNTER_MASK;
 		/* The first round waits for core 0 to come, perhaps for a turn of the counter. */

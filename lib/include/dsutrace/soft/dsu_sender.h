@@ -59,8 +59,7 @@ static out_of_line void send_closed(void)
 		unsigned int core = this_core();
 		struct dsu__writer *self = writer_of(core);
 
-		if (!DSU__MAY_WRITE(saved) ||
-		    __atomic_load_n(&self->frames.sending, CORES_ACQUIRE) ||
+		if (!DSU__MAY_WRITE(saved) || load_acquire(&self->frames.sending) ||
 		    self->frames.sent == self->opened - (self->end != NULL)) {
 			DSU_PORT_INTERRUPTS_RESTORE(saved);
 			return;
