@@ -32,7 +32,8 @@ def build_cases():
 
 @pytest.mark.parametrize("toolchain, flags", build_cases())
 def test_it_runs_from_flash_and_switches(make_board, work, toolchain, flags):
-    board = make_board(toolchain, *flags.split(), enabled="boot:*", size=32 << 10, wait_ms=20000, burst=500)
+    """The memory holds all of the events, so that a slow recorder loses none."""
+    board = make_board(toolchain, *flags.split(), enabled="boot:*", size=4 << 20, wait_ms=20000, burst=500)
     recorder = board.start_recording(work / "run", "-e", "os:*")
     board.start().wait_for_boot().count_to(100)
     dsutrace("enable", "-d", board.ram, "test:*")
