@@ -2,13 +2,15 @@
 """Building with the soft DSU's kit: its CMake and make files, a forgotten port, and tracing compiled away."""
 import json
 import re
+import signal
 
 import pytest
 
+from support import BUILD, wait_until
 from support.board import CLANG, EXAMPLE, KIT, TESTS, TOOLCHAINS
-from support.read import dsutrace
+from support.read import dsutrace, info
 
-pytestmark = pytest.mark.lengthy
+pytestmark = pytest.mark.slow
 PORT = f'-DDSU_PORT="{TESTS}/cores/port.h"'
 BARE = ("-ffreestanding", "-nostdlib", f"-I{KIT}/include")
 CLASH = "compile_every_file_that_traces_with_DSU_PORT"
@@ -85,6 +87,16 @@ def built_by_cmake(host, work, way, *options):
 def test_cmake_gives_the_port_to_every_target(host, work, sources, way):
     listed = json.loads(dsutrace("list", "--json", "-i", built_by_cmake(host, work, way)).stdout)
     assert sorted(tp["name"] for tp in listed) == ["app:began", "kernel:step"]
+
+
+def test_the_example_that_sends_takes_commands(make_board, work):
+    """Its tracepoints are off in the ELF file, and only the serial port leads to them."""
+    board = make_board("mps2", elf=BUILD / "examples/board/mps2/serial.elf")
+    recorder = board.start_recording(work / "run", "-e", "app:*", device=board.serial_out)
+    board.start()
+    wait_until(lambda: "app:chore__out" in dsutrace("print", work / "run", status=None).stdout, "a chore")
+    recorder.signal(signal.SIGINT).wait()
+    assert info(work / "run")["sync"]["bound_ns"] and info(work / "run")["lost"] == 0
 
 
 def test_cmake_compiles_tracing_away(host, work, sources):

@@ -100,7 +100,8 @@ def assert_all_ticks(traced):
     return ticks
 
 
-@pytest.mark.parametrize("core", CORES)
+@pytest.mark.parametrize("core", [pytest.param(core, marks=[] if core == "aarch64-pie" else pytest.mark.slow)
+                                  for core in CORES])
 def test_no_event_is_garbled_by_an_interrupt(run_on, core):
     folder = run_on(core)
     traced = grouped(events(folder), "name")
@@ -113,6 +114,7 @@ def test_no_event_is_garbled_by_an_interrupt(run_on, core):
     assert faults(check(folder, status=None)) <= {"clock", "unsynchronised"} and info(folder)["lost"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("core", ["cortex-a", "cortex-r", "cortex-m0plus", "cortex-m4f"])
 def test_unprivileged_events_are_counted_and_garble_nothing(run_on, core):
     folder = run_on(core, "-DUNPRIVILEGED")
@@ -139,6 +141,7 @@ def barriers_of(host, work, core, *flags):
                                                           (work / "ticked.s").read_text())}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("core, plain, cached", [
     ("aarch64", "dmb sy", "dsb sy"), ("cortex-a", "dmb sy", "dsb sy"), ("cortex-r", "dmb sy", "dsb sy"),
     ("cortex-m0", "dmb sy", "dsb sy"), ("rv32-without-zicsr", "fence iorw, iorw", "fence iorw, iorw")])

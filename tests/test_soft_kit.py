@@ -129,7 +129,11 @@ def test_the_freertos_adapter_against_a_mock(make_board, build, work):
     board.start()
     recorder.wait()
     traced = [(e["name"][3:], *e["fields"].values()) for e in events(work / "run")]
-    task, queue = traced[0][1], traced[3][1]
-    assert traced == [("thread_start", task), ("thread_name", task, "idle"), ("context_switch", 0, task),
-                      ("lock__in", queue), ("lock__out", queue), ("unlock", queue), ("irq__in", 0), ("irq__out", 0),
-                      ("thread_end", task)]
+    mutex, low, high = traced[0][1], traced[1][1], traced[3][1]
+    tick = ("irq__in", 0), ("irq__out", 0)
+    take, taken, give = ("lock__in", mutex), ("lock__out", mutex), ("unlock", mutex)
+    up, down = ("context_switch", low, high), ("context_switch", high, low)
+    assert traced == [give, ("thread_start", low), ("thread_name", low, "low"), ("thread_start", high),
+                      ("thread_name", high, "high"), ("context_switch", 0, low), take, taken, *tick, *tick, up,
+                      take, down, give, up, taken, give, ("thread_end", high), down, *tick]
+    assert [e["thread"] for e in events("-e", "os:lock__out", work / "run")] == [low, high]
