@@ -34,10 +34,10 @@ struct dsu_soft_config {
 #define DSU_SOFT_SIZE_MIN(cores) (DSU_SOFT_SIZE_CLOCK(cores) + 2048 * (cores))
 
 #ifdef DSU_TRACE_DISABLE
-#define DSU__CALL(declaration, ...)                                                     \
+#define DSU__CALL(declaration, ...)                                                      \
 	static inline __attribute__((always_inline, no_instrument_function)) declaration \
-	{                                                                               \
-		__VA_ARGS__;                                                            \
+	{                                                                                \
+		__VA_ARGS__;                                                             \
 	}
 #else
 #define DSU__CALL(declaration, ...) declaration;
@@ -52,17 +52,17 @@ DSU__CALL(int dsu_soft_init(const struct dsu_soft_config *config), (void)config;
 DSU__CALL(int dsu_soft_wait_for_recorder(uint32_t milliseconds), (void)milliseconds; return 0)
 
 /* With DSU_PORT_COUNTERS_DIFFER: a barrier that every core calls, before its first event. */
-DSU__CALL(void dsu_soft_align(void), return)
+DSU__CALL(void dsu_soft_align(void), return )
 
 /*
  * On core 0, answers the host's clock handshake: call it from the host's interrupt, or at least every
  * 20 ms. This or dsu_soft_time() must be called at least three times in each turn of the counter.
  * With DSU_PORT_SEND, a call from a thread sends what its core has gathered.
  */
-DSU__CALL(void dsu_soft_poll(void), return)
+DSU__CALL(void dsu_soft_poll(void), return )
 
 /* Call after a sleep in which the counter stood still, before any core's next event. */
-DSU__CALL(void dsu_soft_woke(void), return)
+DSU__CALL(void dsu_soft_woke(void), return )
 
 /* Ticks of core 0's counter, extended so that they do not wrap. */
 DSU__CALL(uint64_t dsu_soft_time(void), return 0)
@@ -71,7 +71,7 @@ DSU__CALL(uint64_t dsu_soft_time(void), return 0)
 DSU__CALL(void dsu_soft_exit(int status), (void)status)
 
 /* With DSU_PORT_SEND: send all of this core's events now, even from a handler. */
-DSU__CALL(void dsu_soft_flush(void), return)
+DSU__CALL(void dsu_soft_flush(void), return )
 /* With DSU_PORT_SEND: the oldest buffer that it has kept of @core is free. */
 DSU__CALL(void dsu_soft_sent(unsigned int core), (void)core)
 /* With DSU_PORT_SEND: call with each byte that comes from the host, in order. */
