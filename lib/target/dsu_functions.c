@@ -61,9 +61,9 @@ static notrace void emit(uint32_t tag)
 		".ifndef dsu__function_marker\n"
 		".pushsection .text.dsu_declarations, \"axG\", %%progbits, dsu_functions, comdat\n"
 		".balign 4; dsu__function_marker:\n"
-		DSU__MARKER_ASM("dsu_functions", "dsu__function_flags", "%c0", "0")
+		DSU__MARKER_ASM("dsu_functions", "dsu__function_flags", DSU__QUOTE(SLOTS), "0")
 		".popsection; .endif\n"
-		".reloc ., BFD_RELOC_NONE, dsu__function_marker" : : "n"(SLOTS));
+		".reloc ., BFD_RELOC_NONE, dsu__function_marker" : :);
 	/* clang-format on */
 	if (dsu__begin(&draft, 2, 0, 0))
 		DSU__SET(draft.writer, cursor,
