@@ -6,22 +6,11 @@ import time
 import pytest
 
 from support import DSUTRACE, wait_until
-from support.board import HZ, TESTS, board_firmware
+from support.board import HZ, TESTS, assert_bound_holds, board_firmware
 from support.counting import counts_by_core
 from support.read import babeltrace_events, check, column, comparable, events, everything, faults, grouped, info, merged
 
 pytestmark = pytest.mark.lengthy
-
-
-def assert_bound_holds(traced, kind, bound):
-    """Some one offset puts every event within the bound of the true readings before and after it."""
-    least, most = [], []
-    for on_core in grouped(traced, "source").values():
-        pairs = [(a, b) for a, b in zip(on_core, on_core[1:]) if "before" in a["fields"] and "after" in b["fields"]]
-        for event, following in pairs:
-            least.append(event["ts"] - (following["fields"]["after"] + 1) * 10**9 // HZ[kind])
-            most.append(event["ts"] - event["fields"]["before"] * 10**9 // HZ[kind])
-    assert len(least) > 50 and max(least) - min(most) <= 2 * bound
 
 
 def wait_for_readings(folder, resets=0):

@@ -1,17 +1,18 @@
 # SPDX-License-Identifier: MIT
-"""Recording boards that others load: modes, losses, pipes and dumps."""
+"""Recording boards that others load, through their memory: modes, losses, switching and dumps."""
 import json
 import os
 import random
 import re
 import shutil
 import signal
+import struct
 import time
 
 import pytest
 
-from support import BUILD, DSUTRACE, wait_until
-from support.board import CORES, EXAMPLE, board_firmware
+from support import BUILD, DSUTRACE
+from support.board import CORES, EXAMPLE, TESTS, board_firmware
 from support.counting import assert_unbroken, counts_by_core
 from support.perfetto import Perfetto
 from support.read import (babeltrace_events, check, column, comparable, dsutrace, events, everything, grouped, info,
@@ -50,8 +51,8 @@ def test_the_demo(host, work, kind):
 
 @BOTH
 def test_blocking_loses_nothing_under_interrupts_and_preemption(make_board, work, kind):
-    board = make_board(kind, size=SMALL, burst=5000, preempt=1, cores=min(CORES[kind], 2))
-    recorder = recorded_boot(board, work / "run", "-e", "test:*,os:*,work:*")
+    board = make_board(kind, size=SMALL, burst=5000, preempt=1, cores=min(CORES[kind], 2), max_wait_ms=60000)
+    recorder = recorded_boot(board, work / "run", "--blocking", "-e", "test:*,os:*,work:*")
     board.count_to(20000)
     recorder.signal(signal.SIGINT).wait()
     assert list(assert_unbroken(events(work / "run")).values()) == [list(range(20000))] * board.control.cores
@@ -73,12 +74,20 @@ def test_spans_follow_their_threads(make_board, work, kind):
     assert check(work / "run")["ok"]
 
 
-@BOTH
-def test_lossy_counts_exactly(make_board, work, kind):
-    board = make_board(kind, size=SMALL, burst=5000)
-    recorder = recorded_boot(board, work / "run", "--lossy", "-e", "test:*")
+@pytest.mark.parametrize("kind, options, settings", [
+    ("virt", [], {"max_wait_ms": 60000}), ("mps2", ["--blocking"], {}), ("mps2", [], {"overwrite": 1})])
+def test_a_stopped_recorder_holds_nothing_up_and_the_loss_is_exact(make_board, work, kind, options, settings):
+    """Blocking takes both the option and the firmware's longest wait."""
+    board = make_board(kind, size=SMALL, burst=5000, **settings)
+    recorder = recorded_boot(board, work / "run", *options, "-e", "test:*")
+    board.count_to(10)
+    wait_for_events(work / "run", 10 * CORES[kind])
+    recorder.signal(signal.SIGSTOP)
+    board.count_to(10000)
+    recorder.signal(signal.SIGCONT)
     board.count_to(20000)
     recorder.signal(signal.SIGINT).wait()
+    assert (".max_wait_ms" in recorder.err) == bool(options)
     lost = grouped(notes(work / "run", "lost"), "source")
     counts = counts_by_core(events(work / "run"))
     assert len(counts) == CORES[kind] and not notes(work / "run", "stall")
@@ -87,9 +96,9 @@ def test_lossy_counts_exactly(make_board, work, kind):
 
 
 def test_firmware_goes_on_without_a_recorder_or_with_a_killed_one(make_board, work):
-    board = make_board("virt", enabled="test:*", size=SMALL, burst=5000, cores=2)
+    board = make_board("virt", enabled="test:*", size=SMALL, burst=5000, cores=2, max_wait_ms=2000)
     board.start().wait_for_boot().count_to(20000)
-    recorder = board.start_recording(work / "first")
+    recorder = board.start_recording(work / "first", "--blocking")
     board.count_to(21000)
     wait_for_events(work / "first", 2000)
     recorder.signal(signal.SIGKILL).wait(-signal.SIGKILL)
@@ -99,7 +108,7 @@ def test_firmware_goes_on_without_a_recorder_or_with_a_killed_one(make_board, wo
     assert all(numbers[:50] == list(range(50)) for numbers in kept.values())
     assert info(work / "first", status=3)["lost"] == 0
 
-    recorder = board.start_recording(work / "second")
+    recorder = board.start_recording(work / "second", "--blocking")
     assert "another recorder" in refusal("record", "-d", board.ram, "-o", work / "third")
     board.count_to(70000)
     recorder.signal(signal.SIGINT).wait()
@@ -122,20 +131,34 @@ def test_a_dump_has_the_last_events(make_board, work):
     assert info(work / "run")["sync"]["bound_ns"] is None
 
 
-def test_a_garbled_dump_never_crashes_the_recorder(make_board, work):
-    board = make_board("mps2", enabled="*", size=4096, overwrite=1)
-    board.start().wait_for_boot().count_to(100)
+def test_a_buffer_that_does_not_add_up_is_damage(make_board, work):
+    """Any flip in a tag or a length is found, and costs no more than its buffer."""
+    board = make_board("mps2", enabled="test:*", size=4096, overwrite=1)
+    board.start().wait_for_boot().count_to(1000)
     board.close()
-    chance = random.Random(5)
-    for attempt in range(30):
-        memory = bytearray(board.memory[MEMORY:MEMORY + 4096])
-        for _ in range(4):
-            memory[chance.randrange(600 if attempt % 2 else 4096)] ^= 1 << chance.randrange(8)
+    whole = board.memory[MEMORY:MEMORY + 4096]
+    [tag] = {whole[at - 8:at - 4] for n in (990, 999) for at in [whole.index(struct.pack("<II", n, ~n % 2**32))]}
+    opened, buffers = struct.unpack_from("<I", whole, 448)[0], 448 + 128
+    size = struct.unpack_from("<I", whole, 12)[0]
+    closed = [number % 8 for number in range(opened - 7, opened - 1)]
+    tags = [at for number in closed for at in range(buffers + number * size, buffers + (number + 1) * size, 4)
+            if whole[at:at + 4] == tag and at < buffers + number * size + size // 2]
+
+    def recorded(name, memory, status):
         (work / "dump").write_bytes(memory)
-        done = dsutrace("record", "-d", work / "dump", "--post-mortem", "--elf", board.elf, "-o", work / f"{attempt}",
-                        status=None)
-        assert done.returncode in (0, 1, 3), done.stderr
-        assert dsutrace("print", work / f"{attempt}", status=None).returncode in (0, 1, 3)
+        dsutrace("record", "-d", work / "dump", "--post-mortem", "--elf", board.elf, "-o", work / name, status=status)
+        return everything(work / name, status=status)
+
+    clean = counts_by_core(recorded("clean", whole, 0))["card0/node0/core0"]
+    chance = random.Random(5)
+    for attempt in range(20):
+        memory = bytearray(whole)
+        word = chance.choice(tags) if attempt % 4 else 448 + 12 + 4 * chance.choice(closed)
+        memory[word + chance.randrange(4)] ^= 1 << chance.randrange(8)
+        traced = recorded(f"{attempt}", memory, 3)
+        numbers = counts_by_core(traced)["card0/node0/core0"]
+        assert set(numbers) < set(clean) and len(clean) - len(numbers) <= size // 16
+        assert column(grouped(traced, "name")["dsu:lost"], "count") == [len(clean) - len(numbers)]
 
 
 def test_the_firmware_ends_a_recording_with_its_status(make_board, work):
@@ -148,8 +171,9 @@ def test_the_firmware_ends_a_recording_with_its_status(make_board, work):
 
 
 def test_caches_that_are_not_coherent(make_board, work):
-    board = make_board("virt", "-DCACHED", enabled="test:*,boot:*", size=SMALL, burst=500, cores=2)
-    recorder = recorded_boot(board, work / "run", device=f"{board.ram}@{MEMORY:#x}+16k")
+    board = make_board("virt", "-DCACHED", enabled="test:*,boot:*", size=SMALL, burst=500, cores=2,
+                       max_wait_ms=60000)
+    recorder = recorded_boot(board, work / "run", "--blocking", device=f"{board.ram}@{MEMORY:#x}+16k")
     board.count_to(5000)
     assert ".data.dsu_flags" in refusal("enable", "-d", f"{board.ram}@4M+16k", "os:*")
     recorder.signal(signal.SIGINT).wait()
@@ -157,44 +181,11 @@ def test_caches_that_are_not_coherent(make_board, work):
     assert check(work / "run")["ok"]
 
 
-def test_a_callback_and_a_pipe(make_board, work):
-    board = make_board("mps2", "-DSENDING", enabled="test:*,boot:*", size=4096, burst=100)
-    recorder = board.start_recording(work / "run", device=board.serial_out)
-    board.start().wait_for_boot().count_to(3000)
-    wait_for_events(work / "run", 3001)
-    recorder.signal(signal.SIGINT).wait()
-    assert list(assert_unbroken(events(work / "run")).values()) == [list(range(3000))]
-    assert check(work / "run")["ok"]
-
-
-def test_a_callback_that_keeps_buffers_drops_and_counts(make_board, host, work):
-    board = make_board("mps2", "-DSENDING", enabled="test:*", size=4096, burst=500, send_later=1)
-    recorder = host.spawn(DSUTRACE, "record", "-d", board.serial_out, "--elf", board.elf, "-o", work / "run")
-    board.start().wait_for_boot().count_to(2000)
-    board.close()
-    recorder.wait()
-    summary = info(work / "run")
-    assert summary["lost"] > 0 and summary["events"] + summary["lost"] == 2000
-    assert counts_by_core(events(work / "run"))
-
-
 def test_a_doorbell_register_is_written(make_board, work):
     board = make_board("virt").start().wait_for_boot()
     dsutrace("record", "-d", board.ram, "--doorbell", f"{board.ram}@0xf00000=0x41", "--elf", board.elf,
              "--duration", "10ms", "-o", work / "run")
     assert board.memory[0xf00000:0xf00004] == b"A\0\0\0"
-
-
-def test_a_stream_with_a_hole_says_so(make_board, host, work):
-    board = make_board("mps2", "-DSENDING", enabled="test:*", size=4096, burst=100)
-    host.spawn("dd", f"if={board.serial_out}", f"of={work}/sent", "bs=64k")
-    board.start().wait_for_boot().count_to(1000)
-    wait_until(lambda: (999).to_bytes(4, "little") in (work / "sent").read_bytes(), "the last frame")
-    frames = (work / "sent").read_bytes().split(b"DSUF")
-    (work / "holed").write_bytes(b"DSUF".join(frames[:5] + frames[6:]))
-    host.run("sh", "-c", f"cat {work}/holed | {DSUTRACE} record -d - --elf {board.elf} -o {work}/run")
-    assert 900 < len(counts_by_core(events(work / "run"))["card0/node0/core0"]) < 1000
-    assert "unknown number" in dsutrace("check", work / "run", status=1).stdout
 
 
 def test_live_switching_is_listed_recorded_and_undone(make_board, work):
@@ -224,12 +215,29 @@ def test_another_image_is_refused_with_both_ids(make_board, build, work):
     dsutrace("list", "-d", board.ram, "--elf", work / "switched.elf")
 
 
+@pytest.mark.parametrize("old, new", [("inverse", "mirrors"), ("HEX_FIELD(uint32_t", "HEX_FIELD(int32_t"),
+                                      ("test, count", "test, tally")])
+def test_an_image_with_the_same_code_and_other_declarations_is_refused(make_board, build, work, old, new):
+    (work / "stale.c").write_text((TESTS / "counter.c").read_text().replace(old, new))
+    stale = board_firmware(build, "mps2", main=work / "stale.c")
+    board = make_board("mps2").start().wait_for_boot()
+    assert "is not the image" in refusal("record", "-d", board.ram, "--elf", stale, "-o", work / "run")
+
+
+def test_an_id_that_leaves_the_declarations_out_is_refused(make_board, build, work):
+    (work / "short.c").write_text((TESTS / "counter.c").read_text().replace("= code_end", "= code_start + 64"))
+    board = make_board("mps2", elf=board_firmware(build, "mps2", main=work / "short.c")).start().wait_for_boot()
+    assert ".text.dsu_declarations" in refusal("record", "-d", board.ram, "--elf", board.elf, "-o", work / "run")
+
+
 def test_what_is_wrong_with_a_board_is_named(make_board, work):
     board = make_board("mps2")
 
     def complaint(device, *more):
         return refusal("record", "-d", device, "--elf", board.elf, "-o", work / "run", *more)
 
+    assert "no serial line" in refusal("record", "-d", board.ram, "--baud", 9600, "-o", work / "run", status=64)
+    assert "opposites" in refusal("record", "-d", board.ram, "--lossy", "--blocking", status=64)
     assert "such as" in complaint(f"{board.ram}@nowhere")
     assert "multiple of 4" in complaint(f"{board.ram}@2+64k")
     assert "beyond" in complaint(f"{board.ram}@16M+4k")

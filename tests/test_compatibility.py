@@ -124,10 +124,8 @@ def test_a_released_image_is_switched_loaded_and_traced(record, work):
     assert column(traced[1:-1], "frame") == list(range(12))
 
 
-def test_a_released_board_image_is_recorded(make_board, work):
+def test_a_released_board_image_is_listed_and_told_to_be_rebuilt(make_board, work):
     board = make_board("mps2", elf=FORMATS / "v1-board.elf").start().wait_for_boot()
-    recorder = board.start_recording(work / "out", "-e", "test:count")
-    board.count_to(100)
-    board.control.exit_status = 7
-    recorder.wait(7)
-    assert column(events(work / "out"), "n") == list(range(100))
+    message = refusal("record", "-d", board.ram, "--elf", board.elf, "-o", work / "out")
+    assert "version 1" in message and "rebuild" in message
+    assert "test:count" in dsutrace("list", "-i", board.elf).stdout

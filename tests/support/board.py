@@ -8,6 +8,7 @@ import subprocess
 
 from . import BUILD, DSUTRACE, ROOT, wait_until
 from .guest import Lines
+from .read import grouped
 
 EXAMPLE, TESTS = ROOT / "examples/board", ROOT / "tests/firmware/board"
 KIT = BUILD / "share/dsutrace/target"
@@ -39,9 +40,21 @@ def board_firmware(build, toolchain, *flags, main=TESTS / "counter.c"):
         EXAMPLE / "scheduler.c", KIT / "dsu_soft.c", main, *flags)
 
 
+def assert_bound_holds(traced, kind, bound):
+    """Some one offset puts every event within the bound of the true readings before and after it."""
+    least, most = [], []
+    for on_core in grouped(traced, "source").values():
+        pairs = [(a, b) for a, b in zip(on_core, on_core[1:]) if "before" in a["fields"] and "after" in b["fields"]]
+        for event, following in pairs:
+            least.append(event["ts"] - (following["fields"]["after"] + 1) * 10**9 // HZ[kind])
+            most.append(event["ts"] - event["fields"]["before"] * 10**9 // HZ[kind])
+    assert len(least) > 50 and max(least) - min(most) <= 2 * bound
+
+
 class Control(ctypes.Structure):
     WORDS = "cores size overwrite wait_ms hz send_later preempt wanted burst sleep_ms exit_status boots"
-    _fields_ = [*((name, ctypes.c_uint32) for name in WORDS.split()), ("counted", ctypes.c_uint32 * 4)]
+    _fields_ = [*((name, ctypes.c_uint32) for name in WORDS.split()), ("counted", ctypes.c_uint32 * 4),
+                ("max_wait_ms", ctypes.c_uint32)]
 
 
 class Board:
@@ -70,6 +83,16 @@ class Board:
         self.qmp.receive()
         self.qmp.send({"execute": "qmp_capabilities"})
         return self
+
+    def start_on_a_pty(self):
+        """Gives the pseudo-terminal that takes the place of the serial port's FIFOs."""
+        self.start()
+        self.qmp.send({"execute": "chardev-change", "arguments": {"id": "serial0", "backend": {"type": "pty", "data": {}}}})
+        while True:
+            answer = self.qmp.receive()
+            assert "error" not in answer, answer
+            if answer.get("return"):
+                return answer["return"]["pty"]
 
     def died(self, cause):
         return AssertionError(f"the QEMU of the board {self.kind} does not answer ({cause})")

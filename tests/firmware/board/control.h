@@ -15,6 +15,8 @@ struct control {
 	uint32_t exit_status;
 	/* Written by the board. */
 	uint32_t boots, counted[4];
+	/* This is read at the start too. It comes last, since the released image knows the rest. */
+	uint32_t max_wait_ms;
 };
 
 #endif

@@ -9,8 +9,6 @@
 /* At fixed places, so that a test can name them. */
 #define MEMORY ((uintptr_t)&control + (4 << 20))
 #define CACHE_DISTANCE (4 << 20)
-#define UART_DATA (*(volatile uint32_t *)0x40004000)
-#define UART_BUSY (*(volatile uint32_t *)0x40004004 & 1)
 
 DSU_DECLARE_TRACEPOINT(test, count, (DSU_DEC_FIELD(uint32_t, n), DSU_HEX_FIELD(uint32_t, inverse)))
 DSU_DECLARE_TRACEPOINT(boot, values,
@@ -46,19 +44,11 @@ static struct {
 } kept[8];
 static unsigned int kept_count;
 
-static void transmit(const uint8_t *byte, uintptr_t size)
-{
-	for (; size--; UART_DATA = *byte++) {
-		while (UART_BUSY)
-			;
-	}
-}
-
 /* With send_later it keeps the buffers, as a slow DMA engine would. */
 int send(const void *data, uintptr_t size)
 {
 	if (!control.send_later) {
-		transmit(data, size);
+		board_send(data, size);
 		return 0;
 	}
 	kept[kept_count].data = data;
@@ -71,16 +61,11 @@ static void flush(void)
 	for (int round = 0; round < 2; round++) {
 		dsu_soft_flush();
 		for (unsigned int i = 0; i < kept_count; i++) {
-			transmit(kept[i].data, kept[i].size);
+			board_send(kept[i].data, kept[i].size);
 			dsu_soft_sent(0);
 		}
 		kept_count = 0;
 	}
-}
-
-void board_on_byte(uint8_t byte)
-{
-	dsu_soft_answer(byte);
 }
 #else
 #define flush() ((void)0)
@@ -141,6 +126,9 @@ static void count(void)
 		dsu_tracepoint(truth, after, true_time());
 		if (control.counted[core] != n)
 			flush();
+#ifdef DSU_PORT_SEND
+		dsu_soft_poll();
+#endif
 		control.counted[core] = n;
 		if (control.sleep_ms)
 			sleep_with_the_counter_stopped();
@@ -160,6 +148,7 @@ int main(void)
 	config.size = control.size;
 	config.hz = control.hz ?: BOARD_HZ;
 	config.overwrite = (int)control.overwrite;
+	config.max_wait_ms = control.max_wait_ms;
 	if (dsu_soft_init(&config))
 		return 1;
 	dsu_soft_wait_for_recorder(control.wait_ms);
