@@ -5,9 +5,10 @@ import json
 
 import pytest
 
-from support import wait_until
+from support import DSUTRACE, wait_until
 from support.board import EXAMPLE, KIT, RAM_BYTES, TESTS, TOOLCHAINS
-from support.read import babeltrace_events, check, column, comparable, dsutrace, events, grouped, info, merged, refusal
+from support.read import (babeltrace_events, check, column, comparable, dsutrace, events, grouped, info, merged,
+                          refusal, wait_for_events)
 
 pytestmark = pytest.mark.lengthy
 ROUNDS, TICK_NS = 20, 100
@@ -71,11 +72,15 @@ def test_more_than_256_cores_with_their_own_images_and_rates_on_one_timeline(boo
     assert [tp["name"] for tp in listed if tp["enabled"]] == ["dsp:tick"] and len(listed) == len(shapes)
 
 
-def test_an_image_that_starts_later_has_its_cluster(boot, build, work):
+def test_an_image_that_starts_later_has_its_cluster(boot, build, host, work):
     images = image(build, 0, "ctl"), image(build, 9, "late", cores=4, delay_ms=300)
     ram = boot(*images, awaited=1)
-    dsutrace("record", "-d", ram, *elves(*images), "-e", "*", "-o", work / "run", "--", "sh", "-c",
-             f"until dsutrace stats --counts {work}/run 2>&1 | grep -q 'late:tick.* {4 * ROUNDS}\\b'; do sleep 0.1; done")
+    recorder = host.spawn(DSUTRACE, "record", "-d", ram, *elves(*images), "-e", "*", "-o", work / "run", "--",
+                          "sh", "-c", f"until [ -e {work}/done ]; do sleep 0.05; done")
+    wait_until(lambda: (work / "run/card0.dsu").exists(), "the recorder")
+    wait_for_events(work / "run", 6 * ROUNDS)
+    (work / "done").touch()
+    recorder.wait()
     late = grouped(events(work / "run"), "name")["late:tick"]
     assert sorted(grouped(late, "source")) == [f"card0/node1/core{core}" for core in range(4)]
     assert len(late) == 4 * ROUNDS and info(work / "run")["sync"]["bound_ns"]
@@ -91,5 +96,5 @@ def test_no_image_is_left_out_in_silence(boot, build, work):
     assert f"{stale}: is not the image" in refusal("record", "-d", ram, *elves(first, stale), "-o", work / "stale")
     assert "is left out" in said("one", "-d", ram, *elves(first))
     assert f"{stale} did not run" in said("more", "-d", ram, *elves(first, second, stale))
-    said("two", "-d", f"{ram}@0+1M", "-d", f"{ram}@1M+1M", *elves(first, second))
-    assert [card["clusters"] for card in info(work / "two")["cards"]] == [1, 1]
+    assert "left out" not in said("two", "-d", f"{ram}@0+1M", "-d", f"{ram}@1M+1M", *elves(first, second))
+    assert len(info(work / "two")["cards"]) == 2

@@ -215,7 +215,7 @@ def test_another_image_is_refused_with_both_ids(make_board, build, work):
     dsutrace("list", "-d", board.ram, "--elf", work / "switched.elf")
 
 
-@pytest.mark.parametrize("old, new", [("inverse", "mirrors"), ("HEX_FIELD(uint32_t", "HEX_FIELD(int32_t"),
+@pytest.mark.parametrize("old, new", [("inverse", "mirrors"), ("HEX_FIELD(uint32_t", "DEC_FIELD(uint32_t"),
                                       ("test, count", "test, tally")])
 def test_an_image_with_the_same_code_and_other_declarations_is_refused(make_board, build, work, old, new):
     (work / "stale.c").write_text((TESTS / "counter.c").read_text().replace(old, new))

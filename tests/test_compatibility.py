@@ -10,7 +10,7 @@ import pytest
 
 from support import wait_until
 from support.read import (babeltrace_events, check, column, comparable, dsutrace, events, everything, faults, info,
-                          merged)
+                          merged, refusal)
 from support.samples import FORMATS, SAMPLES, printed_by_its_release, sample
 from support.surface import UAPI, layouts, promised, surface
 from support.viewer import Browser, Viewer

@@ -41,6 +41,8 @@ __new_error struct dsu_error *dsu_board_absence(const struct dsu_link *link);
 
 /* Whether a core of the board waits for a recorder that has asked for that. */
 bool dsu_board_blocks(struct dsu_link *link);
+/* Whether events were lost for want of room. */
+bool dsu_board_was_full(struct dsu_link *link);
 /* At the end of a recording: an error if firmware ran that the user wanted, and that it lacks. */
 struct dsu_error *dsu_board_conclude(struct dsu_link *link);
 /* The next sentence that the user should hear, or NULL. It lives as long as the link. */

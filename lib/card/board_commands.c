@@ -9,7 +9,8 @@
 /* The firmware has so long to begin an answer. Frames that are ahead of it may take the rest. */
 #define QUIET_PATIENCE_MS 100
 #define BUSY_PATIENCE_MS 1000
-#define FLAG_TRIES 4
+/* A flag is tried so often, with twice the patience each time. */
+#define FLAG_TRIES 5
 #define BITS_PER_BYTE_ON_A_LINE 10
 
 /* An answer ends its frame. */
@@ -80,13 +81,12 @@ static int patience_ms(const struct dsu_stream_board *self, size_t bytes, int le
 	return least + (int)MIN(ms, 10ULL * BUSY_PATIENCE_MS);
 }
 
-static bool await_answer(struct dsu_stream_board *self, uint32_t what, struct answer *answer)
+static bool await_answer(struct dsu_stream_board *self, uint32_t what, int quiet_ms,
+			 struct answer *answer)
 {
 	size_t all = (size_t)DSU__SOFT_BUFFERS * self->board.clusters->info.buffer_size;
-	int64_t deadline = dsu_deadline(self->has_answered ?
-						patience_ms(self, all, BUSY_PATIENCE_MS) :
-						patience_ms(self, all, QUIET_PATIENCE_MS));
-	int quiet_ms = patience_ms(self, sizeof(struct dsu__soft_command), QUIET_PATIENCE_MS);
+	int64_t deadline = dsu_deadline(
+		patience_ms(self, all, quiet_ms + (self->has_answered ? BUSY_PATIENCE_MS : 0)));
 	DSU_VECTOR(struct arrival {
 		size_t count;
 		int64_t ns;
@@ -95,6 +95,7 @@ static bool await_answer(struct dsu_stream_board *self, uint32_t what, struct an
 	size_t at = self->received.count;
 	bool found = false;
 
+	quiet_ms = patience_ms(self, sizeof(struct dsu__soft_command), quiet_ms);
 	while (!found && dsu_now_ns() < deadline && dsu_stream_receive(self, quiet_ms) &&
 	       dsu_vector_push(&arrivals,
 			       (struct arrival){ self->received.count, self->last_arrival }))
@@ -107,7 +108,7 @@ static bool await_answer(struct dsu_stream_board *self, uint32_t what, struct an
 
 /* It fails too if the firmware has restarted, since the command was meant for the one before. */
 static bool ask(struct dsu_stream_board *self, enum dsu__soft_operation operation, uint32_t marker,
-		uint32_t index, struct answer *answer)
+		uint32_t index, int quiet_ms, struct answer *answer)
 {
 	struct dsu_board *board = &self->board;
 	uint32_t starts = self->starts;
@@ -115,7 +116,7 @@ static bool ask(struct dsu_stream_board *self, enum dsu__soft_operation operatio
 	if (!dsu_stream_leads_back(self) || board->failure)
 		return false;
 	answer->asked_ns = dsu_now_ns();
-	if (!await_answer(self, send_command(self, operation, marker, index), answer))
+	if (!await_answer(self, send_command(self, operation, marker, index), quiet_ms, answer))
 		return false;
 	self->has_answered = true;
 	return self->starts == starts &&
@@ -124,7 +125,7 @@ static bool ask(struct dsu_stream_board *self, enum dsu__soft_operation operatio
 
 void dsu_stream_flush(struct dsu_stream_board *self)
 {
-	ask(self, DSU__ASK_TIME, 0, 0, &(struct answer){ 0 });
+	ask(self, DSU__ASK_TIME, 0, 0, QUIET_PATIENCE_MS, &(struct answer){ 0 });
 }
 
 /*
@@ -139,7 +140,7 @@ int dsu_stream_sample(struct dsu_board_cluster *cluster, struct dsu_clock_sample
 	uint32_t starts = self->starts, waited;
 	struct answer answer;
 
-	if (!board->is_tracing || !ask(self, DSU__ASK_TIME, 0, 0, &answer))
+	if (!board->is_tracing || !ask(self, DSU__ASK_TIME, 0, 0, QUIET_PATIENCE_MS, &answer))
 		return EAGAIN;
 	/* Only the frames before the answer show whether it is of the same start. */
 	if (!board->finished)
@@ -200,7 +201,7 @@ int dsu_stream_reach_flag(struct dsu_board_cluster *cluster, const struct dsu_tr
 	    (operation == DSU__ASK_READ || *enabled == (operation == DSU__ASK_ENABLE)))
 		return 0;
 	for (int i = 0; i < FLAG_TRIES; i++) {
-		if (!ask(self, operation, offset, marker->index, &answer) ||
+		if (!ask(self, operation, offset, marker->index, QUIET_PATIENCE_MS << i, &answer) ||
 		    answer.ending.note.value == DSU__NO_SUCH_FLAG)
 			continue;
 		*enabled = answer.ending.note.value & DSU__TAG_PRESENT >> 24;

@@ -137,7 +137,7 @@ struct dsu_board {
 	size_t remarks_said;
 
 	/* The rest is the trace. */
-	bool is_tracing, lossy, finished, out_of_memory;
+	bool is_tracing, lossy, was_full, finished, out_of_memory;
 	dsu_bytes patterns;
 	uint32_t *scratch;
 	/* This errno ends it, once the ring has been read. */

@@ -160,6 +160,7 @@ static void report_missing(struct dsu_board_stream *stream, uint64_t missing, ui
 	uint32_t fresh = growth(stream, &stream->dropped, dropped);
 	uint64_t skipped = MIN(fresh, stream->dropped_unseen);
 
+	stream->cluster->board->was_full |= fresh > skipped;
 	stream->dropped_unseen -= skipped;
 	skipped += stream->joins_late ? missing : 0;
 	if (skipped && stream->anchored)

@@ -61,6 +61,11 @@ void dsu_board_take_garbage(struct dsu_board *board, size_t size)
 	board->out_of_memory |= size && !room;
 }
 
+bool dsu_board_was_full(struct dsu_link *link)
+{
+	return dsu_board_of(link)->was_full;
+}
+
 static void wake_after(const struct dsu_board *board, int64_t ns)
 {
 	timerfd_settime(board->timer, 0, &(struct itimerspec){ .it_value.tv_nsec = ns }, NULL);

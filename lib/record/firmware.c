@@ -220,7 +220,8 @@ struct dsu_error *dsu_firmware_launch(const struct dsu_firmware *firmware,
 
 void dsu_firmware_restore(struct dsu_channel *channel)
 {
-	for (size_t i = 0; i < channel->borrowed_count; i++) {
+	/* Without a file, nothing was switched, and the sites' states may not even be known. */
+	for (size_t i = 0; channel->sink.writer.path && i < channel->borrowed_count; i++) {
 		const struct dsu_borrowed_image *image = &channel->borrowed[i];
 		dsu_strings names = { 0 };
 

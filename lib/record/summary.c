@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include "base/file.h"
 #include "base/units.h"
+#include "card/board.h"
 #include "clock/clock.h"
 
 void dsu_recorder_show_progress(struct dsu_recorder *recorder)
@@ -51,9 +52,9 @@ static int64_t bound_of(const char *path, size_t *contradictions)
 
 static void suggest_for_board(const struct dsu_channel *channel)
 {
-	/* The frames that a link has garbled are no matter of room. */
-	if (!channel->garbage)
-		dsu_say("card%u: if its buffers were full, enable fewer tracepoints, or give the soft "
+	/* The other causes have been named already. */
+	if (dsu_board_was_full(channel->dev->link))
+		dsu_say("card%u: its buffers were full; enable fewer tracepoints, or give the soft "
 			"DSU more memory%s",
 			channel->number,
 			channel->is_lossy ? "; docs/porting.md has the other ways" :

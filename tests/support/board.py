@@ -73,12 +73,12 @@ class Board:
         for name, value in {"cores": CORES[kind], "size": 256 << 10, "burst": 10, **settings}.items():
             setattr(self.control, name, value)
 
-    def start(self, *qemu_arguments):
+    def start(self, *qemu_arguments, serial=""):
         self.qmp = Lines(self)
         theirs = self.qmp.theirs.fileno()
         self.qemu = subprocess.Popen([EXAMPLE / "run", self.kind, self.elf, self.ram, "-chardev",
                                       f"socket,id=qmp,fd={theirs}", "-mon", "qmp,mode=control", *qemu_arguments],
-                                     pass_fds=[theirs], stdin=subprocess.DEVNULL)
+                                     pass_fds=[theirs], stdin=subprocess.DEVNULL, env={**os.environ, "SERIAL": serial})
         self.qmp.theirs.close()
         self.qmp.receive()
         self.qmp.send({"execute": "qmp_capabilities"})
@@ -86,13 +86,11 @@ class Board:
 
     def start_on_a_pty(self):
         """Gives the pseudo-terminal that takes the place of the serial port's FIFOs."""
-        self.start()
-        self.qmp.send({"execute": "chardev-change", "arguments": {"id": "serial0", "backend": {"type": "pty", "data": {}}}})
-        while True:
-            answer = self.qmp.receive()
-            assert "error" not in answer, answer
-            if answer.get("return"):
-                return answer["return"]["pty"]
+        self.start(serial="pty")
+        self.qmp.send({"execute": "query-chardev"})
+        while not (devices := self.qmp.receive().get("return")):
+            pass
+        return next(device["filename"][4:] for device in devices if device["filename"].startswith("pty:"))
 
     def died(self, cause):
         return AssertionError(f"the QEMU of the board {self.kind} does not answer ({cause})")

@@ -174,8 +174,8 @@ struct dsu__soft_marker {
 };
 
 /* FNV-1a. */
-static inline __attribute__((no_instrument_function)) uint32_t
-dsu__soft_hash(uint32_t hash, const volatile void *bytes, uint32_t size)
+static inline __attribute__((no_instrument_function)) uint32_t dsu__soft_hash(
+	uint32_t hash, const volatile void *bytes, uint32_t size)
 {
 	for (uint32_t i = 0; i < size; i++)
 		hash = (hash ^ ((const volatile uint8_t *)bytes)[i]) * 0x01000193;
