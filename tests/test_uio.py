@@ -23,6 +23,8 @@ IO_BAR = "/sys/bus/pci/devices/0000:00:1f.3/resource4"
 
 
 class Slot(BoardFunction):
+    """The board runs only while it is recorded, which leaves the processors to the guest."""
+
     def bind_uio(self, module, driver=None):
         """Gives the device. Every module but board_uio is the kernel's own."""
         if module != "board_uio":
@@ -34,6 +36,7 @@ class Slot(BoardFunction):
         return "/dev/" + self.guest.ask("list", f"{self.sysfs}/uio")[0]
 
     def start_recording(self, name, *options):
+        self.board.qemu.send_signal(signal.SIGCONT)
         folder = self.board.ram.with_name(f"run{next(self.guest.numbers)}")
         recorder = self.guest.spawn(DSUTRACE, "record", "-d", name, "--elf", self.board.elf, "-o", folder, *options)
         wait_until(lambda: "recording into" in recorder.err or not recorder.running(), "the recorder")
@@ -45,6 +48,7 @@ class Slot(BoardFunction):
         first = self.board.control.wanted
         self.board.count_to(first + COUNT)
         recorder.signal(signal.SIGINT).wait()
+        self.board.qemu.send_signal(signal.SIGSTOP)
         assert column(events("-e", "test:count", folder), "n") == list(range(first, first + COUNT))
 
     def record(self, name, *options):
@@ -66,6 +70,7 @@ class Slot(BoardFunction):
 def slot_in(request, make_board):
     def plug(guest):
         board = make_board("virt", enabled="test:*", cores=1, size=SIZE, burst=50).start().wait_for_boot()
+        board.qemu.send_signal(signal.SIGSTOP)
         slot = Slot(guest, board)
         request.addfinalizer(slot.close)
         return slot

@@ -158,7 +158,7 @@ struct dsu_error *dsu_window_open_named(struct dsu_window *window, const char *n
 
 bool dsu_names_device_memory(const char *name)
 {
-	return find_range(name) || dsu_uio_device_length(name);
+	return find_range(name) || dsu_uio_device_length(name) || dsu_is_pci_resource(name);
 }
 
 void dsu_window_close(struct dsu_window *window)

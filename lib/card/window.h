@@ -26,7 +26,7 @@ struct dsu_error *dsu_window_open(struct dsu_window *window, const char *path, u
 /* The same for PATH[@OFFSET+SIZE]. The caller frees *@absolute, which names it from any folder. */
 struct dsu_error *dsu_window_open_named(struct dsu_window *window, const char *name,
 					char **absolute);
-/* Whether @name stands for memory that is to be mapped, although it is no regular file. */
+/* Whether @name stands for memory that is only to be mapped: a range, a UIO device or a BAR. */
 bool dsu_names_device_memory(const char *name);
 /* It may be called on all zeroes. */
 void dsu_window_close(struct dsu_window *window);
