@@ -69,8 +69,8 @@ void dsu_image_close(struct dsu_image *image);
 /* Cards. */
 
 /**
- * @name is a number, a /dev path, a PCI address, a simulator's socket, or a board's memory as
- * PATH[@OFFSET+SIZE]. NULL stands for $DSU_DEVICE, or else the first card.
+ * @name is a number, a /dev path, a PCI address, a simulator's socket, a board's memory as
+ * PATH[@OFFSET+SIZE], or its serial line. NULL stands for $DSU_DEVICE, or else the first card.
  */
 DSU_MUST_CHECK struct dsu_error *dsu_device_open(const char *name, struct dsu_device **out);
 /**
