@@ -13,7 +13,7 @@ pytestmark = pytest.mark.guest
 # firmware/board/counter.c keeps the soft DSU's memory there.
 MEMORY, SIZE = 4 << 20, 256 << 10
 # guest/uio/board_uio.c begins its map "window" there.
-WINDOW_START = 0x3ff140
+WINDOW_START = 0x3ff148
 COUNT = 200
 NOBODY = (65534,)
 # These are bits of PCI's command register.

@@ -134,7 +134,7 @@ static struct dsu_error *find(struct dsu_board *board, bool is_thorough)
 {
 	struct dsu_memory_board *self = memory_of(board);
 	const struct dsu_window *window = &self->window;
-	uint64_t first = -window->offset % DSU__SOFT_LINE;
+	uint64_t first = -(uintptr_t)window->bytes % DSU__SOFT_LINE;
 	int64_t deadline = dsu_now_ns() + SEARCH_SLICE_NS;
 
 	if (self->is_lent && ioctl(window->fd, DSU_IOC_INFO, &(struct dsu_info_args){ 0 }))

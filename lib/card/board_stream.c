@@ -168,7 +168,7 @@ struct dsu_error *dsu_stream_claim(struct dsu_board *board)
 {
 	struct dsu_stream_board *self = stream_of(board);
 
-	if (board->doorbell.window.bytes)
+	if (board->doorbell.window.bytes || board->doorbell.uio > 0)
 		return dsu_fail(DSU_ERROR_USAGE,
 				"%s: a board that sends frames takes its commands as bytes; name a "
 				"--doorbell that leads to dsu_soft_answer()",

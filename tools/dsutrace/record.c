@@ -78,8 +78,9 @@ static const struct argp_option options[] = {
 	{ "baud", KEY_BAUD, "RATE", 0, "Set the serial line to this rate, such as 115200", 3 },
 	{ "blocking", KEY_BLOCKING, NULL, 0,
 	  "Let its threads wait for the recorder, as long as the firmware allows", 3 },
-	{ "doorbell", KEY_DOORBELL, "PATH[@OFFSET=VALUE]", 0,
-	  "Interrupt it by writing a byte to this file, or a word to this register", 3 },
+	{ "doorbell", KEY_DOORBELL, "PATH[[@OFFSET]=VALUE]", 0,
+	  "Interrupt it by a byte to this file, a word to this register, or this UIO device's "
+	  "irqcontrol", 3 },
 	{ "post-mortem", KEY_POST_MORTEM, NULL, 0,
 	  "Read what its memory holds, and write nothing to it", 3 },
 	{ .doc = "The host, through LTTng:", .group = 4 },

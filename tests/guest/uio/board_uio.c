@@ -13,7 +13,7 @@
 #define DOORBELL 12
 #define VECTORS 2
 /* The map "window" is this part of the RAM. test_uio.py has the same. */
-#define WINDOW_START 0x3ff140
+#define WINDOW_START 0x3ff148
 #define WINDOW_END 0x500000
 
 static int ring(struct uio_info *info, s32 vector)
