@@ -14,9 +14,10 @@ FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/fuzz/tests/fuzz/%)
 .PHONY: fuzzers fuzz fuzz-seeded fuzz-seeds tsan soak coverage
 
 $(BUILD)/tests/fuzz/capture: $(BUILD)/obj/tests/fuzz/mutate_capture.o
+$(BUILD)/tests/fuzz/wire $(BUILD)/tests/fuzz/board: $(BUILD)/obj/tests/fuzz/recording.o
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/fuzz.o $(ARCHIVE)
 	$(call say,LD)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--gc-sections,--wrap=clock_gettime \
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -Wl,--gc-sections,--wrap=clock_gettime,--wrap=usleep \
 		-o $@ $(filter %.o,$^) $(ARCHIVE) $(HOST_LIBS)
 
 fuzzers:

@@ -171,6 +171,7 @@ def test_a_bar_that_begins_within_a_page(boot, slot_in):
     assert slot.rings()[1] >= 1
 
 
+@pytest.mark.release
 def test_lockdown_refuses_resource_files_but_not_uio(boot, slot_in):
     """Lockdown cannot be undone, so the guest is the test's own."""
     slot = slot_in(boot("6.1", private=True))

@@ -45,6 +45,15 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 	return 0;
 }
 
+int __wrap_usleep(useconds_t microseconds);
+
+/* With such a clock, there is nothing to sleep for. */
+int __wrap_usleep(useconds_t microseconds)
+{
+	(void)microseconds;
+	return 0;
+}
+
 static void remove_scratch(void)
 {
 	dsu_remove_tree(scratch);

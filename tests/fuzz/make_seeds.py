@@ -2,11 +2,11 @@
 """make fuzz-seeds: record the binary seeds anew. They are stored, since no two recordings are the same."""
 import dataclasses
 import os
-import struct
 import tempfile
 from pathlib import Path
 
 from support import ROOT
+from support.board import Board, board_firmware
 from support.build import Builder
 from support.capture import BLOCK, BOOT_ID_AT, HEADER, read_chunks, stretched, write_chunks
 from support.machine import Host
@@ -15,7 +15,7 @@ from support.read import dsutrace
 
 SEEDS = ROOT / "tests/fuzz/seeds"
 SMALL_CARD = "--sim=clusters=2,cores=5,io-clusters=0"
-FRAME_MAGIC, HASH_OF_NO_CODE, ANCHOR_TAG, TAG_PRESENT = 0x46555344, 0x811c9dc5, 0xfffff018, 1 << 31
+BOARD_SIZE = 448 + 128 + 8 * 256
 
 
 def store(name, contents):
@@ -52,13 +52,30 @@ def store_capture(name, path, boot=0):
     return chunks.values()
 
 
-def frame(core, sequence, kind=0):
-    """An anchor, and two events of firmware/hostile.c."""
-    body = struct.pack("<IIQ4I", ANCHOR_TAG, 0, 1000 * sequence, 0, 7, sequence - 1, 5)
-    for counter in (10, 20):
-        body += struct.pack("<II4siId", TAG_PRESENT | 20, counter, b"abc", 1, 2, 0.5)
-    info = struct.pack("<10I", FRAME_MAGIC, 1, 1000000, 24, 2, 256, HASH_OF_NO_CODE, 0, 0, 0)
-    return info + struct.pack("<6I", kind, core, sequence, 0, len(body), 0) + body
+def run_board(build, name, *flags):
+    """Gives its memory after a few events and after many, and what it has sent."""
+    host = Host(Path.cwd() / name)
+    elf = board_firmware(build, "mps2", "-Os", "-Wl,-n", f"-ffile-prefix-map={ROOT}=.", *flags)
+    dsutrace("enable", "-i", elf, "test:*,boot:*,os:context_switch")
+    store(f"elf/{name}.elf", elf.read_bytes())
+    board = Board(host, "mps2", elf, size=BOARD_SIZE, overwrite=1, burst=200)
+    reader = os.open(board.serial_out, os.O_RDWR | os.O_NONBLOCK)
+    memories = []
+    board.start().wait_for_boot()
+    for number in (20, 60):
+        board.count_to(number)
+        memories.append(board.memory[4 << 20:][:BOARD_SIZE])
+    board.close()
+    return memories, os.read(reader, 65536) if flags else b""
+
+
+def store_boards(build):
+    (early, late), _ = run_board(build, "board")
+    _, sent = run_board(build, "sending-board", "-DSENDING")
+    store("board/dump", b"\0" + late)
+    store("board/live", b"\1" + early + late)
+    store("board/two-images", b"\2" + early + late)
+    store("board/frames", b"\3" + sent + sent[:700])
 
 
 def bare_image(build, name, *flags):
@@ -83,7 +100,7 @@ def make_seeds(build):
     for name in ("threads", "tasks", "profile", "rank1"):
         stretched(SEEDS / f"capture/{name}.dsu", SEEDS / f"capture/{name}-for-decades.dsu", 0)
     store("wire/blocks", b"".join(chunk.payload for chunk in everything if chunk.kind == BLOCK))
-    store("wire/frames", frame(0, 1) + frame(1, 1) + frame(0, 2) + frame(0, 2, kind=1) + frame(1, 3) + frame(0, 1))
+    store_boards(build)
     bare_image(build, "hostile")
     bare_image(build, "calls", "-finstrument-functions", ROOT / "lib/target/dsu_functions.c",
                "-DDSU_FUNCTION_CODE_SIZE=8192", "-g1")

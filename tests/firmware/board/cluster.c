@@ -4,8 +4,9 @@
 #include <dsutrace/tracepoint.h>
 
 #define ROUNDS 20
-#define DECLARE(provider) \
-	DSU_DECLARE_TRACEPOINT(provider, tick, (DSU_DEC_FIELD(uint32_t, core), DSU_DEC_FIELD(uint32_t, time)))
+#define DECLARE(provider)                      \
+	DSU_DECLARE_TRACEPOINT(provider, tick, \
+			       (DSU_DEC_FIELD(uint32_t, core), DSU_DEC_FIELD(uint32_t, time)))
 #define TRACE(provider, ...) dsu_tracepoint(provider, tick, __VA_ARGS__)
 
 DECLARE(PROVIDER)
