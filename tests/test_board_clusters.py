@@ -7,8 +7,8 @@ import pytest
 
 from support import DSUTRACE, wait_until
 from support.board import EXAMPLE, KIT, RAM_BYTES, TESTS, TOOLCHAINS
-from support.read import (babeltrace_events, check, column, comparable, dsutrace, events, grouped, info, merged,
-                          refusal, wait_for_events)
+from support.read import (babeltrace_events, check, column, comparable, dsutrace, events, everything, grouped, info,
+                          merged, refusal, wait_for_events)
 
 pytestmark = pytest.mark.lengthy
 ROUNDS, TICK_NS = 20, 100
@@ -98,3 +98,21 @@ def test_no_image_is_left_out_in_silence(boot, build, work):
     assert f"{stale} did not run" in said("more", "-d", ram, *elves(first, second, stale))
     assert "left out" not in said("two", "-d", f"{ram}@0+1M", "-d", f"{ram}@1M+1M", *elves(first, second))
     assert len(info(work / "two")["cards"]) == 2
+
+
+def test_a_stale_image_that_starts_late_fails_the_check(boot, build, host, work):
+    first, late = image(build, 0, "ctl"), image(build, 9, "late", cores=4, delay_ms=300)
+    ram = boot(first, late, awaited=1)
+    done = dsutrace("record", "-d", ram, *elves(first, image(build, 9, "old")), "-o", work / "run", "--", "sh", "-c",
+                    f"until [ $(grep -aoP 'DSUS\\x02' {ram} | wc -l) = 2 ]; do sleep 0.05; done", status=1)
+    assert "is not the image" in done.stderr
+    assert not (work / "run").exists() or not check(work / "run", status=1)["ok"]
+
+
+def test_others_number_the_clusters_as_the_recorder_does(boot, build, host, work):
+    images = image(build, 0, "ctl"), image(build, 1, "dsp")
+    ram = boot(*images)
+    dsutrace("record", "-d", ram, *elves(*images), "-o", work / "run", "--",
+             DSUTRACE, "enable", "-c", "0", *elves(*reversed(images)), "*")
+    [switch] = [e for e in everything(work / "run") if e["name"] == "dsu:switch"]
+    assert (switch["source"], switch["fields"]["tracepoint"]) == ("card0/node0", "ctl:tick")

@@ -18,7 +18,7 @@ from support import DSUTRACE, wait_until
 from support.board import Board, assert_bound_holds, board_firmware
 from support.counting import assert_unbroken, counts_by_core
 from support.machine import Host
-from support.read import check, column, dsutrace, events, everything, grouped, info, refusal, wait_for_events
+from support.read import check, column, dsutrace, events, everything, faults, grouped, info, refusal, wait_for_events
 
 pytestmark = pytest.mark.lengthy
 CORE, COUNT, STATUS = "card0/node0/core0", 600, 9
@@ -96,7 +96,7 @@ def interject(frame, at, _):
 
 
 def cut(frame, at, _):
-    return frame[:max(at, 4)]
+    return frame[:max(at, 5)]
 
 
 def test_a_saved_log_is_whole_and_has_the_firmwares_status(log):
@@ -124,9 +124,11 @@ def test_a_flaw_in_the_last_frame_is_a_loss_of_unknown_size(log):
 
 
 def test_frames_that_are_missing_doubled_or_set_apart_by_text(log):
-    traced, said = log.replay([b"U-Boot\r\n", *log.frames[:5], log.frames[4], b"hello\r\n", *log.frames[7:]])
+    traced, said = log.replay([b"U-Boot\r\n", *log.frames[:5], log.frames[4], b"DSUF?\r\n", log.frames[7],
+                               log.frames[6], *log.frames[8:]])
     gone = log.counts_in(5) + log.counts_in(6)
     log.assert_has(traced, [n for n in range(COUNT) if n not in gone])
+    assert not named(traced, "dsu:reset")
     assert column(named(traced, "dsu:lost"), "count") == [len(gone)] and "7 bytes between" in said
 
 
@@ -139,15 +141,20 @@ def test_a_recorder_that_joins_in_the_midst_of_a_frame_has_lost_nothing(log):
 def test_a_link_that_dies_between_frames_is_noticed(log):
     traced, said = log.replay(log.frames[:10], status=0)
     assert traced[-1]["name"] == "dsu:lost" and traced[-1]["fields"]["count"] == 0 and "end mark" in said
+    assert "0 lost and perhaps more" in said
 
 
 @pytest.mark.parametrize("kept", [10, None])
 def test_every_start_in_a_log_keeps_its_spacing(log, kept):
     traced, _ = log.replay([*log.frames[:kept], *log.frames, *log.frames])
     starts = [0, *(i for i, e in enumerate(traced) if e["name"] == "dsu:reset"), len(traced)]
-    assert len(starts) == 4 and column(named(traced, "dsu:lost"), "count") == [0] * bool(kept)
+    assert len(starts) == 4 and not named(traced, "dsu:lost")
     for begin, end, count in zip(starts, starts[1:], [log.counts_in(kept)[0] if kept else COUNT, COUNT, COUNT]):
         log.assert_has(traced[begin:end], range(count))
+
+
+def test_a_log_may_begin_with_any_amount_of_text(log):
+    log.assert_has(log.replay([b"Loading...\r\n" * 100_000, *log.frames])[0], range(COUNT))
 
 
 def test_what_is_wrong_with_a_stream_is_named(log, work):
@@ -246,6 +253,21 @@ def test_a_serial_line_carries_events_the_clock_switches_and_a_restart(make_boar
     dsutrace("enable", "-d", line, "--baud", 115200, "--elf", board.elf, "work:step__in")
     listed = json.loads(dsutrace("list", "--json", "-d", line, "--elf", board.elf).stdout)
     assert [tp["name"] for tp in listed if tp["enabled"]] == ["work:step__in"]
+
+
+@pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_line_that_dies_after_an_answer_or_a_heartbeat_is_noticed(make_board, host, work, death):
+    board = make_board("mps2", "-DSENDING", size=16384)
+    recorder = host.spawn(DSUTRACE, "record", "-d", on_a_line(board), "--elf", board.elf, "-e", "truth:*", "-o",
+                          work / "run")
+    wait_until(lambda: (work / "run/card0.dsu").exists(), "the recorder")
+    wait_for_events(work / "run")
+    board.qemu.send_signal(death)
+    if death == signal.SIGSTOP:
+        recorder.signal(signal.SIGINT)
+    recorder.wait(None)
+    assert "loss" in faults(check(work / "run", status=None))
+    assert ("may still be on" in recorder.err) == (death == signal.SIGSTOP)
 
 
 def test_a_serial_line_that_is_silent_or_taken(make_board, work):

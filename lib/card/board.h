@@ -41,8 +41,13 @@ __new_error struct dsu_error *dsu_board_absence(const struct dsu_link *link);
 
 /* Whether a core of the board waits for a recorder that has asked for that. */
 bool dsu_board_blocks(struct dsu_link *link);
-/* Whether events were lost for want of room. */
-bool dsu_board_was_full(struct dsu_link *link);
+
+/* What a recording's count of lost events does not tell. */
+struct dsu_board_losses {
+	bool was_full, has_uncounted;
+};
+
+struct dsu_board_losses dsu_board_losses(struct dsu_link *link);
 /* At the end of a recording: an error if firmware ran that the user wanted, and that it lacks. */
 struct dsu_error *dsu_board_conclude(struct dsu_link *link);
 /* The next sentence that the user should hear, or NULL. It lives as long as the link. */

@@ -81,7 +81,7 @@ static bool read_buffer(struct dsu_board_stream *stream, uint32_t opened, bool u
 	     dsu_window_get(&shared->board.lengths[stream->buffer % DSU__SOFT_BUFFERS]) < length ||
 	     dsu_window_get(&shared->board.opened) - stream->buffer > DSU__SOFT_BUFFERS)) {
 		/* The next anchor tells how many events were overwritten. */
-		cluster->board->was_full |= !stream->joins_late;
+		cluster->board->losses.was_full |= !stream->joins_late;
 		stream->has_gap = true;
 		return true;
 	}
@@ -109,7 +109,7 @@ static void drain_core(struct dsu_board_stream *stream, bool unseen)
 			return;
 		if (!is_possible)
 			report_damage(stream, 0);
-		cluster->board->was_full |= is_possible && !stream->joins_late;
+		cluster->board->losses.was_full |= is_possible && !stream->joins_late;
 		stream->has_gap = true;
 		go_to_buffer(stream, is_possible ? opened - DSU__SOFT_BUFFERS : opened);
 	}
@@ -171,6 +171,8 @@ void dsu_memory_attach(struct dsu_board_cluster *cluster)
 			stream->dropped_unseen = dropped;
 		}
 	}
+	if (stale && dsu_window_get(&header->board.exited))
+		dsu_board_remark(board, "its firmware has called dsu_soft_exit() already");
 	dsu_memory_learn_flags(cluster);
 }
 

@@ -80,6 +80,11 @@ static struct dsu_board_cluster *choose_cluster(struct dsu_board *board,
 		*generation = clusters[i].generation;
 		return &clusters[i];
 	}
+	/* The number that was left there holds while a recorder runs, or if no ELF file is named. */
+	if (wish < limit && !clusters[wish].is_present &&
+	    (!board->named_images ||
+	     (!board->is_recorded && dsu_window_get(&seen->header->host.recorder))))
+		return &clusters[wish];
 	for (size_t i = 0; i < reserved && *generation; i++) {
 		if (clusters[i].is_present ||
 		    !dsu_board_image_runs(&board->images.items[i], &seen->info))
@@ -87,9 +92,6 @@ static struct dsu_board_cluster *choose_cluster(struct dsu_board *board,
 		*generation = i + 1;
 		return &clusters[i];
 	}
-	/* A program that was given no ELF file numbers the clusters as the last one did that was. */
-	if (!board->named_images && wish < limit && !clusters[wish].is_present)
-		return &clusters[wish];
 	for (size_t i = reserved; i < limit; i++) {
 		if (!clusters[i].is_present)
 			return &clusters[i];
@@ -161,6 +163,18 @@ static struct dsu_error *settle(struct dsu_board_cluster *cluster,
 	return NULL;
 }
 
+static void note_stranger(struct dsu_board *board, const struct dsu_board_sighting *seen)
+{
+	for (size_t i = 0; i < board->stranger_count; i++) {
+		if (board->strangers[i].offset == seen->offset &&
+		    board->strangers[i].info.image_id == seen->info.image_id)
+			return;
+	}
+	if (board->stranger_count < ARRAY_SIZE(board->strangers))
+		board->strangers[board->stranger_count++] =
+			(struct dsu_board_stranger){ seen->info, seen->offset };
+}
+
 struct dsu_error *dsu_board_admit(struct dsu_board *board, const struct dsu_board_sighting *seen)
 {
 	const struct dsu__soft_info *info = &seen->info;
@@ -178,7 +192,7 @@ struct dsu_error *dsu_board_admit(struct dsu_board *board, const struct dsu_boar
 	for (size_t i = 0; info->buffer_size && !generation && i < board->images.count; i++)
 		generation = dsu_board_image_runs(&board->images.items[i], info) ? i + 1 : 0;
 	if (info->buffer_size && !generation) {
-		board->stranger = *info;
+		note_stranger(board, seen);
 		return NULL;
 	}
 	cluster = choose_cluster(board, seen, &generation);
@@ -194,6 +208,7 @@ void dsu_cluster_lose_firmware(struct dsu_board_cluster *cluster)
 	cluster->epoch_base = cluster->last_epoch + 1;
 	cluster->latest = (struct dsu_clock_sample){ 0 };
 	cluster->is_present = false;
+	cluster->board->losses.has_uncounted = true;
 }
 
 /* A capture has one shape, so it leaves room for all that the ELF files may bring. */
@@ -252,8 +267,8 @@ static struct dsu_error *judge_left_out(struct dsu_board *board)
 {
 	bool is_wanted = !has_firmware(board) || unused_image(board);
 
-	if (board->stranger.magic && is_wanted)
-		return dsu_board_mismatch(board, &board->stranger);
+	if (board->stranger_count && is_wanted)
+		return dsu_board_mismatch(board, &board->strangers->info);
 	if (board->has_old_firmware && is_wanted)
 		return other_version(board, 1);
 	if (board->is_overfull)
@@ -262,11 +277,12 @@ static struct dsu_error *judge_left_out(struct dsu_board *board)
 			"%s: firmware ran there for which no cluster was left. A card has at "
 			"most %d; for firmware that starts late, give an --elf for each copy",
 			board->link.path, DSU_MAX_CLUSTERS);
-	if (board->stranger.magic)
+	for (size_t i = 0; i < board->stranger_count; i++)
 		dsu_board_remark(
 			board,
-			"the firmware with the id %08x is left out; to record it, add its --elf",
-			board->stranger.image_id);
+			"the firmware whose soft DSU is at the offset %#llx is left out; to "
+			"record it, add its --elf",
+			(unsigned long long)board->strangers[i].offset);
 	return NULL;
 }
 
@@ -280,7 +296,7 @@ struct dsu_error *dsu_board_look(struct dsu_link *link)
 	/* An earlier look may have failed for want of an ELF file that has been named since. */
 	for (size_t i = 0; i < ARRAY_SIZE(board->clusters); i++)
 		board->clusters[i].is_present = false;
-	board->stranger.magic = 0;
+	board->stranger_count = 0;
 	err = board->ops->find(board, true) ?: judge_left_out(board) ?: shape_card(board);
 	board->was_absent = link->absent;
 	return err;
@@ -288,12 +304,12 @@ struct dsu_error *dsu_board_look(struct dsu_link *link)
 
 struct dsu_error *dsu_board_find_more(struct dsu_board *board, bool is_thorough)
 {
-	uint32_t stranger = board->stranger.magic ? board->stranger.image_id : 0;
+	size_t known = board->stranger_count;
 
 	DSU_TRY(board->ops->find(board, is_thorough));
-	if (has_firmware(board) || !board->stranger.magic || board->stranger.image_id == stranger)
+	if (has_firmware(board) || board->stranger_count == known)
 		return NULL;
-	return dsu_board_mismatch(board, &board->stranger);
+	return dsu_board_mismatch(board, &board->strangers[known].info);
 }
 
 struct dsu_error *dsu_board_expect(struct dsu_link *link, unsigned int how)

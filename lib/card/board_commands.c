@@ -11,6 +11,7 @@
 #define BUSY_PATIENCE_MS 1000
 /* A flag is tried so often, with twice the patience each time. */
 #define FLAG_TRIES 5
+#define FLUSH_TRIES 4
 #define BITS_PER_BYTE_ON_A_LINE 10
 
 /* An answer ends its frame. */
@@ -123,9 +124,13 @@ static bool ask(struct dsu_stream_board *self, enum dsu__soft_operation operatio
 	       !memcmp(&answer->head.info, &board->clusters->info, sizeof(answer->head.info));
 }
 
-void dsu_stream_flush(struct dsu_stream_board *self)
+bool dsu_stream_flush(struct dsu_stream_board *self)
 {
-	ask(self, DSU__ASK_TIME, 0, 0, QUIET_PATIENCE_MS, &(struct answer){ 0 });
+	for (int i = 0; i < FLUSH_TRIES; i++) {
+		if (ask(self, DSU__ASK_TIME, 0, 0, QUIET_PATIENCE_MS << i, &(struct answer){ 0 }))
+			return true;
+	}
+	return false;
 }
 
 /*

@@ -50,19 +50,23 @@ static void take_stray(struct dsu_stream_board *self, size_t at, size_t size)
 		cluster->streams[core].joins_late = false;
 }
 
-/* A frame that ends without a note was sent because it was full, so its core had more. */
-static void take_unsent(struct dsu_stream_board *self, bool expects_heartbeats)
+/* A core goes on after a full frame, a heartbeat or an answer. Only a flush says that it had no more. */
+static bool may_hold_events(const struct dsu_stream_board *self,
+			    const struct dsu_board_stream *stream)
+{
+	return !self->has_sent_all && stream->anchored &&
+	       !(stream->has_flushed && stream->events == stream->events_at_flush);
+}
+
+static void take_unsent(struct dsu_stream_board *self, bool is_cut)
 {
 	struct dsu_board_cluster *cluster = self->board.clusters;
 	bool is_told = false;
 
-	for (uint32_t core = 0; core < cluster->info.cores && !self->has_sent_all; core++) {
-		struct dsu_board_stream *stream = &cluster->streams[core];
-
-		if (!stream->anchored ||
-		    (stream->has_note && !(expects_heartbeats && stream->has_heartbeat)))
+	for (uint32_t core = 0; is_cut && core < cluster->info.cores; core++) {
+		if (!may_hold_events(self, &cluster->streams[core]))
 			continue;
-		dsu_board_take_loss(stream, 0);
+		dsu_board_take_loss(&cluster->streams[core], 0);
 		is_told = true;
 	}
 	if (is_told)
@@ -75,7 +79,20 @@ static void take_unsent(struct dsu_stream_board *self, bool expects_heartbeats)
 			&cluster->streams[cluster->info.cores > 1 ? self->board.link.card.cores :
 								    0],
 			0);
-	self->has_damage_at_end = false;
+}
+
+/* A link may deliver a frame twice, or after later ones. Its events have been counted by then. */
+static bool is_accounted_for(const struct dsu_board_stream *stream,
+			     const struct dsu__soft_frame *head)
+{
+	if (memcmp(&head->info, &stream->cluster->info, sizeof(head->info)) != 0 ||
+	    head->sequence == 1)
+		return false;
+	if (head->sequence == stream->buffer)
+		return head->head_crc == stream->head_crc;
+	return head->sequence - stream->first_missing <
+		       stream->after_missing - stream->first_missing &&
+	       stream->buffer - head->sequence <= DSU__SOFT_BUFFERS;
 }
 
 static bool is_after_restart(const struct dsu_board_cluster *cluster,
@@ -94,7 +111,8 @@ static struct dsu_error *restart(struct dsu_stream_board *self, const struct dsu
 {
 	struct dsu_board *board = &self->board;
 
-	take_unsent(self, false);
+	/* A reader takes every reset for a place where events may be missing. */
+	self->has_damage_at_end = false;
 	dsu_cluster_lose_firmware(board->clusters);
 	DSU_TRY(dsu_board_admit(board, &(struct dsu_board_sighting){ .info = *info }));
 	return board->clusters->is_present ? NULL : dsu_board_mismatch(board, info);
@@ -104,7 +122,10 @@ static void take_mark(struct dsu_stream_board *self, struct dsu_board_stream *st
 {
 	uint32_t what = stream->note.what;
 
-	stream->has_heartbeat |= what == DSU__MARK_ALIVE || (uint8_t)what == DSU__COMMAND_SYNC;
+	if (what >= DSU__MARK_FLUSHED && what <= DSU__MARK_ENDED_EARLY) {
+		stream->has_flushed = true;
+		stream->events_at_flush = stream->events;
+	}
 	if (what != DSU__MARK_ENDED && what != DSU__MARK_ENDED_EARLY)
 		return;
 	self->exit_time = self->exit_time ?: dsu_now_ns();
@@ -132,15 +153,17 @@ static struct dsu_error *take_frame(struct dsu_stream_board *self,
 		return NULL;
 	}
 	stream = &cluster->streams[dsu_frame_core(head)];
-	/* A link that tries again may deliver a frame twice. */
-	if (head->sequence > 1 && head->sequence == stream->buffer &&
-	    head->head_crc == stream->head_crc)
+	if (is_accounted_for(stream, head))
 		return NULL;
 	memcpy(records, bytes, size);
 	if (is_after_restart(cluster, head, records))
 		DSU_TRY(restart(self, &head->info));
 	if (stream->joins_late && head->sequence > 1)
 		stream->dropped_unseen = ((struct dsu__soft_anchor *)records)->dropped;
+	if (head->sequence != stream->buffer + 1) {
+		stream->first_missing = stream->buffer + 1;
+		stream->after_missing = head->sequence;
+	}
 	stream->buffer = head->sequence;
 	stream->head_crc = head->head_crc;
 	self->skew = MAX(self->skew, head->skew);
@@ -177,10 +200,7 @@ void dsu_stream_take_end(struct dsu_stream_board *self, bool is_cut)
 	/* When the user ends a recording, a frame may be under way. */
 	take_stray(self, 0, is_cut ? self->received.count : self->searched);
 	consume(self, self->received.count);
-	if (is_cut || self->exit_time || self->has_damage_at_end)
-		take_unsent(self, is_cut && !self->has_ended);
-	if (self->has_ended && !self->exit_time)
-		dsu_board_remark(&self->board, "it ended before the firmware did");
+	take_unsent(self, is_cut || self->exit_time);
 	if (self->text_size)
 		dsu_board_remark(&self->board,
 				 "%" PRIu64

@@ -91,9 +91,9 @@ struct dsu_error *dsu_board_mismatch(struct dsu_board *board, const struct dsu__
 				suspect->image->name, board->link.path);
 	return dsu_fail(
 		DSU_ERROR_FORMAT,
-		"%s: is not the image that runs on %s: its id is %08x, and the board's is %08x; "
+		"%s: is not the image that runs on %s: the board's code has the id %08x, and this file gives %08x; "
 		"load this image, or name the other with --elf",
-		suspect->image->name, board->link.path, id_of(suspect, info), info->image_id);
+		suspect->image->name, board->link.path, info->image_id, id_of(suspect, info));
 }
 
 struct flag_range {

@@ -120,9 +120,10 @@ static struct dsu_error *look_at(struct dsu_memory_board *self, uint64_t at)
 	DSU_TRY(check_usable(self, at, &copy.board.info));
 	DSU_TRY(board->named_images || !copy.board.info.buffer_size ? NULL :
 								      recall_image(board, header));
-	DSU_TRY(dsu_board_admit(
-		board, &(struct dsu_board_sighting){ copy.board.info, header,
-						     dsu_load64(copy.board.address) - at }));
+	DSU_TRY(dsu_board_admit(board,
+				&(struct dsu_board_sighting){ copy.board.info, header,
+							      dsu_load64(copy.board.address) - at,
+							      self->window.offset + at }));
 	if (!board->link.absent && self->passed.count < PASSED_MAX &&
 	    !is_taken(self, header, copy.board.check))
 		dsu_vector_push(&self->passed,

@@ -70,7 +70,12 @@ struct dsu_board_stream {
 
 	/* In memory, this is the buffer that is being read; in a stream, the latest frame. */
 	uint32_t buffer, words_read, head_crc;
-	bool is_spoiled, has_heartbeat;
+	bool is_spoiled;
+	/* The frames from this one up to the next that came were counted as lost. */
+	uint32_t first_missing, after_missing;
+	/* The core had written so many events at its latest flush. */
+	bool has_flushed;
+	uint32_t events_at_flush;
 
 	uint64_t packed_time;
 	struct dsu_packer packer;
@@ -81,7 +86,7 @@ struct dsu_board_sighting {
 	struct dsu__soft_info info;
 	/* These are for memory. The address is that of the window, as the firmware sees it. */
 	struct dsu__soft_header *header;
-	uint64_t window_address;
+	uint64_t window_address, offset;
 };
 
 /* A place on the card for one firmware at a time. */
@@ -130,14 +135,19 @@ struct dsu_board {
 	size_t named_images;
 	struct dsu_board_cluster clusters[DSU_MAX_CLUSTERS];
 	bool state_changed;
-	/* The stranger is firmware that matches no ELF file. Its magic is 0 if there is none. */
-	struct dsu__soft_info stranger;
+	/* These are the first few that match no ELF file. */
+	struct dsu_board_stranger {
+		struct dsu__soft_info info;
+		uint64_t offset;
+	} strangers[DSU_MAX_CLUSTERS];
+	size_t stranger_count;
 	bool has_old_firmware, is_overfull;
 	DSU_VECTOR(char *) remarks;
 	size_t remarks_said;
 
 	/* The rest is the trace. */
-	bool is_tracing, lossy, was_full, finished, out_of_memory;
+	bool is_tracing, lossy, finished, out_of_memory;
+	struct dsu_board_losses losses;
 	dsu_bytes patterns;
 	uint32_t *scratch;
 	/* This errno ends it, once the ring has been read. */

@@ -116,7 +116,7 @@ static void put_at_host_time(struct dsu_board_cluster *cluster, int64_t host_ns,
 
 	if (latest->after_ns)
 		move_to(stream, latest->epoch,
-			latest->time + (int64_t)MAX(since, -(double)(latest->time / 2)));
+			latest->time + (int64_t)MAX(since, -(double)latest->time / 2));
 	else if (cluster->streams->anchored)
 		move_to(stream, cluster->streams->epoch, cluster->streams->time);
 	else
@@ -136,6 +136,7 @@ void dsu_board_take_loss(struct dsu_board_stream *stream, uint64_t count)
 {
 	const struct dsu_wire_lost lost = { count, 0 };
 
+	stream->cluster->board->losses.has_uncounted |= !count;
 	if (stream->anchored)
 		put(stream, DSU_ID_LOST, sizeof(lost), &lost);
 	else
@@ -160,7 +161,7 @@ static void report_missing(struct dsu_board_stream *stream, uint64_t missing, ui
 	uint32_t fresh = growth(stream, &stream->dropped, dropped);
 	uint64_t skipped = MIN(fresh, stream->dropped_unseen);
 
-	stream->cluster->board->was_full |= fresh > skipped;
+	stream->cluster->board->losses.was_full |= fresh > skipped;
 	stream->dropped_unseen -= skipped;
 	skipped += stream->joins_late ? missing : 0;
 	if (skipped && stream->anchored)

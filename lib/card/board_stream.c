@@ -113,17 +113,17 @@ static struct dsu_error *collect(struct dsu_board *board, bool last)
 {
 	struct dsu_stream_board *self = stream_of(board);
 	struct dsu_board_cluster *cluster = board->clusters;
-	bool is_quiet;
+	bool is_quiet, is_dead;
 
 	if (cluster->state != DSU_CLUSTER_RUNNING && self->has_ended)
 		return NULL;
-	if (last && self->has_answered && !self->exit_time)
-		dsu_stream_flush(self);
+	is_dead = last && self->has_answered && !self->exit_time && !dsu_stream_flush(self);
 	is_quiet = receive_some(self, last ? READS_AT_THE_END : READS_AT_A_TIME);
 	DSU_TRY(dsu_stream_take_frames(self));
 	if (self->has_ended || last)
-		dsu_stream_take_end(self, self->has_ended || dsu_now_ns() - self->last_arrival >
-								     SILENCE_MAX_NS);
+		dsu_stream_take_end(self,
+				    self->has_ended || is_dead ||
+					    dsu_now_ns() - self->last_arrival > SILENCE_MAX_NS);
 	if (self->exit_time &&
 	    (self->has_ended || (is_quiet && dsu_now_ns() - self->exit_time > AFTER_EXIT_NS)))
 		dsu_cluster_set_state(cluster, DSU_CLUSTER_EXITED);

@@ -56,8 +56,8 @@ void dsu_stream_take_end(struct dsu_stream_board *self, bool is_cut);
 bool dsu_stream_leads_back(const struct dsu_stream_board *self);
 /* Send a command, and do not wait for its answer. */
 void dsu_stream_tell(struct dsu_stream_board *self, enum dsu__soft_operation operation);
-/* Have the core that takes commands send all that it has. */
-void dsu_stream_flush(struct dsu_stream_board *self);
+/* Have the core that takes commands send all that it has. Gives whether it has answered. */
+bool dsu_stream_flush(struct dsu_stream_board *self);
 int dsu_stream_sample(struct dsu_board_cluster *cluster, struct dsu_clock_sample *sample,
 		      uint32_t *skew);
 int dsu_stream_reach_flag(struct dsu_board_cluster *cluster, const struct dsu_tracepoint *tp,

@@ -61,9 +61,9 @@ void dsu_board_take_garbage(struct dsu_board *board, size_t size)
 	board->out_of_memory |= size && !room;
 }
 
-bool dsu_board_was_full(struct dsu_link *link)
+struct dsu_board_losses dsu_board_losses(struct dsu_link *link)
 {
-	return dsu_board_of(link)->was_full;
+	return dsu_board_of(link)->losses;
 }
 
 static void wake_after(const struct dsu_board *board, int64_t ns)

@@ -61,9 +61,16 @@ static const uint8_t *find_id(const uint8_t *bytes, size_t size, const struct ds
 	return memmem(bytes, size, (const uint8_t *)info + ID_OFFSET, 2 * sizeof(uint32_t));
 }
 
+/* This is the magic and the version, which no text holds. */
+static const uint8_t *find_start(const uint8_t *bytes, size_t size,
+				 const struct dsu__soft_info *info)
+{
+	return memmem(bytes, size, info, offsetof(struct dsu__soft_info, version) + 1);
+}
+
 bool dsu_frame_remains_in(const uint8_t *bytes, size_t size, const struct dsu__soft_info *info)
 {
-	return size && (find_word(bytes, size, DSU__FRAME_MAGIC) || find_id(bytes, size, info));
+	return size && (find_start(bytes, size, info) || find_id(bytes, size, info));
 }
 
 bool dsu_frame_begins_in(const uint8_t *bytes, size_t size, const struct dsu__soft_info *info)
@@ -71,7 +78,7 @@ bool dsu_frame_begins_in(const uint8_t *bytes, size_t size, const struct dsu__so
 	/* A byte of the magic may be missing. */
 	size_t lead = ID_OFFSET - 1;
 
-	return find_word(bytes, size, DSU__FRAME_MAGIC) ||
+	return (size && find_start(bytes, size, info)) ||
 	       (size > lead && find_id(bytes + lead, size - lead, info));
 }
 
@@ -97,5 +104,7 @@ bool dsu_file_holds_frames(const char *path)
 		return !memmem(preview, at,
 			       (uint32_t[]){ DSU__SOFT_MAGIC, dsu_load32(&head.info.version) },
 			       2 * sizeof(uint32_t));
-	return dsu_frame_of_version_1_in(preview, bytes.count);
+	/* A console's text, unlike any memory, has lines and no NUL. */
+	return dsu_frame_of_version_1_in(preview, bytes.count) ||
+	       (got > 0 && memchr(preview, '\n', got) && !memchr(preview, 0, got));
 }

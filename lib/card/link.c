@@ -31,7 +31,10 @@ static struct dsu_error *open_by_kind(const char *path, struct dsu_link **out)
 	if (dsu_names_device_memory(path))
 		return dsu_board_open_memory(path, out);
 	if (stat(path, &st))
-		return dsu_fail_errno(errno, "%s: no card there (see 'dsutrace devices')", path);
+		return dsu_fail_errno(errno, "%s: %s", path,
+				      strstr(path, "/dev/tty") || strstr(path, "/dev/serial/") ?
+					      "no serial line there (is its adapter plugged in?)" :
+					      "no card there (see 'dsutrace devices')");
 	switch (st.st_mode & S_IFMT) {
 	case S_IFSOCK:
 		return dsu_link_open_mapped(path, out);

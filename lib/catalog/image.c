@@ -68,7 +68,7 @@ static struct dsu_error *read_catalog(struct dsu_image *image, dsu_bytes *entrie
 	__autofree char *path = image->from_file ? realpath(image->name, NULL) : NULL;
 	struct dsu_catalog *bare;
 	struct dsu_error *err;
-	uint64_t identity;
+	uint64_t identity = 0;
 
 	DSU_TRY(dsu_image_read_elf(image, entries));
 	DSU_TRY(dsu_catalog_parse(entries->items, entries->count, image->name, &bare));

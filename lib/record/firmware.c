@@ -224,15 +224,20 @@ void dsu_firmware_restore(struct dsu_channel *channel)
 	for (size_t i = 0; channel->sink.writer.path && i < channel->borrowed_count; i++) {
 		const struct dsu_borrowed_image *image = &channel->borrowed[i];
 		dsu_strings names = { 0 };
+		struct dsu_error *err;
 
 		dsu_vector_for_each(tp, &image->catalog->tracepoints) {
 			if (!tp->sites->enabled &&
 			    dsu_glob_match_any(&channel->plan->events, tp->name))
 				dsu_vector_push(&names, tp->name);
 		}
-		/* It fails if the image has been replaced, and then there is nothing to restore. */
-		dsu_error_free(dsu_link_switch(channel->dev->link, BIT_ULL(image->cluster),
-					       image->generation, image->catalog, &names, false));
+		err = dsu_link_switch(channel->dev->link, BIT_ULL(image->cluster),
+				      image->generation, image->catalog, &names, false);
+		/* It also fails if the image has been replaced, and then there is nothing to restore. */
+		if (err && channel->dev->link->is_board && dsu_error_code(err) == DSU_ERROR_TIMEOUT)
+			dsu_say("%s: it does not answer, so what -e has enabled may still be on",
+				channel->dev->link->path);
+		dsu_error_free(err);
 		free(names.items);
 	}
 }

@@ -282,7 +282,7 @@ static void finish(struct dsu_recorder *recorder)
 			dsu_say("card%u: --max-size is reached", channel->number);
 		dsu_firmware_restore(channel);
 		if (channel->dev->link->is_board)
-			note_mistake(recorder, dsu_board_conclude(channel->dev->link));
+			dsu_recorder_fail(recorder, dsu_board_conclude(channel->dev->link));
 		dsu_channel_say_remarks(channel);
 	}
 	recorder->failed |= !dsu_interceptor_finish(&recorder->interceptor, recorder->is_early);

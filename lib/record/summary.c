@@ -53,7 +53,7 @@ static int64_t bound_of(const char *path, size_t *contradictions)
 static void suggest_for_board(const struct dsu_channel *channel)
 {
 	/* The other causes have been named already. */
-	if (dsu_board_was_full(channel->dev->link))
+	if (dsu_board_losses(channel->dev->link).was_full)
 		dsu_say("card%u: its buffers were full; enable fewer tracepoints, or give the soft "
 			"DSU more memory%s",
 			channel->number,
@@ -65,6 +65,8 @@ static void summarise_card(const struct dsu_channel *channel)
 {
 	const struct dsu_record_plan *plan = channel->plan;
 	const struct dsu_sink *sink = &channel->sink;
+	struct dsu_link *link = channel->dev->link;
+	bool has_uncounted = link->is_board && dsu_board_losses(link).has_uncounted;
 	char left_out[48] = "";
 	size_t contradictions;
 	int64_t bound = bound_of(sink->writer.path, &contradictions);
@@ -73,8 +75,9 @@ static void summarise_card(const struct dsu_channel *channel)
 		return;
 	if (sink->skipped)
 		sprintf(left_out, ", %" PRIu64 " left out", sink->skipped);
-	dsu_say("card%u: %" PRIu64 " events, %" PRIu64 " lost%s, %s; clock %s%s", channel->number,
-		sink->events, sink->lost, left_out, dsu_size_label(sink->writer.written).text,
+	dsu_say("card%u: %" PRIu64 " events, %" PRIu64 " lost%s%s, %s; clock %s%s", channel->number,
+		sink->events, sink->lost, has_uncounted ? " and perhaps more" : "", left_out,
+		dsu_size_label(sink->writer.written).text,
 		bound == DSU_UNBOUNDED ? "unsynchronised" : "bound ",
 		bound == DSU_UNBOUNDED ? "" : dsu_duration_label(bound).text);
 	if (contradictions)

@@ -80,7 +80,8 @@ static const struct argp_option options[] = {
 	  "Let its threads wait for the recorder, as long as the firmware allows", 3 },
 	{ "doorbell", KEY_DOORBELL, "PATH[[@OFFSET]=VALUE]", 0,
 	  "Interrupt it by a byte to this file, a word to this register, or this UIO device's "
-	  "irqcontrol", 3 },
+	  "irqcontrol",
+	  3 },
 	{ "post-mortem", KEY_POST_MORTEM, NULL, 0,
 	  "Read what its memory holds, and write nothing to it", 3 },
 	{ .doc = "The host, through LTTng:", .group = 4 },

@@ -70,11 +70,13 @@ DSU__CALL(uint64_t dsu_soft_time(void), return 0)
 /* Ends a recording that has no command, with this status. With DSU_PORT_SEND it flushes too. */
 DSU__CALL(void dsu_soft_exit(int status), (void)status)
 
-/* With DSU_PORT_SEND: send all of this core's events now, even from a handler. */
+/* These three exist only with DSU_PORT_SEND. */
+
+/* Send all of this core's events now, even from a handler. */
 DSU__CALL(void dsu_soft_flush(void), return )
-/* With DSU_PORT_SEND: the oldest buffer that it has kept of @core is free. */
+/* The oldest buffer that DSU_PORT_SEND has kept of @core is free. */
 DSU__CALL(void dsu_soft_sent(unsigned int core), (void)core)
-/* With DSU_PORT_SEND: call with each byte that comes from the host, in order. */
+/* Call with each byte that comes from the host, in order. */
 DSU__CALL(void dsu_soft_answer(uint8_t byte), (void)byte)
 
 #ifdef __cplusplus

@@ -3,6 +3,12 @@
 #include <dsutrace/soft.h>
 #include <dsutrace/tracepoint.h>
 
+/* The test chooses these. */
+#ifndef DIVIDER
+#define DIVIDER 1
+#define DELAY_MS 0
+#endif
+
 #define ROUNDS 20
 #define DECLARE(provider)                      \
 	DSU_DECLARE_TRACEPOINT(provider, tick, \
