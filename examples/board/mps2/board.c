@@ -63,6 +63,8 @@ static void on_uart(void)
 
 void board_listen(void)
 {
+	/* QEMU notices that the port is on only when something else wakes it, as this read does. */
+	(void)UART_DATA;
 	NVIC_ENABLE = 1;
 }
 
