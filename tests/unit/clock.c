@@ -105,7 +105,7 @@ static void take_samples(const struct scenario *s, struct dsu_capture *capture)
 							 cycles_of(s, s->seconds * 1e9L / 3 * i),
 							 i == 1 ? s->step_hz : NOMINAL_HZ, 0, 0 });
 	dsu_vector_push(&capture->epochs,
-			(struct dsu_epoch_range){ 0, cycles_at(s, 0), cycles_at(s, end) });
+			(struct dsu_epoch_range){ 0, cycles_at(s, 0), cycles_at(s, end), 0 });
 }
 
 static void invent(const struct scenario *s, struct dsu_capture *capture)
@@ -234,7 +234,7 @@ static void records_without_samples_are_unsynchronised(void **state)
 
 	(void)state;
 	invent(scenarios, &capture);
-	dsu_vector_push(&capture.epochs, (struct dsu_epoch_range){ 1, 5, 500 });
+	dsu_vector_push(&capture.epochs, (struct dsu_epoch_range){ 1, 5, 500, 0 });
 	assert_null(dsu_clock_fit(&clock, &capture));
 	assert_true(clock.bound_ns == DSU_UNBOUNDED);
 	assert_true(dsu_clock_bound(dsu_clock_segment(&clock, 1), 100) == DSU_UNBOUNDED);
