@@ -91,9 +91,9 @@ static void fit(const struct scenario *s, struct dsu_passages *passages, struct 
 		double length)
 {
 	for (unsigned int i = 0; i < s->hosts; i++) {
-		hosts[i] =
-			(struct dsu_host){ { 0, clock_of(s, i, 0).ns, clock_of(s, i, length).ns },
-					   .wander_ppb = WANDER_PPB };
+		hosts[i] = (struct dsu_host){ { 0, clock_of(s, i, 0).ns, clock_of(s, i, length).ns,
+						0 },
+					      .wander_ppb = WANDER_PPB };
 		for (int64_t ns = 0; s->slew_ppm && ns < (int64_t)length + SAMPLE_PERIOD_NS;
 		     ns += SAMPLE_PERIOD_NS)
 			dsu_vector_push(&hosts[i].samples,
