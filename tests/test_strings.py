@@ -50,7 +50,7 @@ def test_on_a_card(build, record, level):
 @pytest.mark.parametrize("kind", ["virt", "mps2"])
 def test_on_a_board(build, make_board, work, kind):
     board = make_board(kind, elf=board_firmware(build, kind, main=SOURCE), enabled="test:*")
-    recorder = board.start_recording(work / "run")
+    recorder = board.start_recording(work / "run", "--blocking")
     board.start()
     recorder.wait()
     assert_texts(work / "run", list(map(by_firmware, TEXTS)))

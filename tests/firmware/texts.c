@@ -23,6 +23,7 @@ int main(void)
 	static const struct dsu_soft_config config = { .memory = memory,
 						       .size = sizeof(memory),
 						       .hz = BOARD_HZ,
+						       .max_wait_ms = 60000,
 						       .code = code_start,
 						       .code_end = code_end };
 
