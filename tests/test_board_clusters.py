@@ -109,6 +109,16 @@ def test_a_stale_image_that_starts_late_fails_the_check(boot, build, host, work)
     assert not (work / "run").exists() or not check(work / "run", status=1)["ok"]
 
 
+def test_a_trigger_on_the_second_image_dumps_and_one_that_is_off_is_named(boot, build, work):
+    images = image(build, 0, "ctl"), image(build, 1, "dsp")
+    flight = ("record", "-d", boot(*images), *elves(*images), "--flight", "1M", "--trigger", "dsp:tick")
+    said = dsutrace(*flight, "-e", "*", "-o", work / "on").stderr
+    assert "written: dsp:tick" in said and "no event matched" not in said
+    assert "dsp:tick" in grouped(events(work / "on"), "name")
+    said = dsutrace(*flight, "-e", "ctl:*", "--duration", "30ms", "-o", work / "off").stderr
+    assert "no event matched --trigger" in said
+
+
 def test_others_number_the_clusters_as_the_recorder_does(boot, build, host, work):
     images = image(build, 0, "ctl"), image(build, 1, "dsp")
     ram = boot(*images)

@@ -263,6 +263,8 @@ static void finish(struct dsu_recorder *recorder)
 {
 	int live_failure = dsu_watcher_failure(&recorder->watcher);
 
+	if (recorder->plan->triggers.count && !recorder->dumps)
+		dsu_say("no event matched --trigger; it sees only tracepoints that are enabled");
 	if (recorder->command.interrupts || !recorder->dumps)
 		dump(recorder, "the recording ends", NULL);
 	else
