@@ -2,6 +2,7 @@
 """Several images in one memory: a card with a cluster for each."""
 import functools
 import json
+import subprocess
 
 import pytest
 
@@ -107,6 +108,26 @@ def test_a_stale_image_that_starts_late_fails_the_check(boot, build, host, work)
                     f"until [ $(grep -aoP 'DSUS\\x02' {ram} | wc -l) = 2 ]; do sleep 0.05; done", status=1)
     assert "is not the image" in done.stderr
     assert not (work / "run").exists() or not check(work / "run", status=1)["ok"]
+
+
+def test_copies_of_one_image_at_one_address_are_clusters_of_their_own(boot, build, work):
+    """Clusters with private memories run one file. Here, two dumps of a memory lie one after the other."""
+    elf = image(build, 0, "dsp")
+    ram = boot(elf)
+    dsutrace("record", "-d", ram, *elves(elf), "-e", "*", "-o", work / "live")
+    (work / "dump").write_bytes(ram.read_bytes()[:1 << 20] * 2)
+    dsutrace("record", "-d", work / "dump", "--post-mortem", *elves(elf), "-o", work / "run")
+    live = {source[-5:]: column(items, "time") for source, items in grouped(events(work / "live"), "source").items()}
+    assert {source: column(items, "time") for source, items in grouped(events(work / "run"), "source").items()} == {
+        f"card0/node{node}/{core}": times for node in range(2) for core, times in live.items()}
+    assert [len(times) for times in live.values()] == [ROUNDS] * 2
+
+    # Each has its own flags.
+    dsutrace("enable", "-d", work / "dump", *elves(elf), "-c", "1", "*")
+    memory = (work / "dump").read_bytes()
+    symbols = subprocess.check_output(["riscv64-unknown-elf-nm", elf], text=True).splitlines()
+    [at] = [int(line.split()[0], 16) - 0x80000000 + 3 for line in symbols if line.endswith(" dsu_flag.dsp.tick")]
+    assert (memory[at], memory[at + (1 << 20)]) == (0, 0x80)
 
 
 def test_a_trigger_on_the_second_image_dumps_and_one_that_is_off_is_named(boot, build, work):

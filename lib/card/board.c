@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A board as a link: the requests that it takes. */
-#include "card/board_memory.h"
+#include "card/board_private.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -147,9 +147,9 @@ static int board_request(struct dsu_link *link, unsigned long request, void *arg
 	case DSU_IOC_TRACE_SYNC:
 		return dsu_board_sync_trace(board, args);
 	case DSU_IOC_DMA:
-		return ((struct dsu_dma_args *)args)->flags || !dsu_memory_board_of(board) ?
+		return ((struct dsu_dma_args *)args)->flags || !board->ops->read ?
 			       refuse(board) :
-			       dsu_memory_read(board, args);
+			       board->ops->read(board, args);
 	default:
 		return refuse(board);
 	}

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Giving each firmware that is found on a board a cluster of the card. */
-#include "card/board_memory.h"
+#include "card/board_private.h"
 
 #include "base/topology.h"
-#include "card/board_stream.h"
 
 /* What the counter's rate may be off by. */
 #define RATE_TOLERANCE 0.01
@@ -46,19 +45,13 @@ struct dsu_error *dsu_board_absence(const struct dsu_link *link)
 {
 	struct dsu_board *board = dsu_board_of((struct dsu_link *)link);
 
-	if (!dsu_memory_board_of(board))
-		return dsu_stream_absence(board);
-	return dsu_fail(
-		DSU_ERROR_NOT_FOUND,
-		"%s: no firmware has called dsu_soft_init() there; start it, and check that "
-		"this is the memory that it uses",
-		link->path);
+	return board->ops->absence(board);
 }
 
 /* These clusters are kept for the ELF files, in their order, so that their numbers are the user's. */
 static size_t reserved_clusters(struct dsu_board *board)
 {
-	return board->is_one_of_many || !dsu_memory_board_of(board) ?
+	return board->is_one_of_many || !board->ops->is_memory ?
 		       0 :
 		       MIN(board->named_images, DSU_MAX_CLUSTERS);
 }
@@ -156,8 +149,8 @@ static struct dsu_error *settle(struct dsu_board_cluster *cluster,
 	cluster->was_awaited = board->was_absent || board->is_tracing;
 	DSU_TRY(bind_image(cluster));
 	dsu_cluster_set_state(cluster, DSU_CLUSTER_RUNNING);
-	if (cluster->header)
-		dsu_memory_leave_note(cluster);
+	if (board->ops->leave_note)
+		board->ops->leave_note(cluster);
 	if (board->is_tracing && !board->finished)
 		dsu_cluster_begin_streams(cluster);
 	return NULL;
@@ -315,12 +308,11 @@ struct dsu_error *dsu_board_find_more(struct dsu_board *board, bool is_thorough)
 struct dsu_error *dsu_board_expect(struct dsu_link *link, unsigned int how)
 {
 	struct dsu_board *board = dsu_board_of(link);
-	bool has_memory = dsu_memory_board_of(board);
 
 	board->is_recorded = true;
-	board->post_mortem = how & DSU_BOARD_POST_MORTEM && has_memory;
+	board->post_mortem = how & DSU_BOARD_POST_MORTEM && board->ops->is_memory;
 	board->is_one_of_many = how & DSU_BOARD_ONE_OF_MANY;
-	DSU_TRY(has_memory ? dsu_memory_claim(board) : dsu_stream_claim(board));
+	DSU_TRY(board->ops->claim(board));
 	DSU_TRY(dsu_board_look(link));
 	return board->post_mortem && link->absent ? dsu_board_absence(link) : NULL;
 }
@@ -342,7 +334,7 @@ struct dsu_error *dsu_board_conclude(struct dsu_link *link)
 
 	if (link->absent || board->failure)
 		return NULL;
-	if (dsu_memory_board_of(board))
+	if (board->ops->is_memory)
 		DSU_TRY(board->ops->find(board, true));
 	DSU_TRY(judge_left_out(board));
 	unused = unused_image(board);

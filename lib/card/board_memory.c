@@ -12,12 +12,7 @@
 #define PASSED_MAX 1024
 #define PATH_ROOM sizeof(((struct dsu__soft_header *)NULL)->note.elf_path)
 
-static struct dsu_memory_board *memory_of(struct dsu_board *board)
-{
-	return container_of(board, struct dsu_memory_board, board);
-}
-
-void dsu_memory_leave_note(const struct dsu_board_cluster *cluster)
+static void leave_note(const struct dsu_board_cluster *cluster)
 {
 	const struct dsu_window *window = dsu_cluster_window(cluster);
 	uint32_t words[PATH_ROOM / 4] = { 0 };
@@ -133,7 +128,7 @@ static struct dsu_error *look_at(struct dsu_memory_board *self, uint64_t at)
 
 static struct dsu_error *find(struct dsu_board *board, bool is_thorough)
 {
-	struct dsu_memory_board *self = memory_of(board);
+	struct dsu_memory_board *self = dsu_memory_board_of(board);
 	const struct dsu_window *window = &self->window;
 	uint64_t first = -(uintptr_t)window->bytes % DSU__SOFT_LINE;
 	int64_t deadline = dsu_now_ns() + SEARCH_SLICE_NS;
@@ -158,9 +153,9 @@ static struct dsu_error *find(struct dsu_board *board, bool is_thorough)
 	return NULL;
 }
 
-struct dsu_error *dsu_memory_claim(struct dsu_board *board)
+static struct dsu_error *claim(struct dsu_board *board)
 {
-	struct dsu_window *window = &memory_of(board)->window;
+	struct dsu_window *window = &dsu_memory_board_of(board)->window;
 	int errnum;
 
 	if (window->read_only && !board->post_mortem)
@@ -175,9 +170,18 @@ struct dsu_error *dsu_memory_claim(struct dsu_board *board)
 	return errnum ? dsu_link_error(board->link.path, errnum == EAGAIN ? EBUSY : errnum) : NULL;
 }
 
+static struct dsu_error *absence(struct dsu_board *board)
+{
+	return dsu_fail(
+		DSU_ERROR_NOT_FOUND,
+		"%s: no firmware has called dsu_soft_init() there; start it, and check that "
+		"this is the memory that it uses",
+		board->link.path);
+}
+
 static void close_memory(struct dsu_board *board)
 {
-	struct dsu_memory_board *self = memory_of(board);
+	struct dsu_memory_board *self = dsu_memory_board_of(board);
 
 	dsu_for_each_cluster(cluster, board)
 	{
@@ -191,19 +195,19 @@ static void close_memory(struct dsu_board *board)
 }
 
 static const struct dsu_board_ops memory_ops = {
+	.is_memory = true,
+	.claim = claim,
+	.absence = absence,
+	.read = dsu_memory_read,
 	.find = find,
 	.attach = dsu_memory_attach,
 	.collect = dsu_memory_collect,
 	.sample = dsu_memory_sample,
 	.reach_flag = dsu_memory_reach_flag,
 	.switch_sites = dsu_memory_switch_sites,
+	.leave_note = leave_note,
 	.close = close_memory,
 };
-
-struct dsu_memory_board *dsu_memory_board_of(struct dsu_board *board)
-{
-	return board->ops == &memory_ops ? memory_of(board) : NULL;
-}
 
 /* Takes @window and @name over, and @err, which says whether they were opened. */
 static struct dsu_error *adopt(struct dsu_window *window, char *name, struct dsu_error *err,
@@ -238,7 +242,7 @@ struct dsu_error *dsu_board_open_lent(const char *path, const struct dsu_info_ar
 	struct dsu_error *err = dsu_window_open(&window, path, 0, info->card.memory_size);
 
 	DSU_TRY(adopt(&window, realpath(path, NULL), err, out));
-	memory_of(dsu_board_of(*out))->is_lent = (*out)->has_driver = true;
+	dsu_memory_board_of(dsu_board_of(*out))->is_lent = (*out)->has_driver = true;
 	(*out)->id = info->number;
 	return NULL;
 }

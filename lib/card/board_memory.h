@@ -26,16 +26,14 @@ enum {
 	DSU_LOCK_SWITCH
 };
 
-/* board_memory.c */
-/* It is NULL for a board that sends frames. */
-struct dsu_memory_board *dsu_memory_board_of(struct dsu_board *board);
-struct dsu_error *dsu_memory_claim(struct dsu_board *board);
-/* Leave the ELF file's path and the cluster's number, so that other programs need not be told. */
-void dsu_memory_leave_note(const struct dsu_board_cluster *cluster);
+static inline struct dsu_memory_board *dsu_memory_board_of(struct dsu_board *board)
+{
+	return container_of(board, struct dsu_memory_board, board);
+}
 
 static inline const struct dsu_window *dsu_cluster_window(const struct dsu_board_cluster *cluster)
 {
-	return &container_of(cluster->board, struct dsu_memory_board, board)->window;
+	return &dsu_memory_board_of(cluster->board)->window;
 }
 
 static inline struct dsu__soft_core *dsu_cluster_core(const struct dsu_board_cluster *cluster,

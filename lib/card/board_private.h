@@ -14,6 +14,14 @@ struct dsu_board_cluster;
 
 /* How the board is reached. Those that give an int give 0 or an errno, and may leave link.detail. */
 struct dsu_board_ops {
+	/* Memory can hold several images at once, and can be read after a crash. */
+	bool is_memory;
+	/* Take the board for a recorder. */
+	struct dsu_error *(*claim)(struct dsu_board *board);
+	/* Say why no firmware has been found. */
+	struct dsu_error *(*absence)(struct dsu_board *board);
+	/* Read the firmware's memory. It is NULL if the host cannot map that. */
+	int (*read)(struct dsu_board *board, const struct dsu_dma_args *args);
 	/* Pass the firmware that is new to dsu_board_admit(). Unless @is_thorough, it may take several calls. */
 	struct dsu_error *(*find)(struct dsu_board *board, bool is_thorough);
 	/* The cluster's streams have been reset for its firmware. */
@@ -29,6 +37,8 @@ struct dsu_board_ops {
 	/* Carry out changes that are known to name the cluster's sites. */
 	int (*switch_sites)(struct dsu_board_cluster *cluster,
 			    const struct dsu_site_change *changes, size_t count);
+	/* Leave the ELF file's path and the cluster's number for other programs. It may be NULL. */
+	void (*leave_note)(const struct dsu_board_cluster *cluster);
 	/* Release what the way holds, and free the board. */
 	void (*close)(struct dsu_board *board);
 };

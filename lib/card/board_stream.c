@@ -52,7 +52,7 @@ static bool receive_some(struct dsu_stream_board *self, int reads)
 	return false;
 }
 
-struct dsu_error *dsu_stream_absence(struct dsu_board *board)
+static struct dsu_error *absence(struct dsu_board *board)
 {
 	const struct dsu_stream_board *self = stream_of(board);
 	unsigned long long size = self->taken + self->received.count;
@@ -95,7 +95,7 @@ static struct dsu_error *find(struct dsu_board *board, bool is_thorough)
 		if (self->has_frames || board->has_old_firmware)
 			return NULL;
 	} while (!self->has_ended && (self->is_file || dsu_now_ns() < deadline));
-	return self->has_ended ? dsu_stream_absence(board) : NULL;
+	return self->has_ended ? absence(board) : NULL;
 }
 
 static void attach(struct dsu_board_cluster *cluster)
@@ -139,6 +139,20 @@ static struct dsu_error *collect(struct dsu_board *board, bool last)
 	return NULL;
 }
 
+static struct dsu_error *claim(struct dsu_board *board)
+{
+	struct dsu_stream_board *self = stream_of(board);
+
+	if (board->doorbell.window.bytes || board->doorbell.uio > 0)
+		return dsu_fail(DSU_ERROR_USAGE,
+				"%s: a board that sends frames takes its commands as bytes; name a "
+				"--doorbell that leads to dsu_soft_answer()",
+				board->link.path);
+	return dsu_stream_leads_back(self) ?
+		       dsu_relay_listen(&self->relay, self->fd, board->link.path) :
+		       NULL;
+}
+
 static void close_stream(struct dsu_board *board)
 {
 	struct dsu_stream_board *self = stream_of(board);
@@ -150,6 +164,8 @@ static void close_stream(struct dsu_board *board)
 }
 
 static const struct dsu_board_ops stream_ops = {
+	.claim = claim,
+	.absence = absence,
 	.find = find,
 	.attach = attach,
 	.collect = collect,
@@ -162,20 +178,6 @@ static const struct dsu_board_ops stream_ops = {
 struct dsu_stream_board *dsu_stream_board_of(struct dsu_board *board)
 {
 	return board->ops == &stream_ops ? stream_of(board) : NULL;
-}
-
-struct dsu_error *dsu_stream_claim(struct dsu_board *board)
-{
-	struct dsu_stream_board *self = stream_of(board);
-
-	if (board->doorbell.window.bytes || board->doorbell.uio > 0)
-		return dsu_fail(DSU_ERROR_USAGE,
-				"%s: a board that sends frames takes its commands as bytes; name a "
-				"--doorbell that leads to dsu_soft_answer()",
-				board->link.path);
-	return dsu_stream_leads_back(self) ?
-		       dsu_relay_listen(&self->relay, self->fd, board->link.path) :
-		       NULL;
 }
 
 struct dsu_error *dsu_stream_adopt(int fd, const char *name, struct dsu_link **out)

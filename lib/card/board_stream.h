@@ -40,8 +40,6 @@ struct dsu_stream_board {
 struct dsu_stream_board *dsu_stream_board_of(struct dsu_board *board);
 /* Takes @fd over. If a recorder has that link, *@out leads to the recorder instead. */
 struct dsu_error *dsu_stream_adopt(int fd, const char *name, struct dsu_link **out);
-struct dsu_error *dsu_stream_claim(struct dsu_board *board);
-__new_error struct dsu_error *dsu_stream_absence(struct dsu_board *board);
 /* Read once. Gives false if nothing came within @timeout_ms. */
 bool dsu_stream_receive(struct dsu_stream_board *self, int timeout_ms);
 

@@ -356,83 +356,8 @@ __attribute__((used)) out_of_line void dsu__make_fixed_room(uintptr_t saved)
 	dsu__make_room(saved, FIXED_RECORD_MAX);
 }
 
-/* Also where this file's own sites would not call it, for files that are compiled without the FPU. */
-#if defined(__riscv)
-#if __riscv_xlen == 64
-#define WIDTH "d"
-#else
-#define WIDTH "w"
-#endif
-#ifdef __riscv_32e
-#define KEPT "ra, t0, a0, a1, a2, a3, a4, a5"
-#else
-#define KEPT "ra, t0, t3, t4, t5, t6, a0, a1, a2, a3, a4, a5, a6, a7"
-#endif
-#define REGISTER_BYTES DSU__QUOTE(__SIZEOF_POINTER__)
-
-/* clang-format off */
-#define EACH_REGISTER(op)							\
-	".set .Lat, 0; .irp r, " KEPT "\n"					\
-	op WIDTH " \\r, .Lat(sp); .set .Lat, .Lat + " REGISTER_BYTES "; .endr\n"
-
-/* It takes its argument in t2, and returns through t0. */
-__attribute__((used, naked)) void dsu__make_room_keeping_registers(void);
-notrace void dsu__make_room_keeping_registers(void)
-{
-	__asm__("addi sp, sp, -16 * " REGISTER_BYTES "\n"
-		EACH_REGISTER("s")
-		"mv a0, t2; call dsu__make_fixed_room\n"
-		EACH_REGISTER("l")
-		"addi sp, sp, 16 * " REGISTER_BYTES "; jr t0");
-}
-/* clang-format on */
-#elif defined(__arm__) && __ARM_ARCH_ISA_THUMB == 2
-/* The site has saved r0, r12 and lr, and may have left the stack unaligned. */
-__attribute__((used, naked)) void dsu__make_room_keeping_registers(void);
-notrace void dsu__make_room_keeping_registers(void)
-{
-	__asm__("push {r1-r4, lr}; mov r4, sp; bic r1, r4, #7; mov sp, r1\n"
-		"bl dsu__make_fixed_room; mov sp, r4; pop {r1-r4, pc}");
-}
-#endif
-
-/*
- * These two read whole aligned words, and so a few bytes around the string, which cannot fault. A
- * word has a zero byte exactly if taking 1 from each byte sets a top bit that was clear.
- */
-__attribute__((used, no_sanitize_address)) out_of_line uint32_t
-dsu__measure(const volatile void *text)
-{
-	uint32_t lead = (uintptr_t)text % 4, length;
-	const dsu__word *at = (const dsu__word *)((uintptr_t)text - lead);
-	const dsu__word *last = at + (DSU__STRING_BYTES_MAX + 3) / 4;
-	uint32_t word = *at | ((1U << 8 * lead) - 1);
-
-	while (!((word - 0x01010101) & ~word & 0x80808080) && at != last)
-		word = *++at;
-	for (length = (uint32_t)((uintptr_t)at - (uintptr_t)text); word & 0xff; word >>= 8)
-		length++;
-	return 4 * (length < DSU__STRING_BYTES_MAX ? length : DSU__STRING_BYTES_MAX) + lead;
-}
-
-/* What lies around the string is cleared, because it may be secret. */
-__attribute__((used, no_sanitize_address)) out_of_line dsu__word *dsu__copy(
-	dsu__word *to, const volatile void *text, uint32_t measure)
-{
-	const dsu__word *from = (const dsu__word *)((uintptr_t)text - measure % 4);
-	dsu__word *end = to + DSU__STRING_WORDS(measure);
-	uint32_t kept = UINT32_MAX << (8 * measure % 32);
-
-	while (to != end) {
-		uint32_t word = *from++ & kept;
-
-		kept = UINT32_MAX;
-		if (to + 1 == end)
-			word &= kept >> (8 * -(measure / 4 + measure) % 32);
-		*to++ = word;
-	}
-	return end;
-}
+#include <dsutrace/soft/dsu_registers.h>
+#include <dsutrace/soft/dsu_strings.h>
 
 static notrace void tell_unprivileged(void)
 {
@@ -498,52 +423,7 @@ notrace int dsu_soft_wait_for_recorder(uint32_t milliseconds)
 }
 
 #if ALIGNS
-/* With __ATOMIC_RELEASE, GCC would take an instruction that not every RISC-V memory supports. */
-DSU__INLINE void store_release(volatile uint32_t *word, uint32_t value)
-{
-	__atomic_thread_fence(__ATOMIC_RELEASE);
-	*word = value;
-}
-
-/*
- * Each core asks core 0 for its counter, as the host does, and keeps the quickest answer. An
- * interrupt only makes one answer slow.
- */
-notrace void dsu_soft_align(void)
-{
-	unsigned int core = this_core();
-	struct dsu__writer *self = writer_of(core);
-	uint32_t quickest = 0;
-
-	if (!core) {
-		for (int left = (DSU_PORT_CORES - 1) * ALIGN_ROUNDS; left; left--) {
-			while (!load_acquire(&kit.asked))
-				dsu_soft_time();
-			kit.answer = dsu__counter();
-			store_release(&kit.asked, 0);
-		}
-		return;
-	}
-	while (load_acquire(&kit.aligned) != core - 1)
-		;
-	for (int left = ALIGN_ROUNDS; left; left--) {
-		uint32_t before = dsu__counter(), took;
-
-		store_release(&kit.asked, 1);
-		while (load_acquire(&kit.asked))
-			;
-		took = (dsu__counter() - before) & COUNTER_MASK;
-		/* The first round waits for core 0 to come, perhaps for a turn of the counter. */
-		if (left >= ALIGN_ROUNDS - 1 || took < quickest) {
-			quickest = took;
-			self->offset = kit.answer - before - took / 2;
-		}
-	}
-	store_release(&kit.aligned, core + 1 < DSU_PORT_CORES ? core : 0);
-	self->limit = NULL;
-	if (self->shared)
-		to_host(&self->shared->board.skew, quickest / 2 + 2);
-}
+#include <dsutrace/soft/dsu_align.h>
 #endif
 
 static out_of_line uint32_t hash_of(const volatile void *bytes, uint32_t size)
