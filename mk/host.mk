@@ -17,8 +17,9 @@ ASSET_FLAGS := -DDSU_ASSETS='$(foreach file,$(notdir $(PAGE)),ASSET($(subst .,$(
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
 
 CARD_OBJECTS := $(call objects,lib/base lib/catalog lib/card)
-READ_OBJECTS := $(call objects,lib/capture lib/clock lib/timeline)
-TOOL_OBJECTS := $(call objects,lib/analysis lib/export lib/functions lib/plugin lib/record lib/view)
+READ_OBJECTS := $(call objects,lib/capture lib/clock lib/timeline lib/input lib/input/*)
+TOOL_OBJECTS := $(call objects,lib/model lib/analysis lib/report lib/store lib/export lib/view \
+	lib/functions lib/plugin lib/record)
 MACHINE_OBJECTS := $(call objects,firmware-sim/machine firmware-sim/gdb firmware-sim/plan)
 COMMAND_OBJECTS := $(call objects,tools/dsutrace)
 # The programs and the unit tests take from this what they use.

@@ -2,11 +2,12 @@
 # make recorder: a dsutrace that only records cards and switches them, for a small host.
 
 RECORDER := $(BUILD)/recorder/dsutrace
-LEFT_OUT := card/queue card/dma timeline/ctf_% record/lttng% record/interceptor record/process% record/program \
+LEFT_OUT := card/queue card/dma $(patsubst %,input/ctf/%,describe feed layout metadata packets retime rewrite \
+	salvage trace values) record/lttng% record/interceptor record/process% record/program \
 	record/answers record/server record/untraced
 RECORDER_OBJECTS := $(BUILD)/obj/tools/recorder/main.o $(call objects,tools/recorder) \
 	$(patsubst %,$(BUILD)/obj/tools/dsutrace/%.o,command devices intercept list record switch target) \
-	$(patsubst %,$(BUILD)/obj/lib/export/%.o,format json lines output table) \
+	$(patsubst %,$(BUILD)/obj/lib/report/%.o,format json lines output table) \
 	$(filter-out $(LEFT_OUT:%=$(BUILD)/obj/lib/%.o),$(CARD_OBJECTS) $(READ_OBJECTS) $(call objects,lib/record))
 
 .PHONY: recorder

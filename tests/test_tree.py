@@ -4,8 +4,8 @@ import re
 
 from support import ROOT
 
-LAYERS = ("base", "catalog", "card", "capture", "clock", "timeline", "analysis", "export", "intercept", "functions",
-          "plugin", "record", "view", "target", "ust")
+LAYERS = ("base", "catalog", "card", "capture", "clock", "timeline", "input", "model", "analysis", "report",
+          "store", "export", "intercept", "functions", "plugin", "record", "view", "target", "ust")
 
 
 def used_by(folder):

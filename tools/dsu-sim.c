@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/topology.h"
-#include "export/destination.h"
+#include "report/destination.h"
 #include "machine/alloc.h"
 #include "machine/boot.h"
 #include "machine/server.h"

@@ -4,8 +4,8 @@
 #define DSU_ANALYSIS_CHECK_H
 
 #include "analysis/firings.h"
-#include "analysis/flows.h"
-#include "analysis/tally.h"
+#include "model/flows.h"
+#include "model/tally.h"
 
 struct dsu_flow_verdict {
 	uint64_t matched;

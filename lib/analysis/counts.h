@@ -3,7 +3,7 @@
 #ifndef DSU_ANALYSIS_COUNTS_H
 #define DSU_ANALYSIS_COUNTS_H
 
-#include "analysis/engine.h"
+#include "model/model.h"
 
 /* By enum dsu__pmu_event. */
 extern const char *const dsu_pmu_event_names[DSU__PMU_EVENT_COUNT];

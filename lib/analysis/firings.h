@@ -3,7 +3,7 @@
 #ifndef DSU_ANALYSIS_FIRINGS_H
 #define DSU_ANALYSIS_FIRINGS_H
 
-#include "analysis/spans.h"
+#include "model/spans.h"
 
 #define DSU_TASK_PREFIX "task:"
 /* Of each task, so many frames are remembered; and of all channels together, so many tokens. */

@@ -3,7 +3,7 @@
 #ifndef DSU_ANALYSIS_PATH_H
 #define DSU_ANALYSIS_PATH_H
 
-#include "analysis/journal.h"
+#include "analysis/history.h"
 
 enum dsu_step_kind {
 	DSU_STEP_PROGRAM,

@@ -3,7 +3,7 @@
 #ifndef DSU_ANALYSIS_PROFILE_H
 #define DSU_ANALYSIS_PROFILE_H
 
-#include "analysis/engine.h"
+#include "model/model.h"
 #include "uapi/dsu_wire.h"
 
 #define DSU_CORE_STATES (DSU_CORE_UNKNOWN + 1)

@@ -2,7 +2,7 @@
 #include "analysis/ranks.h"
 
 #include <fnmatch.h>
-#include "timeline/survey.h"
+#include "input/survey.h"
 
 #define TIME(name) (1U << DSU_RANK_##name)
 

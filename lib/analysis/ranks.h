@@ -3,7 +3,7 @@
 #ifndef DSU_ANALYSIS_RANKS_H
 #define DSU_ANALYSIS_RANKS_H
 
-#include "analysis/flows.h"
+#include "model/flows.h"
 
 /* They overlap. With several threads, each holds while it does for any of them. */
 enum dsu_rank_time {

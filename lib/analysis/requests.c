@@ -6,7 +6,7 @@
 #include "analysis/requests.h"
 
 #include <inttypes.h>
-#include "analysis/engine.h"
+#include "model/model.h"
 #include "analysis/frames.h"
 #include "analysis/histogram.h"
 #include "base/glob.h"

@@ -3,7 +3,7 @@
 #ifndef DSU_ANALYSIS_REQUESTS_H
 #define DSU_ANALYSIS_REQUESTS_H
 
-#include "analysis/query.h"
+#include "model/query.h"
 
 #define DSU_SLOWEST_MAX 100
 

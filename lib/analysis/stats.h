@@ -4,7 +4,7 @@
 #define DSU_ANALYSIS_STATS_H
 
 #include "analysis/counts.h"
-#include "analysis/locks.h"
+#include "model/locks.h"
 #include "analysis/ranks.h"
 #include "analysis/task_times.h"
 #include "analysis/traffic.h"

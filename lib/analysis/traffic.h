@@ -3,7 +3,7 @@
 #ifndef DSU_ANALYSIS_TRAFFIC_H
 #define DSU_ANALYSIS_TRAFFIC_H
 
-#include "analysis/engine.h"
+#include "model/model.h"
 #include "analysis/histogram.h"
 
 /* Where a message is seen. Any of them may be untraced. */

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <uuid/uuid.h>
 #include "base/file.h"
-#include "timeline/ctf.h"
+#include "input/ctf/ctf.h"
 
 static const char types_and_trace[] =
 	"/* CTF 1.8 */\n\n"

@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 #include "base/file.h"
-#include "timeline/ctf.h"
-#include "timeline/merged_catalogs.h"
+#include "input/ctf/ctf.h"
+#include "input/ctf/merged_catalogs.h"
 #include "base/topology.h"
 
 /* A packet is closed when an event might not fit; in a string each byte may become three. */

@@ -3,7 +3,7 @@
 #ifndef DSU_EXPORT_CTF_WRITER_H
 #define DSU_EXPORT_CTF_WRITER_H
 
-#include "export/output.h"
+#include "report/output.h"
 #include "timeline/timeline.h"
 
 struct dsu_ctf_stream;

@@ -10,9 +10,9 @@
 #include "export/ctf_writer.h"
 #include "export/merge_place.h"
 #include "export/merged_origin.h"
-#include "timeline/ctf.h"
-#include "timeline/merged_catalogs.h"
-#include "timeline/trace_files.h"
+#include "input/ctf/ctf.h"
+#include "input/ctf/merged_catalogs.h"
+#include "input/trace_files.h"
 
 /* A path in @folder that is not taken yet. */
 static char *new_path(const char *folder, const char *name)

@@ -3,7 +3,7 @@
 #ifndef DSU_EXPORT_MERGE_H
 #define DSU_EXPORT_MERGE_H
 
-#include "analysis/query.h"
+#include "model/query.h"
 
 /* @folder must be new or empty, and stays so after a failure. */
 struct dsu_error *dsu_merge(struct dsu_reading *reading, const char *folder);

@@ -3,7 +3,7 @@
 
 #include <errno.h>
 #include "base/file.h"
-#include "timeline/trace_files.h"
+#include "input/trace_files.h"
 
 /* Gives what realpath() will give once the missing folders of @path have been made. */
 static char *future_path(const char *path)

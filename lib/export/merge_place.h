@@ -3,7 +3,7 @@
 #ifndef DSU_EXPORT_MERGE_PLACE_H
 #define DSU_EXPORT_MERGE_PLACE_H
 
-#include "export/destination.h"
+#include "report/destination.h"
 
 /* Refuses a @destination inside a trace, unless all @inputs lie inside that trace too. */
 struct dsu_error *dsu_require_own_place(const struct dsu_destination *destination,

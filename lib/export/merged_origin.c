@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "export/merged_origin.h"
 
-#include "timeline/ctf.h"
-#include "timeline/origin.h"
+#include "input/ctf/ctf.h"
+#include "input/origin.h"
 
 bool dsu_extent_init(struct dsu_extent *extent, const struct dsu_reading *reading, const char *top)
 {

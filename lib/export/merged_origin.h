@@ -3,7 +3,7 @@
 #ifndef DSU_EXPORT_MERGED_ORIGIN_H
 #define DSU_EXPORT_MERGED_ORIGIN_H
 
-#include "analysis/query.h"
+#include "model/query.h"
 
 /* What a merge's selection has let through. */
 struct dsu_extent {

@@ -3,7 +3,7 @@
 #ifndef DSU_EXPORT_PROTOBUF_H
 #define DSU_EXPORT_PROTOBUF_H
 
-#include "export/output.h"
+#include "report/output.h"
 
 #define PB_VARINT_MAX 10
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "export/scene.h"
 
-#include "analysis/counters.h"
+#include "model/counters.h"
 #include "analysis/counts.h"
 #include "export/tracks.h"
 

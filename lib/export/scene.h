@@ -3,9 +3,9 @@
 #ifndef DSU_EXPORT_SCENE_H
 #define DSU_EXPORT_SCENE_H
 
-#include "analysis/flows.h"
-#include "analysis/tally.h"
-#include "export/output.h"
+#include "model/flows.h"
+#include "model/tally.h"
+#include "report/output.h"
 
 /* Each host has so many ids: more than Linux has, and than Chrome's format needs for our own rows. */
 #define DSU_HOST_IDS (1U << 24)

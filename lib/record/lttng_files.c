@@ -12,8 +12,8 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 #include "base/file.h"
-#include "timeline/ctf_flight.h"
-#include "timeline/ctf_index.h"
+#include "capture/ctf_flight.h"
+#include "capture/ctf_index.h"
 
 #define BALLAST_MAX (8 << 20)
 #define BALLAST_SLICES 4

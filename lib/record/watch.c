@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 #include "base/glob.h"
-#include "export/lines.h"
+#include "report/lines.h"
 
 /* Longer than a card keeps a block, so that most events of one moment fall into one batch. */
 #define BATCH_NS (30 * NSEC_PER_MSEC)

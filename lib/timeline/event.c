@@ -2,7 +2,7 @@
 /* An event's properties and values. */
 #include "timeline/timeline.h"
 
-#include "timeline/ctf_entry.h"
+#include "input/ctf/entry.h"
 
 /* clang-format off */
 #define NUMBER(field, bytes) { field, DSU_FORMAT_DEC, bytes, false }

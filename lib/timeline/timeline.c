@@ -2,7 +2,7 @@
 /* The captures' batches and the CTF traces' feeds, as one stream. */
 #include "timeline/timeline.h"
 
-#include "timeline/ctf_entry.h"
+#include "input/ctf/entry.h"
 
 #define CTF_STEPS_PER_PROGRESS 4096
 

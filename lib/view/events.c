@@ -2,7 +2,7 @@
 #include "view/events.h"
 
 #include "base/regex.h"
-#include "export/lines.h"
+#include "report/lines.h"
 
 #define PATIENCE_MS 1000
 #define EVENTS_PER_LOOK 4096

@@ -3,8 +3,8 @@
 #ifndef DSU_VIEW_EVENTS_H
 #define DSU_VIEW_EVENTS_H
 
-#include "analysis/query.h"
-#include "export/output.h"
+#include "model/query.h"
+#include "report/output.h"
 
 #define DSU_FILTER_LENGTH_MAX 1024
 

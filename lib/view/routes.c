@@ -8,12 +8,12 @@
 #include <poll.h>
 #include <unistd.h>
 #include "base/file.h"
-#include "export/destination.h"
-#include "export/awaited.h"
-#include "export/explanation.h"
-#include "export/profile_rows.h"
+#include "report/destination.h"
+#include "report/awaited.h"
+#include "report/explanation.h"
+#include "report/profile_rows.h"
 #include "view/events.h"
-#include "view/indexer.h"
+#include "store/indexer.h"
 
 #define TIME_MAX ((int64_t)BIT_ULL(60))
 #define PIXELS_MAX 16384

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 #include "base/vector.h"
-#include "view/index.h"
+#include "store/index.h"
 
 #define DSU_SAVED_SIZE_MAX (1024 * 1024)
 

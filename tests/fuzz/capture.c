@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* A capture file through every analysis and export. */
 #include "analysis/check.h"
-#include "export/awaited.h"
-#include "export/core_rows.h"
-#include "export/explanation.h"
-#include "export/lines.h"
+#include "report/awaited.h"
+#include "report/core_rows.h"
+#include "report/explanation.h"
+#include "report/lines.h"
 #include "export/merge.h"
-#include "export/profile_rows.h"
-#include "export/rank_rows.h"
+#include "report/profile_rows.h"
+#include "report/rank_rows.h"
 #include "export/script.h"
 #include "fuzz.h"
-#include "view/index.h"
+#include "store/index.h"
 
 static void put_doubt(const char *text, void *out)
 {

@@ -3,8 +3,8 @@
 #ifndef TESTS_FUZZ_H
 #define TESTS_FUZZ_H
 
-#include "analysis/query.h"
-#include "export/output.h"
+#include "model/query.h"
+#include "report/output.h"
 
 #define FUZZ_SEEDS "tests/fuzz/seeds"
 

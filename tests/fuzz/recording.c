@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "recording.h"
 
-#include "export/lines.h"
+#include "report/lines.h"
 #include "fuzz.h"
 #include "record/channel.h"
 

@@ -6,7 +6,7 @@
 #include "base/arguments.h"
 #include "base/error.h"
 #include "base/vector.h"
-#include "export/table.h"
+#include "report/table.h"
 
 struct dsu_subcommand {
 	const char *name, *summary;

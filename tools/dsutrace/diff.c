@@ -2,7 +2,7 @@
 #include <math.h>
 #include <unistd.h>
 #include "base/units.h"
-#include "export/stats_rows.h"
+#include "report/stats_rows.h"
 #include "reader.h"
 
 /* A few cycles: the mapping to the host's clock rounds each edge. */

@@ -8,7 +8,7 @@
 #include "card/discovery.h"
 #include "card/link.h"
 #include "command.h"
-#include "timeline/ctf.h"
+#include "input/ctf/ctf.h"
 
 static unsigned int problems;
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
-#include "export/destination.h"
+#include "report/destination.h"
 #include "export/script.h"
 #include "reader.h"
 

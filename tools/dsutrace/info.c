@@ -3,7 +3,7 @@
 #include <math.h>
 #include "base/units.h"
 #include "reader.h"
-#include "timeline/ctf.h"
+#include "input/ctf/ctf.h"
 
 static const struct argp_option options[] = {
 	{ "json", DSU_KEY_JSON, NULL, 0, "As one object", 1 },

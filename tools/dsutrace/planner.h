@@ -4,7 +4,7 @@
 #define DSU_TOOLS_PLANNER_H
 
 #include "command.h"
-#include "export/destination.h"
+#include "report/destination.h"
 
 #define DSU_PLANNER_KEY_JSON 256
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include "base/file.h"
 #include "command.h"
-#include "export/destination.h"
+#include "report/destination.h"
 #include "plugin/build.h"
 #include "plugin/generate.h"
 #include "plugin/modules.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
-#include "export/lines.h"
+#include "report/lines.h"
 #include "reader.h"
 
 enum {

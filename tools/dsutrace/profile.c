@@ -3,7 +3,7 @@
 #include <math.h>
 #include <unistd.h>
 #include "base/units.h"
-#include "export/profile_rows.h"
+#include "report/profile_rows.h"
 #include "reader.h"
 
 #define PERIODS_IN_TEXT 12

@@ -3,7 +3,7 @@
 #ifndef DSU_TOOLS_READER_H
 #define DSU_TOOLS_READER_H
 
-#include "analysis/query.h"
+#include "model/query.h"
 #include "command.h"
 #include "record/say.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
-#include "export/core_rows.h"
-#include "export/rank_rows.h"
+#include "report/core_rows.h"
+#include "report/rank_rows.h"
 #include "reader.h"
 
 enum {

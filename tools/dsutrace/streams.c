@@ -2,7 +2,7 @@
 #include "streams.h"
 
 #include <unistd.h>
-#include "export/destination.h"
+#include "report/destination.h"
 #include "record/say.h"
 
 void dsu_require_harmless_streams(const dsu_strings *inputs)

@@ -4,7 +4,7 @@
 #include "reader.h"
 #include "base/child.h"
 #include "base/file.h"
-#include "export/destination.h"
+#include "report/destination.h"
 #include "view/server.h"
 
 enum {

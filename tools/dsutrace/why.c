@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 #include "base/units.h"
-#include "export/awaited.h"
-#include "export/explanation.h"
+#include "report/awaited.h"
+#include "report/explanation.h"
 #include "reader.h"
 
 enum {

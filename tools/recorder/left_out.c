@@ -2,7 +2,7 @@
 /* In the place of what "make recorder" leaves out. Each part refuses to begin, so its rest has no work. */
 #include "record/interceptor.h"
 #include "record/lttng.h"
-#include "timeline/ctf_entry.h"
+#include "input/ctf/entry.h"
 
 #define unused __attribute__((unused))
 

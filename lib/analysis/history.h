@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT */
+/* All that threads did, and did to each other, during a few requests. */
+#ifndef DSU_ANALYSIS_HISTORY_H
+#define DSU_ANALYSIS_HISTORY_H
+
+#include "analysis/firings.h"
+#include "analysis/requests.h"
+#include "analysis/traffic.h"
+
+/* Entries and arrivals together. */
+#define DSU_JOURNAL_MAX (8 * 1024 * 1024)
+
+/* What a thread does from now until its next entry. */
+struct dsu_entry {
+	int64_t ts;
+	const struct dsu_source *source;
+	/* Who had the CPU or the lock that it waits for, and in which span the lock was let go. */
+	const struct dsu_thread *rival;
+	int32_t rival_span;
+	/* The latest open span, or -1. */
+	int32_t span;
+	uint8_t state; /* enum dsu_thread_state */
+	/* A span's edge made it, and not the scheduler. */
+	bool at_edge;
+	/* Runnable since a wake-up, and then given a CPU that was idle. */
+	bool waking;
+};
+
+/* A message, a wake-up or a task's turn. The times are named in their usual order. */
+struct dsu_arrival {
+	int64_t send_began, send_ended;
+	/* INT64_MIN where no span says when the receiver began to wait. */
+	int64_t wait_began;
+	int64_t ts;
+	const struct dsu_thread *from, *to;
+	const struct dsu_source *place;
+	/* The task that can now begin or go on, or NULL. With no sender it has waited for none. */
+	const char *task;
+	bool is_message;
+	enum dsu_route route;
+	struct dsu_key channel;
+	uint32_t sequence;
+};
+
+struct dsu_card_jump {
+	const struct dsu_card *card;
+	int64_t begin, end;
+};
+
+struct dsu_diary {
+	DSU_VECTOR(struct dsu_entry) entries;
+	/* Kept up also outside the requests. */
+	struct dsu_entry now;
+};
+
+#define DSU_TURNS_KEPT 64
+
+/* The threads that have had a CPU lately. */
+struct dsu_turns {
+	struct dsu_turn {
+		int64_t begin;
+		uint32_t thread;
+	} items[DSU_TURNS_KEPT];
+	size_t count;
+};
+
+enum dsu_layer {
+	DSU_LAYER_USER,
+	DSU_LAYER_LIBRARY,
+	DSU_LAYER_DRIVER,
+};
+
+struct dsu_journal {
+	struct dsu_engine engine;
+	struct dsu_traffic traffic;
+	struct dsu_firings firings;
+	/* In the order of their beginnings. */
+	struct dsu_window {
+		int64_t begin, end;
+	} windows[DSU_SLOWEST_MAX + 1];
+	size_t window_count, window;
+
+	/* By thread. */
+	DSU_VECTOR(struct dsu_diary) diaries;
+	/* In the order of time, once all is read. */
+	DSU_VECTOR(struct dsu_arrival) arrivals;
+	DSU_VECTOR(struct dsu_card_jump) jumps;
+	size_t size;
+
+	/* By source. */
+	struct dsu_turns *turns;
+	/* By span: enum dsu_layer. */
+	uint8_t *layers;
+	/* By class. */
+	uint8_t *roles;
+	int32_t lock_span;
+	/* By cluster and address: the last that let go of a lock, or signalled an object. */
+	struct dsu_table signals;
+	/* Without it a host thread seems to run while it sleeps. */
+	bool knows_scheduling;
+};
+
+/* @reading is at its start. The caller frees @journal, also after a failure. */
+struct dsu_error *dsu_journal_write(struct dsu_journal *journal, struct dsu_reading *reading,
+				    const struct dsu_requests *requests);
+void dsu_journal_free(struct dsu_journal *journal);
+
+#endif

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* Where a trace's metadata puts the fields that frame a packet. Babeltrace does not tell. */
+#ifndef DSU_INPUT_CTF_LAYOUT_H
+#define DSU_INPUT_CTF_LAYOUT_H
+
+#include "capture/ctf_index.h"
+
+/* A packet's header and context together are understood up to this size. */
+#define DSU_CTF_HEAD_MAX 512
+
+enum {
+	DSU_CTF_MAGIC_FIELD = DSU_CTF_FACTS,
+	DSU_CTF_FIELDS,
+};
+
+/* The offset and the size are in bytes. A field that is absent has the size 0. */
+struct dsu_ctf_field {
+	uint16_t offset, size;
+	bool big_endian;
+};
+
+/* The header and the context of the packets of one class of streams. */
+struct dsu_ctf_head {
+	uint64_t class;
+	uint32_t size;
+	struct dsu_ctf_field fields[DSU_CTF_FIELDS];
+};
+
+struct dsu_ctf_layout {
+	/* There are none if the metadata is CTF 2, or frames its packets in an unusual way. */
+	DSU_VECTOR(struct dsu_ctf_head) heads;
+	/* This is the end of a clock's declaration that gives no frequency, or NULL. */
+	const char *clock_without_frequency;
+};
+
+/* The caller frees the heads. */
+void dsu_ctf_find_layout(const char *metadata, struct dsu_ctf_layout *layout);
+
+#endif

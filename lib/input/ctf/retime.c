@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: MIT
+/* A copy of one of Babeltrace's messages, at another time. It has no call for that. */
+#include "input/ctf/ctf.h"
+
+static bool copy_field(bt_field *to, const bt_field *from);
+
+static bool copy_structure(bt_field *to, const bt_field *from)
+{
+	uint64_t count =
+		bt_field_class_structure_get_member_count(bt_field_borrow_class_const(from));
+
+	for (uint64_t i = 0; i < count; i++) {
+		if (!copy_field(bt_field_structure_borrow_member_field_by_index(to, i),
+				bt_field_structure_borrow_member_field_by_index_const(from, i)))
+			return false;
+	}
+	return true;
+}
+
+static bool copy_array(bt_field *to, const bt_field *from)
+{
+	for (uint64_t i = 0; i < bt_field_array_get_length(from); i++) {
+		if (!copy_field(bt_field_array_borrow_element_field_by_index(to, i),
+				bt_field_array_borrow_element_field_by_index_const(from, i)))
+			return false;
+	}
+	return true;
+}
+
+/* Of the types that CTF 1.8 has. */
+static bool copy_field(bt_field *to, const bt_field *from)
+{
+	bt_field_class_type type;
+
+	if (!from)
+		return true;
+	type = bt_field_get_class_type(from);
+	if (bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER))
+		bt_field_integer_unsigned_set_value(to, bt_field_integer_unsigned_get_value(from));
+	else if (bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER))
+		bt_field_integer_signed_set_value(to, bt_field_integer_signed_get_value(from));
+	else if (type == BT_FIELD_CLASS_TYPE_SINGLE_PRECISION_REAL)
+		bt_field_real_single_precision_set_value(
+			to, bt_field_real_single_precision_get_value(from));
+	else if (type == BT_FIELD_CLASS_TYPE_DOUBLE_PRECISION_REAL)
+		bt_field_real_double_precision_set_value(
+			to, bt_field_real_double_precision_get_value(from));
+	else if (type == BT_FIELD_CLASS_TYPE_STRING)
+		return !bt_field_string_set_value(to, bt_field_string_get_value(from));
+	else if (type == BT_FIELD_CLASS_TYPE_STRUCTURE)
+		return copy_structure(to, from);
+	else if (type == BT_FIELD_CLASS_TYPE_STATIC_ARRAY)
+		return copy_array(to, from);
+	else if (bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_DYNAMIC_ARRAY))
+		return !bt_field_array_dynamic_set_length(to, bt_field_array_get_length(from)) &&
+		       copy_array(to, from);
+	else
+		return bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_VARIANT) &&
+		       !bt_field_variant_select_option_by_index(
+			       to, bt_field_variant_get_selected_option_index(from)) &&
+		       copy_field(bt_field_variant_borrow_selected_option_field(to),
+				  bt_field_variant_borrow_selected_option_field_const(from));
+	return true;
+}
+
+static uint64_t mapped(const struct dsu_clock_segment *segment, const bt_clock_snapshot *snapshot)
+{
+	return MAX(dsu_clock_map(segment, bt_clock_snapshot_get_value(snapshot)), 0);
+}
+
+static bt_message *copy_event(bt_self_message_iterator *iterator, const bt_message *message,
+			      const struct dsu_clock_segment *segment)
+{
+	const bt_event *from = bt_message_event_borrow_event_const(message);
+	bt_message *copy = bt_message_event_create_with_packet_and_default_clock_snapshot(
+		iterator, bt_event_borrow_class_const(from), bt_event_borrow_packet_const(from),
+		mapped(segment, bt_message_event_borrow_default_clock_snapshot_const(message)));
+	bt_event *to = copy ? bt_message_event_borrow_event(copy) : NULL;
+
+	if (to &&
+	    copy_field(bt_event_borrow_common_context_field(to),
+		       bt_event_borrow_common_context_field_const(from)) &&
+	    copy_field(bt_event_borrow_specific_context_field(to),
+		       bt_event_borrow_specific_context_field_const(from)) &&
+	    copy_field(bt_event_borrow_payload_field(to),
+		       bt_event_borrow_payload_field_const(from)))
+		return copy;
+	bt_message_put_ref(copy);
+	return NULL;
+}
+
+#define PACKET_EDGE(edge)                                                          \
+	bt_message_packet_##edge##_create_with_default_clock_snapshot(             \
+		iterator, bt_message_packet_##edge##_borrow_packet_const(message), \
+		mapped(segment,                                                    \
+		       bt_message_packet_##edge##_borrow_default_clock_snapshot_const(message)))
+
+#define DISCARDED(what)                                                                                     \
+	({                                                                                                  \
+		bt_message *copy = bt_message_discarded_##what##_create_with_default_clock_snapshots(       \
+			iterator, stream,                                                                   \
+			mapped(segment,                                                                     \
+			       bt_message_discarded_##what##_borrow_beginning_default_clock_snapshot_const( \
+				       message)),                                                           \
+			mapped(segment,                                                                     \
+			       bt_message_discarded_##what##_borrow_end_default_clock_snapshot_const(       \
+				       message)));                                                          \
+		uint64_t count;                                                                             \
+                                                                                                            \
+		if (copy && bt_message_discarded_##what##_get_count(message, &count) ==                     \
+				    BT_PROPERTY_AVAILABILITY_AVAILABLE)                                     \
+			bt_message_discarded_##what##_set_count(copy, count);                               \
+		copy;                                                                                       \
+	})
+
+const bt_message *dsu_ctf_retime(bt_self_message_iterator *iterator, const bt_stream *stream,
+				 const bt_message *message, const struct dsu_clock_segment *segment)
+{
+	const bt_stream_class *type = bt_stream_borrow_class_const(stream);
+
+	switch (bt_message_get_type(message)) {
+	case BT_MESSAGE_TYPE_EVENT:
+		if (bt_stream_class_borrow_default_clock_class_const(type))
+			return copy_event(iterator, message, segment);
+		break;
+	case BT_MESSAGE_TYPE_PACKET_BEGINNING:
+		if (bt_stream_class_packets_have_beginning_default_clock_snapshot(type))
+			return PACKET_EDGE(beginning);
+		break;
+	case BT_MESSAGE_TYPE_PACKET_END:
+		if (bt_stream_class_packets_have_end_default_clock_snapshot(type))
+			return PACKET_EDGE(end);
+		break;
+	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
+		if (bt_stream_class_discarded_events_have_default_clock_snapshots(type))
+			return DISCARDED(events);
+		break;
+	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
+		if (bt_stream_class_discarded_packets_have_default_clock_snapshots(type))
+			return DISCARDED(packets);
+		break;
+	default:
+		break;
+	}
+	bt_message_get_ref(message);
+	return message;
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: MIT
+/* Telling the hosts of a recording apart, and giving each but the first a guide to its clock. */
+#include "input/survey.h"
+
+typedef DSU_VECTOR(const struct dsu_card *) processes;
+
+static bool is_on_host_of(const struct dsu_time_base *base, const struct dsu_card *process)
+{
+	return base->from_epoch && base->has_identity &&
+	       !memcmp(base->identity, process->base.identity, sizeof(base->identity));
+}
+
+/* The place among @firsts of the host that @base is on; their count if there is none. */
+static size_t find_host(const processes *firsts, const struct dsu_time_base *base)
+{
+	size_t host = 0;
+
+	while (host < firsts->count && !is_on_host_of(base, firsts->items[host]))
+		host++;
+	return host;
+}
+
+/* A host is known by the first traced process on it. */
+static bool number_hosts(struct dsu_timeline *timeline, processes *firsts)
+{
+	dsu_vector_for_each(card, &timeline->cards) {
+		if (!(*card)->is_merged && dsu_is_process(&(*card)->capture.header) &&
+		    find_host(firsts, &(*card)->base) == firsts->count &&
+		    !dsu_vector_push(firsts, *card))
+			return false;
+	}
+	dsu_vector_for_each(base, &timeline->bases) {
+		size_t host = find_host(firsts, *base);
+
+		if (host < firsts->count)
+			(*base)->host = host;
+	}
+	return true;
+}
+
+static bool cover(struct dsu_host *host, const struct dsu_card *card)
+{
+	host->wander_ppb = MAX(host->wander_ppb, card->capture.header.wander_ppb);
+	dsu_vector_for_each(range, &card->capture.epochs) {
+		const struct dsu_clock_segment *segment =
+			dsu_clock_segment(&card->clock, range->epoch);
+		uint64_t first = MAX(dsu_clock_map(segment, range->first), 0);
+		uint64_t last = MAX(dsu_clock_map(segment, range->last), 0);
+
+		host->range.first = host->range.last ? MIN(host->range.first, first) : first;
+		host->range.last = MAX(host->range.last, last);
+	}
+	dsu_vector_for_each(sample, &card->capture.samples) {
+		if (!dsu_vector_push(&host->samples, *sample))
+			return false;
+	}
+	return true;
+}
+
+static bool add_guide(struct dsu_timeline *timeline, const processes *firsts, size_t number,
+		      const struct dsu_clock *clock)
+{
+	const struct dsu_card *first = firsts->items[number];
+	struct dsu_card *guide = dsu_timeline_own(timeline, malloc(sizeof(*guide)));
+
+	if (!guide || !dsu_vector_push(&timeline->hosts, guide))
+		return false;
+	*guide = (struct dsu_card){ .clock = *clock, .base = firsts->items[0]->base };
+	guide->base.host = number;
+	dsu_vector_for_each(base, &timeline->bases) {
+		/* What an earlier merge has written of a card keeps its times. */
+		if (is_on_host_of(*base, first) && (*base)->domain != DSU_DOMAIN_CARD)
+			dsu_time_base_follow(*base, guide);
+	}
+	dsu_vector_for_each(card, &timeline->cards) {
+		if ((*card)->is_merged || (*card)->base.host != number)
+			continue;
+		dsu_time_base_follow(&(*card)->base, guide);
+		(*card)->clock.bound_ns =
+			dsu_add_bounds((*card)->clock.bound_ns, guide->clock.bound_ns);
+		(*card)->clock.contradictions += guide->clock.contradictions;
+	}
+	return dsu_vector_push(&timeline->bases, &guide->base);
+}
+
+void dsu_alignment_free(struct dsu_alignment *alignment)
+{
+	for (size_t i = 0; i < alignment->host_count; i++)
+		dsu_clock_free(&alignment->hosts[i].clock);
+	free(alignment->hosts);
+	alignment->hosts = NULL;
+	alignment->host_count = 0;
+}
+
+static struct dsu_error *align(struct dsu_alignment *alignment, const struct dsu_timeline *timeline,
+			       size_t host_count)
+{
+	struct dsu_passages passages = { 0 };
+	struct dsu_error *err = NULL;
+
+	alignment->hosts = calloc(host_count, sizeof(*alignment->hosts));
+	if (!alignment->hosts)
+		return dsu_no_memory();
+	alignment->host_count = host_count;
+	dsu_vector_for_each(card, &timeline->cards) {
+		if (!err && !(*card)->is_merged &&
+		    !cover(&alignment->hosts[(*card)->base.host], *card))
+			err = dsu_no_memory();
+	}
+	err = err ?: dsu_survey_passages(timeline, &passages);
+	err = err ?: dsu_hosts_fit(alignment->hosts, host_count, &passages);
+	dsu_passages_free(&passages);
+	for (size_t i = 0; i < host_count; i++)
+		free(alignment->hosts[i].samples.items);
+	if (err)
+		dsu_alignment_free(alignment);
+	return err;
+}
+
+static struct dsu_error *add_guides(struct dsu_timeline *timeline, const processes *firsts,
+				    struct dsu_alignment *shared)
+{
+	struct dsu_alignment *alignment = shared;
+	struct dsu_error *err = NULL;
+
+	if (shared) {
+		pthread_mutex_lock(&shared->lock);
+		err = shared->hosts ? NULL : align(shared, timeline, firsts->count);
+		pthread_mutex_unlock(&shared->lock);
+	}
+	DSU_TRY(err);
+	/* A recording may grow while it is looked at. */
+	if (!shared || shared->host_count != firsts->count) {
+		alignment = &timeline->own_alignment;
+		DSU_TRY(align(alignment, timeline, firsts->count));
+	}
+	for (size_t i = 1; i < firsts->count; i++) {
+		const struct dsu_clock *clock = &alignment->hosts[i].clock;
+
+		if (clock->segments.count && !add_guide(timeline, firsts, i, clock))
+			return dsu_no_memory();
+	}
+	return NULL;
+}
+
+struct dsu_error *dsu_timeline_find_hosts(struct dsu_timeline *timeline,
+					  struct dsu_alignment *shared)
+{
+	processes firsts = { 0 };
+	struct dsu_error *err = number_hosts(timeline, &firsts) ? NULL : dsu_no_memory();
+
+	if (!err && firsts.count > 1)
+		err = add_guides(timeline, &firsts, shared);
+	free(firsts.items);
+	return err;
+}

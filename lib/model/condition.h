@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Conditions on an event's fields, such as: size >= 4096 && name ~ '^eth'. */
+#ifndef DSU_MODEL_CONDITION_H
+#define DSU_MODEL_CONDITION_H
+
+#include "timeline/event.h"
+
+#define DSU_CONDITION_LENGTH_MAX 4096
+#define DSU_CONDITION_DEPTH_MAX 32
+
+struct dsu_condition;
+
+/* A field that is not among @fields is an error. */
+struct dsu_error *dsu_condition_parse(const char *text, const dsu_strings *fields,
+				      struct dsu_condition **out);
+/* A comparison with a field that the event lacks is false. */
+bool dsu_condition_holds(const struct dsu_condition *condition, const struct dsu_event *event);
+
+/* The integers from low to high. INT64_MIN and INT64_MAX stand for no limit. */
+struct dsu_field_range {
+	const char *field;
+	int64_t low, high;
+};
+
+/* Gives the values of one integer field for which @condition holds; else the field is NULL. */
+struct dsu_field_range dsu_condition_range(const struct dsu_condition *condition);
+
+void dsu_condition_free(struct dsu_condition *condition);
+
+#endif

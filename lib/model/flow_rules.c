@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: MIT
+/* Which events are causes and effects of each other. */
+#include "model/flows.h"
+
+#include "model/selection.h"
+#include "base/glob.h"
+#include "input/survey.h"
+
+/* clang-format off */
+static const struct dsu_flow_rule own_rules[] = {
+	{ "program to card", DSU_FLOW_QUEUE, .events = { "dsu_queue:push_EXIT", "fw_queue:pop_EXIT" } },
+	{ "card to program", DSU_FLOW_QUEUE, .events = { "fw_queue:push_EXIT", "dsu_queue:pop_EXIT" },
+	  .direction = DSU_TO_HOST },
+	{ "driver to card", DSU_FLOW_QUEUE, .events = { "dsu_pcie_queue_push_EXIT", "fw_queue:pop_EXIT" },
+	  .in_driver = true },
+	{ "card to driver", DSU_FLOW_QUEUE, .events = { "fw_queue:push_EXIT", "dsu_pcie_queue_pop_EXIT" },
+	  .direction = DSU_TO_HOST, .in_driver = true },
+	{ "cluster to cluster", DSU_FLOW_NOC, .events = { "noc:send__out", "noc:receive__out" } },
+	{ "rank to rank", DSU_FLOW_MPI, .events = { DSU_MPI_SEND, DSU_MPI_RECEIVE } },
+};
+/* clang-format on */
+
+static char *trimmed(char *text)
+{
+	size_t length;
+
+	text += strspn(text, " \t");
+	for (length = strlen(text); length && strchr(" \t\r\n", text[length - 1]); length--)
+		text[length - 1] = '\0';
+	return text;
+}
+
+static struct dsu_error *require_field(const struct dsu_timeline *timeline, const char *event,
+				       const char *field)
+{
+	struct dsu_error *err = NULL;
+
+	dsu_vector_for_each(class, &timeline->classes) {
+		dsu_strings names = { timeline->field_names.items + (*class)->first_field,
+				      (*class)->field_count, 0 };
+
+		if (!dsu_glob_match(event, (*class)->name))
+			continue;
+		dsu_error_free(err);
+		err = dsu_glob_require(field, &names, "field", (*class)->name);
+		if (!err)
+			break;
+	}
+	return err;
+}
+
+struct dsu_error *dsu_parse_event_field(const struct dsu_timeline *timeline, char *text,
+					const char *option, const char **event, const char **field)
+{
+	char *dot = strrchr(text, '.');
+
+	if (!dot || strpbrk(dot, "*?["))
+		return dsu_fail(DSU_ERROR_USAGE,
+				"%s: '%s' is not EVENT.FIELD, such as app:job__in.seq", option,
+				text);
+	*dot = '\0';
+	*event = trimmed(text);
+	*field = trimmed(dot + 1);
+	DSU_TRY(dsu_require_event(timeline, *event, option));
+	return require_field(timeline, *event, *field);
+}
+
+static struct dsu_error *declare(struct dsu_flows *flows, const char *text, bool is_span)
+{
+	const char *option = is_span ? "--span" : "--flow";
+	struct dsu_flow_rule *rule = dsu_vector_extend(&flows->rules, 1);
+	char *effect, *name;
+
+	if (!rule)
+		return dsu_no_memory();
+	*rule = (struct dsu_flow_rule){ .name = text,
+					.kind = is_span ? DSU_FLOW_SPAN : DSU_FLOW_DECLARED,
+					.storage = strdup(text) };
+	if (!rule->storage)
+		return dsu_no_memory();
+	name = strstr(rule->storage, " as ");
+	if (name) {
+		*name = '\0';
+		rule->name = trimmed(name + strlen(" as "));
+	}
+	effect = strchr(rule->storage, '=');
+	if (!effect)
+		return dsu_fail(DSU_ERROR_USAGE,
+				"%s: '%s' is not EVENT.FIELD=EVENT.FIELD, such as "
+				"'mydrv_submit.seq=app:job__in.seq'",
+				option, text);
+	*effect++ = '\0';
+	DSU_TRY(dsu_parse_event_field(flows->timeline, rule->storage, option,
+				      &rule->events[DSU_CAUSE], &rule->fields[DSU_CAUSE]));
+	return dsu_parse_event_field(flows->timeline, effect, option, &rule->events[DSU_EFFECT],
+				     &rule->fields[DSU_EFFECT]);
+}
+
+static struct dsu_error *assign_roles(struct dsu_flows *flows, const struct dsu_class *class)
+{
+	struct dsu_flow_roles *roles = &flows->roles[class->index];
+
+	for (uint32_t rule = 0; rule < flows->rules.count; rule++) {
+		/* Effects first, so that an event that is both does not match itself. */
+		for (int side = DSU_EFFECT; side >= DSU_CAUSE; side--) {
+			if (!dsu_glob_match(flows->rules.items[rule].events[side], class->name))
+				continue;
+			if (roles->count == DSU_FLOW_ROLES_MAX)
+				return dsu_fail(
+					DSU_ERROR_TOO_LARGE,
+					"%s: an event takes part in at most %d flows and spans",
+					class->name, DSU_FLOW_ROLES_MAX);
+			roles->items[roles->count].rule = rule;
+			roles->items[roles->count++].side = side;
+		}
+	}
+	return NULL;
+}
+
+struct dsu_error *dsu_flows_init(struct dsu_flows *flows, struct dsu_timeline *timeline,
+				 const struct dsu_flow_args *args,
+				 void (*on_flow)(const struct dsu_flow *, void *), void *context)
+{
+	*flows = (struct dsu_flows){
+		.timeline = timeline,
+		.on_flow = on_flow,
+		.context = context,
+		.roles = calloc(timeline->classes.count, sizeof(*flows->roles)),
+	};
+	TAILQ_INIT(&flows->by_age);
+	if (!flows->roles)
+		return dsu_no_memory();
+	for (const struct dsu_flow_rule *rule = own_rules; rule < own_rules + ARRAY_SIZE(own_rules);
+	     rule++) {
+		if (dsu_timeline_has_class(timeline, rule->events[DSU_CAUSE]) &&
+		    dsu_timeline_has_class(timeline, rule->events[DSU_EFFECT]) &&
+		    !dsu_vector_push(&flows->rules, *rule))
+			return dsu_no_memory();
+	}
+	dsu_vector_for_each(text, &args->flows)
+		DSU_TRY(declare(flows, *text, false));
+	dsu_vector_for_each(text, &args->spans)
+		DSU_TRY(declare(flows, *text, true));
+	dsu_vector_for_each(class, &timeline->classes)
+		DSU_TRY(assign_roles(flows, *class));
+	return NULL;
+}

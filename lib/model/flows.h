@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: MIT */
+/* Matching causes with their effects: messages in queues, between clusters, and the user's own. */
+#ifndef DSU_MODEL_FLOWS_H
+#define DSU_MODEL_FLOWS_H
+
+#include <sys/queue.h>
+#include "model/spans.h"
+
+/* With more than this many waiting for their other end, the oldest counts as unmatched. */
+#define DSU_FLOWS_PENDING_MAX (256 * 1024)
+/* The rules that one event can take part in. */
+#define DSU_FLOW_ROLES_MAX 8
+
+/* As typed: "EVENT.FIELD=EVENT.FIELD", perhaps followed by " as NAME". */
+struct dsu_flow_args {
+	dsu_strings flows, spans;
+};
+
+enum dsu_flow_side {
+	DSU_CAUSE,
+	DSU_EFFECT
+};
+
+struct dsu_flow_rule {
+	const char *name;
+	enum {
+		DSU_FLOW_QUEUE,
+		DSU_FLOW_NOC,
+		/* From here on a flow leads from one event to another, whatever their spans. */
+		DSU_FLOW_DECLARED,
+		DSU_FLOW_MPI,
+		DSU_FLOW_SPAN
+	} kind;
+	const char *events[2], *fields[2]; /* by side */
+	/* Of a queue. */
+	enum dsu_direction direction;
+	bool in_driver;
+	char *storage;
+};
+
+struct dsu_flow_end {
+	/* DSU_UNBOUNDED is also the bound of a push whose ENTER is missing. */
+	int64_t ts, bound;
+	/* When the push ended, or the pop began; ts where there is no such span. */
+	int64_t other_edge;
+	const struct dsu_source *source;
+	const struct dsu_class *class;
+	uint64_t bytes; /* of a cause, unless its rule is the user's */
+	uint32_t thread;
+	bool marked; /* the user's */
+};
+
+struct dsu_flow {
+	uint64_t id;
+	uint32_t rule;
+	struct dsu_flow_end ends[2]; /* by side; the source is NULL for one that is missing */
+	struct dsu_key key;
+	TAILQ_ENTRY(dsu_flow) age;
+	/* Those with the same key wait in a ring; the table has the latest. */
+	struct dsu_flow *next_alike;
+};
+
+/* An event's part in a flow. */
+struct dsu_flow_marks {
+	unsigned int count;
+	struct dsu_flow_mark {
+		uint64_t id;
+		uint16_t rule;
+		uint8_t side; /* enum dsu_flow_side */
+		/* It belongs at the beginning of the span that the event ends. */
+		bool at_begin;
+	} items[DSU_FLOW_ROLES_MAX];
+};
+
+struct dsu_flows {
+	struct dsu_timeline *timeline;
+	/* For each flow, once it has both ends or has been given up. */
+	void (*on_flow)(const struct dsu_flow *flow, void *context);
+	void *context;
+	DSU_VECTOR(struct dsu_flow_rule) rules;
+	struct dsu_flow_roles {
+		unsigned int count;
+		struct {
+			uint32_t rule;
+			enum dsu_flow_side side;
+		} items[DSU_FLOW_ROLES_MAX];
+	} * roles; /* by class */
+	struct dsu_table waiting;
+	TAILQ_HEAD(, dsu_flow) by_age;
+	size_t pending;
+	uint64_t last_id;
+};
+
+/* The caller frees @flows, also after a failure. */
+struct dsu_error *dsu_flows_init(struct dsu_flows *flows, struct dsu_timeline *timeline,
+				 const struct dsu_flow_args *args,
+				 void (*on_flow)(const struct dsu_flow *, void *), void *context);
+void dsu_flows_free(struct dsu_flows *flows);
+
+static inline bool dsu_flows_care(const struct dsu_flows *flows, const struct dsu_event *event)
+{
+	return flows->roles[event->class->index].count;
+}
+
+/* @closed is the span that @event ends, or NULL. @marks may be NULL. */
+void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
+		    const struct dsu_span *closed, bool marked, struct dsu_flow_marks *marks);
+/* A card's id, which each host has for itself, made one that the whole timeline can go by. */
+static inline uint32_t dsu_card_id_on(uint32_t host, uint32_t id)
+{
+	return id + (host << 22);
+}
+
+/* The card that an event of a queue is on, or names. */
+uint32_t dsu_event_card_id(const struct dsu_event *event);
+/* Of one of our own rules: the card's id and the queue's generation, or the receiving cluster. */
+struct dsu_key dsu_flow_channel(const struct dsu_flow *flow);
+/* Give up on all that still wait. */
+void dsu_flows_finish(struct dsu_flows *flows);
+
+/* Cut "EVENT.FIELD" in two, in place. An error unless the timeline has both. */
+struct dsu_error *dsu_parse_event_field(const struct dsu_timeline *timeline, char *text,
+					const char *option, const char **event, const char **field);
+
+#endif

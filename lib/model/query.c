@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: MIT
+#include "model/query.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct dsu_error *dsu_reading_open(struct dsu_reading *reading, const struct dsu_query *query)
+{
+	struct dsu_error *err;
+	struct dsu_flows flows;
+
+	*reading = (struct dsu_reading){ .query = query };
+	DSU_TRY(dsu_timeline_open_sharing(query->paths.items, query->paths.count, query->alignment,
+					  &reading->timeline));
+	reading->timeline->on_progress = query->on_progress;
+	DSU_TRY(dsu_selection_init(&reading->selection, reading->timeline, &query->selection));
+	/* Also where they have no effect, so that one set of options serves every command. */
+	err = dsu_flows_init(&flows, reading->timeline, &query->declared, NULL, NULL);
+	dsu_flows_free(&flows);
+	return err;
+}
+
+void dsu_reading_close(struct dsu_reading *reading)
+{
+	dsu_selection_free(&reading->selection);
+	dsu_timeline_close(reading->timeline);
+	*reading = (struct dsu_reading){ 0 };
+}
+
+void dsu_reading_doubts(const struct dsu_reading *reading,
+			void (*say)(const char *text, void *context), void *context)
+{
+	const struct dsu_tally *tally = &reading->tally;
+	const char *warning;
+	char text[PATH_MAX];
+
+	for (size_t i = 0; (warning = dsu_timeline_warning(reading->timeline, i)); i++)
+		say(warning, context);
+	dsu_vector_for_each(card, &reading->timeline->cards) {
+		if ((*card)->clock.bound_ns == DSU_UNBOUNDED)
+			snprintf(text, sizeof(text),
+				 "%s is unsynchronised: its times may be off by any amount",
+				 (*card)->name);
+		else if ((*card)->clock.contradictions)
+			snprintf(
+				text, sizeof(text),
+				"%s: its clock samples contradict the wander limit, and the bound is "
+				"widened; see 'dsutrace info'",
+				(*card)->name);
+		else
+			continue;
+		say(text, context);
+	}
+	if (tally->untraced) {
+		snprintf(text, sizeof(text),
+			 "%" PRIu64 " process%s not traced; the events dsu:untraced say why",
+			 tally->untraced, tally->untraced == 1 ? " was" : "es were");
+		say(text, context);
+	}
+	if (!tally->lost && !tally->uncounted_losses)
+		return;
+	snprintf(text, sizeof(text), "%s%" PRIu64 " events were lost; 'dsutrace check' says where",
+		 tally->uncounted_losses ? "more than " : "", tally->lost);
+	say(text, context);
+}

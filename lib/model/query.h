@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* What the user wants read, and one reading of it. */
+#ifndef DSU_MODEL_QUERY_H
+#define DSU_MODEL_QUERY_H
+
+#include "model/flows.h"
+#include "model/tally.h"
+
+struct dsu_query {
+	dsu_strings paths;
+	struct dsu_selection_args selection;
+	struct dsu_flow_args declared;
+	/* For the timeline; each may be NULL. */
+	struct dsu_alignment *alignment;
+	bool (*on_progress)(const struct dsu_timeline *timeline, int64_t ts);
+};
+
+struct dsu_reading {
+	const struct dsu_query *query;
+	struct dsu_timeline *timeline;
+	struct dsu_selection selection;
+	struct dsu_tally tally;
+};
+
+/* The caller closes @reading, also after a failure. */
+struct dsu_error *dsu_reading_open(struct dsu_reading *reading, const struct dsu_query *query);
+void dsu_reading_close(struct dsu_reading *reading);
+
+/* Calls @say with each reason to doubt what has been read: damage, losses and clocks. */
+void dsu_reading_doubts(const struct dsu_reading *reading,
+			void (*say)(const char *text, void *context), void *context);
+
+#endif

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: MIT
+#include "model/selection.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include "base/glob.h"
+#include "base/units.h"
+
+static struct dsu_error *parse_time(const char *text, const char *option, int64_t first,
+				    int64_t *ts)
+{
+	char *end;
+
+	if (!text)
+		return NULL;
+	if (*text == '@') {
+		errno = 0;
+		*ts = strtoll(text + 1, &end, 10);
+		if (!errno && end > text + 1 && !*end)
+			return NULL;
+	} else if (dsu_parse_duration(text, ts) && !__builtin_add_overflow(*ts, first, ts)) {
+		return NULL;
+	}
+	return dsu_fail(DSU_ERROR_USAGE,
+			"%s: '%s' is no time; give it since the first event, as in 1.5ms, or in ns "
+			"since the epoch, as in @1798218335882033991",
+			option, text);
+}
+
+struct dsu_error *dsu_require_event(const struct dsu_timeline *timeline, const char *glob,
+				    const char *option)
+{
+	__autofree const char **names = calloc(timeline->classes.count, sizeof(*names));
+
+	if (!names)
+		return dsu_no_memory();
+	for (size_t i = 0; i < timeline->classes.count; i++)
+		names[i] = timeline->classes.items[i]->name;
+	return dsu_glob_require(glob, &(dsu_strings){ names, timeline->classes.count, 0 }, "event",
+				option);
+}
+
+/* A cluster stands for its cores, and a card for all on it. */
+static struct dsu_error *select_sources(bool *selected, const struct dsu_timeline *timeline,
+					const char *glob)
+{
+	__autofree const char **names = calloc(timeline->sources.count + 1, sizeof(*names));
+	bool any = false;
+
+	if (!names)
+		return dsu_no_memory();
+	for (size_t i = 0; i < timeline->sources.count; i++) {
+		names[i] = timeline->sources.items[i]->name;
+		if (!fnmatch(glob, names[i], FNM_LEADING_DIR))
+			any = selected[i] = true;
+	}
+	return any ? NULL :
+		     dsu_glob_require(glob, &(dsu_strings){ names, timeline->sources.count, 0 },
+				      "source", "--source");
+}
+
+struct dsu_error *dsu_selection_init(struct dsu_selection *selection,
+				     const struct dsu_timeline *timeline,
+				     const struct dsu_selection_args *args)
+{
+	*selection = (struct dsu_selection){
+		.begin = INT64_MIN,
+		.end = INT64_MAX,
+		.narrows = args->begin || args->end || args->sources.count || args->events.count ||
+			   args->conditions.count,
+		.sources = malloc(timeline->sources.count + 1),
+		.classes = malloc(timeline->classes.count),
+	};
+	if (!selection->sources || !selection->classes)
+		return dsu_no_memory();
+	DSU_TRY(parse_time(args->begin, "--begin", timeline->first_ts, &selection->begin));
+	DSU_TRY(parse_time(args->end, "--end", timeline->first_ts, &selection->end));
+	if (selection->begin > selection->end)
+		return dsu_fail(DSU_ERROR_USAGE, "--begin %s lies after --end %s; swap them",
+				args->begin, args->end);
+
+	memset(selection->sources, !args->sources.count, timeline->sources.count);
+	dsu_vector_for_each(glob, &args->sources)
+		DSU_TRY(select_sources(selection->sources, timeline, *glob));
+	dsu_vector_for_each(glob, &args->events)
+		DSU_TRY(dsu_require_event(timeline, *glob, "--event"));
+	dsu_vector_for_each(class, &timeline->classes)
+		selection->classes[(*class)->index] =
+			!args->events.count || dsu_glob_match_any(&args->events, (*class)->name);
+	dsu_vector_for_each(text, &args->conditions) {
+		if (!dsu_vector_push(&selection->conditions, NULL))
+			return dsu_no_memory();
+		DSU_TRY(dsu_condition_parse(*text, &timeline->field_names,
+					    selection->conditions.items +
+						    selection->conditions.count - 1));
+	}
+	return NULL;
+}
+
+void dsu_selection_free(struct dsu_selection *selection)
+{
+	dsu_vector_for_each(condition, &selection->conditions)
+		dsu_condition_free(*condition);
+	free(selection->conditions.items);
+	free(selection->sources);
+	free(selection->classes);
+}
+
+bool dsu_selection_wants(const struct dsu_selection *selection, const struct dsu_event *event)
+{
+	if (!selection->classes[event->class->index] || !selection->sources[event->source->index])
+		return false;
+	dsu_vector_for_each(condition, &selection->conditions) {
+		if (!dsu_condition_holds(*condition, event))
+			return false;
+	}
+	return true;
+}
+
+bool dsu_selection_concerns(const struct dsu_selection *selection, const struct dsu_event *loss)
+{
+	const struct dsu_source *source = loss->source;
+
+	if (!dsu_selection_covers(selection, loss->ts))
+		return false;
+	if (!source->card || source->core != DSU_NOWHERE)
+		return selection->sources[source->index];
+	for (const struct dsu_source *core =
+		     source->card->sources[dsu_stream_index(source->cluster)];
+	     core <= source; core++) {
+		if (selection->sources[core->index])
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: MIT
+#include "report/lines.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define SOURCE_WIDTH 19
+/* Fragments up to this size are copied with a fixed length, which takes no call. */
+#define SHORT_FRAGMENT 64
+
+static size_t used(const struct dsu_output *out)
+{
+	return out->at - out->start;
+}
+
+static void prepare_source(struct dsu_lines *lines, const struct dsu_source *source)
+{
+	struct dsu_output *out = &lines->fragments;
+	size_t offset = used(out);
+
+	if (lines->style == DSU_LINES_JSON) {
+		dsu_put_format(out,
+			       ",\"domain\":\"%s\",\"source\":", dsu_domain_name(source->domain));
+		dsu_put_quoted(out, source->name, DSU_ESCAPE_JSON);
+	} else {
+		dsu_put(out, "  ");
+		dsu_put_escaped(out, source->name, DSU_ESCAPE_TEXT);
+		dsu_put_format(out, "%*s", MAX(SOURCE_WIDTH - (int)strlen(source->name), 0) + 1,
+			       "");
+	}
+	lines->sources[source->index] = (struct dsu_fragment){ offset, used(out) - offset };
+}
+
+static void prepare_class(struct dsu_lines *lines, const struct dsu_class *class)
+{
+	struct dsu_output *out = &lines->fragments;
+	size_t offset = used(out);
+
+	if (lines->style == DSU_LINES_JSON) {
+		dsu_put(out, ",\"name\":");
+		dsu_put_quoted(out, class->name, DSU_ESCAPE_JSON);
+		dsu_put(out, ",\"fields\":{");
+	} else {
+		dsu_put_escaped(out, class->name, DSU_ESCAPE_TEXT);
+	}
+	lines->classes[class->index] = (struct dsu_fragment){ offset, used(out) - offset };
+}
+
+struct dsu_error *dsu_lines_init(struct dsu_lines *lines, const struct dsu_timeline *timeline,
+				 enum dsu_line_style style, struct dsu_output *out)
+{
+	*lines = (struct dsu_lines){
+		.out = out,
+		.style = style,
+		.origin = timeline->first_ts,
+		.sources = calloc(timeline->sources.count + 1, sizeof(*lines->sources)),
+		.classes = calloc(timeline->classes.count, sizeof(*lines->classes)),
+		.second = INT64_MIN,
+	};
+	if (!lines->sources || !lines->classes)
+		return dsu_no_memory();
+	DSU_TRY(dsu_output_init(&lines->fragments, -1, "memory"));
+	dsu_vector_for_each(source, &timeline->sources)
+		prepare_source(lines, *source);
+	dsu_vector_for_each(class, &timeline->classes)
+		prepare_class(lines, *class);
+	dsu_reserve(&lines->fragments, SHORT_FRAGMENT);
+	return dsu_output_flush(&lines->fragments);
+}
+
+void dsu_lines_free(struct dsu_lines *lines)
+{
+	dsu_error_free(dsu_output_close(&lines->fragments));
+	free(lines->sources);
+	free(lines->classes);
+}
+
+static inline void put_fragment(const struct dsu_lines *lines, struct dsu_fragment fragment)
+{
+	const char *text = lines->fragments.start + fragment.offset;
+
+	if (likely(fragment.size <= SHORT_FRAGMENT))
+		lines->out->at = (char *)memcpy(dsu_reserve(lines->out, SHORT_FRAGMENT), text,
+						SHORT_FRAGMENT) +
+				 fragment.size;
+	else
+		dsu_put_bytes(lines->out, text, fragment.size);
+}
+
+static void put_json(const struct dsu_lines *lines, const struct dsu_event *event)
+{
+	const struct dsu_value *context;
+	struct dsu_output *out = lines->out;
+
+	dsu_put(out, "{\"ts\":");
+	dsu_put_signed(out, event->ts);
+	dsu_put(out, ",\"rel_ns\":");
+	dsu_put_signed(out, (int64_t)((uint64_t)event->ts - lines->origin));
+	put_fragment(lines, lines->sources[event->source->index]);
+	if (event->thread) {
+		dsu_put(out, ",\"thread\":");
+		dsu_put_unsigned(out, event->thread);
+	}
+	if (event->source->card) {
+		dsu_put(out, ",\"cycles\":");
+		dsu_put_unsigned(out, event->cycles);
+	}
+	put_fragment(lines, lines->classes[event->class->index]);
+	dsu_put_json_members(out, dsu_event_fields(event));
+	context = dsu_event_context(event);
+	if (context) {
+		dsu_put(out, "},\"context\":{");
+		dsu_put_json_members(out, context);
+	}
+	dsu_put(out, "}}\n");
+}
+
+static void put_text_value(struct dsu_output *out, const struct dsu_value *value)
+{
+	if (likely(dsu_value_is_integer(value))) {
+		char *at = dsu_reserve(out, DSU_NUMBER_MAX);
+
+		if (value->hex)
+			out->at = dsu_write_hex(at, dsu_value_shown_bits(value));
+		else if (value->type == DSU_TYPE_SIGNED)
+			out->at = dsu_write_signed(at, value->integer);
+		else
+			out->at = dsu_write_unsigned(at, value->bits);
+		if (likely(!value->string))
+			return;
+		dsu_put_char(out, '(');
+		dsu_put_escaped(out, value->string, DSU_ESCAPE_TEXT);
+		dsu_put_char(out, ')');
+	} else if (value->type == DSU_TYPE_STRING) {
+		dsu_put_quoted(out, value->string, DSU_ESCAPE_TEXT);
+	} else if (value->type == DSU_TYPE_FLOAT) {
+		dsu_put_real(out, value->real, value->size == sizeof(float));
+	} else if (value->type == DSU_TYPE_NONE) {
+		dsu_put(out, "none");
+	} else {
+		dsu_put_char(out, value->type == DSU_TYPE_ARRAY ? '[' : '{');
+		dsu_put_text_members(out, dsu_value_first(value), false);
+		dsu_put_char(out, value->type == DSU_TYPE_ARRAY ? ']' : '}');
+	}
+}
+
+void dsu_put_text_members(struct dsu_output *out, const struct dsu_value *first, bool spaced)
+{
+	dsu_for_each_value(value, first) {
+		if (spaced || value != first)
+			dsu_put_char(out, ' ');
+		if (value->name) {
+			dsu_put_escaped(out, value->name, DSU_ESCAPE_TEXT);
+			dsu_put_char(out, '=');
+		}
+		put_text_value(out, value);
+	}
+}
+
+static void prepare_second(struct dsu_lines *lines, int64_t second)
+{
+	struct tm date;
+
+	lines->second = second;
+	if (lines->style == DSU_LINES_WALL && localtime_r(&(time_t){ second }, &date))
+		lines->second_size =
+			strftime(lines->second_text, sizeof(lines->second_text), "%F %T.", &date);
+	else
+		lines->second_size = sprintf(lines->second_text, "%4" PRId64 ".", second);
+}
+
+static void put_text(struct dsu_lines *lines, const struct dsu_event *event)
+{
+	uint64_t ns = lines->style == DSU_LINES_WALL ?
+			      MAX(event->ts, 0) :
+			      (uint64_t)MAX(event->ts, lines->origin) - lines->origin;
+	struct dsu_output *out = lines->out;
+	const struct dsu_value *context;
+	char *at;
+
+	if (unlikely((int64_t)(ns / NSEC_PER_SEC) != lines->second))
+		prepare_second(lines, (int64_t)(ns / NSEC_PER_SEC));
+	at = dsu_reserve(out, sizeof(lines->second_text) + DSU_NUMBER_MAX);
+	memcpy(at, lines->second_text, sizeof(lines->second_text));
+	out->at = dsu_write_nine_digits(at + lines->second_size, ns % NSEC_PER_SEC);
+	put_fragment(lines, lines->sources[event->source->index]);
+	put_fragment(lines, lines->classes[event->class->index]);
+	dsu_put_text_members(out, dsu_event_fields(event), true);
+	context = dsu_event_context(event);
+	if (context) {
+		dsu_put(out, "  (");
+		dsu_put_text_members(out, context, false);
+		dsu_put_char(out, ')');
+	} else if (event->thread) {
+		dsu_put(out, "  (thread=");
+		dsu_put_unsigned(out, event->thread);
+		dsu_put_char(out, ')');
+	}
+	dsu_put_char(out, '\n');
+}
+
+void dsu_lines_put(struct dsu_lines *lines, const struct dsu_event *event)
+{
+	if (lines->style == DSU_LINES_JSON)
+		put_json(lines, event);
+	else
+		put_text(lines, event);
+}

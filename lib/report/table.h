@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* An array of JSON objects, as a table for people or as CSV. */
+#ifndef DSU_REPORT_TABLE_H
+#define DSU_REPORT_TABLE_H
+
+#include "report/json.h"
+#include "report/output.h"
+
+#define DSU_COLUMNS_MAX 24
+
+/* A list of them ends with one that has no key. */
+struct dsu_column {
+	/* Without a title it is left out of the table for people. */
+	const char *key, *title;
+	enum {
+		DSU_COLUMN_TEXT,
+		DSU_COLUMN_COUNT,
+		DSU_COLUMN_TIME,
+		DSU_COLUMN_SIZE,
+		/* A change, in per cent; and a part, from 0 to 1. */
+		DSU_COLUMN_PERCENT,
+		DSU_COLUMN_SHARE
+	} type;
+	/* For people it is also left out while all its cells are 0 or empty. */
+	bool optional;
+};
+
+void dsu_put_table(struct dsu_output *out, const struct dsu_column *columns,
+		   const json_object *rows);
+void dsu_put_csv(struct dsu_output *out, const struct dsu_column *columns, const json_object *rows);
+
+/* Numbers fall and texts rise. Equal rows go by name and source. */
+void dsu_sort_rows(json_object *rows, const char *key);
+
+#endif

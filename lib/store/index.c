@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: MIT
+#include "store/index.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <fts.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include "base/file.h"
+#include "store/indexer.h"
+
+/* To be changed with anything that the indexer writes. */
+#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 4"
+#define INDEXES_KEPT 8
+#define REST_SIZE_MAX (1024 * 1024 * 1024)
+
+_Static_assert(sizeof(struct dsu_index_header) <= DSU_GROUP_SIZE,
+	       "the header takes one group's place");
+
+struct dsu_error *dsu_user_folder(const char *variable, const char *in_home, char **path)
+{
+	const char *base = getenv(variable), *home = getenv("HOME");
+
+	if (!(base && *base) && !(home && *home))
+		return dsu_fail(DSU_ERROR_INVALID,
+				"neither %s nor HOME is set; set one to a folder of yours",
+				variable);
+	*path = base && *base ? dsu_format("%s/dsutrace", base) :
+				dsu_format("%s/%s/dsutrace", home, in_home);
+	if (!*path)
+		return dsu_no_memory();
+	dsu_error_free(dsu_make_folder(*path));
+	/* An index tells what its trace does. */
+	if (chmod(*path, 0700) || access(*path, W_OK))
+		return dsu_fail_errno(errno,
+				      "%s: cannot keep files there (set %s to another folder)",
+				      *path, variable);
+	return NULL;
+}
+
+static struct dsu_key mix(struct dsu_key key, const char *text)
+{
+	const struct dsu_key pair[] = { key, dsu_key_of(text ?: "", text ? strlen(text) : 0) };
+
+	return dsu_key_of(pair, sizeof(pair));
+}
+
+/* Of what is asked for. */
+static struct dsu_key key_of_question(const struct dsu_query *query, const dsu_strings *counters)
+{
+	const dsu_strings *lists[] = { &query->selection.sources,    &query->selection.events,
+				       &query->selection.conditions, &query->declared.flows,
+				       &query->declared.spans,	     counters };
+	struct dsu_key key =
+		mix(mix((struct dsu_key){ 0 }, query->selection.begin), query->selection.end);
+
+	dsu_vector_for_each(path, &query->paths) {
+		__autofree char *real = realpath(*path, NULL);
+
+		key = mix(key, real);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		key = mix(key, NULL);
+		dsu_vector_for_each(text, lists[i])
+			key = mix(key, *text);
+	}
+	return key;
+}
+
+/* Of the inputs as they are now, in whichever order their files come. */
+static struct dsu_key stamp_of(const struct dsu_query *query, struct dsu_key question)
+{
+	struct dsu_key stamp = mix(question, INDEX_FORMAT);
+
+	dsu_vector_for_each(path, &query->paths) {
+		FTS *tree = fts_open((char *[]){ (char *)*path, NULL }, FTS_LOGICAL, NULL);
+
+		for (const FTSENT *entry; tree && (entry = fts_read(tree));) {
+			const struct stat *st = entry->fts_statp;
+
+			if (entry->fts_info != FTS_F)
+				continue;
+
+			const int64_t facts[] = { (int64_t)st->st_ino, st->st_size,
+						  st->st_ctim.tv_sec, st->st_ctim.tv_nsec };
+
+			stamp.low += mix(dsu_key_of(facts, sizeof(facts)), entry->fts_name).low;
+		}
+		if (tree)
+			fts_close(tree);
+	}
+	return stamp;
+}
+
+static bool same_key(struct dsu_key a, struct dsu_key b)
+{
+	return a.high == b.high && a.low == b.low;
+}
+
+/* False unless the file is a whole index with this stamp. */
+static bool load(struct dsu_index *index, struct dsu_key stamp)
+{
+	const struct dsu_index_header *header = &index->header;
+	uint64_t roots_size, size;
+	char *rest;
+
+	if (dsu_read_at(index->fd, &index->header, sizeof(*header), 0) != sizeof(*header) ||
+	    !same_key(header->stamp, stamp) ||
+	    (header->lanes | header->description_size | header->statistics_size) > REST_SIZE_MAX)
+		return false;
+	roots_size = header->lanes * sizeof(*index->roots);
+	size = roots_size + header->description_size + header->statistics_size;
+	rest = calloc(size + 1, 1);
+	if (!rest || dsu_read_at(index->fd, rest, size, header->rest_offset) != (ssize_t)size ||
+	    !same_key(dsu_key_of(rest, size), header->rest_sum)) {
+		free(rest);
+		return false;
+	}
+	index->roots = (const struct dsu_lane_root *)rest;
+	index->description = rest + roots_size;
+	index->statistics = index->description + header->description_size;
+	return true;
+}
+
+/* Gives 0 or an errno. */
+static int write_rest(const struct dsu_lane_file *file, struct dsu_index_header *header,
+		      const struct dsu_indexed *indexed)
+{
+	const char *description = dsu_json_string(indexed->description),
+		   *statistics = dsu_json_string(indexed->statistics);
+	dsu_bytes rest = { 0 };
+	int errnum = ENOMEM;
+
+	header->rest_offset = file->groups * DSU_GROUP_SIZE;
+	header->lanes = indexed->roots.count;
+	header->description_size = strlen(description) + 1;
+	header->statistics_size = strlen(statistics) + 1;
+	if ((!header->lanes || dsu_bytes_append(&rest, indexed->roots.items,
+						header->lanes * sizeof(*indexed->roots.items))) &&
+	    dsu_bytes_append(&rest, description, header->description_size) &&
+	    dsu_bytes_append(&rest, statistics, header->statistics_size)) {
+		header->rest_sum = dsu_key_of(rest.items, rest.count);
+		errnum = dsu_write_all(file->fd, header, sizeof(*header));
+		lseek(file->fd, (off_t)header->rest_offset, SEEK_SET);
+		errnum = errnum ?: dsu_write_all(file->fd, rest.items, rest.count);
+	}
+	free(rest.items);
+	return errnum;
+}
+
+static struct dsu_error *build(struct dsu_lane_file *file, struct dsu_key stamp,
+			       const struct dsu_query *query, const dsu_strings *counters)
+{
+	struct dsu_indexed indexed = { 0 };
+	struct dsu_reading reading;
+	struct dsu_error *err = dsu_reading_open(&reading, query);
+
+	err = err ?: dsu_index_reading(&indexed, &reading, counters, file);
+	if (!err && !file->errnum)
+		file->errnum =
+			write_rest(file,
+				   &(struct dsu_index_header){
+					   .stamp = stamp,
+					   .origin = reading.timeline->first_ts,
+					   .has_ctf = reading.timeline->traces.count != 0,
+					   .is_damaged = reading.timeline->damage.places != 0 },
+				   &indexed);
+	json_object_put(indexed.description);
+	json_object_put(indexed.statistics);
+	free(indexed.roots.items);
+	dsu_reading_close(&reading);
+	return err;
+}
+
+static int compare_use(const void *a, const void *b)
+{
+	struct stat left = { 0 }, right = { 0 };
+
+	stat(*(char *const *)a, &left);
+	stat(*(char *const *)b, &right);
+	return DSU_COMPARE(right.st_mtim.tv_sec, left.st_mtim.tv_sec) ?:
+		       DSU_COMPARE(right.st_mtim.tv_nsec, left.st_mtim.tv_nsec);
+}
+
+static int is_index(const struct dirent *entry)
+{
+	return !fnmatch("*.index", entry->d_name, 0);
+}
+
+/* Leave room for one more. */
+static void remove_least_used(const char *folder)
+{
+	struct dirent **entries = NULL;
+	int count = scandir(folder, &entries, is_index, NULL);
+	DSU_VECTOR(char *) paths = { 0 };
+
+	for (int i = 0; i < count; i++) {
+		char *path = dsu_format("%s/%s", folder, entries[i]->d_name);
+
+		if (path && !dsu_vector_push(&paths, path))
+			free(path);
+		free(entries[i]);
+	}
+	dsu_vector_sort(&paths, compare_use);
+	for (size_t i = 0; i < paths.count; i++) {
+		if (i + 1 >= INDEXES_KEPT)
+			unlink(paths.items[i]);
+		free(paths.items[i]);
+	}
+	free(paths.items);
+	free(entries);
+}
+
+struct dsu_error *dsu_index_open(struct dsu_index *index, const struct dsu_query *query,
+				 const dsu_strings *counters)
+{
+	struct dsu_key question = key_of_question(query, counters),
+		       stamp = stamp_of(query, question);
+	__autofree char *folder = NULL, *path = NULL;
+	struct dsu_lane_file file = { .groups = 1 };
+
+	*index = (struct dsu_index){ .fd = -1 };
+	DSU_TRY(dsu_user_folder("XDG_CACHE_HOME", ".cache", &folder));
+	path = dsu_format("%s/%016" PRIx64 ".index", folder, question.low);
+	if (!path)
+		return dsu_no_memory();
+	index->fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (index->fd >= 0 && load(index, stamp)) {
+		futimens(index->fd, NULL);
+		return NULL;
+	}
+	dsu_index_close(index);
+	/* Another viewer may have the old one open. The header is written last, so a torso is never used. */
+	unlink(path);
+	remove_least_used(folder);
+	if (!dsu_register_temporary(path))
+		return dsu_no_memory();
+	file.fd = index->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	file.errnum = file.fd < 0 ? errno : 0;
+
+	struct dsu_error *err = file.errnum ? NULL : build(&file, stamp, query, counters);
+
+	if (!err && (file.errnum || !load(index, stamp)))
+		err = dsu_fail_errno(
+			file.errnum ?: EFBIG,
+			"%s: cannot write the index (set XDG_CACHE_HOME to a folder with more room)",
+			path);
+	if (err)
+		unlink(path);
+	dsu_forget_temporary(path);
+	return err;
+}
+
+void dsu_index_close(struct dsu_index *index)
+{
+	if (index->fd >= 0)
+		close(index->fd);
+	free((void *)index->roots);
+	*index = (struct dsu_index){ .fd = -1 };
+}
