@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include <math.h>
 #include <unistd.h>
 #include "base/units.h"
+#include "report/diff_rows.h"
 #include "report/stats_rows.h"
 #include "reader.h"
 
@@ -29,24 +29,6 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-static const struct dsu_column metrics[] = {
-	{ .key = "mean_ns" }, { .key = "median_ns" }, { .key = "p99_ns" },  { .key = "min_ns" },
-	{ .key = "max_ns" },  { .key = "total_ns" },  { .key = "self_ns" }, { 0 },
-};
-
-static const struct dsu_column columns[] = {
-	{ "name", "span", DSU_COLUMN_TEXT, false },
-	{ "before_calls", "calls before", DSU_COLUMN_COUNT, false },
-	{ "after_calls", "after", DSU_COLUMN_COUNT, false },
-	{ "before_ns", "time before", DSU_COLUMN_TIME, false },
-	{ "after_ns", "after", DSU_COLUMN_TIME, false },
-	{ "change_percent", "change", DSU_COLUMN_PERCENT, false },
-	{ "before_sim_lag_ns", "sim lag before", DSU_COLUMN_TIME, true },
-	{ "after_sim_lag_ns", "sim lag after", DSU_COLUMN_TIME, true },
-	{ "verdict", "verdict", DSU_COLUMN_TEXT, false },
-	{ 0 },
-};
-
 static error_t parse(int key, char *arg, struct argp_state *state)
 {
 	struct arguments *args = state->input;
@@ -58,7 +40,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		args->threshold = dsu_number_argument(state, "--threshold", arg, 0, 1e9);
 		return 0;
 	case KEY_METRIC:
-		args->metric = dsu_column_key(state, "--metric", metrics, arg);
+		args->metric = dsu_column_key(state, "--metric", dsu_diff_metrics, arg);
 		return 0;
 	case KEY_FLOOR:
 		if (!dsu_parse_duration(arg, &args->floor_ns))
@@ -89,100 +71,37 @@ static int read_side(const struct dsu_reader *both, size_t side, json_object **r
 	return dsu_reader_conclude(&reader, err);
 }
 
-/* NULL unless it has a complete call. */
-static json_object *row_named(const json_object *rows, const char *name)
+static struct dsu_error *print_diff(const struct arguments *args, const struct dsu_diff *diff)
 {
-	dsu_json_for_each(row, rows) {
-		if (!strcmp(dsu_json_text_at(row.at, "name"), name) &&
-		    dsu_json_number_at(row.at, "calls"))
-			return row.at;
-	}
-	return NULL;
-}
-
-/* Either side may be NULL. Gives whether the span has become too slow. */
-static bool compare(json_object *rows, const struct arguments *args, json_object *before,
-		    json_object *after)
-{
-	int64_t old = dsu_json_number_at(before, args->metric),
-		change = dsu_json_number_at(after, args->metric) - old;
-	double percent = 100.0 * (double)change / (double)MAX(old, 1);
-	bool differs = before && after && llabs(change) > args->floor_ns &&
-		       fabs(percent) > args->threshold;
-	json_object *row = dsu_json_append(rows);
-
-	dsu_json_set_text(row, "name", dsu_json_text_at(before ?: after, "name"));
-	dsu_json_set_number(row, "before_calls", dsu_json_number_at(before, "calls"));
-	dsu_json_set_number(row, "after_calls", dsu_json_number_at(after, "calls"));
-	dsu_json_set(row, "before_ns",
-		     json_object_get(json_object_object_get(before, args->metric)));
-	dsu_json_set(row, "after_ns", json_object_get(json_object_object_get(after, args->metric)));
-	dsu_json_set(row, "change_percent",
-		     before && after ? json_object_new_double(percent) : NULL);
-	dsu_json_set_number(row, "before_sim_lag_ns", dsu_json_number_at(before, "sim_lag_ns"));
-	dsu_json_set_number(row, "after_sim_lag_ns", dsu_json_number_at(after, "sim_lag_ns"));
-	dsu_json_set_text(row, "verdict",
-			  !before    ? "new" :
-			  !after     ? "gone" :
-			  !differs   ? "same" :
-			  change > 0 ? "slower" :
-				       "faster");
-	return differs && change > 0;
-}
-
-static struct dsu_error *put_verdict(const struct arguments *args, json_object *rows,
-				     unsigned int compared, unsigned int slower)
-{
+	const char *const *paths = args->reader.query.paths.items;
 	struct dsu_output out;
-	json_object *object;
 
-	DSU_TRY(dsu_output_init(&out, STDOUT_FILENO, "standard output"));
-	if (!args->reader.json) {
-		dsu_put_table(&out, columns, rows);
-		dsu_put_format(&out,
-			       "%s: %u of %u spans are slower by more than %g%% in their %.*s\n",
-			       slower ? "FAILED" : "ok", slower, compared, args->threshold,
-			       (int)strcspn(args->metric, "_"), args->metric);
-		return dsu_output_close(&out);
+	if (!diff->compared)
+		return dsu_fail(
+			DSU_ERROR_NOT_FOUND,
+			"%s and %s have no complete span in common; 'dsutrace stats' lists them",
+			paths[0], paths[1]);
+	if (args->reader.json) {
+		dsu_print_json(dsu_diff_json(diff, args->metric));
+		return NULL;
 	}
-	object = json_object_new_object();
-	dsu_json_set(object, "ok", json_object_new_boolean(!slower));
-	dsu_json_set_text(object, "metric", args->metric);
-	dsu_json_set(object, "spans", json_object_get(rows));
-	dsu_print_json(object);
+	DSU_TRY(dsu_output_init(&out, STDOUT_FILENO, "standard output"));
+	dsu_put_diff(&out, diff, args->metric);
 	return dsu_output_close(&out);
 }
 
-static int judge(const struct arguments *args, const json_object *before, const json_object *after,
-		 int status)
+/* Gives the exit status, which is @status if no span has become too slow. */
+static int compare(const struct arguments *args, const json_object *before,
+		   const json_object *after, int status)
 {
-	const char *const *paths = args->reader.query.paths.items;
-	json_object *rows = json_object_new_array();
-	unsigned int compared = 0, slower = 0;
-	struct dsu_error *err;
+	struct dsu_diff diff = { .threshold_percent = args->threshold, .floor_ns = args->floor_ns };
+	struct dsu_error *err = dsu_diff_figures_of(before, args->metric, &diff.before);
 
-	dsu_json_for_each(old, before) {
-		json_object *new = row_named(after, dsu_json_text_at(old.at, "name"));
-
-		if (!dsu_json_number_at(old.at, "calls"))
-			continue;
-		compared += new != NULL;
-		slower += compare(rows, args, old.at, new);
-	}
-	dsu_json_for_each(new, after) {
-		if (dsu_json_number_at(new.at, "calls") &&
-		    !row_named(before, dsu_json_text_at(new.at, "name")))
-			compare(rows, args, NULL, new.at);
-	}
-	dsu_sort_rows(rows, "change_percent");
-	err = compared ?
-		      put_verdict(args, rows, compared, slower) :
-		      dsu_fail(
-			      DSU_ERROR_NOT_FOUND,
-			      "%s and %s have no complete span in common; 'dsutrace stats' lists them",
-			      paths[0], paths[1]);
-	json_object_put(rows);
-	return dsu_conclude(err, slower ? EXIT_FAILURE : status);
+	err = err ?: dsu_diff_figures_of(after, args->metric, &diff.after);
+	err = err ?: dsu_diff_run(&diff);
+	err = err ?: print_diff(args, &diff);
+	dsu_diff_free(&diff);
+	return dsu_conclude(err, diff.slower ? EXIT_FAILURE : status);
 }
 
 static int run(int argc, char **argv)
@@ -204,7 +123,7 @@ static int run(int argc, char **argv)
 	dsu_parse_arguments(&argp, argc, argv, 0, &args);
 	status = read_side(&args.reader, 0, &before);
 	second = before ? read_side(&args.reader, 1, &after) : status;
-	status = after ? judge(&args, before, after, status ?: second) : second;
+	status = after ? compare(&args, before, after, status ?: second) : second;
 	json_object_put(before);
 	json_object_put(after);
 	return status;
