@@ -144,13 +144,13 @@ static struct dsu_error *consider(struct job *job, const struct dsu_symbol *firs
 	if (!function)
 		return NULL;
 	if (!fault)
-		DSU_TRY(patch(job, function, dsu_probes_next_id(patcher->probes), &fault));
+		DSU_TRY(patch(job, function, dsu_event_ids_next(patcher->event_ids), &fault));
 	if (fault) {
 		patcher->refuse(patcher, job->name, dsu_symbol_label(function), fault);
 		return NULL;
 	}
 	match(job, first, end, true);
-	if (!dsu_probes_add_function(patcher->probes, dsu_symbol_label(function)))
+	if (!dsu_event_ids_add_function(patcher->event_ids, dsu_symbol_label(function)))
 		return dsu_fail(
 			DSU_ERROR_TOO_LARGE,
 			"%s: is left alone, as a recording has room for %d functions; narrow -f",

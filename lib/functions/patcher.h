@@ -4,7 +4,7 @@
 #define DSU_FUNCTIONS_PATCHER_H
 
 #include "base/error.h"
-#include "functions/probes.h"
+#include "functions/event_ids.h"
 
 /* GLOB or GLOB@OBJECT. */
 struct dsu_function_pattern {
@@ -15,7 +15,7 @@ struct dsu_function_pattern {
 };
 
 struct dsu_patcher {
-	struct dsu_probes *probes;
+	struct dsu_event_ids *event_ids;
 	/* Told of each function that is left alone, once. */
 	void (*refuse)(struct dsu_patcher *patcher, const char *object, const char *function,
 		       const char *reason);

@@ -181,8 +181,8 @@ void dsu_interceptor_answer_slowly(struct dsu_request_server *server,
 	struct dsu_error *err = NULL;
 
 	if (client->request.kind == DSU_REQUEST_PROBES)
-		reply.value =
-			dsu_probes_add_module(&self->commons.probes, text, client->request.size);
+		reply.value = dsu_event_ids_add_module(&self->commons.event_ids, text,
+						       client->request.size);
 	else if (client->request.kind == DSU_REQUEST_PATCHES)
 		err = find_patches(self, client, &reply);
 	else if (client->request.kind == DSU_REQUEST_COMPLAIN)

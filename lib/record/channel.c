@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/topology.h"
 #include "card/board.h"
-#include "record/probes.h"
+#include "record/measurements.h"
 #include "record/symbols.h"
 #include "uapi/dsu_host.h"
 
@@ -42,7 +42,7 @@ struct dsu_error *dsu_channel_attach(struct dsu_channel *channel)
 					link->path, link->capture_only ? "node" : "card");
 		start.flags |= DSU_TRACE_TEST_PATTERN;
 	}
-	DSU_TRY(dsu_probes_ask(channel->plan, link, &start.flags));
+	DSU_TRY(dsu_ask_for_measurements(channel->plan, link, &start.flags));
 	DSU_TRY(dsu_link_request(link, DSU_IOC_TRACE_START, &start));
 	channel->ring = link->ops->map_ring(link, start.size);
 	if (!channel->ring)

@@ -33,14 +33,14 @@ struct dsu_error *dsu_interceptor_prepare(struct dsu_interceptor *self,
 		return NULL;
 	self->plan = plan;
 	self->processes_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	self->patcher = (struct dsu_patcher){ .probes = &self->commons.probes,
+	self->patcher = (struct dsu_patcher){ .event_ids = &self->commons.event_ids,
 					      .refuse = dsu_interceptor_refuse };
 	self->commons = (struct dsu_process_commons){
 		.flight_size = plan->flight_size,
 		.settings = { .lossy = plan->lossy,
 			      .has_functions = plan->functions.count,
 			      .has_modules = plan->modules.count },
-		.probes.lock = PTHREAD_MUTEX_INITIALIZER,
+		.event_ids.lock = PTHREAD_MUTEX_INITIALIZER,
 		.flight_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	TAILQ_INIT(&self->commons.held);
@@ -254,11 +254,10 @@ bool dsu_interceptor_finish(struct dsu_interceptor *self, bool is_early)
 
 bool dsu_interceptor_names(const struct dsu_interceptor *self, dsu_strings *names)
 {
-	const struct dsu_probes *probes = &self->commons.probes;
+	const struct dsu_event_ids *ids = &self->commons.event_ids;
 
-	dsu_vector_for_each(place, &probes->places) {
-		if (!dsu_vector_push(names,
-				     (const char *)probes->descriptions.items + place->offset))
+	dsu_vector_for_each(place, &ids->places) {
+		if (!dsu_vector_push(names, (const char *)ids->descriptions.items + place->offset))
 			return false;
 	}
 	return true;
@@ -298,7 +297,7 @@ void dsu_interceptor_free(struct dsu_interceptor *self)
 	dsu_vector_for_each(path, &self->libraries)
 		free(*path);
 	dsu_patcher_free(&self->patcher);
-	dsu_probes_free(&self->commons.probes);
+	dsu_event_ids_free(&self->commons.event_ids);
 	free(self->libraries.items);
 	free(self->inheritance.items);
 	free(self->processes.items);

@@ -164,9 +164,9 @@ static struct dsu_error *start_ours(struct dsu_lttng *lttng)
 	if (getrandom(&salt, sizeof(salt), 0) < 0)
 		return dsu_fail_errno(errno, "getrandom");
 	sprintf(lttng->session, "dsutrace-%d-%08x", getpid(), salt);
-	sprintf(lttng->probe_session, "dsutrace-%d-%08x-names", getpid(), salt);
+	sprintf(lttng->trial_session, "dsutrace-%d-%08x-names", getpid(), salt);
 	if (lttng->plan->user.count)
-		DSU_TRY(dsu_make_scratch(&lttng->probe_folder));
+		DSU_TRY(dsu_make_scratch(&lttng->trial_folder));
 	if (lttng_session_daemon_alive() != 1)
 		DSU_TRY(start_daemon(lttng));
 	if (!lttng->snapshots)
@@ -179,9 +179,9 @@ static struct dsu_error *start_ours(struct dsu_lttng *lttng)
 	    (lttng->snapshots || dsu_lttng_free_space(lttng) < AMPLE_SPACE))
 		DSU_TRY(create_metadata(lttng));
 	DSU_TRY(dsu_lttng_add_events(lttng));
-	if (lttng->probe_folder) {
-		DSU_TRY(create(lttng->probe_session, lttng->probe_folder, false));
-		DSU_TRY(dsu_lttng_add_probe_channel(lttng->probe_session));
+	if (lttng->trial_folder) {
+		DSU_TRY(create(lttng->trial_session, lttng->trial_folder, false));
+		DSU_TRY(dsu_lttng_add_trial_channel(lttng->trial_session));
 	}
 	return dsu_lttng_check(lttng_start_tracing(lttng->name), "cannot start the session");
 }
@@ -337,9 +337,9 @@ static struct dsu_error *check_user_patterns(const struct dsu_lttng *lttng)
 	struct dsu_error *err = NULL;
 	dsu_strings names = { 0 };
 
-	DSU_TRY(ask(lttng, lttng->probe_session, stop_and_wait, "cannot stop the session", NULL));
+	DSU_TRY(ask(lttng, lttng->trial_session, stop_and_wait, "cannot stop the session", NULL));
 	/* If no program had tracepoints there is no trace. */
-	dsu_error_free(dsu_timeline_open((const char *[]){ lttng->probe_folder }, 1, &timeline));
+	dsu_error_free(dsu_timeline_open((const char *[]){ lttng->trial_folder }, 1, &timeline));
 	for (size_t i = 0; timeline && i < timeline->classes.count; i++) {
 		if (!timeline->classes.items[i]->note)
 			dsu_vector_push(&names, timeline->classes.items[i]->name);
@@ -406,7 +406,7 @@ struct dsu_error *dsu_lttng_stop(struct dsu_lttng *lttng)
 			       lttng->folder);
 	dsu_lttng_drop_ballast(lttng);
 	lttng->incomplete = blame_limits(lttng, err);
-	return err ?: lttng->probe_folder ? check_user_patterns(lttng) : NULL;
+	return err ?: lttng->trial_folder ? check_user_patterns(lttng) : NULL;
 }
 
 static void end_session(struct dsu_lttng *lttng)
@@ -440,7 +440,7 @@ void dsu_lttng_close(struct dsu_lttng *lttng)
 			shmdt(lttng->mailbox);
 		munmap(lttng->watch, sizeof(*lttng->watch));
 	}
-	free(lttng->probe_folder);
+	free(lttng->trial_folder);
 	free(lttng->own_path);
 	free(lttng->folder);
 	*lttng = (struct dsu_lttng){ 0 };

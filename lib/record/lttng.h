@@ -33,8 +33,8 @@ struct dsu_lttng {
 	char *own_path;
 
 	/* What must not outlive the recorder, even if that is killed. */
-	char session[64], probe_session[64];
-	char *probe_folder;
+	char session[64], trial_session[64];
+	char *trial_folder;
 	pid_t daemon, guardian;
 	/* This stays set when that daemon has ended. */
 	bool has_own_daemon;
@@ -71,7 +71,7 @@ struct dsu_error *dsu_lttng_check(int result, const char *doing);
 struct dsu_error *dsu_lttng_add_channels(const struct dsu_lttng *lttng);
 struct dsu_error *dsu_lttng_add_events(const struct dsu_lttng *lttng);
 /* A channel that records nothing, but whose metadata comes to name every program's tracepoints. */
-struct dsu_error *dsu_lttng_add_probe_channel(const char *session);
+struct dsu_error *dsu_lttng_add_trial_channel(const char *session);
 uint64_t dsu_lttng_count_discarded(const char *session);
 /* Gives 0, or a negative code of LTTng's. */
 int dsu_lttng_disable_channels(const char *session);

@@ -208,7 +208,7 @@ struct dsu_error *dsu_lttng_add_events(const struct dsu_lttng *lttng)
 	return plan->user.count ? enable(&user, LTTNG_EVENT_TRACEPOINT, DSU_UST_MARK) : NULL;
 }
 
-struct dsu_error *dsu_lttng_add_probe_channel(const char *session)
+struct dsu_error *dsu_lttng_add_trial_channel(const char *session)
 {
 	struct lttng_handle user = handle_for(session, LTTNG_DOMAIN_UST);
 

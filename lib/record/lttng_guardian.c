@@ -79,9 +79,9 @@ bool dsu_lttng_remove_sessions(const struct dsu_lttng *lttng)
 {
 	if (*lttng->session)
 		lttng_destroy_session_no_wait(lttng->session);
-	if (lttng->probe_folder) {
-		lttng_destroy_session_no_wait(lttng->probe_session);
-		dsu_remove_tree(lttng->probe_folder);
+	if (lttng->trial_folder) {
+		lttng_destroy_session_no_wait(lttng->trial_session);
+		dsu_remove_tree(lttng->trial_folder);
 	}
 	return lttng->daemon && dsu_lttng_ping(NULL) <= 0;
 }

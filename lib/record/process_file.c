@@ -302,7 +302,7 @@ struct dsu_process_file *dsu_process_file_open(struct dsu_process_commons *commo
 uint32_t dsu_process_file_describe(struct dsu_process_file *file, uint32_t id)
 {
 	lock(file->commons);
-	id = dsu_probes_describe(&file->commons->probes, id, &file->entries);
+	id = dsu_event_ids_describe(&file->commons->event_ids, id, &file->entries);
 	unlock(file->commons);
 	return id;
 }

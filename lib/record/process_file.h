@@ -3,7 +3,7 @@
 #ifndef DSU_RECORD_PROCESS_FILE_H
 #define DSU_RECORD_PROCESS_FILE_H
 
-#include "functions/probes.h"
+#include "functions/event_ids.h"
 #include "intercept/protocol.h"
 #include "record/watch.h"
 
@@ -16,7 +16,7 @@ struct dsu_process_commons {
 	struct dsu_untraced *untraced;
 	struct dsu_capture_header header;
 	struct dsu_shared settings;
-	struct dsu_probes probes;
+	struct dsu_event_ids event_ids;
 	/* In these 0 stands for none. */
 	uint64_t size_limit, flight_size;
 

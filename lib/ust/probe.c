@@ -27,7 +27,7 @@ static void fill_stack(const struct dsu__ust_event *event, const union dsu__ust_
 }
 
 static void record(struct lttng_ust_event_recorder *recorder, const struct dsu__ust_event *event,
-		   const union dsu__ust_value *values, struct lttng_ust_probe_ctx *probe)
+		   const union dsu__ust_value *values, struct lttng_ust_probe_ctx *context)
 {
 	const struct lttng_ust_channel_buffer_ops *ops = recorder->chan->ops;
 	size_t sizes[DSU_MAX_FIELDS], total = 0, count = event->field_count;
@@ -41,7 +41,7 @@ static void record(struct lttng_ust_event_recorder *recorder, const struct dsu__
 		total += lttng_ust_ring_buffer_align(total, field->alignment) + sizes[i];
 		alignment = MAX(alignment, field->alignment);
 	}
-	lttng_ust_ring_buffer_ctx_init(&ctx, recorder, total, alignment, probe);
+	lttng_ust_ring_buffer_ctx_init(&ctx, recorder, total, alignment, context);
 	if (ops->event_reserve(&ctx) < 0)
 		return;
 	for (size_t i = 0; i < count; i++) {
@@ -72,7 +72,7 @@ static bool is_wanted(const struct lttng_ust_event_common *target)
 void dsu_ust_probe(struct lttng_ust_event_common *target, const struct dsu__ust_event *event,
 		   const union dsu__ust_value *values, void *caller)
 {
-	struct lttng_ust_probe_ctx probe = { .struct_size = sizeof(probe), .ip = caller };
+	struct lttng_ust_probe_ctx context = { .struct_size = sizeof(context), .ip = caller };
 	bool notifies = target->type == LTTNG_UST_EVENT_TYPE_NOTIFIER;
 	bool filtered = READ_ONCE(target->eval_filter);
 	char stack[DSU_MAX_FIELDS * sizeof(int64_t)];
@@ -82,16 +82,16 @@ void dsu_ust_probe(struct lttng_ust_event_common *target, const struct dsu__ust_
 	if (filtered || notifies)
 		fill_stack(event, values, stack);
 	if (filtered &&
-	    target->run_filter(target, stack, &probe, NULL) != LTTNG_UST_EVENT_FILTER_ACCEPT)
+	    target->run_filter(target, stack, &context, NULL) != LTTNG_UST_EVENT_FILTER_ACCEPT)
 		return;
 	if (notifies) {
 		const struct lttng_ust_event_notifier *notifier = target->child;
 		struct lttng_ust_notification_ctx ctx = { sizeof(ctx),
 							  READ_ONCE(notifier->eval_capture) };
 
-		notifier->notification_send(notifier, stack, &probe, &ctx);
+		notifier->notification_send(notifier, stack, &context, &ctx);
 	} else {
-		record(target->child, event, values, &probe);
+		record(target->child, event, values, &context);
 	}
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "record/probes.h"
+#include "record/measurements.h"
 
 #include <math.h>
 #include "base/units.h"
@@ -20,8 +20,8 @@ static struct dsu_error *ask_for_samples(int64_t period_ns, const struct dsu_lin
 	return NULL;
 }
 
-struct dsu_error *dsu_probes_ask(const struct dsu_record_plan *plan, const struct dsu_link *link,
-				 uint32_t *flags)
+struct dsu_error *dsu_ask_for_measurements(const struct dsu_record_plan *plan,
+					   const struct dsu_link *link, uint32_t *flags)
 {
 	if ((plan->counter_group || plan->sample_period_ns) && link->capture_only)
 		return dsu_fail(DSU_ERROR_PERMISSION,
