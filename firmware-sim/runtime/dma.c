@@ -10,6 +10,9 @@ DSU_DECLARE_TRACEPOINT(fw_dma, read_EXIT, (RANGE, DSU_DEC_FIELD(int, result)))
 DSU_DECLARE_TRACEPOINT(fw_dma, write_ENTER, (RANGE))
 DSU_DECLARE_TRACEPOINT(fw_dma, write_EXIT, (RANGE, DSU_DEC_FIELD(int, result)))
 
+DSU_DECLARE_MEANING(fw_dma, read_EXIT, "transfer")
+DSU_DECLARE_MEANING(fw_dma, write_EXIT, "transfer")
+
 static int copy(enum sim_engine_op op, uint32_t address, const void *data, size_t len)
 {
 	return fw_engine(&(struct sim_request){

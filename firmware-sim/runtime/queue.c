@@ -25,6 +25,11 @@ DSU_DECLARE_TRACEPOINT(fw_queue, pop_EXIT, (MESSAGE, RESULT))
 DSU_DECLARE_TRACEPOINT(fw_queue, sync_ENTER, (QUEUE))
 DSU_DECLARE_TRACEPOINT(fw_queue, sync_EXIT, (QUEUE, RESULT))
 
+DSU_DECLARE_MEANING(fw_queue, connect_ENTER, "queue_connect")
+DSU_DECLARE_MEANING(fw_queue, connect_EXIT, "queue_connected")
+DSU_DECLARE_MEANING(fw_queue, push_EXIT, "queue_push")
+DSU_DECLARE_MEANING(fw_queue, pop_EXIT, "queue_pop")
+
 #define QUEUES_MAX 256
 
 /* Connecting again gives the same one, so there is nothing to close. */

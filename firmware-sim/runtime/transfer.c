@@ -13,6 +13,9 @@ DSU_DECLARE_TRACEPOINT(noc, receive__out,
 			DSU_DEC_FIELD(uint32_t, sequence), DSU_DEC_FIELD(size_t, size),
 			DSU_DEC_FIELD(int, result)))
 
+DSU_DECLARE_MEANING(noc, send__out, "cluster_send")
+DSU_DECLARE_MEANING(noc, receive__out, "cluster_receive")
+
 int fw_send(unsigned cluster, const void *data, size_t len)
 {
 	struct sim_request request = {

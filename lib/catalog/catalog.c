@@ -112,6 +112,7 @@ void dsu_catalog_free(struct dsu_catalog *catalog)
 	free(catalog->tracepoints.items);
 	free(catalog->sites.items);
 	free(catalog->dependencies.items);
+	free(catalog->meanings.items);
 	free(catalog->functions.items);
 	free(catalog->lines.items);
 	free(catalog->markers.items);

@@ -62,6 +62,11 @@ struct dsu_dependency {
 	uint32_t lag;
 };
 
+/* See DSU_DECLARE_MEANING(). Nothing has checked the text, nor that the event exists. */
+struct dsu_declared_meaning {
+	const char *event, *text;
+};
+
 struct dsu_catalog {
 	dsu_bytes entries; /* all strings point into these */
 	const char *path; /* of the image, where it was loaded from */
@@ -71,6 +76,7 @@ struct dsu_catalog {
 	const struct dsu_tracepoint **by_id;
 	uint32_t id_count;
 	DSU_VECTOR(struct dsu_dependency) dependencies;
+	DSU_VECTOR(struct dsu_declared_meaning) meanings; /* by event and text, each once */
 	/* By address, and only in the capture of a profile. With none, the image was stripped. */
 	bool has_symbols;
 	dsu_functions functions;

@@ -112,7 +112,7 @@ static const char *parse_site(struct entry *entry, struct dsu_site *site)
 	return site->off == site->on ? "a site cannot be switched" : NULL;
 }
 
-/* These three give false if memory is short. */
+/* These four give false if memory is short. */
 static bool parse_function(struct entry *entry, struct dsu_catalog *catalog)
 {
 	struct dsu_function function = { .address = take_number(entry, 8) };
@@ -143,6 +143,14 @@ static bool parse_dependency(struct entry *entry, struct dsu_catalog *catalog)
 	dependency.before = take_string(entry);
 	dependency.after = take_string(entry);
 	return dsu_vector_push(&catalog->dependencies, dependency);
+}
+
+static bool parse_meaning(struct entry *entry, struct dsu_catalog *catalog)
+{
+	struct dsu_declared_meaning meaning = { .event = take_string(entry) };
+
+	meaning.text = take_string(entry);
+	return dsu_vector_push(&catalog->meanings, meaning);
 }
 
 static struct dsu_error *refuse(const char *where, const char *cause)
@@ -180,6 +188,7 @@ static struct dsu_error *parse_entry(struct dsu_catalog *catalog, unsigned int k
 		    !dsu_vector_push(&catalog->markers, take_number(entry, 8))) ||
 		   (kind == DSU__ENTRY_FUNCTION && !parse_function(entry, catalog)) ||
 		   (kind == DSU__ENTRY_LINES && !parse_lines(entry, catalog)) ||
+		   (kind == DSU__ENTRY_MEANING && !parse_meaning(entry, catalog)) ||
 		   (kind == DSU__ENTRY_DEPENDENCY && !parse_dependency(entry, catalog))) {
 		return dsu_no_memory();
 	}
@@ -236,6 +245,26 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(a->name, b->name);
 }
 
+static int compare_meanings(const void *left, const void *right)
+{
+	const struct dsu_declared_meaning *a = left, *b = right;
+
+	return strcmp(a->event, b->event) ?: strcmp(a->text, b->text);
+}
+
+/* A meaning that a header declares is there once for each file that includes it. */
+static void drop_repeated_meanings(struct dsu_catalog *catalog)
+{
+	size_t kept = 0;
+
+	dsu_vector_sort(&catalog->meanings, compare_meanings);
+	dsu_vector_for_each(meaning, &catalog->meanings) {
+		if (!kept || compare_meanings(&catalog->meanings.items[kept - 1], meaning))
+			catalog->meanings.items[kept++] = *meaning;
+	}
+	catalog->meanings.count = kept;
+}
+
 /* A declaration outlives its sites when the linker drops their functions; such are left out. */
 static struct dsu_error *attach_sites(struct dsu_catalog *catalog, const char *where)
 {
@@ -271,6 +300,7 @@ static struct dsu_error *fill(struct dsu_catalog *catalog, const void *entries, 
 		return dsu_no_memory();
 	DSU_TRY(parse_entries(catalog, where));
 	DSU_TRY(attach_sites(catalog, where));
+	drop_repeated_meanings(catalog);
 
 	dsu_vector_sort(&catalog->tracepoints, compare_names);
 	dsu_vector_sort(&catalog->functions, compare_addresses);

@@ -68,6 +68,23 @@
 		DSU__EMIT(provider##_0_##event, #provider, #event, fields)         \
 	}
 
+/*
+ * Tell the readers what provider:event means, at file scope. @text is one string literal: a role,
+ * and then slot=field for each of the role's slots whose field has another name. It lies only in the
+ * catalogue, so it takes none of the target's memory. A Linux program has no catalogue to put it in.
+ */
+/* clang-format off */
+#if defined(DSU_TRACE_DISABLE) || (defined(__linux__) && !defined(DSU_PORT))
+#define DSU_DECLARE_MEANING(provider, event, text)
+#else
+#define DSU_DECLARE_MEANING(provider, event, text)					\
+	__asm__(".pushsection " DSU__SECTION_TRACEPOINTS ", \"\", %progbits\n"		\
+		"1: .2byte 2f - 1b, " DSU__QUOTE(DSU__ENTRY_MEANING) "\n"		\
+		".asciz \"" #provider ":" #event "\", " DSU__QUOTE(text) "\n"		\
+		"2: .popsection");
+#endif
+/* clang-format on */
+
 /* Record provider:event if this site is on. The arguments are evaluated only then. */
 #define dsu_tracepoint(provider, event, ...)               \
 	DSU__SITE(provider##_0_##event, #provider, #event, \

@@ -12,7 +12,8 @@
 static bool is_needed(const struct dsu_capture *capture)
 {
 	dsu_vector_for_each(catalog, &capture->catalogs) {
-		if ((*catalog)->has_symbols || (*catalog)->dependencies.count)
+		if ((*catalog)->has_symbols || (*catalog)->dependencies.count ||
+		    (*catalog)->meanings.count)
 			return true;
 	}
 	return false;

@@ -12,6 +12,7 @@ MPPA_DECLARE_TRACEPOINT(app, number, (MPPA_TRACEPOINT_DEC_FIELD(uint32_t, number
 DSU_DECLARE_TASK(first)
 DSU_DECLARE_TASK(second)
 DSU_DECLARE_DEPENDENCY(first, second, 0)
+DSU_DECLARE_MEANING(app, number, "transfer")
 
 #if defined(DSU_TRACE_DISABLE) && defined(traceTASK_SWITCHED_IN)
 #error "FreeRTOS must get its own, empty macros"

@@ -20,6 +20,7 @@
 #define DSU__ENTRY_DEPENDENCY 6
 #define DSU__ENTRY_KIT 7
 #define DSU__ENTRY_MARKER 8
+#define DSU__ENTRY_MEANING 9
 
 /* A tracepoint's id is the number of its slot in DSU__SECTION_IDS. */
 #define DSU__ID_SLOT 4096
