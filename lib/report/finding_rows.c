@@ -2,15 +2,18 @@
 #include "report/finding_rows.h"
 
 #include <inttypes.h>
-#include "base/text.h"
 #include "base/units.h"
 
-void dsu_print_findings(FILE *file, const struct dsu_findings *findings)
+void dsu_put_findings(struct dsu_output *out, const struct dsu_findings *findings)
 {
-	dsu_vector_for_each(finding, &findings->list)
-		fprintf(file, "%-5s  %-14s  %s\n", finding->is_fault ? "FAULT" : "note",
-			finding->kind, dsu_printable(finding->text));
-	fprintf(file,
+	dsu_vector_for_each(finding, &findings->list) {
+		dsu_put_format(out, "%-5s  %-14s  ", finding->is_fault ? "FAULT" : "note",
+			       finding->kind);
+		dsu_put_escaped(out, finding->text, DSU_ESCAPE_TEXT);
+		dsu_put_char(out, '\n');
+	}
+	dsu_put_format(
+		out,
 		"%s: %" PRIu64 " events, %" PRIu64 " spans, %" PRIu64 " messages; clock bound %s\n",
 		findings->faults ? "FAILED" : "ok", findings->events, findings->spans,
 		findings->messages,

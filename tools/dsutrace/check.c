@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <unistd.h>
 #include "report/finding_rows.h"
 #include "reader.h"
 
@@ -6,6 +7,19 @@ static const struct argp_option options[] = {
 	{ "json", DSU_KEY_JSON, NULL, 0, "As one object", 1 },
 	{ 0 },
 };
+
+static struct dsu_error *print_findings(const struct dsu_findings *findings, bool json)
+{
+	struct dsu_output out;
+
+	if (json) {
+		dsu_print_json(dsu_findings_json(findings));
+		return NULL;
+	}
+	DSU_TRY(dsu_output_init(&out, STDOUT_FILENO, "standard output"));
+	dsu_put_findings(&out, findings);
+	return dsu_output_close(&out);
+}
 
 static int run(int argc, char **argv)
 {
@@ -30,10 +44,7 @@ static int run(int argc, char **argv)
 				    &reader.query.declared);
 	err = err ?: dsu_findings_collect(&findings, &check, reader.reading.timeline);
 	dsu_hide_progress();
-	if (!err && reader.json)
-		dsu_print_json(dsu_findings_json(&findings));
-	else if (!err)
-		dsu_print_findings(stdout, &findings);
+	err = err ?: print_findings(&findings, reader.json);
 	dsu_findings_free(&findings);
 	dsu_check_free(&check);
 	dsu_reading_close(&reader.reading);
