@@ -3,6 +3,7 @@
 <!--
 For the card traces that "dsutrace merge" writes: a row for each cluster, core and thread.
 A core's row shows the thread that runs on it, and a thread's row the span that it is in.
+Trace Compass drops the leading underscore from the name of a field, but not from that of a context.
 -->
 <tmfxml xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
 	xsi:noNamespaceSchemaLocation="xmlDefinition.xsd">
@@ -34,11 +35,11 @@ A core's row shows the thread that runs on it, and a thread's row the span that 
 
 		<location id="core">
 			<stateAttribute type="eventField" value="cpu"/>
-			<stateAttribute type="eventField" value="context.core"/>
+			<stateAttribute type="eventField" value="context._core"/>
 		</location>
 		<location id="thread">
 			<stateAttribute type="location" value="core"/>
-			<stateAttribute type="eventField" value="context.thread"/>
+			<stateAttribute type="eventField" value="context._thread"/>
 		</location>
 
 		<eventHandler eventName="os:context_switch">

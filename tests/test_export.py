@@ -83,6 +83,12 @@ def test_perfetto_has_tracks_spans_counters_and_arrows(offload, work):
     assert len(phases["X"]) == len(trace.slices) and len(phases["s"]) == len(phases["f"]) == 289
 
 
+def fields_in_trace_compass(metadata):
+    """It puts "context." before a context's name as it is, and drops a leading underscore only after that."""
+    context, = re.findall(r"event\.context := struct \{(.*?)\};", metadata, re.DOTALL)
+    return {f"context.{name}" for name in re.findall(r"(\w+);", context)} | ({"cpu"} if "cpu_id;" in metadata else set())
+
+
 def test_the_merged_trace_is_what_trace_compass_needs(offload, work):
     merged(work / "ctf", offload)
     assert comparable(babeltrace_events(work / "ctf")) == comparable(everything(offload))
@@ -99,8 +105,7 @@ def test_the_merged_trace_is_what_trace_compass_needs(offload, work):
 
     analysis = ElementTree.parse(ROOT / "share/tracecompass.xml")
     for field in analysis.findall(".//*[@type='eventField']"):
-        name = field.get("value").removeprefix("context.")
-        assert name == "next" or re.search(f" (_{name}|{name}_id);", card.read_text())
+        assert field.get("value") in fields_in_trace_compass(card.read_text()) | {"next"}
 
 
 def test_a_window_stands_alone_in_bounded_memory(build, host, record, work):

@@ -52,6 +52,14 @@ def test_spans_events_counters_and_messages(record, work, export):
         for push, pop in zip(named["dsu_queue:push_ENTER"], named["fw_queue:pop_EXIT"], strict=True)]
 
 
+def test_vite_has_short_labels_and_no_complaint(record, work):
+    recording = record("-e", "*", "-u", "*", "--", *OFFLOAD)
+    said, labels = Paje(work / "out", "--counter", "cluster:slice__in.job", recording).in_vite()
+    assert "0 errors and 0 warnings" in said and "!!!" not in said
+    counts = collections.Counter(labels)
+    assert (counts["card0"], counts["node15"], counts["core16"]) == (1, 1, 16)
+
+
 @pytest.mark.slow
 @each_format
 def test_threads_interrupts_and_spans_that_cross(build, record, work, export):

@@ -30,7 +30,7 @@ enum record {
 #define PLACE_FIELDS "Time date", "Type string", "Container string"
 
 /* Each ends with a NULL. */
-static const char *const definitions[RECORDS][9] = {
+static const char *const definitions[RECORDS][10] = {
 	[CONTAINER_TYPE] = { "DefineContainerType", TYPE_FIELDS },
 	[STATE_TYPE] = { "DefineStateType", TYPE_FIELDS },
 	[EVENT_TYPE] = { "DefineEventType", TYPE_FIELDS },
@@ -38,26 +38,27 @@ static const char *const definitions[RECORDS][9] = {
 	[LINK_TYPE] = { "DefineLinkType", TYPE_FIELDS, "StartContainerType string",
 			"EndContainerType string" },
 	[ENTITY_VALUE] = { "DefineEntityValue", TYPE_FIELDS, "Color color" },
-	[CREATE] = { "CreateContainer", PLACE_FIELDS, "Alias string", "Name string" },
+	[CREATE] = { "CreateContainer", PLACE_FIELDS, "Alias string", "Name string",
+		     "Path string" },
 	[DESTROY] = { "DestroyContainer", "Time date", "Type string", "Name string" },
 	[PUSH] = { "PushState", PLACE_FIELDS, "Value string", "Fields string" },
 	[POP] = { "PopState", PLACE_FIELDS, "Results string" },
 	[EVENT] = { "NewEvent", PLACE_FIELDS, "Value string", "Fields string" },
 	[SET] = { "SetVariable", PLACE_FIELDS, "Value double" },
 	[START_LINK] = { "StartLink", PLACE_FIELDS, "StartContainer string", "Value string",
-			 "Key string", "Size string" },
-	[END_LINK] = { "EndLink", PLACE_FIELDS, "EndContainer string", "Value string",
-		       "Key string" },
+			 "Key string", "Size string", "From string" },
+	[END_LINK] = { "EndLink", PLACE_FIELDS, "EndContainer string", "Value string", "Key string",
+		       "To string" },
 };
 
 /* An alias is one of these letters and a number. */
 enum alias {
-	LEVEL = 'T', /* a type of container; 0 is that of the container around all */
+	LEVEL = 'T', /* a type of container; 0 is that of the root */
 	SPANS = 'S',
 	INSTANTS = 'E',
 	COUNTER = 'V',
 	MESSAGES = 'L',
-	CONTAINER = 'c', /* by the track's id; 0 is the container around all */
+	CONTAINER = 'c', /* by the track's id; 0 is the root */
 	VALUE = 'v',
 };
 
@@ -68,9 +69,10 @@ struct paje {
 	struct dsu_table declared;
 };
 
+/* The root and its type exist by themselves, as a bare 0. */
 static void put_alias(struct dsu_output *out, enum alias alias, uint64_t number)
 {
-	dsu_put_bytes(out, (char[]){ ' ', (char)alias }, 2);
+	dsu_put_bytes(out, (char[]){ ' ', (char)alias }, number ? 2 : 1);
 	dsu_put_unsigned(out, number);
 }
 
@@ -159,15 +161,16 @@ static uint64_t declare(struct paje *paje, enum record record, enum alias alias,
 	return number;
 }
 
-static uint64_t value_of(struct paje *paje, enum alias type, uint64_t type_number, uint32_t name)
+/* Only the values of states are declared, for their colours. ViTE complains of any other. */
+static uint64_t state_value(struct paje *paje, uint64_t level, uint32_t name)
 {
 	const char *text = paje->script->names.items[name];
 	bool is_new;
 	uint64_t number = declare(paje, ENTITY_VALUE, VALUE,
-				  (struct dsu_key){ type, type_number << 32 | name }, &is_new);
+				  (struct dsu_key){ SPANS, level << 32 | name }, &is_new);
 
 	if (is_new) {
-		put_alias(paje->out, type, type_number);
+		put_alias(paje->out, SPANS, level);
 		put_name(paje, text);
 		put_colour(paje->out, text);
 	}
@@ -189,13 +192,19 @@ static void start_cue(struct paje *paje, enum record record, const struct dsu_cu
 	put_alias(paje->out, CONTAINER, cue->track + 1);
 }
 
-static void put_named(struct paje *paje, enum record record, enum alias type,
-		      const struct dsu_cue *cue)
+static void put_begin(struct paje *paje, const struct dsu_cue *cue)
 {
-	uint64_t level = level_of(paje, cue->track), value = value_of(paje, type, level, cue->name);
+	uint64_t level = level_of(paje, cue->track), value = state_value(paje, level, cue->name);
 
-	start_cue(paje, record, cue, type, level);
+	start_cue(paje, PUSH, cue, SPANS, level);
 	put_alias(paje->out, VALUE, value);
+	put_arguments(paje, cue);
+}
+
+static void put_instant(struct paje *paje, const struct dsu_cue *cue)
+{
+	start_cue(paje, EVENT, cue, INSTANTS, level_of(paje, cue->track));
+	put_name(paje, paje->script->names.items[cue->name]);
 	put_arguments(paje, cue);
 }
 
@@ -227,9 +236,8 @@ static void put_message(struct paje *paje, const struct dsu_cue *cue)
 	bool sends = cue->kind == DSU_CUE_SEND, is_new;
 	uint64_t from = level_of(paje, sends ? cue->track : cue->peer);
 	uint64_t to = level_of(paje, sends ? cue->peer : cue->track);
-	uint64_t type = declare(paje, LINK_TYPE, MESSAGES, (struct dsu_key){ 0, from << 32 | to },
-				&is_new),
-		 value;
+	uint64_t type =
+		declare(paje, LINK_TYPE, MESSAGES, (struct dsu_key){ 0, from << 32 | to }, &is_new);
 
 	if (is_new) {
 		put_alias(paje->out, LEVEL, 0);
@@ -237,15 +245,15 @@ static void put_message(struct paje *paje, const struct dsu_cue *cue)
 		put_alias(paje->out, LEVEL, from);
 		put_alias(paje->out, LEVEL, to);
 	}
-	value = value_of(paje, MESSAGES, type, cue->name);
 	start_cue(paje, sends ? START_LINK : END_LINK, cue, MESSAGES, type);
-	put_alias(paje->out, VALUE, value);
+	put_name(paje, paje->script->names.items[cue->name]);
 	dsu_put_char(paje->out, ' ');
 	dsu_put_unsigned(paje->out, cue->number);
-	if (!sends)
-		return;
-	dsu_put_char(paje->out, ' ');
-	dsu_put_unsigned(paje->out, cue->bytes);
+	if (sends) {
+		dsu_put_char(paje->out, ' ');
+		dsu_put_unsigned(paje->out, cue->bytes);
+	}
+	put_name(paje, paje->script->tracks.items[cue->track].title);
 }
 
 static bool put_cue(const struct dsu_sorted *sorted, void *context)
@@ -255,14 +263,14 @@ static bool put_cue(const struct dsu_sorted *sorted, void *context)
 
 	switch (cue->kind) {
 	case DSU_CUE_BEGIN:
-		put_named(paje, PUSH, SPANS, cue);
+		put_begin(paje, cue);
 		break;
 	case DSU_CUE_END:
 		start_cue(paje, POP, cue, SPANS, level_of(paje, cue->track));
 		put_arguments(paje, cue);
 		break;
 	case DSU_CUE_INSTANT:
-		put_named(paje, EVENT, INSTANTS, cue);
+		put_instant(paje, cue);
 		break;
 	case DSU_CUE_VALUE:
 		put_counter(paje, cue);
@@ -278,27 +286,37 @@ static void put_definitions(const struct dsu_script *script, struct dsu_output *
 	unsigned int levels = 0;
 
 	for (int record = 0; record < RECORDS; record++) {
-		dsu_put_format(out, "%%EventDef Paje%s %d\n", definitions[record][0], record);
+		dsu_put_format(out, "%s%%EventDef Paje%s %d\n", record ? "\n" : "",
+			       definitions[record][0], record);
 		for (const char *const *field = definitions[record] + 1; *field; field++)
 			dsu_put_format(out, "%% %s\n", *field);
-		dsu_put(out, "%EndEventDef\n");
+		dsu_put(out, "%EndEventDef");
 	}
-	dsu_put_format(out, "%d %c0 0 Recording", CONTAINER_TYPE, LEVEL);
 	dsu_vector_for_each(entry, &script->tracks)
 		levels = MAX(levels, entry->depth + !entry->track->is_counter);
 	for (unsigned int level = 1; level <= levels; level++) {
-		dsu_put_format(out, "\n%d %c%u %c%u \"Level %u\"", CONTAINER_TYPE, LEVEL, level,
-			       LEVEL, level - 1, level);
+		start_line(out, CONTAINER_TYPE, 0);
+		put_alias(out, LEVEL, level);
+		put_alias(out, LEVEL, level - 1);
+		dsu_put_format(out, " \"Level %u\"", level);
 		dsu_put_format(out, "\n%d %c%u %c%u Span", STATE_TYPE, SPANS, level, LEVEL, level);
 		dsu_put_format(out, "\n%d %c%u %c%u Event", EVENT_TYPE, INSTANTS, level, LEVEL,
 			       level);
 	}
 }
 
+/* ViTE draws a container beside its parent, and has room for a few letters only. */
+static const char *label_of(const struct dsu_script *script, const struct dsu_script_track *entry)
+{
+	const char *own = entry->title;
+
+	if (entry->depth)
+		own += strlen(script->tracks.items[entry->parent].title);
+	return own + strspn(own, "/, ");
+}
+
 static void create_containers(struct paje *paje)
 {
-	start_line(paje->out, CREATE, 0);
-	dsu_put_format(paje->out, " %c0 0 %c0 recording", LEVEL, CONTAINER);
 	dsu_vector_for_each(entry, &paje->script->tracks) {
 		if (entry->track->is_counter)
 			continue;
@@ -306,6 +324,7 @@ static void create_containers(struct paje *paje)
 		put_alias(paje->out, LEVEL, entry->depth + 1);
 		put_alias(paje->out, CONTAINER, entry->depth ? entry->parent + 1 : 0);
 		put_alias(paje->out, CONTAINER, entry->track->id);
+		put_name(paje, label_of(paje->script, entry));
 		put_name(paje, entry->title);
 	}
 }
@@ -313,11 +332,11 @@ static void create_containers(struct paje *paje)
 /* Children first. */
 static void destroy_containers(struct paje *paje)
 {
-	for (size_t id = paje->script->tracks.count + 1; id--;) {
-		if (id && paje->script->tracks.items[id - 1].track->is_counter)
+	for (size_t id = paje->script->tracks.count; id; id--) {
+		if (paje->script->tracks.items[id - 1].track->is_counter)
 			continue;
 		start_line(paje->out, DESTROY, paje->script->length);
-		put_alias(paje->out, LEVEL, id ? level_of(paje, id - 1) : 0);
+		put_alias(paje->out, LEVEL, level_of(paje, id - 1));
 		put_alias(paje->out, CONTAINER, id);
 	}
 	dsu_put_char(paje->out, '\n');

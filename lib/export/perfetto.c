@@ -316,7 +316,9 @@ static void put_counter(struct dsu_painter *painter, const struct dsu_track *tra
 	struct dsu_output out = { field, field + sizeof(field), field, -1, NULL, 0 };
 
 	if (value->type == DSU_TYPE_FLOAT)
-		pb_fixed64(&out, EVENT_DOUBLE_COUNTER_VALUE, value->bits);
+		pb_double(&out, EVENT_DOUBLE_COUNTER_VALUE, value->real);
+	else if (value->type == DSU_TYPE_UNSIGNED && value->bits > INT64_MAX)
+		pb_double(&out, EVENT_DOUBLE_COUNTER_VALUE, (double)value->bits);
 	else
 		pb_number(&out, EVENT_COUNTER_VALUE, value->bits);
 	put_stroke(perfetto_of(painter), track, COUNTER, 0,

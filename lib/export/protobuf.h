@@ -57,6 +57,11 @@ static inline void pb_fixed64(struct dsu_output *out, uint32_t field, uint64_t b
 	out->at = mempcpy(pb_write_tag(out, field, PB_FIXED64), &bits, sizeof(bits));
 }
 
+static inline void pb_double(struct dsu_output *out, uint32_t field, double value)
+{
+	out->at = mempcpy(pb_write_tag(out, field, PB_FIXED64), &value, sizeof(value));
+}
+
 /* Gives what pb_close() wants. One byte is left for the length, which is usually enough. */
 static inline size_t pb_open(struct dsu_output *out, uint32_t field)
 {

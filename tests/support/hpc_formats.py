@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""Paje and OTF2 exports, as pj_dump and otf2-print read them. Times count from the first event."""
+"""Paje and OTF2 exports, as pj_dump, ViTE and otf2-print read them. Times count from the first event."""
 import collections
+import os
 import re
 import subprocess
 
@@ -17,26 +18,36 @@ def output_of(*argv):
 
 
 class Paje:
-    """An instant is a span without length, as in OTF2. `fields` has what each began with."""
+    """An instant is a span without length, as in OTF2. `fields` has what each began with. Tracks go by path."""
 
     def __init__(self, stem, *arguments):
         self.path = stem.with_suffix(".paje")
         dsutrace("export", "--format", "paje", "-o", self.path, *arguments)
         self.spans, self.messages, self.fields, self.counters = [], [], [], collections.defaultdict(list)
+        track = None
         for line in output_of("pj_dump", "--user-defined", "--float-precision=9", self.path).split("\n")[:-1]:
             kind, *cells = re.split(r", (?!(?:lane|thread) \d)", line)
             if kind == "State":
-                self.spans.append(Span(cells[0], cells[6], self.ns(cells[2]), self.ns(cells[3])))
+                self.spans.append(Span(track, cells[6], self.ns(cells[2]), self.ns(cells[3])))
                 self.fields.append(cells[7])
             elif kind == "Event":
-                self.spans.append(Span(cells[0], cells[3], self.ns(cells[2]), self.ns(cells[2])))
+                self.spans.append(Span(track, cells[3], self.ns(cells[2]), self.ns(cells[2])))
                 self.fields.append(cells[4])
             elif kind == "Link":
-                self.messages.append(Message(cells[6], cells[7], self.ns(cells[2]), self.ns(cells[3]), int(cells[9])))
+                self.messages.append(Message(*cells[10:], self.ns(cells[2]), self.ns(cells[3]), int(cells[9])))
             elif kind == "Variable":
-                self.counters[cells[0], cells[1]].append(float(cells[5]))
+                self.counters[track, cells[1]].append(float(cells[5]))
             else:
                 assert kind == "Container", line
+                track = cells[-1]
+
+    def in_vite(self):
+        """What ViTE says while it draws the file, and the labels that it draws."""
+        picture = self.path.with_suffix(".svg")
+        said = subprocess.run(["vite", self.path, "-e", picture], check=True, cwd=picture.parent, text=True,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                              env={**os.environ, "QT_QPA_PLATFORM": "offscreen", "HOME": str(picture.parent)}).stdout
+        return said, re.findall(r"<text .*?>(.*?)</text>", picture.read_text())
 
     @staticmethod
     def ns(text):
