@@ -54,23 +54,32 @@ static void write_run(struct dsu_lane_file *file, const struct dsu_level *level)
 		file->errnum = written < 0 ? errno : ENOSPC;
 }
 
-static bool begin_run(struct dsu_lane_file *file, struct dsu_level *level)
+static bool resize(struct dsu_lane_file *file, struct dsu_level *level, uint32_t capacity)
 {
-	uint32_t capacity =
-		MIN(MAX(2 * level->capacity, DSU_FAN_OUT), RUN_GROUPS_MAX * DSU_FAN_OUT);
-	struct dsu_item *items;
+	struct dsu_item *items = realloc(level->items, capacity * sizeof(*items));
 
-	write_run(file, level);
-	items = realloc(level->items, capacity * sizeof(*items));
 	if (!items) {
 		file->errnum = ENOMEM;
 		return false;
 	}
-	*level = (struct dsu_level){ items, 0, capacity, file->groups };
+	level->items = items;
+	level->capacity = capacity;
+	if (capacity < DSU_FAN_OUT)
+		return true;
+	level->first_group = file->groups;
 	file->groups += capacity / DSU_FAN_OUT;
 	if (file->groups > UINT32_MAX)
 		file->errnum = EFBIG;
 	return true;
+}
+
+static bool make_room(struct dsu_lane_file *file, struct dsu_level *level)
+{
+	if (level->capacity >= DSU_FAN_OUT) {
+		write_run(file, level);
+		level->count = 0;
+	}
+	return resize(file, level, MIN(MAX(2 * level->capacity, 1), RUN_GROUPS_MAX * DSU_FAN_OUT));
 }
 
 static struct dsu_item last_group(const struct dsu_lane *lane, const struct dsu_level *level)
@@ -88,35 +97,57 @@ static void append(struct dsu_lane_file *file, struct dsu_lane *lane, struct dsu
 {
 	struct dsu_item summary;
 
-	if (unlikely(level->count == level->capacity) && !begin_run(file, level))
+	if (unlikely(level->count == level->capacity) && !make_room(file, level))
 		return;
 	level->items[level->count++] = *item;
 	if (level->count % DSU_FAN_OUT)
 		return;
 	summary = last_group(lane, level);
-	append(file, lane, level + 1, &summary);
+	level->above = level->above ?: calloc(1, sizeof(*level));
+	if (level->above)
+		append(file, lane, level->above, &summary);
+	else
+		file->errnum = ENOMEM;
 }
 
 void dsu_lane_append(struct dsu_lane_file *file, struct dsu_lane *lane, const struct dsu_item *item)
 {
-	append(file, lane, lane->levels, item);
+	append(file, lane, &lane->bottom, item);
+}
+
+static const struct dsu_item padding = { .begin = INT64_MAX, .end = INT64_MIN };
+
+/* Leaves in *@all what stands for the level's last group, if that is incomplete. */
+static void finish_level(struct dsu_lane_file *file, struct dsu_lane *lane, struct dsu_level *level,
+			 struct dsu_item *all)
+{
+	/* A lone item needs no group. */
+	if (level->capacity == 1) {
+		*all = level->items[0];
+		return;
+	}
+	if (!level->count || (level->capacity < DSU_FAN_OUT && !resize(file, level, DSU_FAN_OUT)))
+		return;
+	if (level->count % DSU_FAN_OUT) {
+		*all = last_group(lane, level);
+		if (level->above)
+			append(file, lane, level->above, all);
+	}
+	while (level->count % DSU_FAN_OUT)
+		level->items[level->count++] = padding;
+	write_run(file, level);
 }
 
 struct dsu_lane_root dsu_lane_finish(struct dsu_lane_file *file, struct dsu_lane *lane)
 {
-	static const struct dsu_item padding = { .begin = INT64_MAX, .end = INT64_MIN };
 	struct dsu_lane_root root = { padding, lane->kind };
 
-	for (struct dsu_level *level = lane->levels; level->items; level++) {
-		if (level->count % DSU_FAN_OUT) {
-			root.all = last_group(lane, level);
-			if (level[1].items)
-				append(file, lane, level + 1, &root.all);
-		}
-		while (level->count % DSU_FAN_OUT)
-			level->items[level->count++] = padding;
-		write_run(file, level);
+	for (struct dsu_level *level = &lane->bottom, *above; level; level = above) {
+		finish_level(file, lane, level, &root.all);
+		above = level->above;
 		free(level->items);
+		if (level != &lane->bottom)
+			free(level);
 	}
 	return root;
 }

@@ -63,11 +63,15 @@ struct dsu_lane_file {
 /* All zeroes but the kind is an empty one. */
 struct dsu_lane {
 	enum dsu_lane_kind kind;
-	/* Each level collects a run of groups, whose place in the file is taken beforehand. */
+	/*
+	 * Each level collects a run of groups, whose place in the file is taken beforehand. Its
+	 * first group starts small and without a place, since most lanes of a short thread stay so.
+	 */
 	struct dsu_level {
 		struct dsu_item *items;
 		uint32_t count, capacity, first_group;
-	} levels[DSU_LEVELS];
+		struct dsu_level *above;
+	} bottom;
 };
 
 /* A failure stays in @file. */

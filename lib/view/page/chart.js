@@ -12,6 +12,8 @@ import { fullName, lanesOf, trace } from './trace.js';
 
 // Rows this far outside the window are fetched too, so that scrolling finds them ready.
 const BEYOND = 150;
+// Of more rows with arrows, only those near the window have theirs drawn.
+const RECEIVERS_MAX = 2000;
 const scroller = byId('chart'),
 	canvas = canvasById('canvas');
 
@@ -20,7 +22,8 @@ export const highlights = {
 	path: [],
 };
 let drawDue = false,
-	labelsShown = '';
+	labelsShown = '',
+	foldsArranged = '';
 
 function drawLabels() {
 	const places = placesWithin(scroller.scrollTop, scroller.scrollTop + scroller.clientHeight);
@@ -91,20 +94,26 @@ function drawRuler() {
 			: `${duration(state.to - state.from)} in view`);
 }
 
+const placesNearby = () =>
+	placesWithin(scroller.scrollTop - BEYOND, scroller.scrollTop + scroller.clientHeight + BEYOND);
+
+function receivers() {
+	if (!state.arrows) return [];
+	return trace.receivers.length <= RECEIVERS_MAX ? trace.receivers : placesNearby().map(({ row }) => row);
+}
+
 function wantedLanes() {
 	const pixels = clamp(canvas.clientWidth, 32, 16384);
 	/** @type {Map<number, number>} */
 	const wanted = new Map();
 
-	for (const { bands } of placesWithin(
-		scroller.scrollTop - BEYOND,
-		scroller.scrollTop + scroller.clientHeight + BEYOND
-	))
+	for (const { bands } of placesNearby())
 		bands.forEach(band => wanted.set(band.lane.id, band.thin ? pixels >> 1 : pixels));
-	for (const row of trace.rows) {
-		for (const lane of [...lanesOf(row, 'lag'), ...(state.arrows ? lanesOf(row, 'arrows') : [])])
-			wanted.set(lane.id, pixels);
-	}
+	for (const lane of [
+		...trace.tops.flatMap(row => lanesOf(row, 'lag')),
+		...receivers().flatMap(row => lanesOf(row, 'arrows')),
+	])
+		wanted.set(lane.id, pixels);
 	return wanted;
 }
 
@@ -119,7 +128,7 @@ function draw() {
 	painter.ticks().times.forEach(at => painter.bar({ begin: at, end: at }, visible));
 	placesWithin(visible.y, visible.y + visible.height).forEach(place => painter.row(place));
 	painter.lags();
-	if (state.arrows) painter.arrows();
+	painter.arrows(receivers());
 	painter.path(highlights.path);
 	painter.marks(visible);
 	drawLabels();
@@ -133,10 +142,17 @@ export function redraw() {
 	drawDue = true;
 }
 
-function rearrange() {
-	arrange();
+function resize() {
 	byId('extent').style.height = `${Math.max(0, layout.height - scroller.clientHeight + 8)}px`;
 	redraw();
+}
+
+function rearrange() {
+	const folds = state.flipped.join();
+
+	if (folds !== foldsArranged) arrange();
+	foldsArranged = folds;
+	resize();
 }
 
 function scrollToRow() {
@@ -163,5 +179,5 @@ export function startChart() {
 		update({ top: top && scroller.scrollTop ? top.row.id : -1 });
 		redraw();
 	};
-	new ResizeObserver(rearrange).observe(scroller);
+	new ResizeObserver(resize).observe(scroller);
 }

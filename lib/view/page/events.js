@@ -74,7 +74,7 @@ async function backward(filters, before, signal) {
 }
 
 /** @param {TraceEvent} event */
-const rowOf = event => rowAt(event.source, Number(event.thread));
+const rowOf = event => rowAt(event.source, Number(event.thread), event.at);
 
 /** @param {TraceEvent} event */
 function lineOf(event) {

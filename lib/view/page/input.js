@@ -115,7 +115,9 @@ function turnWheel(event) {
 
 /** Those of the current row that are in view. */
 function rowItems() {
-	return layout.places
+	const { y = 0 } = layout.extents.get(state.row) || {};
+
+	return placesWithin(y, y)
 		.flatMap(place => place.bands)
 		.filter(band => band.row.id === state.row)
 		.flatMap(band => itemsOf(band.lane));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Where rows and their lanes lie, from the top of the whole chart.
 import { foldedByDefault, isFolded } from './state.js';
-import { ancestors, descendants, lanesOf, trace } from './trace.js';
+import { descendants, lanesOf, trace } from './trace.js';
 
 const ROW_MIN = 18,
 	STRIPS_MAX = 64,
@@ -129,25 +129,45 @@ export function chooseFolds(room) {
 
 	const clusters = trace.rows.filter(row => row.kind === 'cluster' && row.children.length > FEW_ROWS);
 
+	if (!clusters.length) return;
 	clusters.forEach(row => foldedByDefault.add(row.id));
 	arrange();
-	// Then half of the chart would be empty.
-	if (clusters.length && layout.height < room / 2)
-		foldedByDefault.delete(clusters.reduce((first, row) => (row.rank < first.rank ? row : first)).id);
+	if (layout.height >= room / 2) return;
+	// Half of the chart would be empty.
+	foldedByDefault.delete(clusters.reduce((first, row) => (row.rank < first.rank ? row : first)).id);
+	arrange();
 }
 
 /**
- * Of the row and all within it.
+ * Of a row at the top, and all within it.
  * @param {Row} row
  */
 export function familyExtent(row) {
-	const family = layout.places.filter(place => place.row === row || ancestors(place.row).includes(row));
+	const next = trace.tops[trace.tops.indexOf(row) + 1];
+	const [y, bottom] = [row, next].map(top => ((top && layout.extents.get(top.id)) || { y: layout.height }).y);
 
-	return { y: family.length ? family[0].y : 0, height: family.reduce((sum, place) => sum + place.height, 0) };
+	return { y, height: bottom - y };
+}
+
+/**
+ * The index of the first place that reaches below this height.
+ * @param {number} y
+ */
+function firstBelow(y) {
+	let low = 0;
+
+	for (let high = layout.places.length; low < high; ) {
+		const middle = (low + high) >> 1,
+			place = layout.places[middle];
+
+		if (place.y + place.height > y) high = middle;
+		else low = middle + 1;
+	}
+	return low;
 }
 
 /**
  * @param {number} top
  * @param {number} bottom
  */
-export const placesWithin = (top, bottom) => layout.places.filter(({ y, height }) => y + height > top && y <= bottom);
+export const placesWithin = (top, bottom) => layout.places.slice(firstBelow(top), firstBelow(bottom) + 1);

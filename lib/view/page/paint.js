@@ -268,9 +268,12 @@ export class Painter {
 		}
 	}
 
-	/** As one path, so that where they crowd they do not add up and hide the spans. */
-	arrows() {
-		const all = trace.rows.flatMap(row =>
+	/**
+	 * As one path, so that where they crowd they do not add up and hide the spans.
+	 * @param {import('./trace.js').Row[]} receivers
+	 */
+	arrows(receivers) {
+		const all = receivers.flatMap(row =>
 			lanesOf(row, 'arrows').flatMap(lane => itemsOf(lane).map(item => ({ row, item })))
 		);
 
@@ -292,7 +295,7 @@ export class Painter {
 		this.context.lineJoin = 'round';
 		this.context.beginPath();
 		for (const step of steps) {
-			const row = rowAt(step.source, step.thread),
+			const row = rowAt(step.source, step.thread, step.rel_ns),
 				extent = row && layout.extents.get(row.id);
 
 			for (const at of extent ? [step.rel_ns, step.rel_ns + step.ns] : [])

@@ -46,7 +46,7 @@ function keptList(route, render) {
 /** @param {Bookmark} bookmark */
 function goTo(bookmark) {
 	show(bookmark.from, bookmark.to);
-	reveal(bookmark.at, rowAt(bookmark.source, bookmark.thread));
+	reveal(bookmark.at, rowAt(bookmark.source, bookmark.thread, bookmark.at));
 	announce('picked');
 }
 

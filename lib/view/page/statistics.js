@@ -53,7 +53,7 @@ let tables = { spans: [], queues: [], locks: [], counters: [] };
 function goToSlowest(line) {
 	if (!line.calls) return;
 	frame(line.slowest_rel_ns, line.slowest_rel_ns + line.max_ns);
-	reveal(line.slowest_rel_ns, rowAt(line.slowest_source, line.slowest_thread));
+	reveal(line.slowest_rel_ns, rowAt(line.slowest_source, line.slowest_thread, line.slowest_rel_ns));
 }
 
 /** @param {Line[]} lines Their keys say which events were counted. */

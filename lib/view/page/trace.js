@@ -11,6 +11,7 @@
  * @property {number} rank
  * @property {string} source
  * @property {number} thread
+ * @property {number} [until] When its thread ended, after which another may have its id
  * @property {string} [task] Of a row of firings
  * @property {Lane[]} lanes
  * @property {Row[]} children
@@ -38,6 +39,8 @@ export const trace = {
 	rows: [],
 	/** @type {Row[]} */
 	tops: [],
+	/** @type {Row[]} The rows where arrows end. */
+	receivers: [],
 	/** @type {number[]} */
 	overview: [],
 	bucket_ns: 1,
@@ -45,7 +48,7 @@ export const trace = {
 	tracepoints: [],
 };
 
-/** @type {Map<string, Row>} */
+/** @type {Map<string, Row[]>} The rows of a thread id and a source, from the earliest. */
 const places = new Map();
 
 /**
@@ -66,9 +69,14 @@ export function adopt(description) {
 	trace.end = Math.max(trace.end, trace.begin + 1);
 	trace.rows.forEach((row, id) => Object.assign(row, { id, children: [] }));
 	for (const row of [...trace.rows].sort((a, b) => a.rank - b.rank)) {
+		const key = `${row.thread} ${row.source}`,
+			alike = places.get(key) || [];
+
 		(row.parent < 0 ? trace.tops : trace.rows[row.parent].children).push(row);
-		places.set(`${row.thread} ${row.source}`, row);
+		alike.push(row);
+		places.set(key, alike);
 	}
+	trace.receivers = trace.rows.filter(row => lanesOf(row, 'arrows').length);
 	for (const row of trace.rows.filter(({ kind }) => kind === 'firings'))
 		Object.assign(row, { source: row.name, task: trace.rows[row.parent].name });
 	trace.rows.filter(row => row.kind === 'task' && row.children.length === 1).forEach(flatten);
@@ -78,12 +86,14 @@ export function adopt(description) {
  * Where an event is drawn. A host thread has one row, whichever CPU it runs on.
  * @param {string} source
  * @param {number} thread
+ * @param {number} at It tells apart the threads that have had this id.
  */
-export function rowAt(source, thread) {
-	const own = places.get(`0 ${source}`),
+export function rowAt(source, thread, at = 0) {
+	const [own] = places.get(`0 ${source}`) || [],
 		onHost = !own || own.kind === 'cpu';
+	const rows = places.get(`${thread} ${source}`) || (thread && onHost && places.get(`${thread} `)) || [];
 
-	return places.get(`${thread} ${source}`) || (thread && onHost && places.get(`${thread} `)) || own;
+	return rows.find(({ until = Infinity }) => at <= until) || rows[rows.length - 1] || own;
 }
 
 /**

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The tree of providers and their tracepoints, with fields and locations.
-import { button, byId, element, swatch } from './dom.js';
+import { button, byId, element, inputById, swatch } from './dom.js';
 import { showOnly } from './events.js';
 import { count } from './format.js';
 import { colourOf } from './look.js';
@@ -8,6 +8,9 @@ import { listen, state } from './state.js';
 import { trace } from './trace.js';
 
 /** @typedef {import('./trace.js').Tracepoint} Tracepoint */
+
+// A list begins with so many entries, and doubles on request.
+const FIRST_ENTRIES = 100;
 
 /** @param {number} events */
 const tally = events => element('span', { class: 'faint' }, ` \u00b7 ${count(events)}`);
@@ -45,23 +48,47 @@ function nodeOf(tp) {
 	);
 }
 
-function render() {
-	const sorted = [...trace.tracepoints].sort((a, b) => a.name.localeCompare(b.name));
+/**
+ * @template Entry
+ * @param {Entry[]} entries
+ * @param {(entry: Entry) => Node} make
+ * @returns {Node[]}
+ */
+function nodesOf(entries, make, from = 0) {
+	const to = Math.max(2 * from, FIRST_ENTRIES);
+	const nodes = entries.slice(from, to).map(make);
 
-	byId('tracepoint-tree').replaceChildren(
-		...[...new Set(sorted.map(providerOf))].map(provider => {
-			const own = sorted.filter(tp => providerOf(tp) === provider);
+	if (to >= entries.length) return nodes;
 
-			return element(
-				'details',
-				{},
-				element('summary', {}, provider, tally(own.reduce((sum, tp) => sum + tp.count, 0))),
-				...own.map(nodeOf)
-			);
-		})
+	const more = button(`Show more of the other ${count(entries.length - to)}`, () =>
+		more.replaceWith(...nodesOf(entries, make, to))
 	);
+
+	return [...nodes, more];
+}
+
+/** @param {[string, Tracepoint[]]} provider */
+function providerNode([name, own]) {
+	const events = own.reduce((sum, tp) => sum + tp.count, 0);
+
+	return element('details', {}, element('summary', {}, name, tally(events)), ...nodesOf(own, nodeOf));
+}
+
+/** Those that have come go first. */
+function render() {
+	const sought = inputById('tracepoint-filter').value.trim().toLowerCase(),
+		{ compare } = new Intl.Collator();
+	const found = trace.tracepoints
+		.filter(tp => tp.name.toLowerCase().includes(sought))
+		.sort((a, b) => Math.sign(b.count) - Math.sign(a.count) || compare(a.name, b.name));
+	/** @type {Map<string, Tracepoint[]>} */
+	const providers = new Map(found.map(tp => [providerOf(tp), []]));
+
+	found.forEach(tp => (providers.get(providerOf(tp)) || []).push(tp));
+	byId('tracepoint-tree').replaceChildren(...nodesOf([...providers], providerNode));
 }
 
 export function startTracepoints() {
 	listen(['tab'], () => state.tab === 'tracepoints' && !byId('tracepoint-tree').firstChild && render());
+	byId('tracepoint-filter').oninput = render;
 }

@@ -48,7 +48,7 @@ function goToPart(part) {
 
 	if (!longest) return;
 	frame(longest.rel_ns, longest.rel_ns + longest.ns);
-	reveal(longest.rel_ns, rowAt(longest.source, longest.thread));
+	reveal(longest.rel_ns, rowAt(longest.source, longest.thread, longest.rel_ns));
 }
 
 /** @param {Line} [request] */
