@@ -9,7 +9,7 @@ HOST_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -Ilib/inc
 	-DDSU_BABELTRACE_2_1=$(shell $(PKG_CONFIG) --atleast-version=2.1 babeltrace2 2>/dev/null && echo 1 || echo 0) \
 	-Ifirmware-sim $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 HOST_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) \
-	-llttng-ust-tracepoint -l:libstdc++.so.6 -lm -pthread
+	-llttng-ust-tracepoint -liberty -lm -pthread
 PAGE := $(wildcard lib/view/page/*)
 comma := ,
 ASSET_FLAGS := -DDSU_ASSETS='$(foreach file,$(notdir $(PAGE)),ASSET($(subst .,$(comma),$(file))))'

@@ -20,4 +20,4 @@ $(BUILD)/obj/tools/recorder/main.o: tools/dsutrace/main.c | packages
 $(RECORDER): $(RECORDER_OBJECTS)
 	$(call say,LD)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections,--as-needed -o $@ $^ \
-		$$($(PKG_CONFIG) --libs $(RECORDER_PACKAGES)) -l:libstdc++.so.6 -lm -pthread
+		$$($(PKG_CONFIG) --libs $(RECORDER_PACKAGES)) -liberty -lm -pthread

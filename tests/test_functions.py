@@ -102,7 +102,7 @@ def test_coroutines_return_where_they_should(intercept, calls):
 def test_exceptions_pass_and_names_are_demangled(intercept, build, compiler):
     program = build.plain("traced/unwinding.cc", compiler=compiler)
     run = intercept("-f 'shop::*'", program, "exceptions", unchanged=True)
-    turn = "shop::shelf::operator[]( shop::rethrow( " + "shop::fail<int, long>( " * 3 + "shop::guard::~guard( ) ) " * 3
+    turn = "shop::shelf::operator[]( shop::rethrow( " + "shop::fail( " * 3 + "shop::guard::~guard( ) ) " * 3
     assert run.outline() == " ".join([turn + ") )"] * 50)
     run = intercept("-f 'shop::*'", program, "thread_exit", unchanged=True)
     assert run.outline().startswith("shop::worker( shop::leave( shop::guard::~guard( ) ) shop::guard::~guard( )")

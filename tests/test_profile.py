@@ -100,6 +100,14 @@ def test_a_stripped_image_is_shown_as_such(build, record, work):
     assert usage(found["utilisation"]) == within_2_points(USAGE)
 
 
+def test_the_instances_of_a_template_share_a_row(build, record):
+    image = build.snippet("""namespace dsp { template <int N> __attribute__((noipa)) void spin() {
+        for (volatile int i = 0; i < N; i = i + 1); } }
+        int main(void) { dsp::spin<20000>(); dsp::spin<30000>(); return 0; }""", suffix="cc")
+    top = profile(record("--profile=1us", image))["functions"][0]
+    assert top["name"] == "dsp::spin" and top["share"] > 0.8
+
+
 def test_threads_have_their_own_shares(build, record):
     recording = record("--profile=1us", build.firmware("counted"))
     missing, others = 4 * 10000 * 26, 5 * (30000 * 5 + 1000 * 6)

@@ -1,8 +1,18 @@
 /* SPDX-License-Identifier: MIT */
+/* The names of functions, from their symbols. The caller frees each; NULL means that memory is short. */
 #ifndef DSU_BASE_DEMANGLE_H
 #define DSU_BASE_DEMANGLE_H
 
-/* A C++ symbol as it was written, and any other as it is. The caller frees it; NULL if memory is short. */
+/* Gives all that a symbol of C++ or Rust says, such as "int twice<int>(int)", and any other as it is. */
 char *dsu_demangle(const char *symbol);
+
+/* Gives that without the result and the parameters: "twice<int>", "<Wheel as Debug>::fmt". */
+char *dsu_instance_name(const char *symbol);
+
+/*
+ * Gives the name as people write it, which all instances, overloads and the compiler's copies of a
+ * function share: "twice", "Wheel::fmt".
+ */
+char *dsu_function_name(const char *symbol);
 
 #endif

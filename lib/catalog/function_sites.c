@@ -22,9 +22,8 @@ void dsu_function_site_name(char name[static DSU_FUNCTION_NAME_MAX + 1], const c
 {
 	/* The compiler's copies of a function go by its name, and a part that it splits off does not. */
 	const char *suffix = strstr(symbol, ".part.") ? "_part" : "";
-	__autofree char *original = strndup(symbol, strcspn(symbol + 1, ".") + 1);
-	__autofree char *readable = original ? dsu_demangle(original) : NULL;
-	const char *from = readable ?: symbol, *end = strrchr(from, '(') ?: strchr(from, '\0');
+	__autofree char *written = dsu_function_name(symbol);
+	const char *from = written ?: symbol, *end = from + strcspn(from + !!*from, ".") + !!*from;
 	size_t length = 0, room = DSU_FUNCTION_NAME_MAX - strlen(suffix);
 
 	/* "dsp::Filter::apply(int)" becomes dsp_Filter_apply. */

@@ -4,8 +4,8 @@
 #include <dwarf.h>
 #include <gelf.h>
 #include <unistd.h>
+#include "base/demangle.h"
 #include "base/file.h"
-#include "functions/names.h"
 #include "functions/x86_64.h"
 
 const Elf_Data *dsu_object_section(const struct dsu_object *object, const char *name)
@@ -94,7 +94,8 @@ static int by_address(const void *left, const void *right)
 	return order ?: strcmp(a->name, b->name);
 }
 
-static bool read_table(struct dsu_object *object, Elf_Scn *section, const GElf_Shdr *header)
+static bool read_table(struct dsu_object *object, Elf *elf, Elf_Scn *section,
+		       const GElf_Shdr *header)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Sym entry;
@@ -103,9 +104,10 @@ static bool read_table(struct dsu_object *object, Elf_Scn *section, const GElf_S
 		struct dsu_symbol symbol = {
 			.address = entry.st_value,
 			.size = entry.st_size,
-			.name = elf_strptr(object->elf, header->sh_link, entry.st_name),
+			.name = elf_strptr(elf, header->sh_link, entry.st_name),
 			.is_indirect = GELF_ST_TYPE(entry.st_info) == STT_GNU_IFUNC,
 			.is_exported = header->sh_type == SHT_DYNSYM,
+			.is_from_debug_file = elf != object->elf,
 		};
 
 		/* A cold part is reached by a jump from the rest of its function. */
@@ -113,25 +115,47 @@ static bool read_table(struct dsu_object *object, Elf_Scn *section, const GElf_S
 		    entry.st_shndx == SHN_UNDEF || !symbol.name || !*symbol.name ||
 		    strstr(symbol.name, ".cold"))
 			continue;
-		symbol.demangled = dsu_cxx_name(symbol.name);
+		symbol.written = dsu_function_name(symbol.name);
+		if (!symbol.written)
+			return false;
+		if (!strcmp(symbol.written, symbol.name)) {
+			free(symbol.written);
+			symbol.written = NULL;
+		}
 		if (!dsu_vector_push(&object->symbols, symbol)) {
-			free(symbol.demangled);
+			free(symbol.written);
 			return false;
 		}
 	}
 	return true;
 }
 
-struct dsu_error *dsu_object_read_symbols(struct dsu_object *object)
+static bool read_tables(struct dsu_object *object, Elf *elf)
 {
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(object->elf, section));) {
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		if (gelf_getshdr(section, &header) &&
 		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM) &&
-		    !read_table(object, section, &header))
-			return dsu_no_memory();
+		    !read_table(object, elf, section, &header))
+			return false;
 	}
+	return true;
+}
+
+struct dsu_error *dsu_object_add_debug_file(struct dsu_object *object, const char *path)
+{
+	/* A file that "strip -x" has left only its global symbols still names its debug file. */
+	if (dsu_object_section(object, ".symtab") && !dsu_object_section(object, ".gnu_debuglink"))
+		return NULL;
+	return dsu_debug_file_find(&object->debug, object->elf, path);
+}
+
+struct dsu_error *dsu_object_read_symbols(struct dsu_object *object)
+{
+	if (!read_tables(object, object->elf) ||
+	    (object->debug.elf && !read_tables(object, object->debug.elf)))
+		return dsu_no_memory();
 	dsu_vector_sort(&object->symbols, by_address);
 	object->frames = dwarf_getcfi_elf(object->elf);
 	return NULL;
@@ -157,10 +181,11 @@ bool dsu_object_is_called_at(const struct dsu_object *object, uint64_t address)
 void dsu_object_close(struct dsu_object *object)
 {
 	dsu_vector_for_each(symbol, &object->symbols)
-		free(symbol->demangled);
+		free(symbol->written);
 	free(object->symbols.items);
 	if (object->frames)
 		dwarf_cfi_end(object->frames);
+	dsu_debug_file_close(&object->debug);
 	elf_end(object->elf);
 	if (object->fd >= 0)
 		close(object->fd);

@@ -6,18 +6,21 @@
 #include <elfutils/libdw.h>
 #include "base/error.h"
 #include "base/vector.h"
+#include "functions/debug_file.h"
 
 /* Aliases are several symbols of one address. */
 struct dsu_symbol {
 	uint64_t address, size;
 	const char *name;
-	char *demangled; /* without parameters; NULL unless it is C++ */
-	bool is_indirect, is_exported;
+	/* This is the name as people write it, or NULL if that is the symbol's. */
+	char *written;
+	bool is_indirect, is_exported, is_from_debug_file;
 };
 
 struct dsu_object {
 	int fd;
 	Elf *elf;
+	struct dsu_debug_file debug;
 	Dwarf_CFI *frames;
 	bool is_static, is_foreign, is_go, uses_musl;
 	/* All that is loaded, and the largest segment of code. */
@@ -29,6 +32,8 @@ struct dsu_object {
 
 /* Without its symbols. The caller closes @object, also after a failure. */
 struct dsu_error *dsu_object_open(struct dsu_object *object, const char *path);
+/* If it is stripped, this lets dsu_object_read_symbols() also read its separate debug file. */
+struct dsu_error *dsu_object_add_debug_file(struct dsu_object *object, const char *path);
 struct dsu_error *dsu_object_read_symbols(struct dsu_object *object);
 void dsu_object_close(struct dsu_object *object);
 
@@ -41,7 +46,7 @@ bool dsu_object_is_called_at(const struct dsu_object *object, uint64_t address);
 
 static inline const char *dsu_symbol_label(const struct dsu_symbol *symbol)
 {
-	return symbol->demangled ?: symbol->name;
+	return symbol->written ?: symbol->name;
 }
 
 #endif

@@ -4,15 +4,18 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
+#include "base/demangle.h"
+#include "base/file.h"
 #include "base/glob.h"
 #include "functions/x86_64.h"
 
 /* The loader calls it for debuggers, whenever its list of objects changes. */
 #define LOADER_HOOK "_dl_debug_state"
 #define OUR_OBJECTS "libdsutrace-@(intercept.so|module-)*"
-/* A wildcard reaches into these only if the pattern names them. */
+/* A wildcard reaches into these, and their debug files count, only if the pattern names them. */
 #define RUNTIME_LIBRARIES "lib@(c|m|gcc_s|stdc++).so*"
-#define WHERE "-f (a stripped file has only those that it exports"
+#define LOADER "ld-*"
+#define WHERE "-f (a stripped file without its debug file has only those that it exports"
 
 static const struct {
 	const char *pattern, *reason;
@@ -52,26 +55,47 @@ void dsu_patcher_free(struct dsu_patcher *patcher)
 	dsu_table_free(&patcher->answers, true);
 }
 
+static bool is_runtime(const char *object)
+{
+	return !fnmatch(RUNTIME_LIBRARIES, object, FNM_EXTMATCH);
+}
+
 static bool reaches(const struct dsu_function_pattern *pattern, const char *object)
 {
 	if (pattern->object)
 		return dsu_glob_match(pattern->object, object);
-	return !strpbrk(pattern->function, "*?[") ||
-	       fnmatch(RUNTIME_LIBRARIES, object, FNM_EXTMATCH);
+	return !strpbrk(pattern->function, "*?[") || !is_runtime(object);
 }
 
-static bool matches(const struct dsu_function_pattern *pattern, const struct dsu_symbol *symbol)
+/* People need not type spaces and ABI tags as the demangler prints them. */
+static const char *skip_optional(const char *at)
+{
+	while (*at == ' ' || (!strncmp(at, "[abi:", 5) && strchr(at, ']')))
+		at = *at == ' ' ? at + 1 : strchr(at, ']') + 1;
+	return at;
+}
+
+static bool is_spelt_as(const char *typed, const char *name)
+{
+	for (;; typed++, name++) {
+		typed = skip_optional(typed);
+		name = skip_optional(name);
+		if (*typed != *name || !*typed)
+			return *typed == *name;
+	}
+}
+
+static bool matches(const struct dsu_function_pattern *pattern, const char *name)
 {
 	/* As it is, too: "operator[]" is no pattern. */
-	return dsu_glob_match(pattern->function, dsu_symbol_label(symbol)) ||
-	       !strcmp(pattern->function, dsu_symbol_label(symbol)) ||
-	       !strcmp(pattern->function, symbol->name);
+	return dsu_glob_match(pattern->function, name) || is_spelt_as(pattern->function, name);
 }
 
 /* One object's patches, in the making. */
 struct job {
 	struct dsu_patcher *patcher;
 	const char *name;
+	bool is_runtime;
 	struct dsu_object object;
 	struct dsu_thunks thunks;
 	DSU_VECTOR(struct dsu_function_pattern *) patterns;
@@ -96,22 +120,50 @@ static const char *why_not(const struct job *job, const struct dsu_symbol *first
 		       "it is entered without a call";
 }
 
-/* The first alias that any pattern matches, or NULL. */
-static const struct dsu_symbol *match(const struct job *job, const struct dsu_symbol *first,
-				      const struct dsu_symbol *end, bool patched)
-{
-	const struct dsu_symbol *chosen = NULL;
+/* What the patterns have made of one function. */
+struct choice {
+	/* This is the first alias that any pattern matches, or NULL. */
+	const struct dsu_symbol *symbol;
+	/* This is its longer name if a pattern matches only that, and is then the one shown. */
+	char *instance;
+};
 
-	for (const struct dsu_symbol *alias = first; alias < end; alias++) {
-		dsu_vector_for_each(pattern, &job->patterns) {
-			if (!matches(*pattern, alias))
+static struct dsu_error *match_alias(const struct job *job, const struct dsu_symbol *alias,
+				     bool patched, struct choice *choice)
+{
+	__autofree char *instance = alias->written ? dsu_instance_name(alias->name) : NULL;
+	bool shows_instance = false;
+
+	if (alias->written && !instance)
+		return dsu_no_memory();
+	dsu_vector_for_each(each, &job->patterns) {
+		struct dsu_function_pattern *pattern = *each;
+
+		if (alias->is_from_debug_file && job->is_runtime && !pattern->object)
+			continue;
+		if (!matches(pattern, dsu_symbol_label(alias))) {
+			if (!instance || (!matches(pattern, instance) &&
+					  strcmp(pattern->function, alias->name) != 0))
 				continue;
-			chosen = chosen ?: alias;
-			(*pattern)->matched = true;
-			(*pattern)->patched |= patched;
+			shows_instance = true;
 		}
+		choice->symbol = choice->symbol ?: alias;
+		pattern->matched = true;
+		pattern->patched |= patched;
 	}
-	return chosen;
+	if (shows_instance && choice->symbol == alias && !choice->instance) {
+		choice->instance = instance;
+		instance = NULL;
+	}
+	return NULL;
+}
+
+static struct dsu_error *match(const struct job *job, const struct dsu_symbol *first,
+			       const struct dsu_symbol *end, bool patched, struct choice *choice)
+{
+	for (const struct dsu_symbol *alias = first; alias < end; alias++)
+		DSU_TRY(match_alias(job, alias, patched, choice));
+	return NULL;
 }
 
 static struct dsu_error *patch(struct job *job, const struct dsu_symbol *function, uint32_t id,
@@ -135,22 +187,24 @@ static struct dsu_error *patch(struct job *job, const struct dsu_symbol *functio
 }
 
 static struct dsu_error *consider(struct job *job, const struct dsu_symbol *first,
-				  const struct dsu_symbol *end)
+				  const struct dsu_symbol *end, struct choice *choice)
 {
-	const struct dsu_symbol *function = match(job, first, end, false);
 	struct dsu_patcher *patcher = job->patcher;
-	const char *fault = function ? why_not(job, first, end) : NULL;
+	const char *fault, *label;
 
-	if (!function)
+	DSU_TRY(match(job, first, end, false, choice));
+	if (!choice->symbol)
 		return NULL;
+	label = choice->instance ?: dsu_symbol_label(choice->symbol);
+	fault = why_not(job, first, end);
 	if (!fault)
-		DSU_TRY(patch(job, function, dsu_event_ids_next(patcher->event_ids), &fault));
+		DSU_TRY(patch(job, choice->symbol, dsu_event_ids_next(patcher->event_ids), &fault));
 	if (fault) {
-		patcher->refuse(patcher, job->name, dsu_symbol_label(function), fault);
+		patcher->refuse(patcher, job->name, label, fault);
 		return NULL;
 	}
-	match(job, first, end, true);
-	if (!dsu_event_ids_add_function(patcher->event_ids, dsu_symbol_label(function)))
+	DSU_TRY(match(job, first, end, true, choice));
+	if (!dsu_event_ids_add_function(patcher->event_ids, label))
 		return dsu_fail(
 			DSU_ERROR_TOO_LARGE,
 			"%s: is left alone, as a recording has room for %d functions; narrow -f",
@@ -191,13 +245,39 @@ static struct dsu_error *patch_functions(struct job *job)
 	}
 	for (size_t i = 1; i <= job->object.symbols.count; i++) {
 		const struct dsu_symbol *end = job->object.symbols.items + i;
+		struct choice choice = { 0 };
+		struct dsu_error *err;
 
 		if (i < job->object.symbols.count && end->address == first->address)
 			continue;
-		DSU_TRY(consider(job, first, end));
+		err = consider(job, first, end, &choice);
+		free(choice.instance);
+		if (err)
+			return err;
 		first = end;
 	}
 	return keep_names(job);
+}
+
+static struct dsu_error *add_debug_file(struct job *job, const char *path)
+{
+	const struct dsu_debug_file *debug = &job->object.debug;
+	__autofree char *functions = NULL;
+	bool wanted = !job->is_runtime;
+
+	dsu_vector_for_each(pattern, &job->patterns)
+		wanted |= (*pattern)->object != NULL;
+	if (!wanted || dsu_glob_match(LOADER, job->name))
+		return NULL;
+	DSU_TRY(dsu_object_add_debug_file(&job->object, path));
+	if (debug->elf || !debug->mismatch)
+		return NULL;
+	functions = dsu_format("the functions of %s", debug->mismatch);
+	if (!functions)
+		return dsu_no_memory();
+	job->patcher->refuse(job->patcher, job->name, functions,
+			     "that debug file is of another build; replace it");
+	return NULL;
 }
 
 static struct dsu_error *do_job(struct job *job, const char *path)
@@ -209,8 +289,9 @@ static struct dsu_error *do_job(struct job *job, const char *path)
 		if (reaches(pattern, job->name) && !dsu_vector_push(&job->patterns, pattern))
 			return dsu_no_memory();
 	}
-	if (!job->patterns.count && !dsu_glob_match("ld-*", job->name))
+	if (!job->patterns.count && !dsu_glob_match(LOADER, job->name))
 		return NULL;
+	DSU_TRY(add_debug_file(job, path));
 	return dsu_object_read_symbols(&job->object) ?: patch_functions(job);
 }
 
@@ -248,7 +329,7 @@ static struct dsu_patch_answer *pack(const struct job *job)
 struct dsu_error *dsu_patcher_answer(struct dsu_patcher *patcher, const char *path,
 				     const char *name, const struct dsu_patch_answer **answer)
 {
-	struct job job = { .patcher = patcher, .name = name };
+	struct job job = { .patcher = patcher, .name = name, .is_runtime = is_runtime(name) };
 	struct dsu_patch_answer *made;
 	struct dsu_error *err;
 	struct dsu_key key;
@@ -293,9 +374,8 @@ struct dsu_error *dsu_patcher_judge(const struct dsu_patcher *patcher,
 	for (size_t at = 0; at < patcher->names.count; at += strlen(all + at) + 1)
 		dsu_vector_push(&names, all + at);
 	err = dsu_glob_require(pattern->text, &names, "function",
-			       reaches(pattern, "libc.so.6") || pattern->object ? WHERE ")" :
-										  WHERE
-				       "; for the C library, add @libc.so.6)");
+			       pattern->object ? WHERE ")" :
+						 WHERE "; for the C library, add @libc.so.6)");
 	free(names.items);
 	if (err)
 		return err;

@@ -52,7 +52,7 @@ static char *function_name(const struct dsu_hit *hit)
 	if (!hit->catalog->functions.count)
 		return strdup("[stripped image]");
 	function = dsu_function_at(hit->catalog, hit->pc);
-	return function ? dsu_demangle(function->name) : strdup("[no symbol]");
+	return function ? dsu_function_name(function->name) : strdup("[no symbol]");
 }
 
 static void add_place(struct sums *functions, struct sums *lines, const struct dsu_hit *hit)

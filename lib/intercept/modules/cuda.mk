@@ -10,7 +10,7 @@ CUPTI_LIBRARY := $(call cuda_find,$(addsuffix /libcupti.so,lib64 lib lib/x86_64-
 ifeq ($(words $(CUDA_HEADERS) $(CUPTI_LIBRARY)),3)
 CUDA_CPPFLAGS := $(addprefix -idirafter ,$(dir $(CUDA_HEADERS))) \
 	-DDSU_CUPTI_SONAME='"$(shell objdump -p $(CUPTI_LIBRARY) | awk '$$1 == "SONAME" { print $$2 }')"'
-cuda_FLAGS := $(CUDA_CPPFLAGS) -Ilib lib/base/demangle.c -l:libstdc++.so.6 \
+cuda_FLAGS := $(CUDA_CPPFLAGS) -Ilib lib/base/demangle.c -liberty -Wl,--exclude-libs,libiberty.a \
 	-Wl,-rpath,$(abspath $(dir $(CUPTI_LIBRARY)))
 $(MODULE_FOLDER)/libdsutrace-module-cuda.so: $(INTERCEPT)/modules/loaded.h
 $(BUILD)/tidy/$(INTERCEPT)/modules/cuda%.ok $(BUILD)/tidy/tests/programs/cuda/%.ok: HOST_CPPFLAGS += $(CUDA_CPPFLAGS)
