@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import DSU_SIM, ROOT
-from support.read import dsutrace, events, info, refusal
+from support.read import babeltrace_events, check, dsutrace, events, info, merged, refusal
 
 
 @pytest.fixture
@@ -116,3 +116,35 @@ def test_the_library_switches_an_image_in_memory(build, host, image, work):
     host.run(build.program("wrap"), image, "test:count", work / "patched.elf")
     dsutrace("enable", "-i", image, "test:count")
     assert (work / "patched.elf").read_bytes() == image.read_bytes()
+
+
+LATER = """DSU_DECLARE_TRACEPOINT(app, old, (DSU_DEC_FIELD(int, known)))
+DSU_DECLARE_TRACEPOINT(app, new__in, (DSU_STRING_FIELD(const char *, text), DSU_DEC_FIELD(int, novel)))
+DSU_DECLARE_TRACEPOINT(app, new__out, ())
+__asm__(".pushsection .dsu.tracepoints; .2byte 9, 999; .ascii \\"later\\"; .popsection");
+int main(void) {
+    for (int n = 0; n < 3; n++) {
+        dsu_tracepoint(app, new__in, "text", n); dsu_tracepoint(app, old, n); dsu_tracepoint(app, new__out);
+    }
+}"""
+
+
+@pytest.mark.parametrize("declared, later", [(b"\x14novel\0", b"\x94novel\0"), (b"\x14novel\0", b"\x13novel\0"),
+                                             (b"new__in\0\2", b"new__in\0\x0b")], ids=["format", "size", "count"])
+def test_what_a_later_release_declares_costs_only_its_own_fields(build, record, work, declared, later):
+    image, original = work / "later.elf", build.snippet(LATER).read_bytes()
+    assert original.count(declared) == 1
+    image.write_bytes(original.replace(declared, later))
+    dsutrace("enable", "-i", image, "app:*")
+    listed = json.loads(dsutrace("list", "--json", "-i", image, "app:*").stdout)
+    assert [(tp["event"], tp["state"], len(tp["fields"]), tp.get("opaque")) for tp in listed] == [
+        ("new__in", "on", 0, True), ("new__out", "on", 0, None), ("old", "on", 1, None)]
+
+    recording = record(image)
+    expected = [event for n in range(3)
+                for event in (("app:new__in", {}), ("app:old", {"known": n}), ("app:new__out", {}))]
+    assert [(e["name"], e["fields"]) for e in events(recording)] == expected and check(recording)["ok"]
+    assert [(e["name"], e["fields"]) for e in babeltrace_events(merged(work / "merged", recording))] == expected
+    dsutrace("export", "--format", "chrome", "-o", work / "out.json", recording)
+    assert [item["name"] for item in json.loads((work / "out.json").read_text())["traceEvents"]
+            if item["ph"] == "X"] == 3 * ["app:new"]

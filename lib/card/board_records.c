@@ -37,7 +37,7 @@ static bool payload_fits(const struct dsu_tracepoint *tp, const uint8_t *payload
 			needed += 4UL * DSU__STRING_WORDS(measure_at(payload));
 		payload += tp->fields[i].size ?: sizeof(uint16_t);
 	}
-	return needed == size;
+	return needed == size || tp->is_opaque;
 }
 
 static const struct dsu_tracepoint *tracepoint_of(const struct dsu_catalog *catalog, uint32_t tag)

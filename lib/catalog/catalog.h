@@ -32,13 +32,15 @@ struct dsu_site {
 struct dsu_tracepoint {
 	const char *name;
 	uint32_t id;
-	/* Of a record's payload; -1 if there are strings. */
+	/* Of a record's payload; -1 if there are strings, or if it is opaque. */
 	int32_t size;
 	unsigned int field_count;
 	struct dsu_field fields[DSU_FIELDS_MAX];
 	struct dsu_site *sites;
 	size_t site_count;
 	bool is_probe;
+	/* A later release has declared what this one cannot decode, so it is read without fields. */
+	bool is_opaque;
 };
 
 /* In these two, what comes before the text is as in the entries. */

@@ -60,14 +60,16 @@ static const char *parse_field(struct entry *entry, struct dsu_tracepoint *tp, u
 		[DSU__FORMAT_STRING] = 1 << 0,
 	};
 
+	/* What follows an unknown type in the entry may have another form too. */
+	tp->is_opaque = !(sizes_allowed[format] & 1 << size);
+	if (tp->is_opaque)
+		return NULL;
 	*field = (struct dsu_field){
 		.name = take_string(entry),
 		.format = format,
 		.size = size,
 		.is_signed = type & DSU__TYPE_SIGNED,
 	};
-	if (!(sizes_allowed[format] & 1 << size))
-		return "a field has an unknown type";
 	if (!is_identifier_until(field->name, '\0'))
 		return "a field's name is no ASCII identifier of at most 255 characters";
 	for (unsigned int i = 0; i < index; i++) {
@@ -94,10 +96,13 @@ static const char *parse_tracepoint(struct entry *entry, struct dsu_tracepoint *
 		return "a provider or event is no ASCII identifier of at most 255 characters";
 	if (!strncmp(tp->name, "dsu:", 4))
 		return "the provider 'dsu' is reserved";
-	if (tp->field_count > DSU_FIELDS_MAX)
-		return "a tracepoint has too many fields";
-	for (unsigned int i = 0; i < tp->field_count && !wrong; i++)
+	tp->is_opaque = tp->field_count > DSU_FIELDS_MAX;
+	for (unsigned int i = 0; i < tp->field_count && !wrong && !tp->is_opaque; i++)
 		wrong = parse_field(entry, tp, i);
+	if (tp->is_opaque) {
+		tp->field_count = 0;
+		tp->size = -1;
+	}
 	return wrong;
 }
 

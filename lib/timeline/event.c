@@ -57,7 +57,7 @@ bool dsu_payload_valid(const struct dsu_tracepoint *tp, const uint8_t *payload, 
 	for (unsigned int i = 0; i < tp->field_count && used <= size; i++)
 		used += tp->fields[i].size ?:
 					     strnlen((const char *)payload + used, size - used) + 1;
-	return used == size;
+	return used == size || tp->is_opaque;
 }
 
 /* Payloads lie in buffers with room behind them, so eight bytes can always be read. */

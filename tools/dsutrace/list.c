@@ -68,6 +68,8 @@ static json_object *as_json(const struct listing *listing, const struct dsu_trac
 	add_text(object, "event", tp->name + provider_length + 1);
 	add_text(object, "state", state_name(places));
 	json_object_object_add(object, "enabled", json_object_new_boolean(places.on != 0));
+	if (tp->is_opaque)
+		json_object_object_add(object, "opaque", json_object_new_boolean(true));
 	if (listing->card) {
 		add_text(object, "image", listing->catalog->path);
 		add_text(object, "clusters",
@@ -103,6 +105,8 @@ static void print_text(const struct listing *listing, const struct dsu_tracepoin
 	if (listing->card && places.on && places.off)
 		printf(" (on: %s)", dsu_clusters_label(listing->card, places.on).text);
 	putchar('\n');
+	if (tp->is_opaque)
+		puts("    its fields are not shown: a newer dsutrace is needed to read them");
 	for (const struct dsu_field *field = tp->fields; field < tp->fields + tp->field_count;
 	     field++) {
 		printf("    field %s: %s", field->name, format_names[field->format]);
