@@ -200,7 +200,7 @@ def test_what_readers_are_asked(run):
                                  ("!" * 32 + "n == 7", "!" * 33 + "n == 7", "32 deep")):
         assert len(events("-w", fits, recording)) == 2
         assert said in refusal("print", "-w", too_much, recording)
-    assert "1024 parts" in refusal("print", "-w", "n ~ 'a{999}{999}'", recording, status=64)
+    assert "too large" in refusal("print", "-w", "n ~ '((ab){999}){999}'", recording, status=64)
 
     rules = [f"--flow=app:a__in.n=app:a__out.n as rule{n}" for n in range(9)]
     assert check(*rules[:8], recording)["messages"] == 8 * 101

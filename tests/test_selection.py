@@ -40,6 +40,14 @@ def test_every_reader_selects_the_same(recording, work, options, wanted):
         assert [e["ts"] for e in exported if e["name"].startswith("test")] == [e["ts"] for e in expected]
 
 
+def test_a_regular_expression_that_reaches_its_limit_fails_every_reader(recording, work):
+    for command in (["print"], ["info"], ["check"], ["stats"], ["merge", "-o", work / "ctf"],
+                    ["export", "-o", work / "trace.json"]):
+        said = refusal(*command, "-e", "test:values", "-w", r"!(text ~ '^(.?|.?){40}\b\B')", recording, status=64)
+        assert "needs more than 1000000 steps" in said, command
+    assert not list(work.iterdir())
+
+
 def test_an_absolute_window(recording):
     everything = events(recording)
     first, last = everything[100]["ts"], everything[300]["ts"]

@@ -48,6 +48,7 @@ def test_bad_questions_are_refused(viewer):
     assert "pixels" in viewer.ask("chart", 400, lanes="0", pixels="0")
     assert "to" in viewer.ask("events", 400, start=5, to=4)
     assert "regular expression" in viewer.ask("events", 400, name="(")
+    assert "steps" in viewer.ask("events", 400, any=r"^(.?|.?){40}\b\B")
     assert "1024" in viewer.ask("events", 400, name="x" * 1025)
     for body, status in (("[1]", 200), ("[2", 400), (json.dumps(["x" * 2**20]), 400)):
         assert viewer.request(f"{viewer.address.path}filters", "PUT", body)[0] == status

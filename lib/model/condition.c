@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <math.h>
 #include "base/glob.h"
-#include "base/regex.h"
+#include "model/regex.h"
 
 enum kind {
 	ANY,
@@ -27,7 +27,7 @@ struct dsu_condition {
 	char *field, *text;
 	unsigned int accepted;
 	long double number; /* NAN if the text is none */
-	regex_t *regex;
+	struct dsu_regex *regex;
 };
 
 struct parser {
@@ -111,19 +111,6 @@ static struct dsu_error *take_value(struct parser *parser, struct dsu_condition 
 	return NULL;
 }
 
-static struct dsu_error *compile(struct dsu_condition *node)
-{
-	regex_t *regex = malloc(sizeof(*regex));
-	struct dsu_error *err = regex ? dsu_regex_compile(regex, node->text, 0, "--where") :
-					dsu_no_memory();
-
-	if (err)
-		free(regex);
-	else
-		node->regex = regex;
-	return err;
-}
-
 static struct dsu_error *parse_comparison(struct parser *parser, struct dsu_condition *node)
 {
 	size_t length = 0;
@@ -140,7 +127,8 @@ static struct dsu_error *parse_comparison(struct parser *parser, struct dsu_cond
 		return expected(parser, "one of == != < <= > >= ~ !~");
 	DSU_TRY(take_value(parser, node));
 	DSU_TRY(dsu_glob_require(node->field, parser->fields, "field", "--where"));
-	return node->kind == MATCH ? compile(node) : NULL;
+	return node->kind == MATCH ? dsu_regex_compile(node->text, false, "--where", &node->regex) :
+				     NULL;
 }
 
 static struct dsu_error *parse_chain(struct parser *parser, enum kind kind,
@@ -213,12 +201,17 @@ static unsigned int order_of(long double a, long double b)
 	return a < b ? LESS : a > b ? GREATER : EQUAL;
 }
 
+static unsigned int match(const struct dsu_condition *node, const struct dsu_value *value,
+			  const char **failure)
+{
+	if (value->string && dsu_regex_matches(node->regex, value->string))
+		return EQUAL;
+	*failure = *failure ?: dsu_regex_failure(node->regex);
+	return UNORDERED;
+}
+
 static unsigned int compare(const struct dsu_condition *node, const struct dsu_value *value)
 {
-	if (node->kind == MATCH)
-		return value->string && !regexec(node->regex, value->string, 0, NULL, 0) ?
-			       EQUAL :
-			       UNORDERED;
 	if (value->string && (value->type == DSU_TYPE_STRING || isnan(node->number)))
 		return order_of((long double)strcmp(value->string, node->text), 0);
 	/* At the field's own precision, so that 0.1 equals what was recorded as 0.1. */
@@ -232,22 +225,25 @@ static unsigned int compare(const struct dsu_condition *node, const struct dsu_v
 	return UNORDERED;
 }
 
-bool dsu_condition_holds(const struct dsu_condition *node, const struct dsu_event *event)
+bool dsu_condition_holds(const struct dsu_condition *node, const struct dsu_event *event,
+			 const char **failure)
 {
 	const struct dsu_value *value;
 
 	switch (node->kind) {
 	case ANY:
-		return dsu_condition_holds(node->left, event) ||
-		       dsu_condition_holds(node->right, event);
+		return dsu_condition_holds(node->left, event, failure) ||
+		       dsu_condition_holds(node->right, event, failure);
 	case ALL:
-		return dsu_condition_holds(node->left, event) &&
-		       dsu_condition_holds(node->right, event);
+		return dsu_condition_holds(node->left, event, failure) &&
+		       dsu_condition_holds(node->right, event, failure);
 	case NOT:
-		return !dsu_condition_holds(node->left, event);
+		return !dsu_condition_holds(node->left, event, failure);
 	default:
 		value = dsu_event_field(event, node->field);
-		return value && compare(node, value) & node->accepted;
+		return value &&
+		       (node->kind == MATCH ? match(node, value, failure) : compare(node, value)) &
+			       node->accepted;
 	}
 }
 
@@ -284,9 +280,7 @@ void dsu_condition_free(struct dsu_condition *node)
 		return;
 	dsu_condition_free(node->left);
 	dsu_condition_free(node->right);
-	if (node->regex)
-		regfree(node->regex);
-	free(node->regex);
+	dsu_regex_free(node->regex);
 	free(node->field);
 	free(node->text);
 	free(node);

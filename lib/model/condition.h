@@ -13,8 +13,12 @@ struct dsu_condition;
 /* A field that is not among @fields is an error. */
 struct dsu_error *dsu_condition_parse(const char *text, const dsu_strings *fields,
 				      struct dsu_condition **out);
-/* A comparison with a field that the event lacks is false. */
-bool dsu_condition_holds(const struct dsu_condition *condition, const struct dsu_event *event);
+/*
+ * A comparison with a field that the event lacks is false. If a regular expression reaches its
+ * limit, the result means nothing, and *@failure is a message that lasts as long as @condition.
+ */
+bool dsu_condition_holds(const struct dsu_condition *condition, const struct dsu_event *event,
+			 const char **failure);
 
 /* The integers from low to high. INT64_MIN and INT64_MAX stand for no limit. */
 struct dsu_field_range {

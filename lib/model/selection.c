@@ -59,11 +59,11 @@ static struct dsu_error *select_sources(bool *selected, const struct dsu_timelin
 				      "source", "--source");
 }
 
-struct dsu_error *dsu_selection_init(struct dsu_selection *selection,
-				     const struct dsu_timeline *timeline,
+struct dsu_error *dsu_selection_init(struct dsu_selection *selection, struct dsu_timeline *timeline,
 				     const struct dsu_selection_args *args)
 {
 	*selection = (struct dsu_selection){
+		.timeline = timeline,
 		.begin = INT64_MIN,
 		.end = INT64_MAX,
 		.narrows = args->begin || args->end || args->sources.count || args->events.count ||
@@ -111,7 +111,9 @@ bool dsu_selection_wants(const struct dsu_selection *selection, const struct dsu
 	if (!selection->classes[event->class->index] || !selection->sources[event->source->index])
 		return false;
 	dsu_vector_for_each(condition, &selection->conditions) {
-		if (!dsu_condition_holds(*condition, event))
+		const char **failure = &selection->timeline->reader_failure;
+
+		if (!dsu_condition_holds(*condition, event, failure) || *failure)
 			return false;
 	}
 	return true;

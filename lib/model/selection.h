@@ -13,6 +13,8 @@ struct dsu_selection_args {
 };
 
 struct dsu_selection {
+	/* A condition that cannot be decided makes this timeline fail. */
+	struct dsu_timeline *timeline;
 	/* Both included. */
 	int64_t begin, end;
 	bool narrows;
@@ -22,8 +24,7 @@ struct dsu_selection {
 };
 
 /* A pattern that matches nothing is an error. The caller frees @selection in any case. */
-struct dsu_error *dsu_selection_init(struct dsu_selection *selection,
-				     const struct dsu_timeline *timeline,
+struct dsu_error *dsu_selection_init(struct dsu_selection *selection, struct dsu_timeline *timeline,
 				     const struct dsu_selection_args *args);
 void dsu_selection_free(struct dsu_selection *selection);
 

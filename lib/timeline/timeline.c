@@ -98,7 +98,7 @@ const struct dsu_event *dsu_timeline_step_slowly(struct dsu_timeline *timeline)
 {
 	int64_t ctf_time = next_ctf_time(timeline);
 
-	if (timeline->abandoned)
+	if (timeline->abandoned || timeline->reader_failure)
 		return NULL;
 	if (has_card_event(timeline) && timeline->next->ts <= ctf_time) {
 		if (timeline->batch_end[-1].ts <= ctf_time)

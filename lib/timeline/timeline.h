@@ -129,6 +129,8 @@ struct dsu_timeline {
 	dsu_strings strangers;
 	bool mixes_origins;
 	bool out_of_memory;
+	/* A reader that cannot go on sets this message, which ends the events and fails the reading. */
+	const char *reader_failure;
 	DSU_VECTOR(void *) owned;
 
 	/* The values of the event that was last asked for them. */
@@ -208,6 +210,8 @@ static inline const struct dsu_event *dsu_timeline_step(struct dsu_timeline *tim
 
 static inline struct dsu_error *dsu_timeline_failure(const struct dsu_timeline *timeline)
 {
+	if (timeline->reader_failure)
+		return dsu_fail(DSU_ERROR_USAGE, "%s", timeline->reader_failure);
 	return timeline->out_of_memory ? dsu_no_memory() : NULL;
 }
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "view/events.h"
 
-#include "base/regex.h"
+#include "model/regex.h"
 #include "report/lines.h"
 
 #define PATIENCE_MS 1000
-#define EVENTS_PER_LOOK 4096
+#define EVENTS_PER_LOOK 256
 /* A page ends between two times, unless it would grow by more than this. */
 #define SAME_TIME_MAX 10000
 
@@ -22,8 +22,8 @@ enum verdict {
 
 struct pager {
 	const struct dsu_timeline *timeline;
-	regex_t expressions[DSU_TABLE_FILTERS];
-	bool has_filter[DSU_TABLE_FILTERS];
+	/* Each is NULL if its column has no filter. */
+	struct dsu_regex *expressions[DSU_TABLE_FILTERS];
 	/* For the first two columns, by index: enum verdict. */
 	uint8_t *verdicts[2];
 	struct dsu_output cell;
@@ -56,19 +56,19 @@ static const char *text_of(struct pager *pager, const struct dsu_event *event,
 static enum verdict judge(struct pager *pager, const struct dsu_event *event,
 			  enum dsu_table_column column, bool wants_any)
 {
-	const char *text = pager->has_filter[column] || wants_any ? text_of(pager, event, column) :
-								    "";
+	const char *text = pager->expressions[column] || wants_any ? text_of(pager, event, column) :
+								     "";
 
-	if (pager->has_filter[column] && regexec(&pager->expressions[column], text, 0, NULL, 0))
+	if (pager->expressions[column] && !dsu_regex_matches(pager->expressions[column], text))
 		return FAILS;
-	return wants_any && !regexec(&pager->expressions[DSU_TABLE_ANY], text, 0, NULL, 0) ?
+	return wants_any && dsu_regex_matches(pager->expressions[DSU_TABLE_ANY], text) ?
 		       PASSES_FOR_ALL :
 		       PASSES;
 }
 
 static bool matches(struct pager *pager, const struct dsu_event *event)
 {
-	bool has_any = pager->has_filter[DSU_TABLE_ANY], wants_any = has_any;
+	bool has_any = pager->expressions[DSU_TABLE_ANY], wants_any = has_any;
 
 	for (enum dsu_table_column column = 0; column < DSU_TABLE_ANY; column++) {
 		enum verdict verdict;
@@ -141,9 +141,7 @@ static struct dsu_error *compile(struct pager *pager, enum dsu_table_column colu
 	if (strlen(filter) > DSU_FILTER_LENGTH_MAX)
 		return dsu_fail(DSU_ERROR_USAGE, "%s: a filter has at most %d bytes; shorten it",
 				name, DSU_FILTER_LENGTH_MAX);
-	DSU_TRY(dsu_regex_compile(&pager->expressions[column], filter, REG_ICASE, name));
-	pager->has_filter[column] = true;
-	return NULL;
+	return dsu_regex_compile(filter, true, name, &pager->expressions[column]);
 }
 
 struct dsu_error *dsu_put_event_page(struct dsu_output *out, struct dsu_reading *reading,
@@ -160,8 +158,11 @@ struct dsu_error *dsu_put_event_page(struct dsu_output *out, struct dsu_reading 
 	if (!err)
 		put_page(out, &pager, reading, limit);
 	for (int column = 0; column < DSU_TABLE_FILTERS; column++) {
-		if (pager.has_filter[column])
-			regfree(&pager.expressions[column]);
+		struct dsu_regex *regex = pager.expressions[column];
+
+		if (!err && regex && dsu_regex_failure(regex))
+			err = dsu_fail(DSU_ERROR_USAGE, "%s", dsu_regex_failure(regex));
+		dsu_regex_free(regex);
 	}
 	return dsu_first_error(err, dsu_output_close(&pager.cell)) ?:
 		       dsu_timeline_failure(reading->timeline);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Those of docs/limits.md that no firmware of a test could reach, each at its edge and one beyond. */
 #include <dsutrace/tracepoint/catalog.h>
-#include "base/regex.h"
 #include "base/topology.h"
 #include "capture/format.h"
 #include "card/board_private.h"
@@ -114,48 +113,6 @@ static void a_block_of_64_kib(void **state)
 	EDGE(block_valid, usual, size, 65536, 65540);
 }
 
-static void regular_expressions(void **state)
-{
-#define NEST8(text) "((((((((" text "))))))))"
-	static const struct {
-		const char *text;
-		bool accepted;
-	} cases[] = {
-		{ "a{1023}", true },
-		{ "a{1024}", false },
-		{ "(a{30}){33}", true },
-		{ "(a{30}){34}", false },
-		{ "a{99999999999999999999}", false },
-		{ "a{9\\99}{9\\99}", false },
-		{ "a++++++++++++++++++++++", false },
-		{ NEST8(NEST8(NEST8(NEST8("a")))), true },
-		{ NEST8(NEST8(NEST8(NEST8("(a)")))), false },
-		{ "^\\b\\<a\\>\\b$", true },
-		{ "^\\b\\<a\\>\\b$$", false },
-		{ "^a$|^b$|^c$|^d$|^e$", true },
-		{ "(\\ba){7}", false },
-		{ "(a*b)*(c*)?", true },
-		{ "(a*|b)*", false },
-		{ "(a)\\1", false },
-		{ "[]\\1{(*[:digit:]^$]+\\\\1\\(", true },
-		{ "[[:digit:]]{999}{999}", false },
-		{ "a)", true },
-		{ "(", false },
-		{ "[[:", false },
-		{ "a\\", false },
-	};
-
-	(void)state;
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		regex_t regex;
-		bool accepted = !failed(dsu_regex_compile(&regex, cases[i].text, 0, "test"));
-
-		if (accepted)
-			regfree(&regex);
-		expect(cases[i].text, accepted == cases[i].accepted);
-	}
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -164,7 +121,6 @@ int main(void)
 		cmocka_unit_test(a_cards_shape_and_clock),
 		cmocka_unit_test(a_boards_shape_and_clock),
 		cmocka_unit_test(a_block_of_64_kib),
-		cmocka_unit_test(regular_expressions),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
