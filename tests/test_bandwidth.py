@@ -141,6 +141,7 @@ MISTAKES = {
     "name twice": (PLAN.replace("downlink", "Camera"), 5, "line 3 has a channel 'camera'"),
     "code as a name": (PLAN.replace("camera", "'a\"); */'"), 3, "cannot name a channel"),
     "tab": (PLAN.replace("    need", "\tneed"), 4, "tab"),
+    "from Markdown": (f"\n```yaml\n{PLAN}```\n", 2, "Markdown"),
     "no list": ("\nchannels: camera\n", 2, "takes a list"),
     "24 channels": (plan_of([1] * 24), 25, "only 23 channels"),
     "two documents": (PLAN + "---\n" + PLAN, 7, "second document"),

@@ -7,40 +7,15 @@
 
 #define DEFAULT_CLOCK_HZ 400e6
 
-struct channel_text {
-	char *name, *need;
-};
+static const struct plan_yaml_key channel_keys[] = { { .name = "name" },
+						     { .name = "need" },
+						     { 0 } };
 
-struct plan_text {
-	char *clock, *cores;
-	struct channel_text *channels;
-	unsigned int channels_count;
-};
-
-#define TEXT_FIELD(type, member, flags)                                                \
-	CYAML_FIELD_STRING_PTR(#member, CYAML_FLAG_POINTER | (flags), type, member, 0, \
-			       CYAML_UNLIMITED)
-
-static const cyaml_schema_field_t channel_fields[] = {
-	TEXT_FIELD(struct channel_text, name, 0),
-	TEXT_FIELD(struct channel_text, need, 0),
-	CYAML_FIELD_END,
-};
-
-static const cyaml_schema_value_t channel_schema = {
-	CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct channel_text, channel_fields),
-};
-
-static const cyaml_schema_field_t plan_fields[] = {
-	TEXT_FIELD(struct plan_text, clock, CYAML_FLAG_OPTIONAL),
-	TEXT_FIELD(struct plan_text, cores, CYAML_FLAG_OPTIONAL),
-	CYAML_FIELD_SEQUENCE("channels", CYAML_FLAG_POINTER, struct plan_text, channels,
-			     &channel_schema, 1, FW_CHANNELS),
-	CYAML_FIELD_END,
-};
-
-static const cyaml_schema_value_t plan_schema = {
-	CYAML_VALUE_MAPPING(CYAML_FLAG_POINTER, struct plan_text, plan_fields),
+static const struct plan_yaml_key plan_keys[] = {
+	{ .name = "clock", .is_optional = true },
+	{ .name = "cores", .is_optional = true },
+	{ .name = "channels", .item_keys = channel_keys, .items_max = FW_CHANNELS },
+	{ 0 },
 };
 
 struct factor {
@@ -90,57 +65,61 @@ static double factor_of(const struct quantity *quantity, const char *text)
 	return 0;
 }
 
-static struct dsu_error *read_quantity(const struct plan_source *source, unsigned int line,
-				       const struct quantity *quantity, const char *text,
+/* It leaves *@out as it is if the key is absent. */
+static struct dsu_error *read_quantity(struct plan_yaml *yaml, const yaml_node_t *mapping,
+				       const char *key, const struct quantity *quantity,
 				       double *out)
 {
+	struct plan_yaml_text value = plan_yaml_text(yaml, mapping, key);
 	char *unit;
 
-	*out = strtod(text, &unit);
+	if (!value.text)
+		return NULL;
+	*out = strtod(value.text, &unit);
 	if (quantity == &rate && strstr(unit, "b/"))
-		return plan_fail(source, line,
+		return plan_fail(yaml->source, value.line,
 				 "'%.80s' may be bits or bytes; write bit/s, or B/s with a capital",
-				 text);
+				 value.text);
 	while (isspace((unsigned char)*unit))
 		unit++;
 	*out *= factor_of(quantity, unit);
 	if (!(*out >= quantity->least && *out <= quantity->most))
-		return plan_fail(source, line, "cannot use '%.80s'; %s", text, quantity->advice);
+		return plan_fail(yaml->source, value.line, "cannot use '%.80s'; %s", value.text,
+				 quantity->advice);
 	return NULL;
 }
 
+static struct plan_yaml_text channel_name(struct plan_yaml *yaml, size_t index)
+{
+	return plan_yaml_text(yaml, plan_yaml_item(yaml, yaml->root, "channels", index), "name");
+}
+
 static struct dsu_error *add_channel(struct plan_bandwidth *plan, struct plan_yaml *yaml,
-				     const struct channel_text *text)
+				     const yaml_node_t *item)
 {
 	unsigned int index = plan->channel_count++;
-	unsigned int line = plan_yaml_line(yaml, "channels", index, "name");
+	struct plan_yaml_text name = channel_name(yaml, index);
 	struct plan_share *channel = &plan->channels[index];
 
-	DSU_TRY(plan_take_name(&plan->source, line, "channel", text->name, &channel->name));
+	DSU_TRY(plan_take_name(&plan->source, name.line, "channel", name.text, &channel->name));
 	for (unsigned int i = 0; i < index; i++) {
-		if (!strcasecmp(plan->channels[i].name.text, text->name))
-			return plan_fail(&plan->source, line,
+		if (!strcasecmp(plan->channels[i].name.text, name.text))
+			return plan_fail(&plan->source, name.line,
 					 "line %u has a channel '%s' already; rename one",
-					 plan_yaml_line(yaml, "channels", i, "name"),
-					 plan->channels[i].name.text);
+					 channel_name(yaml, i).line, plan->channels[i].name.text);
 	}
-	return read_quantity(&plan->source, plan_yaml_line(yaml, "channels", index, "need"), &rate,
-			     text->need, &channel->need);
+	return read_quantity(yaml, item, "need", &rate, &channel->need);
 }
 
 static struct dsu_error *read_needs(struct plan_bandwidth *plan, struct plan_yaml *yaml)
 {
-	const struct plan_text *text = yaml->data;
+	const yaml_node_t *item;
 
 	plan->clock_hz = DEFAULT_CLOCK_HZ;
-	if (text->clock)
-		DSU_TRY(read_quantity(&plan->source, plan_yaml_line(yaml, "clock", 0, NULL),
-				      &frequency, text->clock, &plan->clock_hz));
-	if (text->cores)
-		DSU_TRY(read_quantity(&plan->source, plan_yaml_line(yaml, "cores", 0, NULL), &rate,
-				      text->cores, &plan->cores.need));
-	for (unsigned int i = 0; i < text->channels_count; i++)
-		DSU_TRY(add_channel(plan, yaml, &text->channels[i]));
+	DSU_TRY(read_quantity(yaml, yaml->root, "clock", &frequency, &plan->clock_hz));
+	DSU_TRY(read_quantity(yaml, yaml->root, "cores", &rate, &plan->cores.need));
+	for (size_t i = 0; (item = plan_yaml_item(yaml, yaml->root, "channels", i)); i++)
+		DSU_TRY(add_channel(plan, yaml, item));
 	return NULL;
 }
 
@@ -150,7 +129,7 @@ struct dsu_error *plan_bandwidth_read(struct plan_bandwidth *plan, const char *p
 	struct dsu_error *err;
 
 	DSU_TRY(plan_source_read(&plan->source, path));
-	err = plan_yaml_read(&yaml, &plan->source, &plan_schema) ?: read_needs(plan, &yaml);
+	err = plan_yaml_read(&yaml, &plan->source, plan_keys) ?: read_needs(plan, &yaml);
 	plan_yaml_close(&yaml);
 	return err;
 }

@@ -8,6 +8,7 @@
 #include "base/file.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 static void normalise(struct plan_source *source)
@@ -18,8 +19,13 @@ static void normalise(struct plan_source *source)
 	if (!strncmp(from, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		from += strlen(BYTE_ORDER_MARK);
 	for (; *from; from++) {
-		if (*from != '\r' || from[1] != '\n')
+		/* Text that is copied from a web page has these. */
+		if (!strncmp(from, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE))) {
+			*to++ = ' ';
+			from++;
+		} else if (*from != '\r' || from[1] != '\n') {
 			*to++ = *from == '\r' ? '\n' : *from;
+		}
 	}
 	*to = '\0';
 	source->size = to - source->text;

@@ -11,7 +11,7 @@
 
 struct plan_source {
 	const char *path;
-	/* Without a byte-order mark; each line ends with '\n' alone. */
+	/* It has no byte-order mark and no no-break spaces, and each line ends with '\n' alone. */
 	char text[PLAN_SOURCE_MAX + 1];
 	size_t size;
 };

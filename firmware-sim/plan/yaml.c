@@ -3,12 +3,6 @@
 
 #define NESTING_MAX 16
 
-static const cyaml_config_t config = {
-	.mem_fn = cyaml_mem,
-	.log_level = CYAML_LOG_ERROR,
-	.flags = CYAML_CFG_CASE_INSENSITIVE,
-};
-
 #define for_each_pair(pair, node)                                             \
 	for (const yaml_node_pair_t *pair = (node)->data.mapping.pairs.start; \
 	     pair < (node)->data.mapping.pairs.top; pair++)
@@ -28,7 +22,7 @@ static const yaml_node_t *node_at(struct plan_yaml *yaml, int index)
 	return yaml_document_get_node(&yaml->document, index);
 }
 
-/* The first. */
+/* Gives the first pair with that key, in any letter case, or NULL. */
 static const yaml_node_pair_t *find_pair(struct plan_yaml *yaml, const yaml_node_t *mapping,
 					 const char *key)
 {
@@ -43,93 +37,96 @@ struct key_list {
 	char text[128];
 };
 
-static struct key_list keys_of(const cyaml_schema_value_t *schema)
+static struct key_list names_of(const struct plan_yaml_key *keys)
 {
 	struct key_list list = { "" };
 
-	for (const cyaml_schema_field_t *field = schema->mapping.fields; field->key; field++) {
+	for (const struct plan_yaml_key *key = keys; key->name; key++) {
 		size_t used = strlen(list.text);
 
 		snprintf(list.text + used, sizeof(list.text) - used, "%s%s", used ? ", " : "",
-			 field->key);
+			 key->name);
 	}
 	return list;
 }
 
-static struct dsu_error *find_mismatch(struct plan_yaml *yaml, const yaml_node_t *node,
-				       const cyaml_schema_value_t *schema, const char *key);
-
-static struct dsu_error *find_in_mapping(struct plan_yaml *yaml, const yaml_node_t *node,
-					 const cyaml_schema_value_t *schema)
+static bool is_plain_text(const yaml_node_t *node)
 {
-	const cyaml_schema_field_t *field;
+	return node->type == YAML_SCALAR_NODE && strlen(text_of(node)) == node->data.scalar.length;
+}
+
+static struct dsu_error *check_value(struct plan_yaml *yaml, const yaml_node_t *node,
+				     const struct plan_yaml_key *key);
+
+static struct dsu_error *check_mapping(struct plan_yaml *yaml, const yaml_node_t *node,
+				       const struct plan_yaml_key *keys)
+{
+	const struct plan_yaml_key *key;
 
 	if (node->type != YAML_MAPPING_NODE)
 		return plan_fail(
 			yaml->source, line_of(node),
 			"write 'key: value' here, with a space after the colon; the keys are %s",
-			keys_of(schema).text);
+			names_of(keys).text);
 	for_each_pair(pair, node) {
-		const yaml_node_t *key = node_at(yaml, pair->key);
+		const yaml_node_t *name = node_at(yaml, pair->key);
 
-		for (field = schema->mapping.fields; field->key; field++) {
-			if (!strcasecmp(field->key, text_of(key)))
+		for (key = keys; key->name; key++) {
+			if (!strcasecmp(key->name, text_of(name)))
 				break;
 		}
-		if (!field->key)
-			return plan_fail(yaml->source, line_of(key),
-					 "unknown key '%.80s'; the keys here are %s", text_of(key),
-					 keys_of(schema).text);
-		if (find_pair(yaml, node, field->key) != pair)
+		if (!key->name)
+			return plan_fail(yaml->source, line_of(name),
+					 "unknown key '%.80s'; the keys here are %s", text_of(name),
+					 names_of(keys).text);
+		if (find_pair(yaml, node, key->name) != pair)
 			return plan_fail(
-				yaml->source, line_of(key),
+				yaml->source, line_of(name),
 				"'%s' is given twice; remove one, or begin a list's next item with '-'",
-				field->key);
-		DSU_TRY(find_mismatch(yaml, node_at(yaml, pair->value), &field->value, field->key));
+				key->name);
+		DSU_TRY(check_value(yaml, node_at(yaml, pair->value), key));
 	}
-	for (field = schema->mapping.fields; field->key; field++) {
-		if (!(field->value.flags & CYAML_FLAG_OPTIONAL) &&
-		    !find_pair(yaml, node, field->key))
+	for (key = keys; key->name; key++) {
+		if (!key->is_optional && !find_pair(yaml, node, key->name))
 			return plan_fail(yaml->source, line_of(node),
-					 "'%s' is missing here; add it", field->key);
+					 "'%s' is missing here; add it", key->name);
 	}
 	return NULL;
 }
 
-static struct dsu_error *find_in_sequence(struct plan_yaml *yaml, const yaml_node_t *node,
-					  const cyaml_schema_value_t *schema, const char *key)
+static struct dsu_error *check_list(struct plan_yaml *yaml, const yaml_node_t *node,
+				    const struct plan_yaml_key *key)
 {
 	const yaml_node_item_t *items = node->data.sequence.items.start;
 
 	if (node->type != YAML_SEQUENCE_NODE || items == node->data.sequence.items.top)
 		return plan_fail(yaml->source, line_of(node),
-				 "'%s' takes a list; begin each item with '- '", key);
+				 "'%s' takes a list; begin each item with '- '", key->name);
 	for (size_t i = 0; items + i < node->data.sequence.items.top; i++) {
-		if (i == schema->sequence.max)
+		if (i == key->items_max)
 			return plan_fail(yaml->source, line_of(node_at(yaml, items[i])),
-					 "there can be only %zu %s; remove some", i, key);
-		DSU_TRY(find_mismatch(yaml, node_at(yaml, items[i]), schema->sequence.entry, key));
+					 "there can be only %zu %s; remove some", i, key->name);
+		DSU_TRY(check_mapping(yaml, node_at(yaml, items[i]), key->item_keys));
 	}
 	return NULL;
 }
 
-/* libcyaml says what it refuses only in a log, and there gives the line of what came before. */
-static struct dsu_error *find_mismatch(struct plan_yaml *yaml, const yaml_node_t *node,
-				       const cyaml_schema_value_t *schema, const char *key)
+static struct dsu_error *check_value(struct plan_yaml *yaml, const yaml_node_t *node,
+				     const struct plan_yaml_key *key)
 {
-	if (schema->type == CYAML_MAPPING)
-		return find_in_mapping(yaml, node, schema);
-	if (schema->type == CYAML_SEQUENCE)
-		return find_in_sequence(yaml, node, schema, key);
-	if (node->type != YAML_SCALAR_NODE || strlen(text_of(node)) != node->data.scalar.length)
+	if (key->item_keys)
+		return check_list(yaml, node, key);
+	if (!is_plain_text(node))
 		return plan_fail(yaml->source, line_of(node), "'%s' takes one value, as plain text",
-				 key);
+				 key->name);
 	return NULL;
 }
 
 static struct dsu_error *load_document(const struct plan_source *source, yaml_parser_t *parser,
 				       yaml_document_t *document)
 {
+	const char *fence = strstr(source->text, "```");
+
 	if (yaml_parser_load(parser, document))
 		return NULL;
 	if (parser->error == YAML_MEMORY_ERROR)
@@ -137,11 +134,14 @@ static struct dsu_error *load_document(const struct plan_source *source, yaml_pa
 	if (parser->error == YAML_READER_ERROR)
 		return plan_fail(source, plan_line_at(source, parser->problem_offset),
 				 "%s; save the file as UTF-8 text", parser->problem);
+	if (fence && (fence == source->text || fence[-1] == '\n'))
+		return plan_fail(source, plan_line_at(source, fence - source->text),
+				 "``` is Markdown, not YAML; remove the lines that have it");
 	return plan_fail(source, parser->problem_mark.line + 1,
 			 "%s; write YAML, indented evenly with spaces", parser->problem);
 }
 
-/* libcyaml would pass over any further ones. */
+/* A further document is refused, as it would otherwise be ignored. */
 static struct dsu_error *load_only_document(struct plan_yaml *yaml, yaml_parser_t *parser)
 {
 	const yaml_node_t *root;
@@ -177,7 +177,7 @@ static struct dsu_error *require_shallow(struct plan_yaml *yaml, yaml_parser_t *
 		if (depth > NESTING_MAX)
 			return plan_fail(yaml->source, line,
 					 "is nested over %d deep; the keys at the top are %s",
-					 NESTING_MAX, keys_of(yaml->schema).text);
+					 NESTING_MAX, names_of(yaml->keys).text);
 	}
 	return NULL;
 }
@@ -197,38 +197,45 @@ static struct dsu_error *parse_with(struct plan_yaml *yaml, typeof(require_shall
 }
 
 struct dsu_error *plan_yaml_read(struct plan_yaml *yaml, const struct plan_source *source,
-				 const cyaml_schema_value_t *schema)
+				 const struct plan_yaml_key *keys)
 {
-	const uint8_t *text = (const uint8_t *)source->text;
-	const yaml_node_t *root;
-	cyaml_err_t result;
-
-	*yaml = (struct plan_yaml){ .source = source, .schema = schema };
+	*yaml = (struct plan_yaml){ .source = source, .keys = keys };
 	DSU_TRY(parse_with(yaml, require_shallow));
 	DSU_TRY(parse_with(yaml, load_only_document));
-	root = yaml_document_get_root_node(&yaml->document);
-	if (!root)
-		return plan_fail(source, 1, "is empty; its keys are %s", keys_of(schema).text);
-	DSU_TRY(find_mismatch(yaml, root, schema, NULL));
-	result = cyaml_load_data(text, source->size, &config, schema, &yaml->data, NULL);
-	return result ? plan_fail(source, line_of(root), "%s", cyaml_strerror(result)) : NULL;
+	yaml->root = yaml_document_get_root_node(&yaml->document);
+	if (!yaml->root)
+		return plan_fail(source, 1, "is empty; its keys are %s", names_of(keys).text);
+	return check_mapping(yaml, yaml->root, keys);
 }
 
 void plan_yaml_close(struct plan_yaml *yaml)
 {
-	cyaml_free(&config, yaml->schema, yaml->data, 0);
 	yaml_document_delete(&yaml->document);
 }
 
-unsigned int plan_yaml_line(struct plan_yaml *yaml, const char *key, size_t index,
-			    const char *field)
+static const yaml_node_t *value_of(struct plan_yaml *yaml, const yaml_node_t *mapping,
+				   const char *key)
 {
-	const yaml_node_t *node = yaml_document_get_root_node(&yaml->document);
+	const yaml_node_pair_t *pair = find_pair(yaml, mapping, key);
 
-	node = node_at(yaml, find_pair(yaml, node, key)->value);
-	if (field) {
-		node = node_at(yaml, node->data.sequence.items.start[index]);
-		node = node_at(yaml, find_pair(yaml, node, field)->value);
-	}
-	return line_of(node);
+	return pair ? node_at(yaml, pair->value) : NULL;
+}
+
+struct plan_yaml_text plan_yaml_text(struct plan_yaml *yaml, const yaml_node_t *mapping,
+				     const char *key)
+{
+	const yaml_node_t *node = value_of(yaml, mapping, key);
+
+	return (struct plan_yaml_text){ node ? text_of(node) : NULL, line_of(node ?: mapping) };
+}
+
+const yaml_node_t *plan_yaml_item(struct plan_yaml *yaml, const yaml_node_t *mapping,
+				  const char *key, size_t index)
+{
+	const yaml_node_t *list = value_of(yaml, mapping, key);
+
+	if (!list ||
+	    index >= (size_t)(list->data.sequence.items.top - list->data.sequence.items.start))
+		return NULL;
+	return node_at(yaml, list->data.sequence.items.start[index]);
 }

@@ -33,6 +33,7 @@ def ways_to_save(text):
         "CR": text.replace("\n", "\r"),
         "BOM": "\ufeff" + text,
         "blank lines": "\n\n" + text.replace("\n", "  \n\n"),
+        "no-break spaces": text.replace(" ", "\u00a0"),
         "no last newline": text.rstrip(),
     }
 
