@@ -39,6 +39,7 @@ def test_an_installation_works_for_any_user_and_goes_away_whole(host, build, wor
     for command in COMMANDS:
         page = (prefix / f"share/man/man1/dsutrace-{command}.1").read_text().replace("\\-", "-")
         assert all(option in page for option in re.findall(r"--[a-z-]+", dsutrace(command, "--usage").stdout))
+    assert "dsu_timeline_open" in (prefix / "share/man/man3/libdsutrace-read.3").read_text()
     make("uninstall", f"PREFIX={prefix}", "LIBDIR=lib64")
     assert files_in(prefix) == {"lib/dsutrace/modules/users-own"}
 

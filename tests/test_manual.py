@@ -9,6 +9,7 @@ import pytest
 
 from support import BUILD, DSU_CC, DSU_SIM, DSUTRACE, ROOT, wait_until
 from support.build import OFFLOAD
+from support.installed import make
 from support.pages import blocks
 from support.read import dsutrace
 from support.surface import COMMANDS
@@ -116,11 +117,24 @@ def test_firmware_in_the_manual_runs(build, host, page, before, after):
     host.run(DSU_SIM, build.snippet(before + blocks(page, "c")[0] + after, "-Wno-missing-field-initializers"))
 
 
-def test_links_lead_somewhere():
-    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+def assert_links_lead_somewhere(folder):
+    pages = *folder.glob("*.md"), *folder.glob("docs/*.md")
+    assert len(pages) > 30
+    for page in pages:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
             anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
             assert anchor in anchors, (page.name, anchor)
+
+
+def test_links_lead_somewhere(work):
+    assert_links_lead_somewhere(ROOT)
+    make("install-manual", f"PREFIX={work}")
+    assert_links_lead_somewhere(work / "share/doc/dsutrace")
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", (ROOT / "README.md").read_text(), re.M))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")}

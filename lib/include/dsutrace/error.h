@@ -28,10 +28,26 @@ enum dsu_error_code {
 	DSU_ERROR_FAULT, /* the firmware crashed */
 };
 
+/**
+ * dsu_error_code() - Tell what kind of error it is.
+ * @err: an error that a call has returned
+ *
+ * Return: One of the codes of <dsutrace/error.h>. Later releases may add codes.
+ */
 enum dsu_error_code dsu_error_code(const struct dsu_error *err);
-/** What failed, why, and the way out. Lives as long as @err. */
+
+/**
+ * dsu_error_message() - Get an error's message for the user.
+ * @err: an error that a call has returned
+ *
+ * Return: A text that says what failed, why, and the way out. It lasts as long as @err.
+ */
 const char *dsu_error_message(const struct dsu_error *err);
-/** Accepts NULL. */
+
+/**
+ * dsu_error_free() - Free an error.
+ * @err: an error, or NULL
+ */
 void dsu_error_free(struct dsu_error *err);
 
 #ifdef __cplusplus

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Tracepoints for firmware and, as LTTng-UST tracepoints, for Linux programs. Freestanding; C11 or
- * C++11, with GNU extensions.
+/**
+ * DOC: libdsutrace-ust - Tracepoints for Linux programs and for firmware.
+ *
+ * In a Linux program they are tracepoints of LTTng-UST. Firmware needs no library: the header is
+ * freestanding, and takes C11 or C++11 with GNU extensions.
  *
  *	DSU_DECLARE_TRACEPOINT(app, work__in, (DSU_DEC_FIELD(int, item),
  *					       DSU_STRING_FIELD(const char *, label)))
@@ -59,7 +61,16 @@
 #define DSU__SET_IDLE(idle) ((void)0)
 #endif
 
-/* Declare provider:event, at file scope. @fields is a list in parentheses, and may be empty. */
+/**
+ * DSU_DECLARE_TRACEPOINT() - Declare provider:event, at file scope.
+ * @provider: the name before the colon, an identifier
+ * @event: the name after it
+ * @fields: a list in parentheses of up to DSU_MAX_FIELDS fields, which may be empty
+ *
+ * A field is DSU_DEC_FIELD(type, name) or DSU_HEX_FIELD(type, name) for an integer, an enum, a
+ * bool or a pointer; DSU_FLOAT_FIELD(type, name) for a float or a double; or
+ * DSU_STRING_FIELD(type, name) for a pointer to characters.
+ */
 #define DSU_DECLARE_TRACEPOINT(provider, event, fields)                            \
 	DSU__EACH(DSU__CHECK, DSU__NOTHING, fields)                                \
 	DSU__DEFINE(provider##_0_##event, #provider, #event, fields)               \
@@ -68,15 +79,20 @@
 		DSU__EMIT(provider##_0_##event, #provider, #event, fields)         \
 	}
 
-/*
- * Tell the readers what provider:event means, at file scope. @text is one string literal: a role,
- * and then slot=field for each of the role's slots whose field has another name. It lies only in the
- * catalogue, so it takes none of the target's memory. A Linux program has no catalogue to put it in.
- */
 /* clang-format off */
 #if defined(DSU_TRACE_DISABLE) || (defined(__linux__) && !defined(DSU_PORT))
 #define DSU_DECLARE_MEANING(provider, event, text)
 #else
+/**
+ * DSU_DECLARE_MEANING() - Tell the readers what provider:event means, at file scope.
+ * @provider: as in DSU_DECLARE_TRACEPOINT()
+ * @event: as in DSU_DECLARE_TRACEPOINT()
+ * @text: one string literal: a role, and then slot=field for each of the role's slots whose field
+ *   has another name
+ *
+ * The text lies only in the catalogue, so it takes none of the target's memory. A Linux program has
+ * no catalogue to put it in.
+ */
 #define DSU_DECLARE_MEANING(provider, event, text)					\
 	__asm__(".pushsection " DSU__SECTION_TRACEPOINTS ", \"\", %progbits\n"		\
 		"1: .2byte 2f - 1b, " DSU__QUOTE(DSU__ENTRY_MEANING) "\n"		\
@@ -85,7 +101,12 @@
 #endif
 /* clang-format on */
 
-/* Record provider:event if this site is on. The arguments are evaluated only then. */
+/**
+ * dsu_tracepoint() - Record provider:event if this site is on.
+ * @provider: as in DSU_DECLARE_TRACEPOINT()
+ * @event: as in DSU_DECLARE_TRACEPOINT()
+ * @...: a value for each field, evaluated only if the site is on
+ */
 #define dsu_tracepoint(provider, event, ...)               \
 	DSU__SITE(provider##_0_##event, #provider, #event, \
 		  DSU__STRICTLY(                           \

@@ -34,9 +34,27 @@ union dsu__ust_value {
 	const char *string;
 };
 
+/**
+ * dsu__ust_attach() - Register a declaration with LTTng-UST, from a constructor.
+ * @handle: the handle that one source file has for the tracepoint
+ * @provider: the name before the colon
+ * @event: the name after it
+ * @fields: the fields, up to one that has no name
+ */
 void dsu__ust_attach(struct dsu__ust_handle *handle, const char *provider, const char *event,
 		     const struct dsu__ust_field *fields);
+
+/**
+ * dsu__ust_detach() - Withdraw a declaration, from a destructor.
+ * @handle: the handle that one source file has for the tracepoint
+ */
 void dsu__ust_detach(struct dsu__ust_handle *handle);
+
+/**
+ * dsu__ust_emit() - Record an event in each session that wants it.
+ * @handle: the handle that one source file has for the tracepoint
+ * @values: one value for each field
+ */
 void dsu__ust_emit(const struct dsu__ust_handle *handle, const union dsu__ust_value *values);
 
 #ifdef __cplusplus
