@@ -2,8 +2,8 @@
 # make recorder: a dsutrace that only records cards and switches them, for a small host.
 
 RECORDER := $(BUILD)/recorder/dsutrace
-LEFT_OUT := card/queue card/dma $(patsubst %,input/ctf/%,describe feed layout metadata packets retime rewrite \
-	salvage trace values) record/lttng% record/interceptor record/process% record/program \
+LEFT_OUT := card/queue card/dma input/registry input/ctf/% \
+	record/lttng% record/interceptor record/process% record/program \
 	record/answers record/server record/untraced
 RECORDER_OBJECTS := $(BUILD)/obj/tools/recorder/main.o $(call objects,tools/recorder) \
 	$(patsubst %,$(BUILD)/obj/tools/dsutrace/%.o,command devices intercept list record switch target) \

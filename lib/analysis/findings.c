@@ -49,7 +49,7 @@ static void judge_inputs(struct judge *judge)
 	const char *warning;
 
 	for (size_t i = 0; (warning = dsu_timeline_warning(timeline, i)); i++)
-		find(judge, FAULT, i < timeline->strangers.count ? "unsynchronised" : "damage", 1,
+		find(judge, FAULT, i < timeline->unsynchronised_inputs.count ? "unsynchronised" : "damage", 1,
 		     "%s", warning);
 	if (timeline->lacks_manifest)
 		find(judge, NOTE, "unproved", 1,

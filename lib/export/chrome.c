@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include "input/trace_files.h"
 
 /* Our own rows get numbers above any process's or thread's. */
 #define FIRST_ROW (1 << 23)

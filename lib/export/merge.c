@@ -53,7 +53,7 @@ static bool has_processes(const struct dsu_timeline *timeline)
 
 static bool must_rewrite(const struct dsu_ctf_trace *trace, const struct dsu_selection *selection)
 {
-	return trace->base.guide || trace->damaged || selection->narrows;
+	return trace->base.reference || trace->damaged || selection->narrows;
 }
 
 /* Whether a trace is damaged is known only once it has been read. */
@@ -63,11 +63,12 @@ static size_t count_folders(const struct dsu_reading *reading)
 
 	dsu_vector_for_each(card, &reading->timeline->cards)
 		count += !(*card)->is_merged;
-	dsu_vector_for_each(trace, &reading->timeline->traces) {
-		if ((*trace)->described)
-			count += must_rewrite(*trace, &reading->selection) ?
-					 1 :
-					 (*trace)->folders.count;
+	dsu_vector_for_each(input, &reading->timeline->inputs) {
+		const struct dsu_ctf_trace *trace = dsu_as_ctf_trace(*input);
+
+		if (trace && trace->described)
+			count += must_rewrite(trace, &reading->selection) ? 1 :
+									    trace->folders.count;
 	}
 	return count;
 }
@@ -158,10 +159,10 @@ static void put_with_clock(struct dsu_output *out, char *metadata, const struct 
 	for (const char *line; (line = strsep(&metadata, "\r\n"));) {
 		const char *word = line + strspn(line, " \t");
 		bool ends = in_clock && !strcmp(word, "};");
-		bool replaced = base->guide ? strncmp(word, "name", strlen("name")) != 0 :
-					      !strncmp(word, "offset", strlen("offset"));
+		bool replaced = base->reference ? strncmp(word, "name", strlen("name")) != 0 :
+						  !strncmp(word, "offset", strlen("offset"));
 
-		if (ends && base->guide)
+		if (ends && base->reference)
 			dsu_ctf_put_clock(out, base);
 		else if (ends)
 			dsu_ctf_put_offset(out, base->offset);
@@ -170,11 +171,11 @@ static void put_with_clock(struct dsu_output *out, char *metadata, const struct 
 		dsu_put_char(out, '\n');
 		in_clock = !strcmp(word, "clock {") || (in_clock && !ends);
 	}
-	if (base->guide)
+	if (base->reference)
 		dsu_put_format(out,
 			       "env {\n\t" DSU_CTF_BOUND " = %" PRId64 ";\n\t" DSU_CTF_HOST
 			       " = %u;\n};\n",
-			       base->guide->clock.bound_ns, base->host);
+			       base->reference->fit->bound_ns, base->host);
 }
 
 static struct dsu_error *apply_clock(const struct dsu_time_base *base, const char *folder)
@@ -182,7 +183,7 @@ static struct dsu_error *apply_clock(const struct dsu_time_base *base, const cha
 	__autofree char *metadata = NULL, *path = NULL;
 	struct dsu_output out;
 
-	if (base->offset == base->own_offset && !base->guide)
+	if (base->offset == base->own_offset && !base->reference)
 		return NULL;
 	metadata = dsu_ctf_metadata(folder);
 	path = dsu_format("%s/metadata", folder);
@@ -224,7 +225,7 @@ static struct dsu_error *write_mapped(struct dsu_ctf_trace *trace,
 static struct dsu_error *rewrite_trace(struct dsu_ctf_trace *trace,
 				       const struct dsu_selection *selection, const char *path)
 {
-	if (trace->base.guide)
+	if (trace->base.reference)
 		return write_mapped(trace, selection, path);
 	DSU_TRY(dsu_ctf_rewrite(trace, &trace->folders, path, is_kept, (void *)selection));
 	return apply_clock(&trace->base, path);
@@ -284,9 +285,11 @@ static struct dsu_error *write_all(struct dsu_reading *reading, const char *fold
 					write_cards(reading, &extent, folder) :
 					dsu_no_memory();
 
-	dsu_vector_for_each(trace, &reading->timeline->traces) {
-		if (!err && (*trace)->described)
-			err = add_trace(*trace, &extent, folder);
+	dsu_vector_for_each(input, &reading->timeline->inputs) {
+		struct dsu_ctf_trace *trace = dsu_as_ctf_trace(*input);
+
+		if (!err && trace && trace->described)
+			err = add_trace(trace, &extent, folder);
 	}
 	dsu_extent_free(&extent);
 	return err;
@@ -308,7 +311,7 @@ struct dsu_error *dsu_merge(struct dsu_reading *reading, const char *folder)
 
 	if (reading->timeline->mixes_origins)
 		return dsu_fail(DSU_ERROR_INVALID, "%s. Merge them separately",
-				reading->timeline->strangers.items[0]);
+				reading->timeline->unsynchronised_inputs.items[0]);
 	err = dsu_destination_open(&destination, folder, DSU_TO_FOLDER, &reading->query->paths);
 	err = err ?: dsu_require_own_place(&destination, &reading->query->paths);
 	err = err ?: write_all(reading, destination.path);

@@ -5,6 +5,8 @@
 
 #include "model/query.h"
 
+struct dsu_ctf_trace;
+
 /* What a merge's selection has let through. */
 struct dsu_extent {
 	const struct dsu_reading *reading;

@@ -3,23 +3,7 @@
 #ifndef DSU_INPUT_COPIES_H
 #define DSU_INPUT_COPIES_H
 
-#include "input/origin.h"
-#include "timeline/timeline.h"
-
-/* A capture or a folder of CTF that was found under one of the paths. */
-struct dsu_candidate {
-	char *path;
-	/* What goes before the name of a capture's card; NULL for CTF. */
-	char *folder;
-	/* Which of the paths it lies under, and how deep. */
-	size_t root;
-	int depth;
-	struct dsu_origin origin;
-	/* Another holds all its events, so it is not read. */
-	bool is_copy;
-};
-
-typedef DSU_VECTOR(struct dsu_candidate) dsu_candidates;
+#include "input/input.h"
 
 /* Set is_copy. Two that may have only some of their events in common are an error. */
 struct dsu_error *dsu_mark_copies(dsu_candidates *candidates);

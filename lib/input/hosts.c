@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Telling the hosts of a recording apart, and giving each but the first a guide to its clock. */
+#include "input/hosts.h"
+
+#include "input/card.h"
 #include "input/survey.h"
 
 typedef DSU_VECTOR(const struct dsu_card *) processes;
@@ -57,30 +59,37 @@ static bool cover(struct dsu_host *host, const struct dsu_card *card)
 	return true;
 }
 
-static bool add_guide(struct dsu_timeline *timeline, const processes *firsts, size_t number,
-		      const struct dsu_clock *clock)
+/* This maps a further host's clock to the first one's. The alignment owns what the fit holds. */
+struct host_reference {
+	struct dsu_time_base base;
+	struct dsu_clock fit;
+};
+
+static bool add_reference(struct dsu_timeline *timeline, const processes *firsts, size_t number,
+			  const struct dsu_clock *clock)
 {
 	const struct dsu_card *first = firsts->items[number];
-	struct dsu_card *guide = dsu_timeline_own(timeline, malloc(sizeof(*guide)));
+	struct host_reference *reference = dsu_timeline_own(timeline, malloc(sizeof(*reference)));
 
-	if (!guide || !dsu_vector_push(&timeline->hosts, guide))
+	if (!reference)
 		return false;
-	*guide = (struct dsu_card){ .clock = *clock, .base = firsts->items[0]->base };
-	guide->base.host = number;
+	*reference = (struct host_reference){ firsts->items[0]->base, *clock };
+	reference->base.host = number;
+	reference->base.fit = &reference->fit;
+	reference->base.has_last = false;
 	dsu_vector_for_each(base, &timeline->bases) {
 		/* What an earlier merge has written of a card keeps its times. */
 		if (is_on_host_of(*base, first) && (*base)->domain != DSU_DOMAIN_CARD)
-			dsu_time_base_follow(*base, guide);
+			dsu_time_base_follow(*base, &reference->base);
 	}
 	dsu_vector_for_each(card, &timeline->cards) {
 		if ((*card)->is_merged || (*card)->base.host != number)
 			continue;
-		dsu_time_base_follow(&(*card)->base, guide);
-		(*card)->clock.bound_ns =
-			dsu_add_bounds((*card)->clock.bound_ns, guide->clock.bound_ns);
-		(*card)->clock.contradictions += guide->clock.contradictions;
+		dsu_time_base_follow(&(*card)->base, &reference->base);
+		(*card)->clock.bound_ns = dsu_add_bounds((*card)->clock.bound_ns, clock->bound_ns);
+		(*card)->clock.contradictions += clock->contradictions;
 	}
-	return dsu_vector_push(&timeline->bases, &guide->base);
+	return dsu_timeline_add_base(timeline, &reference->base);
 }
 
 void dsu_alignment_free(struct dsu_alignment *alignment)
@@ -117,8 +126,13 @@ static struct dsu_error *align(struct dsu_alignment *alignment, const struct dsu
 	return err;
 }
 
-static struct dsu_error *add_guides(struct dsu_timeline *timeline, const processes *firsts,
-				    struct dsu_alignment *shared)
+static void release_alignment(void *alignment)
+{
+	dsu_alignment_free(alignment);
+}
+
+static struct dsu_error *add_references(struct dsu_timeline *timeline, const processes *firsts,
+					struct dsu_alignment *shared)
 {
 	struct dsu_alignment *alignment = shared;
 	struct dsu_error *err = NULL;
@@ -131,26 +145,27 @@ static struct dsu_error *add_guides(struct dsu_timeline *timeline, const process
 	DSU_TRY(err);
 	/* A recording may grow while it is looked at. */
 	if (!shared || shared->host_count != firsts->count) {
-		alignment = &timeline->own_alignment;
+		alignment = dsu_timeline_own(timeline, calloc(1, sizeof(*alignment)));
+		if (!alignment || !dsu_timeline_on_close(timeline, release_alignment, alignment))
+			return dsu_no_memory();
 		DSU_TRY(align(alignment, timeline, firsts->count));
 	}
 	for (size_t i = 1; i < firsts->count; i++) {
 		const struct dsu_clock *clock = &alignment->hosts[i].clock;
 
-		if (clock->segments.count && !add_guide(timeline, firsts, i, clock))
+		if (clock->segments.count && !add_reference(timeline, firsts, i, clock))
 			return dsu_no_memory();
 	}
 	return NULL;
 }
 
-struct dsu_error *dsu_timeline_find_hosts(struct dsu_timeline *timeline,
-					  struct dsu_alignment *shared)
+struct dsu_error *dsu_align_hosts(struct dsu_timeline *timeline, struct dsu_alignment *shared)
 {
 	processes firsts = { 0 };
 	struct dsu_error *err = number_hosts(timeline, &firsts) ? NULL : dsu_no_memory();
 
 	if (!err && firsts.count > 1)
-		err = add_guides(timeline, &firsts, shared);
+		err = add_references(timeline, &firsts, shared);
 	free(firsts.items);
 	return err;
 }

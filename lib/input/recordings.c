@@ -1,20 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Holding the recordings among a timeline's inputs to their manifests. */
-#include "timeline/timeline.h"
+#include "input/search.h"
 
 #include <inttypes.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include "base/file.h"
 #include "capture/parts.h"
-
-void dsu_timeline_add_manifest(struct dsu_timeline *timeline, const char *path, bool in_subfolder)
-{
-	struct dsu_found_manifest found = { dsu_timeline_own(timeline, strdup(path)),
-					    in_subfolder };
-
-	timeline->out_of_memory |= found.path && !dsu_vector_push(&timeline->manifests, found);
-}
+#include "input/card.h"
 
 static bool list_captures(const struct dsu_timeline *timeline, struct dsu_table *captures)
 {
@@ -86,12 +79,13 @@ static void verify_and_free_jobs(struct dsu_table *jobs, struct dsu_damage *dama
 	dsu_table_free(jobs, true);
 }
 
-struct dsu_error *dsu_timeline_verify_recordings(struct dsu_timeline *timeline)
+struct dsu_error *dsu_verify_recordings(struct dsu_search *search)
 {
+	struct dsu_timeline *timeline = search->opening.timeline;
 	struct dsu_table captures = { 0 }, jobs = { 0 };
 
-	timeline->out_of_memory |= timeline->manifests.count && !list_captures(timeline, &captures);
-	dsu_vector_for_each(found, &timeline->manifests) {
+	timeline->out_of_memory |= search->manifests.count && !list_captures(timeline, &captures);
+	dsu_vector_for_each(found, &search->manifests) {
 		struct dsu_manifest manifest;
 		struct dsu_error *err = dsu_manifest_read(&manifest, found->path);
 		char *folder = dirname(found->path);

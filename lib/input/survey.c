@@ -2,6 +2,7 @@
 #include "input/survey.h"
 
 #include <sys/queue.h>
+#include "input/capture/feed.h"
 
 /* With more parts than this waiting for the others, the oldest meeting is closed. */
 #define PARTS_PENDING_MAX (128 * 1024)
@@ -83,7 +84,7 @@ static enum role role_of(const struct dsu_class *class)
 
 static struct dsu_host_time time_of(const struct dsu_event *event)
 {
-	const struct dsu_time_base *base = event->source->base;
+	const struct dsu_time_base *base = event->source->clock;
 	int64_t bound = dsu_event_bound(event);
 
 	if (bound < 0 || bound > UINT32_MAX)
@@ -185,7 +186,7 @@ static const struct open_call *leave(struct survey *survey, const struct dsu_eve
 /* These two give whether to read on. */
 static bool find_start(struct survey *survey, const struct dsu_event *event, enum role role)
 {
-	struct rank *rank = &survey->ranks[event->source->process->index];
+	struct rank *rank = &survey->ranks[event->source->unit];
 
 	if (role == ENTERS)
 		enter(survey, event);
@@ -219,6 +220,7 @@ static void read_ranks(struct survey *survey,
 {
 	struct dsu_timeline *reading = calloc(1, sizeof(*reading));
 	bool is_ready = reading;
+	struct dsu_error *err;
 
 	dsu_vector_for_each(card, &survey->timeline->cards) {
 		if (is_ready && survey->ranks[(*card)->index].is_rank)
@@ -226,7 +228,9 @@ static void read_ranks(struct survey *survey,
 	}
 	if (is_ready) {
 		memcpy(reading->notes, survey->timeline->notes, sizeof(reading->notes));
-		is_ready = dsu_timeline_start(reading);
+		err = dsu_timeline_start(reading);
+		is_ready = !err;
+		dsu_error_free(err);
 	}
 	survey->out_of_memory |= !is_ready;
 	for (const struct dsu_event *event;

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <fnmatch.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include "base/file.h"
 #include "capture/manifest.h"
@@ -144,4 +145,29 @@ bool dsu_is_trace_folder(const char *folder)
 {
 	return has_entry(folder, DSU_MANIFEST_NAME) || has_entry(folder, DSU_MERGED_MARK) ||
 	       has_ctf_metadata(folder, "metadata") || holds_parts(folder, true);
+}
+
+bool dsu_holds_ctf(const char *folder)
+{
+	__autofree char *path = dsu_format("%s/metadata", folder);
+	struct stat st;
+
+	return path && !stat(path, &st) && S_ISREG(st.st_mode);
+}
+
+const char *dsu_rank_prefix(const char *path, int *length)
+{
+	const char *found = "";
+
+	*length = 0;
+	for (const char *slash; (slash = strchr(path, '/')); path = slash + 1) {
+		const char *digits = path + strlen("rank");
+
+		if (!strncmp(path, "rank", strlen("rank")) && digits < slash &&
+		    digits + strspn(digits, "0123456789") == slash) {
+			found = path;
+			*length = (int)(slash + 1 - path);
+		}
+	}
+	return found;
 }

@@ -26,5 +26,10 @@ bool dsu_is_trace_file(const char *path);
 
 /* Whether @folder is a recording, a job, a merged trace, an LTTng session or a folder of CTF. */
 bool dsu_is_trace_folder(const char *folder);
+/* Whether @folder has a metadata file. */
+bool dsu_holds_ctf(const char *folder);
+
+/* Gives the last "rankN/" in @path, and its length; "" if there is none. */
+const char *dsu_rank_prefix(const char *path, int *length);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef DSU_MODEL_QUERY_H
 #define DSU_MODEL_QUERY_H
 
+#include "input/open.h"
 #include "model/flows.h"
 #include "model/tally.h"
 

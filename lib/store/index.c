@@ -161,14 +161,14 @@ static struct dsu_error *build(struct dsu_lane_file *file, struct dsu_key stamp,
 
 	err = err ?: dsu_index_reading(&indexed, &reading, counters, file);
 	if (!err && !file->errnum)
-		file->errnum =
-			write_rest(file,
-				   &(struct dsu_index_header){
-					   .stamp = stamp,
-					   .origin = reading.timeline->first_ts,
-					   .has_ctf = reading.timeline->traces.count != 0,
-					   .is_damaged = reading.timeline->damage.places != 0 },
-				   &indexed);
+		file->errnum = write_rest(
+			file,
+			&(struct dsu_index_header){
+				.stamp = stamp,
+				.origin = reading.timeline->first_ts,
+				.has_ctf = reading.timeline->direct_feeds.feeds.count != 0,
+				.is_damaged = reading.timeline->damage.places != 0 },
+			&indexed);
 	json_object_put(indexed.description);
 	json_object_put(indexed.statistics);
 	free(indexed.roots.items);

@@ -4,70 +4,79 @@
 
 #include "base/file.h"
 
-static bool share_a_clock(const struct dsu_time_base *a, const struct dsu_time_base *b)
+/* These are the time bases that count on one clock. */
+struct common_clock {
+	const struct dsu_time_base *best;
+	bool has_card;
+};
+
+static struct dsu_key clock_key(const struct dsu_time_base *base)
 {
-	return a == b || (a->has_identity && b->has_identity && a->from_epoch == b->from_epoch &&
-			  !memcmp(a->identity, b->identity, sizeof(a->identity)));
+	uint8_t bytes[sizeof(base->identity) + 1] = { base->from_epoch };
+
+	if (!base->has_identity)
+		return (struct dsu_key){ 0, (uintptr_t)base };
+	memcpy(bytes + 1, base->identity, sizeof(base->identity));
+	return dsu_key_of(bytes, sizeof(bytes));
 }
 
 static int authority(const struct dsu_time_base *base)
 {
-	return base->domain == DSU_DOMAIN_KERNEL ? 2 :
-						   base->domain != DSU_DOMAIN_CARD && !base->guide;
+	if (base->domain == DSU_DOMAIN_KERNEL)
+		return 2;
+	return base->domain != DSU_DOMAIN_CARD && !base->reference;
 }
 
-/*
- * Each recorder measures the offset to the epoch for itself, and the wall clock may be stepped in
- * between. Where a card is involved all of one boot get one offset; else Babeltrace's times stand.
- */
-static int64_t common_offset(const struct dsu_timeline *timeline, const struct dsu_time_base *base)
+static bool join_clock(struct dsu_table *clocks, const struct dsu_time_base *base)
 {
-	const struct dsu_time_base *best = NULL;
-	bool has_card = false;
+	struct common_clock *clock = dsu_table_get(clocks, clock_key(base));
 
-	dsu_vector_for_each(other, &timeline->bases) {
-		if (!share_a_clock(base, *other))
-			continue;
-		has_card |= (*other)->domain == DSU_DOMAIN_CARD;
-		if (!best || authority(*other) > authority(best))
-			best = *other;
+	if (!clock) {
+		clock = calloc(1, sizeof(*clock));
+		if (!clock || !dsu_table_put(clocks, clock_key(base), clock)) {
+			free(clock);
+			return false;
+		}
 	}
-	return has_card ? dsu_card_offset(best->own_offset) : base->own_offset;
+	clock->has_card |= base->domain == DSU_DOMAIN_CARD;
+	if (!clock->best || authority(base) > authority(clock->best))
+		clock->best = base;
+	return true;
 }
 
-static bool could_guide(const struct dsu_card *card, const struct dsu_time_base *base)
+static bool could_be_reference(const struct dsu_time_base *other, const struct dsu_time_base *base)
 {
-	const struct dsu_card_info *info = &card->capture.header.card;
-
 	/* After a restart or a sleep, nothing says which segment a count belongs to. */
-	return info->capabilities & DSU_CAP_CLOCK_ONLY && info->hz == base->hz &&
-	       card->clock.segments.count == 1 && !card->base.guide;
+	return other->is_clock_only && other->hz == base->hz && other->fit->segments.count == 1 &&
+	       !other->reference;
 }
 
-void dsu_time_base_follow(struct dsu_time_base *base, struct dsu_card *guide)
+void dsu_time_base_follow(struct dsu_time_base *base, struct dsu_time_base *reference)
 {
-	base->guide = guide;
+	base->reference = reference;
 	base->from_epoch = base->has_identity = true;
-	base->own_offset = guide->base.own_offset;
-	memcpy(base->identity, guide->base.identity, sizeof(base->identity));
+	base->own_offset = reference->own_offset;
+	memcpy(base->identity, reference->identity, sizeof(base->identity));
 }
 
 /* A trace of a board's own, such as barectf's, is known by the rate of its clock. */
-static void find_guide(const struct dsu_timeline *timeline, struct dsu_time_base *base)
+static void find_reference(const struct dsu_timeline *timeline, struct dsu_time_base *base)
 {
-	struct dsu_card *guide = NULL;
+	struct dsu_time_base *reference = NULL;
 
-	dsu_vector_for_each(card, &timeline->cards) {
-		if (guide && could_guide(*card, base))
+	dsu_vector_for_each(other, &timeline->bases) {
+		if (!could_be_reference(*other, base))
+			continue;
+		if (reference)
 			return;
-		guide = could_guide(*card, base) ? *card : guide;
+		reference = *other;
 	}
-	if (guide)
-		dsu_time_base_follow(base, guide);
+	if (reference)
+		dsu_time_base_follow(base, reference);
 }
 
-static void name_stranger(struct dsu_timeline *timeline, const struct dsu_time_base *base,
-			  const struct dsu_time_base *first)
+static void warn_of_unsynchronised(struct dsu_timeline *timeline, const struct dsu_time_base *base,
+				   const struct dsu_time_base *first)
 {
 	const char *how =
 		"they are of different boots or hosts, and only their wall clocks line them up "
@@ -81,32 +90,51 @@ static void name_stranger(struct dsu_timeline *timeline, const struct dsu_time_b
 	}
 	warning = dsu_timeline_own(timeline, dsu_format("%s has no clock in common with %s: %s",
 							base->path, first->path, how));
-	timeline->out_of_memory |= warning && !dsu_vector_push(&timeline->strangers, warning);
+	timeline->out_of_memory |= warning &&
+				   !dsu_vector_push(&timeline->unsynchronised_inputs, warning);
+}
+
+/*
+ * Each recorder measures the offset to the epoch for itself, and the wall clock may be stepped in
+ * between. Where a card is involved all of one boot get one offset; else each keeps its own.
+ */
+static void choose_offsets(struct dsu_timeline *timeline, const struct dsu_table *clocks)
+{
+	dsu_vector_for_each(each, &timeline->bases) {
+		const struct dsu_time_base *first = timeline->bases.items[0];
+		const struct common_clock *clock = dsu_table_get(clocks, clock_key(*each));
+
+		(*each)->offset = clock->has_card ? dsu_card_offset(clock->best->own_offset) :
+						    (*each)->own_offset;
+		if (clock != dsu_table_get(clocks, clock_key(first)))
+			warn_of_unsynchronised(timeline, *each, first);
+	}
 }
 
 void dsu_timeline_align(struct dsu_timeline *timeline)
 {
+	struct dsu_table clocks = { 0 };
+
 	dsu_vector_for_each(base, &timeline->bases) {
 		if (!(*base)->from_epoch)
-			find_guide(timeline, *base);
+			find_reference(timeline, *base);
+		timeline->out_of_memory |= !join_clock(&clocks, *base);
 	}
-	dsu_vector_for_each(base, &timeline->bases) {
-		(*base)->offset = common_offset(timeline, *base);
-		if (!share_a_clock(*base, timeline->bases.items[0]))
-			name_stranger(timeline, *base, timeline->bases.items[0]);
-	}
+	if (!timeline->out_of_memory)
+		choose_offsets(timeline, &clocks);
+	dsu_table_free(&clocks, true);
 }
 
 int64_t dsu_timeline_bound(const struct dsu_timeline *timeline)
 {
-	int64_t bound = timeline->strangers.count ? DSU_UNBOUNDED : 0;
+	int64_t bound = timeline->unsynchronised_inputs.count ? DSU_UNBOUNDED : 0;
 
-	dsu_vector_for_each(card, &timeline->cards)
-		bound = MAX(bound, (*card)->clock.bound_ns);
-	dsu_vector_for_each(host, &timeline->hosts)
-		bound = MAX(bound, (*host)->clock.bound_ns);
+	dsu_vector_for_each(unit, &timeline->units) {
+		if ((*unit)->clock->fit)
+			bound = MAX(bound, (*unit)->clock->fit->bound_ns);
+	}
 	dsu_vector_for_each(base, &timeline->bases)
-		bound = MAX(bound, (*base)->bound_ns);
+		bound = MAX(bound, (*base)->fit ? (*base)->fit->bound_ns : (*base)->bound_ns);
 	return bound;
 }
 
@@ -114,13 +142,9 @@ int64_t dsu_timeline_last_card_ts(const struct dsu_timeline *timeline)
 {
 	int64_t last = INT64_MIN;
 
-	dsu_vector_for_each(card, &timeline->cards) {
-		dsu_vector_for_each(range, &(*card)->capture.epochs) {
-			const struct dsu_clock_segment *segment =
-				dsu_clock_segment(&(*card)->clock, range->epoch);
-
-			last = MAX(last, dsu_card_time(*card, dsu_clock_map(segment, range->last)));
-		}
+	dsu_vector_for_each(base, &timeline->bases) {
+		if ((*base)->has_last)
+			last = MAX(last, dsu_time_base_map(*base, (*base)->last_ns));
 	}
 	return last;
 }

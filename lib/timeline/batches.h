@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The captures' events, decoded and put in order a batch at a time. A long reading gets a second
- * thread, which fills the same batches ahead. Babeltrace's objects never reach it.
+ * Events with a layout, decoded and put in order a batch at a time. A long reading gets a second
+ * thread, which fills the same batches ahead.
  */
 #ifndef DSU_TIMELINE_BATCHES_H
 #define DSU_TIMELINE_BATCHES_H

@@ -2,8 +2,6 @@
 /* An event's properties and values. */
 #include "timeline/timeline.h"
 
-#include "input/ctf/entry.h"
-
 /* clang-format off */
 #define NUMBER(field, bytes) { field, DSU_FORMAT_DEC, bytes, false }
 #define ADDRESS(field) { field, DSU_FORMAT_HEX, 8, false }
@@ -96,7 +94,7 @@ const struct dsu_value *dsu_event_fields(const struct dsu_event *event)
 	const uint8_t *at = event->payload;
 
 	if (!tp)
-		return dsu_ctf_fields(event);
+		return event->class->ops->fields(event);
 	if (!tp->field_count)
 		return NULL;
 	for (unsigned int i = 0; i < tp->field_count; i++)
@@ -107,10 +105,7 @@ const struct dsu_value *dsu_event_fields(const struct dsu_event *event)
 
 const struct dsu_value *dsu_event_context(const struct dsu_event *event)
 {
-	/* In our own CTF the context holds only what an event has anyway. */
-	return event->class->tracepoint || dsu_source_capture(event->source) ?
-		       NULL :
-		       dsu_ctf_context(event);
+	return event->class->tracepoint ? NULL : event->class->ops->context(event);
 }
 
 static const struct dsu_value *find(const struct dsu_value *first, const char *name)
@@ -149,28 +144,25 @@ int64_t dsu_event_time(const struct dsu_event *event)
 	return event->ts;
 }
 
-/* Of the map from the clock of a capture's host, if that is not host 0. */
+/* This is the error of the map from the clock of a capture's host, if that is not host 0. */
 static int64_t bound_of_host(const struct dsu_event *event)
 {
-	const struct dsu_card *capture = dsu_source_capture(event->source);
+	const struct dsu_time_base *base = event->source->clock;
 
-	if (!capture || !capture->base.guide)
+	if (!base->fit || !base->reference)
 		return 0;
-	return dsu_clock_bound(capture->base.guide->clock.segments.items,
+	return dsu_clock_bound(base->reference->fit->segments.items,
 			       MAX(dsu_clock_map(event->segment, event->cycles), 0));
 }
 
 int64_t dsu_event_bound(const struct dsu_event *event)
 {
-	int64_t bound = 0;
+	const struct dsu_time_base *base = event->source->clock;
+	int64_t bound = base->fit ? base->fit->bound_ns : base->bound_ns;
 
 	if (event->segment)
 		bound = dsu_add_bounds(dsu_clock_bound(event->segment, event->cycles),
 				       bound_of_host(event));
-	else if (dsu_source_capture(event->source))
-		bound = dsu_source_capture(event->source)->clock.bound_ns;
-	else
-		bound = event->source->base->bound_ns;
 	return bound == DSU_UNBOUNDED ? -1 : bound;
 }
 

@@ -5,11 +5,7 @@
 
 #include <dsutrace/timeline.h>
 #include <dsutrace/tracepoint/pmu.h>
-#include "clock/clock.h"
-
-struct bt_event;
-struct dsu_card;
-struct dsu_time_base;
+#include "timeline/source.h"
 
 /* The events of the provider "dsu", which say something about the trace itself. */
 enum dsu_note {
@@ -35,37 +31,26 @@ extern const struct dsu_tracepoint dsu_notes[DSU_NOTES];
 /* By enum dsu_core_state and enum dsu_counted_context. */
 extern const char *const dsu_core_state_names[], *const dsu_counted_context_names[];
 
+/* These give the values of events whose payload has no fixed layout, or NULL if there are none. */
+struct dsu_class_ops {
+	const struct dsu_value *(*fields)(const struct dsu_event *event);
+	const struct dsu_value *(*context)(const struct dsu_event *event);
+};
+
 /* Several may have one name. Indices are dense, so that users can keep an array beside them. */
 struct dsu_class {
 	const char *name;
 	uint32_t index;
 	enum dsu_note note;
-	/* The layout of an event's payload; NULL if Babeltrace holds the fields. */
+	/* This is the layout of an event's payload. Without one, the operations give the values. */
 	const struct dsu_tracepoint *tracepoint;
+	const struct dsu_class_ops *ops;
+	/* The input that has made the class may keep anything here for its operations. */
+	void *private;
 	/* Its part of the timeline's field names. */
 	size_t first_field, field_count;
 	struct dsu_timeline *timeline;
 };
-
-#define DSU_NOWHERE (-1)
-
-struct dsu_source {
-	const char *name;
-	uint32_t index;
-	enum dsu_domain domain;
-	const struct dsu_card *card;
-	const struct dsu_time_base *base; /* without a card */
-	/* Of intercepted calls. Its threads are the host's, so the source has no card. */
-	const struct dsu_card *process;
-	/* Each may be DSU_NOWHERE. On the host, the core is the CPU. */
-	int cluster, core;
-};
-
-/* The capture that the source is part of, or was before a merge; or NULL. */
-static inline const struct dsu_card *dsu_source_capture(const struct dsu_source *source)
-{
-	return source->card ?: source->process;
-}
 
 /* A tree of values lies in an array, each before its elements. */
 struct dsu_value {
@@ -90,10 +75,10 @@ struct dsu_event {
 	int64_t ts;
 	const struct dsu_class *class;
 	const struct dsu_source *source;
-	/* The class says which. */
+	/* A class with a layout has a payload. Only a class's operations know what a handle is. */
 	union {
 		const uint8_t *payload;
-		const struct bt_event *foreign;
+		const void *handle;
 	};
 	uint32_t size;
 	uint32_t thread;

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The captures' batches and the CTF traces' feeds, as one stream. */
+/* The batches and the direct feeds, as one stream. */
 #include "timeline/timeline.h"
 
-#include "input/ctf/entry.h"
-
-#define CTF_STEPS_PER_PROGRESS 4096
+#define DIRECT_STEPS_PER_PROGRESS 4096
 
 void *dsu_timeline_own(struct dsu_timeline *timeline, void *memory)
 {
@@ -13,6 +11,21 @@ void *dsu_timeline_own(struct dsu_timeline *timeline, void *memory)
 	free(memory);
 	timeline->out_of_memory = true;
 	return NULL;
+}
+
+bool dsu_timeline_on_close(struct dsu_timeline *timeline, void (*release)(void *), void *object)
+{
+	if (dsu_vector_push(&timeline->releases, (struct dsu_release){ release, object }))
+		return true;
+	release(object);
+	timeline->out_of_memory = true;
+	return false;
+}
+
+bool dsu_timeline_add_base(struct dsu_timeline *timeline, struct dsu_time_base *base)
+{
+	timeline->out_of_memory |= !dsu_vector_push(&timeline->bases, base);
+	return !timeline->out_of_memory;
 }
 
 struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const char *name,
@@ -62,7 +75,27 @@ bool dsu_timeline_add_source(struct dsu_timeline *timeline, struct dsu_source *s
 {
 	source->index = timeline->sources.count;
 	timeline->out_of_memory |= !source->name || !dsu_vector_push(&timeline->sources, source);
+	if (source->kind == DSU_SOURCE_CARD || source->kind == DSU_SOURCE_PROCESS) {
+		source->unit = timeline->units.count;
+		timeline->out_of_memory |= !dsu_vector_push(&timeline->units, source);
+	}
 	return !timeline->out_of_memory;
+}
+
+bool dsu_timeline_add_feed(struct dsu_timeline *timeline, struct dsu_feed *feed)
+{
+	bool added = dsu_tournament_add(&timeline->batches.feeds, feed);
+
+	timeline->out_of_memory |= !added;
+	return added;
+}
+
+bool dsu_timeline_add_direct_feed(struct dsu_timeline *timeline, struct dsu_feed *feed)
+{
+	bool added = dsu_tournament_add(&timeline->direct_feeds, feed);
+
+	timeline->out_of_memory |= !added;
+	return added;
 }
 
 static void report_progress(struct dsu_timeline *timeline, int64_t ts)
@@ -70,50 +103,50 @@ static void report_progress(struct dsu_timeline *timeline, int64_t ts)
 	timeline->abandoned |= timeline->on_progress && !timeline->on_progress(timeline, ts);
 }
 
-/* Whether the captures have another event, which is then at timeline->next. */
-static bool has_card_event(struct dsu_timeline *timeline)
+/* Whether the batches have another event, which is then at timeline->next. */
+static bool has_batched_event(struct dsu_timeline *timeline)
 {
 	const struct dsu_batch *batch;
 
-	if (timeline->next != timeline->batch_end || timeline->captures_ended)
-		return !timeline->captures_ended;
+	if (timeline->next != timeline->batch_end || timeline->batches_ended)
+		return !timeline->batches_ended;
 	batch = dsu_batches_next(&timeline->batches, &timeline->damage);
 	timeline->next = timeline->run_end = batch->events;
 	timeline->batch_end = batch->events + batch->count;
-	timeline->captures_ended = !batch->count;
+	timeline->batches_ended = !batch->count;
 	if (batch->count)
 		report_progress(timeline, batch->events->ts);
 	return batch->count;
 }
 
-static int64_t next_ctf_time(struct dsu_timeline *timeline)
+static int64_t next_direct_time(struct dsu_timeline *timeline)
 {
-	if (timeline->ctf_taken)
-		dsu_tournament_replace_winner(&timeline->ctf_feeds);
-	timeline->ctf_taken = false;
-	return dsu_tournament_time(&timeline->ctf_feeds);
+	if (timeline->direct_taken)
+		dsu_tournament_replace_winner(&timeline->direct_feeds);
+	timeline->direct_taken = false;
+	return dsu_tournament_time(&timeline->direct_feeds);
 }
 
 const struct dsu_event *dsu_timeline_step_slowly(struct dsu_timeline *timeline)
 {
-	int64_t ctf_time = next_ctf_time(timeline);
+	int64_t direct_time = next_direct_time(timeline);
 
 	if (timeline->abandoned || timeline->reader_failure)
 		return NULL;
-	if (has_card_event(timeline) && timeline->next->ts <= ctf_time) {
-		if (timeline->batch_end[-1].ts <= ctf_time)
+	if (has_batched_event(timeline) && timeline->next->ts <= direct_time) {
+		if (timeline->batch_end[-1].ts <= direct_time)
 			timeline->run_end = timeline->batch_end;
 		while (timeline->run_end != timeline->batch_end &&
-		       timeline->run_end->ts <= ctf_time)
+		       timeline->run_end->ts <= direct_time)
 			timeline->run_end++;
 		return timeline->next++;
 	}
-	if (ctf_time == DSU_END_OF_TIME)
+	if (direct_time == DSU_END_OF_TIME)
 		return NULL;
-	if (!(++timeline->ctf_steps % CTF_STEPS_PER_PROGRESS))
-		report_progress(timeline, ctf_time);
-	timeline->ctf_taken = true;
-	return dsu_tournament_winner(&timeline->ctf_feeds);
+	if (!(++timeline->direct_steps % DIRECT_STEPS_PER_PROGRESS))
+		report_progress(timeline, direct_time);
+	timeline->direct_taken = true;
+	return dsu_tournament_winner(&timeline->direct_feeds);
 }
 
 struct dsu_error *dsu_timeline_next(struct dsu_timeline *timeline, const struct dsu_event **event)
@@ -124,58 +157,39 @@ struct dsu_error *dsu_timeline_next(struct dsu_timeline *timeline, const struct 
 
 void dsu_timeline_seek(struct dsu_timeline *timeline, int64_t time_ns)
 {
-	if (next_ctf_time(timeline) < time_ns)
-		dsu_tournament_seek(&timeline->ctf_feeds, time_ns);
+	if (next_direct_time(timeline) < time_ns)
+		dsu_tournament_seek(&timeline->direct_feeds, time_ns);
 	dsu_batches_seek(&timeline->batches, time_ns, &timeline->damage);
-	while (has_card_event(timeline) && timeline->next->ts < time_ns)
+	while (has_batched_event(timeline) && timeline->next->ts < time_ns)
 		timeline->next++;
 	timeline->run_end = timeline->next;
 }
 
-bool dsu_timeline_start(struct dsu_timeline *timeline)
+struct dsu_timeline *dsu_timeline_new(void)
 {
-	return dsu_batches_start(&timeline->batches, &timeline->damage) &&
-	       dsu_tournament_start(&timeline->ctf_feeds);
-}
+	struct dsu_timeline *timeline = calloc(1, sizeof(*timeline));
 
-static struct dsu_error *populate(struct dsu_timeline *timeline, const char *const *paths,
-				  size_t count, struct dsu_alignment *shared)
-{
-	for (int note = DSU_NOTE_NONE + 1; note < DSU_NOTES; note++)
+	for (int note = DSU_NOTE_NONE + 1; timeline && note < DSU_NOTES; note++)
 		timeline->notes[note] =
 			dsu_timeline_add_class(timeline, dsu_notes[note].name, &dsu_notes[note]);
-	DSU_TRY(dsu_timeline_add_inputs(timeline, paths, count));
-	DSU_TRY(dsu_timeline_verify_recordings(timeline));
-	DSU_TRY(dsu_timeline_find_hosts(timeline, shared));
+	if (!timeline || !timeline->out_of_memory)
+		return timeline;
+	dsu_timeline_close(timeline);
+	return NULL;
+}
+
+struct dsu_error *dsu_timeline_start(struct dsu_timeline *timeline)
+{
 	dsu_timeline_align(timeline);
 	DSU_TRY(dsu_timeline_failure(timeline));
-	if (!dsu_timeline_start(timeline))
+	if (!dsu_batches_start(&timeline->batches, &timeline->damage) ||
+	    !dsu_tournament_start(&timeline->direct_feeds))
 		return dsu_no_memory();
 	timeline->first_ts = MIN(dsu_tournament_time(&timeline->batches.feeds),
-				 dsu_tournament_time(&timeline->ctf_feeds));
+				 dsu_tournament_time(&timeline->direct_feeds));
 	if (timeline->first_ts == DSU_END_OF_TIME)
 		timeline->first_ts = 0;
 	return dsu_timeline_failure(timeline);
-}
-
-struct dsu_error *dsu_timeline_open_sharing(const char *const *paths, size_t count,
-					    struct dsu_alignment *shared, struct dsu_timeline **out)
-{
-	struct dsu_timeline *timeline = calloc(1, sizeof(*timeline));
-	struct dsu_error *err = timeline ? populate(timeline, paths, count, shared) :
-					   dsu_no_memory();
-
-	if (err)
-		dsu_timeline_close(timeline);
-	else
-		*out = timeline;
-	return err;
-}
-
-struct dsu_error *dsu_timeline_open(const char *const *paths, size_t count,
-				    struct dsu_timeline **out)
-{
-	return dsu_timeline_open_sharing(paths, count, NULL, out);
 }
 
 uint64_t dsu_timeline_damaged_bytes(const struct dsu_timeline *timeline)
@@ -187,9 +201,9 @@ const char *dsu_timeline_warning(const struct dsu_timeline *timeline, size_t ind
 {
 	const struct dsu_damage *damage = &timeline->damage;
 
-	if (index < timeline->strangers.count)
-		return timeline->strangers.items[index];
-	index -= timeline->strangers.count;
+	if (index < timeline->unsynchronised_inputs.count)
+		return timeline->unsynchronised_inputs.items[index];
+	index -= timeline->unsynchronised_inputs.count;
 	if (index < damage->warnings.count)
 		return damage->warnings.items[index];
 	if (index == damage->warnings.count && damage->places > index)
@@ -202,26 +216,21 @@ void dsu_timeline_close(struct dsu_timeline *timeline)
 	if (!timeline)
 		return;
 	dsu_batches_close(&timeline->batches);
-	dsu_tournament_close(&timeline->ctf_feeds);
-	dsu_vector_for_each(trace, &timeline->traces)
-		dsu_ctf_trace_free(*trace);
-	dsu_vector_for_each(card, &timeline->cards)
-		dsu_card_free(*card);
-	dsu_alignment_free(&timeline->own_alignment);
+	dsu_tournament_close(&timeline->direct_feeds);
+	dsu_vector_for_each(release, &timeline->releases)
+		release->call(release->object);
 	dsu_vector_for_each(memory, &timeline->owned)
 		free(*memory);
 	dsu_damage_free(&timeline->damage);
-	free(timeline->traces.items);
+	free(timeline->inputs.items);
 	free(timeline->cards.items);
-	free(timeline->hosts.items);
-	free(timeline->manifests.items);
+	free(timeline->units.items);
+	free(timeline->releases.items);
 	free(timeline->bases.items);
 	free(timeline->classes.items);
 	free(timeline->sources.items);
 	free(timeline->field_names.items);
-	free(timeline->strangers.items);
+	free(timeline->unsynchronised_inputs.items);
 	free(timeline->owned.items);
-	free(timeline->foreign_fields.values.items);
-	free(timeline->foreign_context.values.items);
 	free(timeline);
 }

@@ -2,8 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 #include "base/units.h"
+#include "input/card.h"
+#include "input/input.h"
 #include "reader.h"
-#include "input/ctf/ctf.h"
 
 static const struct argp_option options[] = {
 	{ "json", DSU_KEY_JSON, NULL, 0, "As one object", 1 },
@@ -80,7 +81,7 @@ static void print_json(const struct dsu_reader *reader, const uint64_t *by_domai
 	json_object_object_add(object, "sync", sync);
 	add_bound(sync, dsu_timeline_bound(timeline));
 	json_object_object_add(sync, "common_clock",
-			       json_object_new_boolean(!timeline->strangers.count));
+			       json_object_new_boolean(!timeline->unsynchronised_inputs.count));
 	add_number(object, "uncounted_losses", tally->uncounted_losses);
 	add_number(object, "skipped", tally->skipped);
 	add_number(object, "uncounted_skips", tally->uncounted_skips);
@@ -121,7 +122,8 @@ static void print_card(const struct dsu_card *card)
 		       bound_text(clock->bound_ns, &label));
 		if (card->base.host)
 			printf("  host          %u%s\n", card->base.host,
-			       card->base.guide ? ", aligned with host 0 by MPI's messages" : "");
+			       card->base.reference ? ", aligned with host 0 by MPI's messages" :
+						      "");
 		return;
 	}
 	printf("\n%s%s\n", dsu_printable(card->name),
@@ -172,10 +174,12 @@ static void print_text(const struct dsu_reader *reader, const uint64_t *by_domai
 	printf("clock bound     %s\n", bound_text(dsu_timeline_bound(timeline), &label));
 	dsu_vector_for_each(card, &timeline->cards)
 		print_card(*card);
-	dsu_vector_for_each(trace, &timeline->traces) {
-		if ((*trace)->described && !(*trace)->card)
-			printf("\nCTF trace (%s): %s\n", dsu_domain_name((*trace)->base.domain),
-			       dsu_printable((*trace)->base.path));
+	dsu_vector_for_each(input, &timeline->inputs) {
+		const struct dsu_time_base *base = (*input)->base;
+
+		if (base)
+			printf("\n%s trace (%s): %s\n", (*input)->ops->name,
+			       dsu_domain_name(base->domain), dsu_printable(base->path));
 	}
 }
 

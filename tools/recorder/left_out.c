@@ -2,7 +2,6 @@
 /* In the place of what "make recorder" leaves out. Each part refuses to begin, so its rest has no work. */
 #include "record/interceptor.h"
 #include "record/lttng.h"
-#include "input/ctf/entry.h"
 
 #define unused __attribute__((unused))
 
@@ -83,33 +82,4 @@ void dsu_interceptor_summarise(unused const struct dsu_interceptor *interceptor)
 
 void dsu_interceptor_free(unused struct dsu_interceptor *interceptor)
 {
-}
-
-struct dsu_error *dsu_ctf_add_folder(unused struct dsu_timeline *timeline, const char *path)
-{
-	return refuse(path);
-}
-
-struct dsu_error *dsu_ctf_trace_open(unused struct dsu_ctf_trace *trace)
-{
-	return refuse("CTF");
-}
-
-uint64_t dsu_ctf_trace_size(unused const struct dsu_ctf_trace *trace)
-{
-	return 0;
-}
-
-void dsu_ctf_trace_free(unused struct dsu_ctf_trace *trace)
-{
-}
-
-const struct dsu_value *dsu_ctf_fields(unused const struct dsu_event *event)
-{
-	return NULL;
-}
-
-const struct dsu_value *dsu_ctf_context(unused const struct dsu_event *event)
-{
-	return NULL;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The decoder: one stream of a capture, as events. */
-#include "timeline/timeline.h"
+#include "input/capture/feed.h"
 
 #include <inttypes.h>
 #include "base/topology.h"
@@ -59,7 +58,7 @@ static inline int64_t time_of(struct card_feed *self, uint64_t cycles, int64_t p
 
 	if (unlikely(cycles >= self->piece_until))
 		choose_piece(self, cycles);
-	ts = dsu_card_time(self->card, dsu_piece_map(&self->piece, cycles));
+	ts = dsu_time_base_map(&self->card->base, dsu_piece_map(&self->piece, cycles));
 	/* Two epochs may overlap by their bounds, yet a stream's order is certain. */
 	return MAX(previous, ts);
 }
@@ -108,7 +107,7 @@ static bool ends_before(const struct card_feed *self, uint16_t epoch, uint64_t c
 {
 	const struct dsu_clock_segment *segment = dsu_clock_segment(&self->card->clock, epoch);
 
-	return segment && dsu_card_time(self->card, dsu_clock_map(segment, cycles)) < ts;
+	return segment && dsu_time_base_map(&self->card->base, dsu_clock_map(segment, cycles)) < ts;
 }
 
 static void leap_towards(struct card_feed *self, int64_t ts)
@@ -429,7 +428,7 @@ static void close_feed(struct dsu_feed *feed)
 	free(container_of(feed, struct card_feed, feed));
 }
 
-bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, unsigned int slot)
+static bool add_feed(struct dsu_timeline *timeline, struct dsu_card *card, unsigned int slot)
 {
 	const struct dsu_capture *capture = &card->capture;
 	const struct dsu_card_info *info = &capture->header.card;
@@ -454,5 +453,17 @@ bool dsu_card_add_feed(struct dsu_timeline *timeline, struct dsu_card *card, uns
 	else if (cluster < dsu_cluster_count(info))
 		self->cores = dsu_core_count(info, cluster);
 	dsu_walk_init(&self->walk, capture->fd, extent->start, extent->end);
-	return dsu_tournament_add(&timeline->batches.feeds, &self->feed);
+	return dsu_timeline_add_feed(timeline, &self->feed);
+}
+
+bool dsu_card_add_feeds(struct dsu_timeline *timeline, struct dsu_card *card)
+{
+	/* Of events at one time, the card's own come last. */
+	for (size_t i = 1; i <= card->capture.streams.count; i++) {
+		unsigned int slot = i % card->capture.streams.count;
+
+		if (card->capture.streams.items[slot].end && !add_feed(timeline, card, slot))
+			return false;
+	}
+	return true;
 }

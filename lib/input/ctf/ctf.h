@@ -4,9 +4,10 @@
 #define DSU_INPUT_CTF_CTF_H
 
 #include <babeltrace2/babeltrace.h>
-#include "input/ctf/entry.h"
 #include "capture/ctf_flight.h"
+#include "input/card.h"
 #include "input/ctf/layout.h"
+#include "input/input.h"
 
 #define DSU_TRACER_NAME "dsutrace"
 /* In the environment of a trace whose times a merge has mapped. */
@@ -40,11 +41,17 @@ struct dsu_ctf_view {
 	DSU_VECTOR(int) descriptors;
 };
 
+/* These are the values of the event that was last asked for them. */
+struct dsu_ctf_values {
+	const bt_event *of;
+	dsu_values values;
+};
+
 struct dsu_ctf_trace {
+	struct dsu_input input;
 	struct dsu_timeline *timeline;
 	/* A rotated trace, or one in several snapshots, has several folders. */
 	dsu_strings folders;
-	const char *group;
 	struct dsu_ctf_layout layout;
 	DSU_VECTOR(struct dsu_ctf_file *) files;
 	DSU_VECTOR(struct dsu_ctf_view) views;
@@ -64,7 +71,20 @@ struct dsu_ctf_trace {
 	const struct dsu_card *card;
 	struct dsu_time_base base;
 	struct dsu_table classes;
+	struct dsu_ctf_values fields, context;
 };
+
+/* NULL unless @input is CTF. */
+static inline struct dsu_ctf_trace *dsu_as_ctf_trace(struct dsu_input *input)
+{
+	return input->ops == &dsu_ctf_input ? container_of(input, struct dsu_ctf_trace, input) :
+					      NULL;
+}
+
+uint64_t dsu_ctf_trace_size(const struct dsu_ctf_trace *trace);
+
+/* A class's private pointer is its trace. */
+extern const struct dsu_class_ops dsu_ctf_class_ops;
 
 /* Turns the messages of one stream into events. */
 struct dsu_ctf_feed {
@@ -141,7 +161,7 @@ void dsu_ctf_view_close(struct dsu_ctf_view *view);
 
 /*
  * Write the events that @keep accepts to the new folder @path, leaving out what is damaged. @folders
- * hold the trace. With a guide, their clock counts nanoseconds, and gets those of CLOCK_MONOTONIC.
+ * hold the trace. With a reference, their clock counts nanoseconds, and gets those of CLOCK_MONOTONIC.
  */
 struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const dsu_strings *folders,
 				  const char *path, bool (*keep)(const struct dsu_event *, void *),

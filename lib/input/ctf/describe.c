@@ -8,6 +8,7 @@
 #include "base/topology.h"
 #include "base/ust_report.h"
 #include "input/ctf/merged_catalogs.h"
+#include "input/trace_files.h"
 
 static const char *environment_text(const bt_trace *trace, const char *name)
 {
@@ -75,15 +76,13 @@ static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, con
 	if (strcmp(environment_text(trace, "tracer_name"), DSU_TRACER_NAME) != 0 ||
 	    !dsu_card_info_valid(&header.card))
 		return NULL;
-	card = calloc(1, sizeof(*card));
-	timeline->out_of_memory |= !card;
+	card = dsu_card_new(timeline, &header);
 	if (!card)
 		return NULL;
 	card->is_merged = true;
 	card->base.host = base->host;
 	card->program = dsu_timeline_own(timeline, strdup(environment_text(trace, "program"))) ?:
 												 "";
-	card->capture = (struct dsu_capture){ .fd = -1, .header = header };
 	dsu_load_merged_catalogs(&card->capture, base->path, &timeline->damage);
 	card->clock.bound_ns = bound < 0 ? DSU_UNBOUNDED : bound;
 	card->clock.contradictions = MAX(environment_number(trace, "contradictions"), 0);
@@ -128,7 +127,8 @@ static void describe_trace(struct dsu_ctf_trace *self, const bt_stream *stream)
 	self->name = dsu_timeline_own(timeline, name_of(self, path));
 	describe_clock(&self->base, bt_stream_class_borrow_default_clock_class_const(
 					    bt_stream_borrow_class_const(stream)));
-	timeline->out_of_memory |= !dsu_vector_push(&timeline->bases, &self->base);
+	self->input.base = self->card ? NULL : &self->base;
+	dsu_timeline_add_base(timeline, &self->base);
 }
 
 /* Note the names of a struct's members. Gives the index of the one that is a thread's id, or -1. */
@@ -170,6 +170,8 @@ static void add_class(struct dsu_ctf_trace *self, const bt_event_class *type,
 		.is_switch = self->base.domain == DSU_DOMAIN_KERNEL &&
 			     !strcmp(name, "sched_switch"),
 	};
+	class->ops = &dsu_ctf_class_ops;
+	class->private = self;
 	class->field_count = timeline->field_names.count - class->first_field;
 }
 
@@ -202,7 +204,7 @@ const struct dsu_source *dsu_ctf_source(struct dsu_ctf_trace *trace, const bt_st
 	struct dsu_source *source;
 
 	dsu_vector_for_each(known, &timeline->sources) {
-		if (name && !dsu_source_capture(*known) && !strcmp((*known)->name, name))
+		if (name && !(*known)->images && !strcmp((*known)->name, name))
 			return *known;
 	}
 	source = dsu_timeline_own(timeline, malloc(sizeof(*source)));
@@ -211,7 +213,9 @@ const struct dsu_source *dsu_ctf_source(struct dsu_ctf_trace *trace, const bt_st
 	*source = (struct dsu_source){
 		.name = dsu_timeline_own(timeline, name ? strdup(name) : NULL),
 		.domain = trace->base.domain,
-		.base = &trace->base,
+		.kind = cpu == DSU_NOWHERE ? DSU_SOURCE_STREAM : DSU_SOURCE_HOST_CPU,
+		.clock = &trace->base,
+		.was_running = true,
 		.cluster = DSU_NOWHERE,
 		.core = cpu,
 	};

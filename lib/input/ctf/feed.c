@@ -106,18 +106,19 @@ static void enter_packet(struct dsu_ctf_feed *self, const bt_packet *packet)
 					      cpu <= INT_MAX ? (int)cpu : DSU_NOWHERE);
 }
 
-static void stamp_by_guide(struct dsu_event *event, struct dsu_card *guide, uint64_t cycles)
+static void stamp_by_reference(struct dsu_event *event, struct dsu_time_base *reference,
+			       uint64_t cycles)
 {
-	const struct dsu_clock_segment *segment = guide->clock.segments.items;
+	const struct dsu_clock_segment *segment = reference->fit->segments.items;
 	const struct dsu_clock_knot *knots = segment->knots.items;
 
 	event->segment = segment;
 	event->cycles = cycles;
-	event->ts = MAX(event->ts, dsu_clock_map(segment, cycles) + guide->base.offset);
+	event->ts = MAX(event->ts, dsu_clock_map(segment, cycles) + reference->offset);
 	/* The fit could not know how far the trace reaches beyond the samples. */
 	if (cycles < knots->cycles || cycles > knots[segment->knots.count - 1].cycles)
-		guide->clock.bound_ns =
-			MAX(guide->clock.bound_ns, dsu_clock_bound(segment, cycles));
+		reference->fit->bound_ns =
+			MAX(reference->fit->bound_ns, dsu_clock_bound(segment, cycles));
 }
 
 /* False, and the packet ends, if the time is garbage. */
@@ -127,8 +128,8 @@ static bool stamp(struct dsu_ctf_feed *self, const bt_clock_snapshot *snapshot)
 	struct dsu_event *event = &self->feed.event;
 	int64_t ns = 0;
 
-	if (base->guide && snapshot) {
-		stamp_by_guide(event, base->guide, bt_clock_snapshot_get_value(snapshot));
+	if (base->reference && snapshot) {
+		stamp_by_reference(event, base->reference, bt_clock_snapshot_get_value(snapshot));
 		return true;
 	}
 	if ((snapshot && bt_clock_snapshot_get_ns_from_origin(snapshot, &ns)) ||
@@ -182,10 +183,10 @@ static bool translate_event(struct dsu_ctf_feed *self, const bt_message *message
 		enter_packet(self, NULL);
 	if (!class || self->trace->timeline->out_of_memory)
 		return false;
-	self->trace->timeline->foreign_fields.of = self->trace->timeline->foreign_context.of = NULL;
+	self->trace->fields.of = self->trace->context.of = NULL;
 	event->class = class->class;
 	event->source = self->source;
-	event->foreign = foreign;
+	event->handle = foreign;
 	event->thread = self->running;
 	if (class->thread_member >= 0)
 		event->thread =
@@ -429,10 +430,8 @@ bool dsu_ctf_add_feed(struct dsu_ctf_trace *trace, bt_message_iterator *iterator
 	self->trace = trace;
 	self->iterator = iterator;
 	self->latest_time = UINT64_MAX;
-	if (!dsu_tournament_add(&trace->timeline->ctf_feeds, &self->feed)) {
-		trace->timeline->out_of_memory = true;
+	if (!dsu_timeline_add_direct_feed(trace->timeline, &self->feed))
 		return false;
-	}
 	/* The stream's clock and source must be known before any event gets its time. */
 	for (const bt_message *message; !self->source && (message = dsu_ctf_feed_pull(self));) {
 		bool is_event = bt_message_get_type(message) == BT_MESSAGE_TYPE_EVENT;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <uuid/uuid.h>
 #include "base/file.h"
+#include "input/card.h"
 #include "input/trace_files.h"
 
 /* The environment and the clock lie within so much of the metadata. */
@@ -177,7 +178,7 @@ bool dsu_is_old_merge(const struct dsu_candidate *folder, const dsu_candidates *
 		return false;
 	/* Elsewhere it might be of another chunk of that session. */
 	dsu_vector_for_each(candidate, candidates) {
-		if (candidate->folder || candidate->root != folder->root ||
+		if (candidate->ops != folder->ops || candidate->root != folder->root ||
 		    candidate->origin.is_merged)
 			continue;
 		read_metadata(&other, candidate->path);

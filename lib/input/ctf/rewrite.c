@@ -100,8 +100,9 @@ static const bt_message *next_kept(struct filter *self)
 static const bt_message *retime(struct filter *self, bt_self_message_iterator *iterator,
 				const bt_message *message)
 {
-	const bt_message *copy = dsu_ctf_retime(iterator, self->feed.stream, message,
-						self->job->trace->base.guide->clock.segments.items);
+	const bt_message *copy =
+		dsu_ctf_retime(iterator, self->feed.stream, message,
+			       self->job->trace->base.reference->fit->segments.items);
 
 	bt_message_put_ref(message);
 	return copy;
@@ -118,7 +119,7 @@ static bt_message_iterator_class_next_method_status next(bt_self_message_iterato
 		if (!batch[*count])
 			break;
 		follow(self, batch[*count]);
-		if (self->job->trace->base.guide)
+		if (self->job->trace->base.reference)
 			batch[*count] = retime(self, iterator, batch[*count]);
 		if (!batch[*count])
 			return BT_MESSAGE_ITERATOR_CLASS_NEXT_METHOD_STATUS_MEMORY_ERROR;

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "input/copies.h"
+#include "input/trace_files.h"
 
 static const bt_plugin *plugin;
 
@@ -76,30 +78,43 @@ static char *group_of(const char *folder)
 	return text;
 }
 
-struct dsu_error *dsu_ctf_add_folder(struct dsu_timeline *timeline, const char *path)
+static int detect(const char *path, bool is_folder, bool is_named)
 {
-	const char *folder = dsu_timeline_own(timeline, strdup(path));
-	struct dsu_ctf_trace *trace;
-	char *group;
+	(void)is_named;
+	return is_folder && dsu_holds_ctf(path) ? DSU_DETECT_BY_NAME : DSU_DETECT_NO;
+}
 
+/* A folder joins the others of its trace. */
+static struct dsu_error *open_folder(struct dsu_opening *opening, struct dsu_candidate *candidate,
+				     struct dsu_input **out)
+{
+	struct dsu_timeline *timeline = opening->timeline;
+	__autofree char *group = NULL;
+	struct dsu_ctf_trace *trace;
+	const char *folder;
+	struct dsu_key key;
+
+	if (dsu_is_old_merge(candidate, &opening->candidates, timeline))
+		return NULL;
+	dsu_report_merged_damage(opening, candidate);
 	if (!dsu_ctf_plugin())
 		return dsu_fail(DSU_ERROR_NOT_FOUND,
 				"%s: Babeltrace's CTF plugin is missing; install libbabeltrace2-0",
-				path);
+				candidate->path);
+	folder = dsu_timeline_own(timeline, strdup(candidate->path));
 	if (!folder)
 		return dsu_no_memory();
 	group = group_of(folder);
-	dsu_vector_for_each(known, &timeline->traces) {
-		if (group && (*known)->group && !strcmp((*known)->group, group)) {
-			free(group);
-			return dsu_vector_push(&(*known)->folders, folder) ? NULL : dsu_no_memory();
-		}
+	key = dsu_key_of(group ?: folder, strlen(group ?: folder));
+	trace = dsu_table_get(&opening->notes, key);
+	if (!trace) {
+		trace = dsu_timeline_own(timeline, calloc(1, sizeof(*trace)));
+		if (!trace || !dsu_table_put(&opening->notes, key, trace))
+			return dsu_no_memory();
+		*trace =
+			(struct dsu_ctf_trace){ .input.ops = &dsu_ctf_input, .timeline = timeline };
+		*out = &trace->input;
 	}
-	group = group ? dsu_timeline_own(timeline, group) : NULL;
-	trace = dsu_timeline_own(timeline, calloc(1, sizeof(*trace)));
-	if (!trace || !dsu_vector_push(&timeline->traces, trace))
-		return dsu_no_memory();
-	*trace = (struct dsu_ctf_trace){ .timeline = timeline, .group = group };
 	return dsu_vector_push(&trace->folders, folder) ? NULL : dsu_no_memory();
 }
 
@@ -192,7 +207,7 @@ static struct dsu_error *add_feeds(struct dsu_ctf_trace *trace, const bt_compone
 	return ready ? NULL : dsu_ctf_error(trace->folders.items[0], "cannot read this CTF trace");
 }
 
-struct dsu_error *dsu_ctf_trace_open(struct dsu_ctf_trace *trace)
+static struct dsu_error *open_trace(struct dsu_ctf_trace *trace)
 {
 	const char *first = trace->folders.items[0];
 	const bt_component_source *source = NULL;
@@ -237,8 +252,22 @@ uint64_t dsu_ctf_trace_size(const struct dsu_ctf_trace *trace)
 	return size;
 }
 
-void dsu_ctf_trace_free(struct dsu_ctf_trace *trace)
+static struct dsu_error *add_trace(struct dsu_input *input, struct dsu_timeline *timeline)
 {
+	struct dsu_error *err = open_trace(dsu_as_ctf_trace(input));
+
+	(void)timeline;
+	if (err)
+		input->bytes = dsu_ctf_trace_size(dsu_as_ctf_trace(input));
+	return err;
+}
+
+static void close_trace(struct dsu_input *input)
+{
+	struct dsu_ctf_trace *trace = container_of(input, struct dsu_ctf_trace, input);
+
+	free(trace->fields.values.items);
+	free(trace->context.values.items);
 	bt_graph_put_ref(trace->graph);
 	dsu_vector_for_each(view, &trace->views)
 		dsu_ctf_view_close(view);
@@ -250,3 +279,12 @@ void dsu_ctf_trace_free(struct dsu_ctf_trace *trace)
 	free(trace->files.items);
 	free(trace->folders.items);
 }
+
+const struct dsu_input_ops dsu_ctf_input = {
+	.name = "CTF",
+	.detect = detect,
+	.identify = dsu_origin_of_folder,
+	.open = open_folder,
+	.add_feeds = add_trace,
+	.close = close_trace,
+};

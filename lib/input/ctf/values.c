@@ -163,8 +163,8 @@ static bool has_members(const bt_field *field)
 static const struct dsu_value *list(const struct dsu_event *event, struct dsu_ctf_values *cache,
 				    const bt_field *first, const bt_field *second)
 {
-	if (cache->of != event->foreign) {
-		cache->of = event->foreign;
+	if (cache->of != event->handle) {
+		cache->of = event->handle;
 		cache->values.count = 0;
 		if ((first && !convert_members(&cache->values, first, !has_members(second), 0)) ||
 		    (second && !convert_members(&cache->values, second, true, 0))) {
@@ -175,15 +175,24 @@ static const struct dsu_value *list(const struct dsu_event *event, struct dsu_ct
 	return cache->values.count ? cache->values.items : NULL;
 }
 
-const struct dsu_value *dsu_ctf_fields(const struct dsu_event *event)
+static const struct dsu_value *fields(const struct dsu_event *event)
 {
-	return list(event, &event->class->timeline->foreign_fields,
-		    bt_event_borrow_payload_field_const(event->foreign), NULL);
+	struct dsu_ctf_trace *trace = event->class->private;
+
+	return list(event, &trace->fields, bt_event_borrow_payload_field_const(event->handle),
+		    NULL);
 }
 
-const struct dsu_value *dsu_ctf_context(const struct dsu_event *event)
+static const struct dsu_value *context(const struct dsu_event *event)
 {
-	return list(event, &event->class->timeline->foreign_context,
-		    bt_event_borrow_common_context_field_const(event->foreign),
-		    bt_event_borrow_specific_context_field_const(event->foreign));
+	struct dsu_ctf_trace *trace = event->class->private;
+
+	/* In our own CTF the context holds only what an event has anyway. */
+	if (trace->card)
+		return NULL;
+	return list(event, &trace->context,
+		    bt_event_borrow_common_context_field_const(event->handle),
+		    bt_event_borrow_specific_context_field_const(event->handle));
 }
+
+const struct dsu_class_ops dsu_ctf_class_ops = { fields, context };

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: MIT
+#include "input/open.h"
+
+#include "input/copies.h"
+#include "input/hosts.h"
+#include "input/search.h"
+
+void dsu_report_merged_damage(struct dsu_opening *opening, struct dsu_candidate *candidate)
+{
+	struct dsu_timeline *timeline = opening->timeline;
+
+	dsu_damage_move(&timeline->damage, &candidate->origin.own_damage);
+	dsu_vector_for_each(warning, &candidate->origin.inherited.warnings) {
+		struct dsu_key key = dsu_key_of(*warning, strlen(*warning));
+
+		if (dsu_table_get(&opening->notes, key))
+			continue;
+		timeline->out_of_memory |= !dsu_table_put(&opening->notes, key, *warning);
+		dsu_damage_report(&timeline->damage, candidate->origin.inherited.bytes,
+				  "%s: was merged from damaged or unfinished input: %s",
+				  candidate->path, *warning);
+	}
+}
+
+static void close_input(void *object)
+{
+	struct dsu_input *input = object;
+
+	input->ops->close(input);
+}
+
+static void open_candidate(struct dsu_search *search, struct dsu_candidate *candidate)
+{
+	struct dsu_timeline *timeline = search->opening.timeline;
+	struct dsu_input *input = NULL;
+	struct dsu_error *err = candidate->ops->open(&search->opening, candidate, &input);
+
+	if (err)
+		dsu_search_leave_out(search, err, candidate->origin.bytes);
+	else if (input && dsu_timeline_on_close(timeline, close_input, input))
+		timeline->out_of_memory |= !dsu_vector_push(&timeline->inputs, input);
+}
+
+/* Gives how many inputs of this format can be read. */
+static size_t add_format(struct dsu_search *search, const struct dsu_input_ops *ops)
+{
+	struct dsu_timeline *timeline = search->opening.timeline;
+	size_t first = timeline->inputs.count, readable = 0;
+
+	dsu_vector_for_each(each, &search->opening.candidates) {
+		if (each->ops == ops && !each->is_copy && !timeline->out_of_memory)
+			open_candidate(search, each);
+	}
+	for (size_t i = first; i < timeline->inputs.count && !timeline->out_of_memory; i++) {
+		struct dsu_input *input = timeline->inputs.items[i];
+		struct dsu_error *err = ops->add_feeds(input, timeline);
+
+		readable += !err;
+		if (err)
+			dsu_search_leave_out(search, err, input->bytes);
+	}
+	return readable;
+}
+
+static struct dsu_error *add_inputs(struct dsu_search *search, const char *const *paths,
+				    size_t count)
+{
+	struct dsu_timeline *timeline = search->opening.timeline;
+	struct dsu_error *refusal;
+	size_t readable = 0;
+
+	for (size_t i = 0; i < count; i++)
+		DSU_TRY(dsu_search_under(search, paths[i]));
+	DSU_TRY(dsu_mark_copies(&search->opening.candidates));
+	timeline->out_of_memory |=
+		!dsu_verify_merges(&search->opening.candidates, &timeline->damage);
+	for (const struct dsu_input_ops *const *ops = dsu_input_formats; *ops; ops++)
+		readable += add_format(search, *ops);
+	DSU_TRY(dsu_timeline_failure(timeline));
+	if (!readable && search->refusal) {
+		refusal = search->refusal;
+		search->refusal = NULL;
+		return refusal;
+	}
+	if (!readable && search->manifests.count)
+		return dsu_fail(DSU_ERROR_FORMAT, "%s: holds no events; name its folder",
+				search->manifests.items[0].path);
+	return dsu_verify_recordings(search);
+}
+
+struct dsu_error *dsu_timeline_open_sharing(const char *const *paths, size_t count,
+					    struct dsu_alignment *shared, struct dsu_timeline **out)
+{
+	struct dsu_timeline *timeline = dsu_timeline_new();
+	struct dsu_search search = { .opening.timeline = timeline };
+	struct dsu_error *err = timeline ? add_inputs(&search, paths, count) : dsu_no_memory();
+
+	dsu_search_free(&search);
+	err = err ?: dsu_align_hosts(timeline, shared);
+	err = err ?: dsu_timeline_start(timeline);
+	if (err)
+		dsu_timeline_close(timeline);
+	else
+		*out = timeline;
+	return err;
+}
+
+struct dsu_error *dsu_timeline_open(const char *const *paths, size_t count,
+				    struct dsu_timeline **out)
+{
+	return dsu_timeline_open_sharing(paths, count, NULL, out);
+}
