@@ -8,6 +8,15 @@
 
 struct dsu_card;
 
+/* A kernel's trace may say this about what its scheduler's events mean. All zeroes is unknown. */
+struct dsu_kernel {
+	char release[65];
+	/* The tracer has taken this off the kernel's priorities. */
+	uint8_t priority_offset;
+	/* It gives the scheduler's own state of a thread, and not the one that the kernel reports. */
+	bool has_raw_states;
+};
+
 /* What an input's times are counted from. */
 struct dsu_time_base {
 	const char *path;
@@ -19,6 +28,7 @@ struct dsu_time_base {
 	int64_t own_offset, offset;
 	enum dsu_domain domain;
 	uint64_t hz;
+	struct dsu_kernel kernel;
 	/* Among the hosts that have traced processes, in the order of the inputs; else 0. */
 	uint32_t host;
 	/* This maps the input's own counter to its host's clock. It is NULL without samples. */

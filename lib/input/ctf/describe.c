@@ -3,6 +3,7 @@
 #include "input/ctf/ctf.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <uuid/uuid.h>
 #include "base/file.h"
 #include "base/topology.h"
@@ -22,6 +23,23 @@ static int64_t environment_number(const bt_trace *trace, const char *name)
 	const bt_value *value = bt_trace_borrow_environment_entry_value_by_name_const(trace, name);
 
 	return value && bt_value_is_signed_integer(value) ? bt_value_integer_signed_get(value) : -1;
+}
+
+static void describe_kernel(struct dsu_kernel *kernel, const bt_trace *trace)
+{
+	int64_t minor = environment_number(trace, "tracer_minor");
+
+	snprintf(kernel->release, sizeof(kernel->release), "%s",
+		 environment_text(trace, "kernel_release"));
+	if (strcmp(environment_text(trace, "tracer_name"), "lttng-modules") != 0)
+		return;
+	/* That is the kernel's MAX_RT_PRIO. */
+	kernel->priority_offset = 100;
+	/* LTTng has followed the kernel's report since 2.9.15, 2.10.12 and 2.11. */
+	kernel->has_raw_states =
+		environment_number(trace, "tracer_major") == 2 && minor < 11 &&
+		(minor < 9 ||
+		 environment_number(trace, "tracer_patchlevel") < (minor == 9 ? 15 : 12));
 }
 
 static bool identify_clock(const bt_clock_class *clock, uint8_t identity[16])
@@ -124,6 +142,7 @@ static void describe_trace(struct dsu_ctf_trace *self, const bt_stream *stream)
 		self->base.domain = DSU_DOMAIN_KERNEL;
 	else if (!strcmp(domain, "ust"))
 		self->base.domain = DSU_DOMAIN_USER;
+	describe_kernel(&self->base.kernel, trace);
 	self->name = dsu_timeline_own(timeline, name_of(self, path));
 	describe_clock(&self->base, bt_stream_class_borrow_default_clock_class_const(
 					    bt_stream_borrow_class_const(stream)));
