@@ -73,14 +73,15 @@ def test_rust_in_both_manglings(intercept, host, work):
 
 
 def test_the_compilers_copies_of_a_function_have_its_name(intercept, host, work):
-    program = program_with_symbols(host, work, ["grind", "grind.constprop.0.isra.0", "grind.lto_priv.1", "grind.part.0"])
+    symbols = "grind", "grind.constprop.0.isra.0", "grind.lto_priv.1", "grind.part.0"
+    program = program_with_symbols(host, work, symbols)
     assert intercept("-f 'grind*'", program).calls == {"grind": 3, "grind.part.0": 1}
 
 
 def split(host, work, name, *flags, more=""):
     """Gives a stripped program and its debug file."""
     program, debug = work / name, work / f"{name}.debug"
-    (work / "main.c").write_text(f"{more} static int grind(int n) {{ return n; }} int main(void) {{ return grind(0); }}")
+    (work / "main.c").write_text(more + "static int grind(int n) { return n; } int main(void) { return grind(0); }")
     host.run("cc", "-o", program, work / "main.c", *flags)
     host.run("objcopy", "--only-keep-debug", program, debug)
     host.run("strip", program)

@@ -188,21 +188,27 @@ char *dsu_demangle(const char *symbol)
 	return demangle(symbol, DMGL_PARAMS, &language);
 }
 
-char *dsu_instance_name(const char *symbol)
+char *dsu_function_and_instance_name(const char *symbol, char **instance)
 {
 	enum language language;
+	char *name;
 
-	return demangle(symbol, DMGL_NO_OPTS, &language);
+	*instance = demangle(symbol, DMGL_NO_OPTS, &language);
+	name = *instance ? strdup(*instance) : NULL;
+	if (!name)
+		return NULL;
+	if (language == RUST)
+		shorten_rust(name);
+	else if (language == CXX)
+		shorten_cxx(name);
+	else
+		shorten_plain(name);
+	return name;
 }
 
 char *dsu_function_name(const char *symbol)
 {
-	enum language language;
-	char *name = demangle(symbol, DMGL_NO_OPTS, &language);
+	__autofree char *instance = NULL;
 
-	if (name)
-		(language == RUST ? shorten_rust :
-		 language == CXX  ? shorten_cxx :
-				    shorten_plain)(name);
-	return name;
+	return dsu_function_and_instance_name(symbol, &instance);
 }

@@ -94,6 +94,22 @@ static int by_address(const void *left, const void *right)
 	return order ?: strcmp(a->name, b->name);
 }
 
+static bool name_symbol(struct dsu_symbol *symbol)
+{
+	symbol->written = dsu_function_and_instance_name(symbol->name, &symbol->instance);
+	if (!symbol->written)
+		return false;
+	if (!strcmp(symbol->instance, symbol->written)) {
+		free(symbol->instance);
+		symbol->instance = NULL;
+	}
+	if (!strcmp(symbol->written, symbol->name)) {
+		free(symbol->written);
+		symbol->written = NULL;
+	}
+	return true;
+}
+
 static bool read_table(struct dsu_object *object, Elf *elf, Elf_Scn *section,
 		       const GElf_Shdr *header)
 {
@@ -115,17 +131,9 @@ static bool read_table(struct dsu_object *object, Elf *elf, Elf_Scn *section,
 		    entry.st_shndx == SHN_UNDEF || !symbol.name || !*symbol.name ||
 		    strstr(symbol.name, ".cold"))
 			continue;
-		symbol.written = dsu_function_name(symbol.name);
-		if (!symbol.written)
+		if (!dsu_vector_push(&object->symbols, symbol) ||
+		    !name_symbol(&object->symbols.items[object->symbols.count - 1]))
 			return false;
-		if (!strcmp(symbol.written, symbol.name)) {
-			free(symbol.written);
-			symbol.written = NULL;
-		}
-		if (!dsu_vector_push(&object->symbols, symbol)) {
-			free(symbol.written);
-			return false;
-		}
 	}
 	return true;
 }
@@ -180,8 +188,10 @@ bool dsu_object_is_called_at(const struct dsu_object *object, uint64_t address)
 
 void dsu_object_close(struct dsu_object *object)
 {
-	dsu_vector_for_each(symbol, &object->symbols)
+	dsu_vector_for_each(symbol, &object->symbols) {
 		free(symbol->written);
+		free(symbol->instance);
+	}
 	free(object->symbols.items);
 	if (object->frames)
 		dwarf_cfi_end(object->frames);

@@ -14,6 +14,8 @@ struct dsu_symbol {
 	const char *name;
 	/* This is the name as people write it, or NULL if that is the symbol's. */
 	char *written;
+	/* This is the longer name, with template arguments, or NULL if that is no longer. */
+	char *instance;
 	bool is_indirect, is_exported, is_from_debug_file;
 };
 

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
-#include "base/demangle.h"
 #include "base/file.h"
 #include "base/glob.h"
 #include "functions/x86_64.h"
@@ -120,50 +119,45 @@ static const char *why_not(const struct job *job, const struct dsu_symbol *first
 		       "it is entered without a call";
 }
 
-/* What the patterns have made of one function. */
-struct choice {
-	/* This is the first alias that any pattern matches, or NULL. */
-	const struct dsu_symbol *symbol;
-	/* This is its longer name if a pattern matches only that, and is then the one shown. */
-	char *instance;
-};
-
-static struct dsu_error *match_alias(const struct job *job, const struct dsu_symbol *alias,
-				     bool patched, struct choice *choice)
+/* Gives the name by which @pattern matches @symbol, or NULL. */
+static const char *matching_name(const struct job *job, const struct dsu_function_pattern *pattern,
+				 const struct dsu_symbol *symbol)
 {
-	__autofree char *instance = alias->written ? dsu_instance_name(alias->name) : NULL;
-	bool shows_instance = false;
+	const char *label = dsu_symbol_label(symbol);
 
-	if (alias->written && !instance)
-		return dsu_no_memory();
-	dsu_vector_for_each(each, &job->patterns) {
-		struct dsu_function_pattern *pattern = *each;
-
-		if (alias->is_from_debug_file && job->is_runtime && !pattern->object)
-			continue;
-		if (!matches(pattern, dsu_symbol_label(alias))) {
-			if (!instance || (!matches(pattern, instance) &&
-					  strcmp(pattern->function, alias->name) != 0))
-				continue;
-			shows_instance = true;
-		}
-		choice->symbol = choice->symbol ?: alias;
-		pattern->matched = true;
-		pattern->patched |= patched;
-	}
-	if (shows_instance && choice->symbol == alias && !choice->instance) {
-		choice->instance = instance;
-		instance = NULL;
-	}
-	return NULL;
+	if (symbol->is_from_debug_file && job->is_runtime && !pattern->object)
+		return NULL;
+	if (matches(pattern, label))
+		return label;
+	if (symbol->instance && matches(pattern, symbol->instance))
+		return symbol->instance;
+	return strcmp(pattern->function, symbol->name) ? NULL : symbol->instance ?: label;
 }
 
-static struct dsu_error *match(const struct job *job, const struct dsu_symbol *first,
-			       const struct dsu_symbol *end, bool patched, struct choice *choice)
+/*
+ * Gives the first alias that any pattern matches, or NULL. It is shown as *@label, which is its longer
+ * name if a pattern matches only that.
+ */
+static const struct dsu_symbol *match(const struct job *job, const struct dsu_symbol *first,
+				      const struct dsu_symbol *end, bool patched,
+				      const char **label)
 {
-	for (const struct dsu_symbol *alias = first; alias < end; alias++)
-		DSU_TRY(match_alias(job, alias, patched, choice));
-	return NULL;
+	const struct dsu_symbol *chosen = NULL;
+
+	for (const struct dsu_symbol *alias = first; alias < end; alias++) {
+		dsu_vector_for_each(pattern, &job->patterns) {
+			const char *name = matching_name(job, *pattern, alias);
+
+			if (!name)
+				continue;
+			if (!chosen || name == chosen->instance)
+				*label = name;
+			chosen = chosen ?: alias;
+			(*pattern)->matched = true;
+			(*pattern)->patched |= patched;
+		}
+	}
+	return chosen;
 }
 
 static struct dsu_error *patch(struct job *job, const struct dsu_symbol *function, uint32_t id,
@@ -187,23 +181,22 @@ static struct dsu_error *patch(struct job *job, const struct dsu_symbol *functio
 }
 
 static struct dsu_error *consider(struct job *job, const struct dsu_symbol *first,
-				  const struct dsu_symbol *end, struct choice *choice)
+				  const struct dsu_symbol *end)
 {
+	const char *label = NULL;
+	const struct dsu_symbol *function = match(job, first, end, false, &label);
 	struct dsu_patcher *patcher = job->patcher;
-	const char *fault, *label;
+	const char *fault = function ? why_not(job, first, end) : NULL;
 
-	DSU_TRY(match(job, first, end, false, choice));
-	if (!choice->symbol)
+	if (!function)
 		return NULL;
-	label = choice->instance ?: dsu_symbol_label(choice->symbol);
-	fault = why_not(job, first, end);
 	if (!fault)
-		DSU_TRY(patch(job, choice->symbol, dsu_event_ids_next(patcher->event_ids), &fault));
+		DSU_TRY(patch(job, function, dsu_event_ids_next(patcher->event_ids), &fault));
 	if (fault) {
 		patcher->refuse(patcher, job->name, label, fault);
 		return NULL;
 	}
-	DSU_TRY(match(job, first, end, true, choice));
+	match(job, first, end, true, &label);
 	if (!dsu_event_ids_add_function(patcher->event_ids, label))
 		return dsu_fail(
 			DSU_ERROR_TOO_LARGE,
@@ -245,15 +238,10 @@ static struct dsu_error *patch_functions(struct job *job)
 	}
 	for (size_t i = 1; i <= job->object.symbols.count; i++) {
 		const struct dsu_symbol *end = job->object.symbols.items + i;
-		struct choice choice = { 0 };
-		struct dsu_error *err;
 
 		if (i < job->object.symbols.count && end->address == first->address)
 			continue;
-		err = consider(job, first, end, &choice);
-		free(choice.instance);
-		if (err)
-			return err;
+		DSU_TRY(consider(job, first, end));
 		first = end;
 	}
 	return keep_names(job);
