@@ -3,30 +3,45 @@
 
 #include "base/file.h"
 
-static void judge_span(struct dsu_span *span, const struct dsu_event *end, void *context)
+static struct dsu_check *check_of(struct dsu_sink *sink)
 {
-	struct dsu_check *check = context;
-	struct dsu_span_verdict *verdict = &check->span_verdicts[span->name];
-	bool marked = span->marked || (end && dsu_selected(check->selection, end));
+	return container_of(sink, struct dsu_check, sink);
+}
 
-	dsu_firings_on_span(&check->firings, span, end);
-	if (end && dsu_flows_care(&check->flows, end)) {
-		dsu_flows_feed(&check->flows, end, span, marked, NULL);
-		check->fed_to_flows = true;
+/* Functions are met as the reading goes, so there may be more spans than verdicts. */
+static bool add_verdicts(struct dsu_check *check)
+{
+	while (check->span_verdicts.count < check->model.vocabulary->span_names.count) {
+		if (!dsu_vector_push(&check->span_verdicts, (struct dsu_span_verdict){ 0 })) {
+			check->model.timeline->out_of_memory = true;
+			return false;
+		}
 	}
-	if (!marked || verdict->outcomes[span->outcome]++ || span->outcome != DSU_SPAN_UNBALANCED)
+	return true;
+}
+
+static void judge_span(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
+{
+	struct dsu_check *check = check_of(sink);
+	struct dsu_span_verdict *verdict;
+
+	(void)end;
+	if (!span->marked ||
+	    (unlikely(span->name >= check->span_verdicts.count) && !add_verdicts(check)))
+		return;
+	verdict = &check->span_verdicts.items[span->name];
+	if (verdict->outcomes[span->outcome]++ || span->outcome != DSU_SPAN_UNBALANCED)
 		return;
 	verdict->example_ts = span->begin.ts;
 	verdict->example_source = span->begin.source;
 	verdict->example_has_begin = span->has_begin;
 }
 
-static void judge_flow(const struct dsu_flow *flow, void *context)
+static void judge_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 {
 	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
 				  *effect = &flow->ends[DSU_EFFECT];
-	const struct dsu_check *check = context;
-	struct dsu_flow_verdict *verdict = &check->flow_verdicts[flow->rule];
+	struct dsu_flow_verdict *verdict = &check_of(sink)->flow_verdicts[flow->rule];
 	int64_t delay = effect->ts - cause->ts, allowance = 0;
 
 	if (!cause->marked && !effect->marked)
@@ -43,8 +58,7 @@ static void judge_flow(const struct dsu_flow *flow, void *context)
 	if (verdict->matched - verdict->unchecked == 1 || delay < verdict->shortest_ns)
 		verdict->shortest_ns = delay;
 	/* Within one card or trace the clock is the same, whatever its error. */
-	if (cause->source->card != effect->source->card ||
-	    cause->source->base != effect->source->base)
+	if (cause->source->clock != effect->source->clock)
 		allowance = cause->bound + effect->bound;
 	if (delay >= -allowance)
 		return;
@@ -53,58 +67,47 @@ static void judge_flow(const struct dsu_flow *flow, void *context)
 		memcpy(verdict->worst, flow->ends, sizeof(flow->ends));
 }
 
-static void follow(struct dsu_check *check, const struct dsu_event *event, bool selected)
+static void take_note(struct dsu_sink *sink, const struct dsu_event *note,
+		      const struct dsu_meaning *meaning, bool selected)
 {
-	struct dsu_span *opened;
+	struct dsu_check *check = check_of(sink);
 
-	check->fed_to_flows = false;
-	opened = dsu_spans_feed(&check->spans, event);
-	if (opened)
-		opened->marked = selected;
-	dsu_firings_on_event(&check->firings, event);
-	if (dsu_flows_care(&check->flows, event) && !check->fed_to_flows)
-		dsu_flows_feed(&check->flows, event, NULL, selected, NULL);
-	if (event->class->note == DSU_NOTE_LOST && dsu_selection_concerns(check->selection, event))
-		check->lost[event->source->index] += dsu_event_number(event, "count");
+	(void)meaning, (void)selected;
+	if (note->class->note == DSU_NOTE_LOST &&
+	    dsu_selection_concerns(&sink->model->reading->selection, note))
+		check->lost[note->source->index] += dsu_event_number(note, "count");
+	if (note->class->note == DSU_NOTE_UNTRACED && !check->first_untraced)
+		check->first_untraced =
+			dsu_format("%s: %s", note->source->name, dsu_event_text(note, "reason"));
 }
 
-struct dsu_error *dsu_check_run(struct dsu_check *check, struct dsu_timeline *timeline,
-				const struct dsu_selection *selection,
-				const struct dsu_flow_args *declared)
+struct dsu_error *dsu_check_run(struct dsu_check *check, struct dsu_reading *reading)
 {
-	int64_t last_ts = 0;
+	static const struct dsu_sink_ops ops = {
+		.span_end = judge_span,
+		.flow = judge_flow,
+		.meaning = take_note,
+		.roles = DSU_ROLE_BIT(NOTE),
+	};
+	struct dsu_model *model = &check->model;
 
-	*check = (struct dsu_check){ .selection = selection };
-	DSU_TRY(dsu_spans_init(&check->spans, timeline, judge_span, check));
-	DSU_TRY(dsu_flows_init(&check->flows, timeline, declared, judge_flow, check));
-	DSU_TRY(dsu_firings_init(&check->firings, &check->spans, NULL));
-	check->span_verdicts = calloc(check->spans.names.count + 1, sizeof(*check->span_verdicts));
-	check->flow_verdicts = calloc(check->flows.rules.count + 1, sizeof(*check->flow_verdicts));
-	check->lost = calloc(timeline->sources.count + 1, sizeof(*check->lost));
-	if (!check->span_verdicts || !check->flow_verdicts || !check->lost)
+	*check = (struct dsu_check){ 0 };
+	DSU_TRY(dsu_model_init(model, reading));
+	DSU_TRY(dsu_firings_init(&check->firings, model, NULL));
+	dsu_model_subscribe(model, &check->sink, &ops);
+	check->flow_verdicts = calloc(model->flows.rules.count + 1, sizeof(*check->flow_verdicts));
+	check->lost = calloc(reading->timeline->sources.count + 1, sizeof(*check->lost));
+	if (!check->flow_verdicts || !check->lost)
 		return dsu_no_memory();
-	/* All of it, also with a window: the other end of what is selected may lie anywhere. */
-	for (const struct dsu_event *event; (event = dsu_timeline_step(timeline));) {
-		bool selected = dsu_tally_count(&check->tally, selection, event);
-
-		if (dsu_spans_care(&check->spans, event) || dsu_flows_care(&check->flows, event))
-			follow(check, event, selected);
-		if (unlikely(event->class->note == DSU_NOTE_UNTRACED) && !check->first_untraced)
-			check->first_untraced = dsu_format("%s: %s", event->source->name,
-							   dsu_event_text(event, "reason"));
-		last_ts = event->ts;
-	}
-	dsu_spans_finish(&check->spans, last_ts, true);
-	dsu_flows_finish(&check->flows);
-	return dsu_timeline_failure(timeline);
+	/* It reads all, also with a window: the other end of what is selected may lie anywhere. */
+	return dsu_model_read_until(model, INT64_MAX);
 }
 
 void dsu_check_free(struct dsu_check *check)
 {
 	dsu_firings_free(&check->firings);
-	dsu_spans_free(&check->spans);
-	dsu_flows_free(&check->flows);
-	free(check->span_verdicts);
+	dsu_model_free(&check->model);
+	free(check->span_verdicts.items);
 	free(check->flow_verdicts);
 	free(check->lost);
 	free(check->first_untraced);

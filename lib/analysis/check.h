@@ -4,8 +4,6 @@
 #define DSU_ANALYSIS_CHECK_H
 
 #include "analysis/firings.h"
-#include "model/flows.h"
-#include "model/tally.h"
 
 struct dsu_flow_verdict {
 	uint64_t matched;
@@ -14,7 +12,7 @@ struct dsu_flow_verdict {
 	/* Of those: the effect precedes the cause by more than their bounds. */
 	uint64_t reversed;
 	uint64_t unmatched[2]; /* by the side that is there */
-	/* The one that is reversed by the most. */
+	/* This is the one that is reversed by the most. Its threads may be gone. */
 	struct dsu_flow_end worst[2];
 	int64_t shortest_ns;
 };
@@ -28,24 +26,19 @@ struct dsu_span_verdict {
 };
 
 struct dsu_check {
-	const struct dsu_selection *selection;
-	struct dsu_tally tally;
-	struct dsu_spans spans;
-	struct dsu_flows flows;
+	struct dsu_model model;
+	struct dsu_sink sink;
 	struct dsu_firings firings;
 	/* By the span's name, by rule, and by source. */
-	struct dsu_span_verdict *span_verdicts;
+	DSU_VECTOR(struct dsu_span_verdict) span_verdicts;
 	struct dsu_flow_verdict *flow_verdicts;
 	uint64_t *lost;
 	/* This says which process was the first to run untraced, and why; or it is NULL. */
 	char *first_untraced;
-	bool fed_to_flows;
 };
 
 /* Reads the whole timeline. The caller frees @check, also after a failure. */
-struct dsu_error *dsu_check_run(struct dsu_check *check, struct dsu_timeline *timeline,
-				const struct dsu_selection *selection,
-				const struct dsu_flow_args *declared);
+struct dsu_error *dsu_check_run(struct dsu_check *check, struct dsu_reading *reading);
 void dsu_check_free(struct dsu_check *check);
 
 #endif

@@ -44,31 +44,39 @@ static void add_to_row(struct dsu_counts *counts, struct dsu_timeline *timeline,
 		return;
 	}
 	row = dsu_timeline_own(timeline, malloc(sizeof(*row)));
-	if (row)
-		*row = *part;
-	timeline->out_of_memory |= !row || !dsu_table_put(&counts->by_owner, key, row) ||
-				   !dsu_vector_push(&counts->rows, row);
+	if (!row || !dsu_vector_push(&counts->rows, row)) {
+		timeline->out_of_memory = true;
+		return;
+	}
+	*row = *part;
+	dsu_thread_hold(row->thread);
+	timeline->out_of_memory |= !dsu_table_put(&counts->by_owner, key, row);
 }
 
-static void add_to_spans(struct dsu_engine *engine, struct dsu_thread *thread, size_t first,
+/* The outermost call of a recursion has all that the inner ones count. */
+static void add_to_spans(struct dsu_model *model, struct dsu_thread *thread, size_t first,
 			 const struct dsu_counted *part)
 {
+	const struct dsu_counted nothing = { .events = part->events };
+
 	for (size_t i = first; i < thread->open; i++) {
-		dsu_bytes *memo = &thread->stack.items[i].memo;
+		struct dsu_span *span = &thread->stack.items[i];
+		const struct dsu_counted *share = span->is_recursive ? &nothing : part;
+		dsu_bytes *memo = &span->memos[DSU_MEMO_COUNTS];
 
 		if (memo->count)
-			add_counted((struct dsu_counted *)memo->items, part);
+			add_counted((struct dsu_counted *)memo->items, share);
 		else
-			engine->timeline->out_of_memory |=
-				!dsu_bytes_append(memo, part, sizeof(*part));
+			model->timeline->out_of_memory |=
+				!dsu_bytes_append(memo, share, sizeof(*share));
 	}
 }
 
-void dsu_counts_add_note(struct dsu_counts *counts, struct dsu_engine *engine,
-			 const struct dsu_event *note)
+static void add_note(struct dsu_counts *counts, const struct dsu_event *note)
 {
-	const struct dsu_selection *selection = &engine->reading->selection;
-	struct dsu_thread *thread = dsu_engine_thread(engine, note);
+	struct dsu_model *model = counts->sink.model;
+	const struct dsu_selection *selection = &model->reading->selection;
+	struct dsu_thread *thread = dsu_thread_of(model, note);
 	const char *context = dsu_event_text(note, "context");
 	struct dsu_count_row part = { .source = note->source,
 				      .kind = DSU_COUNTED_UNASSIGNED,
@@ -79,33 +87,51 @@ void dsu_counts_add_note(struct dsu_counts *counts, struct dsu_engine *engine,
 	if (!strcmp(context, dsu_counted_context_names[DSU_COUNTED_THREAD])) {
 		part.kind = DSU_COUNTED_IN_THREAD;
 		part.thread = thread;
-		add_to_spans(engine, thread, 0, &part.counted);
+		add_to_spans(model, thread, 0, &part.counted);
 	} else if (!strcmp(context, dsu_counted_context_names[DSU_COUNTED_INTERRUPT])) {
 		part.kind = DSU_COUNTED_IN_INTERRUPTS;
 		if (thread->open_interrupts)
-			add_to_spans(engine, thread, dsu_interrupted_spans(engine, thread),
-				     &part.counted);
+			add_to_spans(model, thread, dsu_interrupted_spans(thread), &part.counted);
 	}
 	if (dsu_selection_concerns(selection, note))
-		add_to_row(counts, engine->timeline, &part);
+		add_to_row(counts, model->timeline, &part);
 }
 
-void dsu_counts_add_span(struct dsu_counts *counts, struct dsu_engine *engine,
-			 const struct dsu_span *span)
+static void on_note(struct dsu_sink *sink, const struct dsu_event *note,
+		    const struct dsu_meaning *meaning, bool selected)
+{
+	(void)meaning, (void)selected;
+	if (note->class->note == DSU_NOTE_COUNTS && note->ts >= sink->model->window_begin)
+		add_note(container_of(sink, struct dsu_counts, sink), note);
+}
+
+void dsu_counts_init(struct dsu_counts *counts, struct dsu_model *model)
+{
+	static const struct dsu_sink_ops ops = { .meaning = on_note, .roles = DSU_ROLE_BIT(NOTE) };
+
+	*counts = (struct dsu_counts){ 0 };
+	dsu_model_subscribe(model, &counts->sink, &ops);
+}
+
+void dsu_counts_add_span(struct dsu_counts *counts, const struct dsu_span *span)
 {
 	if (span->marked && span->outcome == DSU_SPAN_COMPLETE)
-		add_to_row(counts, engine->timeline,
+		add_to_row(counts, counts->sink.model->timeline,
 			   &(struct dsu_count_row){
 				   .source = span->begin.source,
 				   .kind = DSU_COUNTED_SPAN,
 				   .span = span->name,
 				   .calls = 1,
-				   .counted = *(const struct dsu_counted *)span->memo.items,
+				   .counted =
+					   *(const struct dsu_counted *)span->memos[DSU_MEMO_COUNTS]
+						    .items,
 			   });
 }
 
 void dsu_counts_free(struct dsu_counts *counts)
 {
+	dsu_vector_for_each(row, &counts->rows)
+		dsu_thread_release((*row)->thread);
 	dsu_table_free(&counts->by_owner, false);
 	free(counts->rows.items);
 }

@@ -25,23 +25,21 @@ struct dsu_count_row {
 	} kind;
 	/* By its kind. */
 	uint32_t span;
-	const struct dsu_thread *thread;
+	struct dsu_thread *thread;
 	uint64_t calls;
 	struct dsu_counted counted;
 };
 
-/* All zeroes is an empty one. */
 struct dsu_counts {
+	struct dsu_sink sink;
 	DSU_VECTOR(struct dsu_count_row *) rows;
 	struct dsu_table by_owner;
 };
 
-/* For each dsu:counts. It keeps what open spans have counted in their memos. */
-void dsu_counts_add_note(struct dsu_counts *counts, struct dsu_engine *engine,
-			 const struct dsu_event *note);
-/* For each span that closes with a memo. */
-void dsu_counts_add_span(struct dsu_counts *counts, struct dsu_engine *engine,
-			 const struct dsu_span *span);
+/* It keeps what open spans have counted in their memos. */
+void dsu_counts_init(struct dsu_counts *counts, struct dsu_model *model);
+/* This is for each span that closes with a memo. */
+void dsu_counts_add_span(struct dsu_counts *counts, const struct dsu_span *span);
 void dsu_counts_free(struct dsu_counts *counts);
 
 /* What is drawn for a dsu:counts: instructions per cycle, and the others per 1000 cycles. */

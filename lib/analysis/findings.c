@@ -49,7 +49,8 @@ static void judge_inputs(struct judge *judge)
 	const char *warning;
 
 	for (size_t i = 0; (warning = dsu_timeline_warning(timeline, i)); i++)
-		find(judge, FAULT, i < timeline->unsynchronised_inputs.count ? "unsynchronised" : "damage", 1,
+		find(judge, FAULT,
+		     i < timeline->unsynchronised_inputs.count ? "unsynchronised" : "damage", 1,
 		     "%s", warning);
 	if (timeline->lacks_manifest)
 		find(judge, NOTE, "unproved", 1,
@@ -71,7 +72,7 @@ static void judge_inputs(struct judge *judge)
 
 static void judge_losses(struct judge *judge)
 {
-	const struct dsu_tally *tally = &judge->check->tally;
+	const struct dsu_tally *tally = &judge->check->model.reading->tally;
 	uint64_t unlisted = tally->lost;
 	unsigned int listed = 0;
 
@@ -170,7 +171,7 @@ static void judge_span(struct judge *judge, const char *name,
 
 static void judge_dependencies(struct judge *judge)
 {
-	char *const *names = judge->check->spans.names.items;
+	const char *const *names = judge->check->model.vocabulary->span_names.items;
 	uint64_t kept = 0;
 
 	dsu_vector_for_each(edge, &judge->check->firings.edges) {
@@ -198,21 +199,21 @@ struct dsu_error *dsu_findings_collect(struct dsu_findings *findings, const stru
 {
 	struct judge judge = { timeline, check, findings, false };
 
-	*findings = (struct dsu_findings){ .events = check->tally.events,
+	*findings = (struct dsu_findings){ .events = check->model.reading->tally.events,
 					   .bound_ns = dsu_timeline_bound(timeline) };
 	judge_inputs(&judge);
 	judge_losses(&judge);
 	judge_dependencies(&judge);
-	for (size_t i = 0; i < check->flows.rules.count; i++) {
-		const struct dsu_flow_rule *rule = &check->flows.rules.items[i];
+	for (size_t i = 0; i < check->model.flows.rules.count; i++) {
+		const struct dsu_flow_rule *rule = &check->model.flows.rules.items[i];
 
 		judge_flow(&judge, rule, &check->flow_verdicts[i]);
 		*(rule->kind == DSU_FLOW_SPAN ? &findings->spans : &findings->messages) +=
 			check->flow_verdicts[i].matched;
 	}
-	for (size_t i = 0; i < check->spans.names.count; i++) {
-		judge_span(&judge, check->spans.names.items[i], &check->span_verdicts[i]);
-		findings->spans += check->span_verdicts[i].outcomes[DSU_SPAN_COMPLETE];
+	for (size_t i = 0; i < check->span_verdicts.count; i++) {
+		judge_span(&judge, dsu_span_name(&check->model, i), &check->span_verdicts.items[i]);
+		findings->spans += check->span_verdicts.items[i].outcomes[DSU_SPAN_COMPLETE];
 	}
 	return judge.out_of_memory ? dsu_no_memory() : NULL;
 }

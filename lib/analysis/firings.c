@@ -39,9 +39,8 @@ struct dsu_token {
 static void *cluster_memory(struct dsu_firings *firings, const struct dsu_source *source,
 			    uint32_t task, size_t size)
 {
-	struct dsu_timeline *timeline = firings->spans->timeline;
-	struct dsu_key key = { (uintptr_t)source->card,
-			       (uint64_t)(uint32_t)source->cluster << 32 | task };
+	struct dsu_timeline *timeline = firings->model->timeline;
+	struct dsu_key key = { firings->model->threads.sources[source->index].scope, task };
 	void *memory = dsu_table_get(&firings->histories, key);
 
 	if (memory)
@@ -81,7 +80,7 @@ static struct dsu_worker *worker_of(struct dsu_firings *firings, const struct ds
 	while (firings->workers.count <= thread->index) {
 		if (!dsu_vector_push(&firings->workers,
 				     (struct dsu_worker){ .free_since = INT64_MIN })) {
-			firings->spans->timeline->out_of_memory = true;
+			firings->model->timeline->out_of_memory = true;
 			return NULL;
 		}
 	}
@@ -92,7 +91,7 @@ static void await(struct dsu_firings *firings, dsu_awaited_list *list,
 		  const struct dsu_awaited *awaited)
 {
 	if (list->count < DSU_AWAITED_MAX)
-		firings->spans->timeline->out_of_memory |= !dsu_vector_push(list, *awaited);
+		firings->model->timeline->out_of_memory |= !dsu_vector_push(list, *awaited);
 	else if (awaited->ready > list->items[list->count - 1].ready)
 		list->items[list->count - 1] = *awaited;
 }
@@ -176,24 +175,32 @@ static struct dsu_run *open_run(struct dsu_worker *worker, const struct dsu_firi
 	return run;
 }
 
-void dsu_firings_begin(struct dsu_firings *firings, const struct dsu_event *event)
+static struct dsu_firings *firings_of(struct dsu_sink *sink)
 {
-	struct dsu_span_role role = firings->spans->roles[event->class->index];
-	const struct dsu_thread *thread;
-	struct dsu_worker *worker;
+	return container_of(sink, struct dsu_firings, sink);
+}
+
+static void on_span_begin(struct dsu_sink *sink, struct dsu_span *span,
+			  const struct dsu_event *event)
+{
+	const struct dsu_meaning *meaning =
+		dsu_class_meaning(sink->model->vocabulary, event)->meaning;
+	struct dsu_firings *firings = firings_of(sink);
+
+	if (!(span->traits & DSU_SPAN_TASK))
+		return;
+
+	struct dsu_firing firing = { span->name, .begin = event->ts, event->source, span->thread };
+	struct dsu_worker *worker = worker_of(firings, span->thread);
 	struct dsu_run *run;
 
-	if (role.name < 0 || !role.begins || !firings->is_task[role.name])
-		return;
-	thread = dsu_spans_thread(firings->spans, event->source, event->thread);
-	worker = thread ? worker_of(firings, thread) : NULL;
-	run = worker ? open_run(worker,
-				&(struct dsu_firing){ role.name, dsu_event_number(event, "frame"),
-						      dsu_event_number(event, "instance"),
-						      event->ts, event->source, thread }) :
-		       NULL;
+	if (meaning && meaning->role == DSU_ROLE_FIRING) {
+		firing.frame = dsu_slot_number(meaning, event, DSU_SLOT_FRAME);
+		firing.instance = dsu_slot_number(meaning, event, DSU_SLOT_INSTANCE);
+	}
+	run = worker ? open_run(worker, &firing) : NULL;
 	if (!run) {
-		firings->spans->timeline->out_of_memory = true;
+		firings->model->timeline->out_of_memory = true;
 		return;
 	}
 	note_frame(firings, run);
@@ -258,11 +265,14 @@ static void end_run(struct dsu_firings *firings, struct dsu_worker *worker,
 		firings->listener->ended(firings, &run, span);
 }
 
-static struct dsu_key token_key(const struct dsu_event *end)
+static struct dsu_key token_key(const struct dsu_firings *firings, const struct dsu_event *end)
 {
-	return (struct dsu_key){ (uintptr_t)end->source->card,
-				 dsu_event_number(end, "channel") << 32 |
-					 (uint32_t)dsu_event_number(end, "token") };
+	const struct dsu_meaning *meaning =
+		dsu_class_meaning(firings->model->vocabulary, end)->meaning;
+
+	return (struct dsu_key){ (uintptr_t)dsu_source_card(end->source),
+				 dsu_slot_number(meaning, end, DSU_SLOT_CHANNEL) << 32 |
+					 (uint32_t)dsu_slot_number(meaning, end, DSU_SLOT_TOKEN) };
 }
 
 /* A channel's tokens lie side by side, so that they do not displace each other. */
@@ -277,7 +287,7 @@ static struct dsu_token *token_slot(const struct dsu_firings *firings, struct ds
 static void receive(struct dsu_firings *firings, struct dsu_worker *worker, struct dsu_run *run,
 		    const struct dsu_span *span, const struct dsu_event *end)
 {
-	struct dsu_key key = token_key(end);
+	struct dsu_key key = token_key(firings, end);
 	const struct dsu_token *token = token_slot(firings, key);
 
 	if (!token->sent.firing.thread || token->key.high != key.high || token->key.low != key.low)
@@ -290,13 +300,16 @@ static void receive(struct dsu_firings *firings, struct dsu_worker *worker, stru
 static void end_transfer(struct dsu_firings *firings, struct dsu_worker *worker,
 			 const struct dsu_span *span, const struct dsu_event *end)
 {
-	enum dsu_transfer kind = (int32_t)span->name == firings->transfers[DSU_RECEIVING];
+	enum dsu_transfer kind = span->traits & DSU_SPAN_TOKEN_SEND ? DSU_SENDING : DSU_RECEIVING;
 	struct dsu_run *run = worker->open ? &worker->runs.items[worker->open - 1] : NULL;
 
+	/* Another image may have an event of that name with other fields. */
+	if (end && !dsu_class_meaning(firings->model->vocabulary, end)->meaning)
+		end = NULL;
 	if (end && kind == DSU_RECEIVING) {
 		receive(firings, worker, run, span, end);
 	} else if (end && run) {
-		struct dsu_key key = token_key(end);
+		struct dsu_key key = token_key(firings, end);
 
 		*token_slot(firings, key) =
 			(struct dsu_token){ key, { run->firing, end->ts, 0, key.low >> 32 } };
@@ -306,19 +319,18 @@ static void end_transfer(struct dsu_firings *firings, struct dsu_worker *worker,
 	if (firings->listener->transferred)
 		firings->listener->transferred(firings, run, span);
 	dsu_add_ns(&run->transfer_ns[kind],
-		   span->end - span->begin.ts - span->spent[DSU_SPENT_SIM_LAG]);
+		   span->end - span->start - span->spent[DSU_SPENT_SIM_LAG]);
 	dsu_add_ns(&run->transfer_away_ns[kind], span->spent[DSU_SPENT_SWITCHED_OUT]);
 	run->working_since = span->end;
 }
 
-void dsu_firings_close(struct dsu_firings *firings, const struct dsu_span *span,
-		       const struct dsu_event *end)
+static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
 {
-	bool is_transfer = (int32_t)span->name == firings->transfers[DSU_SENDING] ||
-			   (int32_t)span->name == firings->transfers[DSU_RECEIVING];
+	bool is_transfer = span->traits & (DSU_SPAN_TOKEN_SEND | DSU_SPAN_TOKEN_RECEIVE);
+	struct dsu_firings *firings = firings_of(sink);
 	struct dsu_worker *worker;
 
-	if (!span->has_begin || (!is_transfer && !firings->is_task[span->name]))
+	if (!span->has_begin || (!is_transfer && !(span->traits & DSU_SPAN_TASK)))
 		return;
 	worker = worker_of(firings, span->thread);
 	if (worker && is_transfer)
@@ -329,8 +341,8 @@ void dsu_firings_close(struct dsu_firings *firings, const struct dsu_span *span,
 
 static bool add_edge(struct dsu_firings *firings, const struct dsu_dependency *dependency)
 {
-	int32_t before = dsu_spans_find(firings->spans, dependency->before),
-		after = dsu_spans_find(firings->spans, dependency->after);
+	int32_t before = dsu_find_span(firings->model->vocabulary, dependency->before),
+		after = dsu_find_span(firings->model->vocabulary, dependency->after);
 
 	if (before < 0 || after < 0)
 		return true;
@@ -349,38 +361,35 @@ static bool add_edges(struct dsu_firings *firings)
 {
 	bool stored = true;
 
-	dsu_vector_for_each(card, &firings->spans->timeline->cards) {
-		dsu_vector_for_each(catalog, &(*card)->capture.catalogs) {
-			dsu_vector_for_each(dependency, &(*catalog)->dependencies)
+	dsu_vector_for_each(source, &firings->model->timeline->sources) {
+		const struct dsu_catalog *catalog;
+
+		for (size_t i = 0;
+		     !(*source)->parent && (catalog = dsu_source_catalog_at(*source, i)); i++) {
+			dsu_vector_for_each(dependency, &catalog->dependencies)
 				stored &= add_edge(firings, dependency);
 		}
 	}
 	return stored;
 }
 
-struct dsu_error *dsu_firings_init(struct dsu_firings *firings, struct dsu_spans *spans,
+struct dsu_error *dsu_firings_init(struct dsu_firings *firings, struct dsu_model *model,
 				   const struct dsu_firing_listener *listener)
 {
 	static const struct dsu_firing_listener deaf;
+	static const struct dsu_sink_ops ops = { .span_begin = on_span_begin,
+						 .span_end = on_span_end,
+						 .keeps_threads = true };
 	bool has_tasks = false;
 
-	*firings = (struct dsu_firings){
-		.spans = spans,
-		.listener = listener ?: &deaf,
-		.transfers = { dsu_spans_find(spans, "channel:send"),
-			       dsu_spans_find(spans, "channel:receive") },
-	};
-	dsu_vector_for_each(name, &spans->names)
-		has_tasks |= dsu_is_task(*name);
+	*firings = (struct dsu_firings){ .model = model, .listener = listener ?: &deaf };
+	dsu_vector_for_each(traits, &model->vocabulary->span_traits)
+		has_tasks |= *traits & DSU_SPAN_TASK;
 	if (!has_tasks)
 		return NULL;
-	firings->is_task = calloc(spans->names.count + 1, sizeof(*firings->is_task));
+	dsu_model_subscribe(model, &firings->sink, &ops);
 	firings->tokens = calloc(DSU_TOKENS_KEPT, sizeof(*firings->tokens));
-	if (!firings->is_task || !firings->tokens || !add_edges(firings))
-		return dsu_no_memory();
-	for (size_t i = 0; i < spans->names.count; i++)
-		firings->is_task[i] = dsu_is_task(spans->names.items[i]);
-	return NULL;
+	return firings->tokens && add_edges(firings) ? NULL : dsu_no_memory();
 }
 
 void dsu_firings_free(struct dsu_firings *firings)
@@ -394,6 +403,5 @@ void dsu_firings_free(struct dsu_firings *firings)
 	dsu_table_free(&firings->histories, false);
 	free(firings->workers.items);
 	free(firings->edges.items);
-	free(firings->is_task);
 	free(firings->tokens);
 }

@@ -3,9 +3,8 @@
 #ifndef DSU_ANALYSIS_FIRINGS_H
 #define DSU_ANALYSIS_FIRINGS_H
 
-#include "model/spans.h"
+#include "model/model.h"
 
-#define DSU_TASK_PREFIX "task:"
 /* Of each task, so many frames are remembered; and of all channels together, so many tokens. */
 #define DSU_FRAMES_KEPT 256
 #define DSU_TOKENS_KEPT (256 * 1024)
@@ -13,11 +12,6 @@
 #define DSU_FRAMES_OVERLAPPING 16
 /* Beyond these a firing keeps only the latest of what it has waited for. */
 #define DSU_AWAITED_MAX 256
-
-static inline bool dsu_is_task(const char *span)
-{
-	return !strncmp(span, DSU_TASK_PREFIX, strlen(DSU_TASK_PREFIX));
-}
 
 struct dsu_firing {
 	uint32_t task; /* a span's name */
@@ -48,7 +42,7 @@ struct dsu_run {
 	bool starts_anew;
 	/* By enum dsu_transfer: all of the time, and what the thread was not running of it. */
 	int64_t transfer_ns[2], transfer_away_ns[2];
-	/* The end of its latest transfer, or its beginning. */
+	/* This is the end of its latest transfer, or its beginning, whatever the window. */
 	int64_t working_since;
 };
 
@@ -87,12 +81,9 @@ struct dsu_firing_listener {
 };
 
 struct dsu_firings {
-	struct dsu_spans *spans;
+	struct dsu_sink sink;
+	struct dsu_model *model;
 	const struct dsu_firing_listener *listener;
-	/* By span; NULL if the trace has no tasks. */
-	bool *is_task;
-	/* By enum dsu_transfer: the span, or -1. */
-	int32_t transfers[2];
 	DSU_VECTOR(struct dsu_edge) edges;
 	/* By thread. */
 	DSU_VECTOR(struct dsu_worker) workers;
@@ -102,28 +93,9 @@ struct dsu_firings {
 };
 
 /* The caller frees @firings, also after a failure. */
-struct dsu_error *dsu_firings_init(struct dsu_firings *firings, struct dsu_spans *spans,
+struct dsu_error *dsu_firings_init(struct dsu_firings *firings, struct dsu_model *model,
 				   const struct dsu_firing_listener *listener);
 void dsu_firings_free(struct dsu_firings *firings);
-
-void dsu_firings_begin(struct dsu_firings *firings, const struct dsu_event *event);
-void dsu_firings_close(struct dsu_firings *firings, const struct dsu_span *span,
-		       const struct dsu_event *end);
-
-/* For every event, after the spans have had it. */
-static inline void dsu_firings_on_event(struct dsu_firings *firings, const struct dsu_event *event)
-{
-	if (unlikely(firings->is_task))
-		dsu_firings_begin(firings, event);
-}
-
-/* For every span that closes. */
-static inline void dsu_firings_on_span(struct dsu_firings *firings, const struct dsu_span *span,
-				       const struct dsu_event *end)
-{
-	if (unlikely(firings->is_task))
-		dsu_firings_close(firings, span, end);
-}
 
 /* The one that was ready last, or NULL. */
 const struct dsu_awaited *dsu_last_awaited(const dsu_awaited_list *awaited);

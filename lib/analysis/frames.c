@@ -6,19 +6,22 @@ static struct dsu_frames *frames_of(struct dsu_firings *firings)
 	return container_of(firings, struct dsu_frames, firings);
 }
 
-static struct dsu_open_frames *open_on(const struct dsu_frames *frames, const struct dsu_card *card)
+static struct dsu_open_frames *open_on(const struct dsu_frames *frames,
+				       const struct dsu_source *source)
 {
-	return &frames->open[card ? card->index : frames->firings.spans->timeline->cards.count];
+	const struct dsu_source *card = dsu_source_card(source);
+
+	return &frames->open[card ? card->index : frames->firings.model->timeline->sources.count];
 }
 
 /* NULL if memory is short. */
 static struct dsu_frame_extent *slot_of(struct dsu_frames *frames, const struct dsu_firing *firing)
 {
-	struct dsu_open_frames *open = open_on(frames, firing->source->card);
+	struct dsu_open_frames *open = open_on(frames, firing->source);
 
 	if (!open->slots)
 		open->slots = calloc(frames->room, sizeof(*open->slots));
-	frames->firings.spans->timeline->out_of_memory |= !open->slots;
+	frames->firings.model->timeline->out_of_memory |= !open->slots;
 	return open->slots ? &open->slots[firing->frame % frames->room] : NULL;
 }
 
@@ -40,7 +43,7 @@ static void began(struct dsu_firings *firings, const struct dsu_run *run)
 {
 	struct dsu_frames *frames = frames_of(firings);
 	const struct dsu_firing *firing = &run->firing;
-	struct dsu_open_frames *open = open_on(frames, firing->source->card);
+	struct dsu_open_frames *open = open_on(frames, firing->source);
 	struct dsu_frame_extent *frame = slot_of(frames, firing);
 
 	if (run->starts_anew)
@@ -50,7 +53,7 @@ static void began(struct dsu_firings *firings, const struct dsu_run *run)
 	if (frame->first.source)
 		frames->overflowed |= (int32_t)(frame->first.frame - firing->frame) > 0;
 	else
-		firings->spans->timeline->out_of_memory |= !dsu_vector_push(&open->used, frame);
+		firings->model->timeline->out_of_memory |= !dsu_vector_push(&open->used, frame);
 	retire(frames, frame);
 	frame->first = *firing;
 }
@@ -75,7 +78,7 @@ static void ended(struct dsu_firings *firings, const struct dsu_run *run,
 	frame->end = span->end;
 }
 
-struct dsu_error *dsu_frames_init(struct dsu_frames *frames, struct dsu_spans *spans, uint32_t room,
+struct dsu_error *dsu_frames_init(struct dsu_frames *frames, struct dsu_model *model, uint32_t room,
 				  void (*on_frame)(struct dsu_frames *,
 						   const struct dsu_frame_extent *))
 {
@@ -84,22 +87,22 @@ struct dsu_error *dsu_frames_init(struct dsu_frames *frames, struct dsu_spans *s
 	*frames = (struct dsu_frames){
 		.on_frame = on_frame,
 		.room = room,
-		.open = calloc(spans->timeline->cards.count + 1, sizeof(*frames->open)),
+		.open = calloc(model->timeline->sources.count + 1, sizeof(*frames->open)),
 	};
-	return frames->open ? dsu_firings_init(&frames->firings, spans, &listener) :
+	return frames->open ? dsu_firings_init(&frames->firings, model, &listener) :
 			      dsu_no_memory();
 }
 
 void dsu_frames_finish(struct dsu_frames *frames)
 {
-	for (size_t card = 0; card <= frames->firings.spans->timeline->cards.count; card++)
+	for (size_t card = 0; card <= frames->firings.model->timeline->sources.count; card++)
 		retire_all(frames, &frames->open[card]);
 }
 
 void dsu_frames_free(struct dsu_frames *frames)
 {
-	for (size_t card = 0; frames->open && card <= frames->firings.spans->timeline->cards.count;
-	     card++) {
+	for (size_t card = 0;
+	     frames->open && card <= frames->firings.model->timeline->sources.count; card++) {
 		free(frames->open[card].slots);
 		free(frames->open[card].used.items);
 	}

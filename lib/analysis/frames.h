@@ -23,7 +23,7 @@ struct dsu_frames {
 	uint32_t room;
 	/* A task has fired for a frame that was taken to be over. */
 	bool overflowed;
-	/* For each card, and then for the host. */
+	/* This goes by a card's source, and has the host's after the last source. */
 	struct dsu_open_frames {
 		/* By frame, modulo the room; NULL until the first firing. */
 		struct dsu_frame_extent *slots;
@@ -32,7 +32,7 @@ struct dsu_frames {
 };
 
 /* The caller frees @frames, also after a failure. */
-struct dsu_error *dsu_frames_init(struct dsu_frames *frames, struct dsu_spans *spans, uint32_t room,
+struct dsu_error *dsu_frames_init(struct dsu_frames *frames, struct dsu_model *model, uint32_t room,
 				  void (*on_frame)(struct dsu_frames *,
 						   const struct dsu_frame_extent *));
 void dsu_frames_finish(struct dsu_frames *frames);

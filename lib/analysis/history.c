@@ -6,105 +6,112 @@
 /* The card's part of a request may seem to lie outside it by the clock's error, up to this. */
 #define MARGIN_MAX_NS (10 * NSEC_PER_MSEC)
 
-enum role {
-	NO_ROLE,
-	SIGNALS,
-	IS_WOKEN
-};
-
 struct signal {
 	int64_t ts;
 	const struct dsu_thread *thread;
-	int32_t span;
 };
 
-static struct dsu_journal *journal_of(struct dsu_engine *engine)
+static struct dsu_request_history *history_of(struct dsu_sink *sink)
 {
-	return container_of(engine, struct dsu_journal, engine);
+	return container_of(sink, struct dsu_request_history, sink);
 }
 
-static bool is_watched(const struct dsu_journal *journal, int64_t ts)
+static bool is_watched(const struct dsu_request_history *history, int64_t ts)
 {
-	for (size_t i = 0; i < journal->window_count && journal->windows[i].begin <= ts; i++) {
-		if (ts <= journal->windows[i].end)
+	for (size_t i = 0; i < history->window_count && history->windows[i].begin <= ts; i++) {
+		if (ts <= history->windows[i].end)
 			return true;
 	}
 	return false;
 }
 
 /* The same, for times that do not go back. */
-static bool is_watched_now(struct dsu_journal *journal, int64_t ts)
+static bool is_watched_now(struct dsu_request_history *history, int64_t ts)
 {
-	while (journal->window < journal->window_count &&
-	       journal->windows[journal->window].end < ts)
-		journal->window++;
-	return journal->window < journal->window_count &&
-	       journal->windows[journal->window].begin <= ts;
+	while (history->window < history->window_count &&
+	       history->windows[history->window].end < ts)
+		history->window++;
+	return history->window < history->window_count &&
+	       history->windows[history->window].begin <= ts;
 }
 
-static bool has_room(struct dsu_journal *journal)
+static bool has_room(struct dsu_request_history *history)
 {
-	journal->engine.timeline->abandoned |= ++journal->size > DSU_JOURNAL_MAX;
-	return journal->size <= DSU_JOURNAL_MAX;
+	history->model.timeline->abandoned |= ++history->size > DSU_HISTORY_MAX;
+	return history->size <= DSU_HISTORY_MAX;
 }
 
-static struct dsu_diary *diary_of(struct dsu_journal *journal, const struct dsu_thread *thread)
+static struct dsu_thread_history *history_of_thread(struct dsu_request_history *history,
+						    const struct dsu_thread *thread)
 {
-	while (journal->diaries.count <= thread->index) {
-		if (!dsu_vector_push(
-			    &journal->diaries,
-			    (struct dsu_diary){ .now = { .ts = INT64_MIN, .span = -1 } })) {
-			journal->engine.timeline->out_of_memory = true;
+	while (history->threads.count <= thread->index) {
+		if (!dsu_vector_push(&history->threads,
+				     (struct dsu_thread_history){
+					     .now = { .ts = INT64_MIN, .span = -1 } })) {
+			history->model.timeline->out_of_memory = true;
 			return NULL;
 		}
 	}
-	return &journal->diaries.items[thread->index];
+	return &history->threads.items[thread->index];
 }
 
+/* The kernel's spans are part of whatever called it, and an interrupt's are chance. */
 static int32_t latest_span(const struct dsu_thread *thread)
 {
-	return thread->open ? (int32_t)thread->stack.items[thread->open - 1].name : -1;
+	int32_t syscall = -1;
+
+	for (size_t i = thread->open; i--;) {
+		const struct dsu_span *span = &thread->stack.items[i];
+
+		if (!(span->traits & DSU_SPAN_IN_KERNEL))
+			return (int32_t)span->name;
+		if (!(span->traits & DSU_SPAN_INTERRUPT))
+			syscall = (int32_t)span->name;
+	}
+	return syscall;
 }
 
 /* The present entry is over. It is kept if it has reached into a request. */
-static void turn_page(struct dsu_journal *journal, struct dsu_diary *diary, int64_t ts)
+static void append_entry(struct dsu_request_history *history, struct dsu_thread_history *own,
+			 int64_t ts)
 {
 	bool watched =
-		is_watched_now(journal, ts) ||
-		(journal->window && journal->windows[journal->window - 1].end >= diary->now.ts);
+		is_watched_now(history, ts) ||
+		(history->window && history->windows[history->window - 1].end >= own->now.ts);
 
-	if (watched && has_room(journal))
-		journal->engine.timeline->out_of_memory |=
-			!dsu_vector_push(&diary->entries, diary->now);
+	if (!watched || !has_room(history))
+		return;
+	history->model.timeline->out_of_memory |= !dsu_vector_push(&own->entries, own->now);
+	own->last_end = ts;
 }
 
-static void write_entry(struct dsu_journal *journal, const struct dsu_thread *thread,
+static void write_entry(struct dsu_request_history *history, const struct dsu_thread *thread,
 			struct dsu_entry entry)
 {
-	struct dsu_diary *diary = diary_of(journal, thread);
+	struct dsu_thread_history *own = history_of_thread(history, thread);
 
-	if (!diary)
+	if (!own)
 		return;
-	entry.ts = MAX(entry.ts, diary->now.ts);
+	entry.ts = MAX(entry.ts, own->now.ts);
 	entry.span = latest_span(thread);
 	if (entry.state == DSU_RUNNING && thread->open_interrupts)
 		entry.state = DSU_INTERRUPTED;
-	turn_page(journal, diary, entry.ts);
-	diary->now = entry;
+	append_entry(history, own, entry.ts);
+	own->now = entry;
 }
 
-static void arrive(struct dsu_journal *journal, const struct dsu_arrival *arrival)
+static void arrive(struct dsu_request_history *history, const struct dsu_arrival *arrival)
 {
-	if (arrival->from && arrival->to && is_watched(journal, arrival->ts) && has_room(journal))
-		journal->engine.timeline->out_of_memory |=
-			!dsu_vector_push(&journal->arrivals, *arrival);
+	if (arrival->from && arrival->to && is_watched(history, arrival->ts) && has_room(history))
+		history->model.timeline->out_of_memory |=
+			!dsu_vector_push(&history->arrivals, *arrival);
 }
 
-static void arrive_by_waking(struct dsu_journal *journal, const struct dsu_thread *waker,
+static void arrive_by_waking(struct dsu_request_history *history, const struct dsu_thread *waker,
 			     int64_t sent, const struct dsu_thread *woken,
 			     const struct dsu_event *event)
 {
-	arrive(journal, &(struct dsu_arrival){ .send_began = sent,
+	arrive(history, &(struct dsu_arrival){ .send_began = sent,
 					       .send_ended = sent,
 					       .wait_began = INT64_MIN,
 					       .ts = event->ts,
@@ -119,7 +126,7 @@ static void on_task_waited(struct dsu_firings *firings, const struct dsu_run *ru
 {
 	int64_t ready = last ? last->ready : INT64_MIN;
 
-	arrive(container_of(firings, struct dsu_journal, firings),
+	arrive(container_of(firings, struct dsu_request_history, firings),
 	       &(struct dsu_arrival){
 		       .send_began = ready,
 		       .send_ended = ready,
@@ -128,46 +135,51 @@ static void on_task_waited(struct dsu_firings *firings, const struct dsu_run *ru
 		       .from = last ? last->firing.thread : run->firing.thread,
 		       .to = run->firing.thread,
 		       .place = event->source,
-		       .task = firings->spans->names.items[run->firing.task],
+		       .task = dsu_span_name(firings->model, run->firing.task),
 	       });
 }
 
-static void on_edge(struct dsu_engine *engine, struct dsu_thread *thread,
-		    const struct dsu_event *event)
+static void on_edge(struct dsu_sink *sink, struct dsu_thread *thread, const struct dsu_event *event,
+		    unsigned int traits)
 {
-	write_entry(journal_of(engine), thread,
+	/* The kernel's interrupts come as states. */
+	if (traits & DSU_SPAN_IN_KERNEL && traits & DSU_SPAN_INTERRUPT)
+		return;
+	write_entry(history_of(sink), thread,
 		    (struct dsu_entry){ .ts = event->ts,
 					.source = event->source,
 					.state = thread->state,
-					.at_edge = true });
+					.at_edge = !(traits & DSU_SPAN_IN_KERNEL) });
 }
 
-static void note_waking(struct dsu_journal *journal, struct dsu_thread *thread,
+/* The thread, which is on the host, has been made ready by whatever @event is part of. */
+static void note_waking(struct dsu_request_history *history, struct dsu_thread *thread,
 			const struct dsu_event *event)
 {
-	const struct dsu_cpu *cpu = &journal->engine.cpus[event->source->index];
+	const struct dsu_thread *waker = dsu_thread_of(&history->model, event);
 	int32_t span = latest_span(thread);
+	unsigned int traits = span < 0 ? 0 : history->model.vocabulary->span_traits.items[span];
 
-	if (cpu->irq_depth) {
-		write_entry(journal, thread,
-			    (struct dsu_entry){ .ts = cpu->irq_since,
+	for (size_t i = 0; waker && waker->open_interrupts && i < waker->open; i++) {
+		if (!(waker->stack.items[i].traits & DSU_SPAN_INTERRUPT))
+			continue;
+		write_entry(history, thread,
+			    (struct dsu_entry){ .ts = waker->stack.items[i].begin.ts,
 						.source = event->source,
 						.state = DSU_INTERRUPTED });
 		return;
 	}
 	/* In our library it waits for the card, and a simulator's own thread is no part of the path. */
-	if (event->thread && (span < 0 || journal->layers[span] == DSU_LAYER_USER))
-		arrive_by_waking(journal, dsu_engine_thread(&journal->engine, event), event->ts,
-				 thread, event);
+	if (waker && waker->id && !(traits & (DSU_SPAN_IN_LIBRARY | DSU_SPAN_IN_DRIVER)))
+		arrive_by_waking(history, waker, event->ts, thread, event);
 }
 
-/* The thread with the longest turn from @since until @event, which is a switch; 0 if it was idle. */
-static uint32_t longest_turn(const struct dsu_journal *journal, const struct dsu_event *event,
-			     int64_t since)
+/* This gives the thread with the longest turn from @since until the switch; NULL if it was idle. */
+static const struct dsu_thread *longest_turn(const struct dsu_turns *turns,
+					     const struct dsu_switch *change, int64_t since)
 {
-	const struct dsu_turns *turns = &journal->turns[event->source->index];
-	uint32_t longest = dsu_event_number(event, "prev_tid");
-	int64_t end = event->ts, most = 0;
+	const struct dsu_thread *longest = change->prev;
+	int64_t end = change->event->ts, most = 0;
 
 	for (size_t back = 1; back <= MIN(turns->count, DSU_TURNS_KEPT) && end > since; back++) {
 		const struct dsu_turn *turn = &turns->items[(turns->count - back) % DSU_TURNS_KEPT];
@@ -181,149 +193,166 @@ static uint32_t longest_turn(const struct dsu_journal *journal, const struct dsu
 	return longest;
 }
 
-static void on_state(struct dsu_engine *engine, struct dsu_thread *thread,
-		     enum dsu_thread_state next, const struct dsu_event *event)
+static void on_state(struct dsu_sink *sink, struct dsu_thread *thread, enum dsu_thread_state next,
+		     const struct dsu_event *event)
 {
-	struct dsu_journal *journal = journal_of(engine);
+	struct dsu_request_history *history = history_of(sink);
 	bool woken = thread->state == DSU_ASLEEP && next == DSU_RUNNABLE;
-	struct dsu_diary *diary;
 
+	/* In firmware all the time that a thread does not run is of one kind. */
+	if (next == DSU_RUNNABLE && dsu_source_is_on_card(event->source))
+		next = DSU_SWITCHED_OUT;
 	if (woken)
-		note_waking(journal, thread, event);
-	diary = diary_of(journal, thread);
-	if (diary && thread->state == DSU_RUNNABLE &&
-	    engine->os_roles[event->class->index] == DSU_OS_SCHED_SWITCH) {
-		uint32_t rival = longest_turn(journal, event, diary->now.ts);
-
-		diary->now.source = event->source;
-		diary->now.waking &= !rival;
-		if (rival)
-			diary->now.rival = dsu_spans_thread(&engine->spans, event->source, rival);
-	}
+		note_waking(history, thread, event);
 	write_entry(
-		journal, thread,
+		history, thread,
 		(struct dsu_entry){
 			.ts = event->ts, .source = event->source, .state = next, .waking = woken });
 }
 
-static void on_stall(struct dsu_engine *engine, struct dsu_thread *thread, int64_t since,
+/* Only the switch that ends a wait for a CPU says which CPU it was, and so who has had it. */
+static void on_switch(struct dsu_sink *sink, const struct dsu_switch *change)
+{
+	struct dsu_request_history *history = history_of(sink);
+	const struct dsu_event *event = change->event;
+	struct dsu_turns *turns = &history->turns[event->source->index];
+	struct dsu_thread_history *own = change->next ? history_of_thread(history, change->next) :
+							NULL;
+	struct dsu_entry *wait = own && own->entries.count && own->last_end == event->ts ?
+					 &own->entries.items[own->entries.count - 1] :
+					 NULL;
+
+	if (dsu_source_is_on_card(event->source))
+		return;
+	history->knows_scheduling = true;
+	if (wait && wait->state == DSU_RUNNABLE) {
+		wait->source = event->source;
+		wait->rival = longest_turn(turns, change, wait->ts);
+		wait->waking &= !wait->rival;
+	}
+	turns->items[turns->count++ % DSU_TURNS_KEPT] =
+		(struct dsu_turn){ event->ts, change->next };
+}
+
+static void on_stall(struct dsu_sink *sink, struct dsu_thread *thread, int64_t since,
 		     const struct dsu_event *note)
 {
 	write_entry(
-		journal_of(engine), thread,
+		history_of(sink), thread,
 		(struct dsu_entry){ .ts = since, .source = note->source, .state = DSU_STALLED });
-	write_entry(journal_of(engine), thread,
+	write_entry(history_of(sink), thread,
 		    (struct dsu_entry){
 			    .ts = note->ts, .source = note->source, .state = thread->state });
 }
 
-static struct dsu_key object_key(const struct dsu_event *event)
+static void on_lock_wait(struct dsu_sink *sink, const struct dsu_lock_wait *wait)
 {
-	const struct dsu_source *source = event->source;
+	struct dsu_thread_history *own = history_of_thread(history_of(sink), wait->thread);
 
-	return (struct dsu_key){ (uintptr_t)source->card + source->cluster,
-				 dsu_value_unsigned(dsu_event_field(event, "lock") ?:
-							    dsu_event_field(event, "object")) };
-}
+	for (size_t i = own ? own->entries.count : 0;
+	     i-- && own->entries.items[i].ts >= wait->begin;) {
+		struct dsu_entry *entry = &own->entries.items[i];
 
-static void note_signal(struct dsu_journal *journal, const struct dsu_event *event)
-{
-	struct dsu_thread *thread = dsu_engine_thread(&journal->engine, event);
-	struct dsu_key key = object_key(event);
-	struct signal *signal = dsu_table_get(&journal->signals, key);
-
-	if (!signal) {
-		signal = dsu_timeline_own(journal->engine.timeline, malloc(sizeof(*signal)));
-		journal->engine.timeline->out_of_memory |=
-			signal && !dsu_table_put(&journal->signals, key, signal);
-	}
-	if (signal)
-		*signal = (struct signal){ event->ts, thread, thread ? latest_span(thread) : -1 };
-}
-
-/* A lock that another let go of during the wait was contended. */
-static void on_span(struct dsu_engine *engine, const struct dsu_span *span,
-		    const struct dsu_event *end)
-{
-	struct dsu_journal *journal = journal_of(engine);
-	const struct signal *release;
-	struct dsu_diary *diary;
-
-	dsu_firings_on_span(&journal->firings, span, end);
-	if ((int32_t)span->name != journal->lock_span || span->outcome != DSU_SPAN_COMPLETE)
-		return;
-	release = dsu_table_get(&journal->signals, object_key(end));
-	diary = diary_of(journal, span->thread);
-	if (!release || !diary || release->ts < span->begin.ts)
-		return;
-	diary->now.rival = release->thread;
-	diary->now.rival_span = release->span;
-	for (size_t i = diary->entries.count;
-	     i-- && diary->entries.items[i].ts >= span->begin.ts;) {
-		diary->entries.items[i].rival = release->thread;
-		diary->entries.items[i].rival_span = release->span;
-	}
-}
-
-static void note_jump(struct dsu_journal *journal, const struct dsu_card *card)
-{
-	const struct dsu_lag *lag = &journal->engine.lags[card->index];
-	const struct dsu_jump *jump = lag->jumps.count ? &lag->jumps.items[lag->jumps.count - 1] :
-							 NULL;
-
-	for (size_t i = 0; jump && i < journal->window_count; i++) {
-		if (jump->end < journal->windows[i].begin || jump->begin > journal->windows[i].end)
+		if (entry->state == DSU_RUNNABLE)
 			continue;
-		journal->engine.timeline->out_of_memory |= !dsu_vector_push(
-			&journal->jumps, (struct dsu_card_jump){ card, jump->begin, jump->end });
+		entry->is_locked_out = true;
+		entry->rival = wait->lock->releaser;
+		entry->rival_span = wait->lock->releaser_span;
+	}
+}
+
+static void on_excluded(struct dsu_sink *sink, const struct dsu_source *source,
+			const struct dsu_exclusion *jump)
+{
+	struct dsu_request_history *history = history_of(sink);
+
+	for (size_t i = 0; i < history->window_count; i++) {
+		if (jump->end < history->windows[i].begin || jump->begin > history->windows[i].end)
+			continue;
+		sink->model->timeline->out_of_memory |= !dsu_vector_push(
+			&history->jumps,
+			(struct dsu_card_jump){ dsu_source_card(source), jump->begin, jump->end });
 		return;
 	}
 }
 
-static void on_event(struct dsu_engine *engine, const struct dsu_event *event, bool selected)
+static void on_signal(struct dsu_sink *sink, const struct dsu_event *event,
+		      const struct dsu_meaning *meaning, bool selected)
 {
-	struct dsu_journal *journal = journal_of(engine);
-	enum role role = journal->roles[event->class->index];
-	const struct signal *signal;
+	struct dsu_request_history *history = history_of(sink);
+	struct dsu_model *model = sink->model;
+	struct dsu_key key = { model->threads.sources[event->source->index].scope,
+			       dsu_slot_number(meaning, event, DSU_SLOT_OBJECT) };
+	struct signal *signal = dsu_table_get(&history->signals, key);
 
 	(void)selected;
-	dsu_traffic_feed(&journal->traffic, event, false);
-	dsu_firings_on_event(&journal->firings, event);
-	if (event->class->note == DSU_NOTE_SIM_LAG && event->source->card)
-		note_jump(journal, event->source->card);
-	if (engine->os_roles[event->class->index] == DSU_OS_SCHED_SWITCH) {
-		struct dsu_turns *turns = &journal->turns[event->source->index];
-
-		turns->items[turns->count++ % DSU_TURNS_KEPT] =
-			(struct dsu_turn){ event->ts, dsu_event_number(event, "next_tid") };
+	if (meaning->role == DSU_ROLE_WOKEN) {
+		if (signal)
+			arrive_by_waking(history, signal->thread, signal->ts,
+					 dsu_thread_of(model, event), event);
+		return;
 	}
-	if (role == SIGNALS)
-		note_signal(journal, event);
-	signal = role == IS_WOKEN ? dsu_table_get(&journal->signals, object_key(event)) : NULL;
+	if (meaning->role == DSU_ROLE_UNLOCK && !dsu_source_is_on_card(event->source))
+		return;
+	if (!signal) {
+		signal = dsu_timeline_own(model->timeline, malloc(sizeof(*signal)));
+		model->timeline->out_of_memory |= signal &&
+						  !dsu_table_put(&history->signals, key, signal);
+	}
 	if (signal)
-		arrive_by_waking(journal, signal->thread, signal->ts,
-				 dsu_engine_thread(engine, event), event);
+		*signal = (struct signal){ event->ts, dsu_thread_of(model, event) };
 }
 
-static void on_flow(struct dsu_engine *engine, const struct dsu_flow *flow)
+/* A key stands for one thread only at one time, so each is looked up at its own. */
+static void find_moments(struct dsu_request_history *history, int64_t ts)
 {
+	for (size_t i = history->moments_found;
+	     i < history->moment_count && history->moments[i].moment.ts <= ts; i++) {
+		struct dsu_found_moment *found = &history->moments[i];
+
+		if (found->moment.ts == ts || !found->thread)
+			found->thread =
+				dsu_table_get(&history->model.threads.by_key, found->moment.thread);
+		history->moments_found += found->moment.ts < ts;
+	}
+}
+
+static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool selected)
+{
+	(void)selected;
+	find_moments(history_of(sink), event->ts);
+}
+
+const struct dsu_thread *dsu_history_thread(const struct dsu_request_history *history,
+					    const struct dsu_moment *moment)
+{
+	for (size_t i = 0; i < history->moment_count; i++) {
+		if (!memcmp(&history->moments[i].moment, moment, sizeof(*moment)))
+			return history->moments[i].thread;
+	}
+	return NULL;
+}
+
+static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
+{
+	const struct dsu_model *model = sink->model;
 	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
 				  *effect = &flow->ends[DSU_EFFECT];
-	const struct dsu_flow_rule *rule = &engine->flows.rules.items[flow->rule];
-	struct dsu_way way = dsu_way_of(engine, flow);
+	const struct dsu_flow_rule *rule = &model->flows.rules.items[flow->rule];
+	struct dsu_way way = dsu_way_of(model, flow);
 
 	if (!cause->source || !effect->source || rule->kind == DSU_FLOW_SPAN ||
-	    !dsu_rule_is_outermost(&engine->flows, rule))
+	    !dsu_rule_is_outermost(&model->flows, rule))
 		return;
-	arrive(journal_of(engine),
+	arrive(history_of(sink),
 	       &(struct dsu_arrival){
 		       .send_began = cause->ts,
 		       .send_ended = cause->other_edge,
 		       .wait_began = effect->other_edge < effect->ts ? effect->other_edge :
 								       INT64_MIN,
 		       .ts = effect->ts,
-		       .from = dsu_spans_thread(&engine->spans, cause->source, cause->thread),
-		       .to = dsu_spans_thread(&engine->spans, effect->source, effect->thread),
+		       .from = cause->thread,
+		       .to = effect->thread,
 		       .place = effect->source,
 		       .is_message = true,
 		       .route = way.route,
@@ -344,11 +373,17 @@ static int compare_arrivals(const void *a, const void *b)
 			   ((const struct dsu_arrival *)b)->ts);
 }
 
-/* Those that overlap become one. */
-static void open_windows(struct dsu_journal *journal, const struct dsu_requests *requests)
+static int compare_moments(const void *a, const void *b)
 {
-	int64_t margin = MIN(dsu_timeline_bound(journal->engine.timeline), MARGIN_MAX_NS);
-	struct dsu_window *windows = journal->windows, *last = windows;
+	return DSU_COMPARE(((const struct dsu_found_moment *)a)->moment.ts,
+			   ((const struct dsu_found_moment *)b)->moment.ts);
+}
+
+/* Those that overlap become one. */
+static void open_windows(struct dsu_request_history *history, const struct dsu_requests *requests)
+{
+	int64_t margin = MIN(dsu_timeline_bound(history->model.timeline), MARGIN_MAX_NS);
+	struct dsu_window *windows = history->windows, *last = windows;
 
 	for (size_t i = 0; i <= requests->chosen_count; i++) {
 		const struct dsu_request *request = i ? &requests->chosen[i - 1] :
@@ -356,7 +391,10 @@ static void open_windows(struct dsu_journal *journal, const struct dsu_requests 
 
 		windows[i] =
 			(struct dsu_window){ request->begin.ts - margin, request->end.ts + margin };
+		history->moments[history->moment_count++].moment = request->begin;
+		history->moments[history->moment_count++].moment = request->end;
 	}
+	qsort(history->moments, history->moment_count, sizeof(*history->moments), compare_moments);
 	qsort(windows, requests->chosen_count + 1, sizeof(*windows), compare_windows);
 	for (size_t i = 1; i <= requests->chosen_count; i++) {
 		if (windows[i].begin <= last->end)
@@ -364,88 +402,61 @@ static void open_windows(struct dsu_journal *journal, const struct dsu_requests 
 		else
 			*++last = windows[i];
 	}
-	journal->window_count = last + 1 - windows;
+	history->window_count = last + 1 - windows;
 }
 
-static bool starts_with(const char *text, const char *start)
+struct dsu_error *dsu_history_read(struct dsu_request_history *history, struct dsu_reading *reading,
+				   const struct dsu_requests *requests)
 {
-	return !strncmp(text, start, strlen(start));
-}
-
-static bool assign_roles(struct dsu_journal *journal)
-{
-	const struct dsu_engine *engine = &journal->engine;
-
-	journal->layers = calloc(engine->spans.names.count + 1, 1);
-	journal->roles = calloc(engine->timeline->classes.count, 1);
-	journal->turns = calloc(engine->timeline->sources.count + 1, sizeof(*journal->turns));
-	if (!journal->layers || !journal->roles || !journal->turns)
-		return false;
-	for (size_t i = 0; i < engine->spans.names.count; i++) {
-		const char *name = engine->spans.names.items[i];
-
-		if (starts_with(name, "dsu_pcie_"))
-			journal->layers[i] = DSU_LAYER_DRIVER;
-		else if (starts_with(name, "dsu_queue:") || starts_with(name, "dsu_dma:"))
-			journal->layers[i] = DSU_LAYER_LIBRARY;
-	}
-	dsu_vector_for_each(class, &engine->timeline->classes) {
-		if (!strcmp((*class)->name, "os:wake") || !strcmp((*class)->name, "os:unlock"))
-			journal->roles[(*class)->index] = SIGNALS;
-		else if (!strcmp((*class)->name, "os:woken"))
-			journal->roles[(*class)->index] = IS_WOKEN;
-	}
-	journal->lock_span = dsu_spans_find(&engine->spans, "os:lock");
-	journal->knows_scheduling = dsu_timeline_has_class(engine->timeline, "sched_switch");
-	return true;
-}
-
-struct dsu_error *dsu_journal_write(struct dsu_journal *journal, struct dsu_reading *reading,
-				    const struct dsu_requests *requests)
-{
-	static const struct dsu_listener listener = {
-		.event = on_event,
-		.span = on_span,
-		.edge = on_edge,
+	static const struct dsu_sink_ops ops = {
 		.state = on_state,
-		.stall = on_stall,
+		.context_switch = on_switch,
 		.flow = on_flow,
+		.edge = on_edge,
+		.lock_wait = on_lock_wait,
+		.stall = on_stall,
+		.excluded = on_excluded,
+		.meaning = on_signal,
+		.event = on_event,
+		.roles = DSU_ROLE_RANGE(WAKE, WOKEN) | DSU_ROLE_BIT(UNLOCK),
+		.needs_locks = true,
+		.keeps_threads = true,
 	};
 	static const struct dsu_firing_listener firing_listener = { .waited = on_task_waited };
 
-	*journal = (struct dsu_journal){ 0 };
-	DSU_TRY(dsu_engine_init(&journal->engine, reading, &listener));
-	DSU_TRY(dsu_traffic_init(&journal->traffic, &journal->engine));
-	DSU_TRY(dsu_firings_init(&journal->firings, &journal->engine.spans, &firing_listener));
-	if (!assign_roles(journal))
+	*history = (struct dsu_request_history){ 0 };
+	DSU_TRY(dsu_model_init(&history->model, reading));
+	dsu_traffic_init(&history->traffic, &history->model);
+	DSU_TRY(dsu_firings_init(&history->firings, &history->model, &firing_listener));
+	dsu_model_subscribe(&history->model, &history->sink, &ops);
+	history->turns = calloc(reading->timeline->sources.count + 1, sizeof(*history->turns));
+	if (!history->turns)
 		return dsu_no_memory();
-	open_windows(journal, requests);
-	DSU_TRY(dsu_engine_run(&journal->engine,
-			       journal->windows[journal->window_count - 1].end + READ_BEYOND_NS));
-	dsu_vector_for_each(diary, &journal->diaries)
-		turn_page(journal, diary, INT64_MAX);
-	if (journal->size > DSU_JOURNAL_MAX)
+	open_windows(history, requests);
+	DSU_TRY(dsu_model_read_until(
+		&history->model, history->windows[history->window_count - 1].end + READ_BEYOND_NS));
+	dsu_vector_for_each(own, &history->threads)
+		append_entry(history, own, INT64_MAX);
+	if (history->size > DSU_HISTORY_MAX)
 		return dsu_fail(
 			DSU_ERROR_TOO_LARGE,
 			"%s: more than %d spans' edges and messages fall into these requests; ask "
 			"for fewer with --slowest, or for shorter ones with --of",
-			reading->query->paths.items[0], DSU_JOURNAL_MAX);
-	dsu_vector_sort(&journal->arrivals, compare_arrivals);
+			reading->query->paths.items[0], DSU_HISTORY_MAX);
+	dsu_vector_sort(&history->arrivals, compare_arrivals);
 	return dsu_timeline_failure(reading->timeline);
 }
 
-void dsu_journal_free(struct dsu_journal *journal)
+void dsu_history_free(struct dsu_request_history *history)
 {
-	dsu_vector_for_each(diary, &journal->diaries)
-		free(diary->entries.items);
-	dsu_table_free(&journal->signals, false);
-	dsu_firings_free(&journal->firings);
-	dsu_traffic_free(&journal->traffic);
-	dsu_engine_free(&journal->engine);
-	free(journal->diaries.items);
-	free(journal->arrivals.items);
-	free(journal->jumps.items);
-	free(journal->layers);
-	free(journal->roles);
-	free(journal->turns);
+	dsu_vector_for_each(own, &history->threads)
+		free(own->entries.items);
+	dsu_table_free(&history->signals, false);
+	dsu_firings_free(&history->firings);
+	dsu_traffic_free(&history->traffic);
+	dsu_model_free(&history->model);
+	free(history->threads.items);
+	free(history->arrivals.items);
+	free(history->jumps.items);
+	free(history->turns);
 }

@@ -8,7 +8,7 @@
 #include "analysis/traffic.h"
 
 /* Entries and arrivals together. */
-#define DSU_JOURNAL_MAX (8 * 1024 * 1024)
+#define DSU_HISTORY_MAX (8 * 1024 * 1024)
 
 /* What a thread does from now until its next entry. */
 struct dsu_entry {
@@ -24,6 +24,8 @@ struct dsu_entry {
 	bool at_edge;
 	/* Runnable since a wake-up, and then given a CPU that was idle. */
 	bool waking;
+	/* It waits for a lock that the rival has. */
+	bool is_locked_out;
 };
 
 /* A message, a wake-up or a task's turn. The times are named in their usual order. */
@@ -43,12 +45,14 @@ struct dsu_arrival {
 };
 
 struct dsu_card_jump {
-	const struct dsu_card *card;
+	const struct dsu_source *card;
 	int64_t begin, end;
 };
 
-struct dsu_diary {
+struct dsu_thread_history {
 	DSU_VECTOR(struct dsu_entry) entries;
+	/* The last of those has ended then. */
+	int64_t last_end;
 	/* Kept up also outside the requests. */
 	struct dsu_entry now;
 };
@@ -59,19 +63,14 @@ struct dsu_diary {
 struct dsu_turns {
 	struct dsu_turn {
 		int64_t begin;
-		uint32_t thread;
+		const struct dsu_thread *thread;
 	} items[DSU_TURNS_KEPT];
 	size_t count;
 };
 
-enum dsu_layer {
-	DSU_LAYER_USER,
-	DSU_LAYER_LIBRARY,
-	DSU_LAYER_DRIVER,
-};
-
-struct dsu_journal {
-	struct dsu_engine engine;
+struct dsu_request_history {
+	struct dsu_model model;
+	struct dsu_sink sink;
 	struct dsu_traffic traffic;
 	struct dsu_firings firings;
 	/* In the order of their beginnings. */
@@ -79,9 +78,15 @@ struct dsu_journal {
 		int64_t begin, end;
 	} windows[DSU_SLOWEST_MAX + 1];
 	size_t window_count, window;
+	/* These are the requests' begins and ends in the order of time, and their threads. */
+	struct dsu_found_moment {
+		struct dsu_moment moment;
+		const struct dsu_thread *thread;
+	} moments[2 * (DSU_SLOWEST_MAX + 1)];
+	size_t moment_count, moments_found;
 
 	/* By thread. */
-	DSU_VECTOR(struct dsu_diary) diaries;
+	DSU_VECTOR(struct dsu_thread_history) threads;
 	/* In the order of time, once all is read. */
 	DSU_VECTOR(struct dsu_arrival) arrivals;
 	DSU_VECTOR(struct dsu_card_jump) jumps;
@@ -89,20 +94,18 @@ struct dsu_journal {
 
 	/* By source. */
 	struct dsu_turns *turns;
-	/* By span: enum dsu_layer. */
-	uint8_t *layers;
-	/* By class. */
-	uint8_t *roles;
-	int32_t lock_span;
-	/* By cluster and address: the last that let go of a lock, or signalled an object. */
+	/* By cluster and address: the last that let go of a lock or signalled an object. */
 	struct dsu_table signals;
 	/* Without it a host thread seems to run while it sleeps. */
 	bool knows_scheduling;
 };
 
-/* @reading is at its start. The caller frees @journal, also after a failure. */
-struct dsu_error *dsu_journal_write(struct dsu_journal *journal, struct dsu_reading *reading,
-				    const struct dsu_requests *requests);
-void dsu_journal_free(struct dsu_journal *journal);
+/* @reading is at its start. The caller frees @history, also after a failure. */
+struct dsu_error *dsu_history_read(struct dsu_request_history *history, struct dsu_reading *reading,
+				   const struct dsu_requests *requests);
+/* This gives the thread in which one of the requests begins or ends, or NULL. */
+const struct dsu_thread *dsu_history_thread(const struct dsu_request_history *history,
+					    const struct dsu_moment *moment);
+void dsu_history_free(struct dsu_request_history *history);
 
 #endif

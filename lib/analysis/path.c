@@ -5,7 +5,7 @@
 #define UNREACHED INT64_MAX
 
 struct walk {
-	struct dsu_journal *journal;
+	struct dsu_request_history *history;
 	dsu_path *path;
 	/* All from the cursor on is explained, and nothing before the beginning needs to be. */
 	int64_t begin, cursor;
@@ -35,13 +35,13 @@ static void push_step(struct walk *walk, struct dsu_step step, int64_t from)
 	    (step.kind != DSU_STEP_TURN || later->rival_span == step.rival_span))
 		later->begin = step.begin;
 	else
-		walk->journal->engine.timeline->out_of_memory |= !dsu_vector_push(walk->path, step);
+		walk->history->model.timeline->out_of_memory |= !dsu_vector_push(walk->path, step);
 }
 
-static bool waits_for_card(const struct dsu_step *step, const struct dsu_card *card)
+static bool waits_for_card(const struct dsu_step *step, const struct dsu_source *card)
 {
-	if (step->source->card)
-		return step->source->card == card;
+	if (dsu_source_is_on_card(step->source))
+		return dsu_source_card(step->source) == card;
 	return step->kind == DSU_STEP_BUS || step->kind == DSU_STEP_QUEUE_FULL ||
 	       step->kind == DSU_STEP_MESSAGE;
 }
@@ -49,41 +49,40 @@ static bool waits_for_card(const struct dsu_step *step, const struct dsu_card *c
 /* Explain the time from @from to the cursor by @step, but for the simulator's lag. */
 static void take_step(struct walk *walk, struct dsu_step step, int64_t from)
 {
-	for (size_t i = walk->journal->jumps.count;
-	     i-- && walk->journal->jumps.items[i].end > from;) {
-		const struct dsu_card_jump *jump = &walk->journal->jumps.items[i];
+	for (size_t i = walk->history->jumps.count;
+	     i-- && walk->history->jumps.items[i].end > from;) {
+		const struct dsu_card_jump *jump = &walk->history->jumps.items[i];
 
 		if (jump->begin >= walk->cursor || !waits_for_card(&step, jump->card))
 			continue;
 		push_step(walk, step, jump->end);
 		push_step(walk,
-			  (struct dsu_step){ .kind = DSU_STEP_SIM_LAG,
-					     .what = "",
-					     .source = dsu_card_source(jump->card, DSU_STREAM_CARD,
-								       DSU_CORE_NONE) },
+			  (struct dsu_step){
+				  .kind = DSU_STEP_SIM_LAG, .what = "", .source = jump->card },
 			  MAX(jump->begin, from));
 	}
 	push_step(walk, step, from);
 }
 
-static enum dsu_step_kind kind_on_host(const struct dsu_journal *journal,
+static enum dsu_step_kind kind_on_host(const struct dsu_request_history *history,
 				       const struct dsu_entry *entry, const struct transit *transit)
 {
-	enum dsu_layer layer = entry->span < 0 ? DSU_LAYER_USER : journal->layers[entry->span];
+	unsigned int traits =
+		entry->span < 0 ? 0 : history->model.vocabulary->span_traits.items[entry->span];
+	bool is_users = !(traits & (DSU_SPAN_IN_LIBRARY | DSU_SPAN_IN_DRIVER));
 
 	if (entry->state == DSU_RUNNABLE)
 		return entry->waking ? DSU_STEP_WAKE_UP : DSU_STEP_CPU_WAIT;
-	if (transit &&
-	    (entry->state == DSU_ASLEEP || !journal->knows_scheduling || layer == DSU_LAYER_USER))
+	if (transit && (entry->state == DSU_ASLEEP || !history->knows_scheduling || is_users))
 		return transit->kind;
 	if (entry->state == DSU_ASLEEP)
 		return DSU_STEP_ASLEEP;
-	if (layer == DSU_LAYER_USER)
+	if (is_users)
 		return DSU_STEP_PROGRAM;
-	return layer == DSU_LAYER_DRIVER ? DSU_STEP_DRIVER : DSU_STEP_LIBRARY;
+	return traits & DSU_SPAN_IN_DRIVER ? DSU_STEP_DRIVER : DSU_STEP_LIBRARY;
 }
 
-static enum dsu_step_kind kind_of(const struct dsu_journal *journal,
+static enum dsu_step_kind kind_of(const struct dsu_request_history *history,
 				  const struct dsu_thread *thread, const struct dsu_entry *entry,
 				  const struct transit *transit)
 {
@@ -96,26 +95,27 @@ static enum dsu_step_kind kind_of(const struct dsu_journal *journal,
 		return DSU_STEP_INTERRUPT;
 	if (entry->state == DSU_STALLED)
 		return DSU_STEP_STALL;
-	if (entry->rival && entry->span >= 0 && entry->span == journal->lock_span)
+	if (entry->is_locked_out)
 		return DSU_STEP_LOCK;
-	if (!thread->source->card)
-		return kind_on_host(journal, entry, transit);
+	if (!dsu_source_is_on_card(thread->source))
+		return kind_on_host(history, entry, transit);
 	if (entry->state == DSU_SWITCHED_OUT)
 		return DSU_STEP_SWITCHED_OUT;
 	return transit ? transit->kind : DSU_STEP_FIRMWARE;
 }
 
-static const char *span_name(const struct dsu_journal *journal, int32_t span)
+static const char *span_name(const struct dsu_request_history *history, int32_t span)
 {
-	return span < 0 ? "" : journal->engine.spans.names.items[span];
+	return span < 0 ? "" : dsu_span_name(&history->model, span);
 }
 
-static struct dsu_step step_for(const struct dsu_journal *journal, const struct dsu_thread *thread,
-				const struct dsu_entry *entry, const struct transit *transit)
+static struct dsu_step step_for(const struct dsu_request_history *history,
+				const struct dsu_thread *thread, const struct dsu_entry *entry,
+				const struct transit *transit)
 {
 	struct dsu_step step = {
-		.kind = kind_of(journal, thread, entry, transit),
-		.what = span_name(journal, entry->span),
+		.kind = kind_of(history, thread, entry, transit),
+		.what = span_name(history, entry->span),
 		.source = entry->source ?: thread->source,
 		.thread = thread,
 	};
@@ -124,29 +124,30 @@ static struct dsu_step step_for(const struct dsu_journal *journal, const struct 
 		step.what = transit->what;
 	/* In which span the scheduler or an interrupt struck is chance. */
 	else if (step.kind == DSU_STEP_CPU_WAIT || step.kind == DSU_STEP_WAKE_UP ||
-		 (step.kind == DSU_STEP_INTERRUPT && !step.source->card))
+		 (step.kind == DSU_STEP_INTERRUPT && !dsu_source_is_on_card(step.source)))
 		step.what = "";
 	if (step.kind == DSU_STEP_LOCK || step.kind == DSU_STEP_CPU_WAIT)
 		step.rival = entry->rival;
 	if (step.kind == DSU_STEP_TURN && entry->span >= 0) {
 		step.rival = thread;
-		step.rival_span = span_name(journal, entry->span);
+		step.rival_span = span_name(history, entry->span);
 	}
 	if (step.kind == DSU_STEP_LOCK && entry->rival_span >= 0)
-		step.rival_span = span_name(journal, entry->rival_span);
+		step.rival_span = span_name(history, entry->rival_span);
 	return step;
 }
 
 /* The thread's entries that begin before @ts. */
-static size_t entries_before(const struct dsu_journal *journal, const struct dsu_thread *thread,
-			     int64_t ts, const struct dsu_entry **entries)
+static size_t entries_before(const struct dsu_request_history *history,
+			     const struct dsu_thread *thread, int64_t ts,
+			     const struct dsu_entry **entries)
 {
-	const struct dsu_diary *diary = thread->index < journal->diaries.count ?
-						&journal->diaries.items[thread->index] :
-						NULL;
-	size_t low = 0, high = diary ? diary->entries.count : 0;
+	const struct dsu_thread_history *own = thread->index < history->threads.count ?
+						       &history->threads.items[thread->index] :
+						       NULL;
+	size_t low = 0, high = own ? own->entries.count : 0;
 
-	*entries = diary ? diary->entries.items : NULL;
+	*entries = own ? own->entries.items : NULL;
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
@@ -164,37 +165,39 @@ static void walk_thread(struct walk *walk, const struct dsu_thread *thread, int6
 {
 	static const struct dsu_entry unknown = { .ts = INT64_MIN, .span = -1 };
 	const struct dsu_entry *entries;
-	size_t count = entries_before(walk->journal, thread, walk->cursor, &entries);
+	size_t count = entries_before(walk->history, thread, walk->cursor, &entries);
 
 	while (walk->cursor > MAX(from, walk->begin)) {
 		const struct dsu_entry *entry = count ? &entries[--count] : &unknown;
 
-		take_step(walk, step_for(walk->journal, thread, entry, transit),
+		take_step(walk, step_for(walk->history, thread, entry, transit),
 			  MAX(entry->ts, from));
 	}
 }
 
 /* From when on the receiver had nothing else to do. */
-static int64_t ready_since(const struct dsu_journal *journal, const struct dsu_arrival *arrival)
+static int64_t ready_since(const struct dsu_request_history *history,
+			   const struct dsu_arrival *arrival)
 {
 	const struct dsu_entry *entries;
 	size_t count;
 
 	if (arrival->wait_began != INT64_MIN)
 		return arrival->wait_began;
-	count = entries_before(journal, arrival->to, arrival->ts, &entries);
+	count = entries_before(history, arrival->to, arrival->ts, &entries);
 	while (count && !entries[count - 1].at_edge)
 		count--;
 	return count ? entries[count - 1].ts : INT64_MIN;
 }
 
 /* A push was held up if it ended only after a pop, of a message that was not just the one before. */
-static int64_t full_until(const struct dsu_journal *journal, const struct dsu_arrival *message)
+static int64_t full_until(const struct dsu_request_history *history,
+			  const struct dsu_arrival *message)
 {
 	int64_t until = INT64_MIN;
 
 	for (const struct dsu_arrival *other = message; message->route != DSU_ROUTE_DECLARED &&
-							other-- > journal->arrivals.items &&
+							other-- > history->arrivals.items &&
 							other->ts > message->send_began;) {
 		if (other->is_message && other->route == message->route &&
 		    other->channel.high == message->channel.high &&
@@ -215,14 +218,14 @@ static void cross(struct walk *walk, const struct dsu_arrival *arrival)
 		[DSU_ROUTE_DECLARED] = DSU_STEP_MESSAGE,
 	};
 	struct transit transit = { DSU_STEP_WAKE_UP, "" };
-	int64_t full = arrival->is_message ? full_until(walk->journal, arrival) : INT64_MIN;
-	int64_t ready = ready_since(walk->journal, arrival);
+	int64_t full = arrival->is_message ? full_until(walk->history, arrival) : INT64_MIN;
+	int64_t ready = ready_since(walk->history, arrival);
 	/* Once there was room the message was in the queue, however late its push returned. */
 	int64_t queued = full == INT64_MIN ? arrival->send_ended : full;
 
 	if (arrival->is_message)
 		transit = (struct transit){ kinds[arrival->route],
-					    dsu_way_name(&walk->journal->traffic,
+					    dsu_way_name(&walk->history->traffic,
 							 &(struct dsu_way){
 								 .route = arrival->route,
 								 .channel = arrival->channel }) };
@@ -254,7 +257,7 @@ static void spread_reach(struct walk *walk)
 	/* Within the clock's bound an effect may come before its cause, so once may not be enough. */
 	for (bool changed = true; changed;) {
 		changed = false;
-		dsu_vector_for_each(arrival, &walk->journal->arrivals) {
+		dsu_vector_for_each(arrival, &walk->history->arrivals) {
 			int64_t *reached = &walk->reached[arrival->to->index];
 
 			if (walk->reached[arrival->from->index] <= arrival->send_began &&
@@ -278,37 +281,28 @@ static bool is_critical(const struct walk *walk, const struct dsu_arrival *arriv
 	if (walk->reached[arrival->from->index] > arrival->send_began)
 		return false;
 	return arrival->ts == end || walk->reached[arrival->to->index] >= arrival->ts ||
-	       ready_since(walk->journal, arrival) <= arrival->send_ended;
+	       ready_since(walk->history, arrival) <= arrival->send_ended;
 }
 
-static const struct dsu_thread *thread_at(struct dsu_engine *engine,
-					  const struct dsu_moment *moment)
-{
-	if (moment->source >= engine->timeline->sources.count)
-		return NULL;
-	return dsu_spans_thread(&engine->spans, engine->timeline->sources.items[moment->source],
-				moment->thread);
-}
-
-struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_journal *journal,
+struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_request_history *history,
 				const struct dsu_request *request)
 {
-	struct dsu_engine *engine = &journal->engine;
-	const struct dsu_thread *first = thread_at(engine, &request->begin),
-				*thread = thread_at(engine, &request->end);
-	__autofree int64_t *reached = calloc(engine->spans.threads.count + 1, sizeof(*reached));
-	struct walk walk = { journal, path, request->begin.ts, request->end.ts, reached };
+	const struct dsu_model *model = &history->model;
+	const struct dsu_thread *first = dsu_history_thread(history, &request->begin),
+				*thread = dsu_history_thread(history, &request->end);
+	__autofree int64_t *reached = calloc(model->threads.count + 1, sizeof(*reached));
+	struct walk walk = { history, path, request->begin.ts, request->end.ts, reached };
 
 	*path = (dsu_path){ 0 };
-	DSU_TRY(reached ? dsu_timeline_failure(engine->timeline) : dsu_no_memory());
+	DSU_TRY(reached ? dsu_timeline_failure(model->timeline) : dsu_no_memory());
 	if (!first || !thread)
 		return dsu_fail(DSU_ERROR_INVALID, "%s: it changed while it was read; try again",
-				engine->reading->query->paths.items[0]);
-	for (size_t i = 0; i < engine->spans.threads.count; i++)
+				model->reading->query->paths.items[0]);
+	for (size_t i = 0; i < model->threads.count; i++)
 		reached[i] = i == first->index || request->is_frame ? walk.begin : UNREACHED;
 	spread_reach(&walk);
-	for (size_t i = journal->arrivals.count; i-- && walk.cursor > walk.begin;) {
-		const struct dsu_arrival *arrival = &journal->arrivals.items[i];
+	for (size_t i = history->arrivals.count; i-- && walk.cursor > walk.begin;) {
+		const struct dsu_arrival *arrival = &history->arrivals.items[i];
 
 		if (arrival->to != thread || arrival->ts > walk.cursor ||
 		    !is_critical(&walk, arrival, request))
@@ -324,5 +318,5 @@ struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_journal *journal,
 		path->items[i] = path->items[path->count - 1 - i];
 		path->items[path->count - 1 - i] = step;
 	}
-	return dsu_timeline_failure(engine->timeline);
+	return dsu_timeline_failure(model->timeline);
 }

@@ -31,7 +31,7 @@ enum dsu_step_kind {
 struct dsu_step {
 	int64_t begin, end;
 	enum dsu_step_kind kind;
-	/* A span, a queue or nothing. It lasts as long as the journal. */
+	/* A span, a queue or nothing. It lasts as long as the history. */
 	const char *what;
 	const struct dsu_source *source;
 	const struct dsu_thread *thread;
@@ -44,7 +44,7 @@ struct dsu_step {
 typedef DSU_VECTOR(struct dsu_step) dsu_path;
 
 /* The caller frees path->items, also after a failure. */
-struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_journal *journal,
+struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_request_history *history,
 				const struct dsu_request *request);
 
 #endif

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/profile.h"
 
-#include "analysis/firings.h"
-
 #define FIRST_BUCKET_NS 125
 
 /* The cores were in @state from @begin until the event. */
@@ -11,6 +9,7 @@ struct sample {
 	int64_t begin;
 	enum dsu_core_state state;
 	bool from_timer;
+	uint64_t pc;
 };
 
 static void widen(struct dsu_profile *profile)
@@ -44,7 +43,7 @@ static void spread_over_time(struct dsu_profile *profile, int64_t begin, int64_t
 static const struct dsu_frame *frame_in(struct dsu_profile *profile, const struct dsu_frame *outer,
 					const char *name)
 {
-	struct dsu_timeline *timeline = profile->engine.timeline;
+	struct dsu_timeline *timeline = profile->model.timeline;
 	struct dsu_key key = dsu_key_of(name, strlen(name));
 	struct dsu_frame *frame;
 
@@ -60,22 +59,51 @@ static const struct dsu_frame *frame_in(struct dsu_profile *profile, const struc
 	return frame;
 }
 
+/* A thread may yet be named or renamed, so its frame gets a name only at the end. */
+static const struct dsu_frame *frame_of_thread(struct dsu_profile *profile,
+					       const struct dsu_thread *thread)
+{
+	struct dsu_timeline *timeline = profile->model.timeline;
+	struct dsu_key key = { 0, thread->index };
+	struct dsu_frame *frame = dsu_table_get(&profile->frames, key);
+
+	if (frame)
+		return frame;
+	frame = dsu_timeline_own(timeline, calloc(1, sizeof(*frame)));
+	timeline->out_of_memory |= frame && !dsu_table_put(&profile->frames, key, frame);
+	return frame;
+}
+
+static void name_threads(struct dsu_sink *sink)
+{
+	struct dsu_profile *profile = container_of(sink, struct dsu_profile, sink);
+
+	dsu_vector_for_each(thread, &sink->model->threads.kept) {
+		struct dsu_frame *frame =
+			dsu_table_get(&profile->frames, (struct dsu_key){ 0, (*thread)->index });
+
+		if (frame)
+			frame->name =
+				dsu_timeline_own(sink->model->timeline, strdup(DSU_THREAD_LABEL(*thread))) ?:
+					"";
+	}
+}
+
 static const struct dsu_frame *frame_of(struct dsu_profile *profile,
 					const struct dsu_thread *thread, bool from_timer)
 {
-	const struct dsu_engine *engine = &profile->engine;
 	const struct dsu_span *spans = thread->stack.items;
-	char *const *names = engine->spans.names.items;
+	const char *const *names = profile->model.vocabulary->span_names.items;
 	size_t open = thread->open, first;
 	const struct dsu_frame *frame;
 
 	/* The interrupt that takes the sample is no part of it. */
-	if (from_timer && open && (int32_t)spans[open - 1].name == engine->irq_span)
+	if (from_timer && open && spans[open - 1].traits & DSU_SPAN_INTERRUPT)
 		open--;
-	for (first = open; first && !dsu_is_task(names[spans[first - 1].name]);)
+	for (first = open; first && !(spans[first - 1].traits & DSU_SPAN_TASK);)
 		first--;
-	frame = frame_in(profile, NULL,
-			 first ? names[spans[first - 1].name] : dsu_thread_label(thread).text);
+	frame = first ? frame_in(profile, NULL, names[spans[first - 1].name]) :
+			frame_of_thread(profile, thread);
 	for (size_t i = first; i < open; i++)
 		frame = frame_in(profile, frame, names[spans[i].name]);
 	return frame;
@@ -84,22 +112,20 @@ static const struct dsu_frame *frame_of(struct dsu_profile *profile,
 static void add_hit(struct dsu_profile *profile, const struct sample *sample, int64_t ns)
 {
 	const struct dsu_event *event = sample->event;
-	const struct dsu_card *card = event->source->card;
-	const struct dsu_thread *thread = dsu_engine_thread(&profile->engine, event);
-	ssize_t image = card ? dsu_capture_catalog_index(&card->capture, event->generation) : -1;
+	const struct dsu_thread *thread = dsu_thread_of(&profile->model, event);
 	struct dsu_hit place = {
 		.frame = thread ? frame_of(profile, thread, sample->from_timer) : NULL,
-		.catalog = image < 0 ? NULL : card->capture.catalogs.items[image],
-		.pc = dsu_event_number(event, "pc"),
+		.catalog = dsu_source_catalog(event->source, event->generation),
+		.pc = sample->pc,
 	};
 	struct dsu_key key = dsu_key_of(&place, sizeof(place));
 	struct dsu_hit *hit = dsu_table_get(&profile->hits_by_place, key);
 
 	if (!hit) {
-		hit = dsu_timeline_own(profile->engine.timeline, malloc(sizeof(*hit)));
+		hit = dsu_timeline_own(profile->model.timeline, malloc(sizeof(*hit)));
 		if (!hit || !dsu_table_put(&profile->hits_by_place, key, hit) ||
 		    !dsu_vector_push(&profile->hits, hit)) {
-			profile->engine.timeline->out_of_memory = true;
+			profile->model.timeline->out_of_memory = true;
 			return;
 		}
 		*hit = place;
@@ -110,7 +136,7 @@ static void add_hit(struct dsu_profile *profile, const struct sample *sample, in
 
 static void add_sample(struct dsu_profile *profile, const struct sample *sample)
 {
-	const struct dsu_selection *selection = &profile->engine.reading->selection;
+	const struct dsu_selection *selection = &profile->model.reading->selection;
 	const struct dsu_source *source = sample->event->source;
 	int64_t begin = MAX(sample->begin, profile->begin),
 		end = MIN(sample->event->ts, selection->end);
@@ -135,56 +161,60 @@ static enum dsu_core_state state_named(const char *name)
 /* A tick stands for the time since the one before, unless that may not have been the one before. */
 static void forget_ticks(struct dsu_profile *profile, const struct dsu_source *whole)
 {
-	dsu_vector_for_each(source, &profile->engine.timeline->sources) {
-		if (*source == whole ||
-		    (whole->core == DSU_NOWHERE && (*source)->card == whole->card))
+	dsu_vector_for_each(source, &profile->model.timeline->sources) {
+		if (*source == whole || (whole->core == DSU_NOWHERE &&
+					 dsu_source_card(*source) == dsu_source_card(whole)))
 			profile->cores[(*source)->index].last_tick = 0;
 	}
 }
 
-static void on_event(struct dsu_engine *engine, const struct dsu_event *event, bool selected)
+static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
+		       const struct dsu_meaning *meaning, bool selected)
 {
-	struct dsu_profile *profile = container_of(engine, struct dsu_profile, engine);
+	struct dsu_profile *profile = container_of(sink, struct dsu_profile, sink);
 	struct dsu_sampled_core *core = &profile->cores[event->source->index];
 	enum dsu_note note = event->class->note;
 
 	(void)selected;
 	if (note == DSU_NOTE_SAMPLE) {
 		core->has_dsu = true;
-		add_sample(profile,
-			   &(struct sample){ event, event->ts - dsu_note_duration(event),
-					     state_named(dsu_event_text(event, "state")), false });
-	} else if (profile->is_tick[event->class->index]) {
+		add_sample(profile, &(struct sample){ event, event->ts - dsu_note_duration(event),
+						      state_named(dsu_event_text(event, "state")),
+						      false, dsu_event_number(event, "pc") });
+	} else if (meaning) {
+		uint64_t state = dsu_slot_number(meaning, event, DSU_SLOT_STATE);
+
 		if (core->last_tick && !core->has_dsu)
 			add_sample(profile, &(struct sample){ event, core->last_tick,
-							      MIN(dsu_event_number(event, "state"),
-								  DSU_CORE_UNKNOWN),
-							      true });
+							      MIN(state, DSU_CORE_UNKNOWN), true,
+							      dsu_slot_number(meaning, event,
+									      DSU_SLOT_ADDRESS) });
 		core->last_tick = event->ts;
-	} else if (note == DSU_NOTE_LOST || note == DSU_NOTE_SKIPPED || note == DSU_NOTE_RESET ||
-		   note == DSU_NOTE_SWITCH) {
+	} else if ((dsu_is_gap(event) || note == DSU_NOTE_SWITCH) &&
+		   dsu_source_is_on_card(event->source)) {
 		forget_ticks(profile, event->source);
 	}
 }
 
 struct dsu_error *dsu_profile_run(struct dsu_profile *profile, struct dsu_reading *reading)
 {
-	static const struct dsu_listener listener = { .event = on_event };
+	static const struct dsu_sink_ops ops = { .meaning = on_meaning,
+						 .finish = name_threads,
+						 .roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_BIT(SAMPLE),
+						 .keeps_threads = true };
 	struct dsu_timeline *timeline = reading->timeline;
 
 	*profile = (struct dsu_profile){
 		.cores = calloc(timeline->sources.count + 1, sizeof(*profile->cores)),
-		.is_tick = calloc(timeline->classes.count, sizeof(*profile->is_tick)),
 		.begin = MAX(reading->selection.begin, timeline->first_ts),
 		.bucket_ns = FIRST_BUCKET_NS,
 	};
-	if (!profile->cores || !profile->is_tick)
+	if (!profile->cores)
 		return dsu_no_memory();
-	dsu_vector_for_each(class, &timeline->classes)
-		profile->is_tick[(*class)->index] = !strcmp((*class)->name, DSU_SOFT_SAMPLE);
-	DSU_TRY(dsu_engine_init(&profile->engine, reading, &listener));
-	/* Also with a window: a task may begin before it, and a sleep is reported when it ends. */
-	DSU_TRY(dsu_engine_run(&profile->engine, INT64_MAX));
+	DSU_TRY(dsu_model_init(&profile->model, reading));
+	dsu_model_subscribe(&profile->model, &profile->sink, &ops);
+	/* It reads all, also with a window, since a sleep is reported when it ends. */
+	DSU_TRY(dsu_model_read_until(&profile->model, INT64_MAX));
 	if (profile->end)
 		return NULL;
 	return dsu_fail(DSU_ERROR_NOT_FOUND,
@@ -196,10 +226,9 @@ struct dsu_error *dsu_profile_run(struct dsu_profile *profile, struct dsu_readin
 
 void dsu_profile_free(struct dsu_profile *profile)
 {
-	dsu_engine_free(&profile->engine);
+	dsu_model_free(&profile->model);
 	dsu_table_free(&profile->frames, false);
 	dsu_table_free(&profile->hits_by_place, false);
 	free(profile->hits.items);
 	free(profile->cores);
-	free(profile->is_tick);
 }

@@ -36,7 +36,8 @@ struct dsu_hit {
 };
 
 struct dsu_profile {
-	struct dsu_engine engine;
+	struct dsu_model model;
+	struct dsu_sink sink;
 	/* By source. */
 	struct dsu_sampled_core {
 		struct dsu_usage usage;
@@ -52,8 +53,6 @@ struct dsu_profile {
 	DSU_VECTOR(struct dsu_hit *) hits;
 
 	struct dsu_table frames, hits_by_place;
-	/* By class. */
-	bool *is_tick;
 };
 
 /* Reads the whole timeline. The caller frees @profile, also after a failure. */

@@ -1,66 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/ranks.h"
 
-#include <fnmatch.h>
-#include "input/survey.h"
-
 #define TIME(name) (1U << DSU_RANK_##name)
 
-/* The first that fits. */
-static const struct dsu_rank_role {
-	const char *pattern;
-	enum {
-		CALL,
-		SEND,
-		RECEIPT,
-		COMMUNICATOR,
-		GAP
-	} action;
-	/* Those that pass during the call, besides that in MPI. */
-	unsigned int times;
-} known_roles[] = {
-	{ DSU_MPI_SEND, SEND, 0 },
-	{ DSU_MPI_RECEIVE, RECEIPT, 0 },
-	{ "mpi:communicator", COMMUNICATOR, 0 },
-	{ "dsu:@(lost|skipped)", GAP, 0 },
-	{ "mpi:MPI_@(Init|Init_thread|Finalize)__*", CALL, TIME(IN_SETUP) },
-	{ "mpi:MPI_@(S|[BSR]s)end__*", CALL, TIME(SENDING) | TIME(WAITING) },
-	{ "mpi:MPI_@(R|Mr)ecv__*", CALL, TIME(RECEIVING) | TIME(WAITING) },
-	{ "mpi:MPI_Sendrecv*", CALL, TIME(SENDING) | TIME(RECEIVING) | TIME(WAITING) },
-	{ "mpi:MPI_@(Wait*|Probe|Mprobe)__*", CALL, TIME(WAITING) },
-	{ "mpi:MPI_I?([bsr])send__*", CALL, TIME(SENDING) },
-	{ "mpi:MPI_I?(m)recv__*", CALL, TIME(RECEIVING) },
-	{ "mpi:MPI_@(Barrier|Bcast|Gather|Scatter|All|Reduce|Scan|Exscan|Neighbor_)*", CALL,
-	  TIME(IN_COLLECTIVE) },
-	{ "mpi:MPI_*", CALL, 0 },
-};
-
-struct dsu_error *dsu_ranks_init(struct dsu_ranks *ranks, struct dsu_timeline *timeline)
+static struct dsu_ranks *ranks_of(struct dsu_sink *sink)
 {
-	*ranks = (struct dsu_ranks){
-		.timeline = timeline,
-		.roles = calloc(timeline->classes.count, sizeof(*ranks->roles)),
-		.by_source = calloc(timeline->sources.count + 1, sizeof(*ranks->by_source)),
-	};
-	if (!ranks->roles || !ranks->by_source)
-		return dsu_no_memory();
-	dsu_vector_for_each(class, &timeline->classes) {
-		for (size_t i = 0; !ranks->roles[(*class)->index] && i < ARRAY_SIZE(known_roles);
-		     i++) {
-			if (!fnmatch(known_roles[i].pattern, (*class)->name, FNM_EXTMATCH))
-				ranks->roles[(*class)->index] = &known_roles[i];
-		}
-	}
-	return NULL;
-}
-
-void dsu_ranks_free(struct dsu_ranks *ranks)
-{
-	for (size_t i = 0; ranks->by_source && i < ranks->timeline->sources.count; i++)
-		free(ranks->by_source[i]);
-	dsu_table_free(&ranks->pairs, true);
-	free(ranks->by_source);
-	free(ranks->roles);
+	return container_of(sink, struct dsu_ranks, sink);
 }
 
 /* NULL if memory is short. */
@@ -74,7 +19,7 @@ static struct dsu_rank_pair *pair_of(struct dsu_ranks *ranks, int64_t from, int6
 	pair = malloc(sizeof(*pair));
 	if (!pair || !dsu_table_put(&ranks->pairs, key, pair)) {
 		free(pair);
-		ranks->timeline->out_of_memory = true;
+		ranks->sink.model->timeline->out_of_memory = true;
 		return NULL;
 	}
 	*pair = (struct dsu_rank_pair){ .from = from, .to = to };
@@ -89,11 +34,11 @@ static void add_size(struct dsu_sizes *sizes, uint64_t size)
 }
 
 static void take_send(struct dsu_ranks *ranks, struct dsu_rank_stats *rank,
-		      const struct dsu_event *event)
+		      const struct dsu_event *event, const struct dsu_meaning *meaning)
 {
 	struct dsu_rank_pair *pair =
-		pair_of(ranks, rank->rank, (int64_t)dsu_event_number(event, "to"));
-	uint64_t size = dsu_event_number(event, "size");
+		pair_of(ranks, rank->rank, (int64_t)dsu_slot_number(meaning, event, DSU_SLOT_TO));
+	uint64_t size = dsu_slot_number(meaning, event, DSU_SLOT_SIZE);
 
 	add_size(&rank->sent, size);
 	if (pair)
@@ -111,81 +56,116 @@ static unsigned int passing_times(const struct dsu_rank_stats *rank)
 	return times | (rank->in_flight & ~TIME(OVERLAPPED));
 }
 
-static unsigned int in_flight_after(const struct dsu_event *end)
+static unsigned int in_flight_after(const struct dsu_event *end, const struct dsu_meaning *meaning)
 {
-	unsigned int times = (dsu_event_number(end, "sends") ? TIME(SENDING) : 0) |
-			     (dsu_event_number(end, "receives") ? TIME(RECEIVING) : 0);
+	unsigned int times =
+		(dsu_slot_number(meaning, end, DSU_SLOT_SENDS) ? TIME(SENDING) : 0) |
+		(dsu_slot_number(meaning, end, DSU_SLOT_RECEIVES) ? TIME(RECEIVING) : 0);
 
-	return times | (times || dsu_event_number(end, "collectives") ? TIME(OVERLAPPED) : 0);
+	if (times || dsu_slot_number(meaning, end, DSU_SLOT_COLLECTIVES))
+		times |= TIME(OVERLAPPED);
+	return times;
 }
 
-static void take_edge(struct dsu_rank_stats *rank, const struct dsu_event *event,
-		      unsigned int times, bool selected)
+static unsigned int times_during(unsigned int call)
 {
-	bool begins = !dsu_class_has_field(event->class, "result");
+	if (call & (DSU_MPI_INITIALIZES | DSU_MPI_FINALIZES))
+		return TIME(IN_SETUP);
+	return TIME(IN_MPI) | (call & DSU_MPI_SENDS ? TIME(SENDING) : 0) |
+	       (call & DSU_MPI_RECEIVES ? TIME(RECEIVING) : 0) |
+	       (call & DSU_MPI_WAITS ? TIME(WAITING) : 0) |
+	       (call & DSU_MPI_COLLECTIVE ? TIME(IN_COLLECTIVE) : 0);
+}
 
-	times |= times & TIME(IN_SETUP) ? 0 : TIME(IN_MPI);
-	/* Else a call was open that began before the window or in a gap. */
-	if (selected && rank->since && (begins || rank->open[__builtin_ctz(times)])) {
-		dsu_for_each_bit(time, passing_times(rank))
-			rank->times[time] += event->ts - rank->since;
-	}
-	rank->since = event->ts;
+static void pass_time(const struct dsu_model *model, struct dsu_rank_stats *rank, int64_t ts)
+{
+	dsu_for_each_bit(time, rank->since ? passing_times(rank) : 0)
+		rank->times[time] += dsu_time_in_window(model, rank->since, ts);
+}
+
+static void take_edge(const struct dsu_model *model, struct dsu_rank_stats *rank,
+		      const struct dsu_event *event, const struct dsu_meaning *meaning,
+		      bool selected)
+{
+	bool begins = dsu_class_meaning(model->vocabulary, event)->begins;
+	unsigned int times = times_during(meaning->detail);
+
+	/* Otherwise a call was open that began in a gap. */
+	if (selected && (begins || rank->open[__builtin_ctz(times)]))
+		pass_time(model, rank, event->ts);
+	rank->since = !begins && meaning->detail & DSU_MPI_FINALIZES ? 0 : event->ts;
+	rank->is_wanted = model->is_wanted;
 	rank->calls += begins && selected;
 	dsu_for_each_bit(time, times)
 		rank->open[time] += begins ? 1 : -(rank->open[time] != 0);
-	if (dsu_class_has_field(event->class, "sends"))
-		rank->in_flight = in_flight_after(event);
+	if (meaning->fields[DSU_SLOT_SENDS])
+		rank->in_flight = in_flight_after(event, meaning);
 }
 
-void dsu_ranks_take(struct dsu_ranks *ranks, const struct dsu_event *event, bool selected)
+static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
+		       const struct dsu_meaning *meaning, bool selected)
 {
-	const struct dsu_rank_role *role = ranks->roles[event->class->index];
+	struct dsu_ranks *ranks = ranks_of(sink);
 	struct dsu_rank_stats *rank = ranks->by_source[event->source->index];
 
-	if (!rank && role->action != GAP) {
+	if (!rank && meaning) {
 		rank = ranks->by_source[event->source->index] = malloc(sizeof(*rank));
-		ranks->timeline->out_of_memory |= !rank;
+		sink->model->timeline->out_of_memory |= !rank;
 		if (rank)
 			*rank = (struct dsu_rank_stats){ .rank = -1 };
 	}
 	if (!rank)
 		return;
-	switch (role->action) {
-	case CALL:
-		take_edge(rank, event, role->times, selected);
+	switch (meaning ? meaning->role : DSU_ROLE_NOTE) {
+	case DSU_ROLE_MPI_CALL:
+		take_edge(sink->model, rank, event, meaning, selected);
 		break;
-	case SEND:
-		rank->rank = (int64_t)dsu_event_number(event, "from");
+	case DSU_ROLE_MPI_SEND:
+		rank->rank = (int64_t)dsu_slot_number(meaning, event, DSU_SLOT_FROM);
 		if (selected)
-			take_send(ranks, rank, event);
+			take_send(ranks, rank, event, meaning);
 		break;
-	case RECEIPT:
-		rank->rank = (int64_t)dsu_event_number(event, "to");
+	case DSU_ROLE_MPI_RECEIVE:
+		rank->rank = (int64_t)dsu_slot_number(meaning, event, DSU_SLOT_TO);
 		if (selected)
-			add_size(&rank->received, dsu_event_number(event, "size"));
+			add_size(&rank->received, dsu_slot_number(meaning, event, DSU_SLOT_SIZE));
 		break;
-	case COMMUNICATOR:
-		rank->rank = (int64_t)dsu_event_number(event, "world_rank");
+	case DSU_ROLE_MPI_COMMUNICATOR:
+		rank->rank = (int64_t)dsu_slot_number(meaning, event, DSU_SLOT_RANK);
 		break;
-	case GAP:
+	default:
+		if (!dsu_is_gap(event))
+			break;
 		memset(rank->open, 0, sizeof(rank->open));
 		rank->since = rank->in_flight = 0;
-		break;
 	}
 }
 
-void dsu_ranks_add_flow(struct dsu_ranks *ranks, const struct dsu_flow *flow)
+/* What a rank does at the window's end counts up to there. */
+static void on_finish(struct dsu_sink *sink)
+{
+	const struct dsu_model *model = sink->model;
+
+	dsu_vector_for_each(source, &model->timeline->sources) {
+		struct dsu_rank_stats *rank = ranks_of(sink)->by_source[(*source)->index];
+
+		if (rank && rank->is_wanted && model->is_cut_short &&
+		    dsu_source_outlasts(*source, model->last_ts))
+			pass_time(model, rank, model->last_ts);
+	}
+}
+
+static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 {
 	const struct dsu_flow_end *sent = &flow->ends[DSU_CAUSE],
 				  *received = &flow->ends[DSU_EFFECT];
 	struct dsu_rank_pair *pair;
 	int64_t latency;
 
-	if (!sent->marked || !received->source || sent->bound == DSU_UNBOUNDED ||
-	    received->bound == DSU_UNBOUNDED)
+	if (sink->model->flows.rules.items[flow->rule].kind != DSU_FLOW_MPI || !sent->marked ||
+	    !received->source || sent->bound == DSU_UNBOUNDED || received->bound == DSU_UNBOUNDED)
 		return;
-	pair = pair_of(ranks, (int32_t)(flow->key.low >> 32), (int32_t)flow->key.low);
+	pair = pair_of(ranks_of(sink), (int32_t)(flow->key.low >> 32), (int32_t)flow->key.low);
 	if (!pair)
 		return;
 	latency = received->ts - sent->ts;
@@ -193,4 +173,28 @@ void dsu_ranks_add_flow(struct dsu_ranks *ranks, const struct dsu_flow *flow)
 	pair->latency_max = pair->timed ? MAX(pair->latency_max, latency) : latency;
 	dsu_add_ns(&pair->latency_total, latency);
 	pair->timed++;
+}
+
+struct dsu_error *dsu_ranks_init(struct dsu_ranks *ranks, struct dsu_model *model)
+{
+	static const struct dsu_sink_ops ops = {
+		.meaning = on_meaning,
+		.flow = on_flow,
+		.finish = on_finish,
+		.roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_RANGE(MPI_SEND, MPI_CALL),
+	};
+
+	*ranks = (struct dsu_ranks){
+		.by_source = calloc(model->timeline->sources.count + 1, sizeof(*ranks->by_source)),
+	};
+	dsu_model_subscribe(model, &ranks->sink, &ops);
+	return ranks->by_source ? NULL : dsu_no_memory();
+}
+
+void dsu_ranks_free(struct dsu_ranks *ranks)
+{
+	for (size_t i = 0; ranks->by_source && i < ranks->sink.model->timeline->sources.count; i++)
+		free(ranks->by_source[i]);
+	dsu_table_free(&ranks->pairs, true);
+	free(ranks->by_source);
 }

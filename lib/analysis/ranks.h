@@ -3,7 +3,7 @@
 #ifndef DSU_ANALYSIS_RANKS_H
 #define DSU_ANALYSIS_RANKS_H
 
-#include "model/flows.h"
+#include "model/model.h"
 
 /* They overlap. With several threads, each holds while it does for any of them. */
 enum dsu_rank_time {
@@ -38,6 +38,8 @@ struct dsu_rank_stats {
 	unsigned int in_flight;
 	/* 0 while it is not known what the rank does. */
 	int64_t since;
+	/* The selection wants the edge at that time. */
+	bool is_wanted;
 };
 
 struct dsu_rank_pair {
@@ -49,9 +51,7 @@ struct dsu_rank_pair {
 };
 
 struct dsu_ranks {
-	struct dsu_timeline *timeline;
-	/* By class. */
-	const struct dsu_rank_role **roles;
+	struct dsu_sink sink;
 	/* By source, NULL unless it is a rank. */
 	struct dsu_rank_stats **by_source;
 	/* By from and to. */
@@ -59,19 +59,7 @@ struct dsu_ranks {
 };
 
 /* The caller frees @ranks, also after a failure. */
-struct dsu_error *dsu_ranks_init(struct dsu_ranks *ranks, struct dsu_timeline *timeline);
+struct dsu_error *dsu_ranks_init(struct dsu_ranks *ranks, struct dsu_model *model);
 void dsu_ranks_free(struct dsu_ranks *ranks);
-
-void dsu_ranks_take(struct dsu_ranks *ranks, const struct dsu_event *event, bool selected);
-
-static inline void dsu_ranks_feed(struct dsu_ranks *ranks, const struct dsu_event *event,
-				  bool selected)
-{
-	if (unlikely(ranks->roles[event->class->index]))
-		dsu_ranks_take(ranks, event, selected);
-}
-
-/* Of the rule DSU_FLOW_MPI. */
-void dsu_ranks_add_flow(struct dsu_ranks *ranks, const struct dsu_flow *flow);
 
 #endif

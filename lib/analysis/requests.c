@@ -22,16 +22,18 @@ struct message {
 	uint64_t origin;
 	/* Of a message to the card. An end whose ts is 0 is not known yet. */
 	struct dsu_moment begin, end;
-	const struct dsu_card *card;
+	const struct dsu_source *card;
 	bool answered, marked;
 };
 
 struct finder {
-	struct dsu_engine engine;
+	struct dsu_model model;
+	struct dsu_sink sink;
 	const struct dsu_request_choice *choice;
 	struct dsu_requests *requests;
-	/* By span and then by rule; NULL for round trips. */
-	bool *wanted;
+	/* The requests are spans, and not round trips. This says by span which, once it is known. */
+	bool by_spans;
+	DSU_VECTOR(bool) wanted;
 	struct dsu_histogram durations;
 	struct dsu_request exemplars[DSU_HISTOGRAM_BUCKETS];
 	/* By id. */
@@ -44,15 +46,9 @@ struct finder {
 	struct dsu_frames frames;
 };
 
-static struct finder *finder_of(struct dsu_engine *engine)
+static struct finder *finder_of(struct dsu_sink *sink)
 {
-	return container_of(engine, struct finder, engine);
-}
-
-bool dsu_rule_is_outermost(const struct dsu_flows *flows, const struct dsu_flow_rule *rule)
-{
-	/* The program's rules come first. */
-	return !rule->in_driver || flows->rules.items->in_driver;
+	return container_of(sink, struct finder, sink);
 }
 
 static void rank(struct dsu_requests *requests, const struct dsu_request *request, size_t most)
@@ -74,7 +70,7 @@ static void consider(struct finder *finder, struct dsu_request request, int64_t 
 	request.end.ts = MAX(request.end.ts, request.begin.ts);
 	request.net_ns = MAX(request.end.ts - request.begin.ts - lag, 0);
 	finder->exemplars[dsu_histogram_bucket(request.net_ns)] = request;
-	finder->engine.timeline->out_of_memory |=
+	finder->model.timeline->out_of_memory |=
 		!dsu_histogram_add(&finder->durations, request.net_ns);
 	if (!finder->choice->number || finder->choice->number == request.number)
 		rank(finder->requests, &request, finder->choice->slowest);
@@ -98,54 +94,48 @@ static void on_frame(struct dsu_frames *frames, const struct dsu_frame_extent *f
 		 (struct dsu_request){
 			 .number = first->frame + 1ULL,
 			 .is_frame = true,
-			 .begin = { first->begin, first->source->index, first->thread->id },
-			 .end = { frame->end, last->source->index, last->thread->id },
+			 .begin = { first->begin, dsu_thread_key(first->thread) },
+			 .end = { frame->end, dsu_thread_key(last->thread) },
 		 },
-		 dsu_engine_lag(&finder->engine, first->source->card, first->begin, frame->end));
-}
-
-static void on_task_event(struct dsu_engine *engine, const struct dsu_event *event, bool selected)
-{
-	(void)selected;
-	dsu_firings_on_event(&finder_of(engine)->frames.firings, event);
-}
-
-static void on_task_span(struct dsu_engine *engine, const struct dsu_span *span,
-			 const struct dsu_event *end)
-{
-	dsu_firings_on_span(&finder_of(engine)->frames.firings, span, end);
-}
-
-/* A span of the host's may have waited for any card. */
-static int64_t lag_within(const struct dsu_engine *engine, int64_t begin, int64_t end)
-{
-	int64_t lag = 0;
-
-	dsu_vector_for_each(card, &engine->timeline->cards)
-		lag = MAX(lag, dsu_engine_lag(engine, *card, begin, end));
-	return lag;
-}
-
-static struct dsu_moment moment_at(const struct dsu_event *event)
-{
-	return (struct dsu_moment){ event->ts, event->source->index, event->thread };
+		 dsu_excluded_between(&finder->model.excluded, first->source, first->begin,
+				      frame->end));
 }
 
 static struct dsu_moment moment_of(const struct dsu_flow_end *end)
 {
-	return (struct dsu_moment){ end->ts, end->source->index, end->thread };
+	return (struct dsu_moment){ end->ts, dsu_thread_key(end->thread) };
 }
 
-static void on_span(struct dsu_engine *engine, const struct dsu_span *span,
-		    const struct dsu_event *end)
+/* Functions are met as the reading goes, so the answer is found when it is first needed. */
+static bool is_request(struct finder *finder, uint32_t span)
 {
-	struct finder *finder = finder_of(engine);
+	const char *glob = finder->choice->span;
 
-	if (finder->wanted && finder->wanted[span->name] && span->marked &&
-	    span->outcome == DSU_SPAN_COMPLETE)
-		add_request(finder, moment_at(&span->begin), moment_at(end),
-			    end->source->card ? span->spent[DSU_SPENT_SIM_LAG] :
-						lag_within(engine, span->begin.ts, end->ts));
+	while (finder->wanted.count <= span) {
+		const char *name = dsu_span_name(&finder->model, finder->wanted.count);
+
+		if (!dsu_vector_push(&finder->wanted, glob && dsu_glob_match(glob, name))) {
+			finder->model.timeline->out_of_memory = true;
+			return false;
+		}
+	}
+	return finder->wanted.items[span];
+}
+
+/* A span of the host's may have waited for any card. */
+static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
+{
+	struct finder *finder = finder_of(sink);
+	struct dsu_key thread = dsu_thread_key(span->thread);
+
+	if (finder->by_spans && span->marked && span->outcome == DSU_SPAN_COMPLETE &&
+	    is_request(finder, span->name))
+		add_request(finder, (struct dsu_moment){ span->start, thread },
+			    (struct dsu_moment){ end->ts, thread },
+			    dsu_source_is_on_card(end->source) ?
+				    span->spent[DSU_SPENT_SIM_LAG] :
+				    dsu_excluded_anywhere(&sink->model->excluded, span->start,
+							  end->ts));
 }
 
 static struct dsu_key message_key(uint64_t id)
@@ -163,7 +153,7 @@ static struct message *message_of(struct finder *finder, uint64_t id)
 	if (message && dsu_table_put(&finder->messages, message_key(id), message))
 		return message;
 	free(message);
-	finder->engine.timeline->out_of_memory = true;
+	finder->model.timeline->out_of_memory = true;
 	return &finder->spare;
 }
 
@@ -173,7 +163,7 @@ static void keep(struct finder *finder, uint64_t id, struct dsu_table *kept)
 	for (struct message *message; (message = dsu_table_get(&finder->messages, message_key(id)));
 	     id = message->origin) {
 		if (!dsu_table_put(kept, message_key(id), message)) {
-			finder->engine.timeline->out_of_memory = true;
+			finder->model.timeline->out_of_memory = true;
 			return;
 		}
 		dsu_table_remove(&finder->messages, message_key(id));
@@ -186,71 +176,83 @@ static void sweep(struct finder *finder)
 	struct dsu_table kept = { 0 };
 	const struct dsu_flow *flow;
 
-	TAILQ_FOREACH(flow, &finder->engine.flows.by_age, age)
+	TAILQ_FOREACH(flow, &finder->model.flows.by_age, age)
 		keep(finder, flow->id, &kept);
 	for (size_t i = 0; i < finder->serving.capacity; i++)
 		keep(finder, (uintptr_t)finder->serving.slots[i].value, &kept);
 	dsu_table_free(&finder->messages, true);
 	finder->messages = kept;
 	/* The more there was to look at, the longer until the next time. */
-	finder->sweep_at = kept.count + finder->engine.flows.pending + finder->serving.count +
+	finder->sweep_at = kept.count + finder->model.flows.pending + finder->serving.count +
 			   MESSAGES_BETWEEN_SWEEPS;
 }
 
-/* Thread 0 is another on each core, and the key without a thread stands for the cluster. */
-static struct dsu_key server_key(const struct dsu_source *source, const uint32_t *thread)
+static struct dsu_key thread_server(const struct dsu_thread *thread)
 {
-	if (thread && !*thread)
-		return (struct dsu_key){ (uintptr_t)source, 0 };
-	return (struct dsu_key){ (uintptr_t)source->card,
-				 (uint64_t)(source->cluster + 1) << 32 | (thread ? *thread : 0) };
+	return (struct dsu_key){ 0, thread->index };
 }
 
-static void serve(struct finder *finder, const struct dsu_source *source, uint32_t thread,
-		  uint64_t origin)
+static struct dsu_key cluster_server(const struct dsu_source *source)
 {
-	finder->engine.timeline->out_of_memory |=
-		origin && (!dsu_table_put(&finder->serving, server_key(source, &thread),
-					  (void *)(uintptr_t)origin) ||
-			   !dsu_table_put(&finder->serving, server_key(source, NULL),
-					  (void *)(uintptr_t)origin));
+	return (struct dsu_key){ (uintptr_t)(dsu_source_cluster(source) ?: source), 0 };
 }
 
-static uint64_t served_by(const struct finder *finder, const struct dsu_event *event)
+static void serve(struct finder *finder, const struct dsu_source *source,
+		  const struct dsu_thread *thread, uint64_t origin)
 {
-	return (uintptr_t)(dsu_table_get(&finder->serving, server_key(event->source, &event->thread)) ?:
-				   dsu_table_get(&finder->serving,
-						 server_key(event->source, NULL)));
+	void *value = (void *)(uintptr_t)origin;
+
+	finder->model.timeline->out_of_memory |=
+		origin && (!dsu_table_put(&finder->serving, thread_server(thread), value) ||
+			   !dsu_table_put(&finder->serving, cluster_server(source), value));
+}
+
+static uint64_t served_by(const struct finder *finder, const struct dsu_source *source,
+			  const struct dsu_thread *thread)
+{
+	return (uintptr_t)(dsu_table_get(&finder->serving, thread_server(thread)) ?:
+				   dsu_table_get(&finder->serving, cluster_server(source)));
+}
+
+static void on_thread_gone(struct dsu_sink *sink, struct dsu_thread *thread)
+{
+	dsu_table_remove(&finder_of(sink)->serving, thread_server(thread));
 }
 
 static void complete(struct finder *finder, struct message *origin)
 {
 	if (origin->begin.ts && origin->end.ts && origin->marked)
 		add_request(finder, origin->begin, origin->end,
-			    dsu_engine_lag(&finder->engine, origin->card, origin->begin.ts,
-					   origin->end.ts));
+			    origin->card ?
+				    dsu_excluded_between(&finder->model.excluded, origin->card,
+							 origin->begin.ts, origin->end.ts) :
+				    0);
 }
 
 /* The firmware's side, at once: the host's push may return only after the answer has been sent. */
-static void on_marks(struct dsu_engine *engine, const struct dsu_event *event,
-		     const struct dsu_span *closed, const struct dsu_flow_marks *marks)
+static void on_message(struct dsu_sink *sink, const struct dsu_event *event,
+		       const struct dsu_meaning *meaning, bool selected)
 {
-	struct finder *finder = finder_of(engine);
+	struct finder *finder = finder_of(sink);
+	struct dsu_model *model = sink->model;
+	const struct dsu_flow_marks *marks = &model->marks;
+	const struct dsu_thread *thread =
+		dsu_source_is_on_card(event->source) ? dsu_thread_of(model, event) : NULL;
 
-	(void)closed;
-	for (unsigned int i = 0; !finder->wanted && event->source->card && i < marks->count; i++) {
+	(void)meaning, (void)selected;
+	for (unsigned int i = 0; !finder->by_spans && thread && i < marks->count; i++) {
 		const struct dsu_flow_mark *mark = &marks->items[i];
-		const struct dsu_flow_rule *rule = &engine->flows.rules.items[mark->rule];
+		const struct dsu_flow_rule *rule = &model->flows.rules.items[mark->rule];
 		struct message *message;
 
-		if (!dsu_rule_is_outermost(&engine->flows, rule) || rule->kind >= DSU_FLOW_DECLARED)
+		if (!dsu_rule_is_outermost(&model->flows, rule) || rule->kind >= DSU_FLOW_DECLARED)
 			continue;
 		message = message_of(finder, mark->id);
 		if (mark->side == DSU_CAUSE) {
-			message->origin = served_by(finder, event);
+			message->origin = served_by(finder, event->source, thread);
 		} else if (rule->kind == DSU_FLOW_QUEUE) {
-			message->card = event->source->card;
-			serve(finder, event->source, event->thread, mark->id);
+			message->card = event->source;
+			serve(finder, event->source, thread, mark->id);
 		}
 	}
 	/* An event's marks come after its flows, so nothing is half done here. */
@@ -265,7 +267,7 @@ static void follow_message(struct finder *finder, const struct dsu_flow *flow,
 				  *effect = &flow->ends[DSU_EFFECT];
 	struct message *message = message_of(finder, flow->id), *origin;
 
-	if (!cause->source->card) {
+	if (!dsu_source_is_on_card(cause->source)) {
 		message->begin = moment_of(cause);
 		message->marked |= cause->marked;
 		complete(finder, message);
@@ -273,9 +275,8 @@ static void follow_message(struct finder *finder, const struct dsu_flow *flow,
 	}
 	/* The sender's event may be the one at hand, whose marks are yet to come. */
 	if (!message->origin)
-		message->origin = served_by(finder, &(struct dsu_event){ .source = cause->source,
-									 .thread = cause->thread });
-	if (rule->kind == DSU_FLOW_NOC) {
+		message->origin = served_by(finder, cause->source, cause->thread);
+	if (rule->kind == DSU_FLOW_CLUSTER) {
 		serve(finder, effect->source, effect->thread, message->origin);
 		return;
 	}
@@ -288,60 +289,44 @@ static void follow_message(struct finder *finder, const struct dsu_flow *flow,
 	complete(finder, origin);
 }
 
-static void on_flow(struct dsu_engine *engine, const struct dsu_flow *flow)
+static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 {
+	const struct dsu_model *model = sink->model;
 	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
 				  *effect = &flow->ends[DSU_EFFECT];
-	const struct dsu_flow_rule *rule = &engine->flows.rules.items[flow->rule];
-	struct finder *finder = finder_of(engine);
+	const struct dsu_flow_rule *rule = &model->flows.rules.items[flow->rule];
+	struct finder *finder = finder_of(sink);
 
 	if (!cause->source || !effect->source)
 		return;
-	if (!finder->wanted && rule->kind < DSU_FLOW_DECLARED &&
-	    dsu_rule_is_outermost(&engine->flows, rule))
+	if (!finder->by_spans && rule->kind < DSU_FLOW_DECLARED &&
+	    dsu_rule_is_outermost(&model->flows, rule))
 		follow_message(finder, flow, rule);
-	else if (finder->wanted && finder->wanted[engine->spans.names.count + flow->rule] &&
+	else if (rule->kind == DSU_FLOW_SPAN &&
+		 (!finder->choice->span || is_request(finder, rule->span)) &&
 		 (cause->marked || effect->marked))
 		add_request(finder, moment_of(cause), moment_of(effect),
-			    lag_within(engine, cause->ts, effect->ts));
+			    dsu_excluded_anywhere(&model->excluded, cause->ts, effect->ts));
 }
 
-static struct dsu_error *choose_spans(struct finder *finder, const char *glob)
+/* The spans of functions that are known by their addresses are known only after the reading. */
+static struct dsu_error *require_span(const struct finder *finder, bool has_read)
 {
-	const struct dsu_engine *engine = &finder->engine;
-	size_t spans = engine->spans.names.count, count = 0;
-	__autofree const char **names =
-		calloc(spans + engine->flows.rules.count + 1, sizeof(*names));
+	const struct dsu_vocabulary *vocabulary = finder->model.vocabulary;
 
-	finder->wanted = calloc(spans + engine->flows.rules.count + 1, sizeof(*finder->wanted));
-	if (!names || !finder->wanted)
-		return dsu_no_memory();
-	for (size_t i = 0; glob && i < spans; i++) {
-		names[count++] = engine->spans.names.items[i];
-		finder->wanted[i] = dsu_glob_match(glob, engine->spans.names.items[i]);
-	}
-	for (size_t i = 0; i < engine->flows.rules.count; i++) {
-		const struct dsu_flow_rule *rule = &engine->flows.rules.items[i];
-
-		if (rule->kind != DSU_FLOW_SPAN)
-			continue;
-		names[count++] = rule->name;
-		finder->wanted[spans + i] = !glob || dsu_glob_match(glob, rule->name);
-	}
-	return glob ? dsu_glob_require(glob, &(dsu_strings){ names, count, 0 }, "span", "--of") :
-		      NULL;
+	if (!finder->choice->span || (!has_read && vocabulary->roles & DSU_ROLE_BIT(FUNCTION)))
+		return NULL;
+	return dsu_glob_require(finder->choice->span, &vocabulary->span_names, "span", "--of");
 }
 
 static struct dsu_error *find_frames(struct finder *finder, struct dsu_reading *reading,
 				     uint32_t room)
 {
-	static const struct dsu_listener listener = { .event = on_task_event,
-						      .span = on_task_span };
 	const char *path = reading->query->paths.items[0];
 
-	DSU_TRY(dsu_engine_init(&finder->engine, reading, &listener));
-	DSU_TRY(dsu_frames_init(&finder->frames, &finder->engine.spans, room, on_frame));
-	DSU_TRY(dsu_engine_run(&finder->engine, INT64_MAX));
+	DSU_TRY(dsu_model_init(&finder->model, reading));
+	DSU_TRY(dsu_frames_init(&finder->frames, &finder->model, room, on_frame));
+	DSU_TRY(dsu_model_read_until(&finder->model, INT64_MAX));
 	dsu_frames_finish(&finder->frames);
 	if (!finder->requests->count)
 		return dsu_fail(DSU_ERROR_NOT_FOUND,
@@ -356,17 +341,25 @@ static struct dsu_error *find_frames(struct finder *finder, struct dsu_reading *
 
 static struct dsu_error *find(struct finder *finder, struct dsu_reading *reading)
 {
-	static const struct dsu_listener listener = { .span = on_span,
-						      .marks = on_marks,
-						      .flow = on_flow };
+	static const struct dsu_sink_ops ops = {
+		.span_end = on_span_end,
+		.meaning = on_message,
+		.flow = on_flow,
+		.thread_gone = on_thread_gone,
+		.roles = DSU_ROLE_RANGE(QUEUE_PUSH, QUEUE_POP) |
+			 DSU_ROLE_RANGE(CLUSTER_SEND, CLUSTER_RECEIVE),
+		.needs_times = true,
+	};
 	struct dsu_requests *requests = finder->requests;
 	const char *path = reading->query->paths.items[0];
 
-	DSU_TRY(dsu_engine_init(&finder->engine, reading, &listener));
-	if (finder->choice->span || reading->query->declared.spans.count)
-		DSU_TRY(choose_spans(finder, finder->choice->span));
-	DSU_TRY(dsu_engine_run(&finder->engine, INT64_MAX));
-	if (!requests->count && finder->wanted)
+	DSU_TRY(dsu_model_init(&finder->model, reading));
+	dsu_model_subscribe(&finder->model, &finder->sink, &ops);
+	finder->by_spans = finder->choice->span || reading->query->declared.spans.count;
+	DSU_TRY(require_span(finder, false));
+	DSU_TRY(dsu_model_read_until(&finder->model, INT64_MAX));
+	DSU_TRY(require_span(finder, true));
+	if (!requests->count && finder->by_spans)
 		return dsu_fail(
 			DSU_ERROR_NOT_FOUND,
 			"%s: none of those spans is complete and selected; 'dsutrace stats' counts them",
@@ -403,11 +396,11 @@ static struct dsu_error *read_once(struct dsu_requests *requests, struct dsu_rea
 		requests->typical = finder->exemplars[dsu_histogram_rank(&finder->durations, 50)];
 	*overflowed = finder->frames.overflowed;
 	dsu_frames_free(&finder->frames);
-	dsu_engine_free(&finder->engine);
+	dsu_model_free(&finder->model);
 	dsu_histogram_free(&finder->durations);
 	dsu_table_free(&finder->serving, false);
 	dsu_table_free(&finder->messages, true);
-	free(finder->wanted);
+	free(finder->wanted.items);
 	return err;
 }
 

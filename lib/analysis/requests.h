@@ -20,7 +20,8 @@ struct dsu_request_choice {
 /* It holds in any reading of the same inputs. */
 struct dsu_moment {
 	int64_t ts;
-	uint32_t source, thread;
+	/* This finds the thread, at that time. */
+	struct dsu_key thread;
 };
 
 struct dsu_request {
@@ -43,8 +44,5 @@ struct dsu_requests {
 /* Reads the whole timeline. It is an error if there is none. */
 struct dsu_error *dsu_requests_find(struct dsu_requests *requests, struct dsu_reading *reading,
 				    const struct dsu_request_choice *choice);
-
-/* Whether messages of this rule count: the driver's do only where the program's are not traced. */
-bool dsu_rule_is_outermost(const struct dsu_flows *flows, const struct dsu_flow_rule *rule);
 
 #endif

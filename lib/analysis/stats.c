@@ -1,179 +1,190 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/stats.h"
 
-static struct dsu_stats *stats_of(struct dsu_engine *engine)
+static struct dsu_stats *stats_of(struct dsu_sink *sink)
 {
-	return container_of(engine, struct dsu_stats, engine);
+	return container_of(sink, struct dsu_stats, sink);
 }
 
-/* Gives *@place, which is first made of zeroes if it is NULL; NULL if memory is short. */
-static void *ensure(struct dsu_stats *stats, void *place, size_t size)
+static inline void count_events(struct dsu_stats *stats, struct dsu_source_stats *source,
+				uint32_t class, uint64_t count)
 {
-	void **memory = place;
+	struct dsu_sparse_element *element = dsu_sparse_at(&source->events, class);
 
-	if (unlikely(!*memory))
-		*memory = calloc(1, size);
-	stats->engine.timeline->out_of_memory |= !*memory;
-	return *memory;
+	if (likely(element))
+		element->number += count;
+	else
+		stats->model.timeline->out_of_memory = true;
 }
 
-void dsu_stats_on_event(struct dsu_engine *engine, const struct dsu_event *event, bool selected)
+static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool selected)
 {
-	struct dsu_stats *stats = stats_of(engine);
-	uint64_t **counts = &stats->sources[event->source->index].events;
+	struct dsu_stats *stats = stats_of(sink);
 
-	if (unlikely(!*counts))
-		ensure(stats, counts, engine->timeline->classes.count * sizeof(**counts));
-	if (selected && *counts)
-		(*counts)[event->class->index]++;
-	dsu_traffic_feed(&stats->traffic, event, selected);
-	dsu_ranks_feed(&stats->ranks, event, selected);
-	dsu_locks_feed(&stats->locks, event, selected);
-	dsu_firings_on_event(&stats->tasks.firings, event);
-	if (unlikely(event->class->note == DSU_NOTE_COUNTS))
-		dsu_counts_add_note(&stats->counts, engine, event);
+	if (selected)
+		count_events(stats, &stats->sources[event->source->index], event->class->index, 1);
 }
 
-/* @spent is NULL for one that is incomplete. */
-static void add_call(struct dsu_stats *stats, size_t name, struct dsu_call call, int64_t ns,
-		     const int64_t *spent)
+/* This gives NULL if memory is short. */
+static inline struct dsu_span_stats *row_of(struct dsu_stats *stats,
+					    struct dsu_source_stats *source, uint32_t span)
 {
-	struct dsu_span_stats **rows = ensure(stats, &stats->sources[call.source->index].spans,
-					      stats->names * sizeof(*rows));
-	struct dsu_span_stats *row = rows ? ensure(stats, &rows[name], sizeof(*row)) : NULL;
+	struct dsu_sparse_element *element = dsu_sparse_at(&source->spans, span);
+
+	if (unlikely(element && !element->pointer))
+		element->pointer = calloc(1, sizeof(struct dsu_span_stats));
+	if (likely(element && element->pointer))
+		return element->pointer;
+	stats->model.timeline->out_of_memory = true;
+	return NULL;
+}
+
+static void add_call(struct dsu_stats *stats, const struct dsu_span *span, uint32_t thread)
+{
+	const struct dsu_source *source = span->begin.source;
+	struct dsu_span_stats *row = row_of(stats, &stats->sources[source->index], span->name);
+	int64_t lag = stats->without_lag ? span->spent[DSU_SPENT_SIM_LAG] : 0;
+	int64_t ns = span->end - span->start - lag;
 
 	if (!row)
 		return;
-	if (!spent) {
+	if (likely(span->outcome == DSU_SPAN_COMPLETE)) {
+		if (!row->durations.count || ns > row->durations.max)
+			row->slowest = (struct dsu_call){ span->start, source, thread };
+		stats->model.timeline->out_of_memory |= !dsu_histogram_add(&row->durations, ns);
+	} else {
 		row->incomplete++;
-		return;
+		if (!dsu_span_is_clipped(span))
+			return;
+		row->clipped++;
 	}
-	if (stats->without_lag)
-		ns -= spent[DSU_SPENT_SIM_LAG];
-	if (!row->durations.count || ns > row->durations.max)
-		row->slowest = call;
+	dsu_add_ns(&row->total, ns);
 	for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
-		dsu_add_ns(&row->spent[kind], spent[kind]);
-	if (!dsu_histogram_add(&row->durations, ns))
-		stats->engine.timeline->out_of_memory = true;
+		dsu_add_ns(&row->spent[kind], span->spent[kind]);
+	if (likely(!span->has_recursed))
+		return;
+	row->total -= span->repeated_ns - (lag ? span->repeated[DSU_SPENT_SIM_LAG] : 0);
+	for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
+		row->spent[kind] -= span->repeated[kind];
 }
 
-void dsu_stats_on_span(struct dsu_engine *engine, const struct dsu_span *span,
-		       const struct dsu_event *end)
+static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
 {
-	dsu_firings_on_span(&stats_of(engine)->tasks.firings, span, end);
-	if (unlikely(span->memo.count))
-		dsu_counts_add_span(&stats_of(engine)->counts, engine, span);
+	(void)end;
+	if (unlikely(span->memos[DSU_MEMO_COUNTS].count))
+		dsu_counts_add_span(&stats_of(sink)->counts, span);
 	if (span->marked)
-		add_call(stats_of(engine), span->name,
-			 (struct dsu_call){ span->begin.ts, span->begin.source,
-					    span->begin.thread },
-			 span->end - span->begin.ts,
-			 span->outcome == DSU_SPAN_COMPLETE ? span->spent : NULL);
+		add_call(stats_of(sink), span, span->thread->id);
 }
 
-void dsu_stats_on_flow(struct dsu_engine *engine, const struct dsu_flow *flow)
+/* A declared span that the window cuts short is clipped if it has begun there. */
+static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 {
+	const struct dsu_model *model = sink->model;
+	const struct dsu_flow_rule *rule = &model->flows.rules.items[flow->rule];
 	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
 				  *effect = &flow->ends[DSU_EFFECT];
 	const struct dsu_flow_end *first = cause->source ? cause : effect;
-	bool complete = cause->source && effect->source;
-	int64_t spent[DSU_SPENT_KINDS] = { 0 };
 
-	if (engine->flows.rules.items[flow->rule].kind == DSU_FLOW_MPI) {
-		dsu_ranks_add_flow(&stats_of(engine)->ranks, flow);
+	if (rule->kind != DSU_FLOW_SPAN || !(cause->marked || effect->marked))
 		return;
-	}
-	if (engine->flows.rules.items[flow->rule].kind != DSU_FLOW_SPAN) {
-		dsu_traffic_add_flow(&stats_of(engine)->traffic, flow);
-		return;
-	}
-	if (complete) {
-		spent[DSU_SPENT_SIM_LAG] = dsu_engine_flow_lag(engine, flow);
-		spent[DSU_SPENT_SELF] = effect->ts - cause->ts - spent[DSU_SPENT_SIM_LAG];
-	}
-	if (cause->marked || effect->marked)
-		add_call(stats_of(engine), engine->spans.names.count + flow->rule,
-			 (struct dsu_call){ first->ts, first->source, first->thread },
-			 effect->ts - cause->ts, complete ? spent : NULL);
+
+	struct dsu_span span = {
+		.name = rule->span,
+		.begin.source = first->source,
+		.start = MAX(first->ts, model->window_begin),
+		.end = effect->source ? effect->ts : model->last_ts,
+		.clipped_begin = effect->source && first->ts < model->window_begin,
+		.clipped_end = !effect->source && model->is_cut_short,
+	};
+
+	if (!cause->source || !effect->source || span.clipped_begin)
+		span.outcome = DSU_SPAN_CUT;
+	span.spent[DSU_SPENT_SIM_LAG] = dsu_flow_excluded(model, flow, span.start, span.end);
+	span.spent[DSU_SPENT_SELF] = span.end - span.start - span.spent[DSU_SPENT_SIM_LAG];
+	add_call(stats_of(sink), &span, first->thread->id);
 }
 
-struct dsu_error *dsu_stats_init(struct dsu_stats *stats, struct dsu_reading *reading,
-				 const struct dsu_listener *listener)
+static void merge_row(struct dsu_stats *stats, struct dsu_span_stats *all,
+		      const struct dsu_span_stats *row)
 {
-	static const struct dsu_listener own = {
-		.event = dsu_stats_on_event,
-		.span = dsu_stats_on_span,
-		.flow = dsu_stats_on_flow,
+	if (!all || !row)
+		return;
+	if (row->durations.count &&
+	    (!all->durations.count || row->durations.max > all->durations.max))
+		all->slowest = row->slowest;
+	dsu_add_ns(&all->total, row->total);
+	for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
+		dsu_add_ns(&all->spent[kind], row->spent[kind]);
+	all->incomplete += row->incomplete;
+	all->clipped += row->clipped;
+	stats->model.timeline->out_of_memory |=
+		!dsu_histogram_merge(&all->durations, &row->durations);
+}
+
+static void on_finish(struct dsu_sink *sink)
+{
+	struct dsu_stats *stats = stats_of(sink);
+
+	for (size_t i = 0; i < sink->model->timeline->sources.count; i++) {
+		dsu_sparse_for_each(row, &stats->sources[i].spans)
+			merge_row(stats, row_of(stats, &stats->all, row->tag - 1), row->pointer);
+		dsu_sparse_for_each(count, &stats->sources[i].events)
+			count_events(stats, &stats->all, count->tag - 1, count->number);
+	}
+}
+
+struct dsu_error *dsu_stats_init(struct dsu_stats *stats, struct dsu_reading *reading)
+{
+	static const struct dsu_sink_ops ops = {
+		.event = on_event,
+		.span_end = on_span_end,
+		.flow = on_flow,
+		.finish = on_finish,
+		.needs_times = true,
+		.needs_locks = true,
 	};
 
 	*stats = (struct dsu_stats){ 0 };
-	DSU_TRY(dsu_engine_init(&stats->engine, reading, listener ?: &own));
-	DSU_TRY(dsu_task_times_init(&stats->tasks, &stats->engine.spans));
-	DSU_TRY(dsu_ranks_init(&stats->ranks, reading->timeline));
-	DSU_TRY(dsu_locks_init(&stats->locks, &stats->engine));
-	stats->names = stats->engine.spans.names.count + stats->engine.flows.rules.count;
+	DSU_TRY(dsu_model_init(&stats->model, reading));
 	stats->sources = calloc(reading->timeline->sources.count + 1, sizeof(*stats->sources));
-	return stats->sources ? dsu_traffic_init(&stats->traffic, &stats->engine) : dsu_no_memory();
+	if (!stats->sources)
+		return dsu_no_memory();
+	dsu_model_subscribe(&stats->model, &stats->sink, &ops);
+	dsu_counts_init(&stats->counts, &stats->model);
+	dsu_traffic_init(&stats->traffic, &stats->model);
+	DSU_TRY(dsu_task_times_init(&stats->tasks, &stats->model));
+	return dsu_ranks_init(&stats->ranks, &stats->model);
 }
 
 struct dsu_error *dsu_stats_run(struct dsu_stats *stats)
 {
-	const struct dsu_selection *selection = &stats->engine.reading->selection;
+	return dsu_model_read_window(&stats->model);
+}
 
-	dsu_timeline_seek(stats->engine.timeline, selection->begin);
-	return dsu_engine_run(&stats->engine, selection->end);
+static void free_source(struct dsu_source_stats *source)
+{
+	dsu_sparse_for_each(element, &source->spans)
+	{
+		struct dsu_span_stats *row = element->pointer;
+
+		if (row)
+			dsu_histogram_free(&row->durations);
+		free(row);
+	}
+	free(source->spans.places);
+	free(source->events.places);
 }
 
 void dsu_stats_free(struct dsu_stats *stats)
 {
-	for (size_t i = 0; stats->sources && i < stats->engine.timeline->sources.count; i++) {
-		struct dsu_source_stats *source = &stats->sources[i];
-
-		for (size_t name = 0; source->spans && name < stats->names; name++) {
-			if (source->spans[name])
-				dsu_histogram_free(&source->spans[name]->durations);
-			free(source->spans[name]);
-		}
-		free(source->spans);
-		free(source->events);
-	}
+	for (size_t i = 0; stats->sources && i < stats->model.timeline->sources.count; i++)
+		free_source(&stats->sources[i]);
+	free_source(&stats->all);
 	free(stats->sources);
 	dsu_counts_free(&stats->counts);
 	dsu_task_times_free(&stats->tasks);
 	dsu_ranks_free(&stats->ranks);
-	dsu_locks_free(&stats->locks);
 	dsu_traffic_free(&stats->traffic);
-	dsu_engine_free(&stats->engine);
-}
-
-const char *dsu_stats_name(const struct dsu_stats *stats, size_t name)
-{
-	const struct dsu_engine *engine = &stats->engine;
-
-	return name < engine->spans.names.count ?
-		       engine->spans.names.items[name] :
-		       engine->flows.rules.items[name - engine->spans.names.count].name;
-}
-
-struct dsu_span_stats dsu_stats_merged(const struct dsu_stats *stats, size_t name)
-{
-	struct dsu_timeline *timeline = stats->engine.timeline;
-	struct dsu_span_stats all = { 0 };
-
-	for (size_t i = 0; i < timeline->sources.count; i++) {
-		const struct dsu_span_stats *row =
-			stats->sources[i].spans ? stats->sources[i].spans[name] : NULL;
-
-		if (!row)
-			continue;
-		if (row->durations.count &&
-		    (!all.durations.count || row->durations.max > all.durations.max))
-			all.slowest = row->slowest;
-		for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
-			dsu_add_ns(&all.spent[kind], row->spent[kind]);
-		all.incomplete += row->incomplete;
-		timeline->out_of_memory |= !dsu_histogram_merge(&all.durations, &row->durations);
-	}
-	return all;
+	dsu_model_free(&stats->model);
 }

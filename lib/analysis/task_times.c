@@ -11,7 +11,7 @@ void dsu_task_times_began(struct dsu_firings *firings, const struct dsu_run *run
 	struct dsu_task_time *task = &times_of(firings)->tasks[run->firing.task];
 
 	if (!task->open++)
-		task->covered_since = run->firing.begin;
+		task->covered_since = MAX(run->firing.begin, firings->model->window_begin);
 }
 
 static void add(struct dsu_task_time *time, int64_t running, int64_t sending, int64_t lag)
@@ -31,12 +31,12 @@ void dsu_task_times_ended(struct dsu_firings *firings, const struct dsu_run *run
 	int64_t held_up = dsu_sum_ns(
 		run->transfer_ns[DSU_RECEIVING] - run->transfer_away_ns[DSU_RECEIVING],
 		span->spent[DSU_SPENT_SWITCHED_OUT] - run->transfer_away_ns[DSU_SENDING]);
-	int64_t running = dsu_sum_ns(span->end - span->begin.ts - lag - sending, -held_up);
+	int64_t running = dsu_sum_ns(span->end - span->start - lag - sending, -held_up);
 
 	task->open--;
-	if (!span->marked || span->outcome != DSU_SPAN_COMPLETE)
+	if (!dsu_span_counts(span))
 		return;
-	times->begin = MIN(times->begin ?: span->begin.ts, span->begin.ts);
+	times->begin = MIN(times->begin ?: span->start, span->start);
 	times->end = span->end;
 	task->covered += span->end - task->covered_since;
 	task->covered_since = span->end;
@@ -58,18 +58,19 @@ int64_t dsu_core_pending(const struct dsu_task_times *times, const struct dsu_ta
 	return MAX(times->end - times->begin - dsu_sum_ns(core->running, core->sending), 0);
 }
 
-struct dsu_error *dsu_task_times_init(struct dsu_task_times *times, struct dsu_spans *spans)
+struct dsu_error *dsu_task_times_init(struct dsu_task_times *times, struct dsu_model *model)
 {
 	static const struct dsu_firing_listener own = { .began = dsu_task_times_began,
 							.ended = dsu_task_times_ended };
 
 	*times = (struct dsu_task_times){
-		.tasks = calloc(spans->names.count + 1, sizeof(*times->tasks)),
-		.cores = calloc(spans->timeline->sources.count + 1, sizeof(*times->cores)),
+		.span_count = model->vocabulary->span_names.count,
+		.tasks = calloc(model->vocabulary->span_names.count + 1, sizeof(*times->tasks)),
+		.cores = calloc(model->timeline->sources.count + 1, sizeof(*times->cores)),
 	};
 	if (!times->tasks || !times->cores)
 		return dsu_no_memory();
-	return dsu_firings_init(&times->firings, spans, &own);
+	return dsu_firings_init(&times->firings, model, &own);
 }
 
 void dsu_task_times_free(struct dsu_task_times *times)

@@ -5,7 +5,7 @@
 
 #include "analysis/firings.h"
 
-/* Of the complete firings. */
+/* These are of the complete firings, and of the parts in the window of those that cross its edge. */
 struct dsu_task_time {
 	uint64_t firings;
 	int64_t running, sending, sim_lag;
@@ -18,14 +18,15 @@ struct dsu_task_time {
 
 struct dsu_task_times {
 	struct dsu_firings firings;
-	/* By span, and by source. */
+	/* By span, and by source. No task is among the spans that a reading adds. */
+	size_t span_count;
 	struct dsu_task_time *tasks, *cores;
 	/* From the first firing's beginning to the last one's end; 0 until there is one. */
 	int64_t begin, end;
 };
 
 /* The caller frees @times, also after a failure. */
-struct dsu_error *dsu_task_times_init(struct dsu_task_times *times, struct dsu_spans *spans);
+struct dsu_error *dsu_task_times_init(struct dsu_task_times *times, struct dsu_model *model);
 /* Whoever gives the firings another listener passes on to these two. */
 void dsu_task_times_began(struct dsu_firings *firings, const struct dsu_run *run);
 void dsu_task_times_ended(struct dsu_firings *firings, const struct dsu_run *run,

@@ -15,22 +15,24 @@ struct dsu_scene {
 	struct dsu_timeline *timeline;
 	const struct dsu_selection *selection;
 	struct dsu_painter *painter;
-	struct dsu_spans spans;
-	struct dsu_flows flows;
+	struct dsu_model model;
+	struct dsu_sink sink;
 	struct dsu_tracks tracks;
 	struct dsu_counters counters;
-	/* By class. */
-	bool *names_thread;
 	/* By source. */
 	uint64_t *lost;
 	int64_t *counted_until;
 	struct dsu_output scratch;
-	/* Whether a span has taken the event at hand as its end. */
+	/* The event at hand is an edge that has been drawn with its span. */
 	bool drawn;
-	int64_t last_ts;
 };
 
 static const struct dsu_flow_marks no_flows;
+
+static struct dsu_scene *scene_of(struct dsu_sink *sink)
+{
+	return container_of(sink, struct dsu_scene, sink);
+}
 
 /* Into the scratch buffer, after what is there. */
 static struct dsu_stroke stroke_of(struct dsu_scene *scene, int64_t ts,
@@ -73,43 +75,42 @@ static void share_flows(struct dsu_flow_marks *begin, struct dsu_flow_marks *end
 	end->count = kept;
 }
 
-static void feed_flows(struct dsu_scene *scene, const struct dsu_event *event,
-		       const struct dsu_span *closed, bool wanted, struct dsu_flow_marks *marks)
+/* A painter draws the kernel's interrupts in its format's own terms. */
+static bool is_kernel_interrupt(const struct dsu_span *span)
 {
-	/* A host thread's name is in the event, which its arrow will not have. */
-	if (scene->painter->arrow && wanted && event->ts >= scene->selection->begin)
-		dsu_track_of(&scene->tracks, event);
-	dsu_flows_feed(&scene->flows, event, closed, wanted, marks);
+	return span->traits & DSU_SPAN_IN_KERNEL && span->traits & DSU_SPAN_INTERRUPT;
 }
 
-static void draw_span(struct dsu_span *span, const struct dsu_event *end, void *context)
+static void draw_span(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
 {
-	struct dsu_scene *scene = context;
+	struct dsu_scene *scene = scene_of(sink);
 	const struct dsu_selection *selection = scene->selection;
-	struct dsu_slice_name name = { scene->spans.names.items[span->name],
+	struct dsu_slice_name name = { dsu_span_name(sink->model, span->name),
 				       scene->timeline->classes.count + span->name };
-	struct opening *opening = (struct opening *)span->memo.items, none;
-	bool wanted = span->marked || (end && dsu_selection_wants(selection, end));
+	const dsu_bytes *memo = &span->memos[DSU_MEMO_EXPORT];
+	struct opening *opening = (struct opening *)memo->items, none;
 	struct dsu_stroke first = { .ts = span->begin.ts }, last;
 	struct dsu_flow_marks flows;
 
+	if (is_kernel_interrupt(span))
+		return;
 	flows.count = none.flows.count = 0;
 	none.track = NULL;
 	scene->drawn |= end != NULL;
-	if (end && dsu_flows_care(&scene->flows, end))
-		feed_flows(scene, end, span, wanted, &flows);
-	if (!wanted || span->end < selection->begin)
+	if (!span->marked)
 		return;
-	if (span->memo.count) {
+	if (end && sink->model->marks.count)
+		flows = sink->model->marks;
+	if (memo->count) {
 		first.arguments = opening + 1;
-		first.size = span->memo.count - sizeof(*opening);
+		first.size = memo->count - sizeof(*opening);
 	} else {
 		opening = &none;
 	}
 	first.flows = &opening->flows;
 	share_flows(&opening->flows, &flows);
 	scene->scratch.at = scene->scratch.start;
-	if (span->outcome != DSU_SPAN_COMPLETE)
+	if (span->outcome != DSU_SPAN_COMPLETE && !(span->clipped_begin && span->has_end))
 		remark(scene, "incomplete", why_incomplete(span));
 	if (first.ts < selection->begin) {
 		remark(scene, "cut", "it began before the window");
@@ -130,14 +131,13 @@ static void draw_declared_span(const struct dsu_flow *flow, struct dsu_scene *sc
 {
 	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
 				  *effect = &flow->ends[DSU_EFFECT];
-	const struct dsu_flow_rule *rule = &scene->flows.rules.items[flow->rule];
-	struct dsu_slice_name name = { rule->name, scene->timeline->classes.count +
-							   scene->spans.names.count + flow->rule };
-	int64_t end = effect->source ? effect->ts : scene->last_ts;
+	const struct dsu_flow_rule *rule = &scene->model.flows.rules.items[flow->rule];
+	struct dsu_slice_name name = { rule->name, scene->timeline->classes.count + rule->span };
+	int64_t end = effect->source ? effect->ts : scene->model.last_ts;
 	int64_t begin = cause->source ? MIN(cause->ts, end) : end;
 	struct dsu_stroke first = { MAX(begin, scene->selection->begin), .flows = &no_flows }, last;
 
-	if (!(cause->marked || effect->marked) || end < first.ts)
+	if (!(cause->wanted || effect->wanted) || end < first.ts)
 		return;
 	scene->scratch.at = scene->scratch.start;
 	remark(scene, "from", cause->source ? cause->source->name : "");
@@ -154,10 +154,10 @@ static void draw_declared_span(const struct dsu_flow *flow, struct dsu_scene *sc
 			      name, &first, &last);
 }
 
-static void draw_flow(const struct dsu_flow *flow, void *context)
+static void draw_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 {
-	struct dsu_scene *scene = context;
-	const struct dsu_flow_rule *rule = &scene->flows.rules.items[flow->rule];
+	struct dsu_scene *scene = scene_of(sink);
+	const struct dsu_flow_rule *rule = &scene->model.flows.rules.items[flow->rule];
 	struct dsu_arrow arrow = { .name = rule->name, .bytes = flow->ends[DSU_CAUSE].bytes };
 
 	if (rule->kind == DSU_FLOW_SPAN)
@@ -175,18 +175,26 @@ static void draw_flow(const struct dsu_flow *flow, void *context)
 			&scene->tracks,
 			&(struct dsu_event){ .class = scene->timeline->notes[DSU_NOTE_RESET],
 					     .source = end->source,
-					     .thread = end->thread });
+					     .thread = end->thread->id });
 	}
 	scene->painter->arrow(scene->painter, &arrow);
 }
 
-static void keep_opening(struct dsu_scene *scene, struct dsu_span *span,
-			 const struct dsu_event *event, const struct dsu_flow_marks *flows)
+static void keep_opening(struct dsu_sink *sink, struct dsu_span *span,
+			 const struct dsu_event *event)
 {
-	struct dsu_stroke stroke = stroke_of(scene, event->ts, dsu_event_fields(event), flows);
-	struct opening *opening =
-		(void *)dsu_vector_extend(&span->memo, sizeof(*opening) + stroke.size);
+	struct dsu_scene *scene = scene_of(sink);
+	const struct dsu_flow_marks *flows = &sink->model->marks;
+	struct dsu_stroke stroke;
+	struct opening *opening;
 
+	if (is_kernel_interrupt(span))
+		return;
+	scene->drawn = true;
+	scene->scratch.at = scene->scratch.start;
+	stroke = stroke_of(scene, event->ts, dsu_event_fields(event), flows);
+	opening = (void *)dsu_vector_extend(&span->memos[DSU_MEMO_EXPORT],
+					    sizeof(*opening) + stroke.size);
 	scene->timeline->out_of_memory |= !opening;
 	if (!opening)
 		return;
@@ -237,95 +245,88 @@ static void draw_rates(struct dsu_scene *scene, const struct dsu_event *note)
 							     .real = rates.items[i].value });
 }
 
-static void draw_event(struct dsu_scene *scene, const struct dsu_event *event)
+static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
+		       const struct dsu_meaning *meaning, bool selected)
 {
-	bool wanted = !scene->selection->narrows || dsu_selection_wants(scene->selection, event);
-	bool shown = wanted && event->ts >= scene->selection->begin;
+	(void)selected;
+	if (meaning && dsu_source_is_on_card(event->source))
+		dsu_tracks_name_thread(&scene_of(sink)->tracks, event);
+	else if (event->class->note == DSU_NOTE_COUNTS)
+		draw_rates(scene_of(sink), event);
+}
+
+static void on_window(struct dsu_sink *sink)
+{
+	scene_of(sink)->drawn = false;
+}
+
+static void draw_event(struct dsu_sink *sink, const struct dsu_event *event, bool selected)
+{
+	struct dsu_scene *scene = scene_of(sink);
+	const struct dsu_flow_marks *flows = &sink->model->marks;
 	struct dsu_painter *painter = scene->painter;
-	struct dsu_span *opened = NULL;
-	struct dsu_flow_marks flows;
+	bool drawn = scene->drawn;
 	struct dsu_stroke stroke;
 
-	if (unlikely(scene->names_thread[event->class->index]))
-		dsu_tracks_name_thread(&scene->tracks, event);
-	if (unlikely(scene->counters.by_class[event->class->index]) && shown)
-		draw_counters(scene, event);
-	if (unlikely(event->class->note == DSU_NOTE_COUNTS))
-		draw_rates(scene, event);
-	if (unlikely(event->class->note >= DSU_NOTE_SAMPLE))
-		return;
 	scene->drawn = false;
-	if (dsu_spans_care(&scene->spans, event))
-		opened = dsu_spans_feed(&scene->spans, event);
-	if (scene->drawn)
+	scene->timeline->abandoned |= painter->out->errnum != 0;
+	if (unlikely(scene->counters.by_class[event->class->index]) && selected)
+		draw_counters(scene, event);
+	if (drawn || unlikely(event->class->note >= DSU_NOTE_SAMPLE))
 		return;
-	flows.count = 0;
-	if (dsu_flows_care(&scene->flows, event))
-		feed_flows(scene, event, NULL, wanted, &flows);
 	scene->scratch.at = scene->scratch.start;
-	if (opened) {
-		opened->marked = wanted;
-		keep_opening(scene, opened, event, &flows);
-		return;
-	}
 	if (event->class->note == DSU_NOTE_LOST && dsu_selection_concerns(scene->selection, event))
 		draw_loss(scene, event);
-	else if (!shown || (event->source->domain == DSU_DOMAIN_KERNEL &&
-			    event->source->core != DSU_NOWHERE && painter->kernel(painter, event) &&
-			    !flows.count))
+	else if (!selected || (event->source->domain == DSU_DOMAIN_KERNEL &&
+			       event->source->core != DSU_NOWHERE &&
+			       painter->kernel(painter, event) && !flows->count))
 		return;
-	stroke = stroke_of(scene, event->ts, dsu_event_fields(event), &flows);
+	stroke = stroke_of(scene, event->ts, dsu_event_fields(event), flows);
 	painter->slice(painter, dsu_track_of(&scene->tracks, event),
 		       (struct dsu_slice_name){ event->class->name, event->class->index }, &stroke,
 		       NULL);
 }
 
-struct dsu_error *dsu_scene_draw(struct dsu_scene *scene, struct dsu_painter *painter,
-				 struct dsu_tally *tally)
+struct dsu_error *dsu_scene_draw(struct dsu_scene *scene, struct dsu_painter *painter)
 {
-	const struct dsu_event *event;
+	struct dsu_error *err;
 
 	scene->painter = scene->tracks.painter = painter;
-	/* From the start, also with a window: that is how its open spans are known. */
-	while ((event = dsu_timeline_step(scene->timeline)) && event->ts <= scene->selection->end &&
-	       !painter->out->errnum) {
-		scene->last_ts = event->ts;
-		dsu_tally_count(tally, scene->selection, event);
-		draw_event(scene, event);
-	}
-	if (event)
-		scene->last_ts = MIN(scene->selection->end, event->ts);
-	dsu_spans_finish(&scene->spans, scene->last_ts, !event);
-	dsu_flows_finish(&scene->flows);
-	painter->finish(painter, scene->last_ts);
-	return dsu_output_flush(&scene->scratch) ?: dsu_timeline_failure(scene->timeline);
+	err = dsu_model_read_window(&scene->model);
+	painter->finish(painter, scene->model.last_ts);
+	return dsu_first_error(dsu_output_flush(&scene->scratch), err) ?:
+		       dsu_timeline_failure(scene->timeline);
 }
 
-struct dsu_error *dsu_scene_create(struct dsu_timeline *timeline,
-				   const struct dsu_selection *selection,
-				   const struct dsu_flow_args *declared,
-				   const dsu_strings *counters, struct dsu_scene **out)
+struct dsu_error *dsu_scene_create(struct dsu_reading *reading, const dsu_strings *counters,
+				   struct dsu_scene **out)
 {
+	static const struct dsu_sink_ops ops = {
+		.window = on_window,
+		.flow = draw_flow,
+		.span_begin = keep_opening,
+		.span_end = draw_span,
+		.meaning = on_meaning,
+		.event = draw_event,
+		.roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_BIT(THREAD_NAME),
+	};
+	struct dsu_timeline *timeline = reading->timeline;
 	struct dsu_scene *scene = calloc(1, sizeof(*scene));
 
 	*out = scene;
 	if (!scene)
 		return dsu_no_memory();
 	scene->timeline = scene->tracks.timeline = timeline;
-	scene->selection = selection;
-	scene->names_thread = calloc(timeline->classes.count, sizeof(*scene->names_thread));
+	scene->selection = &reading->selection;
 	scene->lost = calloc(timeline->sources.count + 1, sizeof(*scene->lost));
 	scene->counted_until = calloc(timeline->sources.count + 1, sizeof(*scene->counted_until));
 	scene->tracks.by_source =
 		calloc(timeline->sources.count + 1, sizeof(*scene->tracks.by_source));
-	if (!scene->names_thread || !scene->lost || !scene->counted_until ||
-	    !scene->tracks.by_source)
+	if (!scene->lost || !scene->counted_until || !scene->tracks.by_source)
 		return dsu_no_memory();
 	DSU_TRY(dsu_output_init(&scene->scratch, -1, "memory"));
-	DSU_TRY(dsu_spans_init(&scene->spans, timeline, draw_span, scene));
-	DSU_TRY(dsu_flows_init(&scene->flows, timeline, declared, draw_flow, scene));
-	dsu_vector_for_each(class, &timeline->classes)
-		scene->names_thread[(*class)->index] = !strcmp((*class)->name, "os:thread_name");
+	DSU_TRY(dsu_model_init(&scene->model, reading));
+	dsu_model_subscribe(&scene->model, &scene->sink, &ops);
 	return dsu_counters_init(&scene->counters, timeline, counters);
 }
 
@@ -333,12 +334,10 @@ void dsu_scene_free(struct dsu_scene *scene)
 {
 	if (!scene)
 		return;
-	dsu_spans_free(&scene->spans);
-	dsu_flows_free(&scene->flows);
+	dsu_model_free(&scene->model);
 	dsu_tracks_free(&scene->tracks);
 	dsu_error_free(dsu_output_close(&scene->scratch));
 	dsu_counters_free(&scene->counters);
-	free(scene->names_thread);
 	free(scene->lost);
 	free(scene->counted_until);
 	free(scene);

@@ -3,8 +3,7 @@
 #ifndef DSU_EXPORT_SCENE_H
 #define DSU_EXPORT_SCENE_H
 
-#include "model/flows.h"
-#include "model/tally.h"
+#include "model/model.h"
 #include "report/output.h"
 
 /* Each host has so many ids: more than Linux has, and than Chrome's format needs for our own rows. */
@@ -77,13 +76,10 @@ struct dsu_painter *dsu_chrome_painter(struct dsu_output *out, const struct dsu_
 struct dsu_scene;
 
 /* @counters are "EVENT.FIELD". The caller frees *@out, also after a failure. */
-struct dsu_error *dsu_scene_create(struct dsu_timeline *timeline,
-				   const struct dsu_selection *selection,
-				   const struct dsu_flow_args *declared,
-				   const dsu_strings *counters, struct dsu_scene **out);
+struct dsu_error *dsu_scene_create(struct dsu_reading *reading, const dsu_strings *counters,
+				   struct dsu_scene **out);
 /* Finishes @painter. */
-struct dsu_error *dsu_scene_draw(struct dsu_scene *scene, struct dsu_painter *painter,
-				 struct dsu_tally *tally);
+struct dsu_error *dsu_scene_draw(struct dsu_scene *scene, struct dsu_painter *painter);
 void dsu_scene_free(struct dsu_scene *scene);
 
 #endif

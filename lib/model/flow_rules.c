@@ -4,19 +4,20 @@
 
 #include "model/selection.h"
 #include "base/glob.h"
-#include "input/survey.h"
+
+#define QUEUE(from, to)                                                       \
+	DSU_FLOW_QUEUE, .roles = { DSU_ROLE_QUEUE_PUSH, DSU_ROLE_QUEUE_POP }, \
+			.parties = { from, to }
 
 /* clang-format off */
 static const struct dsu_flow_rule own_rules[] = {
-	{ "program to card", DSU_FLOW_QUEUE, .events = { "dsu_queue:push_EXIT", "fw_queue:pop_EXIT" } },
-	{ "card to program", DSU_FLOW_QUEUE, .events = { "fw_queue:push_EXIT", "dsu_queue:pop_EXIT" },
-	  .direction = DSU_TO_HOST },
-	{ "driver to card", DSU_FLOW_QUEUE, .events = { "dsu_pcie_queue_push_EXIT", "fw_queue:pop_EXIT" },
+	{ "program to card", QUEUE(DSU_PARTY_PROGRAM, DSU_PARTY_FIRMWARE) },
+	{ "card to program", QUEUE(DSU_PARTY_FIRMWARE, DSU_PARTY_PROGRAM), .direction = DSU_TO_HOST },
+	{ "driver to card", QUEUE(DSU_PARTY_DRIVER, DSU_PARTY_FIRMWARE), .in_driver = true },
+	{ "card to driver", QUEUE(DSU_PARTY_FIRMWARE, DSU_PARTY_DRIVER), .direction = DSU_TO_HOST,
 	  .in_driver = true },
-	{ "card to driver", DSU_FLOW_QUEUE, .events = { "fw_queue:push_EXIT", "dsu_pcie_queue_pop_EXIT" },
-	  .direction = DSU_TO_HOST, .in_driver = true },
-	{ "cluster to cluster", DSU_FLOW_NOC, .events = { "noc:send__out", "noc:receive__out" } },
-	{ "rank to rank", DSU_FLOW_MPI, .events = { DSU_MPI_SEND, DSU_MPI_RECEIVE } },
+	{ "cluster to cluster", DSU_FLOW_CLUSTER, .roles = { DSU_ROLE_CLUSTER_SEND, DSU_ROLE_CLUSTER_RECEIVE } },
+	{ "rank to rank", DSU_FLOW_MPI, .roles = { DSU_ROLE_MPI_SEND, DSU_ROLE_MPI_RECEIVE } },
 };
 /* clang-format on */
 
@@ -65,7 +66,8 @@ struct dsu_error *dsu_parse_event_field(const struct dsu_timeline *timeline, cha
 	return require_field(timeline, *event, *field);
 }
 
-static struct dsu_error *declare(struct dsu_flows *flows, const char *text, bool is_span)
+static struct dsu_error *declare(struct dsu_flows *flows, const struct dsu_timeline *timeline,
+				 const char *text, bool is_span)
 {
 	const char *option = is_span ? "--span" : "--flow";
 	struct dsu_flow_rule *rule = dsu_vector_extend(&flows->rules, 1);
@@ -90,20 +92,44 @@ static struct dsu_error *declare(struct dsu_flows *flows, const char *text, bool
 				"'mydrv_submit.seq=app:job__in.seq'",
 				option, text);
 	*effect++ = '\0';
-	DSU_TRY(dsu_parse_event_field(flows->timeline, rule->storage, option,
-				      &rule->events[DSU_CAUSE], &rule->fields[DSU_CAUSE]));
-	return dsu_parse_event_field(flows->timeline, effect, option, &rule->events[DSU_EFFECT],
+	DSU_TRY(dsu_parse_event_field(timeline, rule->storage, option, &rule->events[DSU_CAUSE],
+				      &rule->fields[DSU_CAUSE]));
+	return dsu_parse_event_field(timeline, effect, option, &rule->events[DSU_EFFECT],
 				     &rule->fields[DSU_EFFECT]);
 }
 
-static struct dsu_error *assign_roles(struct dsu_flows *flows, const struct dsu_class *class)
+static bool is_end_of(const struct dsu_flow_rule *rule, enum dsu_flow_side side,
+		      const struct dsu_vocabulary *vocabulary, const struct dsu_class *class)
+{
+	const struct dsu_class_meaning *bound = &vocabulary->classes[class->index];
+
+	if (rule->events[side])
+		return dsu_glob_match(rule->events[side], class->name);
+	return bound->role == rule->roles[side] && bound->meaning->detail == rule->parties[side];
+}
+
+static bool has_both_ends(const struct dsu_flow_rule *rule, const struct dsu_timeline *timeline,
+			  const struct dsu_vocabulary *vocabulary)
+{
+	bool has_cause = false, has_effect = false;
+
+	dsu_vector_for_each(class, &timeline->classes) {
+		has_cause |= is_end_of(rule, DSU_CAUSE, vocabulary, *class);
+		has_effect |= is_end_of(rule, DSU_EFFECT, vocabulary, *class);
+	}
+	return has_cause && has_effect;
+}
+
+static struct dsu_error *assign_roles(struct dsu_flows *flows,
+				      const struct dsu_vocabulary *vocabulary,
+				      const struct dsu_class *class)
 {
 	struct dsu_flow_roles *roles = &flows->roles[class->index];
 
 	for (uint32_t rule = 0; rule < flows->rules.count; rule++) {
 		/* Effects first, so that an event that is both does not match itself. */
 		for (int side = DSU_EFFECT; side >= DSU_CAUSE; side--) {
-			if (!dsu_glob_match(flows->rules.items[rule].events[side], class->name))
+			if (!is_end_of(&flows->rules.items[rule], side, vocabulary, class))
 				continue;
 			if (roles->count == DSU_FLOW_ROLES_MAX)
 				return dsu_fail(
@@ -117,31 +143,36 @@ static struct dsu_error *assign_roles(struct dsu_flows *flows, const struct dsu_
 	return NULL;
 }
 
-struct dsu_error *dsu_flows_init(struct dsu_flows *flows, struct dsu_timeline *timeline,
-				 const struct dsu_flow_args *args,
-				 void (*on_flow)(const struct dsu_flow *, void *), void *context)
+struct dsu_error *dsu_flows_init(struct dsu_flows *flows, const struct dsu_timeline *timeline,
+				 struct dsu_vocabulary *vocabulary,
+				 const struct dsu_flow_args *args)
 {
-	*flows = (struct dsu_flows){
-		.timeline = timeline,
-		.on_flow = on_flow,
-		.context = context,
-		.roles = calloc(timeline->classes.count, sizeof(*flows->roles)),
-	};
+	*flows = (struct dsu_flows){ .roles = calloc(timeline->classes.count,
+						     sizeof(*flows->roles)) };
 	TAILQ_INIT(&flows->by_age);
 	if (!flows->roles)
 		return dsu_no_memory();
-	for (const struct dsu_flow_rule *rule = own_rules; rule < own_rules + ARRAY_SIZE(own_rules);
-	     rule++) {
-		if (dsu_timeline_has_class(timeline, rule->events[DSU_CAUSE]) &&
-		    dsu_timeline_has_class(timeline, rule->events[DSU_EFFECT]) &&
-		    !dsu_vector_push(&flows->rules, *rule))
+	for (size_t i = 0; i < ARRAY_SIZE(own_rules); i++) {
+		if (has_both_ends(&own_rules[i], timeline, vocabulary) &&
+		    !dsu_vector_push(&flows->rules, own_rules[i]))
 			return dsu_no_memory();
 	}
 	dsu_vector_for_each(text, &args->flows)
-		DSU_TRY(declare(flows, *text, false));
+		DSU_TRY(declare(flows, timeline, *text, false));
 	dsu_vector_for_each(text, &args->spans)
-		DSU_TRY(declare(flows, *text, true));
+		DSU_TRY(declare(flows, timeline, *text, true));
+	if (flows->rules.count > UINT16_MAX)
+		return dsu_fail(DSU_ERROR_TOO_LARGE, "give at most %d of --flow and --span",
+				UINT16_MAX - (int)ARRAY_SIZE(own_rules));
+	dsu_vector_for_each(rule, &flows->rules) {
+		int32_t span =
+			rule->kind == DSU_FLOW_SPAN ? dsu_add_span(vocabulary, rule->name, 0) : 0;
+
+		if (span < 0)
+			return dsu_no_memory();
+		rule->span = span;
+	}
 	dsu_vector_for_each(class, &timeline->classes)
-		DSU_TRY(assign_roles(flows, *class));
+		DSU_TRY(assign_roles(flows, vocabulary, *class));
 	return NULL;
 }

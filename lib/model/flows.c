@@ -1,19 +1,20 @@
 // SPDX-License-Identifier: MIT
-#include "model/flows.h"
+#include "model/model.h"
 
 #include "input/survey.h"
 
-uint32_t dsu_event_card_id(const struct dsu_event *event)
+uint32_t dsu_event_card_id(const struct dsu_event *event, const struct dsu_meaning *meaning)
 {
-	const struct dsu_card *card = event->source->card;
-
 	return dsu_card_id_on(dsu_source_host(event->source),
-			      card ? card->capture.header.id : dsu_event_number(event, "card"));
+			      dsu_source_is_on_card(event->source) ?
+				      event->source->card_id :
+				      dsu_slot_number(meaning, event, DSU_SLOT_CARD));
 }
 
 /* False if the event stands for no message. */
 static bool identify(const struct dsu_flow_rule *rule, enum dsu_flow_side side,
-		     const struct dsu_event *event, struct dsu_key *key)
+		     const struct dsu_event *event, const struct dsu_meaning *meaning,
+		     struct dsu_key *key)
 {
 	const struct dsu_value *value;
 
@@ -21,12 +22,13 @@ static bool identify(const struct dsu_flow_rule *rule, enum dsu_flow_side side,
 		*key = dsu_mpi_message_key(event);
 		return true;
 	}
-	if (rule->kind == DSU_FLOW_QUEUE || rule->kind == DSU_FLOW_NOC) {
-		key->high = dsu_event_card_id(event);
-		key->low = dsu_event_number(event, rule->kind == DSU_FLOW_NOC ? "to" : "queue")
-				   << 32 |
-			   dsu_event_number(event, "sequence");
-		return !dsu_event_number(event, "result");
+	if (rule->kind < DSU_FLOW_DECLARED) {
+		enum dsu_slot channel = rule->kind == DSU_FLOW_QUEUE ? DSU_SLOT_QUEUE : DSU_SLOT_TO;
+
+		key->high = dsu_event_card_id(event, meaning);
+		key->low = dsu_slot_number(meaning, event, channel) << 32 |
+			   (uint32_t)dsu_slot_number(meaning, event, DSU_SLOT_SEQUENCE);
+		return !dsu_slot_number(meaning, event, DSU_SLOT_RESULT);
 	}
 	value = dsu_event_field(event, rule->fields[side]);
 	if (!value || value->type == DSU_TYPE_NONE || value->type >= DSU_TYPE_ARRAY)
@@ -36,9 +38,17 @@ static bool identify(const struct dsu_flow_rule *rule, enum dsu_flow_side side,
 	return true;
 }
 
-/* Always the oldest of those with its key. */
-static void retire(struct dsu_flows *flows, struct dsu_flow *flow)
+static void free_flow(struct dsu_flow *flow)
 {
+	dsu_thread_release(flow->ends[DSU_CAUSE].thread);
+	dsu_thread_release(flow->ends[DSU_EFFECT].thread);
+	free(flow);
+}
+
+/* @flow is always the oldest of those with its key. */
+static void retire(struct dsu_model *model, struct dsu_flow *flow)
+{
+	struct dsu_flows *flows = &model->flows;
 	struct dsu_flow *latest = dsu_table_get(&flows->waiting, flow->key);
 
 	if (latest == flow)
@@ -47,29 +57,30 @@ static void retire(struct dsu_flows *flows, struct dsu_flow *flow)
 		latest->next_alike = flow->next_alike;
 	TAILQ_REMOVE(&flows->by_age, flow, age);
 	flows->pending--;
-	if (flows->on_flow)
-		flows->on_flow(flow, flows->context);
-	free(flow);
+	dsu_notify(model, flow, flow);
+	free_flow(flow);
 }
 
 /* Gives the flow's id, or 0 if memory is short. */
-static uint64_t add_end(struct dsu_flows *flows, uint32_t rule, enum dsu_flow_side side,
+static uint64_t add_end(struct dsu_model *model, uint32_t rule, enum dsu_flow_side side,
 			struct dsu_key key, const struct dsu_flow_end *end)
 {
+	struct dsu_flows *flows = &model->flows;
 	struct dsu_flow *latest = dsu_table_get(&flows->waiting, key), *flow;
 	uint64_t id;
 
 	if (latest && !latest->ends[side].source) {
 		flow = latest->next_alike;
 		flow->ends[side] = *end;
+		dsu_thread_hold(end->thread);
 		id = flow->id;
-		retire(flows, flow);
+		retire(model, flow);
 		return id;
 	}
 	flow = malloc(sizeof(*flow));
 	if (!flow || !dsu_table_put(&flows->waiting, key, flow)) {
 		free(flow);
-		flows->timeline->out_of_memory = true;
+		model->timeline->out_of_memory = true;
 		return 0;
 	}
 	id = ++flows->last_id;
@@ -77,15 +88,16 @@ static uint64_t add_end(struct dsu_flows *flows, uint32_t rule, enum dsu_flow_si
 		.id = id, .rule = rule, .key = key, .next_alike = latest ? latest->next_alike : flow
 	};
 	flow->ends[side] = *end;
+	dsu_thread_hold(end->thread);
 	if (latest)
 		latest->next_alike = flow;
 	TAILQ_INSERT_TAIL(&flows->by_age, flow, age);
 	if (++flows->pending > DSU_FLOWS_PENDING_MAX)
-		retire(flows, TAILQ_FIRST(&flows->by_age));
+		retire(model, TAILQ_FIRST(&flows->by_age));
 	return id;
 }
 
-static struct dsu_flow_end end_at(const struct dsu_event *event, bool marked)
+static struct dsu_flow_end end_at(const struct dsu_event *event)
 {
 	int64_t bound = dsu_event_bound(event);
 
@@ -94,38 +106,43 @@ static struct dsu_flow_end end_at(const struct dsu_event *event, bool marked)
 		.bound = bound < 0 ? DSU_UNBOUNDED : bound,
 		.source = event->source,
 		.class = event->class,
-		.thread = event->thread,
-		.marked = marked,
 	};
 }
 
-void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
-		    const struct dsu_span *closed, bool marked, struct dsu_flow_marks *marks)
+void dsu_flows_feed(struct dsu_model *model, const struct dsu_event *event,
+		    const struct dsu_span *closed)
 {
-	const struct dsu_flow_roles *roles = &flows->roles[event->class->index];
+	const struct dsu_flow_roles *roles = &model->flows.roles[event->class->index];
+	const struct dsu_meaning *meaning = dsu_class_meaning(model->vocabulary, event)->meaning;
+	struct dsu_thread *thread = closed ? closed->thread : dsu_thread_of(model, event);
+	bool has_begin = closed && closed->has_begin;
+	bool wanted = model->is_wanted || (closed && closed->marked);
 
-	for (__auto_type role = roles->items; role < roles->items + roles->count; role++) {
-		const struct dsu_flow_rule *rule = &flows->rules.items[role->rule];
+	model->has_marks = true;
+	for (__auto_type role = roles->items; thread && role < roles->items + roles->count;
+	     role++) {
+		const struct dsu_flow_rule *rule = &model->flows.rules.items[role->rule];
 		/* A push learns its message's number only when it is over, but acts from its start. */
 		bool at_begin = role->side == DSU_CAUSE && rule->kind < DSU_FLOW_DECLARED;
-		bool has_begin = closed && closed->has_begin;
-		struct dsu_flow_end end =
-			end_at(at_begin && has_begin ? &closed->begin : event, marked);
+		struct dsu_flow_end end = end_at(at_begin && has_begin ? &closed->begin : event);
 		struct dsu_key key;
 		uint64_t id;
 
-		if (!identify(rule, role->side, event, &key))
+		if (!identify(rule, role->side, event, meaning, &key))
 			continue;
+		end.thread = thread;
+		end.wanted = wanted;
+		end.marked = wanted && event->ts >= model->window_begin;
 		if (at_begin && !has_begin)
 			end.bound = DSU_UNBOUNDED;
 		end.other_edge = role->side == DSU_EFFECT && has_begin ? closed->begin.ts :
 									 event->ts;
 		if (role->side == DSU_CAUSE && !rule->fields[DSU_CAUSE])
-			end.bytes = dsu_event_number(event, "size");
+			end.bytes = dsu_slot_number(meaning, event, DSU_SLOT_SIZE);
 		key.high ^= (uint64_t)role->rule << 32;
-		id = add_end(flows, role->rule, role->side, key, &end);
-		if (marks && rule->kind != DSU_FLOW_SPAN)
-			marks->items[marks->count++] =
+		id = add_end(model, role->rule, role->side, key, &end);
+		if (rule->kind != DSU_FLOW_SPAN)
+			model->marks.items[model->marks.count++] =
 				(struct dsu_flow_mark){ id, role->rule, role->side, at_begin };
 	}
 }
@@ -135,16 +152,18 @@ struct dsu_key dsu_flow_channel(const struct dsu_flow *flow)
 	return (struct dsu_key){ (uint32_t)flow->key.high, flow->key.low >> 32 };
 }
 
-void dsu_flows_finish(struct dsu_flows *flows)
+void dsu_flows_finish(struct dsu_model *model)
 {
-	while (flows->pending)
-		retire(flows, TAILQ_FIRST(&flows->by_age));
+	while (model->flows.pending)
+		retire(model, TAILQ_FIRST(&model->flows.by_age));
 }
 
 void dsu_flows_free(struct dsu_flows *flows)
 {
-	flows->on_flow = NULL;
-	dsu_flows_finish(flows);
+	for (struct dsu_flow *flow = TAILQ_FIRST(&flows->by_age), *next; flow; flow = next) {
+		next = TAILQ_NEXT(flow, age);
+		free_flow(flow);
+	}
 	dsu_vector_for_each(rule, &flows->rules)
 		free(rule->storage);
 	dsu_table_free(&flows->waiting, false);

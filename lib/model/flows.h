@@ -25,14 +25,19 @@ struct dsu_flow_rule {
 	const char *name;
 	enum {
 		DSU_FLOW_QUEUE,
-		DSU_FLOW_NOC,
+		DSU_FLOW_CLUSTER,
 		/* From here on a flow leads from one event to another, whatever their spans. */
 		DSU_FLOW_DECLARED,
 		DSU_FLOW_MPI,
 		DSU_FLOW_SPAN
 	} kind;
-	const char *events[2], *fields[2]; /* by side */
-	/* Of a queue. */
+	/* By side, these say which events are its ends: the user's by name, and ours by meaning. */
+	const char *events[2], *fields[2];
+	enum dsu_role roles[2];
+	enum dsu_party parties[2];
+	/* A declared span has this number among the spans. */
+	uint32_t span;
+	/* These are of a queue. */
 	enum dsu_direction direction;
 	bool in_driver;
 	char *storage;
@@ -46,8 +51,11 @@ struct dsu_flow_end {
 	const struct dsu_source *source;
 	const struct dsu_class *class;
 	uint64_t bytes; /* of a cause, unless its rule is the user's */
-	uint32_t thread;
-	bool marked; /* the user's */
+	struct dsu_thread *thread;
+	/* The selection wants the event or the span that it ends, and has it in its window. */
+	bool marked;
+	/* The selection wants it, whatever its time. */
+	bool wanted;
 };
 
 struct dsu_flow {
@@ -73,16 +81,12 @@ struct dsu_flow_marks {
 };
 
 struct dsu_flows {
-	struct dsu_timeline *timeline;
-	/* For each flow, once it has both ends or has been given up. */
-	void (*on_flow)(const struct dsu_flow *flow, void *context);
-	void *context;
 	DSU_VECTOR(struct dsu_flow_rule) rules;
 	struct dsu_flow_roles {
-		unsigned int count;
+		uint8_t count;
 		struct {
-			uint32_t rule;
-			enum dsu_flow_side side;
+			uint16_t rule;
+			uint8_t side; /* enum dsu_flow_side */
 		} items[DSU_FLOW_ROLES_MAX];
 	} * roles; /* by class */
 	struct dsu_table waiting;
@@ -92,9 +96,9 @@ struct dsu_flows {
 };
 
 /* The caller frees @flows, also after a failure. */
-struct dsu_error *dsu_flows_init(struct dsu_flows *flows, struct dsu_timeline *timeline,
-				 const struct dsu_flow_args *args,
-				 void (*on_flow)(const struct dsu_flow *, void *), void *context);
+struct dsu_error *dsu_flows_init(struct dsu_flows *flows, const struct dsu_timeline *timeline,
+				 struct dsu_vocabulary *vocabulary,
+				 const struct dsu_flow_args *args);
 void dsu_flows_free(struct dsu_flows *flows);
 
 static inline bool dsu_flows_care(const struct dsu_flows *flows, const struct dsu_event *event)
@@ -102,9 +106,9 @@ static inline bool dsu_flows_care(const struct dsu_flows *flows, const struct ds
 	return flows->roles[event->class->index].count;
 }
 
-/* @closed is the span that @event ends, or NULL. @marks may be NULL. */
-void dsu_flows_feed(struct dsu_flows *flows, const struct dsu_event *event,
-		    const struct dsu_span *closed, bool marked, struct dsu_flow_marks *marks);
+/* This sets the model's marks. @closed is the span that @event ends, or NULL. */
+void dsu_flows_feed(struct dsu_model *model, const struct dsu_event *event,
+		    const struct dsu_span *closed);
 /* A card's id, which each host has for itself, made one that the whole timeline can go by. */
 static inline uint32_t dsu_card_id_on(uint32_t host, uint32_t id)
 {
@@ -112,11 +116,19 @@ static inline uint32_t dsu_card_id_on(uint32_t host, uint32_t id)
 }
 
 /* The card that an event of a queue is on, or names. */
-uint32_t dsu_event_card_id(const struct dsu_event *event);
+uint32_t dsu_event_card_id(const struct dsu_event *event, const struct dsu_meaning *meaning);
 /* Of one of our own rules: the card's id and the queue's generation, or the receiving cluster. */
 struct dsu_key dsu_flow_channel(const struct dsu_flow *flow);
 /* Give up on all that still wait. */
-void dsu_flows_finish(struct dsu_flows *flows);
+void dsu_flows_finish(struct dsu_model *model);
+
+/* The driver's messages count only where the program's are not traced. */
+static inline bool dsu_rule_is_outermost(const struct dsu_flows *flows,
+					 const struct dsu_flow_rule *rule)
+{
+	/* The program's rules come first. */
+	return !rule->in_driver || flows->rules.items->in_driver;
+}
 
 /* Cut "EVENT.FIELD" in two, in place. An error unless the timeline has both. */
 struct dsu_error *dsu_parse_event_field(const struct dsu_timeline *timeline, char *text,

@@ -1,196 +1,171 @@
 // SPDX-License-Identifier: MIT
-#include "model/locks.h"
+#include "model/model.h"
 
 #include <errno.h>
-#include <fnmatch.h>
-
-#define MUTEX "pthread:pthread_mutex_?(try|timed|clock)lock"
-#define SPIN "pthread:pthread_spin_?(try)lock"
-#define RWLOCK(way) "pthread:pthread_rwlock_?(try|timed|clock)" way "lock"
-#define CONDITION "pthread:pthread_cond_?(timed|clock)wait"
-#define OMP_LOCK(verb) "openmp:omp_" verb "_?(nest_)lock?(_)"
-#define CRITICAL "openmp:GOMP_critical_?(name_)"
-
-static const struct dsu_lock_role {
-	const char *pattern;
-	enum {
-		REQUESTS,
-		ACQUIRES,
-		ACQUIRES_SHARED,
-		ACQUIRES_IF_TRUE,
-		RELEASES,
-		/* A wait for a condition lets go of its mutex, and comes back with it. */
-		LENDS,
-		RECLAIMS,
-		GAP
-	} action;
-	/* Of the events that name the lock. */
-	const char *kind, *field;
-} known_roles[] = {
-	{ MUTEX "__in", REQUESTS, "mutex", "mutex" },
-	{ SPIN "__in", REQUESTS, "spin lock", "lock" },
-	{ RWLOCK("@(rd|wr)") "__in", REQUESTS, "rwlock", "lock" },
-	{ OMP_LOCK("@(set|test)") "__in", REQUESTS, "omp lock", "lock" },
-	{ CRITICAL "start__in", REQUESTS, "omp critical", "lock" },
-	{ "os:lock__in", REQUESTS, "firmware", "lock" },
-
-	{ "@(" MUTEX "|" SPIN "|" RWLOCK("wr") ")__out", .action = ACQUIRES },
-	{ "@(" OMP_LOCK("set") "|" CRITICAL "start|os:lock)__out", .action = ACQUIRES },
-	{ RWLOCK("rd") "__out", .action = ACQUIRES_SHARED },
-	{ OMP_LOCK("test") "__out", .action = ACQUIRES_IF_TRUE },
-
-	{ "pthread:pthread_mutex_unlock__in", RELEASES, "mutex", "mutex" },
-	{ "pthread:pthread_spin_unlock__in", RELEASES, "spin lock", "lock" },
-	{ "pthread:pthread_rwlock_unlock__in", RELEASES, "rwlock", "lock" },
-	{ OMP_LOCK("unset") "__in", RELEASES, "omp lock", "lock" },
-	{ CRITICAL "end__in", RELEASES, "omp critical", "lock" },
-	{ "os:unlock", RELEASES, "firmware", "lock" },
-
-	{ CONDITION "__in", LENDS, "mutex", "mutex" },
-	{ CONDITION "__out", .action = RECLAIMS },
-	{ "dsu:@(lost|skipped)", .action = GAP },
-};
-
-struct dsu_error *dsu_locks_init(struct dsu_locks *locks, struct dsu_engine *engine)
-{
-	*locks = (struct dsu_locks){
-		.engine = engine,
-		.roles = calloc(engine->timeline->classes.count, sizeof(*locks->roles)),
-		.others.kind = "all others",
-	};
-	if (!locks->roles)
-		return dsu_no_memory();
-	dsu_vector_for_each(class, &engine->timeline->classes) {
-		for (size_t i = 0; i < ARRAY_SIZE(known_roles); i++) {
-			if (!fnmatch(known_roles[i].pattern, (*class)->name, FNM_EXTMATCH))
-				locks->roles[(*class)->index] = &known_roles[i];
-		}
-	}
-	return NULL;
-}
 
 void dsu_locks_free(struct dsu_locks *locks)
 {
+	for (size_t i = 0; i < locks->all.capacity; i++) {
+		struct dsu_lock *lock = locks->all.slots[i].value;
+
+		if (lock)
+			dsu_thread_release(lock->releaser);
+	}
 	dsu_table_free(&locks->all, true);
-	free(locks->requests.items);
-	free(locks->roles);
+	dsu_table_free(&locks->gaps, true);
 }
 
 static const struct dsu_source *memory_of(const struct dsu_source *source)
 {
-	if (!source->card || source->cluster == DSU_NOWHERE)
-		return source;
-	return dsu_card_source(source->card, source->cluster, DSU_CORE_NONE);
+	return dsu_source_cluster(source) ?: source;
 }
 
-static struct dsu_lock *lock_of(struct dsu_locks *locks, const struct dsu_event *event,
-				const struct dsu_lock_role *role)
+static struct dsu_lock *lock_of(struct dsu_model *model, const struct dsu_event *event,
+				const struct dsu_meaning *meaning)
 {
+	struct dsu_locks *locks = &model->locks;
 	const struct dsu_source *source = memory_of(event->source);
 	/* Memory that has held a mutex may later hold a lock of another kind. */
-	struct dsu_key key = { (uintptr_t)source ^ dsu_key_of(role->kind, strlen(role->kind)).high,
-			       dsu_event_number(event, role->field) };
+	struct dsu_key key = { (uintptr_t)source ^
+				       dsu_key_of(meaning->label, strlen(meaning->label)).high,
+			       dsu_slot_number(meaning, event, DSU_SLOT_OBJECT) };
 	struct dsu_lock *lock = dsu_table_get(&locks->all, key);
 
+	locks->others.kind = "all others";
 	if (lock || locks->all.count == DSU_LOCKS_MAX)
 		return lock ?: &locks->others;
 	lock = malloc(sizeof(*lock));
 	if (!lock || !dsu_table_put(&locks->all, key, lock)) {
 		free(lock);
-		locks->engine->timeline->out_of_memory = true;
+		model->timeline->out_of_memory = true;
 		return &locks->others;
 	}
-	*lock = (struct dsu_lock){ source, role->kind, .address = key.low };
+	*lock = (struct dsu_lock){ source, meaning->label, .address = key.low };
 	return lock;
 }
 
-/* NULL if memory is short. */
-static struct dsu_lock_request *request_of(struct dsu_locks *locks, const struct dsu_event *event)
+/* A release may be among what is missing, so nothing from before a gap is trusted. */
+static bool precedes_gap(const struct dsu_model *model, const struct dsu_lock *lock, int64_t ts)
 {
-	const struct dsu_thread *thread = dsu_engine_thread(locks->engine, event);
+	const int64_t *gap =
+		dsu_table_get(&model->locks.gaps, (struct dsu_key){ (uintptr_t)lock->source, 0 });
 
-	while (thread && locks->requests.count <= thread->index) {
-		if (!dsu_vector_push(&locks->requests, (struct dsu_lock_request){ 0 })) {
-			locks->engine->timeline->out_of_memory = true;
-			return NULL;
-		}
-	}
-	return thread ? &locks->requests.items[thread->index] : NULL;
+	return gap && ts < *gap;
 }
 
-static void hold(struct dsu_lock *lock, int64_t ts, bool is_shared)
+void dsu_locks_take_gap(struct dsu_model *model, const struct dsu_event *note)
 {
+	struct dsu_key key = { (uintptr_t)memory_of(note->source), 0 };
+	int64_t *gap = dsu_table_get(&model->locks.gaps, key) ?: malloc(sizeof(*gap));
+
+	if (gap && dsu_table_put(&model->locks.gaps, key, gap)) {
+		*gap = note->ts;
+	} else {
+		free(gap);
+		model->timeline->out_of_memory = true;
+	}
+}
+
+static void hold(const struct dsu_model *model, struct dsu_lock *lock, int64_t ts, bool is_shared)
+{
+	if (precedes_gap(model, lock, lock->held_since))
+		lock->holders = 0;
 	if (!lock->holders++)
 		lock->held_since = ts;
 	lock->is_shared = is_shared;
+	lock->is_wanted = model->is_wanted;
 }
 
-static void release(struct dsu_lock *lock, int64_t ts, bool selected)
+static void count_held(const struct dsu_model *model, struct dsu_lock *lock, int64_t ts)
+{
+	int64_t ns = dsu_time_in_window(model, lock->held_since, ts);
+
+	if (precedes_gap(model, lock, lock->held_since))
+		return;
+	dsu_add_ns(&lock->held_total, ns);
+	lock->held_max = MAX(lock->held_max, ns);
+}
+
+/* The call that lets go is itself a span, which says nothing of what the lock was held for. */
+static int32_t span_around(const struct dsu_model *model, const struct dsu_thread *thread)
+{
+	size_t open = thread->open - (model->is_edge && thread->open);
+
+	return open ? (int32_t)thread->stack.items[open - 1].name : -1;
+}
+
+static void release(struct dsu_model *model, struct dsu_lock *lock, struct dsu_thread *thread,
+		    int64_t ts, bool selected)
 {
 	if (!lock->source)
 		return;
 	lock->released = ts;
 	if (!lock->is_shared)
 		lock->released_by_writer = ts;
-	if (!lock->holders || --lock->holders || !selected)
-		return;
-	dsu_add_ns(&lock->held_total, ts - lock->held_since);
-	lock->held_max = MAX(lock->held_max, ts - lock->held_since);
+	dsu_thread_assign(&lock->releaser, thread);
+	lock->releaser_span = span_around(model, thread);
+	if (lock->holders && !--lock->holders && selected)
+		count_held(model, lock, ts);
 }
 
-static void acquire(const struct dsu_lock_request *request, const struct dsu_event *event,
-		    const struct dsu_lock_role *role, bool selected)
+static void acquire(struct dsu_model *model, struct dsu_thread *thread,
+		    const struct dsu_event *event, const struct dsu_meaning *meaning, bool selected)
 {
-	struct dsu_lock *lock = request->lock;
-	bool is_shared = role->action == ACQUIRES_SHARED;
-	uint64_t result = dsu_event_number(event, "result");
+	struct dsu_lock *lock = thread->lock;
+	bool is_shared = meaning->detail == DSU_ACQUIRED_SHARED;
+	uint64_t result = dsu_slot_number(meaning, event, DSU_SLOT_RESULT);
+	int64_t waited = dsu_time_in_window(model, thread->lock_since, event->ts);
 
-	if (role->action == ACQUIRES_IF_TRUE ? !result : result && result != EOWNERDEAD) {
+	if (meaning->detail == DSU_ACQUIRED_IF_TRUE ? !result : result && result != EOWNERDEAD) {
 		lock->failed += selected;
 		return;
 	}
-	hold(lock, event->ts, is_shared);
+	hold(model, lock, event->ts, is_shared);
 	lock->acquisitions += selected;
-	if (!selected || (is_shared ? lock->released_by_writer : lock->released) <= request->since)
+	if ((is_shared ? lock->released_by_writer : lock->released) <= thread->lock_since)
+		return;
+	dsu_notify(model, lock_wait,
+		   &(struct dsu_lock_wait){ lock, thread, thread->lock_since, event->ts });
+	if (!selected)
 		return;
 	lock->contended++;
-	dsu_add_ns(&lock->wait_total, event->ts - request->since);
-	lock->wait_max = MAX(lock->wait_max, event->ts - request->since);
+	dsu_add_ns(&lock->wait_total, waited);
+	lock->wait_max = MAX(lock->wait_max, waited);
 }
 
-/* A release may be among what is missing. */
-static void forget_holders(struct dsu_locks *locks, const struct dsu_source *source)
+void dsu_locks_take(struct dsu_model *model, const struct dsu_event *event,
+		    const struct dsu_meaning *meaning, bool selected)
 {
-	for (size_t i = 0; i < locks->all.capacity; i++) {
-		struct dsu_lock *lock = locks->all.slots[i].value;
+	struct dsu_thread *thread = dsu_thread_of(model, event);
+	struct dsu_lock *named = NULL;
 
-		if (lock && lock->source == source)
-			lock->holders = 0;
+	if (!thread)
+		return;
+	if (meaning->role == DSU_ROLE_LOCK_ACQUIRED || meaning->role == DSU_ROLE_CONDITION_RETURN) {
+		if (thread->lock && precedes_gap(model, thread->lock, thread->lock_since))
+			thread->lock = NULL;
+		if (thread->lock && meaning->role == DSU_ROLE_LOCK_ACQUIRED)
+			acquire(model, thread, event, meaning, selected);
+		else if (thread->lock)
+			hold(model, thread->lock, event->ts, false);
+	} else {
+		named = lock_of(model, event, meaning);
+		if (meaning->role != DSU_ROLE_LOCK_REQUEST)
+			release(model, named, thread, event->ts, selected);
+		if (meaning->role == DSU_ROLE_UNLOCK)
+			return;
 	}
-	dsu_vector_for_each(request, &locks->requests) {
-		if (request->lock && request->lock->source == source)
-			request->lock = NULL;
-	}
+	thread->lock = named;
+	thread->lock_since = event->ts;
 }
 
-void dsu_locks_take(struct dsu_locks *locks, const struct dsu_event *event, bool selected)
+void dsu_locks_finish(struct dsu_model *model)
 {
-	const struct dsu_lock_role *role = locks->roles[event->class->index];
-	struct dsu_lock *named = role->field ? lock_of(locks, event, role) : NULL;
-	struct dsu_lock_request *request;
+	for (size_t i = 0; model->is_cut_short && i < model->locks.all.capacity; i++) {
+		struct dsu_lock *lock = model->locks.all.slots[i].value;
 
-	if (role->action == GAP) {
-		forget_holders(locks, memory_of(event->source));
-		return;
+		if (lock && lock->holders && lock->is_wanted &&
+		    dsu_source_outlasts(lock->source, model->last_ts))
+			count_held(model, lock, model->last_ts);
 	}
-	if (named && role->action != REQUESTS)
-		release(named, event->ts, selected);
-	request = role->action == RELEASES ? NULL : request_of(locks, event);
-	if (!request)
-		return;
-	if (request->lock && role->action == RECLAIMS)
-		hold(request->lock, event->ts, false);
-	else if (request->lock && !named)
-		acquire(request, event, role, selected);
-	*request = (struct dsu_lock_request){ named, event->ts };
 }

@@ -1,120 +1,175 @@
 // SPDX-License-Identifier: MIT
 #include "model/model.h"
 
-static void feed_flows(struct dsu_engine *engine, const struct dsu_event *event,
-		       const struct dsu_span *closed, bool marked)
-{
-	struct dsu_flow_marks marks;
+#include "model/accounting.h"
 
-	marks.count = 0;
-	engine->fed_to_flows = true;
-	dsu_flows_feed(&engine->flows, event, closed, marked, &marks);
-	if (marks.count && engine->listener->marks)
-		engine->listener->marks(engine, event, closed, &marks);
-}
+#define LOCK_ROLES DSU_ROLE_RANGE(LOCK_REQUEST, CONDITION_RETURN)
+#define FILE_ROLES DSU_ROLE_RANGE(FILE_MAPPED, FILE_BUILD_ID)
 
-static void on_close(struct dsu_span *span, const struct dsu_event *end, void *context)
-{
-	struct dsu_engine *engine = context;
-
-	if (unlikely((int32_t)span->name == engine->irq_span) && span->has_begin)
-		span->thread->open_interrupts--;
-	span->marked |= end && dsu_selected(&engine->reading->selection, end);
-	if (engine->listener->span)
-		engine->listener->span(engine, span, end);
-	if (end && dsu_flows_care(&engine->flows, end))
-		feed_flows(engine, end, span, span->marked);
-}
-
-static void on_flow(const struct dsu_flow *flow, void *context)
-{
-	struct dsu_engine *engine = context;
-
-	if (engine->listener->flow)
-		engine->listener->flow(engine, flow);
-}
-
-struct dsu_error *dsu_engine_init(struct dsu_engine *engine, struct dsu_reading *reading,
-				  const struct dsu_listener *listener)
+struct dsu_error *dsu_model_init(struct dsu_model *model, struct dsu_reading *reading)
 {
 	struct dsu_timeline *timeline = reading->timeline;
 
-	*engine = (struct dsu_engine){
+	*model = (struct dsu_model){
 		.reading = reading,
 		.timeline = timeline,
-		.listener = listener,
-		.os_roles = malloc(timeline->classes.count),
-		.cpus = calloc(timeline->sources.count + 1, sizeof(*engine->cpus)),
-		.lags = calloc(timeline->cards.count + 1, sizeof(*engine->lags)),
+		.vocabulary = &reading->vocabulary,
+		.window_begin = INT64_MIN,
+		.window_end = INT64_MAX,
 		.last_ts = timeline->first_ts,
+		.sources = calloc(timeline->sources.count + 1, sizeof(*model->sources)),
 	};
-	if (!engine->os_roles || !engine->cpus || !engine->lags)
+	if (!model->sources || !dsu_threads_init(&model->threads, timeline) ||
+	    !dsu_excluded_init(&model->excluded, timeline))
 		return dsu_no_memory();
-	dsu_vector_for_each(class, &timeline->classes)
-		engine->os_roles[(*class)->index] = dsu_os_role_of(*class);
-	DSU_TRY(dsu_spans_init(&engine->spans, timeline, on_close, engine));
-	engine->irq_span = dsu_spans_find(&engine->spans, "os:irq");
-	return dsu_flows_init(&engine->flows, timeline, &reading->query->declared, on_flow, engine);
+	for (size_t i = 0; i < timeline->sources.count; i++)
+		model->sources[i].unsure_until = INT64_MIN;
+	return dsu_flows_init(&model->flows, timeline, model->vocabulary,
+			      &reading->query->declared);
 }
 
-static void feed_edge(struct dsu_engine *engine, const struct dsu_event *event, bool selected)
+void dsu_model_free(struct dsu_model *model)
 {
-	struct dsu_thread *thread = dsu_engine_thread(engine, event);
-	struct dsu_span *opened;
+	dsu_flows_free(&model->flows);
+	dsu_locks_free(&model->locks);
+	dsu_function_names_free(&model->functions);
+	dsu_excluded_free(&model->excluded);
+	dsu_threads_free(&model->threads, model->timeline);
+	free(model->sources);
+}
+
+void dsu_model_subscribe(struct dsu_model *model, struct dsu_sink *sink,
+			 const struct dsu_sink_ops *ops)
+{
+	void (*hooks[DSU_HOOKS])(void);
+
+	*sink = (struct dsu_sink){ .ops = ops, .model = model };
+	memcpy(hooks, ops, sizeof(hooks));
+	for (size_t hook = 0; hook < DSU_HOOKS; hook++) {
+		struct dsu_sink **last = &model->sinks[hook];
+
+		while (*last)
+			last = &(*last)->next[hook];
+		*last = hooks[hook] ? sink : NULL;
+	}
+	model->roles |= ops->roles;
+	model->needs_times |= ops->needs_times;
+	model->needs_locks |= ops->needs_locks;
+	model->threads.keeps |= ops->keeps_threads;
+}
+
+static void take_stall(struct dsu_model *model, const struct dsu_event *note)
+{
+	struct dsu_thread *thread = dsu_thread_of(model, note);
 
 	if (!thread)
 		return;
-	dsu_states_settle(engine, thread, event);
-	opened = dsu_spans_feed(&engine->spans, event);
-	if (opened) {
-		opened->marked = selected;
-		memset(opened->spent, 0, sizeof(opened->spent));
-		thread->open_interrupts += (int32_t)opened->name == engine->irq_span;
+	dsu_account(model, thread, note->ts, dsu_note_duration(note));
+	dsu_notify(model, stall, thread, note->ts - dsu_note_duration(note), note);
+}
+
+static void take_note(struct dsu_model *model, const struct dsu_event *note)
+{
+	const struct dsu_exclusion *exclusion;
+
+	if (note->class->note == DSU_NOTE_STALL) {
+		take_stall(model, note);
+	} else if (note->class->note == DSU_NOTE_SIM_LAG) {
+		exclusion = dsu_exclude(&model->excluded, note);
+		if (exclusion)
+			dsu_notify(model, excluded, note->source, exclusion);
+	} else {
+		dsu_spans_take_note(model, note);
+		if (model->needs_locks && dsu_is_gap(note))
+			dsu_locks_take_gap(model, note);
 	}
-	if (engine->listener->edge)
-		engine->listener->edge(engine, thread, event);
 }
 
-static inline void feed(struct dsu_engine *engine, const struct dsu_event *event)
+static void take_meaning(struct dsu_model *model, const struct dsu_event *event,
+			 const struct dsu_class_meaning *bound, bool selected)
 {
-	bool selected =
-		dsu_tally_count(&engine->reading->tally, &engine->reading->selection, event);
-	uint32_t class = event->class->index;
+	uint64_t role = BIT_ULL(bound->role);
 
-	engine->last_ts = event->ts;
-	engine->fed_to_flows = false;
-	if (engine->spans.roles[class].name >= 0)
-		feed_edge(engine, event, selected);
-	else if (unlikely(engine->os_roles[class]))
-		dsu_states_feed(engine, event, engine->os_roles[class]);
-	else if (unlikely(event->class->note))
-		dsu_spans_feed(&engine->spans, event);
-	if (unlikely(dsu_flows_care(&engine->flows, event)) && !engine->fed_to_flows)
-		feed_flows(engine, event, NULL, selected);
-	if (engine->listener->event)
-		engine->listener->event(engine, event, selected);
+	if (bound->role == DSU_ROLE_NOTE)
+		take_note(model, event);
+	else if (role & DSU_SCHEDULING_ROLES)
+		dsu_scheduling_take(model, event, bound->meaning);
+	else if (role & LOCK_ROLES && model->needs_locks)
+		dsu_locks_take(model, event, bound->meaning, selected);
+	else if (role & FILE_ROLES)
+		dsu_function_names_take(model, event, bound->meaning);
+	if (!model->has_marks && dsu_flows_care(&model->flows, event))
+		dsu_flows_feed(model, event, NULL);
+	for (struct dsu_sink *sink = role & model->roles ? model->sinks[DSU_HOOK(meaning)] : NULL;
+	     sink; sink = sink->next[DSU_HOOK(meaning)]) {
+		if (sink->ops->roles & role)
+			sink->ops->meaning(sink, event, bound->meaning, selected);
+	}
 }
 
-struct dsu_error *dsu_engine_run(struct dsu_engine *engine, int64_t until)
+static inline void feed(struct dsu_model *model, const struct dsu_event *event, bool selected,
+			bool wanted)
 {
+	const struct dsu_class_meaning *bound = dsu_class_meaning(model->vocabulary, event);
+
+	model->last_ts = event->ts;
+	model->is_edge = model->has_marks = false;
+	model->is_wanted = wanted;
+	model->marks.count = 0;
+	if (bound->span >= 0)
+		dsu_spans_take_edge(model, event, bound, wanted);
+	if (unlikely(bound->role || dsu_flows_care(&model->flows, event)))
+		take_meaning(model, event, bound, selected);
+}
+
+/* This gives the first event in the window, or NULL. */
+static const struct dsu_event *read_up_to_window(struct dsu_model *model)
+{
+	struct dsu_reading *reading = model->reading;
 	const struct dsu_event *event;
+	struct dsu_thread *thread;
 
-	while ((event = dsu_timeline_step(engine->timeline)) && event->ts <= until)
-		feed(engine, event);
-	if (event)
-		engine->last_ts = until;
-	dsu_spans_finish(&engine->spans, engine->last_ts, !event);
-	dsu_flows_finish(&engine->flows);
-	return dsu_timeline_failure(engine->timeline);
+	while ((event = dsu_timeline_step(model->timeline)) && event->ts < model->window_begin) {
+		dsu_tally_count(&reading->tally, &reading->selection, event);
+		feed(model, event, false, dsu_selection_wants(&reading->selection, event));
+	}
+	if (!event)
+		return NULL;
+	model->accounts = model->needs_times;
+	TAILQ_FOREACH(thread, &model->threads.known, known) {
+		thread->accounted_until = model->window_begin;
+		thread->excluded_accounted = dsu_excluded_so_far(&model->excluded, thread->source);
+	}
+	dsu_notify(model, window);
+	return event;
 }
 
-void dsu_engine_free(struct dsu_engine *engine)
+struct dsu_error *dsu_model_read_until(struct dsu_model *model, int64_t until)
 {
-	dsu_spans_free(&engine->spans);
-	dsu_flows_free(&engine->flows);
-	for (size_t i = 0; engine->lags && i < engine->timeline->cards.count; i++)
-		free(engine->lags[i].jumps.items);
-	free(engine->lags);
-	free(engine->cpus);
-	free(engine->os_roles);
+	struct dsu_reading *reading = model->reading;
+	const struct dsu_event *event = read_up_to_window(model);
+
+	for (; event && event->ts <= until; event = dsu_timeline_step(model->timeline)) {
+		bool selected = dsu_tally_count(&reading->tally, &reading->selection, event);
+
+		feed(model, event, selected, selected);
+		dsu_notify(model, event, event, selected);
+	}
+	if (event)
+		model->last_ts = until;
+	model->is_cut_short = event;
+	model->marks.count = 0;
+	dsu_spans_finish(model, model->last_ts, !event);
+	dsu_flows_finish(model);
+	if (model->needs_locks)
+		dsu_locks_finish(model);
+	dsu_notify(model, finish);
+	return dsu_timeline_failure(model->timeline);
+}
+
+struct dsu_error *dsu_model_read_window(struct dsu_model *model)
+{
+	model->window_begin = model->reading->selection.begin;
+	model->window_end = model->reading->selection.end;
+	return dsu_model_read_until(model, model->window_end);
 }

@@ -1,108 +1,157 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Spans, messages and the states of threads, for card, kernel and user events alike. Statistics,
- * paths and the viewer's index each listen to it.
+ * The one model of a trace: its threads with their states and spans, its flows and its locks, for
+ * card, kernel and user events alike. Every command that sums up or draws is a sink of it.
  */
 #ifndef DSU_MODEL_MODEL_H
 #define DSU_MODEL_MODEL_H
 
+#include "model/excluded.h"
+#include "model/functions.h"
+#include "model/locks.h"
 #include "model/query.h"
+#include "model/sink.h"
 
-struct dsu_engine;
-
-/* Each may be NULL. */
-struct dsu_listener {
-	/* Every event, after what it brings about. */
-	void (*event)(struct dsu_engine *engine, const struct dsu_event *event, bool selected);
-	/* The span is marked if one of its edges is selected. @end is NULL unless it has one. */
-	void (*span)(struct dsu_engine *engine, const struct dsu_span *span,
-		     const struct dsu_event *end);
-	/* After @event has opened or closed one of the thread's spans. */
-	void (*edge)(struct dsu_engine *engine, struct dsu_thread *thread,
-		     const struct dsu_event *event);
-	/* Before the thread goes into @next, because of @event. */
-	void (*state)(struct dsu_engine *engine, struct dsu_thread *thread,
-		      enum dsu_thread_state next, const struct dsu_event *event);
-	/* The thread has waited for the FIFO from @since until @note. */
-	void (*stall)(struct dsu_engine *engine, struct dsu_thread *thread, int64_t since,
-		      const struct dsu_event *note);
-	/* The event's part in messages. @closed is the span that it ends, or NULL. */
-	void (*marks)(struct dsu_engine *engine, const struct dsu_event *event,
-		      const struct dsu_span *closed, const struct dsu_flow_marks *marks);
-	/* A message or a declared span, once it has both ends or has been given up. */
-	void (*flow)(struct dsu_engine *engine, const struct dsu_flow *flow);
-};
-
-/* What an event says about threads. */
-enum dsu_os_role {
-	DSU_OS_NONE,
-	DSU_OS_CONTEXT_SWITCH,
-	DSU_OS_THREAD_NAME,
-	DSU_OS_SCHED_SWITCH,
-	DSU_OS_SCHED_WAKING,
-	DSU_OS_IRQ_ENTRY,
-	DSU_OS_IRQ_EXIT,
-	DSU_OS_STALL,
-	DSU_OS_SIM_LAG,
-};
-
-struct dsu_jump {
-	int64_t begin, end, total_before;
-};
-
-struct dsu_engine {
+struct dsu_model {
 	struct dsu_reading *reading;
 	struct dsu_timeline *timeline;
-	const struct dsu_listener *listener;
-	struct dsu_spans spans;
-	struct dsu_flows flows;
-	/* By class: enum dsu_os_role. */
-	uint8_t *os_roles;
-	/* The name of the firmware's interrupts among the spans, or -1. */
-	int32_t irq_span;
-	/* By source: the host's interrupts. */
-	struct dsu_cpu {
-		unsigned int irq_depth;
-		int64_t irq_since;
-	} * cpus;
-	/* By card: the simulator's jumps. Only the latest are kept. */
-	struct dsu_lag {
-		int64_t total;
-		DSU_VECTOR(struct dsu_jump) jumps;
-	} * lags;
-	bool fed_to_flows;
+	struct dsu_vocabulary *vocabulary;
+	/* By hook, this is the first sink that has it. */
+	struct dsu_sink *sinks[DSU_HOOKS];
+	/* Some sink wants the events with these roles. */
+	uint64_t roles;
+	bool needs_times, needs_locks;
+	/* Time is being shared out. That starts where the window does. */
+	bool accounts;
+	/* Spans are clipped to the window. Without one these are INT64_MIN and INT64_MAX. */
+	int64_t window_begin, window_end;
 	int64_t last_ts;
+	/* The reading has ended before the timeline has. */
+	bool is_cut_short;
+
+	/* The event at hand is an edge of a span that the sinks have been told of. */
+	bool is_edge;
+	/* The selection wants it, whatever its time. */
+	bool is_wanted;
+	/* It has this part in flows. */
+	struct dsu_flow_marks marks;
+	bool has_marks;
+
+	/* By source. */
+	struct dsu_source_state {
+		/* No span that begins until then can be trusted. */
+		int64_t unsure_until;
+		bool disturbed, has_switched, is_anonymous;
+	} * sources;
+	struct dsu_threads threads;
+	struct dsu_flows flows;
+	struct dsu_locks locks;
+	struct dsu_excluded excluded;
+	struct dsu_function_names functions;
 };
 
-/* The caller frees @engine, also after a failure. */
-struct dsu_error *dsu_engine_init(struct dsu_engine *engine, struct dsu_reading *reading,
-				  const struct dsu_listener *listener);
-/* From where the timeline stands, up to @until. What is open then is closed as incomplete. */
-struct dsu_error *dsu_engine_run(struct dsu_engine *engine, int64_t until);
-void dsu_engine_free(struct dsu_engine *engine);
+/**
+ * dsu_model_init() - Prepare a model of a reading that stands at its start.
+ * @model: receives the model; the caller frees it, also after a failure
+ * @reading: an open reading, which outlives @model
+ *
+ * Return: NULL, or an error that the caller frees.
+ */
+struct dsu_error *dsu_model_init(struct dsu_model *model, struct dsu_reading *reading);
+void dsu_model_free(struct dsu_model *model);
 
-/* NULL if memory is short. */
-static inline struct dsu_thread *dsu_engine_thread(struct dsu_engine *engine,
-						   const struct dsu_event *event)
+/* Sinks subscribe before the model reads, and are called in that order. */
+void dsu_model_subscribe(struct dsu_model *model, struct dsu_sink *sink,
+			 const struct dsu_sink_ops *ops);
+
+/*
+ * This reads from the start to the end of the selection's window. A span is marked if the
+ * selection wants one of its edges and it reaches into the window, and is clipped to that.
+ */
+struct dsu_error *dsu_model_read_window(struct dsu_model *model);
+/*
+ * This reads up to @until, whatever the window, and clips nothing. A span is marked if one of its
+ * edges is selected.
+ */
+struct dsu_error *dsu_model_read_until(struct dsu_model *model, int64_t until);
+
+static inline struct dsu_thread *dsu_model_thread(struct dsu_model *model,
+						  const struct dsu_event *event, bool is_alive)
 {
-	return dsu_spans_thread(&engine->spans, event->source, event->thread);
+	struct dsu_thread *latest = model->threads.sources[event->source->index].latest;
+
+	if (likely(latest && latest->id == event->thread &&
+		   latest->generation == event->generation && latest->life != DSU_ENDED))
+		return latest;
+	return dsu_find_event_thread(model, event, is_alive);
 }
 
-/* How many of the thread's open spans lie outside its latest interrupt; 0 if it is in none. */
-size_t dsu_interrupted_spans(const struct dsu_engine *engine, const struct dsu_thread *thread);
+/* These give the thread of the event at hand, or NULL if memory is short. */
+static inline struct dsu_thread *dsu_thread_of(struct dsu_model *model,
+					       const struct dsu_event *event)
+{
+	return dsu_model_thread(model, event, false);
+}
 
-/* How much of the time from @begin to @end, which is over, the card's simulator jumped. */
-int64_t dsu_engine_lag(const struct dsu_engine *engine, const struct dsu_card *card, int64_t begin,
-		       int64_t end);
-/* The same between a flow's ends, if either is on a card. */
-int64_t dsu_engine_flow_lag(const struct dsu_engine *engine, const struct dsu_flow *flow);
+static inline struct dsu_thread *dsu_living_thread(struct dsu_model *model,
+						   const struct dsu_event *event)
+{
+	return dsu_model_thread(model, event, true);
+}
 
-/* Between engine.c and states.c. */
-enum dsu_os_role dsu_os_role_of(const struct dsu_class *class);
-void dsu_states_feed(struct dsu_engine *engine, const struct dsu_event *event,
-		     enum dsu_os_role role);
-/* Before a span's edge: the thread runs, whatever the trace has said, and its time is shared out. */
-void dsu_states_settle(struct dsu_engine *engine, struct dsu_thread *thread,
-		       const struct dsu_event *event);
+static inline const char *dsu_span_name(const struct dsu_model *model, uint32_t span)
+{
+	return model->vocabulary->span_names.items[span];
+}
+
+/* This gives how much of the time from @begin to @end lies in the window. */
+static inline int64_t dsu_time_in_window(const struct dsu_model *model, int64_t begin, int64_t end)
+{
+	begin = MAX(begin, model->window_begin);
+	end = MIN(end, model->window_end);
+	return begin < end ? end - begin : 0;
+}
+
+/* This says whether events may be missing at @note. */
+static inline bool dsu_is_gap(const struct dsu_event *note)
+{
+	return note->class->note == DSU_NOTE_LOST || note->class->note == DSU_NOTE_SKIPPED ||
+	       note->class->note == DSU_NOTE_RESET;
+}
+
+/* A card reports a gap when it is over. LTTng knows only a range for it, which is yet to come. */
+static inline int64_t dsu_gap_end(const struct dsu_event *note)
+{
+	return note->ts + (dsu_source_is_on_card(note->source) ? 0 : dsu_note_duration(note));
+}
+
+/* This gives false only if the source is known to have nothing after @ts. */
+static inline bool dsu_source_outlasts(const struct dsu_source *source, int64_t ts)
+{
+	return !source->clock->has_last ||
+	       dsu_time_base_map(source->clock, source->clock->last_ns) > ts;
+}
+
+/* This gives how much of that time the card at either end of @flow has lacked. */
+static inline int64_t dsu_flow_excluded(const struct dsu_model *model, const struct dsu_flow *flow,
+					int64_t begin, int64_t end)
+{
+	const struct dsu_source *cause = flow->ends[DSU_CAUSE].source;
+	const struct dsu_source *effect = flow->ends[DSU_EFFECT].source;
+
+	return dsu_excluded_between(&model->excluded,
+				    cause && dsu_source_is_on_card(cause) ? cause :
+				    effect				  ?:
+									    cause,
+				    begin, end);
+}
+
+/* A reader that wants only the threads' names may call this for the events with these roles. */
+#define DSU_SCHEDULING_ROLES DSU_ROLE_RANGE(THREAD_START, READY)
+void dsu_scheduling_take(struct dsu_model *model, const struct dsu_event *event,
+			 const struct dsu_meaning *meaning);
+/* This is for the model's own files. @thread may be NULL. */
+void dsu_enter_state(struct dsu_model *model, struct dsu_thread *thread, enum dsu_thread_state next,
+		     const struct dsu_event *event);
 
 #endif

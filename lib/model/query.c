@@ -4,25 +4,36 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-struct dsu_error *dsu_reading_open(struct dsu_reading *reading, const struct dsu_query *query)
+struct dsu_error *dsu_reading_adopt(struct dsu_reading *reading, const struct dsu_query *query,
+				    struct dsu_timeline *timeline)
 {
 	struct dsu_error *err;
 	struct dsu_flows flows;
 
-	*reading = (struct dsu_reading){ .query = query };
-	DSU_TRY(dsu_timeline_open_sharing(query->paths.items, query->paths.count, query->alignment,
-					  &reading->timeline));
-	reading->timeline->on_progress = query->on_progress;
-	DSU_TRY(dsu_selection_init(&reading->selection, reading->timeline, &query->selection));
+	*reading = (struct dsu_reading){ .query = query, .timeline = timeline };
+	timeline->on_progress = query->on_progress;
+	DSU_TRY(dsu_selection_init(&reading->selection, timeline, &query->selection));
+	DSU_TRY(dsu_vocabulary_bind(&reading->vocabulary, timeline));
 	/* Also where they have no effect, so that one set of options serves every command. */
-	err = dsu_flows_init(&flows, reading->timeline, &query->declared, NULL, NULL);
+	err = dsu_flows_init(&flows, timeline, &reading->vocabulary, &query->declared);
 	dsu_flows_free(&flows);
 	return err;
+}
+
+struct dsu_error *dsu_reading_open(struct dsu_reading *reading, const struct dsu_query *query)
+{
+	struct dsu_timeline *timeline;
+
+	*reading = (struct dsu_reading){ .query = query };
+	DSU_TRY(dsu_timeline_open_sharing(query->paths.items, query->paths.count, query->alignment,
+					  &timeline));
+	return dsu_reading_adopt(reading, query, timeline);
 }
 
 void dsu_reading_close(struct dsu_reading *reading)
 {
 	dsu_selection_free(&reading->selection);
+	dsu_vocabulary_free(&reading->vocabulary);
 	dsu_timeline_close(reading->timeline);
 	*reading = (struct dsu_reading){ 0 };
 }
@@ -36,6 +47,8 @@ void dsu_reading_doubts(const struct dsu_reading *reading,
 
 	for (size_t i = 0; (warning = dsu_timeline_warning(reading->timeline, i)); i++)
 		say(warning, context);
+	dsu_vector_for_each(each, &reading->vocabulary.warnings)
+		say(*each, context);
 	dsu_vector_for_each(card, &reading->timeline->cards) {
 		if ((*card)->clock.bound_ns == DSU_UNBOUNDED)
 			snprintf(text, sizeof(text),

@@ -19,12 +19,16 @@ struct dsu_query {
 struct dsu_reading {
 	const struct dsu_query *query;
 	struct dsu_timeline *timeline;
+	struct dsu_vocabulary vocabulary;
 	struct dsu_selection selection;
 	struct dsu_tally tally;
 };
 
 /* The caller closes @reading, also after a failure. */
 struct dsu_error *dsu_reading_open(struct dsu_reading *reading, const struct dsu_query *query);
+/* This does the same for a timeline that is open already, and takes that over. */
+struct dsu_error *dsu_reading_adopt(struct dsu_reading *reading, const struct dsu_query *query,
+				    struct dsu_timeline *timeline);
 void dsu_reading_close(struct dsu_reading *reading);
 
 /* Calls @say with each reason to doubt what has been read: damage, losses and clocks. */

@@ -1,245 +1,233 @@
 // SPDX-License-Identifier: MIT
-/* What each thread is doing, and where its spans' time goes. */
-#include "model/model.h"
+/* What a scheduler's events say: which threads there are, and which run, wait or sleep. */
+#include "model/accounting.h"
 
-#include <fnmatch.h>
-#include <stdio.h>
-
-#define JUMPS_KEPT 65536
-/* The bits of sched_switch's prev_state that say why a thread sleeps. */
+/* These bits of Linux's prev_state say why a thread sleeps. */
 #define SLEEP_STATES 0xff
+/* Since Linux 4.14 one of the first two says that it is dead, and before that one of the others. */
+#define DEAD_STATES 0x30
+#define OLD_DEAD_STATES 0xc0
 
-enum dsu_os_role dsu_os_role_of(const struct dsu_class *class)
-{
-	static const struct {
-		const char *pattern;
-		enum dsu_os_role role;
-	} roles[] = {
-		{ "os:context_switch", DSU_OS_CONTEXT_SWITCH },
-		{ "os:thread_name", DSU_OS_THREAD_NAME },
-		{ "sched_switch", DSU_OS_SCHED_SWITCH },
-		{ "sched_wak@(ing|eup|eup_new)", DSU_OS_SCHED_WAKING },
-		{ "@(irq_handler|?(irq_)softirq|x86_irq_vectors_*)_entry", DSU_OS_IRQ_ENTRY },
-		{ "@(irq_handler|?(irq_)softirq|x86_irq_vectors_*)_exit", DSU_OS_IRQ_EXIT },
-		{ "dsu:stall", DSU_OS_STALL },
-		{ "dsu:sim_lag", DSU_OS_SIM_LAG },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
-		if (!fnmatch(roles[i].pattern, class->name, FNM_EXTMATCH))
-			return roles[i].role;
-	}
-	return DSU_OS_NONE;
-}
-
-static void spread(struct dsu_thread *thread, size_t spans, enum dsu_spent kind, int64_t ns)
-{
-	for (size_t i = 0; ns && i < spans; i++)
-		thread->stack.items[i].spent[kind] += ns;
-}
-
-size_t dsu_interrupted_spans(const struct dsu_engine *engine, const struct dsu_thread *thread)
-{
-	size_t count = thread->open_interrupts ? thread->open - 1 : 0;
-
-	while (count && (int32_t)thread->stack.items[count].name != engine->irq_span)
-		count--;
-	return count;
-}
-
-/* Share out the time up to @ts, of which the last @stalled were a stall. */
-static void account(struct dsu_engine *engine, struct dsu_thread *thread, int64_t ts,
-		    int64_t stalled)
-{
-	const struct dsu_card *card = thread->source->card;
-	int64_t lag_total = card ? engine->lags[card->index].total : 0;
-	int64_t ns = thread->open ? ts - thread->accounted_until : 0;
-	int64_t lag = MIN(lag_total - thread->lag_accounted, ns);
-
-	thread->accounted_until = ts;
-	thread->lag_accounted = lag_total;
-	if (!ns)
-		return;
-	stalled = MIN(stalled, ns - lag);
-	ns -= lag + stalled;
-	spread(thread, thread->open, DSU_SPENT_SIM_LAG, lag);
-	spread(thread, thread->open, DSU_SPENT_STALLED, stalled);
-	if (likely(thread->state == DSU_RUNNING)) {
-		thread->stack.items[thread->open - 1].spent[DSU_SPENT_SELF] += ns;
-		spread(thread, dsu_interrupted_spans(engine, thread), DSU_SPENT_INTERRUPTED, ns);
-	} else {
-		spread(thread, thread->open,
-		       thread->state == DSU_INTERRUPTED ? DSU_SPENT_INTERRUPTED :
-							  DSU_SPENT_SWITCHED_OUT,
-		       ns);
-	}
-}
-
-/* @thread may be NULL. */
-static void enter(struct dsu_engine *engine, struct dsu_thread *thread, enum dsu_thread_state next,
-		  const struct dsu_event *event)
+void dsu_enter_state(struct dsu_model *model, struct dsu_thread *thread, enum dsu_thread_state next,
+		     const struct dsu_event *event)
 {
 	if (!thread)
 		return;
+	if (next == DSU_RUNNING && thread->open_interrupts && !dsu_source_is_on_card(event->source))
+		next = DSU_INTERRUPTED;
 	if (thread->state == next) {
 		thread->state_since = thread->state_since ?: event->ts;
 		return;
 	}
-	account(engine, thread, event->ts, 0);
-	if (engine->listener->state)
-		engine->listener->state(engine, thread, next, event);
+	dsu_account(model, thread, event->ts, 0);
+	dsu_notify(model, state, thread, next, event);
 	thread->state = next;
 	thread->state_since = event->ts;
 }
 
-static void name_thread(struct dsu_thread *thread, const char *name)
+/* A host's idle threads have no state, so for them this gives NULL. */
+static struct dsu_thread *thread_in(struct dsu_model *model, const struct dsu_event *event,
+				    const struct dsu_meaning *meaning, enum dsu_slot slot,
+				    bool is_alive)
 {
-	if (thread && *name)
-		snprintf(thread->name, sizeof(thread->name), "%s", name);
+	uint32_t id = dsu_slot_number(meaning, event, slot);
+
+	return id || dsu_source_is_on_card(event->source) ?
+		       dsu_thread_by_id(model, event, id, is_alive) :
+		       NULL;
 }
 
-void dsu_states_settle(struct dsu_engine *engine, struct dsu_thread *thread,
-		       const struct dsu_event *event)
+static void take_name(struct dsu_model *model, struct dsu_thread *thread,
+		      const struct dsu_event *event, const struct dsu_meaning *meaning,
+		      enum dsu_slot slot)
 {
-	if (unlikely(thread->state > DSU_INTERRUPTED))
-		enter(engine, thread, DSU_RUNNING, event);
-	if (unlikely(!event->source->card && !*thread->name))
-		name_thread(thread, event->source->process ? dsu_process_thread_name(event) :
-							     dsu_event_text(event, "procname"));
-	account(engine, thread, event->ts, 0);
+	if (meaning->fields[slot])
+		dsu_thread_set_name(model, thread, dsu_slot_text(meaning, event, slot),
+				    DSU_NAMED_BY_EVENT);
 }
 
-/* The host's idle threads have no state: NULL. */
-static struct dsu_thread *thread_in(struct dsu_engine *engine, const struct dsu_event *event,
-				    const char *field)
+/* Firmware's threads never come back from an exit, so the id is another's by now. */
+static struct dsu_thread *successor(struct dsu_model *model, const struct dsu_event *event,
+				    struct dsu_thread *thread)
 {
-	uint32_t id = field ? dsu_event_number(event, field) : event->thread;
-
-	return id || event->source->card ? dsu_spans_thread(&engine->spans, event->source, id) :
-					   NULL;
+	if (!thread || thread->life != DSU_EXITING || event->source->domain == DSU_DOMAIN_KERNEL)
+		return thread;
+	dsu_thread_end(model, thread, thread->exited);
+	return dsu_thread_by_id(model, event, thread->id, true);
 }
 
-static void switch_on_host(struct dsu_engine *engine, const struct dsu_event *event)
+/* Until a CPU's first switch nothing has said whose its events are. */
+static void claim_unknown(struct dsu_model *model, struct dsu_thread *thread,
+			  const struct dsu_event *event)
 {
-	struct dsu_thread *prev = thread_in(engine, event, "prev_tid"),
-			  *next = thread_in(engine, event, "next_tid");
+	struct dsu_thread *unknown = model->threads.sources[event->source->index].unknown;
 
-	name_thread(prev, dsu_event_text(event, "prev_comm"));
-	name_thread(next, dsu_event_text(event, "next_comm"));
-	engine->cpus[event->source->index].irq_depth = 0;
-	enter(engine, prev,
-	      dsu_event_number(event, "prev_state") & SLEEP_STATES ? DSU_ASLEEP : DSU_RUNNABLE,
-	      event);
-	enter(engine, next, DSU_RUNNING, event);
+	if (!unknown || !unknown->open || dsu_source_is_on_card(event->source))
+		return;
+	if (thread->open)
+		dsu_spans_cut(model, unknown, event->ts, 0);
+	else
+		dsu_spans_hand_over(unknown, thread);
 }
 
-static void wake_on_host(struct dsu_engine *engine, const struct dsu_event *event)
+/* @prev is NULL if the CPU was idle. This gives whether the thread has run for the last time. */
+static bool switch_out(struct dsu_model *model, const struct dsu_event *event,
+		       const struct dsu_meaning *meaning, struct dsu_thread *prev)
 {
-	struct dsu_thread *thread = thread_in(engine, event, "tid");
+	struct dsu_source_threads *here = &model->threads.sources[event->source->index];
+	const struct dsu_value *state = dsu_slot(meaning, event, DSU_SLOT_STATE);
+	uint64_t bits = dsu_value_unsigned(state);
+	struct dsu_thread *leaving = prev ?: here->unknown;
 
-	if (thread && thread->state == DSU_ASLEEP)
-		enter(engine, thread, DSU_RUNNABLE, event);
-}
-
-static void interrupt_on_host(struct dsu_engine *engine, const struct dsu_event *event, bool entry)
-{
-	struct dsu_cpu *cpu = &engine->cpus[event->source->index];
-
-	if (entry && !cpu->irq_depth++) {
-		cpu->irq_since = event->ts;
-		enter(engine, thread_in(engine, event, NULL), DSU_INTERRUPTED, event);
-	} else if (!entry && cpu->irq_depth && !--cpu->irq_depth) {
-		enter(engine, thread_in(engine, event, NULL), DSU_RUNNING, event);
+	if (prev && !model->sources[event->source->index].has_switched)
+		claim_unknown(model, prev, event);
+	if (leaving && leaving->open_interrupts)
+		dsu_spans_cut_only(model, leaving, event->ts, DSU_SPAN_ATOMIC);
+	if (!prev)
+		return false;
+	if (!state) {
+		dsu_enter_state(model, prev, DSU_SWITCHED_OUT, event);
+		return prev->life == DSU_EXITING;
 	}
+	dsu_enter_state(model, prev, bits & SLEEP_STATES ? DSU_ASLEEP : DSU_RUNNABLE, event);
+	return bits & DEAD_STATES || (prev->life == DSU_EXITING && bits & OLD_DEAD_STATES);
 }
 
-static void note_stall(struct dsu_engine *engine, const struct dsu_event *note)
+static void take_switch(struct dsu_model *model, const struct dsu_event *event,
+			const struct dsu_meaning *meaning)
 {
-	struct dsu_thread *thread = dsu_engine_thread(engine, note);
+	struct dsu_source_threads *here = &model->threads.sources[event->source->index];
+	bool is_whole = meaning->role == DSU_ROLE_SWITCH, ends = false;
+	struct dsu_switch change = { .event = event };
 
+	if (meaning->role != DSU_ROLE_SWITCH_IN) {
+		change.prev = dsu_thread_hold(thread_in(
+			model, event, meaning, is_whole ? DSU_SLOT_FROM : DSU_SLOT_THREAD, false));
+		take_name(model, change.prev, event, meaning,
+			  is_whole ? DSU_SLOT_FROM_NAME : DSU_SLOT_NAME);
+		if (change.prev && change.prev->life == DSU_ENDED)
+			dsu_thread_assign(&change.prev, NULL);
+		ends = switch_out(model, event, meaning, change.prev);
+	}
+	if (meaning->role != DSU_ROLE_SWITCH_OUT) {
+		change.next = thread_in(model, event, meaning,
+					is_whole ? DSU_SLOT_TO : DSU_SLOT_THREAD, true);
+		change.next = successor(model, event, change.next);
+		take_name(model, change.next, event, meaning,
+			  is_whole ? DSU_SLOT_TO_NAME : DSU_SLOT_NAME);
+		dsu_enter_state(model, change.next, DSU_RUNNING, event);
+	}
+	change.is_first = !model->sources[event->source->index].has_switched;
+	model->sources[event->source->index].has_switched = true;
+	dsu_notify(model, context_switch, &change);
+	dsu_thread_assign(&here->running, change.next);
+	if (ends)
+		dsu_thread_end(model, change.prev, event->ts);
+	dsu_thread_release(change.prev);
+}
+
+static void take_ready(struct dsu_model *model, const struct dsu_event *event,
+		       const struct dsu_meaning *meaning)
+{
+	struct dsu_thread *thread = thread_in(model, event, meaning, DSU_SLOT_THREAD, true);
+
+	take_name(model, thread, event, meaning, DSU_SLOT_NAME);
+	/* One that the scheduler has not mentioned yet may be running, if it has had events. */
+	if (thread &&
+	    (thread->state == DSU_ASLEEP || thread->state == DSU_SWITCHED_OUT ||
+	     (!thread->state_since && !thread->stack.count && thread->id != event->thread)))
+		dsu_enter_state(model, thread, DSU_RUNNABLE, event);
+}
+
+/* LTTng lists a new thread's ids from the outermost namespace to its own. */
+static uint64_t last_number(const struct dsu_value *value)
+{
+	if (value && value->type == DSU_TYPE_ARRAY)
+		value += value->span - 1;
+	return dsu_value_unsigned(value);
+}
+
+static void describe(struct dsu_model *model, struct dsu_thread *thread,
+		     const struct dsu_event *event, const struct dsu_meaning *meaning)
+{
 	if (!thread)
 		return;
-	account(engine, thread, note->ts, dsu_note_duration(note));
-	if (engine->listener->stall)
-		engine->listener->stall(engine, thread, note->ts - dsu_note_duration(note), note);
+	/* In ftrace's words a thread's own id is its pid. */
+	if (meaning->fields[DSU_SLOT_PID] != meaning->fields[DSU_SLOT_THREAD])
+		thread->pid = thread->pid ?: dsu_slot_number(meaning, event, DSU_SLOT_PID);
+	dsu_thread_alias(model, thread, dsu_slot_number(meaning, event, DSU_SLOT_NAMESPACE),
+			 last_number(dsu_slot(meaning, event, DSU_SLOT_LOCAL_THREAD)));
+	take_name(model, thread, event, meaning, DSU_SLOT_NAME);
 }
 
-static void note_jump(struct dsu_engine *engine, const struct dsu_event *note)
+static void take_start(struct dsu_model *model, const struct dsu_event *event,
+		       const struct dsu_meaning *meaning)
 {
-	struct dsu_lag *lag = &engine->lags[note->source->card->index];
-	struct dsu_jump jump = { note->ts - dsu_note_duration(note), note->ts, lag->total };
+	struct dsu_thread *thread = thread_in(model, event, meaning, DSU_SLOT_THREAD, true);
 
-	if (lag->jumps.count)
-		jump.begin = MAX(jump.begin, lag->jumps.items[lag->jumps.count - 1].end);
-	if (lag->jumps.count == 2 * JUMPS_KEPT) {
-		lag->jumps.count = JUMPS_KEPT;
-		memcpy(lag->jumps.items, lag->jumps.items + JUMPS_KEPT, JUMPS_KEPT * sizeof(jump));
+	/* Firmware may name a thread, make it ready or switch to it before it says that it starts. */
+	if (thread && thread->id &&
+	    (thread->has_started || thread->life == DSU_EXITING ||
+	     (thread->id != event->thread && (thread->stack.count || thread->state == DSU_ASLEEP ||
+					      thread->state == DSU_SWITCHED_OUT)))) {
+		dsu_thread_end(model, thread,
+			       thread->life == DSU_EXITING ? thread->exited : event->ts);
+		thread = dsu_thread_by_id(model, event, thread->id, true);
 	}
-	lag->total += jump.end - jump.begin;
-	engine->timeline->out_of_memory |= !dsu_vector_push(&lag->jumps, jump);
+	if (thread)
+		thread->has_started = true;
+	describe(model, thread, event, meaning);
 }
 
-void dsu_states_feed(struct dsu_engine *engine, const struct dsu_event *event,
-		     enum dsu_os_role role)
+static void take_end(struct dsu_model *model, const struct dsu_event *event,
+		     const struct dsu_meaning *meaning)
 {
-	switch (role) {
-	case DSU_OS_CONTEXT_SWITCH:
-		enter(engine, thread_in(engine, event, "prev"), DSU_SWITCHED_OUT, event);
-		enter(engine, thread_in(engine, event, "next"), DSU_RUNNING, event);
+	uint32_t id = dsu_slot_number(meaning, event, DSU_SLOT_THREAD);
+	struct dsu_thread *thread = dsu_known_thread(model, event->source, id);
+
+	if (meaning->detail == DSU_END_IS_LATE) {
+		/* By now the id may be another's, and that one has not exited. */
+		if (thread && thread->life == DSU_EXITING)
+			dsu_thread_end(model, thread, thread->exited);
+		return;
+	}
+	thread = thread_in(model, event, meaning, DSU_SLOT_THREAD, false);
+	if (!thread || thread->life != DSU_ALIVE)
+		return;
+	if (id == event->thread || event->source->domain == DSU_DOMAIN_KERNEL ||
+	    (thread->state_since && thread->state <= DSU_INTERRUPTED)) {
+		thread->life = DSU_EXITING;
+		thread->exited = event->ts;
+	} else {
+		dsu_thread_end(model, thread, event->ts);
+	}
+}
+
+void dsu_scheduling_take(struct dsu_model *model, const struct dsu_event *event,
+			 const struct dsu_meaning *meaning)
+{
+	struct dsu_thread *thread;
+
+	switch (meaning->role) {
+	case DSU_ROLE_THREAD_START:
+		take_start(model, event, meaning);
 		break;
-	case DSU_OS_THREAD_NAME:
-		name_thread(thread_in(engine, event, "thread"), dsu_event_text(event, "name"));
+	case DSU_ROLE_THREAD_END:
+		take_end(model, event, meaning);
 		break;
-	case DSU_OS_SCHED_SWITCH:
-		switch_on_host(engine, event);
+	case DSU_ROLE_THREAD_NAME:
+		thread = thread_in(model, event, meaning, DSU_SLOT_THREAD, true);
+		describe(model, successor(model, event, thread), event, meaning);
 		break;
-	case DSU_OS_SCHED_WAKING:
-		wake_on_host(engine, event);
+	case DSU_ROLE_EXEC:
+		thread = thread_in(model, event, meaning, DSU_SLOT_THREAD, true);
+		if (thread)
+			dsu_spans_cut(model, thread, event->ts, DSU_SPAN_IN_KERNEL);
 		break;
-	case DSU_OS_IRQ_ENTRY:
-	case DSU_OS_IRQ_EXIT:
-		interrupt_on_host(engine, event, role == DSU_OS_IRQ_ENTRY);
-		break;
-	case DSU_OS_STALL:
-		note_stall(engine, event);
+	case DSU_ROLE_READY:
+		take_ready(model, event, meaning);
 		break;
 	default:
-		if (event->source->card)
-			note_jump(engine, event);
+		take_switch(model, event, meaning);
 	}
-}
-
-static int64_t lag_until(const struct dsu_lag *lag, int64_t ts)
-{
-	size_t low = 0, high = lag->jumps.count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (lag->jumps.items[middle].end <= ts)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == lag->jumps.count)
-		return lag->total;
-	return lag->jumps.items[low].total_before + MAX(ts - lag->jumps.items[low].begin, 0);
-}
-
-int64_t dsu_engine_lag(const struct dsu_engine *engine, const struct dsu_card *card, int64_t begin,
-		       int64_t end)
-{
-	if (!card || end <= begin)
-		return 0;
-	return lag_until(&engine->lags[card->index], end) -
-	       lag_until(&engine->lags[card->index], begin);
-}
-
-int64_t dsu_engine_flow_lag(const struct dsu_engine *engine, const struct dsu_flow *flow)
-{
-	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
-				  *effect = &flow->ends[DSU_EFFECT];
-
-	return dsu_engine_lag(engine, cause->source->card ?: effect->source->card, cause->ts,
-			      effect->ts);
 }

@@ -125,13 +125,10 @@ bool dsu_selection_concerns(const struct dsu_selection *selection, const struct 
 
 	if (!dsu_selection_covers(selection, loss->ts))
 		return false;
-	if (!source->card || source->core != DSU_NOWHERE)
-		return selection->sources[source->index];
-	for (const struct dsu_source *core =
-		     source->card->sources[dsu_stream_index(source->cluster)];
-	     core <= source; core++) {
-		if (selection->sources[core->index])
+	for (unsigned int i = 0; source->kind == DSU_SOURCE_CLUSTER && i < source->child_count;
+	     i++) {
+		if (selection->sources[source->children[i]->index])
 			return true;
 	}
-	return false;
+	return selection->sources[source->index];
 }

@@ -1,171 +1,75 @@
 // SPDX-License-Identifier: MIT
-#include "model/spans.h"
+#include "model/model.h"
 
-#include <stdio.h>
+#include "model/accounting.h"
 
-#define BEGINS 1
-#define ENDS 2
-
-/* The length of the span's name, if @name is an edge; else 0. */
-static size_t stem_of(const char *name, int *edge)
+void dsu_spans_free_stack(struct dsu_thread *thread)
 {
-	static const char *const suffixes[] = { "__in", "__out", "_ENTER", "_EXIT" };
-	size_t length = strlen(name);
-
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		size_t stem = length - MIN(length, strlen(suffixes[i]));
-
-		*edge = i % 2 ? ENDS : BEGINS;
-		if (!strcmp(name + stem, suffixes[i]))
-			return stem;
+	dsu_vector_for_each(span, &thread->stack) {
+		for (int memo = 0; memo < DSU_MEMOS; memo++)
+			free(span->memos[memo].items);
 	}
-	return 0;
+	free(thread->stack.items);
+	free(thread->given_up.items);
+	memset(&thread->stack, 0, sizeof(thread->stack));
+	memset(&thread->given_up, 0, sizeof(thread->given_up));
 }
 
-static int32_t name_number(const struct dsu_spans *spans, const char *name, size_t stem)
+/* This gives the latest span of that name below @index in the stack, or NULL. */
+static struct dsu_span *find_open(const struct dsu_thread *thread, size_t index, uint32_t name)
 {
-	return (int32_t)(intptr_t)dsu_table_get(&spans->name_numbers, dsu_key_of(name, stem)) - 1;
-}
-
-int32_t dsu_spans_find(const struct dsu_spans *spans, const char *name)
-{
-	return name_number(spans, name, strlen(name));
-}
-
-static bool add_name(struct dsu_spans *spans, const char *name, size_t stem)
-{
-	char *copy = strndup(name, stem);
-
-	if (copy && dsu_vector_push(&spans->names, copy))
-		return dsu_table_put(&spans->name_numbers, dsu_key_of(name, stem),
-				     (void *)spans->names.count);
-	free(copy);
-	return false;
-}
-
-/* An edge whose partner exists in no catalogue is an ordinary event. */
-static bool assign_roles(struct dsu_spans *spans)
-{
-	const __auto_type classes = &spans->timeline->classes;
-	__autofree uint8_t *edges = calloc(classes->count, 1);
-
-	for (size_t i = 0; edges && i < classes->count; i++) {
-		const char *name = classes->items[i]->name;
-		int edge;
-		size_t stem = stem_of(name, &edge);
-
-		if (stem && name_number(spans, name, stem) < 0 && !add_name(spans, name, stem))
-			return false;
-		spans->roles[i] =
-			(struct dsu_span_role){ stem ? name_number(spans, name, stem) : -1,
-						edge == BEGINS };
-		if (stem)
-			edges[spans->roles[i].name] |= edge;
+	while (index--) {
+		if (thread->stack.items[index].name == name)
+			return &thread->stack.items[index];
 	}
-	for (size_t i = 0; edges && i < classes->count; i++) {
-		if (spans->roles[i].name >= 0 && edges[spans->roles[i].name] != (BEGINS | ENDS))
-			spans->roles[i].name = -1;
-	}
-	return edges;
-}
-
-struct dsu_error *dsu_spans_init(struct dsu_spans *spans, struct dsu_timeline *timeline,
-				 void (*on_close)(struct dsu_span *, const struct dsu_event *,
-						  void *),
-				 void *context)
-{
-	*spans = (struct dsu_spans){
-		.timeline = timeline,
-		.on_close = on_close,
-		.context = context,
-		.roles = calloc(timeline->classes.count, sizeof(*spans->roles)),
-		.sources = calloc(timeline->sources.count + 1, sizeof(*spans->sources)),
-	};
-	if (!spans->roles || !spans->sources || !assign_roles(spans))
-		return dsu_no_memory();
-	for (size_t i = 0; i < timeline->sources.count; i++)
-		spans->sources[i].unsure_until = INT64_MIN;
 	return NULL;
 }
 
-void dsu_spans_free(struct dsu_spans *spans)
+/* Sums take each moment of a recursion from the innermost call that counts. */
+static void pass_outwards(const struct dsu_span *span, struct dsu_span *outer)
 {
-	dsu_vector_for_each(thread, &spans->threads) {
-		dsu_vector_for_each(span, &(*thread)->stack)
-			free(span->memo.items);
-		free((*thread)->stack.items);
-		free((*thread)->given_up.items);
-		free(*thread);
+	bool counts = dsu_span_counts(span);
+
+	if (!outer || (!counts && !span->has_recursed))
+		return;
+	if (!outer->has_recursed) {
+		outer->repeated_ns = 0;
+		memset(outer->repeated, 0, sizeof(outer->repeated));
 	}
-	dsu_vector_for_each(name, &spans->names)
-		free(*name);
-	dsu_table_free(&spans->name_numbers, false);
-	dsu_table_free(&spans->by_id, false);
-	free(spans->names.items);
-	free(spans->threads.items);
-	free(spans->roles);
-	free(spans->sources);
+	outer->has_recursed = true;
+	outer->repeated_ns += counts ? span->end - span->start : span->repeated_ns;
+	for (int kind = DSU_SPENT_SELF + 1; kind < DSU_SPENT_KINDS; kind++)
+		outer->repeated[kind] += counts ? span->spent[kind] : span->repeated[kind];
 }
 
-/* A host thread is the same in the kernel's trace and in its program's. */
-static struct dsu_key thread_key(const struct dsu_source *source, uint32_t id)
+static void clip(const struct dsu_model *model, struct dsu_span *span)
 {
-	return (struct dsu_key){ (uintptr_t)source->card ?: dsu_source_host(source),
-				 (uint64_t)(uint32_t)source->cluster << 32 | id };
+	span->start = MIN(model->window_begin, span->end);
+	span->marked &= span->end >= model->window_begin;
+	span->clipped_begin = span->outcome == DSU_SPAN_COMPLETE || span->clipped_end;
+	if (span->outcome == DSU_SPAN_COMPLETE && span->marked)
+		span->outcome = DSU_SPAN_CUT;
 }
 
-static struct dsu_thread *add_thread(struct dsu_spans *spans, const struct dsu_source *source,
-				     uint32_t id)
-{
-	struct dsu_thread *thread = malloc(sizeof(*thread));
-
-	if (!thread || !dsu_vector_push(&spans->threads, thread)) {
-		free(thread);
-		spans->timeline->out_of_memory = true;
-		return NULL;
-	}
-	*thread = (struct dsu_thread){ .id = id,
-				       .index = spans->threads.count - 1,
-				       .source = source };
-	if (!id)
-		spans->sources[source->index].first_thread = thread;
-	else if (!dsu_table_put(&spans->by_id, thread_key(source, id), thread))
-		spans->timeline->out_of_memory = true;
-	return thread;
-}
-
-struct dsu_thread *dsu_spans_thread(struct dsu_spans *spans, const struct dsu_source *source,
-				    uint32_t id)
-{
-	struct dsu_thread *thread = id ? dsu_table_get(&spans->by_id, thread_key(source, id)) :
-					 spans->sources[source->index].first_thread;
-
-	return thread ?: add_thread(spans, source, id);
-}
-
-struct dsu_thread_label dsu_thread_label(const struct dsu_thread *thread)
-{
-	struct dsu_thread_label label = { "main" };
-
-	if (*thread->name)
-		strcpy(label.text, thread->name);
-	else if (thread->id)
-		sprintf(label.text, "thread %u", thread->id);
-	return label;
-}
-
-static void close_span(struct dsu_spans *spans, struct dsu_thread *thread, size_t index, int64_t ts,
+static void close_span(struct dsu_model *model, struct dsu_thread *thread, size_t index, int64_t ts,
 		       const struct dsu_event *end, enum dsu_span_outcome outcome)
 {
 	struct dsu_span *span = &thread->stack.items[index];
 
-	span->end = ts;
+	span->end = MAX(ts, span->begin.ts);
 	span->has_end = end;
 	span->outcome = outcome;
 	span->crosses = index + 1 < thread->open;
-	spans->on_close(span, end, spans->context);
+	if (unlikely(span->begin.ts < model->window_begin))
+		clip(model, span);
+	if (end && unlikely(dsu_flows_care(&model->flows, end)))
+		dsu_flows_feed(model, end, span);
+	dsu_notify(model, span_end, span, end);
+	if (unlikely(span->is_recursive))
+		pass_outwards(span, find_open(thread, index, span->name));
+	thread->open_interrupts -= span->traits & DSU_SPAN_INTERRUPT;
 	thread->open--;
-	if (span->crosses) {
+	if (unlikely(span->crosses)) {
 		struct dsu_span spare = *span;
 
 		memmove(span, span + 1, (thread->open - index) * sizeof(*span));
@@ -173,31 +77,59 @@ static void close_span(struct dsu_spans *spans, struct dsu_thread *thread, size_
 	}
 }
 
-static struct dsu_span *open_span(struct dsu_spans *spans, struct dsu_thread *thread,
-				  const struct dsu_event *event, uint32_t name)
+static struct dsu_span *open_span(struct dsu_model *model, struct dsu_thread *thread,
+				  const struct dsu_event *event, uint32_t name, bool wanted)
 {
+	uint64_t bit = BIT_ULL(name % 64), outer;
 	struct dsu_span *span;
 
-	if (thread->open == DSU_SPAN_DEPTH_MAX) {
-		/* Half at once, or every further begin would move the whole stack. */
+	if (unlikely(thread->open == DSU_SPAN_DEPTH_MAX)) {
+		/* Half go at once, or every further begin would move the whole stack. */
 		while (thread->open > DSU_SPAN_DEPTH_MAX / 2)
-			close_span(spans, thread, thread->open - 1, event->ts, NULL,
+			close_span(model, thread, thread->open - 1, event->ts, NULL,
 				   DSU_SPAN_UNBALANCED);
 	}
-	if (thread->open == thread->stack.count &&
+	if (unlikely(thread->open == thread->stack.count) &&
 	    !dsu_vector_push(&thread->stack, (struct dsu_span){ .thread = thread })) {
-		spans->timeline->out_of_memory = true;
+		model->timeline->out_of_memory = true;
 		return NULL;
 	}
 	span = &thread->stack.items[thread->open];
+	outer = thread->open ? span[-1].names_open : 0;
 	span->name = name;
+	span->traits = model->vocabulary->span_traits.items[name];
 	span->has_begin = true;
+	span->marked = wanted;
+	span->clipped_begin = span->clipped_end = span->has_recursed = false;
+	span->is_recursive = unlikely(outer & bit) && find_open(thread, thread->open, name);
+	span->names_open = outer | bit;
 	/* One that has crossed may have left a gap. */
 	span->depth = thread->open++ ? span[-1].depth + 1 : 0;
 	span->begin = *event;
-	span->marked = false;
-	span->memo.count = 0;
+	span->start = event->ts;
+	memset(span->spent, 0, sizeof(span->spent));
+	for (int memo = 0; memo < DSU_MEMOS; memo++)
+		span->memos[memo].count = 0;
+	thread->open_interrupts += span->traits & DSU_SPAN_INTERRUPT;
+	thread->has_own_spans |= !(span->traits & DSU_SPAN_IN_KERNEL);
 	return span;
+}
+
+static void begin_span(struct dsu_model *model, struct dsu_thread *thread,
+		       const struct dsu_event *event, uint32_t name, bool wanted)
+{
+	struct dsu_span *span;
+
+	/* Some system calls, such as sigreturn, end under another name or not at all. */
+	if (unlikely(model->vocabulary->span_traits.items[name] & DSU_SPAN_SYSCALL))
+		dsu_spans_cut_only(model, thread, event->ts, DSU_SPAN_SYSCALL);
+	span = open_span(model, thread, event, name, wanted);
+	if (!span)
+		return;
+	if (unlikely(dsu_flows_care(&model->flows, event)))
+		dsu_flows_feed(model, event, NULL);
+	model->is_edge = true;
+	dsu_notify(model, span_begin, span, event);
 }
 
 static bool was_given_up(struct dsu_thread *thread, uint32_t name)
@@ -211,146 +143,220 @@ static bool was_given_up(struct dsu_thread *thread, uint32_t name)
 	return false;
 }
 
-static bool in_mask(const struct dsu_source *source, uint64_t clusters)
-{
-	return source->cluster != DSU_NOWHERE && clusters & BIT_ULL(source->cluster);
-}
-
-static enum dsu_span_outcome why_no_begin(const struct dsu_spans *spans,
+static enum dsu_span_outcome why_no_begin(const struct dsu_model *model,
 					  const struct dsu_source *source)
 {
-	if (spans->sources[source->index].disturbed)
+	if (model->sources[source->index].disturbed)
 		return DSU_SPAN_DISTURBED;
-	if (!source->card || in_mask(source, source->card->capture.header.running))
-		return DSU_SPAN_CUT;
-	return DSU_SPAN_UNBALANCED;
+	return source->was_running ? DSU_SPAN_CUT : DSU_SPAN_UNBALANCED;
 }
 
-static void end_span(struct dsu_spans *spans, struct dsu_thread *thread,
-		     const struct dsu_event *event, uint32_t name)
+/* Without ids and without the scheduler's events, the threads of a CPU cannot be told apart. */
+static bool is_anonymous(struct dsu_model *model, const struct dsu_span *span)
 {
-	struct dsu_span *span;
+	const struct dsu_source *source = span->begin.source;
 
-	for (size_t i = thread->open; i--;) {
-		span = &thread->stack.items[i];
-		if (span->name != name)
-			continue;
+	if (span->thread->id || (source->domain == DSU_DOMAIN_KERNEL &&
+				 model->vocabulary->roles & DSU_ROLE_BIT(SWITCH)))
+		return false;
+	if (!model->sources[source->index].is_anonymous)
+		model->timeline->out_of_memory |= !dsu_vocabulary_warn(
+			model->vocabulary, "%s, so its spans are incomplete; record them with %s",
+			source->domain == DSU_DOMAIN_KERNEL ?
+				"the kernel's trace does not say whose its events are" :
+				"the function trace does not say whose its events are",
+			source->domain == DSU_DOMAIN_KERNEL ? "sched_switch or the context tid" :
+							      "the context vtid");
+	model->sources[source->index].is_anonymous = true;
+	return true;
+}
 
-		bool sure = span->begin.ts > spans->sources[event->source->index].unsure_until &&
-			    span->begin.ts > spans->sources[span->begin.source->index].unsure_until;
+static bool is_sure(struct dsu_model *model, const struct dsu_span *span,
+		    const struct dsu_source *source)
+{
+	return span->begin.ts > model->sources[source->index].unsure_until &&
+	       span->begin.ts > model->sources[span->begin.source->index].unsure_until &&
+	       !(unlikely(span->traits & DSU_SPAN_NEEDS_THREAD) && is_anonymous(model, span));
+}
 
-		close_span(spans, thread, i, event->ts, event,
-			   sure ? DSU_SPAN_COMPLETE : DSU_SPAN_DISTURBED);
-		return;
+static void end_span(struct dsu_model *model, struct dsu_thread *thread,
+		     const struct dsu_event *event, uint32_t name, bool wanted)
+{
+	struct dsu_span *span = find_open(thread, thread->open, name);
+	enum dsu_span_outcome outcome;
+
+	if (likely(span)) {
+		span->marked |= wanted;
+		outcome = is_sure(model, span, event->source) ? DSU_SPAN_COMPLETE :
+								DSU_SPAN_DISTURBED;
+	} else {
+		span = was_given_up(thread, name) ? NULL :
+						    open_span(model, thread, event, name, wanted);
+		if (!span)
+			return;
+		span->has_begin = false;
+		outcome = why_no_begin(model, event->source);
 	}
-	span = was_given_up(thread, name) ? NULL : open_span(spans, thread, event, name);
-	if (!span)
-		return;
-	span->has_begin = false;
-	close_span(spans, thread, thread->open - 1, event->ts, event,
-		   why_no_begin(spans, event->source));
+	model->is_edge = true;
+	close_span(model, thread, span - thread->stack.items, event->ts, event, outcome);
 }
 
-static bool lies_within(const struct dsu_source *source, const struct dsu_source *whole)
+/* An end that has no address is of the latest function to have begun. */
+static uint32_t function_span(struct dsu_model *model, const struct dsu_thread *thread,
+			      const struct dsu_event *event, const struct dsu_class_meaning *edge)
 {
-	return source == whole ||
-	       (whole->card && whole->core == DSU_NOWHERE && source->card == whole->card &&
-		source->cluster == whole->cluster);
+	if (edge->role == DSU_ROLE_FUNCTION)
+		return dsu_function_span(model, thread, event, edge);
+	for (size_t i = thread->open; !edge->begins && i--;) {
+		if (thread->stack.items[i].traits & DSU_SPAN_FUNCTION)
+			return thread->stack.items[i].name;
+	}
+	return edge->span;
+}
+
+void dsu_spans_take_edge(struct dsu_model *model, const struct dsu_event *event,
+			 const struct dsu_class_meaning *edge, bool wanted)
+{
+	struct dsu_thread *thread = dsu_living_thread(model, event);
+	uint32_t name = edge->span;
+	unsigned int traits = model->vocabulary->span_traits.items[name];
+
+	if (!thread)
+		return;
+	if (unlikely(traits & DSU_SPAN_FUNCTION))
+		name = function_span(model, thread, event, edge);
+	/* The thread runs, whatever the scheduler's events have said. */
+	if (unlikely(thread->state > DSU_INTERRUPTED))
+		dsu_enter_state(model, thread, DSU_RUNNING, event);
+	dsu_account(model, thread, event->ts, 0);
+	if (unlikely(thread->source != event->source))
+		dsu_thread_move(model, thread, event->source);
+	if (edge->begins)
+		begin_span(model, thread, event, name, wanted);
+	else
+		end_span(model, thread, event, name, wanted);
+	if (unlikely(traits & DSU_SPAN_INTERRUPT) && thread->id &&
+	    !dsu_source_is_on_card(event->source))
+		dsu_enter_state(model, thread, DSU_RUNNING, event);
+	dsu_notify(model, edge, thread, event, traits);
+}
+
+static void cut(struct dsu_model *model, struct dsu_thread *thread, int64_t ts, unsigned int traits,
+		bool with_traits)
+{
+	dsu_account(model, thread, ts, 0);
+	for (size_t i = thread->open; i--;) {
+		if (!!(thread->stack.items[i].traits & traits) == with_traits)
+			close_span(model, thread, i, ts, NULL, DSU_SPAN_CUT);
+	}
+}
+
+void dsu_spans_cut(struct dsu_model *model, struct dsu_thread *thread, int64_t ts,
+		   unsigned int spared)
+{
+	cut(model, thread, ts, spared, false);
+}
+
+void dsu_spans_cut_only(struct dsu_model *model, struct dsu_thread *thread, int64_t ts,
+			unsigned int traits)
+{
+	cut(model, thread, ts, traits, true);
+}
+
+void dsu_spans_hand_over(struct dsu_thread *from, struct dsu_thread *to)
+{
+	__auto_type spare = to->stack;
+
+	to->stack = from->stack;
+	to->open = from->open;
+	to->open_interrupts = from->open_interrupts;
+	to->accounted_until = from->accounted_until;
+	from->stack = spare;
+	from->open = from->open_interrupts = 0;
+	dsu_vector_for_each(span, &to->stack)
+		span->thread = to;
+	dsu_vector_for_each(span, &from->stack)
+		span->thread = from;
 }
 
 /* An open span's end may be among what is missing, and the next end another span's. */
-static void give_up(struct dsu_spans *spans, struct dsu_thread *thread, int64_t ts, int32_t name)
+static void give_up(struct dsu_model *model, struct dsu_thread *thread,
+		    const struct dsu_event *note, int32_t name)
 {
 	for (size_t i = thread->open; i--;) {
-		uint32_t open = thread->stack.items[i].name;
+		const struct dsu_span *span = &thread->stack.items[i];
 
-		if (name >= 0 && open != (uint32_t)name)
+		if ((name >= 0 && span->name != (uint32_t)name) ||
+		    span->begin.source->domain != note->source->domain)
 			continue;
 		if (thread->given_up.count < DSU_MAX_CORES)
-			dsu_vector_push(&thread->given_up, open);
-		close_span(spans, thread, i, ts, NULL, DSU_SPAN_DISTURBED);
+			dsu_vector_push(&thread->given_up, span->name);
+		close_span(model, thread, i, note->ts, NULL, DSU_SPAN_DISTURBED);
 	}
 }
 
 /* @name is that of the only span concerned, or -1. */
-static void disturb(struct dsu_spans *spans, const struct dsu_event *note, int32_t name)
+static void disturb_source(struct dsu_model *model, const struct dsu_source *source,
+			   const struct dsu_event *note, int32_t name)
+{
+	struct dsu_thread *thread;
+
+	LIST_FOREACH(thread, &model->threads.sources[source->index].seen, on_source)
+	give_up(model, thread, note, name);
+	model->sources[source->index].disturbed = true;
+}
+
+static void disturb(struct dsu_model *model, const struct dsu_event *note, int32_t name)
 {
 	const struct dsu_source *source = note->source;
 
-	dsu_vector_for_each(thread, &spans->threads) {
-		if ((*thread)->open && lies_within((*thread)->source, source))
-			give_up(spans, *thread, note->ts, name);
-	}
-	/* A cluster's cores are numbered just before it. */
-	for (ssize_t i = source->index;
-	     i >= 0 && lies_within(spans->timeline->sources.items[i], source); i--)
-		spans->sources[i].disturbed = true;
-	/* LTTng knows only a range in which the loss lies, and that range is yet to come. */
-	if (!source->card)
-		spans->sources[source->index].unsure_until = note->ts + dsu_note_duration(note);
+	for (unsigned int i = 0; source->kind == DSU_SOURCE_CLUSTER && i < source->child_count; i++)
+		disturb_source(model, source->children[i], note, name);
+	disturb_source(model, source, note, name);
+	if (!dsu_source_is_on_card(source))
+		model->sources[source->index].unsure_until = dsu_gap_end(note);
 }
 
-static void take_note(struct dsu_spans *spans, const struct dsu_event *note)
+void dsu_spans_take_note(struct dsu_model *model, const struct dsu_event *note)
 {
-	const char *switched;
-	size_t stem;
-	int edge;
+	int32_t name;
 
-	switch (note->class->note) {
-	case DSU_NOTE_LOST:
-	case DSU_NOTE_SKIPPED:
-	case DSU_NOTE_RESET:
-		disturb(spans, note, -1);
-		break;
-	case DSU_NOTE_SWITCH:
-		switched = dsu_event_text(note, "tracepoint");
-		stem = stem_of(switched, &edge);
-		if (stem && name_number(spans, switched, stem) >= 0)
-			disturb(spans, note, name_number(spans, switched, stem));
-		break;
-	default:
-		break;
+	if (dsu_is_gap(note)) {
+		disturb(model, note, -1);
+	} else if (note->class->note == DSU_NOTE_SWITCH) {
+		name = dsu_span_of_edge(model->vocabulary, dsu_event_text(note, "tracepoint"));
+		if (name >= 0)
+			disturb(model, note, name);
 	}
 }
 
-static void close_all(struct dsu_spans *spans, struct dsu_thread *thread, int64_t ts,
-		      enum dsu_span_outcome outcome)
+static void finish_thread(struct dsu_model *model, struct dsu_thread *thread, int64_t ts,
+			  bool at_the_end)
 {
-	while (thread->open)
-		close_span(spans, thread, thread->open - 1, ts, NULL, outcome);
-	thread->given_up.count = 0;
-}
+	const struct dsu_source *source = thread->source;
+	enum dsu_span_outcome outcome = DSU_SPAN_CUT;
 
-struct dsu_span *dsu_spans_feed(struct dsu_spans *spans, const struct dsu_event *event)
-{
-	struct dsu_span_role role = spans->roles[event->class->index];
-	struct dsu_thread *thread =
-		role.name < 0 ? NULL : dsu_spans_thread(spans, event->source, event->thread);
+	if (at_the_end && source->has_exited)
+		outcome = DSU_SPAN_UNBALANCED;
+	if (at_the_end && model->sources[source->index].disturbed)
+		outcome = DSU_SPAN_DISTURBED;
+	dsu_account(model, thread, ts, 0);
+	while (thread->open) {
+		struct dsu_span *span = dsu_innermost_span(thread);
 
-	if (!thread) {
-		take_note(spans, event);
-		return NULL;
+		span->clipped_end = !at_the_end && is_sure(model, span, source) &&
+				    dsu_source_outlasts(span->begin.source, ts);
+		close_span(model, thread, thread->open - 1, ts, NULL, outcome);
 	}
-	if (unlikely(thread->generation != event->generation))
-		close_all(spans, thread, event->ts, DSU_SPAN_CUT);
-	thread->generation = event->generation;
-	thread->source = event->source;
-	if (role.begins)
-		return open_span(spans, thread, event, role.name);
-	end_span(spans, thread, event, role.name);
-	return NULL;
 }
 
-void dsu_spans_finish(struct dsu_spans *spans, int64_t ts, bool at_the_end)
+void dsu_spans_finish(struct dsu_model *model, int64_t ts, bool at_the_end)
 {
-	dsu_vector_for_each(thread, &spans->threads) {
-		const struct dsu_source *source = (*thread)->source;
-		enum dsu_span_outcome outcome = DSU_SPAN_CUT;
+	struct dsu_thread *thread;
 
-		if (at_the_end && source->card && in_mask(source, source->card->capture.end.exited))
-			outcome = DSU_SPAN_UNBALANCED;
-		if (spans->sources[source->index].disturbed)
-			outcome = DSU_SPAN_DISTURBED;
-		close_all(spans, *thread, ts, outcome);
+	TAILQ_FOREACH(thread, &model->threads.known, known) {
+		if (thread->life == DSU_EXITING)
+			dsu_spans_cut(model, thread, thread->exited, 0);
+		finish_thread(model, thread, ts, at_the_end);
 	}
 }

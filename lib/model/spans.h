@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* Pairing X__in with X__out, and X_ENTER with X_EXIT, within each thread. */
+/* Pairing the begins and the ends of spans within each thread. */
 #ifndef DSU_MODEL_SPANS_H
 #define DSU_MODEL_SPANS_H
 
-#include "timeline/timeline.h"
+#include "model/threads.h"
+#include "model/vocabulary.h"
 
 /* A thread that has this many spans open loses the later half, as unbalanced. */
 #define DSU_SPAN_DEPTH_MAX 4096
 
 enum dsu_span_outcome {
 	DSU_SPAN_COMPLETE,
-	/* The capture begins or ends in it, or its image was replaced. */
+	/* The capture, the window or its thread begins or ends in it, or its image was replaced. */
 	DSU_SPAN_CUT,
 	/* Events were lost, or its tracepoints switched, at a moment when that matters. */
 	DSU_SPAN_DISTURBED,
@@ -19,7 +20,7 @@ enum dsu_span_outcome {
 	DSU_SPAN_OUTCOMES,
 };
 
-/* Where a span's time goes. Of all but the first, what falls into inner spans counts too. */
+/* A span's time goes to these. All but the first include what falls into inner spans. */
 enum dsu_spent {
 	/* Its thread ran, and it was the latest to have begun of those open. */
 	DSU_SPENT_SELF,
@@ -30,107 +31,84 @@ enum dsu_spent {
 	DSU_SPENT_KINDS,
 };
 
-enum dsu_thread_state {
-	DSU_RUNNING,
-	/* On the host. In firmware an interrupt is a span. */
-	DSU_INTERRUPTED,
-	/* Firmware does not say why. */
-	DSU_SWITCHED_OUT,
-	DSU_ASLEEP,
-	DSU_RUNNABLE,
-	/* Known only once it is over, so no thread is ever found in it. */
-	DSU_STALLED,
-	DSU_STATES,
+/* A sink that remembers something from a span's begin until its end has a place of its own. */
+enum dsu_memo {
+	DSU_MEMO_COUNTS,
+	DSU_MEMO_EXPORT,
+	DSU_MEMOS,
 };
-
-struct dsu_thread;
 
 struct dsu_span {
-	uint32_t name; /* an index into the names */
-	enum dsu_span_outcome outcome;
+	/* This is its number in the vocabulary. */
+	uint32_t name;
+	uint16_t traits;
 	bool has_begin, has_end;
+	enum dsu_span_outcome outcome;
+	uint32_t depth;
 	/* It ends while a span that began later is open. */
 	bool crosses;
-	uint32_t depth;
-	struct dsu_thread *thread;
-	/* Its payload is gone. Without a begin this is the end's; both times are then the same. */
-	struct dsu_event begin;
-	int64_t end;
-	/* Kept by the engine. */
-	int64_t spent[DSU_SPENT_KINDS];
-	/* The user's. The memo comes empty, and keeps its memory from span to span. */
+	/* The selection wants it. */
 	bool marked;
-	dsu_bytes memo;
+	/* It reaches beyond the window on that side, and would be complete for all that is known. */
+	bool clipped_begin, clipped_end;
+	/* It lies within another of its name, and the reverse. */
+	bool is_recursive, has_recursed;
+	struct dsu_thread *thread;
+	/* Its payload is gone. Without a begin this is the end's event. */
+	struct dsu_event begin;
+	/* These bound its part of the window, which is empty if it lies before that. */
+	int64_t start, end;
+	/* These are of that part, and are kept only if a sink needs times. */
+	int64_t spent[DSU_SPENT_KINDS];
+	/* With has_recursed: the inner spans of its name that count have taken this of its time. */
+	int64_t repeated_ns, repeated[DSU_SPENT_KINDS];
+	/* This has a bit for each name that is open, modulo 64, up to this span's. */
+	uint64_t names_open;
+	/* Each comes empty, and keeps its memory from span to span. */
+	dsu_bytes memos[DSU_MEMOS];
 };
 
-/* A thread of the firmware or the host or, for thread 0, whatever else runs on one source. */
-struct dsu_thread {
-	uint32_t id, index;
-	const struct dsu_source *source; /* where it was last seen */
-	uint32_t generation;
-	/* The open spans; the slots behind them are kept for their memos. */
-	DSU_VECTOR(struct dsu_span) stack;
-	size_t open;
-	/* Names of spans that were given up at a loss, and whose ends may yet come. */
-	DSU_VECTOR(uint32_t) given_up;
-
-	/* Kept by the engine. */
-	enum dsu_thread_state state;
-	int64_t state_since; /* 0 until the trace has said */
-	int64_t accounted_until, lag_accounted;
-	unsigned int open_interrupts;
-	char name[32];
-};
-
-struct dsu_span_role {
-	int32_t name; /* -1 if the class is no edge */
-	bool begins;
-};
-
-struct dsu_spans {
-	struct dsu_timeline *timeline;
-	/* @end is NULL unless the span has one. */
-	void (*on_close)(struct dsu_span *span, const struct dsu_event *end, void *context);
-	void *context;
-	DSU_VECTOR(char *) names;
-	struct dsu_table name_numbers;
-	struct dsu_span_role *roles; /* by class */
-	struct dsu_source_state {
-		struct dsu_thread *first_thread;
-		/* No span that begins until then can be trusted. */
-		int64_t unsure_until;
-		bool disturbed;
-	} * sources;
-	struct dsu_table by_id;
-	DSU_VECTOR(struct dsu_thread *) threads;
-};
-
-/* The caller frees @spans, also after a failure. */
-struct dsu_error *dsu_spans_init(struct dsu_spans *spans, struct dsu_timeline *timeline,
-				 void (*on_close)(struct dsu_span *, const struct dsu_event *,
-						  void *),
-				 void *context);
-void dsu_spans_free(struct dsu_spans *spans);
-
-/* Whether dsu_spans_feed() has any use for the event. */
-static inline bool dsu_spans_care(const struct dsu_spans *spans, const struct dsu_event *event)
+static inline bool dsu_span_is_clipped(const struct dsu_span *span)
 {
-	return spans->roles[event->class->index].name >= 0 || event->class->note;
+	return span->clipped_begin || span->clipped_end;
 }
 
-/* Gives the span that @event opens, until the next call, or NULL. */
-struct dsu_span *dsu_spans_feed(struct dsu_spans *spans, const struct dsu_event *event);
-/* Close all that are open. @at_the_end: of the timeline, and not only of a window. */
-void dsu_spans_finish(struct dsu_spans *spans, int64_t ts, bool at_the_end);
+/* This says whether sums of time include the span, or its part of the window. */
+static inline bool dsu_span_counts(const struct dsu_span *span)
+{
+	return span->marked && (span->outcome == DSU_SPAN_COMPLETE || dsu_span_is_clipped(span));
+}
 
-/* NULL if memory is short; the timeline then knows. */
-struct dsu_thread *dsu_spans_thread(struct dsu_spans *spans, const struct dsu_source *source,
-				    uint32_t id);
-/* What sums of threads go by: its name, else "main" for a core's first, else its number. */
-struct dsu_thread_label {
-	char text[sizeof(((struct dsu_thread *)0)->name)];
-} dsu_thread_label(const struct dsu_thread *thread);
-/* The index of the span of this name, or -1. */
-int32_t dsu_spans_find(const struct dsu_spans *spans, const char *name);
+/* This gives the latest open span, or NULL. */
+static inline struct dsu_span *dsu_innermost_span(const struct dsu_thread *thread)
+{
+	return thread->open ? &thread->stack.items[thread->open - 1] : NULL;
+}
+
+/* This gives how many open spans lie outside the thread's latest interrupt; 0 if it is in none. */
+static inline size_t dsu_interrupted_spans(const struct dsu_thread *thread)
+{
+	size_t count = thread->open_interrupts ? thread->open - 1 : 0;
+
+	while (count && !(thread->stack.items[count].traits & DSU_SPAN_INTERRUPT))
+		count--;
+	return count;
+}
+
+/* The rest is for the model's own files. */
+void dsu_spans_take_edge(struct dsu_model *model, const struct dsu_event *event,
+			 const struct dsu_class_meaning *edge, bool wanted);
+void dsu_spans_take_note(struct dsu_model *model, const struct dsu_event *note);
+/* This closes as cut all of the thread's spans that have none of the traits in @spared. */
+void dsu_spans_cut(struct dsu_model *model, struct dsu_thread *thread, int64_t ts,
+		   unsigned int spared);
+/* This closes as cut those that have any of @traits. */
+void dsu_spans_cut_only(struct dsu_model *model, struct dsu_thread *thread, int64_t ts,
+			unsigned int traits);
+/* This hands the open spans of @from to @to, which has none. */
+void dsu_spans_hand_over(struct dsu_thread *from, struct dsu_thread *to);
+/* This closes all spans. @at_the_end says that the timeline ends there, and not just a window. */
+void dsu_spans_finish(struct dsu_model *model, int64_t ts, bool at_the_end);
+void dsu_spans_free_stack(struct dsu_thread *thread);
 
 #endif

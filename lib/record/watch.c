@@ -91,7 +91,7 @@ static struct dsu_error *read_batch(struct dsu_watcher *watcher, const struct ds
 		watcher->has_origin = true;
 		lines->origin = watcher->origin;
 		if (prints(watcher))
-			dsu_lines_put(lines, event);
+			dsu_lines_put(lines, event, NULL);
 	}
 	return dsu_timeline_failure(timeline);
 }

@@ -7,8 +7,11 @@
 #include "base/glob.h"
 #include "report/table.h"
 
+/* A user may leave this out of a task's name. */
+#define TASK_PREFIX "task:"
+
 struct search {
-	struct dsu_engine engine;
+	struct dsu_model model;
 	struct dsu_firings firings;
 	const struct dsu_firing_choice *choice;
 	char *task;
@@ -35,12 +38,12 @@ bool dsu_parse_firing(char *text, struct dsu_firing_choice *choice)
 static void set_firing(json_object *object, const struct search *search,
 		       const struct dsu_firing *firing)
 {
-	dsu_json_set_text(object, "name", search->engine.spans.names.items[firing->task]);
+	dsu_json_set_text(object, "name", dsu_span_name(&search->model, firing->task));
 	dsu_json_set_number(object, "frame", firing->frame);
 	dsu_json_set_number(object, "instance", firing->instance);
 	dsu_json_set_text(object, "source", firing->source->name);
 	dsu_json_set_number(object, "thread", firing->thread->id);
-	dsu_json_set_number(object, "rel_ns", firing->begin - search->engine.timeline->first_ts);
+	dsu_json_set_number(object, "rel_ns", firing->begin - search->model.timeline->first_ts);
 }
 
 static void set_awaited(json_object *object, const struct search *search, const struct dsu_run *run)
@@ -53,7 +56,7 @@ static void set_awaited(json_object *object, const struct search *search, const 
 
 		set_firing(row, search, &awaited->firing);
 		dsu_json_set_number(row, "ready_rel_ns",
-				    awaited->ready - search->engine.timeline->first_ts);
+				    awaited->ready - search->model.timeline->first_ts);
 		dsu_json_set_number(row, "slack_ns", last->ready - awaited->ready);
 		dsu_json_set_number(row, "firings", awaited->firings ?: 1);
 		dsu_json_set(row, "channel",
@@ -66,9 +69,9 @@ static void set_awaited(json_object *object, const struct search *search, const 
 static bool fits(const struct search *search, const struct dsu_firing *firing, int64_t end)
 {
 	const struct dsu_firing_choice *choice = search->choice;
-	int64_t origin = search->engine.timeline->first_ts;
+	int64_t origin = search->model.timeline->first_ts;
 
-	return dsu_glob_match(search->task, search->engine.spans.names.items[firing->task]) &&
+	return dsu_glob_match(search->task, dsu_span_name(&search->model, firing->task)) &&
 	       (choice->frame < 0 || choice->frame == firing->frame) &&
 	       (choice->instance < 0 || choice->instance == firing->instance) &&
 	       (choice->at < 0 ||
@@ -87,38 +90,22 @@ static void ended(struct dsu_firings *firings, const struct dsu_run *run,
 	set_firing(search->found, search, &run->firing);
 	dsu_json_set_number(search->found, "ns", span->end - span->begin.ts);
 	set_awaited(search->found, search, run);
-	search->engine.timeline->abandoned = true;
-}
-
-static void on_event(struct dsu_engine *engine, const struct dsu_event *event, bool selected)
-{
-	(void)selected;
-	dsu_firings_on_event(&container_of(engine, struct search, engine)->firings, event);
-}
-
-static void on_span(struct dsu_engine *engine, const struct dsu_span *span,
-		    const struct dsu_event *end)
-{
-	dsu_firings_on_span(&container_of(engine, struct search, engine)->firings, span, end);
+	search->model.timeline->abandoned = true;
 }
 
 static struct dsu_error *find(struct search *search, struct dsu_reading *reading)
 {
-	static const struct dsu_listener listener = { .event = on_event, .span = on_span };
 	static const struct dsu_firing_listener firing_listener = { .ended = ended };
 	const char *task = search->choice->task ?: "*", *path = reading->query->paths.items[0];
-	const struct dsu_spans *spans = &search->engine.spans;
 
-	search->task = dsu_format("%s%s", dsu_is_task(task) ? "" : DSU_TASK_PREFIX, task);
+	search->task = dsu_format(
+		"%s%s", strncmp(task, TASK_PREFIX, strlen(TASK_PREFIX)) ? TASK_PREFIX : "", task);
 	if (!search->task)
 		return dsu_no_memory();
-	DSU_TRY(dsu_engine_init(&search->engine, reading, &listener));
-	DSU_TRY(dsu_firings_init(&search->firings, &search->engine.spans, &firing_listener));
-	DSU_TRY(dsu_glob_require(search->task,
-				 &(dsu_strings){ (const char **)spans->names.items,
-						 spans->names.count, 0 },
-				 "task", path));
-	DSU_TRY(dsu_engine_run(&search->engine, INT64_MAX));
+	DSU_TRY(dsu_model_init(&search->model, reading));
+	DSU_TRY(dsu_firings_init(&search->firings, &search->model, &firing_listener));
+	DSU_TRY(dsu_glob_require(search->task, &reading->vocabulary.span_names, "task", path));
+	DSU_TRY(dsu_model_read_until(&search->model, INT64_MAX));
 	if (search->found)
 		return NULL;
 	return dsu_fail(DSU_ERROR_NOT_FOUND,
@@ -133,7 +120,7 @@ struct dsu_error *dsu_explain_firing(struct dsu_reading *reading,
 	struct dsu_error *err = find(&search, reading);
 
 	dsu_firings_free(&search.firings);
-	dsu_engine_free(&search.engine);
+	dsu_model_free(&search.model);
 	free(search.task);
 	if (err)
 		json_object_put(search.found);

@@ -64,12 +64,11 @@ json_object *dsu_counter_rows(const struct dsu_stats *stats, bool by_source)
 
 	dsu_vector_for_each(each, &stats->counts.rows) {
 		const struct dsu_count_row *part = *each;
-		struct dsu_thread_label thread = part->thread ? dsu_thread_label(part->thread) :
-								(struct dsu_thread_label){ "" };
-		const char *name = part->kind == DSU_COUNTED_SPAN ?
-					   dsu_stats_name(stats, part->span) :
-					   thread.text;
+		char label[24];
+		const char *name = part->thread ? dsu_thread_label(part->thread, &label) : "";
 
+		if (part->kind == DSU_COUNTED_SPAN)
+			name = dsu_span_name(&stats->model, part->span);
 		add_counted(rows, &known, DSU_ALL_SOURCES, name, part);
 		if (by_source)
 			add_counted(rows, &known, part->source->name, name, part);
@@ -96,14 +95,14 @@ json_object *dsu_task_rows(const struct dsu_stats *stats)
 	const struct dsu_task_times *times = &stats->tasks;
 	json_object *rows = json_object_new_array();
 
-	for (size_t i = 0; i < stats->engine.spans.names.count; i++) {
+	for (size_t i = 0; i < times->span_count; i++) {
 		if (times->tasks[i].firings)
 			set_times(dsu_add_stats_row(rows, DSU_ALL_SOURCES,
-						    dsu_stats_name(stats, i)),
+						    dsu_span_name(&stats->model, i)),
 				  &times->tasks[i], dsu_task_pending(times, &times->tasks[i]));
 	}
 	dsu_sort_rows(rows, "running_ns");
-	dsu_vector_for_each(source, &stats->engine.timeline->sources) {
+	dsu_vector_for_each(source, &stats->model.timeline->sources) {
 		const struct dsu_task_time *core = &times->cores[(*source)->index];
 
 		if (core->firings)

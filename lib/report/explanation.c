@@ -80,8 +80,9 @@ static char *describe_rival(const struct dsu_step *step)
 
 	if (!rival)
 		return NULL;
-	if (!rival->source->card)
-		return dsu_format("%s (%u)", rival->name, rival->id);
+	if (!dsu_source_is_on_card(rival->source))
+		return dsu_format("%s (%u)%s%s", rival->name, rival->id,
+				  step->rival_span ? " in " : "", step->rival_span ?: "");
 	return dsu_format("%s%s%s%s%s", rival->name, *rival->name ? " on " : "",
 			  rival->source->name, step->rival_span ? " in " : "",
 			  step->rival_span ?: "");
@@ -136,18 +137,20 @@ static json_object *list_steps(const dsu_path *path, int64_t origin)
 		dsu_json_set_number(row, "ns", step->end - step->begin);
 		set_step(row, step);
 		dsu_json_set_number(row, "thread", step->thread ? step->thread->id : 0);
+		dsu_json_set_text(row, "thread_name",
+				  step->thread && *step->thread->name ? step->thread->name : NULL);
 	}
 	return rows;
 }
 
-static struct dsu_error *set_request(json_object *object, struct dsu_journal *journal,
+static struct dsu_error *set_request(json_object *object, struct dsu_request_history *history,
 				     const struct dsu_request *request, const dsu_path *typical,
 				     size_t steps_max)
 {
-	int64_t origin = journal->engine.timeline->first_ts;
+	int64_t origin = history->model.timeline->first_ts;
 	parts all = { 0 };
 	dsu_path path;
-	struct dsu_error *err = dsu_path_find(&path, journal, request);
+	struct dsu_error *err = dsu_path_find(&path, history, request);
 
 	if (!err && !(add_path(&all, &path, false) && add_path(&all, typical, true)))
 		err = dsu_no_memory();
@@ -162,26 +165,26 @@ static struct dsu_error *set_request(json_object *object, struct dsu_journal *jo
 	return err;
 }
 
-static struct dsu_error *set_all(json_object *object, struct dsu_journal *journal,
+static struct dsu_error *set_all(json_object *object, struct dsu_request_history *history,
 				 const struct dsu_requests *requests)
 {
-	int64_t bound = dsu_timeline_bound(journal->engine.timeline);
+	int64_t bound = dsu_timeline_bound(history->model.timeline);
 	size_t steps_max = LISTED_STEPS_MAX / (requests->chosen_count + 1);
 	json_object *explained;
 	dsu_path typical;
-	struct dsu_error *err = dsu_path_find(&typical, journal, &requests->typical);
+	struct dsu_error *err = dsu_path_find(&typical, history, &requests->typical);
 
 	dsu_json_set_number(object, "count", (int64_t)requests->count);
 	dsu_json_set(object, "bound_ns",
 		     bound == DSU_UNBOUNDED ? NULL : json_object_new_int64(bound));
 	dsu_json_set(object, "knows_scheduling",
-		     json_object_new_boolean(journal->knows_scheduling));
+		     json_object_new_boolean(history->knows_scheduling));
 	err = err   ?:
 		      set_request(dsu_json_set(object, "typical", json_object_new_object()),
-				  journal, &requests->typical, &typical, steps_max);
+				  history, &requests->typical, &typical, steps_max);
 	explained = dsu_json_set(object, "requests", json_object_new_array());
 	for (size_t i = 0; !err && i < requests->chosen_count; i++)
-		err = set_request(dsu_json_append(explained), journal, &requests->chosen[i],
+		err = set_request(dsu_json_append(explained), history, &requests->chosen[i],
 				  &typical, steps_max);
 	free(typical.items);
 	return err;
@@ -190,7 +193,7 @@ static struct dsu_error *set_all(json_object *object, struct dsu_journal *journa
 struct dsu_error *dsu_explain(struct dsu_reading *reading, const struct dsu_request_choice *choice,
 			      json_object **out)
 {
-	struct dsu_journal journal = { 0 };
+	struct dsu_request_history history = { 0 };
 	struct dsu_requests requests;
 	struct dsu_reading again;
 	struct dsu_error *err;
@@ -199,9 +202,9 @@ struct dsu_error *dsu_explain(struct dsu_reading *reading, const struct dsu_requ
 	DSU_TRY(dsu_requests_find(&requests, reading, choice));
 	object = json_object_new_object();
 	err = dsu_reading_open(&again, reading->query);
-	err = err ?: dsu_journal_write(&journal, &again, &requests);
-	err = err ?: set_all(object, &journal, &requests);
-	dsu_journal_free(&journal);
+	err = err ?: dsu_history_read(&history, &again, &requests);
+	err = err ?: set_all(object, &history, &requests);
+	dsu_history_free(&history);
 	dsu_reading_close(&again);
 	if (err)
 		json_object_put(object);

@@ -87,7 +87,8 @@ static inline void put_fragment(const struct dsu_lines *lines, struct dsu_fragme
 		dsu_put_bytes(lines->out, text, fragment.size);
 }
 
-static void put_json(const struct dsu_lines *lines, const struct dsu_event *event)
+static void put_json(const struct dsu_lines *lines, const struct dsu_event *event,
+		     const char *thread_name)
 {
 	const struct dsu_value *context;
 	struct dsu_output *out = lines->out;
@@ -101,7 +102,11 @@ static void put_json(const struct dsu_lines *lines, const struct dsu_event *even
 		dsu_put(out, ",\"thread\":");
 		dsu_put_unsigned(out, event->thread);
 	}
-	if (event->source->card) {
+	if (thread_name) {
+		dsu_put(out, ",\"thread_name\":");
+		dsu_put_quoted(out, thread_name, DSU_ESCAPE_JSON);
+	}
+	if (dsu_source_is_on_card(event->source)) {
 		dsu_put(out, ",\"cycles\":");
 		dsu_put_unsigned(out, event->cycles);
 	}
@@ -169,7 +174,8 @@ static void prepare_second(struct dsu_lines *lines, int64_t second)
 		lines->second_size = sprintf(lines->second_text, "%4" PRId64 ".", second);
 }
 
-static void put_text(struct dsu_lines *lines, const struct dsu_event *event)
+static void put_text(struct dsu_lines *lines, const struct dsu_event *event,
+		     const char *thread_name)
 {
 	uint64_t ns = lines->style == DSU_LINES_WALL ?
 			      MAX(event->ts, 0) :
@@ -190,19 +196,25 @@ static void put_text(struct dsu_lines *lines, const struct dsu_event *event)
 	if (context) {
 		dsu_put(out, "  (");
 		dsu_put_text_members(out, context, false);
-		dsu_put_char(out, ')');
+		if (thread_name && strcmp(dsu_event_text(event, "procname"), thread_name) == 0)
+			thread_name = NULL;
 	} else if (event->thread) {
 		dsu_put(out, "  (thread=");
 		dsu_put_unsigned(out, event->thread);
-		dsu_put_char(out, ')');
 	}
+	if (thread_name) {
+		dsu_put(out, " thread_name=");
+		dsu_put_quoted(out, thread_name, DSU_ESCAPE_TEXT);
+	}
+	if (context || event->thread)
+		dsu_put_char(out, ')');
 	dsu_put_char(out, '\n');
 }
 
-void dsu_lines_put(struct dsu_lines *lines, const struct dsu_event *event)
+void dsu_lines_put(struct dsu_lines *lines, const struct dsu_event *event, const char *thread_name)
 {
 	if (lines->style == DSU_LINES_JSON)
-		put_json(lines, event);
+		put_json(lines, event, thread_name);
 	else
-		put_text(lines, event);
+		put_text(lines, event, thread_name);
 }

@@ -31,7 +31,8 @@ struct dsu_lines {
 struct dsu_error *dsu_lines_init(struct dsu_lines *lines, const struct dsu_timeline *timeline,
 				 enum dsu_line_style style, struct dsu_output *out);
 void dsu_lines_free(struct dsu_lines *lines);
-void dsu_lines_put(struct dsu_lines *lines, const struct dsu_event *event);
+/* @thread_name may be NULL. */
+void dsu_lines_put(struct dsu_lines *lines, const struct dsu_event *event, const char *thread_name);
 /* As name=value. @spaced: also the first has a space before it. */
 void dsu_put_text_members(struct dsu_output *out, const struct dsu_value *first, bool spaced);
 

@@ -110,7 +110,7 @@ static void set_sources(json_object *object, const struct dsu_profile *profile)
 	json_object *rows = dsu_json_set(object, "sources", json_object_new_array());
 	struct dsu_usage all = { 0 };
 
-	dsu_vector_for_each(source, &profile->engine.timeline->sources) {
+	dsu_vector_for_each(source, &profile->model.timeline->sources) {
 		const struct dsu_usage *usage = &profile->cores[(*source)->index].usage;
 		json_object *row = total_of(usage) ? dsu_json_append(rows) : NULL;
 
@@ -138,7 +138,7 @@ static void set_periods(json_object *object, const struct dsu_profile *profile,
 		for (int64_t i = first; i < MIN(first + joined, buckets); i++)
 			dsu_usage_add(&usage, &profile->over_time[i]);
 		dsu_json_set_number(row, "rel_ns",
-				    profile->begin + since - profile->engine.timeline->first_ts);
+				    profile->begin + since - profile->model.timeline->first_ts);
 		dsu_json_set_number(row, "ns", MIN(joined * profile->bucket_ns, length - since));
 		set_usage(row, &usage);
 	}

@@ -78,6 +78,13 @@ static int by_way(const void *a, const void *b)
 	return compare_numbers(a, b, "from") ?: compare_numbers(a, b, "to");
 }
 
+static bool is_active(const struct dsu_rank_stats *rank)
+{
+	return rank->calls || rank->sent.count || rank->received.count ||
+	       rank->times[DSU_RANK_COMPUTING] || rank->times[DSU_RANK_IN_MPI] ||
+	       rank->times[DSU_RANK_IN_SETUP];
+}
+
 json_object *dsu_rank_rows(const struct dsu_stats *stats)
 {
 	static const char *const time_keys[DSU_RANK_TIMES] = { "mpi_ns",	"sending_ns",
@@ -86,11 +93,11 @@ json_object *dsu_rank_rows(const struct dsu_stats *stats)
 							       "computing_ns",	"overlapped_ns" };
 	json_object *rows = json_object_new_array();
 
-	dsu_vector_for_each(source, &stats->engine.timeline->sources) {
+	dsu_vector_for_each(source, &stats->model.timeline->sources) {
 		const struct dsu_rank_stats *rank = stats->ranks.by_source[(*source)->index];
 		json_object *row;
 
-		if (!rank || !(rank->calls || rank->sent.count || rank->received.count))
+		if (!rank || !is_active(rank))
 			continue;
 		row = dsu_json_append(rows);
 		dsu_json_set_text(row, "source", (*source)->name);
@@ -139,7 +146,8 @@ static void add_lock(json_object *rows, const struct dsu_lock *lock, bool all)
 	char address[24] = "";
 	json_object *row;
 
-	if (!lock || !(lock->contended || lock->failed || (all && lock->acquisitions)))
+	if (!lock ||
+	    !(lock->contended || lock->failed || (all && (lock->acquisitions || lock->held_total))))
 		return;
 	if (lock->address)
 		sprintf(address, "%#" PRIx64, lock->address);
@@ -160,9 +168,9 @@ json_object *dsu_lock_rows(const struct dsu_stats *stats, bool all)
 {
 	json_object *rows = json_object_new_array();
 
-	for (size_t i = 0; i < stats->locks.all.capacity; i++)
-		add_lock(rows, stats->locks.all.slots[i].value, all);
-	add_lock(rows, &stats->locks.others, true);
+	for (size_t i = 0; i < stats->model.locks.all.capacity; i++)
+		add_lock(rows, stats->model.locks.all.slots[i].value, all);
+	add_lock(rows, &stats->model.locks.others, true);
 	dsu_sort_rows(rows, "wait_ns");
 	return rows;
 }

@@ -20,6 +20,7 @@ const struct dsu_column dsu_span_columns[] = {
 	{ "slowest_rel_ns", NULL, DSU_COLUMN_TIME, false },
 	{ "slowest_source", NULL, DSU_COLUMN_TEXT, false },
 	{ "slowest_thread", NULL, DSU_COLUMN_COUNT, false },
+	{ "clipped", "clipped", DSU_COLUMN_COUNT, true },
 	{ 0 },
 };
 
@@ -80,7 +81,7 @@ static void set_span(json_object *row, const struct dsu_span_stats *span, int64_
 	const struct dsu_call *slowest = &span->slowest;
 
 	dsu_json_set_number(row, "calls", (int64_t)span->durations.count);
-	dsu_json_set_number(row, "total_ns", span->durations.total);
+	dsu_json_set_number(row, "total_ns", span->total);
 	set_durations(row, &span->durations);
 	for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
 		dsu_json_set_number(row, spent_keys[kind], span->spent[kind]);
@@ -90,28 +91,30 @@ static void set_span(json_object *row, const struct dsu_span_stats *span, int64_
 	dsu_json_set_text(row, "slowest_source", slowest->source ? slowest->source->name : NULL);
 	dsu_json_set(row, "slowest_thread",
 		     slowest->source ? json_object_new_int64(slowest->thread) : NULL);
+	dsu_json_set_number(row, "clipped", (int64_t)span->clipped);
+}
+
+static void add_span_rows(json_object *rows, const struct dsu_model *model, const char *source,
+			  const struct dsu_source_stats *stats)
+{
+	dsu_sparse_for_each(span, &stats->spans)
+	{
+		if (span->pointer)
+			set_span(dsu_add_stats_row(rows, source,
+						   dsu_span_name(model, span->tag - 1)),
+				 span->pointer, model->timeline->first_ts);
+	}
 }
 
 json_object *dsu_span_rows(const struct dsu_stats *stats, bool by_source)
 {
-	const struct dsu_timeline *timeline = stats->engine.timeline;
+	const struct dsu_timeline *timeline = stats->model.timeline;
 	json_object *rows = json_object_new_array();
 
-	for (size_t name = 0; name < stats->names; name++) {
-		struct dsu_span_stats all = dsu_stats_merged(stats, name);
-
-		if (all.durations.count || all.incomplete)
-			set_span(dsu_add_stats_row(rows, DSU_ALL_SOURCES,
-						   dsu_stats_name(stats, name)),
-				 &all, timeline->first_ts);
-		dsu_histogram_free(&all.durations);
-		for (size_t i = 0; by_source && i < timeline->sources.count; i++) {
-			if (stats->sources[i].spans && stats->sources[i].spans[name])
-				set_span(dsu_add_stats_row(rows, timeline->sources.items[i]->name,
-							   dsu_stats_name(stats, name)),
-					 stats->sources[i].spans[name], timeline->first_ts);
-		}
-	}
+	add_span_rows(rows, &stats->model, DSU_ALL_SOURCES, &stats->all);
+	for (size_t i = 0; by_source && i < timeline->sources.count; i++)
+		add_span_rows(rows, &stats->model, timeline->sources.items[i]->name,
+			      &stats->sources[i]);
 	dsu_sort_rows(rows, "total_ns");
 	return rows;
 }
@@ -131,21 +134,17 @@ static void count_events(json_object *rows, struct dsu_table *known, const char 
 
 json_object *dsu_event_rows(const struct dsu_stats *stats, bool by_source)
 {
-	const struct dsu_timeline *timeline = stats->engine.timeline;
+	const struct dsu_timeline *timeline = stats->model.timeline;
 	json_object *rows = json_object_new_array();
 	struct dsu_table known = { 0 };
 
-	dsu_vector_for_each(source, &timeline->sources) {
-		const uint64_t *counts = stats->sources[(*source)->index].events;
-
-		for (size_t i = 0; counts && i < timeline->classes.count; i++) {
-			if (counts[i])
-				count_events(rows, &known, DSU_ALL_SOURCES,
-					     timeline->classes.items[i]->name, counts[i]);
-			if (counts[i] && by_source)
-				count_events(rows, &known, (*source)->name,
-					     timeline->classes.items[i]->name, counts[i]);
-		}
+	dsu_sparse_for_each(count, &stats->all.events)
+		count_events(rows, &known, DSU_ALL_SOURCES,
+			     timeline->classes.items[count->tag - 1]->name, count->number);
+	for (size_t i = 0; by_source && i < timeline->sources.count; i++) {
+		dsu_sparse_for_each(count, &stats->sources[i].events)
+			count_events(rows, &known, timeline->sources.items[i]->name,
+				     timeline->classes.items[count->tag - 1]->name, count->number);
 	}
 	dsu_table_free(&known, false);
 	dsu_sort_rows(rows, "count");
@@ -158,15 +157,16 @@ json_object *dsu_queue_rows(struct dsu_stats *stats)
 	json_object *rows = json_object_new_array();
 
 	dsu_vector_for_each(way, &stats->traffic.ways) {
-		const struct dsu_card *card = dsu_way_card(stats->engine.timeline, *way);
-		const struct dsu_way_count *by = (*way)->by, *most = by;
+		const struct dsu_source *card = dsu_way_card(stats->model.timeline, *way);
+		const struct dsu_way_count *by = (*way)->by, *most = &by[DSU_PARTY_PROGRAM];
 		const struct dsu_way_count *timed =
-			&by[by->latency.count ? DSU_SEEN_BY_PROGRAM : DSU_SEEN_BY_DRIVER];
+			&by[by[DSU_PARTY_PROGRAM].latency.count ? DSU_PARTY_PROGRAM :
+								  DSU_PARTY_DRIVER];
 		json_object *row = dsu_add_stats_row(rows, card ? card->name : "",
 						     dsu_way_name(&stats->traffic, *way));
 
-		for (int observer = 0; observer < DSU_OBSERVERS; observer++)
-			most = by[observer].messages > most->messages ? &by[observer] : most;
+		for (int party = DSU_PARTIES; party--;)
+			most = by[party].messages > most->messages ? &by[party] : most;
 		dsu_json_set_text(row, "direction", directions[(*way)->route]);
 		dsu_json_set_number(row, "messages", (int64_t)most->messages);
 		dsu_json_set(row, "bytes",

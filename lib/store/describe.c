@@ -56,16 +56,17 @@ static void describe_class(json_object *object, const struct dsu_class *class, u
 /* Of the host's many, only those that have come. */
 static json_object *describe_classes(const struct dsu_stats *stats)
 {
-	const struct dsu_timeline *timeline = stats->engine.timeline;
+	const struct dsu_timeline *timeline = stats->model.timeline;
 	json_object *list = json_object_new_array();
+	__autofree uint64_t *counts = calloc(timeline->classes.count, sizeof(*counts));
 
+	stats->model.timeline->out_of_memory |= !counts;
+	if (!counts)
+		return list;
+	dsu_sparse_for_each(count, &stats->all.events) counts[count->tag - 1] = count->number;
 	dsu_vector_for_each(class, &timeline->classes) {
-		uint64_t count = 0;
+		uint64_t count = counts[(*class)->index];
 
-		for (size_t i = 0; i < timeline->sources.count; i++)
-			count += stats->sources[i].events ?
-					 stats->sources[i].events[(*class)->index] :
-					 0;
 		if (count || ((*class)->tracepoint && (*class)->tracepoint->site_count))
 			describe_class(dsu_json_append(list), *class, count);
 	}
@@ -74,12 +75,12 @@ static json_object *describe_classes(const struct dsu_stats *stats)
 
 void dsu_view_describe(json_object *description, const struct dsu_stats *stats)
 {
-	const struct dsu_reading *reading = stats->engine.reading;
+	const struct dsu_reading *reading = stats->model.reading;
 	int64_t bound = dsu_timeline_bound(reading->timeline), origin = reading->timeline->first_ts;
 
 	dsu_json_set_text(description, "title", reading->query->paths.items[0]);
 	dsu_json_set_number(description, "begin", MAX(reading->selection.begin, origin) - origin);
-	dsu_json_set_number(description, "end", MAX(stats->engine.last_ts, origin) - origin);
+	dsu_json_set_number(description, "end", MAX(stats->model.last_ts, origin) - origin);
 	dsu_json_set(description, "bound_ns",
 		     bound == DSU_UNBOUNDED ? NULL : json_object_new_int64(bound));
 	dsu_json_set_number(description, "events", (int64_t)reading->tally.events);

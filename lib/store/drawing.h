@@ -10,14 +10,13 @@
 
 struct indexer {
 	struct dsu_stats stats;
+	struct dsu_sink sink;
 	struct dsu_rows rows;
 	int64_t origin;
-	/* The items' names: the statistics', the classes', the states', and then those of threads. */
+	/* The items' names: the spans', the rules', the classes', the states', and then later ones. */
 	json_object *names;
-	uint32_t first_class, first_state;
-	struct dsu_table thread_names;
-	/* By span. */
-	bool *is_transfer;
+	uint32_t first_rule, first_class, first_state;
+	struct dsu_table later_names;
 	struct dsu_counters counters;
 	/* By source. */
 	int64_t *counted_until;
@@ -29,8 +28,10 @@ struct indexer {
 static inline struct dsu_item item_of(const struct indexer *indexer, int64_t begin, int64_t end,
 				      uint32_t name)
 {
-	return (struct dsu_item){ .begin = MAX(begin, indexer->origin) - indexer->origin,
-				  .end = MAX(MAX(begin, end), indexer->origin) - indexer->origin,
+	int64_t first = MAX(indexer->origin, indexer->stats.model.window_begin);
+
+	return (struct dsu_item){ .begin = MAX(begin, first) - indexer->origin,
+				  .end = MAX(MAX(begin, end), first) - indexer->origin,
 				  .name = name };
 }
 

@@ -1,40 +1,61 @@
 // SPDX-License-Identifier: MIT
 #include "store/indexer.h"
 
-#include <fnmatch.h>
-#include <stdio.h>
-#include "analysis/requests.h"
+#include "base/file.h"
 #include "store/drawing.h"
 
-/* The spans in which a DMA engine moves data. In a pop or a receive it mostly waits. */
-#define TRANSFERS "@(fw_dma:*|dsu_dma:*|noc:send|fw_queue:push)"
-
-static struct indexer *indexer_of(struct dsu_engine *engine)
+static struct indexer *indexer_of(struct dsu_sink *sink)
 {
-	return container_of(engine, struct indexer, stats.engine);
+	return container_of(sink, struct indexer, sink);
 }
 
 static bool shows(const struct indexer *indexer, const struct dsu_event *event)
 {
-	const struct dsu_selection *selection = &indexer->stats.engine.reading->selection;
+	const struct dsu_selection *selection = &indexer->stats.model.reading->selection;
 
 	return selection->sources[event->source->index] && event->ts >= selection->begin;
 }
 
-static void on_span(struct dsu_engine *engine, const struct dsu_span *span,
-		    const struct dsu_event *end)
+/* This is for a name that was not known when the reading began. */
+static uint32_t later_name(struct indexer *indexer, const char *text)
 {
-	struct indexer *indexer = indexer_of(engine);
-	struct dsu_item item = item_of(indexer, span->begin.ts, span->end, span->name);
+	struct dsu_key key = dsu_key_of(text, strlen(text));
+	uintptr_t name = (uintptr_t)dsu_table_get(&indexer->later_names, key);
 
-	dsu_stats_on_span(engine, span, end);
+	if (name)
+		return name;
+	name = json_object_array_length(indexer->names);
+	if (name > DSU_ITEM_NAME_MAX)
+		return indexer->first_state + DSU_RUNNING;
+	json_object_array_add(indexer->names, dsu_json_text(text));
+	dsu_table_put(&indexer->later_names, key, (void *)name);
+	return name;
+}
+
+static void on_span(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
+{
+	struct indexer *indexer = indexer_of(sink);
+	struct dsu_item item;
+
+	(void)end;
 	if (!span->marked)
 		return;
+	item = item_of(indexer, span->start, span->end,
+		       likely(span->name < indexer->first_rule) ?
+			       span->name :
+			       later_name(indexer, dsu_span_name(sink->model, span->name)));
 	item.flagged = span->outcome != DSU_SPAN_COMPLETE;
+	if (span->traits & DSU_SPAN_IN_KERNEL && span->traits & DSU_SPAN_INTERRUPT) {
+		item.name = indexer->first_state + DSU_INTERRUPTED;
+		if (span->thread->open_interrupts == 1 && !item.flagged)
+			add(indexer, dsu_source_row(&indexer->rows, span->begin.source),
+			    DSU_LANE_STATE, item);
+		return;
+	}
 	dsu_row_add(&indexer->rows,
 		    dsu_thread_row(&indexer->rows, span->begin.source, span->thread),
 		    DSU_LANE_SPANS, span->depth, &item);
-	if (unlikely(indexer->is_transfer[span->name]))
+	if (unlikely(span->traits & DSU_SPAN_TRANSFER))
 		dsu_row_add_anywhere(&indexer->rows,
 				     dsu_engine_row(&indexer->rows, span->begin.source), &item);
 }
@@ -48,18 +69,25 @@ static void end_state(struct indexer *indexer, const struct dsu_thread *thread,
 			    indexer->first_state + thread->state));
 }
 
-static void on_state(struct dsu_engine *engine, struct dsu_thread *thread,
-		     enum dsu_thread_state next, const struct dsu_event *event)
+static void on_state(struct dsu_sink *sink, struct dsu_thread *thread, enum dsu_thread_state next,
+		     const struct dsu_event *event)
 {
 	(void)next;
-	if (shows(indexer_of(engine), event))
-		end_state(indexer_of(engine), thread, event->source, event->ts);
+	if (shows(indexer_of(sink), event))
+		end_state(indexer_of(sink), thread, event->source, event->ts);
 }
 
-static void on_stall(struct dsu_engine *engine, struct dsu_thread *thread, int64_t since,
+static void on_thread_end(struct dsu_sink *sink, struct dsu_thread *thread)
+{
+	if (sink->model->reading->selection.sources[thread->source->index] &&
+	    thread->exited > MAX(thread->state_since, sink->model->window_begin))
+		end_state(indexer_of(sink), thread, thread->source, thread->exited);
+}
+
+static void on_stall(struct dsu_sink *sink, struct dsu_thread *thread, int64_t since,
 		     const struct dsu_event *note)
 {
-	struct indexer *indexer = indexer_of(engine);
+	struct indexer *indexer = indexer_of(sink);
 
 	if (shows(indexer, note))
 		add(indexer, dsu_thread_row(&indexer->rows, note->source, thread), DSU_LANE_STALLS,
@@ -68,30 +96,29 @@ static void on_stall(struct dsu_engine *engine, struct dsu_thread *thread, int64
 
 static struct dsu_row *row_at(struct indexer *indexer, const struct dsu_flow_end *end)
 {
-	return dsu_thread_row(&indexer->rows, end->source,
-			      dsu_spans_thread(&indexer->stats.engine.spans, end->source,
-					       end->thread));
+	return dsu_thread_row(&indexer->rows, end->source, end->thread);
 }
 
-static void on_flow(struct dsu_engine *engine, const struct dsu_flow *flow)
+static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 {
+	const struct dsu_model *model = sink->model;
 	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
 				  *effect = &flow->ends[DSU_EFFECT];
-	const struct dsu_flow_rule *rule = &engine->flows.rules.items[flow->rule];
-	struct indexer *indexer = indexer_of(engine);
-	int64_t end = effect->source ? effect->ts : engine->last_ts,
+	const struct dsu_flow_rule *rule = &model->flows.rules.items[flow->rule];
+	struct indexer *indexer = indexer_of(sink);
+	int64_t end = effect->source ? effect->ts : model->last_ts,
 		begin = cause->source ? cause->ts : end;
-	struct dsu_item item = item_of(indexer, MIN(begin, end), MAX(begin, end),
-				       engine->spans.names.count + flow->rule);
+	struct dsu_item item = item_of(
+		indexer, MIN(begin, end), MAX(begin, end),
+		rule->kind == DSU_FLOW_SPAN ? rule->span : indexer->first_rule + flow->rule);
 
-	dsu_stats_on_flow(engine, flow);
 	item.flagged = !cause->source || !effect->source || end < begin;
 	if (!cause->marked && !effect->marked)
 		return;
 	if (rule->kind == DSU_FLOW_SPAN) {
 		dsu_row_add_anywhere(&indexer->rows, dsu_declared_row(&indexer->rows, rule->name),
 				     &item);
-	} else if (cause->source && effect->source && dsu_rule_is_outermost(&engine->flows, rule)) {
+	} else if (cause->source && effect->source && dsu_rule_is_outermost(&model->flows, rule)) {
 		item.name = row_at(indexer, cause)->index;
 		add(indexer, row_at(indexer, effect), DSU_LANE_ARROWS, item);
 	}
@@ -105,33 +132,23 @@ static void close_open_item(struct indexer *indexer, struct dsu_row *row, int64_
 	row->has_open = false;
 }
 
-static uint32_t name_of_thread(struct indexer *indexer, const struct dsu_thread *thread)
+static void on_switch(struct dsu_sink *sink, const struct dsu_switch *change)
 {
-	char text[sizeof(thread->name) + 16];
-	struct dsu_key key = dsu_key_of(
-		text, sprintf(text, "%s %u", *thread->name ? thread->name : "thread", thread->id));
-	uintptr_t name = (uintptr_t)dsu_table_get(&indexer->thread_names, key);
+	struct indexer *indexer = indexer_of(sink);
+	const struct dsu_event *event = change->event;
+	const struct dsu_thread *thread = change->next;
+	__autofree char *name = NULL;
+	struct dsu_row *row;
 
-	if (name)
-		return name;
-	name = json_object_array_length(indexer->names);
-	if (name > DSU_ITEM_NAME_MAX)
-		return indexer->first_state + DSU_RUNNING;
-	json_object_array_add(indexer->names, dsu_json_text(text));
-	dsu_table_put(&indexer->thread_names, key, (void *)name);
-	return name;
-}
-
-static void draw_switch(struct indexer *indexer, const struct dsu_event *event, uint32_t next)
-{
-	struct dsu_row *row = dsu_source_row(&indexer->rows, event->source);
-	const struct dsu_thread *thread =
-		next ? dsu_spans_thread(&indexer->stats.engine.spans, event->source, next) : NULL;
-
+	if (!shows(indexer, event))
+		return;
+	row = dsu_source_row(&indexer->rows, event->source);
 	close_open_item(indexer, row, event->ts);
-	row->has_open = thread;
-	if (thread)
-		row->open = item_of(indexer, event->ts, event->ts, name_of_thread(indexer, thread));
+	if (thread && thread->id)
+		name = dsu_format("%s %u", *thread->name ? thread->name : "thread", thread->id);
+	row->has_open = name;
+	if (name)
+		row->open = item_of(indexer, event->ts, event->ts, later_name(indexer, name));
 }
 
 static void draw_counters(struct indexer *indexer, const struct dsu_event *event)
@@ -183,27 +200,10 @@ static void draw_note(struct indexer *indexer, const struct dsu_event *note)
 	    item_of(indexer, begin, begin + ns, indexer->first_class + note->class->index));
 }
 
-static void draw_os_event(struct indexer *indexer, const struct dsu_event *event,
-			  enum dsu_os_role role)
-{
-	struct dsu_cpu *cpu = &indexer->stats.engine.cpus[event->source->index];
-
-	if (role == DSU_OS_CONTEXT_SWITCH || role == DSU_OS_SCHED_SWITCH)
-		draw_switch(indexer, event,
-			    dsu_event_number(event,
-					     role == DSU_OS_SCHED_SWITCH ? "next_tid" : "next"));
-	if (role == DSU_OS_IRQ_EXIT && !cpu->irq_depth && cpu->irq_since) {
-		add(indexer, dsu_source_row(&indexer->rows, event->source), DSU_LANE_STATE,
-		    item_of(indexer, cpu->irq_since, event->ts,
-			    indexer->first_state + DSU_INTERRUPTED));
-		cpu->irq_since = 0;
-	}
-}
-
 static void count_in_overview(struct indexer *indexer, int64_t ts)
 {
 	uint64_t since =
-		(uint64_t)ts - MAX(indexer->origin, indexer->stats.engine.reading->selection.begin);
+		(uint64_t)ts - MAX(indexer->origin, indexer->stats.model.reading->selection.begin);
 
 	for (; unlikely(since >> indexer->overview_shift >= OVERVIEW_BUCKETS);
 	     indexer->overview_shift++) {
@@ -216,31 +216,31 @@ static void count_in_overview(struct indexer *indexer, int64_t ts)
 	indexer->overview[since >> indexer->overview_shift]++;
 }
 
-static void on_event(struct dsu_engine *engine, const struct dsu_event *event, bool selected)
+static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool selected)
 {
-	struct indexer *indexer = indexer_of(engine);
+	struct dsu_model *model = sink->model;
+	const struct dsu_class_meaning *bound = dsu_class_meaning(model->vocabulary, event);
+	struct indexer *indexer = indexer_of(sink);
 	uint32_t class = event->class->index;
 	/* The kernel's events belong to their CPU. */
 	bool in_thread = event->thread && event->source->domain != DSU_DOMAIN_KERNEL;
 
-	dsu_stats_on_event(engine, event, selected);
-	engine->timeline->abandoned |= indexer->rows.file->errnum != 0;
+	model->timeline->abandoned |= indexer->rows.file->errnum != 0;
 	if (unlikely(event->class->note)) {
-		if (dsu_selection_concerns(&engine->reading->selection, event))
+		if (dsu_selection_concerns(&model->reading->selection, event))
 			draw_note(indexer, event);
 		return;
 	}
-	if (unlikely(engine->os_roles[class]) && shows(indexer, event))
-		draw_os_event(indexer, event, engine->os_roles[class]);
 	if (!selected)
 		return;
 	count_in_overview(indexer, event->ts);
 	if (unlikely(indexer->counters.by_class[class]))
 		draw_counters(indexer, event);
-	if (engine->spans.roles[class].name < 0 && !engine->os_roles[class])
+	if (bound->span < 0 &&
+	    !(BIT_ULL(bound->role) & (DSU_ROLE_BIT(THREAD_NAME) | DSU_ROLE_RANGE(SWITCH, READY))))
 		add(indexer,
 		    dsu_thread_row(&indexer->rows, event->source,
-				   in_thread ? dsu_engine_thread(engine, event) : NULL),
+				   in_thread ? dsu_thread_of(model, event) : NULL),
 		    DSU_LANE_INSTANTS,
 		    item_of(indexer, event->ts, event->ts, indexer->first_class + class));
 }
@@ -251,41 +251,39 @@ static struct dsu_error *prepare(struct indexer *indexer, const dsu_strings *cou
 		"running", "interrupted",	"switched out",
 		"asleep",  "waiting for a CPU", "stalled on the trace FIFO"
 	};
-	const struct dsu_timeline *timeline = indexer->stats.engine.timeline;
+	const struct dsu_timeline *timeline = indexer->stats.model.timeline;
 
 	indexer->stats.tasks.firings.listener = &dsu_task_lanes;
 	indexer->origin = timeline->first_ts;
 	indexer->counted_until = calloc(timeline->sources.count + 1, sizeof(int64_t));
-	indexer->is_transfer = calloc(indexer->stats.names + 1, sizeof(bool));
-	if (!indexer->counted_until || !indexer->is_transfer)
+	if (!indexer->counted_until)
 		return dsu_no_memory();
-	for (size_t i = 0; i < indexer->stats.names; i++) {
-		json_object_array_add(indexer->names,
-				      dsu_json_text(dsu_stats_name(&indexer->stats, i)));
-		indexer->is_transfer[i] =
-			!fnmatch(TRANSFERS, dsu_stats_name(&indexer->stats, i), FNM_EXTMATCH);
-	}
-	indexer->first_class = indexer->stats.names;
+	dsu_vector_for_each(name, &indexer->stats.model.vocabulary->span_names)
+		json_object_array_add(indexer->names, dsu_json_text(*name));
+	indexer->first_rule = json_object_array_length(indexer->names);
+	dsu_vector_for_each(rule, &indexer->stats.model.flows.rules)
+		json_object_array_add(indexer->names, dsu_json_text(rule->name));
+	indexer->first_class = json_object_array_length(indexer->names);
 	dsu_vector_for_each(class, &timeline->classes)
 		json_object_array_add(indexer->names, dsu_json_text((*class)->name));
 	indexer->first_state = indexer->first_class + timeline->classes.count;
 	for (int state = 0; state < DSU_STATES; state++)
 		json_object_array_add(indexer->names, dsu_json_text(states[state]));
-	return dsu_counters_init(&indexer->counters, indexer->stats.engine.timeline, counters);
+	return dsu_counters_init(&indexer->counters, indexer->stats.model.timeline, counters);
 }
 
 static void conclude(struct indexer *indexer, struct dsu_indexed *result)
 {
-	const struct dsu_engine *engine = &indexer->stats.engine;
+	const struct dsu_model *model = &indexer->stats.model;
 	json_object *overview =
 		dsu_json_set(result->description, "overview", json_object_new_array());
 
-	dsu_vector_for_each(thread, &engine->spans.threads) {
-		if (engine->reading->selection.sources[(*thread)->source->index])
-			end_state(indexer, *thread, (*thread)->source, engine->last_ts);
+	dsu_vector_for_each(thread, &model->threads.kept) {
+		if (model->reading->selection.sources[(*thread)->source->index])
+			end_state(indexer, *thread, (*thread)->source, model->last_ts);
 	}
 	dsu_vector_for_each(row, &indexer->rows.all)
-		close_open_item(indexer, *row, engine->last_ts);
+		close_open_item(indexer, *row, model->last_ts);
 	for (size_t i = 0; i < OVERVIEW_BUCKETS; i++)
 		json_object_array_add(overview, json_object_new_uint64(indexer->overview[i]));
 	dsu_json_set_number(result->description, "bucket_ns",
@@ -298,12 +296,15 @@ static void conclude(struct indexer *indexer, struct dsu_indexed *result)
 struct dsu_error *dsu_index_reading(struct dsu_indexed *result, struct dsu_reading *reading,
 				    const dsu_strings *counters, struct dsu_lane_file *file)
 {
-	static const struct dsu_listener listener = {
+	static const struct dsu_sink_ops ops = {
 		.event = on_event,
-		.span = on_span,
+		.span_end = on_span,
 		.state = on_state,
+		.context_switch = on_switch,
+		.thread_end = on_thread_end,
 		.stall = on_stall,
 		.flow = on_flow,
+		.keeps_threads = true,
 	};
 	__autofree struct indexer *indexer = calloc(1, sizeof(*indexer));
 	struct dsu_error *err;
@@ -312,16 +313,16 @@ struct dsu_error *dsu_index_reading(struct dsu_indexed *result, struct dsu_readi
 	if (!indexer || !dsu_rows_init(&indexer->rows, reading->timeline, file))
 		return dsu_no_memory();
 	indexer->names = dsu_json_set(result->description, "names", json_object_new_array());
-	err = dsu_stats_init(&indexer->stats, reading, &listener);
+	err = dsu_stats_init(&indexer->stats, reading);
+	dsu_model_subscribe(&indexer->stats.model, &indexer->sink, &ops);
 	err = err ?: prepare(indexer, counters);
 	err = err ?: dsu_stats_run(&indexer->stats);
 	if (!err)
 		conclude(indexer, result);
 	dsu_rows_finish(&indexer->rows, result->description, &result->roots);
 	dsu_stats_free(&indexer->stats);
-	dsu_table_free(&indexer->thread_names, false);
+	dsu_table_free(&indexer->later_names, false);
 	dsu_counters_free(&indexer->counters);
-	free(indexer->is_transfer);
 	free(indexer->counted_until);
 	return err ?: dsu_timeline_failure(reading->timeline);
 }

@@ -250,7 +250,7 @@ void dsu_rows_finish(struct dsu_rows *rows, json_object *description, dsu_lane_r
 
 		if (row->thread && !row->parent)
 			row->parent = group_row(
-				rows, row->thread->stack.count || row->others[DSU_LANE_INSTANTS] ?
+				rows, row->thread->has_own_spans || row->others[DSU_LANE_INSTANTS] ?
 					      HOST_THREADS :
 					      OTHER_THREADS);
 		describe_row(object, row);

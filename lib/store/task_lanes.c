@@ -9,7 +9,7 @@ static struct indexer *owner_of(struct dsu_firings *firings)
 
 static struct dsu_row *row_of_firing(struct indexer *indexer, const struct dsu_firing *firing)
 {
-	return dsu_firing_row(&indexer->rows, dsu_stats_name(&indexer->stats, firing->task),
+	return dsu_firing_row(&indexer->rows, dsu_span_name(&indexer->stats.model, firing->task),
 			      firing);
 }
 
@@ -19,7 +19,7 @@ static void on_waited(struct dsu_firings *firings, const struct dsu_run *run,
 	struct indexer *indexer = owner_of(firings);
 
 	(void)since;
-	if (last && dsu_selected(&indexer->stats.engine.reading->selection, event))
+	if (last && dsu_selected(&indexer->stats.model.reading->selection, event))
 		add(indexer, row_of_firing(indexer, &run->firing), DSU_LANE_ARROWS,
 		    item_of(indexer, last->ready, event->ts,
 			    row_of_firing(indexer, &last->firing)->index));
@@ -33,8 +33,9 @@ static void on_transfer(struct dsu_firings *firings, const struct dsu_run *run,
 
 	if (!row)
 		return;
-	add(indexer, row, DSU_LANE_SPANS,
-	    item_of(indexer, run->working_since, span->begin.ts, run->firing.task));
+	if (span->begin.ts == span->start)
+		add(indexer, row, DSU_LANE_SPANS,
+		    item_of(indexer, run->working_since, span->start, run->firing.task));
 	add(indexer, row, DSU_LANE_SPANS, item_of(indexer, span->begin.ts, span->end, span->name));
 }
 

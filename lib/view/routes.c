@@ -155,7 +155,7 @@ static struct dsu_error *send_events(struct dsu_exchange *exchange)
 static struct dsu_error *put_statistics(struct dsu_exchange *exchange, struct dsu_reading *reading)
 {
 	struct dsu_stats stats;
-	struct dsu_error *err = dsu_stats_init(&stats, reading, NULL) ?: dsu_stats_run(&stats);
+	struct dsu_error *err = dsu_stats_init(&stats, reading) ?: dsu_stats_run(&stats);
 
 	if (!err)
 		put_json(exchange, dsu_view_statistics(&stats));

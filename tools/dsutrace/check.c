@@ -39,9 +39,7 @@ static int run(int argc, char **argv)
 
 	dsu_parse_arguments(&argp, argc, argv, 0, &reader);
 	err = dsu_reader_open(&reader);
-	err = err   ?:
-		      dsu_check_run(&check, reader.reading.timeline, &reader.reading.selection,
-				    &reader.query.declared);
+	err = err ?: dsu_check_run(&check, &reader.reading);
 	err = err ?: dsu_findings_collect(&findings, &check, reader.reading.timeline);
 	dsu_hide_progress();
 	err = err ?: print_findings(&findings, reader.json);

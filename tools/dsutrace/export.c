@@ -116,7 +116,7 @@ static struct dsu_error *paint(struct arguments *args, struct dsu_scene *scene,
 					      dsu_chrome_painter(out, reading->timeline) :
 					      dsu_perfetto_painter(out, reading->timeline);
 
-	return painter ? dsu_scene_draw(scene, painter, &reading->tally) : dsu_no_memory();
+	return painter ? dsu_scene_draw(scene, painter) : dsu_no_memory();
 }
 
 static struct dsu_error *write_script(struct arguments *args, struct dsu_scene *scene,
@@ -126,7 +126,7 @@ static struct dsu_error *write_script(struct arguments *args, struct dsu_scene *
 	struct dsu_error *err;
 
 	dsu_script_init(&script, args->reader.reading.timeline, args->format == OTF2);
-	err = dsu_scene_draw(scene, &script.painter, &args->reader.reading.tally);
+	err = dsu_scene_draw(scene, &script.painter);
 	if (!err)
 		err = args->format == OTF2 ? dsu_write_otf2(&script, args->destination.path) :
 					     dsu_write_paje(&script, out);
@@ -158,12 +158,9 @@ static struct dsu_error *open_output(struct arguments *args, struct dsu_output *
 
 static struct dsu_error *export(struct arguments *args)
 {
-	struct dsu_reader *reader = &args->reader;
 	struct dsu_output out = { 0 };
 	struct dsu_scene *scene;
-	struct dsu_error *err = dsu_scene_create(reader->reading.timeline,
-						 &reader->reading.selection,
-						 &reader->query.declared, &args->counters, &scene);
+	struct dsu_error *err = dsu_scene_create(&args->reader.reading, &args->counters, &scene);
 
 	err = err ?: open_output(args, &out);
 	if (!err)

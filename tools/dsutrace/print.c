@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
+#include "model/names.h"
 #include "report/lines.h"
 #include "reader.h"
 
@@ -33,17 +34,21 @@ static struct dsu_error *print(struct dsu_reader *reader, enum dsu_line_style st
 {
 	struct dsu_output out = { 0 };
 	struct dsu_lines lines = { 0 };
+	struct dsu_thread_names names = { 0 };
 	struct dsu_error *err = dsu_output_init(&out, STDOUT_FILENO, "standard output");
 	const struct dsu_event *event;
 
 	err = err ?: dsu_lines_init(&lines, reader->reading.timeline, style, &out);
+	err = err ?: dsu_thread_names_init(&names, &reader->reading);
 	dsu_timeline_seek(reader->reading.timeline, reader->reading.selection.begin);
 	while (!err && !out.errnum &&
 	       (event = dsu_step_within(reader->reading.timeline, &reader->reading.selection))) {
+		dsu_thread_names_feed(&names, event);
 		if (dsu_tally_count(&reader->reading.tally, &reader->reading.selection, event))
-			dsu_lines_put(&lines, event);
+			dsu_lines_put(&lines, event, dsu_thread_name_at(&names, event));
 	}
 	dsu_lines_free(&lines);
+	err = dsu_first_error(err, dsu_thread_names_free(&names));
 	return dsu_first_error(err, dsu_output_close(&out)) ?:
 		       dsu_timeline_failure(reader->reading.timeline);
 }

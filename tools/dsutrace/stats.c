@@ -2,6 +2,7 @@
 #include <unistd.h>
 #include "report/core_rows.h"
 #include "report/rank_rows.h"
+#include "report/thread_rows.h"
 #include "reader.h"
 
 enum {
@@ -17,6 +18,7 @@ enum {
 	KEY_RANKS,
 	KEY_MESSAGES,
 	KEY_LOCKS,
+	KEY_THREADS,
 };
 
 enum table {
@@ -28,13 +30,21 @@ enum table {
 	RANKS,
 	MESSAGES,
 	LOCKS,
+	THREADS,
 	EVERY_TABLE
 };
 
 static const struct dsu_column *const columns[] = { dsu_span_columns,	 dsu_event_columns,
 						    dsu_queue_columns,	 dsu_task_columns,
 						    dsu_counter_columns, dsu_rank_columns,
-						    dsu_message_columns, dsu_lock_columns };
+						    dsu_message_columns, dsu_lock_columns,
+						    dsu_thread_columns };
+
+/* Threads are followed only if their table is asked for. */
+struct sums {
+	struct dsu_stats stats;
+	struct dsu_thread_times threads;
+};
 
 struct arguments {
 	struct dsu_reader reader; /* first, for dsu_reader_parse_json() */
@@ -60,6 +70,8 @@ static const struct argp_option options[] = {
 	  "Each MPI rank's time sending, receiving, waiting and overlapped", 2 },
 	{ "messages", KEY_MESSAGES, NULL, 0, "Sizes and latency, from rank to rank", 2 },
 	{ "locks", KEY_LOCKS, NULL, 0, "Contention, and also the locks that had none", 2 },
+	{ "threads", KEY_THREADS, NULL, 0, "Each thread's time running, and ready but not running",
+	  2 },
 	{ 0 },
 };
 
@@ -90,7 +102,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_SORT:
 		args->sort = arg;
 		return 0;
-	case KEY_SPANS ... KEY_LOCKS:
+	case KEY_SPANS ... KEY_THREADS:
 		if (args->table != EVERY_TABLE)
 			argp_error(state, "choose one table, or none for all");
 		args->table = key - KEY_SPANS;
@@ -103,8 +115,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	}
 }
 
-static json_object *rows_of(struct dsu_stats *stats, enum table table, const struct arguments *args)
+static json_object *rows_of(struct sums *sums, enum table table, const struct arguments *args)
 {
+	struct dsu_stats *stats = &sums->stats;
 	bool by_source = args->by_source;
 
 	switch (table) {
@@ -122,15 +135,26 @@ static json_object *rows_of(struct dsu_stats *stats, enum table table, const str
 		return dsu_message_rows(stats);
 	case LOCKS:
 		return dsu_lock_rows(stats, args->table == LOCKS);
+	case THREADS:
+		return dsu_thread_rows(&sums->threads);
 	default:
 		return dsu_queue_rows(stats);
 	}
 }
 
-static void put_rows(struct dsu_output *out, const struct arguments *args, struct dsu_stats *stats,
+static const char *why_empty(enum table table)
+{
+	if (table == SPANS)
+		return "no spans: they are pairs of events, such as X__in and X__out, or a system call's\n";
+	if (table == THREADS)
+		return "no switches of threads: record with -e 'os:*' or -k 'sched_switch,sched_waking'\n";
+	return "none\n";
+}
+
+static void put_rows(struct dsu_output *out, const struct arguments *args, struct sums *sums,
 		     enum table table)
 {
-	json_object *rows = rows_of(stats, table, args);
+	json_object *rows = rows_of(sums, table, args);
 	bool is_first = table == args->table % EVERY_TABLE;
 
 	if (args->sort && is_first)
@@ -147,10 +171,7 @@ static void put_rows(struct dsu_output *out, const struct arguments *args, struc
 						table < RANKS && !args->by_source),
 			      rows);
 	} else if (is_first) {
-		dsu_put(out,
-			table == SPANS ?
-				"no spans: they are events named X__in and X__out, or X_ENTER and X_EXIT\n" :
-				"none\n");
+		dsu_put(out, why_empty(table));
 	}
 	json_object_put(rows);
 }
@@ -158,17 +179,20 @@ static void put_rows(struct dsu_output *out, const struct arguments *args, struc
 static struct dsu_error *report(struct arguments *args)
 {
 	struct dsu_output out = { 0 };
-	struct dsu_stats stats;
-	struct dsu_error *err = dsu_stats_init(&stats, &args->reader.reading, NULL);
+	struct sums sums = { 0 };
+	struct dsu_error *err = dsu_stats_init(&sums.stats, &args->reader.reading);
 
-	err = err ?: dsu_stats_run(&stats);
+	if (!err && args->table == THREADS)
+		err = dsu_thread_times_init(&sums.threads, &sums.stats.model);
+	err = err ?: dsu_stats_run(&sums.stats);
 	err = err ?: dsu_output_init(&out, STDOUT_FILENO, "standard output");
 	dsu_hide_progress();
 	for (enum table table = 0; !err && table < EVERY_TABLE; table++) {
-		if (args->table == table || args->table == EVERY_TABLE)
-			put_rows(&out, args, &stats, table);
+		if (args->table == table || (args->table == EVERY_TABLE && table != THREADS))
+			put_rows(&out, args, &sums, table);
 	}
-	dsu_stats_free(&stats);
+	dsu_thread_times_free(&sums.threads);
+	dsu_stats_free(&sums.stats);
 	return dsu_first_error(err, dsu_output_close(&out)) ?:
 		       dsu_timeline_failure(args->reader.reading.timeline);
 }

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* How long each thread has run, and how long it has waited to, by the scheduler's events. */
+#ifndef DSU_ANALYSIS_THREAD_TIMES_H
+#define DSU_ANALYSIS_THREAD_TIMES_H
+
+#include "model/model.h"
+
+/* All times are clipped to the window. */
+struct dsu_thread_time {
+	int64_t running, ready, ready_max;
+	/* The trace does not say whether it was ready then, or events were lost. */
+	int64_t unknown;
+	/* It was switched in so often. */
+	uint64_t switches;
+	/* Some wait of its is known to have been, or not to have been, one for a processor. */
+	bool knows_ready;
+	/* It has run on these two, or on more if they differ. Both are NULL if it has not. */
+	const struct dsu_source *source, *other_source;
+
+	/* The rest is private. */
+	enum dsu_thread_phase {
+		DSU_PHASE_UNSEEN,
+		DSU_PHASE_RUNNING,
+		DSU_PHASE_READY,
+		DSU_PHASE_ASLEEP,
+		DSU_PHASE_OUT,
+	} phase;
+	int64_t since;
+	const struct dsu_source *place;
+	/* This is its last absence, while that is unexplained. A wake may yet explain it. */
+	int64_t out_begin, out_end;
+};
+
+struct dsu_thread_times {
+	struct dsu_sink sink;
+	/* This goes by the threads' indices, as the model's kept threads do. */
+	DSU_VECTOR(struct dsu_thread_time) threads;
+	/* By source. What concerns a whole scope of ids is kept with that scope's number. */
+	struct dsu_scheduled_source {
+		int64_t first_ts;
+		/* These are of the scope. Since the last, its scheduler has reported readiness. */
+		int64_t last_ts, unsure_until, reports_since;
+	} * sources;
+	/* By scope and object, this has the times of the latest wakes. */
+	struct dsu_table wakes;
+};
+
+/* The caller frees @times, also after a failure. */
+struct dsu_error *dsu_thread_times_init(struct dsu_thread_times *times, struct dsu_model *model);
+void dsu_thread_times_free(struct dsu_thread_times *times);
+
+#endif

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+/* What the events of our hooks and modules, and of LTTng, ftrace, perf and Zephyr, mean. */
+#include "model/terms.h"
+
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
+/* clang-format off */
+const struct dsu_role_term dsu_role_terms[DSU_ROLES] = {
+	[DSU_ROLE_THREAD_START] = { "thread_start", "thread", "name pid namespace local_thread" },
+	[DSU_ROLE_THREAD_END] = { "thread_end", "thread" },
+	[DSU_ROLE_THREAD_NAME] = { "thread_name", "thread name", "pid namespace local_thread" },
+	[DSU_ROLE_EXEC] = { "exec", "thread" },
+	[DSU_ROLE_SWITCH] = { "switch", "from to", "state from_name to_name" },
+	[DSU_ROLE_SWITCH_OUT] = { "switch_out", "thread", "name" },
+	[DSU_ROLE_SWITCH_IN] = { "switch_in", "thread", "name" },
+	[DSU_ROLE_READY] = { "ready", "thread", "name" },
+
+	[DSU_ROLE_WAKE] = { "wake", "object" },
+	[DSU_ROLE_WOKEN] = { "woken", "object" },
+	[DSU_ROLE_LOCK_REQUEST] = { "lock_request", "object" },
+	[DSU_ROLE_LOCK_ACQUIRED] = { "lock_acquired", .optional = "result" },
+	[DSU_ROLE_UNLOCK] = { "unlock", "object" },
+	[DSU_ROLE_CONDITION_WAIT] = { "condition_wait", "object" },
+	[DSU_ROLE_CONDITION_RETURN] = { "condition_return" },
+
+	[DSU_ROLE_QUEUE_PUSH] = { "queue_push", "queue sequence direction", "size result card" },
+	[DSU_ROLE_QUEUE_POP] = { "queue_pop", "queue sequence direction", "size result card" },
+	[DSU_ROLE_QUEUE_CONNECT] = { "queue_connect", "name" },
+	[DSU_ROLE_QUEUE_CONNECTED] = { "queue_connected", "queue", "result card" },
+	[DSU_ROLE_CLUSTER_SEND] = { "cluster_send", "to sequence", "size result", DSU_SPAN_TRANSFER },
+	[DSU_ROLE_CLUSTER_RECEIVE] = { "cluster_receive", "to sequence", "size result" },
+	[DSU_ROLE_TRANSFER] = { "transfer", .traits = DSU_SPAN_TRANSFER },
+
+	[DSU_ROLE_MPI_SEND] = { "mpi_send", "from to size" },
+	[DSU_ROLE_MPI_RECEIVE] = { "mpi_receive", "from to size" },
+	[DSU_ROLE_MPI_COMMUNICATOR] = { "mpi_communicator", "rank" },
+	[DSU_ROLE_MPI_CALL] = { "mpi_call", .optional = "sends receives collectives" },
+
+	[DSU_ROLE_FIRING] = { "firing", "frame instance" },
+	[DSU_ROLE_TOKEN_SEND] = { "token_send", "channel token", .traits = DSU_SPAN_TOKEN_SEND },
+	[DSU_ROLE_TOKEN_RECEIVE] = { "token_receive", "channel token", .traits = DSU_SPAN_TOKEN_RECEIVE },
+	[DSU_ROLE_SAMPLE] = { "sample", "address state" },
+
+	[DSU_ROLE_FUNCTION] = { "function", "address" },
+	[DSU_ROLE_FILE_MAPPED] = { "file_mapped", "address size path" },
+	[DSU_ROLE_FILE_BUILD_ID] = { "file_build_id", "address build_id" },
+};
+
+/* LTTng and ftrace give a kernel's event its bare name, and perf puts the subsystem before it. */
+#define SCHED(name) "sched_" name " sched:sched_" name
+#define MUTEX "pthread:pthread_mutex_?(try|timed|clock)lock"
+#define SPIN "pthread:pthread_spin_?(try)lock"
+#define RWLOCK(way) "pthread:pthread_rwlock_?(try|timed|clock)" way "lock"
+#define CONDITION "pthread:pthread_cond_?(timed|clock)wait"
+#define OMP_LOCK(verb) "openmp:omp_" verb "_?(nest_)lock?(_)"
+#define CRITICAL "openmp:GOMP_critical_?(name_)"
+#define MPI(names, what) { "mpi:MPI_" names "__@(in|out)", "mpi_call", what }
+
+const struct dsu_event_term dsu_event_terms[] = {
+	/* Our firmware hooks. */
+	{ "os:context_switch", "switch from=prev to=next" },
+	{ "os:thread_start", "thread_start" },
+	{ "os:thread_end", "thread_end" },
+	{ "os:thread_name", "thread_name" },
+	{ "os:thread_ready", "ready" },
+	{ "os:wake", "wake" },
+	{ "os:woken", "woken" },
+	{ "os:lock__in", "lock_request object=lock", .label = "firmware" },
+	{ "os:lock__out", "lock_acquired" },
+	{ "os:unlock", "unlock object=lock", .label = "firmware" },
+	{ "os:sample", "sample address=pc" },
+	{ "task:*__in", "firing", .by_fields = true },
+	{ "channel:send__out", "token_send" },
+	{ "channel:receive__out", "token_receive" },
+
+	/* Linux's scheduler. */
+	{ SCHED("switch"), "switch from=prev_tid|prev_pid to=next_tid|next_pid state=prev_state "
+			   "from_name=prev_comm to_name=next_comm" },
+	{ SCHED("wak@(ing|eup|eup_new)"), "ready thread=tid|pid name=comm" },
+	{ SCHED("process_fork"), "thread_start thread=child_tid|child_pid name=child_comm "
+				 "pid=child_pid namespace=child_ns_inum local_thread=vtids" },
+	{ SCHED("process_exec"), "exec thread=tid|pid" },
+	{ SCHED("process_exit"), "thread_end thread=tid|pid" },
+	{ SCHED("process_free"), "thread_end thread=tid|pid", DSU_END_IS_LATE },
+	{ "lttng_statedump_process_state", "thread_name thread=tid namespace=ns_inum local_thread=vtid" },
+
+	/* LTTng's function tracing. */
+	{ "lttng_ust_cyg_profile?(_fast):func_entry lttng_ust_cyg_profile:func_exit", "function address=addr" },
+	{ "lttng_ust_statedump:bin_info lttng_ust_lib:load lttng_ust_dl:dl?(m)open",
+	  "file_mapped address=baddr size=memsz", .by_fields = true },
+	{ "lttng_ust_@(statedump|lib|dl):build_id", "file_build_id address=baddr" },
+
+	/* Zephyr's CTF. */
+	{ "thread_switched_out", "switch_out thread=thread_id" },
+	{ "thread_switched_in", "switch_in thread=thread_id" },
+	{ "thread_create", "thread_start thread=thread_id", .by_fields = true },
+	{ "thread_abort", "thread_end thread=thread_id", .by_fields = true },
+	{ "thread_@(name_set|info)", "thread_name thread=thread_id", .by_fields = true },
+	{ "thread_@(ready|sched_ready)", "ready thread=thread_id", .by_fields = true },
+	{ "mutex_lock_enter", "lock_request object=id", .label = "mutex", .by_fields = true },
+	{ "mutex_lock_exit", "lock_acquired result=ret" },
+	{ "mutex_unlock_enter", "unlock object=id", .label = "mutex", .by_fields = true },
+
+	/* Our modules for pthreads and OpenMP. */
+	{ MUTEX "__in", "lock_request object=mutex", .label = "mutex" },
+	{ SPIN "__in", "lock_request object=lock", .label = "spin lock" },
+	{ RWLOCK("@(rd|wr)") "__in", "lock_request object=lock", .label = "rwlock" },
+	{ OMP_LOCK("@(set|test)") "__in", "lock_request object=lock", .label = "omp lock" },
+	{ CRITICAL "start__in", "lock_request object=lock|-", .label = "omp critical" },
+	{ MUTEX "__out " SPIN "__out " RWLOCK("wr") "__out", "lock_acquired" },
+	{ OMP_LOCK("set") "__out " CRITICAL "start__out", "lock_acquired" },
+	{ RWLOCK("rd") "__out", "lock_acquired", DSU_ACQUIRED_SHARED },
+	{ OMP_LOCK("test") "__out", "lock_acquired", DSU_ACQUIRED_IF_TRUE },
+	{ "pthread:pthread_mutex_unlock__in", "unlock object=mutex", .label = "mutex" },
+	{ "pthread:pthread_spin_unlock__in", "unlock object=lock", .label = "spin lock" },
+	{ "pthread:pthread_rwlock_unlock__in", "unlock object=lock", .label = "rwlock" },
+	{ OMP_LOCK("unset") "__in", "unlock object=lock", .label = "omp lock" },
+	{ CRITICAL "end__in", "unlock object=lock|-", .label = "omp critical" },
+	{ CONDITION "__in", "condition_wait object=mutex", .label = "mutex" },
+	{ CONDITION "__out", "condition_return" },
+
+	/* Our module for MPI. */
+	{ "mpi:send", "mpi_send" },
+	{ "mpi:receive", "mpi_receive" },
+	{ "mpi:communicator", "mpi_communicator rank=world_rank" },
+	MPI("Init?(_thread)", DSU_MPI_INITIALIZES),
+	MPI("Finalize", DSU_MPI_FINALIZES),
+	MPI("@(S|[BSR]s)end", DSU_MPI_SENDS | DSU_MPI_WAITS),
+	MPI("@(R|Mr)ecv", DSU_MPI_RECEIVES | DSU_MPI_WAITS),
+	MPI("Sendrecv*", DSU_MPI_SENDS | DSU_MPI_RECEIVES | DSU_MPI_WAITS),
+	MPI("@(Wait*|Probe|Mprobe)", DSU_MPI_WAITS),
+	MPI("I?([bsr])send", DSU_MPI_SENDS),
+	MPI("I?(m)recv", DSU_MPI_RECEIVES),
+	MPI("@(Barrier|Bcast|Gather|Scatter|All|Reduce|Scan|Exscan|Neighbor_)*", DSU_MPI_COLLECTIVE),
+	MPI("*", 0),
+
+	/* The host's side of our queues. Firmware declares its own side. */
+	{ "dsu_queue:push_EXIT", "queue_push", DSU_PARTY_PROGRAM },
+	{ "dsu_queue:pop_EXIT", "queue_pop", DSU_PARTY_PROGRAM },
+	{ "dsu_pcie_queue_push_EXIT", "queue_push", DSU_PARTY_DRIVER },
+	{ "dsu_pcie_queue_pop_EXIT", "queue_pop", DSU_PARTY_DRIVER },
+	{ "dsu_queue:connect_ENTER dsu_pcie_queue_connect_ENTER", "queue_connect" },
+	{ "dsu_queue:connect_EXIT dsu_pcie_queue_connect_EXIT", "queue_connected" },
+
+	/* The catalogues of format 1 declare nothing, so their messages are known by their fields. */
+	{ "*_queue:push_EXIT", "queue_push size=size result=result", .by_fields = true },
+	{ "*_queue:pop_EXIT", "queue_pop size=size result=result", .by_fields = true },
+	{ "*_queue:connect_ENTER", "queue_connect", .by_fields = true },
+	{ "*_queue:connect_EXIT", "queue_connected", .by_fields = true },
+	{ "*:send__out", "cluster_send result=result", .by_fields = true },
+	{ "*:receive__out", "cluster_receive size=size result=result", .by_fields = true },
+	{ 0 },
+};
+
+#define SYSCALL (DSU_SPAN_IN_KERNEL | DSU_SPAN_SYSCALL | DSU_SPAN_NEEDS_THREAD)
+#define SOFTIRQ (DSU_SPAN_IN_KERNEL | DSU_SPAN_INTERRUPT)
+#define HARDIRQ (SOFTIRQ | DSU_SPAN_ATOMIC)
+#define FUNCTION (DSU_SPAN_FUNCTION | DSU_SPAN_NEEDS_THREAD)
+
+const struct dsu_edge_term dsu_edge_terms[] = {
+	{ "*__in", "*__out", "*" },
+	{ "*_ENTER", "*_EXIT", "*" },
+
+	{ "syscall_entry_*", "syscall_exit_*", "syscall_*", SYSCALL },
+	{ "compat_syscall_entry_*", "compat_syscall_exit_*", "compat_syscall_*", SYSCALL },
+	{ "sys_enter_*", "sys_exit_*", "syscall_*", SYSCALL },
+	{ "syscalls:sys_enter_*", "syscalls:sys_exit_*", "syscall_*", SYSCALL },
+	{ "sys_enter", "sys_exit", "syscall", SYSCALL & ~DSU_SPAN_SYSCALL },
+	{ "raw_syscalls:sys_enter", "raw_syscalls:sys_exit", "syscall", SYSCALL & ~DSU_SPAN_SYSCALL },
+	{ "irq_handler_entry", "irq_handler_exit", "irq_handler", HARDIRQ },
+	{ "irq:irq_handler_entry", "irq:irq_handler_exit", "irq_handler", HARDIRQ },
+	{ "x86_irq_vectors_*_entry", "x86_irq_vectors_*_exit", "x86_irq_vectors_*", HARDIRQ },
+	{ "irq_vectors:*_entry", "irq_vectors:*_exit", "x86_irq_vectors_*", HARDIRQ },
+	{ "softirq_entry", "softirq_exit", "softirq", SOFTIRQ },
+	{ "irq_softirq_entry", "irq_softirq_exit", "softirq", SOFTIRQ },
+	{ "irq:softirq_entry", "irq:softirq_exit", "softirq", SOFTIRQ },
+	{ "workqueue_execute_start", "workqueue_execute_end", "workqueue_execute", DSU_SPAN_NEEDS_THREAD },
+	{ "workqueue:workqueue_execute_start", "workqueue:workqueue_execute_end", "workqueue_execute",
+	  DSU_SPAN_NEEDS_THREAD },
+
+	{ "lttng_ust_cyg_profile:func_entry", "lttng_ust_cyg_profile:func_exit", "func", FUNCTION },
+	{ "lttng_ust_cyg_profile_fast:func_entry", "lttng_ust_cyg_profile_fast:func_exit", "func", FUNCTION },
+
+	{ "isr_enter", "isr_exit", "isr", DSU_SPAN_INTERRUPT | DSU_SPAN_ATOMIC },
+	{ "isr_enter", "isr_exit_to_scheduler", "isr", DSU_SPAN_INTERRUPT | DSU_SPAN_ATOMIC },
+	{ "*_enter", "*_exit", "*", .bare = true },
+	{ 0 },
+};
+
+const struct dsu_span_term dsu_span_terms[] = {
+	{ "os:irq", DSU_SPAN_INTERRUPT },
+	{ "task:*", DSU_SPAN_TASK },
+	{ "dsu_queue:* dsu_dma:*", DSU_SPAN_IN_LIBRARY },
+	{ "dsu_pcie_*", DSU_SPAN_IN_DRIVER },
+	{ "*_dma:*", DSU_SPAN_TRANSFER },
+	{ 0 },
+};
+/* clang-format on */
