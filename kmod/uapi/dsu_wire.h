@@ -60,6 +60,9 @@ enum dsu_control_id {
 	DSU_ID_PATTERN, /* __u64[]: the test pattern's next words */
 	DSU_ID_SAMPLE, /* struct dsu_wire_sample */
 	DSU_ID_COUNTS, /* struct dsu_wire_counts */
+	/* These two repeat what the firmware has said in events that a reader may not have. */
+	DSU_ID_THREAD_NAME, /* __u32: a thread; then its name, with a NUL */
+	DSU_ID_THREAD_END, /* __u32: a thread that has ended by now */
 };
 
 /* The test pattern begins with 0, and each word is the one before it plus this. */

@@ -34,6 +34,10 @@ const struct dsu_tracepoint dsu_notes[DSU_NOTES] = {
 				.fields = { STRING("program"), STRING("reason") } },
 	[DSU_NOTE_SAMPLE] = { "dsu:sample", .size = -1, .field_count = 3,
 			      .fields = { ADDRESS("pc"), NUMBER("duration_ns", 8), STRING("state") } },
+	[DSU_NOTE_THREAD_NAME] = { "dsu:thread_name", .size = -1, .field_count = 2,
+				   .fields = { NUMBER("thread", 4), STRING("name") } },
+	[DSU_NOTE_THREAD_END] = { "dsu:thread_end", .size = 4, .field_count = 1,
+				  .fields = { NUMBER("thread", 4) } },
 	DSU__PMU_GROUPS(COUNTS)
 };
 /* clang-format on */

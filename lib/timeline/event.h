@@ -20,8 +20,10 @@ enum dsu_note {
 	DSU_NOTE_RESET,
 	DSU_NOTE_PATTERN,
 	DSU_NOTE_UNTRACED,
-	/* From here on they are measurements, which are summed up rather than drawn one by one. */
+	/* From here on they are measurements and repeated state, which are not drawn one by one. */
 	DSU_NOTE_SAMPLE,
+	DSU_NOTE_THREAD_NAME,
+	DSU_NOTE_THREAD_END,
 	/* Each group of counters has a layout of its own. The classes of all have this note. */
 	DSU_NOTE_COUNTS,
 	DSU_NOTES = DSU_NOTE_COUNTS + DSU__PMU_GROUP_COUNT,

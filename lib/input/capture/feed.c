@@ -301,13 +301,14 @@ static bool give_counts(struct card_feed *self)
 			 (uint8_t *)end);
 }
 
-static bool give_untraced(struct card_feed *self)
+/* The record's payload is the note's. */
+static bool give_verbatim(struct card_feed *self, enum dsu_note note)
 {
 	const struct dsu_record_reader *record = &self->reader;
 
-	return self->is_process && record->size <= sizeof(self->note) &&
-	       dsu_payload_valid(&dsu_notes[DSU_NOTE_UNTRACED], record->payload, record->size) &&
-	       give_note(self, DSU_NOTE_UNTRACED, record->core,
+	return record->size <= sizeof(self->note) &&
+	       dsu_payload_valid(&dsu_notes[note], record->payload, record->size) &&
+	       give_note(self, note, record->core,
 			 mempcpy(self->note, record->payload, record->size));
 }
 
@@ -321,7 +322,11 @@ static bool give_control(struct card_feed *self)
 	    record->core < self->cores)
 		self->threads[record->core] = number;
 	if (record->id == DSU_ID_UNTRACED)
-		return give_untraced(self);
+		return self->is_process && give_verbatim(self, DSU_NOTE_UNTRACED);
+	if (record->id == DSU_ID_THREAD_NAME)
+		return give_verbatim(self, DSU_NOTE_THREAD_NAME);
+	if (record->id == DSU_ID_THREAD_END)
+		return give_verbatim(self, DSU_NOTE_THREAD_END);
 	if (record->size < sizeof(number))
 		return false;
 	switch (record->id) {
