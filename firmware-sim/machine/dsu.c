@@ -30,6 +30,7 @@ void sim_dsu_load(const struct sim_cluster *cluster)
 
 	sim_dsu_release(card, cluster->number);
 	unit->parking.count = 0;
+	sim_names_clear(&unit->names);
 	for (struct sim_dsu_core *core = unit->cores; core < unit->cores + cluster->core_count;
 	     core++) {
 		*core = (struct sim_dsu_core){
@@ -298,6 +299,22 @@ void sim_dsu_report_end(const struct sim_core *core, uint32_t thread, uint64_t t
 	take_room(core, &record);
 }
 
+static bool is_about_a_name(const struct dsu_content *record)
+{
+	return (record->id == DSU_ID_THREAD_NAME || record->id == DSU_ID_THREAD_END) &&
+	       record->size >= sizeof(uint32_t);
+}
+
+/* The hook's event comes next. If that is going to be lost, this record goes past the FIFO. */
+static void keep_name(const struct sim_core *core, const struct dsu_content *record)
+{
+	struct sim_dsu_cluster *unit = unit_of(core->cluster);
+
+	if (sim_names_take(&unit->names, core, record) && core->cluster->card->dsu.accepting &&
+	    unit->full && sim_stream_backlog(&unit->stream) < SIM_BACKLOG_MAX)
+		hold(core, record);
+}
+
 /* Thread 0 is another thread on each core. */
 static uint64_t stack_owner(const struct sim_core *core, uint32_t thread)
 {
@@ -338,6 +355,11 @@ bool sim_dsu_store(struct sim_core *core, int32_t port, unsigned int width, uint
 	if (port == DSU__PORT_LAST) {
 		sim_staging_add(state->stack, value, width);
 		whole = sim_staging_end(state->stack, &record);
+	}
+	if (unlikely(is_about_a_name(&record))) {
+		if (whole)
+			keep_name(core, &record);
+		return true;
 	}
 	if (whole)
 		sim_debug_note(core, core->time, &record);

@@ -5,6 +5,7 @@
 
 #include "machine/cluster.h"
 #include "machine/counts.h"
+#include "machine/names.h"
 #include "machine/sampler.h"
 #include "machine/staging.h"
 #include "machine/stream.h"
@@ -33,6 +34,7 @@ struct sim_dsu_cluster {
 	uint64_t stalled, losing, resting; /* a bit for each core */
 	struct sim_dsu_core cores[SIM_MAX_CORES];
 	struct sim_parking parking;
+	struct sim_names names;
 	struct sim_stream stream;
 };
 

@@ -18,7 +18,9 @@ static bool can_switch(const struct sim_cluster *cluster, uint32_t generation,
 static void apply_switches(struct sim_cluster *cluster, const struct dsu_site_change *changes,
 			   size_t count)
 {
+	const struct sim_names *names = &cluster->card->dsu.clusters[cluster->number].names;
 	struct dsu_wire_switch noted = { .id = UINT32_MAX };
+	bool concerns_names = false;
 
 	for (const struct dsu_site_change *change = changes; change < changes + count; change++) {
 		uint8_t *byte = cluster->memory + (change->address - SIM_MEMORY_BASE);
@@ -27,6 +29,7 @@ static void apply_switches(struct sim_cluster *cluster, const struct dsu_site_ch
 		if (*byte == value)
 			continue;
 		*byte = value;
+		concerns_names |= change->address == names->site.address;
 		sim_cluster_forget_code(cluster, change->address, 1);
 		if (change->id == noted.id || cluster->status.state != DSU_CLUSTER_RUNNING)
 			continue;
@@ -34,6 +37,8 @@ static void apply_switches(struct sim_cluster *cluster, const struct dsu_site_ch
 		sim_trace_note(cluster->card, cluster->number, sim_card_trace_time(cluster->card),
 			       &(struct dsu_content){ DSU_ID_SWITCH, sizeof(noted), &noted });
 	}
+	if (concerns_names)
+		sim_names_repeat(names, cluster);
 }
 
 bool sim_sites_switch(struct sim_card *card, uint64_t clusters, uint32_t generation,

@@ -53,6 +53,8 @@ void sim_trace_start(struct sim_card *card, uint32_t flags)
 	dsu->sends_pattern = flags & DSU_TRACE_TEST_PATTERN;
 	dsu->pattern_word = 0;
 	sim_trace_mark(card);
+	for (unsigned int i = 0; i < dsu_cluster_count(&card->info); i++)
+		sim_names_repeat(&dsu->clusters[i].names, &card->clusters[i]);
 	/* The new recorder has not heard of the changes so far. */
 	card->steps_reported = 0;
 	sim_card_report_steps(card, dsu_now_ns());

@@ -176,6 +176,7 @@ static void board_close(struct dsu_link *link)
 	dsu_doorbell_close(&board->doorbell);
 	dsu_board_free_images(board);
 	for (size_t i = 0; i < ARRAY_SIZE(board->clusters); i++) {
+		dsu_table_free(&board->clusters[i].names.known, true);
 		free(board->clusters[i].flags);
 		free(board->clusters[i].streams);
 	}

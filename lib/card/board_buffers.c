@@ -119,15 +119,71 @@ static void drain_core(struct dsu_board_stream *stream, bool unseen)
 		dsu_window_put(dsu_cluster_window(cluster), &shared->host.released, stream->buffer);
 }
 
+static void drain_cluster(struct dsu_board_cluster *cluster)
+{
+	for (uint32_t core = 0;
+	     cluster->is_present && cluster->generation && core < cluster->info.cores; core++)
+		drain_core(&cluster->streams[core], false);
+}
+
 void dsu_memory_drain(struct dsu_board *board)
 {
-	dsu_for_each_cluster(cluster, board)
-	{
-		for (uint32_t core = 0;
-		     cluster->is_present && cluster->generation && core < cluster->info.cores;
-		     core++)
-			drain_core(&cluster->streams[core], false);
+	dsu_for_each_cluster(cluster, board) drain_cluster(cluster);
+}
+
+/* Gives a copy of the table with *@each slots a core, or NULL if the memory has none. */
+static struct dsu__soft_name *copy_names(const struct dsu_board_cluster *cluster, uint32_t *each)
+{
+	const struct dsu__soft_core *shared = dsu_cluster_core(cluster, 0);
+	const struct dsu_window *window = dsu_cluster_window(cluster);
+	struct dsu__soft_name *copy;
+	uint64_t at, size;
+
+	*each = dsu_window_get(&shared->board.names);
+	dsu_window_read(&at, shared->board.names_address, sizeof(at));
+	at -= cluster->window_address;
+	size = (uint64_t)*each * cluster->info.cores * sizeof(*copy);
+	if (!size || *each > DSU__SOFT_NAMES_MAX || at % 4 || !dsu_window_holds(window, at, size))
+		return NULL;
+	copy = calloc(1, size);
+	cluster->board->out_of_memory |= !copy;
+	for (size_t i = 0; copy && i < size / sizeof(*copy); i++) {
+		dsu_window_read(&copy[i], window->bytes + at + i * sizeof(*copy), sizeof(*copy));
+		if (!copy[i].thread && !copy[i].text[0])
+			i = roundup(i + 1, *each) - 1;
 	}
+	return copy;
+}
+
+/*
+ * The table is newer than the moment from which the trace is whole. So the events up to its reading
+ * are taken first: of each thread that they do not mention, it says what held at that moment too.
+ */
+static void take_names(struct dsu_board_cluster *cluster)
+{
+	struct dsu_board_moment since = cluster->names.since;
+	__autofree struct dsu__soft_name *slots = NULL;
+	bool has_overflowed;
+	uint32_t each;
+
+	cluster->names.doubt = DSU_NAMES_TOLD;
+	if (!cluster->names.name_tracepoint ||
+	    !dsu_memory_is_enabled(cluster, cluster->names.name_tracepoint))
+		return;
+	slots = copy_names(cluster, &each);
+	has_overflowed = dsu_window_get(&dsu_cluster_core(cluster, 0)->board.names_overflowed);
+	if (has_overflowed && !cluster->was_awaited)
+		dsu_board_remark(cluster->board,
+				 "its table of names was full, so a thread may have none; raise "
+				 "DSU_PORT_THREAD_NAMES, or give the soft DSU more memory");
+	if (!slots)
+		return;
+	drain_cluster(cluster);
+	if (dsu_memory_has_restarted(cluster))
+		return;
+	for (uint32_t i = 0; i < each * cluster->info.cores; i++)
+		dsu_board_names_take(cluster, &slots[i], i / each, since);
+	dsu_board_names_end_others(cluster, since, !has_overflowed);
 }
 
 /* What a recorder has had is still there, and a post-mortem wants it too. */
@@ -205,8 +261,10 @@ static void collect_from(struct dsu_board_cluster *cluster, bool last, bool loss
 	dsu_cluster_apply_patterns(cluster);
 	dsu_window_put(window, &header->host.started, 1);
 	dsu_memory_follow_switches(cluster);
-	for (uint32_t core = 0; cluster->generation && core < cluster->info.cores; core++)
-		drain_core(&cluster->streams[core], false);
+	drain_cluster(cluster);
+	if (cluster->names.doubt == DSU_NAMES_DUE ||
+	    (cluster->names.doubt == DSU_NAMES_DUE_SOON && (last || losses_are_due)))
+		take_names(cluster);
 	if (cluster->generation && (last || losses_are_due))
 		dsu_board_take_unprivileged(cluster->streams, unprivileged);
 	if (cluster->generation && last && !dsu_memory_has_restarted(cluster))

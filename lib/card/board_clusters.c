@@ -96,12 +96,19 @@ static struct dsu_board_cluster *choose_cluster(struct dsu_board *board,
 static const struct dsu_tracepoint *find_hook(const struct dsu_catalog *catalog, const char *name,
 					      unsigned int index, unsigned int size)
 {
-	dsu_vector_for_each(tp, &catalog->tracepoints) {
-		if (!strcmp(tp->name, name) && tp->size > 0 && tp->field_count > index &&
-		    tp->fields[0].size == size && tp->fields[index].size == size)
-			return tp;
-	}
-	return NULL;
+	const struct dsu_tracepoint *tp = dsu_catalog_find_name(catalog, name);
+	bool fits = tp && tp->size > 0 && tp->field_count > index && tp->fields[0].size == size &&
+		    tp->fields[index].size == size;
+
+	return fits ? tp : NULL;
+}
+
+static const struct dsu_tracepoint *find_thread_hook(const struct dsu_catalog *catalog,
+						     const char *name, unsigned int fields)
+{
+	const struct dsu_tracepoint *tp = dsu_catalog_find_name(catalog, name);
+
+	return dsu_is_thread_hook(tp, fields) ? tp : NULL;
 }
 
 static struct dsu_error *bind_image(struct dsu_board_cluster *cluster)
@@ -116,6 +123,8 @@ static struct dsu_error *bind_image(struct dsu_board_cluster *cluster)
 	cluster->bias = dsu_load64(cluster->info.origin) - catalog->kit.origin;
 	cluster->switch_tracepoint = find_hook(catalog, "os:context_switch", 1, sizeof(uint32_t));
 	cluster->sample_tracepoint = find_hook(catalog, DSU_SOFT_SAMPLE, 0, sizeof(uint64_t));
+	cluster->names.name_tracepoint = find_thread_hook(catalog, DSU_THREAD_NAME, 2);
+	cluster->names.end_tracepoint = find_thread_hook(catalog, DSU_THREAD_END, 1);
 	cluster->flags = calloc(catalog->tracepoints.count + 1, 1);
 	cluster->is_present = cluster->flags != NULL;
 	return cluster->flags ? NULL : dsu_no_memory();

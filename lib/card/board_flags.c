@@ -87,6 +87,14 @@ int dsu_memory_reach_flag(struct dsu_board_cluster *cluster, const struct dsu_tr
 	return 0;
 }
 
+/* A flag that is out of reach is as the ELF file has it. */
+bool dsu_memory_is_enabled(const struct dsu_board_cluster *cluster, const struct dsu_tracepoint *tp)
+{
+	const uint32_t *flag = flag_of(cluster, tp->sites);
+
+	return flag ? dsu_window_get(flag) & bit_of(tp->sites) : tp->sites->enabled;
+}
+
 static void compare_flags(struct dsu_board_cluster *cluster, int64_t host_ns)
 {
 	const struct dsu_catalog *catalog = dsu_cluster_catalog(cluster);

@@ -59,6 +59,8 @@ int dsu_memory_reach_flag(struct dsu_board_cluster *cluster, const struct dsu_tr
 			  enum dsu__soft_operation operation, bool *enabled);
 int dsu_memory_switch_sites(struct dsu_board_cluster *cluster,
 			    const struct dsu_site_change *changes, size_t count);
+bool dsu_memory_is_enabled(const struct dsu_board_cluster *cluster,
+			   const struct dsu_tracepoint *tp);
 /* For the recorder: learn the flags' states, and later report what others have switched. */
 void dsu_memory_learn_flags(struct dsu_board_cluster *cluster);
 void dsu_memory_follow_switches(struct dsu_board_cluster *cluster);

@@ -5,6 +5,7 @@
 
 #include <dsutrace/soft/layout.h>
 #include "base/packer.h"
+#include "base/table.h"
 #include "card/board.h"
 #include "card/doorbell.h"
 #include "catalog/image.h"
@@ -99,6 +100,31 @@ struct dsu_board_sighting {
 	uint64_t window_address, offset;
 };
 
+/* This is a time in the firmware's ticks, with the card's epoch. */
+struct dsu_board_moment {
+	uint16_t epoch;
+	uint64_t time;
+};
+
+/* Whether the trace may lack names that the firmware's table has. */
+enum dsu_names_doubt {
+	DSU_NAMES_TOLD,
+	/* It may, from the next event on. */
+	DSU_NAMES_AWAIT_EVENT,
+	DSU_NAMES_DUE,
+	/* Events were lost. That may go on, so the table is not read each time. */
+	DSU_NAMES_DUE_SOON,
+};
+
+struct dsu_board_names {
+	const struct dsu_tracepoint *name_tracepoint, *end_tracepoint;
+	/* This is what the trace has said of each thread. */
+	struct dsu_table known;
+	enum dsu_names_doubt doubt;
+	/* No event about a name is missing after this. */
+	struct dsu_board_moment since;
+};
+
 /* A place on the card for one firmware at a time. */
 struct dsu_board_cluster {
 	struct dsu_board *board;
@@ -111,6 +137,7 @@ struct dsu_board_cluster {
 	/* The image runs so far from where it was linked. */
 	uint64_t bias;
 	const struct dsu_tracepoint *switch_tracepoint, *sample_tracepoint;
+	struct dsu_board_names names;
 	/* For each tracepoint of the catalogue, this is its enum dsu_flag_state as last seen. */
 	uint8_t *flags;
 	enum dsu_cluster_state state;
@@ -258,11 +285,28 @@ void dsu_board_take_unprivileged(struct dsu_board_stream *stream, uint32_t total
 void dsu_board_take_loss(struct dsu_board_stream *stream, uint64_t count);
 void dsu_board_take_switch(struct dsu_board_cluster *cluster, uint32_t id, bool enabled,
 			   int64_t host_ns);
+/* Put a control record in the cluster's own stream. */
+void dsu_board_put_note(struct dsu_board_cluster *cluster, struct dsu_board_moment when,
+			unsigned int core, const struct dsu_content *content);
 
 static inline size_t dsu_soft_record_words(uint32_t tag)
 {
 	return dsu_wire_size(tag & DSU_RECORD_PAYLOAD_MAX) / 4;
 }
+
+/* board_names.c */
+void dsu_board_names_reset(struct dsu_board_cluster *cluster);
+/* Events before the stream's present time are missing. */
+void dsu_board_names_doubt(const struct dsu_board_stream *stream, enum dsu_names_doubt doubt);
+/* The stream's latest event names @thread or, with an empty @name, ends it. */
+void dsu_board_names_learn(const struct dsu_board_stream *stream, uint32_t thread,
+			   const char *name);
+/* Take a slot of the firmware's table, unless the trace has a later event about its thread. */
+void dsu_board_names_take(struct dsu_board_cluster *cluster, const struct dsu__soft_name *slot,
+			  unsigned int core, struct dsu_board_moment when);
+/* After all slots, end the threads that had none. If the table has overflowed, some never had. */
+void dsu_board_names_end_others(struct dsu_board_cluster *cluster, struct dsu_board_moment when,
+				bool is_complete);
 
 /* board_switch.c */
 int dsu_board_read_flags(struct dsu_board *board, const struct dsu_command *command);

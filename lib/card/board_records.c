@@ -73,8 +73,10 @@ static bool records_add_up(const struct dsu_board_stream *stream, const uint32_t
 			return false;
 		if (*at == DSU__TAG_THREAD || *at == DSU__TAG_NOTE)
 			continue;
-		if (*at != DSU__TAG_ANCHOR &&
-		    (!tp || ticks_since(stream, at[1], counter) > step_max ||
+		if (*at != DSU__TAG_ANCHOR && ticks_since(stream, at[1], counter) > step_max)
+			return false;
+		if (*at != DSU__TAG_ANCHOR && *at != DSU__TAG_REPEAT &&
+		    (!tp ||
 		     !payload_fits(tp, (const uint8_t *)(at + 2), *at & DSU_RECORD_PAYLOAD_MAX)))
 			return false;
 		counter = at[1];
@@ -106,11 +108,25 @@ static void put(struct dsu_board_stream *stream, uint32_t id, uint32_t size, con
 		       &(struct dsu_content){ id, size, payload });
 }
 
+static struct dsu_board_stream *own_stream(struct dsu_board_cluster *cluster)
+{
+	return &cluster->streams[cluster->board->link.card.cores];
+}
+
+void dsu_board_put_note(struct dsu_board_cluster *cluster, struct dsu_board_moment when,
+			unsigned int core, const struct dsu_content *content)
+{
+	struct dsu_board_stream *stream = own_stream(cluster);
+
+	move_to(stream, when.epoch, when.time);
+	dsu_packer_put(&stream->packer, advance(stream), core, 0, content);
+}
+
 /* The host knows only its own time of some things, so the latest sample tells the board's. */
 static void put_at_host_time(struct dsu_board_cluster *cluster, int64_t host_ns,
 			     const struct dsu_content *content)
 {
-	struct dsu_board_stream *stream = &cluster->streams[cluster->board->link.card.cores];
+	struct dsu_board_stream *stream = own_stream(cluster);
 	const struct dsu_clock_sample *latest = &cluster->latest;
 	double since = (double)(host_ns - (int64_t)latest->after_ns) * cluster->info.hz / 1e9;
 
@@ -212,6 +228,8 @@ static void take_anchor(struct dsu_board_stream *stream, const struct dsu__soft_
 {
 	struct dsu_board_cluster *cluster = stream->cluster;
 	bool counts = cluster->info.flags & DSU__SOFT_COUNTS;
+	bool is_after_gap = stream->has_gap || anchor->dropped != stream->dropped ||
+			    (counts && anchor->events != stream->events);
 
 	note_step_back(stream, anchor);
 	move_to(stream, dsu_cluster_epoch(cluster, anchor->epoch), dsu_load64(anchor->time));
@@ -223,6 +241,8 @@ static void take_anchor(struct dsu_board_stream *stream, const struct dsu__soft_
 		if ((int32_t)(anchor->dropped - stream->dropped) > 0)
 			stream->dropped = anchor->dropped;
 	} else {
+		if (is_after_gap)
+			dsu_board_names_doubt(stream, DSU_NAMES_DUE_SOON);
 		if (stream->has_gap && !counts)
 			dsu_board_take_loss(stream, 0);
 		report_missing(stream, counts ? growth(stream, &stream->events, anchor->events) : 0,
@@ -272,11 +292,17 @@ static void put_event(struct dsu_board_stream *stream, const struct dsu_tracepoi
 	bool is_sample = tp == stream->cluster->sample_tracepoint;
 	size_t size;
 
+	if (unlikely(stream->cluster->names.doubt == DSU_NAMES_AWAIT_EVENT))
+		dsu_board_names_doubt(stream, DSU_NAMES_DUE);
+	if (unlikely(tp == stream->cluster->names.end_tracepoint))
+		dsu_board_names_learn(stream, *payload, "");
 	if (tp->size >= 0 && !is_sample) {
 		put(stream, tp->id, tp->size, payload);
 		return;
 	}
 	size = unpack_fields(fields, tp, (const uint8_t *)payload);
+	if (tp == stream->cluster->names.name_tracepoint)
+		dsu_board_names_learn(stream, *payload, (const char *)fields + sizeof(*payload));
 	/* A profile looks the address up in the ELF file. */
 	if (is_sample)
 		memcpy(fields, &(uint64_t){ dsu_load64(payload) - stream->cluster->bias },
@@ -284,13 +310,27 @@ static void put_event(struct dsu_board_stream *stream, const struct dsu_tracepoi
 	put(stream, tp->id, size, fields);
 }
 
+static void step_to(struct dsu_board_stream *stream, uint32_t counter)
+{
+	stream->time += ticks_since(stream, counter, stream->counter);
+	stream->counter = counter;
+}
+
+static void take_repeat(struct dsu_board_stream *stream, const struct dsu__soft_repeat *repeat,
+			bool unseen)
+{
+	step_to(stream, repeat->counter);
+	if (!unseen)
+		dsu_board_names_take(stream->cluster, &repeat->slot, repeat->core,
+				     (struct dsu_board_moment){ stream->epoch, stream->time });
+}
+
 static void take_event(struct dsu_board_stream *stream, const uint32_t *record, bool unseen)
 {
 	const struct dsu_tracepoint *tp =
 		tracepoint_of(dsu_cluster_catalog(stream->cluster), *record);
 
-	stream->time += ticks_since(stream, record[1], stream->counter);
-	stream->counter = record[1];
+	step_to(stream, record[1]);
 	stream->events++;
 	if (!unseen)
 		put_event(stream, tp, record + 2);
@@ -316,6 +356,8 @@ bool dsu_board_take_records(struct dsu_board_stream *stream, const uint32_t *wor
 			take_anchor(stream, (const struct dsu__soft_anchor *)words, unseen);
 		else if (*words == DSU__TAG_THREAD)
 			stream->thread = words[1];
+		else if (*words == DSU__TAG_REPEAT)
+			take_repeat(stream, (const struct dsu__soft_repeat *)words, unseen);
 		else if (stream->has_note)
 			memcpy(&stream->note, words, sizeof(stream->note));
 		else

@@ -42,6 +42,7 @@ void dsu_cluster_begin_streams(struct dsu_board_cluster *cluster)
 				board->ring_size, keep_block);
 	}
 	cluster->unprivileged = 0;
+	dsu_board_names_reset(cluster);
 	if (!board->lossy && cluster->generation && !(cluster->info.flags & DSU__SOFT_WAITS))
 		dsu_board_remark(board, "--blocking has no effect on %s, %s",
 				 dsu_cluster_image(cluster)->image->name,

@@ -59,6 +59,16 @@ const char *dsu_catalog_field(const struct dsu_catalog *catalog, size_t tracepoi
 	return tp->fields[field].name;
 }
 
+const struct dsu_tracepoint *dsu_catalog_find_name(const struct dsu_catalog *catalog,
+						   const char *name)
+{
+	dsu_vector_for_each(tp, &catalog->tracepoints) {
+		if (!strcmp(tp->name, name))
+			return tp;
+	}
+	return NULL;
+}
+
 bool dsu_catalog_names(const struct dsu_catalog *catalog, dsu_strings *names)
 {
 	dsu_vector_for_each(tp, &catalog->tracepoints) {

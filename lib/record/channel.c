@@ -114,6 +114,9 @@ struct dsu_error *dsu_channel_begin(struct dsu_channel *channel, struct dsu_fold
 	channel->sink.size_limit = size_limit;
 	channel->sink.clocks = dsu_clock_count(&link->card);
 	channel->sink.flight_size = plan->flight_size;
+	channel->names.card = &link->card;
+	channel->names.catalogs = &channel->catalogs;
+	channel->sink.names = plan->flight_size ? &channel->names : NULL;
 	dsu_writer_put(&channel->sink.writer, DSU_CHUNK_HEADER, &header, sizeof(header));
 	if (plan->live || plan->triggers.count) {
 		DSU_TRY(dsu_tap_open(&channel->tap));
@@ -329,6 +332,7 @@ void dsu_channel_close(struct dsu_channel *channel)
 		dsu_catalog_free(channel->borrowed[--channel->borrowed_count].catalog);
 	dsu_table_free(&channel->catalogs, false);
 	dsu_sink_close(&channel->sink);
+	dsu_thread_names_free(&channel->names);
 	dsu_tap_close(&channel->tap);
 	dsu_device_close(channel->dev);
 	dsu_simulator_stop(&channel->simulator);

@@ -3,16 +3,11 @@
 
 #include <errno.h>
 #include "base/file.h"
+#include "record/thread_names.h"
 
 /* What is yet to be written after the last block, the header and the catalogues aside. */
 #define TRAILER_SIZE(streams) \
 	(MAX(DSU_STREAMS, streams) * (sizeof(struct dsu_chunk) + sizeof(struct dsu_block)) + 2048)
-
-struct dsu_held_block {
-	STAILQ_ENTRY(dsu_held_block) later;
-	struct dsu_block block;
-	uint8_t records[];
-};
 
 int dsu_sink_open(struct dsu_sink *sink, struct dsu_folder *folder, const char *name)
 {
@@ -60,7 +55,7 @@ static void write_block(struct dsu_sink *sink, const struct dsu_block *block, co
 	sink->lost += block->lost;
 }
 
-static void write_if_room(struct dsu_sink *sink, const struct dsu_block *block, const void *records)
+void dsu_sink_write(struct dsu_sink *sink, const struct dsu_block *block, const void *records)
 {
 	uint64_t taken = dsu_writer_size(&sink->writer) + 2 * sink->writer.vital.count +
 			 TRAILER_SIZE(sink->streams.count);
@@ -79,16 +74,25 @@ static void write_if_room(struct dsu_sink *sink, const struct dsu_block *block, 
 	dsu_sink_leave_out(sink, block);
 }
 
+static void keep(struct dsu_sink *sink, const struct dsu_block *block, const void *records)
+{
+	dsu_thread_names_repeat(sink, block);
+	dsu_thread_names_follow(sink, block, records, false);
+	dsu_sink_write(sink, block, records);
+}
+
 static void release_oldest(struct dsu_sink *sink, bool written)
 {
 	struct dsu_held_block *oldest = STAILQ_FIRST(&sink->held);
 
 	STAILQ_REMOVE_HEAD(&sink->held, later);
 	sink->held_size -= oldest->block.size;
-	if (written)
-		write_if_room(sink, &oldest->block, oldest->records);
-	else
+	if (written) {
+		keep(sink, &oldest->block, oldest->records);
+	} else {
+		dsu_thread_names_follow(sink, &oldest->block, oldest->records, true);
 		dsu_sink_leave_out(sink, &oldest->block);
+	}
 	free(oldest);
 }
 
@@ -119,7 +123,7 @@ void dsu_sink_put(struct dsu_sink *sink, const struct dsu_block *block, const vo
 
 	dump->open &= block->epoch == dump->epoch;
 	if (!sink->flight_size || (dump->open && block->first <= dump->time))
-		write_if_room(sink, block, records);
+		keep(sink, block, records);
 	else
 		hold(sink, block, records);
 }

@@ -8,7 +8,13 @@
 #include "capture/writer.h"
 #include "record/folder.h"
 
-struct dsu_held_block;
+struct dsu_thread_names;
+
+struct dsu_held_block {
+	STAILQ_ENTRY(dsu_held_block) later;
+	struct dsu_block block;
+	uint8_t records[];
+};
 
 struct dsu_sink_stream {
 	struct dsu_block last;
@@ -27,6 +33,8 @@ struct dsu_sink {
 
 	STAILQ_HEAD(, dsu_held_block) held;
 	uint64_t held_size;
+	/* This is NULL unless it is a card's flight recorder. */
+	struct dsu_thread_names *names;
 	/* Blocks from before the last dump's moment may still come, and belong to it. */
 	struct dsu_dump_moment {
 		bool open;
@@ -45,6 +53,8 @@ int dsu_sink_open(struct dsu_sink *sink, struct dsu_folder *folder, const char *
 /* Counts the block as skipped. This needs no file. */
 void dsu_sink_leave_out(struct dsu_sink *sink, const struct dsu_block *block);
 void dsu_sink_put(struct dsu_sink *sink, const struct dsu_block *block, const void *records);
+/* Write the block now, as far as the size limit allows. */
+void dsu_sink_write(struct dsu_sink *sink, const struct dsu_block *block, const void *records);
 /* Write what the flight recorder holds. */
 void dsu_sink_dump(struct dsu_sink *sink);
 /* Write also the blocks that begin up to this moment of the trace clock, as they come. */

@@ -40,6 +40,7 @@
 #define ALIGNS 0
 #endif
 #define CORES_ACQUIRE (DSU_PORT_CORES > 1 ? __ATOMIC_ACQUIRE : __ATOMIC_RELAXED)
+#define NAMES_SIZE(each) ((each)*DSU_PORT_CORES * sizeof(struct dsu__soft_name))
 #define HEAD_WORDS (SENDS ? sizeof(struct dsu__soft_frame) / 4 : 0)
 
 _Static_assert(DSU_SOFT_SIZE_CLOCK(1) ==
@@ -48,6 +49,13 @@ _Static_assert(DSU_SOFT_SIZE_CLOCK(1) ==
 
 /* With LTO, these would seem unused: only assembly names them. */
 __attribute__((used)) struct dsu__writer dsu__writers[DSU_PORT_CORES];
+
+#if SENDS
+static struct dsu__soft_name name_slots[DSU_PORT_CORES * DSU_PORT_THREAD_NAMES];
+struct dsu__name_table dsu__names = { .slots = name_slots, .each = DSU_PORT_THREAD_NAMES };
+#else
+struct dsu__name_table dsu__names;
+#endif
 
 /* It is all in one place, so that the code needs one address. */
 static struct {
@@ -431,10 +439,30 @@ static out_of_line uint32_t hash_of(const volatile void *bytes, uint32_t size)
 	return dsu__soft_hash(DSU__HASH_START, bytes, size);
 }
 
+/* A table that the host must read lies after the buffers, in an eighth of what they can spare. */
+DSU__INLINE size_t names_that_fit(size_t size)
+{
+	size_t each = (size - DSU_SOFT_SIZE_MIN(DSU_PORT_CORES)) / (8 * NAMES_SIZE(1));
+
+	if (SENDS || size < DSU_SOFT_SIZE_MIN(DSU_PORT_CORES))
+		return 0;
+	return each < DSU_PORT_THREAD_NAMES ? each : DSU_PORT_THREAD_NAMES;
+}
+
+DSU__INLINE void begin_names(dsu__word *table, size_t each)
+{
+	for (size_t i = 0; i < NAMES_SIZE(each) / 4; i++)
+		to_host(table + i, 0);
+	dsu__names.slots = (volatile struct dsu__soft_name *)table;
+	dsu__names.each = (uint32_t)each;
+}
+
 notrace int dsu_soft_init(const struct dsu_soft_config *config)
 {
 	const size_t reserved = DSU_SOFT_SIZE_CLOCK(DSU_PORT_CORES);
-	size_t each = (config->size - reserved) / (DSU_PORT_CORES * DSU__SOFT_BUFFERS);
+	size_t names = names_that_fit(config->size);
+	size_t each = (config->size - reserved - NAMES_SIZE(names)) /
+		      (DSU_PORT_CORES * DSU__SOFT_BUFFERS);
 	volatile struct dsu__soft_header *header = config->memory;
 	uint64_t address = (uintptr_t)header, origin = (uintptr_t)&dsu__unprivileged;
 	uint32_t budget = config->poll_budget_us ? config->poll_budget_us : POLL_BUDGET_US;
@@ -483,6 +511,10 @@ notrace int dsu_soft_init(const struct dsu_soft_config *config)
 			(dsu__word *)((uintptr_t)header + reserved +
 				      core * DSU__SOFT_BUFFERS * info->buffer_size);
 	}
+	if (!SENDS)
+		begin_names((dsu__word *)((uintptr_t)header + reserved +
+					  DSU_PORT_CORES * DSU__SOFT_BUFFERS * info->buffer_size),
+			    names);
 	to_host(&header->board.address[0], (uint32_t)address);
 	if (sizeof(header) > 4)
 		to_host(&header->board.address[1], (uint32_t)(address >> 32));

@@ -26,6 +26,10 @@ DSU_DECLARE_TRACEPOINT(os, wake, (DSU_HEX_FIELD(const volatile void *, object)))
 DSU_DECLARE_TRACEPOINT(os, woken, (DSU_HEX_FIELD(const volatile void *, object)))
 DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(uint8_t, state)))
 
+#if defined(DSU_PORT) && !defined(DSU_TRACE_DISABLE)
+#include <dsutrace/soft/dsu_names.h>
+#endif
+
 #ifndef DSU__SWITCH
 #define DSU__SWITCH(prev, next)                                      \
 	do {                                                         \
@@ -43,8 +47,28 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
 #define dsu_hook_context_switch(prev, next) DSU__SWITCH(prev, next)
 
 #define dsu_hook_thread_start(thread) dsu_tracepoint(os, thread_start, thread)
+
+/* Even when their sites are off, these two tell the DSU, which keeps names for a later recorder. */
+#ifdef DSU__KEEP_NAME
+#define dsu_hook_thread_end(thread)                         \
+	do {                                                \
+		uint32_t dsu__ended = (thread);             \
+                                                            \
+		DSU__FORGET_NAME(dsu__ended);               \
+		dsu_tracepoint(os, thread_end, dsu__ended); \
+	} while (0)
+#define dsu_hook_thread_name(thread, name)                               \
+	do {                                                             \
+		uint32_t dsu__named = (thread);                          \
+		const char *dsu__given = (name);                         \
+                                                                         \
+		DSU__KEEP_NAME(dsu__named, dsu__given);                  \
+		dsu_tracepoint(os, thread_name, dsu__named, dsu__given); \
+	} while (0)
+#else
 #define dsu_hook_thread_end(thread) dsu_tracepoint(os, thread_end, thread)
 #define dsu_hook_thread_name(thread, name) dsu_tracepoint(os, thread_name, thread, name)
+#endif
 
 #define dsu_hook_irq_enter(irq) dsu_tracepoint(os, irq__in, irq)
 #define dsu_hook_irq_exit(irq) dsu_tracepoint(os, irq__out, irq)

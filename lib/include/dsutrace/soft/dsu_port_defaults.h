@@ -33,6 +33,12 @@
 #error "DSU_PORT_CORES is at most 64, and with more than one the port must define DSU_PORT_CORE()"
 #endif
 
+#ifndef DSU_PORT_THREAD_NAMES
+#define DSU_PORT_THREAD_NAMES 32
+#elif DSU_PORT_THREAD_NAMES < 1 || DSU_PORT_THREAD_NAMES > 1024
+#error "DSU_PORT_THREAD_NAMES is 1 to 1024"
+#endif
+
 #include <dsutrace/soft/dsu_cores.h>
 
 #ifndef DSU_PORT_WRITE_BACK

@@ -138,6 +138,8 @@ notrace void dsu_soft_poll(void)
 
 	if (!DSU_PORT_MAY_WAIT())
 		return;
+	if (dsu__names.repeat)
+		dsu__names.repeat();
 	if (quiet > kit.info.hz / 2 && !self->frames.sending)
 		send_mark(DSU__MARK_ALIVE, 0);
 	else
@@ -157,8 +159,9 @@ static notrace uint32_t reach_flag(uint32_t operation, uint32_t offset, uint32_t
 	if (count > DSU__MARKER_BYTES_MAX || index >= count)
 		return DSU__NO_SUCH_FLAG;
 	flag = (volatile uint8_t *)((uintptr_t)marker + (uintptr_t)(intptr_t)marker->flags) + index;
+	/* Of the three operations only one has this bit, and a comparison takes more code. */
 	if (operation != DSU__ASK_READ)
-		*flag = (uint8_t)((*flag & 0x7f) | (operation == DSU__ASK_ENABLE) << 7);
+		*flag = (uint8_t)((*flag & 0x7f) | (operation & DSU__ASK_ENABLE) << 5);
 	return *flag;
 }
 

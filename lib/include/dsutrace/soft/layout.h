@@ -24,6 +24,7 @@
 #define DSU__TAG_CONTROL 0xffff0000
 #define DSU__TAG_ANCHOR (0xfffff000 | (sizeof(struct dsu__soft_anchor) - 8))
 #define DSU__TAG_NOTE (0xffffe000 | (sizeof(struct dsu__soft_note) - 8))
+#define DSU__TAG_REPEAT (0xffffc000 | (sizeof(struct dsu__soft_repeat) - 8))
 /* This record has a thread's id in the place of the counter. While it is the last, that may change. */
 #define DSU__TAG_THREAD 0xffffd000
 
@@ -43,6 +44,25 @@ struct dsu__soft_anchor {
 	uint32_t stalled; /* ticks that it has just waited for a buffer */
 	uint32_t events; /* that this core has written so far, with DSU__SOFT_COUNTS */
 	uint32_t unprivileged; /* events that all cores have lost so far for that reason */
+};
+
+#define DSU__SOFT_NAME_WORDS 7
+#define DSU__SOFT_NAMES_MAX 1024 /* of each core */
+
+/*
+ * A slot of the table of threads' names. It is free if the text is empty, and one that is all zeroes
+ * has only free ones after it on its core. A text that fills its words was cut.
+ */
+struct dsu__soft_name {
+	uint32_t thread;
+	uint32_t text[DSU__SOFT_NAME_WORDS];
+};
+
+/* A board that sends frames repeats each slot that is taken in such a record. */
+struct dsu__soft_repeat {
+	uint32_t tag, counter;
+	uint32_t core; /* that the slot belongs to */
+	struct dsu__soft_name slot;
 };
 
 enum dsu__soft_flags {
@@ -87,6 +107,8 @@ struct dsu__soft_core {
 		uint32_t dropped; /* events */
 		uint32_t skew; /* its clock is within so many ticks of core 0's */
 		uint32_t lengths[DSU__SOFT_BUFFERS]; /* in bytes; 0 while a buffer is open */
+		/* Core 0's line has these, once a thread has been named. The table has so many slots a core. */
+		uint32_t names_address[2], names, names_overflowed;
 	);
 	DSU__SOFT_LINES(1, host, uint32_t released; /* buffers */);
 };

@@ -44,9 +44,21 @@ struct dsu__writer {
 	};
 } __attribute__((aligned(DSU_PORT_CORES > 1 ? 64 : 8)));
 
+/* The table of threads' names has @each slots for each core. */
+struct dsu__name_table {
+	volatile struct dsu__soft_name *slots;
+	uint32_t each;
+#ifdef DSU_PORT_SEND
+	/* This is set once a thread has a name. It goes on at the slot @next. */
+	void (*repeat)(void);
+	uint32_t next, repeated_at;
+#endif
+};
+
 #pragma GCC visibility push(hidden)
 
 extern struct dsu__writer dsu__writers[DSU_PORT_CORES];
+extern struct dsu__name_table dsu__names;
 /* It lies among the flags, which a thread must be able to reach anyway. */
 extern uint32_t dsu__unprivileged;
 

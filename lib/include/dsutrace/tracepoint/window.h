@@ -13,4 +13,8 @@
 #define DSU__PORT_THREAD (-2032) /* names the thread that now runs on this core */
 #define DSU__PORT_IDLE (-2028) /* 1: it has nothing to do, until 0 or the next thread is stored */
 
+/* The DSU keeps what records with these ids say: DSU_ID_THREAD_NAME and DSU_ID_THREAD_END. */
+#define DSU__RECORD_THREAD_NAME 0xfff0a000
+#define DSU__RECORD_THREAD_END 0xfff0b000
+
 #endif

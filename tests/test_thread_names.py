@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: MIT
+"""Threads keep their names wherever a trace begins. Each app:turn says what its thread is called."""
+import signal
+
+import pytest
+
+from support.board import TESTS, board_firmware
+from support.read import check, dsutrace, everything, info, wait_for_events
+
+MEMORY, SMALL = 4 << 20, 16 << 10
+BEFORE, AFTER = {"uploader", "decoder", "scanner"}, {"uploader", "flasher", ""}
+LONG = "a name that is far too long…"
+
+
+def turns_with_right_names(recording):
+    """Follows names and ends in the order of the trace. A name holds for its thread's whole life."""
+    lives, turns = {}, []
+    for event in everything(recording):
+        kind, fields = event["name"].split(":")[1], event["fields"]
+        if kind in ("thread_start", "thread_end"):
+            lives.pop(fields["thread"], None)
+        elif kind == "thread_name":
+            lives.setdefault(fields["thread"], {})["name"] = fields["name"]
+        elif kind == "turn":
+            turns.append((fields["by"], lives.setdefault(event["thread"], {})))
+    assert all(by == life.get("name", "") for by, life in turns)
+    return {by for by, _ in turns}
+
+
+def repeated(recording):
+    return sorted(e["fields"]["name"] for e in everything(recording) if e["name"] == "dsu:thread_name")
+
+
+def test_each_dump_of_a_flight_recorder_has_its_names(record, build):
+    image = build.firmware("named", COUNT=200_000, REUSE_AT=100_000)
+    whole = record("-e", "*", image)
+    dumps = record("-e", "*", "--flight", "256k", "--trigger", "app:alarm", "--max-dumps", "2", image)
+    assert turns_with_right_names(dumps) == BEFORE | AFTER and check(dumps)["ok"]
+    assert repeated(dumps) == ["decoder", "flasher", "scanner", "uploader", "uploader"]
+    assert info(dumps)["events"] + info(dumps)["skipped"] == info(whole)["events"]
+    assert not [e for e in everything("-e", "dsu:*", whole) if "thread" in e["name"]]
+
+
+def test_a_card_tells_a_late_recorder_once_the_names_are_switched_on(simulator, build, work):
+    card = simulator()
+    image = build.firmware("named", COUNT=10 ** 9, REUSE_AT=0, PAUSE_US=200)
+    loader = card.spawn(build.program("drive"), "spawn", image, "0", "sleep", "60000")
+    card.dsutrace("record", "-e", "app:*", "--duration", "10ms", "-o", work / "first", status=None)
+    for folder, switched_later in ((work / "later", True), (work / "at once", False)):
+        recorder = card.start_recording(folder, "-e", "app:*")
+        wait_for_events(folder, 10)
+        if switched_later:
+            card.dsutrace("enable", "os:*")
+        recorder.signal(signal.SIGINT).wait()
+        assert turns_with_right_names(folder) == AFTER and check(folder)["ok"]
+        assert repeated(folder) == ["flasher", "uploader"]
+    loader.signal(signal.SIGKILL)
+
+
+@pytest.fixture
+def named_board(make_board, build):
+    def make(*flags, **settings):
+        elf = board_firmware(build, "mps2", *flags, main=TESTS / "named.c")
+        return make_board("mps2", elf=elf, **{"size": SMALL, "burst": 100, **settings})
+
+    return make
+
+
+def test_a_dump_of_a_board_whose_buffers_have_wrapped(named_board, work):
+    board = named_board(enabled="*", overwrite=1)
+    board.start().wait_for_boot().count_to(4000)
+    board.close()
+    (work / "dump").write_bytes(board.memory[MEMORY:MEMORY + SMALL])
+    dsutrace("record", "-d", work / "dump", "--post-mortem", "--elf", board.elf, "-o", work / "run")
+    assert turns_with_right_names(work / "run") == AFTER
+    assert repeated(work / "run") == [LONG, "flasher", "uploader"]
+
+
+@pytest.mark.parametrize("flags, enabled", [((), None), ((), "*"), (("-DSENDING",), None)],
+                         ids=["off", "with the boot's events", "frames"])
+def test_a_board_tells_a_late_recorder(named_board, work, flags, enabled):
+    board = named_board(*flags, enabled=enabled, burst=20 if flags else 100)
+    board.start().wait_for_boot().count_to(2100)
+    recorder = board.start_recording(work / "run", "-e", "*", device=board.serial_out if flags else None)
+    for count in range(2110, 2200, 10):
+        board.count_to(count)
+    wait_for_events(work / "run", 30)
+    recorder.signal(signal.SIGINT).wait()
+    assert turns_with_right_names(work / "run") == (BEFORE | AFTER if enabled else AFTER)
+    assert repeated(work / "run") == (["flasher"] if enabled else [LONG, "flasher", "uploader"])
+    assert enabled or check(work / "run")["ok"], "only buffers that are full from the boot may lose events"
+
+
+def test_a_flight_recorder_on_a_board_with_four_cores(make_board, work):
+    board = make_board("virt", preempt=1, wait_ms=20000, burst=500, size=4 << 20)
+    recorder = board.start_recording(work / "run", "-e", "os:*,test:*", "--flight", "256k")
+    board.start().wait_for_boot().count_to(20000)
+    recorder.signal(signal.SIGINT).wait()
+    named = [e["fields"] for e in everything(work / "run") if e["name"].endswith(":thread_name")]
+    assert sorted(fields["thread"] for fields in named) == [1, 4, 7, 10]
+    assert repeated(work / "run") == 4 * ["stepper"] and check(work / "run")["ok"]
