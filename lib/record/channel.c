@@ -332,7 +332,7 @@ void dsu_channel_close(struct dsu_channel *channel)
 		dsu_catalog_free(channel->borrowed[--channel->borrowed_count].catalog);
 	dsu_table_free(&channel->catalogs, false);
 	dsu_sink_close(&channel->sink);
-	dsu_thread_names_free(&channel->names);
+	dsu_flight_names_free(&channel->names);
 	dsu_tap_close(&channel->tap);
 	dsu_device_close(channel->dev);
 	dsu_simulator_stop(&channel->simulator);

@@ -9,7 +9,7 @@
 #include "record/sampler.h"
 #include "record/sink.h"
 #include "record/tap.h"
-#include "record/thread_names.h"
+#include "record/flight_names.h"
 
 struct dsu_channel {
 	const struct dsu_record_plan *plan;
@@ -28,7 +28,7 @@ struct dsu_channel {
 	uint64_t garbage;
 
 	struct dsu_sink sink;
-	struct dsu_thread_names names;
+	struct dsu_flight_names names;
 	struct dsu_tap tap;
 	struct dsu_sampler samplers[DSU_MAX_CLUSTERS];
 	/* By clock, these are the latest sample and the epoch of the latest block. */

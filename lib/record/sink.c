@@ -3,7 +3,7 @@
 
 #include <errno.h>
 #include "base/file.h"
-#include "record/thread_names.h"
+#include "record/flight_names.h"
 
 /* What is yet to be written after the last block, the header and the catalogues aside. */
 #define TRAILER_SIZE(streams) \
@@ -76,8 +76,8 @@ void dsu_sink_write(struct dsu_sink *sink, const struct dsu_block *block, const 
 
 static void keep(struct dsu_sink *sink, const struct dsu_block *block, const void *records)
 {
-	dsu_thread_names_repeat(sink, block);
-	dsu_thread_names_follow(sink, block, records, false);
+	dsu_flight_names_repeat(sink, block);
+	dsu_flight_names_follow(sink, block, records, false);
 	dsu_sink_write(sink, block, records);
 }
 
@@ -90,7 +90,7 @@ static void release_oldest(struct dsu_sink *sink, bool written)
 	if (written) {
 		keep(sink, &oldest->block, oldest->records);
 	} else {
-		dsu_thread_names_follow(sink, &oldest->block, oldest->records, true);
+		dsu_flight_names_follow(sink, &oldest->block, oldest->records, true);
 		dsu_sink_leave_out(sink, &oldest->block);
 	}
 	free(oldest);

@@ -8,7 +8,7 @@
 #include "capture/writer.h"
 #include "record/folder.h"
 
-struct dsu_thread_names;
+struct dsu_flight_names;
 
 struct dsu_held_block {
 	STAILQ_ENTRY(dsu_held_block) later;
@@ -34,7 +34,7 @@ struct dsu_sink {
 	STAILQ_HEAD(, dsu_held_block) held;
 	uint64_t held_size;
 	/* This is NULL unless it is a card's flight recorder. */
-	struct dsu_thread_names *names;
+	struct dsu_flight_names *names;
 	/* Blocks from before the last dump's moment may still come, and belong to it. */
 	struct dsu_dump_moment {
 		bool open;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "record/thread_names.h"
+#include "record/flight_names.h"
 
 #include <errno.h>
 #include "base/packer.h"
@@ -42,7 +42,7 @@ struct note_packer {
 	struct dsu_packer packer;
 };
 
-static struct dsu_cluster_names *cluster_of(struct dsu_thread_names *names,
+static struct dsu_cluster_names *cluster_of(struct dsu_flight_names *names,
 					    const struct dsu_block *block)
 {
 	if (!names || !block->generation || block->stream >= dsu_stream_count(names->card))
@@ -153,7 +153,7 @@ static void take(struct dsu_cluster_names *cluster, const struct dsu_block *bloc
 	thread->stream = block->stream;
 }
 
-void dsu_thread_names_follow(struct dsu_sink *sink, const struct dsu_block *block,
+void dsu_flight_names_follow(struct dsu_sink *sink, const struct dsu_block *block,
 			     const void *records, bool is_left_out)
 {
 	struct dsu_cluster_names *cluster = cluster_of(sink->names, block);
@@ -271,7 +271,7 @@ static void put_notes(struct dsu_packer *packer, const struct placed *place)
 	thread->owes_end = false;
 }
 
-void dsu_thread_names_repeat(struct dsu_sink *sink, const struct dsu_block *block)
+void dsu_flight_names_repeat(struct dsu_sink *sink, const struct dsu_block *block)
 {
 	struct dsu_cluster_names *cluster = cluster_of(sink->names, block);
 	__autofree struct note_packer *notes = NULL;
@@ -303,7 +303,7 @@ void dsu_thread_names_repeat(struct dsu_sink *sink, const struct dsu_block *bloc
 	dsu_packer_close(&notes->packer);
 }
 
-void dsu_thread_names_free(struct dsu_thread_names *names)
+void dsu_flight_names_free(struct dsu_flight_names *names)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(names->clusters); i++) {
 		forget(&names->clusters[i].by_thread, ALL, 0);
