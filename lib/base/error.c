@@ -9,10 +9,11 @@
 struct dsu_error {
 	enum dsu_error_code code;
 	const char *message;
+	int errnum;
 };
 
 /* Reporting this one must not need memory. Each shared library has a copy of its own. */
-static struct dsu_error out_of_memory = { DSU_ERROR_NO_MEMORY, "out of memory" };
+static struct dsu_error out_of_memory = { DSU_ERROR_NO_MEMORY, "out of memory", ENOMEM };
 
 struct dsu_error *dsu_no_memory(void)
 {
@@ -35,7 +36,7 @@ struct dsu_error *dsu_fail(enum dsu_error_code code, const char *format, ...)
 		free(err);
 		return &out_of_memory;
 	}
-	*err = (struct dsu_error){ code, message };
+	*err = (struct dsu_error){ code, message, 0 };
 	return err;
 }
 
@@ -59,12 +60,21 @@ static enum dsu_error_code code_of_errno(int errnum)
 struct dsu_error *dsu_fail_errno(int errnum, const char *format, ...)
 {
 	char what[PATH_MAX + 256];
+	struct dsu_error *err;
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(what, sizeof(what), format, args);
 	va_end(args);
-	return dsu_fail(code_of_errno(errnum), "%s: %s", what, strerror(errnum));
+	err = dsu_fail(code_of_errno(errnum), "%s: %s", what, strerror(errnum));
+	if (err != &out_of_memory)
+		err->errnum = errnum;
+	return err;
+}
+
+int dsu_error_errno(const struct dsu_error *err)
+{
+	return err->errnum;
 }
 
 enum dsu_error_code dsu_error_code(const struct dsu_error *err)

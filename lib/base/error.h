@@ -18,6 +18,8 @@ __new_error __printf(2, 3) struct dsu_error *dsu_fail(enum dsu_error_code code, 
 /* The message is followed by the text of @errnum, and the code is derived from it. */
 __new_error __printf(2, 3) struct dsu_error *dsu_fail_errno(int errnum, const char *format, ...);
 __new_error struct dsu_error *dsu_no_memory(void);
+/* Gives the errno that @err was made of, or 0. */
+int dsu_error_errno(const struct dsu_error *err);
 
 /* The analyzer does not heed returns_nonnull. */
 #if defined(__clang_analyzer__) && !defined(DSU_DEFINING_ERRORS)

@@ -25,11 +25,21 @@ void dsu_damage_report(struct dsu_damage *damage, uint64_t bytes, const char *fo
 	va_end(args);
 }
 
+void dsu_damage_report_error(struct dsu_damage *damage, uint64_t bytes, const char *prefix,
+			     const struct dsu_error *err)
+{
+	if (dsu_is_shortage(dsu_error_errno(err)))
+		damage->errnum = dsu_error_errno(err);
+	else
+		dsu_damage_report(damage, bytes, "%s%s", prefix, dsu_error_message(err));
+}
+
 void dsu_damage_move(struct dsu_damage *to, struct dsu_damage *from)
 {
 	dsu_vector_for_each(warning, &from->warnings)
 		dsu_damage_report(to, 0, "%s", *warning);
 	to->bytes += from->bytes;
+	to->errnum = to->errnum ?: from->errnum;
 	to->places += from->places - from->warnings.count;
 	dsu_damage_free(from);
 	*from = (struct dsu_damage){ 0 };
@@ -48,6 +58,10 @@ struct scan {
 	struct dsu_chunk_walk walk;
 	/* From the hash of a catalogue's bytes to its index plus one. */
 	struct dsu_table contents;
+	struct dsu_table *shared_catalogs;
+	struct dsu_epoch_counter epochs;
+	/* This leads from an epoch to the index of its range plus one. */
+	struct dsu_table ranges;
 	/* A process's catalogue, as its chunk would be. */
 	dsu_bytes probes;
 	bool has_header;
@@ -79,6 +93,21 @@ static struct dsu_error *take_header(struct scan *scan, const void *payload, siz
 	return NULL;
 }
 
+static struct dsu_error *parse_catalog(struct scan *scan, const uint8_t *entries, size_t size,
+				       struct dsu_key hash, struct dsu_catalog **out)
+{
+	struct dsu_table *shared = scan->shared_catalogs;
+
+	*out = shared ? dsu_table_get(shared, hash) : NULL;
+	if (*out)
+		return NULL;
+	DSU_TRY(dsu_catalog_parse(entries, size, scan->capture->path, out));
+	if (!shared || dsu_table_put(shared, hash, *out))
+		return NULL;
+	dsu_catalog_free(*out);
+	return dsu_no_memory();
+}
+
 static struct dsu_error *take_catalog(struct scan *scan, const uint8_t *payload, size_t size)
 {
 	const size_t skipped = sizeof(struct dsu_capture_catalog);
@@ -93,14 +122,17 @@ static struct dsu_error *take_catalog(struct scan *scan, const uint8_t *payload,
 	hash = dsu_key_of(payload + skipped, size - skipped);
 	number = dsu_table_get(&scan->contents, hash);
 	if (!number) {
-		err = dsu_catalog_parse(payload + skipped, size - skipped, capture->path, &catalog);
+		err = parse_catalog(scan, payload + skipped, size - skipped, hash, &catalog);
+		if (err && dsu_error_code(err) == DSU_ERROR_NO_MEMORY)
+			return err;
 		if (err) {
 			dsu_damage_report(scan->damage, size, "%s", dsu_error_message(err));
 			dsu_error_free(err);
 			return NULL;
 		}
 		if (!dsu_vector_push(&capture->catalogs, catalog)) {
-			dsu_catalog_free(catalog);
+			if (!capture->shares_catalogs)
+				dsu_catalog_free(catalog);
 			return dsu_no_memory();
 		}
 		number = (void *)capture->catalogs.count;
@@ -147,7 +179,8 @@ static struct dsu_error *take_vital(struct scan *scan)
 	return take_catalog(scan, payload, chunk->size);
 }
 
-static bool mark_block(struct dsu_stream_extent *stream, const struct dsu_chunk_walk *walk)
+static bool mark_block(struct dsu_stream_extent *stream, const struct dsu_chunk_walk *walk,
+		       uint32_t epoch)
 {
 	const struct dsu_block *block = &walk->head.block;
 
@@ -160,13 +193,57 @@ static bool mark_block(struct dsu_stream_extent *stream, const struct dsu_chunk_
 			stream->marks.items[i] = stream->marks.items[2 * i];
 	}
 	return dsu_vector_push(&stream->marks,
-			       (struct dsu_block_mark){ walk->offset, block->last, block->epoch });
+			       (struct dsu_block_mark){ walk->offset, block->last, epoch });
+}
+
+uint32_t dsu_block_epoch(const struct dsu_stream_extent *stream, uint64_t offset,
+			 const struct dsu_block *block)
+{
+	size_t low = 0, high = stream->laps.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (stream->laps.items[middle].offset <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return (low ? stream->laps.items[low - 1].lap : 0) * DSU_EPOCH_LAP + block->epoch;
+}
+
+static uint32_t with_lap(struct scan *scan, uint16_t epoch, uint64_t cycles)
+{
+	return dsu_epoch_with_lap(&scan->epochs, &scan->capture->header.card,
+				  scan->walk.head.chunk.kind, epoch, cycles);
+}
+
+static bool extend_range(struct scan *scan, const struct dsu_block *block, uint32_t epoch)
+{
+	struct dsu_capture *capture = scan->capture;
+	struct dsu_key key = { 0, epoch };
+	size_t number = (size_t)dsu_table_get(&scan->ranges, key);
+
+	if (number) {
+		struct dsu_epoch_range *range = &capture->epochs.items[number - 1];
+
+		range->first = MIN(range->first, block->first);
+		range->last = MAX(range->last, block->last);
+		return true;
+	}
+	return dsu_vector_push(&capture->epochs,
+			       (struct dsu_epoch_range){
+				       epoch, block->first, block->last,
+				       dsu_stream_clock(&capture->header.card, block->stream) }) &&
+	       dsu_table_put(&scan->ranges, key, (void *)capture->epochs.count);
 }
 
 static bool note_block(struct scan *scan)
 {
 	const struct dsu_block *block = &scan->walk.head.block;
 	struct dsu_capture *capture = scan->capture;
+	uint32_t epoch = with_lap(scan, block->epoch, block->last);
+	uint64_t offset = scan->walk.offset;
 	struct dsu_stream_extent *stream;
 
 	while (capture->streams.count <= dsu_stream_slot(block->stream)) {
@@ -174,28 +251,21 @@ static bool note_block(struct scan *scan)
 			return false;
 	}
 	stream = &capture->streams.items[dsu_stream_slot(block->stream)];
-	if (!stream->end)
-		stream->start = scan->walk.offset;
+	if (!stream->end) {
+		stream->start = offset;
+		stream->first = block->first;
+	}
+	stream->first = MIN(stream->first, block->first);
+	stream->block_max = MAX(stream->block_max, MIN(block->size, DSU_BLOCK_MAX));
 	stream->end = scan->walk.next;
 	capture->events += block->events;
 	capture->lost += block->lost;
-	if (block->size <= sizeof(*block))
-		return true;
-	if (!mark_block(stream, &scan->walk))
+	if (dsu_block_epoch(stream, offset, block) != epoch &&
+	    !dsu_vector_push(&stream->laps,
+			     (struct dsu_lap_change){ offset, epoch / DSU_EPOCH_LAP }))
 		return false;
-	for (size_t i = capture->epochs.count; i--;) {
-		struct dsu_epoch_range *range = &capture->epochs.items[i];
-
-		if (range->epoch == block->epoch) {
-			range->first = MIN(range->first, block->first);
-			range->last = MAX(range->last, block->last);
-			return true;
-		}
-	}
-	return dsu_vector_push(
-		&capture->epochs,
-		(struct dsu_epoch_range){ block->epoch, block->first, block->last,
-					  dsu_stream_clock(&capture->header.card, block->stream) });
+	return block->size <= sizeof(*block) ||
+	       (mark_block(stream, &scan->walk, epoch) && extend_range(scan, block, epoch));
 }
 
 /* The small kinds lie wholly in the preview, which has been checked. */
@@ -203,6 +273,8 @@ static struct dsu_error *take_chunk(struct scan *scan)
 {
 	const uint8_t *preview = scan->walk.head.preview;
 	struct dsu_capture *capture = scan->capture;
+	struct dsu_capture_sample sample;
+	struct dsu_capture_rate rate;
 	bool stored = true;
 
 	switch (scan->walk.head.chunk.kind) {
@@ -211,13 +283,18 @@ static struct dsu_error *take_chunk(struct scan *scan)
 	case DSU_CHUNK_PROBES:
 		return take_vital(scan);
 	case DSU_CHUNK_SAMPLE:
-		stored = dsu_vector_push(&capture->samples, *(struct dsu_capture_sample *)preview);
-		break;
 	case DSU_CHUNK_ARRIVAL:
-		stored = dsu_vector_push(&capture->arrivals, *(struct dsu_capture_sample *)preview);
+		memcpy(&sample, preview, sizeof(sample));
+		sample.epoch = with_lap(scan, sample.epoch, sample.time);
+		stored = dsu_vector_push(scan->walk.head.chunk.kind == DSU_CHUNK_SAMPLE ?
+						 &capture->samples :
+						 &capture->arrivals,
+					 sample);
 		break;
 	case DSU_CHUNK_RATE:
-		stored = dsu_vector_push(&capture->rates, *(struct dsu_capture_rate *)preview);
+		memcpy(&rate, preview, sizeof(rate));
+		rate.epoch = with_lap(scan, rate.epoch, rate.time);
+		stored = dsu_vector_push(&capture->rates, rate);
 		break;
 	case DSU_CHUNK_BLOCK:
 		stored = note_block(scan);
@@ -236,7 +313,8 @@ static struct dsu_error *take_chunk(struct scan *scan)
 	default:
 		break;
 	}
-	return stored ? NULL : dsu_no_memory();
+	capture->chunks++;
+	return stored && !scan->epochs.out_of_memory ? NULL : dsu_no_memory();
 }
 
 static struct dsu_error *scan_file(struct scan *scan)
@@ -272,33 +350,53 @@ static struct dsu_error *scan_file(struct scan *scan)
 	return NULL;
 }
 
-struct dsu_error *dsu_capture_open(struct dsu_capture *capture, const char *path,
-				   struct dsu_damage *damage)
+struct dsu_error *dsu_capture_open_sharing(struct dsu_capture *capture, const char *path,
+					   struct dsu_table *catalogs, struct dsu_damage *damage)
 {
-	struct scan scan = { .capture = capture, .damage = damage };
+	struct scan scan = { .capture = capture, .damage = damage, .shared_catalogs = catalogs };
 	struct dsu_error *err;
 	uint64_t size;
 
-	*capture = (struct dsu_capture){ .path = strdup(path), .fd = -1 };
+	*capture =
+		(struct dsu_capture){ .path = strdup(path), .fd = -1, .shares_catalogs = catalogs };
 	if (!capture->path)
 		return dsu_no_memory();
 	DSU_TRY(dsu_open_regular(path, &capture->fd, &size));
 	dsu_walk_init(&scan.walk, capture->fd, 0, size);
 	err = scan_file(&scan);
 	dsu_table_free(&scan.contents, false);
+	dsu_table_free(&scan.ranges, false);
+	dsu_epoch_counter_free(&scan.epochs);
 	free(scan.probes.items);
 	return err;
+}
+
+struct dsu_error *dsu_capture_open(struct dsu_capture *capture, const char *path,
+				   struct dsu_damage *damage)
+{
+	return dsu_capture_open_sharing(capture, path, NULL, damage);
+}
+
+void dsu_shared_catalogs_free(struct dsu_table *catalogs)
+{
+	for (size_t i = 0; i < catalogs->capacity; i++) {
+		if (catalogs->slots[i].value)
+			dsu_catalog_free(catalogs->slots[i].value);
+	}
+	dsu_table_free(catalogs, false);
 }
 
 void dsu_capture_close(struct dsu_capture *capture)
 {
 	if (capture->fd >= 0)
 		close(capture->fd);
-	dsu_vector_for_each(catalog, &capture->catalogs)
-		dsu_catalog_free(*catalog);
+	for (size_t i = 0; !capture->shares_catalogs && i < capture->catalogs.count; i++)
+		dsu_catalog_free(capture->catalogs.items[i]);
 	dsu_table_free(&capture->generations, false);
-	dsu_vector_for_each(stream, &capture->streams)
+	dsu_vector_for_each(stream, &capture->streams) {
 		free(stream->marks.items);
+		free(stream->laps.items);
+	}
 	free(capture->streams.items);
 	free(capture->catalogs.items);
 	free(capture->samples.items);

@@ -14,7 +14,7 @@ static void verify_sum(const struct dsu_part *part, const char *path, struct dsu
 	struct dsu_error *err = dsu_part_measure(&found, path);
 
 	if (err)
-		dsu_damage_report(damage, part->size, "%s", dsu_error_message(err));
+		dsu_damage_report_error(damage, part->size, "", err);
 	else if (found.sum != part->sum)
 		dsu_damage_report(
 			damage, 0,

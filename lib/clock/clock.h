@@ -30,7 +30,7 @@ struct dsu_clock_rate {
 
 /* One clock epoch. */
 struct dsu_clock_segment {
-	uint16_t epoch;
+	uint32_t epoch;
 	bool synchronised;
 	/* It has no samples, so only its durations mean anything. */
 	bool is_floating;
@@ -52,6 +52,7 @@ struct dsu_clock_segment {
 };
 
 struct dsu_clock {
+	/* These are sorted by their epochs. */
 	DSU_VECTOR(struct dsu_clock_segment) segments;
 	/* Over the whole capture. */
 	int64_t bound_ns;
@@ -66,7 +67,7 @@ struct dsu_error *dsu_clock_follow_knots(struct dsu_clock *clock, struct dsu_epo
 void dsu_clock_free(struct dsu_clock *clock);
 
 /* NULL unless the capture has samples or records in that epoch. */
-const struct dsu_clock_segment *dsu_clock_segment(const struct dsu_clock *clock, uint16_t epoch);
+const struct dsu_clock_segment *dsu_clock_segment(const struct dsu_clock *clock, uint32_t epoch);
 
 /* The piece for @cycles. It serves until *@until, which is excluded. */
 const struct dsu_clock_piece *dsu_clock_piece(const struct dsu_clock_segment *segment,

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include "base/topology.h"
+#include "clock/evidence.h"
 
 /* How far the host's clock may be from its nominal rate. */
 #define HOST_DRIFT_MAX 500e-6
@@ -16,14 +17,15 @@
 /* Samples that give the rate less exactly than this say less about it than the nominal rate does. */
 #define RATE_ERROR_MAX 1e-3
 
-static bool add_rates(struct dsu_clock_segment *segment, const struct dsu_capture *capture,
-		      uint64_t origin)
+static bool add_rates(struct dsu_clock_segment *segment, const struct dsu_epoch_evidence *epoch,
+		      uint64_t hz)
 {
-	struct dsu_clock_rate rate = { origin, 0, 1e9 / (double)capture->header.card.hz };
+	struct dsu_clock_rate rate = { epoch->range.first, 0, 1e9 / (double)hz };
 
-	dsu_vector_for_each(change, &capture->rates) {
-		if ((uint16_t)change->epoch != segment->epoch || change->hz < DSU_HZ_MIN ||
-		    change->hz > DSU_HZ_MAX)
+	for (size_t i = 0; i < epoch->rate_count; i++) {
+		const struct dsu_capture_rate *change = epoch->rates[i];
+
+		if (change->hz < DSU_HZ_MIN || change->hz > DSU_HZ_MAX)
 			continue;
 		if (change->time > rate.cycles) {
 			if (!dsu_vector_push(&segment->rates, rate))
@@ -62,13 +64,13 @@ static bool add_knot(struct dsu_clock_segment *segment, const struct dsu_capture
 	return true;
 }
 
-static bool add_knots(struct dsu_clock_segment *segment, const struct dsu_capture_sample *samples,
+static bool add_knots(struct dsu_clock_segment *segment, const struct dsu_capture_sample **samples,
 		      size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		struct dsu_capture_sample sample = samples[i];
+		struct dsu_capture_sample sample = *samples[i];
 
-		if ((uint16_t)sample.epoch != segment->epoch || !dsu_sample_is_plausible(&sample))
+		if (!dsu_sample_is_plausible(&sample))
 			continue;
 		if (segment->slews.pieces.count) {
 			sample.before_ns = sample.raw_before_ns -
@@ -253,26 +255,24 @@ static bool add_pieces(struct dsu_clock_segment *segment)
 
 /* Without samples the events are shown where their first block arrived, and have no bound. */
 static bool place_unsynchronised(struct dsu_clock_segment *segment,
-				 const struct dsu_capture *capture, uint64_t first)
+				 const struct dsu_epoch_evidence *epoch)
 {
-	if (!add_knots(segment, capture->arrivals.items, capture->arrivals.count))
+	if (!add_knots(segment, epoch->arrivals, epoch->arrival_count))
 		return false;
 	segment->synchronised = false;
 	segment->is_floating = true;
 	segment->knots.count = MIN(segment->knots.count, 1);
 	return segment->knots.count ||
-	       add_knot(segment, &(struct dsu_capture_sample){ .time = first });
+	       add_knot(segment, &(struct dsu_capture_sample){ .time = epoch->range.first });
 }
 
-static bool add_slews(struct dsu_clock_segment *segment, const struct dsu_capture *capture)
+static bool add_slews(struct dsu_clock_segment *segment, const struct dsu_epoch_evidence *epoch)
 {
 	dsu_samples samples = { 0 };
 	bool stored = true;
 
-	dsu_vector_for_each(sample, &capture->samples) {
-		if ((uint16_t)sample->epoch == segment->epoch)
-			stored &= dsu_vector_push(&samples, *sample);
-	}
+	for (size_t i = 0; i < epoch->sample_count; i++)
+		stored &= dsu_vector_push(&samples, *epoch->samples[i]);
 	stored = stored && dsu_slews_fit(&segment->slews, &samples, 0);
 	free(samples.items);
 	return stored;
@@ -288,23 +288,20 @@ static void free_segment(struct dsu_clock_segment *segment)
 }
 
 /* @is_raw chooses the host's clock that the card's is taken to be steady against. */
-static bool fit_against(struct dsu_clock_segment *segment, const struct dsu_capture *capture,
-			const struct dsu_epoch_range *range, bool is_raw)
+static bool fit_against(struct dsu_clock_segment *segment, const struct dsu_capture_header *header,
+			const struct dsu_epoch_evidence *epoch, bool is_raw)
 {
-	const struct dsu_capture_header *header = &capture->header;
-
 	*segment = (struct dsu_clock_segment){
-		.epoch = range->epoch,
+		.epoch = epoch->range.epoch,
 		.synchronised = true,
 		/* The limit is on host time, and is applied to nominal time. */
 		.wander = (double)MAX(header->wander_ppb, 1) / 1e18 * (1 + 4 * DRIFT_MAX),
 		.period_min = 1e9 / (double)header->card.hz_max * (1 - HOST_DRIFT_MAX),
 		.period_max = 1e9 / (double)header->card.hz_min * (1 + HOST_DRIFT_MAX),
 	};
-	if ((is_raw && !add_slews(segment, capture)) ||
-	    !add_rates(segment, capture, range->first) ||
-	    !add_knots(segment, capture->samples.items, capture->samples.count) ||
-	    (!segment->knots.count && !place_unsynchronised(segment, capture, range->first)))
+	if ((is_raw && !add_slews(segment, epoch)) || !add_rates(segment, epoch, header->card.hz) ||
+	    !add_knots(segment, epoch->samples, epoch->sample_count) ||
+	    (!segment->knots.count && !place_unsynchronised(segment, epoch)))
 		return false;
 	find_contradictions(segment);
 	narrow_knots(segment);
@@ -316,17 +313,17 @@ static bool fit_against(struct dsu_clock_segment *segment, const struct dsu_capt
 }
 
 /* An emulator's clock is made of CLOCK_MONOTONIC, and so is steady only against that. */
-static bool fit_segment(struct dsu_clock_segment *segment, const struct dsu_capture *capture,
-			const struct dsu_epoch_range *range)
+static bool fit_segment(struct dsu_clock_segment *segment, const struct dsu_capture_header *header,
+			const struct dsu_epoch_evidence *epoch)
 {
 	struct dsu_clock_segment slewed;
 	bool stored;
 
-	if (!fit_against(segment, capture, range, !(capture->header.flags & DSU_CAPTURE_MONOTONIC)))
+	if (!fit_against(segment, header, epoch, !(header->flags & DSU_CAPTURE_MONOTONIC)))
 		return false;
 	if (!segment->contradictions || !segment->slews.pieces.count)
 		return true;
-	stored = fit_against(&slewed, capture, range, false);
+	stored = fit_against(&slewed, header, epoch, false);
 	free_segment(slewed.contradictions ? &slewed : segment);
 	if (!slewed.contradictions)
 		*segment = slewed;
@@ -341,21 +338,19 @@ static double slewed_time_of(const struct dsu_clock_segment *segment,
 	return knot->host + (double)(dsu_slews_map(&segment->slews, raw_ns) - raw_ns);
 }
 
-static bool add_segment(struct dsu_clock *clock, const struct dsu_capture *capture,
-			struct dsu_epoch_range range, double *longest)
+static bool add_segment(struct dsu_clock *clock, const struct dsu_capture_header *header,
+			struct dsu_epoch_evidence epoch, double *longest)
 {
-	struct dsu_clock_segment *segment = dsu_vector_extend(&clock->segments, 1);
+	struct dsu_clock_segment *segment = &clock->segments.items[clock->segments.count++];
 	const struct dsu_clock_knot *first, *last;
 	double length;
 
-	dsu_vector_for_each(sample, &capture->samples) {
-		if ((uint16_t)sample->epoch == range.epoch)
-			range.first = MIN(range.first, sample->time);
-	}
-	if (!segment || !fit_segment(segment, capture, &range))
+	for (size_t i = 0; i < epoch.sample_count; i++)
+		epoch.range.first = MIN(epoch.range.first, epoch.samples[i]->time);
+	if (!fit_segment(segment, header, &epoch))
 		return false;
 
-	int64_t bound = dsu_clock_worst_bound(segment, range.first, range.last);
+	int64_t bound = dsu_clock_worst_bound(segment, epoch.range.first, epoch.range.last);
 
 	clock->bound_ns = MAX(clock->bound_ns, bound);
 	clock->contradictions += segment->contradictions;
@@ -378,71 +373,67 @@ static void move_segment(struct dsu_clock_segment *segment, double ns)
 		piece->ns += shift;
 }
 
-/* The epochs' numbers wrap, so they are counted from that of the capture's first block. */
-static int by_epoch(const void *a, const void *b, void *ranges)
-{
-	const struct dsu_epoch_range *all = ranges;
-
-	return DSU_COMPARE((int16_t)(all[*(const size_t *)a].epoch - all->epoch),
-			   (int16_t)(all[*(const size_t *)b].epoch - all->epoch));
-}
-
 /*
  * The epochs of a saved log all arrive at once, and those of a slow link arrive late. A reader keeps
  * each stream in order, so it would squeeze the events of an epoch that overlaps the one before.
  */
-static bool separate_epochs(struct dsu_clock *clock, const struct dsu_capture *capture)
+static void separate_epochs(struct dsu_clock *clock, const struct dsu_clock_evidence *evidence)
 {
-	size_t count = capture->epochs.count;
-	__autofree size_t *order = calloc(count + 1, sizeof(*order));
+	size_t count = evidence->epochs.count;
 	double edges[DSU_MAX_CLUSTERS];
 
-	if (!order)
-		return false;
-	for (size_t i = 0; i < count; i++)
-		order[i] = i;
-	qsort_r(order, count, sizeof(*order), by_epoch, capture->epochs.items);
 	/* Floating epochs move after those before them, and then before the next that has samples. */
 	for (int way = 1; way >= -1; way -= 2) {
 		for (size_t i = 0; i < ARRAY_SIZE(edges); i++)
 			edges[i] = way > 0 ? -INFINITY : INFINITY;
 		for (size_t step = 0; step < count; step++) {
-			size_t i = order[way > 0 ? step : count - 1 - step];
-			const struct dsu_epoch_range *range = &capture->epochs.items[i];
+			size_t i = way > 0 ? step : count - 1 - step;
+			const struct dsu_epoch_range *range = &evidence->epochs.items[i].range;
 			struct dsu_clock_segment *segment = &clock->segments.items[i];
 			uint64_t near = way > 0 ? range->first : range->last;
 			uint64_t far = way > 0 ? range->last : range->first;
 			double overlap = edges[range->clock] - (double)dsu_clock_map(segment, near);
 
+			if (!evidence->epochs.items[i].has_records)
+				continue;
 			if (segment->is_floating && way * overlap > 0)
 				move_segment(segment, overlap);
 			edges[range->clock] = (double)dsu_clock_map(segment, far);
 		}
 	}
+}
+
+static bool add_segments(struct dsu_clock *clock, const struct dsu_capture_header *header,
+			 const struct dsu_clock_evidence *evidence)
+{
+	double longest = 0;
+
+	/* A vector's spare room would count, with a clock for each of many processes. */
+	clock->segments.capacity = MAX(evidence->epochs.count, 1);
+	clock->segments.items = calloc(clock->segments.capacity, sizeof(*clock->segments.items));
+	if (!clock->segments.items)
+		return false;
+	dsu_vector_for_each(epoch, &evidence->epochs) {
+		if (!add_segment(clock, header, *epoch, &longest))
+			return false;
+	}
+	if (header->version > 1)
+		separate_epochs(clock, evidence);
 	return true;
 }
 
 struct dsu_error *dsu_clock_fit(struct dsu_clock *clock, const struct dsu_capture *capture)
 {
-	double longest = 0;
+	struct dsu_clock_evidence evidence;
+	bool stored;
 
 	*clock = (struct dsu_clock){ .samples = capture->samples.count, .drift_ppm = NAN };
-	dsu_vector_for_each(range, &capture->epochs) {
-		if (!add_segment(clock, capture, *range, &longest))
-			return dsu_no_memory();
-	}
-	if (capture->header.version > 1 && !separate_epochs(clock, capture))
-		return dsu_no_memory();
-	dsu_vector_for_each(sample, &capture->samples) {
-		struct dsu_epoch_range range = { sample->epoch, sample->time, sample->time, 0 };
-
-		if (!dsu_clock_segment(clock, range.epoch) &&
-		    !add_segment(clock, capture, range, &longest))
-			return dsu_no_memory();
-	}
+	stored = dsu_clock_evidence_init(&evidence, capture) &&
+		 add_segments(clock, &capture->header, &evidence);
+	dsu_clock_evidence_free(&evidence);
 	if (!clock->samples)
 		clock->bound_ns = DSU_UNBOUNDED;
-	return NULL;
+	return stored ? NULL : dsu_no_memory();
 }
 
 struct dsu_error *dsu_clock_follow_knots(struct dsu_clock *clock, struct dsu_epoch_range range)

@@ -7,13 +7,18 @@
 /* For the truncations on the way to whole nanoseconds. */
 #define ROUNDING_NS 3
 
-const struct dsu_clock_segment *dsu_clock_segment(const struct dsu_clock *clock, uint16_t epoch)
+static int find_epoch(const void *epoch, const void *segment)
 {
-	dsu_vector_for_each(segment, &clock->segments) {
-		if (segment->epoch == epoch)
-			return segment;
-	}
-	return NULL;
+	return dsu_compare_epochs(*(const uint32_t *)epoch,
+				  ((const struct dsu_clock_segment *)segment)->epoch);
+}
+
+const struct dsu_clock_segment *dsu_clock_segment(const struct dsu_clock *clock, uint32_t epoch)
+{
+	if (!clock->segments.count)
+		return NULL;
+	return bsearch(&epoch, clock->segments.items, clock->segments.count,
+		       sizeof(*clock->segments.items), find_epoch);
 }
 
 const struct dsu_clock_piece *dsu_clock_piece(const struct dsu_clock_segment *segment,
@@ -147,7 +152,7 @@ static double worst_between(const struct dsu_clock_segment *segment, const struc
 		dsu_clock_line(segment, a, b, a->nominal + fmin(fmax(peak, 0), length), &error);
 		return error;
 	}
-	/* Between two of these probes the error grows by no more than the range of rates allows. */
+	/* Between two of these steps the error grows by no more than the range of rates allows. */
 	error = 0;
 	for (uint64_t offset = 0; offset < b->cycles - a->cycles; offset += step)
 		error = fmax(error, error_within_range(segment, a, b, a->cycles + offset));

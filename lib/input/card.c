@@ -125,18 +125,25 @@ static bool add_process_source(struct dsu_timeline *timeline, struct dsu_card *p
 	return dsu_timeline_add_source(timeline, source);
 }
 
-/* Two recordings each have a card0; the second becomes card0-2. */
-static char *unique_name(const struct dsu_timeline *timeline, const char *name)
+static struct dsu_key key_of_name(const char *name)
 {
+	return dsu_key_of(name, strlen(name));
+}
+
+/* Two recordings each have a card0; the second becomes card0-2. */
+static char *unique_name(struct dsu_timeline *timeline, const char *name)
+{
+	struct dsu_table *taken = &timeline->unit_names;
+	size_t suffix = (size_t)dsu_table_get(taken, key_of_name(name)) ?: 2;
 	char *unique = strdup(name);
 
-	for (size_t i = 0, attempt = 2; unique && i < timeline->cards.count; i++) {
-		if (strcmp(timeline->cards.items[i]->name, unique) != 0)
-			continue;
+	while (unique && dsu_table_get(taken, key_of_name(unique))) {
 		free(unique);
-		unique = dsu_format("%s-%zu", name, attempt++);
-		i = -1;
+		unique = dsu_format("%s-%zu", name, suffix++);
 	}
+	timeline->out_of_memory |= unique &&
+				   (!dsu_table_put(taken, key_of_name(unique), (void *)2) ||
+				    !dsu_table_put(taken, key_of_name(name), (void *)suffix));
 	return unique;
 }
 

@@ -48,10 +48,11 @@ static size_t add_format(struct dsu_search *search, const struct dsu_input_ops *
 	size_t first = timeline->inputs.count, readable = 0;
 
 	dsu_vector_for_each(each, &search->opening.candidates) {
-		if (each->ops == ops && !each->is_copy && !timeline->out_of_memory)
+		if (each->ops == ops && !each->is_copy && !dsu_timeline_has_failed(timeline))
 			open_candidate(search, each);
 	}
-	for (size_t i = first; i < timeline->inputs.count && !timeline->out_of_memory; i++) {
+	for (size_t i = first; i < timeline->inputs.count && !dsu_timeline_has_failed(timeline);
+	     i++) {
 		struct dsu_input *input = timeline->inputs.items[i];
 		struct dsu_error *err = ops->add_feeds(input, timeline);
 

@@ -91,7 +91,7 @@ struct dsu_error *dsu_verify_recordings(struct dsu_search *search)
 		char *folder = dirname(found->path);
 
 		if (err)
-			dsu_damage_report(&timeline->damage, 0, "%s", dsu_error_message(err));
+			dsu_damage_report_error(&timeline->damage, 0, "", err);
 		else if (!manifest.is_sealed)
 			dsu_damage_report(
 				&timeline->damage, 0,

@@ -26,8 +26,7 @@ void dsu_search_leave_out(struct dsu_search *search, struct dsu_error *err, uint
 	/* A format's library may not tell a want of memory from other failures. */
 	if (dsu_memory_is_short())
 		err = dsu_first_error(dsu_no_memory(), err);
-	timeline->out_of_memory |= dsu_error_code(err) == DSU_ERROR_NO_MEMORY;
-	dsu_damage_report(&timeline->damage, bytes, "left out: %s", dsu_error_message(err));
+	dsu_damage_report_error(&timeline->damage, bytes, "left out: ", err);
 	search->refusal = dsu_first_error(search->refusal, err);
 }
 

@@ -51,6 +51,8 @@ struct survey {
 	TAILQ_HEAD(, meeting) by_age;
 	size_t pending;
 	bool out_of_memory;
+	/* A shortage of descriptors or of memory has cut a reading short. */
+	int errnum;
 };
 
 static const struct dsu_host_time no_time = { .ns = -1 };
@@ -69,17 +71,19 @@ struct dsu_key dsu_mpi_message_key(const struct dsu_event *event)
 				 (uint64_t)numbers[0] << 32 | numbers[1] };
 }
 
-static enum role role_of(const struct dsu_class *class)
+static enum role role_of(const struct dsu_tracepoint *tp)
 {
-	if (!class->tracepoint || strncmp(class->name, "mpi:", strlen("mpi:")) != 0)
+	if (!tp || strncmp(tp->name, "mpi:", strlen("mpi:")) != 0)
 		return NO_ROLE;
-	if (!strcmp(class->name, DSU_MPI_SEND))
+	if (!strcmp(tp->name, DSU_MPI_SEND))
 		return SENDS;
-	if (!strcmp(class->name, DSU_MPI_RECEIVE))
+	if (!strcmp(tp->name, DSU_MPI_RECEIVE))
 		return RECEIVES;
-	if (dsu_class_has_field(class, "meets"))
-		return ENTERS;
-	return strstr(class->name, "__out") ? LEAVES : NO_ROLE;
+	for (unsigned int i = 0; i < tp->field_count; i++) {
+		if (!strcmp(tp->fields[i].name, "meets"))
+			return ENTERS;
+	}
+	return strstr(tp->name, "__out") ? LEAVES : NO_ROLE;
 }
 
 static struct dsu_host_time time_of(const struct dsu_event *event)
@@ -229,7 +233,7 @@ static void read_ranks(struct survey *survey,
 	if (is_ready) {
 		memcpy(reading->notes, survey->timeline->notes, sizeof(reading->notes));
 		err = dsu_timeline_start(reading);
-		is_ready = !err;
+		is_ready = !err || reading->damage.errnum;
 		dsu_error_free(err);
 	}
 	survey->out_of_memory |= !is_ready;
@@ -240,6 +244,8 @@ static void read_ranks(struct survey *survey,
 		if (role && !take(survey, event, role))
 			break;
 	}
+	if (reading && reading->damage.errnum)
+		survey->errnum = reading->damage.errnum;
 	dsu_timeline_close(reading);
 	dsu_table_free(&survey->calls, true);
 }
@@ -247,7 +253,7 @@ static void read_ranks(struct survey *survey,
 static void find_ranks(struct survey *survey)
 {
 	dsu_vector_for_each(class, &survey->timeline->classes)
-		survey->roles[(*class)->index] = role_of(*class);
+		survey->roles[(*class)->index] = role_of((*class)->tracepoint);
 	dsu_vector_for_each(card, &survey->timeline->cards) {
 		const struct dsu_capture *capture = &(*card)->capture;
 		struct rank *rank = &survey->ranks[(*card)->index];
@@ -255,8 +261,7 @@ static void find_ranks(struct survey *survey)
 		if (!dsu_is_process(&capture->header) || !capture->catalogs.count)
 			continue;
 		dsu_vector_for_each(tp, &capture->catalogs.items[0]->tracepoints)
-			rank->is_rank |= survey->roles[(*card)->classes[0][tp->id]->index] ==
-					 ENTERS;
+			rank->is_rank |= role_of(tp) == ENTERS;
 		survey->unstarted += rank->is_rank;
 		(*card)->base.offset = 0;
 	}
@@ -283,5 +288,7 @@ struct dsu_error *dsu_survey_passages(const struct dsu_timeline *timeline,
 	while (!TAILQ_EMPTY(&survey.by_age))
 		close_meeting(&survey, TAILQ_FIRST(&survey.by_age));
 	dsu_table_free(&survey.meetings, false);
+	if (survey.errnum)
+		return dsu_fail_errno(survey.errnum, "cannot read the ranks' captures");
 	return survey.out_of_memory ? dsu_no_memory() : NULL;
 }

@@ -13,7 +13,13 @@ bool dsu_batches_start(struct dsu_batches *batches, struct dsu_damage *damage)
 	for (size_t i = 0; batches->ring && i < DSU_BATCHES; i++)
 		batches->ring[i].damage = (struct dsu_damage){ 0 };
 	batches->damage = damage;
-	return batches->ring && dsu_tournament_start(&batches->feeds);
+	if (!batches->ring || !dsu_tournament_start(&batches->feeds))
+		return false;
+	/* The time of the first event is wanted. */
+	while (dsu_tournament_time(&batches->feeds) != DSU_END_OF_TIME &&
+	       !dsu_tournament_winner(&batches->feeds)->class)
+		dsu_tournament_replace_winner(&batches->feeds);
+	return true;
 }
 
 /* It ends at damage, so that a reader that stops early hears of none that lies beyond. */
@@ -27,11 +33,15 @@ static size_t fill(struct dsu_batches *batches)
 	uint8_t *payload = batch->payloads;
 
 	batches->damage = &batch->damage;
-	for (; event < batch->events + DSU_BATCH_EVENTS && payload <= last &&
-	       !batch->damage.places && dsu_tournament_time(&feeds) != DSU_END_OF_TIME;
-	     event++) {
+	while (event < batch->events + DSU_BATCH_EVENTS && payload <= last &&
+	       (!batch->damage.places || event == batch->events) &&
+	       dsu_tournament_time(&feeds) != DSU_END_OF_TIME) {
 		const struct dsu_event *winner = dsu_tournament_winner(&feeds);
 
+		if (unlikely(!winner->class)) {
+			dsu_tournament_replace_winner(&feeds);
+			continue;
+		}
 		/* The reader's processor has these lines, and a store would wait for each. */
 		__builtin_prefetch((char *)event + DSU_PREFETCH_DISTANCE, 1);
 		__builtin_prefetch(payload + DSU_PREFETCH_DISTANCE / 4, 1);
@@ -42,6 +52,7 @@ static size_t fill(struct dsu_batches *batches)
 		else
 			memcpy(payload, winner->payload, winner->size);
 		payload += winner->size;
+		event++;
 		dsu_tournament_replace_winner(&feeds);
 	}
 	return batch->count = event - batch->events;
@@ -97,6 +108,8 @@ static void stop_worker(struct dsu_batches *batches)
 
 const struct dsu_batch *dsu_batches_next(struct dsu_batches *batches, struct dsu_damage *damage)
 {
+	struct dsu_batch *batch;
+
 	if (batches->taken)
 		dsu_damage_move(damage, &batches->ring[(batches->taken - 1) % DSU_BATCHES].damage);
 	if (batches->taken_since_seek++ == BATCHES_ALONE)
@@ -107,7 +120,11 @@ const struct dsu_batch *dsu_batches_next(struct dsu_batches *batches, struct dsu
 	} else if (batches->filled == batches->taken) {
 		fill(batches);
 	}
-	return &batches->ring[batches->taken++ % DSU_BATCHES];
+	batch = &batches->ring[batches->taken++ % DSU_BATCHES];
+	/* No call follows the one that finds the end. */
+	if (!batch->count)
+		dsu_damage_move(damage, &batch->damage);
+	return batch;
 }
 
 void dsu_batches_seek(struct dsu_batches *batches, int64_t ts, struct dsu_damage *damage)

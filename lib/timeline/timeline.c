@@ -131,7 +131,7 @@ const struct dsu_event *dsu_timeline_step_slowly(struct dsu_timeline *timeline)
 {
 	int64_t direct_time = next_direct_time(timeline);
 
-	if (timeline->abandoned || timeline->reader_failure)
+	if (timeline->abandoned || timeline->reader_failure || timeline->damage.errnum)
 		return NULL;
 	if (has_batched_event(timeline) && timeline->next->ts <= direct_time) {
 		if (timeline->batch_end[-1].ts <= direct_time)
@@ -147,6 +147,19 @@ const struct dsu_event *dsu_timeline_step_slowly(struct dsu_timeline *timeline)
 		report_progress(timeline, direct_time);
 	timeline->direct_taken = true;
 	return dsu_tournament_winner(&timeline->direct_feeds);
+}
+
+struct dsu_error *dsu_timeline_failure(const struct dsu_timeline *timeline)
+{
+	if (likely(!dsu_timeline_has_failed(timeline)))
+		return NULL;
+	if (timeline->reader_failure)
+		return dsu_fail(DSU_ERROR_USAGE, "%s", timeline->reader_failure);
+	if (timeline->out_of_memory || timeline->damage.errnum == ENOMEM)
+		return dsu_no_memory();
+	return dsu_fail(DSU_ERROR_SYSTEM,
+			"cannot open the trace's files: %s; raise the limit with 'ulimit -n'",
+			strerror(timeline->damage.errnum));
 }
 
 struct dsu_error *dsu_timeline_next(struct dsu_timeline *timeline, const struct dsu_event **event)
@@ -225,6 +238,7 @@ void dsu_timeline_close(struct dsu_timeline *timeline)
 	free(timeline->inputs.items);
 	free(timeline->cards.items);
 	free(timeline->units.items);
+	dsu_table_free(&timeline->unit_names, false);
 	free(timeline->releases.items);
 	free(timeline->bases.items);
 	free(timeline->classes.items);

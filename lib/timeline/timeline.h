@@ -5,9 +5,6 @@
 
 #include "timeline/batches.h"
 
-/* A prime, since chunks tend to have one size. */
-#define DSU_SEEN_CHUNKS 4093
-
 /* All events lie in the years 1915 to 2170, so that no difference of two times overflows. */
 #define DSU_TS_MIN (-3 * (int64_t)DSU_TIME_MAX)
 #define DSU_TS_MAX (11 * (int64_t)DSU_TIME_MAX)
@@ -34,13 +31,6 @@ struct dsu_card {
 	struct dsu_time_base base;
 	/* For each stream, those of its cores and then its own. */
 	struct dsu_source *sources[DSU_STREAMS];
-	/* For each catalogue, by id. */
-	const struct dsu_class ***classes;
-	/* The streams go through the file side by side, and tell each other what is not theirs. */
-	struct dsu_seen_chunk {
-		uint64_t offset, next;
-		unsigned int slot;
-	} * seen;
 };
 
 struct dsu_input;
@@ -70,6 +60,8 @@ struct dsu_timeline {
 	DSU_VECTOR(const struct dsu_source *) sources;
 	/* These are the sources that are a card or a process, each at its unit. */
 	DSU_VECTOR(const struct dsu_source *) units;
+	/* This leads from the name of a unit to the suffix that its next namesake tries. */
+	struct dsu_table unit_names;
 	const struct dsu_class *notes[DSU_NOTES];
 	/* Of every class, with repeats, for checking what users type. */
 	dsu_strings field_names;
@@ -153,11 +145,12 @@ static inline const struct dsu_event *dsu_timeline_step(struct dsu_timeline *tim
 	return timeline->next++;
 }
 
-static inline struct dsu_error *dsu_timeline_failure(const struct dsu_timeline *timeline)
+static inline bool dsu_timeline_has_failed(const struct dsu_timeline *timeline)
 {
-	if (timeline->reader_failure)
-		return dsu_fail(DSU_ERROR_USAGE, "%s", timeline->reader_failure);
-	return timeline->out_of_memory ? dsu_no_memory() : NULL;
+	return timeline->out_of_memory || timeline->reader_failure || timeline->damage.errnum;
 }
+
+/* Gives what has made the reading fail, or NULL. */
+struct dsu_error *dsu_timeline_failure(const struct dsu_timeline *timeline);
 
 #endif

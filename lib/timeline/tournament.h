@@ -15,7 +15,8 @@ struct dsu_feed {
 	struct dsu_event event;
 	/*
 	 * Put the next in event, or point head and end at several. Blocks that end before @not_before
-	 * may be passed over.
+	 * may be passed over. A feed of the batches may give an event without a class, which only
+	 * says that it has nothing before that time, and so need hold nothing until then.
 	 */
 	void (*advance)(struct dsu_feed *feed, int64_t not_before);
 	void (*close)(struct dsu_feed *feed);

@@ -4,14 +4,8 @@
 
 #include "base/file.h"
 #include "input/capture/feed.h"
+#include "input/capture/pool.h"
 #include "input/trace_files.h"
-
-struct capture_input {
-	struct dsu_input input;
-	struct dsu_card card;
-	/* This goes before the card's name, and may be empty. */
-	char *folder;
-};
 
 static int detect(const char *path, bool is_folder, bool is_named)
 {
@@ -38,8 +32,9 @@ static char *folder_of(const struct dsu_candidate *candidate)
 
 static void close_capture(struct dsu_input *input)
 {
-	struct capture_input *self = container_of(input, struct capture_input, input);
+	struct dsu_capture_input *self = container_of(input, struct dsu_capture_input, input);
 
+	dsu_pool_forget(self);
 	dsu_card_release(&self->card);
 	free(self->folder);
 	free(self);
@@ -48,14 +43,16 @@ static void close_capture(struct dsu_input *input)
 static struct dsu_error *open_capture(struct dsu_opening *opening, struct dsu_candidate *candidate,
 				      struct dsu_input **out)
 {
-	struct capture_input *self = calloc(1, sizeof(*self));
+	struct dsu_capture_pool *pool = dsu_capture_pool_of(opening);
+	struct dsu_capture_input *self = pool ? calloc(1, sizeof(*self)) : NULL;
 	struct dsu_error *err;
 
 	if (!self)
 		return dsu_no_memory();
 	self->input = (struct dsu_input){ &dsu_capture_input, .bytes = candidate->origin.bytes };
+	self->pool = pool;
 	self->folder = folder_of(candidate);
-	err = dsu_capture_open(&self->card.capture, candidate->path, &opening->timeline->damage);
+	err = dsu_pool_open(self, candidate->path, &opening->timeline->damage);
 	err = err ?: dsu_clock_fit(&self->card.clock, &self->card.capture);
 	if (!err && !self->folder)
 		err = dsu_no_memory();
@@ -64,25 +61,6 @@ static struct dsu_error *open_capture(struct dsu_opening *opening, struct dsu_ca
 	else
 		*out = &self->input;
 	return err;
-}
-
-static bool add_classes(struct dsu_timeline *timeline, struct dsu_card *card)
-{
-	size_t count = card->capture.catalogs.count;
-
-	card->classes = dsu_timeline_own(timeline, calloc(count + 1, sizeof(*card->classes)));
-	for (size_t i = 0; card->classes && i < count; i++) {
-		const struct dsu_catalog *catalog = card->capture.catalogs.items[i];
-		const struct dsu_class **by_id =
-			dsu_timeline_own(timeline, calloc(catalog->id_count + 1, sizeof(void *)));
-
-		if (!by_id)
-			return false;
-		card->classes[i] = by_id;
-		dsu_vector_for_each(tp, &catalog->tracepoints)
-			by_id[tp->id] = dsu_timeline_add_class(timeline, tp->name, tp);
-	}
-	return !timeline->out_of_memory;
 }
 
 static bool add_time_base(struct dsu_timeline *timeline, struct dsu_card *card)
@@ -112,7 +90,7 @@ static bool add_time_base(struct dsu_timeline *timeline, struct dsu_card *card)
 
 static struct dsu_error *add_feeds(struct dsu_input *input, struct dsu_timeline *timeline)
 {
-	struct capture_input *self = container_of(input, struct capture_input, input);
+	struct dsu_capture_input *self = container_of(input, struct dsu_capture_input, input);
 	struct dsu_card *card = &self->card;
 	const char *folder = self->folder;
 	__autofree char *name = NULL;
@@ -126,9 +104,8 @@ static struct dsu_error *add_feeds(struct dsu_input *input, struct dsu_timeline 
 	else
 		name = dsu_format("%s%scard%u", folder, *folder ? "/" : "",
 				  card->capture.header.number);
-	card->seen = dsu_timeline_own(timeline, calloc(DSU_SEEN_CHUNKS, sizeof(*card->seen)));
 	if (!add_time_base(timeline, card) || !dsu_timeline_add_card(timeline, card, name) ||
-	    !add_classes(timeline, card) || !dsu_card_add_feeds(timeline, card))
+	    !dsu_pool_add_classes(self, timeline) || !dsu_card_add_feeds(timeline, card))
 		return dsu_no_memory();
 	return NULL;
 }
