@@ -2,14 +2,20 @@
 /* The streams. Their layout is what ctf_metadata.c declares. */
 #include "export/ctf_writer.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 #include "base/file.h"
 #include "input/ctf/ctf.h"
 #include "input/ctf/merged_catalogs.h"
 #include "base/topology.h"
 
-/* A packet is closed when an event might not fit; in a string each byte may become three. */
-#define EVENT_MAX (sizeof(struct event_head) + 3 * DSU_RECORD_PAYLOAD_MAX + DSU_OUTPUT_STEP)
+/* A packet is closed once it has this size. */
+#define PACKET_FULL (112 * 1024)
+#define FIRST_BUFFER_SIZE 512
+/* Beyond this much in all buffers, the oldest packets are closed early. */
+#define BUFFERS_MAX (32 * 1024 * 1024)
 
 struct packet_head {
 	uint32_t magic, stream_id;
@@ -30,25 +36,96 @@ struct event_head {
 	uint64_t cycles;
 } __attribute__((packed));
 
-/* The output's buffer holds one packet. */
+/* There may be more streams than descriptors, so a file is open only while a packet is appended. */
 struct dsu_ctf_stream {
+	/* This holds the open packet in memory, or is all zeroes. */
 	struct dsu_output out;
 	struct packet_head head;
+	struct dsu_ctf_writer *writer;
 	char *path;
+	/* The first packet is empty and has this time. It is written with the second. */
+	uint64_t first_time;
+	bool has_file;
+	TAILQ_ENTRY(dsu_ctf_stream) age;
 };
+
+static void fail(struct dsu_ctf_writer *writer, struct dsu_error *err)
+{
+	writer->err = dsu_first_error(writer->err, err);
+}
+
+static void append_packet(struct dsu_ctf_stream *stream)
+{
+	struct packet_head first = stream->head;
+	/* Readers cannot count what a stream's first packet has lost, so that one stays empty. */
+	struct iovec parts[] = { { &first, stream->has_file ? 0 : sizeof(first) },
+				 { stream->out.start, stream->out.at - stream->out.start } };
+	int fd = open(stream->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666), errnum;
+
+	first.timestamp_begin = first.timestamp_end = stream->first_time;
+	first.content_size = first.packet_size = sizeof(first) * CHAR_BIT;
+	first.events_discarded = first.generation = 0;
+	errnum = fd < 0 ? errno : dsu_write_parts(fd, parts, ARRAY_SIZE(parts));
+	if (fd >= 0 && close(fd) && !errnum)
+		errnum = errno;
+	if (errnum)
+		fail(stream->writer, dsu_fail_errno(errnum, "%s", stream->path));
+	stream->has_file = true;
+}
 
 static void close_packet(struct dsu_ctf_stream *stream)
 {
 	stream->head.content_size = (stream->out.at - stream->out.start) * (uint64_t)CHAR_BIT;
 	stream->head.packet_size = stream->head.content_size;
 	memcpy(stream->out.start, &stream->head, sizeof(stream->head));
-	dsu_output_make_room(&stream->out);
+	if (!stream->writer->err)
+		append_packet(stream);
 }
 
 static void open_packet(struct dsu_ctf_stream *stream)
 {
 	stream->head.timestamp_begin = stream->head.timestamp_end;
-	stream->out.at += sizeof(stream->head);
+	stream->out.at = stream->out.start + sizeof(stream->head);
+}
+
+static void give_buffer_up(struct dsu_ctf_stream *stream)
+{
+	struct dsu_ctf_buffers *buffers = stream->writer->buffers;
+
+	close_packet(stream);
+	TAILQ_REMOVE(&buffers->streams, stream, age);
+	buffers->size -= stream->out.end - stream->out.start;
+	free(stream->out.start);
+	stream->out = (struct dsu_output){ 0 };
+}
+
+/* After this the stream has an open packet with @room to spare, unless memory is short. */
+static bool grow_buffer(struct dsu_ctf_stream *stream, size_t room)
+{
+	struct dsu_ctf_buffers *buffers = stream->writer->buffers;
+	size_t used, old_size, size = FIRST_BUFFER_SIZE;
+	char *start;
+
+	while (buffers->size > BUFFERS_MAX)
+		give_buffer_up(TAILQ_FIRST(&buffers->streams));
+	used = stream->out.at - stream->out.start;
+	old_size = stream->out.end - stream->out.start;
+	while (size < MAX(used, sizeof(stream->head)) + room)
+		size *= 2;
+	start = realloc(stream->out.start, size);
+	if (!start) {
+		fail(stream->writer, dsu_no_memory());
+		return false;
+	}
+	stream->out = (struct dsu_output){
+		.at = start + used, .start = start, .end = start + size, .fd = -1
+	};
+	buffers->size += size - old_size;
+	if (!old_size) {
+		TAILQ_INSERT_TAIL(&buffers->streams, stream, age);
+		open_packet(stream);
+	}
+	return true;
 }
 
 static uint64_t clock_value(const struct dsu_ctf_writer *writer, int64_t ts)
@@ -66,15 +143,13 @@ static struct dsu_ctf_stream *open_stream(struct dsu_ctf_writer *writer, int clu
 		label = dsu_cluster_label(&header->card, cluster);
 	if (stream)
 		stream->path = dsu_format("%s/%s", writer->folder, label.text);
-	if (!writer->err)
-		writer->err = stream && stream->path ?
-				      dsu_output_create(&stream->out, stream->path) :
-				      dsu_no_memory();
-	if (writer->err) {
-		free(stream ? stream->path : NULL);
+	if (!stream || !stream->path) {
+		fail(writer, dsu_no_memory());
 		free(stream);
 		return NULL;
 	}
+	stream->writer = writer;
+	stream->first_time = clock_value(writer, ts);
 	stream->head = (struct packet_head){ .magic = DSU_CTF_MAGIC,
 					     .stream_instance_id = (uint16_t)cluster,
 					     .timestamp_end = clock_value(writer, ts),
@@ -82,20 +157,17 @@ static struct dsu_ctf_stream *open_stream(struct dsu_ctf_writer *writer, int clu
 	snprintf(stream->head.source, sizeof(stream->head.source), "%s%u%s%.7s",
 		 dsu_is_process(header) ? "pid" : "card", header->number,
 		 cluster == DSU_NOWHERE ? "" : "/", cluster == DSU_NOWHERE ? "" : label.text);
-	/* Readers cannot count what a stream's first packet has lost, so that one stays empty. */
-	open_packet(stream);
-	close_packet(stream);
-	open_packet(stream);
 	writer->streams[dsu_stream_index(cluster)] = stream;
 	return stream;
 }
 
 void dsu_ctf_writer_open(struct dsu_ctf_writer *writer, const struct dsu_timeline *timeline,
-			 const struct dsu_card *card, char *folder)
+			 const struct dsu_card *card, struct dsu_ctf_buffers *buffers, char *folder)
 {
 	*writer = (struct dsu_ctf_writer){
 		.timeline = timeline,
 		.card = card,
+		.buffers = buffers,
 		.folder = folder,
 		.used_classes = calloc(timeline->classes.count, sizeof(bool)),
 	};
@@ -128,15 +200,23 @@ void dsu_ctf_writer_put(struct dsu_ctf_writer *writer, const struct dsu_event *e
 						open_stream(writer, source->cluster, event->ts);
 	struct event_head head = { event->class->index, clock_value(writer, event->ts),
 				   source->core, event->thread, event->cycles };
+	/* In a string each byte may become three. */
+	size_t room = sizeof(head) + (event->class->tracepoint->size >= 0 ?
+					      event->size :
+					      3 * event->size + DSU_OUTPUT_STEP);
 
 	if (unlikely(!stream))
 		return;
-	if (unlikely((size_t)(stream->out.end - stream->out.at) < EVENT_MAX ||
-		     event->generation != stream->head.generation)) {
+	if (unlikely(stream->out.at - stream->out.start >= PACKET_FULL ||
+		     event->generation != stream->head.generation) &&
+	    stream->out.start) {
 		close_packet(stream);
 		open_packet(stream);
-		stream->head.generation = event->generation;
 	}
+	if (unlikely((size_t)(stream->out.end - stream->out.at) < room) &&
+	    !grow_buffer(stream, room))
+		return;
+	stream->head.generation = event->generation;
 	writer->used_classes[head.id] = true;
 	stream->head.timestamp_end = head.timestamp;
 	stream->out.at = mempcpy(stream->out.at, &head, sizeof(head));
@@ -150,19 +230,19 @@ void dsu_ctf_writer_put(struct dsu_ctf_writer *writer, const struct dsu_event *e
 
 struct dsu_error *dsu_ctf_writer_close(struct dsu_ctf_writer *writer)
 {
-	struct dsu_error *err = writer->err;
+	struct dsu_error *err;
 
 	for (int i = 0; i < DSU_STREAMS; i++) {
 		struct dsu_ctf_stream *stream = writer->streams[i];
 
 		if (!stream)
 			continue;
-		close_packet(stream);
-		err = dsu_first_error(err, dsu_output_close(&stream->out));
+		if (stream->out.start || (!stream->has_file && grow_buffer(stream, 0)))
+			give_buffer_up(stream);
 		free(stream->path);
 		free(stream);
 	}
-	err = err ?: dsu_ctf_write_metadata(writer);
+	err = writer->err ?: dsu_ctf_write_metadata(writer);
 	err = err ?: dsu_save_merged_catalogs(&writer->card->capture, writer->folder);
 	free(writer->used_classes);
 	return err;

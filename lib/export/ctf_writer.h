@@ -3,14 +3,22 @@
 #ifndef DSU_EXPORT_CTF_WRITER_H
 #define DSU_EXPORT_CTF_WRITER_H
 
+#include <sys/queue.h>
+#include "input/card.h"
 #include "report/output.h"
-#include "timeline/timeline.h"
 
 struct dsu_ctf_stream;
+
+/* These are the streams of all writers that have a packet in memory, the oldest first. */
+struct dsu_ctf_buffers {
+	TAILQ_HEAD(, dsu_ctf_stream) streams;
+	size_t size;
+};
 
 struct dsu_ctf_writer {
 	const struct dsu_timeline *timeline;
 	const struct dsu_card *card;
+	struct dsu_ctf_buffers *buffers;
 	char *folder;
 	bool *used_classes;
 	struct dsu_ctf_stream *streams[DSU_STREAMS];
@@ -20,7 +28,8 @@ struct dsu_ctf_writer {
 
 /* Makes @folder, which stays the caller's. Any failure comes out of dsu_ctf_writer_close(). */
 void dsu_ctf_writer_open(struct dsu_ctf_writer *writer, const struct dsu_timeline *timeline,
-			 const struct dsu_card *card, char *folder);
+			 const struct dsu_card *card, struct dsu_ctf_buffers *buffers,
+			 char *folder);
 void dsu_ctf_writer_put(struct dsu_ctf_writer *writer, const struct dsu_event *event);
 struct dsu_error *dsu_ctf_writer_close(struct dsu_ctf_writer *writer);
 

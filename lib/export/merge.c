@@ -101,13 +101,14 @@ static struct dsu_error *write_cards(struct dsu_reading *reading, struct dsu_ext
 	struct dsu_timeline *timeline = reading->timeline;
 	__autofree struct dsu_ctf_writer *writers =
 		calloc(timeline->cards.count + 1, sizeof(*writers));
+	struct dsu_ctf_buffers buffers = { .streams = TAILQ_HEAD_INITIALIZER(buffers.streams) };
 	struct dsu_error *err = NULL;
 
 	if (!writers)
 		return dsu_no_memory();
 	dsu_vector_for_each(card, &timeline->cards) {
 		if (!(*card)->is_merged)
-			dsu_ctf_writer_open(&writers[(*card)->index], timeline, *card,
+			dsu_ctf_writer_open(&writers[(*card)->index], timeline, *card, &buffers,
 					    new_path(folder, (*card)->name));
 	}
 	write_events(reading, writers, extent);
