@@ -2,20 +2,17 @@
 # make recorder: a dsutrace that only records cards and switches them, for a small host.
 
 RECORDER := $(BUILD)/recorder/dsutrace
-LEFT_OUT := card/queue card/dma input/registry input/ctf/% \
-	record/lttng% record/interceptor record/process% record/program \
-	record/answers record/server record/untraced
-RECORDER_OBJECTS := $(BUILD)/obj/tools/recorder/main.o $(call objects,tools/recorder) \
-	$(patsubst %,$(BUILD)/obj/tools/dsutrace/%.o,command devices intercept list record switch target) \
-	$(patsubst %,$(BUILD)/obj/lib/report/%.o,format json lines output table) \
-	$(filter-out $(LEFT_OUT:%=$(BUILD)/obj/lib/%.o),$(CARD_OBJECTS) $(READ_OBJECTS) $(call objects,lib/record))
+# These need LTTng's libraries or Capstone, or serve only those that do.
+HOST_TRACING := $(patsubst %,$(BUILD)/obj/lib/record/%.o,lttng% interceptor process% program answers server untraced)
+RECORDER_OBJECTS := $(call objects,tools/recorder lib/capture lib/clock lib/timeline lib/input/capture) \
+	$(patsubst %,$(BUILD)/obj/tools/dsutrace/%.o,command devices intercept list live main record streams switch target) \
+	$(patsubst %,$(BUILD)/obj/lib/report/%.o,destination format json lines output table) \
+	$(filter-out %/registry.o,$(call objects,lib/input)) \
+	$(filter-out %/card/queue.o %/card/dma.o,$(CARD_OBJECTS)) \
+	$(filter-out $(HOST_TRACING),$(call objects,lib/record))
 
 .PHONY: recorder
 recorder: $(RECORDER)
-
-$(BUILD)/obj/tools/recorder/main.o: tools/dsutrace/main.c | packages
-	$(call say,CC)
-	$(Q)$(CC) $(HOST_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -DDSU_RECORDER_ONLY -MMD -MP -c -o $@ $<
 
 $(RECORDER): $(RECORDER_OBJECTS)
 	$(call say,LD)

@@ -60,6 +60,11 @@ struct dsu_capture_header {
 	uint64_t wander_ppb; /* the limit, per second */
 	uint64_t running; /* the clusters that ran before the capture began */
 	struct dsu_card_info card;
+	/*
+	 * A process's id counts in its recorder's pid namespace, and its threads' ids in its own. These
+	 * are the inodes of the two, or 0 for the host's first namespace.
+	 */
+	uint64_t recorder_pid_namespace, pid_namespace;
 };
 
 struct dsu_capture_catalog {

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include "base/glob.h"
 #include "base/topology.h"
-#include "timeline/event.h"
 
 static struct dsu_error *place(struct dsu_placed_image *placed, const char *argument,
 			       struct dsu_channel *channel, size_t index)
@@ -85,8 +84,8 @@ struct dsu_error *dsu_firmware_check_patterns(const struct dsu_firmware *firmwar
 
 	for (size_t i = 0; count && i < plan->events.count - plan->implied_events; i++)
 		err = err ?: dsu_glob_require(plan->events.items[i], &names, "tracepoint", "-e");
-	for (int note = DSU_NOTE_NONE + 1; note < DSU_NOTES; note++)
-		dsu_vector_push(&names, dsu_notes[note].name);
+	if (!err && !plan->parts->reader->add_note_names(&names))
+		err = dsu_no_memory();
 	dsu_vector_for_each(name, host_events)
 		dsu_vector_push(&names, *name);
 	dsu_vector_for_each(glob, &plan->triggers)

@@ -24,13 +24,10 @@ static struct dsu_error *add_library(struct dsu_interceptor *self, char *path)
 	return known ? NULL : dsu_no_memory();
 }
 
-struct dsu_error *dsu_interceptor_prepare(struct dsu_interceptor *self,
-					  const struct dsu_record_plan *plan)
+static struct dsu_error *prepare(struct dsu_interceptor *self, const struct dsu_record_plan *plan)
 {
 	char *path;
 
-	if (!dsu_plan_intercepts(plan))
-		return NULL;
 	self->plan = plan;
 	self->processes_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	self->patcher = (struct dsu_patcher){ .event_ids = &self->commons.event_ids,
@@ -98,13 +95,10 @@ static struct dsu_error *preload(struct dsu_interceptor *self)
 		       dsu_no_memory();
 }
 
-struct dsu_error *dsu_interceptor_start(struct dsu_interceptor *self,
-					const struct dsu_capture_header *header,
-					struct dsu_folder *folder, struct dsu_watcher *watcher,
-					uint64_t size_limit)
+static struct dsu_error *start(struct dsu_interceptor *self,
+			       const struct dsu_capture_header *header, struct dsu_folder *folder,
+			       struct dsu_watcher *watcher, uint64_t size_limit)
 {
-	if (!self->plan)
-		return NULL;
 	self->commons.folder = folder;
 	self->commons.watcher = watcher;
 	self->commons.size_limit = size_limit;
@@ -132,20 +126,18 @@ static bool is_attached(pid_t pid, void *context)
 	return found;
 }
 
-void dsu_interceptor_tend(struct dsu_interceptor *self, const struct dsu_descendants *descendants)
+static void tend(struct dsu_interceptor *self, const struct dsu_descendants *descendants)
 {
-	if (!self->plan || !self->scratch)
+	if (!self->scratch)
 		return;
 	dsu_untraced_take_suspects(&self->untraced, false);
 	dsu_untraced_search(&self->untraced, descendants, is_attached, self);
 }
 
-void dsu_interceptor_dump(struct dsu_interceptor *self, bool up_to_now)
+static void dump(struct dsu_interceptor *self, bool up_to_now)
 {
 	struct dsu_process_commons *commons = &self->commons;
 
-	if (!self->plan)
-		return;
 	if (up_to_now)
 		dsu_processes_dump(commons,
 				   dsu_process_clock_sample(commons->settings.counts_cycles).time);
@@ -159,7 +151,7 @@ void dsu_interceptor_dump(struct dsu_interceptor *self, bool up_to_now)
 	}
 }
 
-bool dsu_interceptor_is_full(const struct dsu_interceptor *self)
+static bool is_full(const struct dsu_interceptor *self)
 {
 	return __atomic_load_n(&self->commons.is_full, __ATOMIC_RELAXED);
 }
@@ -195,13 +187,10 @@ static void write_empty_capture(struct dsu_interceptor *self, pid_t pid)
 	dsu_process_file_end(file);
 }
 
-void dsu_interceptor_detach(struct dsu_interceptor *self,
-			    const struct dsu_recorded_command *command)
+static void detach(struct dsu_interceptor *self, const struct dsu_recorded_command *command)
 {
 	pid_t pid = command->original_pid;
 
-	if (!self->plan)
-		return;
 	stop_serving(self);
 	dsu_untraced_take_suspects(&self->untraced, true);
 	if (self->first_pid == pid ||
@@ -225,15 +214,13 @@ static struct dsu_error *end_refusals(struct dsu_interceptor *self)
 	return refusals ? dsu_folder_end_files(self->commons.folder, DSU_REFUSALS_PART) : NULL;
 }
 
-bool dsu_interceptor_finish(struct dsu_interceptor *self, bool is_early)
+static bool finish(struct dsu_interceptor *self, bool is_early)
 {
 	bool failed = self->missed_functions;
 
-	if (!self->plan)
-		return true;
 	dsu_processes_finish(&self->commons);
 	dsu_processes_fail(&self->commons, end_refusals(self));
-	if (dsu_interceptor_is_full(self))
+	if (is_full(self))
 		dsu_say("processes: --max-size is reached");
 	if (!self->first_pid) {
 		dsu_say("%s: nothing was traced", *self->plan->command);
@@ -252,7 +239,7 @@ bool dsu_interceptor_finish(struct dsu_interceptor *self, bool is_early)
 	return !failed && !self->commons.failures;
 }
 
-bool dsu_interceptor_names(const struct dsu_interceptor *self, dsu_strings *names)
+static bool add_names(const struct dsu_interceptor *self, dsu_strings *names)
 {
 	const struct dsu_event_ids *ids = &self->commons.event_ids;
 
@@ -263,15 +250,13 @@ bool dsu_interceptor_names(const struct dsu_interceptor *self, dsu_strings *name
 	return true;
 }
 
-void dsu_interceptor_summarise(const struct dsu_interceptor *self)
+static void summarise(const struct dsu_interceptor *self)
 {
 	const struct dsu_process_commons *commons = &self->commons;
 	uint64_t traced = commons->captures -
 			  MIN(commons->captures, self->untraced.count + !!commons->unfiled);
 	char left_out[48] = "";
 
-	if (!self->plan)
-		return;
 	if (self->refused > DSU_REFUSALS_SAID)
 		dsu_say("%zu functions were not patched; %s/" DSU_REFUSALS_PART " says why",
 			self->refused, self->plan->folder);
@@ -290,7 +275,7 @@ void dsu_interceptor_summarise(const struct dsu_interceptor *self)
 	dsu_untraced_summarise(&self->untraced);
 }
 
-void dsu_interceptor_free(struct dsu_interceptor *self)
+static void release(struct dsu_interceptor *self)
 {
 	stop_serving(self);
 	dsu_untraced_free(&self->untraced);
@@ -302,3 +287,16 @@ void dsu_interceptor_free(struct dsu_interceptor *self)
 	free(self->inheritance.items);
 	free(self->processes.items);
 }
+
+const struct dsu_interceptor_ops dsu_interceptor_ops = {
+	.prepare = prepare,
+	.start = start,
+	.tend = tend,
+	.dump = dump,
+	.is_full = is_full,
+	.detach = detach,
+	.finish = finish,
+	.add_names = add_names,
+	.summarise = summarise,
+	.release = release,
+};

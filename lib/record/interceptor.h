@@ -10,7 +10,6 @@
 #include "record/server.h"
 #include "record/untraced.h"
 
-/* All zeroes is one that has nothing to do. */
 struct dsu_interceptor {
 	const struct dsu_record_plan *plan;
 	struct dsu_process_commons commons;
@@ -33,32 +32,37 @@ struct dsu_interceptor {
 	bool missed_functions;
 };
 
-/* Check what can be checked before anything has started. */
-struct dsu_error *dsu_interceptor_prepare(struct dsu_interceptor *interceptor,
-					  const struct dsu_record_plan *plan);
-/* Sets the environment, so the command is the next and last program to be started. */
-struct dsu_error *dsu_interceptor_start(struct dsu_interceptor *interceptor,
-					const struct dsu_capture_header *header,
-					struct dsu_folder *folder, struct dsu_watcher *watcher,
-					uint64_t size_limit);
-/* Looks for processes that run untraced. */
-void dsu_interceptor_tend(struct dsu_interceptor *interceptor,
-			  const struct dsu_descendants *descendants);
-/* Writes the flight recorder's blocks up to now, or else up to the last trigger of a process. */
-void dsu_interceptor_dump(struct dsu_interceptor *interceptor, bool up_to_now);
-bool dsu_interceptor_is_full(const struct dsu_interceptor *interceptor);
-/* Takes what the processes' rings hold. Those that still run go on untraced. */
-void dsu_interceptor_detach(struct dsu_interceptor *interceptor,
-			    const struct dsu_recorded_command *command);
-/*
- * Ends the captures. False if something has failed, which the user has been told.
- * With @is_early a pattern that has matched nothing is no failure.
- */
-bool dsu_interceptor_finish(struct dsu_interceptor *interceptor, bool is_early);
-/* Adds the names of all events that a process could have had. */
-bool dsu_interceptor_names(const struct dsu_interceptor *interceptor, dsu_strings *names);
-void dsu_interceptor_summarise(const struct dsu_interceptor *interceptor);
-void dsu_interceptor_free(struct dsu_interceptor *interceptor);
+/* The recorder calls only these, so that it can be built without interception. */
+struct dsu_interceptor_ops {
+	/* Check what can be checked before anything has started. */
+	struct dsu_error *(*prepare)(struct dsu_interceptor *interceptor,
+				     const struct dsu_record_plan *plan);
+	/* Sets the environment, so the command is the next and last program to be started. */
+	struct dsu_error *(*start)(struct dsu_interceptor *interceptor,
+				   const struct dsu_capture_header *header,
+				   struct dsu_folder *folder, struct dsu_watcher *watcher,
+				   uint64_t size_limit);
+	/* Looks for processes that run untraced. */
+	void (*tend)(struct dsu_interceptor *interceptor,
+		     const struct dsu_descendants *descendants);
+	/* Writes the flight recorder's blocks up to now, or else up to the last trigger of a process. */
+	void (*dump)(struct dsu_interceptor *interceptor, bool up_to_now);
+	bool (*is_full)(const struct dsu_interceptor *interceptor);
+	/* Takes what the processes' rings hold. Those that still run go on untraced. */
+	void (*detach)(struct dsu_interceptor *interceptor,
+		       const struct dsu_recorded_command *command);
+	/*
+	 * Ends the captures. False if something has failed, which the user has been told.
+	 * With @is_early a pattern that has matched nothing is no failure.
+	 */
+	bool (*finish)(struct dsu_interceptor *interceptor, bool is_early);
+	/* Adds the names of all events that a process could have had. */
+	bool (*add_names)(const struct dsu_interceptor *interceptor, dsu_strings *names);
+	void (*summarise)(const struct dsu_interceptor *interceptor);
+	void (*release)(struct dsu_interceptor *interceptor);
+};
+
+extern const struct dsu_interceptor_ops dsu_interceptor_ops;
 
 /* These are the server's three functions, and the patcher's one, in answers.c. */
 bool dsu_interceptor_answer_quickly(struct dsu_request_server *server,

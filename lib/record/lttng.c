@@ -14,7 +14,6 @@
 #include "base/glob.h"
 #include "base/child.h"
 #include "base/units.h"
-#include "timeline/timeline.h"
 
 #define DAEMON_START_MS 60000
 #define DAEMON_GRACE_MS 20000
@@ -223,13 +222,14 @@ static struct dsu_error *start_users(struct dsu_lttng *lttng)
 				"--session: name one session, without wildcards");
 }
 
-struct dsu_error *dsu_lttng_start(struct dsu_lttng *lttng, const struct dsu_record_plan *plan)
+static struct dsu_error *start_lttng(struct dsu_lttng *lttng, const struct dsu_record_plan *plan)
 {
 	__autofree char *recording = realpath(plan->folder, NULL);
 	void *watch;
 
 	*lttng = (struct dsu_lttng){
 		.plan = &plan->lttng,
+		.reader = plan->parts->reader,
 		.folder = recording ? dsu_format("%s/lttng", recording) : NULL,
 		.snapshots = plan->flight_size,
 		.ballast = -1,
@@ -274,7 +274,7 @@ static struct dsu_error *retake_snapshot(const struct dsu_lttng *lttng)
 	return dsu_lttng_ask(lttng, &request, "cannot take a snapshot");
 }
 
-struct dsu_error *dsu_lttng_snapshot(const struct dsu_lttng *lttng)
+static struct dsu_error *snapshot_lttng(const struct dsu_lttng *lttng)
 {
 	struct dsu_error *err;
 	uint64_t size;
@@ -333,24 +333,9 @@ static int destroy(struct dsu_lttng_request *request)
 
 static struct dsu_error *check_user_patterns(const struct dsu_lttng *lttng)
 {
-	struct dsu_timeline *timeline = NULL;
-	struct dsu_error *err = NULL;
-	dsu_strings names = { 0 };
-
 	DSU_TRY(ask(lttng, lttng->trial_session, stop_and_wait, "cannot stop the session", NULL));
-	/* If no program had tracepoints there is no trace. */
-	dsu_error_free(dsu_timeline_open((const char *[]){ lttng->trial_folder }, 1, &timeline));
-	for (size_t i = 0; timeline && i < timeline->classes.count; i++) {
-		if (!timeline->classes.items[i]->note)
-			dsu_vector_push(&names, timeline->classes.items[i]->name);
-	}
-	dsu_vector_for_each(glob, &lttng->plan->user)
-		err = err   ?:
-			      dsu_glob_require(*glob, &names, "tracepoint of a program that ran",
-					       "-u");
-	free(names.items);
-	dsu_timeline_close(timeline);
-	return err;
+	return lttng->reader->require_events(lttng->trial_folder, &lttng->plan->user,
+					     "tracepoint of a program that ran", "-u");
 }
 
 static struct dsu_error *stop_by(struct dsu_lttng *lttng, int (*run)(struct dsu_lttng_request *))
@@ -388,7 +373,7 @@ static struct dsu_error *stop_users(struct dsu_lttng *lttng)
 	return archives ? dsu_copy_tree(archives, lttng->folder) : dsu_no_memory();
 }
 
-struct dsu_error *dsu_lttng_stop(struct dsu_lttng *lttng)
+static struct dsu_error *stop_lttng(struct dsu_lttng *lttng)
 {
 	struct dsu_error *untraced, *err;
 
@@ -430,7 +415,7 @@ static void end_session(struct dsu_lttng *lttng)
 	dsu_lttng_trim_metadata(lttng);
 }
 
-void dsu_lttng_close(struct dsu_lttng *lttng)
+static void close_lttng(struct dsu_lttng *lttng)
 {
 	if (lttng->watch) {
 		end_session(lttng);
@@ -445,3 +430,10 @@ void dsu_lttng_close(struct dsu_lttng *lttng)
 	free(lttng->folder);
 	*lttng = (struct dsu_lttng){ 0 };
 }
+
+const struct dsu_lttng_ops dsu_lttng_ops = {
+	.start = start_lttng,
+	.snapshot = snapshot_lttng,
+	.stop = stop_lttng,
+	.close = close_lttng,
+};

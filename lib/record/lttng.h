@@ -23,6 +23,7 @@ struct dsu_lttng_watch {
 
 struct dsu_lttng {
 	const struct dsu_lttng_plan *plan;
+	const struct dsu_reader_ops *reader;
 	const char *name; /* NULL until there is a session */
 	char *folder;
 	bool snapshots;
@@ -55,15 +56,20 @@ struct dsu_lttng {
 	bool incomplete;
 };
 
-/* The caller closes @lttng, also after a failure. It may be closed as all zeroes. */
-struct dsu_error *dsu_lttng_start(struct dsu_lttng *lttng, const struct dsu_record_plan *plan);
-struct dsu_error *dsu_lttng_snapshot(const struct dsu_lttng *lttng);
-/*
- * If this succeeds the trace is whole in the recording, and so it is after DSU_ERROR_NOT_FOUND,
- * which says that a -u matched nothing.
- */
-struct dsu_error *dsu_lttng_stop(struct dsu_lttng *lttng);
-void dsu_lttng_close(struct dsu_lttng *lttng);
+/* The recorder calls only these, so that it can be built without LTTng. */
+struct dsu_lttng_ops {
+	/* The caller closes @lttng, also after a failure. It may be closed as all zeroes. */
+	struct dsu_error *(*start)(struct dsu_lttng *lttng, const struct dsu_record_plan *plan);
+	struct dsu_error *(*snapshot)(const struct dsu_lttng *lttng);
+	/*
+	 * If this succeeds the trace is whole in the recording, and so it is after DSU_ERROR_NOT_FOUND,
+	 * which says that a -u matched nothing.
+	 */
+	struct dsu_error *(*stop)(struct dsu_lttng *lttng);
+	void (*close)(struct dsu_lttng *lttng);
+};
+
+extern const struct dsu_lttng_ops dsu_lttng_ops;
 
 /* An error if @result, of a call to liblttng-ctl, is negative. */
 struct dsu_error *dsu_lttng_check(int result, const char *doing);

@@ -5,6 +5,7 @@
 
 #include "base/vector.h"
 #include "record/say.h"
+#include "record/parts.h"
 
 #define DSU_DEFAULT_RING_SIZE (16 * 1024 * 1024)
 #define DSU_DEFAULT_SAMPLE_PERIOD_NS (50 * NSEC_PER_USEC)
@@ -30,6 +31,7 @@ struct dsu_lttng_plan {
 };
 
 struct dsu_record_plan {
+	const struct dsu_recorder_parts *parts;
 	/* This is NULL for a default. @folder_is_new says that it has just been made for us. */
 	const char *folder;
 	bool folder_is_new, overwrite, kills_command;

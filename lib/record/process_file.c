@@ -2,6 +2,8 @@
 #include "record/process.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include "base/file.h"
 #include "catalog/catalog.h"
 
@@ -10,10 +12,13 @@
 #define FILE_TRAILER_SIZE 2048
 #define STREAM_TRAILER_SIZE (sizeof(struct dsu_chunk) + sizeof(struct dsu_block))
 #define SAMPLES_KEPT 2
+/* This is Linux's PROC_PID_INIT_INO. */
+#define FIRST_PID_NAMESPACE 0xeffffffcU
 
 struct dsu_process_file {
 	struct dsu_process_commons *commons;
 	pid_t pid;
+	uint64_t recorder_pid_namespace, pid_namespace;
 	char *program;
 	bool is_needed, has_failed, has_ended;
 	struct dsu_sink sink;
@@ -96,6 +101,8 @@ static struct dsu_capture_header header_of(const struct dsu_process_file *file)
 	struct dsu_capture_header header = file->commons->header;
 
 	header.number = file->pid;
+	header.recorder_pid_namespace = file->recorder_pid_namespace;
+	header.pid_namespace = file->pid_namespace;
 	return header;
 }
 
@@ -281,10 +288,21 @@ void dsu_processes_dump(struct dsu_process_commons *commons, uint64_t time)
 	unlock(commons);
 }
 
+/* The link is closed to us if the process has gone, or has made itself undumpable. */
+static uint64_t pid_namespace_at(const char *link, uint64_t otherwise)
+{
+	struct stat st;
+
+	if (stat(link, &st))
+		return otherwise;
+	return st.st_ino == FIRST_PID_NAMESPACE ? 0 : st.st_ino;
+}
+
 struct dsu_process_file *dsu_process_file_open(struct dsu_process_commons *commons, pid_t pid,
 					       const char *program, bool is_needed)
 {
 	struct dsu_process_file *file = calloc(1, sizeof(*file));
+	char link[32];
 
 	if (file)
 		file->program = strdup(program);
@@ -294,6 +312,9 @@ struct dsu_process_file *dsu_process_file_open(struct dsu_process_commons *commo
 	}
 	file->commons = commons;
 	file->pid = pid;
+	file->recorder_pid_namespace = pid_namespace_at("/proc/self/ns/pid", 0);
+	snprintf(link, sizeof(link), "/proc/%d/ns/pid", pid);
+	file->pid_namespace = pid_namespace_at(link, file->recorder_pid_namespace);
 	file->is_needed = is_needed;
 	dsu_catalog_add_image(&file->entries, program, 0);
 	return file;

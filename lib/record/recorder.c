@@ -53,12 +53,16 @@ static void dump(struct dsu_recorder *recorder, const char *why, const struct ds
 			dsu_sink_keep_until(&channel->sink, channel->latest[i].epoch,
 					    channel->latest[i].time);
 		if (trigger && trigger->channel == channel)
-			dsu_sink_keep_until(&channel->sink, trigger->epoch, trigger->time);
+			dsu_sink_keep_until(&channel->sink, trigger->event.epoch,
+					    trigger->event.time);
 		/* A failure stays with the writer, and is reported with the next block. */
 		dsu_error_free(dsu_writer_flush(&channel->sink.writer));
 	}
-	dsu_interceptor_dump(&recorder->interceptor, !trigger || trigger->channel);
-	dsu_recorder_fail(recorder, dsu_lttng_snapshot(&recorder->lttng));
+	if (recorder->interceptor_ops)
+		recorder->interceptor_ops->dump(&recorder->interceptor,
+						!trigger || trigger->channel);
+	if (recorder->lttng_ops)
+		dsu_recorder_fail(recorder, recorder->lttng_ops->snapshot(&recorder->lttng));
 	dsu_say("dump %u written: %s", ++recorder->dumps, why);
 }
 
@@ -69,7 +73,7 @@ static void watch_events(struct dsu_recorder *recorder, bool now)
 	note_mistake(recorder, dsu_watcher_look(&recorder->watcher, recorder->channels,
 						recorder->channel_count, now));
 	for (struct dsu_trigger trigger; dsu_watcher_next_trigger(&recorder->watcher, &trigger);)
-		dump(recorder, trigger.name, &trigger);
+		dump(recorder, trigger.event.name, &trigger);
 	dsu_for_each_channel(channel, recorder)
 		faults += channel->faults;
 	if (faults > recorder->faults_dumped)
@@ -125,8 +129,10 @@ static void take_turn(struct dsu_recorder *recorder, struct pollfd *watched, int
 			detach_on_failure(recorder, channel, dsu_channel_service(channel));
 	}
 	watch_events(recorder, false);
-	if (!recorder->is_ending && dsu_command_tend(&recorder->command))
-		dsu_interceptor_tend(&recorder->interceptor, &recorder->command.descendants);
+	if (!recorder->is_ending && dsu_command_tend(&recorder->command) &&
+	    recorder->interceptor_ops)
+		recorder->interceptor_ops->tend(&recorder->interceptor,
+						&recorder->command.descendants);
 	if (dsu_now_ns() >= recorder->progress_due)
 		dsu_recorder_show_progress(recorder);
 }
@@ -184,7 +190,8 @@ static bool is_over(const struct dsu_recorder *recorder)
 	}
 	if ((dsu_command_is_over(&recorder->command) && !serves_other_ranks(recorder)) ||
 	    !any_attached || dsu_watcher_failure(&recorder->watcher) == EPIPE ||
-	    dsu_interceptor_is_full(&recorder->interceptor))
+	    (recorder->interceptor_ops &&
+	     recorder->interceptor_ops->is_full(&recorder->interceptor)))
 		return true;
 	return !recorder->plan->command && every_main_has_returned(recorder);
 }
@@ -234,7 +241,7 @@ static void note_unmatched(struct dsu_recorder *recorder, struct dsu_error *err)
 
 static void stop_lttng(struct dsu_recorder *recorder)
 {
-	struct dsu_error *err = dsu_lttng_stop(&recorder->lttng);
+	struct dsu_error *err = recorder->lttng_ops->stop(&recorder->lttng);
 
 	if (err && dsu_error_code(err) == DSU_ERROR_NOT_FOUND)
 		note_unmatched(recorder, err);
@@ -250,7 +257,8 @@ static struct dsu_error *check_patterns(const struct dsu_recorder *recorder)
 	/* A rank that leaves the cards to another does not know their tracepoints. */
 	if (recorder->firmware.patterns_checked || recorder->rank.leaves_cards)
 		return NULL;
-	err = dsu_interceptor_names(&recorder->interceptor, &host_events) ?
+	err = !recorder->interceptor_ops || recorder->interceptor_ops->add_names(
+						    &recorder->interceptor, &host_events) ?
 		      dsu_firmware_check_patterns(&recorder->firmware, recorder->plan,
 						  recorder->channels, recorder->channel_count,
 						  &host_events) :
@@ -270,8 +278,8 @@ static void finish(struct dsu_recorder *recorder)
 	else
 		recorder->lttng.skips_the_end = true;
 	/* A session of the user's may be in snapshot mode also without a flight recorder. */
-	if (!recorder->plan->flight_size)
-		dsu_recorder_fail(recorder, dsu_lttng_snapshot(&recorder->lttng));
+	if (recorder->lttng_ops && !recorder->plan->flight_size)
+		dsu_recorder_fail(recorder, recorder->lttng_ops->snapshot(&recorder->lttng));
 	dsu_for_each_channel(channel, recorder) {
 		bool told = channel->sink.writer.errnum && !channel->attached;
 		struct dsu_error *err = channel->sink.writer.path ? dsu_channel_end(channel) : NULL;
@@ -287,8 +295,11 @@ static void finish(struct dsu_recorder *recorder)
 			dsu_recorder_fail(recorder, dsu_board_conclude(channel->dev->link));
 		dsu_channel_say_remarks(channel);
 	}
-	recorder->failed |= !dsu_interceptor_finish(&recorder->interceptor, recorder->is_early);
-	stop_lttng(recorder);
+	if (recorder->interceptor_ops)
+		recorder->failed |= !recorder->interceptor_ops->finish(&recorder->interceptor,
+								       recorder->is_early);
+	if (recorder->lttng_ops)
+		stop_lttng(recorder);
 	note_unmatched(recorder, check_patterns(recorder));
 	if (live_failure && live_failure != EPIPE)
 		note_mistake(recorder, dsu_fail_errno(live_failure,
@@ -299,10 +310,11 @@ static void finish(struct dsu_recorder *recorder)
 static void seal(struct dsu_recorder *recorder)
 {
 	/* LTTng's files may change until its session is gone. */
-	dsu_lttng_close(&recorder->lttng);
-	if (dsu_plan_has_lttng(&recorder->plan->lttng))
+	if (recorder->lttng_ops) {
+		recorder->lttng_ops->close(&recorder->lttng);
 		dsu_recorder_fail(recorder,
 				  dsu_folder_end_files(&recorder->folder, DSU_LTTNG_PART));
+	}
 	note_mistake(recorder, dsu_folder_seal(&recorder->folder));
 	dsu_folder_release(&recorder->folder);
 }
@@ -365,7 +377,8 @@ static struct dsu_error *run(struct dsu_recorder *recorder)
 	recorder->is_early = recorder->command.pid || recorder->command.awaited;
 	recorder->is_ending = true;
 	dsu_host_ranks_leave(&recorder->host_ranks);
-	dsu_interceptor_detach(&recorder->interceptor, &recorder->command);
+	if (recorder->interceptor_ops)
+		recorder->interceptor_ops->detach(&recorder->interceptor, &recorder->command);
 	drain(recorder, watched);
 	finish(recorder);
 	dsu_recorder_summarise(recorder);
@@ -385,8 +398,10 @@ struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status, in
 
 	*status = err ? EXIT_FAILURE : exit_status(&recorder);
 	*signal = dsu_command_was_interrupted(&recorder.command) ? SIGINT : 0;
-	dsu_interceptor_free(&recorder.interceptor);
-	dsu_lttng_close(&recorder.lttng);
+	if (recorder.interceptor_ops)
+		recorder.interceptor_ops->release(&recorder.interceptor);
+	if (recorder.lttng_ops)
+		recorder.lttng_ops->close(&recorder.lttng);
 	dsu_for_each_channel(channel, &recorder)
 		dsu_channel_close(channel);
 	dsu_firmware_free(&recorder.firmware);

@@ -18,6 +18,9 @@ struct dsu_recorder {
 	size_t channel_count;
 	struct dsu_capture_header shared_header;
 	struct dsu_firmware firmware;
+	/* Each of the two tables is NULL unless the plan needs it. */
+	const struct dsu_lttng_ops *lttng_ops;
+	const struct dsu_interceptor_ops *interceptor_ops;
 	struct dsu_lttng lttng;
 	struct dsu_watcher watcher;
 	struct dsu_interceptor interceptor;

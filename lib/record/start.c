@@ -223,19 +223,40 @@ static struct dsu_error *name_cards_to_command(const struct dsu_recorder *record
 	return NULL;
 }
 
+static struct dsu_error *choose_parts(struct dsu_recorder *recorder)
+{
+	const struct dsu_record_plan *plan = recorder->plan;
+	const char *missing = NULL;
+
+	if (dsu_plan_has_lttng(&plan->lttng)) {
+		recorder->lttng_ops = plan->parts->lttng;
+		missing = recorder->lttng_ops ? missing : "LTTng";
+	}
+	if (dsu_plan_intercepts(plan)) {
+		recorder->interceptor_ops = plan->parts->interceptor;
+		missing = recorder->interceptor_ops ? missing : "-t and -f";
+	}
+	return missing ? dsu_fail(DSU_ERROR_USAGE,
+				  "this dsutrace records only cards; for %s, use the full build",
+				  missing) :
+			 NULL;
+}
+
 struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
 {
 	const struct dsu_record_plan *plan = recorder->plan;
 
-	DSU_TRY(dsu_interceptor_prepare(&recorder->interceptor, plan));
+	DSU_TRY(choose_parts(recorder));
+	if (recorder->interceptor_ops)
+		DSU_TRY(recorder->interceptor_ops->prepare(&recorder->interceptor, plan));
 	DSU_TRY(recorder->rank.leaves_cards ? NULL : open_cards(recorder));
 	if (recorder->channel_count)
 		DSU_TRY(dsu_firmware_prepare(&recorder->firmware, plan, recorder->channels,
 					     recorder->channel_count));
 	/* First, because it takes long, and a card with a recorder may stall. */
-	if (dsu_plan_has_lttng(&plan->lttng)) {
+	if (recorder->lttng_ops) {
 		DSU_TRY(dsu_folder_create_subfolder(&recorder->folder, DSU_LTTNG_PART));
-		DSU_TRY(dsu_lttng_start(&recorder->lttng, plan));
+		DSU_TRY(recorder->lttng_ops->start(&recorder->lttng, plan));
 	}
 	if (recorder->channel_count || dsu_plan_intercepts(plan))
 		DSU_TRY(begin_captures(recorder));
@@ -244,15 +265,17 @@ struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
 		return NULL;
 	dsu_recorder_fail(recorder, dsu_host_ranks_meet(&recorder->host_ranks, &recorder->rank));
 	DSU_TRY(name_cards_to_command(recorder));
-	DSU_TRY(dsu_interceptor_start(&recorder->interceptor, &recorder->shared_header,
-				      &recorder->folder, &recorder->watcher,
-				      share_of_size_limit(recorder)));
+	if (recorder->interceptor_ops)
+		DSU_TRY(recorder->interceptor_ops->start(
+			&recorder->interceptor, &recorder->shared_header, &recorder->folder,
+			&recorder->watcher, share_of_size_limit(recorder)));
 	return dsu_command_start(&recorder->command, plan, &recorder->signals);
 }
 
 void dsu_recorder_undo(struct dsu_recorder *recorder)
 {
-	dsu_lttng_close(&recorder->lttng);
+	if (recorder->lttng_ops)
+		recorder->lttng_ops->close(&recorder->lttng);
 	dsu_for_each_channel(channel, recorder) {
 		if (channel->attached)
 			dsu_firmware_restore(channel);

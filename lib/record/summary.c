@@ -111,7 +111,8 @@ void dsu_recorder_summarise(const struct dsu_recorder *recorder)
 		if (channel->sink.writer.path)
 			summarise_card(channel);
 	}
-	dsu_interceptor_summarise(&recorder->interceptor);
+	if (recorder->interceptor_ops)
+		recorder->interceptor_ops->summarise(&recorder->interceptor);
 	if (recorder->lttng.name && !recorder->lttng.incomplete)
 		dsu_say("LTTng: %" PRIu64 " events lost%s", recorder->lttng.discarded,
 			recorder->lttng.discarded ? "; raise --lttng-buffer-size" : "");

@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "record/watch.h"
 
-#include <stdio.h>
-#include <unistd.h>
-#include "base/glob.h"
-#include "report/lines.h"
-
 /* Longer than a card keeps a block, so that most events of one moment fall into one batch. */
 #define BATCH_NS (30 * NSEC_PER_MSEC)
 
@@ -52,70 +47,26 @@ bool dsu_watcher_next_trigger(struct dsu_watcher *watcher, struct dsu_trigger *t
 }
 
 /* @channels is NULL for a process. */
-static bool note_trigger(struct dsu_watcher *watcher, const struct dsu_channel *channels,
-			 const struct dsu_event *event)
-{
-	struct dsu_trigger trigger = {
-		.channel = channels ? &channels[event->source->card->index] : NULL,
-		.epoch = event->segment->epoch,
-		.time = event->cycles,
-	};
-
-	snprintf(trigger.name, sizeof(trigger.name), "%s", event->class->name);
-	__atomic_fetch_sub(&watcher->triggers_left, 1, __ATOMIC_RELAXED);
-	return dsu_vector_push(&watcher->triggers, trigger);
-}
-
-static struct dsu_error *read_batch(struct dsu_watcher *watcher, const struct dsu_channel *channels,
-				    struct dsu_timeline *timeline, struct dsu_lines *lines)
-{
-	__autofree bool *triggers = calloc(timeline->classes.count, sizeof(bool));
-	bool looks_for_trigger = watcher->triggers_left;
-
-	if (!triggers)
-		return dsu_no_memory();
-	dsu_vector_for_each(class, &timeline->classes)
-		triggers[(*class)->index] =
-			dsu_glob_match_any(&watcher->plan->triggers, (*class)->name);
-	for (const struct dsu_event *event; (event = dsu_timeline_step(timeline));) {
-		/* These stand for the earlier batches. */
-		if (event->class->note == DSU_NOTE_SKIPPED)
-			continue;
-		if (looks_for_trigger && triggers[event->class->index]) {
-			if (!note_trigger(watcher, channels, event))
-				return dsu_no_memory();
-			looks_for_trigger = false;
-		}
-		if (!watcher->has_origin)
-			watcher->origin = event->ts;
-		watcher->has_origin = true;
-		lines->origin = watcher->origin;
-		if (prints(watcher))
-			dsu_lines_put(lines, event, NULL);
-	}
-	return dsu_timeline_failure(timeline);
-}
-
 static struct dsu_error *decode(struct dsu_watcher *watcher, const struct dsu_channel *channels,
 				const char **paths, size_t count)
 {
-	enum dsu_line_style style = watcher->plan->live_json ? DSU_LINES_JSON : DSU_LINES_RELATIVE;
-	struct dsu_timeline *timeline;
-	struct dsu_output out = { 0 };
-	struct dsu_lines lines = { 0 };
-	struct dsu_error *err;
+	const struct dsu_record_plan *plan = watcher->plan;
+	struct dsu_look look = { .paths = paths,
+				 .count = count,
+				 .prints = prints(watcher),
+				 .as_json = plan->live_json,
+				 .triggers = watcher->triggers_left ? &plan->triggers : NULL,
+				 .origin = &watcher->origin };
+	struct dsu_error *err = plan->parts->reader->look(&look);
+	struct dsu_trigger trigger = { channels ? &channels[look.trigger.capture] : NULL,
+				       look.trigger };
 
-	DSU_TRY(dsu_timeline_open(paths, count, &timeline));
-	err = dsu_output_init(&out, STDOUT_FILENO, "standard output");
-	err = err ?: dsu_lines_init(&lines, timeline, style, &out);
-	err = err ?: read_batch(watcher, channels, timeline, &lines);
-	dsu_error_free(dsu_output_flush(&out));
-	if (out.errnum)
-		__atomic_store_n(&watcher->errnum, out.errnum, __ATOMIC_RELAXED);
-	dsu_error_free(dsu_output_close(&out));
-	dsu_lines_free(&lines);
-	dsu_timeline_close(timeline);
-	return err;
+	if (look.errnum)
+		__atomic_store_n(&watcher->errnum, look.errnum, __ATOMIC_RELAXED);
+	if (!look.has_trigger)
+		return err;
+	__atomic_fetch_sub(&watcher->triggers_left, 1, __ATOMIC_RELAXED);
+	return dsu_vector_push(&watcher->triggers, trigger) ? err : err ?: dsu_no_memory();
 }
 
 struct dsu_error *dsu_watcher_look(struct dsu_watcher *watcher, struct dsu_channel *channels,
@@ -182,7 +133,7 @@ struct dsu_error *dsu_watcher_look_at_process(struct dsu_watcher *watcher,
 	err = fill_tap(&tap, batch) ?:
 				      decode(watcher, NULL, (const char *[]){ tap.writer.path }, 1);
 	if (watcher->triggers.count > before)
-		*trigger_time = watcher->triggers.items[before].time;
+		*trigger_time = watcher->triggers.items[before].event.time;
 	dsu_tap_close(&tap);
 	pthread_mutex_unlock(&watcher->lock);
 	return err;

@@ -10,9 +10,7 @@
 struct dsu_trigger {
 	/* This is NULL for a process's event. */
 	const struct dsu_channel *channel;
-	uint16_t epoch;
-	uint64_t time;
-	char name[2 * DSU_NAME_MAX + 2];
+	struct dsu_trigger_event event;
 };
 
 struct dsu_watcher {
@@ -21,8 +19,7 @@ struct dsu_watcher {
 	int64_t due;
 	/* The threads that follow processes look too, and take turns through this lock. */
 	pthread_mutex_t lock;
-	bool has_origin;
-	int64_t origin;
+	struct dsu_look_origin origin;
 	/* These triggers have been seen, and wait for their dump. */
 	DSU_VECTOR(struct dsu_trigger) triggers;
 	/* These are atomic. @errnum says why the live output has failed, if it has. */

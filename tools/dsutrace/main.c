@@ -5,19 +5,10 @@
 #include "base/file.h"
 #include "base/glob.h"
 #include "base/text.h"
-#include "command.h"
+#include "contents.h"
 #include "streams.h"
 
 const char *argp_program_version = "dsutrace " DSU_VERSION;
-
-static const struct dsu_subcommand *const commands[] = {
-	&dsu_cmd_record, &dsu_cmd_list,	     &dsu_cmd_enable,	 &dsu_cmd_disable, &dsu_cmd_devices,
-#ifndef DSU_RECORDER_ONLY
-	&dsu_cmd_print,	 &dsu_cmd_info,	     &dsu_cmd_check,	 &dsu_cmd_stats,   &dsu_cmd_why,
-	&dsu_cmd_diff,	 &dsu_cmd_profile,   &dsu_cmd_view,	 &dsu_cmd_merge,   &dsu_cmd_export,
-	&dsu_cmd_doctor, &dsu_cmd_taskgraph, &dsu_cmd_bandwidth, &dsu_cmd_plugin,
-#endif
-};
 
 struct choice {
 	const struct dsu_subcommand *command;
@@ -27,15 +18,15 @@ struct choice {
 
 static const struct dsu_subcommand *find(struct argp_state *state, const char *name)
 {
-	const char *names[ARRAY_SIZE(commands)];
+	const char *names[DSU_COMMANDS_MAX];
 	struct dsu_error *err;
 
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (!strcmp(name, commands[i]->name))
-			return commands[i];
-		names[i] = commands[i]->name;
+	for (size_t i = 0; i < dsu_command_count; i++) {
+		if (!strcmp(name, dsu_commands[i]->name))
+			return dsu_commands[i];
+		names[i] = dsu_commands[i]->name;
 	}
-	err = dsu_glob_require(name, &(dsu_strings){ names, ARRAY_SIZE(names), 0 }, "command",
+	err = dsu_glob_require(name, &(dsu_strings){ names, dsu_command_count, 0 }, "command",
 			       name);
 	argp_error(state, "%s", err ? dsu_error_message(err) : "name one command");
 	return NULL;
@@ -64,8 +55,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 int main(int argc, char **argv)
 {
-	struct argp_option options[ARRAY_SIZE(commands) + 2] = { { .doc = "Commands:",
-								   .group = 1 } };
+	struct argp_option options[DSU_COMMANDS_MAX + 2] = { { .doc = "Commands:", .group = 1 } };
 	const struct argp argp = {
 		.options = options,
 		.parser = parse,
@@ -81,19 +71,17 @@ int main(int argc, char **argv)
 	/* What we write is UTF-8, whatever the user's locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	dsu_escape_stderr();
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		options[i + 1] = (struct argp_option){ .name = commands[i]->name,
+	for (size_t i = 0; i < dsu_command_count; i++)
+		options[i + 1] = (struct argp_option){ .name = dsu_commands[i]->name,
 						       .flags = OPTION_DOC | OPTION_NO_USAGE,
-						       .doc = commands[i]->summary,
+						       .doc = dsu_commands[i]->summary,
 						       .group = 1 };
 	dsu_parse_arguments(&argp, argc, argv, ARGP_IN_ORDER, &choice);
 	snprintf(name, sizeof(name), "dsutrace %s", choice.command->name);
 	argv[choice.index] = name;
-#ifndef DSU_RECORDER_ONLY
 	/* The recorder's streams are its command's. */
 	if (choice.command != &dsu_cmd_record)
 		dsu_require_harmless_streams(&(dsu_strings){ 0 });
-#endif
 	if (choice.wants_help)
 		return choice.command->run(2, (char *[]){ name, "--help", NULL });
 	/* The recorder sees to these itself, since its command must not inherit them. */

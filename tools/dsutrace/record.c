@@ -4,7 +4,7 @@
 #include <signal.h>
 #include "base/units.h"
 #include "catalog/catalog.h"
-#include "command.h"
+#include "contents.h"
 #include "intercept.h"
 #include "record/plan.h"
 #include "target.h"
@@ -348,6 +348,7 @@ static int run(int argc, char **argv)
 		       "  mpirun -np 16 dsutrace record -t mpi -o run -- ./solver",
 	};
 	static struct dsu_record_plan plan = {
+		.parts = &dsu_recorder_parts,
 		.ring_size = DSU_DEFAULT_RING_SIZE,
 		.wander_ppb = DSU_DEFAULT_WANDER_PPB,
 		.triggered_dumps_max = 1,
