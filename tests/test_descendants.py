@@ -182,3 +182,27 @@ def test_a_program_outlives_its_recorder_and_all_its_folders(family, work):
     for folder in filter(os.path.isdir, [family.folder, *work.glob("dsutrace-*")]):
         shutil.rmtree(folder)
     family.wait_for_calls(10002)
+
+
+CONTAINER = (*UNSHARE, "--pid", "--fork", "--mount-proc")
+
+
+def writers(*recordings):
+    return sorted((e["source"], e["thread"]) for e in events("-e", "posixio:write__in", *recordings))
+
+
+def test_a_forked_child_s_events_have_its_own_thread(build, host, work):
+    host.dsutrace("record", "-t", "posixio", "-o", work / "run", "--", build.plain("traced/children.c"), 3)
+    pids = {process["name"]: process["pid"] for process in info(work / "run")["processes"]}
+    found = writers(work / "run")
+    assert len(set(found)) == 3 and all(thread == pids[source] for source, thread in found)
+
+
+def test_equal_ids_in_two_containers_are_two_threads(build, host, work):
+    """Each container has a recorder of its own, so the processes' ids are equal too."""
+    for name in "ab":
+        host.run(*CONTAINER, DSUTRACE, "record", "-t", "posixio", "-o", work / "both" / name, "--",
+                 "sh", "-c", 'echo 499 >/proc/sys/kernel/ns_last_pid; "$0" 0; exec "$0" 1', build.plain("traced/children.c"))
+    for trace in work / "both", merged(work / "merged", work / "both"):
+        (first, first_thread), (second, second_thread) = writers("--where", "size == 0", trace)
+        assert first != second and first_thread == second_thread

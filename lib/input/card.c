@@ -119,6 +119,7 @@ static bool add_process_source(struct dsu_timeline *timeline, struct dsu_card *p
 				       .program = process->program,
 				       .title = process->title,
 				       .pid = process->capture.header.number,
+				       .pid_namespace = process->capture.header.pid_namespace,
 				       .images = &process->capture,
 				       .process = process };
 	process->sources[0] = source;

@@ -3,6 +3,7 @@
 
 #include "input/copies.h"
 #include "input/hosts.h"
+#include "input/namespaces.h"
 #include "input/search.h"
 
 void dsu_report_merged_damage(struct dsu_opening *opening, struct dsu_candidate *candidate)
@@ -98,6 +99,8 @@ struct dsu_error *dsu_timeline_open_sharing(const char *const *paths, size_t cou
 
 	dsu_search_free(&search);
 	err = err ?: dsu_align_hosts(timeline, shared);
+	if (!err)
+		dsu_reconcile_pid_namespaces(timeline);
 	err = err ?: dsu_timeline_start(timeline);
 	if (err)
 		dsu_timeline_close(timeline);

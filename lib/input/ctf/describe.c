@@ -83,6 +83,8 @@ static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, con
 		.number = MAX(environment_number(trace, "pid"), 0),
 		.id = environment_number(trace, "card_id"),
 		.running = ~0ULL,
+		.pid_namespace = MAX(environment_number(trace, "pid_namespace"), 0),
+		.recorder_pid_namespace = MAX(environment_number(trace, "recorder_pid_namespace"), 0),
 		.card = { .clusters = environment_number(trace, "clusters"),
 			  .cores = environment_number(trace, "cores"),
 			  .io_clusters = environment_number(trace, "io_clusters"),
