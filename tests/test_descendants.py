@@ -202,7 +202,7 @@ def test_equal_ids_in_two_containers_are_two_threads(build, host, work):
     """Each container has a recorder of its own, so the processes' ids are equal too."""
     for name in "ab":
         host.run(*CONTAINER, DSUTRACE, "record", "-t", "posixio", "-o", work / "both" / name, "--",
-                 "sh", "-c", 'echo 499 >/proc/sys/kernel/ns_last_pid; "$0" 0; exec "$0" 1', build.plain("traced/children.c"))
+                 build.plain("traced/children.c"))
     for trace in work / "both", merged(work / "merged", work / "both"):
-        (first, first_thread), (second, second_thread) = writers("--where", "size == 0", trace)
+        (first, first_thread), (second, second_thread) = writers(trace)
         assert first != second and first_thread == second_thread

@@ -55,17 +55,17 @@ static void judge_inputs(struct judge *judge)
 	if (timeline->lacks_manifest)
 		find(judge, NOTE, "unproved", 1,
 		     "a folder of captures has no manifest, so it is unknown whether any are missing");
-	dsu_vector_for_each(card, &timeline->cards) {
-		const struct dsu_clock *clock = &(*card)->clock;
+	dsu_vector_for_each(unit, &timeline->units) {
+		const struct dsu_clock *clock = (*unit)->clock->fit;
 
 		if (clock->bound_ns == DSU_UNBOUNDED)
 			find(judge, FAULT, "unsynchronised", 1,
 			     "%s has no usable clock samples, for all or part of the capture",
-			     (*card)->name);
+			     (*unit)->name);
 		else if (clock->contradictions)
 			find(judge, FAULT, "clock", clock->contradictions,
 			     "%s: %zu samples contradict the wander limit; the bound is widened to %s",
-			     (*card)->name, clock->contradictions,
+			     (*unit)->name, clock->contradictions,
 			     dsu_duration_label(clock->bound_ns).text);
 	}
 }

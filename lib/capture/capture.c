@@ -63,7 +63,7 @@ struct scan {
 	/* This leads from an epoch to the index of its range plus one. */
 	struct dsu_table ranges;
 	/* A process's catalogue, as its chunk would be. */
-	dsu_bytes probes;
+	dsu_bytes entries;
 	bool has_header;
 };
 
@@ -145,18 +145,18 @@ static struct dsu_error *take_catalog(struct scan *scan, const uint8_t *payload,
 }
 
 /* Each part comes twice. */
-static struct dsu_error *take_probes(struct scan *scan, const uint8_t *payload, size_t size)
+static struct dsu_error *take_entries(struct scan *scan, const uint8_t *payload, size_t size)
 {
 	const struct dsu_capture_catalog head = { .generation = DSU_PROCESS_GENERATION };
 	struct dsu_key hash = dsu_key_of(payload, size);
 
 	/* The whole may be just this part. */
 	hash.high = ~hash.high;
-	if (dsu_table_get(&scan->contents, hash) || scan->probes.count > DSU_CATALOG_MAX)
+	if (dsu_table_get(&scan->contents, hash) || scan->entries.count > DSU_CATALOG_MAX)
 		return NULL;
 	if (!dsu_table_put(&scan->contents, hash, scan) ||
-	    (!scan->probes.count && !dsu_bytes_append(&scan->probes, &head, sizeof(head))) ||
-	    !dsu_bytes_append(&scan->probes, payload, size))
+	    (!scan->entries.count && !dsu_bytes_append(&scan->entries, &head, sizeof(head))) ||
+	    !dsu_bytes_append(&scan->entries, payload, size))
 		return dsu_no_memory();
 	return NULL;
 }
@@ -174,8 +174,8 @@ static struct dsu_error *take_vital(struct scan *scan)
 	}
 	if (chunk->kind == DSU_CHUNK_HEADER)
 		return take_header(scan, payload, chunk->size);
-	if (chunk->kind == DSU_CHUNK_PROBES)
-		return take_probes(scan, payload, chunk->size);
+	if (chunk->kind == DSU_CHUNK_ENTRIES)
+		return take_entries(scan, payload, chunk->size);
 	return take_catalog(scan, payload, chunk->size);
 }
 
@@ -280,7 +280,7 @@ static struct dsu_error *take_chunk(struct scan *scan)
 	switch (scan->walk.head.chunk.kind) {
 	case DSU_CHUNK_HEADER:
 	case DSU_CHUNK_CATALOG:
-	case DSU_CHUNK_PROBES:
+	case DSU_CHUNK_ENTRIES:
 		return take_vital(scan);
 	case DSU_CHUNK_SAMPLE:
 	case DSU_CHUNK_ARRIVAL:
@@ -334,7 +334,7 @@ static struct dsu_error *scan_file(struct scan *scan)
 				scan->walk.end ?
 					"is no capture, or has lost every copy of its header" :
 					"is empty");
-	DSU_TRY(take_catalog(scan, scan->probes.items, scan->probes.count));
+	DSU_TRY(take_catalog(scan, scan->entries.items, scan->entries.count));
 	report_range(scan, sound_until, scan->walk.end, "cut short or damaged");
 	if (!capture->has_end)
 		dsu_damage_report(scan->damage, 0,
@@ -367,7 +367,7 @@ struct dsu_error *dsu_capture_open_sharing(struct dsu_capture *capture, const ch
 	dsu_table_free(&scan.contents, false);
 	dsu_table_free(&scan.ranges, false);
 	dsu_epoch_counter_free(&scan.epochs);
-	free(scan.probes.items);
+	free(scan.entries.items);
 	return err;
 }
 

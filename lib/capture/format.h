@@ -22,7 +22,7 @@ enum dsu_chunk_kind {
 	DSU_CHUNK_BLOCK, /* struct dsu_block, then its records */
 	DSU_CHUNK_GARBAGE, /* __u64: bytes of the ring that were no block */
 	DSU_CHUNK_END, /* struct dsu_capture_end */
-	DSU_CHUNK_PROBES, /* more entries of a process's one catalogue */
+	DSU_CHUNK_ENTRIES, /* more entries of a process's one catalogue */
 };
 
 /* On a block: what its stream lacks before it was left out on purpose, as by a flight recorder. */

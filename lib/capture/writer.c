@@ -94,7 +94,7 @@ void dsu_writer_repeat_vital(struct dsu_writer *writer)
 void dsu_writer_put_parts(struct dsu_writer *writer, const struct dsu_chunk_parts *parts)
 {
 	bool vital = parts->kind == DSU_CHUNK_HEADER || parts->kind == DSU_CHUNK_CATALOG ||
-		     parts->kind == DSU_CHUNK_PROBES;
+		     parts->kind == DSU_CHUNK_ENTRIES;
 	size_t start = writer->vital.count;
 
 	if (writer->vital_repeated < start && dsu_writer_size(writer) >= writer->repeat_at) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each end of a passage is a moment on one host. Chains of passages from and to host 0 say between
+ * Each end of a constraint is a moment on one host. Chains of constraints from and to host 0 say between
  * which of its times that moment lies, and that is a sample as a card's is. The tightest go through
  * the fit. All that is done on the hosts' raw clocks, which no time daemon slews.
  */
@@ -13,11 +13,11 @@
 #define SAMPLE_PERIOD_MAX_NS 250e6
 /* A host with many ranks has more samples of its slews than are needed. */
 #define SLEW_SPACING_NS (50 * NSEC_PER_MSEC)
-/* No passage is to seem quicker than this, so that rounding leaves it forward. */
-#define PASSAGE_MIN_NS 16
-/* The passages that are looked at, over all rounds, before some are left running backwards. */
-#define SETTLING_EFFORT (256UL * DSU_PASSAGES_KEPT)
-/* A few passages that contradict each other would use all of that. */
+/* Each constraint is to hold by this margin, so that rounding does not break it. */
+#define MARGIN_NS 16
+/* The constraints that are looked at, over all rounds, before some are left broken. */
+#define SETTLING_EFFORT (256UL * DSU_CLOCK_CONSTRAINTS_KEPT)
+/* A few constraints that contradict each other would use all of that. */
 #define SETTLING_ROUNDS_MAX 16384
 
 /* Times count from their host's first moment, where a double is exact enough. */
@@ -35,11 +35,11 @@ struct moment {
 struct solver {
 	struct dsu_host *hosts;
 	size_t host_count;
-	const struct dsu_passage *passages;
-	size_t passage_count;
+	const struct dsu_clock_constraint *constraints;
+	size_t constraint_count;
 	/* By host, and then by time. */
 	struct moment *moments;
-	/* By passage: the places of the sending and the receipt among the moments. */
+	/* By constraint: the places of the sending and the receipt among the moments. */
 	uint32_t *ends;
 	/* By host. */
 	struct stretch {
@@ -53,7 +53,7 @@ struct solver {
 
 static struct dsu_host_time time_of_end(const struct solver *solver, size_t end)
 {
-	return end % 2 ? solver->passages[end / 2].received : solver->passages[end / 2].sent;
+	return end % 2 ? solver->constraints[end / 2].received : solver->constraints[end / 2].sent;
 }
 
 static int by_host_time(const void *a, const void *b)
@@ -81,7 +81,7 @@ static int by_host_and_time(const void *left, const void *right)
 
 static void lay_out(struct solver *solver)
 {
-	size_t count = 2 * solver->passage_count;
+	size_t count = 2 * solver->constraint_count;
 
 	for (size_t i = 0; i < solver->host_count; i++)
 		solver->stretches[i].origin = INT64_MAX;
@@ -144,7 +144,7 @@ static void follow_chains(struct solver *solver)
 
 	for (size_t round = 0; has_news && round < 2 * solver->host_count; round++) {
 		has_news = false;
-		for (size_t i = 0; i < solver->passage_count; i++) {
+		for (size_t i = 0; i < solver->constraint_count; i++) {
 			struct moment *sent = &solver->moments[solver->ends[2 * i]],
 				      *received = &solver->moments[solver->ends[2 * i + 1]];
 			double doubt = sent->doubt + received->doubt;
@@ -320,20 +320,20 @@ static void move(const struct footing *footing, double ns)
 	move_knot(footing->knot + 1, footing->fitted + 1, ns * footing->share);
 }
 
-/* Gives whether any passage ran backwards. Going beyond what is needed gets there sooner. */
-static bool turn_passages_forward(const struct solver *solver)
+/* Gives whether any constraint was broken. Going beyond what is needed gets there sooner. */
+static bool enforce_constraints(const struct solver *solver)
 {
 	bool any = false;
 
-	for (size_t i = 0; i < solver->passage_count; i++) {
+	for (size_t i = 0; i < solver->constraint_count; i++) {
 		struct footing sent, received;
 		double push;
 
 		if (!find_footing(solver, 2 * i, &sent) ||
 		    !find_footing(solver, 2 * i + 1, &received) ||
-		    received.time - sent.time >= PASSAGE_MIN_NS)
+		    received.time - sent.time >= MARGIN_NS)
 			continue;
-		push = 1.5 * (2 * PASSAGE_MIN_NS + sent.time - received.time) /
+		push = 1.5 * (2 * MARGIN_NS + sent.time - received.time) /
 		       (leverage_of(&sent) + leverage_of(&received));
 		move(&sent, -push);
 		move(&received, push);
@@ -344,11 +344,11 @@ static bool turn_passages_forward(const struct solver *solver)
 
 /*
  * The middles of the intervals are as good as any other point in them. Of the maps that the
- * samples allow, take one that the passages between the samples allow too.
+ * samples allow, take one that the constraints between the samples allow too.
  */
 static struct dsu_error *settle(const struct solver *solver)
 {
-	size_t rounds = MIN(SETTLING_EFFORT / (solver->passage_count + 1), SETTLING_ROUNDS_MAX);
+	size_t rounds = MIN(SETTLING_EFFORT / (solver->constraint_count + 1), SETTLING_ROUNDS_MAX);
 
 	for (size_t i = 1; i < solver->host_count; i++) {
 		const struct dsu_clock *clock = &solver->hosts[i].clock;
@@ -362,7 +362,7 @@ static struct dsu_error *settle(const struct solver *solver)
 			return dsu_no_memory();
 		memcpy(solver->stretches[i].fitted, segment->knots.items, size);
 	}
-	while (rounds-- && turn_passages_forward(solver))
+	while (rounds-- && enforce_constraints(solver))
 		;
 	for (size_t i = 1; i < solver->host_count; i++) {
 		if (solver->hosts[i].clock.segments.count)
@@ -388,15 +388,15 @@ static struct dsu_error *solve(struct solver *solver)
 }
 
 struct dsu_error *dsu_hosts_fit(struct dsu_host *hosts, size_t count,
-				const struct dsu_passages *passages)
+				const struct dsu_clock_constraints *constraints)
 {
 	struct solver solver = {
 		.hosts = hosts,
 		.host_count = count,
-		.passages = passages->kept.items,
-		.passage_count = passages->kept.count,
-		.moments = calloc(2 * passages->kept.count + 1, sizeof(*solver.moments)),
-		.ends = calloc(2 * passages->kept.count + 1, sizeof(*solver.ends)),
+		.constraints = constraints->kept.items,
+		.constraint_count = constraints->kept.count,
+		.moments = calloc(2 * constraints->kept.count + 1, sizeof(*solver.moments)),
+		.ends = calloc(2 * constraints->kept.count + 1, sizeof(*solver.ends)),
 		.stretches = calloc(count, sizeof(*solver.stretches)),
 	};
 	struct dsu_error *err = solve(&solver);

@@ -7,19 +7,19 @@
 
 /* How far the rates of two hosts' raw clocks may be apart. */
 #define DSU_HOST_DRIFT_MAX 500e-6
-/* Beyond this many, only the quickest passage of each way and stretch of time is kept. */
-#define DSU_PASSAGES_KEPT (128 * 1024)
+/* Beyond this many, only the tightest constraint of each direction and stretch of time is kept. */
+#define DSU_CLOCK_CONSTRAINTS_KEPT (128 * 1024)
 
-/* Something that left one host before it reached another. Each time is on that host's clock. */
-struct dsu_passage {
+/* A message left one host before it reached another. Each time is on that host's clock. */
+struct dsu_clock_constraint {
 	struct dsu_host_time {
 		int64_t ns;
 		uint32_t host, bound_ns;
 	} sent, received;
 };
 
-struct dsu_passages {
-	DSU_VECTOR(struct dsu_passage) kept;
+struct dsu_clock_constraints {
+	DSU_VECTOR(struct dsu_clock_constraint) kept;
 	/* By way: the place of the latest, plus one. */
 	struct dsu_table latest;
 	size_t limit;
@@ -28,8 +28,9 @@ struct dsu_passages {
 };
 
 /* False if memory is short. */
-bool dsu_passages_add(struct dsu_passages *passages, struct dsu_passage passage);
-void dsu_passages_free(struct dsu_passages *passages);
+bool dsu_clock_constraints_add(struct dsu_clock_constraints *constraints,
+			       struct dsu_clock_constraint constraint);
+void dsu_clock_constraints_free(struct dsu_clock_constraints *constraints);
 
 struct dsu_host {
 	/* When its events lie, and the limit that its captures state. */
@@ -37,12 +38,12 @@ struct dsu_host {
 	uint64_t wander_ppb;
 	/* The samples of all its captures tell how it was slewed. The caller frees them. */
 	dsu_samples samples;
-	/* Its cycles are the host's ns. It has no segment unless passages lead both to and from host 0. */
+	/* Its cycles are the host's ns. It has no segment unless constraints lead both to and from host 0. */
 	struct dsu_clock clock;
 };
 
 /* The caller frees the clocks, which come as zeroes, also after a failure. */
 struct dsu_error *dsu_hosts_fit(struct dsu_host *hosts, size_t count,
-				const struct dsu_passages *passages);
+				const struct dsu_clock_constraints *constraints);
 
 #endif

@@ -104,7 +104,7 @@ void dsu_alignment_free(struct dsu_alignment *alignment)
 static struct dsu_error *align(struct dsu_alignment *alignment, const struct dsu_timeline *timeline,
 			       size_t host_count)
 {
-	struct dsu_passages passages = { 0 };
+	struct dsu_clock_constraints constraints = { 0 };
 	struct dsu_error *err = NULL;
 
 	alignment->hosts = calloc(host_count, sizeof(*alignment->hosts));
@@ -116,9 +116,9 @@ static struct dsu_error *align(struct dsu_alignment *alignment, const struct dsu
 		    !cover(&alignment->hosts[(*card)->base.host], *card))
 			err = dsu_no_memory();
 	}
-	err = err ?: dsu_survey_passages(timeline, &passages);
-	err = err ?: dsu_hosts_fit(alignment->hosts, host_count, &passages);
-	dsu_passages_free(&passages);
+	err = err ?: dsu_survey_constraints(timeline, &constraints);
+	err = err ?: dsu_hosts_fit(alignment->hosts, host_count, &constraints);
+	dsu_clock_constraints_free(&constraints);
 	for (size_t i = 0; i < host_count; i++)
 		free(alignment->hosts[i].samples.items);
 	if (err)

@@ -4,7 +4,7 @@
 #include <sys/queue.h>
 #include "input/capture/feed.h"
 
-/* With more parts than this waiting for the others, the oldest meeting is closed. */
+/* With more parts than this waiting for the others, the oldest barrier is closed. */
 #define PARTS_PENDING_MAX (128 * 1024)
 
 enum role {
@@ -21,11 +21,11 @@ struct part {
 	struct dsu_host_time entered, left;
 };
 
-/* A message, or a collective call. */
-struct meeting {
+/* No part leaves a collective call before all have entered it. A message is such a call of two. */
+struct barrier {
 	struct dsu_key key;
 	DSU_VECTOR(struct part) parts;
-	TAILQ_ENTRY(meeting) age;
+	TAILQ_ENTRY(barrier) age;
 };
 
 struct open_call {
@@ -37,18 +37,18 @@ struct open_call {
 
 struct survey {
 	const struct dsu_timeline *timeline;
-	struct dsu_passages *passages;
+	struct dsu_clock_constraints *constraints;
 	/* By class: enum role. */
 	uint8_t *roles;
-	/* By card: whether it is a rank's, and when it left its first meeting, or 0. */
+	/* By card: whether it is a rank's, and when it left its first barrier, or 0. */
 	struct rank {
 		bool is_rank;
 		int64_t start;
 	} * ranks;
 	size_t unstarted;
 	/* By process and thread, and by key. */
-	struct dsu_table calls, meetings;
-	TAILQ_HEAD(, meeting) by_age;
+	struct dsu_table calls, barriers;
+	TAILQ_HEAD(, barrier) by_age;
 	size_t pending;
 	bool out_of_memory;
 	/* A shortage of descriptors or of memory has cut a reading short. */
@@ -96,55 +96,55 @@ static struct dsu_host_time time_of(const struct dsu_event *event)
 	return (struct dsu_host_time){ event->ts - base->offset, base->host, bound };
 }
 
-static void add_passage(struct survey *survey, const struct part *from, const struct part *to)
+static void add_constraint(struct survey *survey, const struct part *from, const struct part *to)
 {
-	survey->out_of_memory |= !dsu_passages_add(survey->passages,
-						   (struct dsu_passage){ from->entered, to->left });
+	survey->out_of_memory |= !dsu_clock_constraints_add(
+		survey->constraints, (struct dsu_clock_constraint){ from->entered, to->left });
 }
 
 /* The rank that waited least came last, and what the others say of each other is weaker. */
-static void close_meeting(struct survey *survey, struct meeting *meeting)
+static void close_barrier(struct survey *survey, struct barrier *barrier)
 {
-	const struct part *last = meeting->parts.items;
+	const struct part *last = barrier->parts.items;
 
-	dsu_vector_for_each(part, &meeting->parts) {
+	dsu_vector_for_each(part, &barrier->parts) {
 		if (part->left.ns - part->entered.ns < last->left.ns - last->entered.ns)
 			last = part;
 	}
-	dsu_vector_for_each(part, &meeting->parts) {
-		add_passage(survey, last, part);
-		add_passage(survey, part, last);
+	dsu_vector_for_each(part, &barrier->parts) {
+		add_constraint(survey, last, part);
+		add_constraint(survey, part, last);
 	}
-	survey->pending -= meeting->parts.count;
-	dsu_table_remove(&survey->meetings, meeting->key);
-	TAILQ_REMOVE(&survey->by_age, meeting, age);
-	free(meeting->parts.items);
-	free(meeting);
+	survey->pending -= barrier->parts.count;
+	dsu_table_remove(&survey->barriers, barrier->key);
+	TAILQ_REMOVE(&survey->by_age, barrier, age);
+	free(barrier->parts.items);
+	free(barrier);
 }
 
 /* @parts is how many there will be, or 0 if that is not known. */
 static void join(struct survey *survey, struct dsu_key key, struct part part, size_t parts)
 {
-	struct meeting *meeting = dsu_table_get(&survey->meetings, key);
+	struct barrier *barrier = dsu_table_get(&survey->barriers, key);
 
-	if (!meeting) {
-		meeting = calloc(1, sizeof(*meeting));
-		if (!meeting || !dsu_table_put(&survey->meetings, key, meeting)) {
-			free(meeting);
+	if (!barrier) {
+		barrier = calloc(1, sizeof(*barrier));
+		if (!barrier || !dsu_table_put(&survey->barriers, key, barrier)) {
+			free(barrier);
 			survey->out_of_memory = true;
 			return;
 		}
-		meeting->key = key;
-		TAILQ_INSERT_TAIL(&survey->by_age, meeting, age);
+		barrier->key = key;
+		TAILQ_INSERT_TAIL(&survey->by_age, barrier, age);
 	}
-	if (dsu_vector_push(&meeting->parts, part))
+	if (dsu_vector_push(&barrier->parts, part))
 		survey->pending++;
 	else
 		survey->out_of_memory = true;
-	if (meeting->parts.count == parts)
-		close_meeting(survey, meeting);
+	if (barrier->parts.count == parts)
+		close_barrier(survey, barrier);
 	else if (survey->pending > PARTS_PENDING_MAX)
-		close_meeting(survey, TAILQ_FIRST(&survey->by_age));
+		close_barrier(survey, TAILQ_FIRST(&survey->by_age));
 }
 
 static struct dsu_key caller_of(const struct dsu_event *event)
@@ -172,8 +172,8 @@ static void enter(struct survey *survey, const struct dsu_event *event)
 }
 
 /*
- * NULL unless @event ends a meeting. If events were lost it may be the end of a later call, which
- * is after the meeting all the more.
+ * NULL unless @event ends a barrier. If events were lost it may be the end of a later call, which
+ * is after the barrier all the more.
  */
 static const struct open_call *leave(struct survey *survey, const struct dsu_event *event)
 {
@@ -201,7 +201,7 @@ static bool find_start(struct survey *survey, const struct dsu_event *event, enu
 	return survey->unstarted;
 }
 
-static bool find_passages(struct survey *survey, const struct dsu_event *event, enum role role)
+static bool find_constraints(struct survey *survey, const struct dsu_event *event, enum role role)
 {
 	const struct open_call *call = role == LEAVES ? leave(survey, event) : NULL;
 
@@ -267,12 +267,12 @@ static void find_ranks(struct survey *survey)
 	}
 }
 
-struct dsu_error *dsu_survey_passages(const struct dsu_timeline *timeline,
-				      struct dsu_passages *passages)
+struct dsu_error *dsu_survey_constraints(const struct dsu_timeline *timeline,
+					 struct dsu_clock_constraints *constraints)
 {
 	__autofree uint8_t *roles = malloc(timeline->classes.count);
 	__autofree struct rank *ranks = calloc(timeline->cards.count, sizeof(*ranks));
-	struct survey survey = { timeline, passages, roles, .ranks = ranks };
+	struct survey survey = { timeline, constraints, roles, .ranks = ranks };
 
 	if (!roles || !ranks)
 		return dsu_no_memory();
@@ -280,14 +280,14 @@ struct dsu_error *dsu_survey_passages(const struct dsu_timeline *timeline,
 	find_ranks(&survey);
 	if (survey.unstarted < 2)
 		return NULL;
-	/* Lined up by the ends of MPI_Init(), the parts of a meeting come close together. */
+	/* Lined up by the ends of MPI_Init(), the parts of a barrier come close together. */
 	read_ranks(&survey, find_start);
 	dsu_vector_for_each(card, &timeline->cards)
 		(*card)->base.offset = -ranks[(*card)->index].start;
-	read_ranks(&survey, find_passages);
+	read_ranks(&survey, find_constraints);
 	while (!TAILQ_EMPTY(&survey.by_age))
-		close_meeting(&survey, TAILQ_FIRST(&survey.by_age));
-	dsu_table_free(&survey.meetings, false);
+		close_barrier(&survey, TAILQ_FIRST(&survey.by_age));
+	dsu_table_free(&survey.barriers, false);
 	if (survey.errnum)
 		return dsu_fail_errno(survey.errnum, "cannot read the ranks' captures");
 	return survey.out_of_memory ? dsu_no_memory() : NULL;

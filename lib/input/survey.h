@@ -16,7 +16,7 @@
 struct dsu_key dsu_mpi_message_key(const struct dsu_event *event);
 
 /* The bases have their hosts, but no references yet. Their offsets are left undefined. */
-struct dsu_error *dsu_survey_passages(const struct dsu_timeline *timeline,
-				      struct dsu_passages *passages);
+struct dsu_error *dsu_survey_constraints(const struct dsu_timeline *timeline,
+					 struct dsu_clock_constraints *constraints);
 
 #endif

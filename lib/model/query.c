@@ -49,17 +49,17 @@ void dsu_reading_doubts(const struct dsu_reading *reading,
 		say(warning, context);
 	dsu_vector_for_each(each, &reading->vocabulary.warnings)
 		say(*each, context);
-	dsu_vector_for_each(card, &reading->timeline->cards) {
-		if ((*card)->clock.bound_ns == DSU_UNBOUNDED)
+	dsu_vector_for_each(unit, &reading->timeline->units) {
+		if ((*unit)->clock->fit->bound_ns == DSU_UNBOUNDED)
 			snprintf(text, sizeof(text),
 				 "%s is unsynchronised: its times may be off by any amount",
-				 (*card)->name);
-		else if ((*card)->clock.contradictions)
+				 (*unit)->name);
+		else if ((*unit)->clock->fit->contradictions)
 			snprintf(
 				text, sizeof(text),
 				"%s: its clock samples contradict the wander limit, and the bound is "
 				"widened; see 'dsutrace info'",
-				(*card)->name);
+				(*unit)->name);
 		else
 			continue;
 		say(text, context);

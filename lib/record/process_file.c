@@ -124,7 +124,7 @@ static bool have_capture(struct dsu_process_file *file)
 			dsu_writer_put(writer, DSU_CHUNK_SAMPLE, sample, sizeof(*sample));
 	}
 	if (!file->has_failed && file->entries_written < file->entries.count)
-		dsu_writer_put(writer, DSU_CHUNK_PROBES,
+		dsu_writer_put(writer, DSU_CHUNK_ENTRIES,
 			       file->entries.items + file->entries_written,
 			       file->entries.count - file->entries_written);
 	file->entries_written = file->entries.count;

@@ -107,7 +107,7 @@ static struct dsu_error *fill_tap(struct dsu_tap *tap, const struct dsu_process_
 
 	DSU_TRY(dsu_tap_open(tap));
 	dsu_writer_put(&tap->writer, DSU_CHUNK_HEADER, &batch->header, sizeof(batch->header));
-	dsu_writer_put(&tap->writer, DSU_CHUNK_PROBES, batch->catalog->items,
+	dsu_writer_put(&tap->writer, DSU_CHUNK_ENTRIES, batch->catalog->items,
 		       batch->catalog->count);
 	for (size_t at = 0; at < batch->blocks->count; at += block.size) {
 		memcpy(&block, batch->blocks->items + at, sizeof(block));

@@ -129,10 +129,8 @@ int64_t dsu_timeline_bound(const struct dsu_timeline *timeline)
 {
 	int64_t bound = timeline->unsynchronised_inputs.count ? DSU_UNBOUNDED : 0;
 
-	dsu_vector_for_each(unit, &timeline->units) {
-		if ((*unit)->clock->fit)
-			bound = MAX(bound, (*unit)->clock->fit->bound_ns);
-	}
+	dsu_vector_for_each(unit, &timeline->units)
+		bound = MAX(bound, (*unit)->clock->fit->bound_ns);
 	dsu_vector_for_each(base, &timeline->bases)
 		bound = MAX(bound, (*base)->fit ? (*base)->fit->bound_ns : (*base)->bound_ns);
 	return bound;

@@ -31,7 +31,7 @@ struct dsu_time_base {
 	struct dsu_kernel kernel;
 	/* Among the hosts that have traced processes, in the order of the inputs; else 0. */
 	uint32_t host;
-	/* This maps the input's own counter to its host's clock. It is NULL without samples. */
+	/* This maps the input's own counter to its host's clock. Every unit has one. */
 	struct dsu_clock *fit;
 	/* The input has recorded only a board's clock, for the sake of that board's own trace. */
 	bool is_clock_only;

@@ -58,8 +58,8 @@ static struct dsu_host_time clock_of(const struct scenario *s, unsigned int host
 	};
 }
 
-/* Gives how long it took. With @hosts, checks that each passage is mapped forward. */
-static double run_laps(const struct scenario *s, struct dsu_passages *passages,
+/* Gives how long it took. With @hosts, checks that each message is mapped forward. */
+static double run_laps(const struct scenario *s, struct dsu_clock_constraints *constraints,
 		       const struct dsu_host *hosts)
 {
 	unsigned short seed[3] = { 1 };
@@ -73,9 +73,9 @@ static double run_laps(const struct scenario *s, struct dsu_passages *passages,
 		ends[0] = clock_of(s, from, now);
 		now += (to ? s->hop_ns : s->last_hop_ns) * (1 + erand48(seed));
 		ends[1] = clock_of(s, to, now);
-		if (passages)
-			assert_true(dsu_passages_add(passages,
-						     (struct dsu_passage){ ends[0], ends[1] }));
+		if (constraints)
+			assert_true(dsu_clock_constraints_add(
+				constraints, (struct dsu_clock_constraint){ ends[0], ends[1] }));
 		for (int i = 0; hosts && i < 2; i++) {
 			if (ends[i].host)
 				ends[i].ns = dsu_clock_map(hosts[ends[i].host].clock.segments.items,
@@ -87,8 +87,8 @@ static double run_laps(const struct scenario *s, struct dsu_passages *passages,
 	return now;
 }
 
-static void fit(const struct scenario *s, struct dsu_passages *passages, struct dsu_host *hosts,
-		double length)
+static void fit(const struct scenario *s, struct dsu_clock_constraints *constraints,
+		struct dsu_host *hosts, double length)
 {
 	for (unsigned int i = 0; i < s->hosts; i++) {
 		hosts[i] = (struct dsu_host){ { 0, clock_of(s, i, 0).ns, clock_of(s, i, length).ns,
@@ -99,11 +99,11 @@ static void fit(const struct scenario *s, struct dsu_passages *passages, struct 
 			dsu_vector_push(&hosts[i].samples,
 					sample_host(&daemons[i], origin_of(i), ns, 0, ns));
 	}
-	assert_false(failed(dsu_hosts_fit(hosts, s->hosts, passages)));
+	assert_false(failed(dsu_hosts_fit(hosts, s->hosts, constraints)));
 	for (unsigned int i = 0; i < s->hosts; i++)
 		free(hosts[i].samples.items);
-	assert_in_range(passages->kept.count, 1, DSU_PASSAGES_KEPT);
-	dsu_passages_free(passages);
+	assert_in_range(constraints->kept.count, 1, DSU_CLOCK_CONSTRAINTS_KEPT);
+	dsu_clock_constraints_free(constraints);
 }
 
 static void check_host(const struct scenario *s, unsigned int host, const struct dsu_clock *clock,
@@ -120,18 +120,18 @@ static void check_host(const struct scenario *s, unsigned int host, const struct
 	}
 }
 
-static void times_are_within_the_bound_and_passages_run_forward(void **state)
+static void times_are_within_the_bound_and_constraints_hold(void **state)
 {
 	(void)state;
 	for (const struct scenario *s = scenarios; s < scenarios + ARRAY_SIZE(scenarios); s++) {
-		struct dsu_passages passages = { 0 };
+		struct dsu_clock_constraints constraints = { 0 };
 		struct dsu_host hosts[HOSTS_MAX];
 		double length = run_laps(s, NULL, NULL);
 
 		for (unsigned int i = 0; i < s->hosts; i++)
 			daemons[i] = invent_daemon(length / 1e9, s->slew_ppm, 1e9);
-		run_laps(s, &passages, NULL);
-		fit(s, &passages, hosts, length);
+		run_laps(s, &constraints, NULL);
+		fit(s, &constraints, hosts, length);
 		run_laps(s, NULL, hosts);
 		for (unsigned int i = 1; i < s->hosts; i++) {
 			check_host(s, i, &hosts[i].clock, length);
@@ -143,24 +143,25 @@ static void times_are_within_the_bound_and_passages_run_forward(void **state)
 
 static void a_host_that_never_answers_gets_no_map(void **state)
 {
-	struct dsu_passages passages = { 0 };
+	struct dsu_clock_constraints constraints = { 0 };
 	struct dsu_host hosts[2];
 
 	(void)state;
-	dsu_passages_add(&passages, (struct dsu_passage){ clock_of(scenarios, 0, 0),
-							  clock_of(scenarios, 1, 1000) });
-	fit(scenarios, &passages, hosts, 1000);
+	dsu_clock_constraints_add(&constraints,
+				  (struct dsu_clock_constraint){ clock_of(scenarios, 0, 0),
+								 clock_of(scenarios, 1, 1000) });
+	fit(scenarios, &constraints, hosts, 1000);
 	assert_int_equal(hosts[1].clock.segments.count, 0);
 }
 
 static void a_clock_beyond_the_limit_is_found_out(void **state)
 {
 	const struct scenario racing = { "racing", 2, 1000, 1000, 1000, 1e5, .drift_ppm = 2000 };
-	struct dsu_passages passages = { 0 };
+	struct dsu_clock_constraints constraints = { 0 };
 	struct dsu_host hosts[2];
 
 	(void)state;
-	fit(&racing, &passages, hosts, run_laps(&racing, &passages, NULL));
+	fit(&racing, &constraints, hosts, run_laps(&racing, &constraints, NULL));
 	assert_true(hosts[1].clock.contradictions);
 	assert_true(hosts[1].clock.bound_ns == DSU_UNBOUNDED);
 	dsu_clock_free(&hosts[1].clock);
@@ -169,7 +170,7 @@ static void a_clock_beyond_the_limit_is_found_out(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(times_are_within_the_bound_and_passages_run_forward),
+		cmocka_unit_test(times_are_within_the_bound_and_constraints_hold),
 		cmocka_unit_test(a_host_that_never_answers_gets_no_map),
 		cmocka_unit_test(a_clock_beyond_the_limit_is_found_out),
 	};
