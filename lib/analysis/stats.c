@@ -45,26 +45,27 @@ static void add_call(struct dsu_stats *stats, const struct dsu_span *span, uint3
 	struct dsu_span_stats *row = row_of(stats, &stats->sources[source->index], span->name);
 	int64_t lag = stats->without_lag ? span->spent[DSU_SPENT_SIM_LAG] : 0;
 	int64_t ns = span->end - span->start - lag;
+	int64_t once = ns;
 
 	if (!row)
 		return;
-	if (likely(span->outcome == DSU_SPAN_COMPLETE)) {
-		if (!row->durations.count || ns > row->durations.max)
-			row->slowest = (struct dsu_call){ span->start, source, thread };
-		stats->model.timeline->out_of_memory |= !dsu_histogram_add(&row->durations, ns);
-	} else {
+	if (unlikely(span->has_recursed))
+		once -= span->repeated_ns - (lag ? span->repeated[DSU_SPENT_SIM_LAG] : 0);
+	if (unlikely(span->outcome != DSU_SPAN_COMPLETE)) {
 		row->incomplete++;
-		if (!dsu_span_is_clipped(span))
-			return;
-		row->clipped++;
+		if (dsu_span_is_clipped(span)) {
+			dsu_add_ns(&row->clipped, once);
+			dsu_add_ns(&row->clipped_self, span->spent[DSU_SPENT_SELF]);
+		}
+		return;
 	}
-	dsu_add_ns(&row->total, ns);
+	if (!row->durations.count || ns > row->durations.max)
+		row->slowest = (struct dsu_call){ span->start, source, thread };
+	stats->model.timeline->out_of_memory |= !dsu_histogram_add(&row->durations, ns);
+	dsu_add_ns(&row->total, once);
 	for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
 		dsu_add_ns(&row->spent[kind], span->spent[kind]);
-	if (likely(!span->has_recursed))
-		return;
-	row->total -= span->repeated_ns - (lag ? span->repeated[DSU_SPENT_SIM_LAG] : 0);
-	for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
+	for (int kind = 0; unlikely(span->has_recursed) && kind < DSU_SPENT_KINDS; kind++)
 		row->spent[kind] -= span->repeated[kind];
 }
 
@@ -117,7 +118,8 @@ static void merge_row(struct dsu_stats *stats, struct dsu_span_stats *all,
 	for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
 		dsu_add_ns(&all->spent[kind], row->spent[kind]);
 	all->incomplete += row->incomplete;
-	all->clipped += row->clipped;
+	dsu_add_ns(&all->clipped, row->clipped);
+	dsu_add_ns(&all->clipped_self, row->clipped_self);
 	stats->model.timeline->out_of_memory |=
 		!dsu_histogram_merge(&all->durations, &row->durations);
 }

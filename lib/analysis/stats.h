@@ -17,10 +17,11 @@ struct dsu_span_stats {
 		const struct dsu_source *source;
 		uint32_t thread;
 	} slowest;
-	/* These have the clipped calls' parts too, and each moment of a recursion once. */
+	/* These have each moment of a recursion once. */
 	int64_t total, spent[DSU_SPENT_KINDS];
-	/* The clipped calls are among the incomplete. */
-	uint64_t incomplete, clipped;
+	uint64_t incomplete;
+	/* Calls that cross the window's edge are among the incomplete. This is their part of it. */
+	int64_t clipped, clipped_self;
 };
 
 struct dsu_stats {

@@ -20,7 +20,8 @@ const struct dsu_column dsu_span_columns[] = {
 	{ "slowest_rel_ns", NULL, DSU_COLUMN_TIME, false },
 	{ "slowest_source", NULL, DSU_COLUMN_TEXT, false },
 	{ "slowest_thread", NULL, DSU_COLUMN_COUNT, false },
-	{ "clipped", "clipped", DSU_COLUMN_COUNT, true },
+	{ "clipped_ns", "clipped", DSU_COLUMN_TIME, true },
+	{ "clipped_self_ns", "clipped self", DSU_COLUMN_TIME, true },
 	{ 0 },
 };
 
@@ -91,7 +92,8 @@ static void set_span(json_object *row, const struct dsu_span_stats *span, int64_
 	dsu_json_set_text(row, "slowest_source", slowest->source ? slowest->source->name : NULL);
 	dsu_json_set(row, "slowest_thread",
 		     slowest->source ? json_object_new_int64(slowest->thread) : NULL);
-	dsu_json_set_number(row, "clipped", (int64_t)span->clipped);
+	dsu_json_set_number(row, "clipped_ns", span->clipped);
+	dsu_json_set_number(row, "clipped_self_ns", span->clipped_self);
 }
 
 static void add_span_rows(json_object *rows, const struct dsu_model *model, const char *source,
