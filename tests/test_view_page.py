@@ -181,6 +181,26 @@ int main(void) {{ fw_thread_join(fw_thread_create("<b>\\xff\\"\\n</b>", run, NUL
     assert page.driver.execute_script("return window.hacked") is None and page.texts("img, b, body script") == []
 
 
+def test_an_event_leads_to_its_own_of_the_threads_with_its_id(view, build, record):
+    page = view(record("-e", "*", build.firmware("short_threads", COUNT=600, IDS=1)))
+    assert len(page.texts("#labels div")) < 60
+    page.type("#filter-fields-column", "n=500$").type("#event-rows tr", Keys.ENTER)
+    assert page.texts("#labels [aria-selected=true]") == [f"{chr(ord('a') + 500 % 26)} 1000"]
+
+
+def test_many_tracepoints_are_listed_in_parts(view, build, record):
+    page = view(record("-e", "app:*", build.firmware("many_tracepoints", COUNT=2000))).click("#tab-tracepoints")
+
+    def silent():
+        return [text for text in page.texts("#tracepoint-tree summary") if text.startswith("silent:")]
+
+    assert page.texts("#tracepoint-tree summary")[:2] == ["app \u00b7 2", "app:job__in \u00b7 1"] and len(silent()) == 100
+    page.click_text("#tracepoint-tree summary", "silent \u00b7 0").click("#tracepoint-tree details > button")
+    assert len(set(silent())) == 200
+    page.type("#tracepoint-filter", "NUMBER1997")
+    assert silent() == ["silent:number1997 \u00b7 0"]
+
+
 def lane_kinds(page):
     return {(row["kind"], lane["kind"]) for row in page.viewer.ask("trace")["rows"] for lane in row["lanes"]}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support.build import SANITIZERS
 from support.read import dsutrace, events, everything, refusal
 from support.spans import spans_of
 from support.viewer import Viewer
@@ -108,6 +109,42 @@ def test_its_statistics_are_the_command_s(viewer, recording):
     for window, options in (({}, ()), ({"start": 90000, "to": 400000}, ("--begin", "90us", "--end", "400us"))):
         assert viewer.ask("statistics", **window)["spans"] == \
             json.loads(dsutrace("stats", "--json", *options, recording).stdout) != []
+
+
+def test_a_thread_is_a_lifetime_with_its_last_name(host, work, build, record):
+    recording = record("-e", "*", build.firmware("short_threads", COUNT=600, IDS=3))
+    viewer = Viewer(host, work, recording)
+    trace = viewer.ask("trace")
+    rows = [row for row in trace["rows"] if row["kind"] == "thread"]
+    names = [f"{chr(ord('a') + n % 26)} {1000 + n % 3}" for n in range(600)]
+    assert [row["name"] for row in rows] == names
+    assert [row["until"] for row in rows] == [e["rel_ns"] for e in events("-e", "os:thread_end", recording)]
+    jobs = [(s.begin, s.end) for s in spans_of(everything(recording))]
+    origin = everything(recording)[0]["ts"]
+    for n in (0, 1, 299, 599):
+        assert drawn(viewer, trace, rows[n], start=0, to=trace["end"]) == [
+            (jobs[n][0] - origin, jobs[n][1] - origin, "app:job", EXACT)]
+    running, = [lane["id"] for row in trace["rows"] for lane in row["lanes"] if lane["kind"] == "running"]
+    items, = viewer.ask("chart", lanes=running, start=rows[0]["until"], to=rows[9]["until"], pixels=16000)
+    assert [trace["names"][name] for name in items[2::4]] == names[1:10]
+    viewer.stop()
+
+
+@pytest.mark.parametrize("firmware, defines, pattern, bytes_each", [("short_threads", {"IDS": 10**6}, "*", 500),
+                                                                    ("many_tracepoints", {}, "app:*", 900)])
+def test_memory_follows_what_is_alive(host, work, build, record, firmware, defines, pattern, bytes_each):
+    """A reading holds the catalogue, and the index is sorted in a buffer of a fixed size."""
+    def peak_mb(count):
+        viewer = Viewer(host, work, record("-e", pattern, build.firmware(firmware, COUNT=count, **defines),
+                                           sim="link-rate=1e12,total-rate=1e14"))
+        trace = viewer.ask("trace")
+        assert max(len(trace["rows"]), len(trace["tracepoints"])) >= count
+        peak = viewer.peak_mb()
+        viewer.stop()
+        return peak
+
+    allowance = 10 if SANITIZERS else 1
+    assert peak_mb(22_000) - peak_mb(2_000) < allowance * 20_000 * bytes_each / 1e6
 
 
 def test_the_index_is_kept_until_the_input_changes(host, work, recording, build, record):

@@ -1,55 +1,51 @@
 // SPDX-License-Identifier: MIT
-/* A scene in Chrome's JSON trace format. Its times are doubles, so they count from the first event. */
-#include "export/scene.h"
+/* Chrome's JSON trace format. Its times are doubles, so they count from the first event. */
+#include "export/writer.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
+#include "base/file.h"
+#include "export/processes.h"
 #include "input/trace_files.h"
 
 /* Our own rows get numbers above any process's or thread's. */
-#define FIRST_ROW (1 << 23)
+#define FIRST_ROW (1U << 23)
 #define CPUS_PROCESS FIRST_ROW
-
-enum {
-	RUNNING,
-	INTERRUPT,
-	SOFTIRQ,
-	ACTIVITIES
-};
-
-struct activity {
-	bool announced, open;
-	int64_t since;
-	char name[64];
-};
-
-struct chrome {
-	struct dsu_painter painter;
-	int64_t origin;
-	/* By source, then by activity. */
-	struct activity (*activities)[ACTIVITIES];
-	size_t source_count;
-};
+#define FIRST_CPU_ROW (2 * FIRST_ROW)
 
 struct row {
 	uint32_t pid, tid;
 };
 
-static struct chrome *chrome_of(struct dsu_painter *painter)
+/* A track's data are one of these. */
+struct placement {
+	struct row row;
+	struct dsu_process *process;
+};
+
+struct chrome {
+	struct dsu_writer writer;
+	int64_t origin;
+	struct dsu_processes processes;
+	/* This has the rows that host threads have taken. */
+	struct dsu_table thread_rows;
+	/* By source. */
+	struct cpu {
+		bool has_row;
+		struct dsu_thread *running;
+		int64_t since;
+	} cpus[];
+};
+
+static struct chrome *chrome_of(struct dsu_writer *writer)
 {
-	return container_of(painter, struct chrome, painter);
+	return container_of(writer, struct chrome, writer);
 }
 
-/* The format has two levels: a track at the top is a process, and all under it are its threads. */
 static struct row row_of(const struct dsu_track *track)
 {
-	const struct dsu_track *top = track;
-
-	while (top->parent)
-		top = top->parent;
-	return (struct row){ top->tid ? top->pid + top->id_shift : FIRST_ROW + top->id,
-			     track->tid ?: FIRST_ROW + track->id };
+	return track->data ? ((const struct placement *)track->data)->row : (struct row){ 0 };
 }
 
 static void put_microseconds(struct dsu_output *out, uint64_t ns)
@@ -64,7 +60,7 @@ static void put_microseconds(struct dsu_output *out, uint64_t ns)
 static void open_event(struct chrome *self, char phase, struct row row, const char *name,
 		       int64_t ts)
 {
-	struct dsu_output *out = self->painter.out;
+	struct dsu_output *out = self->writer.out;
 
 	dsu_put(out, ",\n{\"ph\":\"");
 	dsu_put_char(out, phase);
@@ -81,56 +77,109 @@ static void open_event(struct chrome *self, char phase, struct row row, const ch
 static void name_row(struct chrome *self, struct row row, const char *what, const char *name)
 {
 	open_event(self, 'M', row, what, self->origin);
-	dsu_put(self->painter.out, ",\"args\":{\"name\":");
-	dsu_put_quoted(self->painter.out, name, DSU_ESCAPE_JSON);
-	dsu_put(self->painter.out, "}}");
+	dsu_put(self->writer.out, ",\"args\":{\"name\":");
+	dsu_put_quoted(self->writer.out, name, DSU_ESCAPE_JSON);
+	dsu_put(self->writer.out, "}}");
 }
 
-static void put_track(struct dsu_painter *painter, const struct dsu_track *track)
+/* The format knows no lifetimes, so whatever has an id after another gets a number of ours. */
+static uint32_t pid_of(const struct dsu_process *process)
 {
-	if (!track->parent && !track->tid)
-		name_row(chrome_of(painter), row_of(track), "process_name", track->name);
-	if (!track->is_counter && *track->name)
-		name_row(chrome_of(painter), row_of(track), "thread_name", track->name);
+	return process->reuses_pid ? DSU_HOST_IDS - 1 - process->index : process->pid;
+}
+
+static bool place_host_thread(struct chrome *self, const struct dsu_track *track,
+			      struct placement *placement)
+{
+	struct dsu_key key;
+
+	placement->process = dsu_process_of(&self->processes, self->writer.model, track->thread);
+	if (!placement->process)
+		return false;
+	dsu_process_take_name(placement->process, self->writer.model, track->thread);
+	placement->row.pid = pid_of(placement->process);
+	key = (struct dsu_key){ placement->row.pid, track->thread->id };
+	if (dsu_table_get(&self->thread_rows, key))
+		return true;
+	placement->row.tid = track->thread->id;
+	return dsu_table_put(&self->thread_rows, key, self);
+}
+
+/* The format has two levels: a track at the top is a process, and all under it are its threads. */
+static void add_track(struct dsu_writer *writer, struct dsu_track *track)
+{
+	struct placement *placement = malloc(sizeof(*placement));
+	uint32_t own = FIRST_ROW + 1 + track->id;
+
+	track->data = placement;
+	if (placement)
+		*placement = (struct placement){
+			.row = { track->parent ? row_of(track->parent).pid : own, own }
+		};
+	if (!placement || (track->kind == DSU_TRACK_HOST_THREAD &&
+			   !place_host_thread(chrome_of(writer), track, placement)))
+		writer->out->errnum = ENOMEM;
+}
+
+static void end_track(struct dsu_writer *writer, struct dsu_track *track)
+{
+	__autofree struct placement *placement = track->data;
+	const char *name = track->name;
+
+	if (!placement)
+		return;
+	if (placement->process) {
+		dsu_process_take_name(placement->process, writer->model, track->thread);
+		/* Viewers add the row's number themselves. */
+		if (placement->row.tid == track->thread->id)
+			name = track->thread->name;
+	} else if (!track->parent) {
+		name_row(chrome_of(writer), placement->row, "process_name", name);
+	}
+	if (track->kind != DSU_TRACK_COUNTER && *name)
+		name_row(chrome_of(writer), placement->row, "thread_name", name);
 }
 
 /* Each list has a comma before it, which the first then loses. */
-static void put_arguments(struct dsu_painter *painter, struct dsu_output *to,
+static void put_arguments(struct dsu_writer *writer, struct dsu_output *to,
 			  const struct dsu_value *first)
 {
-	(void)painter;
+	(void)writer;
 	dsu_put_char(to, ',');
 	dsu_put_json_members(to, first);
 }
 
-static void put_members(struct dsu_output *out, const struct dsu_stroke *stroke)
+static void put_members(struct dsu_output *out, const struct dsu_slice_edge *edge)
 {
-	if (stroke->size)
-		dsu_put_bytes(out, (const char *)stroke->arguments + 1, stroke->size - 1);
+	if (edge->size)
+		dsu_put_bytes(out, (const char *)edge->arguments + 1, edge->size - 1);
 }
 
-static void put_flows(struct chrome *self, struct row row, const struct dsu_stroke *stroke)
+static void put_flows(struct chrome *self, const struct dsu_track *track,
+		      const struct dsu_slice_edge *edge)
 {
-	for (unsigned int i = 0; i < stroke->flows->count; i++) {
-		const struct dsu_flow_mark *mark = &stroke->flows->items[i];
+	for (unsigned int i = 0; i < edge->flows->count; i++) {
+		const struct dsu_flow_mark *mark = &edge->flows->items[i];
 
-		open_event(self, mark->side == DSU_CAUSE ? 's' : 'f', row, "message", stroke->ts);
-		dsu_put(self->painter.out, ",\"cat\":\"flow\",\"bp\":\"e\",\"id\":");
-		dsu_put_unsigned(self->painter.out, mark->id);
-		dsu_put_char(self->painter.out, '}');
+		open_event(self, mark->side == DSU_CAUSE ? 's' : 'f', row_of(track), "message",
+			   edge->ts);
+		dsu_put(self->writer.out, ",\"cat\":\"flow\",\"bp\":\"e\",\"id\":");
+		dsu_put_unsigned(self->writer.out, mark->id);
+		dsu_put_char(self->writer.out, '}');
 	}
 }
 
-static void put_slice(struct dsu_painter *painter, const struct dsu_track *track,
-		      struct dsu_slice_name name, const struct dsu_stroke *begin,
-		      const struct dsu_stroke *end)
+/* A slice is one record, which takes the place of its begin. */
+static void put_begin(struct dsu_writer *writer, const struct dsu_slice *slice)
 {
+	const struct dsu_slice_edge *begin = &slice->begin,
+				    *end = slice->is_instant ? NULL : &slice->end;
 	/* An arrow holds on only to a slice. */
 	bool is_slice = end || begin->flows->count;
-	struct dsu_output *out = painter->out;
-	struct row row = row_of(track);
+	struct dsu_output *out = writer->out;
 
-	open_event(chrome_of(painter), is_slice ? 'X' : 'i', row, name.text, begin->ts);
+	open_event(chrome_of(writer), is_slice ? 'X' : 'i', row_of(slice->track), slice->name,
+		   begin->ts);
 	dsu_put(out, is_slice ? ",\"dur\":" : ",\"s\":\"t\"");
 	if (is_slice)
 		put_microseconds(out, end ? end->ts - begin->ts : 0);
@@ -143,12 +192,15 @@ static void put_slice(struct dsu_painter *painter, const struct dsu_track *track
 		dsu_put_char(out, '}');
 	}
 	dsu_put(out, "}}");
-	put_flows(chrome_of(painter), row, begin);
-	if (end)
-		put_flows(chrome_of(painter), row, end);
+	put_flows(chrome_of(writer), slice->track, begin);
 }
 
-static void put_counter(struct dsu_painter *painter, const struct dsu_track *track, int64_t ts,
+static void put_end(struct dsu_writer *writer, const struct dsu_slice *slice)
+{
+	put_flows(chrome_of(writer), slice->track, &slice->end);
+}
+
+static void put_counter(struct dsu_writer *writer, const struct dsu_track *track, int64_t ts,
 			const struct dsu_value *value)
 {
 	struct dsu_value series = *value;
@@ -157,108 +209,94 @@ static void put_counter(struct dsu_painter *painter, const struct dsu_track *tra
 		return;
 	series.name = "value";
 	series.last = true;
-	open_event(chrome_of(painter), 'C', row_of(track), track->name, ts);
-	dsu_put(painter->out, ",\"id\":");
-	dsu_put_quoted(painter->out, track->parent->name, DSU_ESCAPE_JSON);
-	dsu_put(painter->out, ",\"args\":{");
-	dsu_put_json_members(painter->out, &series);
-	dsu_put(painter->out, "}}");
+	open_event(chrome_of(writer), 'C', row_of(track), track->name, ts);
+	dsu_put(writer->out, ",\"id\":");
+	dsu_put_quoted(writer->out, track->parent->name, DSU_ESCAPE_JSON);
+	dsu_put(writer->out, ",\"args\":{");
+	dsu_put_json_members(writer->out, &series);
+	dsu_put(writer->out, "}}");
 }
 
-static struct row activity_row(size_t source, int kind)
+static void name_cpu_row(struct chrome *self, struct row row, const struct dsu_source *source)
 {
-	return (struct row){ CPUS_PROCESS, 2 * FIRST_ROW + source * ACTIVITIES + kind };
+	int length;
+	const char *rank = dsu_rank_prefix(source->name, &length);
+	__autofree char *name = dsu_format("%.*scpu%d", length, rank, source->core);
+
+	name_row(self, row, "thread_name", name ?: source->name);
 }
 
-static void end_activity(struct chrome *self, size_t source, int kind, int64_t ts)
+/* This draws the thread that has run on the CPU until @ts. @next may be NULL. */
+static void switch_cpu(struct chrome *self, const struct dsu_source *source,
+		       struct dsu_thread *next, int64_t ts)
 {
-	struct activity *activity = &self->activities[source][kind];
+	struct cpu *cpu = &self->cpus[source->index];
+	struct row row = { CPUS_PROCESS, FIRST_CPU_ROW + source->index };
 
-	if (!activity->open)
-		return;
-	activity->open = false;
-	open_event(self, 'X', activity_row(source, kind), activity->name, activity->since);
-	dsu_put(self->painter.out, ",\"dur\":");
-	put_microseconds(self->painter.out, ts - activity->since);
-	dsu_put_char(self->painter.out, '}');
-}
+	if (cpu->running) {
+		__autofree char *title = dsu_thread_title(cpu->running);
 
-static void begin_activity(struct chrome *self, const struct dsu_event *event, int kind,
-			   const char *name, const char *number_field)
-{
-	static const char *const kinds[ACTIVITIES] = { "", " interrupts", " softirqs" };
-	struct activity *activity = &self->activities[event->source->index][kind];
-
-	if (!activity->announced) {
-		int length;
-		const char *rank = dsu_rank_prefix(event->source->name, &length);
-
-		snprintf(activity->name, sizeof(activity->name), "%.*scpu%d%s", length, rank,
-			 event->source->core, kinds[kind]);
-		name_row(self, activity_row(event->source->index, kind), "thread_name",
-			 activity->name);
+		if (!cpu->has_row)
+			name_cpu_row(self, row, source);
+		cpu->has_row = true;
+		open_event(self, 'X', row, title ?: "", cpu->since);
+		dsu_put(self->writer.out, ",\"dur\":");
+		put_microseconds(self->writer.out, MAX(ts - cpu->since, 0));
+		dsu_put_char(self->writer.out, '}');
 	}
-	*activity = (struct activity){ .announced = true, .open = true, .since = event->ts };
-	snprintf(activity->name, sizeof(activity->name), "%.40s %" PRIu64, name,
-		 dsu_event_number(event, number_field));
+	dsu_thread_assign(&cpu->running, next);
+	cpu->since = ts;
 }
 
-static bool put_kernel(struct dsu_painter *painter, const struct dsu_event *event)
+static bool put_kernel_event(struct dsu_writer *writer, const struct dsu_event *event,
+			     const struct dsu_class_meaning *bound)
 {
-	struct chrome *self = chrome_of(painter);
-	const char *name = event->class->name;
-
-	if (!strcmp(name, "sched_switch")) {
-		end_activity(self, event->source->index, RUNNING, event->ts);
-		if (dsu_event_number(event, "next_tid"))
-			begin_activity(self, event, RUNNING, dsu_event_text(event, "next_comm"),
-				       "next_tid");
-	} else if (!strcmp(name, "irq_handler_entry")) {
-		begin_activity(self, event, INTERRUPT, dsu_event_text(event, "name"), "irq");
-	} else if (!strcmp(name, "irq_softirq_entry")) {
-		begin_activity(self, event, SOFTIRQ, "softirq", "vec");
-	} else if (!strcmp(name, "irq_handler_exit")) {
-		end_activity(self, event->source->index, INTERRUPT, event->ts);
-	} else if (!strcmp(name, "irq_softirq_exit")) {
-		end_activity(self, event->source->index, SOFTIRQ, event->ts);
-	} else {
+	if (bound->role != DSU_ROLE_SWITCH)
 		return false;
-	}
+	switch_cpu(chrome_of(writer), event->source,
+		   writer->model->threads.sources[event->source->index].running, event->ts);
 	return true;
 }
 
-static void finish(struct dsu_painter *painter, int64_t ts)
+static void finish(struct dsu_writer *writer, int64_t ts)
 {
-	struct chrome *self = chrome_of(painter);
+	struct chrome *self = chrome_of(writer);
 
-	for (size_t i = 0; i < self->source_count * ACTIVITIES; i++)
-		end_activity(self, i / ACTIVITIES, (int)(i % ACTIVITIES), ts);
-	dsu_put(painter->out, "\n]}\n");
-	free(self->activities);
+	dsu_vector_for_each(source, &writer->model->timeline->sources)
+		switch_cpu(self, *source, NULL, ts);
+	dsu_vector_for_each(process, &self->processes.all) {
+		if ((*process)->name)
+			name_row(self, (struct row){ pid_of(*process), pid_of(*process) },
+				 "process_name", (*process)->name);
+	}
+	dsu_put(writer->out, "\n]}\n");
+	dsu_processes_free(&self->processes);
+	dsu_table_free(&self->thread_rows, false);
 	free(self);
 }
 
-struct dsu_painter *dsu_chrome_painter(struct dsu_output *out, const struct dsu_timeline *timeline)
+struct dsu_writer *dsu_chrome_writer(struct dsu_output *out, struct dsu_model *model)
 {
-	void *activities = calloc(timeline->sources.count + 1, sizeof(struct activity[ACTIVITIES]));
-	struct chrome *self = activities ? malloc(sizeof(*self)) : NULL;
+	static const struct dsu_writer_ops ops = { .track_added = add_track,
+						   .track_ended = end_track,
+						   .arguments = put_arguments,
+						   .begin = put_begin,
+						   .end = put_end,
+						   .counter = put_counter,
+						   .kernel_event = put_kernel_event,
+						   .finish = finish };
+	struct chrome *self =
+		calloc(1, sizeof(*self) + model->timeline->sources.count * sizeof(*self->cpus));
 
-	if (!self) {
-		free(activities);
+	if (!self)
 		return NULL;
-	}
-	*self = (struct chrome){
-		.painter = { out, put_track, put_arguments, put_slice, put_counter, put_kernel,
-			     finish, NULL },
-		.origin = timeline->first_ts,
-		.activities = activities,
-		.source_count = timeline->sources.count,
-	};
+	self->writer = (struct dsu_writer){ &ops, model, out };
+	self->origin = model->timeline->first_ts;
 	dsu_put_format(out,
 		       "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"first_ts\":\"%" PRId64
 		       "\"},\"traceEvents\":[\n"
-		       "{\"ph\":\"M\",\"pid\":%d,\"tid\":%d,\"name\":\"process_name\",\"ts\":0,"
+		       "{\"ph\":\"M\",\"pid\":%u,\"tid\":%u,\"name\":\"process_name\",\"ts\":0,"
 		       "\"args\":{\"name\":\"CPUs\"}}",
 		       self->origin, CPUS_PROCESS, CPUS_PROCESS);
-	return &self->painter;
+	return &self->writer;
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * A script as an OTF2 archive. A track is a location, and those at the top are their groups too.
- * The script comes track by track, so only one writer has a buffer at a time.
+ * An OTF2 archive. A track is a location, and those at the top are their groups too.
+ * The records come track by track, so only one writer has a buffer at a time.
  */
-#include "export/script.h"
+#include "export/sorted.h"
 
 #include <errno.h>
 #include <otf2/otf2.h>
@@ -33,7 +33,7 @@ struct place {
 };
 
 struct otf2 {
-	struct dsu_script *script;
+	struct dsu_sorted_export *export;
 	OTF2_Archive *archive;
 	OTF2_GlobalDefWriter *definitions;
 	OTF2_EvtWriter *writer;
@@ -152,9 +152,9 @@ static OTF2_AttributeRef attribute_of(struct otf2 *self, const struct dsu_value 
 }
 
 /* Writing an event empties the list. */
-static OTF2_AttributeList *attributes_of(struct otf2 *self, const struct dsu_cue *cue)
+static OTF2_AttributeList *attributes_of(struct otf2 *self, const struct dsu_export_record *record)
 {
-	for (struct dsu_value value = { 0 }; dsu_cue_next_argument(cue, &value);) {
+	for (struct dsu_value value = { 0 }; dsu_export_record_next_argument(record, &value);) {
 		OTF2_AttributeRef attribute = attribute_of(self, &value);
 		OTF2_AttributeValue content = { .uint64 = value.bits };
 
@@ -181,17 +181,17 @@ static void define_metric(struct otf2 *self, struct place *counter, const char *
 					      OTF2_RECORDER_KIND_CPU);
 }
 
-static void put_counter(struct otf2 *self, const struct dsu_cue *cue)
+static void put_counter(struct otf2 *self, const struct dsu_export_record *record)
 {
-	struct place *counter = &self->places[cue->peer];
+	struct place *counter = &self->places[record->peer];
 	struct dsu_value value = { 0 };
 
-	dsu_cue_next_argument(cue, &value);
+	dsu_export_record_next_argument(record, &value);
 	/* A pattern of events may cover fields of several types. */
 	if (counter->type != type_of(&value))
-		define_metric(self, counter, self->script->tracks.items[cue->peer].title,
+		define_metric(self, counter, self->export->tracks.items[record->peer].path,
 			      type_of(&value));
-	OTF2_EvtWriter_Metric(self->writer, NULL, cue->sorted.ts, counter->metric, 1,
+	OTF2_EvtWriter_Metric(self->writer, NULL, record->sorted.ts, counter->metric, 1,
 			      &counter->type, &(OTF2_MetricValue){ .unsigned_int = value.bits });
 }
 
@@ -229,43 +229,46 @@ static bool attempt(struct otf2 *self, void (*step)(struct otf2 *self, const voi
 	return !self->failure;
 }
 
-static void put_cue(struct otf2 *self, const void *record)
+static void put_record(struct otf2 *self, const void *next)
 {
-	const struct dsu_sorted *sorted = record;
-	const struct dsu_cue *cue = container_of(sorted, struct dsu_cue, sorted);
+	const struct dsu_sorted *sorted = next;
+	const struct dsu_export_record *record =
+		container_of(sorted, struct dsu_export_record, sorted);
 
-	if ((!self->writer || cue->track != self->track) && !open_writer(self, cue->track))
+	if ((!self->writer || record->track != self->track) && !open_writer(self, record->track))
 		return;
-	switch (cue->kind) {
-	case DSU_CUE_BEGIN:
-	case DSU_CUE_INSTANT:
-		OTF2_EvtWriter_Enter(self->writer, attributes_of(self, cue), sorted->ts, cue->name);
-		if (cue->kind == DSU_CUE_INSTANT)
-			OTF2_EvtWriter_Leave(self->writer, NULL, sorted->ts, cue->name);
+	switch (record->kind) {
+	case DSU_RECORD_BEGIN:
+	case DSU_RECORD_INSTANT:
+		OTF2_EvtWriter_Enter(self->writer, attributes_of(self, record), sorted->ts,
+				     record->name);
+		if (record->kind == DSU_RECORD_INSTANT)
+			OTF2_EvtWriter_Leave(self->writer, NULL, sorted->ts, record->name);
 		break;
-	case DSU_CUE_END:
-		OTF2_EvtWriter_Leave(self->writer, attributes_of(self, cue), sorted->ts, cue->name);
+	case DSU_RECORD_END:
+		OTF2_EvtWriter_Leave(self->writer, attributes_of(self, record), sorted->ts,
+				     record->name);
 		break;
-	case DSU_CUE_VALUE:
-		put_counter(self, cue);
+	case DSU_RECORD_VALUE:
+		put_counter(self, record);
 		break;
 	default:
 		/* Readers pair the ends by their tags, in order. Ours may overtake each other. */
-		(cue->kind == DSU_CUE_SEND ? OTF2_EvtWriter_MpiSend : OTF2_EvtWriter_MpiRecv)(
-			self->writer, NULL, sorted->ts, self->places[cue->peer].rank, COMMUNICATOR,
-			cue->number & INT32_MAX, cue->bytes);
+		(record->kind == DSU_RECORD_SEND ? OTF2_EvtWriter_MpiSend : OTF2_EvtWriter_MpiRecv)(
+			self->writer, NULL, sorted->ts, self->places[record->peer].rank,
+			COMMUNICATOR, record->number & INT32_MAX, record->bytes);
 	}
 }
 
-static bool take_cue(const struct dsu_sorted *sorted, void *self)
+static bool take_record(const struct dsu_sorted *sorted, void *self)
 {
-	return attempt(self, put_cue, sorted);
+	return attempt(self, put_record, sorted);
 }
 
 static void define_regions(struct otf2 *self)
 {
-	for (uint32_t i = 0; i < self->script->names.count; i++) {
-		const char *text = self->script->names.items[i];
+	for (uint32_t i = 0; i < self->export->names.count; i++) {
+		const char *text = self->export->names.items[i];
 		bool is_mpi = !strncmp(text, "mpi:MPI_", strlen("mpi:MPI_"));
 		OTF2_StringRef name = string_of(self, text), nothing = string_of(self, "");
 
@@ -298,14 +301,14 @@ static void define_locations(struct otf2 *self)
 						 string_of(self, "recording"),
 						 string_of(self, "machine"),
 						 OTF2_UNDEFINED_SYSTEM_TREE_NODE);
-	for (uint32_t i = 0; i < self->script->tracks.count; i++) {
-		const struct dsu_script_track *entry = &self->script->tracks.items[i];
+	for (uint32_t i = 0; i < self->export->tracks.count; i++) {
+		const struct dsu_sorted_track *entry = &self->export->tracks.items[i];
 
 		self->places[i].group = entry->depth ? self->places[entry->parent].group : groups++;
 		if (!entry->depth)
-			define_group(self, self->places[i].group, entry->title);
-		if (entry->has_cues)
-			define_location(self, i, entry->title);
+			define_group(self, self->places[i].group, entry->path);
+		if (entry->has_records)
+			define_location(self, i, entry->path);
 	}
 	/* Readers refuse an archive without a location. */
 	if (groups || !open_writer(self, 0))
@@ -315,11 +318,11 @@ static void define_locations(struct otf2 *self)
 	define_location(self, 0, "no events");
 }
 
-static int by_title(const void *a, const void *b, void *tracks)
+static int by_path(const void *a, const void *b, void *tracks)
 {
-	const struct dsu_script_track *entries = tracks;
+	const struct dsu_sorted_track *entries = tracks;
 
-	return strverscmp(entries[*(const uint64_t *)a].title, entries[*(const uint64_t *)b].title);
+	return strverscmp(entries[*(const uint64_t *)a].path, entries[*(const uint64_t *)b].path);
 }
 
 /* Fills @members with the tracks that have messages, in the order of MPI's ranks. */
@@ -327,11 +330,11 @@ static uint32_t assign_ranks(struct otf2 *self, uint64_t *members)
 {
 	uint32_t count = 0;
 
-	for (size_t i = 0; i < self->script->tracks.count; i++) {
-		if (self->script->tracks.items[i].has_messages)
+	for (size_t i = 0; i < self->export->tracks.count; i++) {
+		if (self->export->tracks.items[i].has_messages)
 			members[count++] = i;
 	}
-	qsort_r(members, count, sizeof(*members), by_title, self->script->tracks.items);
+	qsort_r(members, count, sizeof(*members), by_path, self->export->tracks.items);
 	for (uint32_t rank = 0; rank < count; rank++)
 		self->places[members[rank]].rank = rank;
 	return count;
@@ -375,7 +378,7 @@ static void begin_archive(struct otf2 *self, const void *stem)
 	OTF2_Archive_OpenDefFiles(self->archive);
 	self->definitions = OTF2_Archive_GetGlobalDefWriter(self->archive);
 	OTF2_GlobalDefWriter_WriteClockProperties(self->definitions, NSEC_PER_SEC, 0,
-						  self->script->length, self->script->origin);
+						  self->export->length, self->export->origin);
 	define_regions(self);
 	self->member_count = assign_ranks(self, self->members);
 }
@@ -437,7 +440,7 @@ static struct dsu_error *write_archive(struct otf2 *self, const char *stem, cons
 
 	OTF2_Error_RegisterCallback(note_failure, self);
 	if (attempt(self, begin_archive, stem))
-		err = dsu_script_play(self->script, take_cue, self);
+		err = dsu_sorted_export_drain(self->export, take_record, self);
 	attempt(self, end_archive, NULL);
 	OTF2_Error_RegisterCallback(NULL, NULL);
 	dsu_abandon(self->archive);
@@ -447,15 +450,15 @@ static struct dsu_error *write_archive(struct otf2 *self, const char *stem, cons
 			OTF2_Error_GetDescription(self->failure));
 }
 
-struct dsu_error *dsu_write_otf2(struct dsu_script *script, const char *path)
+struct dsu_error *dsu_write_otf2(struct dsu_sorted_export *export, const char *path)
 {
 	__autofree char *stem = stem_of(path);
 	struct otf2 self = {
-		.script = script,
+		.export = export,
 		.attributes = OTF2_AttributeList_New(),
-		.places = calloc(script->tracks.count + 1, sizeof(*self.places)),
+		.places = calloc(export->tracks.count + 1, sizeof(*self.places)),
 		.strings = calloc(STRINGS_KEPT, sizeof(*self.strings)),
-		.members = calloc(script->tracks.count + 1, sizeof(*self.members)),
+		.members = calloc(export->tracks.count + 1, sizeof(*self.members)),
 	};
 	struct dsu_error *err = stem && self.attributes && self.places && self.strings &&
 						self.members ?

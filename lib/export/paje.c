@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * A script in the Paje format. Its types form a tree as its containers do, so each depth of track
+ * The Paje format. Its types form a tree as its containers do, so each depth of track
  * has a type of container, with its own types of state, event and variable.
  */
-#include "export/script.h"
+#include "export/sorted.h"
 
 #include <errno.h>
 #include <math.h>
 
-enum record {
+enum line {
 	CONTAINER_TYPE,
 	STATE_TYPE,
 	EVENT_TYPE,
@@ -23,14 +23,14 @@ enum record {
 	SET,
 	START_LINK,
 	END_LINK,
-	RECORDS
+	LINES
 };
 
 #define TYPE_FIELDS "Alias string", "Type string", "Name string"
 #define PLACE_FIELDS "Time date", "Type string", "Container string"
 
 /* Each ends with a NULL. */
-static const char *const definitions[RECORDS][10] = {
+static const char *const definitions[LINES][10] = {
 	[CONTAINER_TYPE] = { "DefineContainerType", TYPE_FIELDS },
 	[STATE_TYPE] = { "DefineStateType", TYPE_FIELDS },
 	[EVENT_TYPE] = { "DefineEventType", TYPE_FIELDS },
@@ -58,12 +58,12 @@ enum alias {
 	INSTANTS = 'E',
 	COUNTER = 'V',
 	MESSAGES = 'L',
-	CONTAINER = 'c', /* by the track's id; 0 is the root */
+	CONTAINER = 'c', /* one more than the track's id; 0 is the root */
 	VALUE = 'v',
 };
 
 struct paje {
-	struct dsu_script *script;
+	struct dsu_sorted_export *export;
 	struct dsu_output *out, text;
 	/* The numbers of the types and values that have been declared. */
 	struct dsu_table declared;
@@ -76,11 +76,11 @@ static void put_alias(struct dsu_output *out, enum alias alias, uint64_t number)
 	dsu_put_unsigned(out, number);
 }
 
-static void start_line(struct dsu_output *out, enum record record, int64_t ts)
+static void start_line(struct dsu_output *out, enum line line, int64_t ts)
 {
 	dsu_put_char(out, '\n');
-	dsu_put_unsigned(out, record);
-	if (record < CREATE)
+	dsu_put_unsigned(out, line);
+	if (line < CREATE)
 		return;
 	dsu_put_char(out, ' ');
 	dsu_put_unsigned(out, ts / NSEC_PER_SEC);
@@ -118,11 +118,11 @@ static void put_number(struct dsu_output *out, const struct dsu_value *value)
 		dsu_put_unsigned(out, value->bits);
 }
 
-static void put_arguments(struct paje *paje, const struct dsu_cue *cue)
+static void put_arguments(struct paje *paje, const struct dsu_export_record *record)
 {
 	struct dsu_output *text = &paje->text;
 
-	for (struct dsu_value value = { 0 }; dsu_cue_next_argument(cue, &value);) {
+	for (struct dsu_value value = { 0 }; dsu_export_record_next_argument(record, &value);) {
 		dsu_put(text, text->at == text->start ? "" : " ");
 		dsu_put_escaped(text, value.name, DSU_ESCAPE_TEXT);
 		dsu_put(text, value.string ? "='" : "=");
@@ -145,7 +145,7 @@ static void put_colour(struct dsu_output *out, const char *name)
 }
 
 /* Gives the number of what @key stands for. If *@is_new, the caller completes its declaration. */
-static uint64_t declare(struct paje *paje, enum record record, enum alias alias, struct dsu_key key,
+static uint64_t declare(struct paje *paje, enum line line, enum alias alias, struct dsu_key key,
 			bool *is_new)
 {
 	uintptr_t number = (uintptr_t)dsu_table_get(&paje->declared, key);
@@ -156,7 +156,7 @@ static uint64_t declare(struct paje *paje, enum record record, enum alias alias,
 	number = paje->declared.count + 1;
 	if (!dsu_table_put(&paje->declared, key, (void *)number))
 		paje->out->errnum = ENOMEM;
-	start_line(paje->out, record, 0);
+	start_line(paje->out, line, 0);
 	put_alias(paje->out, alias, number);
 	return number;
 }
@@ -164,7 +164,7 @@ static uint64_t declare(struct paje *paje, enum record record, enum alias alias,
 /* Only the values of states are declared, for their colours. ViTE complains of any other. */
 static uint64_t state_value(struct paje *paje, uint64_t level, uint32_t name)
 {
-	const char *text = paje->script->names.items[name];
+	const char *text = paje->export->names.items[name];
 	bool is_new;
 	uint64_t number = declare(paje, ENTITY_VALUE, VALUE,
 				  (struct dsu_key){ SPANS, level << 32 | name }, &is_new);
@@ -179,44 +179,45 @@ static uint64_t state_value(struct paje *paje, uint64_t level, uint32_t name)
 
 static uint64_t level_of(const struct paje *paje, uint32_t track)
 {
-	return paje->script->tracks.items[track].depth + 1;
+	return paje->export->tracks.items[track].depth + 1;
 }
 
-static void start_cue(struct paje *paje, enum record record, const struct dsu_cue *cue,
-		      enum alias type, uint64_t type_number)
+static void start_record(struct paje *paje, enum line line, const struct dsu_export_record *record,
+			 enum alias type, uint64_t type_number)
 {
-	start_line(paje->out, record, cue->sorted.ts);
+	start_line(paje->out, line, record->sorted.ts);
 	put_alias(paje->out, type, type_number);
 	if (type == MESSAGES)
 		put_alias(paje->out, CONTAINER, 0);
-	put_alias(paje->out, CONTAINER, cue->track + 1);
+	put_alias(paje->out, CONTAINER, record->track + 1);
 }
 
-static void put_begin(struct paje *paje, const struct dsu_cue *cue)
+static void put_begin(struct paje *paje, const struct dsu_export_record *record)
 {
-	uint64_t level = level_of(paje, cue->track), value = state_value(paje, level, cue->name);
+	uint64_t level = level_of(paje, record->track),
+		 value = state_value(paje, level, record->name);
 
-	start_cue(paje, PUSH, cue, SPANS, level);
+	start_record(paje, PUSH, record, SPANS, level);
 	put_alias(paje->out, VALUE, value);
-	put_arguments(paje, cue);
+	put_arguments(paje, record);
 }
 
-static void put_instant(struct paje *paje, const struct dsu_cue *cue)
+static void put_instant(struct paje *paje, const struct dsu_export_record *record)
 {
-	start_cue(paje, EVENT, cue, INSTANTS, level_of(paje, cue->track));
-	put_name(paje, paje->script->names.items[cue->name]);
-	put_arguments(paje, cue);
+	start_record(paje, EVENT, record, INSTANTS, level_of(paje, record->track));
+	put_name(paje, paje->export->names.items[record->name]);
+	put_arguments(paje, record);
 }
 
-static void put_counter(struct paje *paje, const struct dsu_cue *cue)
+static void put_counter(struct paje *paje, const struct dsu_export_record *record)
 {
-	const char *name = paje->script->tracks.items[cue->peer].title;
-	uint64_t level = level_of(paje, cue->track), type;
+	const char *name = paje->export->tracks.items[record->peer].path;
+	uint64_t level = level_of(paje, record->track), type;
 	struct dsu_key key = dsu_key_of(name, strlen(name));
 	struct dsu_value value = { 0 };
 	bool is_new;
 
-	dsu_cue_next_argument(cue, &value);
+	dsu_export_record_next_argument(record, &value);
 	if (value.type == DSU_TYPE_FLOAT && !isfinite(value.real))
 		return;
 	key.low += level;
@@ -226,16 +227,16 @@ static void put_counter(struct paje *paje, const struct dsu_cue *cue)
 		put_name(paje, name);
 		put_colour(paje->out, name);
 	}
-	start_cue(paje, SET, cue, COUNTER, type);
+	start_record(paje, SET, record, COUNTER, type);
 	dsu_put_char(paje->out, ' ');
 	put_number(paje->out, &value);
 }
 
-static void put_message(struct paje *paje, const struct dsu_cue *cue)
+static void put_message(struct paje *paje, const struct dsu_export_record *record)
 {
-	bool sends = cue->kind == DSU_CUE_SEND, is_new;
-	uint64_t from = level_of(paje, sends ? cue->track : cue->peer);
-	uint64_t to = level_of(paje, sends ? cue->peer : cue->track);
+	bool sends = record->kind == DSU_RECORD_SEND, is_new;
+	uint64_t from = level_of(paje, sends ? record->track : record->peer);
+	uint64_t to = level_of(paje, sends ? record->peer : record->track);
 	uint64_t type =
 		declare(paje, LINK_TYPE, MESSAGES, (struct dsu_key){ 0, from << 32 | to }, &is_new);
 
@@ -245,55 +246,56 @@ static void put_message(struct paje *paje, const struct dsu_cue *cue)
 		put_alias(paje->out, LEVEL, from);
 		put_alias(paje->out, LEVEL, to);
 	}
-	start_cue(paje, sends ? START_LINK : END_LINK, cue, MESSAGES, type);
-	put_name(paje, paje->script->names.items[cue->name]);
+	start_record(paje, sends ? START_LINK : END_LINK, record, MESSAGES, type);
+	put_name(paje, paje->export->names.items[record->name]);
 	dsu_put_char(paje->out, ' ');
-	dsu_put_unsigned(paje->out, cue->number);
+	dsu_put_unsigned(paje->out, record->number);
 	if (sends) {
 		dsu_put_char(paje->out, ' ');
-		dsu_put_unsigned(paje->out, cue->bytes);
+		dsu_put_unsigned(paje->out, record->bytes);
 	}
-	put_name(paje, paje->script->tracks.items[cue->track].title);
+	put_name(paje, paje->export->tracks.items[record->track].path);
 }
 
-static bool put_cue(const struct dsu_sorted *sorted, void *context)
+static bool put_record(const struct dsu_sorted *sorted, void *context)
 {
-	const struct dsu_cue *cue = container_of(sorted, struct dsu_cue, sorted);
+	const struct dsu_export_record *record =
+		container_of(sorted, struct dsu_export_record, sorted);
 	struct paje *paje = context;
 
-	switch (cue->kind) {
-	case DSU_CUE_BEGIN:
-		put_begin(paje, cue);
+	switch (record->kind) {
+	case DSU_RECORD_BEGIN:
+		put_begin(paje, record);
 		break;
-	case DSU_CUE_END:
-		start_cue(paje, POP, cue, SPANS, level_of(paje, cue->track));
-		put_arguments(paje, cue);
+	case DSU_RECORD_END:
+		start_record(paje, POP, record, SPANS, level_of(paje, record->track));
+		put_arguments(paje, record);
 		break;
-	case DSU_CUE_INSTANT:
-		put_instant(paje, cue);
+	case DSU_RECORD_INSTANT:
+		put_instant(paje, record);
 		break;
-	case DSU_CUE_VALUE:
-		put_counter(paje, cue);
+	case DSU_RECORD_VALUE:
+		put_counter(paje, record);
 		break;
 	default:
-		put_message(paje, cue);
+		put_message(paje, record);
 	}
 	return !paje->out->errnum;
 }
 
-static void put_definitions(const struct dsu_script *script, struct dsu_output *out)
+static void put_definitions(const struct dsu_sorted_export *export, struct dsu_output *out)
 {
 	unsigned int levels = 0;
 
-	for (int record = 0; record < RECORDS; record++) {
-		dsu_put_format(out, "%s%%EventDef Paje%s %d\n", record ? "\n" : "",
-			       definitions[record][0], record);
-		for (const char *const *field = definitions[record] + 1; *field; field++)
+	for (int line = 0; line < LINES; line++) {
+		dsu_put_format(out, "%s%%EventDef Paje%s %d\n", line ? "\n" : "",
+			       definitions[line][0], line);
+		for (const char *const *field = definitions[line] + 1; *field; field++)
 			dsu_put_format(out, "%% %s\n", *field);
 		dsu_put(out, "%EndEventDef");
 	}
-	dsu_vector_for_each(entry, &script->tracks)
-		levels = MAX(levels, entry->depth + !entry->track->is_counter);
+	dsu_vector_for_each(entry, &export->tracks)
+		levels = MAX(levels, entry->depth + !entry->is_counter);
 	for (unsigned int level = 1; level <= levels; level++) {
 		start_line(out, CONTAINER_TYPE, 0);
 		put_alias(out, LEVEL, level);
@@ -305,52 +307,43 @@ static void put_definitions(const struct dsu_script *script, struct dsu_output *
 	}
 }
 
-/* ViTE draws a container beside its parent, and has room for a few letters only. */
-static const char *label_of(const struct dsu_script *script, const struct dsu_script_track *entry)
-{
-	const char *own = entry->title;
-
-	if (entry->depth)
-		own += strlen(script->tracks.items[entry->parent].title);
-	return own + strspn(own, "/, ");
-}
-
 static void create_containers(struct paje *paje)
 {
-	dsu_vector_for_each(entry, &paje->script->tracks) {
-		if (entry->track->is_counter)
+	dsu_vector_for_each(entry, &paje->export->tracks) {
+		if (entry->is_counter)
 			continue;
 		start_line(paje->out, CREATE, 0);
 		put_alias(paje->out, LEVEL, entry->depth + 1);
 		put_alias(paje->out, CONTAINER, entry->depth ? entry->parent + 1 : 0);
-		put_alias(paje->out, CONTAINER, entry->track->id);
-		put_name(paje, label_of(paje->script, entry));
-		put_name(paje, entry->title);
+		put_alias(paje->out, CONTAINER, entry - paje->export->tracks.items + 1);
+		/* ViTE draws a container beside its parent, and has room for a few letters only. */
+		put_name(paje, entry->label);
+		put_name(paje, entry->path);
 	}
 }
 
 /* Children first. */
 static void destroy_containers(struct paje *paje)
 {
-	for (size_t id = paje->script->tracks.count; id; id--) {
-		if (paje->script->tracks.items[id - 1].track->is_counter)
+	for (size_t id = paje->export->tracks.count; id; id--) {
+		if (paje->export->tracks.items[id - 1].is_counter)
 			continue;
-		start_line(paje->out, DESTROY, paje->script->length);
+		start_line(paje->out, DESTROY, paje->export->length);
 		put_alias(paje->out, LEVEL, level_of(paje, id - 1));
 		put_alias(paje->out, CONTAINER, id);
 	}
 	dsu_put_char(paje->out, '\n');
 }
 
-struct dsu_error *dsu_write_paje(struct dsu_script *script, struct dsu_output *out)
+struct dsu_error *dsu_write_paje(struct dsu_sorted_export *export, struct dsu_output *out)
 {
-	struct paje paje = { .script = script, .out = out };
+	struct paje paje = { .export = export, .out = out };
 	struct dsu_error *err;
 
 	DSU_TRY(dsu_output_init(&paje.text, -1, "memory"));
-	put_definitions(script, out);
+	put_definitions(export, out);
 	create_containers(&paje);
-	err = dsu_script_play(script, put_cue, &paje);
+	err = dsu_sorted_export_drain(export, put_record, &paje);
 	destroy_containers(&paje);
 	dsu_table_free(&paje.declared, false);
 	return dsu_first_error(err, dsu_output_close(&paje.text));

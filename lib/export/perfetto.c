@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* A scene as a Perfetto trace. The numbers are those of perfetto_trace.proto. */
-#include "export/scene.h"
+/* Perfetto's trace format. The numbers are those of perfetto_trace.proto. */
+#include "export/writer.h"
 
 #include <errno.h>
+#include "export/perfetto_kernel.h"
+#include "export/processes.h"
 #include "export/protobuf.h"
 
 enum {
 	TRACE_PACKET = 1
 };
 enum {
-	PACKET_FTRACE_EVENTS = 1,
 	PACKET_TIMESTAMP = 8,
 	PACKET_SEQUENCE_ID = 10,
 	PACKET_TRACK_EVENT = 11,
@@ -24,14 +25,23 @@ enum {
 enum {
 	TRACK_UUID = 1,
 	TRACK_NAME = 2,
+	TRACK_PROCESS = 3,
 	TRACK_THREAD = 4,
 	TRACK_PARENT = 5,
 	TRACK_COUNTER = 8,
 	TRACK_CHILD_ORDERING = 11,
 	TRACK_RANK = 12,
+	TRACK_MERGING = 15,
 };
 enum {
 	ORDERING_EXPLICIT = 3
+};
+enum {
+	MERGING_NONE = 2
+};
+enum {
+	PROCESS_PID = 1,
+	PROCESS_NAME = 6
 };
 enum {
 	THREAD_PID = 1,
@@ -73,42 +83,15 @@ enum {
 	INTERNED_IID = 1,
 	INTERNED_NAME = 2
 };
-enum {
-	BUNDLE_CPU = 1,
-	BUNDLE_EVENT = 2
-};
-enum {
-	FTRACE_TIMESTAMP = 1,
-	FTRACE_PID = 2
-};
 
-/* LTTng's events that Perfetto knows, with LTTng's fields in the order of Perfetto's numbers. */
-static const struct ftrace_event {
-	const char *name;
-	uint32_t number;
-	const char *fields[8];
-} ftrace_events[] = {
-	{ "sched_switch",
-	  4,
-	  { "prev_comm", "prev_tid", "prev_prio", "prev_state", "next_comm", "next_tid",
-	    "next_prio" } },
-	{ "sched_wakeup", 17, { "comm", "tid", "prio", "success", "target_cpu" } },
-	{ "sched_waking", 20, { "comm", "tid", "prio", "success", "target_cpu" } },
-	{ "sched_wakeup_new", 114, { "comm", "tid", "prio", "success", "target_cpu" } },
-	{ "irq_softirq_entry", 24, { "vec" } },
-	{ "irq_softirq_exit", 25, { "vec" } },
-	{ "irq_handler_entry", 36, { "irq", "name" } },
-	{ "irq_handler_exit", 37, { "irq", "ret" } },
-};
-
-/* LTTng takes MAX_RT_PRIO off the kernel's priorities. */
-#define PRIORITY_OFFSET 100
+/* The uuids of processes lie above those of tracks. */
+#define FIRST_PROCESS_UUID BIT_ULL(33)
 /* Packets are built in memory, and passed on in batches of this size. */
 #define BATCH_SIZE (64 * 1024)
 #define RECENT_NAMES 1024
 
 struct perfetto {
-	struct dsu_painter painter;
+	struct dsu_writer writer;
 	struct dsu_output batch;
 	dsu_bytes named; /* by the name's number */
 	struct dsu_table annotation_names; /* from the text's address to its iid */
@@ -117,20 +100,19 @@ struct perfetto {
 		const char *text;
 		uint64_t iid;
 	} recent_names[RECENT_NAMES];
-	const struct ftrace_event **ftrace; /* by class */
-	/* Each host's CPUs are numbered after those of the host before. */
-	uint32_t cpus_per_host;
+	struct dsu_processes processes;
+	struct dsu_perfetto_kernel kernel;
 };
 
-static struct perfetto *perfetto_of(struct dsu_painter *painter)
+static struct perfetto *perfetto_of(struct dsu_writer *writer)
 {
-	return container_of(painter, struct perfetto, painter);
+	return container_of(writer, struct perfetto, writer);
 }
 
 static void pass_on(struct perfetto *self)
 {
-	dsu_put_long(self->painter.out, self->batch.start, self->batch.at - self->batch.start);
-	self->painter.out->errnum = self->painter.out->errnum ?: self->batch.errnum;
+	dsu_put_long(self->writer.out, self->batch.start, self->batch.at - self->batch.start);
+	self->writer.out->errnum = self->writer.out->errnum ?: self->batch.errnum;
 	self->batch.at = self->batch.start;
 }
 
@@ -160,19 +142,21 @@ static void intern(struct perfetto *self, uint32_t kind, uint64_t iid, const cha
 	pb_close(out, packet);
 }
 
-static uint64_t event_name_iid(struct perfetto *self, struct dsu_slice_name name)
+static uint64_t event_name_iid(struct perfetto *self, const struct dsu_slice *slice)
 {
-	while (unlikely(self->named.count <= name.number)) {
+	uint32_t number = slice->name_number;
+
+	while (unlikely(self->named.count <= number)) {
 		if (!dsu_vector_push(&self->named, false)) {
 			self->batch.errnum = ENOMEM;
 			return 0;
 		}
 	}
-	if (unlikely(!self->named.items[name.number])) {
-		self->named.items[name.number] = true;
-		intern(self, INTERNED_EVENT_NAME, name.number + 1, name.text);
+	if (unlikely(!self->named.items[number])) {
+		self->named.items[number] = true;
+		intern(self, INTERNED_EVENT_NAME, number + 1, slice->name);
 	}
-	return name.number + 1;
+	return number + 1;
 }
 
 static uint64_t look_up_annotation_name(struct perfetto *self, const char *name)
@@ -229,44 +213,99 @@ static void put_annotations(struct perfetto *self, struct dsu_output *to, uint32
 	}
 }
 
-static void put_arguments(struct dsu_painter *painter, struct dsu_output *to,
+static void put_arguments(struct dsu_writer *writer, struct dsu_output *to,
 			  const struct dsu_value *first)
 {
-	put_annotations(perfetto_of(painter), to, EVENT_ANNOTATION, first);
+	put_annotations(perfetto_of(writer), to, EVENT_ANNOTATION, first);
 }
 
-static void put_track(struct dsu_painter *painter, const struct dsu_track *track)
+static uint64_t uuid_of(const struct dsu_track *track)
 {
-	struct dsu_output *out = &perfetto_of(painter)->batch;
-	size_t packet = open_packet(perfetto_of(painter), 0);
-	size_t descriptor = pb_open(out, PACKET_TRACK_DESCRIPTOR);
+	return track->id + 1ULL;
+}
 
-	pb_number(out, TRACK_UUID, track->id);
-	if (track->tid) {
-		size_t thread = pb_open(out, TRACK_THREAD);
+static void put_process(struct perfetto *self, const struct dsu_process *process)
+{
+	struct dsu_output *out = &self->batch;
+	size_t packet = open_packet(self, 0), descriptor = pb_open(out, PACKET_TRACK_DESCRIPTOR),
+	       body;
 
-		pb_number(out, THREAD_PID, track->pid + track->id_shift);
-		pb_number(out, THREAD_TID, track->tid + track->id_shift);
-		if (*track->name)
-			pb_string(out, THREAD_NAME, track->name);
-		pb_close(out, thread);
+	pb_number(out, TRACK_UUID, FIRST_PROCESS_UUID + process->index);
+	body = pb_open(out, TRACK_PROCESS);
+	pb_number(out, PROCESS_PID, process->pid);
+	if (process->name)
+		pb_string(out, PROCESS_NAME, process->name);
+	pb_close(out, body);
+	pb_close(out, descriptor);
+	pb_close(out, packet);
+}
+
+static void put_host_thread(struct dsu_output *out, const struct dsu_thread *thread,
+			    const struct dsu_process *process)
+{
+	size_t body = pb_open(out, TRACK_THREAD);
+
+	pb_number(out, THREAD_PID, process->pid);
+	pb_number(out, THREAD_TID, dsu_id_on_host(thread->source, thread->id));
+	if (*thread->name)
+		pb_string(out, THREAD_NAME, thread->name);
+	pb_close(out, body);
+}
+
+/* A track is described again whenever its name changes. The data of a host thread's are its process. */
+static void put_track(struct dsu_writer *writer, struct dsu_track *track)
+{
+	struct perfetto *self = perfetto_of(writer);
+	struct dsu_output *out = &self->batch;
+	struct dsu_process *process = track->data;
+	size_t packet, descriptor;
+
+	if (process && dsu_process_take_name(process, writer->model, track->thread))
+		put_process(self, process);
+	packet = open_packet(self, 0);
+	descriptor = pb_open(out, PACKET_TRACK_DESCRIPTOR);
+	pb_number(out, TRACK_UUID, uuid_of(track));
+	if (process) {
+		put_host_thread(out, track->thread, process);
 	} else {
 		pb_string(out, TRACK_NAME, track->name);
 		pb_number(out, TRACK_CHILD_ORDERING, ORDERING_EXPLICIT);
+		/* Perfetto would merge the threads that had one id, and keep a track's first name. */
+		if (track->thread)
+			pb_number(out, TRACK_MERGING, MERGING_NONE);
 	}
 	if (track->parent) {
-		pb_number(out, TRACK_PARENT, track->parent->id);
-		pb_number(out, TRACK_RANK, MAX(track->rank, 0));
+		pb_number(out, TRACK_PARENT, uuid_of(track->parent));
+		pb_number(out, TRACK_RANK, MIN(track->rank, INT32_MAX));
 	}
-	if (track->is_counter)
+	if (track->kind == DSU_TRACK_COUNTER)
 		pb_close(out, pb_open(out, TRACK_COUNTER));
 	pb_close(out, descriptor);
 	pb_close(out, packet);
 }
 
-static inline void put_stroke(struct perfetto *self, const struct dsu_track *track,
-			      enum event_type type, uint64_t name_iid,
-			      const struct dsu_stroke *stroke)
+static void add_track(struct dsu_writer *writer, struct dsu_track *track)
+{
+	struct perfetto *self = perfetto_of(writer);
+
+	if (track->kind == DSU_TRACK_HOST_THREAD) {
+		size_t known = self->processes.all.count;
+		struct dsu_process *process =
+			dsu_process_of(&self->processes, writer->model, track->thread);
+
+		if (!process)
+			self->batch.errnum = ENOMEM;
+		else if (dsu_process_take_name(process, writer->model, track->thread) ||
+			 process->index == known)
+			put_process(self, process);
+		track->data = process;
+	}
+	put_track(writer, track);
+}
+
+static inline void put_edge(struct perfetto *self, const struct dsu_track *track,
+			    enum event_type type, uint64_t name_iid,
+			    const struct dsu_slice_edge *edge)
 {
 	struct dsu_output *out = &self->batch;
 	size_t packet, event;
@@ -281,15 +320,15 @@ static inline void put_stroke(struct perfetto *self, const struct dsu_track *tra
 	at = pb_write_number(at, PACKET_SEQUENCE_ID, 1);
 	at = pb_write_number(at, PACKET_SEQUENCE_FLAGS, SEQUENCE_NEEDS_STATE);
 	at = pb_write_long_varint(pb_write_varint(at, PACKET_TIMESTAMP << 3 | PB_VARINT),
-				  MAX(stroke->ts, 0));
+				  MAX(edge->ts, 0));
 	at = pb_write_varint(at, PACKET_TRACK_EVENT << 3 | PB_LENGTH) + 1;
 	event = at - out->start;
-	at = pb_write_number(pb_write_number(at, EVENT_TYPE, type), EVENT_TRACK, track->id);
+	at = pb_write_number(pb_write_number(at, EVENT_TYPE, type), EVENT_TRACK, uuid_of(track));
 	out->at = name_iid ? pb_write_number(at, EVENT_NAME_IID, name_iid) : at;
-	if (stroke->size)
-		dsu_put_bytes(out, stroke->arguments, stroke->size);
-	for (unsigned int i = 0; stroke->flows && i < stroke->flows->count; i++) {
-		const struct dsu_flow_mark *mark = &stroke->flows->items[i];
+	if (edge->size)
+		dsu_put_bytes(out, edge->arguments, edge->size);
+	for (unsigned int i = 0; edge->flows && i < edge->flows->count; i++) {
+		const struct dsu_flow_mark *mark = &edge->flows->items[i];
 
 		pb_fixed64(out, mark->side == DSU_CAUSE ? EVENT_FLOW : EVENT_TERMINATING_FLOW,
 			   mark->id);
@@ -298,18 +337,20 @@ static inline void put_stroke(struct perfetto *self, const struct dsu_track *tra
 	pb_close(out, packet);
 }
 
-static void put_slice(struct dsu_painter *painter, const struct dsu_track *track,
-		      struct dsu_slice_name name, const struct dsu_stroke *begin,
-		      const struct dsu_stroke *end)
+static void put_begin(struct dsu_writer *writer, const struct dsu_slice *slice)
 {
-	struct perfetto *self = perfetto_of(painter);
+	struct perfetto *self = perfetto_of(writer);
 
-	put_stroke(self, track, end ? SLICE_BEGIN : INSTANT, event_name_iid(self, name), begin);
-	if (end)
-		put_stroke(self, track, SLICE_END, 0, end);
+	put_edge(self, slice->track, slice->is_instant ? INSTANT : SLICE_BEGIN,
+		 event_name_iid(self, slice), &slice->begin);
 }
 
-static void put_counter(struct dsu_painter *painter, const struct dsu_track *track, int64_t ts,
+static void put_end(struct dsu_writer *writer, const struct dsu_slice *slice)
+{
+	put_edge(perfetto_of(writer), slice->track, SLICE_END, 0, &slice->end);
+}
+
+static void put_counter(struct dsu_writer *writer, const struct dsu_track *track, int64_t ts,
 			const struct dsu_value *value)
 {
 	char field[2 * PB_VARINT_MAX];
@@ -321,99 +362,61 @@ static void put_counter(struct dsu_painter *painter, const struct dsu_track *tra
 		pb_double(&out, EVENT_DOUBLE_COUNTER_VALUE, (double)value->bits);
 	else
 		pb_number(&out, EVENT_COUNTER_VALUE, value->bits);
-	put_stroke(perfetto_of(painter), track, COUNTER, 0,
-		   &(struct dsu_stroke){ ts, field, out.at - field, NULL });
+	put_edge(perfetto_of(writer), track, COUNTER, 0,
+		 &(struct dsu_slice_edge){ ts, field, out.at - field, NULL });
 }
 
-/* Thread 0 is the idle thread on every host. */
-static uint64_t thread_on(uint32_t host, uint64_t tid)
+static bool put_kernel_event(struct dsu_writer *writer, const struct dsu_event *event,
+			     const struct dsu_class_meaning *bound)
 {
-	return tid ? tid + (uint64_t)host * DSU_HOST_IDS : 0;
-}
+	struct perfetto *self = perfetto_of(writer);
+	size_t packet;
 
-static uint64_t kernel_number(const struct perfetto *self, uint32_t host,
-			      const struct dsu_value *value)
-{
-	if (strstr(value->name, "prio"))
-		return value->bits + PRIORITY_OFFSET;
-	if (strstr(value->name, "cpu"))
-		return value->bits + (uint64_t)host * self->cpus_per_host;
-	return strstr(value->name, "tid") ? thread_on(host, value->bits) : value->bits;
-}
-
-static bool put_kernel(struct dsu_painter *painter, const struct dsu_event *event)
-{
-	struct perfetto *self = perfetto_of(painter);
-	const struct ftrace_event *known = self->ftrace[event->class->index];
-	struct dsu_output *out = &self->batch;
-	uint32_t host = dsu_source_host(event->source);
-	size_t packet, bundle, ftrace, body;
-
-	if (!known)
+	if (!dsu_perfetto_ftrace_number(bound))
 		return false;
 	packet = open_packet(self, 0);
-	bundle = pb_open(out, PACKET_FTRACE_EVENTS);
-	pb_number(out, BUNDLE_CPU, (uint64_t)host * self->cpus_per_host + event->source->core);
-	ftrace = pb_open(out, BUNDLE_EVENT);
-	pb_number(out, FTRACE_TIMESTAMP, MAX(event->ts, 0));
-	pb_number(out, FTRACE_PID, thread_on(host, event->thread));
-	body = pb_open(out, known->number);
-	for (uint32_t i = 0; known->fields[i]; i++) {
-		const struct dsu_value *value = dsu_event_field(event, known->fields[i]);
-
-		if (value && value->type == DSU_TYPE_STRING)
-			pb_string(out, i + 1, value->string);
-		else if (dsu_value_is_integer(value))
-			pb_number(out, i + 1, kernel_number(self, host, value));
-	}
-	pb_close(out, body);
-	pb_close(out, ftrace);
-	pb_close(out, bundle);
-	pb_close(out, packet);
+	dsu_put_perfetto_ftrace_event(&self->kernel, &self->batch, event, bound);
+	pb_close(&self->batch, packet);
 	return true;
 }
 
-static void destroy(struct perfetto *self)
+static void finish(struct dsu_writer *writer, int64_t ts)
 {
+	struct perfetto *self = perfetto_of(writer);
+
+	(void)ts;
+	pass_on(self);
 	dsu_error_free(dsu_output_close(&self->batch));
 	dsu_table_free(&self->annotation_names, false);
+	dsu_processes_free(&self->processes);
 	free(self->named.items);
-	free(self->ftrace);
 	free(self);
 }
 
-static void finish(struct dsu_painter *painter, int64_t ts)
+struct dsu_writer *dsu_perfetto_writer(struct dsu_output *out, struct dsu_model *model)
 {
-	(void)ts;
-	pass_on(perfetto_of(painter));
-	destroy(perfetto_of(painter));
-}
-
-struct dsu_painter *dsu_perfetto_painter(struct dsu_output *out,
-					 const struct dsu_timeline *timeline)
-{
+	static const struct dsu_writer_ops ops = { .track_added = add_track,
+						   .track_renamed = put_track,
+						   .arguments = put_arguments,
+						   .begin = put_begin,
+						   .end = put_end,
+						   .counter = put_counter,
+						   .kernel_event = put_kernel_event,
+						   .finish = finish };
 	struct perfetto *self = calloc(1, sizeof(*self));
+	size_t packet;
 
-	if (!self)
-		return NULL;
-	self->painter = (struct dsu_painter){ out,	   put_track,  put_arguments, put_slice,
-					      put_counter, put_kernel, finish,	      NULL };
-	self->ftrace = calloc(timeline->classes.count, sizeof(*self->ftrace));
-	dsu_error_free(dsu_output_init(&self->batch, -1, "memory"));
-	if (!self->ftrace || !self->batch.start) {
-		destroy(self);
+	if (self)
+		dsu_error_free(dsu_output_init(&self->batch, -1, "memory"));
+	if (!self || !self->batch.start) {
+		free(self);
 		return NULL;
 	}
-	dsu_vector_for_each(class, &timeline->classes) {
-		for (size_t i = 0; i < ARRAY_SIZE(ftrace_events); i++) {
-			if (!strcmp((*class)->name, ftrace_events[i].name))
-				self->ftrace[(*class)->index] = &ftrace_events[i];
-		}
-	}
-	dsu_vector_for_each(source, &timeline->sources) {
-		if ((*source)->domain == DSU_DOMAIN_KERNEL && (*source)->core != DSU_NOWHERE)
-			self->cpus_per_host = MAX(self->cpus_per_host, (*source)->core + 1U);
-	}
-	pb_close(&self->batch, open_packet(self, SEQUENCE_CLEARED));
-	return &self->painter;
+	self->writer = (struct dsu_writer){ &ops, model, out };
+	dsu_perfetto_kernel_init(&self->kernel, model);
+	packet = open_packet(self, SEQUENCE_CLEARED);
+	if (self->kernel.kernel)
+		dsu_put_perfetto_system_info(&self->kernel, &self->batch);
+	pb_close(&self->batch, packet);
+	return &self->writer;
 }

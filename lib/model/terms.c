@@ -10,10 +10,10 @@ const struct dsu_role_term dsu_role_terms[DSU_ROLES] = {
 	[DSU_ROLE_THREAD_END] = { "thread_end", "thread" },
 	[DSU_ROLE_THREAD_NAME] = { "thread_name", "thread name", "pid namespace local_thread" },
 	[DSU_ROLE_EXEC] = { "exec", "thread" },
-	[DSU_ROLE_SWITCH] = { "switch", "from to", "state from_name to_name" },
+	[DSU_ROLE_SWITCH] = { "switch", "from to", "state from_name to_name from_priority priority" },
 	[DSU_ROLE_SWITCH_OUT] = { "switch_out", "thread", "name" },
 	[DSU_ROLE_SWITCH_IN] = { "switch_in", "thread", "name" },
-	[DSU_ROLE_READY] = { "ready", "thread", "name" },
+	[DSU_ROLE_READY] = { "ready", "thread", "name priority cpu" },
 
 	[DSU_ROLE_WAKE] = { "wake", "object" },
 	[DSU_ROLE_WOKEN] = { "woken", "object" },
@@ -44,10 +44,13 @@ const struct dsu_role_term dsu_role_terms[DSU_ROLES] = {
 	[DSU_ROLE_FUNCTION] = { "function", "address" },
 	[DSU_ROLE_FILE_MAPPED] = { "file_mapped", "address size path" },
 	[DSU_ROLE_FILE_BUILD_ID] = { "file_build_id", "address build_id" },
+
+	[DSU_ROLE_INTERRUPT] = { "interrupt", "number", "name result" },
 };
 
 /* LTTng and ftrace give a kernel's event its bare name, and perf puts the subsystem before it. */
 #define SCHED(name) "sched_" name " sched:sched_" name
+#define WAKEUP "ready thread=tid|pid name=comm priority=prio|- cpu=target_cpu|-"
 #define MUTEX "pthread:pthread_mutex_?(try|timed|clock)lock"
 #define SPIN "pthread:pthread_spin_?(try)lock"
 #define RWLOCK(way) "pthread:pthread_rwlock_?(try|timed|clock)" way "lock"
@@ -75,14 +78,22 @@ const struct dsu_event_term dsu_event_terms[] = {
 
 	/* Linux's scheduler. */
 	{ SCHED("switch"), "switch from=prev_tid|prev_pid to=next_tid|next_pid state=prev_state "
-			   "from_name=prev_comm to_name=next_comm" },
-	{ SCHED("wak@(ing|eup|eup_new)"), "ready thread=tid|pid name=comm" },
+			   "from_name=prev_comm to_name=next_comm from_priority=prev_prio|- priority=next_prio|-" },
+	{ SCHED("waking"), WAKEUP },
+	{ SCHED("wakeup"), WAKEUP, DSU_READY_IS_LATE },
+	{ SCHED("wakeup_new"), WAKEUP, DSU_READY_IS_NEW },
 	{ SCHED("process_fork"), "thread_start thread=child_tid|child_pid name=child_comm "
 				 "pid=child_pid namespace=child_ns_inum local_thread=vtids" },
 	{ SCHED("process_exec"), "exec thread=tid|pid" },
 	{ SCHED("process_exit"), "thread_end thread=tid|pid" },
 	{ SCHED("process_free"), "thread_end thread=tid|pid", DSU_END_IS_LATE },
 	{ "lttng_statedump_process_state", "thread_name thread=tid namespace=ns_inum local_thread=vtid" },
+
+	/* Linux's interrupts. */
+	{ "irq_handler_entry irq:irq_handler_entry", "interrupt number=irq", .by_fields = true },
+	{ "irq_handler_exit irq:irq_handler_exit", "interrupt number=irq result=ret", .by_fields = true },
+	{ "softirq_@(entry|exit) irq[_:]softirq_@(entry|exit)", "interrupt number=vec", DSU_INTERRUPT_IS_SOFT,
+	  .by_fields = true },
 
 	/* LTTng's function tracing. */
 	{ "lttng_ust_cyg_profile?(_fast):func_entry lttng_ust_cyg_profile:func_exit", "function address=addr" },

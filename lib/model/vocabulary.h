@@ -55,6 +55,9 @@ enum dsu_role {
 	DSU_ROLE_FUNCTION,
 	DSU_ROLE_FILE_MAPPED,
 	DSU_ROLE_FILE_BUILD_ID,
+
+	/* An edge of one of Linux's interrupts says which that is. */
+	DSU_ROLE_INTERRUPT,
 	DSU_ROLES,
 };
 
@@ -72,7 +75,8 @@ enum dsu_role {
 	X(SIZE, size) X(RANK, rank) X(SENDS, sends) X(RECEIVES, receives)		\
 	X(COLLECTIVES, collectives) X(FRAME, frame) X(INSTANCE, instance)		\
 	X(CHANNEL, channel) X(TOKEN, token) X(ADDRESS, address) X(PATH, path)		\
-	X(BUILD_ID, build_id)
+	X(BUILD_ID, build_id) X(PRIORITY, priority) X(FROM_PRIORITY, from_priority)	\
+	X(CPU, cpu) X(NUMBER, number)
 /* clang-format on */
 #define DSU_SLOT_ENUMERATOR(upper, lower) DSU_SLOT_##upper,
 
@@ -96,6 +100,15 @@ enum {
 
 /* The detail of DSU_ROLE_THREAD_END, if the event comes some time after the thread's last. */
 #define DSU_END_IS_LATE 1
+
+/* The detail of DSU_ROLE_READY. Without one, the event marks the start of the wake-up. */
+enum {
+	DSU_READY_IS_LATE = 1,
+	DSU_READY_IS_NEW,
+};
+
+/* The detail of DSU_ROLE_INTERRUPT, if it is a softirq. */
+#define DSU_INTERRUPT_IS_SOFT 1
 
 /* The detail of DSU_ROLE_MPI_CALL is a set of these. */
 enum {

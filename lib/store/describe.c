@@ -2,7 +2,6 @@
 /* What the page is told about a trace, besides its chart. */
 #include "store/indexer.h"
 
-#include "base/file.h"
 #include "report/core_rows.h"
 #include "report/rank_rows.h"
 
@@ -20,72 +19,129 @@ json_object *dsu_view_statistics(struct dsu_stats *stats)
 	return object;
 }
 
-static void add_doubt(const char *text, void *doubts)
+/* This begins a member of an object, or an element of an array if @key is NULL. */
+static void begin_item(struct dsu_output *out, bool is_first, const char *key)
 {
-	json_object_array_add(doubts, dsu_json_text(text));
+	if (!is_first)
+		dsu_put_char(out, ',');
+	if (!key)
+		return;
+	dsu_put_char(out, '"');
+	dsu_put(out, key);
+	dsu_put(out, "\":");
 }
 
-static void describe_class(json_object *object, const struct dsu_class *class, uint64_t count)
+static void put_number(struct dsu_output *out, const char *key, int64_t number)
+{
+	begin_item(out, false, key);
+	dsu_put_signed(out, number);
+}
+
+static void put_text(struct dsu_output *out, bool is_first, const char *key, const char *text)
+{
+	begin_item(out, is_first, key);
+	dsu_put_quoted(out, text, DSU_ESCAPE_JSON);
+}
+
+struct doubts {
+	struct dsu_output *out;
+	size_t count;
+};
+
+static void put_doubt(const char *text, void *context)
+{
+	struct doubts *doubts = context;
+
+	put_text(doubts->out, !doubts->count++, NULL, text);
+}
+
+void dsu_put_doubts(struct dsu_output *out, const struct dsu_reading *reading)
+{
+	dsu_put_char(out, '[');
+	dsu_reading_doubts(reading, put_doubt, &(struct doubts){ out, 0 });
+	dsu_put_char(out, ']');
+}
+
+static void put_fields(struct dsu_output *out, const struct dsu_class *class)
 {
 	static const char *const formats[] = { [DSU_FORMAT_DEC] = "decimal",
 					       [DSU_FORMAT_HEX] = "hex",
 					       [DSU_FORMAT_FLOAT] = "float",
 					       [DSU_FORMAT_STRING] = "string" };
 	const struct dsu_tracepoint *tp = class->tracepoint;
-	json_object *fields = dsu_json_set(object, "fields", json_object_new_array());
-	json_object *locations = dsu_json_set(object, "locations", json_object_new_array());
 
-	dsu_json_set_text(object, "name", class->name);
-	dsu_json_set_number(object, "count", (int64_t)count);
+	dsu_put(out, ",\"fields\":[");
 	for (size_t i = 0; i < class->field_count; i++) {
-		json_object *field = dsu_json_append(fields);
-
-		dsu_json_set_text(field, "name",
-				  class->timeline->field_names.items[class->first_field + i]);
-		dsu_json_set_text(field, "format", tp ? formats[tp->fields[i].format] : "");
-		dsu_json_set_number(field, "size", tp ? tp->fields[i].size : 0);
+		dsu_put(out, i ? ",{" : "{");
+		put_text(out, true, "name",
+			 class->timeline->field_names.items[class->first_field + i]);
+		put_text(out, false, "format", tp ? formats[tp->fields[i].format] : "");
+		put_number(out, "size", tp ? tp->fields[i].size : 0);
+		dsu_put_char(out, '}');
 	}
-	for (size_t i = 0; tp && i < tp->site_count; i++) {
-		__autofree char *location =
-			dsu_format("%s:%u", tp->sites[i].file, tp->sites[i].line);
-
-		json_object_array_add(locations, dsu_json_text(location ?: ""));
-	}
+	dsu_put_char(out, ']');
 }
 
-/* Of the host's many, only those that have come. */
-static json_object *describe_classes(const struct dsu_stats *stats)
+static void put_class(struct dsu_output *out, const struct dsu_model *model,
+		      const struct dsu_class *class, uint64_t count)
 {
-	const struct dsu_timeline *timeline = stats->model.timeline;
-	json_object *list = json_object_new_array();
-	__autofree uint64_t *counts = calloc(timeline->classes.count, sizeof(*counts));
+	const struct dsu_tracepoint *tp = class->tracepoint;
+	int32_t span = model->vocabulary->classes[class->index].span;
 
-	stats->model.timeline->out_of_memory |= !counts;
-	if (!counts)
-		return list;
-	dsu_sparse_for_each(count, &stats->all.events) counts[count->tag - 1] = count->number;
-	dsu_vector_for_each(class, &timeline->classes) {
-		uint64_t count = counts[(*class)->index];
-
-		if (count || ((*class)->tracepoint && (*class)->tracepoint->site_count))
-			describe_class(dsu_json_append(list), *class, count);
+	dsu_put_char(out, '{');
+	put_text(out, true, "name", class->name);
+	put_number(out, "count", (int64_t)count);
+	if (span >= 0)
+		put_text(out, false, "span", dsu_span_name(model, span));
+	put_fields(out, class);
+	dsu_put(out, ",\"locations\":[");
+	for (size_t i = 0; tp && i < tp->site_count; i++) {
+		dsu_put(out, i ? ",\"" : "\"");
+		dsu_put_escaped(out, tp->sites[i].file, DSU_ESCAPE_JSON);
+		dsu_put_char(out, ':');
+		dsu_put_unsigned(out, tp->sites[i].line);
+		dsu_put_char(out, '"');
 	}
-	return list;
+	dsu_put(out, "]}");
 }
 
-void dsu_view_describe(json_object *description, const struct dsu_stats *stats)
+/* Of the host's many classes, only those that have come are listed. */
+static void put_classes(struct dsu_output *out, const struct dsu_stats *stats)
+{
+	struct dsu_timeline *timeline = stats->model.timeline;
+	__autofree uint64_t *counts = calloc(timeline->classes.count, sizeof(*counts));
+	size_t listed = 0;
+
+	timeline->out_of_memory |= !counts;
+	if (!counts)
+		return;
+	dsu_sparse_for_each(element, &stats->all.events) counts[element->tag - 1] = element->number;
+	dsu_put(out, ",\"tracepoints\":[");
+	dsu_vector_for_each(class, &timeline->classes) {
+		if (!counts[(*class)->index] &&
+		    !((*class)->tracepoint && (*class)->tracepoint->site_count))
+			continue;
+		begin_item(out, !listed++, NULL);
+		put_class(out, &stats->model, *class, counts[(*class)->index]);
+	}
+	dsu_put_char(out, ']');
+}
+
+void dsu_put_description(struct dsu_output *out, struct dsu_stats *stats)
 {
 	const struct dsu_reading *reading = stats->model.reading;
 	int64_t bound = dsu_timeline_bound(reading->timeline), origin = reading->timeline->first_ts;
 
-	dsu_json_set_text(description, "title", reading->query->paths.items[0]);
-	dsu_json_set_number(description, "begin", MAX(reading->selection.begin, origin) - origin);
-	dsu_json_set_number(description, "end", MAX(stats->model.last_ts, origin) - origin);
-	dsu_json_set(description, "bound_ns",
-		     bound == DSU_UNBOUNDED ? NULL : json_object_new_int64(bound));
-	dsu_json_set_number(description, "events", (int64_t)reading->tally.events);
-	dsu_json_set_number(description, "lost", (int64_t)reading->tally.lost);
-	dsu_reading_doubts(reading, add_doubt,
-			   dsu_json_set(description, "doubts", json_object_new_array()));
-	dsu_json_set(description, "tracepoints", describe_classes(stats));
+	put_text(out, false, "title", reading->query->paths.items[0]);
+	put_number(out, "begin", MAX(reading->selection.begin, origin) - origin);
+	put_number(out, "end", MAX(stats->model.last_ts, origin) - origin);
+	if (bound == DSU_UNBOUNDED)
+		dsu_put(out, ",\"bound_ns\":null");
+	else
+		put_number(out, "bound_ns", bound);
+	put_number(out, "events", (int64_t)reading->tally.events);
+	put_number(out, "lost", (int64_t)reading->tally.lost);
+	begin_item(out, false, "doubts");
+	dsu_put_doubts(out, reading);
+	put_classes(out, stats);
 }

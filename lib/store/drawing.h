@@ -5,6 +5,7 @@
 
 #include "model/counters.h"
 #include "store/indexer.h"
+#include "store/rows.h"
 
 #define OVERVIEW_BUCKETS 2048
 
@@ -12,14 +13,20 @@ struct indexer {
 	struct dsu_stats stats;
 	struct dsu_sink sink;
 	struct dsu_rows rows;
-	int64_t origin;
-	/* The items' names: the spans', the rules', the classes', the states', and then later ones. */
-	json_object *names;
-	uint32_t first_rule, first_class, first_state;
-	struct dsu_table later_names;
+	/* Items count their times from the first, and none begins before the second. */
+	int64_t origin, begin;
+	/*
+	 * By class, and then by span, these are the numbers of the names that items have used. The
+	 * states of threads have the first numbers, so 0 is none.
+	 */
+	struct dsu_sparse names;
 	struct dsu_counters counters;
 	/* By source. */
-	int64_t *counted_until;
+	struct source_drawing {
+		int64_t counted_until;
+		struct dsu_thread *running;
+		int64_t running_since;
+	} * sources;
 	/* Events over time. The buckets widen as the trace turns out longer. */
 	uint64_t overview[OVERVIEW_BUCKETS];
 	unsigned int overview_shift;
@@ -28,17 +35,47 @@ struct indexer {
 static inline struct dsu_item item_of(const struct indexer *indexer, int64_t begin, int64_t end,
 				      uint32_t name)
 {
-	int64_t first = MAX(indexer->origin, indexer->stats.model.window_begin);
-
-	return (struct dsu_item){ .begin = MAX(begin, first) - indexer->origin,
-				  .end = MAX(MAX(begin, end), first) - indexer->origin,
+	begin = MAX(begin, indexer->begin);
+	return (struct dsu_item){ .begin = begin - indexer->origin,
+				  .end = MAX(begin, end) - indexer->origin,
 				  .name = name };
 }
 
-static inline void add(struct indexer *indexer, struct dsu_row *row, enum dsu_lane_kind kind,
+static inline uint32_t item_name(struct indexer *indexer, uint32_t index, const char *text)
+{
+	struct dsu_sparse_element *element = dsu_sparse_at(&indexer->names, index);
+
+	if (unlikely(!element)) {
+		indexer->stats.model.timeline->out_of_memory = true;
+		return 0;
+	}
+	if (unlikely(!element->number))
+		element->number = dsu_rows_add_name(&indexer->rows, text);
+	return element->number;
+}
+
+static inline uint32_t name_of_span(struct indexer *indexer, uint32_t span)
+{
+	const struct dsu_model *model = &indexer->stats.model;
+
+	return item_name(indexer, model->timeline->classes.count + span,
+			 dsu_span_name(model, span));
+}
+
+static inline void add(struct indexer *indexer, struct dsu_track *track, enum dsu_lane_kind kind,
 		       struct dsu_item item)
 {
-	dsu_row_add(&indexer->rows, row, kind, 0, &item);
+	dsu_row_add(&indexer->rows, track, kind, 0, &item);
+}
+
+/* An arrow's item has its origin's id for a name. */
+static inline void add_arrow(struct indexer *indexer, const struct dsu_track *from,
+			     struct dsu_track *to, struct dsu_item item)
+{
+	if (!from || from->id > DSU_ITEM_NAME_MAX)
+		return;
+	item.name = from->id;
+	add(indexer, to, DSU_LANE_ARROWS, item);
 }
 
 /* For the firings of an indexer's statistics. */

@@ -14,9 +14,9 @@
 #include "store/indexer.h"
 
 /* To be changed with anything that the indexer writes. */
-#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 4"
+#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 5"
 #define INDEXES_KEPT 8
-#define REST_SIZE_MAX (1024 * 1024 * 1024)
+#define SUM_STEP (64 * 1024)
 
 _Static_assert(sizeof(struct dsu_index_header) <= DSU_GROUP_SIZE,
 	       "the header takes one group's place");
@@ -101,77 +101,59 @@ static bool same_key(struct dsu_key a, struct dsu_key b)
 	return a.high == b.high && a.low == b.low;
 }
 
-/* False unless the file is a whole index with this stamp. */
-static bool load(struct dsu_index *index, struct dsu_key stamp)
+/* This gives false if the parts cannot be read. */
+static bool sum_parts(int fd, const struct dsu_index_header *header, struct dsu_key *sum)
 {
-	const struct dsu_index_header *header = &index->header;
-	uint64_t roots_size, size;
-	char *rest;
+	const uint64_t *starts = header->starts;
+	struct {
+		struct dsu_key sum;
+		char bytes[SUM_STEP];
+	} step = { .sum = dsu_key_of(starts, sizeof(header->starts)) };
 
-	if (dsu_read_at(index->fd, &index->header, sizeof(*header), 0) != sizeof(*header) ||
-	    !same_key(header->stamp, stamp) ||
-	    (header->lanes | header->description_size | header->statistics_size) > REST_SIZE_MAX)
-		return false;
-	roots_size = header->lanes * sizeof(*index->roots);
-	size = roots_size + header->description_size + header->statistics_size;
-	rest = calloc(size + 1, 1);
-	if (!rest || dsu_read_at(index->fd, rest, size, header->rest_offset) != (ssize_t)size ||
-	    !same_key(dsu_key_of(rest, size), header->rest_sum)) {
-		free(rest);
-		return false;
+	for (uint64_t at = starts[0]; at < starts[DSU_INDEX_PARTS]; at += SUM_STEP) {
+		size_t size = MIN(starts[DSU_INDEX_PARTS] - at, SUM_STEP);
+
+		if (dsu_read_at(fd, step.bytes, size, at) != (ssize_t)size)
+			return false;
+		step.sum = dsu_key_of(&step, sizeof(step.sum) + size);
 	}
-	index->roots = (const struct dsu_lane_root *)rest;
-	index->description = rest + roots_size;
-	index->statistics = index->description + header->description_size;
+	*sum = step.sum;
 	return true;
 }
 
-/* Gives 0 or an errno. */
-static int write_rest(const struct dsu_lane_file *file, struct dsu_index_header *header,
-		      const struct dsu_indexed *indexed)
+/* False unless the file is a whole index with this stamp. */
+static bool load(struct dsu_index *index, struct dsu_key stamp)
 {
-	const char *description = dsu_json_string(indexed->description),
-		   *statistics = dsu_json_string(indexed->statistics);
-	dsu_bytes rest = { 0 };
-	int errnum = ENOMEM;
+	struct dsu_index_header *header = &index->header;
+	struct dsu_key sum;
 
-	header->rest_offset = file->groups * DSU_GROUP_SIZE;
-	header->lanes = indexed->roots.count;
-	header->description_size = strlen(description) + 1;
-	header->statistics_size = strlen(statistics) + 1;
-	if ((!header->lanes || dsu_bytes_append(&rest, indexed->roots.items,
-						header->lanes * sizeof(*indexed->roots.items))) &&
-	    dsu_bytes_append(&rest, description, header->description_size) &&
-	    dsu_bytes_append(&rest, statistics, header->statistics_size)) {
-		header->rest_sum = dsu_key_of(rest.items, rest.count);
-		errnum = dsu_write_all(file->fd, header, sizeof(*header));
-		lseek(file->fd, (off_t)header->rest_offset, SEEK_SET);
-		errnum = errnum ?: dsu_write_all(file->fd, rest.items, rest.count);
-	}
-	free(rest.items);
-	return errnum;
+	return dsu_read_at(index->fd, header, sizeof(*header), 0) == sizeof(*header) &&
+	       same_key(header->stamp, stamp) && sum_parts(index->fd, header, &sum) &&
+	       same_key(sum, header->parts_sum);
+}
+
+/* Gives 0 or an errno. */
+static int write_header(int fd, struct dsu_index_header *header)
+{
+	if (!sum_parts(fd, header, &header->parts_sum) || lseek(fd, 0, SEEK_SET))
+		return EIO;
+	return dsu_write_all(fd, header, sizeof(*header));
 }
 
 static struct dsu_error *build(struct dsu_lane_file *file, struct dsu_key stamp,
 			       const struct dsu_query *query, const dsu_strings *counters)
 {
-	struct dsu_indexed indexed = { 0 };
+	struct dsu_index_header header = { .stamp = stamp };
 	struct dsu_reading reading;
 	struct dsu_error *err = dsu_reading_open(&reading, query);
 
-	err = err ?: dsu_index_reading(&indexed, &reading, counters, file);
-	if (!err && !file->errnum)
-		file->errnum = write_rest(
-			file,
-			&(struct dsu_index_header){
-				.stamp = stamp,
-				.origin = reading.timeline->first_ts,
-				.has_ctf = reading.timeline->direct_feeds.feeds.count != 0,
-				.is_damaged = reading.timeline->damage.places != 0 },
-			&indexed);
-	json_object_put(indexed.description);
-	json_object_put(indexed.statistics);
-	free(indexed.roots.items);
+	err = err ?: dsu_index_reading(&reading, counters, file, header.starts);
+	if (!err && !file->errnum) {
+		header.origin = reading.timeline->first_ts;
+		header.has_ctf = reading.timeline->direct_feeds.feeds.count != 0;
+		header.is_damaged = reading.timeline->damage.places != 0;
+		file->errnum = write_header(file->fd, &header);
+	}
 	dsu_reading_close(&reading);
 	return err;
 }
@@ -259,6 +241,29 @@ void dsu_index_close(struct dsu_index *index)
 {
 	if (index->fd >= 0)
 		close(index->fd);
-	free((void *)index->roots);
 	*index = (struct dsu_index){ .fd = -1 };
+}
+
+void dsu_index_put_lane(struct dsu_output *out, const struct dsu_index *index, uint64_t lane,
+			const struct dsu_viewport *viewport)
+{
+	struct dsu_lane_root root;
+
+	if (dsu_read_at(index->fd, &root, sizeof(root),
+			index->header.starts[DSU_INDEX_ROOTS] + lane * sizeof(root)) ==
+	    sizeof(root))
+		dsu_lane_put(out, index->fd, &root, viewport);
+	else
+		out->errnum = EIO;
+}
+
+char *dsu_index_text(const struct dsu_index *index, enum dsu_index_part part)
+{
+	size_t size = dsu_index_size(index, part);
+	char *text = calloc(size + 1, 1);
+
+	if (text && dsu_read_at(index->fd, text, size, index->header.starts[part]) == (ssize_t)size)
+		return text;
+	free(text);
+	return NULL;
 }

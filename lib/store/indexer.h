@@ -4,20 +4,22 @@
 #define DSU_STORE_INDEXER_H
 
 #include "analysis/stats.h"
-#include "store/rows.h"
+#include "report/json.h"
+#include "store/index.h"
 
-struct dsu_indexed {
-	dsu_lane_roots roots;
-	json_object *description, *statistics;
-};
-
-/* @counters are "EVENT.FIELD". The caller frees what @result holds, also after a failure. */
-struct dsu_error *dsu_index_reading(struct dsu_indexed *result, struct dsu_reading *reading,
-				    const dsu_strings *counters, struct dsu_lane_file *file);
+/*
+ * This writes the lanes into @file and the parts behind them, and fills in where those start.
+ * @counters are "EVENT.FIELD". A failure to write stays in @file.
+ */
+struct dsu_error *dsu_index_reading(struct dsu_reading *reading, const dsu_strings *counters,
+				    struct dsu_lane_file *file,
+				    uint64_t starts[DSU_INDEX_PARTS + 1]);
 
 /* As the page gets them, for the whole or for a selection. */
 json_object *dsu_view_statistics(struct dsu_stats *stats);
-/* All of the description that is not the chart's. */
-void dsu_view_describe(json_object *description, const struct dsu_stats *stats);
+/* This writes the description's members that are not the chart's, each after a comma. */
+void dsu_put_description(struct dsu_output *out, struct dsu_stats *stats);
+/* This writes a JSON array of texts. */
+void dsu_put_doubts(struct dsu_output *out, const struct dsu_reading *reading);
 
 #endif

@@ -2,264 +2,327 @@
 #include "store/rows.h"
 
 #include <errno.h>
-#include "base/file.h"
 
-/* In the order in which they are shown; the cards follow. */
-enum group {
-	DECLARED_SPANS,
-	TASKS,
-	HOST_CPUS,
-	HOST_THREADS,
-	OTHER_THREADS,
-	OTHER_SOURCES,
-	GROUPS
+/* They are written in this order. */
+enum finished_kind {
+	ROOT,
+	ROW,
+	NAME
 };
 
-/* Keys have a pointer, or one of these, in their high half. */
-enum {
-	GROUP = 1,
-	DMA_ENGINE,
-	TASK
+/* A track's data are one of these, from when it first has something to show. */
+struct row {
+	/* By depth, and by kind for the others. */
+	struct dsu_lane *spans, *others[DSU_LANE_KINDS];
+	uint32_t depths;
+	uint32_t name;
+	bool has_name, has_value;
+	/* This is a counter's latest value. */
+	float value;
+	int64_t value_since;
 };
 
-bool dsu_rows_init(struct dsu_rows *rows, struct dsu_timeline *timeline, struct dsu_lane_file *file)
+static void keep(struct dsu_rows *rows, enum finished_kind kind, uint32_t number, const void *bytes,
+		 size_t size)
 {
-	*rows = (struct dsu_rows){ .timeline = timeline,
-				   .file = file,
-				   .by_source = calloc(timeline->sources.count + 1,
-						       sizeof(*rows->by_source)) };
-	return rows->by_source;
+	struct dsu_sorted *record = dsu_sorter_add(&rows->finished, sizeof(*record) + size);
+
+	rows->tracks.sink.model->timeline->abandoned |= !record;
+	if (!record)
+		return;
+	*record =
+		(struct dsu_sorted){ .size = sizeof(*record) + size, .group = kind, .ts = number };
+	memcpy(record + 1, bytes, size);
 }
 
-static struct dsu_row *row_for(struct dsu_rows *rows, struct dsu_key key,
-			       const struct dsu_row *model)
+static void keep_text(struct dsu_rows *rows, enum finished_kind kind, uint32_t number)
 {
-	struct dsu_row *row = dsu_table_get(&rows->by_purpose, key);
+	keep(rows, kind, number, rows->text.start, rows->text.at - rows->text.start);
+	rows->text.at = rows->text.start;
+}
 
-	if (row)
-		return row;
-	row = dsu_timeline_own(rows->timeline, malloc(sizeof(*row)));
-	if (row) {
-		*row = *model;
-		row->index = rows->all.count;
+static void keep_name(struct dsu_rows *rows, uint32_t number, const char *text)
+{
+	dsu_put_quoted(&rows->text, text, DSU_ESCAPE_JSON);
+	keep_text(rows, NAME, number);
+}
+
+/* An item has room for only so many names. The last number stands for all that come later. */
+static uint32_t next_name(struct dsu_rows *rows)
+{
+	if (rows->names == DSU_ITEM_NAME_MAX)
+		keep_name(rows, rows->names++, "too many names");
+	return rows->names < DSU_ITEM_NAME_MAX ? rows->names++ : DSU_ITEM_NAME_MAX;
+}
+
+uint32_t dsu_rows_add_name(struct dsu_rows *rows, const char *text)
+{
+	uint32_t number = next_name(rows);
+
+	if (number < DSU_ITEM_NAME_MAX)
+		keep_name(rows, number, text);
+	return number;
+}
+
+static void *need(struct dsu_rows *rows, void *memory)
+{
+	if (unlikely(!memory))
+		rows->file->errnum = ENOMEM;
+	return memory;
+}
+
+static inline struct row *row_of(struct dsu_rows *rows, struct dsu_track *track)
+{
+	if (unlikely(track && !track->data))
+		track->data = need(rows, calloc(1, sizeof(struct row)));
+	return track ? track->data : NULL;
+}
+
+uint32_t dsu_row_name(struct dsu_rows *rows, struct dsu_track *track)
+{
+	struct row *row = row_of(rows, track);
+
+	if (!row)
+		return 0;
+	if (!row->has_name)
+		row->name = next_name(rows);
+	row->has_name = true;
+	return row->name;
+}
+
+static struct dsu_lane *span_lane(struct dsu_rows *rows, struct row *row, uint32_t depth)
+{
+	struct dsu_lane *lanes;
+
+	if (likely(depth < row->depths))
+		return &row->spans[depth];
+	lanes = depth < DSU_ROW_DEPTH_MAX ?
+			need(rows, realloc(row->spans, (depth + 1) * sizeof(*lanes))) :
+			NULL;
+	if (!lanes)
+		return NULL;
+	row->spans = lanes;
+	while (row->depths <= depth)
+		lanes[row->depths++] = (struct dsu_lane){ .kind = DSU_LANE_SPANS };
+	return &lanes[depth];
+}
+
+static struct dsu_lane *other_lane(struct dsu_rows *rows, struct row *row, enum dsu_lane_kind kind)
+{
+	if (unlikely(!row->others[kind])) {
+		row->others[kind] = need(rows, calloc(1, sizeof(struct dsu_lane)));
+		if (row->others[kind])
+			row->others[kind]->kind = kind;
 	}
-	if (row && dsu_vector_push(&rows->all, row) && dsu_table_put(&rows->by_purpose, key, row))
-		return row;
-	rows->timeline->out_of_memory = true;
-	return &rows->spare;
+	return row->others[kind];
 }
 
-static struct dsu_row *group_row(struct dsu_rows *rows, enum group group)
-{
-	static const char *const names[GROUPS] = { "Declared spans",	 "Tasks",
-						   "Host CPUs",		 "Host threads",
-						   "Other host threads", "Other sources" };
-
-	return row_for(rows, (struct dsu_key){ GROUP, group },
-		       &(struct dsu_row){ .kind = group == OTHER_THREADS ? "bystanders" : "group",
-					  .name = names[group],
-					  .rank = group });
-}
-
-struct dsu_row *dsu_source_row(struct dsu_rows *rows, const struct dsu_source *source)
-{
-	struct dsu_row **known = &rows->by_source[source->index];
-
-	if (likely(*known))
-		return *known;
-
-	const char *slash = strrchr(source->name, '/');
-	struct dsu_row model = { .name = slash ? slash + 1 : source->name,
-				 .source = source,
-				 .rank = source->core };
-
-	if (!source->card) {
-		model.kind = "cpu";
-		model.name = source->domain == DSU_DOMAIN_KERNEL ? model.name : source->name;
-		model.parent = group_row(rows, source->domain == DSU_DOMAIN_KERNEL ? HOST_CPUS :
-										     OTHER_SOURCES);
-	} else if (source->cluster == DSU_NOWHERE) {
-		model.kind = "card";
-		model.name = source->name;
-		model.rank = GROUPS + (int64_t)source->card->index;
-	} else if (source->core == DSU_NOWHERE) {
-		model.kind = "cluster";
-		/* The I/O clusters first: they are nearest to the host. */
-		model.rank = source->cluster -
-			     (source->cluster >= source->card->capture.header.card.clusters) *
-				     DSU_MAX_CLUSTERS;
-		model.parent = dsu_source_row(rows, dsu_card_source(source->card, DSU_STREAM_CARD,
-								    DSU_CORE_NONE));
-	} else {
-		model.kind = "core";
-		model.parent = dsu_source_row(rows, dsu_card_source(source->card, source->cluster,
-								    DSU_CORE_NONE));
-	}
-	return *known = row_for(rows, (struct dsu_key){ (uintptr_t)source, 0 }, &model);
-}
-
-/* A process's threads stay together, and ranks in their order. */
-static int64_t place_of(const struct dsu_source *source, const struct dsu_thread *thread)
-{
-	return (int64_t)(source->process ? source->process->index : 0) << 32 | thread->id;
-}
-
-struct dsu_row *dsu_thread_row(struct dsu_rows *rows, const struct dsu_source *source,
-			       const struct dsu_thread *thread)
-{
-	if (!thread || !thread->id)
-		return dsu_source_row(rows, source);
-
-	struct dsu_key key = { (uintptr_t)thread, source->card ? (uintptr_t)source : 0 };
-
-	/* A host thread's group is known only at the end. */
-	return dsu_table_get(&rows->by_purpose, key) ?:
-						       row_for(rows, key,
-							       &(struct dsu_row){ .kind = "thread",
-										  .rank = place_of(source, thread),
-										  .thread = thread,
-										  .source = source->card ? source : NULL,
-										  .parent = source->card ?
-												    dsu_source_row(rows, source) :
-												    NULL });
-}
-
-struct dsu_row *dsu_engine_row(struct dsu_rows *rows, const struct dsu_source *source)
-{
-	struct dsu_row *parent =
-		source->card ? dsu_source_row(rows, dsu_card_source(source->card, source->cluster,
-								    DSU_CORE_NONE)) :
-			       group_row(rows, HOST_THREADS);
-
-	return row_for(rows, (struct dsu_key){ DMA_ENGINE, parent->index },
-		       &(struct dsu_row){
-			       .kind = "dma", .name = "DMA", .parent = parent, .rank = INT64_MAX });
-}
-
-struct dsu_row *dsu_counter_row(struct dsu_rows *rows, const struct dsu_source *source,
-				const char *name)
-{
-	struct dsu_key key = { (uintptr_t)name, (uintptr_t)source };
-
-	return dsu_table_get(&rows->by_purpose, key) ?:
-						       row_for(rows, key,
-							       &(struct dsu_row){ .kind = "counter",
-										  .name = name,
-										  .parent = dsu_source_row(rows, source),
-										  .rank = INT64_MAX });
-}
-
-struct dsu_row *dsu_declared_row(struct dsu_rows *rows, const char *name)
-{
-	return row_for(rows, (struct dsu_key){ (uintptr_t)name, 0 },
-		       &(struct dsu_row){ .kind = "declared",
-					  .name = name,
-					  .parent = group_row(rows, DECLARED_SPANS) });
-}
-
-struct dsu_row *dsu_firing_row(struct dsu_rows *rows, const char *task,
-			       const struct dsu_firing *firing)
-{
-	/* Tasks stand in the order of their first firings. */
-	struct dsu_row model = { .kind = "task",
-				 .name = task,
-				 .parent = group_row(rows, TASKS),
-				 .rank = (int64_t)rows->all.count };
-	struct dsu_row *parent = row_for(rows, (struct dsu_key){ TASK, firing->task }, &model);
-
-	model = (struct dsu_row){ .kind = "firings",
-				  .name = firing->source->name,
-				  .parent = parent,
-				  .rank = firing->source->index };
-	return row_for(rows,
-		       (struct dsu_key){ (uintptr_t)parent, (uint64_t)firing->source->index << 32 |
-								    firing->thread->index },
-		       &model);
-}
-
-void dsu_row_add(struct dsu_rows *rows, struct dsu_row *row, enum dsu_lane_kind kind,
+void dsu_row_add(struct dsu_rows *rows, struct dsu_track *track, enum dsu_lane_kind kind,
 		 uint32_t depth, const struct dsu_item *item)
 {
-	struct dsu_lane **lane;
+	struct row *row = row_of(rows, track);
+	struct dsu_lane *lane;
 
-	if (depth >= DSU_ROW_DEPTH_MAX || row == &rows->spare)
+	if (!row)
 		return;
-	lane = kind == DSU_LANE_SPANS ? &row->spans[depth] : &row->others[kind];
-	if (unlikely(!*lane)) {
-		*lane = dsu_timeline_own(rows->timeline, calloc(1, sizeof(**lane)));
-		if (!*lane)
-			return;
-		(*lane)->kind = kind;
-	}
-	dsu_lane_append(rows->file, *lane, item);
+	lane = kind == DSU_LANE_SPANS ? span_lane(rows, row, depth) : other_lane(rows, row, kind);
+	if (lane)
+		dsu_lane_append(rows->file, lane, item);
 }
 
-void dsu_row_add_anywhere(struct dsu_rows *rows, struct dsu_row *row, const struct dsu_item *item)
+void dsu_row_add_anywhere(struct dsu_rows *rows, struct dsu_track *track,
+			  const struct dsu_item *item)
 {
-	uint32_t depth = 0;
-
-	while (depth < DSU_ROW_DEPTH_MAX - 1 && row->taken_until[depth] > item->begin)
-		depth++;
-	row->taken_until[depth] = item->end;
-	dsu_row_add(rows, row, DSU_LANE_SPANS, depth, item);
+	if (track)
+		dsu_row_add(rows, track, DSU_LANE_SPANS,
+			    dsu_take_lane(&rows->tracks, track, item->begin, item->end,
+					  DSU_ROW_DEPTH_MAX),
+			    item);
 }
 
-static void finish_lane(struct dsu_rows *rows, struct dsu_lane *lane, json_object *lanes,
-			dsu_lane_roots *roots)
+void dsu_row_set_value(struct dsu_rows *rows, struct dsu_track *track, int64_t at, float value)
+{
+	struct row *row = row_of(rows, track);
+
+	if (!row)
+		return;
+	if (row->has_value)
+		dsu_row_add(rows, track, DSU_LANE_COUNTER, 0,
+			    &(struct dsu_item){ .begin = row->value_since,
+						.end = MAX(at, row->value_since),
+						.value = row->value });
+	row->has_value = true;
+	row->value = value;
+	row->value_since = at;
+}
+
+static void finish_lane(struct dsu_rows *rows, struct dsu_lane *lane)
 {
 	static const char *const kinds[DSU_LANE_KINDS] = { "spans", "instants", "running",
 							   "state", "stalls",	"losses",
 							   "lag",   "counter",	"arrows" };
+	struct dsu_output *text = &rows->text;
 	struct dsu_lane_root root;
-	json_object *object;
 
-	if (!lane)
+	if (!lane || !lane->bottom.items)
 		return;
 	root = dsu_lane_finish(rows->file, lane);
-	object = dsu_json_append(lanes);
-	dsu_json_set_number(object, "id", (int64_t)roots->count);
-	dsu_json_set_text(object, "kind", kinds[lane->kind]);
-	if (!dsu_vector_push(roots, root))
-		rows->file->errnum = ENOMEM;
+	keep(rows, ROOT, rows->lanes, &root, sizeof(root));
+	dsu_put(text, text->at > text->start && text->at[-1] == '}' ? ",{\"id\":" : "{\"id\":");
+	dsu_put_unsigned(text, rows->lanes++);
+	dsu_put(text, ",\"kind\":\"");
+	dsu_put(text, kinds[root.kind]);
+	dsu_put(text, "\"}");
 }
 
-static void describe_row(json_object *object, const struct dsu_row *row)
+static const char *kind_of(const struct dsu_track *track)
 {
-	const struct dsu_thread *thread = row->thread;
-	__autofree char *thread_name =
-		thread ? dsu_format("%s %u", *thread->name ? thread->name : "thread", thread->id) :
-			 NULL;
+	static const char *const kinds[DSU_TRACK_KINDS] = {
+		[DSU_TRACK_HEADING] = "group",
+		[DSU_TRACK_DOMAIN] = "group",
+		[DSU_TRACK_CARD_THREAD] = "thread",
+		[DSU_TRACK_HOST_THREAD] = "thread",
+		[DSU_TRACK_COUNTER] = "counter",
+		[DSU_TRACK_DECLARED_SPAN] = "declared",
+		[DSU_TRACK_DMA] = "dma",
+		[DSU_TRACK_TASK] = "task",
+		[DSU_TRACK_FIRINGS] = "firings",
+	};
+	static const char *const on_card[] = { [DSU_SOURCE_CARD] = "card",
+					       [DSU_SOURCE_CLUSTER] = "cluster",
+					       [DSU_SOURCE_CORE] = "core" };
 
-	dsu_json_set_text(object, "name", thread ? thread_name : row->name);
-	dsu_json_set_text(object, "kind", row->kind);
-	dsu_json_set_number(object, "parent", row->parent ? (int64_t)row->parent->index : -1);
-	dsu_json_set_number(object, "rank", row->rank);
-	dsu_json_set_text(object, "source", row->source ? row->source->name : "");
-	dsu_json_set_number(object, "thread", thread ? thread->id : 0);
+	if (track->kind == DSU_TRACK_HEADING && track->rank == DSU_HEADING_OTHER_THREADS)
+		return "bystanders";
+	if (track->kind != DSU_TRACK_SOURCE)
+		return kinds[track->kind];
+	return dsu_source_is_on_card(track->source) ? on_card[track->source->kind] : "cpu";
 }
 
-void dsu_rows_finish(struct dsu_rows *rows, json_object *description, dsu_lane_roots *roots)
+static const char *name_of(const struct dsu_track *track)
 {
-	json_object *list = dsu_json_set(description, "rows", json_object_new_array());
+	if (track->kind == DSU_TRACK_DOMAIN)
+		return dsu_heading_name(track->rank);
+	/* The heading of these does not say which domain they are of. */
+	if (track->parent && track->parent->kind == DSU_TRACK_DOMAIN &&
+	    track->source->domain != DSU_DOMAIN_KERNEL)
+		return track->name;
+	return dsu_track_label(track);
+}
 
-	/* By index, because groups are added on the way. */
-	for (size_t i = 0; i < rows->all.count; i++) {
-		struct dsu_row *row = rows->all.items[i];
-		json_object *object = dsu_json_append(list);
-		json_object *lanes = dsu_json_set(object, "lanes", json_object_new_array());
+/* The chart has a heading above all that is at the top of the tree, but for cards. */
+static const struct dsu_track *parent_of(struct dsu_rows *rows, const struct dsu_track *track)
+{
+	const struct row *row = track->data;
 
-		if (row->thread && !row->parent)
-			row->parent = group_row(
-				rows, row->thread->has_own_spans || row->others[DSU_LANE_INSTANTS] ?
-					      HOST_THREADS :
-					      OTHER_THREADS);
-		describe_row(object, row);
-		for (int depth = 0; depth < DSU_ROW_DEPTH_MAX; depth++)
-			finish_lane(rows, row->spans[depth], lanes, roots);
-		for (int kind = 0; kind < DSU_LANE_KINDS; kind++)
-			finish_lane(rows, row->others[kind], lanes, roots);
+	if (track->kind == DSU_TRACK_DECLARED_SPAN)
+		return dsu_heading_track(&rows->tracks, DSU_HEADING_DECLARED_SPANS);
+	if (track->kind != DSU_TRACK_HOST_THREAD)
+		return track->parent;
+	return dsu_heading_track(&rows->tracks,
+				 track->thread->has_own_spans ||
+						 (row && row->others[DSU_LANE_INSTANTS]) ?
+					 DSU_HEADING_HOST_THREADS :
+					 DSU_HEADING_OTHER_THREADS);
+}
+
+static void put_number(struct dsu_output *text, const char *start, int64_t number)
+{
+	dsu_put(text, start);
+	dsu_put_signed(text, number);
+}
+
+static void describe(struct dsu_rows *rows, const struct dsu_track *track)
+{
+	const struct dsu_thread *thread = track->kind == DSU_TRACK_FIRINGS ? NULL : track->thread;
+	const struct dsu_track *parent = parent_of(rows, track);
+	struct dsu_output *text = &rows->text;
+
+	dsu_put(text, "{\"name\":");
+	dsu_put_quoted(text, name_of(track), DSU_ESCAPE_JSON);
+	dsu_put(text, ",\"kind\":");
+	dsu_put_quoted(text, kind_of(track), DSU_ESCAPE_JSON);
+	put_number(text, ",\"parent\":", parent ? (int64_t)parent->id : -1);
+	put_number(text, ",\"rank\":", track->rank);
+	dsu_put(text, ",\"source\":");
+	dsu_put_quoted(text, track->source ? track->source->name : "", DSU_ESCAPE_JSON);
+	put_number(text, ",\"thread\":", thread ? thread->id : 0);
+	if (thread && thread->life == DSU_ENDED)
+		put_number(text, ",\"until\":",
+			   thread->exited - rows->tracks.sink.model->timeline->first_ts);
+}
+
+static void finish_row(struct dsu_tracks *tracks, struct dsu_track *track)
+{
+	struct dsu_rows *rows = container_of(tracks, struct dsu_rows, tracks);
+	const struct dsu_model *model = tracks->sink.model;
+	struct row *row = track->data;
+
+	if (row && row->has_value)
+		dsu_row_set_value(rows, track, model->last_ts - model->timeline->first_ts, 0);
+	if (row && row->has_name && row->name < DSU_ITEM_NAME_MAX)
+		keep_name(rows, row->name, track->name);
+	describe(rows, track);
+	dsu_put(&rows->text, ",\"lanes\":[");
+	for (uint32_t depth = 0; row && depth < row->depths; depth++)
+		finish_lane(rows, &row->spans[depth]);
+	for (int kind = 0; row && kind < DSU_LANE_KINDS; kind++) {
+		finish_lane(rows, row->others[kind]);
+		free(row->others[kind]);
 	}
-	dsu_table_free(&rows->by_purpose, false);
-	free(rows->all.items);
-	free(rows->by_source);
+	dsu_put(&rows->text, "]}");
+	keep_text(rows, ROW, track->id);
+	if (row)
+		free(row->spans);
+	free(row);
+}
+
+struct dsu_error *dsu_rows_init(struct dsu_rows *rows, struct dsu_model *model,
+				struct dsu_lane_file *file)
+{
+	static const struct dsu_tracks_ops ops = { .ended = finish_row };
+
+	*rows = (struct dsu_rows){ .file = file };
+	DSU_TRY(dsu_output_init(&rows->text, -1, "memory"));
+	return dsu_tracks_init(&rows->tracks, model, &ops);
+}
+
+struct writing {
+	struct dsu_output *out;
+	enum finished_kind kind;
+};
+
+static void advance(struct writing *writing, enum finished_kind kind)
+{
+	while (writing->kind < kind)
+		dsu_put(writing->out, ++writing->kind == ROW ? "{\"rows\":[" : "],\"names\":[");
+}
+
+static bool write_record(const struct dsu_sorted *record, void *context)
+{
+	struct writing *writing = context;
+
+	advance(writing, record->group);
+	if (record->group != ROOT && record->ts)
+		dsu_put_char(writing->out, ',');
+	dsu_put_bytes(writing->out, record + 1, record->size - sizeof(*record));
+	return !writing->out->errnum;
+}
+
+struct dsu_error *dsu_rows_write(struct dsu_rows *rows, struct dsu_output *out)
+{
+	struct writing writing = { out, ROOT };
+
+	DSU_TRY(dsu_output_flush(&rows->text));
+	DSU_TRY(dsu_sorter_drain(&rows->finished, write_record, &writing));
+	advance(&writing, NAME);
+	dsu_put_char(out, ']');
+	return NULL;
+}
+
+void dsu_rows_free(struct dsu_rows *rows)
+{
+	dsu_tracks_finish(&rows->tracks);
+	dsu_sorter_free(&rows->finished);
+	dsu_error_free(dsu_output_close(&rows->text));
 }

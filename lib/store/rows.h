@@ -1,69 +1,50 @@
 /* SPDX-License-Identifier: MIT */
-/* The chart's tree of rows, with their lanes. Each is made when it first has something to show. */
+/*
+ * The chart has a row for each track, with its lanes. Once a track has ended, all that is left of it
+ * is on disk.
+ */
 #ifndef DSU_STORE_ROWS_H
 #define DSU_STORE_ROWS_H
 
-#include "analysis/firings.h"
-#include "report/json.h"
+#include "base/sorter.h"
+#include "model/tracks.h"
 #include "store/lanes.h"
 
 /* Spans that lie deeper are not drawn. */
 #define DSU_ROW_DEPTH_MAX 32
 
-struct dsu_row {
-	uint32_t index;
-	struct dsu_row *parent;
-	const char *kind, *name;
-	/* Its place among its siblings. */
-	int64_t rank;
-	const struct dsu_source *source;
-	const struct dsu_thread *thread;
-	/* By depth, and by kind for the others. */
-	struct dsu_lane *spans[DSU_ROW_DEPTH_MAX], *others[DSU_LANE_KINDS];
-	/* The item that is not over yet: a counter's value, or the thread that runs. */
-	bool has_open;
-	struct dsu_item open;
-	/* For spans that may overlap. */
-	int64_t taken_until[DSU_ROW_DEPTH_MAX];
-};
-
 struct dsu_rows {
-	struct dsu_timeline *timeline;
+	struct dsu_tracks tracks;
 	struct dsu_lane_file *file;
-	DSU_VECTOR(struct dsu_row *) all;
-	struct dsu_row **by_source;
-	struct dsu_table by_purpose;
-	/* Stands in for any other once memory is short. */
-	struct dsu_row spare;
+	/* It has the roots of the finished lanes, the rows and the items' names, each by its number. */
+	struct dsu_sorter finished;
+	uint32_t lanes, names;
+	struct dsu_output text;
 };
 
-/* False if memory is short. The caller finishes @rows in any case. */
-bool dsu_rows_init(struct dsu_rows *rows, struct dsu_timeline *timeline,
-		   struct dsu_lane_file *file);
+/* The caller frees @rows, also after a failure. */
+struct dsu_error *dsu_rows_init(struct dsu_rows *rows, struct dsu_model *model,
+				struct dsu_lane_file *file);
+void dsu_rows_free(struct dsu_rows *rows);
 
-struct dsu_row *dsu_source_row(struct dsu_rows *rows, const struct dsu_source *source);
-/* A firmware thread has a row under each core that it runs on. @thread may be NULL. */
-struct dsu_row *dsu_thread_row(struct dsu_rows *rows, const struct dsu_source *source,
-			       const struct dsu_thread *thread);
-/* The DMA engine of the source's cluster, or the host's. */
-struct dsu_row *dsu_engine_row(struct dsu_rows *rows, const struct dsu_source *source);
-/* For these two @name must last. */
-struct dsu_row *dsu_counter_row(struct dsu_rows *rows, const struct dsu_source *source,
-				const char *name);
-struct dsu_row *dsu_declared_row(struct dsu_rows *rows, const char *name);
-/* Under the row of @task, whose name must last: its firings in the thread and on the core of @firing. */
-struct dsu_row *dsu_firing_row(struct dsu_rows *rows, const char *task,
-			       const struct dsu_firing *firing);
+/* This gives an item's name a new number, which stands for @text. They count from 0. */
+uint32_t dsu_rows_add_name(struct dsu_rows *rows, const char *text);
+/* This gives the number that stands for the last name that the track will have. */
+uint32_t dsu_row_name(struct dsu_rows *rows, struct dsu_track *track);
 
-/* @depth counts only for spans. */
-void dsu_row_add(struct dsu_rows *rows, struct dsu_row *row, enum dsu_lane_kind kind,
+/* These do nothing if @track is NULL. @depth counts only for spans. */
+void dsu_row_add(struct dsu_rows *rows, struct dsu_track *track, enum dsu_lane_kind kind,
 		 uint32_t depth, const struct dsu_item *item);
-/* A span, in the first lane that is free. */
-void dsu_row_add_anywhere(struct dsu_rows *rows, struct dsu_row *row, const struct dsu_item *item);
+/* This puts a span into the first lane that is free. */
+void dsu_row_add_anywhere(struct dsu_rows *rows, struct dsu_track *track,
+			  const struct dsu_item *item);
+/* A counter has this value from @at, since the first event, until it gets another. */
+void dsu_row_set_value(struct dsu_rows *rows, struct dsu_track *track, int64_t at, float value);
 
-typedef DSU_VECTOR(struct dsu_lane_root) dsu_lane_roots;
-
-/* Sets "rows" in @description, whose lanes are indices into @roots, and frees the rows. */
-void dsu_rows_finish(struct dsu_rows *rows, json_object *description, dsu_lane_roots *roots);
+/*
+ * Once the tracks are finished, this writes a struct dsu_lane_root for each lane, and then the JSON
+ * members "rows" and "names" of an object that it leaves open.
+ */
+struct dsu_error *dsu_rows_write(struct dsu_rows *rows, struct dsu_output *out);
 
 #endif

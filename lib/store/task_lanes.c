@@ -7,48 +7,54 @@ static struct indexer *owner_of(struct dsu_firings *firings)
 	return container_of(firings, struct indexer, stats.tasks.firings);
 }
 
-static struct dsu_row *row_of_firing(struct indexer *indexer, const struct dsu_firing *firing)
+static struct dsu_track *track_of(struct indexer *indexer, const struct dsu_firing *firing)
 {
-	return dsu_firing_row(&indexer->rows, dsu_span_name(&indexer->stats.model, firing->task),
-			      firing);
+	return dsu_firings_track(&indexer->rows.tracks, firing->task, firing->source,
+				 (struct dsu_thread *)firing->thread);
 }
 
 static void on_waited(struct dsu_firings *firings, const struct dsu_run *run,
 		      const struct dsu_awaited *last, int64_t since, const struct dsu_event *event)
 {
 	struct indexer *indexer = owner_of(firings);
+	const struct dsu_track *from;
 
 	(void)since;
-	if (last && dsu_selected(&indexer->stats.model.reading->selection, event))
-		add(indexer, row_of_firing(indexer, &run->firing), DSU_LANE_ARROWS,
-		    item_of(indexer, last->ready, event->ts,
-			    row_of_firing(indexer, &last->firing)->index));
+	if (!last || last->ready < indexer->begin ||
+	    !dsu_selected(&indexer->stats.model.reading->selection, event))
+		return;
+	from = track_of(indexer, &last->firing);
+	add_arrow(indexer, from, track_of(indexer, &run->firing),
+		  item_of(indexer, last->ready, event->ts, 0));
 }
 
 static void on_transfer(struct dsu_firings *firings, const struct dsu_run *run,
 			const struct dsu_span *span)
 {
 	struct indexer *indexer = owner_of(firings);
-	struct dsu_row *row = span->marked ? row_of_firing(indexer, &run->firing) : NULL;
+	struct dsu_track *track = span->marked ? track_of(indexer, &run->firing) : NULL;
 
-	if (!row)
+	if (!track)
 		return;
 	if (span->begin.ts == span->start)
-		add(indexer, row, DSU_LANE_SPANS,
-		    item_of(indexer, run->working_since, span->start, run->firing.task));
-	add(indexer, row, DSU_LANE_SPANS, item_of(indexer, span->begin.ts, span->end, span->name));
+		add(indexer, track, DSU_LANE_SPANS,
+		    item_of(indexer, run->working_since, span->start,
+			    name_of_span(indexer, run->firing.task)));
+	add(indexer, track, DSU_LANE_SPANS,
+	    item_of(indexer, span->begin.ts, span->end, name_of_span(indexer, span->name)));
 }
 
 static void on_fired(struct dsu_firings *firings, const struct dsu_run *run,
 		     const struct dsu_span *span)
 {
 	struct indexer *indexer = owner_of(firings);
-	struct dsu_item item = item_of(indexer, run->working_since, span->end, span->name);
+	struct dsu_item item =
+		item_of(indexer, run->working_since, span->end, name_of_span(indexer, span->name));
 
 	dsu_task_times_ended(firings, run, span);
 	item.flagged = span->outcome != DSU_SPAN_COMPLETE;
 	if (span->marked)
-		add(indexer, row_of_firing(indexer, &run->firing), DSU_LANE_SPANS, item);
+		add(indexer, track_of(indexer, &run->firing), DSU_LANE_SPANS, item);
 }
 
 const struct dsu_firing_listener dsu_task_lanes = {

@@ -54,7 +54,7 @@ static struct dsu_error *window_argument(const struct dsu_exchange *exchange, in
 
 static struct dsu_error *send_description(struct dsu_exchange *exchange)
 {
-	dsu_put(&exchange->answer, exchange->server->index->description);
+	exchange->part = DSU_INDEX_DESCRIPTION;
 	return NULL;
 }
 
@@ -73,14 +73,14 @@ static struct dsu_error *send_chart(struct dsu_exchange *exchange)
 		char *end;
 		uint64_t lane = strtoull(lanes, &end, 10);
 
-		if (end == lanes || lane >= index->header.lanes || count == LANES_AT_ONCE_MAX)
+		if (end == lanes || lane >= dsu_index_lanes(index) || count == LANES_AT_ONCE_MAX)
 			return dsu_fail(DSU_ERROR_USAGE,
 					"lanes: give at most %d numbers below %" PRIu64
 					", with commas",
-					LANES_AT_ONCE_MAX, index->header.lanes);
+					LANES_AT_ONCE_MAX, dsu_index_lanes(index));
 		if (count)
 			dsu_put_char(&exchange->answer, ',');
-		dsu_lane_put(&exchange->answer, index->fd, &index->roots[lane], &viewport);
+		dsu_index_put_lane(&exchange->answer, index, lane, &viewport);
 		lanes = end + (*end == ',');
 	}
 	dsu_put_char(&exchange->answer, ']');
@@ -167,7 +167,7 @@ static struct dsu_error *send_statistics(struct dsu_exchange *exchange)
 {
 	if (argument(exchange, "from") || argument(exchange, "to"))
 		return with_reading(exchange, put_statistics);
-	dsu_put(&exchange->answer, exchange->server->index->statistics);
+	exchange->part = DSU_INDEX_STATISTICS;
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 #include "view/server.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <microhttpd.h>
 #include <netinet/in.h>
@@ -14,11 +15,10 @@
 #define HEAD_SIZE_MAX (128 * 1024)
 #define IDLE_SECONDS 600
 
-static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int status,
-			       const char *type, const void *body, size_t size)
+/* This takes @response over, which may be NULL. */
+static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned int status,
+				     const char *type, struct MHD_Response *response)
 {
-	struct MHD_Response *response =
-		MHD_create_response_from_buffer(size, (void *)body, MHD_RESPMEM_MUST_COPY);
 	enum MHD_Result result;
 
 	if (!response)
@@ -32,6 +32,30 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int s
 	result = MHD_queue_response(connection, status, response);
 	MHD_destroy_response(response);
 	return result;
+}
+
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int status,
+			       const char *type, const void *body, size_t size)
+{
+	return send_response(connection, status, type,
+			     MHD_create_response_from_buffer(size, (void *)body,
+							     MHD_RESPMEM_MUST_COPY));
+}
+
+/* A part grows with the trace's threads and tracepoints, so it is sent straight from the file. */
+static enum MHD_Result respond_with_part(const struct dsu_exchange *exchange)
+{
+	const struct dsu_index *index = exchange->server->index;
+	int fd = fcntl(index->fd, F_DUPFD_CLOEXEC, 0);
+	struct MHD_Response *response;
+
+	if (fd < 0)
+		return MHD_NO;
+	response = MHD_create_response_from_fd_at_offset64(
+		dsu_index_size(index, exchange->part), fd, index->header.starts[exchange->part]);
+	if (!response)
+		close(fd);
+	return send_response(exchange->connection, MHD_HTTP_OK, "application/json", response);
 }
 
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned int status,
@@ -107,6 +131,8 @@ static enum MHD_Result answer(struct dsu_exchange *exchange, const char *route)
 						   dsu_output_flush(out);
 	if (err)
 		result = refuse(exchange->connection, status_for(err), dsu_error_message(err));
+	else if (exchange->part)
+		result = respond_with_part(exchange);
 	else
 		result = respond(exchange->connection, MHD_HTTP_OK, "application/json", out->start,
 				 out->at - out->start);
@@ -136,9 +162,9 @@ static enum MHD_Result handle(void *server, struct MHD_Connection *connection, c
 		return *state ? MHD_YES : MHD_NO;
 	}
 	if (!*size)
-		return answer(
-			&(struct dsu_exchange){ server, connection, is_put ? upload : NULL, { 0 } },
-			route);
+		return answer(&(struct dsu_exchange){ server, connection,
+						      .upload = is_put ? upload : NULL },
+			      route);
 	/* Past the limit it is only drained, and then refused. */
 	if (upload->count <= DSU_SAVED_SIZE_MAX && !dsu_bytes_append(upload, data, *size))
 		return MHD_NO;

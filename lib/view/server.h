@@ -33,6 +33,8 @@ struct dsu_exchange {
 	const dsu_bytes *upload;
 	/* JSON, in memory. */
 	struct dsu_output answer;
+	/* A route may name a JSON part of the index here, which is then the answer instead. */
+	enum dsu_index_part part;
 };
 
 /* DSU_ERROR_NOT_FOUND if there is no such route. */

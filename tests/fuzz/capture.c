@@ -5,10 +5,11 @@
 #include "report/core_rows.h"
 #include "report/explanation.h"
 #include "report/lines.h"
+#include "export/exporter.h"
 #include "export/merge.h"
 #include "report/profile_rows.h"
 #include "report/rank_rows.h"
-#include "export/script.h"
+#include "export/sorted.h"
 #include "fuzz.h"
 #include "store/index.h"
 
@@ -121,50 +122,68 @@ static struct dsu_error *why_firing(struct dsu_reading *reading, struct dsu_outp
 	return NULL;
 }
 
-/* A script's names belong to the scene, so it is played here. */
-static struct dsu_error *draw(struct dsu_reading *reading, struct dsu_painter *painter,
-			      struct dsu_script *script, struct dsu_output *paje)
+typedef struct dsu_error *export_fn(struct dsu_exporter *exporter, struct dsu_model *model,
+				    struct dsu_output *out);
+
+static struct dsu_error *export(struct dsu_reading *reading, struct dsu_output *out, export_fn *run)
+{
+	struct dsu_exporter *exporter = NULL;
+	struct dsu_model model;
+	struct dsu_error *err = dsu_model_init(&model, reading);
+
+	err = err ?: dsu_exporter_create(&model, &(dsu_strings){ 0 }, &exporter);
+	err = err ?: run(exporter, &model, out);
+	dsu_exporter_free(exporter);
+	dsu_model_free(&model);
+	return err;
+}
+
+static struct dsu_error *run_perfetto(struct dsu_exporter *exporter, struct dsu_model *model,
+				      struct dsu_output *out)
+{
+	return dsu_exporter_run(exporter, dsu_perfetto_writer(out, model));
+}
+
+static struct dsu_error *run_chrome(struct dsu_exporter *exporter, struct dsu_model *model,
+				    struct dsu_output *out)
+{
+	return dsu_exporter_run(exporter, dsu_chrome_writer(out, model));
+}
+
+/* Without @paje it writes OTF2. */
+static struct dsu_error *run_sorted(struct dsu_exporter *exporter, struct dsu_model *model,
+				    struct dsu_output *paje)
 {
 	__autofree char *folder = fuzz_path("otf2");
-	struct dsu_scene *scene;
-	struct dsu_error *err = dsu_scene_create(reading->timeline, &reading->selection,
-						 &reading->query->declared, &(dsu_strings){ 0 },
-						 &scene);
+	struct dsu_sorted_export sorted;
+	struct dsu_error *err;
 
-	err = err ?: dsu_scene_draw(scene, painter, &reading->tally);
-	if (script) {
-		err = err ?: paje ? dsu_write_paje(script, paje) : dsu_write_otf2(script, folder);
-		dsu_script_free(script);
-	}
-	dsu_scene_free(scene);
+	dsu_sorted_export_init(&sorted, model, !paje);
+	err = dsu_exporter_run(exporter, &sorted.writer);
+	err = err ?: paje ? dsu_write_paje(&sorted, paje) : dsu_write_otf2(&sorted, folder);
+	dsu_sorted_export_free(&sorted);
 	return err;
 }
 
 static struct dsu_error *perfetto(struct dsu_reading *reading, struct dsu_output *out)
 {
-	return draw(reading, dsu_perfetto_painter(out, reading->timeline), NULL, NULL);
+	return export(reading, out, run_perfetto);
 }
 
 static struct dsu_error *chrome(struct dsu_reading *reading, struct dsu_output *out)
 {
-	return draw(reading, dsu_chrome_painter(out, reading->timeline), NULL, NULL);
+	return export(reading, out, run_chrome);
 }
 
 static struct dsu_error *paje(struct dsu_reading *reading, struct dsu_output *out)
 {
-	struct dsu_script script;
-
-	dsu_script_init(&script, reading->timeline, false);
-	return draw(reading, &script.painter, &script, out);
+	return export(reading, out, run_sorted);
 }
 
 static struct dsu_error *otf2(struct dsu_reading *reading, struct dsu_output *out)
 {
-	struct dsu_script script;
-
 	(void)out;
-	dsu_script_init(&script, reading->timeline, true);
-	return draw(reading, &script.painter, &script, NULL);
+	return export(reading, NULL, run_sorted);
 }
 
 static struct dsu_error *merge(struct dsu_reading *reading, struct dsu_output *out)
@@ -183,8 +202,8 @@ static struct dsu_error *view(struct dsu_reading *reading, struct dsu_output *ou
 	struct dsu_error *err = dsu_index_open(&index, reading->query, &(dsu_strings){ 0 });
 
 	fuzz_require(emptied_cache);
-	for (size_t lane = 0; !err && lane < index.header.lanes; lane++)
-		dsu_lane_put(out, index.fd, &index.roots[lane], &whole);
+	for (size_t lane = 0; !err && lane < dsu_index_lanes(&index); lane++)
+		dsu_index_put_lane(out, &index, lane, &whole);
 	dsu_index_close(&index);
 	return err;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What users type to select events. Each line is a letter for the option, and then its argument. */
-#include "export/scene.h"
+#include "export/exporter.h"
 #include "fuzz.h"
 
 #define LINES_MAX 12
@@ -9,14 +9,14 @@ static dsu_strings counters;
 
 static struct dsu_error *export(struct dsu_reading *reading, struct dsu_output *out)
 {
-	struct dsu_scene *scene;
-	struct dsu_error *err = dsu_scene_create(reading->timeline, &reading->selection,
-						 &reading->query->declared, &counters, &scene);
+	struct dsu_exporter *exporter = NULL;
+	struct dsu_model model;
+	struct dsu_error *err = dsu_model_init(&model, reading);
 
-	err = err   ?:
-		      dsu_scene_draw(scene, dsu_chrome_painter(out, reading->timeline),
-				     &reading->tally);
-	dsu_scene_free(scene);
+	err = err ?: dsu_exporter_create(&model, &counters, &exporter);
+	err = err ?: dsu_exporter_run(exporter, dsu_chrome_writer(out, &model));
+	dsu_exporter_free(exporter);
+	dsu_model_free(&model);
 	return err;
 }
 

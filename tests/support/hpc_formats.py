@@ -26,7 +26,7 @@ class Paje:
         self.spans, self.messages, self.fields, self.counters = [], [], [], collections.defaultdict(list)
         track = None
         for line in output_of("pj_dump", "--user-defined", "--float-precision=9", self.path).split("\n")[:-1]:
-            kind, *cells = re.split(r", (?!(?:lane|thread) \d)", line)
+            kind, *cells = line.split(", ")
             if kind == "State":
                 self.spans.append(Span(track, cells[6], self.ns(cells[2]), self.ns(cells[3])))
                 self.fields.append(cells[7])
@@ -39,7 +39,7 @@ class Paje:
                 self.counters[track, cells[1]].append(float(cells[5]))
             else:
                 assert kind == "Container", line
-                track = cells[-1]
+                track = ", ".join(cells[6:])
 
     def in_vite(self):
         """What ViTE says while it draws the file, and the labels that it draws."""

@@ -3,9 +3,11 @@
 import http.client
 import json
 import os
+import re
 import shutil
 import signal
 import urllib.parse
+from pathlib import Path
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -47,6 +49,10 @@ class Viewer:
         got, body = self.request(f"{self.address.path}{route}?{query}")
         assert got == status, body
         return json.loads(body) if status == 200 else body.decode()
+
+    def peak_mb(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1024 / 1e6
 
     def stop(self, status=0):
         self.process.signal(signal.SIGTERM).wait(status)

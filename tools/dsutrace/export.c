@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
 #include "report/destination.h"
-#include "export/script.h"
+#include "export/exporter.h"
+#include "export/sorted.h"
 #include "reader.h"
 
 enum {
@@ -26,6 +27,7 @@ struct arguments {
 	/* The file of an OTF2 archive that readers open. */
 	char *anchor;
 	struct dsu_destination destination;
+	struct dsu_model model;
 };
 
 static const struct argp_option options[] = {
@@ -108,29 +110,27 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	}
 }
 
-static struct dsu_error *paint(struct arguments *args, struct dsu_scene *scene,
-			       struct dsu_output *out)
+static struct dsu_error *write_directly(struct arguments *args, struct dsu_exporter *exporter,
+					struct dsu_output *out)
 {
-	struct dsu_reading *reading = &args->reader.reading;
-	struct dsu_painter *painter = args->format == CHROME ?
-					      dsu_chrome_painter(out, reading->timeline) :
-					      dsu_perfetto_painter(out, reading->timeline);
+	struct dsu_writer *writer = args->format == CHROME ? dsu_chrome_writer(out, &args->model) :
+							     dsu_perfetto_writer(out, &args->model);
 
-	return painter ? dsu_scene_draw(scene, painter) : dsu_no_memory();
+	return writer ? dsu_exporter_run(exporter, writer) : dsu_no_memory();
 }
 
-static struct dsu_error *write_script(struct arguments *args, struct dsu_scene *scene,
+static struct dsu_error *write_sorted(struct arguments *args, struct dsu_exporter *exporter,
 				      struct dsu_output *out)
 {
-	struct dsu_script script;
+	struct dsu_sorted_export export;
 	struct dsu_error *err;
 
-	dsu_script_init(&script, args->reader.reading.timeline, args->format == OTF2);
-	err = dsu_scene_draw(scene, &script.painter);
+	dsu_sorted_export_init(&export, &args->model, args->format == OTF2);
+	err = dsu_exporter_run(exporter, &export.writer);
 	if (!err)
-		err = args->format == OTF2 ? dsu_write_otf2(&script, args->destination.path) :
-					     dsu_write_paje(&script, out);
-	dsu_script_free(&script);
+		err = args->format == OTF2 ? dsu_write_otf2(&export, args->destination.path) :
+					     dsu_write_paje(&export, out);
+	dsu_sorted_export_free(&export);
 	return err;
 }
 
@@ -156,17 +156,19 @@ static struct dsu_error *open_output(struct arguments *args, struct dsu_output *
 	return NULL;
 }
 
-static struct dsu_error *export(struct arguments *args)
+static struct dsu_error *write_export(struct arguments *args)
 {
 	struct dsu_output out = { 0 };
-	struct dsu_scene *scene;
-	struct dsu_error *err = dsu_scene_create(&args->reader.reading, &args->counters, &scene);
+	struct dsu_exporter *exporter = NULL;
+	struct dsu_error *err = dsu_model_init(&args->model, &args->reader.reading);
 
+	err = err ?: dsu_exporter_create(&args->model, &args->counters, &exporter);
 	err = err ?: open_output(args, &out);
 	if (!err)
-		err = args->format >= PAJE ? write_script(args, scene, &out) :
-					     paint(args, scene, &out);
-	dsu_scene_free(scene);
+		err = args->format >= PAJE ? write_sorted(args, exporter, &out) :
+					     write_directly(args, exporter, &out);
+	dsu_exporter_free(exporter);
+	dsu_model_free(&args->model);
 	err = dsu_first_error(err, dsu_output_close(&out));
 	err = dsu_destination_close(&args->destination, err);
 	free(args->anchor);
@@ -188,7 +190,8 @@ static int run(int argc, char **argv)
 	static struct arguments args;
 
 	dsu_parse_arguments(&argp, argc, argv, 0, &args);
-	return dsu_reader_conclude(&args.reader, dsu_reader_open(&args.reader) ?: export(&args));
+	return dsu_reader_conclude(&args.reader,
+				   dsu_reader_open(&args.reader) ?: write_export(&args));
 }
 
 const struct dsu_subcommand dsu_cmd_export = { "export",

@@ -47,11 +47,14 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 
 static void warn_of_doubts(const struct dsu_index *index)
 {
-	json_object *description = json_tokener_parse(index->description);
+	__autofree char *text = dsu_index_text(index, DSU_INDEX_DOUBTS);
+	json_object *doubts = text ? json_tokener_parse(text) : NULL;
 
-	dsu_json_for_each(doubt, json_object_object_get(description, "doubts"))
+	if (!doubts)
+		return;
+	dsu_json_for_each(doubt, doubts)
 		dsu_say("warning: %s", json_object_get_string(doubt.at));
-	json_object_put(description);
+	json_object_put(doubts);
 }
 
 /*

@@ -44,6 +44,8 @@ let rules = [];
 let chartColours = [];
 /** @type {Map<string, number>} */
 const ordinals = new Map();
+/** @type {Map<string, string>} From an edge to its span. */
+const spans = new Map();
 
 /**
  * Null unless it is a regular expression.
@@ -69,7 +71,7 @@ export function ruleColour(...texts) {
  * @param {string} name
  */
 export function colourOf(name) {
-	const stem = name.replace(/(__in|__out|_ENTER|_EXIT)$/, '');
+	const stem = spans.get(name) || name;
 
 	if (!ordinals.has(stem)) ordinals.set(stem, ordinals.size);
 	return ruleColour(stem, name) || PALETTE[Number(ordinals.get(stem)) % PALETTE.length];
@@ -87,7 +89,7 @@ function recolour() {
 	// While a search matches names, the others step back.
 	chartColours = trace.names.map(
 		(name, index) =>
-			STATE_COLOURS[index - trace.first_state] ||
+			STATE_COLOURS[index] ||
 			(expression && !expression.test(name) ? theme.line : colourOf(name))
 	);
 	announce('look');
@@ -119,10 +121,9 @@ export function setTheme(dark) {
 export function startLook() {
 	const preference = matchMedia('(prefers-color-scheme: dark)');
 
+	trace.tracepoints.forEach(({ name, span }) => span && spans.set(name, span));
 	// Those that have come go first, and so get colours of their own.
-	trace.tracepoints
-		.filter(({ count, name }) => count && /(__in|_ENTER)$/.test(name))
-		.forEach(({ name }) => colourOf(name));
+	trace.tracepoints.filter(({ count, span }) => count && span).forEach(({ name }) => colourOf(name));
 	trace.tracepoints.filter(({ count }) => count).forEach(({ name }) => colourOf(name));
 	preference.onchange = () => setTheme(preference.matches);
 	setTheme(preference.matches);

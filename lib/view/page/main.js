@@ -36,7 +36,7 @@ function showFacts() {
 	byId('doubts').replaceChildren(...trace.doubts.map(doubt => element('li', {}, doubt)));
 	byId('legend').replaceChildren(
 		...STATE_COLOURS.flatMap((colour, which) =>
-			hasStates && which !== ASLEEP ? [swatch(colour), trace.names[trace.first_state + which]] : []
+			hasStates && which !== ASLEEP ? [swatch(colour), trace.names[which]] : []
 		)
 	);
 }

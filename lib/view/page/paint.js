@@ -136,9 +136,7 @@ export class Painter {
 	/** @param {Band} band */
 	states(band) {
 		for (const item of itemsOf(band.lane)) {
-			const which = item.name - trace.first_state;
-
-			this.use(itemColour(item.name), which === ASLEEP || which === SWITCHED_OUT ? 0.22 : 1);
+			this.use(itemColour(item.name), item.name === ASLEEP || item.name === SWITCHED_OUT ? 0.22 : 1);
 			this.bar(item, band);
 		}
 	}
@@ -154,11 +152,7 @@ export class Painter {
 
 		this.use(theme.back, 0.4);
 		for (const item of itemsOf(band.lane)) {
-			if (
-				item.name - trace.first_state !== RUNNING &&
-				item.busy >= EXACT &&
-				(item.end - item.begin) * this.scale >= 1
-			)
+			if (item.name !== RUNNING && item.busy >= EXACT && (item.end - item.begin) * this.scale >= 1)
 				this.bar(item, below);
 		}
 	}

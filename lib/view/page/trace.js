@@ -18,6 +18,7 @@
  * @typedef {object} Tracepoint
  * @property {string} name
  * @property {number} count
+ * @property {string} [span] The span that it begins or ends
  * @property {{ name: string, format: string, size: number }[]} fields
  * @property {string[]} locations
  */
@@ -32,9 +33,8 @@ export const trace = {
 	lost: 0,
 	/** @type {string[]} */
 	doubts: [],
-	/** @type {string[]} */
+	/** @type {string[]} The states of threads come first. */
 	names: [],
-	first_state: 0,
 	/** @type {Row[]} */
 	rows: [],
 	/** @type {Row[]} */

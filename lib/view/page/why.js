@@ -93,11 +93,7 @@ function explain(keepsPlace) {
 }
 
 export function startWhy() {
-	const spans = new Set(
-		trace.tracepoints
-			.filter(tp => tp.count && /(__in|_ENTER)$/.test(tp.name))
-			.map(tp => tp.name.replace(/(__in|_ENTER)$/, ''))
-	);
+	const spans = new Set(trace.tracepoints.flatMap(({ count, span }) => (count && span ? [span] : [])));
 
 	byId('span-names').replaceChildren(...[...spans].map(value => element('option', { value })));
 	byId('explain').onclick = () => {
