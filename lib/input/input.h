@@ -77,6 +77,9 @@ extern const struct dsu_input_ops *const dsu_input_formats[];
 
 extern const struct dsu_input_ops dsu_capture_input, dsu_ctf_input;
 
+/* The timeline closes @input from now on, also if this gives false because memory is short. */
+bool dsu_adopt_input(struct dsu_timeline *timeline, struct dsu_input *input);
+
 /* A merge may name damage in each of its folders. This reports what is new of @candidate's. */
 void dsu_report_merged_damage(struct dsu_opening *opening, struct dsu_candidate *candidate);
 

@@ -30,6 +30,13 @@ static void close_input(void *object)
 	input->ops->close(input);
 }
 
+bool dsu_adopt_input(struct dsu_timeline *timeline, struct dsu_input *input)
+{
+	if (dsu_timeline_on_close(timeline, close_input, input))
+		timeline->out_of_memory |= !dsu_vector_push(&timeline->inputs, input);
+	return !timeline->out_of_memory;
+}
+
 static void open_candidate(struct dsu_search *search, struct dsu_candidate *candidate)
 {
 	struct dsu_timeline *timeline = search->opening.timeline;
@@ -38,8 +45,8 @@ static void open_candidate(struct dsu_search *search, struct dsu_candidate *cand
 
 	if (err)
 		dsu_search_leave_out(search, err, candidate->origin.bytes);
-	else if (input && dsu_timeline_on_close(timeline, close_input, input))
-		timeline->out_of_memory |= !dsu_vector_push(&timeline->inputs, input);
+	else if (input)
+		dsu_adopt_input(timeline, input);
 }
 
 /* Gives how many inputs of this format can be read. */
