@@ -26,6 +26,7 @@ void scheduler_add(void (*entry)(void), const char *name)
 	core->frames[core->last] = board_first_frame(stack + STACK_SIZE, entry);
 	dsu_hook_thread_start(thread_id(core->last));
 	dsu_hook_thread_name(thread_id(core->last), name);
+	dsu_hook_thread_ready(thread_id(core->last));
 }
 
 void scheduler_run(void)

@@ -24,6 +24,8 @@ struct fw_thread {
 	/* It can run from this time on, or once it is signalled. */
 	uint64_t deadline;
 	bool signalled, ended;
+	/* It has not been reported as ready since it began to wait. */
+	bool waits;
 	void (*fn)(void *);
 	void *arg;
 };
@@ -59,6 +61,20 @@ static struct scheduler *own_scheduler(void)
 static bool can_run(const struct fw_thread *thread, uint64_t now)
 {
 	return !thread->ended && (thread->signalled || thread->deadline <= now);
+}
+
+static void report_ready(struct scheduler *sched, uint64_t now)
+{
+	struct fw_thread *thread = sched->current;
+
+	do {
+		if (thread->waits && can_run(thread, now)) {
+			thread->waits = false;
+			if (thread != sched->current)
+				dsu_hook_thread_ready(thread->id);
+		}
+		thread = thread->next;
+	} while (thread != sched->current);
 }
 
 /* The next turn is due when the slice ends, if another thread wants it, or when one wakes up. */
@@ -128,6 +144,7 @@ static struct fw_thread *next_thread(struct scheduler *sched)
 		struct fw_thread *thread = sched->current;
 		uint64_t now = fw_cycles();
 
+		report_ready(sched, now);
 		do {
 			thread = thread->next;
 			if (can_run(thread, now))
@@ -166,6 +183,7 @@ uint32_t *fw_trap(uint32_t *frame)
 {
 	struct scheduler *sched = &schedulers[fw_core()];
 	bool yielded = fw_csr_read(mcause) == CAUSE_ECALL;
+	uint64_t now;
 
 	sched->current->frame = frame;
 	if (yielded)
@@ -174,7 +192,9 @@ uint32_t *fw_trap(uint32_t *frame)
 		serve_interrupt(sched);
 	if (yielded || fw_cycles() >= sched->slice_end)
 		take_turns(sched);
-	plan_alarm(sched, fw_cycles());
+	now = fw_cycles();
+	report_ready(sched, now);
+	plan_alarm(sched, now);
 	return sched->current->frame;
 }
 
@@ -198,6 +218,7 @@ bool fw_scheduler_wait(uint64_t deadline)
 		return false;
 	interrupts = fw_interrupts_off();
 	self->deadline = deadline;
+	self->waits = true;
 	trap_to_scheduler();
 	self->deadline = 0;
 	self->signalled = false;
@@ -255,6 +276,7 @@ struct fw_thread *fw_thread_create(const char *name, void (*fn)(void *), void *a
 		last = last->next;
 	thread->next = sched->current;
 	last->next = thread;
+	dsu_hook_thread_ready(thread->id);
 	sched->slice_end = MIN(sched->slice_end, fw_cycles() + sched->slice);
 	plan_alarm(sched, fw_cycles());
 	fw_interrupts_restore(interrupts);

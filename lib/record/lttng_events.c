@@ -86,11 +86,13 @@ static struct dsu_error *set_up_domain(const struct dsu_lttng *lttng, struct ltt
 		kernel ? LTTNG_EVENT_CONTEXT_PID : LTTNG_EVENT_CONTEXT_VPID,
 		kernel ? LTTNG_EVENT_CONTEXT_TID : LTTNG_EVENT_CONTEXT_VTID,
 		LTTNG_EVENT_CONTEXT_PROCNAME,
+		/* A program's ids count in its own namespace, and the kernel's in the first. */
+		LTTNG_EVENT_CONTEXT_PID_NS,
 	};
 
 	DSU_TRY(add_channel(handle, lttng->plan->buffer_size ?: DEFAULT_BUFFER_SIZE,
 			    lttng->snapshots));
-	for (size_t i = 0; i < ARRAY_SIZE(contexts); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(contexts) - kernel; i++)
 		DSU_TRY(dsu_lttng_check(
 			lttng_add_context(handle,
 					  &(struct lttng_event_context){ .ctx = contexts[i] }, NULL,

@@ -14,6 +14,7 @@
 DSU_DECLARE_TRACEPOINT(os, context_switch,
 		       (DSU_DEC_FIELD(uint32_t, prev), DSU_DEC_FIELD(uint32_t, next)))
 DSU_DECLARE_TRACEPOINT(os, thread_start, (DSU_DEC_FIELD(uint32_t, thread)))
+DSU_DECLARE_TRACEPOINT(os, thread_ready, (DSU_DEC_FIELD(uint32_t, thread)))
 DSU_DECLARE_TRACEPOINT(os, thread_end, (DSU_DEC_FIELD(uint32_t, thread)))
 DSU_DECLARE_TRACEPOINT(os, thread_name,
 		       (DSU_DEC_FIELD(uint32_t, thread), DSU_STRING_FIELD(const char *, name)))
@@ -47,6 +48,12 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
 #define dsu_hook_context_switch(prev, next) DSU__SWITCH(prev, next)
 
 #define dsu_hook_thread_start(thread) dsu_tracepoint(os, thread_start, thread)
+
+/*
+ * Call whenever a new or a waiting thread becomes able to run, or never. A thread that is switched
+ * out and comes back without this call is taken to have been ready all along.
+ */
+#define dsu_hook_thread_ready(thread) dsu_tracepoint(os, thread_ready, thread)
 
 /* Even when their sites are off, these two tell the DSU, which keeps names for a later recorder. */
 #ifdef DSU__KEEP_NAME

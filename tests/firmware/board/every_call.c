@@ -33,6 +33,7 @@ uint32_t every_call(uint32_t n)
 	mppa_tracepoint(app, number, work(n));
 	dsu_hook_thread_start(n);
 	dsu_hook_thread_name(n, "a name");
+	dsu_hook_thread_ready(n);
 	dsu_hook_context_switch(0, n);
 	dsu_hook_irq_enter(n);
 	dsu_hook_sample(n);
