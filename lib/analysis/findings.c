@@ -52,6 +52,8 @@ static void judge_inputs(struct judge *judge)
 		find(judge, FAULT,
 		     i < timeline->unsynchronised_inputs.count ? "unsynchronised" : "damage", 1,
 		     "%s", warning);
+	dsu_vector_for_each(text, &judge->check->model.vocabulary->warnings)
+		find(judge, NOTE, "meaning", 1, "%s", *text);
 	if (timeline->lacks_manifest)
 		find(judge, NOTE, "unproved", 1,
 		     "a folder of captures has no manifest, so it is unknown whether any are missing");

@@ -198,6 +198,14 @@ static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 		scope->unsure_until = MAX(scope->unsure_until, dsu_gap_end(event));
 }
 
+static void on_window(struct dsu_sink *sink)
+{
+	for (size_t i = 0; i < sink->model->timeline->sources.count; i++) {
+		if (sink->model->sources[i].precedes_window)
+			times_of(sink)->sources[i].first_ts = sink->model->window_begin;
+	}
+}
+
 static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool selected)
 {
 	struct dsu_thread_times *times = times_of(sink);
@@ -239,6 +247,7 @@ static void on_finish(struct dsu_sink *sink)
 struct dsu_error *dsu_thread_times_init(struct dsu_thread_times *times, struct dsu_model *model)
 {
 	static const struct dsu_sink_ops ops = {
+		.window = on_window,
 		.context_switch = on_switch,
 		.meaning = on_meaning,
 		.event = on_event,

@@ -47,7 +47,8 @@ static void *entry_for(struct dsu_model *model, struct dsu_table *table, struct 
 static struct process *process_of(struct dsu_model *model, const struct dsu_thread *thread)
 {
 	struct dsu_function_names *names = &model->functions;
-	struct dsu_key key = { model->threads.sources[thread->source->index].scope, thread->pid };
+	struct dsu_key key = { model->threads.sources[thread->source->index].scope,
+			       (uint64_t)thread->pid_namespace << 32 | thread->pid };
 	struct process *process = entry_for(model, &names->processes, key, sizeof(*process));
 
 	if (process && !process->layout)

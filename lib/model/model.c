@@ -130,6 +130,7 @@ static const struct dsu_event *read_up_to_window(struct dsu_model *model)
 	struct dsu_thread *thread;
 
 	while ((event = dsu_timeline_step(model->timeline)) && event->ts < model->window_begin) {
+		model->sources[event->source->index].precedes_window = true;
 		dsu_tally_count(&reading->tally, &reading->selection, event);
 		feed(model, event, false, dsu_selection_wants(&reading->selection, event));
 	}

@@ -41,6 +41,8 @@ struct dsu_model {
 	struct dsu_source_state {
 		/* No span that begins until then can be trusted. */
 		int64_t unsure_until;
+		/* It has had an event before the window. */
+		bool precedes_window;
 		bool disturbed, has_switched, is_anonymous;
 	} * sources;
 	struct dsu_threads threads;

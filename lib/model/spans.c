@@ -111,6 +111,7 @@ static struct dsu_span *open_span(struct dsu_model *model, struct dsu_thread *th
 	for (int memo = 0; memo < DSU_MEMOS; memo++)
 		span->memos[memo].count = 0;
 	thread->open_interrupts += span->traits & DSU_SPAN_INTERRUPT;
+	thread->has_called |= !(span->traits & DSU_SPAN_INTERRUPT);
 	thread->has_own_spans |= !(span->traits & DSU_SPAN_IN_KERNEL);
 	return span;
 }
@@ -179,6 +180,16 @@ static bool is_sure(struct dsu_model *model, const struct dsu_span *span,
 	       !(unlikely(span->traits & DSU_SPAN_NEEDS_THREAD) && is_anonymous(model, span));
 }
 
+/* A new thread first returns from the system call in which its parent has made it. */
+static bool returns_from_fork(const struct dsu_model *model, const struct dsu_thread *thread,
+			      uint32_t name)
+{
+	unsigned int traits = model->vocabulary->span_traits.items[name];
+
+	return thread->has_started && !thread->has_called && traits & DSU_SPAN_IN_KERNEL &&
+	       traits & DSU_SPAN_NEEDS_THREAD;
+}
+
 static void end_span(struct dsu_model *model, struct dsu_thread *thread,
 		     const struct dsu_event *event, uint32_t name, bool wanted)
 {
@@ -190,8 +201,9 @@ static void end_span(struct dsu_model *model, struct dsu_thread *thread,
 		outcome = is_sure(model, span, event->source) ? DSU_SPAN_COMPLETE :
 								DSU_SPAN_DISTURBED;
 	} else {
-		span = was_given_up(thread, name) ? NULL :
-						    open_span(model, thread, event, name, wanted);
+		if (was_given_up(thread, name) || returns_from_fork(model, thread, name))
+			return;
+		span = open_span(model, thread, event, name, wanted);
 		if (!span)
 			return;
 		span->has_begin = false;

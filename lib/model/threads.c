@@ -307,6 +307,7 @@ static struct dsu_thread *find_in_process(struct dsu_model *model, const struct 
 	}
 	if (thread) {
 		thread->pid = owner->pid ?: thread->pid;
+		thread->pid_namespace = owner->namespace;
 		thread->process = owner->capture ?: thread->process;
 	}
 	return thread;

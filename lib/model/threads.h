@@ -53,6 +53,8 @@ struct dsu_thread {
 	enum dsu_name_origin named_by;
 	/* This is 0 on a card, and until the trace has said. */
 	uint32_t pid;
+	/* Its program counts ids in this namespace. The host's first is 0. */
+	uint32_t pid_namespace;
 	/* It was last seen here. */
 	const struct dsu_source *source;
 	/* This is the capture of its process, or NULL. */
@@ -67,8 +69,8 @@ struct dsu_thread {
 	DSU_VECTOR(struct dsu_span) stack;
 	size_t open;
 	unsigned int open_interrupts;
-	/* It has had a span that is not the kernel's. */
-	bool has_own_spans;
+	/* It has had a span that is no interrupt, and one that is not the kernel's. */
+	bool has_called, has_own_spans;
 	/* These spans were given up at a loss, and their ends may yet come. */
 	DSU_VECTOR(uint32_t) given_up;
 

@@ -41,7 +41,8 @@ static void tracepoints_and_their_fields(void **state)
 	(void)state;
 	assert_true(declaration_parses(1048319, 10));
 	assert_false(declaration_parses(1048320, 10));
-	assert_false(declaration_parses(0, 11));
+	/* A tracepoint with more fields is read without them. */
+	assert_true(declaration_parses(0, 11));
 }
 
 static void a_catalogue_of_64_mib(void **state)

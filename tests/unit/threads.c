@@ -41,14 +41,16 @@ static void test_the_kernel_reuses_an_id(void **state)
 {
 	(void)state;
 	read_listed("5 @kernel/cpu0" SWITCH(
-		0, 0, 7) "6 syscall_entry_read; 7 syscall_exit_read;"
-			 "8 syscall_entry_read; 9 sched_process_exit tid=7; 10" SWITCH(
-				 7, 16,
-				 8) "11 sched_process_fork child_tid=7 child_pid=7 child_comm=new;"
-				    "12 sched_process_free tid=7; 13" SWITCH(
-					    8, 1, 7) "14 syscall_entry_read; 16 syscall_exit_read");
+		0, 0,
+		7) "6 syscall_entry_read; 7 syscall_exit_read;"
+		   "8 syscall_entry_fork; 9 sched_process_exit tid=7; 10" SWITCH(
+			   7, 16,
+			   8) "11 sched_process_fork child_tid=7 child_pid=7 child_comm=new;"
+			      "12 sched_process_free tid=7; 13" SWITCH(
+				      8, 1,
+				      7) "13 syscall_exit_fork; 14 syscall_entry_read; 16 syscall_exit_read");
 	assert_string_equal(listed.threads, "thread 7; thread 8; new");
-	assert_string_equal(listed.spans, "syscall_read t0 6-7; syscall_read t0 8-10 cut; "
+	assert_string_equal(listed.spans, "syscall_read t0 6-7; syscall_fork t0 8-10 cut; "
 					  "syscall_read t2 14-16");
 }
 

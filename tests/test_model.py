@@ -1,0 +1,219 @@
+# SPDX-License-Identifier: MIT
+"""Threads, other tracers' spans, windows and declared meanings, through the commands and on real tracers."""
+import collections
+import itertools
+import json
+import subprocess
+
+import pytest
+
+from support.mpi import mpi_program, mpirun, recorded, table
+from support.read import check, dsutrace, events, everything
+
+WIDE = "link-rate=1e12,total-rate=1e14"
+SLEEPER = """
+static void spin(uint32_t us) { for (uint64_t end = fw_cycles() + 400 * us; fw_cycles() < end;); }
+static void sleeper(void *unused) { (void)unused; for (int i = 0; i < 5; i++) { spin(20); fw_sleep_us(1000); } }
+static void spinner(void *unused) { (void)unused; spin(8000); }
+int main(void) {
+    struct fw_thread *threads[] = { fw_thread_create("sleeper", sleeper, 0), fw_thread_create("left", spinner, 0),
+                                    fw_thread_create("right", spinner, 0) };
+    for (int i = 0; i < 3; i++) fw_thread_join(threads[i]);
+}"""
+OWN_WORDS = """
+DSU_DECLARE_TRACEPOINT(rt, swap, (DSU_DEC_FIELD(int, old), DSU_DEC_FIELD(int, fresh)))
+DSU_DECLARE_TRACEPOINT(rt, call, (DSU_DEC_FIELD(int, task), DSU_STRING_FIELD(const char *, name)))
+DSU_DECLARE_TRACEPOINT(rt, go, ())
+DSU_DECLARE_TRACEPOINT(rt, halt, ())
+DSU_DECLARE_MEANING(rt, swap, "switch from=old to=NEXT")
+DSU_DECLARE_MEANING(rt, call, "thread_name thread=task")
+DSU_DECLARE_MEANING(rt, go, "begin motor")
+DSU_DECLARE_MEANING(rt, halt, "end motor")
+int main(void) {
+    dsu_tracepoint(rt, call, 5, "pump");
+    dsu_tracepoint(rt, go);
+    dsu_tracepoint(rt, swap, 0, 5);
+    fw_sleep_us(100);
+    dsu_tracepoint(rt, swap, 5, 0);
+    dsu_tracepoint(rt, halt);
+}"""
+RECURSIVE = """#include <unistd.h>
+int descend(int depth) { return depth ? descend(depth - 1) + 1 : usleep(20000); }
+int main(void) { descend(9); }"""
+HOARDER = """#include <pthread.h>
+#include <unistd.h>
+pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+pthread_barrier_t held;
+void hoard(void) { pthread_mutex_lock(&mutex); pthread_barrier_wait(&held); usleep(300000); pthread_mutex_unlock(&mutex); }
+void *other(void *unused) { hoard(); return unused; }
+void job(void) { pthread_mutex_lock(&mutex); pthread_mutex_unlock(&mutex); }
+int main(void) {
+    pthread_t thread;
+    job();
+    job();
+    pthread_barrier_init(&held, 0, 2);
+    pthread_create(&thread, 0, other, 0);
+    pthread_barrier_wait(&held);
+    job();
+    pthread_join(thread, 0);
+}"""
+
+
+def by_name(rows):
+    return {row["name"]: row for row in rows}
+
+
+def spans(*arguments):
+    return by_name(row for row in table("spans", *arguments) if row["source"] == "all")
+
+
+def program(work, text, *flags):
+    subprocess.run(["cc", "-pthread", *flags, "-o", work / "program", "-xc", "-"], input=text, text=True, check=True)
+    return work / "program"
+
+
+def turns_of(items):
+    """By thread, the intervals in which it ran."""
+    turns, since = collections.defaultdict(list), {}
+    for event in items:
+        if event["name"] == "os:context_switch":
+            fields = event["fields"]
+            if fields["prev"] in since:
+                turns[fields["prev"]].append((since[fields["prev"]], event["ts"]))
+            since[fields["next"]] = event["ts"]
+    return turns
+
+
+def test_a_card_s_threads_run_wait_and_sleep(build, record):
+    recording = record("-e", "os:*", build.snippet(SLEEPER), sim=WIDE)
+    rows, turns = by_name(table("threads", recording)), turns_of(events(recording))
+    created = {e["fields"]["thread"]: e["ts"] for e in reversed(events("-e", "os:thread_ready", recording))}
+    alive = {}
+    for name in "sleeper", "left", "right":
+        row = rows[name]
+        own = turns[row["thread"]]
+        assert (row["running_ns"], row["switches"]) == (sum(end - begin for begin, end in own), len(own))
+        assert row["unknown_ns"] == 0
+        alive[name] = own[-1][1] - created[row["thread"]] - row["running_ns"] - row["ready_ns"]
+    # What is left of a thread's life is its sleep.
+    assert alive == {"left": 0, "right": 0, "sleeper": pytest.approx(5 * 1000e3, rel=0.02)}
+    own = turns[rows["left"]["thread"]]
+    assert rows["left"]["max_ready_ns"] == max(b[0] - a[1] for a, b in itertools.pairwise(own))
+
+
+def test_a_host_s_threads_and_system_calls_are_as_the_kernel_counts(lttng_guest, build, work):
+    done = lttng_guest.dsutrace("record", "-k", "sched_switch,sched_wak*,sched_process_*,irq_softirq_*", "--syscall",
+                                "clock_nanosleep", "-o", work / "out", "--", build.plain("scheduled.c"))
+    rows = {row["thread"]: row for row in table("threads", work / "out")}
+    counted = [list(map(int, line.split())) for line in done.out.splitlines()]
+    assert {rows[thread]["name"] for thread, *_ in counted} == {"sleeper", "spinner"}
+    for thread, ran, waited, turns in counted:
+        # A thread goes on for a moment after it has asked.
+        assert rows[thread]["running_ns"] == pytest.approx(ran, rel=0.25)
+        assert rows[thread]["ready_ns"] == pytest.approx(waited, rel=0.25)
+        assert turns <= rows[thread]["switches"] <= 1.25 * turns + 10
+    sleep = spans("--where", "procname==sleeper", work / "out")["syscall_clock_nanosleep"]
+    assert sleep["calls"] == 10 and sleep["switched_out_ns"] > 0.8 * sleep["total_ns"] > 0.8 * 200e6
+    assert spans(work / "out")["softirq"]["calls"] > 0 and check(work / "out")["ok"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("helper", ["cyg-profile", "cyg-profile-fast"])
+def test_lttng_s_function_tracing_gives_each_function_its_name(host, work, helper):
+    host.dsutrace("record", "-u", "lttng_ust_cyg_profile*,lttng_ust_statedump:*", "-o", work / "out", "--", "sh", "-c",
+                  f'LD_PRELOAD="$LD_PRELOAD liblttng-ust-{helper}.so.1" exec "$0"',
+                  program(work, RECURSIVE, "-finstrument-functions"))
+    rows = spans(work / "out")
+    assert {name: row["calls"] for name, row in rows.items()} == {"func:main": 1, "func:descend": 10}
+    assert 20e6 < rows["func:descend"]["total_ns"] < rows["func:main"]["total_ns"]
+
+
+def test_a_recursion_counts_each_moment_once(intercept, work):
+    run = intercept("-f descend", program(work, RECURSIVE))
+    row = spans(run.folder)["func:descend"]
+    assert row["calls"] == 10 and row["total_ns"] == row["self_ns"] == run.events[-1]["ts"] - run.events[0]["ts"]
+
+
+@pytest.mark.lengthy
+def test_why_sees_the_lock_that_stats_sees(intercept, work):
+    folder = intercept("-t pthread -f job,hoard", program(work, HOARDER)).folder
+    lock, = table("locks", folder)
+    cause = json.loads(dsutrace("why", "--json", "--of", "func:job", folder).stdout)["requests"][0]["cause"]
+    assert cause["kind"] == "lock" and cause["behind"].endswith(" in func:hoard")
+    assert cause["ns"] == pytest.approx(lock["wait_ns"], rel=0.05)
+
+
+def windows(edges):
+    """Both edges belong to a window, so neighbours share a moment, which takes no time."""
+    return [("--begin", f"@{begin}", "--end", f"@{end}") for begin, end in itertools.pairwise(edges)]
+
+
+def sums(name, keys, recording, selections):
+    total = collections.Counter()
+    for selection in selections:
+        for row in table(name, *selection, recording):
+            total[row["source"], row.get("name"), row.get("thread")] += sum(row[key] or 0 for key in keys)
+    return +total
+
+
+@pytest.mark.lengthy
+@pytest.mark.parametrize("name, keys", [("tasks", ["running_ns"]), ("spans", ["total_ns", "clipped_ns"]),
+                                        ("spans", ["self_ns", "clipped_self_ns"]), ("threads", ["running_ns"])])
+def test_the_windows_of_a_card_add_up_to_the_whole(build, record, name, keys):
+    recording = record("-e", "*", build.firmware("agents", SHARED=1), sim=WIDE)
+    items = everything(recording)
+    # Nothing says which thread runs in a window that ends before the first switch.
+    switch, last = next(e["ts"] for e in items if e["name"] == "os:context_switch"), items[-1]["ts"]
+    edges = [items[0]["ts"], *(switch + (last - switch) * i // 7 for i in range(1, 8))]
+    whole = sums(name, keys, recording, [()])
+    assert whole and sums(name, keys, recording, windows(edges)) == whole
+
+
+@pytest.mark.slow
+def test_the_windows_of_a_rank_add_up_to_the_whole(build, host, work):
+    mpirun(host, (2, *recorded(work / "job", mpi_program(build, "ring"), 40)))
+    receives = events("-e", "mpi:receive", work / "job")
+    edges = [event["ts"] - 500 for event in receives[1::6]]
+    parts = windows(edges)
+    for part, length in zip(parts, (end - begin for begin, end in itertools.pairwise(edges))):
+        assert [row["computing_ns"] + row["mpi_ns"] for row in table("ranks", *part, work / "job")] == [length] * 2
+    for key in "computing_ns", "waiting_ns":
+        assert sums("ranks", [key], work / "job", parts) == \
+            sums("ranks", [key], work / "job", [(*parts[0][:2], *parts[-1][2:])])
+
+
+def test_firmware_says_what_its_own_events_mean(build, record):
+    recording = record("-e", "rt:*", build.snippet(OWN_WORDS.replace("NEXT", "fresh")))
+    _, go, there, back, halt = (e["ts"] for e in events(recording))
+    assert by_name(table("threads", recording))["pump"]["running_ns"] == back - there
+    motor = spans(recording)["motor"]
+    assert motor["total_ns"] == halt - go and motor["switched_out_ns"] + motor["sim_lag_ns"] == back - there
+
+
+def test_a_meaning_without_its_field_is_a_warning_from_every_sum(build, record):
+    recording = record("-e", "rt:*", build.snippet(OWN_WORDS.replace("NEXT", "next")))
+    for command in ("stats",), ("why", "--of", "motor"), ("check",):
+        done = dsutrace(*command, recording, status=None)
+        assert "rt:swap has no field next" in done.stderr + done.stdout, command
+
+
+def test_print_shows_a_name_that_was_given_before_its_window(build, record):
+    recording = record("-e", "*", build.firmware("busy"), sim=WIDE)
+    items = events("-e", "app:level", recording)
+    late = events("-e", "app:level", "--begin", f"@{items[300]['ts']}", recording)
+    assert [e.get("thread_name") for e in late] == ["helper" if e.get("thread") else None for e in items[300:]]
+    assert "helper" in dsutrace("print", "-e", "app:level", "--begin", f"@{items[300]['ts']}", recording).stdout
+
+
+@pytest.mark.slow
+def test_two_containers_have_two_threads_of_one_id(host, work):
+    contained = 'unshare --user --map-root-user --pid --fork env LD_PRELOAD=liblttng-ust-cyg-profile.so.1 "$0"'
+    host.dsutrace("record", "-u", "lttng_ust_cyg_profile*", "-o", work / "out", "--", "sh", "-c",
+                  f"{contained} & {contained}; wait",
+                  program(work, RECURSIVE.replace("20000", "500000"), "-finstrument-functions", "-no-pie"))
+    items = events(work / "out")
+    assert {e["thread"] for e in items} == {1}
+    lives = [[e["ts"] for e in items if e["context"]["pid_ns"] == namespace]
+             for namespace in {e["context"]["pid_ns"] for e in items}]
+    main = next(row for row in spans(work / "out").values() if row["calls"] == 2)
+    assert [main["min_ns"], main["max_ns"]] == sorted(life[-1] - life[0] for life in lives)
