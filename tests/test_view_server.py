@@ -5,6 +5,7 @@ import json
 import random
 import re
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
@@ -109,6 +110,39 @@ def test_its_statistics_are_the_command_s(viewer, recording):
     for window, options in (({}, ()), ({"start": 90000, "to": 400000}, ("--begin", "90us", "--end", "400us"))):
         assert viewer.ask("statistics", **window)["spans"] == \
             json.loads(dsutrace("stats", "--json", *options, recording).stdout) != []
+
+
+def test_a_late_selection_is_read_from_a_checkpoint(host, work, build, record):
+    recording = record("-e", "app:*", build.snippet("""
+DSU_DECLARE_TRACEPOINT(app, all__in, ()) DSU_DECLARE_TRACEPOINT(app, all__out, ())
+DSU_DECLARE_TRACEPOINT(app, step__in, ()) DSU_DECLARE_TRACEPOINT(app, step__out, ())
+int main(void)
+{
+    dsu_tracepoint(app, all__in);
+    for (int n = 0; n < 500000; n++) { dsu_tracepoint(app, step__in); dsu_tracepoint(app, step__out); }
+    dsu_tracepoint(app, all__out);
+}"""), sim="link-rate=1e12,total-rate=1e14")
+    viewer = Viewer(host, work, recording)
+    to = viewer.ask("trace")["end"] - 1000
+    expected = json.loads(dsutrace("stats", "--json", "--begin", f"{to - 5000}ns", "--end", f"{to}ns", recording).stdout)
+    assert {row["clipped_ns"] for row in expected if row["name"] == "app:all"} == {5000}
+
+    def bytes_for_selection():
+        def so_far():
+            return int(re.search(r"rchar: (\d+)", Path(f"/proc/{viewer.process.pid}/io").read_text())[1])
+
+        before = so_far()
+        assert viewer.ask("statistics", start=to - 5000, to=to)["spans"] == expected
+        return so_far() - before
+
+    resumed = bytes_for_selection()
+    # The checkpoints lie among the lanes, between the header and the parts. A damaged one is not used.
+    index, = (work / "cache/dsutrace").iterdir()
+    with index.open("r+b") as file:
+        first_part, = struct.unpack_from("<Q", file.read(384), 40)
+        file.write(bytes(first_part - 384))
+    assert bytes_for_selection() - resumed > (recording / "card0.dsu").stat().st_size / 2
+    viewer.stop()
 
 
 def test_a_thread_is_a_lifetime_with_its_last_name(host, work, build, record):

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/firings.h"
 
+#include "model/checkpoint.h"
+
 /* A task's firings for one frame, on one cluster. */
 struct frame {
 	/* Of the cluster when they began; 0 in a free slot. */
@@ -339,6 +341,41 @@ static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const stru
 		end_run(firings, worker, span);
 }
 
+static void copy_run(struct dsu_checkpoint *checkpoint, struct dsu_run *run)
+{
+	dsu_checkpoint_field(checkpoint, run->firing.task);
+	dsu_checkpoint_field(checkpoint, run->firing.frame);
+	dsu_checkpoint_field(checkpoint, run->firing.instance);
+	dsu_checkpoint_field(checkpoint, run->firing.begin);
+	dsu_checkpoint_field(checkpoint, run->nested);
+	dsu_checkpoint_field(checkpoint, run->working_since);
+	run->firing.source = dsu_checkpoint_source(checkpoint, run->firing.source);
+}
+
+/* The open firings are copied, which is enough for their times. What they waited for is not. */
+static void on_checkpoint(struct dsu_sink *sink, struct dsu_checkpoint *checkpoint)
+{
+	struct dsu_firings *firings = firings_of(sink);
+	struct dsu_thread *thread;
+
+	TAILQ_FOREACH(thread, &sink->model->threads.known, known) {
+		struct dsu_worker *worker = thread->open ? worker_of(firings, thread) : NULL;
+		uint32_t open = dsu_checkpoint_number(checkpoint, worker ? worker->open : 0);
+
+		for (uint32_t i = 0; i < open; i++) {
+			if (!dsu_checkpoint_require(
+				    checkpoint,
+				    worker && (!checkpoint->is_restoring ||
+					       open_run(worker,
+							&(struct dsu_firing){ .thread = thread }))))
+				return;
+			copy_run(checkpoint, &worker->runs.items[i]);
+			if (checkpoint->is_restoring && firings->listener->began)
+				firings->listener->began(firings, &worker->runs.items[i]);
+		}
+	}
+}
+
 static bool add_edge(struct dsu_firings *firings, const struct dsu_dependency *dependency)
 {
 	int32_t before = dsu_find_span(firings->model->vocabulary, dependency->before),
@@ -379,6 +416,7 @@ struct dsu_error *dsu_firings_init(struct dsu_firings *firings, struct dsu_model
 	static const struct dsu_firing_listener deaf;
 	static const struct dsu_sink_ops ops = { .span_begin = on_span_begin,
 						 .span_end = on_span_end,
+						 .checkpoint = on_checkpoint,
 						 .keeps_threads = true };
 	bool has_tasks = false;
 

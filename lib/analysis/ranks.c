@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/ranks.h"
 
+#include "model/checkpoint.h"
+
 #define TIME(name) (1U << DSU_RANK_##name)
 
 static struct dsu_ranks *ranks_of(struct dsu_sink *sink)
@@ -102,18 +104,27 @@ static void take_edge(const struct dsu_model *model, struct dsu_rank_stats *rank
 		rank->in_flight = in_flight_after(event, meaning);
 }
 
+/* This gives NULL if memory is short. */
+static struct dsu_rank_stats *rank_of(struct dsu_ranks *ranks, const struct dsu_source *source)
+{
+	struct dsu_rank_stats **rank = &ranks->by_source[source->index];
+
+	if (*rank)
+		return *rank;
+	*rank = malloc(sizeof(**rank));
+	ranks->sink.model->timeline->out_of_memory |= !*rank;
+	if (*rank)
+		**rank = (struct dsu_rank_stats){ .rank = -1 };
+	return *rank;
+}
+
 static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 		       const struct dsu_meaning *meaning, bool selected)
 {
 	struct dsu_ranks *ranks = ranks_of(sink);
-	struct dsu_rank_stats *rank = ranks->by_source[event->source->index];
+	struct dsu_rank_stats *rank = meaning ? rank_of(ranks, event->source) :
+						ranks->by_source[event->source->index];
 
-	if (!rank && meaning) {
-		rank = ranks->by_source[event->source->index] = malloc(sizeof(*rank));
-		sink->model->timeline->out_of_memory |= !rank;
-		if (rank)
-			*rank = (struct dsu_rank_stats){ .rank = -1 };
-	}
 	if (!rank)
 		return;
 	switch (meaning ? meaning->role : DSU_ROLE_NOTE) {
@@ -175,11 +186,30 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 	pair->timed++;
 }
 
+static void on_checkpoint(struct dsu_sink *sink, struct dsu_checkpoint *checkpoint)
+{
+	dsu_vector_for_each(source, &sink->model->timeline->sources) {
+		struct dsu_rank_stats *rank = ranks_of(sink)->by_source[(*source)->index];
+
+		if (!dsu_checkpoint_number(checkpoint, rank != NULL))
+			continue;
+		rank = rank_of(ranks_of(sink), *source);
+		if (!dsu_checkpoint_require(checkpoint, rank))
+			return;
+		dsu_checkpoint_field(checkpoint, rank->rank);
+		dsu_checkpoint_field(checkpoint, rank->open);
+		dsu_checkpoint_field(checkpoint, rank->in_flight);
+		dsu_checkpoint_field(checkpoint, rank->since);
+		dsu_checkpoint_field(checkpoint, rank->is_wanted);
+	}
+}
+
 struct dsu_error *dsu_ranks_init(struct dsu_ranks *ranks, struct dsu_model *model)
 {
 	static const struct dsu_sink_ops ops = {
 		.meaning = on_meaning,
 		.flow = on_flow,
+		.checkpoint = on_checkpoint,
 		.finish = on_finish,
 		.roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_RANGE(MPI_SEND, MPI_CALL),
 	};

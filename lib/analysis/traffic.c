@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include "base/file.h"
+#include "model/checkpoint.h"
 
 static struct dsu_traffic *traffic_of(struct dsu_sink *sink)
 {
@@ -124,11 +125,18 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 		!dsu_histogram_add(&count->latency, effect->ts - cause->ts - lag);
 }
 
+static void on_checkpoint(struct dsu_sink *sink, struct dsu_checkpoint *checkpoint)
+{
+	dsu_checkpoint_texts(checkpoint, &traffic_of(sink)->names);
+	dsu_checkpoint_texts(checkpoint, &traffic_of(sink)->connecting);
+}
+
 void dsu_traffic_init(struct dsu_traffic *traffic, struct dsu_model *model)
 {
 	static const struct dsu_sink_ops ops = {
 		.meaning = on_meaning,
 		.flow = on_flow,
+		.checkpoint = on_checkpoint,
 		.roles = DSU_ROLE_RANGE(QUEUE_PUSH, QUEUE_CONNECTED) |
 			 DSU_ROLE_BIT(CLUSTER_RECEIVE),
 	};

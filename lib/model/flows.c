@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "model/model.h"
+#include "model/checkpoint.h"
 
 #include "input/survey.h"
 
@@ -156,6 +156,40 @@ void dsu_flows_finish(struct dsu_model *model)
 {
 	while (model->flows.pending)
 		retire(model, TAILQ_FIRST(&model->flows.by_age));
+}
+
+/* The end lies before any window that is read from the checkpoint, so it is restored unmarked. */
+static void copy_waiting(struct dsu_checkpoint *checkpoint, const struct dsu_flow *flow)
+{
+	enum dsu_flow_side side = dsu_checkpoint_number(checkpoint, !flow->ends[DSU_CAUSE].source);
+	uint32_t rule = dsu_checkpoint_number(checkpoint, flow->rule);
+	struct dsu_flow_end end = flow->ends[side];
+	struct dsu_key key = flow->key;
+
+	dsu_checkpoint_field(checkpoint, key);
+	dsu_checkpoint_field(checkpoint, end.ts);
+	dsu_checkpoint_field(checkpoint, end.bound);
+	dsu_checkpoint_field(checkpoint, end.other_edge);
+	dsu_checkpoint_field(checkpoint, end.bytes);
+	dsu_checkpoint_field(checkpoint, end.wanted);
+	end.source = dsu_checkpoint_source(checkpoint, end.source);
+	end.class = dsu_checkpoint_class(checkpoint, end.class);
+	end.thread = dsu_checkpoint_thread(checkpoint, end.thread);
+	if (checkpoint->is_restoring && !checkpoint->has_failed)
+		dsu_checkpoint_require(checkpoint,
+				       add_end(checkpoint->model, rule, side, key, &end));
+}
+
+void dsu_flows_checkpoint(struct dsu_checkpoint *checkpoint)
+{
+	static const struct dsu_flow blank;
+	const struct dsu_flows *flows = &checkpoint->model->flows;
+	const struct dsu_flow *flow = TAILQ_FIRST(&flows->by_age);
+
+	for (uint32_t left = dsu_checkpoint_number(checkpoint, flows->pending); left; left--) {
+		copy_waiting(checkpoint, flow ?: &blank);
+		flow = flow ? TAILQ_NEXT(flow, age) : NULL;
+	}
 }
 
 void dsu_flows_free(struct dsu_flows *flows)

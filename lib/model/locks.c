@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "model/model.h"
+#include "model/checkpoint.h"
 
 #include <errno.h>
+
+#define OTHERS "all others"
 
 void dsu_locks_free(struct dsu_locks *locks)
 {
@@ -20,18 +22,16 @@ static const struct dsu_source *memory_of(const struct dsu_source *source)
 	return dsu_source_cluster(source) ?: source;
 }
 
-static struct dsu_lock *lock_of(struct dsu_model *model, const struct dsu_event *event,
-				const struct dsu_meaning *meaning)
+/* @kind outlives the model. */
+static struct dsu_lock *find_lock(struct dsu_model *model, const struct dsu_source *source,
+				  const char *kind, uint64_t address)
 {
 	struct dsu_locks *locks = &model->locks;
-	const struct dsu_source *source = memory_of(event->source);
 	/* Memory that has held a mutex may later hold a lock of another kind. */
-	struct dsu_key key = { (uintptr_t)source ^
-				       dsu_key_of(meaning->label, strlen(meaning->label)).high,
-			       dsu_slot_number(meaning, event, DSU_SLOT_OBJECT) };
+	struct dsu_key key = { (uintptr_t)source ^ dsu_key_of(kind, strlen(kind)).high, address };
 	struct dsu_lock *lock = dsu_table_get(&locks->all, key);
 
-	locks->others.kind = "all others";
+	locks->others.kind = OTHERS;
 	if (lock || locks->all.count == DSU_LOCKS_MAX)
 		return lock ?: &locks->others;
 	lock = malloc(sizeof(*lock));
@@ -40,7 +40,7 @@ static struct dsu_lock *lock_of(struct dsu_model *model, const struct dsu_event 
 		model->timeline->out_of_memory = true;
 		return &locks->others;
 	}
-	*lock = (struct dsu_lock){ source, meaning->label, .address = key.low };
+	*lock = (struct dsu_lock){ source, kind, .address = address };
 	return lock;
 }
 
@@ -53,17 +53,22 @@ static bool precedes_gap(const struct dsu_model *model, const struct dsu_lock *l
 	return gap && ts < *gap;
 }
 
-void dsu_locks_take_gap(struct dsu_model *model, const struct dsu_event *note)
+static void set_gap(struct dsu_model *model, const struct dsu_source *memory, int64_t ts)
 {
-	struct dsu_key key = { (uintptr_t)memory_of(note->source), 0 };
+	struct dsu_key key = { (uintptr_t)memory, 0 };
 	int64_t *gap = dsu_table_get(&model->locks.gaps, key) ?: malloc(sizeof(*gap));
 
 	if (gap && dsu_table_put(&model->locks.gaps, key, gap)) {
-		*gap = note->ts;
+		*gap = ts;
 	} else {
 		free(gap);
 		model->timeline->out_of_memory = true;
 	}
+}
+
+void dsu_locks_take_gap(struct dsu_model *model, const struct dsu_event *note)
+{
+	set_gap(model, memory_of(note->source), note->ts);
 }
 
 static void hold(const struct dsu_model *model, struct dsu_lock *lock, int64_t ts, bool is_shared)
@@ -149,7 +154,8 @@ void dsu_locks_take(struct dsu_model *model, const struct dsu_event *event,
 		else if (thread->lock)
 			hold(model, thread->lock, event->ts, false);
 	} else {
-		named = lock_of(model, event, meaning);
+		named = find_lock(model, memory_of(event->source), meaning->label,
+				  dsu_slot_number(meaning, event, DSU_SLOT_OBJECT));
 		if (meaning->role != DSU_ROLE_LOCK_REQUEST)
 			release(model, named, thread, event->ts, selected);
 		if (meaning->role == DSU_ROLE_UNLOCK)
@@ -167,5 +173,66 @@ void dsu_locks_finish(struct dsu_model *model)
 		if (lock && lock->holders && lock->is_wanted &&
 		    dsu_source_outlasts(lock->source, model->last_ts))
 			count_held(model, lock, model->last_ts);
+	}
+}
+
+/* This gives the lock that was saved. @lock may be NULL. */
+static struct dsu_lock *copy_lock(struct dsu_checkpoint *checkpoint, struct dsu_lock *lock)
+{
+	struct dsu_model *model = checkpoint->model;
+	const char *kind = dsu_checkpoint_text(checkpoint, lock ? lock->kind : NULL);
+	uint64_t address = lock ? lock->address : 0;
+	const struct dsu_source *source;
+
+	if (!kind)
+		return NULL;
+	source = dsu_checkpoint_source(checkpoint, lock ? lock->source : NULL);
+	dsu_checkpoint_field(checkpoint, address);
+	if (checkpoint->is_restoring) {
+		kind = dsu_timeline_own(model->timeline, strdup(kind));
+		model->locks.others.kind = OTHERS;
+		lock = source && kind ? find_lock(model, source, kind, address) :
+					&model->locks.others;
+	}
+	dsu_checkpoint_field(checkpoint, lock->holders);
+	dsu_checkpoint_field(checkpoint, lock->is_shared);
+	dsu_checkpoint_field(checkpoint, lock->is_wanted);
+	dsu_checkpoint_field(checkpoint, lock->held_since);
+	dsu_checkpoint_field(checkpoint, lock->released);
+	dsu_checkpoint_field(checkpoint, lock->released_by_writer);
+	dsu_checkpoint_field(checkpoint, lock->releaser_span);
+	dsu_thread_assign(&lock->releaser, dsu_checkpoint_thread(checkpoint, lock->releaser));
+	return lock;
+}
+
+/* A lock that nobody holds or asks for is as good as new, unless a reader may yet let go of it. */
+void dsu_locks_checkpoint(struct dsu_checkpoint *checkpoint)
+{
+	struct dsu_model *model = checkpoint->model;
+	const struct dsu_table *all = &model->locks.all;
+	struct dsu_thread *thread;
+
+	for (size_t i = 0; !checkpoint->is_restoring && i < all->capacity; i++) {
+		struct dsu_lock *lock = all->slots[i].value;
+
+		if (lock && (lock->holders || lock->is_shared))
+			copy_lock(checkpoint, lock);
+	}
+	while (copy_lock(checkpoint, NULL))
+		continue;
+	TAILQ_FOREACH(thread, &model->threads.known, known) {
+		thread->lock = copy_lock(checkpoint, thread->lock);
+		if (thread->lock)
+			dsu_checkpoint_field(checkpoint, thread->lock_since);
+	}
+	dsu_vector_for_each(source, &model->timeline->sources) {
+		const int64_t *gap = dsu_table_get(&model->locks.gaps,
+						   (struct dsu_key){ (uintptr_t)*source, 0 });
+		int64_t ts = gap ? *gap : 0;
+
+		if (!dsu_checkpoint_number(checkpoint, gap != NULL))
+			continue;
+		dsu_checkpoint_field(checkpoint, ts);
+		set_gap(model, *source, ts);
 	}
 }

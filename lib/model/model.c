@@ -16,6 +16,7 @@ struct dsu_error *dsu_model_init(struct dsu_model *model, struct dsu_reading *re
 		.vocabulary = &reading->vocabulary,
 		.window_begin = INT64_MIN,
 		.window_end = INT64_MAX,
+		.pause_after = INT64_MAX,
 		.last_ts = timeline->first_ts,
 		.sources = calloc(timeline->sources.count + 1, sizeof(*model->sources)),
 	};
@@ -153,6 +154,10 @@ struct dsu_error *dsu_model_read_until(struct dsu_model *model, int64_t until)
 	for (; event && event->ts <= until; event = dsu_timeline_step(model->timeline)) {
 		bool selected = dsu_tally_count(&reading->tally, &reading->selection, event);
 
+		if (unlikely(event->ts > model->pause_after)) {
+			model->pause_after = INT64_MAX;
+			dsu_notify(model, pause);
+		}
 		feed(model, event, selected, selected);
 		dsu_notify(model, event, event, selected);
 	}

@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include "model/spans.h"
 
+struct dsu_checkpoint;
 struct dsu_exclusion;
 struct dsu_flow;
 struct dsu_lock_wait;
@@ -56,6 +57,10 @@ struct dsu_sink_ops {
 			const struct dsu_meaning *meaning, bool selected);
 	/* This is for every event from the window's begin on. */
 	void (*event)(struct dsu_sink *sink, const struct dsu_event *event, bool selected);
+	/* All events up to model->pause_after have come, and the next is later. */
+	void (*pause)(struct dsu_sink *sink);
+	/* The sink copies what it carries into a window: see checkpoint.h. */
+	void (*checkpoint)(struct dsu_sink *sink, struct dsu_checkpoint *checkpoint);
 	/* The reading is over, at model->last_ts, and all spans and flows are closed. */
 	void (*finish)(struct dsu_sink *sink);
 

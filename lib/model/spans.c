@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "model/model.h"
+#include "model/checkpoint.h"
 
 #include "model/accounting.h"
 
@@ -371,4 +371,67 @@ void dsu_spans_finish(struct dsu_model *model, int64_t ts, bool at_the_end)
 			dsu_spans_cut(model, thread, thread->exited, 0);
 		finish_thread(model, thread, ts, at_the_end);
 	}
+}
+
+/* The event's time is mapped by a segment of its own clock, or by the first of the reference's. */
+static void copy_segment(struct dsu_checkpoint *checkpoint, struct dsu_event *event)
+{
+	const struct dsu_clock *own = event->source->clock->fit;
+	const struct dsu_time_base *reference = event->source->clock->reference;
+	const struct dsu_clock_segment *first = reference ? reference->fit->segments.items : NULL;
+	uint32_t number = !event->segment	  ? 0 :
+			  event->segment == first ? 1 :
+						    2 + (event->segment - own->segments.items);
+
+	number = dsu_checkpoint_number(checkpoint, number);
+	if (number == 1)
+		event->segment = first;
+	else if (number && own && number - 2 < own->segments.count)
+		event->segment = &own->segments.items[number - 2];
+}
+
+/* Nothing is summed up before a window, so a restored span has spent no time. */
+static void copy_span(struct dsu_checkpoint *checkpoint, struct dsu_span *span)
+{
+	struct dsu_event *begin = &span->begin;
+
+	dsu_checkpoint_field(checkpoint, span->name);
+	dsu_checkpoint_field(checkpoint, span->traits);
+	dsu_checkpoint_field(checkpoint, span->depth);
+	dsu_checkpoint_field(checkpoint, span->marked);
+	dsu_checkpoint_field(checkpoint, span->is_recursive);
+	dsu_checkpoint_field(checkpoint, span->names_open);
+	dsu_checkpoint_field(checkpoint, begin->ts);
+	dsu_checkpoint_field(checkpoint, begin->cycles);
+	dsu_checkpoint_field(checkpoint, begin->thread);
+	dsu_checkpoint_field(checkpoint, begin->generation);
+	begin->class = dsu_checkpoint_class(checkpoint, begin->class);
+	begin->source = dsu_checkpoint_source(checkpoint, begin->source);
+	if (begin->source)
+		copy_segment(checkpoint, begin);
+	span->start = begin->ts;
+}
+
+void dsu_spans_checkpoint(struct dsu_checkpoint *checkpoint, struct dsu_thread *thread)
+{
+	const struct dsu_span blank = { .thread = thread, .has_begin = true };
+	uint32_t open = dsu_checkpoint_number(checkpoint, thread->open);
+	/* A slot that is left in the stack says that the thread has had spans. */
+	uint32_t slots = MAX(open, dsu_checkpoint_number(checkpoint, thread->stack.count != 0));
+	uint32_t given_up = dsu_checkpoint_number(checkpoint, thread->given_up.count);
+	bool has_room = true;
+
+	while (has_room && thread->stack.count < slots)
+		has_room = dsu_vector_push(&thread->stack, blank);
+	while (has_room && thread->given_up.count < given_up)
+		has_room = dsu_vector_push(&thread->given_up, 0);
+	if (!dsu_checkpoint_require(checkpoint, has_room))
+		return;
+	thread->open = open;
+	for (uint32_t i = 0; i < open; i++)
+		copy_span(checkpoint, &thread->stack.items[i]);
+	dsu_vector_for_each(name, &thread->given_up)
+		dsu_checkpoint_field(checkpoint, *name);
+	dsu_checkpoint_field(checkpoint, thread->open_interrupts);
+	dsu_checkpoint_field(checkpoint, thread->has_own_spans);
 }

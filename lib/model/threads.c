@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Telling threads apart, and following their lifetimes. */
-#include "model/model.h"
+#include "model/checkpoint.h"
 
 #include <stdio.h>
 
@@ -367,4 +367,72 @@ const char *dsu_thread_label(const struct dsu_thread *thread, char (*storage)[24
 		return "main";
 	sprintf(*storage, "thread %u", thread->id);
 	return *storage;
+}
+
+void dsu_thread_checkpoint(struct dsu_checkpoint *checkpoint, struct dsu_thread *thread)
+{
+	struct dsu_threads *threads = &checkpoint->model->threads;
+	const char *name = dsu_checkpoint_text(checkpoint, *thread->name ? thread->name : NULL);
+
+	if (checkpoint->is_restoring && name) {
+		name = strdup(name);
+		thread->name = dsu_checkpoint_require(checkpoint, name) ? name : "";
+	}
+	if (checkpoint->is_restoring && threads->keeps &&
+	    dsu_checkpoint_require(checkpoint, dsu_vector_push(&threads->kept, thread)))
+		dsu_thread_hold(thread);
+	thread->source = dsu_checkpoint_source(checkpoint, thread->source);
+	thread->process = dsu_checkpoint_source(checkpoint, thread->process);
+	dsu_checkpoint_field(checkpoint, thread->id);
+	dsu_checkpoint_field(checkpoint, thread->named_by);
+	dsu_checkpoint_field(checkpoint, thread->pid);
+	dsu_checkpoint_field(checkpoint, thread->life);
+	dsu_checkpoint_field(checkpoint, thread->has_started);
+	dsu_checkpoint_field(checkpoint, thread->exited);
+	dsu_checkpoint_field(checkpoint, thread->state);
+	dsu_checkpoint_field(checkpoint, thread->state_since);
+	dsu_checkpoint_field(checkpoint, thread->generation);
+	dsu_checkpoint_field(checkpoint, thread->key_count);
+	for (unsigned int i = 0; i < thread->key_count; i++) {
+		struct dsu_key *key = &thread->keys[i];
+
+		dsu_checkpoint_field(checkpoint, *key);
+		/* A later thread may have taken the key over. */
+		if (dsu_checkpoint_number(checkpoint,
+					  dsu_table_get(&threads->by_key, *key) == thread) &&
+		    checkpoint->is_restoring)
+			dsu_checkpoint_require(checkpoint,
+					       dsu_table_put(&threads->by_key, *key, thread));
+	}
+	dsu_spans_checkpoint(checkpoint, thread);
+}
+
+static void copy_held(struct dsu_checkpoint *checkpoint, struct dsu_thread **place)
+{
+	dsu_thread_assign(place, dsu_checkpoint_thread(checkpoint, *place));
+}
+
+void dsu_threads_checkpoint(struct dsu_checkpoint *checkpoint)
+{
+	struct dsu_threads *threads = &checkpoint->model->threads;
+	struct dsu_thread *thread = TAILQ_FIRST(&threads->known);
+
+	while ((thread = dsu_checkpoint_thread(checkpoint, thread)) && !checkpoint->has_failed) {
+		if (checkpoint->is_restoring) {
+			TAILQ_INSERT_TAIL(&threads->known, thread, known);
+			LIST_INSERT_HEAD(&threads->sources[thread->source->index].seen, thread,
+					 on_source);
+			dsu_thread_hold(thread);
+		}
+		thread = TAILQ_NEXT(thread, known);
+	}
+	dsu_checkpoint_field(checkpoint, threads->count);
+	dsu_checkpoint_field(checkpoint, threads->ended);
+	for (size_t i = 0; i < MIN(threads->ended, DSU_THREADS_LINGERING); i++)
+		threads->lingering[i] = dsu_checkpoint_thread(checkpoint, threads->lingering[i]);
+	for (size_t i = 0; i < checkpoint->model->timeline->sources.count; i++) {
+		copy_held(checkpoint, &threads->sources[i].latest);
+		copy_held(checkpoint, &threads->sources[i].unknown);
+		copy_held(checkpoint, &threads->sources[i].running);
+	}
 }

@@ -95,7 +95,7 @@ struct dsu_threads {
 	/* These are all that can still be found, in the order of their indices. */
 	TAILQ_HEAD(, dsu_thread) known;
 	uint32_t count;
-	/* If a sink keeps threads, then this has all that were ever met, by index. */
+	/* If a sink keeps threads, this has all that were met: by index, unless the model was restored. */
 	DSU_VECTOR(struct dsu_thread *) kept;
 	bool keeps;
 	struct dsu_thread *lingering[DSU_THREADS_LINGERING];

@@ -4,6 +4,7 @@
 #define DSU_STORE_DRAWING_H
 
 #include "model/counters.h"
+#include "store/checkpoints.h"
 #include "store/indexer.h"
 #include "store/rows.h"
 
@@ -13,6 +14,7 @@ struct indexer {
 	struct dsu_stats stats;
 	struct dsu_sink sink;
 	struct dsu_rows rows;
+	struct dsu_checkpoint_writer checkpoints;
 	/* Items count their times from the first, and none begins before the second. */
 	int64_t origin, begin;
 	/*

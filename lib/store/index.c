@@ -13,8 +13,8 @@
 #include "base/file.h"
 #include "store/indexer.h"
 
-/* To be changed with anything that the indexer writes. */
-#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 5"
+/* This changes with anything that the indexer writes, the model's checkpoints included. */
+#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 6"
 #define INDEXES_KEPT 8
 #define SUM_STEP (64 * 1024)
 

@@ -6,12 +6,13 @@
 #include "model/query.h"
 #include "store/lanes.h"
 
-/* These lie behind the last group of items, one after the other. All but the first are JSON. */
+/* These lie behind the last group of items, one after the other. All but the first and the last are JSON. */
 enum dsu_index_part {
 	DSU_INDEX_ROOTS,
 	DSU_INDEX_DESCRIPTION,
 	DSU_INDEX_STATISTICS,
 	DSU_INDEX_DOUBTS,
+	DSU_INDEX_CHECKPOINTS,
 	DSU_INDEX_PARTS,
 };
 

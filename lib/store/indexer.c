@@ -213,6 +213,7 @@ static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool 
 	bool in_thread = event->thread && event->source->domain != DSU_DOMAIN_KERNEL;
 
 	model->timeline->abandoned |= indexer->rows.file->errnum != 0;
+	dsu_checkpoint_writer_count(&indexer->checkpoints, event);
 	if (unlikely(event->class->note)) {
 		if (dsu_selection_concerns(&model->reading->selection, event))
 			draw_note(indexer, event);
@@ -263,6 +264,7 @@ static struct dsu_error *prepare(struct indexer *indexer, const dsu_strings *cou
 	struct dsu_model *model = &indexer->stats.model;
 
 	dsu_model_subscribe(model, &indexer->sink, &ops);
+	dsu_checkpoint_writer_init(&indexer->checkpoints, model, file);
 	indexer->stats.tasks.firings.listener = &dsu_task_lanes;
 	indexer->origin = model->timeline->first_ts;
 	indexer->begin = MAX(indexer->origin, model->reading->selection.begin);
@@ -310,6 +312,9 @@ static struct dsu_error *write_parts(struct indexer *indexer, struct dsu_output 
 	json_object_put(statistics);
 	starts[DSU_INDEX_DOUBTS] = position(out);
 	dsu_put_doubts(out, indexer->stats.model.reading);
+	starts[DSU_INDEX_CHECKPOINTS] = position(out);
+	dsu_vector_for_each(entry, &indexer->checkpoints.entries)
+		dsu_put_bytes(out, entry, sizeof(*entry));
 	starts[DSU_INDEX_PARTS] = position(out);
 	return NULL;
 }
@@ -345,6 +350,7 @@ struct dsu_error *dsu_index_reading(struct dsu_reading *reading, const dsu_strin
 	err = err ?: dsu_stats_run(&indexer->stats);
 	err = err ?: conclude(indexer, starts);
 	dsu_rows_free(&indexer->rows);
+	dsu_checkpoint_writer_free(&indexer->checkpoints);
 	dsu_stats_free(&indexer->stats);
 	dsu_counters_free(&indexer->counters);
 	free(indexer->names.places);

@@ -42,16 +42,28 @@ struct dsu_item dsu_items_summary(enum dsu_lane_kind kind, const struct dsu_item
 	return all;
 }
 
-static void write_run(struct dsu_lane_file *file, const struct dsu_level *level)
+static void write_at(struct dsu_lane_file *file, const void *bytes, size_t size, uint64_t group)
 {
-	size_t size = level->count * sizeof(*level->items);
 	ssize_t written = size && !file->errnum ?
-				  pwrite(file->fd, level->items, size,
-					 (off_t)level->first_group * DSU_GROUP_SIZE) :
+				  pwrite(file->fd, bytes, size, (off_t)(group * DSU_GROUP_SIZE)) :
 				  (ssize_t)size;
 
 	if (written != (ssize_t)size)
 		file->errnum = written < 0 ? errno : ENOSPC;
+}
+
+static void write_run(struct dsu_lane_file *file, const struct dsu_level *level)
+{
+	write_at(file, level->items, level->count * sizeof(*level->items), level->first_group);
+}
+
+uint64_t dsu_lane_file_add(struct dsu_lane_file *file, const void *bytes, size_t size)
+{
+	uint64_t first = file->groups;
+
+	file->groups += (size + DSU_GROUP_SIZE - 1) / DSU_GROUP_SIZE;
+	write_at(file, bytes, size, first);
+	return first * DSU_GROUP_SIZE;
 }
 
 static bool resize(struct dsu_lane_file *file, struct dsu_level *level, uint32_t capacity)

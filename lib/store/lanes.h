@@ -60,6 +60,9 @@ struct dsu_lane_file {
 	uint64_t groups;
 };
 
+/* This writes other bytes among the groups, and gives their offset. A failure stays in @file. */
+uint64_t dsu_lane_file_add(struct dsu_lane_file *file, const void *bytes, size_t size);
+
 /* All zeroes but the kind is an empty one. */
 struct dsu_lane {
 	enum dsu_lane_kind kind;

@@ -13,6 +13,7 @@
 #include "report/explanation.h"
 #include "report/profile_rows.h"
 #include "view/events.h"
+#include "store/checkpoints.h"
 #include "store/indexer.h"
 
 #define TIME_MAX ((int64_t)BIT_ULL(60))
@@ -155,8 +156,10 @@ static struct dsu_error *send_events(struct dsu_exchange *exchange)
 static struct dsu_error *put_statistics(struct dsu_exchange *exchange, struct dsu_reading *reading)
 {
 	struct dsu_stats stats;
-	struct dsu_error *err = dsu_stats_init(&stats, reading) ?: dsu_stats_run(&stats);
+	struct dsu_error *err = dsu_stats_init(&stats, reading);
 
+	err = err ?: dsu_index_resume(exchange->server->index, &stats.model);
+	err = err ?: dsu_stats_run(&stats);
 	if (!err)
 		put_json(exchange, dsu_view_statistics(&stats));
 	dsu_stats_free(&stats);
