@@ -3,6 +3,7 @@
 import collections
 import itertools
 import json
+import struct
 import subprocess
 
 import pytest
@@ -37,6 +38,18 @@ int main(void) {
     dsu_tracepoint(rt, swap, 5, 0);
     dsu_tracepoint(rt, halt);
 }"""
+# As Zephyr writes it: no packets, no clock, no thread in an event's header, and 32 bits of nanoseconds.
+ZEPHYR = """/* CTF 1.8 */
+typealias integer { size = 32; align = 8; } := word;
+typealias integer { size = 8; align = 8; encoding = ASCII; } := letter;
+trace { major = 1; minor = 8; byte_order = le; };
+stream { event.header := struct { word timestamp; word id; }; };
+""" + "".join(f"event {{ name = {name}; id = {number}; fields := struct {{ {fields} }}; }};\n"
+              for number, (name, fields) in enumerate([
+                  *((f"thread_{verb}", "word thread_id; letter name[8];")
+                    for verb in ("switched_out", "switched_in", "ready")),
+                  ("mutex_lock_enter", "word id;"), ("mutex_lock_exit", "word id; word ret;"),
+                  ("mutex_unlock_enter", "word id;"), ("mutex_unlock_exit", "word id;")]))
 RECURSIVE = """#include <unistd.h>
 int descend(int depth) { return depth ? descend(depth - 1) + 1 : usleep(20000); }
 int main(void) { descend(9); }"""
@@ -44,7 +57,12 @@ HOARDER = """#include <pthread.h>
 #include <unistd.h>
 pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 pthread_barrier_t held;
-void hoard(void) { pthread_mutex_lock(&mutex); pthread_barrier_wait(&held); usleep(300000); pthread_mutex_unlock(&mutex); }
+void hoard(void) {
+    pthread_mutex_lock(&mutex);
+    pthread_barrier_wait(&held);
+    usleep(300000);
+    pthread_mutex_unlock(&mutex);
+}
 void *other(void *unused) { hoard(); return unused; }
 void job(void) { pthread_mutex_lock(&mutex); pthread_mutex_unlock(&mutex); }
 int main(void) {
@@ -126,6 +144,21 @@ def test_lttng_s_function_tracing_gives_each_function_its_name(host, work, helpe
     rows = spans(work / "out")
     assert {name: row["calls"] for name, row in rows.items()} == {"func:main": 1, "func:descend": 10}
     assert 20e6 < rows["func:descend"]["total_ns"] < rows["func:main"]["total_ns"]
+
+
+def test_zephyr_s_calls_are_spans_of_the_thread_that_was_switched_in(work):
+    low, high, mutex = struct.pack("<I8s", 1, b"low"), struct.pack("<I8s", 2, b"high"), struct.pack("<I", 64)
+    got = mutex + bytes(4)
+    steps = [(1, low), (3, mutex), (4, got), (2, high), (0, low), (1, high), (3, mutex), (0, high), (1, low),
+             (5, mutex), (2, high), (6, mutex), (0, low), (1, high), (4, got), (0, high)]
+    (work / "metadata").write_text(ZEPHYR)
+    (work / "channel0_0").write_bytes(b"".join(struct.pack("<II", (second + 1) * 10**9 % 2**32, number) + fields
+                                               for second, (number, fields) in enumerate(steps)))
+    lock = spans(work)["mutex_lock"]
+    assert (lock["calls"], lock["total_ns"], lock["switched_out_ns"]) == (2, 9e9, 6e9)
+    assert {name: (row["running_ns"], row["ready_ns"]) for name, row in by_name(table("threads", work)).items()} == \
+        {"low": (8e9, 4e9), "high": (4e9, 5e9)}
+    assert [(row["contended"], row["wait_ns"]) for row in table("locks", work)] == [(1, 8e9)]
 
 
 def test_a_recursion_counts_each_moment_once(intercept, work):

@@ -61,16 +61,15 @@ static void enter_phase(struct dsu_thread_times *times, struct dsu_thread_time *
 	time->out_end = 0;
 	if (time->phase == DSU_PHASE_UNSEEN || !is_selected(times, source)) {
 		ns = 0;
-	} else if (time->since <= scope->unsure_until) {
+	} else if (time->since <= scope->unsure_until ||
+		   (time->phase == DSU_PHASE_OUT && is_open)) {
+		/* Events are missing, or only later ones would say whether it has been ready. */
 		dsu_add_ns(&time->unknown, ns);
 	} else if (time->phase == DSU_PHASE_RUNNING) {
 		/* A thread that is switched in while it runs has had a switch that went unseen. */
 		dsu_add_ns(next == DSU_PHASE_RUNNING ? &time->unknown : &time->running, ns);
 	} else if (time->phase == DSU_PHASE_READY) {
 		add_ready(time, next == DSU_PHASE_RUNNING || is_open ? ns : 0);
-	} else if (time->phase == DSU_PHASE_OUT && is_open) {
-		/* Only what comes next would say whether it has been ready. */
-		dsu_add_ns(&time->unknown, ns);
 	} else if (time->phase == DSU_PHASE_ASLEEP ? next == DSU_PHASE_READY : is_explained) {
 		add_ready(time, next == DSU_PHASE_RUNNING ? ns : 0);
 	} else if (next == DSU_PHASE_RUNNING) {
