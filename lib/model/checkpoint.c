@@ -120,9 +120,10 @@ static void copy_exclusions(struct dsu_checkpoint *self, struct dsu_card_exclusi
 static struct dsu_key numbering_of(const struct dsu_model *model)
 {
 	const struct dsu_timeline *timeline = model->timeline;
-	const uint64_t facts[] = { timeline->first_ts,	     timeline->sources.count,
-				   timeline->classes.count,  model->vocabulary->span_names.count,
-				   model->flows.rules.count, model->excluded.cards.count };
+	const uint64_t facts[] = { timeline->first_ts,	      timeline->sources.count,
+				   timeline->classes.count,   model->vocabulary->span_names.count,
+				   model->flows.rules.count,  model->excluded.cards.count,
+				   sizeof(struct dsu_thread), sizeof(*model->sources) };
 
 	return dsu_key_of(facts, sizeof(facts));
 }

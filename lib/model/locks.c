@@ -220,11 +220,8 @@ void dsu_locks_checkpoint(struct dsu_checkpoint *checkpoint)
 	}
 	while (copy_lock(checkpoint, NULL))
 		continue;
-	TAILQ_FOREACH(thread, &model->threads.known, known) {
+	TAILQ_FOREACH(thread, &model->threads.known, known)
 		thread->lock = copy_lock(checkpoint, thread->lock);
-		if (thread->lock)
-			dsu_checkpoint_field(checkpoint, thread->lock_since);
-	}
 	dsu_vector_for_each(source, &model->timeline->sources) {
 		const int64_t *gap = dsu_table_get(&model->locks.gaps,
 						   (struct dsu_key){ (uintptr_t)*source, 0 });

@@ -432,6 +432,4 @@ void dsu_spans_checkpoint(struct dsu_checkpoint *checkpoint, struct dsu_thread *
 		copy_span(checkpoint, &thread->stack.items[i]);
 	dsu_vector_for_each(name, &thread->given_up)
 		dsu_checkpoint_field(checkpoint, *name);
-	dsu_checkpoint_field(checkpoint, thread->open_interrupts);
-	dsu_checkpoint_field(checkpoint, thread->has_own_spans);
 }

@@ -369,34 +369,43 @@ const char *dsu_thread_label(const struct dsu_thread *thread, char (*storage)[24
 	return *storage;
 }
 
+/* This leaves out all that points to memory, so the rest can be copied as it is. */
+static struct dsu_thread without_pointers(const struct dsu_thread *thread)
+{
+	struct dsu_thread plain = *thread;
+
+	plain.name = NULL;
+	plain.source = plain.process = NULL;
+	plain.lock = NULL;
+	plain.open = 0;
+	plain.holds = 1;
+	memset(&plain.stack, 0, sizeof(plain.stack));
+	memset(&plain.given_up, 0, sizeof(plain.given_up));
+	memset(&plain.known, 0, sizeof(plain.known));
+	memset(&plain.on_source, 0, sizeof(plain.on_source));
+	return plain;
+}
+
 void dsu_thread_checkpoint(struct dsu_checkpoint *checkpoint, struct dsu_thread *thread)
 {
 	struct dsu_threads *threads = &checkpoint->model->threads;
-	const char *name = dsu_checkpoint_text(checkpoint, *thread->name ? thread->name : NULL);
+	const char *name = dsu_checkpoint_text(checkpoint, thread->name);
+	struct dsu_thread plain = without_pointers(thread);
 
-	if (checkpoint->is_restoring && name) {
-		name = strdup(name);
+	dsu_checkpoint_field(checkpoint, plain);
+	if (checkpoint->is_restoring && !checkpoint->has_failed) {
+		*thread = plain;
+		name = *name ? strdup(name) : "";
 		thread->name = dsu_checkpoint_require(checkpoint, name) ? name : "";
+		if (threads->keeps &&
+		    dsu_checkpoint_require(checkpoint, dsu_vector_push(&threads->kept, thread)))
+			dsu_thread_hold(thread);
 	}
-	if (checkpoint->is_restoring && threads->keeps &&
-	    dsu_checkpoint_require(checkpoint, dsu_vector_push(&threads->kept, thread)))
-		dsu_thread_hold(thread);
 	thread->source = dsu_checkpoint_source(checkpoint, thread->source);
 	thread->process = dsu_checkpoint_source(checkpoint, thread->process);
-	dsu_checkpoint_field(checkpoint, thread->id);
-	dsu_checkpoint_field(checkpoint, thread->named_by);
-	dsu_checkpoint_field(checkpoint, thread->pid);
-	dsu_checkpoint_field(checkpoint, thread->life);
-	dsu_checkpoint_field(checkpoint, thread->has_started);
-	dsu_checkpoint_field(checkpoint, thread->exited);
-	dsu_checkpoint_field(checkpoint, thread->state);
-	dsu_checkpoint_field(checkpoint, thread->state_since);
-	dsu_checkpoint_field(checkpoint, thread->generation);
-	dsu_checkpoint_field(checkpoint, thread->key_count);
 	for (unsigned int i = 0; i < thread->key_count; i++) {
 		struct dsu_key *key = &thread->keys[i];
 
-		dsu_checkpoint_field(checkpoint, *key);
 		/* A later thread may have taken the key over. */
 		if (dsu_checkpoint_number(checkpoint,
 					  dsu_table_get(&threads->by_key, *key) == thread) &&

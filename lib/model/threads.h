@@ -43,7 +43,10 @@ enum dsu_thread_life {
 	DSU_ENDED,
 };
 
-/* With the id 0 it stands for whatever runs on one source outside any known thread. */
+/*
+ * With the id 0 it stands for whatever runs on one source outside any known thread. Each member
+ * that is a pointer needs its line in dsu_thread_checkpoint().
+ */
 struct dsu_thread {
 	uint32_t id;
 	/* Threads are numbered from 0 as they are met. No number is given twice. */

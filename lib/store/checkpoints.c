@@ -4,8 +4,7 @@
 #include <errno.h>
 #include "base/file.h"
 
-/* Checkpoints lie as far apart as they are large, so that each event pays a fixed share of them. */
-#define EVENTS_PER_BYTE 2
+/* A checkpoint is followed by as many events as it has bytes, and by at least these. */
 #define EVENTS_MIN 1024
 
 static uint64_t sum_of(const dsu_bytes *bytes)
@@ -28,8 +27,7 @@ static void on_pause(struct dsu_sink *sink)
 	if (!dsu_vector_push(&self->entries, entry))
 		self->file->errnum = ENOMEM;
 	/* Saving looks at every lock, although it copies only those that are held. */
-	self->events_left =
-		MAX(EVENTS_PER_BYTE * entry.size + sink->model->locks.all.capacity, EVENTS_MIN);
+	self->events_left = MAX(entry.size + sink->model->locks.all.capacity, EVENTS_MIN);
 }
 
 void dsu_checkpoint_writer_init(struct dsu_checkpoint_writer *self, struct dsu_model *model,

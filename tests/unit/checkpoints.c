@@ -60,6 +60,7 @@ static const char *const kernel[] = {
 	"@kernel/cpu? sched_switch prev_tid=! next_tid=? prev_state=?6 prev_comm=a next_comm=b",
 	"@kernel/cpu? sched_waking tid=! comm=c",
 	"@kernel/cpu? sched_process_exit tid=!",
+	"@kernel/cpu? sched_process_fork child_tid=! child_pid=1 child_comm=d",
 	"@kernel/cpu? syscall_entry_read",
 	"@kernel/cpu? syscall_exit_read",
 	"@kernel/cpu? softirq_entry vec=3",
