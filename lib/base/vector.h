@@ -14,7 +14,7 @@
 
 /* Append @n items, not initialised. Gives the first, or NULL if memory is short. */
 #define dsu_vector_extend(vector, n)                                                             \
-	((typeof((vector)->items))dsu_vector_grow(&(vector)->items, &(vector)->count,            \
+	((typeof((vector)->items))dsu_vector_take(&(vector)->items, &(vector)->count,            \
 						  &(vector)->capacity, sizeof(*(vector)->items), \
 						  n))
 
@@ -43,6 +43,19 @@
 #define DSU_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 void *dsu_vector_grow(void *items, size_t *count, size_t *capacity, size_t item_size, size_t more);
+
+/* This is the same, and costs no call while there is room. */
+static inline void *dsu_vector_take(void *items, size_t *count, size_t *capacity, size_t item_size,
+				    size_t more)
+{
+	char *array;
+
+	memcpy(&array, items, sizeof(array));
+	if (unlikely(!array || more > *capacity - *count))
+		return dsu_vector_grow(items, count, capacity, item_size, more);
+	*count += more;
+	return array + (*count - more) * item_size;
+}
 
 typedef DSU_VECTOR(uint8_t) dsu_bytes;
 typedef DSU_VECTOR(const char *) dsu_strings;

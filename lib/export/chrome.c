@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include "base/file.h"
+#include "base/sparse.h"
 #include "export/processes.h"
 #include "input/trace_files.h"
 
@@ -30,6 +31,9 @@ struct chrome {
 	struct dsu_processes processes;
 	/* This has the rows that host threads have taken. */
 	struct dsu_table thread_rows;
+	/* By a name's number, this has the offset and the size of its JSON in the texts. */
+	struct dsu_sparse names;
+	struct dsu_output texts;
 	/* By source. */
 	struct cpu {
 		bool has_row;
@@ -57,11 +61,9 @@ static void put_microseconds(struct dsu_output *out, uint64_t ns)
 		      4);
 }
 
-static void open_event(struct chrome *self, char phase, struct row row, const char *name,
-		       int64_t ts)
+/* The name is yet to be written. */
+static inline void put_head(struct dsu_output *out, char phase, struct row row)
 {
-	struct dsu_output *out = self->writer.out;
-
 	dsu_put(out, ",\n{\"ph\":\"");
 	dsu_put_char(out, phase);
 	dsu_put(out, "\",\"pid\":");
@@ -69,9 +71,39 @@ static void open_event(struct chrome *self, char phase, struct row row, const ch
 	dsu_put(out, ",\"tid\":");
 	dsu_put_unsigned(out, row.tid);
 	dsu_put(out, ",\"name\":");
-	dsu_put_quoted(out, name, DSU_ESCAPE_JSON);
-	dsu_put(out, ",\"ts\":");
-	put_microseconds(out, (uint64_t)MAX(ts, self->origin) - self->origin);
+}
+
+static inline void put_time(struct chrome *self, int64_t ts)
+{
+	dsu_put(self->writer.out, ",\"ts\":");
+	put_microseconds(self->writer.out, (uint64_t)MAX(ts, self->origin) - self->origin);
+}
+
+static void open_event(struct chrome *self, char phase, struct row row, const char *name,
+		       int64_t ts)
+{
+	put_head(self->writer.out, phase, row);
+	dsu_put_quoted(self->writer.out, name, DSU_ESCAPE_JSON);
+	put_time(self, ts);
+}
+
+/* Each name is escaped only once. */
+static void put_slice_name(struct chrome *self, const struct dsu_slice *slice)
+{
+	struct dsu_sparse_element *known = dsu_sparse_at(&self->names, slice->name_number);
+	struct dsu_output *texts = &self->texts;
+
+	if (unlikely(known && !known->number)) {
+		uint64_t offset = texts->at - texts->start;
+
+		dsu_put_quoted(texts, slice->name, DSU_ESCAPE_JSON);
+		known->number = offset << 32 | (texts->at - texts->start - offset);
+	}
+	if (unlikely(!known || texts->errnum))
+		self->writer.out->errnum = ENOMEM;
+	else
+		dsu_put_bytes(self->writer.out, texts->start + (known->number >> 32),
+			      (uint32_t)known->number);
 }
 
 static void name_row(struct chrome *self, struct row row, const char *what, const char *name)
@@ -178,8 +210,9 @@ static void put_begin(struct dsu_writer *writer, const struct dsu_slice *slice)
 	bool is_slice = end || begin->flows->count;
 	struct dsu_output *out = writer->out;
 
-	open_event(chrome_of(writer), is_slice ? 'X' : 'i', row_of(slice->track), slice->name,
-		   begin->ts);
+	put_head(out, is_slice ? 'X' : 'i', row_of(slice->track));
+	put_slice_name(chrome_of(writer), slice);
+	put_time(chrome_of(writer), begin->ts);
 	dsu_put(out, is_slice ? ",\"dur\":" : ",\"s\":\"t\"");
 	if (is_slice)
 		put_microseconds(out, end ? end->ts - begin->ts : 0);
@@ -272,6 +305,8 @@ static void finish(struct dsu_writer *writer, int64_t ts)
 	dsu_put(writer->out, "\n]}\n");
 	dsu_processes_free(&self->processes);
 	dsu_table_free(&self->thread_rows, false);
+	dsu_error_free(dsu_output_close(&self->texts));
+	free(self->names.places);
 	free(self);
 }
 
@@ -288,8 +323,12 @@ struct dsu_writer *dsu_chrome_writer(struct dsu_output *out, struct dsu_model *m
 	struct chrome *self =
 		calloc(1, sizeof(*self) + model->timeline->sources.count * sizeof(*self->cpus));
 
-	if (!self)
+	if (self)
+		dsu_error_free(dsu_output_init(&self->texts, -1, "memory"));
+	if (!self || !self->texts.start) {
+		free(self);
 		return NULL;
+	}
 	self->writer = (struct dsu_writer){ &ops, model, out };
 	self->origin = model->timeline->first_ts;
 	dsu_put_format(out,

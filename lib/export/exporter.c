@@ -338,12 +338,12 @@ static void put_instant(struct dsu_exporter *self, const struct dsu_event *event
 		 false);
 }
 
-static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool selected)
+/* It is apart from its caller, so that an edge does not pay for its stack frame. */
+static __attribute__((noinline)) void put_event(struct dsu_exporter *self,
+						const struct dsu_event *event, bool selected)
 {
-	struct dsu_exporter *self = exporter_of(sink);
-	struct dsu_model *model = sink->model;
+	struct dsu_model *model = self->sink.model;
 
-	model->timeline->abandoned |= self->writer->out->errnum != 0;
 	if (unlikely(self->counters.by_class[event->class->index]) && selected)
 		put_counters(self, event);
 	if (model->is_edge || unlikely(event->class->note >= DSU_NOTE_SAMPLE))
@@ -354,6 +354,16 @@ static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool 
 	else if (!selected || (put_natively(self, event) && !model->marks.count))
 		return;
 	put_instant(self, event);
+}
+
+static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool selected)
+{
+	struct dsu_exporter *self = exporter_of(sink);
+
+	if (unlikely(self->writer->out->errnum))
+		sink->model->timeline->abandoned = true;
+	if (!sink->model->is_edge || unlikely(self->counters.all.count))
+		put_event(self, event, selected);
 }
 
 static struct dsu_writer *writer_of(struct dsu_tracks *tracks)

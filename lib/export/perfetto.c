@@ -142,21 +142,25 @@ static void intern(struct perfetto *self, uint32_t kind, uint64_t iid, const cha
 	pb_close(out, packet);
 }
 
-static uint64_t event_name_iid(struct perfetto *self, const struct dsu_slice *slice)
+static void intern_event_name(struct perfetto *self, const struct dsu_slice *slice)
+{
+	while (self->named.count <= slice->name_number) {
+		if (!dsu_vector_push(&self->named, false)) {
+			self->batch.errnum = ENOMEM;
+			return;
+		}
+	}
+	self->named.items[slice->name_number] = true;
+	intern(self, INTERNED_EVENT_NAME, slice->name_number + 1, slice->name);
+}
+
+static inline uint64_t event_name_iid(struct perfetto *self, const struct dsu_slice *slice)
 {
 	uint32_t number = slice->name_number;
 
-	while (unlikely(self->named.count <= number)) {
-		if (!dsu_vector_push(&self->named, false)) {
-			self->batch.errnum = ENOMEM;
-			return 0;
-		}
-	}
-	if (unlikely(!self->named.items[number])) {
-		self->named.items[number] = true;
-		intern(self, INTERNED_EVENT_NAME, number + 1, slice->name);
-	}
-	return number + 1;
+	if (unlikely(number >= self->named.count || !self->named.items[number]))
+		intern_event_name(self, slice);
+	return number + 1ULL;
 }
 
 static uint64_t look_up_annotation_name(struct perfetto *self, const char *name)
@@ -182,8 +186,9 @@ static inline uint64_t annotation_name_iid(struct perfetto *self, const char *na
 	return recent->iid;
 }
 
-static void put_annotations(struct perfetto *self, struct dsu_output *to, uint32_t field,
-			    const struct dsu_value *first)
+/* Most fields are integers. Each tag here takes one byte, and so does the length. */
+static inline void put_integer(struct dsu_output *to, uint32_t field, uint64_t iid,
+			       const struct dsu_value *value)
 {
 	static const uint8_t integer_fields[] = {
 		[DSU_TYPE_NONE] = ANNOTATION_POINTER,
@@ -191,16 +196,31 @@ static void put_annotations(struct perfetto *self, struct dsu_output *to, uint32
 		[DSU_TYPE_SIGNED] = ANNOTATION_SIGNED,
 		[DSU_TYPE_UNSIGNED] = ANNOTATION_UNSIGNED,
 	};
+	char *start = dsu_reserve(to, 3 * PB_VARINT_MAX), *at = start + 2;
 
+	if (likely(iid))
+		at = pb_write_number(at, ANNOTATION_NAME_IID, iid);
+	*at++ = (char)(integer_fields[value->hex ? DSU_TYPE_NONE : value->type] << 3 | PB_VARINT);
+	to->at = at = pb_write_varint(at, value->hex ? dsu_value_shown_bits(value) : value->bits);
+	start[0] = (char)(field << 3 | PB_LENGTH);
+	start[1] = (char)(at - start - 2);
+}
+
+static void put_annotations(struct perfetto *self, struct dsu_output *to, uint32_t field,
+			    const struct dsu_value *first)
+{
 	dsu_for_each_value(value, first) {
-		size_t annotation = pb_open(to, field);
+		uint64_t iid = value->name ? annotation_name_iid(self, value->name) : 0;
+		size_t annotation;
 
-		if (value->name)
-			pb_number(to, ANNOTATION_NAME_IID, annotation_name_iid(self, value->name));
-		if (likely(dsu_value_is_integer(value)))
-			pb_number(to, integer_fields[value->hex ? DSU_TYPE_NONE : value->type],
-				  value->hex ? dsu_value_shown_bits(value) : value->bits);
-		else if (value->type == DSU_TYPE_FLOAT)
+		if (likely(dsu_value_is_integer(value))) {
+			put_integer(to, field, iid, value);
+			continue;
+		}
+		annotation = pb_open(to, field);
+		if (iid)
+			pb_number(to, ANNOTATION_NAME_IID, iid);
+		if (value->type == DSU_TYPE_FLOAT)
 			pb_fixed64(to, ANNOTATION_DOUBLE, value->bits);
 		else if (value->span == 1)
 			pb_string(to, ANNOTATION_STRING, value->string ?: "");
@@ -303,9 +323,10 @@ static void add_track(struct dsu_writer *writer, struct dsu_track *track)
 	put_track(writer, track);
 }
 
-static inline void put_edge(struct perfetto *self, const struct dsu_track *track,
-			    enum event_type type, uint64_t name_iid,
-			    const struct dsu_slice_edge *edge)
+static inline __attribute__((always_inline)) void put_edge(struct perfetto *self,
+							   const struct dsu_track *track,
+							   enum event_type type, uint64_t name_iid,
+							   const struct dsu_slice_edge *edge)
 {
 	struct dsu_output *out = &self->batch;
 	size_t packet, event;

@@ -110,6 +110,17 @@ static uint32_t index_of_name(struct dsu_sorted_export *export, const char *text
 	return export->names.count - 1;
 }
 
+static uint32_t index_of_slice(struct dsu_sorted_export *export, const struct dsu_slice *slice)
+{
+	struct dsu_sparse_element *known = dsu_sparse_at(&export->slice_names, slice->name_number);
+
+	if (unlikely(!known))
+		return index_of_name(export, slice->name);
+	if (unlikely(!known->number))
+		known->number = index_of_name(export, slice->name) + 1ULL;
+	return known->number - 1;
+}
+
 static void add_record(struct dsu_sorted_export *export, struct dsu_export_record record,
 		       enum turn turn, const struct dsu_track *track,
 		       const struct dsu_slice_edge *edge)
@@ -143,7 +154,7 @@ static void take_begin(struct dsu_writer *writer, const struct dsu_slice *slice)
 	struct dsu_sorted_export *export = export_of(writer);
 	struct dsu_export_record record = { .kind = slice->is_instant ? DSU_RECORD_INSTANT :
 									DSU_RECORD_BEGIN,
-					    .name = index_of_name(export, slice->name) };
+					    .name = index_of_slice(export, slice) };
 
 	add_record(export, record, EDGES, slice->track, &slice->begin);
 }
@@ -152,7 +163,7 @@ static void take_end(struct dsu_writer *writer, const struct dsu_slice *slice)
 {
 	struct dsu_sorted_export *export = export_of(writer);
 	struct dsu_export_record record = { .kind = DSU_RECORD_END,
-					    .name = index_of_name(export, slice->name) };
+					    .name = index_of_slice(export, slice) };
 
 	add_record(export, record, EDGES, slice->track, &slice->end);
 }
@@ -236,6 +247,7 @@ void dsu_sorted_export_free(struct dsu_sorted_export *export)
 	}
 	free(export->tracks.items);
 	free(export->names.items);
+	free(export->slice_names.places);
 	dsu_table_free(&export->name_indices, false);
 	dsu_sorter_free(&export->sorter);
 }

@@ -7,6 +7,7 @@
 #define DSU_EXPORT_SORTED_H
 
 #include "base/sorter.h"
+#include "base/sparse.h"
 #include "export/writer.h"
 
 /* A value of a counter is the one argument of its record. */
@@ -50,7 +51,9 @@ struct dsu_sorted_export {
 	/* Of spans, instants and kinds of message. */
 	dsu_strings names;
 
+	/* These lead from a text, and from a slice's number for it, to 1 more than its index. */
 	struct dsu_table name_indices;
+	struct dsu_sparse slice_names;
 	struct dsu_sorter sorter;
 	struct dsu_output failure;
 	uint64_t records, messages;

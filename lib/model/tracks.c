@@ -160,16 +160,13 @@ static struct dsu_track *add_thread(struct dsu_tracks *tracks, struct dsu_key ke
 	return add(tracks, key, like);
 }
 
-struct dsu_track *dsu_thread_track(struct dsu_tracks *tracks, const struct dsu_source *source,
-				   struct dsu_thread *thread)
+struct dsu_track *dsu_find_thread_track(struct dsu_tracks *tracks, const struct dsu_source *source,
+					struct dsu_thread *thread)
 {
-	struct dsu_key key;
+	struct dsu_key key = dsu_source_is_on_card(source) ?
+				     key_of(DSU_TRACK_CARD_THREAD, thread->index, source->index) :
+				     key_of(DSU_TRACK_HOST_THREAD, thread->index, 0);
 
-	if (!thread || !thread->id)
-		return dsu_source_track(tracks, source);
-	key = dsu_source_is_on_card(source) ?
-		      key_of(DSU_TRACK_CARD_THREAD, thread->index, source->index) :
-		      key_of(DSU_TRACK_HOST_THREAD, thread->index, 0);
 	return dsu_table_get(&tracks->by_key, key) ?: add_thread(tracks, key, source, thread);
 }
 

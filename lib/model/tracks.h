@@ -101,9 +101,19 @@ void dsu_tracks_finish(struct dsu_tracks *tracks);
 /* Each of these gives NULL only if memory is short, which the timeline then knows. */
 struct dsu_track *dsu_heading_track(struct dsu_tracks *tracks, enum dsu_heading heading);
 struct dsu_track *dsu_source_track(struct dsu_tracks *tracks, const struct dsu_source *source);
+struct dsu_track *dsu_find_thread_track(struct dsu_tracks *tracks, const struct dsu_source *source,
+					struct dsu_thread *thread);
+
 /* This gives the source's own track if @thread is NULL or has the id 0. */
-struct dsu_track *dsu_thread_track(struct dsu_tracks *tracks, const struct dsu_source *source,
-				   struct dsu_thread *thread);
+static inline struct dsu_track *dsu_thread_track(struct dsu_tracks *tracks,
+						 const struct dsu_source *source,
+						 struct dsu_thread *thread)
+{
+	if (thread && thread->id)
+		return dsu_find_thread_track(tracks, source, thread);
+	return tracks->by_source[source->index] ?: dsu_source_track(tracks, source);
+}
+
 /* This is the DMA engine of the source's cluster, or the host's. */
 struct dsu_track *dsu_dma_track(struct dsu_tracks *tracks, const struct dsu_source *source);
 /* The address of @name stands for the counter. */
