@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
-"""The viewer in Chromium, with 100 million events of 272 cores: beside check, and beside 1 million."""
+"""The viewer in Chromium: 100 million events of 272 cores beside 1 million, and many tracepoints or threads."""
 import contextlib
-import re
 import statistics
 import time
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from support import DSUTRACE
 from support.viewer import Browser, Viewer
 
-from .harness import Bench, output_of, report, seconds
+from .harness import WIDE_LINKS, Bench, output_of, report, seconds
 
 # Each zooms in by a third or pans, so the same keys show the same share of either trace.
 KEYS = "wwwdwwwawwwdwwwawwwdsssasssdsss"
@@ -41,8 +40,39 @@ def worst_move_ms(browser: Browser) -> float:
     return float(sorted(times)[-3])
 
 
-def peak_mb(viewer: Viewer) -> float:
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{viewer.process.pid}/status").read_text())[0]) * 1024 / 1e6
+def selection_ms(viewer: Viewer, around: float) -> float:
+    """The statistics of about 10,000 events, near that share of the trace."""
+    trace, times = viewer.ask("trace"), []
+    for step in range(11):
+        begin = round(trace["end"] * (around + step / 300))
+        start = time.perf_counter()
+        viewer.ask("statistics", start=begin, to=begin + trace["end"] * 10_000 // trace["events"])
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1000
+
+
+def page_mb(browser: Browser) -> float:
+    """What the page's scripts hold."""
+    browser.driver.execute_cdp_cmd("HeapProfiler.collectGarbage", {})
+    return float(browser.driver.execute_cdp_cmd("Runtime.getHeapUsage", {})["usedSize"]) / 1e6
+
+
+def grow(bench: Bench, browser: Browser, what: str, count: int, firmware: str, pattern: str, **defines: int) -> None:
+    """Beside a tenth as many."""
+    figures = []
+    for own in count // 10, count:
+        recording = bench.folder / f"{firmware}{own}"
+        output_of(DSUTRACE, "record", WIDE_LINKS, "-e", pattern, "-o", recording,
+                  bench.build.firmware(firmware, COUNT=own, **defines))
+        viewer, first = first_picture(bench, browser, recording)
+        trace = viewer.ask("trace")
+        assert max(len(trace["rows"]), len(trace["tracepoints"])) >= own
+        figures.append((first, viewer.peak_mb(), page_mb(browser)))
+        viewer.stop()
+    (few_s, few_mb, few_page), (many_s, many_mb, many_page) = figures
+    report(f"{count:,} {what}: time over a tenth's", many_s / few_s, "", at_most=12, detail=f"{many_s:.2f} s, {few_s:.2f} s")
+    report("  the server's peak memory", many_mb, "MB", at_most=200, detail=f"a tenth: {few_mb:.0f} MB")
+    report("  the page's memory", many_page, "MB", at_most=200, detail=f"a tenth: {few_page:.0f} MB")
 
 
 def run(bench: Bench) -> None:
@@ -56,7 +86,8 @@ def run(bench: Bench) -> None:
 
     viewer, first = first_picture(bench, browser, large)
     assert viewer.ask("trace")["events"] >= 100e6
-    large_move, large_worst, memory = move_ms(browser), worst_move_ms(browser), peak_mb(viewer)
+    large_move, large_worst, memory = move_ms(browser), worst_move_ms(browser), viewer.peak_mb()
+    early, late = selection_ms(viewer, 0.01), selection_ms(viewer, 0.95)
     viewer.stop()
     second = first_picture(bench, browser, large)[1]
     index = max(path.stat().st_blocks * 512 for path in (bench.folder / "cache/dsutrace").iterdir())
@@ -66,5 +97,9 @@ def run(bench: Bench) -> None:
     report("second opening over the first", second / first, "", at_most=0.1, detail=f"{second:.2f} s")
     for what, own, other in (("the same moves", large_move, small_move), ("slow moves", large_worst, small_worst)):
         report(f"{what}, 100 M over 1 M", own / other, "", at_most=1.5, detail=f"{own:.0f} ms, {other:.0f} ms")
+    report("statistics, a late selection over an early one", late / early, "", detail=f"{late:.0f} ms, {early:.0f} ms")
     report("the server's peak memory", memory, "MB", at_most=512)
     report("the index over the capture", index / (large / "card0.dsu").stat().st_size, "")
+    grow(bench, browser, "tracepoints", 200_000, "many_tracepoints", "app:*")
+    grow(bench, browser, "short threads", 100_000, "short_threads", "*", IDS=1_000_000)
+    assert browser.errors() == []

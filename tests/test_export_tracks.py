@@ -124,6 +124,7 @@ int main(void) { dsu_tracepoint(app, gauge, INT64_MAX); dsu_tracepoint(app, gaug
         [2**63 - 1, 2.0**64]]
 
 
+@pytest.mark.lengthy
 def test_a_firmware_thread_is_a_lifetime_with_its_last_name(build, record, work):
     recording = record("-e", "*", build.firmware("short_threads", COUNT=300, IDS=3))
     names = [f"{chr(ord('a') + n % 26)} {1000 + n % 3}" for n in range(300)]
@@ -188,7 +189,29 @@ def test_perfetto_has_the_kernels_spans_once_and_names_processes(kernel, work):
 
     trace = Perfetto(work / "out", "--begin", "13ns", "--end", "25ns", kernel)
     assert [(s["name"], s["ts"], s["duration"]) for s in trace.slices] == [("softirq", 13, 7), ("syscall_read", 13, 12)]
-    assert [e.WhichOneof("event") for _, e in trace.kernel] == ["irq_handler_entry", "irq_handler_exit"]
+    assert [e.WhichOneof("event") for _, e in trace.kernel] == ["sched_switch", "irq_handler_entry", "irq_handler_exit"]
+    first = trace.kernel[0][1]
+    assert (first.timestamp, first.sched_switch.next_pid, first.sched_switch.next_comm) == (13, 8, "unborn")
+
+
+def test_a_cpu_has_its_thread_from_a_windows_beginning_and_under_its_last_name(work):
+    recording = ctf(work / "ctf", [switch(0, 0, 0, 7, {7: "sh"}), switch(10, 7, 1, 0, {7: "sh"}), switch(20, 0, 0, 7, {7: "sh"}),
+                                   switch(30, 7, 1, 0, {7: "make"})], domain="kernel")
+    assert [(s["name"], s["ts"], s["duration"]) for s in Chrome(work / "out", "--begin", "4ns", recording).slices] == [
+        ("make 7", 4, 6), ("make 7", 20, 10)]
+    assert Chrome(work / "out", "--begin", "4ns", "--end", "6ns", "-e", "dsu:*", recording).slices == []
+
+
+def test_a_window_marks_what_it_cuts(work):
+    edges = [(0, "a__in", 1), (0, "put", 1), (1, "b__in", 1), (12, "b__out", 1), (13, "got", 1), (14, "c__in", 1),
+             (15, "c__out", 1), (16, "d__in", 1), (17, "put", 2), (30, "d__out", 1), (31, "got", 2), (40, "a__out", 1)]
+    recording = ctf(work / "ctf", [(ts, f"app:{name}", {"vtid": 7}, {"n": n}) for ts, name, n in edges], domain="ust")
+    slices = Perfetto(work / "out", "--begin", "10ns", "--end", "20ns", "--span", "app:put.n=app:got.n as job", recording).slices
+    before, after = "it began before the window", "it ends after the window"
+    assert sorted((s["name"], s["ts"], s["duration"], s["fields"].get("cut")) for s in slices) == [
+        ("app:a", 10, 10, f"{before} and ends after it"), ("app:b", 10, 2, before), ("app:c", 14, 1, None),
+        ("app:d", 16, 4, after), ("job", 10, 3, before), ("job", 17, 3, after)]
+    assert not any("incomplete" in s["fields"] for s in slices)
 
 
 def test_chrome_has_the_kernels_spans_once_and_names_processes(kernel, work):

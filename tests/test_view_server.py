@@ -164,6 +164,7 @@ def test_a_thread_is_a_lifetime_with_its_last_name(host, work, build, record):
     viewer.stop()
 
 
+@pytest.mark.lengthy
 @pytest.mark.parametrize("firmware, defines, pattern, bytes_each", [("short_threads", {"IDS": 10**6}, "*", 500),
                                                                     ("many_tracepoints", {}, "app:*", 900)])
 def test_memory_follows_what_is_alive(host, work, build, record, firmware, defines, pattern, bytes_each):

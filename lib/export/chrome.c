@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include "base/file.h"
+#include "base/sorter.h"
 #include "base/sparse.h"
 #include "export/processes.h"
 #include "input/trace_files.h"
@@ -25,8 +26,16 @@ struct placement {
 	struct dsu_process *process;
 };
 
+/* A thread has had a CPU for this time. Both go by their indices. */
+struct turn {
+	struct dsu_sorted sorted;
+	int64_t duration;
+	uint32_t source, thread;
+};
+
 struct chrome {
 	struct dsu_writer writer;
+	struct dsu_sink sink;
 	int64_t origin;
 	struct dsu_processes processes;
 	/* This has the rows that host threads have taken. */
@@ -34,10 +43,14 @@ struct chrome {
 	/* By a name's number, this has the offset and the size of its JSON in the texts. */
 	struct dsu_sparse names;
 	struct dsu_output texts;
+	/* A turn is named after its thread, so it waits until all threads have their last names. */
+	struct dsu_sorter turns;
+	uint64_t turn_count;
+	struct dsu_table titles;
 	/* By source. */
 	struct cpu {
-		bool has_row;
-		struct dsu_thread *running;
+		bool has_row, is_busy;
+		uint32_t thread;
 		int64_t since;
 	} cpus[];
 };
@@ -259,26 +272,71 @@ static void name_cpu_row(struct chrome *self, struct row row, const struct dsu_s
 	name_row(self, row, "thread_name", name ?: source->name);
 }
 
-/* This draws the thread that has run on the CPU until @ts. @next may be NULL. */
+/* This keeps the thread's title as it now is, in place of any earlier. */
+static void keep_title(struct chrome *self, const struct dsu_thread *thread)
+{
+	struct dsu_key key = { 0, thread->index };
+	char *old = dsu_table_get(&self->titles, key), *title = dsu_thread_title(thread);
+
+	if (title && dsu_table_put(&self->titles, key, title)) {
+		free(old);
+	} else {
+		free(title);
+		self->writer.out->errnum = ENOMEM;
+	}
+}
+
+static void on_thread_name(struct dsu_sink *sink, struct dsu_thread *thread)
+{
+	struct chrome *self = container_of(sink, struct chrome, sink);
+
+	if (dsu_table_get(&self->titles, (struct dsu_key){ 0, thread->index }))
+		keep_title(self, thread);
+}
+
+/* This ends the turn of the thread that has run on the CPU until @ts. @next may be NULL. */
 static void switch_cpu(struct chrome *self, const struct dsu_source *source,
 		       struct dsu_thread *next, int64_t ts)
 {
 	struct cpu *cpu = &self->cpus[source->index];
-	struct row row = { CPUS_PROCESS, FIRST_CPU_ROW + source->index };
+	struct turn *turn = cpu->is_busy ? dsu_sorter_add(&self->turns, sizeof(*turn)) : NULL;
 
-	if (cpu->running) {
-		__autofree char *title = dsu_thread_title(cpu->running);
-
-		if (!cpu->has_row)
-			name_cpu_row(self, row, source);
-		cpu->has_row = true;
-		open_event(self, 'X', row, title ?: "", cpu->since);
-		dsu_put(self->writer.out, ",\"dur\":");
-		put_microseconds(self->writer.out, MAX(ts - cpu->since, 0));
-		dsu_put_char(self->writer.out, '}');
-	}
-	dsu_thread_assign(&cpu->running, next);
+	if (turn)
+		*turn = (struct turn){
+			{ .size = sizeof(*turn), .ts = cpu->since, .order = self->turn_count++ },
+			MAX(ts - cpu->since, 0),
+			source->index,
+			cpu->thread
+		};
+	if (next && !dsu_table_get(&self->titles, (struct dsu_key){ 0, next->index }))
+		keep_title(self, next);
+	cpu->is_busy = next;
+	cpu->thread = next ? next->index : 0;
 	cpu->since = ts;
+}
+
+static bool put_turn(const struct dsu_sorted *record, void *context)
+{
+	const struct turn *turn = container_of(record, struct turn, sorted);
+	struct row row = { CPUS_PROCESS, FIRST_CPU_ROW + turn->source };
+	struct chrome *self = context;
+	const char *title = dsu_table_get(&self->titles, (struct dsu_key){ 0, turn->thread });
+
+	if (!self->cpus[turn->source].has_row)
+		name_cpu_row(self, row, self->writer.model->timeline->sources.items[turn->source]);
+	self->cpus[turn->source].has_row = true;
+	open_event(self, 'X', row, title ?: "", record->ts);
+	dsu_put(self->writer.out, ",\"dur\":");
+	put_microseconds(self->writer.out, turn->duration);
+	dsu_put_char(self->writer.out, '}');
+	return !self->writer.out->errnum;
+}
+
+static void put_already_running(struct dsu_writer *writer, const struct dsu_source *cpu,
+				struct dsu_thread *thread, int64_t priority, int64_t ts)
+{
+	(void)priority;
+	switch_cpu(chrome_of(writer), cpu, thread, ts);
 }
 
 static bool put_kernel_event(struct dsu_writer *writer, const struct dsu_event *event,
@@ -291,12 +349,14 @@ static bool put_kernel_event(struct dsu_writer *writer, const struct dsu_event *
 	return true;
 }
 
-static void finish(struct dsu_writer *writer, int64_t ts)
+static struct dsu_error *finish(struct dsu_writer *writer, int64_t ts)
 {
 	struct chrome *self = chrome_of(writer);
+	struct dsu_error *err;
 
 	dsu_vector_for_each(source, &writer->model->timeline->sources)
 		switch_cpu(self, *source, NULL, ts);
+	err = dsu_sorter_drain(&self->turns, put_turn, self);
 	dsu_vector_for_each(process, &self->processes.all) {
 		if ((*process)->name)
 			name_row(self, (struct row){ pid_of(*process), pid_of(*process) },
@@ -307,7 +367,10 @@ static void finish(struct dsu_writer *writer, int64_t ts)
 	dsu_table_free(&self->thread_rows, false);
 	dsu_error_free(dsu_output_close(&self->texts));
 	free(self->names.places);
+	dsu_sorter_free(&self->turns);
+	dsu_table_free(&self->titles, true);
 	free(self);
+	return err;
 }
 
 struct dsu_writer *dsu_chrome_writer(struct dsu_output *out, struct dsu_model *model)
@@ -319,7 +382,9 @@ struct dsu_writer *dsu_chrome_writer(struct dsu_output *out, struct dsu_model *m
 						   .end = put_end,
 						   .counter = put_counter,
 						   .kernel_event = put_kernel_event,
+						   .already_running = put_already_running,
 						   .finish = finish };
+	static const struct dsu_sink_ops sink_ops = { .thread_name = on_thread_name };
 	struct chrome *self =
 		calloc(1, sizeof(*self) + model->timeline->sources.count * sizeof(*self->cpus));
 
@@ -330,6 +395,7 @@ struct dsu_writer *dsu_chrome_writer(struct dsu_output *out, struct dsu_model *m
 		return NULL;
 	}
 	self->writer = (struct dsu_writer){ &ops, model, out };
+	dsu_model_subscribe(model, &self->sink, &sink_ops);
 	self->origin = model->timeline->first_ts;
 	dsu_put_format(out,
 		       "{\"displayTimeUnit\":\"ns\",\"otherData\":{\"first_ts\":\"%" PRId64

@@ -19,9 +19,12 @@ struct dsu_exporter {
 	struct dsu_tracks tracks;
 	struct dsu_counters counters;
 	/* By source. */
-	struct source_totals {
+	struct source_state {
 		uint64_t lost;
 		int64_t counted_until;
+		/* These are of its last switch before the window. */
+		bool wants_switch;
+		int64_t priority;
 	} * sources;
 	struct dsu_output scratch;
 };
@@ -110,10 +113,15 @@ static void put_in_a_lane(struct dsu_exporter *self, struct dsu_track *track,
 	put_edge(self, NULL, slice, true);
 }
 
+static bool has_native_cpu(const struct dsu_exporter *self, const struct dsu_source *source)
+{
+	return source->domain == DSU_DOMAIN_KERNEL && source->core != DSU_NOWHERE &&
+	       self->writer->ops->kernel_event;
+}
+
 static bool put_natively(struct dsu_exporter *self, const struct dsu_event *event)
 {
-	return event->source->domain == DSU_DOMAIN_KERNEL && event->source->core != DSU_NOWHERE &&
-	       self->writer->ops->kernel_event &&
+	return has_native_cpu(self, event->source) &&
 	       self->writer->ops->kernel_event(
 		       self->writer, event, dsu_class_meaning(self->sink.model->vocabulary, event));
 }
@@ -158,14 +166,22 @@ static void share_flows(const struct dsu_flow_marks *marks, struct dsu_flow_mark
 	}
 }
 
+static void remark_on_window(struct dsu_exporter *self, bool cuts_begin, bool cuts_end)
+{
+	if (cuts_begin && cuts_end)
+		remark(self, "cut", "it began before the window and ends after it");
+	else if (cuts_begin || cuts_end)
+		remark(self, "cut",
+		       cuts_begin ? "it began before the window" : "it ends after the window");
+}
+
 static void remark_on_span(struct dsu_exporter *self, const struct dsu_span *span)
 {
 	if (span->outcome == DSU_SPAN_DISTURBED)
 		remark(self, "incomplete", "events were lost or switched here");
-	else if (!span->has_begin || !span->has_end)
+	else if (!span->has_begin || (!span->has_end && !span->clipped_end))
 		remark(self, "incomplete", span->has_begin ? "it has no end" : "it has no begin");
-	if (span->begin.ts < span->start)
-		remark(self, "cut", "it began before the window");
+	remark_on_window(self, span->begin.ts < span->start, span->clipped_end);
 }
 
 static bool ends_natively(struct dsu_exporter *self, const struct dsu_span *span,
@@ -232,16 +248,18 @@ static void put_declared_span(struct dsu_exporter *self, const struct dsu_flow *
 	int64_t begin = cause->source ? MIN(cause->ts, end) : end;
 	struct dsu_slice slice = { .begin = { MAX(begin, model->window_begin),
 					      .flows = &no_flows } };
+	bool cuts_end = !effect->source && model->is_cut_short;
 	struct dsu_track *track;
 
 	if (!(cause->wanted || effect->wanted) || end < slice.begin.ts)
 		return;
 	remark(self, "from", cause->source ? cause->source->name : "");
 	remark(self, "to", effect->source ? effect->source->name : "");
-	if (!cause->source || !effect->source)
+	if (!cause->source || (!effect->source && !cuts_end))
 		remark(self, "incomplete", cause->source ? "it has no end" : "it has no begin");
 	else if (cause->ts > end)
 		remark(self, "incomplete", "its end precedes its begin");
+	remark_on_window(self, begin < slice.begin.ts, cuts_end);
 	slice.end = edge_of(self, end, NULL, &no_flows);
 	name_after_span(self, &slice, span);
 	track = dsu_declared_track(&self->tracks, span);
@@ -303,16 +321,12 @@ static void put_loss(struct dsu_exporter *self, const struct dsu_event *note)
 }
 
 /* This is called before the window too, which is how the first rates in it know their beginning. */
-static void on_note(struct dsu_sink *sink, const struct dsu_event *note,
-		    const struct dsu_meaning *meaning, bool selected)
+static void put_rates(struct dsu_sink *sink, const struct dsu_event *note)
 {
 	struct dsu_exporter *self = exporter_of(sink);
-	struct dsu_rates rates;
+	struct dsu_rates rates =
+		dsu_rates_of(note, &self->sources[note->source->index].counted_until);
 
-	(void)meaning, (void)selected;
-	if (note->class->note != DSU_NOTE_COUNTS)
-		return;
-	rates = dsu_rates_of(note, &self->sources[note->source->index].counted_until);
 	if (!dsu_selection_concerns(&sink->model->reading->selection, note))
 		return;
 	for (unsigned int i = 0; i < rates.count; i++)
@@ -320,6 +334,35 @@ static void on_note(struct dsu_sink *sink, const struct dsu_event *note,
 			    MAX(rates.since, sink->model->window_begin),
 			    &(struct dsu_value){ .type = DSU_TYPE_FLOAT,
 						 .real = rates.items[i].value });
+}
+
+static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
+		       const struct dsu_meaning *meaning, bool selected)
+{
+	struct source_state *source = &exporter_of(sink)->sources[event->source->index];
+
+	(void)selected;
+	if (event->class->note == DSU_NOTE_COUNTS) {
+		put_rates(sink, event);
+	} else if (!event->class->note && event->ts < sink->model->window_begin) {
+		source->wants_switch = sink->model->is_wanted;
+		source->priority = (int64_t)dsu_slot_number(meaning, event, DSU_SLOT_PRIORITY);
+	}
+}
+
+static void on_window(struct dsu_sink *sink)
+{
+	struct dsu_exporter *self = exporter_of(sink);
+
+	dsu_vector_for_each(source, &sink->model->timeline->sources) {
+		struct dsu_thread *running = sink->model->threads.sources[(*source)->index].running;
+		const struct source_state *state = &self->sources[(*source)->index];
+
+		if (running && state->wants_switch && has_native_cpu(self, *source))
+			self->writer->ops->already_running(self->writer, *source, running,
+							   state->priority,
+							   sink->model->window_begin);
+	}
 }
 
 static void put_instant(struct dsu_exporter *self, const struct dsu_event *event)
@@ -391,12 +434,14 @@ static void on_track_ended(struct dsu_tracks *tracks, struct dsu_track *track)
 struct dsu_error *dsu_exporter_create(struct dsu_model *model, const dsu_strings *counters,
 				      struct dsu_exporter **out)
 {
-	static const struct dsu_sink_ops sink_ops = { .flow = on_flow,
+	static const struct dsu_sink_ops sink_ops = { .window = on_window,
+						      .flow = on_flow,
 						      .span_begin = on_span_begin,
 						      .span_end = on_span_end,
-						      .meaning = on_note,
+						      .meaning = on_meaning,
 						      .event = on_event,
-						      .roles = DSU_ROLE_BIT(NOTE) };
+						      .roles = DSU_ROLE_BIT(NOTE) |
+							       DSU_ROLE_BIT(SWITCH) };
 	static const struct dsu_tracks_ops tracks_ops = { on_track_added, on_track_renamed,
 							  on_track_ended };
 	struct dsu_exporter *self = calloc(1, sizeof(*self));
@@ -419,7 +464,7 @@ struct dsu_error *dsu_exporter_run(struct dsu_exporter *self, struct dsu_writer 
 	self->writer = writer;
 	err = dsu_model_read_window(model);
 	dsu_tracks_finish(&self->tracks);
-	writer->ops->finish(writer, model->last_ts);
+	err = dsu_first_error(err, writer->ops->finish(writer, model->last_ts));
 	return err ?: dsu_output_flush(&self->scratch) ?: dsu_timeline_failure(model->timeline);
 }
 

@@ -401,7 +401,17 @@ static bool put_kernel_event(struct dsu_writer *writer, const struct dsu_event *
 	return true;
 }
 
-static void finish(struct dsu_writer *writer, int64_t ts)
+static void put_already_running(struct dsu_writer *writer, const struct dsu_source *cpu,
+				struct dsu_thread *thread, int64_t priority, int64_t ts)
+{
+	struct perfetto *self = perfetto_of(writer);
+	size_t packet = open_packet(self, 0);
+
+	dsu_put_perfetto_switch_to(&self->kernel, &self->batch, cpu, thread, priority, ts);
+	pb_close(&self->batch, packet);
+}
+
+static struct dsu_error *finish(struct dsu_writer *writer, int64_t ts)
 {
 	struct perfetto *self = perfetto_of(writer);
 
@@ -412,6 +422,7 @@ static void finish(struct dsu_writer *writer, int64_t ts)
 	dsu_processes_free(&self->processes);
 	free(self->named.items);
 	free(self);
+	return NULL;
 }
 
 struct dsu_writer *dsu_perfetto_writer(struct dsu_output *out, struct dsu_model *model)
@@ -423,6 +434,7 @@ struct dsu_writer *dsu_perfetto_writer(struct dsu_output *out, struct dsu_model 
 						   .end = put_end,
 						   .counter = put_counter,
 						   .kernel_event = put_kernel_event,
+						   .already_running = put_already_running,
 						   .finish = finish };
 	struct perfetto *self = calloc(1, sizeof(*self));
 	size_t packet;

@@ -33,6 +33,12 @@ enum {
 	FTRACE_IRQ_EXIT = 37,
 	FTRACE_WAKEUP_NEW = 114,
 };
+enum {
+	SWITCH_PREV_COMM = 1,
+	SWITCH_NEXT_COMM = 5,
+	SWITCH_NEXT_PID,
+	SWITCH_NEXT_PRIO
+};
 
 /* From this release on, Linux reports a thread's state as one of these bits, or as one below them. */
 #define REPORTING_RELEASE "4.14"
@@ -183,6 +189,26 @@ void dsu_put_perfetto_ftrace_event(const struct dsu_perfetto_kernel *self, struc
 			pb_number(out, i + 1,
 				  translate(self, event->source, slots[i], value->bits));
 	}
+	pb_close(out, body);
+	pb_close(out, ftrace);
+	pb_close(out, bundle);
+}
+
+void dsu_put_perfetto_switch_to(const struct dsu_perfetto_kernel *self, struct dsu_output *out,
+				const struct dsu_source *cpu, const struct dsu_thread *thread,
+				int64_t priority, int64_t ts)
+{
+	size_t bundle = pb_open(out, PACKET_FTRACE_EVENTS), ftrace, body;
+
+	pb_number(out, BUNDLE_CPU, cpu_number(self, cpu, cpu->core));
+	ftrace = pb_open(out, BUNDLE_EVENT);
+	pb_number(out, FTRACE_TIMESTAMP, MAX(ts, 0));
+	pb_number(out, FTRACE_PID, 0);
+	body = pb_open(out, FTRACE_SWITCH);
+	pb_string(out, SWITCH_PREV_COMM, "swapper");
+	pb_string(out, SWITCH_NEXT_COMM, thread->name);
+	pb_number(out, SWITCH_NEXT_PID, dsu_id_on_host(cpu, thread->id));
+	pb_number(out, SWITCH_NEXT_PRIO, translate(self, cpu, DSU_SLOT_PRIORITY, priority));
 	pb_close(out, body);
 	pb_close(out, ftrace);
 	pb_close(out, bundle);

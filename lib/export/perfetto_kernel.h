@@ -23,5 +23,9 @@ void dsu_put_perfetto_system_info(const struct dsu_perfetto_kernel *self, struct
 void dsu_put_perfetto_ftrace_event(const struct dsu_perfetto_kernel *self, struct dsu_output *out,
 				   const struct dsu_event *event,
 				   const struct dsu_class_meaning *bound);
+/* This is a switch from the idle thread, which the trace does not have. */
+void dsu_put_perfetto_switch_to(const struct dsu_perfetto_kernel *self, struct dsu_output *out,
+				const struct dsu_source *cpu, const struct dsu_thread *thread,
+				int64_t priority, int64_t ts);
 
 #endif

@@ -195,7 +195,7 @@ static void take_arrow(struct dsu_writer *writer, const struct dsu_arrow *arrow)
 	}
 }
 
-static void finish(struct dsu_writer *writer, int64_t ts)
+static struct dsu_error *finish(struct dsu_writer *writer, int64_t ts)
 {
 	struct dsu_sorted_export *export = export_of(writer);
 
@@ -209,6 +209,7 @@ static void finish(struct dsu_writer *writer, int64_t ts)
 			run_out_of_memory(export);
 	}
 	writer->model->timeline->out_of_memory |= export->failure.errnum == ENOMEM;
+	return NULL;
 }
 
 /* These formats have no terms of their own for the kernel, whose events become instants. */

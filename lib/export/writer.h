@@ -56,10 +56,16 @@ struct dsu_writer_ops {
 	/* This gives whether it has drawn an event of a host's CPU in the format's own terms. It may be NULL. */
 	bool (*kernel_event)(struct dsu_writer *writer, const struct dsu_event *event,
 			     const struct dsu_class_meaning *bound);
+	/*
+	 * The window begins at @ts while @thread has a host's CPU. The priority is as the switch to it
+	 * gave it. This is NULL if kernel_event() is.
+	 */
+	void (*already_running)(struct dsu_writer *writer, const struct dsu_source *cpu,
+				struct dsu_thread *thread, int64_t priority, int64_t ts);
 	/* This is NULL where the marks on the edges serve. */
 	void (*arrow)(struct dsu_writer *writer, const struct dsu_arrow *arrow);
 	/* This ends the file at @ts, once all tracks have ended. */
-	void (*finish)(struct dsu_writer *writer, int64_t ts);
+	struct dsu_error *(*finish)(struct dsu_writer *writer, int64_t ts);
 };
 
 struct dsu_writer {
@@ -69,7 +75,7 @@ struct dsu_writer {
 	struct dsu_output *out;
 };
 
-/* These give NULL if memory is short. Such a writer frees itself when it finishes. */
+/* These give NULL if memory is short. Such a writer frees itself when it finishes, after the model has read. */
 struct dsu_writer *dsu_perfetto_writer(struct dsu_output *out, struct dsu_model *model);
 struct dsu_writer *dsu_chrome_writer(struct dsu_output *out, struct dsu_model *model);
 
