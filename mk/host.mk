@@ -26,12 +26,14 @@ COMMAND_OBJECTS := $(call objects,tools/dsutrace)
 ARCHIVE := $(BUILD)/obj/libinternal.a
 
 PROGRAMS := $(BUILD)/bin/dsutrace $(BUILD)/bin/dsu-sim
+# Readers run Babeltrace only in this program.
+CTF_DECODER := $(BUILD)/lib/dsutrace/dsutrace-ctf
 LIBRARIES := dsutrace dsutrace-read dsutrace-ust
 HEADERS := $(patsubst lib/%,$(BUILD)/%,$(shell find lib/include -name '*.h'))
 PC_FILES := $(patsubst lib/%.in,$(BUILD)/lib/pkgconfig/%,$(wildcard lib/*.pc.in))
 
 .PHONY: host packages
-host: $(PROGRAMS) $(LIBRARIES:%=$(BUILD)/lib/lib%.so) $(HEADERS) $(PC_FILES)
+host: $(PROGRAMS) $(CTF_DECODER) $(LIBRARIES:%=$(BUILD)/lib/lib%.so) $(HEADERS) $(PC_FILES)
 
 packages:
 	@$(PKG_CONFIG) --print-errors --short-errors --exists $(PACKAGES) || \
@@ -51,7 +53,9 @@ $(ARCHIVE): $(CARD_OBJECTS) $(READ_OBJECTS) $(TOOL_OBJECTS) $(MACHINE_OBJECTS)
 
 $(BUILD)/bin/dsutrace: $(COMMAND_OBJECTS) $(ARCHIVE)
 $(BUILD)/bin/dsu-sim: $(BUILD)/obj/tools/dsu-sim.o $(ARCHIVE)
-$(PROGRAMS):
+$(CTF_DECODER): $(call objects,lib/input/ctf/babeltrace lib/base)
+$(BUILD)/bin/dsutrace $(BUILD)/lib/libdsutrace-read.so.0: | $(CTF_DECODER)
+$(PROGRAMS) $(CTF_DECODER):
 	$(call say,LD)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $^ $(HOST_LIBS)
 

@@ -17,7 +17,7 @@ MANUAL := README.md CHANGELOG.md CONTRIBUTING.md docs
 # This prints the targets of the links in some pages. It stands apart, as make would count its brackets.
 LIST_LINKS := grep -ohP '\]\(\K[^)\#:]+(?=[)\#])'
 LINKED = $(wildcard $(shell $(LIST_LINKS) *.md) $(patsubst ../%,%,$(filter ../%,$(shell $(LIST_LINKS) docs/*.md))))
-AS_BUILT = $(patsubst $(BUILD)/%,%,$(PROGRAMS) $(INTERCEPT_KIT) $(FIRMWARE_KIT) $(TARGET_KIT) $(HEADERS) $(MAN_PAGES))
+AS_BUILT = $(patsubst $(BUILD)/%,%,$(PROGRAMS) $(CTF_DECODER) $(INTERCEPT_KIT) $(FIRMWARE_KIT) $(TARGET_KIT) $(HEADERS) $(MAN_PAGES))
 LIBRARY_FILES := $(LIBRARIES:%=lib%.so) $(LIBRARIES:%=lib%.so.0)
 UAPI := dsu_card.h dsu_ioctl.h dsu_wire.h
 COMPLETION := share/bash-completion/completions/dsutrace

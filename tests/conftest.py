@@ -51,6 +51,7 @@ def shared():
     folder = Path(tempfile.mkdtemp(prefix="dsu-tests-"))
     folder.chmod(0o755)
     os.environ.pop("DSU_DEVICE", None)
+    os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
     yield folder
     if not os.environ.get("DSU_KEEP"):
         shutil.rmtree(folder)

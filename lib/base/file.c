@@ -167,6 +167,27 @@ int dsu_make_temporary_folder(const char *parent, const char *prefix, char **pat
 	return errnum ?: ENOMEM;
 }
 
+struct dsu_error *dsu_user_folder(const char *variable, const char *in_home, char **path)
+{
+	const char *base = getenv(variable), *home = getenv("HOME");
+
+	if (!(base && *base) && !(home && *home))
+		return dsu_fail(DSU_ERROR_INVALID,
+				"neither %s nor HOME is set; set one to a folder of yours",
+				variable);
+	*path = base && *base ? dsu_format("%s/dsutrace", base) :
+				dsu_format("%s/%s/dsutrace", home, in_home);
+	if (!*path)
+		return dsu_no_memory();
+	dsu_error_free(dsu_make_folder(*path));
+	/* What is kept there tells what the traces do. */
+	if (chmod(*path, 0700) || access(*path, W_OK))
+		return dsu_fail_errno(errno,
+				      "%s: cannot keep files there (set %s to another folder)",
+				      *path, variable);
+	return NULL;
+}
+
 struct dsu_error *dsu_make_scratch(char **path)
 {
 	const char *named = getenv("TMPDIR"), *parent = named && *named ? named : "/tmp";

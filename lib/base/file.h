@@ -40,6 +40,8 @@ struct dsu_error *dsu_require_unused_folder(const char *path);
 struct dsu_error *dsu_make_folder(const char *path);
 struct dsu_error *dsu_make_folder_with_mode(const char *path, mode_t mode);
 
+/* Our folder under $@variable, or else under @in_home; it is created. The caller frees *@path. */
+struct dsu_error *dsu_user_folder(const char *variable, const char *in_home, char **path);
 /* A new private folder for temporary files. The caller removes it, and frees the absolute *@path. */
 struct dsu_error *dsu_make_scratch(char **path);
 /* The same in @parent, with a name that begins with @prefix. Gives 0 or an errno. */

@@ -21,27 +21,6 @@
 _Static_assert(sizeof(struct dsu_index_header) <= DSU_GROUP_SIZE,
 	       "the header takes one group's place");
 
-struct dsu_error *dsu_user_folder(const char *variable, const char *in_home, char **path)
-{
-	const char *base = getenv(variable), *home = getenv("HOME");
-
-	if (!(base && *base) && !(home && *home))
-		return dsu_fail(DSU_ERROR_INVALID,
-				"neither %s nor HOME is set; set one to a folder of yours",
-				variable);
-	*path = base && *base ? dsu_format("%s/dsutrace", base) :
-				dsu_format("%s/%s/dsutrace", home, in_home);
-	if (!*path)
-		return dsu_no_memory();
-	dsu_error_free(dsu_make_folder(*path));
-	/* An index tells what its trace does. */
-	if (chmod(*path, 0700) || access(*path, W_OK))
-		return dsu_fail_errno(errno,
-				      "%s: cannot keep files there (set %s to another folder)",
-				      *path, variable);
-	return NULL;
-}
-
 static struct dsu_key mix(struct dsu_key key, const char *text)
 {
 	const struct dsu_key pair[] = { key, dsu_key_of(text ?: "", text ? strlen(text) : 0) };

@@ -49,7 +49,4 @@ void dsu_index_put_lane(struct dsu_output *out, const struct dsu_index *index, u
 /* This gives a part as a new string, or NULL if it cannot be read. */
 char *dsu_index_text(const struct dsu_index *index, enum dsu_index_part part);
 
-/* Our folder under $@variable, or else under @in_home; it is created. The caller frees *@path. */
-struct dsu_error *dsu_user_folder(const char *variable, const char *in_home, char **path);
-
 #endif

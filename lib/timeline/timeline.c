@@ -157,6 +157,8 @@ struct dsu_error *dsu_timeline_failure(const struct dsu_timeline *timeline)
 		return dsu_fail(DSU_ERROR_USAGE, "%s", timeline->reader_failure);
 	if (timeline->out_of_memory || timeline->damage.errnum == ENOMEM)
 		return dsu_no_memory();
+	if (timeline->input_failure)
+		return dsu_fail(DSU_ERROR_SYSTEM, "%s", timeline->input_failure);
 	return dsu_fail(DSU_ERROR_SYSTEM,
 			"cannot open the trace's files: %s; raise the limit with 'ulimit -n'",
 			strerror(timeline->damage.errnum));

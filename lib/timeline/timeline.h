@@ -75,6 +75,8 @@ struct dsu_timeline {
 	bool out_of_memory;
 	/* A reader that cannot go on sets this message, which ends the events and fails the reading. */
 	const char *reader_failure;
+	/* An input that sets damage.errnum to anything but a shortage says here what has failed. */
+	const char *input_failure;
 	DSU_VECTOR(struct dsu_release) releases;
 	DSU_VECTOR(void *) owned;
 

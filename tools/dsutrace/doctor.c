@@ -104,6 +104,7 @@ static void check_cards(void)
 
 static void check_lttng(void)
 {
+	struct dsu_error *decoder = dsu_ctf_try_decoder();
 	bool daemon = succeeds("command -v lttng-sessiond");
 	bool modules = module_is_loaded("lttng_tracer") || succeeds("modinfo lttng-tracer");
 	bool probe = module_is_loaded("lttng_probe_dsu_pcie");
@@ -111,9 +112,10 @@ static void check_lttng(void)
 	bool allowed = !geteuid() || (tracing && group_member(tracing->gr_gid) &&
 				      lttng_session_daemon_alive() == 1);
 
-	verdict(dsu_ctf_plugin() ? NULL : "sudo apt install libbabeltrace2-0",
+	verdict(decoder ? dsu_error_message(decoder) : NULL,
 		"Babeltrace's CTF plugin, for reading LTTng's traces, is %s",
-		dsu_ctf_plugin() ? "installed" : "missing");
+		decoder ? "not usable" : "installed");
+	dsu_error_free(decoder);
 	verdict(daemon ? NULL : "sudo apt install lttng-tools",
 		"lttng-sessiond, for -u and -k, is %s", daemon ? "installed" : "missing");
 	verdict(modules ? NULL : "sudo apt install lttng-modules-dkms",

@@ -1,79 +1,68 @@
 // SPDX-License-Identifier: MIT
 /* What a CTF trace's metadata says: its kind, its clock, its sources and its classes of events. */
-#include "input/ctf/ctf.h"
+#include "input/ctf/stream.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <uuid/uuid.h>
 #include "base/file.h"
 #include "base/topology.h"
 #include "base/ust_report.h"
 #include "input/ctf/merged_catalogs.h"
 #include "input/trace_files.h"
 
-static const char *environment_text(const bt_trace *trace, const char *name)
+static const char *environment_text(const struct dsu_ctf_trace *trace, const char *name)
 {
-	const bt_value *value = bt_trace_borrow_environment_entry_value_by_name_const(trace, name);
+	struct dsu_ctf_cursor in = { 0 };
 
-	return value && bt_value_is_string(value) ? bt_value_string_get(value) : "";
+	if (trace->environment)
+		in = dsu_ctf_cursor_on(trace->environment->data, trace->environment->size);
+	while (in.at != in.end) {
+		const char *key = dsu_ctf_take_text(&in), *value = dsu_ctf_take_text(&in);
+
+		if (!strcmp(key, name))
+			return value;
+	}
+	return "";
 }
 
-static int64_t environment_number(const bt_trace *trace, const char *name)
+static int64_t environment_number(const struct dsu_ctf_trace *trace, const char *name)
 {
-	const bt_value *value = bt_trace_borrow_environment_entry_value_by_name_const(trace, name);
+	const char *text = environment_text(trace, name);
+	char *end;
+	int64_t number = strtoll(text, &end, 10);
 
-	return value && bt_value_is_signed_integer(value) ? bt_value_integer_signed_get(value) : -1;
+	return *text && !*end ? number : -1;
 }
 
-static void describe_kernel(struct dsu_kernel *kernel, const bt_trace *trace)
+static void describe_kernel(struct dsu_kernel *kernel, const struct dsu_ctf_trace *trace)
 {
 	int64_t minor = environment_number(trace, "tracer_minor");
+	bool is_perf = !strcmp(environment_text(trace, "tracer_name"), "perf");
 
 	snprintf(kernel->release, sizeof(kernel->release), "%s",
-		 environment_text(trace, "kernel_release"));
+		 environment_text(trace, is_perf ? "release" : "kernel_release"));
 	if (strcmp(environment_text(trace, "tracer_name"), "lttng-modules") != 0)
 		return;
 	/* That is the kernel's MAX_RT_PRIO. */
 	kernel->priority_offset = 100;
 	/* LTTng has followed the kernel's report since 2.9.15, 2.10.12 and 2.11. */
-	kernel->has_raw_states =
-		environment_number(trace, "tracer_major") == 2 && minor < 11 &&
-		(minor < 9 ||
-		 environment_number(trace, "tracer_patchlevel") < (minor == 9 ? 15 : 12));
+	kernel->has_raw_states = environment_number(trace, "tracer_major") == 2 && minor < 11 &&
+				 (minor < 9 || environment_number(trace, "tracer_patchlevel") <
+						       (minor == 9 ? 15 : 12));
 }
 
-static bool identify_clock(const bt_clock_class *clock, uint8_t identity[16])
+static void describe_clock(struct dsu_time_base *base, const struct dsu_ctf_clock *clock)
 {
-	bt_uuid uuid;
-
-#if DSU_BABELTRACE_2_1
-	if (bt_clock_class_get_graph_mip_version(clock)) {
-		const char *uid = bt_clock_class_get_uid(clock);
-
-		return uid && !uuid_parse(uid, identity);
-	}
-#endif
-	uuid = bt_clock_class_get_uuid(clock);
-	if (uuid)
-		memcpy(identity, uuid, 16);
-	return uuid;
-}
-
-static void describe_clock(struct dsu_time_base *base, const bt_clock_class *clock)
-{
-	if (!clock)
-		return;
-	base->hz = bt_clock_class_get_frequency(clock);
-	base->from_epoch = bt_clock_class_origin_is_unix_epoch(clock);
-	if (bt_clock_class_cycles_to_ns_from_origin(clock, 0, &base->own_offset))
-		bt_current_thread_clear_error();
-	else
-		base->has_identity = identify_clock(clock, base->identity);
-	base->offset = base->own_offset;
+	base->hz = clock->hz;
+	base->from_epoch = clock->from_epoch;
+	base->offset = base->own_offset = clock->origin_ns == INT64_MIN ? 0 : clock->origin_ns;
+	base->has_identity = clock->has_identity;
+	memcpy(base->identity, clock->identity, sizeof(base->identity));
 }
 
 /* A card of which dsutrace merge wrote this trace, or NULL. */
-static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, const bt_trace *trace,
+static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline,
+					      const struct dsu_ctf_trace *trace,
 					      const struct dsu_time_base *base)
 {
 	int64_t bound = environment_number(trace, "bound_ns");
@@ -84,7 +73,8 @@ static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline, con
 		.id = environment_number(trace, "card_id"),
 		.running = ~0ULL,
 		.pid_namespace = MAX(environment_number(trace, "pid_namespace"), 0),
-		.recorder_pid_namespace = MAX(environment_number(trace, "recorder_pid_namespace"), 0),
+		.recorder_pid_namespace =
+			MAX(environment_number(trace, "recorder_pid_namespace"), 0),
 		.card = { .clusters = environment_number(trace, "clusters"),
 			  .cores = environment_number(trace, "cores"),
 			  .io_clusters = environment_number(trace, "io_clusters"),
@@ -119,126 +109,192 @@ static char *name_of(const struct dsu_ctf_trace *self, const char *real_path)
 	return dsu_format("%.*s%s", length, rank, dsu_domain_name(self->base.domain));
 }
 
-static void describe_trace(struct dsu_ctf_trace *self, const bt_stream *stream)
+void dsu_ctf_describe(struct dsu_ctf_trace *trace, const struct dsu_ctf_clock *clock)
 {
-	const bt_trace *trace = bt_stream_borrow_trace_const(stream);
 	const char *domain = environment_text(trace, "domain");
-	struct dsu_timeline *timeline = self->timeline;
-	__autofree char *path = realpath(self->folders.items[0], NULL);
+	struct dsu_timeline *timeline = trace->timeline;
+	__autofree char *path = realpath(trace->folders.items[0], NULL);
 
-	self->described = true;
-	self->base.path = self->folders.items[0];
-	self->base.bound_ns = MAX(environment_number(trace, DSU_CTF_BOUND), 0);
-	self->base.host = MIN(MAX(environment_number(trace, DSU_CTF_HOST), 0), UINT16_MAX);
-	self->has_exact_ends =
-		!strncmp(environment_text(trace, "tracer_name"), "lttng", strlen("lttng")) &&
-		environment_number(trace, "tracer_major") == 2 &&
-		environment_number(trace, "tracer_minor") >= 11;
-	self->is_flight = environment_number(trace, DSU_CTF_FLIGHT) > 0;
-	self->skips_start = environment_number(trace, DSU_CTF_SKIPS_START) > 0;
-	self->skips_end = environment_number(trace, DSU_CTF_SKIPS_END) > 0;
-	self->card = add_merged_card(timeline, trace, &self->base);
-	if (self->card)
-		self->base.domain = DSU_DOMAIN_CARD;
-	else if (!strcmp(domain, "kernel"))
-		self->base.domain = DSU_DOMAIN_KERNEL;
+	trace->described = true;
+	trace->base.path = trace->folders.items[0];
+	trace->base.bound_ns = MAX(environment_number(trace, DSU_CTF_BOUND), 0);
+	trace->base.host = MIN(MAX(environment_number(trace, DSU_CTF_HOST), 0), UINT16_MAX);
+	trace->is_flight = environment_number(trace, DSU_CTF_FLIGHT) > 0;
+	trace->skips_start = environment_number(trace, DSU_CTF_SKIPS_START) > 0;
+	trace->skips_end = environment_number(trace, DSU_CTF_SKIPS_END) > 0;
+	trace->card = add_merged_card(timeline, trace, &trace->base);
+	if (trace->card)
+		trace->base.domain = DSU_DOMAIN_CARD;
+	else if (!strcmp(domain, "kernel") ||
+		 !strcmp(environment_text(trace, "tracer_name"), "perf"))
+		trace->base.domain = DSU_DOMAIN_KERNEL;
 	else if (!strcmp(domain, "ust"))
-		self->base.domain = DSU_DOMAIN_USER;
-	describe_kernel(&self->base.kernel, trace);
-	self->name = dsu_timeline_own(timeline, name_of(self, path));
-	describe_clock(&self->base, bt_stream_class_borrow_default_clock_class_const(
-					    bt_stream_borrow_class_const(stream)));
-	self->input.base = self->card ? NULL : &self->base;
-	dsu_timeline_add_base(timeline, &self->base);
+		trace->base.domain = DSU_DOMAIN_USER;
+	describe_kernel(&trace->base.kernel, trace);
+	trace->name = dsu_timeline_own(timeline, name_of(trace, path));
+	describe_clock(&trace->base, clock);
+	trace->input.base = trace->card ? NULL : &trace->base;
+	dsu_timeline_add_base(timeline, &trace->base);
 }
 
-/* Note the names of a struct's members. Gives the index of the one that is a thread's id, or -1. */
-static int note_members(struct dsu_timeline *timeline, const bt_field_class *type)
+typedef DSU_VECTOR(struct dsu_ctf_type) types;
+
+/* This appends a type and its parts. False says that the description is garbled, or memory short. */
+static bool take_type(types *out, struct dsu_ctf_cursor *in, const char *name, int depth)
 {
-	uint64_t count = type ? bt_field_class_structure_get_member_count(type) : 0;
-	int thread = -1;
+	struct dsu_ctf_type type = { .name = name, .kind = dsu_ctf_take_number(in) };
+	size_t index = out->count;
 
-	for (uint64_t i = 0; i < count; i++) {
-		const char *name = bt_field_class_structure_member_get_name(
-			bt_field_class_structure_borrow_member_by_index_const(type, i));
-
-		timeline->out_of_memory |= !dsu_vector_push(&timeline->field_names, name);
-		if (!strcmp(name, "tid") || !strcmp(name, "thread") ||
-		    (!strcmp(name, "vtid") && thread < 0))
-			thread = (int)i;
+	type.size = dsu_ctf_take_number(in);
+	type.hex = dsu_ctf_take_number(in);
+	type.count = dsu_ctf_take_number(in);
+	type.labels = *in;
+	if (type.kind > DSU_CTF_VARIANT || (type.kind == DSU_CTF_ARRAY && type.count != 1) ||
+	    depth > DSU_CTF_DEPTH_MAX + 1 || !dsu_vector_push(out, type))
+		return false;
+	for (uint32_t i = 0; i < type.count && !in->failed; i++) {
+		name = dsu_ctf_take_text(in);
+		if (type.kind < DSU_CTF_STRUCT) {
+			dsu_ctf_take_number(in);
+			dsu_ctf_take_number(in);
+		} else if (!take_type(out, in, name, depth + 1)) {
+			return false;
+		}
 	}
-	return thread;
+	out->items[index].span = out->count - index;
+	return !in->failed;
 }
 
-static void add_class(struct dsu_ctf_trace *self, const bt_event_class *type,
-		      const bt_field_class *common_context)
-{
-	const char *name = bt_event_class_get_name(type) ?: "unnamed";
-	struct dsu_timeline *timeline = self->timeline;
-	struct dsu_class *class = dsu_timeline_add_class(timeline, name, NULL);
-	struct dsu_ctf_class *added = class ? malloc(sizeof(*added)) : NULL;
+#define for_each_member(member, scope)                                                          \
+	for (const struct dsu_ctf_type *member = (scope) + 1; member < (scope) + (scope)->span; \
+	     member += member->span)
 
-	if (!added || !dsu_table_put(&self->classes, dsu_ctf_class_key(type), added)) {
-		free(added);
-		timeline->out_of_memory = true;
-		return;
+static const struct dsu_ctf_type *find_integer(const struct dsu_ctf_class *class,
+					       enum dsu_ctf_scope scope, const char *name)
+{
+	for_each_member(member, class->scopes[scope])
+	{
+		if ((member->kind == DSU_CTF_UNSIGNED || member->kind == DSU_CTF_SIGNED) &&
+		    !strcmp(member->name, name))
+			return member;
 	}
-	note_members(timeline, bt_event_class_borrow_payload_field_class_const(type));
-	note_members(timeline, bt_event_class_borrow_specific_context_field_class_const(type));
-	*added = (struct dsu_ctf_class){
-		.class = class,
-		.thread_member = note_members(timeline, common_context),
-		.is_switch = self->base.domain == DSU_DOMAIN_KERNEL &&
-			     !strcmp(name, "sched_switch"),
-	};
+	return NULL;
+}
+
+/* LTTng and a merge put the thread in the context, and perf among the fields. */
+static void find_members(struct dsu_ctf_class *class, const char *name)
+{
+	class->thread = find_integer(class, DSU_CTF_COMMON_CONTEXT, "thread")	    ?:
+				find_integer(class, DSU_CTF_COMMON_CONTEXT, "tid")  ?:
+				find_integer(class, DSU_CTF_COMMON_CONTEXT, "vtid") ?:
+				find_integer(class, DSU_CTF_PAYLOAD, "perf_tid");
+	class->cpu = find_integer(class, DSU_CTF_PAYLOAD, "perf_cpu");
+	class->core = find_integer(class, DSU_CTF_COMMON_CONTEXT, "core");
+	class->cycles = find_integer(class, DSU_CTF_COMMON_CONTEXT, "cycles");
+	if (!strcmp(name, "sched_switch"))
+		class->next_thread = find_integer(class, DSU_CTF_PAYLOAD, "next_tid") ?:
+					     find_integer(class, DSU_CTF_PAYLOAD, "next_pid");
+}
+
+static bool take_class(struct dsu_ctf_class *self, struct dsu_ctf_cursor *in)
+{
+	struct dsu_timeline *timeline = self->trace->timeline;
+	const char *name = dsu_ctf_take_text(in);
+	struct dsu_class *class;
+	types all = { 0 };
+	bool taken = true;
+
+	for (int scope = 0; taken && scope < DSU_CTF_SCOPES; scope++)
+		taken = take_type(&all, in, NULL, 0);
+	self->scopes[0] = dsu_timeline_own(timeline, realloc(all.items,
+							     (all.count + 1) * sizeof(*all.items)));
+	if (!taken || !self->scopes[0])
+		return false;
+	for (int scope = 1; scope < DSU_CTF_SCOPES; scope++)
+		self->scopes[scope] = self->scopes[scope - 1] + self->scopes[scope - 1]->span;
+	if (!strcmp(name, DSU_UST_MARK))
+		return true;
+	self->class = class = dsu_timeline_add_class(timeline, name, NULL);
+	if (!class)
+		return false;
+	for (int scope = DSU_CTF_SCOPES - 1; scope >= 0; scope--) {
+		for_each_member(member, self->scopes[scope]) timeline->out_of_memory |=
+			!dsu_vector_push(&timeline->field_names, member->name);
+	}
+	find_members(self, name);
 	class->ops = &dsu_ctf_class_ops;
 	class->private = self;
 	class->field_count = timeline->field_names.count - class->first_field;
+	return true;
 }
 
-void dsu_ctf_describe(struct dsu_ctf_trace *trace, const bt_stream *stream)
+/* The classes' names point into the record, so it is the timeline's own copy. */
+static bool take_classes(struct dsu_ctf_trace *trace, const struct dsu_ctf_record *record)
 {
-	const bt_stream_class *type = bt_stream_borrow_class_const(stream);
+	struct dsu_ctf_cursor in = dsu_ctf_cursor_on(record->data, record->size);
+	struct dsu_key id = { .low = dsu_ctf_take_number(&in) };
+	uint64_t count = dsu_ctf_take_number(&in);
+	struct dsu_ctf_classes *classes = dsu_timeline_own(
+		trace->timeline,
+		calloc(1, sizeof(*classes) + MIN(count, record->size) * sizeof(*classes->items)));
 
-	if (!trace->described)
-		describe_trace(trace, stream);
-	for (uint64_t i = 0; i < bt_stream_class_get_event_class_count(type); i++) {
-		const bt_event_class *class =
-			bt_stream_class_borrow_event_class_by_index_const(type, i);
-
-		if (!dsu_table_get(&trace->classes, dsu_ctf_class_key(class)) &&
-		    strcmp(bt_event_class_get_name(class) ?: "", DSU_UST_MARK) != 0)
-			add_class(trace, class,
-				  bt_stream_class_borrow_event_common_context_field_class_const(
-					  type));
+	while (classes && classes->count < MIN(count, record->size)) {
+		classes->items[classes->count].trace = trace;
+		if (!take_class(&classes->items[classes->count++], &in))
+			return false;
 	}
+	return classes && dsu_table_put(&trace->classes, id, classes);
+}
+
+void dsu_ctf_take_description(struct dsu_ctf_trace *trace, const struct dsu_ctf_record *record)
+{
+	struct dsu_ctf_cursor in = dsu_ctf_cursor_on(record->data, record->size);
+	bool is_trace = record->kind == DSU_CTF_RECORD_TRACE;
+	struct dsu_timeline *timeline = trace->timeline;
+	size_t size = sizeof(*record) + record->size;
+	struct dsu_ctf_record *copy;
+
+	if (is_trace ? !!trace->environment :
+		       !!dsu_table_get(&trace->classes,
+				       (struct dsu_key){ .low = dsu_ctf_take_number(&in) }))
+		return;
+	copy = dsu_timeline_own(timeline, calloc(1, size + DSU_CTF_SLACK));
+	if (!copy)
+		return;
+	memcpy(copy, record, size);
+	if (is_trace)
+		trace->environment = copy;
+	timeline->out_of_memory |= !dsu_vector_push(&trace->descriptions, copy) ||
+				   (!is_trace && !take_classes(trace, copy));
 }
 
 /* The channels of one CPU are one source, and so are the user traces of several processes. */
-const struct dsu_source *dsu_ctf_source(struct dsu_ctf_trace *trace, const bt_stream *stream,
-					int cpu)
+const struct dsu_source *dsu_ctf_source(struct dsu_ctf_trace *trace, uint64_t stream, uint64_t cpu)
 {
 	struct dsu_timeline *timeline = trace->timeline;
-	__autofree char *name = cpu == DSU_NOWHERE ? dsu_format("%s/stream%" PRIu64, trace->name,
-								bt_stream_get_id(stream)) :
-						     dsu_format("%s/cpu%d", trace->name, cpu);
-	struct dsu_source *source;
+	bool has_cpu = cpu != DSU_CTF_UNKNOWN;
+	char *name = dsu_format("%s/%s%" PRIu64, trace->name, has_cpu ? "cpu" : "stream",
+				has_cpu ? cpu : stream);
+	struct dsu_key key = name ? dsu_key_of(name, strlen(name)) : (struct dsu_key){ 0 };
+	struct dsu_source *source = dsu_table_get(&trace->reading->sources, key);
 
-	dsu_vector_for_each(known, &timeline->sources) {
-		if (name && !(*known)->images && !strcmp((*known)->name, name))
-			return *known;
+	if (source) {
+		free(name);
+		return source;
 	}
+	name = dsu_timeline_own(timeline, name);
 	source = dsu_timeline_own(timeline, malloc(sizeof(*source)));
 	if (!source)
 		return NULL;
 	*source = (struct dsu_source){
-		.name = dsu_timeline_own(timeline, name ? strdup(name) : NULL),
+		.name = name,
 		.domain = trace->base.domain,
-		.kind = cpu == DSU_NOWHERE ? DSU_SOURCE_STREAM : DSU_SOURCE_HOST_CPU,
+		.kind = has_cpu ? DSU_SOURCE_HOST_CPU : DSU_SOURCE_STREAM,
 		.clock = &trace->base,
 		.was_running = true,
 		.cluster = DSU_NOWHERE,
-		.core = cpu,
+		.core = has_cpu ? (int)cpu : DSU_NOWHERE,
 	};
+	timeline->out_of_memory |= !dsu_table_put(&trace->reading->sources, key, source);
 	return dsu_timeline_add_source(timeline, source) ? source : NULL;
 }

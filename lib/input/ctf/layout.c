@@ -31,13 +31,15 @@ enum order {
 
 /* Sizes and offsets are in bits. */
 struct type {
-	/* Its size varies, or its declaration is not understood. */
+	/* Its size varies, or its declaration is not understood. The size is then of what comes before. */
 	bool opaque;
 	uint64_t size, alignment;
 	enum order order;
 	struct member {
 		uint64_t offset, size;
 		enum order order;
+		/* It follows something opaque, so its offset is not known. */
+		bool is_adrift;
 	} members[DSU_CTF_FIELDS];
 };
 
@@ -167,13 +169,15 @@ static bool take_attribute(struct parser *parser, const char *name)
 	return take(parser, name) && (take(parser, ":"), take(parser, "="));
 }
 
-static struct type parse_integer(struct parser *parser)
+static struct type parse_number(struct parser *parser)
 {
 	struct type type = { 0 };
 
 	for (take(parser, "{"); in_block(parser); skip_statement(parser)) {
 		if (take_attribute(parser, "size"))
 			type.size = number(parser);
+		else if (take_attribute(parser, "exp_dig") || take_attribute(parser, "mant_dig"))
+			type.size += MIN(number(parser), BITS_MAX);
 		else if (take_attribute(parser, "align"))
 			type.alignment = number(parser);
 		else if (take_attribute(parser, "byte_order"))
@@ -185,6 +189,7 @@ static struct type parse_integer(struct parser *parser)
 }
 
 static struct type parse_struct(struct parser *parser);
+static struct type parse_enum(struct parser *parser);
 
 /* The words that follow the type go to @words; they end with the name of a member or an alias. */
 static struct type parse_type(struct parser *parser, char words[NAME_SIZE], bool has_declarator)
@@ -193,8 +198,12 @@ static struct type parse_type(struct parser *parser, char words[NAME_SIZE], bool
 	char *last;
 
 	*words = 0;
-	if (is_at(parser, "integer") || is_at(parser, "struct")) {
-		type = take(parser, "integer") ? parse_integer(parser) : parse_struct(parser);
+	if (is_at(parser, "integer") || is_at(parser, "floating_point") ||
+	    is_at(parser, "struct") || is_at(parser, "enum")) {
+		if (take(parser, "integer") || take(parser, "floating_point"))
+			type = parse_number(parser);
+		else
+			type = is_at(parser, "enum") ? parse_enum(parser) : parse_struct(parser);
 		take_words(parser, words);
 		return type;
 	}
@@ -222,30 +231,57 @@ static void add_member(struct parser *parser, struct type *structure)
 		take(parser, "]");
 		*name = 0;
 	}
-	structure->size = offset + type.size * count;
 	structure->alignment = MAX(structure->alignment, type.alignment);
-	structure->opaque |= type.opaque || !is_at(parser, ";") || structure->size > BITS_MAX ||
+	structure->opaque |= type.opaque || !is_at(parser, ";") ||
+			     offset + type.size * count > BITS_MAX ||
 			     (count > 1 && type.size % type.alignment);
-	if (structure->opaque)
-		structure->size = 0;
+	if (!structure->opaque)
+		structure->size = offset + type.size * count;
 	for (size_t i = 0; *name && i < DSU_CTF_FIELDS; i++) {
 		if (!strcmp(name + 1, field_names[i]))
-			structure->members[i] = (struct member){ offset, type.size, type.order };
+			structure->members[i] =
+				(struct member){ offset, type.size, type.order, structure->opaque };
 	}
+}
+
+/* This takes the keyword of a @kind of type, and the name after it, if there is one. */
+static bool take_tag(struct parser *parser, const char *kind, char name[NAME_SIZE])
+{
+	advance(parser);
+	if (!is_letter(*parser->token))
+		return false;
+	snprintf(name, NAME_SIZE, "%s %.*s", kind, (int)MIN(parser->length, NAME_SIZE / 2),
+		 parser->token);
+	advance(parser);
+	return true;
+}
+
+static struct type parse_enum(struct parser *parser)
+{
+	struct named_type named = { .name = "enum" };
+	bool has_name = take_tag(parser, "enum", named.name);
+	char words[NAME_SIZE];
+
+	if (parser->depth == DEPTH_MAX)
+		return opaque;
+	parser->depth++;
+	named.type = take(parser, ":") ? parse_type(parser, words, false) : look_up(parser, " int");
+	parser->depth--;
+	if (!take(parser, "{"))
+		return look_up(parser, named.name);
+	while (in_block(parser))
+		advance(parser);
+	take(parser, "}");
+	if (has_name)
+		define(parser, &named);
+	return named.type;
 }
 
 static struct type parse_struct(struct parser *parser)
 {
 	struct named_type named = { .name = "struct", .type = empty };
-	bool has_name;
+	bool has_name = take_tag(parser, "struct", named.name);
 
-	advance(parser);
-	has_name = is_letter(*parser->token);
-	if (has_name) {
-		snprintf(named.name, sizeof(named.name), "struct %.*s",
-			 (int)MIN(parser->length, NAME_SIZE / 2), parser->token);
-		advance(parser);
-	}
 	if (parser->depth == DEPTH_MAX)
 		return opaque;
 	if (!take(parser, "{"))
@@ -275,6 +311,15 @@ static void parse_alias(struct parser *parser)
 		return;
 	take_words(parser, named.name);
 	define(parser, &named);
+}
+
+static void parse_typedef(struct parser *parser)
+{
+	struct named_type named;
+
+	named.type = parse_type(parser, named.name, true);
+	if (is_at(parser, ";"))
+		define(parser, &named);
 }
 
 static void parse_trace(struct parser *parser)
@@ -307,10 +352,31 @@ static void parse_clock(struct parser *parser, struct dsu_ctf_layout *layout)
 {
 	bool has_frequency = false;
 
-	for (; in_block(parser); skip_statement(parser))
-		has_frequency |= is_at(parser, "freq");
+	for (; in_block(parser); skip_statement(parser)) {
+		if (!take_attribute(parser, "freq"))
+			continue;
+		has_frequency = true;
+		if (!number(parser))
+			layout->frequency_of_zero = parser->token;
+	}
 	if (!has_frequency && parser->length)
 		layout->clock_without_frequency = parser->token;
+}
+
+static void parse_environment(struct parser *parser, struct dsu_ctf_layout *layout)
+{
+	uint64_t major = 0, minor = 0;
+	bool is_lttng = false;
+
+	for (; in_block(parser); skip_statement(parser)) {
+		if (take_attribute(parser, "tracer_name"))
+			is_lttng = !strncmp(parser->token, "\"lttng", strlen("\"lttng"));
+		else if (take_attribute(parser, "tracer_major"))
+			major = number(parser);
+		else if (take_attribute(parser, "tracer_minor"))
+			minor = number(parser);
+	}
+	layout->has_exact_ends |= is_lttng && major == 2 && minor >= 11;
 }
 
 /* The header gives the magic number and the stream's ids, and the context the rest. */
@@ -327,14 +393,18 @@ static bool add_head(const struct parser *parser, const struct stream *stream,
 		struct member member = (in_header ? &parser->header : &stream->context)->members[i];
 
 		member.offset += in_header ? 0 : start;
-		if (member.size &&
-		    (member.offset % CHAR_BIT || member.size % CHAR_BIT || member.size > 64))
-			return false;
+		if (member.size && (member.offset % CHAR_BIT || member.size % CHAR_BIT ||
+				    member.size > 64 || member.is_adrift)) {
+			/* The packets can be found without their times and counters. */
+			if (in_header || i == DSU_CTF_PACKET_BITS || i == DSU_CTF_CONTENT_BITS)
+				return false;
+			continue;
+		}
 		head.fields[i] =
 			(struct dsu_ctf_field){ member.offset / CHAR_BIT, member.size / CHAR_BIT,
 						(member.order ?: parser->order) == ORDER_BIG };
 	}
-	return !parser->header.opaque && !stream->context.opaque && head.size <= DSU_CTF_HEAD_MAX &&
+	return !parser->header.opaque && head.size <= DSU_CTF_HEAD_MAX &&
 	       head.fields[DSU_CTF_PACKET_BITS].size && dsu_vector_push(&layout->heads, head);
 }
 
@@ -347,6 +417,10 @@ void dsu_ctf_find_layout(const char *metadata, struct dsu_ctf_layout *layout)
 	for (advance(&parser); parser.length; take(&parser, "}"), skip_statement(&parser)) {
 		if (take(&parser, "typealias"))
 			parse_alias(&parser);
+		else if (take(&parser, "typedef"))
+			parse_typedef(&parser);
+		else if (is_at(&parser, "enum"))
+			parse_enum(&parser);
 		else if (is_at(&parser, "struct"))
 			parse_struct(&parser);
 		else if (take(&parser, "trace") && take(&parser, "{"))
@@ -355,12 +429,53 @@ void dsu_ctf_find_layout(const char *metadata, struct dsu_ctf_layout *layout)
 			parse_stream(&parser);
 		else if (take(&parser, "clock") && take(&parser, "{"))
 			parse_clock(&parser, layout);
+		else if (take(&parser, "env") && take(&parser, "{"))
+			parse_environment(&parser, layout);
 	}
 	understood = !parser.out_of_memory;
-	dsu_vector_for_each(stream, &parser.streams)
-		understood = understood && add_head(&parser, stream, layout);
+	dsu_vector_for_each(stream, &parser.streams) {
+		struct dsu_ctf_widths widths = { .class = stream->id };
+
+		for (size_t i = 0; i < DSU_CTF_FIELDS; i++)
+			widths.bits[i] = MIN(stream->context.members[i].size, 64);
+		understood = dsu_vector_push(&layout->widths, widths) && understood &&
+			     add_head(&parser, stream, layout);
+	}
 	if (!understood)
 		layout->heads.count = 0;
 	free(parser.types.items);
 	free(parser.streams.items);
+}
+
+void dsu_ctf_layout_free(struct dsu_ctf_layout *layout)
+{
+	free(layout->heads.items);
+	free(layout->widths.items);
+	*layout = (struct dsu_ctf_layout){ 0 };
+}
+
+unsigned int dsu_ctf_counter_bits(const struct dsu_ctf_layout *layout, uint64_t class,
+				  enum dsu_ctf_fact fact)
+{
+	dsu_vector_for_each(widths, &layout->widths) {
+		if (widths->class == class)
+			return widths->bits[fact];
+	}
+	return 0;
+}
+
+const char *dsu_ctf_find_uuid(const char *metadata)
+{
+	struct parser parser = { .token = metadata };
+
+	for (advance(&parser); parser.length; take(&parser, "}"), skip_statement(&parser)) {
+		if (!take(&parser, "trace") || !take(&parser, "{"))
+			continue;
+		for (; in_block(&parser); skip_statement(&parser)) {
+			if (take_attribute(&parser, "uuid"))
+				return parser.token;
+		}
+		break;
+	}
+	return NULL;
 }

@@ -26,14 +26,30 @@ struct dsu_ctf_head {
 	struct dsu_ctf_field fields[DSU_CTF_FIELDS];
 };
 
+/* These are the widths of the fields of one class's packets, wherever they lie; 0 if one is absent. */
+struct dsu_ctf_widths {
+	uint64_t class;
+	uint8_t bits[DSU_CTF_FIELDS];
+};
+
 struct dsu_ctf_layout {
+	DSU_VECTOR(struct dsu_ctf_widths) widths;
 	/* There are none if the metadata is CTF 2, or frames its packets in an unusual way. */
 	DSU_VECTOR(struct dsu_ctf_head) heads;
 	/* This is the end of a clock's declaration that gives no frequency, or NULL. */
 	const char *clock_without_frequency;
+	/* Since LTTng 2.11, a packet ends after its last event and before the next one begins. */
+	bool has_exact_ends;
+	/* This is where a clock is given the frequency 0, or NULL. */
+	const char *frequency_of_zero;
 };
 
-/* The caller frees the heads. */
 void dsu_ctf_find_layout(const char *metadata, struct dsu_ctf_layout *layout);
+void dsu_ctf_layout_free(struct dsu_ctf_layout *layout);
+/* This gives the width of a field of the packets of a class of streams, or 0 if it is not known. */
+unsigned int dsu_ctf_counter_bits(const struct dsu_ctf_layout *layout, uint64_t class,
+				  enum dsu_ctf_fact fact);
+/* This gives the place of the trace's UUID in @metadata, or NULL. */
+const char *dsu_ctf_find_uuid(const char *metadata);
 
 #endif

@@ -19,6 +19,8 @@
 #define DURATION_MAX BIT_ULL(60)
 /* Old tracers let an event's time lie a little after its packet's end. This is in cycles. */
 #define LATE_EVENT_SLACK 1000000
+/* They take a packet's end only after the next has begun, and may be preempted in between. */
+#define OVERLAP_SLACK 1000000000
 
 struct survey {
 	struct dsu_ctf_trace *trace;
@@ -159,10 +161,18 @@ static bool counts_down(const struct dsu_ctf_packet *a, const struct dsu_ctf_pac
 	       a->facts[DSU_CTF_SEQUENCE] > b->facts[DSU_CTF_SEQUENCE];
 }
 
-static bool precedes(const struct dsu_ctf_packet *a, const struct dsu_ctf_packet *b)
+static bool precedes(const struct survey *survey, const struct dsu_ctf_packet *a,
+		     const struct dsu_ctf_packet *b)
 {
-	return !a || (!counts_down(a, b) && (!has_times(a->facts) || !has_times(b->facts) ||
-					     a->facts[DSU_CTF_END] <= b->facts[DSU_CTF_BEGIN]));
+	uint64_t slack = survey->trace->layout.has_exact_ends ? 0 : OVERLAP_SLACK;
+
+	if (!a || counts_down(a, b))
+		return !a;
+	if (!has_times(a->facts) || !has_times(b->facts) ||
+	    a->facts[DSU_CTF_END] <= b->facts[DSU_CTF_BEGIN])
+		return true;
+	return a->facts[DSU_CTF_BEGIN] <= b->facts[DSU_CTF_BEGIN] &&
+	       a->facts[DSU_CTF_END] - b->facts[DSU_CTF_BEGIN] <= slack;
 }
 
 /*
@@ -175,18 +185,18 @@ static bool is_out_of_order(const struct survey *survey, const struct dsu_ctf_pa
 	const struct dsu_ctf_packet *last = count ? &survey->file->packets.items[count - 1] : NULL;
 	struct dsu_ctf_packet next;
 
-	if (!precedes(last, packet))
+	if (!precedes(survey, last, packet))
 		return true;
 	return read_head(survey, packet->offset + packet->facts[DSU_CTF_PACKET_BITS] / CHAR_BIT,
 			 &next) &&
-	       !precedes(packet, &next) && precedes(last, &next) &&
+	       !precedes(survey, packet, &next) && precedes(survey, last, &next) &&
 	       ((counts_down(packet, &next) && (!last || counts_down(&next, last))) ||
 		packet->facts[DSU_CTF_END] > next.facts[DSU_CTF_END]);
 }
 
 static void report(const struct survey *survey, uint64_t start, uint64_t end, const char *what)
 {
-	survey->file->flawed = survey->trace->damaged = true;
+	survey->trace->damaged = true;
 	dsu_damage_report(&survey->trace->timeline->damage, end - start,
 			  "%s: %" PRIu64 " bytes at offset %" PRIu64 " are %s; the rest is read",
 			  survey->file->path, end - start, start, what);
@@ -196,6 +206,7 @@ static void keep(const struct survey *survey, struct dsu_ctf_packet *packet, uin
 {
 	packet->size = MIN(size, survey->size - packet->offset);
 	packet->cut = packet->size < size;
+	survey->trace->packet_bytes += packet->size;
 	survey->trace->timeline->out_of_memory |= !dsu_vector_push(&survey->file->packets, *packet);
 }
 
@@ -252,7 +263,7 @@ static void survey_stream(struct survey *survey, const char *folder, const char 
 	if (end > present) {
 		report(survey, present, end, "missing");
 	} else if (survey->index.damaged) {
-		survey->file->flawed = survey->trace->damaged = true;
+		survey->trace->damaged = true;
 		dsu_damage_report(&survey->trace->timeline->damage, 1,
 				  "%s/index/%s.idx: is damaged, so its stream may lack packets",
 				  folder, name);
@@ -260,8 +271,9 @@ static void survey_stream(struct survey *survey, const char *folder, const char 
 }
 
 /* What cannot be opened counts as empty, and so as missing if there is an index. */
-static void add_file(struct dsu_ctf_trace *trace, const char *folder, const char *name)
+static void add_file(struct dsu_ctf_trace *trace, size_t number, const char *name)
 {
+	const char *folder = trace->folders.items[number];
 	struct dsu_timeline *timeline = trace->timeline;
 	struct dsu_ctf_file *file = dsu_timeline_own(timeline, calloc(1, sizeof(*file)));
 	char *path = dsu_timeline_own(timeline, dsu_format("%s/%s", folder, name));
@@ -273,17 +285,16 @@ static void add_file(struct dsu_ctf_trace *trace, const char *folder, const char
 		timeline->out_of_memory = true;
 		return;
 	}
-	file->path = path;
+	*file = (struct dsu_ctf_file){ .path = path,
+				       .index = trace->files.count - 1,
+				       .folder = number };
 	/* The index comes first, because a tracer that is still at work writes it last. */
 	dsu_ctf_read_index(folder, name, &survey.index);
-	if (!stat(path, &st) && S_ISREG(st.st_mode)) {
-		file->shown_as = (struct dsu_key){ st.st_dev, st.st_ino };
+	if (!stat(path, &st) && S_ISREG(st.st_mode))
 		err = dsu_open_regular(path, &survey.fd, &survey.size);
-	}
 	if (err) {
-		file->flawed = trace->damaged = true;
-		dsu_damage_report(&timeline->damage, MAX(st.st_size, 1), "left out: %s",
-				  dsu_error_message(err));
+		trace->damaged = true;
+		dsu_damage_report_error(&timeline->damage, MAX(st.st_size, 1), "left out: ", err);
 	} else {
 		survey_stream(&survey, folder, name);
 	}
@@ -299,7 +310,7 @@ int dsu_ctf_is_stream(const struct dirent *entry)
 	       strcmp(entry->d_name, "metadata") != 0;
 }
 
-static void add_if_missing(struct dsu_ctf_trace *trace, const char *folder, char *index_name)
+static void add_if_missing(struct dsu_ctf_trace *trace, size_t number, char *index_name)
 {
 	char *ending = strrchr(index_name, '.');
 	__autofree char *path = NULL;
@@ -308,13 +319,14 @@ static void add_if_missing(struct dsu_ctf_trace *trace, const char *folder, char
 	if (!ending || strcmp(ending, ".idx") != 0)
 		return;
 	*ending = 0;
-	path = dsu_format("%s/%s", folder, index_name);
+	path = dsu_format("%s/%s", trace->folders.items[number], index_name);
 	if (path && lstat(path, &st))
-		add_file(trace, folder, index_name);
+		add_file(trace, number, index_name);
 }
 
-static struct dsu_error *survey_folder(struct dsu_ctf_trace *trace, const char *folder)
+static struct dsu_error *survey_folder(struct dsu_ctf_trace *trace, size_t number)
 {
+	const char *folder = trace->folders.items[number];
 	__autofree char *indexes = dsu_format("%s/index", folder);
 	struct dirent **entries;
 	int count = scandir(folder, &entries, dsu_ctf_is_stream, versionsort);
@@ -322,13 +334,13 @@ static struct dsu_error *survey_folder(struct dsu_ctf_trace *trace, const char *
 	if (count < 0)
 		return dsu_fail_errno(errno, "%s", folder);
 	for (int i = 0; i < count; i++) {
-		add_file(trace, folder, entries[i]->d_name);
+		add_file(trace, number, entries[i]->d_name);
 		free(entries[i]);
 	}
 	free(entries);
 	count = indexes ? scandir(indexes, &entries, dsu_ctf_is_stream, versionsort) : -1;
 	for (int i = 0; i < count; i++) {
-		add_if_missing(trace, folder, entries[i]->d_name);
+		add_if_missing(trace, number, entries[i]->d_name);
 		free(entries[i]);
 	}
 	if (count >= 0)
@@ -338,10 +350,11 @@ static struct dsu_error *survey_folder(struct dsu_ctf_trace *trace, const char *
 
 struct dsu_error *dsu_ctf_survey(struct dsu_ctf_trace *trace)
 {
-	free(dsu_ctf_read_metadata(dsu_ctf_fullest_folder(&trace->folders), &trace->layout,
-				   &trace->repaired));
-	dsu_vector_for_each(folder, &trace->folders)
-		DSU_TRY(survey_folder(trace, *folder));
+	DSU_TRY(dsu_ctf_read_layout(dsu_ctf_fullest_folder(&trace->folders), &trace->layout,
+				    &trace->repaired));
+	for (size_t i = 0; i < trace->folders.count; i++)
+		DSU_TRY(survey_folder(trace, i));
+	trace->flawed = trace->damaged;
 	return dsu_timeline_failure(trace->timeline);
 }
 
@@ -374,31 +387,23 @@ static void join_files(dsu_ctf_packets *packets)
 	dsu_vector_for_each(packet, packets) {
 		struct dsu_ctf_packet **last = count ? &packets->items[count - 1] : NULL;
 
-		(*packet)->left_out |= last && (*last)->file != (*packet)->file &&
-				       !by_time(last, packet) && (*last)->size == (*packet)->size;
+		(*packet)->left_out = last && (*last)->file != (*packet)->file &&
+				      !by_time(last, packet) && (*last)->size == (*packet)->size;
 		if (!(*packet)->left_out)
 			packets->items[count++] = *packet;
 	}
 	packets->count = count;
 }
 
-void dsu_ctf_list_packets(struct dsu_ctf_trace *trace, const char *path, dsu_ctf_packets *packets)
+void dsu_ctf_list_packets(struct dsu_ctf_trace *trace, const struct dsu_ctf_file *first,
+			  struct dsu_ctf_stream *stream, dsu_ctf_packets *packets)
 {
-	const struct dsu_ctf_file *first = NULL;
 	size_t files = 0;
-	struct stat st;
 
-	if (!path || stat(path, &st))
-		return;
 	dsu_vector_for_each(file, &trace->files) {
-		if (!memcmp(&(*file)->shown_as, &(struct dsu_key){ st.st_dev, st.st_ino },
-			    sizeof(struct dsu_key)) &&
-		    (*file)->packets.count)
-			first = *file;
-	}
-	dsu_vector_for_each(file, &trace->files) {
-		if (!first || !of_one_stream(first, *file))
+		if (!of_one_stream(first, *file))
 			continue;
+		(*file)->stream = stream;
 		files++;
 		dsu_vector_for_each(packet, &(*file)->packets)
 			trace->timeline->out_of_memory |= !dsu_vector_push(packets, packet);
@@ -421,4 +426,21 @@ uint64_t dsu_ctf_latest_time(const dsu_ctf_packets *packets, size_t index, uint6
 		return facts[DSU_CTF_END];
 	next = MAX(next, facts[DSU_CTF_END]);
 	return next + MIN(LATE_EVENT_SLACK, UINT64_MAX - next);
+}
+
+uint64_t dsu_ctf_trim_end(const dsu_ctf_packets *packets, uint64_t end)
+{
+	size_t low = 0, high = packets->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (packets->items[middle]->facts[DSU_CTF_END] < end)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low + 1 >= packets->count || packets->items[low]->facts[DSU_CTF_END] != end)
+		return end;
+	return MIN(end, packets->items[low + 1]->facts[DSU_CTF_BEGIN]);
 }

@@ -1,82 +1,30 @@
 // SPDX-License-Identifier: MIT
-/* Opening a CTF trace. */
-#include "input/ctf/ctf.h"
+/* Opening CTF traces: finding their streams, and sharing those out among the decoders. */
+#include "input/ctf/stream.h"
 
 #include <dirent.h>
-#include <pthread.h>
-#include <stdio.h>
+#include <sched.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/file.h"
 #include "input/copies.h"
 #include "input/trace_files.h"
 
-static const bt_plugin *plugin;
-
-static void find_plugin(void)
-{
-	bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
-	if (bt_plugin_find("ctf", BT_TRUE, BT_TRUE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin))
-		bt_current_thread_clear_error();
-}
-
-const bt_plugin *dsu_ctf_plugin(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, find_plugin);
-	return plugin;
-}
-
-static const bt_component_class_source *source_class(void)
-{
-	return bt_plugin_borrow_source_component_class_by_name_const(plugin, "fs");
-}
-
-struct dsu_error *dsu_ctf_error(const char *path, const char *what)
-{
-	const bt_error *error = bt_current_thread_take_error();
-	const char *cause = "no cause given";
-	struct dsu_error *err;
-
-	if (error && bt_error_get_cause_count(error))
-		cause = bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0));
-	err = dsu_fail(DSU_ERROR_FORMAT, "%s: %s (Babeltrace: %.*s)", path, what,
-		       (int)MIN(strcspn(cause, "\n"), 160), cause);
-	if (error)
-		bt_error_release(error);
-	return err;
-}
-
-/* What the folders of one trace have in common, as a new string, or NULL. */
-static char *group_of(const char *folder)
-{
-	const bt_value *answer = NULL, *entry = NULL;
-	bt_query_executor *executor = NULL;
-	struct dsu_ctf_layout layout;
-	bt_value *params;
-	bool repaired;
-	char *text = dsu_ctf_read_metadata(folder, &layout, &repaired);
-
-	free(layout.heads.items);
-	free(text);
-	if (repaired)
-		return NULL;
-	params = bt_value_map_create();
-	if (params && !bt_value_map_insert_string_entry(params, "type", "directory") &&
-	    !bt_value_map_insert_string_entry(params, "input", folder))
-		executor = bt_query_executor_create(
-			bt_component_class_source_as_component_class_const(source_class()),
-			"babeltrace.support-info", params);
-	if (executor && !bt_query_executor_query(executor, &answer) && bt_value_is_map(answer))
-		entry = bt_value_map_borrow_entry_value_const(answer, "group");
-	text = entry && bt_value_is_string(entry) ? strdup(bt_value_string_get(entry)) : NULL;
-	bt_current_thread_clear_error();
-	bt_value_put_ref(answer);
-	bt_query_executor_put_ref(executor);
-	bt_value_put_ref(params);
-	return text;
-}
+/* The blocks of all streams that are decoded ahead take about so much memory. */
+#define AHEAD_SIZE (16 << 20)
+#define BLOCK_MIN (2 << 10)
+#define BLOCK_MAX (64 << 10)
+#define DEPTH_MAX 4
+/* A decoder reads the metadata for itself, which pays only for so many bytes of packets. */
+#define SHARE_MIN (512 << 10)
+/* Babeltrace also maps a part of each file that it has open. */
+#define DESCRIPTORS_MAX 8192
+/* A decoder needs so many descriptors for itself, and a view so many beside those of its files. */
+#define OWN_DESCRIPTORS 12
+#define VIEW_DESCRIPTORS 2
+/* Below this limit, the reader spares only one descriptor for its decoders. */
+#define FEW_DESCRIPTORS 64
 
 static int detect(const char *path, bool is_folder, bool is_named)
 {
@@ -84,12 +32,45 @@ static int detect(const char *path, bool is_folder, bool is_named)
 	return is_folder && dsu_holds_ctf(path) ? DSU_DETECT_BY_NAME : DSU_DETECT_NO;
 }
 
+static void close_reading(void *object)
+{
+	struct dsu_ctf_reading *reading = object;
+
+	dsu_ctf_decoders_free(&reading->decoders);
+	for (size_t i = 0; i < ARRAY_SIZE(reading->openings); i++)
+		dsu_ctf_reset_inbox(&reading->decoders, &reading->openings[i]);
+	dsu_ctf_cache_close(&reading->cache);
+	if (reading->spill >= 0)
+		close(reading->spill);
+	dsu_table_free(&reading->sources, false);
+	free(reading->traces.items);
+}
+
+static struct dsu_ctf_reading *find_reading(struct dsu_opening *opening)
+{
+	struct dsu_key key = { (uintptr_t)&dsu_ctf_input, 0 };
+	struct dsu_ctf_reading *reading = dsu_table_get(&opening->notes, key);
+
+	if (reading)
+		return reading;
+	reading = dsu_timeline_own(opening->timeline, calloc(1, sizeof(*reading)));
+	if (!reading)
+		return NULL;
+	reading->timeline = opening->timeline;
+	reading->cache.fd = reading->spill = -1;
+	dsu_ctf_decoders_init(&reading->decoders, opening->timeline);
+	return dsu_timeline_on_close(opening->timeline, close_reading, reading) &&
+			       dsu_table_put(&opening->notes, key, reading) ?
+		       reading :
+		       NULL;
+}
+
 /* A folder joins the others of its trace. */
 static struct dsu_error *open_folder(struct dsu_opening *opening, struct dsu_candidate *candidate,
 				     struct dsu_input **out)
 {
 	struct dsu_timeline *timeline = opening->timeline;
-	__autofree char *group = NULL;
+	struct dsu_ctf_reading *reading;
 	struct dsu_ctf_trace *trace;
 	const char *folder;
 	struct dsu_key key;
@@ -97,168 +78,246 @@ static struct dsu_error *open_folder(struct dsu_opening *opening, struct dsu_can
 	if (dsu_is_old_merge(candidate, &opening->candidates, timeline))
 		return NULL;
 	dsu_report_merged_damage(opening, candidate);
-	if (!dsu_ctf_plugin())
-		return dsu_fail(DSU_ERROR_NOT_FOUND,
-				"%s: Babeltrace's CTF plugin is missing; install libbabeltrace2-0",
-				candidate->path);
+	reading = find_reading(opening);
 	folder = dsu_timeline_own(timeline, strdup(candidate->path));
-	if (!folder)
+	if (!reading || !folder)
 		return dsu_no_memory();
-	group = group_of(folder);
-	key = dsu_key_of(group ?: folder, strlen(group ?: folder));
+	if (!dsu_ctf_identify(folder, &key))
+		key = dsu_key_of(folder, strlen(folder));
 	trace = dsu_table_get(&opening->notes, key);
 	if (!trace) {
 		trace = dsu_timeline_own(timeline, calloc(1, sizeof(*trace)));
-		if (!trace || !dsu_table_put(&opening->notes, key, trace))
+		if (!trace || !dsu_table_put(&opening->notes, key, trace) ||
+		    !dsu_vector_push(&reading->traces, trace))
 			return dsu_no_memory();
-		*trace =
-			(struct dsu_ctf_trace){ .input.ops = &dsu_ctf_input, .timeline = timeline };
+		*trace = (struct dsu_ctf_trace){ .input.ops = &dsu_ctf_input,
+						 .timeline = timeline,
+						 .reading = reading };
 		*out = &trace->input;
 	}
-	return dsu_vector_push(&trace->folders, folder) ? NULL : dsu_no_memory();
+	timeline->out_of_memory |= !dsu_vector_push(&trace->folders, folder);
+	return NULL;
 }
 
-struct dsu_error *dsu_ctf_open_named(const dsu_strings *folders, const char *name, bt_graph **graph,
-				     const bt_component_source **source)
+static struct dsu_error *survey_trace(struct dsu_ctf_trace *trace)
 {
-	bt_value *params = bt_value_map_create(), *inputs;
-	bool ready = params && !bt_value_map_insert_empty_array_entry(params, "inputs", &inputs);
-	const char *first = folders->items[0];
-
-	dsu_vector_for_each(folder, folders)
-		ready = ready && !bt_value_array_append_string_element(inputs, *folder);
-	/* CTF 2 takes the second version of the message protocol, which came with Babeltrace 2.1. */
-	*graph = ready ? bt_graph_create(
-				 MIN(dsu_ctf_is_version_2(first), bt_get_maximal_mip_version())) :
-			 NULL;
-	ready = *graph && !bt_graph_add_source_component(*graph, source_class(), "source", params,
-							 BT_LOGGING_LEVEL_NONE, source);
-	bt_value_put_ref(params);
-	return ready ? NULL : dsu_ctf_error(name, "this CTF trace is damaged");
-}
-
-struct dsu_error *dsu_ctf_open_source(const dsu_strings *folders, bt_graph **graph,
-				      const bt_component_source **source)
-{
-	return dsu_ctf_open_named(folders, folders->items[0], graph, source);
-}
-
-static bt_graph_simple_sink_component_initialize_func_status hand_out(bt_message_iterator *iterator,
-								      void *place)
-{
-	bt_message_iterator_get_ref(iterator);
-	*(bt_message_iterator **)place = iterator;
-	return BT_GRAPH_SIMPLE_SINK_COMPONENT_INITIALIZE_FUNC_STATUS_OK;
-}
-
-static bt_graph_simple_sink_component_consume_func_status consume_nothing(
-	bt_message_iterator *iterator, void *place)
-{
-	(void)iterator;
-	(void)place;
-	return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
-}
-
-static bool add_sink(bt_graph *graph, const bt_component_source *source, uint64_t port,
-		     bt_message_iterator **place)
-{
-	const bt_component_sink *sink;
-	char name[32];
-
-	snprintf(name, sizeof(name), "sink%llu", (unsigned long long)port);
-	return !bt_graph_add_simple_sink_component(graph, name, hand_out, consume_nothing, NULL,
-						   place, &sink) &&
-	       !bt_graph_connect_ports(
-		       graph, bt_component_source_borrow_output_port_by_index_const(source, port),
-		       bt_component_sink_borrow_input_port_by_index_const(sink, 0), NULL);
-}
-
-/*
- * The sinks only hand their iterators out. Without Babeltrace's muxer, damage ends one stream and
- * not all of them.
- */
-bool dsu_ctf_make_iterators(bt_graph *graph, const bt_component_source *source,
-			    bt_message_iterator **iterators, uint64_t count)
-{
-	bool ready = count <= bt_component_source_get_output_port_count(source);
-
-	for (uint64_t i = 0; ready && i < count; i++)
-		ready = add_sink(graph, source, i, &iterators[i]);
-	return ready && (!count || !bt_graph_run_once(graph));
-}
-
-static struct dsu_error *add_feeds(struct dsu_ctf_trace *trace, const bt_component_source *source)
-{
-	uint64_t count = bt_component_source_get_output_port_count(source);
-	bt_message_iterator **iterators =
-		dsu_timeline_own(trace->timeline, calloc(count + 1, sizeof(void *)));
-	bool ready;
-
-	if (!iterators)
-		return dsu_no_memory();
-	ready = dsu_ctf_make_iterators(trace->graph, source, iterators, count);
-	for (uint64_t i = 0; i < count; i++) {
-		if (ready)
-			dsu_ctf_add_feed(trace, iterators[i]);
-		else
-			bt_message_iterator_put_ref(iterators[i]);
-	}
-	trace->opened = ready;
-	return ready ? NULL : dsu_ctf_error(trace->folders.items[0], "cannot read this CTF trace");
-}
-
-static struct dsu_error *open_trace(struct dsu_ctf_trace *trace)
-{
-	const char *first = trace->folders.items[0];
-	const bt_component_source *source = NULL;
-	struct dsu_error *err;
-
-	if (dsu_ctf_is_version_2(first) && !(DSU_BABELTRACE_2_1 && bt_get_maximal_mip_version()))
+	trace->is_version_2 = dsu_ctf_is_version_2(trace->folders.items[0]);
+	if (trace->is_version_2 && !DSU_BABELTRACE_2_1)
 		return dsu_fail(
 			DSU_ERROR_FORMAT,
 			"%s: is CTF 2, which Babeltrace 2.0 cannot read; build dsutrace with "
 			"Babeltrace 2.1 or later, or record with "
 			"'lttng create --trace-format=ctf-1.8'",
-			first);
+			trace->folders.items[0]);
 	DSU_TRY(dsu_ctf_survey(trace));
-	err = dsu_ctf_open_sound(trace, &trace->folders, &trace->graph, &source);
-	if (err) {
-		struct dsu_error *beyond_help = dsu_ctf_drop_refused_files(trace);
-
-		if (beyond_help)
-			return dsu_first_error(err, beyond_help);
-		dsu_error_free(err);
-		BT_GRAPH_PUT_REF_AND_RESET(trace->graph);
-		DSU_TRY(dsu_ctf_open_sound(trace, &trace->folders, &trace->graph, &source));
-	}
-	return add_feeds(trace, source);
+	dsu_ctf_view_trace(&trace->view, trace, &trace->folders);
+	trace->timeline->out_of_memory |= trace->view.failed;
+	return NULL;
 }
 
-uint64_t dsu_ctf_trace_size(const struct dsu_ctf_trace *trace)
+/* A decoder raises its limit on open files as far as it may. Half is left for the view at hand. */
+static void plan_decoding(struct dsu_ctf_reading *reading, size_t files)
 {
-	uint64_t size = 0;
+	struct rlimit limit = { 0 };
+	size_t processors = 1;
+	cpu_set_t cpus;
 
-	dsu_vector_for_each(path, &trace->folders) {
-		DIR *folder = opendir(*path);
-		struct stat st;
+	getrlimit(RLIMIT_NOFILE, &limit);
+	reading->descriptors_max =
+		(MIN(MAX(limit.rlim_max, OWN_DESCRIPTORS), DESCRIPTORS_MAX) - OWN_DESCRIPTORS) / 2;
+	if (limit.rlim_cur >= FEW_DESCRIPTORS && !sched_getaffinity(0, sizeof(cpus), &cpus))
+		processors = CPU_COUNT(&cpus);
+	reading->decoder_count =
+		MIN(MIN(processors, DSU_CTF_DECODERS_MAX), 1 + reading->packet_bytes / SHARE_MIN);
+	reading->depth = MIN(MAX(AHEAD_SIZE / BLOCK_MAX / files, 2) - 1, DEPTH_MAX);
+	reading->block_size =
+		MAX(MIN(AHEAD_SIZE / files / (reading->depth + 1), BLOCK_MAX), BLOCK_MIN);
+}
 
-		for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-			if (!fstatat(dirfd(folder), entry->d_name, &st, 0) && S_ISREG(st.st_mode))
-				size += st.st_size;
-		}
-		if (folder)
-			closedir(folder);
+/* The cache's entry is for all traces together, so all are surveyed before any is decoded. */
+static void survey_all(struct dsu_ctf_reading *reading)
+{
+	int64_t since_ns = dsu_clock_ns(CLOCK_REALTIME);
+	size_t files = 1;
+
+	reading->surveyed = true;
+	dsu_vector_for_each(trace, &reading->traces) {
+		(*trace)->refusal = survey_trace(*trace);
+		reading->packet_bytes += (*trace)->packet_bytes;
+		files += (*trace)->files.count;
 	}
+	plan_decoding(reading, files);
+	if (!dsu_timeline_has_failed(reading->timeline))
+		dsu_ctf_cache_open(reading, since_ns);
+}
+
+/*
+ * This decodes a stream's first block, which shows its clock and its CPU. All of it is decoded if
+ * its events name CPUs, or if the decoders cannot keep it open.
+ */
+static void start_stream(struct dsu_ctf_stream *stream, size_t decoder, size_t descriptors)
+{
+	struct dsu_ctf_reading *reading = stream->trace->reading;
+
+	stream->descriptors = descriptors;
+	reading->descriptors += descriptors;
+	dsu_ctf_rewind(stream, decoder % reading->decoder_count);
+	dsu_ctf_decode_block(stream, false);
+	while (!stream->ended &&
+	       (stream->has_cpus_in_events || reading->descriptors > reading->descriptors_max))
+		dsu_ctf_decode_block(stream, true);
+}
+
+/* This gives the number of streams in the view, or -1 if Babeltrace refuses it. */
+static ssize_t open_view(struct dsu_ctf_trace *trace, size_t decoder_count)
+{
+	struct dsu_ctf_reading *reading = trace->reading;
+	struct dsu_ctf_decoder *decoders[DSU_CTF_DECODERS_MAX];
+	ssize_t count = 0;
+
+	for (size_t i = 0; i < decoder_count; i++)
+		decoders[i] = dsu_ctf_begin_opening(
+			reading, (reading->next_decoder + i) % reading->decoder_count,
+			&trace->view);
+	for (size_t i = 0; i < decoder_count; i++) {
+		__autofree struct dsu_ctf_answer *answer = dsu_ctf_end_opening(
+			reading, (reading->next_decoder + i) % reading->decoder_count, &trace->view,
+			&decoders[i]);
+
+		if (!answer || answer->reply.status != DSU_CTF_DONE ||
+		    (i && count != answer->reply.number))
+			count = -1;
+		else if (count >= 0)
+			count = answer->reply.number;
+		if (count >= 0 && decoders[i]->pid)
+			decoders[i]->view = &trace->view;
+	}
+	return count;
+}
+
+static bool has_own_files(const struct dsu_ctf_trace *trace)
+{
+	return trace->flawed || trace->repaired;
+}
+
+/* False says that Babeltrace cannot take the streams together. */
+static bool start_together(struct dsu_ctf_trace *trace)
+{
+	struct dsu_ctf_reading *reading = trace->reading;
+	size_t decoders = MIN(MIN(reading->decoder_count, MAX(trace->files.count, 1)),
+			      1 + trace->packet_bytes / SHARE_MIN);
+	size_t held = has_own_files(trace) ? trace->files.count + VIEW_DESCRIPTORS : 0;
+	ssize_t count = held <= reading->descriptors_max ? open_view(trace, decoders) : -1;
+
+	for (ssize_t i = 0; i < count; i++) {
+		struct dsu_ctf_stream *stream = dsu_ctf_new_stream(trace);
+
+		if (!stream)
+			return false;
+		stream->number = i;
+		start_stream(stream, reading->next_decoder + i % decoders,
+			     1 + howmany(held, count));
+		if (!stream->classes)
+			return false;
+	}
+	reading->next_decoder++;
+	return count >= 0;
+}
+
+static struct dsu_error *require_metadata(struct dsu_ctf_trace *trace)
+{
+	__autofree struct dsu_ctf_answer *answer = NULL;
+	struct dsu_ctf_buffer view = { 0 };
+	struct dsu_ctf_decoder *decoder;
+	__autofree char *cause = NULL;
+
+	dsu_ctf_view_packets(&view, trace, NULL, 0);
+	decoder = dsu_ctf_begin_opening(trace->reading, DSU_CTF_ISOLATED, &view);
+	answer = dsu_ctf_end_opening(trace->reading, DSU_CTF_ISOLATED, &view, &decoder);
+	free(view.bytes.items);
+	if (!answer || answer->reply.status == DSU_CTF_DONE)
+		return NULL;
+	cause = dsu_ctf_cause(answer);
+	return dsu_fail(DSU_ERROR_FORMAT,
+			"%s/metadata: is damaged, or is not CTF that can be read (Babeltrace%s)",
+			dsu_ctf_fullest_folder(&trace->folders), cause ?: "");
+}
+
+static void release_streams(struct dsu_ctf_trace *trace)
+{
+	dsu_vector_for_each(stream, &trace->streams)
+		dsu_ctf_release_stream(*stream);
+	trace->streams.count = 0;
+}
+
+static struct dsu_error *start_apart(struct dsu_ctf_trace *trace)
+{
+	release_streams(trace);
+	DSU_TRY(require_metadata(trace));
+	dsu_vector_for_each(file, &trace->files)
+		(*file)->stream = NULL;
+	dsu_vector_for_each(file, &trace->files) {
+		struct dsu_ctf_stream *stream = (*file)->stream || !(*file)->packets.count ?
+							NULL :
+							dsu_ctf_new_stream(trace);
+
+		if (!stream)
+			continue;
+		stream->facts.file = (*file)->index;
+		dsu_ctf_list_packets(trace, *file, stream, &stream->packets);
+		start_stream(stream, trace->reading->next_decoder++, 2 + VIEW_DESCRIPTORS);
+	}
+	return NULL;
+}
+
+static struct dsu_error *open_trace(struct dsu_ctf_trace *trace)
+{
+	struct dsu_ctf_reading *reading = trace->reading;
+	struct dsu_error *err;
+
+	if (!reading->surveyed)
+		survey_all(reading);
+	err = trace->refusal;
+	trace->refusal = NULL;
+	if (err || dsu_timeline_has_failed(trace->timeline))
+		return err;
+	if (reading->cache.state == DSU_CTF_OLD_ENTRY)
+		dsu_ctf_cache_load(trace);
+	else if (!start_together(trace))
+		err = start_apart(trace);
+	/* An entry has no place for a refusal. */
+	if (err)
+		dsu_ctf_cache_abandon(&reading->cache);
+	dsu_vector_for_each(stream, &trace->streams)
+		dsu_ctf_add_feed(*stream);
+	return err;
+}
+
+uint64_t dsu_ctf_folder_size(const char *path)
+{
+	DIR *folder = opendir(path);
+	uint64_t size = 0;
+	struct stat st;
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		if (!fstatat(dirfd(folder), entry->d_name, &st, 0) && S_ISREG(st.st_mode))
+			size += st.st_size;
+	}
+	if (folder)
+		closedir(folder);
 	return size;
 }
 
 static struct dsu_error *add_trace(struct dsu_input *input, struct dsu_timeline *timeline)
 {
-	struct dsu_error *err = open_trace(dsu_as_ctf_trace(input));
+	struct dsu_ctf_trace *trace = dsu_as_ctf_trace(input);
+	struct dsu_error *err = open_trace(trace);
 
 	(void)timeline;
-	if (err)
-		input->bytes = dsu_ctf_trace_size(dsu_as_ctf_trace(input));
+	for (size_t i = 0; err && i < trace->folders.count; i++)
+		input->bytes += dsu_ctf_folder_size(trace->folders.items[i]);
+	trace->reading->traces_opened++;
+	dsu_ctf_finish_reading(trace->reading);
 	return err;
 }
 
@@ -266,16 +325,17 @@ static void close_trace(struct dsu_input *input)
 {
 	struct dsu_ctf_trace *trace = container_of(input, struct dsu_ctf_trace, input);
 
-	free(trace->fields.values.items);
-	free(trace->context.values.items);
-	bt_graph_put_ref(trace->graph);
-	dsu_vector_for_each(view, &trace->views)
-		dsu_ctf_view_close(view);
+	release_streams(trace);
 	dsu_vector_for_each(file, &trace->files)
 		free((*file)->packets.items);
-	dsu_table_free(&trace->classes, true);
-	free(trace->layout.heads.items);
-	free(trace->views.items);
+	dsu_error_free(trace->refusal);
+	dsu_table_free(&trace->classes, false);
+	dsu_ctf_layout_free(&trace->layout);
+	free(trace->fields.values.items);
+	free(trace->context.values.items);
+	free(trace->view.bytes.items);
+	free(trace->descriptions.items);
+	free(trace->streams.items);
 	free(trace->files.items);
 	free(trace->folders.items);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* A copy of one of Babeltrace's messages, at another time. It has no call for that. */
-#include "input/ctf/ctf.h"
+/* A copy of one of Babeltrace's messages, with another time or count. It has no call for that. */
+#include "input/ctf/babeltrace/decoder.h"
 
 static bool copy_field(bt_field *to, const bt_field *from);
 
@@ -63,18 +63,13 @@ static bool copy_field(bt_field *to, const bt_field *from)
 	return true;
 }
 
-static uint64_t mapped(const struct dsu_clock_segment *segment, const bt_clock_snapshot *snapshot)
-{
-	return MAX(dsu_clock_map(segment, bt_clock_snapshot_get_value(snapshot)), 0);
-}
-
 static bt_message *copy_event(bt_self_message_iterator *iterator, const bt_message *message,
-			      const struct dsu_clock_segment *segment)
+			      uint64_t time)
 {
 	const bt_event *from = bt_message_event_borrow_event_const(message);
 	bt_message *copy = bt_message_event_create_with_packet_and_default_clock_snapshot(
 		iterator, bt_event_borrow_class_const(from), bt_event_borrow_packet_const(from),
-		mapped(segment, bt_message_event_borrow_default_clock_snapshot_const(message)));
+		time);
 	bt_event *to = copy ? bt_message_event_borrow_event(copy) : NULL;
 
 	if (to &&
@@ -89,58 +84,42 @@ static bt_message *copy_event(bt_self_message_iterator *iterator, const bt_messa
 	return NULL;
 }
 
-#define PACKET_EDGE(edge)                                                          \
-	bt_message_packet_##edge##_create_with_default_clock_snapshot(             \
-		iterator, bt_message_packet_##edge##_borrow_packet_const(message), \
-		mapped(segment,                                                    \
-		       bt_message_packet_##edge##_borrow_default_clock_snapshot_const(message)))
+#define PACKET_EDGE(edge)                                              \
+	bt_message_packet_##edge##_create_with_default_clock_snapshot( \
+		iterator, bt_message_packet_##edge##_borrow_packet_const(message), verdict->time)
 
-#define DISCARDED(what)                                                                                     \
-	({                                                                                                  \
-		bt_message *copy = bt_message_discarded_##what##_create_with_default_clock_snapshots(       \
-			iterator, stream,                                                                   \
-			mapped(segment,                                                                     \
-			       bt_message_discarded_##what##_borrow_beginning_default_clock_snapshot_const( \
-				       message)),                                                           \
-			mapped(segment,                                                                     \
-			       bt_message_discarded_##what##_borrow_end_default_clock_snapshot_const(       \
-				       message)));                                                          \
-		uint64_t count;                                                                             \
-                                                                                                            \
-		if (copy && bt_message_discarded_##what##_get_count(message, &count) ==                     \
-				    BT_PROPERTY_AVAILABILITY_AVAILABLE)                                     \
-			bt_message_discarded_##what##_set_count(copy, count);                               \
-		copy;                                                                                       \
+#define DISCARDED(what)                                                                            \
+	({                                                                                         \
+		bt_message *copy =                                                                 \
+			verdict->time == DSU_CTF_UNKNOWN ?                                         \
+				bt_message_discarded_##what##_create(iterator, stream) :           \
+				bt_message_discarded_##what##_create_with_default_clock_snapshots( \
+					iterator, stream, verdict->time, verdict->loss.until);     \
+                                                                                                   \
+		if (copy && verdict->loss.count != DSU_CTF_UNKNOWN)                                \
+			bt_message_discarded_##what##_set_count(copy, verdict->loss.count);        \
+		copy;                                                                              \
 	})
 
-const bt_message *dsu_ctf_retime(bt_self_message_iterator *iterator, const bt_stream *stream,
-				 const bt_message *message, const struct dsu_clock_segment *segment)
+const bt_message *amend_message(bt_self_message_iterator *iterator, const bt_stream *stream,
+				const bt_message *message, const struct dsu_ctf_verdict *verdict)
 {
-	const bt_stream_class *type = bt_stream_borrow_class_const(stream);
+	bt_message_type type = bt_message_get_type(message);
 
-	switch (bt_message_get_type(message)) {
-	case BT_MESSAGE_TYPE_EVENT:
-		if (bt_stream_class_borrow_default_clock_class_const(type))
-			return copy_event(iterator, message, segment);
-		break;
-	case BT_MESSAGE_TYPE_PACKET_BEGINNING:
-		if (bt_stream_class_packets_have_beginning_default_clock_snapshot(type))
+	if (type == BT_MESSAGE_TYPE_DISCARDED_EVENTS)
+		return DISCARDED(events);
+	if (type == BT_MESSAGE_TYPE_DISCARDED_PACKETS)
+		return DISCARDED(packets);
+	if (verdict->time != DSU_CTF_UNKNOWN) {
+		if (type == BT_MESSAGE_TYPE_PACKET_BEGINNING)
 			return PACKET_EDGE(beginning);
-		break;
-	case BT_MESSAGE_TYPE_PACKET_END:
-		if (bt_stream_class_packets_have_end_default_clock_snapshot(type))
+		if (type == BT_MESSAGE_TYPE_PACKET_END)
 			return PACKET_EDGE(end);
-		break;
-	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
-		if (bt_stream_class_discarded_events_have_default_clock_snapshots(type))
-			return DISCARDED(events);
-		break;
-	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
-		if (bt_stream_class_discarded_packets_have_default_clock_snapshots(type))
-			return DISCARDED(packets);
-		break;
-	default:
-		break;
+		if (type == BT_MESSAGE_TYPE_EVENT &&
+		    verdict->time !=
+			    bt_clock_snapshot_get_value(
+				    bt_message_event_borrow_default_clock_snapshot_const(message)))
+			return copy_event(iterator, message, verdict->time);
 	}
 	bt_message_get_ref(message);
 	return message;
