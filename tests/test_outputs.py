@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from support import DSU_CC, DSU_SIM, DSUTRACE, PATIENCE_S, ROOT
+from support import DSU_CC, DSU_SIM, DSUTRACE, PATIENCE_S, ROOT, wait_until
 from support.build import SANITIZERS
 from support.perfetto import Perfetto
 from support.read import babeltrace_events, check, dsutrace, events, merged, refusal
@@ -203,7 +203,7 @@ def test_a_full_disk_or_a_size_limit_gives_a_message_and_leaves_all_as_it_was(pl
 
 
 @pytest.mark.parametrize("writer, ending", [("chrome", signal.SIGINT), ("otf2", signal.SIGTERM),
-                                            ("rewrite", signal.SIGHUP), ("paje", signal.SIGPIPE)])
+                                            ("merge", signal.SIGHUP), ("paje", signal.SIGPIPE)])
 def test_a_signal_leaves_all_as_it_was(place, work, writer, ending):
     """strace sends it in the middle of the writing."""
     calls = "write,writev,fallocate"
@@ -212,6 +212,20 @@ def test_a_signal_leaves_all_as_it_was(place, work, writer, ending):
                           cwd=work, capture_output=True, text=True, timeout=PATIENCE_S)
     assert done.returncode == -ending and place()
     assert f"<{work}/" in done.stderr
+
+
+def test_a_signal_while_a_decoder_writes_leaves_all_as_it_was(place, work, out):
+    """The reader is stopped while it is looked at, so that it cannot finish."""
+    def is_writing():
+        reader.send_signal(signal.SIGSTOP)
+        return any(path.stat().st_size for path in out.glob("**/card0/*")) or reader.send_signal(signal.SIGCONT)
+
+    with subprocess.Popen(["env", "--default-signal", "TMPDIR=tmp", DSUTRACE, *WRITERS["rewrite"].split()],
+                          cwd=work) as reader:
+        wait_until(is_writing, "the first packet")
+        reader.send_signal(signal.SIGHUP)
+        reader.send_signal(signal.SIGCONT)
+    assert reader.returncode == -signal.SIGHUP and place()
 
 
 @pytest.mark.lengthy

@@ -8,6 +8,7 @@
  */
 #include "input/ctf/babeltrace/decoder.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -23,6 +24,27 @@
 /* Babeltrace holds a folder, a stream's file and its index at once. */
 #define SPARE_DESCRIPTORS 4
 
+/* A search loads every plugin, which takes longer than reading a small trace. This gives NULL if one is needed. */
+static const bt_plugin *load_usual_plugin(const char *name)
+{
+	__autofree char *folder = NULL, *path = NULL;
+	const bt_plugin *plugin = NULL;
+	const bt_plugin_set *set;
+	Dl_info library;
+
+	if (!getenv("BABELTRACE_PLUGIN_PATH") && dladdr(bt_plugin_find, &library))
+		folder = dsu_folder_of(library.dli_fname);
+	if (folder)
+		path = dsu_format("%s/babeltrace2/plugins/babeltrace-plugin-%s.so", folder, name);
+	if (path && !bt_plugin_find_all_from_file(path, BT_FALSE, &set)) {
+		plugin = bt_plugin_set_borrow_plugin_by_index_const(set, 0);
+		bt_plugin_get_ref(plugin);
+		bt_plugin_set_put_ref(set);
+	}
+	bt_current_thread_clear_error();
+	return plugin;
+}
+
 const bt_plugin *find_plugin(const char *name)
 {
 	static const bt_plugin *ctf;
@@ -34,7 +56,9 @@ const bt_plugin *find_plugin(const char *name)
 	bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
 	/* Babeltrace would load all of Python only to look for plugins in that language. */
 	setenv("LIBBABELTRACE2_DISABLE_PYTHON_PLUGINS", "1", true);
-	if (bt_plugin_find(name, BT_TRUE, BT_TRUE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin)) {
+	plugin = load_usual_plugin(name);
+	if (!plugin &&
+	    bt_plugin_find(name, BT_TRUE, BT_TRUE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin)) {
 		require_memory();
 		give_up(0, "Babeltrace's plugin '%s' is missing; install libbabeltrace2-0", name);
 	}
