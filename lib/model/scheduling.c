@@ -185,6 +185,11 @@ static void take_end(struct dsu_model *model, const struct dsu_event *event,
 	uint32_t id = dsu_slot_number(meaning, event, DSU_SLOT_THREAD);
 	struct dsu_thread *thread = dsu_known_thread(model, event->source, id);
 
+	if (meaning->detail == DSU_END_IS_PAST) {
+		if (thread)
+			dsu_thread_end(model, thread, event->ts);
+		return;
+	}
 	if (meaning->detail == DSU_END_IS_LATE) {
 		/* By now the id may be another's, and that one has not exited. */
 		if (thread && thread->life == DSU_EXITING)

@@ -100,6 +100,8 @@ enum {
 
 /* The detail of DSU_ROLE_THREAD_END, if the event comes some time after the thread's last. */
 #define DSU_END_IS_LATE 1
+/* This one says that the thread has run for the last time, whatever else has been seen of it. */
+#define DSU_END_IS_PAST 2
 
 /* The detail of DSU_ROLE_READY. Without one, the event marks the start of the wake-up. */
 enum {

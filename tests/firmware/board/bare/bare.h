@@ -42,6 +42,7 @@ static _Alignas(64) struct {
 	volatile struct dsu__soft_header header;
 	volatile struct dsu__soft_core cores[DSU_PORT_CORES];
 	volatile uint32_t buffers[DSU_PORT_CORES * DSU__SOFT_BUFFERS * 8192 / 4];
+	struct dsu__soft_name names[DSU_PORT_CORES * DSU_PORT_THREAD_NAMES];
 } memory;
 
 static uintptr_t semihost(uintptr_t operation, const void *argument)
@@ -192,7 +193,8 @@ __attribute__((used)) void boot(void)
 	static struct dsu_soft_config config = { .memory = &memory, .hz = BOARD_HZ };
 
 	config.size = DSU_SOFT_SIZE_CLOCK(DSU_PORT_CORES) +
-		      DSU_PORT_CORES * DSU__SOFT_BUFFERS * settings.buffer_size;
+		      DSU_PORT_CORES * DSU__SOFT_BUFFERS * settings.buffer_size +
+		      sizeof(memory.names);
 	config.overwrite = (int)settings.overwrite;
 	config.max_wait_ms = settings.max_wait_ms;
 	config.poll_budget_us = settings.poll_budget_us;
