@@ -5,39 +5,36 @@ import signal
 import pytest
 
 from support.board import TESTS, board_firmware
-from support.read import check, dsutrace, everything, info, wait_for_events
+from support.mpi import table
+from support.read import check, dsutrace, events, everything, info, merged, wait_for_events
 
 MEMORY, SMALL = 4 << 20, 16 << 10
-BEFORE, AFTER = {"uploader", "decoder", "scanner"}, {"uploader", "flasher", ""}
+BEFORE, AFTER = {"uploader", "decoder", "scanner"}, {"sender", "flasher", ""}
 LONG = "a name that is far too long…"
 
 
-def turns_with_right_names(recording):
-    """Follows names and ends in the order of the trace. A name holds for its thread's whole life."""
-    lives, turns = {}, []
-    for event in everything(recording):
-        kind, fields = event["name"].split(":")[1], event["fields"]
-        if kind in ("thread_start", "thread_end"):
-            lives.pop(fields["thread"], None)
-        elif kind == "thread_name":
-            lives.setdefault(fields["thread"], {})["name"] = fields["name"]
-        elif kind == "turn":
-            turns.append((fields["by"], lives.setdefault(event["thread"], {})))
-    assert all(by == life.get("name", "") for by, life in turns)
-    return {by for by, _ in turns}
+def turns_with_right_names(*arguments):
+    turns = events("-e", "app:turn", *arguments)
+    assert [e.get("thread_name", "") for e in turns] == [e["fields"]["by"] for e in turns]
+    return {e["fields"]["by"] for e in turns}
 
 
 def repeated(recording):
     return sorted(e["fields"]["name"] for e in everything(recording) if e["name"] == "dsu:thread_name")
 
 
-def test_each_dump_of_a_flight_recorder_has_its_names(record, build):
+def test_each_dump_of_a_flight_recorder_has_its_names(record, build, work):
     image = build.firmware("named", COUNT=200_000, REUSE_AT=100_000)
     whole = record("-e", "*", image)
     dumps = record("-e", "*", "--flight", "256k", "--trigger", "app:alarm", "--max-dumps", "2", image)
     assert turns_with_right_names(dumps) == BEFORE | AFTER and check(dumps)["ok"]
-    assert repeated(dumps) == ["decoder", "flasher", "scanner", "uploader", "uploader"]
+    assert repeated(dumps) == ["decoder", "flasher", "scanner", "sender", "uploader"]
     assert info(dumps)["events"] + info(dumps)["skipped"] == info(whole)["events"]
+    assert {row["name"] for row in table("threads", dumps)} == \
+        {"sender", "decoder", "flasher", "scanner", "thread 3"}
+    again = merged(work / "merged", dumps)
+    assert turns_with_right_names(again) == BEFORE | AFTER and repeated(again) == repeated(dumps)
+    assert not list(again.rglob(".dsutrace-state"))
     assert not [e for e in everything("-e", "dsu:*", whole) if "thread" in e["name"]]
 
 
@@ -51,9 +48,11 @@ def test_a_card_tells_a_late_recorder_once_the_names_are_switched_on(simulator, 
         wait_for_events(folder, 10)
         if switched_later:
             card.dsutrace("enable", "os:*")
+            wait_for_events(folder, info(folder, status=None)["events"] + 500)
         recorder.signal(signal.SIGINT).wait()
-        assert turns_with_right_names(folder) == AFTER and check(folder)["ok"]
-        assert repeated(folder) == ["flasher", "uploader"]
+        since = ("--begin", f"@{everything('-e', 'dsu:thread_name', folder)[-1]['ts']}") if switched_later else ()
+        assert turns_with_right_names(*since, folder) == AFTER and check(folder)["ok"]
+        assert repeated(folder) == ["flasher", "sender"]
     loader.signal(signal.SIGKILL)
 
 
@@ -73,7 +72,7 @@ def test_a_dump_of_a_board_whose_buffers_have_wrapped(named_board, work):
     (work / "dump").write_bytes(board.memory[MEMORY:MEMORY + SMALL])
     dsutrace("record", "-d", work / "dump", "--post-mortem", "--elf", board.elf, "-o", work / "run")
     assert turns_with_right_names(work / "run") == AFTER
-    assert repeated(work / "run") == [LONG, "flasher", "uploader"]
+    assert repeated(work / "run") == [LONG, "flasher", "sender"]
 
 
 @pytest.mark.parametrize("flags, enabled", [((), None), ((), "*"), (("-DSENDING",), None)],
@@ -87,7 +86,7 @@ def test_a_board_tells_a_late_recorder(named_board, work, flags, enabled):
     wait_for_events(work / "run", 30)
     recorder.signal(signal.SIGINT).wait()
     assert turns_with_right_names(work / "run") == (BEFORE | AFTER if enabled else AFTER)
-    assert repeated(work / "run") == (["flasher"] if enabled else [LONG, "flasher", "uploader"])
+    assert repeated(work / "run") == (["flasher", "sender"] if enabled else [LONG, "flasher", "sender"])
     assert enabled or check(work / "run")["ok"], "only buffers that are full from the boot may lose events"
 
 

@@ -93,6 +93,7 @@ struct dsu_error *dsu_check_run(struct dsu_check *check, struct dsu_reading *rea
 
 	*check = (struct dsu_check){ 0 };
 	DSU_TRY(dsu_model_init(model, reading));
+	model->follows_merge = true;
 	DSU_TRY(dsu_firings_init(&check->firings, model, NULL));
 	dsu_model_subscribe(model, &check->sink, &ops);
 	check->flow_verdicts = calloc(model->flows.rules.count + 1, sizeof(*check->flow_verdicts));

@@ -10,9 +10,20 @@
 #include "export/ctf_writer.h"
 #include "export/merge_place.h"
 #include "export/merged_origin.h"
+#include "export/merged_state.h"
 #include "input/ctf/ctf.h"
 #include "input/ctf/merged_catalogs.h"
 #include "input/trace_files.h"
+
+struct merge {
+	struct dsu_reading *reading;
+	struct dsu_extent extent;
+	/* By card, while they are written. */
+	struct dsu_ctf_writer *writers;
+	/* This is all zeroes unless there is state to carry over. */
+	struct dsu_merged_state state;
+	struct dsu_sink sink;
+};
 
 /* A path in @folder that is not taken yet. */
 static char *new_path(const char *folder, const char *name)
@@ -42,15 +53,6 @@ static bool is_kept(const struct dsu_event *event, void *context)
 	}
 }
 
-static bool has_processes(const struct dsu_timeline *timeline)
-{
-	dsu_vector_for_each(card, &timeline->cards) {
-		if (dsu_is_process(&(*card)->capture.header))
-			return true;
-	}
-	return false;
-}
-
 static bool must_rewrite(const struct dsu_ctf_trace *trace, const struct dsu_selection *selection)
 {
 	return trace->base.reference || trace->damaged || selection->narrows;
@@ -73,32 +75,65 @@ static size_t count_folders(const struct dsu_reading *reading)
 	return count;
 }
 
-/* The other events are read too, to learn whether their traces can be copied as they are. */
-static void write_events(struct dsu_reading *reading, struct dsu_ctf_writer *writers,
-			 struct dsu_extent *extent)
+static inline void write_event(struct merge *merge, const struct dsu_event *event, bool selected)
 {
-	const struct dsu_selection *selection = &reading->selection;
+	const struct dsu_card *card = dsu_source_capture(event->source);
 
-	/* A process may have gone untraced before the window. */
-	if (!has_processes(reading->timeline))
-		dsu_timeline_seek(reading->timeline, selection->begin);
-	for (const struct dsu_event *event;
-	     (event = dsu_step_within(reading->timeline, selection));) {
-		const struct dsu_card *card = dsu_source_capture(event->source);
-		bool selected = dsu_tally_count(&reading->tally, selection, event);
-
-		if (!selected && !is_kept(event, (void *)selection))
-			continue;
-		dsu_extent_add(extent, event, selected);
-		if (event->segment && card && !card->is_merged)
-			dsu_ctf_writer_put(&writers[card->index], event);
-	}
+	if (!selected && !is_kept(event, &merge->reading->selection))
+		return;
+	dsu_extent_add(&merge->extent, event, selected);
+	if (event->segment && card && !card->is_merged)
+		dsu_ctf_writer_put(&merge->writers[card->index], event);
 }
 
-static struct dsu_error *write_cards(struct dsu_reading *reading, struct dsu_extent *extent,
-				     const char *folder)
+static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool selected)
 {
-	struct dsu_timeline *timeline = reading->timeline;
+	write_event(container_of(sink, struct merge, sink), event, selected);
+}
+
+/* A process may have gone untraced before the window. */
+static void on_note(struct dsu_sink *sink, const struct dsu_event *note,
+		    const struct dsu_meaning *meaning, bool selected)
+{
+	(void)meaning;
+	if (note->ts < sink->model->window_begin)
+		on_event(sink, note, selected);
+}
+
+/* The other events are read too, to learn whether their traces can be copied as they are. */
+static struct dsu_error *write_events(struct merge *merge)
+{
+	static const struct dsu_sink_ops ops = {
+		.event = on_event,
+		.meaning = on_note,
+		.roles = DSU_ROLE_BIT(NOTE),
+	};
+	struct dsu_reading *reading = merge->reading;
+	const struct dsu_selection *selection = &reading->selection;
+	bool has_state = dsu_merge_has_state(reading);
+
+	if (has_state)
+		DSU_TRY(dsu_merged_state_init(&merge->state, reading));
+	if (merge->state.keeps_spans) {
+		dsu_model_subscribe(&merge->state.model, &merge->sink, &ops);
+		return dsu_model_read_window(&merge->state.model);
+	}
+	for (const struct dsu_event *event;
+	     (event = dsu_step_within(reading->timeline, selection));) {
+		bool selected = dsu_tally_count(&reading->tally, selection, event);
+
+		if (has_state)
+			dsu_merged_state_follow(&merge->state, event, selected);
+		write_event(merge, event, selected);
+	}
+	if (has_state)
+		dsu_model_replay_rest(&merge->state.model);
+	return NULL;
+}
+
+static struct dsu_error *write_cards(struct merge *merge, const char *folder)
+{
+	struct dsu_timeline *timeline = merge->reading->timeline;
 	__autofree struct dsu_ctf_writer *writers =
 		calloc(timeline->cards.count + 1, sizeof(*writers));
 	struct dsu_ctf_buffers buffers = { .streams = TAILQ_HEAD_INITIALIZER(buffers.streams) };
@@ -111,15 +146,17 @@ static struct dsu_error *write_cards(struct dsu_reading *reading, struct dsu_ext
 			dsu_ctf_writer_open(&writers[(*card)->index], timeline, *card, &buffers,
 					    new_path(folder, (*card)->name));
 	}
-	write_events(reading, writers, extent);
-	extent->folders = count_folders(reading);
+	merge->writers = writers;
+	err = write_events(merge);
+	merge->extent.folders = count_folders(merge->reading);
 	dsu_vector_for_each(card, &timeline->cards) {
 		struct dsu_ctf_writer *writer = &writers[(*card)->index];
 
 		if ((*card)->is_merged)
 			continue;
 		err = dsu_first_error(err, dsu_ctf_writer_close(writer));
-		err = err ?: dsu_write_card_origin(extent, *card, writer->folder);
+		err = err ?: dsu_merged_state_save(&merge->state, &(*card)->base, writer->folder);
+		err = err ?: dsu_write_card_origin(&merge->extent, *card, writer->folder);
 		free(writer->folder);
 	}
 	return err ?: dsu_timeline_failure(timeline);
@@ -233,30 +270,32 @@ static struct dsu_error *rewrite_trace(struct dsu_ctf_trace *trace,
 }
 
 /* The origin comes last, since it lists the other files. */
-static struct dsu_error *finish_folder(const struct dsu_ctf_trace *trace,
-				       const struct dsu_extent *extent, size_t first, size_t count,
-				       const char *path)
+static struct dsu_error *finish_folder(const struct dsu_ctf_trace *trace, const struct merge *merge,
+				       size_t first, size_t count, const char *path)
 {
 	if (trace->card)
 		DSU_TRY(dsu_save_merged_catalogs(&trace->card->capture, path));
-	return dsu_write_trace_origin(extent, trace, first, count, path);
+	if (!first)
+		DSU_TRY(dsu_merged_state_save(
+			&merge->state, trace->card ? &trace->card->base : &trace->base, path));
+	return dsu_write_trace_origin(&merge->extent, trace, first, count, path);
 }
 
-static struct dsu_error *write_trace(struct dsu_ctf_trace *trace, const struct dsu_extent *extent,
+static struct dsu_error *write_trace(struct dsu_ctf_trace *trace, const struct merge *merge,
 				     const char *path)
 {
-	const struct dsu_selection *selection = &extent->reading->selection;
+	const struct dsu_selection *selection = &merge->reading->selection;
 
 	if (must_rewrite(trace, selection)) {
 		DSU_TRY(rewrite_trace(trace, selection, path));
-		return finish_folder(trace, extent, 0, trace->folders.count, path);
+		return finish_folder(trace, merge, 0, trace->folders.count, path);
 	}
 	for (size_t i = 0; i < trace->folders.count; i++) {
 		__autofree char *part = trace->folders.count > 1 ? dsu_format("%s/%zu", path, i) :
 								   strdup(path);
 
 		DSU_TRY(part ? copy_with_clock(trace, i, part) : dsu_no_memory());
-		DSU_TRY(finish_folder(trace, extent, i, 1, part));
+		DSU_TRY(finish_folder(trace, merge, i, 1, part));
 	}
 	return NULL;
 }
@@ -271,28 +310,29 @@ static const char *folder_name(const struct dsu_ctf_trace *trace)
 		       trace->name;
 }
 
-static struct dsu_error *add_trace(struct dsu_ctf_trace *trace, const struct dsu_extent *extent,
+static struct dsu_error *add_trace(struct dsu_ctf_trace *trace, const struct merge *merge,
 				   const char *folder)
 {
 	__autofree char *path = new_path(folder, folder_name(trace));
 
-	return path ? write_trace(trace, extent, path) : dsu_no_memory();
+	return path ? write_trace(trace, merge, path) : dsu_no_memory();
 }
 
 static struct dsu_error *write_all(struct dsu_reading *reading, const char *folder)
 {
-	struct dsu_extent extent;
-	struct dsu_error *err = dsu_extent_init(&extent, reading, folder) ?
-					write_cards(reading, &extent, folder) :
+	struct merge merge = { .reading = reading };
+	struct dsu_error *err = dsu_extent_init(&merge.extent, reading, folder) ?
+					write_cards(&merge, folder) :
 					dsu_no_memory();
 
 	dsu_vector_for_each(input, &reading->timeline->inputs) {
 		struct dsu_ctf_trace *trace = dsu_as_ctf_trace(*input);
 
 		if (!err && trace && trace->described)
-			err = add_trace(trace, &extent, folder);
+			err = add_trace(trace, &merge, folder);
 	}
-	dsu_extent_free(&extent);
+	dsu_merged_state_free(&merge.state);
+	dsu_extent_free(&merge.extent);
 	return err;
 }
 

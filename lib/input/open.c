@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "input/open.h"
 
+#include "input/carried.h"
 #include "input/copies.h"
 #include "input/hosts.h"
 #include "input/namespaces.h"
@@ -102,13 +103,19 @@ struct dsu_error *dsu_timeline_open_sharing(const char *const *paths, size_t cou
 {
 	struct dsu_timeline *timeline = dsu_timeline_new();
 	struct dsu_search search = { .opening.timeline = timeline };
+	struct dsu_carried_files carried = { 0 };
 	struct dsu_error *err = timeline ? add_inputs(&search, paths, count) : dsu_no_memory();
 
+	if (!err)
+		dsu_load_carried(&search.opening, &carried);
 	dsu_search_free(&search);
 	err = err ?: dsu_align_hosts(timeline, shared);
 	if (!err)
 		dsu_reconcile_pid_namespaces(timeline);
 	err = err ?: dsu_timeline_start(timeline);
+	if (!err)
+		dsu_place_carried(timeline, &carried);
+	free(carried.files.items);
 	if (err)
 		dsu_timeline_close(timeline);
 	else

@@ -10,6 +10,7 @@
 #include <unistd.h>
 #include "base/file.h"
 #include "base/text.h"
+#include "input/carried.h"
 #include "input/ctf/merged_catalogs.h"
 #include "input/trace_files.h"
 
@@ -323,12 +324,15 @@ static void put_numbers(FILE *file, const char *key, const dsu_numbers *set)
 
 static void put_streams(FILE *file, const char *path)
 {
+	static const char *const hidden[] = { DSU_CATALOGS_FILE, DSU_CARRIED_FILE };
 	DIR *folder = opendir(path);
 	struct stat st;
 	uint64_t size;
 
-	if (folder && !fstatat(dirfd(folder), DSU_CATALOGS_FILE, &st, 0))
-		put_line(file, "stream", st.st_size, DSU_CATALOGS_FILE);
+	for (size_t i = 0; folder && i < ARRAY_SIZE(hidden); i++) {
+		if (!fstatat(dirfd(folder), hidden[i], &st, 0))
+			put_line(file, "stream", st.st_size, hidden[i]);
+	}
 	for (const char *name; (name = next_stream(folder, &size));) {
 		if (!strchr(name, '\n'))
 			put_line(file, "stream", size, name);

@@ -133,6 +133,8 @@ static bool copy_model(struct dsu_checkpoint *self)
 	struct dsu_model *model = self->model;
 
 	dsu_checkpoint_field(self, model->last_ts);
+	dsu_checkpoint_field(self, model->replayed);
+	dsu_checkpoint_field(self, model->replay_due);
 	dsu_checkpoint_bytes(self, model->sources,
 			     model->timeline->sources.count * sizeof(*model->sources));
 	dsu_threads_checkpoint(self);

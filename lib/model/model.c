@@ -18,6 +18,7 @@ struct dsu_error *dsu_model_init(struct dsu_model *model, struct dsu_reading *re
 		.window_end = INT64_MAX,
 		.pause_after = INT64_MAX,
 		.last_ts = timeline->first_ts,
+		.replay_due = timeline->carried.count ? INT64_MIN : INT64_MAX,
 		.sources = calloc(timeline->sources.count + 1, sizeof(*model->sources)),
 	};
 	if (!model->sources || !dsu_threads_init(&model->threads, timeline) ||
@@ -123,6 +124,70 @@ static inline void feed(struct dsu_model *model, const struct dsu_event *event, 
 		take_meaning(model, event, bound, selected);
 }
 
+/* The event's role counts, but not its part in a span or a flow. */
+void dsu_model_take_alone(struct dsu_model *model, const struct dsu_event *event, bool selected)
+{
+	const struct dsu_class_meaning *bound = dsu_class_meaning(model->vocabulary, event);
+
+	model->is_edge = false;
+	model->has_marks = true;
+	model->marks.count = 0;
+	if (bound->meaning)
+		take_meaning(model, event, bound, selected);
+}
+
+static void replay(struct dsu_model *model, const struct dsu_carried *carried, int64_t ts)
+{
+	struct dsu_event event = carried->event;
+
+	if (carried->kind != DSU_CARRIED_NAME &&
+	    !(model->follows_merge && model->timeline->window.has_begin))
+		return;
+	model->last_ts = event.ts = ts;
+	model->sources[event.source->index].precedes_window |= ts < model->window_begin;
+	model->is_wanted = ts < model->window_begin &&
+			   dsu_selection_wants(&model->reading->selection, &event);
+	if (carried->kind == DSU_CARRIED_EVENT)
+		feed(model, &event, false, model->is_wanted);
+	else
+		dsu_model_take_alone(model, &event, false);
+}
+
+static void replay_until(struct dsu_model *model, int64_t ts, int64_t latest)
+{
+	__auto_type all = &model->timeline->carried;
+	int64_t last_ts = model->last_ts;
+
+	for (; model->replayed < all->count; model->replayed++) {
+		const struct dsu_carried *carried = all->items[model->replayed];
+
+		model->replay_due = carried->event.ts;
+		if (carried->event.ts > ts)
+			break;
+		replay(model, carried, MIN(carried->event.ts, latest));
+	}
+	if (model->replayed == all->count)
+		model->replay_due = INT64_MAX;
+	model->last_ts = last_ts;
+}
+
+void dsu_model_replay(struct dsu_model *model, int64_t ts)
+{
+	replay_until(model, ts, ts);
+}
+
+void dsu_model_replay_rest(struct dsu_model *model)
+{
+	replay_until(model, model->reading->selection.end, model->last_ts);
+}
+
+/* The merge's input went on after its window. */
+static bool was_cut_short(const struct dsu_model *model)
+{
+	return model->follows_merge && model->timeline->window.has_end &&
+	       model->window_end < INT64_MAX;
+}
+
 /* This gives the first event in the window, or NULL. */
 static const struct dsu_event *read_up_to_window(struct dsu_model *model)
 {
@@ -132,11 +197,14 @@ static const struct dsu_event *read_up_to_window(struct dsu_model *model)
 
 	while ((event = dsu_timeline_step(model->timeline)) && event->ts < model->window_begin) {
 		model->sources[event->source->index].precedes_window = true;
+		if (unlikely(event->ts >= model->replay_due))
+			dsu_model_replay(model, event->ts);
 		dsu_tally_count(&reading->tally, &reading->selection, event);
 		feed(model, event, false, dsu_selection_wants(&reading->selection, event));
 	}
-	if (!event)
+	if (!event && !was_cut_short(model))
 		return NULL;
+	dsu_model_replay(model, MAX(model->window_begin, DSU_TS_MIN) - 1);
 	model->accounts = model->needs_times;
 	TAILQ_FOREACH(thread, &model->threads.known, known) {
 		thread->accounted_until = model->window_begin;
@@ -151,21 +219,29 @@ struct dsu_error *dsu_model_read_until(struct dsu_model *model, int64_t until)
 	struct dsu_reading *reading = model->reading;
 	const struct dsu_event *event = read_up_to_window(model);
 
-	for (; event && event->ts <= until; event = dsu_timeline_step(model->timeline)) {
-		bool selected = dsu_tally_count(&reading->tally, &reading->selection, event);
+	while (event && event->ts <= until) {
+		int64_t last;
 
-		if (unlikely(event->ts > model->pause_after)) {
-			model->pause_after = INT64_MAX;
-			dsu_notify(model, pause);
+		dsu_model_replay(model, event->ts);
+		last = MIN(until, model->replay_due - 1);
+		for (; event && event->ts <= last; event = dsu_timeline_step(model->timeline)) {
+			bool selected =
+				dsu_tally_count(&reading->tally, &reading->selection, event);
+
+			if (unlikely(event->ts > model->pause_after)) {
+				model->pause_after = INT64_MAX;
+				dsu_notify(model, pause);
+			}
+			feed(model, event, selected, selected);
+			dsu_notify(model, event, event, selected);
 		}
-		feed(model, event, selected, selected);
-		dsu_notify(model, event, event, selected);
 	}
-	if (event)
+	model->is_cut_short = event || was_cut_short(model);
+	if (model->is_cut_short)
 		model->last_ts = until;
-	model->is_cut_short = event;
+	dsu_model_replay_rest(model);
 	model->marks.count = 0;
-	dsu_spans_finish(model, model->last_ts, !event);
+	dsu_spans_finish(model, model->last_ts, !model->is_cut_short);
 	dsu_flows_finish(model);
 	if (model->needs_locks)
 		dsu_locks_finish(model);
@@ -175,7 +251,17 @@ struct dsu_error *dsu_model_read_until(struct dsu_model *model, int64_t until)
 
 struct dsu_error *dsu_model_read_window(struct dsu_model *model)
 {
-	model->window_begin = model->reading->selection.begin;
-	model->window_end = model->reading->selection.end;
+	struct dsu_selection *selection = &model->reading->selection;
+	__auto_type merged = &model->timeline->window;
+	int64_t begin = merged->has_begin ? MAX(selection->begin, merged->begin) : selection->begin;
+	int64_t end = merged->has_end ? MIN(selection->end, merged->end) : selection->end;
+
+	model->follows_merge = begin <= end;
+	if (model->follows_merge) {
+		selection->begin = begin;
+		selection->end = end;
+	}
+	model->window_begin = selection->begin;
+	model->window_end = selection->end;
 	return dsu_model_read_until(model, model->window_end);
 }

@@ -30,6 +30,11 @@ struct dsu_model {
 	int64_t pause_after;
 	/* The reading has ended before the timeline has. */
 	bool is_cut_short;
+	/* What was open where a merged window begins is taken over. Its reader may set this. */
+	bool follows_merge;
+	/* So many of the timeline's carried events have been replayed, and the next has this time. */
+	size_t replayed;
+	int64_t replay_due;
 
 	/* The event at hand is an edge of a span that the sinks have been told of. */
 	bool is_edge;
@@ -70,7 +75,8 @@ void dsu_model_subscribe(struct dsu_model *model, struct dsu_sink *sink,
 
 /*
  * This reads from the start to the end of the selection's window. A span is marked if the
- * selection wants one of its edges and it reaches into the window, and is clipped to that.
+ * selection wants one of its edges and it reaches into the window, and is clipped to that. If a
+ * merge has cut the inputs to a window, the selection is narrowed to that first.
  */
 struct dsu_error *dsu_model_read_window(struct dsu_model *model);
 /*
@@ -154,6 +160,30 @@ static inline int64_t dsu_flow_excluded(const struct dsu_model *model, const str
 #define DSU_SCHEDULING_ROLES DSU_ROLE_RANGE(THREAD_START, READY)
 void dsu_scheduling_take(struct dsu_model *model, const struct dsu_event *event,
 			 const struct dsu_meaning *meaning);
+/* This takes the events up to @ts that a merge has carried over. */
+void dsu_model_replay(struct dsu_model *model, int64_t ts);
+/* This takes the rest of them, as of the last event. */
+void dsu_model_replay_rest(struct dsu_model *model);
+
+/* What these name keeps its name for the rest of the trace. */
+#define DSU_LASTING_ROLES                                 \
+	(DSU_ROLE_RANGE(QUEUE_CONNECT, QUEUE_CONNECTED) | \
+	 DSU_ROLE_RANGE(FILE_MAPPED, FILE_BUILD_ID))
+#define DSU_NAMING_ROLES (DSU_SCHEDULING_ROLES | DSU_LASTING_ROLES | DSU_ROLE_BIT(MPI_COMMUNICATOR))
+
+void dsu_model_take_alone(struct dsu_model *model, const struct dsu_event *event, bool selected);
+
+/* A reader that wants only names calls this for every event, instead of having the model read. */
+static inline void dsu_model_follow_names(struct dsu_model *model, const struct dsu_event *event,
+					  bool selected)
+{
+	if (unlikely(event->ts >= model->replay_due))
+		dsu_model_replay(model, event->ts);
+	model->last_ts = event->ts;
+	if (unlikely(BIT_ULL(dsu_class_meaning(model->vocabulary, event)->role) & DSU_NAMING_ROLES))
+		dsu_model_take_alone(model, event, selected);
+}
+
 /* This is for the model's own files. @thread may be NULL. */
 void dsu_enter_state(struct dsu_model *model, struct dsu_thread *thread, enum dsu_thread_state next,
 		     const struct dsu_event *event);

@@ -42,6 +42,8 @@ static bool catch_up(struct dsu_thread_names *names, int64_t ts)
 		const struct dsu_class_meaning *bound =
 			dsu_class_meaning(&second->vocabulary, names->next);
 
+		if (unlikely(names->next->ts >= names->model.replay_due))
+			dsu_model_replay(&names->model, names->next->ts);
 		if (unlikely(BIT_ULL(bound->role) & DSU_SCHEDULING_ROLES))
 			dsu_scheduling_take(&names->model, names->next, bound->meaning);
 	}
@@ -58,6 +60,8 @@ const char *dsu_look_up_thread_name(struct dsu_thread_names *names, const struct
 			return NULL;
 		twin.source = names->second.timeline->sources.items[event->source->index];
 	}
+	if (unlikely(event->ts >= names->model.replay_due))
+		dsu_model_replay(&names->model, event->ts);
 	thread = dsu_thread_of(&names->model, &twin);
 	return thread && thread->named_by == DSU_NAMED_BY_EVENT ? thread->name : NULL;
 }

@@ -35,8 +35,10 @@ static inline void dsu_thread_names_feed(struct dsu_thread_names *names,
 		dsu_class_meaning(&names->reading->vocabulary, event);
 
 	if (unlikely(BIT_ULL(bound->role) & DSU_SCHEDULING_ROLES) && !names->lags &&
-	    !names->has_none)
+	    !names->has_none) {
+		dsu_model_replay(&names->model, event->ts);
 		dsu_scheduling_take(&names->model, event, bound->meaning);
+	}
 }
 
 /* This gives what events have called @event's thread so far, or NULL. */

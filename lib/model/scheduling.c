@@ -186,8 +186,10 @@ static void take_end(struct dsu_model *model, const struct dsu_event *event,
 	struct dsu_thread *thread = dsu_known_thread(model, event->source, id);
 
 	if (meaning->detail == DSU_END_IS_PAST) {
-		if (thread)
+		if (thread) {
+			thread->is_past = true;
 			dsu_thread_end(model, thread, event->ts);
+		}
 		return;
 	}
 	if (meaning->detail == DSU_END_IS_LATE) {

@@ -11,7 +11,7 @@ const struct dsu_role_term dsu_role_terms[DSU_ROLES] = {
 	[DSU_ROLE_THREAD_NAME] = { "thread_name", "thread name", "pid namespace local_thread" },
 	[DSU_ROLE_EXEC] = { "exec", "thread" },
 	[DSU_ROLE_SWITCH] = { "switch", "from to", "state from_name to_name from_priority priority" },
-	[DSU_ROLE_SWITCH_OUT] = { "switch_out", "thread", "name" },
+	[DSU_ROLE_SWITCH_OUT] = { "switch_out", "thread", "name state" },
 	[DSU_ROLE_SWITCH_IN] = { "switch_in", "thread", "name" },
 	[DSU_ROLE_READY] = { "ready", "thread", "name priority cpu" },
 
@@ -76,6 +76,11 @@ const struct dsu_event_term dsu_event_terms[] = {
 	{ "task:*__in", "firing", .by_fields = true },
 	{ "channel:send__out", "token_send" },
 	{ "channel:receive__out", "token_receive" },
+
+	/* What a merge carries over. */
+	{ DSU_CARRIED_RUNS, "switch_in" },
+	{ DSU_CARRIED_WAITS, "switch_out" },
+	{ DSU_CARRIED_EXITS, "thread_end" },
 
 	/* Linux's scheduler. */
 	{ SCHED("switch"), "switch from=prev_tid|prev_pid to=next_tid|next_pid state=prev_state "

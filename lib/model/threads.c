@@ -223,7 +223,7 @@ static struct dsu_thread *look_up(struct dsu_model *model, const struct dsu_even
 		dsu_thread_end(model, thread, event->ts);
 		return NULL;
 	}
-	return thread && is_alive && thread->life == DSU_ENDED ? NULL : thread;
+	return thread && thread->life == DSU_ENDED && (is_alive || thread->is_past) ? NULL : thread;
 }
 
 struct dsu_thread *dsu_thread_by_id(struct dsu_model *model, const struct dsu_event *event,

@@ -65,6 +65,8 @@ struct dsu_thread {
 	enum dsu_thread_life life;
 	/* An event has said that it starts. */
 	bool has_started;
+	/* It has ended, and not even a stray event will be of it. */
+	bool is_past;
 	/* Once it is not alive, this says since when. */
 	int64_t exited;
 

@@ -44,6 +44,8 @@ struct dsu_class {
 	const char *name;
 	uint32_t index;
 	enum dsu_note note;
+	/* It is only for the events that a merge has carried over. */
+	bool is_carried;
 	/* This is the layout of an event's payload. Without one, the operations give the values. */
 	const struct dsu_tracepoint *tracepoint;
 	const struct dsu_class_ops *ops;

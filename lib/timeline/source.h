@@ -89,6 +89,9 @@ struct dsu_source {
 	bool was_running;
 	/* The main function of its cluster has returned, so no span should be open at the end. */
 	bool has_exited;
+	/* A merged window lacks the switch to this thread, which has the CPU until that time. */
+	uint32_t first_thread;
+	int64_t first_thread_until;
 	/* It is an I/O cluster, or a core of one. */
 	bool is_io;
 	/* This is the place of its card or process among the timeline's units. */

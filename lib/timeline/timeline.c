@@ -130,6 +130,7 @@ static int64_t next_direct_time(struct dsu_timeline *timeline)
 const struct dsu_event *dsu_timeline_step_slowly(struct dsu_timeline *timeline)
 {
 	int64_t direct_time = next_direct_time(timeline);
+	const struct dsu_event *event;
 
 	if (timeline->abandoned || timeline->reader_failure || timeline->damage.errnum)
 		return NULL;
@@ -146,7 +147,13 @@ const struct dsu_event *dsu_timeline_step_slowly(struct dsu_timeline *timeline)
 	if (!(++timeline->direct_steps % DIRECT_STEPS_PER_PROGRESS))
 		report_progress(timeline, direct_time);
 	timeline->direct_taken = true;
-	return dsu_tournament_winner(&timeline->direct_feeds);
+	event = dsu_tournament_winner(&timeline->direct_feeds);
+	if (likely(!event->source->first_thread) || event->thread ||
+	    event->ts > event->source->first_thread_until)
+		return event;
+	timeline->completed = *event;
+	timeline->completed.thread = event->source->first_thread;
+	return &timeline->completed;
 }
 
 struct dsu_error *dsu_timeline_failure(const struct dsu_timeline *timeline)
@@ -240,6 +247,7 @@ void dsu_timeline_close(struct dsu_timeline *timeline)
 	free(timeline->inputs.items);
 	free(timeline->cards.items);
 	free(timeline->units.items);
+	free(timeline->carried.items);
 	dsu_table_free(&timeline->unit_names, false);
 	free(timeline->releases.items);
 	free(timeline->bases.items);

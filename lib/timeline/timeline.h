@@ -33,6 +33,35 @@ struct dsu_card {
 	struct dsu_source *sources[DSU_STREAMS];
 };
 
+/* The values are stored in files. */
+enum dsu_carried_kind {
+	/* The event names something, or ends a thread. It holds in any reading. */
+	DSU_CARRIED_NAME,
+	/* These two hold only where all inputs share the window. The first may be a span's edge. */
+	DSU_CARRIED_EVENT,
+	DSU_CARRIED_STATE,
+	/* There is no event, only its class. */
+	DSU_CARRIED_CLASS,
+	/* There is no event. The source's events are of this thread up to this time. */
+	DSU_CARRIED_FIRST_THREAD,
+	DSU_CARRIED_KINDS,
+};
+
+/* These events say that a thread runs on a source, that it does not, and that it is about to end. */
+#define DSU_CARRIED_RUNS "dsu:thread_runs"
+#define DSU_CARRIED_WAITS "dsu:thread_waits"
+#define DSU_CARRIED_EXITS "dsu:thread_exits"
+/* This one says only that its source has had events. */
+#define DSU_CARRIED_ACTIVE "dsu:source_active"
+
+/* A merge has left this event out, and carried it over for the model. No step of a timeline gives it. */
+struct dsu_carried {
+	struct dsu_event event;
+	enum dsu_carried_kind kind;
+	uint64_t order;
+	const struct dsu_value *fields, *context;
+};
+
 struct dsu_input;
 
 struct dsu_release {
@@ -63,6 +92,15 @@ struct dsu_timeline {
 	/* This leads from the name of a unit to the suffix that its next namesake tries. */
 	struct dsu_table unit_names;
 	const struct dsu_class *notes[DSU_NOTES];
+	/* These are in the order of time. */
+	DSU_VECTOR(struct dsu_carried *) carried;
+	/* A merge has cut all inputs to this window. */
+	struct dsu_merged_window {
+		bool has_begin, has_end;
+		int64_t begin, end;
+	} window;
+	/* This is the event at hand, if it has been given its source's first thread. */
+	struct dsu_event completed;
 	/* Of every class, with repeats, for checking what users type. */
 	dsu_strings field_names;
 

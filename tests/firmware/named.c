@@ -26,6 +26,7 @@ int main(void)
 		begin_thread(index, names[index]);
 	for (uint32_t n = 0; n < COUNT; n++) {
 		if (n == REUSE_AT) {
+			dsu_hook_thread_name(1, names[0] = "sender");
 			dsu_hook_thread_end(2);
 			begin_thread(1, "flasher");
 			dsu_hook_thread_end(3);

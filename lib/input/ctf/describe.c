@@ -91,6 +91,7 @@ static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline,
 		return NULL;
 	card->is_merged = true;
 	card->base.host = base->host;
+	card->base.path = base->path;
 	card->program = dsu_timeline_own(timeline, strdup(environment_text(trace, "program"))) ?:
 												 "";
 	dsu_load_merged_catalogs(&card->capture, base->path, &timeline->damage);

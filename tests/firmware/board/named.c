@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Three threads take turns, and each event says which of them made it. At the 2,000th turn the
- * second ends and its id goes to another, and the third ends and its id goes to one without a name.
+ * Three threads take turns, and each event says which of them made it. At the 2,000th turn the first is
+ * renamed, the second ends and its id goes to another, and the third's id goes to one without a name.
  */
 #include <dsutrace/hooks.h>
 #include <dsutrace/soft.h>
@@ -40,6 +40,7 @@ static void take_turn(uint32_t n)
 	uintptr_t saved = DSU_PORT_INTERRUPTS_OFF();
 
 	if (n == REUSE_AT) {
+		dsu_hook_thread_name(1, names[0] = "sender");
 		dsu_hook_thread_end(2);
 		begin_thread(1, "flasher");
 		dsu_hook_thread_end(3);

@@ -1,0 +1,742 @@
+// SPDX-License-Identifier: MIT
+#include "export/merged_state.h"
+
+#include "export/carried_writer.h"
+
+/* Firmware may connect to a queue again and again. */
+#define LASTING_MAX 65536
+#define HOLD_ROLES DSU_ROLE_RANGE(LOCK_REQUEST, CONDITION_RETURN)
+#define MESSAGE_ROLES                                                                            \
+	(DSU_ROLE_RANGE(QUEUE_PUSH, QUEUE_POP) | DSU_ROLE_RANGE(CLUSTER_SEND, CLUSTER_RECEIVE) | \
+	 DSU_ROLE_RANGE(MPI_SEND, MPI_RECEIVE))
+
+struct kept_thread {
+	/* On a host, these copies also say which process and which namespace the thread is of. */
+	dsu_bytes start, description;
+	/* It has asked for this lock, with that event. */
+	const struct dsu_lock *lock;
+	dsu_bytes request;
+	/* With this it has last let go of a lock. */
+	dsu_bytes release;
+	/* The scheduler's latest word of it came from here. */
+	const struct dsu_source *place;
+};
+
+/* These are a lock's request and acquisition, or the begin and the end of a message's call. */
+struct kept_pair {
+	dsu_bytes first, second;
+};
+
+static struct dsu_merged_state *state_of(struct dsu_sink *sink)
+{
+	return container_of(sink, struct dsu_merged_state, sink);
+}
+
+/* This gives what @table has for @owner, all zeroes at first; or NULL if memory is short. */
+static void *entry_at(struct dsu_merged_state *state, struct dsu_table *table, uint64_t owner,
+		      size_t size)
+{
+	struct dsu_key key = { 0, owner };
+	void *entry = dsu_table_get(table, key);
+
+	if (entry)
+		return entry;
+	entry = calloc(1, size);
+	if (entry && dsu_table_put(table, key, entry))
+		return entry;
+	free(entry);
+	state->model.timeline->out_of_memory = true;
+	return NULL;
+}
+
+static struct kept_thread *kept_of(struct dsu_merged_state *state, const struct dsu_thread *thread)
+{
+	return thread ? entry_at(state, &state->threads, (uintptr_t)thread,
+				 sizeof(struct kept_thread)) :
+			NULL;
+}
+
+static void free_kept(struct kept_thread *kept)
+{
+	if (!kept)
+		return;
+	free(kept->start.items);
+	free(kept->description.items);
+	free(kept->request.items);
+	free(kept->release.items);
+	free(kept);
+}
+
+static void free_pair(struct kept_pair *pair)
+{
+	if (!pair)
+		return;
+	free(pair->first.items);
+	free(pair->second.items);
+	free(pair);
+}
+
+static dsu_bytes *records_of(struct dsu_merged_state *state, const struct dsu_source *source)
+{
+	return entry_at(state, &state->records, (uintptr_t)source->clock, sizeof(dsu_bytes));
+}
+
+static void copy(struct dsu_merged_state *state, dsu_bytes *to, const struct dsu_event *event)
+{
+	state->model.timeline->out_of_memory |= !dsu_copy_event(to, event, state->order++);
+}
+
+static void carry_copy(struct dsu_merged_state *state, const dsu_bytes *copy,
+		       enum dsu_carried_kind kind)
+{
+	dsu_bytes *records = copy->count ? records_of(state, dsu_copied_event(copy)->source) : NULL;
+
+	state->model.timeline->out_of_memory |= records && !dsu_carry_copy(records, copy, kind);
+}
+
+/* @event gives the time, the source and the generation. */
+static void carry_made(struct dsu_merged_state *state, const struct dsu_event *event,
+		       const char *name, const struct dsu_value *fields, enum dsu_carried_kind kind)
+{
+	dsu_bytes *records = records_of(state, event->source);
+
+	state->model.timeline->out_of_memory |=
+		records && !dsu_carry_values(records, event, state->order++, name, fields, kind);
+}
+
+/* What is said of @thread has its id, and then @more unless that is NULL. */
+static void carry_about(struct dsu_merged_state *state, const struct dsu_thread *thread,
+			struct dsu_event event, const char *name, const struct dsu_value *more,
+			enum dsu_carried_kind kind)
+{
+	struct dsu_value fields[2] = { { .name = "thread",
+					 .type = DSU_TYPE_UNSIGNED,
+					 .last = !more,
+					 .span = 1,
+					 .bits = thread ? thread->id : 0 } };
+
+	if (more) {
+		fields[1] = *more;
+		fields[1].span = fields[1].last = 1;
+	}
+	event.generation = thread ? thread->generation : 0;
+	carry_made(state, &event, name, fields, kind);
+}
+
+static void carry_name(struct dsu_merged_state *state, const struct dsu_thread *thread, int64_t ts)
+{
+	if (thread->named_by == DSU_NAMED_BY_EVENT)
+		carry_about(state, thread, (struct dsu_event){ .ts = ts, .source = thread->source },
+			    dsu_notes[DSU_NOTE_THREAD_NAME].name,
+			    &(struct dsu_value){ .name = "name",
+						 .type = DSU_TYPE_STRING,
+						 .string = thread->name },
+			    DSU_CARRIED_NAME);
+}
+
+static bool keeps_events_of(const struct dsu_merged_state *state, const struct dsu_source *source)
+{
+	return state->model.reading->selection.sources[source->index];
+}
+
+static struct dsu_carried_source *scope_of(const struct dsu_merged_state *state,
+					   const struct dsu_source *source)
+{
+	return &state->sources[state->model.threads.sources[source->index].scope];
+}
+
+/* After a loss nothing is known of a thread until the scheduler speaks of it again. */
+static bool is_scheduled(const struct dsu_merged_state *state, const struct dsu_thread *thread,
+			 const struct dsu_source *place)
+{
+	return thread && place && thread->life != DSU_ENDED && thread->state_since &&
+	       thread->state_since > scope_of(state, place)->unsure_until &&
+	       keeps_events_of(state, place);
+}
+
+static void carry_waiting(struct dsu_merged_state *state, const struct dsu_thread *thread,
+			  int64_t ts)
+{
+	const struct kept_thread *kept =
+		dsu_table_get(&state->threads, (struct dsu_key){ 0, (uintptr_t)thread });
+	const struct dsu_value reason = { .name = "state",
+					  .type = DSU_TYPE_UNSIGNED,
+					  .bits = thread->state == DSU_ASLEEP };
+
+	if (kept && thread->state > DSU_INTERRUPTED && is_scheduled(state, thread, kept->place))
+		carry_about(state, thread, (struct dsu_event){ .ts = ts, .source = kept->place },
+			    DSU_CARRIED_WAITS, thread->state == DSU_SWITCHED_OUT ? NULL : &reason,
+			    DSU_CARRIED_STATE);
+}
+
+/* A thread that leaves a CPU leaves it idle, so those that run come last. */
+static void carry_scheduling(struct dsu_merged_state *state, int64_t ts)
+{
+	const struct dsu_model *model = &state->model;
+	const struct dsu_thread *thread;
+
+	dsu_vector_for_each(source, &model->timeline->sources) {
+		const struct dsu_source_state *seen = &model->sources[(*source)->index];
+		const struct dsu_event here = { .ts = ts, .source = *source };
+
+		if (!keeps_events_of(state, *source) || (*source)->kind == DSU_SOURCE_PROCESS)
+			continue;
+		if (seen->has_switched && !dsu_source_is_on_card(*source))
+			carry_about(state, NULL, here, DSU_CARRIED_RUNS, NULL, DSU_CARRIED_STATE);
+		else if (seen->precedes_window && !seen->has_switched)
+			carry_made(state, &here, DSU_CARRIED_ACTIVE, NULL, DSU_CARRIED_STATE);
+	}
+	TAILQ_FOREACH(thread, &model->threads.known, known)
+		carry_waiting(state, thread, ts);
+	dsu_vector_for_each(source, &model->timeline->sources) {
+		thread = model->threads.sources[(*source)->index].running;
+		if (is_scheduled(state, thread, *source) && thread->state <= DSU_INTERRUPTED)
+			carry_about(state, thread,
+				    (struct dsu_event){ .ts = ts, .source = *source },
+				    DSU_CARRIED_RUNS, NULL, DSU_CARRIED_STATE);
+	}
+}
+
+/* A wait counts as contention only if the lock was let go of during it. */
+static void carry_release(struct dsu_merged_state *state, const struct dsu_thread *waiter)
+{
+	const struct dsu_lock *lock = waiter->lock;
+	const struct kept_thread *kept = lock && !lock->holders &&
+							 lock->released > waiter->lock_since ?
+						 kept_of(state, lock->releaser) :
+						 NULL;
+
+	if (kept && kept->release.count && dsu_copied_event(&kept->release)->ts == lock->released)
+		carry_copy(state, &kept->release, DSU_CARRIED_STATE);
+}
+
+static void carry_thread(struct dsu_merged_state *state, const struct dsu_thread *thread,
+			 int64_t ts)
+{
+	const struct kept_thread *kept =
+		dsu_table_get(&state->threads, (struct dsu_key){ 0, (uintptr_t)thread });
+
+	if (thread->life == DSU_ENDED)
+		return;
+	if (kept) {
+		carry_copy(state, &kept->start, DSU_CARRIED_NAME);
+		carry_copy(state, &kept->description, DSU_CARRIED_NAME);
+	}
+	carry_name(state, thread, ts);
+	carry_release(state, thread);
+	for (size_t i = 0; i < thread->open; i++) {
+		const struct dsu_span *span = &thread->stack.items[i];
+
+		if (span->begin.ts > state->model.sources[span->begin.source->index].unsure_until)
+			carry_copy(state, &span->memos[DSU_MEMO_EXPORT], DSU_CARRIED_EVENT);
+	}
+}
+
+static void carry_locks(struct dsu_merged_state *state)
+{
+	for (size_t i = 0; i < state->locks.capacity; i++) {
+		struct kept_pair *kept = state->locks.slots[i].value;
+		const struct dsu_lock *lock =
+			(const void *)(uintptr_t)state->locks.slots[i].key.low;
+
+		if (!kept || !kept->first.count || !kept->second.count ||
+		    lock->held_since <= state->sources[lock->source->index].unsure_until)
+			continue;
+		/* The first reader stands for all, after those that are just letting go. */
+		int64_t ts = MAX(lock->held_since, lock->released);
+
+		for (unsigned int holder = 0; holder < lock->holders; holder++) {
+			dsu_move_copy(&kept->first, ts, state->order++);
+			dsu_move_copy(&kept->second, ts, state->order++);
+			carry_copy(state, &kept->first, DSU_CARRIED_STATE);
+			carry_copy(state, &kept->second, DSU_CARRIED_STATE);
+		}
+	}
+}
+
+void dsu_merged_state_enter_window(struct dsu_merged_state *state)
+{
+	struct dsu_model *model = &state->model;
+	int64_t ts = MAX(model->reading->selection.begin, DSU_TS_MIN) - 1;
+	const struct dsu_thread *thread;
+
+	if (state->is_in_window)
+		return;
+	if (!state->keeps_spans)
+		dsu_model_replay(model, ts);
+	state->is_in_window = true;
+	TAILQ_FOREACH(thread, &model->threads.known, known)
+		carry_thread(state, thread, ts);
+	if (state->keeps_scheduling && model->vocabulary->roles & DSU_ROLE_RANGE(SWITCH, SWITCH_IN))
+		carry_scheduling(state, ts);
+	TAILQ_FOREACH(thread, &model->threads.known, known) {
+		if (thread->life == DSU_EXITING)
+			carry_about(state, thread,
+				    (struct dsu_event){ .ts = ts,
+							.source = thread->source,
+							.thread = thread->id },
+				    DSU_CARRIED_EXITS, NULL, DSU_CARRIED_NAME);
+	}
+	carry_locks(state);
+	for (size_t i = 0; i < model->timeline->sources.count; i++) {
+		thread = model->threads.sources[i].running;
+		if (is_scheduled(state, thread, model->timeline->sources.items[i]) &&
+		    model->timeline->sources.items[i]->domain == DSU_DOMAIN_KERNEL)
+			state->sources[i].first_thread = thread->id;
+		carry_copy(state, &state->sources[i].communicator, DSU_CARRIED_NAME);
+		carry_copy(state, &state->sources[i].mpi_call, DSU_CARRIED_STATE);
+	}
+}
+
+static void on_window(struct dsu_sink *sink)
+{
+	dsu_merged_state_enter_window(state_of(sink));
+}
+
+static void on_thread_name(struct dsu_sink *sink, struct dsu_thread *thread)
+{
+	if (state_of(sink)->is_in_window && state_of(sink)->keeps_lifetimes)
+		carry_name(state_of(sink), thread, sink->model->last_ts);
+}
+
+static void on_thread_end(struct dsu_sink *sink, struct dsu_thread *thread)
+{
+	struct dsu_merged_state *state = state_of(sink);
+	/* In Linux a thread ends with its last switch, which is still its own. */
+	int64_t ts = sink->model->last_ts + (thread->source->domain == DSU_DOMAIN_KERNEL);
+
+	if (state->is_in_window && state->keeps_lifetimes && thread->id)
+		carry_about(state, thread, (struct dsu_event){ .ts = ts, .source = thread->source },
+			    dsu_notes[DSU_NOTE_THREAD_END].name, NULL, DSU_CARRIED_NAME);
+}
+
+static void on_thread_gone(struct dsu_sink *sink, struct dsu_thread *thread)
+{
+	struct dsu_key key = { 0, (uintptr_t)thread };
+
+	free_kept(dsu_table_get(&state_of(sink)->threads, key));
+	dsu_table_remove(&state_of(sink)->threads, key);
+}
+
+static void on_state(struct dsu_sink *sink, struct dsu_thread *thread, enum dsu_thread_state next,
+		     const struct dsu_event *event)
+{
+	struct dsu_merged_state *state = state_of(sink);
+	struct kept_thread *kept =
+		!state->is_in_window && next > DSU_INTERRUPTED ? kept_of(state, thread) : NULL;
+
+	if (kept)
+		kept->place = event->source;
+}
+
+static void on_switch(struct dsu_sink *sink, const struct dsu_switch *change)
+{
+	struct dsu_carried_source *source = &state_of(sink)->sources[change->event->source->index];
+
+	if (source->first_thread && !source->first_switch)
+		source->first_switch = change->event->ts;
+}
+
+static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool selected)
+{
+	(void)selected;
+	state_of(sink)->kernel_has_threads |= event->source->domain == DSU_DOMAIN_KERNEL &&
+					      event->thread;
+}
+
+static void on_span_begin(struct dsu_sink *sink, struct dsu_span *span,
+			  const struct dsu_event *begin)
+{
+	struct dsu_event event;
+
+	if (state_of(sink)->is_in_window || !span->marked)
+		return;
+	/* A kernel's event may be of whichever thread the scheduler has switched to. */
+	event = *begin;
+	event.thread = begin->thread ?: span->thread->id;
+	copy(state_of(sink), &span->memos[DSU_MEMO_EXPORT], &event);
+}
+
+/* This gives the place for the event at hand if that is the first end of a message, or NULL. */
+static struct kept_pair *new_message(struct dsu_merged_state *state)
+{
+	const struct dsu_flow_marks *marks = &state->model.marks;
+
+	if (state->is_in_window || !marks->count || marks->items->id <= state->last_flow)
+		return NULL;
+	state->last_flow = marks->items->id;
+	return state->model.is_wanted ? entry_at(state, &state->messages, state->last_flow,
+						 sizeof(struct kept_pair)) :
+					NULL;
+}
+
+/* A message is carried over only if its other end lies in the window. */
+static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
+{
+	struct dsu_merged_state *state = state_of(sink);
+	struct dsu_key key = { 0, flow->id };
+	struct kept_pair *kept = dsu_table_get(&state->messages, key);
+	bool counts = state->is_in_window && flow->ends[DSU_CAUSE].source &&
+		      flow->ends[DSU_EFFECT].source;
+
+	if (counts)
+		state->first_message = MIN(state->first_message, flow->ends[DSU_CAUSE].ts);
+	if (!kept)
+		return;
+	if (counts) {
+		carry_copy(state, &kept->first, DSU_CARRIED_EVENT);
+		carry_copy(state, &kept->second, DSU_CARRIED_EVENT);
+	}
+	dsu_table_remove(&state->messages, key);
+	free_pair(kept);
+}
+
+static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
+{
+	int32_t name = dsu_class_meaning(sink->model->vocabulary, &span->begin)->span;
+
+	const dsu_bytes *begin = &span->memos[DSU_MEMO_EXPORT];
+	struct kept_pair *message =
+		end && BIT_ULL(dsu_class_meaning(sink->model->vocabulary, end)->role) &
+					MESSAGE_ROLES ?
+			new_message(state_of(sink)) :
+			NULL;
+
+	if (message) {
+		sink->model->timeline->out_of_memory |=
+			begin->count &&
+			!dsu_bytes_append(&message->first, begin->items, begin->count);
+		copy(state_of(sink), &message->second, end);
+	}
+	if (span->marked && span->outcome != DSU_SPAN_COMPLETE)
+		state_of(sink)->incomplete[name] = span->begin.source;
+}
+
+static void take_lock(struct dsu_merged_state *state, const struct dsu_event *event,
+		      enum dsu_role role)
+{
+	struct dsu_thread *thread = dsu_thread_of(&state->model, event);
+	struct kept_thread *kept = kept_of(state, thread);
+	struct kept_pair *held;
+
+	if (!kept)
+		return;
+	if (role == DSU_ROLE_UNLOCK) {
+		copy(state, &kept->release, event);
+		return;
+	}
+	if (role == DSU_ROLE_LOCK_REQUEST || role == DSU_ROLE_CONDITION_WAIT) {
+		kept->lock = thread->lock;
+		copy(state, &kept->request, event);
+		return;
+	}
+	held = kept->lock && kept->lock->source && kept->lock->held_since == event->ts ?
+		       entry_at(state, &state->locks, (uintptr_t)kept->lock, sizeof(*held)) :
+		       NULL;
+	kept->lock = NULL;
+	if (!held)
+		return;
+	free(held->first.items);
+	held->first = kept->request;
+	kept->request = (dsu_bytes){ 0 };
+	copy(state, &held->second, event);
+}
+
+static void take_gap(struct dsu_merged_state *state, const struct dsu_event *note)
+{
+	struct dsu_carried_source *source = &state->sources[note->source->index];
+	struct dsu_carried_source *scope = scope_of(state, note->source);
+	const struct dsu_source *cluster = dsu_source_cluster(note->source);
+
+	source->mpi_call.count = 0;
+	source->unsure_until = MAX(source->unsure_until, dsu_gap_end(note));
+	if (cluster)
+		state->sources[cluster->index].unsure_until = note->ts;
+	if (cluster || note->source->domain == DSU_DOMAIN_KERNEL)
+		scope->unsure_until = MAX(scope->unsure_until, dsu_gap_end(note));
+}
+
+static void take_description(struct dsu_merged_state *state, const struct dsu_event *event,
+			     const struct dsu_meaning *meaning)
+{
+	uint32_t id = dsu_slot_number(meaning, event, DSU_SLOT_THREAD);
+	bool starts = meaning->role == DSU_ROLE_THREAD_START;
+	struct kept_thread *kept =
+		starts || meaning->fields[DSU_SLOT_PID] || meaning->fields[DSU_SLOT_NAMESPACE] ?
+			kept_of(state, dsu_known_thread(&state->model, event->source, id)) :
+			NULL;
+
+	if (kept)
+		copy(state, starts ? &kept->start : &kept->description, event);
+}
+
+/* The names of queues and of files hold for the rest of the trace. */
+static void take_lasting(struct dsu_merged_state *state, const struct dsu_event *event)
+{
+	dsu_bytes lasting = { 0 };
+
+	if (state->lasting_count++ >= LASTING_MAX)
+		return;
+	copy(state, &lasting, event);
+	carry_copy(state, &lasting, DSU_CARRIED_NAME);
+	free(lasting.items);
+}
+
+static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
+		       const struct dsu_meaning *meaning, bool selected)
+{
+	struct dsu_merged_state *state = state_of(sink);
+	struct dsu_carried_source *source = &state->sources[event->source->index];
+	enum dsu_role role = meaning ? meaning->role : DSU_ROLE_NOTE;
+	struct kept_pair *message;
+
+	if (BIT_ULL(role) & DSU_LASTING_ROLES) {
+		if (!selected)
+			take_lasting(state, event);
+	} else if (state->is_in_window) {
+		return;
+	} else if (role == DSU_ROLE_NOTE) {
+		if (dsu_is_gap(event))
+			take_gap(state, event);
+	} else if (BIT_ULL(role) & DSU_SCHEDULING_ROLES) {
+		take_description(state, event, meaning);
+	} else if (BIT_ULL(role) & MESSAGE_ROLES) {
+		message = new_message(state);
+		if (message)
+			copy(state, &message->second, event);
+	} else if (role == DSU_ROLE_MPI_COMMUNICATOR) {
+		copy(state, &source->communicator, event);
+	} else if (sink->model->is_wanted && role == DSU_ROLE_MPI_CALL) {
+		if (!dsu_class_meaning(sink->model->vocabulary, event)->begins)
+			copy(state, &source->mpi_call, event);
+	} else if (sink->model->is_wanted) {
+		take_lock(state, event, role);
+	}
+}
+
+/* An edge is one only if the trace has a class for its partner, and the window may have no such event. */
+static void carry_class(struct dsu_merged_state *state, const struct dsu_class *class,
+			const struct dsu_source *source)
+{
+	__autofree struct dsu_value *fields = calloc(class->field_count + 1, sizeof(*fields));
+
+	state->model.timeline->out_of_memory |= !fields;
+	for (size_t i = 0; fields && i < class->field_count; i++)
+		fields[i] = (struct dsu_value){
+			.name = class->timeline->field_names.items[class->first_field + i],
+			.last = i + 1 == class->field_count,
+			.span = 1,
+		};
+	if (fields)
+		carry_made(state, &(struct dsu_event){ .source = source }, class->name,
+			   class->field_count ? fields : NULL, DSU_CARRIED_CLASS);
+}
+
+/* A message's latency leaves out the simulator's lags, also those before the window. */
+static void carry_lags(struct dsu_merged_state *state, const struct dsu_source *card)
+{
+	dsu_vector_for_each(lag, &state->model.excluded.by_source[card->index]->list) {
+		const struct dsu_value duration = { .name = "duration_ns",
+						    .type = DSU_TYPE_UNSIGNED,
+						    .last = true,
+						    .span = 1,
+						    .bits = lag->end - lag->begin };
+
+		if (lag->end > state->first_message && lag->end < state->model.window_begin)
+			carry_made(state, &(struct dsu_event){ .ts = lag->end, .source = card },
+				   dsu_notes[DSU_NOTE_SIM_LAG].name, &duration, DSU_CARRIED_EVENT);
+	}
+}
+
+/* A kernel's event may be of whichever thread the switch before it has named. */
+static void carry_first_thread(struct dsu_merged_state *state, const struct dsu_source *source)
+{
+	const struct dsu_carried_source *kept = &state->sources[source->index];
+
+	if (kept->first_thread && state->kernel_has_threads)
+		carry_made(state,
+			   &(struct dsu_event){ .ts = kept->first_switch ?: state->model.last_ts,
+						.source = source,
+						.thread = kept->first_thread },
+			   "", NULL, DSU_CARRIED_FIRST_THREAD);
+}
+
+static void on_finish(struct dsu_sink *sink)
+{
+	struct dsu_merged_state *state = state_of(sink);
+	struct dsu_table done = { 0 };
+
+	dsu_vector_for_each(source, &sink->model->timeline->sources) {
+		if ((*source)->kind == DSU_SOURCE_CARD)
+			carry_lags(state, *source);
+		carry_first_thread(state, *source);
+	}
+	dsu_vector_for_each(class, &sink->model->timeline->classes) {
+		int32_t span = sink->model->vocabulary->classes[(*class)->index].span;
+		struct dsu_key key;
+
+		if (span < 0 || !state->incomplete[span])
+			continue;
+		key = dsu_key_of((*class)->name, strlen((*class)->name));
+		if (!dsu_table_get(&done, key))
+			carry_class(state, *class, state->incomplete[span]);
+		sink->model->timeline->out_of_memory |= !dsu_table_put(&done, key, state);
+	}
+	dsu_table_free(&done, false);
+}
+
+/* Whether the selection takes either all or none of the things that have one number. */
+static bool agrees(uint8_t *verdicts, size_t number, bool is_selected)
+{
+	verdicts[number] |= 1 << is_selected;
+	return verdicts[number] != 3;
+}
+
+/* A span whose end alone is left out would seem to last until the window's. */
+static bool keeps_both_edges(struct dsu_merged_state *state)
+{
+	const struct dsu_selection *selection = &state->model.reading->selection;
+	const struct dsu_timeline *timeline = state->model.timeline;
+	__autofree uint8_t *spans = calloc(state->span_count + 1, 1);
+	__autofree uint8_t *places = calloc(timeline->sources.count + DSU_DOMAIN_FUNCTION + 1, 1);
+	bool keeps = spans && places && !selection->conditions.count;
+
+	state->model.timeline->out_of_memory |= !spans || !places;
+	for (size_t i = 0; keeps && i < timeline->classes.count; i++) {
+		int32_t span = state->model.vocabulary->classes[i].span;
+
+		keeps = span < 0 || agrees(spans, span, selection->classes[i]);
+	}
+	/* A thread may move among the cores of its cluster, or the CPUs of its host. */
+	for (size_t i = 0; keeps && i < timeline->sources.count; i++) {
+		const struct dsu_source *source = timeline->sources.items[i];
+
+		if (source->kind == DSU_SOURCE_CORE)
+			keeps = agrees(places, source->parent->index, selection->sources[i]);
+		else if (source->kind == DSU_SOURCE_HOST_CPU)
+			keeps = agrees(places, timeline->sources.count + source->domain,
+				       selection->sources[i]);
+	}
+	return keeps;
+}
+
+static bool keeps_roles(const struct dsu_reading *reading, uint64_t roles)
+{
+	for (size_t i = 0; i < reading->timeline->classes.count; i++) {
+		if (BIT_ULL(reading->vocabulary.classes[i].role) & roles &&
+		    !reading->selection.classes[i] &&
+		    !reading->timeline->classes.items[i]->is_carried)
+			return false;
+	}
+	return true;
+}
+
+static bool has_begin(const struct dsu_reading *reading)
+{
+	return reading->selection.begin > reading->timeline->first_ts ||
+	       reading->timeline->window.has_begin;
+}
+
+static bool has_window(const struct dsu_reading *reading)
+{
+	return has_begin(reading) || reading->selection.end < INT64_MAX ||
+	       reading->timeline->window.has_end;
+}
+
+bool dsu_merge_has_state(const struct dsu_reading *reading)
+{
+	return has_window(reading) || reading->timeline->carried.count ||
+	       (reading->selection.narrows && reading->vocabulary.roles & DSU_NAMING_ROLES);
+}
+
+struct dsu_error *dsu_merged_state_init(struct dsu_merged_state *state, struct dsu_reading *reading)
+{
+	static const struct dsu_sink_ops ops = {
+		.window = on_window,
+		.thread_name = on_thread_name,
+		.state = on_state,
+		.context_switch = on_switch,
+		.flow = on_flow,
+		.span_begin = on_span_begin,
+		.span_end = on_span_end,
+		.thread_end = on_thread_end,
+		.thread_gone = on_thread_gone,
+		.meaning = on_meaning,
+		.event = on_event,
+		.finish = on_finish,
+		.roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_BIT(THREAD_START) |
+			 DSU_ROLE_BIT(THREAD_NAME) | DSU_LASTING_ROLES | HOLD_ROLES |
+			 MESSAGE_ROLES | DSU_ROLE_BIT(MPI_COMMUNICATOR) | DSU_ROLE_BIT(MPI_CALL),
+		.needs_locks = true,
+	};
+	const struct dsu_selection_args *args = &reading->query->selection;
+	size_t sources = reading->timeline->sources.count;
+
+	*state = (struct dsu_merged_state){
+		.has_begin = has_begin(reading),
+		.first_message = INT64_MAX,
+		.keeps_lifetimes = args->sources.count || args->events.count ||
+				   args->conditions.count || reading->timeline->carried.count,
+		.span_count = reading->vocabulary.span_names.count,
+	};
+	DSU_TRY(dsu_model_init(&state->model, reading));
+	state->sources = calloc(sources + 1, sizeof(*state->sources));
+	state->incomplete = calloc(state->span_count + 1, sizeof(*state->incomplete));
+	if (!state->sources || !state->incomplete)
+		return dsu_no_memory();
+	for (size_t i = 0; i < sources; i++)
+		state->sources[i].unsure_until = INT64_MIN;
+	state->keeps_spans = has_window(reading) && keeps_both_edges(state);
+	state->keeps_scheduling = state->keeps_spans &&
+				  keeps_roles(reading, DSU_ROLE_RANGE(SWITCH, SWITCH_IN));
+	dsu_model_subscribe(&state->model, &state->sink, &ops);
+	/* Without its release a lock would seem to be held until the window's end. */
+	state->model.needs_locks = keeps_roles(reading, DSU_ROLE_BIT(UNLOCK));
+	return NULL;
+}
+
+void dsu_merged_state_free(struct dsu_merged_state *state)
+{
+	for (size_t i = 0; i < state->threads.capacity; i++)
+		free_kept(state->threads.slots[i].value);
+	for (size_t i = 0; i < state->locks.capacity; i++)
+		free_pair(state->locks.slots[i].value);
+	for (size_t i = 0; i < state->messages.capacity; i++)
+		free_pair(state->messages.slots[i].value);
+	for (size_t i = 0; i < state->records.capacity; i++) {
+		dsu_bytes *records = state->records.slots[i].value;
+
+		free(records ? records->items : NULL);
+	}
+	for (size_t i = 0; state->sources && i < state->model.timeline->sources.count; i++) {
+		free(state->sources[i].communicator.items);
+		free(state->sources[i].mpi_call.items);
+	}
+	dsu_table_free(&state->threads, false);
+	dsu_table_free(&state->locks, false);
+	dsu_table_free(&state->messages, false);
+	dsu_table_free(&state->records, true);
+	free(state->sources);
+	free(state->incomplete);
+	dsu_model_free(&state->model);
+}
+
+struct dsu_error *dsu_merged_state_save(const struct dsu_merged_state *state,
+					const struct dsu_time_base *base, const char *folder)
+{
+	const dsu_bytes *records =
+		dsu_table_get(&state->records, (struct dsu_key){ 0, (uintptr_t)base });
+	const struct dsu_model *model = &state->model;
+	struct dsu_carried_head head = { DSU_CARRIED_MAGIC, 0, 0, 0, 0 };
+
+	if (state->keeps_spans && state->has_begin) {
+		head.flags |= DSU_CARRIED_HAS_BEGIN;
+		head.begin = model->window_begin;
+	}
+	if (state->keeps_spans && model->is_cut_short) {
+		head.flags |= DSU_CARRIED_HAS_END | (base->has_last ? DSU_CARRIED_HAS_LAST : 0);
+		head.end = model->last_ts;
+		head.last = base->has_last ? dsu_time_base_map(base, base->last_ns) : 0;
+	}
+	return records || head.flags ? dsu_write_carried(&head, records, folder) : NULL;
+}
