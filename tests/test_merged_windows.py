@@ -2,6 +2,7 @@
 """Every reader says of a merged window what it says of that window in the original."""
 import itertools
 import json
+import os
 import struct
 
 import pytest
@@ -41,7 +42,7 @@ CPUS = [{10: ("sched_switch", "swapper", 0, RUNNABLE, "reader", 7), 20: ("work",
          80: ("syscall_exit_read", 1), 90: ("sched_process_exit", 7), 100: ("work", "reader"),
          110: ("sched_switch", "reader", 7, DEAD, "make", 8), 120: ("sched_process_fork", "make", 7, 7),
          130: ("work", "make"), 140: ("sched_switch", "make", 8, ASLEEP, "writer", 7), 150: ("work", "writer"),
-         160: ("sched_switch", "writer", 7, ASLEEP, "swapper", 0)},
+         160: ("sched_switch", "writer", 7, ASLEEP, "swapper", 0), 170: ("work", "")},
         {11: ("sched_switch", "swapper", 0, RUNNABLE, "hog", 9), 12: ("syscall_entry_read", 4),
          101: ("work", "hog"), 171: ("syscall_exit_read", 2)}]
 
@@ -104,13 +105,22 @@ def test_a_kernel_s_threads_keep_their_names_states_and_calls(kernel, work):
     edges = [15, 35, 45, 65, 75, 95, 115, 125, 145, 175]
     cuts = {begin: compare(work, kernel, at(begin), at(end), "threads") for begin, end in itertools.pairwise(edges)}
     assert [names_at_work("work", cuts[begin]) for begin in (15, 45, 95, 125, 145)] == \
-        [{"reader"}, {"bash"}, {"reader", "hog"}, {"make"}, {"writer"}]
-    assert len(names_at_work("work", merged(work / "work", "-e", "work,sched_switch", kernel))) == 5
+        [{"reader"}, {"bash"}, {"reader", "hog"}, {"make"}, {"writer", ""}]
+    assert len(names_at_work("work", merged(work / "work", "-e", "work,sched_switch", kernel))) == 6
     assert {row["name"]: (row["running_ns"], row["ready_ns"]) for row in table("threads", cuts[45])} == \
         {"bash": (20_000, 0), "hog": (20_000, 0), "reader": (0, 5000)}
     assert [row["clipped_ns"] for row in table("spans", cuts[45]) if row["source"] == "all"] == [40_000]
     assert [row["name"] for row in table("threads", compare(work, kernel, at(95), at(155), "threads"))
             if row["thread"] == 7] in (["reader", "writer"], ["writer", "reader"])
+
+
+@pytest.mark.skipif("DSU_TEST_TRACES" not in os.environ, reason="DSU_TEST_TRACES names no folder of LTTng's traces")
+def test_windows_of_lttng_s_own_traces(work):
+    for name, first, last in ("lttng-tracefile-rotation", 4000, 4300), ("multi-domains", -300, -1):
+        original = f"{os.environ['DSU_TEST_TRACES']}/{name}"
+        times = [e["ts"] for e in events(original)]
+        # The second has lost events, but long before this window.
+        compare(work, original, times[first], times[last], "threads")
 
 
 def test_a_card_s_threads_keep_their_names(build, record, work):
@@ -124,11 +134,11 @@ def test_a_card_s_threads_keep_their_names(build, record, work):
     assert names_at_work("app:turn", early, late) == names_at_work("app:turn", across)
     assert len(babeltrace_events(late)) == len(everything(late)) >= 101
     # Names also outlive a selection that leaves out the events that gave them, and a second merge.
-    for number, source in enumerate((recording,)):
+    for number, source in enumerate((recording, across)):
         assert len(names_at_work("app:turn", merged(work / f"turns{number}", "-e", "app:turn", source))) == 6
     assert unordered(table("threads", merged(work / "again", late))) == unordered(table("threads", late))
-    inner = compare(work, across, turns[95], turns[100], "threads")
-    assert unordered(table("threads", inner)) == unordered(table("threads", *window(turns[95], turns[100]), recording))
+    inner = compare(work, across, turns[95], turns[105], "threads")
+    assert unordered(table("threads", inner)) == unordered(table("threads", *window(turns[95], turns[105]), recording))
 
 
 @pytest.mark.parametrize("name, tables", [("v1-recording", ["queues", "locks"]), ("v1-ranks", ["ranks", "messages"]),

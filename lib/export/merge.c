@@ -254,7 +254,9 @@ static struct dsu_error *write_mapped(struct dsu_ctf_trace *trace,
 		err = copy && dsu_vector_push(&copies, copy) ? copy_with_clock(trace, i, copy) :
 							       dsu_no_memory();
 	}
-	err = err ?: dsu_ctf_rewrite(trace, &copies, path, is_kept, (void *)selection);
+	err = err   ?:
+		      dsu_ctf_rewrite(trace, &copies, path, is_kept, (void *)selection,
+				      selection->begin, selection->end);
 	dsu_remove_tree(top);
 	free(copies.items);
 	return err;
@@ -265,7 +267,8 @@ static struct dsu_error *rewrite_trace(struct dsu_ctf_trace *trace,
 {
 	if (trace->base.reference)
 		return write_mapped(trace, selection, path);
-	DSU_TRY(dsu_ctf_rewrite(trace, &trace->folders, path, is_kept, (void *)selection));
+	DSU_TRY(dsu_ctf_rewrite(trace, &trace->folders, path, is_kept, (void *)selection,
+				selection->begin, selection->end));
 	return apply_clock(&trace->base, path);
 }
 

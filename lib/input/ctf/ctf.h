@@ -130,9 +130,10 @@ void dsu_ctf_view_packets(struct dsu_ctf_buffer *view, const struct dsu_ctf_trac
 /*
  * Write the events that @keep accepts to the new folder @path, leaving out what is damaged. @folders
  * hold the trace. With a reference, their clock counts nanoseconds, and gets those of CLOCK_MONOTONIC.
+ * A loss is left out if it lies wholly before @begin or after @end.
  */
 struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const dsu_strings *folders,
 				  const char *path, bool (*keep)(const struct dsu_event *, void *),
-				  void *context);
+				  void *context, int64_t begin, int64_t end);
 
 #endif

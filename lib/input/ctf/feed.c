@@ -21,7 +21,7 @@ static void stamp_by_reference(struct dsu_event *event, struct dsu_time_base *re
 			MAX(reference->fit->bound_ns, dsu_clock_bound(segment, cycles));
 }
 
-static bool stamp(struct dsu_event *event, const struct dsu_ctf_stream *stream, uint64_t cycles)
+bool dsu_ctf_stamp(struct dsu_event *event, const struct dsu_ctf_stream *stream, uint64_t cycles)
 {
 	const struct dsu_time_base *base = &stream->trace->base;
 	int64_t ns;
@@ -61,7 +61,7 @@ bool dsu_ctf_fill_event(struct dsu_event *event, const struct dsu_ctf_stream *st
 
 		event->source = dsu_table_get(&stream->sources, cpu) ?: stream->source;
 	}
-	return stamp(event, stream, record->time);
+	return dsu_ctf_stamp(event, stream, record->time);
 }
 
 /* The stream is decoded after all, without the records that the cache has given. */
@@ -117,7 +117,7 @@ static bool next_block(struct dsu_ctf_stream *self, int64_t not_before)
 			break;
 		block = &self->blocks.items[self->next_block++];
 		if (not_before != INT64_MIN && !block->has_damage &&
-		    stamp(&last, self, block->last_time) && last.ts < not_before) {
+		    dsu_ctf_stamp(&last, self, block->last_time) && last.ts < not_before) {
 			free(block->data);
 			block->data = NULL;
 		} else if (load_block(self, block)) {
@@ -152,7 +152,7 @@ static bool give_note(struct dsu_ctf_stream *self, const struct dsu_ctf_record *
 	event->payload = (const uint8_t *)self->note;
 	event->size = dsu_notes[note].size;
 	event->generation = self->trace->card ? self->place.generation : 0;
-	return stamp(event, self, record->time);
+	return dsu_ctf_stamp(event, self, record->time);
 }
 
 /* The times were in range on the trace's own clock, but the offset of another input can move them out. */

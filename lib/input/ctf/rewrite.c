@@ -23,6 +23,7 @@ struct job {
 	struct dsu_ctf_trace *trace;
 	bool (*keep)(const struct dsu_event *event, void *context);
 	void *context;
+	int64_t begin, end;
 	struct copy *copies;
 	size_t count;
 	DSU_VECTOR(struct dsu_ctf_verdict) verdicts;
@@ -57,6 +58,18 @@ static bool keeps_event(const struct job *job, struct copy *copy,
 	return job->keep(&copy->event, job->context);
 }
 
+static bool touches_window(const struct job *job, const struct copy *copy, uint64_t from,
+			   uint64_t until)
+{
+	struct dsu_event first, last;
+
+	if (job->trace->base.reference || from == DSU_CTF_UNKNOWN || until == DSU_CTF_UNKNOWN ||
+	    !dsu_ctf_stamp(&first, copy->stream, from) ||
+	    !dsu_ctf_stamp(&last, copy->stream, until))
+		return true;
+	return first.ts <= job->end && last.ts >= job->begin;
+}
+
 static bool keeps_loss(const struct job *job, struct copy *copy,
 		       const struct dsu_ctf_record *record, struct dsu_ctf_loss *loss)
 {
@@ -69,7 +82,7 @@ static bool keeps_loss(const struct job *job, struct copy *copy,
 	copy->is_lossy |= loss->count && record->kind == DSU_CTF_RECORD_LOST_EVENTS;
 	if (loss->count)
 		copy->running = 0;
-	return loss->count;
+	return loss->count && touches_window(job, copy, record->time, loss->until);
 }
 
 static struct dsu_ctf_verdict judge(const struct job *job, struct copy *copy,
@@ -223,9 +236,11 @@ static bool read_rest(struct dsu_ctf_trace *trace)
 
 struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const dsu_strings *folders,
 				  const char *path, bool (*keep)(const struct dsu_event *, void *),
-				  void *context)
+				  void *context, int64_t begin, int64_t end)
 {
-	struct job job = { .trace = trace, .keep = keep, .context = context };
+	struct job job = {
+		.trace = trace, .keep = keep, .context = context, .begin = begin, .end = end
+	};
 	struct dsu_error *err = attempt(job, folders, path);
 
 	if (err && read_rest(trace)) {

@@ -377,6 +377,9 @@ static inline void put_value(struct dsu_ctf_buffer *out, const struct step *step
 		integer = bt_field_integer_signed_get_value(field);
 		dsu_ctf_put_number(out, (uint64_t)integer << 1 ^ (uint64_t)(integer >> 63));
 	} else if (step->method == GET_STRING) {
+		/* Babeltrace 2.0 leaves an earlier text in an empty string, and its sink would write that. */
+		if (unlikely(!bt_field_string_get_length(field)))
+			must(!bt_field_string_set_value((bt_field *)field, ""));
 		dsu_ctf_put_text(out, bt_field_string_get_value(field));
 	} else {
 		put_compound(out, step, field);
