@@ -6,6 +6,7 @@ import pytest
 
 from support.board import TESTS, board_firmware
 from support.mpi import table
+from support.perfetto import Perfetto
 from support.read import check, dsutrace, events, everything, info, merged, wait_for_events
 
 MEMORY, SMALL = 4 << 20, 16 << 10
@@ -98,3 +99,32 @@ def test_a_flight_recorder_on_a_board_with_four_cores(make_board, work):
     named = [e["fields"] for e in everything(work / "run") if e["name"].endswith(":thread_name")]
     assert sorted(fields["thread"] for fields in named) == [1, 4, 7, 10]
     assert repeated(work / "run") == 4 * ["stepper"] and check(work / "run")["ok"]
+
+
+HOST_NAMES = {"chief", "uploader", "a name that Lin", "flasher"}
+
+
+def opens_with_right_names(*arguments):
+    """The program opens a path that is its thread's name, as Linux gives it."""
+    opens = events("-e", "posixio:open__in", *arguments)
+    assert [e.get("thread_name") for e in opens] == [e["fields"]["path"] for e in opens]
+    return {e["thread_name"] for e in opens}
+
+
+@pytest.mark.parametrize("container", [(), ("unshare", "-Urpf", "--mount-proc")], ids=["plain", "in a container"])
+def test_a_program_names_its_threads(build, intercept, work, container):
+    recorded = intercept("-t posixio", *container, build.plain("traced/names.c"), 5)
+    folder, opens = recorded.folder, [e for e in recorded.events if e["name"] == "posixio:open__in"]
+    assert opens_with_right_names(folder) == opens_with_right_names(merged(work / "whole", folder)) == HOST_NAMES
+    assert {item["track"][-1] for item in Perfetto(work / "trace", "-e", "posixio:open__*", folder).slices} == \
+        HOST_NAMES - {"uploader"}
+    for first, names in (2, HOST_NAMES), (7, HOST_NAMES - {"uploader"}), (21, {"chief"}):
+        window = "--begin", f"@{opens[first]['ts']}", folder
+        assert opens_with_right_names(*window) == opens_with_right_names(merged(work / str(first), *window)) == names
+
+
+def test_a_dump_of_a_program_has_its_names(build, intercept):
+    recorded = intercept("-t posixio --flight 256k", build.plain("traced/names.c"), 20000)
+    assert opens_with_right_names(recorded.folder) == {"flasher", "chief"} and check(recorded.folder)["ok"]
+    assert repeated(recorded.folder) == ["chief", "flasher"]
+    assert len(recorded.events) + info(recorded.folder)["skipped"] == 2 * (4 * 20000 + 3)

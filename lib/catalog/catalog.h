@@ -106,6 +106,7 @@ bool dsu_entry_add_text(dsu_bytes *entries, const char *text);
 /* @start is where it began. */
 bool dsu_entry_end(dsu_bytes *entries, size_t start);
 bool dsu_catalog_add_image(dsu_bytes *entries, const char *path, uint64_t identity);
+bool dsu_catalog_add_meaning(dsu_bytes *entries, const char *event, const char *text);
 
 static inline const struct dsu_tracepoint *dsu_catalog_find(const struct dsu_catalog *catalog,
 							    uint32_t id)

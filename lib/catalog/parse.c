@@ -360,3 +360,11 @@ bool dsu_catalog_add_image(dsu_bytes *entries, const char *path, uint64_t identi
 	       dsu_bytes_append(entries, &identity, sizeof(identity)) &&
 	       dsu_entry_add_text(entries, path) && dsu_entry_end(entries, start);
 }
+
+bool dsu_catalog_add_meaning(dsu_bytes *entries, const char *event, const char *text)
+{
+	size_t start = entries->count;
+
+	return dsu_entry_begin(entries, DSU__ENTRY_MEANING) && dsu_entry_add_text(entries, event) &&
+	       dsu_entry_add_text(entries, text) && dsu_entry_end(entries, start);
+}

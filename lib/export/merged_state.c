@@ -123,10 +123,26 @@ static void carry_about(struct dsu_merged_state *state, const struct dsu_thread 
 	carry_made(state, &event, name, fields, kind);
 }
 
+/* The id of a thread that the kernel has described is the kernel's, and not that of its container. */
+static const struct dsu_source *home_of(const struct dsu_merged_state *state,
+					const struct dsu_thread *thread)
+{
+	const struct kept_thread *kept =
+		dsu_table_get(&state->threads, (struct dsu_key){ 0, (uintptr_t)thread });
+
+	if (!kept || thread->source->kind != DSU_SOURCE_PROCESS)
+		return thread->source;
+	if (kept->start.count || kept->description.count)
+		return dsu_copied_event(kept->start.count ? &kept->start : &kept->description)
+			->source;
+	return thread->source;
+}
+
 static void carry_name(struct dsu_merged_state *state, const struct dsu_thread *thread, int64_t ts)
 {
 	if (thread->named_by == DSU_NAMED_BY_EVENT)
-		carry_about(state, thread, (struct dsu_event){ .ts = ts, .source = thread->source },
+		carry_about(state, thread,
+			    (struct dsu_event){ .ts = ts, .source = home_of(state, thread) },
 			    dsu_notes[DSU_NOTE_THREAD_NAME].name,
 			    &(struct dsu_value){ .name = "name",
 						 .type = DSU_TYPE_STRING,
@@ -306,7 +322,8 @@ static void on_thread_end(struct dsu_sink *sink, struct dsu_thread *thread)
 	int64_t ts = sink->model->last_ts + (thread->source->domain == DSU_DOMAIN_KERNEL);
 
 	if (state->is_in_window && state->keeps_lifetimes && thread->id)
-		carry_about(state, thread, (struct dsu_event){ .ts = ts, .source = thread->source },
+		carry_about(state, thread,
+			    (struct dsu_event){ .ts = ts, .source = home_of(state, thread) },
 			    dsu_notes[DSU_NOTE_THREAD_END].name, NULL, DSU_CARRIED_NAME);
 }
 

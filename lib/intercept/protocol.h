@@ -163,6 +163,12 @@ static inline size_t dsu_ring_extent(uint32_t ring_size)
 	return DSU_PAGE_SIZE + (size_t)ring_size + DSU_RING_SLACK;
 }
 
+/* This is the payload of a ring's DSU_ID_THREAD_NAME. Linux keeps no more of a name. */
+struct dsu_named_thread {
+	uint32_t thread;
+	char name[16];
+};
+
 /* The payload follows, padded to 4 bytes. */
 struct dsu_ring_entry {
 	uint32_t tag; /* as in struct dsu_record */

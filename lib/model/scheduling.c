@@ -32,6 +32,13 @@ static struct dsu_thread *thread_in(struct dsu_model *model, const struct dsu_ev
 {
 	uint32_t id = dsu_slot_number(meaning, event, slot);
 
+	/* A process's ids count in its own namespace, and a child may have had the same. */
+	if (unlikely(event->source->kind == DSU_SOURCE_PROCESS) && event->class->note && id) {
+		struct dsu_event own = *event;
+
+		own.thread = id;
+		return dsu_model_thread(model, &own, is_alive);
+	}
 	return id || dsu_source_is_on_card(event->source) ?
 		       dsu_thread_by_id(model, event, id, is_alive) :
 		       NULL;
@@ -186,6 +193,8 @@ static void take_end(struct dsu_model *model, const struct dsu_event *event,
 	struct dsu_thread *thread = dsu_known_thread(model, event->source, id);
 
 	if (meaning->detail == DSU_END_IS_PAST) {
+		if (event->source->kind == DSU_SOURCE_PROCESS)
+			thread = thread_in(model, event, meaning, DSU_SLOT_THREAD, false);
 		if (thread) {
 			thread->is_past = true;
 			dsu_thread_end(model, thread, event->ts);

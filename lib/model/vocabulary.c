@@ -362,8 +362,13 @@ struct dsu_error *dsu_vocabulary_bind(struct dsu_vocabulary *vocabulary,
 	stored = gather_declared(&declared, timeline) &&
 		 bind_edges(vocabulary, timeline, &declared);
 	for (size_t i = 0; stored && i < timeline->classes.count; i++) {
-		stored = bind_role(vocabulary, timeline->classes.items[i], &declared);
-		vocabulary->roles |= BIT_ULL(vocabulary->classes[i].role);
+		const struct dsu_class *class = timeline->classes.items[i];
+
+		stored = bind_role(vocabulary, class, &declared);
+		/* Every timeline has the notes about threads. A process that uses them declares one. */
+		if (class != timeline->notes[class->note] || !vocabulary->classes[i].meaning ||
+		    declared_text(&declared, class->name))
+			vocabulary->roles |= BIT_ULL(vocabulary->classes[i].role);
 	}
 	dsu_table_free(&declared, false);
 	return stored ? NULL : dsu_no_memory();

@@ -103,14 +103,39 @@ static void describe(struct dsu_process *process, uint32_t id)
 	}
 }
 
+static void put_name(struct stream *stream, const struct dsu_named_thread *named)
+{
+	if (!dsu_process_file_follow_name(stream->process->file, named, stream->time))
+		return;
+	if (*named->name)
+		put(stream, DSU_ID_THREAD_NAME, named, dsu_name_record_size(named));
+	else
+		put(stream, DSU_ID_THREAD_END, named, sizeof(named->thread));
+}
+
+/* A ring goes to another thread only once its thread has ended. */
+static void change_thread(struct stream *stream, uint32_t thread)
+{
+	struct dsu_named_thread ended = { .thread = stream->thread };
+
+	stream->thread = thread;
+	if (ended.thread && ended.thread != thread)
+		put_name(stream, &ended);
+}
+
 static void take_entry(struct stream *stream, uint32_t id, const uint8_t *shared, uint32_t size)
 {
 	struct dsu_process *process = stream->process;
 	uint8_t payload[DSU_RECORD_PAYLOAD_MAX];
+	struct dsu_named_thread named;
 
 	memcpy(payload, shared, size);
 	if (id == DSU_ID_THREAD && size == sizeof(uint32_t)) {
-		stream->thread = dsu_load32(payload);
+		change_thread(stream, dsu_load32(payload));
+	} else if (id == DSU_ID_THREAD_NAME && size == sizeof(named)) {
+		memcpy(&named, payload, size);
+		named.name[sizeof(named.name) - 1] = '\0';
+		put_name(stream, &named);
 	} else if (id == DSU_ID_LOST && size == sizeof(struct dsu_wire_lost)) {
 		put_loss(stream, dsu_load64(payload));
 	} else if (id == DSU_ID_STALL) {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include "base/file.h"
+#include "base/packer.h"
 #include "catalog/catalog.h"
 
 #define FAILURES_SAID 5
@@ -20,7 +21,7 @@ struct dsu_process_file {
 	pid_t pid;
 	uint64_t recorder_pid_namespace, pid_namespace;
 	char *program;
-	bool is_needed, has_failed, has_ended;
+	bool is_needed, has_failed, has_ended, has_names;
 	struct dsu_sink sink;
 	/* So much of the sink has been added to the commons. */
 	uint64_t counted_size, counted_streams;
@@ -32,6 +33,7 @@ struct dsu_process_file {
 	size_t held_blocks;
 	/* These blocks are yet to be shown to the watcher. */
 	dsu_bytes unwatched;
+	struct dsu_process_names names;
 };
 
 struct dsu_held_process_block {
@@ -199,6 +201,45 @@ static void write_if_room(struct dsu_process_file *file, const struct dsu_block 
 	add_to(&file->commons->reserved, -needed);
 }
 
+/* Each note is a block with the counts at the gap's end, so that a reader meets the gap first. */
+static void repeat_name(struct dsu_process_file *file, const struct dsu_block *next,
+			const struct dsu_named_thread *named)
+{
+	uint32_t size = dsu_name_record_size(named);
+	struct {
+		struct dsu_block block;
+		struct dsu_record record;
+		struct dsu_named_thread named;
+	} note = { *next,
+		   { DSU_ID_THREAD_NAME << DSU_RECORD_ID_SHIFT | size,
+		     (uint32_t)next->first << DSU_RECORD_TIME_SHIFT },
+		   *named };
+
+	note.block.size = sizeof(note.block) + dsu_wire_size(size);
+	note.block.last = note.block.first;
+	note.block.events = note.block.lost = 0;
+	write_if_room(file, &note.block);
+}
+
+static void write_with_names(struct dsu_process_file *file, const struct dsu_block *block)
+{
+	struct dsu_record_reader record = { .next = (const uint8_t *)(block + 1),
+					    .end = (const uint8_t *)block + block->size };
+
+	while (file->commons->flight_size && file->names.by_thread.count &&
+	       dsu_record_next(&record)) {
+		const struct dsu_named_thread *named =
+			record.id == DSU_ID_THREAD ?
+				dsu_process_names_due(&file->names, dsu_load32(record.payload),
+						      block->first) :
+				NULL;
+
+		if (named)
+			repeat_name(file, block, named);
+	}
+	write_if_room(file, block);
+}
+
 /* Keeps those from the last one before @time on, and at least the latest two. */
 static void forget_samples(struct dsu_process_file *file, uint64_t time)
 {
@@ -226,6 +267,7 @@ static void close_file(struct dsu_process_file *file)
 	free(file->entries.items);
 	free(file->samples.items);
 	free(file->unwatched.items);
+	dsu_process_names_free(&file->names);
 	free(file->program);
 	free(file);
 }
@@ -244,11 +286,12 @@ static void release(struct dsu_process_commons *commons, struct dsu_held_process
 	TAILQ_REMOVE(&commons->held, held, later);
 	commons->held_size -= held->block.size;
 	if (written) {
-		write_if_room(file, &held->block);
+		write_with_names(file, &held->block);
 		fail(file, dsu_writer_flush(&file->sink.writer));
 	} else {
 		leave_out(file, &held->block);
 		forget_samples(file, held->block.first);
+		file->names.settled_until = MAX(file->names.settled_until, held->block.last);
 	}
 	free(held);
 	if (!--file->held_blocks && file->has_ended) {
@@ -316,6 +359,7 @@ struct dsu_process_file *dsu_process_file_open(struct dsu_process_commons *commo
 	snprintf(link, sizeof(link), "/proc/%d/ns/pid", pid);
 	file->pid_namespace = pid_namespace_at(link, file->recorder_pid_namespace);
 	file->is_needed = is_needed;
+	file->names.settled_until = commons->flight_size ? 0 : UINT64_MAX;
 	dsu_catalog_add_image(&file->entries, program, 0);
 	return file;
 }
@@ -326,6 +370,22 @@ uint32_t dsu_process_file_describe(struct dsu_process_file *file, uint32_t id)
 	id = dsu_event_ids_describe(&file->commons->event_ids, id, &file->entries);
 	unlock(file->commons);
 	return id;
+}
+
+bool dsu_process_file_follow_name(struct dsu_process_file *file,
+				  const struct dsu_named_thread *named, uint64_t time)
+{
+	bool is_needed;
+
+	lock(file->commons);
+	is_needed = dsu_process_names_take(&file->names, named, time);
+	/* Without this a reader may go straight to a window, and need not look for names before it. */
+	if (is_needed && !file->has_names &&
+	    !dsu_catalog_add_meaning(&file->entries, "dsu:thread_name", "thread_name"))
+		fail(file, dsu_no_memory());
+	file->has_names |= is_needed;
+	unlock(file->commons);
+	return is_needed;
 }
 
 void dsu_process_file_put_sample(struct dsu_process_file *file, struct dsu_capture_sample sample)
@@ -382,7 +442,7 @@ void dsu_process_file_put_block(struct dsu_process_file *file, const struct dsu_
 	if (commons->flight_size && block->first > commons->dump_time)
 		hold(file, block);
 	else
-		write_if_room(file, block);
+		write_with_names(file, block);
 	unlock(commons);
 }
 

@@ -4,7 +4,7 @@
 #define DSU_RECORD_PROCESS_FILE_H
 
 #include "functions/event_ids.h"
-#include "intercept/protocol.h"
+#include "record/process_names.h"
 #include "record/watch.h"
 
 struct dsu_held_process_block;
@@ -49,6 +49,9 @@ struct dsu_process_file *dsu_process_file_open(struct dsu_process_commons *commo
 /* Adds a tracepoint to the catalogue. Gives the other edge of its span, or 0. */
 uint32_t dsu_process_file_describe(struct dsu_process_file *file, uint32_t id);
 void dsu_process_file_put_sample(struct dsu_process_file *file, struct dsu_capture_sample sample);
+/* This is dsu_process_names_take() for the file's process. */
+bool dsu_process_file_follow_name(struct dsu_process_file *file,
+				  const struct dsu_named_thread *named, uint64_t time);
 void dsu_process_file_put_block(struct dsu_process_file *file, const struct dsu_block *block);
 /* Neither the size limit nor the flight recorder keeps such a block from the file. */
 void dsu_process_file_put_notice(struct dsu_process_file *file, const struct dsu_block *block);

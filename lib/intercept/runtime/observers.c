@@ -1,18 +1,22 @@
 // SPDX-License-Identifier: MIT
-/* Noticing the calls with which a program puts itself out of the tracer's reach. */
+/* Noticing the calls with which a program names a thread, or puts itself out of the tracer's reach. */
 #include <link.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <sys/prctl.h>
 #include "runtime.h"
 
 /* x86_64.S calls each observer with its function's arguments, and then jumps through this table. */
 #pragma GCC visibility push(hidden)
-void *dsu_next_functions[DSU_NEXT_DLMOPEN + 1];
+void *dsu_next_functions[DSU_NEXT_SETNAME + 1];
 void dsu_observe_syscall(long number, long a, long b, long c);
 void dsu_observe_prctl(int option, long a, long b);
 void dsu_observe_dlopen(const char *path, int flags);
 void dsu_observe_dlmopen(Lmid_t space, const char *path, int flags);
+void dsu_observe_pthread_setname_np(pthread_t thread, const char *name);
 #pragma GCC visibility pop
+
+static int (*get_thread_clock)(pthread_t thread, clockid_t *clock);
 
 uint8_t *dsu_find_function(const struct link_map *map, const char *name)
 {
@@ -64,13 +68,50 @@ void dsu_find_next_functions(void)
 	dsu_next_functions[DSU_NEXT_PRCTL] = find_next("prctl");
 	dsu_next_functions[DSU_NEXT_DLOPEN] = find_next("dlopen");
 	dsu_next_functions[DSU_NEXT_DLMOPEN] = find_next("dlmopen");
+	dsu_next_functions[DSU_NEXT_SETNAME] = find_next("pthread_setname_np");
+	get_thread_clock = find_next("pthread_getcpuclockid");
 	dsu_next_functions[DSU_NEXT_SYSCALL] = find_next("syscall");
+}
+
+/* The kernel cuts a name that is too long, whereas the C library refuses it. */
+static void note_name(uint32_t thread, const char *name, bool may_cut)
+{
+	struct dsu_named_thread named = { .thread = thread };
+
+	for (size_t length = 0;; length++) {
+		bool is_full = length == sizeof(named.name) - 1;
+
+		if (is_full && may_cut)
+			break;
+		if ((!length || !((uintptr_t)&name[length] % DSU_PAGE_SIZE)) &&
+		    !dsu_probe_is_readable(&name[length]))
+			return;
+		if (!name[length])
+			break;
+		if (is_full)
+			return;
+		named.name[length] = name[length];
+	}
+	if (*named.name)
+		dsu_emit_slowly(DSU_ID_THREAD_NAME, &named, sizeof(named));
+}
+
+void dsu_observe_pthread_setname_np(pthread_t thread, const char *name)
+{
+	clockid_t clock;
+
+	dsu_find_next_functions();
+	/* The kernel's number for a thread's clock is made from its id. */
+	if (dsu_attach() && get_thread_clock && !get_thread_clock(thread, &clock))
+		note_name(~(clock >> 3), name, false);
 }
 
 void dsu_observe_prctl(int option, long a, long b)
 {
 	dsu_find_next_functions();
-	if (option == PR_SET_SECCOMP && a == SECCOMP_MODE_FILTER)
+	if (option == PR_SET_NAME && dsu_attach())
+		note_name(dsu_syscall(SYS_gettid), (const char *)a, true);
+	else if (option == PR_SET_SECCOMP && a == SECCOMP_MODE_FILTER)
 		dsu_heed_filter((const void *)b);
 	else if (option == PR_SET_SECCOMP && a == SECCOMP_MODE_STRICT)
 		dsu_stop_tracing("it has entered seccomp's strict mode");

@@ -158,5 +158,6 @@ end dsu_\name
 
 versioned_wrapper dlopen, DSU_NEXT_DLOPEN, GLIBC_2.2.5
 versioned_wrapper dlmopen, DSU_NEXT_DLMOPEN, GLIBC_2.3.4
+versioned_wrapper pthread_setname_np, DSU_NEXT_SETNAME, GLIBC_2.12
 
 	.section .note.GNU-stack, "", @progbits

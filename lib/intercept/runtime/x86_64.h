@@ -12,6 +12,7 @@
 #define DSU_NEXT_PRCTL 1
 #define DSU_NEXT_DLOPEN 2
 #define DSU_NEXT_DLMOPEN 3
+#define DSU_NEXT_SETNAME 4
 
 #ifndef __ASSEMBLER__
 #include "intercept/protocol.h"
