@@ -175,7 +175,8 @@ def test_the_viewer(kernel, host, work):
     seen = []
     for arguments in (merged(work / "cut", *options, kernel),), (*options, kernel):
         viewer = Viewer(host, work, *arguments)
-        seen.append(([row["name"] for row in viewer.ask("trace")["rows"]], unordered(viewer.ask("statistics")["spans"])))
+        names = [row["name"] for row in viewer.ask("trace")["rows"]]
+        seen.append((names, unordered(viewer.ask("statistics")["spans"])))
         viewer.stop()
     assert seen[0] == seen[1] and all(name in str(seen[0][0]) for name in ("reader", "writer", "make", "hog"))
 

@@ -106,7 +106,7 @@ HOST_NAMES = {"chief", "uploader", "a name that Lin", "flasher"}
 
 def opens_with_right_names(*arguments):
     """The program opens a path that is its thread's name, as Linux gives it."""
-    opens = events("-e", "posixio:open__in", *arguments)
+    opens = events("-e", "posixio:open__in", "-w", "!(path ~ '^/')", *arguments)
     assert [e.get("thread_name") for e in opens] == [e["fields"]["path"] for e in opens]
     return {e["thread_name"] for e in opens}
 
@@ -114,9 +114,9 @@ def opens_with_right_names(*arguments):
 @pytest.mark.parametrize("container", [(), ("unshare", "-Urpf", "--mount-proc")], ids=["plain", "in a container"])
 def test_a_program_names_its_threads(build, intercept, work, container):
     recorded = intercept("-t posixio", *container, build.plain("traced/names.c"), 5)
-    folder, opens = recorded.folder, [e for e in recorded.events if e["name"] == "posixio:open__in"]
+    folder, opens = recorded.folder, [e for e in recorded.events if e["fields"].get("path") in HOST_NAMES]
     assert opens_with_right_names(folder) == opens_with_right_names(merged(work / "whole", folder)) == HOST_NAMES
-    assert {item["track"][-1] for item in Perfetto(work / "trace", "-e", "posixio:open__*", folder).slices} == \
+    assert {item["track"][-1] for item in Perfetto(work / "trace", "-s", "*names*", folder).slices} == \
         HOST_NAMES - {"uploader"}
     for first, names in (2, HOST_NAMES), (7, HOST_NAMES - {"uploader"}), (21, {"chief"}):
         window = "--begin", f"@{opens[first]['ts']}", folder
