@@ -182,6 +182,17 @@ def test_memory_follows_what_is_alive(host, work, build, record, firmware, defin
     assert peak_mb(22_000) - peak_mb(2_000) < allowance * 20_000 * bytes_each / 1e6
 
 
+@pytest.mark.lengthy
+@pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer holds on to what is freed")
+def test_questions_at_once_do_not_each_hold_a_large_catalogue(host, work, build, record):
+    viewer = Viewer(host, work, record("-e", "app:*", build.firmware("many_tracepoints", COUNT=22_000)))
+    first, peak = viewer.ask("events"), viewer.peak_mb()
+    with concurrent.futures.ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(viewer.ask, 6 * ["events"])) == 6 * [first]
+    assert viewer.peak_mb() < peak + 12
+    viewer.stop()
+
+
 def test_the_index_is_kept_until_the_input_changes(host, work, recording, build, record):
     def opened(status=0):
         viewer = Viewer(host, work, recording)

@@ -14,7 +14,7 @@
 #include "store/indexer.h"
 
 /* This changes with anything that the indexer writes, the model's checkpoints included. */
-#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 7"
+#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 8"
 #define INDEXES_KEPT 8
 #define SUM_STEP (64 * 1024)
 
@@ -129,6 +129,7 @@ static struct dsu_error *build(struct dsu_lane_file *file, struct dsu_key stamp,
 	err = err ?: dsu_index_reading(&reading, counters, file, header.starts);
 	if (!err && !file->errnum) {
 		header.origin = reading.timeline->first_ts;
+		header.classes = reading.timeline->classes.count;
 		header.has_ctf = reading.timeline->direct_feeds.feeds.count != 0;
 		header.is_damaged = reading.timeline->damage.places != 0;
 		file->errnum = write_header(file->fd, &header);

@@ -24,7 +24,8 @@ struct dsu_index {
 		int64_t origin;
 		/* The last is where the last part ends. */
 		uint64_t starts[DSU_INDEX_PARTS + 1];
-		uint32_t has_ctf, is_damaged;
+		uint32_t classes;
+		uint16_t has_ctf, is_damaged;
 	} header;
 };
 

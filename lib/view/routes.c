@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <microhttpd.h>
 #include <poll.h>
 #include <unistd.h>
@@ -21,6 +22,8 @@
 #define LANES_AT_ONCE_MAX 4096
 #define EVENTS_AT_ONCE_MAX 5000
 #define PROFILE_PERIODS 256
+/* A reading holds about 500 bytes for each class. */
+#define MANY_CLASSES 20000
 
 static const char *argument(const struct dsu_exchange *exchange, const char *name)
 {
@@ -103,6 +106,9 @@ static struct dsu_error *with_reading(struct dsu_exchange *exchange,
 							       struct dsu_reading *))
 {
 	struct dsu_server *server = exchange->server;
+	const struct dsu_index_header *header = &server->index->header;
+	/* Two at once would each start a decoder of CTF, or each hold a large catalogue. */
+	bool takes_turns = header->has_ctf || header->classes > MANY_CLASSES;
 	struct dsu_query query = *server->query;
 	struct dsu_reading reading;
 	struct dsu_error *err;
@@ -113,8 +119,8 @@ static struct dsu_error *with_reading(struct dsu_exchange *exchange,
 		MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 			->connect_fd;
 	query.on_progress = client_waits;
-	if (server->index->header.has_ctf)
-		pthread_mutex_lock(&server->ctf_lock);
+	if (takes_turns)
+		pthread_mutex_lock(&server->reading_lock);
 	err = dsu_reading_open(&reading, &query);
 	if (!err) {
 		struct dsu_selection *selection = &reading.selection;
@@ -126,8 +132,11 @@ static struct dsu_error *with_reading(struct dsu_exchange *exchange,
 		err = use(exchange, &reading);
 	}
 	dsu_reading_close(&reading);
-	if (server->index->header.has_ctf)
-		pthread_mutex_unlock(&server->ctf_lock);
+	if (takes_turns) {
+		/* The next may be in another thread, whose heap is not this one's. */
+		malloc_trim(0);
+		pthread_mutex_unlock(&server->reading_lock);
+	}
 	return err;
 }
 

@@ -194,7 +194,7 @@ struct dsu_error *dsu_server_start(struct dsu_server *server, const struct dsu_q
 
 	*server = (struct dsu_server){ .query = query,
 				       .index = index,
-				       .ctf_lock = PTHREAD_MUTEX_INITIALIZER };
+				       .reading_lock = PTHREAD_MUTEX_INITIALIZER };
 	if (getentropy(secret, sizeof(secret)))
 		return dsu_fail_errno(errno, "cannot make a token");
 	sprintf(server->token, "%016" PRIx64 "%016" PRIx64, secret[0], secret[1]);

@@ -17,8 +17,8 @@ struct dsu_server {
 	const struct dsu_index *index;
 	struct MHD_Daemon *daemon;
 	char token[33], url[64];
-	/* Babeltrace may be used by one thread at a time. */
-	pthread_mutex_t ctf_lock;
+	/* Readings that are costly to open take turns with this. */
+	pthread_mutex_t reading_lock;
 };
 
 /* A @port of 0 is any that is free. Its threads inherit the caller's mask of signals. */
