@@ -46,7 +46,7 @@ struct otf2 {
 		OTF2_StringRef ref;
 	} * strings;
 	uint32_t string_count, metric_count;
-	struct dsu_table attribute_refs;
+	struct dsu_table attribute_refs, mpi_calls;
 	struct dsu_output text;
 	/* The library's first complaint, which stands for the results of all its calls. */
 	OTF2_ErrorCode failure;
@@ -265,11 +265,25 @@ static bool take_record(const struct dsu_sorted *sorted, void *self)
 	return attempt(self, put_record, sorted);
 }
 
+/* This puts the names of MPI's calls into @calls, and gives false if memory is short. */
+static bool find_mpi_calls(const struct dsu_model *model, struct dsu_table *calls)
+{
+	for (size_t i = 0; i < model->timeline->classes.count; i++) {
+		const struct dsu_class_meaning *bound = &model->vocabulary->classes[i];
+		const char *name = bound->span < 0 ? NULL : dsu_span_name(model, bound->span);
+
+		if (name && bound->role == DSU_ROLE_MPI_CALL &&
+		    !dsu_table_put(calls, dsu_key_of(name, strlen(name)), (void *)name))
+			return false;
+	}
+	return true;
+}
+
 static void define_regions(struct otf2 *self)
 {
 	for (uint32_t i = 0; i < self->export->names.count; i++) {
 		const char *text = self->export->names.items[i];
-		bool is_mpi = !strncmp(text, "mpi:MPI_", strlen("mpi:MPI_"));
+		bool is_mpi = dsu_table_get(&self->mpi_calls, dsu_key_of(text, strlen(text)));
 		OTF2_StringRef name = string_of(self, text), nothing = string_of(self, "");
 
 		OTF2_GlobalDefWriter_WriteRegion(self->definitions, i, name, name, nothing,
@@ -460,15 +474,17 @@ struct dsu_error *dsu_write_otf2(struct dsu_sorted_export *export, const char *p
 		.strings = calloc(STRINGS_KEPT, sizeof(*self.strings)),
 		.members = calloc(export->tracks.count + 1, sizeof(*self.members)),
 	};
-	struct dsu_error *err = stem && self.attributes && self.places && self.strings &&
-						self.members ?
-					dsu_output_init(&self.text, -1, "memory") :
-					dsu_no_memory();
+	struct dsu_error *err =
+		stem && self.attributes && self.places && self.strings && self.members &&
+				find_mpi_calls(export->writer.model, &self.mpi_calls) ?
+			dsu_output_init(&self.text, -1, "memory") :
+			dsu_no_memory();
 
 	err = err ?: write_archive(&self, stem, path);
 	if (self.attributes)
 		OTF2_AttributeList_Delete(self.attributes);
 	dsu_table_free(&self.attribute_refs, false);
+	dsu_table_free(&self.mpi_calls, false);
 	free(self.places);
 	free(self.strings);
 	free(self.members);
