@@ -20,7 +20,8 @@ def cost(command: str, recording: Path) -> tuple[float, float]:
     options: dict[str, list[Word]] = {"export": ["-o", "/dev/null"], "merge": ["-o", out]}
     remove(out)
     # A child of this process would inherit its peak.
-    argv: list[Word] = ["/usr/bin/time", "-o", peak, "-f", "%M", DSUTRACE, command, *options.get(command, []), recording]
+    argv: list[Word] = ["/usr/bin/time", "-o", peak, "-f", "%M", DSUTRACE, command,
+                        *options.get(command, []), recording]
     child = subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
                              preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (DESCRIPTORS, DESCRIPTORS)))
     _, child.returncode, usage = os.wait4(child.pid, 0)

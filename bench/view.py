@@ -70,7 +70,8 @@ def grow(bench: Bench, browser: Browser, what: str, count: int, firmware: str, p
         figures.append((first, viewer.peak_mb(), page_mb(browser)))
         viewer.stop()
     (few_s, few_mb, few_page), (many_s, many_mb, many_page) = figures
-    report(f"{count:,} {what}: time over a tenth's", many_s / few_s, "", at_most=12, detail=f"{many_s:.2f} s, {few_s:.2f} s")
+    report(f"{count:,} {what}: time over a tenth's", many_s / few_s, "", at_most=12,
+           detail=f"{many_s:.2f} s, {few_s:.2f} s")
     report("  the server's peak memory", many_mb, "MB", at_most=200, detail=f"a tenth: {few_mb:.0f} MB")
     report("  the page's memory", many_page, "MB", at_most=200, detail=f"a tenth: {few_page:.0f} MB")
 

@@ -86,7 +86,8 @@ def test_perfetto_has_tracks_spans_counters_and_arrows(offload, work):
 def fields_in_trace_compass(metadata):
     """It puts "context." before a context's name as it is, and drops a leading underscore only after that."""
     context, = re.findall(r"event\.context := struct \{(.*?)\};", metadata, re.DOTALL)
-    return {f"context.{name}" for name in re.findall(r"(\w+);", context)} | ({"cpu"} if "cpu_id;" in metadata else set())
+    names = {f"context.{name}" for name in re.findall(r"(\w+);", context)}
+    return names | ({"cpu"} if "cpu_id;" in metadata else set())
 
 
 def test_the_merged_trace_is_what_trace_compass_needs(offload, work):

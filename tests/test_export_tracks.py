@@ -3,6 +3,7 @@
 import collections
 import itertools
 import random
+import re
 import struct
 
 import pytest
@@ -36,10 +37,10 @@ def packed(fields):
 def ctf(folder, items, **environment):
     """A trace of one CPU. Each item is a time, a name, the context and the fields."""
     classes = {name: fields for _, name, _, fields in items}
+    settings = " ".join(f"{key} = {value!r};".replace("'", '"') for key, value in environment.items())
     folder.mkdir()
     (folder / "metadata").write_text(
-        METADATA.format(context=declared(items[0][2]),
-                        environment=" ".join(f"{key} = {value!r};".replace("'", '"') for key, value in environment.items()))
+        METADATA.format(context=declared(items[0][2]), environment=settings)
         + "".join(f'event {{ name = "{name}"; id = {n}; fields := struct {{ {declared(fields)} }}; }};\n'
                   for n, (name, fields) in enumerate(classes.items())))
     (folder / "stream").write_bytes(bytes(4) + b"".join(
@@ -114,6 +115,13 @@ def test_spans_that_begin_in_one_tick_and_cross(work, export):
     assert {s["name"]: (s["duration"], s["parent"] and s["parent"]["name"])
             for s in export(work / "out", recording).slices} == {
         "app:a": (2, None), "app:b": (4, None), "app:c": (3, "app:b"), "app:d": (1, "app:c")}
+
+
+def test_otf2_knows_the_calls_of_mpi(work):
+    names = ["app:a__in", "mpi:MPI_Barrier__in", "mpi:MPI_Barrier__out", "app:a__out"]
+    recording = ctf(work / "ctf", [(ts, name, {"vtid": 7}, {"n": 0}) for ts, name in enumerate(names)], domain="ust")
+    regions = re.findall(r'^REGION +\d+ +Name: "(.*?)".*Paradigm: (\w+)', Otf2(work / "out", recording).text, re.M)
+    assert dict(regions) == {"app:a": "USER", "mpi:MPI_Barrier": "MPI"}
 
 
 def test_an_unsigned_counter_stays_positive(build, record, work):
@@ -195,8 +203,8 @@ def test_perfetto_has_the_kernels_spans_once_and_names_processes(kernel, work):
 
 
 def test_a_cpu_has_its_thread_from_a_windows_beginning_and_under_its_last_name(work):
-    recording = ctf(work / "ctf", [switch(0, 0, 0, 7, {7: "sh"}), switch(10, 7, 1, 0, {7: "sh"}), switch(20, 0, 0, 7, {7: "sh"}),
-                                   switch(30, 7, 1, 0, {7: "make"})], domain="kernel")
+    recording = ctf(work / "ctf", [switch(0, 0, 0, 7, {7: "sh"}), switch(10, 7, 1, 0, {7: "sh"}),
+                                   switch(20, 0, 0, 7, {7: "sh"}), switch(30, 7, 1, 0, {7: "make"})], domain="kernel")
     assert [(s["name"], s["ts"], s["duration"]) for s in Chrome(work / "out", "--begin", "4ns", recording).slices] == [
         ("make 7", 4, 6), ("make 7", 20, 10)]
     assert Chrome(work / "out", "--begin", "4ns", "--end", "6ns", "-e", "dsu:*", recording).slices == []
@@ -206,7 +214,8 @@ def test_a_window_marks_what_it_cuts(work):
     edges = [(0, "a__in", 1), (0, "put", 1), (1, "b__in", 1), (12, "b__out", 1), (13, "got", 1), (14, "c__in", 1),
              (15, "c__out", 1), (16, "d__in", 1), (17, "put", 2), (30, "d__out", 1), (31, "got", 2), (40, "a__out", 1)]
     recording = ctf(work / "ctf", [(ts, f"app:{name}", {"vtid": 7}, {"n": n}) for ts, name, n in edges], domain="ust")
-    slices = Perfetto(work / "out", "--begin", "10ns", "--end", "20ns", "--span", "app:put.n=app:got.n as job", recording).slices
+    slices = Perfetto(work / "out", "--begin", "10ns", "--end", "20ns", "--span", "app:put.n=app:got.n as job",
+                      recording).slices
     before, after = "it began before the window", "it ends after the window"
     assert sorted((s["name"], s["ts"], s["duration"], s["fields"].get("cut")) for s in slices) == [
         ("app:a", 10, 10, f"{before} and ends after it"), ("app:b", 10, 2, before), ("app:c", 14, 1, None),

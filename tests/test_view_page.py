@@ -194,7 +194,8 @@ def test_many_tracepoints_are_listed_in_parts(view, build, record):
     def silent():
         return [text for text in page.texts("#tracepoint-tree summary") if text.startswith("silent:")]
 
-    assert page.texts("#tracepoint-tree summary")[:2] == ["app \u00b7 2", "app:job__in \u00b7 1"] and len(silent()) == 100
+    assert page.texts("#tracepoint-tree summary")[:2] == ["app \u00b7 2", "app:job__in \u00b7 1"]
+    assert len(silent()) == 100
     page.click_text("#tracepoint-tree summary", "silent \u00b7 0").click("#tracepoint-tree details > button")
     assert len(set(silent())) == 200
     page.type("#tracepoint-filter", "NUMBER1997")

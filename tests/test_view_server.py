@@ -124,7 +124,8 @@ int main(void)
 }"""), sim="link-rate=1e12,total-rate=1e14")
     viewer = Viewer(host, work, recording)
     to = viewer.ask("trace")["end"] - 1000
-    expected = json.loads(dsutrace("stats", "--json", "--begin", f"{to - 5000}ns", "--end", f"{to}ns", recording).stdout)
+    window = "--begin", f"{to - 5000}ns", "--end", f"{to}ns"
+    expected = json.loads(dsutrace("stats", "--json", *window, recording).stdout)
     assert {row["clipped_ns"] for row in expected if row["name"] == "app:all"} == {5000}
 
     def bytes_for_selection():

@@ -176,7 +176,7 @@ void dsu_locks_finish(struct dsu_model *model)
 	}
 }
 
-/* This gives the lock that was saved. @lock may be NULL. */
+/* This gives the lock that was saved, which may be none. @lock is NULL while restoring. */
 static struct dsu_lock *copy_lock(struct dsu_checkpoint *checkpoint, struct dsu_lock *lock)
 {
 	struct dsu_model *model = checkpoint->model;
@@ -188,7 +188,7 @@ static struct dsu_lock *copy_lock(struct dsu_checkpoint *checkpoint, struct dsu_
 		return NULL;
 	source = dsu_checkpoint_source(checkpoint, lock ? lock->source : NULL);
 	dsu_checkpoint_field(checkpoint, address);
-	if (checkpoint->is_restoring) {
+	if (!lock) {
 		kind = dsu_timeline_own(model->timeline, strdup(kind));
 		model->locks.others.kind = OTHERS;
 		lock = source && kind ? find_lock(model, source, kind, address) :

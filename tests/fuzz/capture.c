@@ -31,7 +31,7 @@ static struct dsu_error *print(struct dsu_reading *reading, struct dsu_output *o
 		latest = event->ts;
 		dsu_tally_count(&reading->tally, &reading->selection, event);
 		for (size_t style = 0; style < ARRAY_SIZE(lines); style++)
-			dsu_lines_put(&lines[style], event);
+			dsu_lines_put(&lines[style], event, NULL);
 		out->at = out->start;
 	}
 	for (size_t style = 0; style < ARRAY_SIZE(lines); style++)
@@ -50,7 +50,7 @@ static void put_rows(struct dsu_output *out, const struct dsu_column *columns, j
 static struct dsu_error *stats(struct dsu_reading *reading, struct dsu_output *out)
 {
 	struct dsu_stats all;
-	struct dsu_error *err = dsu_stats_init(&all, reading, NULL) ?: dsu_stats_run(&all);
+	struct dsu_error *err = dsu_stats_init(&all, reading) ?: dsu_stats_run(&all);
 
 	if (!err) {
 		put_rows(out, dsu_span_columns, dsu_span_rows(&all, true));
@@ -69,8 +69,7 @@ static struct dsu_error *stats(struct dsu_reading *reading, struct dsu_output *o
 static struct dsu_error *check(struct dsu_reading *reading, struct dsu_output *out)
 {
 	struct dsu_check verdict;
-	struct dsu_error *err = dsu_check_run(&verdict, reading->timeline, &reading->selection,
-					      &reading->query->declared);
+	struct dsu_error *err = dsu_check_run(&verdict, reading);
 
 	(void)out;
 	dsu_check_free(&verdict);

@@ -87,7 +87,7 @@ class Perfetto:
 
     def edge(self, ts, event):
         edge = {"ts": ts, "type": event.type, "track": self.tracks[event.track_uuid], "uuid": event.track_uuid,
-                  "name": event.name_iid and self.names[event.name_iid], "fields": self.fields(event.annotation)}
+                "name": event.name_iid and self.names[event.name_iid], "fields": self.fields(event.annotation)}
         for side, ids in (("from", event.flow_ids), ("to", event.terminating_flow_ids)):
             for flow in ids:
                 self.flows[flow][side] = edge
