@@ -10,6 +10,7 @@ import pytest
 
 from support.hpc_formats import Otf2, Paje
 from support.perfetto import Chrome, Perfetto
+from support.read import dsutrace
 from support.viewer import Viewer
 
 METADATA = """/* CTF 1.8 */ trace {{ major = 1; minor = 8; byte_order = le; }};
@@ -230,6 +231,22 @@ def test_chrome_has_the_kernels_spans_once_and_names_processes(kernel, work):
         ("server", "first", "syscall_read", 20), ("kernel", "kernel/cpu0", "softirq", 8),
         ("kernel", "kernel/cpu0", "irq_handler", 3), ("CPUs", "cpu0", "second 8", 10),
         ("server", "second 8", "syscall_read", 4)]
+
+
+@pytest.mark.parametrize("export", [Perfetto, Chrome, Paje, Otf2])
+def test_a_merged_window_is_exported_as_that_window(kernel, work, export):
+    def ends(stem, *arguments):
+        """Most formats count from the first event, so these count back from the last end."""
+        trace = export(work / stem, *arguments)
+        spans = [(s["name"], s["ts"], s["ts"] + s["duration"]) for s in trace.slices] if export in (Perfetto, Chrome) \
+            else [s[1:] for s in trace.spans]
+        spans += [(e.sched_switch.next_comm, e.timestamp, e.timestamp) for _, e in getattr(trace, "kernel", [])]
+        last = max(end for *_, end in spans)
+        return sorted((name, begin - last, end - last) for name, begin, end in spans)
+
+    window = "--begin", "11ns", "--end", "25ns"
+    dsutrace("merge", *window, "-o", work / "merged", kernel)
+    assert ends("a", work / "merged") == ends("b", *window, kernel)
 
 
 KERNEL_SPANS = [("first 8", "syscall_read", 10, 30), ("kernel/cpu0", "irq_handler", 14, 17),

@@ -441,7 +441,8 @@ struct dsu_error *dsu_exporter_create(struct dsu_model *model, const dsu_strings
 						      .meaning = on_meaning,
 						      .event = on_event,
 						      .roles = DSU_ROLE_BIT(NOTE) |
-							       DSU_ROLE_BIT(SWITCH) };
+							       DSU_ROLE_BIT(SWITCH) |
+							       DSU_ROLE_BIT(SWITCH_IN) };
 	static const struct dsu_tracks_ops tracks_ops = { on_track_added, on_track_renamed,
 							  on_track_ended };
 	struct dsu_exporter *self = calloc(1, sizeof(*self));
