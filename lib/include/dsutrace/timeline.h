@@ -29,7 +29,8 @@ struct dsu_value;
  * @count: their number
  * @out: receives the timeline, for dsu_timeline_close()
  *
- * A timeline is for one thread at a time, and does not survive fork().
+ * A timeline is for one thread at a time, and does not survive fork(). CTF is decoded by up to five
+ * child processes, which end with the timeline, and is kept in the cache ~/.cache/dsutrace.
  *
  * Return: NULL, or an error that the caller frees.
  */

@@ -93,12 +93,12 @@ static uint64_t limit_on(int resource)
 /* Under sudo the variables may name another user's folder, which must not get root's files. */
 static char *find_folder(void)
 {
-	const char *base = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
-	bool has_base = base && *base;
+	const char *base = secure_getenv("XDG_CACHE_HOME");
 	char *folder = NULL;
 	struct stat st;
 
-	if (has_base || (home && !stat(home, &st) && st.st_uid == geteuid()))
+	base = base && *base ? base : secure_getenv("HOME");
+	if (base && (geteuid() || stat(base, &st) || !st.st_uid))
 		dsu_error_free(dsu_user_folder("XDG_CACHE_HOME", ".cache", &folder));
 	if (folder && !stat(folder, &st) && st.st_uid == geteuid() && !(st.st_mode & 077))
 		return folder;

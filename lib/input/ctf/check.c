@@ -143,8 +143,9 @@ void dsu_ctf_lose_packet(struct dsu_ctf_stream *stream, size_t index, const char
 	if (!is_reported && !packet->cut)
 		report(stream, packet->size, packet->head || is_fatal ? index : DSU_CTF_UNKNOWN,
 		       dsu_format("%s: %" PRIu64 " bytes at offset %" PRIu64
-				  " hold %s, and are read up to there; the rest is read",
-				  packet->file->path, packet->size, packet->offset, fault));
+				  " hold %s, and are read up to there%s",
+				  packet->file->path, packet->size, packet->offset, fault,
+				  packet->head ? "; the rest is read" : ""));
 }
 
 void dsu_ctf_lose_rest(struct dsu_ctf_stream *stream)
@@ -223,6 +224,9 @@ static void check_event(struct dsu_ctf_stream *stream, const struct dsu_ctf_reco
 
 	self->seen_in_packet++;
 	head.time = stream->facts.clock.hz ? record->time : 0;
+	if (unlikely(head.time < self->last_time))
+		head.time = dsu_ctf_unwrap(&stream->trace->layout, stream->facts.class, head.time,
+					   self->last_time);
 	if (!class || self->is_garbled || !is_in_time(stream, record, head.time))
 		return;
 	if (unlikely(self->early_events))

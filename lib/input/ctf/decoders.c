@@ -19,29 +19,37 @@
 #include "base/file.h"
 #include "input/ctf/ctf.h"
 
-/* A library lies in PREFIX/lib, or in a folder below that. */
-#define PREFIX_DEPTH_MAX 3
 #define SOCKET_SIZE (1 << 20)
 
-/* This looks under the prefix of the program or the library that this code is a part of. */
+/* This takes the last part off @path. */
+static void ascend(char *path)
+{
+	*(strrchr(path, '/') ?: path) = 0;
+}
+
+/* This code is a part of a program in PREFIX/bin, or of a library in PREFIX/lib or a folder in there. */
 static char *find_program(void)
 {
 	struct link_map *object = NULL;
 	__autofree char *prefix = NULL;
+	bool is_library;
+	char *path;
 	Dl_info info;
 
 	dladdr1(find_program, &info, (void **)&object, RTLD_DL_LINKMAP);
-	prefix = realpath(object && *object->l_name ? object->l_name : "/proc/self/exe", NULL);
-	for (int depth = 0; prefix && depth <= PREFIX_DEPTH_MAX && strrchr(prefix, '/'); depth++) {
-		char *path;
-
-		*strrchr(prefix, '/') = 0;
-		path = dsu_format("%s/" DSU_CTF_DECODER, prefix);
-		if (path && depth && !access(path, F_OK))
-			return path;
-		free(path);
-	}
-	return NULL;
+	is_library = object && *object->l_name;
+	prefix = realpath(is_library ? object->l_name : "/proc/self/exe", NULL);
+	if (!prefix)
+		return NULL;
+	ascend(prefix);
+	ascend(prefix);
+	path = dsu_format("%s/" DSU_CTF_DECODER, prefix);
+	if (!path || !is_library || !access(path, F_OK) ||
+	    strncmp(basename(prefix), "lib", strlen("lib")) != 0)
+		return path;
+	free(path);
+	ascend(prefix);
+	return dsu_format("%s/" DSU_CTF_DECODER, prefix);
 }
 
 void dsu_ctf_decoders_init(struct dsu_ctf_decoders *decoders, struct dsu_timeline *timeline)

@@ -40,7 +40,7 @@ bool dsu_ctf_stamp(struct dsu_event *event, const struct dsu_ctf_stream *stream,
 
 bool dsu_ctf_fill_event(struct dsu_event *event, const struct dsu_ctf_stream *stream,
 			const struct dsu_ctf_class *class, const struct dsu_ctf_record *record,
-			const struct dsu_ctf_place *place)
+			uint64_t time, const struct dsu_ctf_place *place)
 {
 	struct dsu_ctf_trace *trace = stream->trace;
 
@@ -61,7 +61,7 @@ bool dsu_ctf_fill_event(struct dsu_event *event, const struct dsu_ctf_stream *st
 
 		event->source = dsu_table_get(&stream->sources, cpu) ?: stream->source;
 	}
-	return dsu_ctf_stamp(event, stream, record->time);
+	return dsu_ctf_stamp(event, stream, time);
 }
 
 /* The stream is decoded after all, without the records that the cache has given. */
@@ -183,7 +183,8 @@ static bool take_record(struct dsu_ctf_stream *self, const struct dsu_ctf_record
 		return false;
 	class = dsu_ctf_class_of(self, record);
 	self->feed.event.thread = record->thread;
-	if (class ? dsu_ctf_fill_event(&self->feed.event, self, class, record, &self->place) :
+	if (class ? dsu_ctf_fill_event(&self->feed.event, self, class, record, record->time,
+				       &self->place) :
 		    give_note(self, record))
 		return true;
 	report_range(self);

@@ -21,6 +21,7 @@ static const char *const field_names[DSU_CTF_FIELDS] = {
 	[DSU_CTF_STREAM_INSTANCE] = "stream_instance_id",
 	[DSU_CTF_SEQUENCE] = "packet_seq_num",
 	[DSU_CTF_MAGIC_FIELD] = "magic",
+	[DSU_CTF_EVENT_TIME] = "timestamp",
 };
 
 enum order {
@@ -52,7 +53,7 @@ struct named_type {
 
 struct stream {
 	uint64_t id;
-	struct type context;
+	struct type context, event_header;
 };
 
 struct parser {
@@ -344,6 +345,8 @@ static void parse_stream(struct parser *parser)
 			stream.id = number(parser);
 		else if (take_attribute(parser, "packet.context"))
 			stream.context = parse_type(parser, words, false);
+		else if (take_attribute(parser, "event.header"))
+			stream.event_header = parse_type(parser, words, false);
 	}
 	parser->out_of_memory |= !dsu_vector_push(&parser->streams, stream);
 }
@@ -404,6 +407,9 @@ static bool add_head(const struct parser *parser, const struct stream *stream,
 			(struct dsu_ctf_field){ member.offset / CHAR_BIT, member.size / CHAR_BIT,
 						(member.order ?: parser->order) == ORDER_BIG };
 	}
+	/* A member that is not understood may align the context to as much as 64 bits. */
+	if (stream->context.opaque && parser->header.size % 64)
+		return false;
 	return !parser->header.opaque && head.size <= DSU_CTF_HEAD_MAX &&
 	       head.fields[DSU_CTF_PACKET_BITS].size && dsu_vector_push(&layout->heads, head);
 }
@@ -438,6 +444,8 @@ void dsu_ctf_find_layout(const char *metadata, struct dsu_ctf_layout *layout)
 
 		for (size_t i = 0; i < DSU_CTF_FIELDS; i++)
 			widths.bits[i] = MIN(stream->context.members[i].size, 64);
+		widths.bits[DSU_CTF_EVENT_TIME] =
+			MIN(stream->event_header.members[DSU_CTF_EVENT_TIME].size, 64);
 		understood = dsu_vector_push(&layout->widths, widths) && understood &&
 			     add_head(&parser, stream, layout);
 	}
@@ -455,13 +463,23 @@ void dsu_ctf_layout_free(struct dsu_ctf_layout *layout)
 }
 
 unsigned int dsu_ctf_counter_bits(const struct dsu_ctf_layout *layout, uint64_t class,
-				  enum dsu_ctf_fact fact)
+				  unsigned int field)
 {
 	dsu_vector_for_each(widths, &layout->widths) {
 		if (widths->class == class)
-			return widths->bits[fact];
+			return widths->bits[field];
 	}
 	return 0;
+}
+
+uint64_t dsu_ctf_unwrap(const struct dsu_ctf_layout *layout, uint64_t class, uint64_t time,
+			uint64_t last)
+{
+	unsigned int bits = MAX(dsu_ctf_counter_bits(layout, class, DSU_CTF_BEGIN),
+				dsu_ctf_counter_bits(layout, class, DSU_CTF_EVENT_TIME));
+
+	return time < last && bits && bits < 64 ? last + ((time - last) & dsu_low_bits(bits)) :
+						  time;
 }
 
 const char *dsu_ctf_find_uuid(const char *metadata)

@@ -10,6 +10,8 @@
 
 enum {
 	DSU_CTF_MAGIC_FIELD = DSU_CTF_FACTS,
+	/* This one is in an event's header, and only its width is noted. */
+	DSU_CTF_EVENT_TIME,
 	DSU_CTF_FIELDS,
 };
 
@@ -48,7 +50,13 @@ void dsu_ctf_find_layout(const char *metadata, struct dsu_ctf_layout *layout);
 void dsu_ctf_layout_free(struct dsu_ctf_layout *layout);
 /* This gives the width of a field of the packets of a class of streams, or 0 if it is not known. */
 unsigned int dsu_ctf_counter_bits(const struct dsu_ctf_layout *layout, uint64_t class,
-				  enum dsu_ctf_fact fact);
+				  unsigned int field);
+/*
+ * Babeltrace forgets the upper bits of a clock at a packet whose time lacks them, and at the start of a
+ * view. If times are so narrow, this gives @time plus the fewest wraps that take it to @last.
+ */
+uint64_t dsu_ctf_unwrap(const struct dsu_ctf_layout *layout, uint64_t class, uint64_t time,
+			uint64_t last);
 /* This gives the place of the trace's UUID in @metadata, or NULL. */
 const char *dsu_ctf_find_uuid(const char *metadata);
 

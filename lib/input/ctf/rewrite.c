@@ -14,6 +14,7 @@ struct copy {
 	const struct dsu_ctf_stream *stream;
 	struct dsu_event event;
 	struct dsu_ctf_place place;
+	/* This is the time of the last event. */
 	uint64_t last_time;
 	uint32_t running;
 	bool has_begun, is_lossy;
@@ -38,10 +39,16 @@ static uint64_t mapped(const struct job *job, uint64_t cycles)
 	return MAX(dsu_clock_map(reference->fit->segments.items, cycles), 0);
 }
 
+static uint64_t unwrapped(const struct copy *copy, uint64_t cycles)
+{
+	return dsu_ctf_unwrap(&copy->stream->trace->layout, copy->stream->facts.class, cycles,
+			      copy->last_time);
+}
+
 /* Babeltrace writes no packets that overlap, as those of old tracers do. */
 static uint64_t mapped_end(const struct job *job, const struct copy *copy, uint64_t cycles)
 {
-	return mapped(job, dsu_ctf_trim_end(&copy->stream->packets, cycles));
+	return mapped(job, dsu_ctf_trim_end(&copy->stream->packets, unwrapped(copy, cycles)));
 }
 
 /* Like a reading, it leaves out an event that is earlier than the last. */
@@ -49,11 +56,12 @@ static bool keeps_event(const struct job *job, struct copy *copy,
 			const struct dsu_ctf_record *record)
 {
 	const struct dsu_ctf_class *class = dsu_ctf_class_of(copy->stream, record);
+	uint64_t time = unwrapped(copy, record->time);
 
-	if (!class || !copy->stream->source || record->time < copy->last_time ||
-	    !dsu_ctf_fill_event(&copy->event, copy->stream, class, record, &copy->place))
+	if (!class || !copy->stream->source || time < copy->last_time ||
+	    !dsu_ctf_fill_event(&copy->event, copy->stream, class, record, time, &copy->place))
 		return false;
-	copy->last_time = record->time;
+	copy->last_time = time;
 	copy->event.thread = dsu_ctf_thread_of(class, record, &copy->running);
 	return job->keep(&copy->event, job->context);
 }
@@ -78,7 +86,7 @@ static bool keeps_loss(const struct job *job, struct copy *copy,
 		dsu_ctf_count_discarded(copy->stream, record->kind, loss->count, !copy->has_begun);
 	loss->until = record->kind == DSU_CTF_RECORD_LOST_EVENTS ?
 			      mapped_end(job, copy, loss->until) :
-			      mapped(job, loss->until);
+			      mapped(job, unwrapped(copy, loss->until));
 	copy->is_lossy |= loss->count && record->kind == DSU_CTF_RECORD_LOST_EVENTS;
 	if (loss->count)
 		copy->running = 0;
@@ -88,7 +96,8 @@ static bool keeps_loss(const struct job *job, struct copy *copy,
 static struct dsu_ctf_verdict judge(const struct job *job, struct copy *copy,
 				    const struct dsu_ctf_record *record)
 {
-	struct dsu_ctf_verdict verdict = { .time = mapped(job, record->time), .keep = true };
+	struct dsu_ctf_verdict verdict = { .time = mapped(job, unwrapped(copy, record->time)),
+					   .keep = true };
 
 	if (record->kind >= DSU_CTF_RECORD_EVENT) {
 		verdict.keep = keeps_event(job, copy, record);

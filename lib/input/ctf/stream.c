@@ -3,6 +3,7 @@
 #include "input/ctf/stream.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/resource.h>
 #include <unistd.h>
 #include "base/file.h"
@@ -221,6 +222,13 @@ static void ask_ahead(struct dsu_ctf_stream *stream)
 		ask(stream, DSU_CTF_CONTINUE);
 }
 
+/* Babeltrace gives events of no size for ever. */
+static bool is_endless(const struct dsu_ctf_progress *progress)
+{
+	return progress->in_packet && progress->packet &&
+	       progress->seen_in_packet > CHAR_BIT * progress->packet->size;
+}
+
 /* False says that the records are not what a sound stream gives. */
 static bool take_records(struct dsu_ctf_stream *stream, const struct dsu_ctf_answer *answer)
 {
@@ -237,6 +245,8 @@ static bool take_records(struct dsu_ctf_stream *stream, const struct dsu_ctf_ans
 				     record->kind != DSU_CTF_RECORD_LOST_PACKETS;
 			if (!is_repeated)
 				dsu_ctf_check_record(stream, record);
+			if (unlikely(is_endless(&stream->progress)))
+				return false;
 		} else if (record->kind != DSU_CTF_RECORD_STREAM) {
 			dsu_ctf_take_description(stream->trace, record);
 		} else {
@@ -267,7 +277,8 @@ static void blame(struct dsu_ctf_stream *stream, size_t index, const struct dsu_
 	__autofree char *fault =
 		cause ? dsu_format("what cannot be decoded (Babeltrace%s)", cause) : NULL;
 
-	dsu_ctf_lose_packet(stream, index, fault ?: "garbled events", is_fatal);
+	dsu_ctf_lose_packet(stream, index, fault ?: "garbled events",
+			    is_fatal || is_endless(&stream->progress));
 }
 
 /*

@@ -198,10 +198,10 @@ uint64_t dsu_ctf_cpu_of(const struct dsu_ctf_class *class, const struct dsu_ctf_
 bool dsu_ctf_time_ns(const struct dsu_ctf_clock *clock, uint64_t cycles, int64_t *ns);
 /* This gives @event its time on the timeline. False says that it is out of range. */
 bool dsu_ctf_stamp(struct dsu_event *event, const struct dsu_ctf_stream *stream, uint64_t cycles);
-/* This makes @event stand for @record, but for its thread. False says that its time is out of range. */
+/* This makes @event stand for @record at @time, but for its thread. False says that its time is out of range. */
 bool dsu_ctf_fill_event(struct dsu_event *event, const struct dsu_ctf_stream *stream,
 			const struct dsu_ctf_class *class, const struct dsu_ctf_record *record,
-			const struct dsu_ctf_place *place);
+			uint64_t time, const struct dsu_ctf_place *place);
 /* This gives the timeline the stream's sources and its feed. */
 void dsu_ctf_add_feed(struct dsu_ctf_stream *stream);
 

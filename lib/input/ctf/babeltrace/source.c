@@ -54,6 +54,8 @@ const bt_plugin *find_plugin(const char *name)
 	if (ctf && is_ctf)
 		return ctf;
 	bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
+	/* The parser of metadata has a level of its own. */
+	setenv("BABELTRACE_PLUGIN_CTF_METADATA_LOG_LEVEL", "E", true);
 	/* Babeltrace would load all of Python only to look for plugins in that language. */
 	setenv("LIBBABELTRACE2_DISABLE_PYTHON_PLUGINS", "1", true);
 	plugin = load_usual_plugin(name);
