@@ -60,8 +60,10 @@ def measure_lttng(bench: Bench) -> None:
     recording = bench.folder / "host-recording"
     output_of(DSUTRACE, "record", "-u", "rx:*", "--lttng-buffer-size", "256M", "-o", recording, "--", program)
     trace = recording / "lttng"
-    assert digest(DSUTRACE, "print", trace) == digest("babeltrace2", trace)
-    compare("print of LTTng-UST", seconds(DSUTRACE, "print", trace), seconds("babeltrace2", trace),
+    # A reading that comes from the cache would be no match for babeltrace2's.
+    first_reading = ("env", "DSU_CACHE_SIZE=0", DSUTRACE, "print", trace)
+    assert digest(*first_reading) == digest("babeltrace2", trace)
+    compare("print of LTTng-UST", seconds(*first_reading), seconds("babeltrace2", trace),
             info(trace)["events"], 2)
 
 

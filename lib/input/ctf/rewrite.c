@@ -205,6 +205,21 @@ static struct dsu_error *converse(struct job *job, struct dsu_ctf_decoder *decod
 	}
 }
 
+/* The sink writes nothing for a trace that has no sound packet. */
+static struct dsu_error *copy_metadata(const dsu_strings *folders, const char *folder)
+{
+	__autofree char *text = dsu_ctf_metadata(dsu_ctf_fullest_folder(folders));
+	__autofree char *path = dsu_format("%s/metadata", folder);
+	int fd, errnum;
+
+	DSU_TRY(text && path ? dsu_make_folder(folder) : dsu_no_memory());
+	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	errnum = fd < 0 ? errno : dsu_write_all(fd, text, strlen(text));
+	if (fd >= 0 && close(fd))
+		errnum = errnum ?: errno;
+	return errnum ? dsu_fail_errno(errnum, "%s", path) : NULL;
+}
+
 static struct dsu_error *attempt(struct job job, const dsu_strings *folders, const char *path)
 {
 	struct dsu_ctf_reading *reading = job.trace->reading;
@@ -219,7 +234,8 @@ static struct dsu_error *attempt(struct job job, const dsu_strings *folders, con
 	decoder = dsu_ctf_begin_opening(reading, DSU_CTF_ISOLATED, &view);
 	answer = dsu_ctf_end_opening(reading, DSU_CTF_ISOLATED, &view, &decoder);
 	if (answer && answer->reply.status == DSU_CTF_DONE)
-		err = converse(&job, decoder, path, &answer);
+		err = answer->reply.number ? converse(&job, decoder, path, &answer) :
+					     copy_metadata(folders, path);
 	dsu_ctf_stop_decoders(&reading->decoders);
 	err = err ?: dsu_timeline_failure(reading->timeline);
 	if (!err && answer && answer->reply.status != DSU_CTF_DONE)
