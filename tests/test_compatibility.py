@@ -75,6 +75,16 @@ def test_a_released_recording_is_held_to_its_manifest(name, work):
     assert "damage" in faults(check(path, status=1))
 
 
+def test_released_dumps_and_a_released_window_keep_their_names_and_meanings(work):
+    """Each app:turn says what its thread is called. The window begins 100 us into a span that firmware declared."""
+    dumps, window = sample("v2-names", work), sample("v2-window", work)
+    assert {(e["thread"], e["thread_name"], e["fields"]["by"]) for e in events("-e", "app:turn", dumps)} == \
+        {(thread, name, name) for thread, name in [(1, "uploader"), (2, "decoder"), (1, "sender"), (2, "flasher")]}
+    assert [(row["name"], row["running_ns"]) for row in stats("--threads", window)] == [("sender", 800_000)]
+    go, halt = (e["ts"] for e in events("-e", "app:go,app:halt", dumps))
+    assert {(row["name"], row["clipped_ns"]) for row in stats("--spans", window)} == {("motor", halt - go - 100_000)}
+
+
 def test_overwrite_knows_a_recording_that_has_no_manifest(host, work):
     path = sample("v1-recording", work)
     host.dsutrace("record", "-t", "posixio", "--overwrite", "-o", path, "--", "true")

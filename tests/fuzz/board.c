@@ -92,7 +92,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (fuzz_ok(way == FRAMES ? dsu_board_open_stream(path, &link) :
 				    dsu_board_open_memory(path, &link)) &&
 	    fuzz_ok(expect(link, way)))
-		fuzz_record(link, write_later_half);
+		fuzz_record(link, write_later_half, 0);
 	else
 		dsu_link_close(link);
 	close(later.fd);

@@ -226,5 +226,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* A window makes the decoder seek. */
 	query.selection.begin = "20us";
 	fuzz_read(&query, stats);
+	fuzz_read(&query, merge);
 	return 0;
 }

@@ -11,11 +11,11 @@ from support.build import Builder
 from support.capture import BLOCK, BOOT_ID_AT, HEADER, read_chunks, stretched, write_chunks
 from support.machine import Host
 from support.mpi import elsewhere, mpi_program, mpirun, recorded
-from support.read import dsutrace
+from support.read import dsutrace, events
 
 SEEDS = ROOT / "tests/fuzz/seeds"
 SMALL_CARD = "--sim=clusters=2,cores=5,io-clusters=0"
-BOARD_SIZE = 448 + 128 + 8 * 256
+BOARD_SIZE = 448 + 128 + 8 * 256 + 512
 
 
 def store(name, contents):
@@ -56,9 +56,9 @@ def run_board(build, name, *flags):
     """Gives its memory after a few events and after many, and what it has sent."""
     host = Host(Path.cwd() / name)
     elf = board_firmware(build, "mps2", "-Os", "-Wl,-n", f"-ffile-prefix-map={ROOT}=.", *flags)
-    dsutrace("enable", "-i", elf, "test:*,boot:*,os:context_switch")
+    dsutrace("enable", "-i", elf, "test:*,boot:*,os:context_switch,os:thread_name")
     store(f"elf/{name}.elf", elf.read_bytes())
-    board = Board(host, "mps2", elf, size=BOARD_SIZE, overwrite=1, burst=200)
+    board = Board(host, "mps2", elf, size=BOARD_SIZE, overwrite=1, burst=200, preempt=1)
     reader = os.open(board.serial_out, os.O_RDWR | os.O_NONBLOCK)
     memories = []
     board.start().wait_for_boot()
@@ -76,6 +76,22 @@ def store_boards(build):
     store("board/live", b"\1" + early + late)
     store("board/two-images", b"\2" + early + late)
     store("board/frames", b"\3" + sent + sent[:700])
+
+
+def store_names():
+    """Windows of the capture "threads", and its blocks for a flight recorder that can hold only the last."""
+    capture = SEEDS / "capture/threads.dsu"
+    times = [event["ts"] for event in events(capture)]
+    for number in (1, 2, 4):
+        dsutrace("merge", "--begin", f"@{times[len(times) * number // 5]}", "--end", f"@{times[-2]}", "-o",
+                 f"window{number}", capture)
+        store(f"carried/window{number}", Path(f"window{number}/card0/.dsutrace-state").read_bytes()[:-8])
+    store("wire/flight", (SEEDS / "wire/blocks").read_bytes() + bytes(3))
+
+
+def record_names(build):
+    dsutrace("record", "-t", "posixio", "-o", "names", "--", build.plain("traced/names.c"), 1)
+    store_capture("names", next(Path("names").glob("*.dsu")))
 
 
 def bare_image(build, name, *flags):
@@ -100,6 +116,8 @@ def make_seeds(build):
     for name in ("threads", "tasks", "profile", "rank1"):
         stretched(SEEDS / f"capture/{name}.dsu", SEEDS / f"capture/{name}-for-decades.dsu", 0)
     store("wire/blocks", b"".join(chunk.payload for chunk in everything if chunk.kind == BLOCK))
+    store_names()
+    record_names(build)
     store_boards(build)
     bare_image(build, "hostile")
     bare_image(build, "calls", "-finstrument-functions", ROOT / "lib/target/dsu_functions.c",

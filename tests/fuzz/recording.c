@@ -18,6 +18,7 @@ static struct dsu_error *record(struct dsu_channel *channel, struct dsu_folder *
 	DSU_TRY(dsu_channel_finish(channel));
 	while (!channel->drained)
 		DSU_TRY(dsu_channel_service(channel));
+	dsu_sink_dump(&channel->sink);
 	DSU_TRY(dsu_channel_end(channel));
 	return dsu_folder_seal(folder);
 }
@@ -33,10 +34,12 @@ static struct dsu_error *decode(struct dsu_reading *reading, struct dsu_output *
 	return NULL;
 }
 
-void fuzz_record(struct dsu_link *link, bool (*go_on)(void))
+void fuzz_record(struct dsu_link *link, bool (*go_on)(void), uint64_t flight_size)
 {
 	__autofree char *folder = fuzz_path("recording");
-	const struct dsu_rank rank = { .plan = { .folder = folder, .ring_size = FUZZ_RING_SIZE } };
+	const struct dsu_rank rank = { .plan = { .folder = folder,
+						 .ring_size = FUZZ_RING_SIZE,
+						 .flight_size = flight_size } };
 	struct dsu_channel channel = { .plan = &rank.plan, .dev = calloc(1, sizeof(*channel.dev)) };
 	struct dsu_folder recording;
 

@@ -10,8 +10,8 @@
 
 /*
  * Record @link into a file, decode that, and close the link. @go_on may be NULL. It is called whenever
- * the recorder has caught up, and gives whether there is more.
+ * the recorder has caught up, and gives whether there is more. @flight_size may be 0.
  */
-void fuzz_record(struct dsu_link *link, bool (*go_on)(void));
+void fuzz_record(struct dsu_link *link, bool (*go_on)(void), uint64_t flight_size);
 
 #endif

@@ -95,6 +95,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct dsu_link *link;
 
 	open_card(stream, size, &link);
-	fuzz_record(link, NULL);
+	/* The bytes that the card does not send choose a flight recorder, and its size. */
+	fuzz_record(link, NULL, size % 4 * 256);
 	return 0;
 }
