@@ -141,6 +141,14 @@ def test_a_card_s_threads_keep_their_names(build, record, work):
     assert unordered(table("threads", inner)) == unordered(table("threads", *window(turns[95], turns[105]), recording))
 
 
+def test_threads_that_are_ready_at_the_edge(build, record, work):
+    recording = record("-e", "*", build.firmware("busy"), sim="link-rate=1e12,total-rate=1e14")
+    times = [e["ts"] for e in events(recording)]
+    for first in 500, 1000:
+        cut = compare(work, recording, times[first], times[first + 200], "threads", "locks")
+        assert sum(row["ready_ns"] for row in table("threads", cut)) > 0
+
+
 @pytest.mark.parametrize("name, tables", [("v1-recording", ["queues", "locks"]), ("v1-ranks", ["ranks", "messages"]),
                                           ("v1-tasks", ["tasks"])])
 def test_what_is_under_way_at_the_edge(work, name, tables):

@@ -176,56 +176,82 @@ void dsu_ctf_writer_open(struct dsu_ctf_writer *writer, const struct dsu_timelin
 	open_stream(writer, DSU_NOWHERE, timeline->first_ts);
 }
 
-static void put_fields_with_strings(struct dsu_output *out, const struct dsu_event *event)
+static __attribute__((noinline)) void put_fields_with_strings(struct dsu_output *out,
+							      const struct dsu_event *event)
 {
 	const struct dsu_tracepoint *tp = event->class->tracepoint;
 	const char *at = (const char *)event->payload;
 
 	for (const struct dsu_field *field = tp->fields; field < tp->fields + tp->field_count;
 	     field++) {
+		char *to = out->at;
+
 		if (field->size) {
-			dsu_put_bytes(out, at, field->size);
-		} else {
-			dsu_put_escaped(out, at, DSU_ESCAPE_NOTHING);
-			dsu_put_char(out, '\0');
+			out->at = mempcpy(to, at, field->size);
+			at += field->size;
+			continue;
 		}
-		at += field->size ?: strlen(at) + 1;
+		/* Only what is not ASCII may need mending. */
+		while ((signed char)*at > 0)
+			*to++ = *at++;
+		out->at = to;
+		if (*at) {
+			dsu_put_escaped(out, at, DSU_ESCAPE_NOTHING);
+			at += strlen(at);
+		}
+		*out->at++ = *at++;
 	}
+}
+
+/* This gives the event's stream, with an open packet of its generation and @room; or NULL. */
+static __attribute__((noinline)) struct dsu_ctf_stream *make_room(struct dsu_ctf_writer *writer,
+								  const struct dsu_event *event,
+								  size_t room)
+{
+	int cluster = event->source->cluster;
+	struct dsu_ctf_stream *stream = writer->streams[dsu_stream_index(cluster)] ?:
+						open_stream(writer, cluster, event->ts);
+
+	if (!stream)
+		return NULL;
+	if (stream->out.start && (stream->out.at - stream->out.start >= PACKET_FULL ||
+				  event->generation != stream->head.generation)) {
+		close_packet(stream);
+		open_packet(stream);
+	}
+	if ((size_t)(stream->out.end - stream->out.at) < room && !grow_buffer(stream, room))
+		return NULL;
+	stream->head.generation = event->generation;
+	return stream;
 }
 
 void dsu_ctf_writer_put(struct dsu_ctf_writer *writer, const struct dsu_event *event)
 {
-	const struct dsu_source *source = event->source;
-	struct dsu_ctf_stream *stream = writer->streams[dsu_stream_index(source->cluster)] ?:
-						open_stream(writer, source->cluster, event->ts);
-	struct event_head head = { event->class->index, clock_value(writer, event->ts),
-				   source->core, event->thread, event->cycles };
+	struct dsu_ctf_stream *stream = writer->streams[dsu_stream_index(event->source->cluster)];
+	bool has_strings = event->class->tracepoint->size < 0;
 	/* In a string each byte may become three. */
-	size_t room = sizeof(head) + (event->class->tracepoint->size >= 0 ?
-					      event->size :
-					      3 * event->size + DSU_OUTPUT_STEP);
+	size_t room = sizeof(struct event_head) +
+		      (has_strings ? 3 * event->size + DSU_OUTPUT_STEP : event->size);
+	struct event_head *head;
 
+	if (unlikely(!stream || (size_t)(stream->out.end - stream->out.at) < room ||
+		     stream->out.at - stream->out.start >= PACKET_FULL ||
+		     event->generation != stream->head.generation))
+		stream = make_room(writer, event, room);
 	if (unlikely(!stream))
 		return;
-	if (unlikely(stream->out.at - stream->out.start >= PACKET_FULL ||
-		     event->generation != stream->head.generation) &&
-	    stream->out.start) {
-		close_packet(stream);
-		open_packet(stream);
-	}
-	if (unlikely((size_t)(stream->out.end - stream->out.at) < room) &&
-	    !grow_buffer(stream, room))
-		return;
-	stream->head.generation = event->generation;
-	writer->used_classes[head.id] = true;
-	stream->head.timestamp_end = head.timestamp;
-	stream->out.at = mempcpy(stream->out.at, &head, sizeof(head));
-	if (likely(event->class->tracepoint->size >= 0))
-		stream->out.at = mempcpy(stream->out.at, event->payload, event->size);
-	else
-		put_fields_with_strings(&stream->out, event);
+	head = (struct event_head *)stream->out.at;
+	stream->head.timestamp_end = clock_value(writer, event->ts);
+	*head = (struct event_head){ event->class->index, stream->head.timestamp_end,
+				     event->source->core, event->thread, event->cycles };
+	writer->used_classes[event->class->index] = true;
 	if (unlikely(event->class->note == DSU_NOTE_LOST))
 		stream->head.events_discarded += dsu_event_number(event, "count");
+	stream->out.at = (char *)(head + 1) + (has_strings ? 0 : event->size);
+	if (has_strings)
+		put_fields_with_strings(&stream->out, event);
+	else
+		memcpy(head + 1, event->payload, event->size);
 }
 
 struct dsu_error *dsu_ctf_writer_close(struct dsu_ctf_writer *writer)

@@ -81,7 +81,8 @@ static inline void write_event(struct merge *merge, const struct dsu_event *even
 
 	if (!selected && !is_kept(event, &merge->reading->selection))
 		return;
-	dsu_extent_add(&merge->extent, event, selected);
+	if (merge->reading->selection.narrows)
+		dsu_extent_add(&merge->extent, event, selected);
 	if (event->segment && card && !card->is_merged)
 		dsu_ctf_writer_put(&merge->writers[card->index], event);
 }

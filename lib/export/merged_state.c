@@ -179,10 +179,27 @@ static void carry_waiting(struct dsu_merged_state *state, const struct dsu_threa
 					  .type = DSU_TYPE_UNSIGNED,
 					  .bits = thread->state == DSU_ASLEEP };
 
-	if (kept && thread->state > DSU_INTERRUPTED && is_scheduled(state, thread, kept->place))
-		carry_about(state, thread, (struct dsu_event){ .ts = ts, .source = kept->place },
-			    DSU_CARRIED_WAITS, thread->state == DSU_SWITCHED_OUT ? NULL : &reason,
-			    DSU_CARRIED_STATE);
+	if (!kept || thread->state <= DSU_INTERRUPTED || !is_scheduled(state, thread, kept->place))
+		return;
+	/* A wait that began before the scheduler reported readiness still does so. */
+	ts -= thread->state_since < scope_of(state, kept->place)->first_ready.ts;
+	carry_about(state, thread, (struct dsu_event){ .ts = ts, .source = kept->place },
+		    DSU_CARRIED_WAITS, thread->state == DSU_SWITCHED_OUT ? NULL : &reason,
+		    DSU_CARRIED_STATE);
+}
+
+/* This shows that the scheduler reports readiness. As a thread says it of itself, it changes no state. */
+static void carry_readiness(struct dsu_merged_state *state, struct dsu_event ready, int64_t ts)
+{
+	const struct dsu_value thread = { .name = "thread",
+					  .type = DSU_TYPE_UNSIGNED,
+					  .last = true,
+					  .span = 1,
+					  .bits = ready.thread };
+
+	ready.ts = ts;
+	if (ready.source)
+		carry_made(state, &ready, DSU_CARRIED_READY, &thread, DSU_CARRIED_STATE);
 }
 
 /* A thread that leaves a CPU leaves it idle, so those that run come last. */
@@ -193,8 +210,9 @@ static void carry_scheduling(struct dsu_merged_state *state, int64_t ts)
 
 	dsu_vector_for_each(source, &model->timeline->sources) {
 		const struct dsu_source_state *seen = &model->sources[(*source)->index];
-		const struct dsu_event here = { .ts = ts, .source = *source };
+		const struct dsu_event here = { .ts = ts - 1, .source = *source };
 
+		carry_readiness(state, state->sources[(*source)->index].first_ready, ts);
 		if (!keeps_events_of(state, *source) || (*source)->kind == DSU_SOURCE_PROCESS)
 			continue;
 		if (seen->has_switched && !dsu_source_is_on_card(*source))
@@ -217,11 +235,11 @@ static void carry_scheduling(struct dsu_merged_state *state, int64_t ts)
 static void carry_release(struct dsu_merged_state *state, const struct dsu_thread *waiter)
 {
 	const struct dsu_lock *lock = waiter->lock;
-	const struct kept_thread *kept = lock && !lock->holders &&
-							 lock->released > waiter->lock_since ?
-						 kept_of(state, lock->releaser) :
-						 NULL;
+	const struct kept_thread *kept;
 
+	if (!lock || lock->holders || lock->released <= waiter->lock_since)
+		return;
+	kept = kept_of(state, lock->releaser);
 	if (kept && kept->release.count && dsu_copied_event(&kept->release)->ts == lock->released)
 		carry_copy(state, &kept->release, DSU_CARRIED_STATE);
 }
@@ -258,6 +276,7 @@ static void carry_locks(struct dsu_merged_state *state)
 		if (!kept || !kept->first.count || !kept->second.count ||
 		    lock->held_since <= state->sources[lock->source->index].unsure_until)
 			continue;
+
 		/* The first reader stands for all, after those that are just letting go. */
 		int64_t ts = MAX(lock->held_since, lock->released);
 
@@ -408,23 +427,26 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 	free_pair(kept);
 }
 
+static void take_call(struct dsu_merged_state *state, const struct dsu_span *span,
+		      const struct dsu_event *end)
+{
+	const dsu_bytes *begin = &span->memos[DSU_MEMO_EXPORT];
+	struct kept_pair *message = new_message(state);
+
+	if (!message)
+		return;
+	if (begin->count && !dsu_bytes_append(&message->first, begin->items, begin->count))
+		state->model.timeline->out_of_memory = true;
+	copy(state, &message->second, end);
+}
+
 static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
 {
-	int32_t name = dsu_class_meaning(sink->model->vocabulary, &span->begin)->span;
+	const struct dsu_vocabulary *vocabulary = sink->model->vocabulary;
+	int32_t name = dsu_class_meaning(vocabulary, &span->begin)->span;
 
-	const dsu_bytes *begin = &span->memos[DSU_MEMO_EXPORT];
-	struct kept_pair *message =
-		end && BIT_ULL(dsu_class_meaning(sink->model->vocabulary, end)->role) &
-					MESSAGE_ROLES ?
-			new_message(state_of(sink)) :
-			NULL;
-
-	if (message) {
-		sink->model->timeline->out_of_memory |=
-			begin->count &&
-			!dsu_bytes_append(&message->first, begin->items, begin->count);
-		copy(state_of(sink), &message->second, end);
-	}
+	if (end && BIT_ULL(dsu_class_meaning(vocabulary, end)->role) & MESSAGE_ROLES)
+		take_call(state_of(sink), span, end);
 	if (span->marked && span->outcome != DSU_SPAN_COMPLETE)
 		state_of(sink)->incomplete[name] = span->begin.source;
 }
@@ -487,6 +509,17 @@ static void take_description(struct dsu_merged_state *state, const struct dsu_ev
 		copy(state, starts ? &kept->start : &kept->description, event);
 }
 
+static void take_ready(struct dsu_merged_state *state, const struct dsu_event *event,
+		       const struct dsu_meaning *meaning)
+{
+	struct dsu_event *first = &scope_of(state, event->source)->first_ready;
+
+	if (first->source || !state->model.is_wanted)
+		return;
+	*first = *event;
+	first->thread = dsu_slot_number(meaning, event, DSU_SLOT_THREAD);
+}
+
 /* The names of queues and of files hold for the rest of the trace. */
 static void take_lasting(struct dsu_merged_state *state, const struct dsu_event *event)
 {
@@ -515,6 +548,10 @@ static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 	} else if (role == DSU_ROLE_NOTE) {
 		if (dsu_is_gap(event))
 			take_gap(state, event);
+		else if (event->class->note == DSU_NOTE_SWITCH)
+			scope_of(state, event->source)->first_ready = (struct dsu_event){ 0 };
+	} else if (role == DSU_ROLE_READY) {
+		take_ready(state, event, meaning);
 	} else if (BIT_ULL(role) & DSU_SCHEDULING_ROLES) {
 		take_description(state, event, meaning);
 	} else if (BIT_ULL(role) & MESSAGE_ROLES) {
@@ -682,8 +719,9 @@ struct dsu_error *dsu_merged_state_init(struct dsu_merged_state *state, struct d
 		.event = on_event,
 		.finish = on_finish,
 		.roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_BIT(THREAD_START) |
-			 DSU_ROLE_BIT(THREAD_NAME) | DSU_LASTING_ROLES | HOLD_ROLES |
-			 MESSAGE_ROLES | DSU_ROLE_BIT(MPI_COMMUNICATOR) | DSU_ROLE_BIT(MPI_CALL),
+			 DSU_ROLE_BIT(THREAD_NAME) | DSU_ROLE_BIT(READY) | DSU_LASTING_ROLES |
+			 HOLD_ROLES | MESSAGE_ROLES | DSU_ROLE_BIT(MPI_COMMUNICATOR) |
+			 DSU_ROLE_BIT(MPI_CALL),
 		.needs_locks = true,
 	};
 	const struct dsu_selection_args *args = &reading->query->selection;

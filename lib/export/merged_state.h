@@ -31,6 +31,8 @@ struct dsu_merged_state {
 		/* This runs where the window begins, until that time if it is not 0. */
 		uint32_t first_thread;
 		int64_t first_switch;
+		/* In a scope, this first report of readiness has no values. Its thread is the ready one. */
+		struct dsu_event first_ready;
 	} * sources;
 	/* By span, this is a source where it lacks an edge, or NULL. */
 	const struct dsu_source **incomplete;

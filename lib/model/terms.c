@@ -80,6 +80,7 @@ const struct dsu_event_term dsu_event_terms[] = {
 	/* What a merge carries over. */
 	{ DSU_CARRIED_RUNS, "switch_in" },
 	{ DSU_CARRIED_WAITS, "switch_out" },
+	{ DSU_CARRIED_READY, "ready" },
 	{ DSU_CARRIED_EXITS, "thread_end" },
 
 	/* Linux's scheduler. */

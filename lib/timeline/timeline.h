@@ -51,7 +51,8 @@ enum dsu_carried_kind {
 #define DSU_CARRIED_RUNS "dsu:thread_runs"
 #define DSU_CARRIED_WAITS "dsu:thread_waits"
 #define DSU_CARRIED_EXITS "dsu:thread_exits"
-/* This one says only that its source has had events. */
+/* These say only that the scheduler reports readiness, and that the source has had events. */
+#define DSU_CARRIED_READY "dsu:thread_ready"
 #define DSU_CARRIED_ACTIVE "dsu:source_active"
 
 /* A merge has left this event out, and carried it over for the model. No step of a timeline gives it. */
