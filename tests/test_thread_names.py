@@ -9,6 +9,7 @@ from support.mpi import table
 from support.perfetto import Perfetto
 from support.read import check, dsutrace, events, everything, info, merged, wait_for_events
 
+pytestmark = pytest.mark.lengthy
 MEMORY, SMALL = 4 << 20, 16 << 10
 BEFORE, AFTER = {"uploader", "decoder", "scanner"}, {"sender", "flasher", ""}
 LONG = "a name that is far too long…"
