@@ -10,7 +10,7 @@ import subprocess
 import bt2
 import pytest
 
-from support import DSUTRACE
+from support import DSUTRACE, wait_until
 from support.build import SANITIZERS, sdk_flags
 from support.lttng import Lttng
 from support.machine import Host
@@ -185,7 +185,7 @@ def test_no_copy_is_left_behind(stream, work, ending):
                           env={**os.environ, "TMPDIR": str(work / "tmp")}) as reader:
         assert reader.stdout.readline() and reader.poll() is None
         reader.send_signal(ending)
-    assert not list((work / "tmp").iterdir())
+    wait_until(lambda: not list((work / "tmp").iterdir()), "the decoder to clean up")
 
 
 def test_a_clock_without_a_frequency_counts_nanoseconds(work):

@@ -81,7 +81,7 @@ def test_the_cache_keeps_damage(work):
 
 
 @pytest.mark.parametrize("name, old, new", [("stream0", tick(77), tick(77)[:9] + tick(78)[9:]),
-                                            ("metadata", b"tick", b"tock")])
+                                            ("metadata", b"tick", b"tock")], ids=["stream", "metadata"])
 def test_a_change_that_keeps_size_and_time_is_seen(trace, cache, name, old, new):
     before, times = events("--end", "@2000", trace), (trace / name).stat()
     assert not list(cache.iterdir()) and info(trace) and list(cache.iterdir())

@@ -31,6 +31,7 @@ static volatile bool is_users_limit;
 
 static _Noreturn void leave(void)
 {
+	dsu_hold_signals();
 	remove_links();
 	_exit(EXIT_SUCCESS);
 }
@@ -137,6 +138,8 @@ static void handle_signals(void)
 	static char stack[HANDLER_STACK_SIZE];
 	struct sigaction action = { .sa_handler = on_crash, .sa_flags = SA_ONSTACK | SA_RESTART };
 
+	/* One ending must not interrupt another. */
+	sigfillset(&action.sa_mask);
 	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(crashes); i++)
 		sigaction(crashes[i], &action, NULL);
@@ -150,9 +153,22 @@ static void handle_signals(void)
 	on_parents_end(SIGHUP);
 }
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+/* A sanitizer maps terabytes, so it has to keep the limit itself. */
+const char *__asan_default_options(void);
+const char *__tsan_default_options(void) __attribute__((alias("__asan_default_options")));
+
+const char *__asan_default_options(void)
+{
+	return "allocator_may_return_null=1:max_allocation_size_mb=256:soft_rss_limit_mb=2048";
+}
+
 static void limit_memory(void)
 {
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+}
+#else
+static void limit_memory(void)
+{
 	static struct rlimit data, space;
 	struct rusage usage;
 	rlim_t ours;
@@ -163,8 +179,8 @@ static void limit_memory(void)
 	ours = 2 * 1024ULL * usage.ru_maxrss + GROWTH_MAX;
 	is_users_limit = MIN(data.rlim_cur, space.rlim_cur) < ours;
 	setrlimit(RLIMIT_DATA, &(struct rlimit){ MIN(ours, data.rlim_cur), data.rlim_max });
-#endif
 }
+#endif
 
 /* With 0 there is no limit. */
 static void limit_time(time_t seconds)
