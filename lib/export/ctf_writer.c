@@ -77,6 +77,7 @@ static void close_packet(struct dsu_ctf_stream *stream)
 {
 	stream->head.content_size = (stream->out.at - stream->out.start) * (uint64_t)CHAR_BIT;
 	stream->head.packet_size = stream->head.content_size;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a stream leaves the queue with its buffer. */
 	memcpy(stream->out.start, &stream->head, sizeof(stream->head));
 	if (!stream->writer->err)
 		append_packet(stream);
