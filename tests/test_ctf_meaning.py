@@ -176,3 +176,10 @@ stream { id = 0; event.header := struct { u8 id; narrow timestamp; };
 def test_events_of_no_size_come_to_an_end(work):
     trace = write(work / "trace", BARE + "event { name = e; fields := struct {}; };", b"\1")
     assert "garbled" in dsutrace("merge", "-o", work / "out", trace, status=3).stderr
+
+
+def test_an_index_of_lttngs_early_format_is_no_damage(work):
+    trace = write(work / "trace", metadata(), ticks(2, 3))
+    (trace / "index").mkdir()
+    (trace / "index/stream0.idx").write_bytes(b"CTFIDX" + struct.pack(">II", 1, 0))
+    assert check(trace)["events"] == 6

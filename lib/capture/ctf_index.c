@@ -8,6 +8,8 @@
 #include "base/file.h"
 
 #define INDEX_MAGIC 0xc1f1dcc1
+/* LTTng wrote indexes that begin so before 2.4 was released. They are sound, but are not used. */
+#define EARLY_MAGIC "CTFIDX"
 #define ENTRY_SIZE_MAX 512
 /* Version 1.0 ends with the stream's class. */
 #define ENTRY_SIZE_MIN ((2 + DSU_CTF_STREAM_CLASS) * sizeof(uint64_t))
@@ -38,7 +40,12 @@ static bool read_entries(FILE *file, struct dsu_ctf_index *index)
 	struct header header;
 	size_t size, got;
 
-	if (!fread(&header, sizeof(header), 1, file) || be32toh(header.magic) != INDEX_MAGIC)
+	got = fread(&header, 1, sizeof(header), file);
+	if (got >= strlen(EARLY_MAGIC) && !memcmp(&header, EARLY_MAGIC, strlen(EARLY_MAGIC))) {
+		index->exists = false;
+		return true;
+	}
+	if (got != sizeof(header) || be32toh(header.magic) != INDEX_MAGIC)
 		return false;
 	size = be32toh(header.entry_size);
 	if (size < ENTRY_SIZE_MIN || size > ENTRY_SIZE_MAX)
