@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """The same tracepoints in host programs, and the LTTng sessions that record runs."""
 import os
-import shutil
 import signal
 
 import pytest
@@ -81,10 +80,10 @@ def test_a_plain_lttng_session_with_a_filter(host, lttng, program, work):
 
 def test_record_needs_no_card_and_no_root(host, program, work):
     # The checkout may be out of other users' reach.
-    for path in (DSUTRACE, BUILD / "lib/libdsutrace-ust.so.0"):
-        shutil.copy(path, work)
-    host.run("env", f"HOME={work}", f"LD_LIBRARY_PATH={work}", work / "dsutrace", "record", "-u", "app:*", "-o",
-             work / "out", "--", *program, user=None if os.geteuid() else [NOBODY])
+    host.run("env", "-C", BUILD, "cp", "--parents", "bin/dsutrace", "lib/libdsutrace-ust.so.0",
+             "lib/dsutrace/dsutrace-ctf", work)
+    host.run("env", f"HOME={work}", f"LD_LIBRARY_PATH={work}/lib", work / "bin/dsutrace", "record", "-u", "app:*",
+             "-o", work / "out", "--", *program, user=None if os.geteuid() else [NOBODY])
     traced = everything(work / "out")
     assert steps(traced) == expected_steps(1, 2, 3, 4, 5)
     assert all(e["domain"] == "user" and e["context"]["procname"] == "main" and e["context"]["vtid"] for e in traced)

@@ -20,7 +20,8 @@ CLOSINGS = ("close", "closefrom", "close_range", "syscall", "dup2")
 
 
 def start_recording(lttng, *command):
-    return lttng.spawn(lttng.work / "dsutrace", "record", "-u", "daemon:*", "-o", lttng.work / "out", "--", *command)
+    return lttng.spawn(lttng.work / "bin/dsutrace", "record", "-u", "daemon:*", "-o", lttng.work / "out", "--",
+                       *command)
 
 
 def trace_plainly(lttng, *command):
@@ -143,7 +144,7 @@ def test_a_program_that_lacks_something_says_what(lttng, build, work, script, ca
                                          pytest.param("--as=100000000", "ulimit -v", marks=LIMITED)])
 def test_a_daemon_that_our_limits_stop_is_not_blamed(lttng, work, limit, hint):
     lttng.daemon.signal(signal.SIGTERM).wait(None)
-    assert hint in lttng.spawn("prlimit", limit, work / "dsutrace", "record", "-u", "*", "-o", work / "out", "--",
+    assert hint in lttng.spawn("prlimit", limit, work / "bin/dsutrace", "record", "-u", "*", "-o", work / "out", "--",
                                "true").wait(1).err
 
 
@@ -158,7 +159,7 @@ def test_lttngs_events_cannot_be_watched(host, work, options):
 def test_a_flight_recorder_marks_what_it_leaves_out(lttng, build, work, script, shape):
     """In `shape`, e stands for events that follow each other, and s for dsu:skipped."""
     program = f"taskset -c {CPUS[0]} {build.program('daemon')}"
-    recorder = lttng.spawn(work / "dsutrace", "record", "-u", "daemon:*", "--flight", "1M", "--lttng-buffer-size",
+    recorder = lttng.spawn(work / "bin/dsutrace", "record", "-u", "daemon:*", "--flight", "1M", "--lttng-buffer-size",
                            "32k", "-o", work / "out", "--", "sh", "-c", f"""
         few() {{ {program} fork exit; }}; many() {{ {program}; }}
         dump() {{ n=$((n + 1)); kill -USR1 $PPID; until [ -e {work}/go$n ]; do sleep .02; done; }}; {script}""")

@@ -5,7 +5,7 @@ import shutil
 import signal
 from pathlib import Path
 
-from . import BUILD, DSUTRACE, wait_until
+from . import BUILD, wait_until
 
 NOBODY = 65534
 # AddressSanitizer insists on being the first library, and its leak check cannot follow a fork.
@@ -18,8 +18,9 @@ class Lttng:
     def __init__(self, host, work):
         self.host, self.work = host, work
         # The checkout may be out of other users' reach.
-        for path in (DSUTRACE, BUILD / "lib/libdsutrace-ust.so.0", BUILD / "lib/libdsutrace.so.0"):
-            shutil.copy(path, work)
+        for name in ("lib/libdsutrace-ust.so.0", "lib/libdsutrace.so.0"):
+            shutil.copy(BUILD / name, work)
+        host.run("env", "-C", BUILD, "cp", "--parents", "bin/dsutrace", "lib/dsutrace/dsutrace-ctf", work)
         self.daemon = self.spawn("lttng-sessiond", "--no-kernel")
         wait_until(lambda: self.spawn("lttng", "list").wait(None).status == 0, "the daemon")
 

@@ -74,11 +74,15 @@ static struct dsu_error *require_events(const char *folder, const dsu_strings *g
 					const char *what, const char *option)
 {
 	struct dsu_timeline *timeline = NULL;
-	struct dsu_error *err = NULL;
+	struct dsu_error *err = dsu_timeline_open(&folder, 1, &timeline);
 	dsu_strings names = { 0 };
 
+	if (err &&
+	    (dsu_error_code(err) == DSU_ERROR_SYSTEM || dsu_error_code(err) == DSU_ERROR_NO_MEMORY))
+		return err;
 	/* If no program had tracepoints there is no trace. */
-	dsu_error_free(dsu_timeline_open(&folder, 1, &timeline));
+	dsu_error_free(err);
+	err = NULL;
 	for (size_t i = 0; !err && timeline && i < timeline->classes.count; i++) {
 		const struct dsu_class *class = timeline->classes.items[i];
 
