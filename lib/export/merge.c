@@ -77,7 +77,7 @@ static size_t count_folders(const struct dsu_reading *reading)
 
 static inline void write_event(struct merge *merge, const struct dsu_event *event, bool selected)
 {
-	const struct dsu_card *card = dsu_source_capture(event->source);
+	const struct dsu_card *card = event->source->capture;
 
 	if (!selected && !is_kept(event, &merge->reading->selection))
 		return;

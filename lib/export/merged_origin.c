@@ -91,7 +91,7 @@ static bool narrow(struct dsu_origin *origin, const struct dsu_extent *extent,
 		const struct dsu_source_extent *seen = &extent->sources[source->index];
 		uint64_t place = (uint64_t)(uint32_t)source->cluster << 32 | (uint32_t)source->core;
 
-		if (dsu_source_capture(source) != card || (!card && source->domain != base->domain))
+		if (source->capture != card || (!card && source->domain != base->domain))
 			continue;
 		if (!extent->reading->selection.sources[source->index])
 			stored &= dsu_numbers_add(&origin->dropped_sources, place);

@@ -44,7 +44,7 @@ static struct dsu_source source_of(const struct dsu_card *card, enum dsu_source_
 				    .unit = card->index,
 				    .card_id = card->capture.header.id,
 				    .images = &card->capture,
-				    .card = card };
+				    .capture = card };
 }
 
 /* The cores come first in the array and in the timeline, and then the cluster itself. */
@@ -121,7 +121,7 @@ static bool add_process_source(struct dsu_timeline *timeline, struct dsu_card *p
 				       .pid = process->capture.header.number,
 				       .pid_namespace = process->capture.header.pid_namespace,
 				       .images = &process->capture,
-				       .process = process };
+				       .capture = process };
 	process->sources[0] = source;
 	return dsu_timeline_add_source(timeline, source);
 }

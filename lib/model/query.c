@@ -74,5 +74,7 @@ void dsu_reading_doubts(const struct dsu_reading *reading,
 		return;
 	snprintf(text, sizeof(text), "%s%" PRIu64 " events were lost; 'dsutrace check' says where",
 		 tally->uncounted_losses ? "more than " : "", tally->lost);
-	say(text, context);
+	say(tally->lost ? text :
+			  "an unknown number of events was lost; 'dsutrace check' says where",
+	    context);
 }

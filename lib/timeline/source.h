@@ -81,9 +81,7 @@ struct dsu_source {
 	/* These are a card's clusters or a cluster's cores, each at its number. */
 	const struct dsu_source *const *children;
 	unsigned int child_count;
-	union {
-		const struct dsu_time_base *clock, *base;
-	};
+	const struct dsu_time_base *clock;
 
 	/* It may have been at work before the trace began, so a span may lack its begin. */
 	bool was_running;
@@ -107,8 +105,8 @@ struct dsu_source {
 
 	/* These describe the images of its card or process; NULL for the other kinds. */
 	const struct dsu_capture *images;
-
-	const struct dsu_card *card, *process;
+	/* It is a part of this capture, or was before a merge. Only merge needs to know. */
+	const struct dsu_card *capture;
 };
 
 static inline bool dsu_source_is_on_card(const struct dsu_source *source)
@@ -149,11 +147,5 @@ static inline uint32_t dsu_source_host(const struct dsu_source *source)
 const struct dsu_catalog *dsu_source_catalog(const struct dsu_source *source, uint32_t generation);
 /* Gives each of the catalogues of @source in turn, and NULL after the last. */
 const struct dsu_catalog *dsu_source_catalog_at(const struct dsu_source *source, size_t index);
-
-/* The capture that the source is part of, or was before a merge; or NULL. */
-static inline const struct dsu_card *dsu_source_capture(const struct dsu_source *source)
-{
-	return source->card ?: source->process;
-}
 
 #endif

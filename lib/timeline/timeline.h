@@ -155,12 +155,6 @@ struct dsu_error *dsu_timeline_start(struct dsu_timeline *timeline);
 bool dsu_timeline_has_class(const struct dsu_timeline *timeline, const char *name);
 bool dsu_class_has_field(const struct dsu_class *class, const char *name);
 
-/* Of an intercepted call. */
-static inline const char *dsu_process_thread_name(const struct dsu_event *event)
-{
-	return event->thread >= DSU_FIRST_TRACK ? "GPU" : event->source->title;
-}
-
 /* NULL if the card has no such core. */
 const struct dsu_source *dsu_card_source(const struct dsu_card *card, uint16_t stream,
 					 uint8_t core);
