@@ -25,6 +25,7 @@ PUBLIC = r"(?:dsu|DSU|fw|FW|mppa|MPPA|ePAPI|EPAPI|PAPI)_(?!_)\w+"
 JSON_COMMANDS = (
     ("print", "v1-recording", "reading"), ("info", "v1", "reading"), ("check", "v1-tasks", "reading"),
     *((f"stats --{table}", "v1-recording", "analysis") for table in ("spans", "counts", "queues", "locks")),
+    ("stats --threads", "v2-names", "analysis"),
     ("stats --tasks", "v1-tasks", "dataflow"), ("stats --counters", "v1-tasks", "counters"),
     ("stats --ranks", "v1-ranks", "mpi"), ("why --frames", "v1-tasks", "analysis"),
     ("why --firing=join,3", "v1-tasks", "dataflow"), ("profile", "v1-tasks", "profile"))
