@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from support.mpi import mpi_program, mpirun, recorded, table
-from support.read import check, dsutrace, events, everything
+from support.read import check, dsutrace, events, everything, merged
 
 WIDE = "link-rate=1e12,total-rate=1e14"
 SLEEPER = """
@@ -21,22 +21,30 @@ int main(void) {
                                     fw_thread_create("right", spinner, 0) };
     for (int i = 0; i < 3; i++) fw_thread_join(threads[i]);
 }"""
+# A cooperative scheduler, whose two threads each run a motor under one lock.
 OWN_WORDS = """
+#include <dsutrace/hooks.h>
 DSU_DECLARE_TRACEPOINT(rt, swap, (DSU_DEC_FIELD(int, old), DSU_DEC_FIELD(int, fresh)))
 DSU_DECLARE_TRACEPOINT(rt, call, (DSU_DEC_FIELD(int, task), DSU_STRING_FIELD(const char *, name)))
-DSU_DECLARE_TRACEPOINT(rt, go, ())
-DSU_DECLARE_TRACEPOINT(rt, halt, ())
-DSU_DECLARE_MEANING(rt, swap, "switch from=old to=NEXT")
+DSU_DECLARE_TRACEPOINT(rt, go, (DSU_DEC_FIELD(int, n)))
+DSU_DECLARE_TRACEPOINT(rt, halt, (DSU_DEC_FIELD(int, n)))
+DSU_DECLARE_TRACEPOINT(rt, ask, (DSU_DEC_FIELD(int, object)))
+DSU_DECLARE_TRACEPOINT(rt, got, ())
+DSU_DECLARE_TRACEPOINT(rt, give, (DSU_DEC_FIELD(int, object)))
+DSU_DECLARE_MEANING(rt, swap, "switch from=old to=fresh")
 DSU_DECLARE_MEANING(rt, call, "thread_name thread=task")
 DSU_DECLARE_MEANING(rt, go, "begin motor")
 DSU_DECLARE_MEANING(rt, halt, "end motor")
+DSU_DECLARE_MEANING(rt, ask, "lock_request")
+DSU_DECLARE_MEANING(rt, got, "lock_acquired")
+DSU_DECLARE_MEANING(rt, give, "unlock")
+#define SAY(...) do { dsu_tracepoint(rt, __VA_ARGS__); fw_sleep_us(10); } while (0)
+#define SWAP(old, fresh) do { SAY(swap, old, fresh); /* hook */ } while (0)
 int main(void) {
-    dsu_tracepoint(rt, call, 5, "pump");
-    dsu_tracepoint(rt, go);
-    dsu_tracepoint(rt, swap, 0, 5);
-    fw_sleep_us(100);
-    dsu_tracepoint(rt, swap, 5, 0);
-    dsu_tracepoint(rt, halt);
+    SAY(call, 5, "pump"); SAY(go, 0); SAY(ask, 1); SAY(got); SWAP(0, 5);
+    SAY(go, 5); SAY(ask, 1); SWAP(5, 0);
+    SAY(give, 1); SAY(halt, 0); SWAP(0, 5);
+    SAY(got); SAY(give, 1); SAY(halt, 5); SWAP(5, 0);
 }"""
 # As Zephyr writes it: no packets, no clock, no thread in an event's header, and 32 bits of nanoseconds.
 ZEPHYR = """/* CTF 1.8 */
@@ -105,14 +113,18 @@ def turns_of(items):
 def test_a_card_s_threads_run_wait_and_sleep(build, record):
     recording = record("-e", "os:*", build.snippet(SLEEPER), sim=WIDE)
     rows, turns = by_name(table("threads", recording)), turns_of(events(recording))
+    naps = collections.Counter()
+    for event in events("-e", "os:core_*", recording):
+        naps[event.get("thread")] += event["ts"] if event["name"] == "os:core_resume" else -event["ts"]
     created = {e["fields"]["thread"]: e["ts"] for e in reversed(events("-e", "os:thread_ready", recording))}
     alive = {}
     for name in "sleeper", "left", "right":
         row = rows[name]
         own = turns[row["thread"]]
-        assert (row["running_ns"], row["switches"]) == (sum(end - begin for begin, end in own), len(own))
-        assert row["unknown_ns"] == 0
-        alive[name] = own[-1][1] - created[row["thread"]] - row["running_ns"] - row["ready_ns"]
+        switched_in = sum(end - begin for begin, end in own)
+        assert row["running_ns"] == switched_in - naps[row["thread"]]
+        assert (row["switches"], row["unknown_ns"]) == (len(own), 0)
+        alive[name] = own[-1][1] - created[row["thread"]] - switched_in - row["ready_ns"]
     # What is left of a thread's life is its sleep.
     assert alive == {"left": 0, "right": 0, "sleeper": pytest.approx(5 * 1000e3, rel=0.02)}
     own = turns[rows["left"]["thread"]]
@@ -215,19 +227,45 @@ def test_the_windows_of_a_rank_add_up_to_the_whole(build, host, work):
             sums("ranks", [key], work / "job", [(*parts[0][:2], *parts[-1][2:])])
 
 
-def test_firmware_says_what_its_own_events_mean(build, record):
-    recording = record("-e", "rt:*", build.snippet(OWN_WORDS.replace("NEXT", "fresh")))
-    _, go, there, back, halt = (e["ts"] for e in events(recording))
-    assert by_name(table("threads", recording))["pump"]["running_ns"] == back - there
-    motor = spans(recording)["motor"]
-    assert motor["total_ns"] == halt - go and motor["switched_out_ns"] + motor["sim_lag_ns"] == back - there
+@pytest.mark.parametrize("hook", ["", "dsu_hook_context_switch(old, fresh);"])
+def test_firmware_says_what_its_own_events_mean(build, record, work, hook):
+    recording = record("-e", "*", build.snippet(OWN_WORDS.replace("/* hook */", hook)))
+    swaps, go, halt, asks, gots = ([e["ts"] for e in events("-e", f"rt:{name}", recording)]
+                                   for name in ("swap", "go", "halt", "ask", "got"))
+    pump, motor = by_name(table("threads", recording))["pump"], spans(recording)["motor"]
+    assert (pump["running_ns"], pump["switches"]) == (swaps[1] - swaps[0] + swaps[3] - swaps[2], 2)
+    assert [motor["min_ns"], motor["max_ns"]] == sorted(end - begin for begin, end in zip(go, halt))
+    assert [e.get("thread_name") for e in events("-e", "rt:halt", recording)] == [None, "pump"]
+    assert [row["wait_ns"] for row in table("locks", recording)] == [gots[1] - asks[1]]
+    for end in swaps[2], halt[1]:
+        window = "--begin", f"@{swaps[1] + 5}", "--end", f"@{end}"
+        part = merged(work / f"{end}", *window, recording)
+        assert [row["wait_ns"] for row in table("locks", part)] == [min(end, gots[1]) - swaps[1] - 5]
+        assert table("locks", part) == table("locks", *window, recording)
+    assert spans(part) == spans(*window, recording)
 
 
-def test_a_meaning_without_its_field_is_a_warning_from_every_sum(build, record):
-    recording = record("-e", "rt:*", build.snippet(OWN_WORDS.replace("NEXT", "next")))
-    for command in ("stats",), ("why", "--of", "motor"), ("check",):
-        done = dsutrace(*command, recording, status=None)
-        assert "rt:swap has no field next" in done.stderr + done.stdout, command
+@pytest.mark.lengthy
+@pytest.mark.parametrize("right, wrong, warning", [
+    ("to=fresh", "to=next", "rt:swap has no field next"),
+    ("to=fresh", "to=fresh to_name=title", "rt:swap has no field title"),
+    ("thread=task", "thread=name", "the field name has the wrong type"),
+    ("end motor", "end motr", "no event is that span's other edge"),
+    ("MEANING(rt, ask", "MEANING(rt, aks", "rt:aks has a declared meaning, but is no tracepoint"),
+    ("MEANING(rt, ask", "MEANING(rt, give", "rt:give is declared to mean both")])
+def test_a_wrong_meaning_is_a_warning(build, record, right, wrong, warning):
+    recording = record("-e", "rt:*", build.snippet(OWN_WORDS.replace(right, wrong)))
+    assert warning in dsutrace("stats", recording).stderr
+    assert warning in dsutrace("check", recording, status=None).stdout
+
+
+def test_a_core_s_sleep_is_no_thread_s_running_time(build, record, work):
+    recording = record("-e", "os:*", build.snippet(SLEEPER.replace("spin(8000)", "spin(1)")), sim=WIDE)
+    assert 100e3 < by_name(table("threads", recording))["sleeper"]["running_ns"] < 150e3
+    window = "--begin", "2500us", "--end", "4500us"
+    rows = by_name(table("threads", *window, recording))
+    assert 40e3 < rows["sleeper"]["running_ns"] < 60e3
+    assert by_name(table("threads", merged(work / "part", *window, recording)))["sleeper"] == rows["sleeper"]
 
 
 def test_print_shows_a_name_that_was_given_before_its_window(build, record):

@@ -17,6 +17,11 @@
 #define FRAME_A0 10
 #define SLICES_PER_SECOND 10000
 
+DSU_DECLARE_TRACEPOINT(os, core_sleep, ())
+DSU_DECLARE_TRACEPOINT(os, core_resume, ())
+DSU_DECLARE_MEANING(os, core_sleep, "core_sleep")
+DSU_DECLARE_MEANING(os, core_resume, "core_resume")
+
 struct fw_thread {
 	struct fw_thread *next; /* a ring for each core */
 	uint32_t *frame;
@@ -137,23 +142,38 @@ static void serve_interrupt(struct scheduler *sched)
 		dsu_hook_irq_exit(irq);
 }
 
-/* The next in the ring that can run. The core sleeps in here until there is one. */
+/* This gives the next in the ring that can run, or NULL. */
+static struct fw_thread *find_ready(struct scheduler *sched, uint64_t now)
+{
+	struct fw_thread *thread = sched->current;
+
+	report_ready(sched, now);
+	do {
+		thread = thread->next;
+		if (can_run(thread, now))
+			return thread;
+	} while (thread != sched->current);
+	return NULL;
+}
+
+/* The core sleeps in here until a thread can run. */
 static struct fw_thread *next_thread(struct scheduler *sched)
 {
-	for (;;) {
-		struct fw_thread *thread = sched->current;
-		uint64_t now = fw_cycles();
+	uint64_t now = fw_cycles();
+	struct fw_thread *thread = find_ready(sched, now);
 
-		report_ready(sched, now);
-		do {
-			thread = thread->next;
-			if (can_run(thread, now))
-				return thread;
-		} while (thread != sched->current);
+	if (thread)
+		return thread;
+	dsu_tracepoint(os, core_sleep);
+	while (!thread) {
 		plan_alarm(sched, now);
 		fw_idle();
 		serve_interrupt(sched);
+		now = fw_cycles();
+		thread = find_ready(sched, now);
 	}
+	dsu_tracepoint(os, core_resume);
+	return thread;
 }
 
 /* Only firmware that counts has them. */

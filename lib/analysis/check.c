@@ -76,6 +76,11 @@ static void take_note(struct dsu_sink *sink, const struct dsu_event *note,
 	if (note->class->note == DSU_NOTE_LOST &&
 	    dsu_selection_concerns(&sink->model->reading->selection, note))
 		check->lost[note->source->index] += dsu_event_number(note, "count");
+	if ((note->class->note == DSU_NOTE_LOST || note->class->note == DSU_NOTE_RESET) &&
+	    !check->uncounted_source && sink->model->reading->tally.uncounted_losses) {
+		check->uncounted_source = note->source;
+		check->uncounted_ts = note->ts;
+	}
 	if (note->class->note == DSU_NOTE_UNTRACED && !check->first_untraced)
 		check->first_untraced =
 			dsu_format("%s: %s", note->source->name, dsu_event_text(note, "reason"));

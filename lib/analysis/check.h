@@ -35,6 +35,9 @@ struct dsu_check {
 	uint64_t *lost;
 	/* This says which process was the first to run untraced, and why; or it is NULL. */
 	char *first_untraced;
+	/* Here the first loss of an unknown size was noted, if the source is not NULL. */
+	const struct dsu_source *uncounted_source;
+	int64_t uncounted_ts;
 };
 
 /* Reads the whole timeline. The caller frees @check, also after a failure. */

@@ -92,8 +92,12 @@ static void judge_losses(struct judge *judge)
 		     listed - LOSING_SOURCES_MAX, unlisted);
 	if (tally->uncounted_losses)
 		find(judge, FAULT, "loss", tally->uncounted_losses,
-		     "in %" PRIu64 " places an unknown number of events was lost",
-		     tally->uncounted_losses);
+		     "in %" PRIu64
+		     " places an unknown number of events was lost; first on %s, at %.9f s",
+		     tally->uncounted_losses,
+		     judge->check->uncounted_source ? judge->check->uncounted_source->name :
+						      "a source",
+		     seconds_in(judge, judge->check->uncounted_ts));
 	if (tally->untraced)
 		find(judge, FAULT, "untraced", tally->untraced,
 		     "%" PRIu64 " process%s not traced%s %s", tally->untraced,

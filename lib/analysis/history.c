@@ -142,13 +142,17 @@ static void on_task_waited(struct dsu_firings *firings, const struct dsu_run *ru
 static void on_edge(struct dsu_sink *sink, struct dsu_thread *thread, const struct dsu_event *event,
 		    unsigned int traits)
 {
-	/* The kernel's interrupts come as states. */
-	if (traits & DSU_SPAN_IN_KERNEL && traits & DSU_SPAN_INTERRUPT)
+	bool is_interrupt = traits & DSU_SPAN_IN_KERNEL && traits & DSU_SPAN_INTERRUPT;
+
+	/* The kernel's interrupts come as states, but an idle CPU has none. */
+	if (is_interrupt && thread->id)
 		return;
 	write_entry(history_of(sink), thread,
 		    (struct dsu_entry){ .ts = event->ts,
 					.source = event->source,
-					.state = thread->state,
+					.state = is_interrupt && thread->open_interrupts ?
+							 DSU_INTERRUPTED :
+							 thread->state,
 					.at_edge = !(traits & DSU_SPAN_IN_KERNEL) });
 }
 

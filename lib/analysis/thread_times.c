@@ -44,6 +44,18 @@ static void add_ready(struct dsu_thread_time *time, int64_t ns)
 	time->knows_ready = true;
 }
 
+/* A thread's turn can end only where it runs, but a wait anywhere. */
+static bool may_have_ended_unseen(struct dsu_thread_times *times,
+				  const struct dsu_thread_time *time,
+				  const struct dsu_source *source)
+{
+	if (time->phase != DSU_PHASE_RUNNING)
+		return time->since <= scope_of(times, source)->unsure_until;
+	while (source && time->since > times->sources[source->index].lost_until)
+		source = source->parent;
+	return source;
+}
+
 /*
  * A wait counts for the source where it ends. If a scheduler reports each thread that becomes ready,
  * then one that comes back without such a report has been ready all along.
@@ -59,16 +71,18 @@ static void enter_phase(struct dsu_thread_times *times, struct dsu_thread_time *
 			    (scope->reports_since && scope->reports_since <= time->since);
 
 	time->out_end = 0;
-	if (time->phase == DSU_PHASE_UNSEEN || !is_selected(times, source)) {
+	if (time->phase == DSU_PHASE_UNSEEN || !is_selected(times, source) ||
+	    (time->phase == DSU_PHASE_NEW && next == DSU_PHASE_READY) ||
+	    (is_open && time->phase != DSU_PHASE_RUNNING && !scope->has_switched)) {
 		ns = 0;
-	} else if (time->since <= scope->unsure_until ||
+	} else if (may_have_ended_unseen(times, time, source) ||
 		   (time->phase == DSU_PHASE_OUT && is_open)) {
 		/* Events are missing, or only later ones would say whether it has been ready. */
 		dsu_add_ns(&time->unknown, ns);
 	} else if (time->phase == DSU_PHASE_RUNNING) {
 		/* A thread that is switched in while it runs has had a switch that went unseen. */
 		dsu_add_ns(next == DSU_PHASE_RUNNING ? &time->unknown : &time->running, ns);
-	} else if (time->phase == DSU_PHASE_READY) {
+	} else if (time->phase == DSU_PHASE_READY || time->phase == DSU_PHASE_NEW) {
 		add_ready(time, next == DSU_PHASE_RUNNING || is_open ? ns : 0);
 	} else if (time->phase == DSU_PHASE_ASLEEP ? next == DSU_PHASE_READY : is_explained) {
 		add_ready(time, next == DSU_PHASE_RUNNING ? ns : 0);
@@ -84,6 +98,15 @@ static void enter_phase(struct dsu_thread_times *times, struct dsu_thread_time *
 	time->place = place;
 }
 
+/* No switch has come between the source's first event and @event. */
+static void take_first_turn(struct dsu_thread_times *times, struct dsu_thread_time *time,
+			    const struct dsu_event *event)
+{
+	if (time->phase == DSU_PHASE_UNSEEN)
+		enter_phase(times, time, DSU_PHASE_RUNNING, event->source,
+			    times->sources[event->source->index].first_ts ?: event->ts);
+}
+
 static void switch_out(struct dsu_thread_times *times, const struct dsu_switch *change)
 {
 	const struct dsu_source *source = change->event->source;
@@ -92,11 +115,8 @@ static void switch_out(struct dsu_thread_times *times, const struct dsu_switch *
 
 	if (!time)
 		return;
-	/* No switch has come between the source's first event and this one. */
-	if (change->is_first && time->phase == DSU_PHASE_UNSEEN) {
-		enter_phase(times, time, DSU_PHASE_RUNNING, source,
-			    times->sources[source->index].first_ts ?: change->event->ts);
-	}
+	if (change->is_first)
+		take_first_turn(times, time, change->event);
 	time->knows_ready |= state != DSU_SWITCHED_OUT;
 	enter_phase(times, time,
 		    state == DSU_RUNNABLE ? DSU_PHASE_READY :
@@ -113,6 +133,7 @@ static void on_switch(struct dsu_sink *sink, const struct dsu_switch *change)
 		sink->model->threads.sources[event->source->index].running;
 	struct dsu_thread_time *time = expected ? time_of(times, expected) : NULL;
 
+	scope_of(times, event->source)->has_switched = true;
 	/* Another than the one that was switched in here is leaving, so a switch has gone unseen. */
 	if (time && expected != change->prev && time->phase == DSU_PHASE_RUNNING &&
 	    time->place == event->source) {
@@ -147,6 +168,35 @@ static void take_ready(struct dsu_thread_times *times, const struct dsu_event *e
 		enter_phase(times, time, DSU_PHASE_READY, time->place ?: event->source, event->ts);
 }
 
+static void take_fork(struct dsu_thread_times *times, const struct dsu_event *event,
+		      const struct dsu_meaning *meaning)
+{
+	const struct dsu_thread *thread = dsu_known_thread(
+		times->sink.model, event->source, dsu_slot_number(meaning, event, DSU_SLOT_THREAD));
+	struct dsu_thread_time *time = thread && event->source->domain == DSU_DOMAIN_KERNEL ?
+					       time_of(times, thread) :
+					       NULL;
+
+	if (time && time->phase == DSU_PHASE_UNSEEN)
+		enter_phase(times, time, DSU_PHASE_NEW, event->source, event->ts);
+}
+
+/* The thread that a core has run last stays switched in while the core sleeps. */
+static void take_sleep(struct dsu_thread_times *times, const struct dsu_event *event, bool begins)
+{
+	const struct dsu_thread *thread = dsu_thread_of(times->sink.model, event);
+	struct dsu_thread_time *time = thread ? time_of(times, thread) : NULL;
+
+	if (!time)
+		return;
+	if (!begins)
+		time->phase = DSU_PHASE_UNSEEN;
+	else if (!times->sink.model->sources[event->source->index].has_switched)
+		take_first_turn(times, time, event);
+	enter_phase(times, time, begins ? DSU_PHASE_ASLEEP : DSU_PHASE_RUNNING, event->source,
+		    event->ts);
+}
+
 /* Without reports of readiness, a thread is ready from the signal that ends its wait. */
 static void take_signal(struct dsu_thread_times *times, const struct dsu_event *event,
 			const struct dsu_meaning *meaning)
@@ -177,24 +227,37 @@ static void take_signal(struct dsu_thread_times *times, const struct dsu_event *
 	time->out_end = 0;
 }
 
+static void take_note(struct dsu_thread_times *times, const struct dsu_event *note)
+{
+	struct dsu_scheduled_source *source = &times->sources[note->source->index];
+	struct dsu_scheduled_source *scope = scope_of(times, note->source);
+
+	if (note->class->note == DSU_NOTE_SWITCH)
+		scope->reports_since = 0;
+	/* A loss of a program's events hides no switch. */
+	if (!dsu_is_gap(note) || note->source->domain == DSU_DOMAIN_USER ||
+	    note->source->kind == DSU_SOURCE_PROCESS)
+		return;
+	source->lost_until = MAX(source->lost_until, dsu_gap_end(note));
+	scope->unsure_until = MAX(scope->unsure_until, dsu_gap_end(note));
+}
+
 static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 		       const struct dsu_meaning *meaning, bool selected)
 {
 	struct dsu_thread_times *times = times_of(sink);
-	struct dsu_scheduled_source *scope = scope_of(times, event->source);
-	/* A loss of a program's events hides no switch. */
-	bool has_scheduler = event->source->domain != DSU_DOMAIN_USER &&
-			     event->source->kind != DSU_SOURCE_PROCESS;
 
 	(void)selected;
-	if (meaning && meaning->role == DSU_ROLE_READY)
+	if (!meaning)
+		take_note(times, event);
+	else if (meaning->role == DSU_ROLE_READY)
 		take_ready(times, event, meaning);
-	else if (meaning)
+	else if (meaning->role == DSU_ROLE_THREAD_START)
+		take_fork(times, event, meaning);
+	else if (meaning->role == DSU_ROLE_WAKE || meaning->role == DSU_ROLE_WOKEN)
 		take_signal(times, event, meaning);
-	else if (event->class->note == DSU_NOTE_SWITCH)
-		scope->reports_since = 0;
-	else if (dsu_is_gap(event) && has_scheduler)
-		scope->unsure_until = MAX(scope->unsure_until, dsu_gap_end(event));
+	else
+		take_sleep(times, event, meaning->role == DSU_ROLE_CORE_SLEEP);
 }
 
 static void on_window(struct dsu_sink *sink)
@@ -252,7 +315,8 @@ struct dsu_error *dsu_thread_times_init(struct dsu_thread_times *times, struct d
 		.event = on_event,
 		.thread_end = on_thread_end,
 		.finish = on_finish,
-		.roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_RANGE(READY, WOKEN),
+		.roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_BIT(THREAD_START) |
+			 DSU_ROLE_RANGE(READY, CORE_RESUME),
 		.keeps_threads = true,
 	};
 	size_t sources = model->timeline->sources.count;
@@ -262,7 +326,7 @@ struct dsu_error *dsu_thread_times_init(struct dsu_thread_times *times, struct d
 	if (!times->sources)
 		return dsu_no_memory();
 	for (size_t i = 0; i < sources; i++)
-		times->sources[i].unsure_until = INT64_MIN;
+		times->sources[i].unsure_until = times->sources[i].lost_until = INT64_MIN;
 	dsu_model_subscribe(model, &times->sink, &ops);
 	return NULL;
 }

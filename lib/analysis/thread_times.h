@@ -20,6 +20,8 @@ struct dsu_thread_time {
 	/* The rest is private. */
 	enum dsu_thread_phase {
 		DSU_PHASE_UNSEEN,
+		/* The kernel has made it, and is about to make it ready. */
+		DSU_PHASE_NEW,
 		DSU_PHASE_RUNNING,
 		DSU_PHASE_READY,
 		DSU_PHASE_ASLEEP,
@@ -37,9 +39,11 @@ struct dsu_thread_times {
 	DSU_VECTOR(struct dsu_thread_time) threads;
 	/* By source. What concerns a whole scope of ids is kept with that scope's number. */
 	struct dsu_scheduled_source {
-		int64_t first_ts;
+		/* Its own events may be missing until the second. */
+		int64_t first_ts, lost_until;
 		/* These are of the scope. Since the last, its scheduler has reported readiness. */
 		int64_t last_ts, unsure_until, reports_since;
+		bool has_switched;
 	} * sources;
 	/* By scope and object, this has the times of the latest wakes. */
 	struct dsu_table wakes;

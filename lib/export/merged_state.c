@@ -6,6 +6,7 @@
 /* Firmware may connect to a queue again and again. */
 #define LASTING_MAX 65536
 #define HOLD_ROLES DSU_ROLE_RANGE(LOCK_REQUEST, CONDITION_RETURN)
+#define SLEEP_ROLES DSU_ROLE_RANGE(CORE_SLEEP, CORE_RESUME)
 #define MESSAGE_ROLES                                                                            \
 	(DSU_ROLE_RANGE(QUEUE_PUSH, QUEUE_POP) | DSU_ROLE_RANGE(CLUSTER_SEND, CLUSTER_RECEIVE) | \
 	 DSU_ROLE_RANGE(MPI_SEND, MPI_RECEIVE))
@@ -83,7 +84,15 @@ static dsu_bytes *records_of(struct dsu_merged_state *state, const struct dsu_so
 
 static void copy(struct dsu_merged_state *state, dsu_bytes *to, const struct dsu_event *event)
 {
-	state->model.timeline->out_of_memory |= !dsu_copy_event(to, event, state->order++);
+	struct dsu_event owned = *event;
+	const struct dsu_thread *thread = state->model.sources[event->source->index].own_switch ?
+						  dsu_thread_of(&state->model, event) :
+						  NULL;
+
+	/* The switch that says whose it is will be left out. */
+	if (thread)
+		owned.thread = thread->id;
+	state->model.timeline->out_of_memory |= !dsu_copy_event(to, &owned, state->order++);
 }
 
 static void carry_copy(struct dsu_merged_state *state, const dsu_bytes *copy,
@@ -258,6 +267,10 @@ static void carry_thread(struct dsu_merged_state *state, const struct dsu_thread
 	}
 	carry_name(state, thread, ts);
 	carry_release(state, thread);
+	/* A request that begins a span is carried over as that. */
+	if (kept && thread->lock && kept->lock == thread->lock && kept->request.count &&
+	    dsu_class_meaning(state->model.vocabulary, dsu_copied_event(&kept->request))->span < 0)
+		carry_copy(state, &kept->request, DSU_CARRIED_STATE);
 	for (size_t i = 0; i < thread->open; i++) {
 		const struct dsu_span *span = &thread->stack.items[i];
 
@@ -320,6 +333,9 @@ void dsu_merged_state_enter_window(struct dsu_merged_state *state)
 			state->sources[i].first_thread = thread->id;
 		carry_copy(state, &state->sources[i].communicator, DSU_CARRIED_NAME);
 		carry_copy(state, &state->sources[i].mpi_call, DSU_CARRIED_STATE);
+		if (state->sources[i].sleep.count)
+			dsu_move_copy(&state->sources[i].sleep, ts, state->order++);
+		carry_copy(state, &state->sources[i].sleep, DSU_CARRIED_STATE);
 	}
 }
 
@@ -487,7 +503,7 @@ static void take_gap(struct dsu_merged_state *state, const struct dsu_event *not
 	struct dsu_carried_source *scope = scope_of(state, note->source);
 	const struct dsu_source *cluster = dsu_source_cluster(note->source);
 
-	source->mpi_call.count = 0;
+	source->mpi_call.count = source->sleep.count = 0;
 	source->unsure_until = MAX(source->unsure_until, dsu_gap_end(note));
 	if (cluster)
 		state->sources[cluster->index].unsure_until = note->ts;
@@ -552,6 +568,10 @@ static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 			scope_of(state, event->source)->first_ready = (struct dsu_event){ 0 };
 	} else if (role == DSU_ROLE_READY) {
 		take_ready(state, event, meaning);
+	} else if (role == DSU_ROLE_CORE_SLEEP || role == DSU_ROLE_CORE_RESUME) {
+		source->sleep.count = 0;
+		if (role == DSU_ROLE_CORE_SLEEP && state->keeps_sleeps)
+			copy(state, &source->sleep, event);
 	} else if (BIT_ULL(role) & DSU_SCHEDULING_ROLES) {
 		take_description(state, event, meaning);
 	} else if (BIT_ULL(role) & MESSAGE_ROLES) {
@@ -721,7 +741,7 @@ struct dsu_error *dsu_merged_state_init(struct dsu_merged_state *state, struct d
 		.roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_BIT(THREAD_START) |
 			 DSU_ROLE_BIT(THREAD_NAME) | DSU_ROLE_BIT(READY) | DSU_LASTING_ROLES |
 			 HOLD_ROLES | MESSAGE_ROLES | DSU_ROLE_BIT(MPI_COMMUNICATOR) |
-			 DSU_ROLE_BIT(MPI_CALL),
+			 DSU_ROLE_BIT(MPI_CALL) | SLEEP_ROLES,
 		.needs_locks = true,
 	};
 	const struct dsu_selection_args *args = &reading->query->selection;
@@ -744,6 +764,7 @@ struct dsu_error *dsu_merged_state_init(struct dsu_merged_state *state, struct d
 	state->keeps_spans = has_window(reading) && keeps_both_edges(state);
 	state->keeps_scheduling = state->keeps_spans &&
 				  keeps_roles(reading, DSU_ROLE_RANGE(SWITCH, SWITCH_IN));
+	state->keeps_sleeps = state->keeps_scheduling && keeps_roles(reading, SLEEP_ROLES);
 	dsu_model_subscribe(&state->model, &state->sink, &ops);
 	/* Without its release a lock would seem to be held until the window's end. */
 	state->model.needs_locks = keeps_roles(reading, DSU_ROLE_BIT(UNLOCK));
@@ -766,6 +787,7 @@ void dsu_merged_state_free(struct dsu_merged_state *state)
 	for (size_t i = 0; state->sources && i < state->model.timeline->sources.count; i++) {
 		free(state->sources[i].communicator.items);
 		free(state->sources[i].mpi_call.items);
+		free(state->sources[i].sleep.items);
 	}
 	dsu_table_free(&state->threads, false);
 	dsu_table_free(&state->locks, false);

@@ -10,8 +10,8 @@ struct dsu_merged_state {
 	struct dsu_sink sink;
 	/* The selection cuts a window, and never parts a span's edges otherwise. */
 	bool keeps_spans;
-	/* It also keeps every event of the schedulers. */
-	bool keeps_scheduling;
+	/* It also keeps every event of the schedulers, and those of their cores' sleep. */
+	bool keeps_scheduling, keeps_sleeps;
 	/* The events that name and end threads may be left out within the window too. */
 	bool keeps_lifetimes;
 	bool has_begin, is_in_window;
@@ -26,7 +26,7 @@ struct dsu_merged_state {
 	int64_t first_message;
 	/* By source. */
 	struct dsu_carried_source {
-		dsu_bytes communicator, mpi_call;
+		dsu_bytes communicator, mpi_call, sleep;
 		int64_t unsure_until;
 		/* This runs where the window begins, until that time if it is not 0. */
 		uint32_t first_thread;

@@ -113,13 +113,27 @@ static void release(struct dsu_model *model, struct dsu_lock *lock, struct dsu_t
 		count_held(model, lock, ts);
 }
 
+static bool was_released(const struct dsu_lock *lock, bool for_reader, int64_t since)
+{
+	return (for_reader ? lock->released_by_writer : lock->released) > since;
+}
+
+static void count_wait(const struct dsu_model *model, struct dsu_lock *lock, int64_t begin,
+		       int64_t end)
+{
+	int64_t ns = dsu_time_in_window(model, begin, end);
+
+	lock->contended++;
+	dsu_add_ns(&lock->wait_total, ns);
+	lock->wait_max = MAX(lock->wait_max, ns);
+}
+
 static void acquire(struct dsu_model *model, struct dsu_thread *thread,
 		    const struct dsu_event *event, const struct dsu_meaning *meaning, bool selected)
 {
 	struct dsu_lock *lock = thread->lock;
 	bool is_shared = meaning->detail == DSU_ACQUIRED_SHARED;
 	uint64_t result = dsu_slot_number(meaning, event, DSU_SLOT_RESULT);
-	int64_t waited = dsu_time_in_window(model, thread->lock_since, event->ts);
 
 	if (meaning->detail == DSU_ACQUIRED_IF_TRUE ? !result : result && result != EOWNERDEAD) {
 		lock->failed += selected;
@@ -127,15 +141,12 @@ static void acquire(struct dsu_model *model, struct dsu_thread *thread,
 	}
 	hold(model, lock, event->ts, is_shared);
 	lock->acquisitions += selected;
-	if ((is_shared ? lock->released_by_writer : lock->released) <= thread->lock_since)
+	if (!was_released(lock, is_shared, thread->lock_since))
 		return;
 	dsu_notify(model, lock_wait,
 		   &(struct dsu_lock_wait){ lock, thread, thread->lock_since, event->ts });
-	if (!selected)
-		return;
-	lock->contended++;
-	dsu_add_ns(&lock->wait_total, waited);
-	lock->wait_max = MAX(lock->wait_max, waited);
+	if (selected)
+		count_wait(model, lock, thread->lock_since, event->ts);
 }
 
 void dsu_locks_take(struct dsu_model *model, const struct dsu_event *event,
@@ -163,11 +174,34 @@ void dsu_locks_take(struct dsu_model *model, const struct dsu_event *event,
 	}
 	thread->lock = named;
 	thread->lock_since = event->ts;
+	thread->awaits_lock = meaning->role == DSU_ROLE_LOCK_REQUEST && model->is_wanted;
+	thread->awaits_shared = meaning->detail == DSU_ACQUIRED_SHARED;
+}
+
+/* A request that is open at the window's end waits if another has had the lock meanwhile. */
+static void count_open_wait(const struct dsu_model *model, const struct dsu_thread *thread)
+{
+	struct dsu_lock *lock = thread->lock;
+	bool is_shared = thread->awaits_shared;
+
+	if (!lock || !lock->source || !thread->awaits_lock || thread->life == DSU_ENDED ||
+	    precedes_gap(model, lock, thread->lock_since) ||
+	    !dsu_source_outlasts(lock->source, model->last_ts))
+		return;
+	if ((lock->holders && !(is_shared && lock->is_shared)) ||
+	    was_released(lock, is_shared, thread->lock_since))
+		count_wait(model, lock, thread->lock_since, model->last_ts);
 }
 
 void dsu_locks_finish(struct dsu_model *model)
 {
-	for (size_t i = 0; model->is_cut_short && i < model->locks.all.capacity; i++) {
+	const struct dsu_thread *thread;
+
+	if (!model->is_cut_short)
+		return;
+	TAILQ_FOREACH(thread, &model->threads.known, known)
+		count_open_wait(model, thread);
+	for (size_t i = 0; i < model->locks.all.capacity; i++) {
 		struct dsu_lock *lock = model->locks.all.slots[i].value;
 
 		if (lock && lock->holders && lock->is_wanted &&

@@ -50,6 +50,8 @@ struct dsu_model {
 		int64_t unsure_until;
 		/* It has had an event before the window. */
 		bool precedes_window;
+		/* Its last switch was an event of the firmware's own, which the DSU knows nothing of. */
+		bool own_switch;
 		bool disturbed, has_switched, is_anonymous;
 	} * sources;
 	struct dsu_threads threads;

@@ -45,7 +45,9 @@ static inline void dsu_thread_names_feed(struct dsu_thread_names *names,
 static inline const char *dsu_thread_name_at(struct dsu_thread_names *names,
 					     const struct dsu_event *event)
 {
-	return event->thread && !names->has_none ? dsu_look_up_thread_name(names, event) : NULL;
+	if (names->has_none || (!event->thread && !names->reading->vocabulary.has_own_switches))
+		return NULL;
+	return dsu_look_up_thread_name(names, event);
 }
 
 #endif

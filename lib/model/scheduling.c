@@ -7,6 +7,8 @@
 /* Since Linux 4.14 one of the first two says that it is dead, and before that one of the others. */
 #define DEAD_STATES 0x30
 #define OLD_DEAD_STATES 0xc0
+/* With one of these, the others only say what may end the sleep. */
+#define WAITING_STATES 0x3
 
 void dsu_enter_state(struct dsu_model *model, struct dsu_thread *thread, enum dsu_thread_state next,
 		     const struct dsu_event *event)
@@ -97,16 +99,38 @@ static bool switch_out(struct dsu_model *model, const struct dsu_event *event,
 		return prev->life == DSU_EXITING;
 	}
 	dsu_enter_state(model, prev, bits & SLEEP_STATES ? DSU_ASLEEP : DSU_RUNNABLE, event);
-	return bits & DEAD_STATES || (prev->life == DSU_EXITING && bits & OLD_DEAD_STATES);
+	return bits & DEAD_STATES ||
+	       (prev->life == DSU_EXITING && bits & OLD_DEAD_STATES && !(bits & WAITING_STATES));
+}
+
+/* Firmware may report one switch twice: by the hook, and by an event of its own. */
+static bool repeats_switch(struct dsu_model *model, const struct dsu_event *event,
+			   const struct dsu_meaning *meaning)
+{
+	const struct dsu_thread *running = model->threads.sources[event->source->index].running;
+	bool leaves = meaning->role == DSU_ROLE_SWITCH_OUT;
+	enum dsu_slot slot = meaning->role == DSU_ROLE_SWITCH ? DSU_SLOT_TO : DSU_SLOT_THREAD;
+
+	return running && meaning->is_declared != model->sources[event->source->index].own_switch &&
+	       (running->id == dsu_slot_number(meaning, event, slot)) != leaves;
 }
 
 static void take_switch(struct dsu_model *model, const struct dsu_event *event,
 			const struct dsu_meaning *meaning)
 {
 	struct dsu_source_threads *here = &model->threads.sources[event->source->index];
+	struct dsu_source_state *source = &model->sources[event->source->index];
 	bool is_whole = meaning->role == DSU_ROLE_SWITCH, ends = false;
 	struct dsu_switch change = { .event = event };
 
+	if (unlikely(repeats_switch(model, event, meaning)))
+		return;
+	/* A merged window begins with a switch that stands for the last one before it. */
+	source->own_switch = meaning->is_declared ||
+			     (model->vocabulary->has_own_switches &&
+			      !strcmp(event->class->name, DSU_CARRIED_RUNS));
+	if (source->own_switch)
+		dsu_thread_assign(&here->latest, NULL);
 	if (meaning->role != DSU_ROLE_SWITCH_IN) {
 		change.prev = dsu_thread_hold(thread_in(
 			model, event, meaning, is_whole ? DSU_SLOT_FROM : DSU_SLOT_THREAD, false));
@@ -124,8 +148,8 @@ static void take_switch(struct dsu_model *model, const struct dsu_event *event,
 			  is_whole ? DSU_SLOT_TO_NAME : DSU_SLOT_NAME);
 		dsu_enter_state(model, change.next, DSU_RUNNING, event);
 	}
-	change.is_first = !model->sources[event->source->index].has_switched;
-	model->sources[event->source->index].has_switched = true;
+	change.is_first = !source->has_switched;
+	source->has_switched = true;
 	dsu_notify(model, context_switch, &change);
 	dsu_thread_assign(&here->running, change.next);
 	if (ends)

@@ -17,6 +17,8 @@ const struct dsu_role_term dsu_role_terms[DSU_ROLES] = {
 
 	[DSU_ROLE_WAKE] = { "wake", "object" },
 	[DSU_ROLE_WOKEN] = { "woken", "object" },
+	[DSU_ROLE_CORE_SLEEP] = { "core_sleep" },
+	[DSU_ROLE_CORE_RESUME] = { "core_resume" },
 	[DSU_ROLE_LOCK_REQUEST] = { "lock_request", "object" },
 	[DSU_ROLE_LOCK_ACQUIRED] = { "lock_acquired", .optional = "result" },
 	[DSU_ROLE_UNLOCK] = { "unlock", "object" },
@@ -122,7 +124,8 @@ const struct dsu_event_term dsu_event_terms[] = {
 	/* Our modules for pthreads and OpenMP. */
 	{ MUTEX "__in", "lock_request object=mutex", .label = "mutex" },
 	{ SPIN "__in", "lock_request object=lock", .label = "spin lock" },
-	{ RWLOCK("@(rd|wr)") "__in", "lock_request object=lock", .label = "rwlock" },
+	{ RWLOCK("wr") "__in", "lock_request object=lock", .label = "rwlock" },
+	{ RWLOCK("rd") "__in", "lock_request object=lock", DSU_ACQUIRED_SHARED, .label = "rwlock" },
 	{ OMP_LOCK("@(set|test)") "__in", "lock_request object=lock", .label = "omp lock" },
 	{ CRITICAL "start__in", "lock_request object=lock|-", .label = "omp critical" },
 	{ MUTEX "__out " SPIN "__out " RWLOCK("wr") "__out", "lock_acquired" },

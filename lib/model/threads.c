@@ -341,8 +341,9 @@ struct dsu_thread *dsu_find_event_thread(struct dsu_model *model, const struct d
 	struct dsu_source_threads *here = &model->threads.sources[source->index];
 	struct dsu_thread *thread;
 
-	if (!event->thread && !dsu_source_is_on_card(source) && here->running &&
-	    here->running->life != DSU_ENDED)
+	if (!event->thread && here->running && here->running->life != DSU_ENDED &&
+	    (!dsu_source_is_on_card(source) || (model->sources[source->index].own_switch &&
+						here->running->generation == event->generation)))
 		return here->running;
 	if (dsu_source_is_on_card(source) || !event->thread)
 		thread = dsu_thread_by_id(model, event, event->thread, is_alive);

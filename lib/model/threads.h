@@ -86,6 +86,8 @@ struct dsu_thread {
 	/* It has asked for this lock, or lent it to a condition, at that time. */
 	struct dsu_lock *lock;
 	int64_t lock_since;
+	/* The selection wants its request, which is a reader's or not. */
+	bool awaits_lock, awaits_shared;
 
 	/* The rest is private to threads.c. */
 	uint32_t generation;

@@ -238,7 +238,8 @@ static bool bind_slots(struct dsu_meaning *meaning, const struct dsu_class *clas
 	for (int slot = 0; slot < DSU_SLOT_COUNT; slot++) {
 		struct word fields = fields_for(term->text, slot_names[slot]), field;
 		bool required = list_has(role->required, slot_names[slot]) ||
-				(term->by_fields && fields.start != slot_names[slot]);
+				((term->by_fields || meaning->is_declared) &&
+				 fields.start != slot_names[slot]);
 		const char *rest = fields.start;
 
 		if (!required && !list_has(role->optional, slot_names[slot]))
@@ -275,6 +276,26 @@ static enum dsu_role parse_role(const char *text, struct word *word)
 	return role > DSU_ROLE_NOTE ? role : DSU_ROLE_NONE;
 }
 
+/* This gives a field whose type does not suit its slot, or NULL. */
+static const char *mistyped_field(const struct dsu_meaning *meaning, const struct dsu_class *class)
+{
+	const uint64_t texts = BIT_ULL(DSU_SLOT_NAME) | BIT_ULL(DSU_SLOT_FROM_NAME) |
+			       BIT_ULL(DSU_SLOT_TO_NAME);
+	const struct dsu_tracepoint *tp = meaning->is_declared ? class->tracepoint : NULL;
+
+	for (int slot = 0; tp && slot < DSU_SLOT_COUNT; slot++) {
+		for (unsigned int i = 0; meaning->fields[slot] && i < tp->field_count; i++) {
+			enum dsu_format format = tp->fields[i].format;
+
+			if (!strcmp(meaning->fields[slot], tp->fields[i].name) &&
+			    (format == DSU_FORMAT_FLOAT ||
+			     (format == DSU_FORMAT_STRING) != !!(texts & BIT_ULL(slot))))
+				return tp->fields[i].name;
+		}
+	}
+	return NULL;
+}
+
 static bool bind_term(struct dsu_vocabulary *vocabulary, const struct dsu_class *class,
 		      const struct dsu_event_term *term)
 {
@@ -282,6 +303,7 @@ static bool bind_term(struct dsu_vocabulary *vocabulary, const struct dsu_class 
 	struct word word;
 	struct dsu_meaning meaning = { .role = parse_role(term->text, &word),
 				       .detail = term->detail,
+				       .is_declared = !term->names,
 				       .label = term->label ?: "firmware" };
 
 	if (!meaning.role)
@@ -298,6 +320,14 @@ static bool bind_term(struct dsu_vocabulary *vocabulary, const struct dsu_class 
 			       "rest on it lack its part",
 			       class->name, word.length, word.start,
 			       dsu_role_terms[meaning.role].name);
+	if (mistyped_field(&meaning, class))
+		return dsu_vocabulary_warn(
+			vocabulary,
+			"%s: its declared meaning is ignored, since the field %s has the wrong type; a "
+			"name is a string, and all else an integer",
+			class->name, mistyped_field(&meaning, class));
+	vocabulary->has_own_switches |= meaning.role == DSU_ROLE_SWITCH_IN &&
+					strcmp(class->name, DSU_CARRIED_RUNS) != 0;
 	bound->meaning = malloc(sizeof(meaning));
 	if (!bound->meaning)
 		return false;
@@ -329,7 +359,92 @@ static bool bind_role(struct dsu_vocabulary *vocabulary, const struct dsu_class 
 	return true;
 }
 
-static bool gather_declared(struct dsu_table *declared, const struct dsu_timeline *timeline)
+/* Each span's name leads to the edges that are declared for it. False if memory is short. */
+static bool gather_edges(struct dsu_table *edges, const struct dsu_catalog *catalog)
+{
+	bool stored = true, begins;
+
+	dsu_vector_for_each(row, &catalog->meanings) {
+		__autofree char *span = NULL;
+		struct dsu_key key;
+
+		if (!declared_edge(row->text, &begins, &span))
+			continue;
+		key = dsu_key_of(span ?: "", span ? strlen(span) : 0);
+		stored &= span && dsu_table_put(edges, key,
+						(void *)((uintptr_t)dsu_table_get(edges, key) |
+							 (begins ? BEGINS : ENDS)));
+	}
+	return stored;
+}
+
+static bool lacks_partner(const struct dsu_table *edges, const char *text)
+{
+	__autofree char *span = NULL;
+	bool begins;
+
+	return declared_edge(text, &begins, &span) && span &&
+	       (uintptr_t)dsu_table_get(edges, dsu_key_of(span, strlen(span))) != (BEGINS | ENDS);
+}
+
+static bool take_declared(struct dsu_vocabulary *vocabulary, struct dsu_table *declared,
+			  const struct dsu_catalog *catalog)
+{
+	struct dsu_table edges = { 0 };
+	bool stored = gather_edges(&edges, catalog);
+
+	dsu_vector_for_each(row, &catalog->meanings) {
+		const char *earlier = declared_text(declared, row->event);
+		struct word word;
+		enum dsu_role role = parse_role(row->text, &word);
+
+		if (earlier && !strcmp(earlier, row->text))
+			continue;
+		vocabulary->has_own_switches |= role == DSU_ROLE_SWITCH ||
+						role == DSU_ROLE_SWITCH_IN;
+		if (earlier)
+			stored &= dsu_vocabulary_warn(
+				vocabulary,
+				"%s is declared to mean both '%s' and '%s'; the latter holds",
+				row->event, earlier, row->text);
+		else if (lacks_partner(&edges, row->text))
+			stored &= dsu_vocabulary_warn(
+				vocabulary, "%s means '%s', but no event is that span's other edge",
+				row->event, row->text);
+		stored &= dsu_table_put(declared, dsu_key_of(row->event, strlen(row->event)),
+					(void *)row->text);
+	}
+	dsu_table_free(&edges, false);
+	return stored;
+}
+
+/* What a merge has kept of a catalogue has no tracepoints. */
+static bool warn_of_unused(struct dsu_vocabulary *vocabulary, const struct dsu_table *declared,
+			   const struct dsu_catalog *catalog)
+{
+	struct dsu_table used = { 0 };
+	bool stored = true;
+
+	if (!catalog->meanings.count || !catalog->tracepoints.count)
+		return true;
+	dsu_vector_for_each(tp, &catalog->tracepoints) {
+		if (declared_text(declared, tp->name))
+			stored &= dsu_table_put(&used, dsu_key_of(tp->name, strlen(tp->name)),
+						(void *)tp->name);
+	}
+	dsu_vector_for_each(row, &catalog->meanings) {
+		if (!declared_text(&used, row->event))
+			stored &= dsu_vocabulary_warn(
+				vocabulary,
+				"%s has a declared meaning, but is no tracepoint of its image",
+				row->event);
+	}
+	dsu_table_free(&used, false);
+	return stored;
+}
+
+static bool gather_declared(struct dsu_vocabulary *vocabulary, struct dsu_table *declared,
+			    const struct dsu_timeline *timeline)
 {
 	bool stored = true;
 
@@ -337,12 +452,9 @@ static bool gather_declared(struct dsu_table *declared, const struct dsu_timelin
 		const struct dsu_catalog *catalog;
 
 		for (size_t i = 0;
-		     !(*source)->parent && (catalog = dsu_source_catalog_at(*source, i)); i++) {
-			dsu_vector_for_each(row, &catalog->meanings)
-				stored &= dsu_table_put(declared,
-							dsu_key_of(row->event, strlen(row->event)),
-							(void *)row->text);
-		}
+		     !(*source)->parent && (catalog = dsu_source_catalog_at(*source, i)); i++)
+			stored &= take_declared(vocabulary, declared, catalog) &&
+				  warn_of_unused(vocabulary, declared, catalog);
 	}
 	return stored;
 }
@@ -359,7 +471,7 @@ struct dsu_error *dsu_vocabulary_bind(struct dsu_vocabulary *vocabulary,
 	if (!vocabulary->classes)
 		return dsu_no_memory();
 	vocabulary->class_count = timeline->classes.count;
-	stored = gather_declared(&declared, timeline) &&
+	stored = gather_declared(vocabulary, &declared, timeline) &&
 		 bind_edges(vocabulary, timeline, &declared);
 	for (size_t i = 0; stored && i < timeline->classes.count; i++) {
 		const struct dsu_class *class = timeline->classes.items[i];

@@ -26,6 +26,9 @@ enum dsu_role {
 	/* One thread signals an object, and another's wait for it is over. */
 	DSU_ROLE_WAKE,
 	DSU_ROLE_WOKEN,
+	/* A scheduler that has no idle thread finds none that can run, and then one again. */
+	DSU_ROLE_CORE_SLEEP,
+	DSU_ROLE_CORE_RESUME,
 	DSU_ROLE_LOCK_REQUEST,
 	DSU_ROLE_LOCK_ACQUIRED,
 	DSU_ROLE_UNLOCK,
@@ -92,7 +95,7 @@ enum dsu_party {
 	DSU_PARTIES,
 };
 
-/* The detail of DSU_ROLE_LOCK_ACQUIRED. Without one, a result of 0 means success. */
+/* The detail of a lock's request or acquisition. Without one, a result of 0 means success. */
 enum {
 	DSU_ACQUIRED_SHARED = 1,
 	DSU_ACQUIRED_IF_TRUE,
@@ -146,6 +149,8 @@ enum dsu_span_trait {
 struct dsu_meaning {
 	enum dsu_role role;
 	unsigned int detail;
+	/* A catalogue has given it. */
+	bool is_declared;
 	/* This is the kind of a lock, for people. */
 	const char *label;
 	/* The field for each slot. Only a slot that the role can do without may have NULL. */
@@ -167,6 +172,8 @@ struct dsu_vocabulary {
 	size_t class_count;
 	/* This has a bit for each role that some class has. */
 	uint64_t roles;
+	/* Some firmware switches threads by events of its own, which alone say whose the others are. */
+	bool has_own_switches;
 	/* By span. They grow during a reading, as functions are met. */
 	dsu_strings span_names;
 	DSU_VECTOR(uint16_t) span_traits;

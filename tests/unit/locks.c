@@ -43,6 +43,9 @@ static void test_a_window_clips_waits_and_holds(void **state)
 	read_listed(CONTENDED, .selection = { .begin = "10ns", .end = "25ns" });
 	lock = only_lock();
 	assert_true(lock->acquisitions == 1 && lock->wait_total == 12 && lock->held_total == 13);
+	read_listed(CONTENDED, .selection = { .begin = "8ns", .end = "15ns" });
+	lock = only_lock();
+	assert_true(!lock->acquisitions && lock->contended == 1 && lock->wait_total == 7);
 }
 
 static void test_each_cluster_has_its_own_memory(void **state)

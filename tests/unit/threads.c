@@ -138,6 +138,53 @@ static void test_without_reports_of_readiness_a_wait_is_unknown(void **state)
 	assert_true(time->running == 15 && time->unknown == 30 && !time->knows_ready);
 }
 
+static const struct dsu_thread_time *time_of(size_t index)
+{
+	assert_in_range(index, 0, listed.times.threads.count - 1);
+	return &listed.times.threads.items[index];
+}
+
+static void test_a_thread_that_has_exited_may_still_sleep(void **state)
+{
+	(void)state;
+	/* Before Linux 4.14, 130 is a sleep that only a fatal signal ends, and 64 is death. */
+	read_listed("5 @kernel/cpu0" SWITCH(
+		0, 0, 7) "9 sched_process_exit tid=7;"
+			 "10" SWITCH(7, 130, 0) "20" SWITCH(0, 0, 7) "22" SWITCH(
+				 7, 64, 0) "30" SWITCH(0, 0, 7));
+	assert_string_equal(listed.threads, "thread 7; thread 7");
+	assert_true(time_of(0)->running == 7 && time_of(0)->switches == 2);
+}
+
+static void test_a_new_thread_is_ready_from_its_wake_up_or_else_its_fork(void **state)
+{
+	(void)state;
+	read_listed("10 @kernel/cpu0 sched_process_fork child_tid=7; 30" SWITCH(0, 0, 7));
+	assert_int_equal(time_of(0)->ready, 20);
+	read_listed("10 @kernel/cpu0 sched_process_fork child_tid=7; 12 sched_wakeup_new tid=7;"
+		    "30" SWITCH(0, 0, 7));
+	assert_int_equal(time_of(0)->ready, 18);
+}
+
+static void test_wake_ups_without_switches_show_no_waits(void **state)
+{
+	(void)state;
+	read_listed("10 @kernel/cpu0 sched_waking tid=7; 30 a:tick");
+	assert_true(!time_of(0)->ready && !time_of(0)->source);
+}
+
+static void test_a_loss_hides_only_the_turns_of_its_own_cpu(void **state)
+{
+	(void)state;
+	read_listed("10 @kernel/cpu0" SWITCH(0, 0, 7) "10 @kernel/cpu1" SWITCH(
+		0, 0,
+		8) "12 dsu:lost count=0 duration_ns=5; 20" SWITCH(8, 1,
+								  0) "20 @kernel/cpu0" SWITCH(7, 1,
+											      0));
+	assert_true(time_of(0)->running == 10 && !time_of(0)->unknown);
+	assert_true(!time_of(1)->running && time_of(1)->unknown == 10);
+}
+
 #define THREADS 5
 #define STEPS 300
 
@@ -264,6 +311,10 @@ int main(void)
 		cmocka_unit_test(test_each_tracer_has_its_words_for_a_switch),
 		cmocka_unit_test(test_a_known_event_that_lacks_a_field_gives_a_warning),
 		cmocka_unit_test(test_without_reports_of_readiness_a_wait_is_unknown),
+		cmocka_unit_test(test_a_thread_that_has_exited_may_still_sleep),
+		cmocka_unit_test(test_a_new_thread_is_ready_from_its_wake_up_or_else_its_fork),
+		cmocka_unit_test(test_wake_ups_without_switches_show_no_waits),
+		cmocka_unit_test(test_a_loss_hides_only_the_turns_of_its_own_cpu),
 		cmocka_unit_test(test_threads_times_are_those_that_a_scheduler_counts),
 	};
 

@@ -47,16 +47,21 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
  */
 #define dsu_hook_context_switch(prev, next) DSU__SWITCH(prev, next)
 
-#define dsu_hook_thread_start(thread) dsu_tracepoint(os, thread_start, thread)
-
 /*
  * Call whenever a new or a waiting thread becomes able to run, or never. A thread that is switched
  * out and comes back without this call is taken to have been ready all along.
  */
 #define dsu_hook_thread_ready(thread) dsu_tracepoint(os, thread_ready, thread)
 
-/* Even when their sites are off, these two tell the DSU, which keeps names for a later recorder. */
+/* Even when their sites are off, these tell the DSU, which keeps names for a later recorder. */
 #ifdef DSU__KEEP_NAME
+#define dsu_hook_thread_start(thread)                           \
+	do {                                                    \
+		uint32_t dsu__started = (thread);               \
+                                                                \
+		DSU__FORGET_NAME(dsu__started);                 \
+		dsu_tracepoint(os, thread_start, dsu__started); \
+	} while (0)
 #define dsu_hook_thread_end(thread)                         \
 	do {                                                \
 		uint32_t dsu__ended = (thread);             \
@@ -73,6 +78,7 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
 		dsu_tracepoint(os, thread_name, dsu__named, dsu__given); \
 	} while (0)
 #else
+#define dsu_hook_thread_start(thread) dsu_tracepoint(os, thread_start, thread)
 #define dsu_hook_thread_end(thread) dsu_tracepoint(os, thread_end, thread)
 #define dsu_hook_thread_name(thread, name) dsu_tracepoint(os, thread_name, thread, name)
 #endif

@@ -45,6 +45,9 @@ DSU_MUST_CHECK struct dsu_error *dsu_timeline_open(const char *const *paths, siz
  * Damage is no error. It is skipped and counted; see dsu_timeline_damaged_bytes() and
  * dsu_timeline_warning().
  *
+ * Events whose names begin with "dsu:" speak of the trace itself. A loss comes as the event dsu:lost,
+ * with the field count, and not as a warning.
+ *
  * Return: NULL, or an error that the caller frees.
  */
 DSU_MUST_CHECK struct dsu_error *dsu_timeline_next(struct dsu_timeline *timeline,
@@ -205,8 +208,9 @@ const char *dsu_value_name(const struct dsu_value *value);
  * dsu_value_type() - Get a value's type.
  * @value: a field, or an element of one
  *
- * Return: One of the types of <dsutrace/timeline.h>. DSU_TYPE_NONE is an optional field that is
- * absent. Later releases may add types.
+ * Return: DSU_TYPE_BOOL, DSU_TYPE_SIGNED, DSU_TYPE_UNSIGNED, DSU_TYPE_FLOAT, DSU_TYPE_STRING,
+ * DSU_TYPE_ARRAY or DSU_TYPE_STRUCT; or DSU_TYPE_NONE for an optional field that is absent. Later
+ * releases may add types.
  */
 enum dsu_type dsu_value_type(const struct dsu_value *value);
 
