@@ -183,6 +183,7 @@ def test_a_recursion_counts_each_moment_once(intercept, work):
 def test_why_sees_the_lock_that_stats_sees(intercept, work):
     folder = intercept("-t pthread -f job,hoard", program(work, HOARDER)).folder
     lock, = table("locks", folder)
+    assert dsutrace("stats", folder).stderr == ""
     cause = json.loads(dsutrace("why", "--json", "--of", "func:job", folder).stdout)["requests"][0]["cause"]
     assert cause["kind"] == "lock" and cause["behind"].endswith(" in func:hoard")
     assert cause["ns"] == pytest.approx(lock["wait_ns"], rel=0.05)

@@ -433,7 +433,9 @@ static bool warn_of_unused(struct dsu_vocabulary *vocabulary, const struct dsu_t
 						(void *)tp->name);
 	}
 	dsu_vector_for_each(row, &catalog->meanings) {
-		if (!declared_text(&used, row->event))
+		/* The notes are in no catalogue. */
+		if (!declared_text(&used, row->event) &&
+		    strncmp(row->event, "dsu:", strlen("dsu:")) != 0)
 			stored &= dsu_vocabulary_warn(
 				vocabulary,
 				"%s has a declared meaning, but is no tracepoint of its image",
