@@ -19,7 +19,7 @@ SENDING = ("-DSENDING",)
 MODES = {
     "no recorder": ((), {}),
     "lossy": ((), dict(recorder=LOSSY, drain_period=1500, poll_budget_us=1000)),
-    "strings that fit no buffer": ((), dict(recorder=LOSSY, drain_period=100, buffer_size=256)),
+    "strings that fit no buffer": ((), dict(recorder=LOSSY, drain_period=30, buffer_size=256)),
     "blocking": ((), dict(recorder=BLOCKING, drain_period=1000, max_wait_ms=10000)),
     "blocking and stopped": ((), dict(recorder=BLOCKING, max_wait_ms=200)),
     "overwrite": ((), dict(overwrite=1)),

@@ -84,14 +84,15 @@ def test_blocking_stalls_cores_and_loses_nothing(card, build, work):
 
 
 def test_records_straddle_the_end_of_the_ring_at_every_offset(card, build, work):
+    """The lengths have no short period, which could fall into step with the ring."""
     image = build.snippet("""#define W(name) DSU_DEC_FIELD(uint32_t, name)
 DSU_DECLARE_TRACEPOINT(app, e, (W(n), W(a), W(b), DSU_STRING_FIELD(const char *, s)))
 int main(void) {
-    for (uint32_t n = 0; n < 100000; n++) dsu_tracepoint(app, e, n, n * 3, ~n, &"abcdefghij"[n % 11]);
+    for (uint32_t n = 0; n < 100000; n++) dsu_tracepoint(app, e, n, n * 3, ~n, &"abcdefghij"[(n * 40503 >> 8) % 11]);
 }""")
     card.dsutrace("record", "--buffer-size", "16k", "-e", "app:e", "-o", work / "out", image)
     assert [tuple(e["fields"].values()) for e in events(work / "out")] == [
-        (n, n * 3, n ^ 0xffffffff, "abcdefghij"[n % 11:]) for n in range(100000)]
+        (n, n * 3, n ^ 0xffffffff, "abcdefghij"[(n * 40503 >> 8) % 11:]) for n in range(100000)]
 
     position, splits = 0, set()
     for chunk in read_chunks(work / "out/card0.dsu"):

@@ -179,7 +179,7 @@ eval "monitor watch %u 3 2", &last_core
 continue
 monitor unwatch
 break visit
-ignore $bpnum 40
+ignore $bpnum 10
 continue
 monitor events 50
 delete

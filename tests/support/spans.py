@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import re
 
-EDGE = re.compile(r"(.+?)(?:(__in|_ENTER)|__out|_EXIT)$")
+EDGE = re.compile(r"(.+?)(?:(__in|_ENTER|(?<=^irq_handler)_entry)|__out|_EXIT|(?<=^irq_handler)_exit)$")
 
 
 @dataclasses.dataclass
@@ -44,8 +44,8 @@ def spans_of(items):
 
 
 def absences(items):
-    """By thread: when it was switched out, when a host's interrupt had its CPU, and when it was stalled."""
-    out, interrupted, stalled = (collections.defaultdict(list) for _ in range(3))
+    """By thread: when it was switched out, and when it was stalled."""
+    out, stalled = collections.defaultdict(list), collections.defaultdict(list)
     since = {}
     for event in items:
         fields, ts = event["fields"], event["ts"]
@@ -54,13 +54,9 @@ def absences(items):
             since[prev] = ts
             if following in since:
                 out[following].append((since.pop(following), ts))
-        elif event["name"] == "irq_handler_entry":
-            since[event["source"]] = ts
-        elif event["name"] == "irq_handler_exit" and event["source"] in since:
-            interrupted[thread_of(event)].append((since.pop(event["source"]), ts))
         elif event["name"] == "dsu:stall":
             stalled[thread_of(event)].append((ts - fields["duration_ns"], ts))
-    return out, interrupted, stalled
+    return out, stalled
 
 
 def covered(span, intervals):
@@ -73,13 +69,13 @@ def covered(span, intervals):
 
 def spent(items):
     """Gives each span with where its time went. Each moment counts for the first of these that applies."""
-    spans, (out, interrupted, stalled) = spans_of(items), absences(items)
+    spans, (out, stalled) = spans_of(items), absences(items)
     lags = [(e["ts"] - e["fields"]["duration_ns"], e["ts"]) for e in items if e["name"] == "dsu:sim_lag"]
     for span in spans:
         later = [s for s in spans if s.thread == span.thread and s.order > span.order and s.begin < span.end]
         causes = {"sim_lag_ns": lags if span.source.startswith("card") else [], "stalled_ns": stalled[span.thread],
                   "switched_out_ns": out[span.thread],
-                  "interrupted_ns": interrupted[span.thread] + [(s.begin, s.end) for s in later if s.name == "os:irq"],
+                  "interrupted_ns": [(s.begin, s.end) for s in later if s.name in ("os:irq", "irq_handler")],
                   "inner": [(s.begin, s.end) for s in later]}
         shares, so_far = {}, []
         for key, intervals in causes.items():

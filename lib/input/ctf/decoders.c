@@ -75,6 +75,27 @@ static void fail(struct dsu_ctf_decoders *decoders, int errnum, char *message)
 		timeline->input_failure = dsu_timeline_own(timeline, message);
 }
 
+/*
+ * After unshare(CLONE_NEWTIME), Linux 6.1 refuses a child that shares its parent's memory. This
+ * child does what spawn() asks for, and calls nothing that another thread could have locked.
+ */
+static int spawn_as_copy(char *const *argv, int socket, pid_t *pid)
+{
+	sigset_t none;
+
+	*pid = _Fork();
+	if (*pid)
+		return *pid < 0 ? errno : 0;
+	setpgid(0, 0);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	dup2(socket, STDIN_FILENO);
+	closefrom(STDOUT_FILENO);
+	dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+	execv(argv[0], argv);
+	_exit(EXIT_FAILURE);
+}
+
 /* The decoder has a process group of its own, since the terminal's signals are the reader's business. */
 static int spawn(const struct dsu_ctf_decoders *decoders, int socket, pid_t *pid)
 {
@@ -99,7 +120,7 @@ static int spawn(const struct dsu_ctf_decoders *decoders, int socket, pid_t *pid
 	errnum = errnum ?: posix_spawn(pid, argv[0], &actions, &attributes, argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
-	return errnum;
+	return errnum == EINVAL ? spawn_as_copy(argv, socket, pid) : errnum;
 }
 
 static int start(const struct dsu_ctf_decoders *decoders, struct dsu_ctf_decoder *decoder)
