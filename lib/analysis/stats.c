@@ -87,7 +87,7 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 				  *effect = &flow->ends[DSU_EFFECT];
 	const struct dsu_flow_end *first = cause->source ? cause : effect;
 
-	if (rule->kind != DSU_FLOW_SPAN || !(cause->marked || effect->marked))
+	if (rule->kind != DSU_FLOW_SPAN || !first->source || !(cause->marked || effect->marked))
 		return;
 
 	struct dsu_span span = {

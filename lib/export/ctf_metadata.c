@@ -82,7 +82,9 @@ static void put_environment(struct dsu_output *out, const struct dsu_card *card)
 		dsu_put(out, ";\n");
 	}
 	if (header->pid_namespace)
-		dsu_put_format(out, "\tpid_namespace = %" PRIu64 ";\n\trecorder_pid_namespace = %" PRIu64 ";\n",
+		dsu_put_format(out,
+			       "\tpid_namespace = %" PRIu64 ";\n\trecorder_pid_namespace = %" PRIu64
+			       ";\n",
 			       header->pid_namespace, header->recorder_pid_namespace);
 	if (card->base.host)
 		dsu_put_format(out, "\t" DSU_CTF_HOST " = %u;\n", card->base.host);

@@ -2,6 +2,10 @@
 /* Of COUNT tracepoints two fire. The others are written in assembly, which is much quicker to build. */
 #include <dsutrace/tracepoint.h>
 
+#ifndef COUNT
+#define COUNT 1000
+#endif
+
 DSU_DECLARE_TRACEPOINT(app, job__in, ())
 DSU_DECLARE_TRACEPOINT(app, job__out, ())
 

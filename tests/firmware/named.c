@@ -3,6 +3,12 @@
 #include <dsu/firmware.h>
 #include <dsutrace/hooks.h>
 
+#ifndef COUNT
+#define COUNT 1000
+#endif
+#ifndef REUSE_AT
+#define REUSE_AT 500
+#endif
 #ifndef PAUSE_US
 #define PAUSE_US 0
 #endif

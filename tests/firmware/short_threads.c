@@ -2,6 +2,13 @@
 /* COUNT threads do one job each, one after the other. They share IDS ids. */
 #include <dsutrace/hooks.h>
 
+#ifndef COUNT
+#define COUNT 1000
+#endif
+#ifndef IDS
+#define IDS 10
+#endif
+
 DSU_DECLARE_TRACEPOINT(app, job__in, (DSU_DEC_FIELD(int, n)))
 DSU_DECLARE_TRACEPOINT(app, job__out, ())
 

@@ -43,7 +43,7 @@ static void run(const char *name, char *next_name)
 int main(int argc, char **argv)
 {
 	assert(argc == 2 && !pthread_barrier_init(&named, NULL, 2));
-	count = atoi(argv[1]);
+	count = (int)strtol(argv[1], NULL, 10);
 	assert(!pthread_setname_np(pthread_self(), "chief"));
 	run("uploader", "a name that Linux cuts");
 	run("flasher", NULL);
