@@ -58,7 +58,7 @@ struct dsu_thread *dsu_checkpoint_thread(struct dsu_checkpoint *self, struct dsu
 	if (!key.low || copied)
 		return copied;
 	if (self->is_restoring) {
-		thread = malloc(sizeof(*thread));
+		thread = aligned_alloc(__alignof__(*thread), sizeof(*thread));
 		if (!dsu_checkpoint_require(self, thread))
 			return NULL;
 		*thread = (struct dsu_thread){ .index = key.low - 1, .name = "" };
@@ -120,10 +120,15 @@ static void copy_exclusions(struct dsu_checkpoint *self, struct dsu_card_exclusi
 static struct dsu_key numbering_of(const struct dsu_model *model)
 {
 	const struct dsu_timeline *timeline = model->timeline;
-	const uint64_t facts[] = { timeline->first_ts,	      timeline->sources.count,
-				   timeline->classes.count,   model->vocabulary->span_names.count,
-				   model->flows.rules.count,  model->excluded.cards.count,
-				   sizeof(struct dsu_thread), sizeof(*model->sources) };
+	const uint64_t facts[] = { timeline->first_ts,
+				   timeline->sources.count,
+				   timeline->classes.count,
+				   model->vocabulary->span_names.count,
+				   model->flows.rules.count,
+				   model->excluded.cards.count,
+				   sizeof(struct dsu_thread),
+				   sizeof(*model->sources),
+				   sizeof(*model) };
 
 	return dsu_key_of(facts, sizeof(facts));
 }
@@ -133,6 +138,7 @@ static bool copy_model(struct dsu_checkpoint *self)
 	struct dsu_model *model = self->model;
 
 	dsu_checkpoint_field(self, model->last_ts);
+	dsu_checkpoint_field(self, model->unsure_until);
 	dsu_checkpoint_field(self, model->replayed);
 	dsu_checkpoint_field(self, model->replay_due);
 	dsu_checkpoint_bytes(self, model->sources,

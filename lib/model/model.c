@@ -16,6 +16,7 @@ struct dsu_error *dsu_model_init(struct dsu_model *model, struct dsu_reading *re
 		.vocabulary = &reading->vocabulary,
 		.window_begin = INT64_MIN,
 		.window_end = INT64_MAX,
+		.unsure_until = INT64_MIN,
 		.pause_after = INT64_MAX,
 		.last_ts = timeline->first_ts,
 		.replay_due = timeline->carried.count ? INT64_MIN : INT64_MAX,

@@ -26,6 +26,8 @@ struct dsu_model {
 	/* Spans are clipped to the window. Without one these are INT64_MIN and INT64_MAX. */
 	int64_t window_begin, window_end;
 	int64_t last_ts;
+	/* This is the latest of all sources' unsure_until. */
+	int64_t unsure_until;
 	/* A sink may set this, to have one pause after that time. */
 	int64_t pause_after;
 	/* The reading has ended before the timeline has. */

@@ -107,7 +107,8 @@ static struct dsu_span *open_span(struct dsu_model *model, struct dsu_thread *th
 	span->depth = thread->open++ ? span[-1].depth + 1 : 0;
 	span->begin = *event;
 	span->start = event->ts;
-	memset(span->spent, 0, sizeof(span->spent));
+	if (model->needs_times)
+		memset(span->spent, 0, sizeof(span->spent));
 	for (int memo = 0; memo < DSU_MEMOS; memo++)
 		span->memos[memo].count = 0;
 	thread->open_interrupts += span->traits & DSU_SPAN_INTERRUPT;
@@ -172,12 +173,14 @@ static bool is_anonymous(struct dsu_model *model, const struct dsu_span *span)
 	return true;
 }
 
-static bool is_sure(struct dsu_model *model, const struct dsu_span *span,
-		    const struct dsu_source *source)
+static inline bool is_sure(struct dsu_model *model, const struct dsu_span *span,
+			   const struct dsu_source *source)
 {
-	return span->begin.ts > model->sources[source->index].unsure_until &&
-	       span->begin.ts > model->sources[span->begin.source->index].unsure_until &&
-	       !(unlikely(span->traits & DSU_SPAN_NEEDS_THREAD) && is_anonymous(model, span));
+	if (unlikely(span->begin.ts <= model->unsure_until) &&
+	    (span->begin.ts <= model->sources[source->index].unsure_until ||
+	     span->begin.ts <= model->sources[span->begin.source->index].unsure_until))
+		return false;
+	return !(unlikely(span->traits & DSU_SPAN_NEEDS_THREAD) && is_anonymous(model, span));
 }
 
 /* A new thread first returns from the system call in which its parent has made it. */
@@ -325,8 +328,10 @@ static void disturb(struct dsu_model *model, const struct dsu_event *note, int32
 	for (unsigned int i = 0; source->kind == DSU_SOURCE_CLUSTER && i < source->child_count; i++)
 		disturb_source(model, source->children[i], note, name);
 	disturb_source(model, source, note, name);
-	if (!dsu_source_is_on_card(source))
-		model->sources[source->index].unsure_until = dsu_gap_end(note);
+	if (dsu_source_is_on_card(source))
+		return;
+	model->sources[source->index].unsure_until = dsu_gap_end(note);
+	model->unsure_until = MAX(model->unsure_until, dsu_gap_end(note));
 }
 
 void dsu_spans_take_note(struct dsu_model *model, const struct dsu_event *note)

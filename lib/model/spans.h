@@ -38,6 +38,7 @@ enum dsu_memo {
 	DSU_MEMOS,
 };
 
+/* What every edge touches comes first, so that it takes few cache lines. */
 struct dsu_span {
 	/* This is its number in the vocabulary. */
 	uint32_t name;
@@ -54,18 +55,18 @@ struct dsu_span {
 	/* It lies within another of its name, and the reverse. */
 	bool is_recursive, has_recursed;
 	struct dsu_thread *thread;
-	/* Its payload is gone. Without a begin this is the end's event. */
-	struct dsu_event begin;
+	/* This has a bit for each name that is open, modulo 64, up to this span's. */
+	uint64_t names_open;
 	/* These bound its part of the window, which is empty if it lies before that. */
 	int64_t start, end;
-	/* These are of that part, and are kept only if a sink needs times. */
+	/* Its payload is gone. Without a begin this is the end's event. */
+	struct dsu_event begin;
+	/* Each comes empty, and keeps its memory from span to span. */
+	dsu_bytes memos[DSU_MEMOS];
+	/* These are of its part of the window, and are kept only if a sink needs times. */
 	int64_t spent[DSU_SPENT_KINDS];
 	/* With has_recursed: the inner spans of its name that count have taken this of its time. */
 	int64_t repeated_ns, repeated[DSU_SPENT_KINDS];
-	/* This has a bit for each name that is open, modulo 64, up to this span's. */
-	uint64_t names_open;
-	/* Each comes empty, and keeps its memory from span to span. */
-	dsu_bytes memos[DSU_MEMOS];
 };
 
 static inline bool dsu_span_is_clipped(const struct dsu_span *span)

@@ -125,7 +125,7 @@ static struct dsu_thread *add_thread(struct dsu_model *model, const struct dsu_e
 				     uint32_t id, struct dsu_key key)
 {
 	struct dsu_threads *threads = &model->threads;
-	struct dsu_thread *thread = malloc(sizeof(*thread));
+	struct dsu_thread *thread = aligned_alloc(__alignof__(*thread), sizeof(*thread));
 
 	if (!thread || (threads->keeps && !dsu_vector_push(&threads->kept, thread))) {
 		free(thread);

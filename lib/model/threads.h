@@ -48,9 +48,23 @@ enum dsu_thread_life {
  * that is a pointer needs its line in dsu_thread_checkpoint().
  */
 struct dsu_thread {
-	uint32_t id;
+	/* What every edge of a span touches lies in the first cache line. */
+	_Alignas(64) uint32_t id;
 	/* Threads are numbered from 0 as they are met. No number is given twice. */
 	uint32_t index;
+	/* On a card, it is a thread of this image. */
+	uint32_t generation;
+	enum dsu_thread_life life;
+	/* It was last seen here. */
+	const struct dsu_source *source;
+	/* The first of these are open. The slots behind them are kept for their memos. */
+	DSU_VECTOR(struct dsu_span) stack;
+	unsigned int open, open_interrupts;
+	/* It has had a span that is no interrupt, and one that is not the kernel's. */
+	bool has_called, has_own_spans;
+	enum dsu_thread_state state;
+
+	int64_t accounted_until, excluded_accounted;
 	/* This is "" until there is one. A new name frees the old. */
 	const char *name;
 	enum dsu_name_origin named_by;
@@ -58,11 +72,8 @@ struct dsu_thread {
 	uint32_t pid;
 	/* Its program counts ids in this namespace. The host's first is 0. */
 	uint32_t pid_namespace;
-	/* It was last seen here. */
-	const struct dsu_source *source;
 	/* This is the capture of its process, or NULL. */
 	const struct dsu_source *process;
-	enum dsu_thread_life life;
 	/* An event has said that it starts. */
 	bool has_started;
 	/* It has ended, and not even a stray event will be of it. */
@@ -70,19 +81,11 @@ struct dsu_thread {
 	/* Once it is not alive, this says since when. */
 	int64_t exited;
 
-	/* The first of these are open. The slots behind them are kept for their memos. */
-	DSU_VECTOR(struct dsu_span) stack;
-	size_t open;
-	unsigned int open_interrupts;
-	/* It has had a span that is no interrupt, and one that is not the kernel's. */
-	bool has_called, has_own_spans;
 	/* These spans were given up at a loss, and their ends may yet come. */
 	DSU_VECTOR(uint32_t) given_up;
 
-	enum dsu_thread_state state;
 	/* This is 0 until the scheduler's events have said what the state is. */
 	int64_t state_since;
-	int64_t accounted_until, excluded_accounted;
 	/* It has asked for this lock, or lent it to a condition, at that time. */
 	struct dsu_lock *lock;
 	int64_t lock_since;
@@ -90,7 +93,6 @@ struct dsu_thread {
 	bool awaits_lock, awaits_shared;
 
 	/* The rest is private to threads.c. */
-	uint32_t generation;
 	unsigned int holds, key_count;
 	struct dsu_key keys[DSU_THREAD_KEYS];
 	TAILQ_ENTRY(dsu_thread) known;

@@ -43,6 +43,9 @@ struct dsu_track {
 	/* Tracks are numbered from 0 as they are made, parents first. No number is given twice. */
 	uint32_t id;
 	enum dsu_track_kind kind;
+	/* These are for the owner of the tracks. */
+	void *data;
+	int64_t drawn_until;
 	struct dsu_track *parent;
 	/* A thread's is its name and its id, and follows the thread's name. */
 	char *name;
@@ -51,9 +54,6 @@ struct dsu_track {
 	/* Each is NULL unless the track is of only one. */
 	const struct dsu_source *source;
 	struct dsu_thread *thread;
-	/* These are for the owner of the tracks. */
-	void *data;
-	int64_t drawn_until;
 
 	/* The rest is private to tracks.c. */
 	DSU_VECTOR(int64_t) lanes_taken_until;
