@@ -86,7 +86,11 @@ def test_a_terminal_gets_a_progress_line_and_a_summary(ticker, work):
     master, terminal = pty.openpty()
     subprocess.run([DSUTRACE, "record", "--sim", "--duration", "0.7s", "-o", work / "my run", ticker],
                    stderr=terminal, check=True)
-    shown = os.read(master, 4096).decode()
+    # The kernel passes a terminal's output on by and by, and one read may get only a part.
+    os.write(terminal, b"\0")
+    shown = ""
+    while not shown.endswith("\0"):
+        shown += os.read(master, 4096).decode()
     os.close(master)
     os.close(terminal)
     assert "\r\x1b[K0." in shown and f"{info(work / 'my run')['events']} events, 0 lost" in shown

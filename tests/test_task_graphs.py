@@ -129,7 +129,7 @@ def test_frames_count_on_from_call_to_call(fork, record):
 def test_the_hardware_reports_at_no_cost_and_users_choose_what(fork, host, work):
     channels = header_of(work / "plan.yaml", "channels: [{name: link, need: 1 GB/s}]")
     image = fork("""
-    fw_timer_start(1000, 3000, tick, NULL);
+    fw_timer_start(3000, 3000, tick, NULL);
     if (program_channels() || run_fork(5)) return 1;
     fw_timer_stop();
     printf("%d %lu", ticks, (unsigned long)fw_cycles());""", prelude=f"""#include "{channels}"
