@@ -166,6 +166,7 @@ def test_a_thread_is_a_lifetime_with_its_last_name(host, work, build, record):
 
 
 @pytest.mark.lengthy
+@pytest.mark.skipif(bool(SANITIZERS), reason="a sanitizer holds on to what is freed")
 @pytest.mark.parametrize("firmware, defines, pattern, bytes_each", [("short_threads", {"IDS": 10**6}, "*", 500),
                                                                     ("many_tracepoints", {}, "app:*", 900)])
 def test_memory_follows_what_is_alive(host, work, build, record, firmware, defines, pattern, bytes_each):
@@ -179,8 +180,7 @@ def test_memory_follows_what_is_alive(host, work, build, record, firmware, defin
         viewer.stop()
         return peak
 
-    allowance = 10 if SANITIZERS else 1
-    assert peak_mb(22_000) - peak_mb(2_000) < allowance * 20_000 * bytes_each / 1e6
+    assert peak_mb(22_000) - peak_mb(2_000) < 20_000 * bytes_each / 1e6
 
 
 @pytest.mark.lengthy

@@ -211,7 +211,7 @@ static void repeat_name(struct dsu_process_file *file, const struct dsu_block *n
 		struct dsu_record record;
 		struct dsu_named_thread named;
 	} note = { *next,
-		   { DSU_ID_THREAD_NAME << DSU_RECORD_ID_SHIFT | size,
+		   { (uint32_t)DSU_ID_THREAD_NAME << DSU_RECORD_ID_SHIFT | size,
 		     (uint32_t)next->first << DSU_RECORD_TIME_SHIFT },
 		   *named };
 

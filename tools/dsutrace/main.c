@@ -29,6 +29,7 @@ static const struct dsu_subcommand *find(struct argp_state *state, const char *n
 	err = dsu_glob_require(name, &(dsu_strings){ names, dsu_command_count, 0 }, "command",
 			       name);
 	argp_error(state, "%s", err ? dsu_error_message(err) : "name one command");
+	dsu_error_free(err);
 	return NULL;
 }
 
