@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "export/merged_state.h"
 
-#include "export/carried_writer.h"
+#include "export/merged_kept.h"
 
 /* Firmware may connect to a queue again and again. */
 #define LASTING_MAX 65536
@@ -11,53 +11,12 @@
 	(DSU_ROLE_RANGE(QUEUE_PUSH, QUEUE_POP) | DSU_ROLE_RANGE(CLUSTER_SEND, CLUSTER_RECEIVE) | \
 	 DSU_ROLE_RANGE(MPI_SEND, MPI_RECEIVE))
 
-struct kept_thread {
-	/* On a host, these copies also say which process and which namespace the thread is of. */
-	dsu_bytes start, description;
-	/* It has asked for this lock, with that event. */
-	const struct dsu_lock *lock;
-	dsu_bytes request;
-	/* With this it has last let go of a lock. */
-	dsu_bytes release;
-	/* The scheduler's latest word of it came from here. */
-	const struct dsu_source *place;
-};
-
-/* These are a lock's request and acquisition, or the begin and the end of a message's call. */
-struct kept_pair {
-	dsu_bytes first, second;
-};
-
 static struct dsu_merged_state *state_of(struct dsu_sink *sink)
 {
 	return container_of(sink, struct dsu_merged_state, sink);
 }
 
-/* This gives what @table has for @owner, all zeroes at first; or NULL if memory is short. */
-static void *entry_at(struct dsu_merged_state *state, struct dsu_table *table, uint64_t owner,
-		      size_t size)
-{
-	struct dsu_key key = { 0, owner };
-	void *entry = dsu_table_get(table, key);
-
-	if (entry)
-		return entry;
-	entry = calloc(1, size);
-	if (entry && dsu_table_put(table, key, entry))
-		return entry;
-	free(entry);
-	state->model.timeline->out_of_memory = true;
-	return NULL;
-}
-
-static struct kept_thread *kept_of(struct dsu_merged_state *state, const struct dsu_thread *thread)
-{
-	return thread ? entry_at(state, &state->threads, (uintptr_t)thread,
-				 sizeof(struct kept_thread)) :
-			NULL;
-}
-
-static void free_kept(struct kept_thread *kept)
+static void free_kept(struct dsu_kept_thread *kept)
 {
 	if (!kept)
 		return;
@@ -68,275 +27,13 @@ static void free_kept(struct kept_thread *kept)
 	free(kept);
 }
 
-static void free_pair(struct kept_pair *pair)
+static void free_pair(struct dsu_kept_pair *pair)
 {
 	if (!pair)
 		return;
 	free(pair->first.items);
 	free(pair->second.items);
 	free(pair);
-}
-
-static dsu_bytes *records_of(struct dsu_merged_state *state, const struct dsu_source *source)
-{
-	return entry_at(state, &state->records, (uintptr_t)source->clock, sizeof(dsu_bytes));
-}
-
-static void copy(struct dsu_merged_state *state, dsu_bytes *to, const struct dsu_event *event)
-{
-	struct dsu_event owned = *event;
-	const struct dsu_thread *thread = state->model.sources[event->source->index].own_switch ?
-						  dsu_thread_of(&state->model, event) :
-						  NULL;
-
-	/* The switch that says whose it is will be left out. */
-	if (thread)
-		owned.thread = thread->id;
-	state->model.timeline->out_of_memory |= !dsu_copy_event(to, &owned, state->order++);
-}
-
-static void carry_copy(struct dsu_merged_state *state, const dsu_bytes *copy,
-		       enum dsu_carried_kind kind)
-{
-	dsu_bytes *records = copy->count ? records_of(state, dsu_copied_event(copy)->source) : NULL;
-
-	state->model.timeline->out_of_memory |= records && !dsu_carry_copy(records, copy, kind);
-}
-
-/* @event gives the time, the source and the generation. */
-static void carry_made(struct dsu_merged_state *state, const struct dsu_event *event,
-		       const char *name, const struct dsu_value *fields, enum dsu_carried_kind kind)
-{
-	dsu_bytes *records = records_of(state, event->source);
-
-	state->model.timeline->out_of_memory |=
-		records && !dsu_carry_values(records, event, state->order++, name, fields, kind);
-}
-
-/* What is said of @thread has its id, and then @more unless that is NULL. */
-static void carry_about(struct dsu_merged_state *state, const struct dsu_thread *thread,
-			struct dsu_event event, const char *name, const struct dsu_value *more,
-			enum dsu_carried_kind kind)
-{
-	struct dsu_value fields[2] = { { .name = "thread",
-					 .type = DSU_TYPE_UNSIGNED,
-					 .last = !more,
-					 .span = 1,
-					 .bits = thread ? thread->id : 0 } };
-
-	if (more) {
-		fields[1] = *more;
-		fields[1].span = fields[1].last = 1;
-	}
-	event.generation = thread ? thread->generation : 0;
-	carry_made(state, &event, name, fields, kind);
-}
-
-/* The id of a thread that the kernel has described is the kernel's, and not that of its container. */
-static const struct dsu_source *home_of(const struct dsu_merged_state *state,
-					const struct dsu_thread *thread)
-{
-	const struct kept_thread *kept =
-		dsu_table_get(&state->threads, (struct dsu_key){ 0, (uintptr_t)thread });
-
-	if (!kept || thread->source->kind != DSU_SOURCE_PROCESS)
-		return thread->source;
-	if (kept->start.count || kept->description.count)
-		return dsu_copied_event(kept->start.count ? &kept->start : &kept->description)
-			->source;
-	return thread->source;
-}
-
-static void carry_name(struct dsu_merged_state *state, const struct dsu_thread *thread, int64_t ts)
-{
-	if (thread->named_by == DSU_NAMED_BY_EVENT)
-		carry_about(state, thread,
-			    (struct dsu_event){ .ts = ts, .source = home_of(state, thread) },
-			    dsu_notes[DSU_NOTE_THREAD_NAME].name,
-			    &(struct dsu_value){ .name = "name",
-						 .type = DSU_TYPE_STRING,
-						 .string = thread->name },
-			    DSU_CARRIED_NAME);
-}
-
-static bool keeps_events_of(const struct dsu_merged_state *state, const struct dsu_source *source)
-{
-	return state->model.reading->selection.sources[source->index];
-}
-
-static struct dsu_carried_source *scope_of(const struct dsu_merged_state *state,
-					   const struct dsu_source *source)
-{
-	return &state->sources[state->model.threads.sources[source->index].scope];
-}
-
-/* After a loss nothing is known of a thread until the scheduler speaks of it again. */
-static bool is_scheduled(const struct dsu_merged_state *state, const struct dsu_thread *thread,
-			 const struct dsu_source *place)
-{
-	return thread && place && thread->life != DSU_ENDED && thread->state_since &&
-	       thread->state_since > scope_of(state, place)->unsure_until &&
-	       keeps_events_of(state, place);
-}
-
-static void carry_waiting(struct dsu_merged_state *state, const struct dsu_thread *thread,
-			  int64_t ts)
-{
-	const struct kept_thread *kept =
-		dsu_table_get(&state->threads, (struct dsu_key){ 0, (uintptr_t)thread });
-	const struct dsu_value reason = { .name = "state",
-					  .type = DSU_TYPE_UNSIGNED,
-					  .bits = thread->state == DSU_ASLEEP };
-
-	if (!kept || thread->state <= DSU_INTERRUPTED || !is_scheduled(state, thread, kept->place))
-		return;
-	/* A wait that began before the scheduler reported readiness still does so. */
-	ts -= thread->state_since < scope_of(state, kept->place)->first_ready.ts;
-	carry_about(state, thread, (struct dsu_event){ .ts = ts, .source = kept->place },
-		    DSU_CARRIED_WAITS, thread->state == DSU_SWITCHED_OUT ? NULL : &reason,
-		    DSU_CARRIED_STATE);
-}
-
-/* This shows that the scheduler reports readiness. As a thread says it of itself, it changes no state. */
-static void carry_readiness(struct dsu_merged_state *state, struct dsu_event ready, int64_t ts)
-{
-	const struct dsu_value thread = { .name = "thread",
-					  .type = DSU_TYPE_UNSIGNED,
-					  .last = true,
-					  .span = 1,
-					  .bits = ready.thread };
-
-	ready.ts = ts;
-	if (ready.source)
-		carry_made(state, &ready, DSU_CARRIED_READY, &thread, DSU_CARRIED_STATE);
-}
-
-/* A thread that leaves a CPU leaves it idle, so those that run come last. */
-static void carry_scheduling(struct dsu_merged_state *state, int64_t ts)
-{
-	const struct dsu_model *model = &state->model;
-	const struct dsu_thread *thread;
-
-	dsu_vector_for_each(source, &model->timeline->sources) {
-		const struct dsu_source_state *seen = &model->sources[(*source)->index];
-		const struct dsu_event here = { .ts = ts - 1, .source = *source };
-
-		carry_readiness(state, state->sources[(*source)->index].first_ready, ts);
-		if (!keeps_events_of(state, *source) || (*source)->kind == DSU_SOURCE_PROCESS)
-			continue;
-		if (seen->has_switched && !dsu_source_is_on_card(*source))
-			carry_about(state, NULL, here, DSU_CARRIED_RUNS, NULL, DSU_CARRIED_STATE);
-		else if (seen->precedes_window && !seen->has_switched)
-			carry_made(state, &here, DSU_CARRIED_ACTIVE, NULL, DSU_CARRIED_STATE);
-	}
-	TAILQ_FOREACH(thread, &model->threads.known, known)
-		carry_waiting(state, thread, ts);
-	dsu_vector_for_each(source, &model->timeline->sources) {
-		thread = model->threads.sources[(*source)->index].running;
-		if (is_scheduled(state, thread, *source) && thread->state <= DSU_INTERRUPTED)
-			carry_about(state, thread,
-				    (struct dsu_event){ .ts = ts, .source = *source },
-				    DSU_CARRIED_RUNS, NULL, DSU_CARRIED_STATE);
-	}
-}
-
-/* A wait counts as contention only if the lock was let go of during it. */
-static void carry_release(struct dsu_merged_state *state, const struct dsu_thread *waiter)
-{
-	const struct dsu_lock *lock = waiter->lock;
-	const struct kept_thread *kept;
-
-	if (!lock || lock->holders || lock->released <= waiter->lock_since)
-		return;
-	kept = kept_of(state, lock->releaser);
-	if (kept && kept->release.count && dsu_copied_event(&kept->release)->ts == lock->released)
-		carry_copy(state, &kept->release, DSU_CARRIED_STATE);
-}
-
-static void carry_thread(struct dsu_merged_state *state, const struct dsu_thread *thread,
-			 int64_t ts)
-{
-	const struct kept_thread *kept =
-		dsu_table_get(&state->threads, (struct dsu_key){ 0, (uintptr_t)thread });
-
-	if (thread->life == DSU_ENDED)
-		return;
-	if (kept) {
-		carry_copy(state, &kept->start, DSU_CARRIED_NAME);
-		carry_copy(state, &kept->description, DSU_CARRIED_NAME);
-	}
-	carry_name(state, thread, ts);
-	carry_release(state, thread);
-	/* A request that begins a span is carried over as that. */
-	if (kept && thread->lock && kept->lock == thread->lock && kept->request.count &&
-	    dsu_class_meaning(state->model.vocabulary, dsu_copied_event(&kept->request))->span < 0)
-		carry_copy(state, &kept->request, DSU_CARRIED_STATE);
-	for (size_t i = 0; i < thread->open; i++) {
-		const struct dsu_span *span = &thread->stack.items[i];
-
-		if (span->begin.ts > state->model.sources[span->begin.source->index].unsure_until)
-			carry_copy(state, &span->memos[DSU_MEMO_EXPORT], DSU_CARRIED_EVENT);
-	}
-}
-
-static void carry_locks(struct dsu_merged_state *state)
-{
-	for (size_t i = 0; i < state->locks.capacity; i++) {
-		struct kept_pair *kept = state->locks.slots[i].value;
-		const struct dsu_lock *lock =
-			(const void *)(uintptr_t)state->locks.slots[i].key.low;
-
-		if (!kept || !kept->first.count || !kept->second.count ||
-		    lock->held_since <= state->sources[lock->source->index].unsure_until)
-			continue;
-
-		/* The first reader stands for all, after those that are just letting go. */
-		int64_t ts = MAX(lock->held_since, lock->released);
-
-		for (unsigned int holder = 0; holder < lock->holders; holder++) {
-			dsu_move_copy(&kept->first, ts, state->order++);
-			dsu_move_copy(&kept->second, ts, state->order++);
-			carry_copy(state, &kept->first, DSU_CARRIED_STATE);
-			carry_copy(state, &kept->second, DSU_CARRIED_STATE);
-		}
-	}
-}
-
-void dsu_merged_state_enter_window(struct dsu_merged_state *state)
-{
-	struct dsu_model *model = &state->model;
-	int64_t ts = MAX(model->reading->selection.begin, DSU_TS_MIN) - 1;
-	const struct dsu_thread *thread;
-
-	if (state->is_in_window)
-		return;
-	if (!state->keeps_spans)
-		dsu_model_replay(model, ts);
-	state->is_in_window = true;
-	TAILQ_FOREACH(thread, &model->threads.known, known)
-		carry_thread(state, thread, ts);
-	if (state->keeps_scheduling && model->vocabulary->roles & DSU_ROLE_RANGE(SWITCH, SWITCH_IN))
-		carry_scheduling(state, ts);
-	TAILQ_FOREACH(thread, &model->threads.known, known) {
-		if (thread->life == DSU_EXITING)
-			carry_about(state, thread,
-				    (struct dsu_event){ .ts = ts,
-							.source = thread->source,
-							.thread = thread->id },
-				    DSU_CARRIED_EXITS, NULL, DSU_CARRIED_NAME);
-	}
-	carry_locks(state);
-	for (size_t i = 0; i < model->timeline->sources.count; i++) {
-		thread = model->threads.sources[i].running;
-		if (is_scheduled(state, thread, model->timeline->sources.items[i]) &&
-		    model->timeline->sources.items[i]->domain == DSU_DOMAIN_KERNEL)
-			state->sources[i].first_thread = thread->id;
-		carry_copy(state, &state->sources[i].communicator, DSU_CARRIED_NAME);
-		carry_copy(state, &state->sources[i].mpi_call, DSU_CARRIED_STATE);
-		if (state->sources[i].sleep.count)
-			dsu_move_copy(&state->sources[i].sleep, ts, state->order++);
-		carry_copy(state, &state->sources[i].sleep, DSU_CARRIED_STATE);
-	}
 }
 
 static void on_window(struct dsu_sink *sink)
@@ -347,7 +44,7 @@ static void on_window(struct dsu_sink *sink)
 static void on_thread_name(struct dsu_sink *sink, struct dsu_thread *thread)
 {
 	if (state_of(sink)->is_in_window && state_of(sink)->keeps_lifetimes)
-		carry_name(state_of(sink), thread, sink->model->last_ts);
+		dsu_carry_name(state_of(sink), thread, sink->model->last_ts);
 }
 
 static void on_thread_end(struct dsu_sink *sink, struct dsu_thread *thread)
@@ -357,9 +54,10 @@ static void on_thread_end(struct dsu_sink *sink, struct dsu_thread *thread)
 	int64_t ts = sink->model->last_ts + (thread->source->domain == DSU_DOMAIN_KERNEL);
 
 	if (state->is_in_window && state->keeps_lifetimes && thread->id)
-		carry_about(state, thread,
-			    (struct dsu_event){ .ts = ts, .source = home_of(state, thread) },
-			    dsu_notes[DSU_NOTE_THREAD_END].name, NULL, DSU_CARRIED_NAME);
+		dsu_carry_about(state, thread,
+				(struct dsu_event){ .ts = ts,
+						    .source = dsu_kept_home(state, thread) },
+				dsu_notes[DSU_NOTE_THREAD_END].name, NULL, DSU_CARRIED_NAME);
 }
 
 static void on_thread_gone(struct dsu_sink *sink, struct dsu_thread *thread)
@@ -374,8 +72,9 @@ static void on_state(struct dsu_sink *sink, struct dsu_thread *thread, enum dsu_
 		     const struct dsu_event *event)
 {
 	struct dsu_merged_state *state = state_of(sink);
-	struct kept_thread *kept =
-		!state->is_in_window && next > DSU_INTERRUPTED ? kept_of(state, thread) : NULL;
+	struct dsu_kept_thread *kept = !state->is_in_window && next > DSU_INTERRUPTED ?
+					       dsu_kept_thread_of(state, thread) :
+					       NULL;
 
 	if (kept)
 		kept->place = event->source;
@@ -406,19 +105,19 @@ static void on_span_begin(struct dsu_sink *sink, struct dsu_span *span,
 	/* A kernel's event may be of whichever thread the scheduler has switched to. */
 	event = *begin;
 	event.thread = begin->thread ?: span->thread->id;
-	copy(state_of(sink), &span->memos[DSU_MEMO_EXPORT], &event);
+	dsu_keep_event(state_of(sink), &span->memos[DSU_MEMO_EXPORT], &event);
 }
 
 /* This gives the place for the event at hand if that is the first end of a message, or NULL. */
-static struct kept_pair *new_message(struct dsu_merged_state *state)
+static struct dsu_kept_pair *new_message(struct dsu_merged_state *state)
 {
 	const struct dsu_flow_marks *marks = &state->model.marks;
 
 	if (state->is_in_window || !marks->count || marks->items->id <= state->last_flow)
 		return NULL;
 	state->last_flow = marks->items->id;
-	return state->model.is_wanted ? entry_at(state, &state->messages, state->last_flow,
-						 sizeof(struct kept_pair)) :
+	return state->model.is_wanted ? dsu_kept_entry(state, &state->messages, state->last_flow,
+						       sizeof(struct dsu_kept_pair)) :
 					NULL;
 }
 
@@ -427,7 +126,7 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 {
 	struct dsu_merged_state *state = state_of(sink);
 	struct dsu_key key = { 0, flow->id };
-	struct kept_pair *kept = dsu_table_get(&state->messages, key);
+	struct dsu_kept_pair *kept = dsu_table_get(&state->messages, key);
 	bool counts = state->is_in_window && flow->ends[DSU_CAUSE].source &&
 		      flow->ends[DSU_EFFECT].source;
 
@@ -436,8 +135,8 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 	if (!kept)
 		return;
 	if (counts) {
-		carry_copy(state, &kept->first, DSU_CARRIED_EVENT);
-		carry_copy(state, &kept->second, DSU_CARRIED_EVENT);
+		dsu_carry_kept(state, &kept->first, DSU_CARRIED_EVENT);
+		dsu_carry_kept(state, &kept->second, DSU_CARRIED_EVENT);
 	}
 	dsu_table_remove(&state->messages, key);
 	free_pair(kept);
@@ -447,13 +146,13 @@ static void take_call(struct dsu_merged_state *state, const struct dsu_span *spa
 		      const struct dsu_event *end)
 {
 	const dsu_bytes *begin = &span->memos[DSU_MEMO_EXPORT];
-	struct kept_pair *message = new_message(state);
+	struct dsu_kept_pair *message = new_message(state);
 
 	if (!message)
 		return;
 	if (begin->count && !dsu_bytes_append(&message->first, begin->items, begin->count))
 		state->model.timeline->out_of_memory = true;
-	copy(state, &message->second, end);
+	dsu_keep_event(state, &message->second, end);
 }
 
 static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
@@ -471,22 +170,22 @@ static void take_lock(struct dsu_merged_state *state, const struct dsu_event *ev
 		      enum dsu_role role)
 {
 	struct dsu_thread *thread = dsu_thread_of(&state->model, event);
-	struct kept_thread *kept = kept_of(state, thread);
-	struct kept_pair *held;
+	struct dsu_kept_thread *kept = dsu_kept_thread_of(state, thread);
+	struct dsu_kept_pair *held;
 
 	if (!kept)
 		return;
 	if (role == DSU_ROLE_UNLOCK) {
-		copy(state, &kept->release, event);
+		dsu_keep_event(state, &kept->release, event);
 		return;
 	}
 	if (role == DSU_ROLE_LOCK_REQUEST || role == DSU_ROLE_CONDITION_WAIT) {
 		kept->lock = thread->lock;
-		copy(state, &kept->request, event);
+		dsu_keep_event(state, &kept->request, event);
 		return;
 	}
 	held = kept->lock && kept->lock->source && kept->lock->held_since == event->ts ?
-		       entry_at(state, &state->locks, (uintptr_t)kept->lock, sizeof(*held)) :
+		       dsu_kept_entry(state, &state->locks, (uintptr_t)kept->lock, sizeof(*held)) :
 		       NULL;
 	kept->lock = NULL;
 	if (!held)
@@ -494,13 +193,13 @@ static void take_lock(struct dsu_merged_state *state, const struct dsu_event *ev
 	free(held->first.items);
 	held->first = kept->request;
 	kept->request = (dsu_bytes){ 0 };
-	copy(state, &held->second, event);
+	dsu_keep_event(state, &held->second, event);
 }
 
 static void take_gap(struct dsu_merged_state *state, const struct dsu_event *note)
 {
 	struct dsu_carried_source *source = &state->sources[note->source->index];
-	struct dsu_carried_source *scope = scope_of(state, note->source);
+	struct dsu_carried_source *scope = dsu_kept_scope(state, note->source);
 	const struct dsu_source *cluster = dsu_source_cluster(note->source);
 
 	source->mpi_call.count = source->sleep.count = 0;
@@ -516,19 +215,20 @@ static void take_description(struct dsu_merged_state *state, const struct dsu_ev
 {
 	uint32_t id = dsu_slot_number(meaning, event, DSU_SLOT_THREAD);
 	bool starts = meaning->role == DSU_ROLE_THREAD_START;
-	struct kept_thread *kept =
+	struct dsu_kept_thread *kept =
 		starts || meaning->fields[DSU_SLOT_PID] || meaning->fields[DSU_SLOT_NAMESPACE] ?
-			kept_of(state, dsu_known_thread(&state->model, event->source, id)) :
+			dsu_kept_thread_of(state,
+					   dsu_known_thread(&state->model, event->source, id)) :
 			NULL;
 
 	if (kept)
-		copy(state, starts ? &kept->start : &kept->description, event);
+		dsu_keep_event(state, starts ? &kept->start : &kept->description, event);
 }
 
 static void take_ready(struct dsu_merged_state *state, const struct dsu_event *event,
 		       const struct dsu_meaning *meaning)
 {
-	struct dsu_event *first = &scope_of(state, event->source)->first_ready;
+	struct dsu_event *first = &dsu_kept_scope(state, event->source)->first_ready;
 
 	if (first->source || !state->model.is_wanted)
 		return;
@@ -543,8 +243,8 @@ static void take_lasting(struct dsu_merged_state *state, const struct dsu_event 
 
 	if (state->lasting_count++ >= LASTING_MAX)
 		return;
-	copy(state, &lasting, event);
-	carry_copy(state, &lasting, DSU_CARRIED_NAME);
+	dsu_keep_event(state, &lasting, event);
+	dsu_carry_kept(state, &lasting, DSU_CARRIED_NAME);
 	free(lasting.items);
 }
 
@@ -554,7 +254,7 @@ static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 	struct dsu_merged_state *state = state_of(sink);
 	struct dsu_carried_source *source = &state->sources[event->source->index];
 	enum dsu_role role = meaning ? meaning->role : DSU_ROLE_NOTE;
-	struct kept_pair *message;
+	struct dsu_kept_pair *message;
 
 	if (BIT_ULL(role) & DSU_LASTING_ROLES) {
 		if (!selected)
@@ -565,24 +265,24 @@ static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 		if (dsu_is_gap(event))
 			take_gap(state, event);
 		else if (event->class->note == DSU_NOTE_SWITCH)
-			scope_of(state, event->source)->first_ready = (struct dsu_event){ 0 };
+			dsu_kept_scope(state, event->source)->first_ready = (struct dsu_event){ 0 };
 	} else if (role == DSU_ROLE_READY) {
 		take_ready(state, event, meaning);
 	} else if (role == DSU_ROLE_CORE_SLEEP || role == DSU_ROLE_CORE_RESUME) {
 		source->sleep.count = 0;
 		if (role == DSU_ROLE_CORE_SLEEP && state->keeps_sleeps)
-			copy(state, &source->sleep, event);
+			dsu_keep_event(state, &source->sleep, event);
 	} else if (BIT_ULL(role) & DSU_SCHEDULING_ROLES) {
 		take_description(state, event, meaning);
 	} else if (BIT_ULL(role) & MESSAGE_ROLES) {
 		message = new_message(state);
 		if (message)
-			copy(state, &message->second, event);
+			dsu_keep_event(state, &message->second, event);
 	} else if (role == DSU_ROLE_MPI_COMMUNICATOR) {
-		copy(state, &source->communicator, event);
+		dsu_keep_event(state, &source->communicator, event);
 	} else if (sink->model->is_wanted && role == DSU_ROLE_MPI_CALL) {
 		if (!dsu_class_meaning(sink->model->vocabulary, event)->begins)
-			copy(state, &source->mpi_call, event);
+			dsu_keep_event(state, &source->mpi_call, event);
 	} else if (sink->model->is_wanted) {
 		take_lock(state, event, role);
 	}
@@ -602,8 +302,8 @@ static void carry_class(struct dsu_merged_state *state, const struct dsu_class *
 			.span = 1,
 		};
 	if (fields)
-		carry_made(state, &(struct dsu_event){ .source = source }, class->name,
-			   class->field_count ? fields : NULL, DSU_CARRIED_CLASS);
+		dsu_carry_made(state, &(struct dsu_event){ .source = source }, class->name,
+			       class->field_count ? fields : NULL, DSU_CARRIED_CLASS);
 }
 
 /* A message's latency leaves out the simulator's lags, also those before the window. */
@@ -617,8 +317,9 @@ static void carry_lags(struct dsu_merged_state *state, const struct dsu_source *
 						    .bits = lag->end - lag->begin };
 
 		if (lag->end > state->first_message && lag->end < state->model.window_begin)
-			carry_made(state, &(struct dsu_event){ .ts = lag->end, .source = card },
-				   dsu_notes[DSU_NOTE_SIM_LAG].name, &duration, DSU_CARRIED_EVENT);
+			dsu_carry_made(state, &(struct dsu_event){ .ts = lag->end, .source = card },
+				       dsu_notes[DSU_NOTE_SIM_LAG].name, &duration,
+				       DSU_CARRIED_EVENT);
 	}
 }
 
@@ -628,11 +329,12 @@ static void carry_first_thread(struct dsu_merged_state *state, const struct dsu_
 	const struct dsu_carried_source *kept = &state->sources[source->index];
 
 	if (kept->first_thread && state->kernel_has_threads)
-		carry_made(state,
-			   &(struct dsu_event){ .ts = kept->first_switch ?: state->model.last_ts,
-						.source = source,
-						.thread = kept->first_thread },
-			   "", NULL, DSU_CARRIED_FIRST_THREAD);
+		dsu_carry_made(state,
+			       &(struct dsu_event){ .ts = kept->first_switch ?:
+									       state->model.last_ts,
+						    .source = source,
+						    .thread = kept->first_thread },
+			       "", NULL, DSU_CARRIED_FIRST_THREAD);
 }
 
 static void on_finish(struct dsu_sink *sink)
