@@ -120,11 +120,11 @@ def test_a_request_holds_8_million_edges(record_scene, calls, status):
 @pytest.mark.slow
 @pytest.mark.parametrize("calls, listed", [(64000, True), (65536, False)])
 def test_two_paths_list_262144_steps(record_scene, calls, listed):
-    recording = record_scene("t_request", calls)
-    request, = why("--of", "*:t_request", recording)["requests"]
+    recording = record_scene("t_steps", calls)
+    request, = why("--of", "*:t_steps", recording)["requests"]
     assert sum(part["ns"] for part in request["parts"]) == request["duration_ns"]
     assert len(request["path"]) > 2 * calls if listed else request["path"] is None
-    assert listed or "too long to list" in dsutrace("why", "--path", "--of", "*:t_request", recording).stdout
+    assert listed or "too long to list" in dsutrace("why", "--path", "--of", "*:t_steps", recording).stdout
 
 
 def test_patterns_of_64_kib(build, record, work):

@@ -2,6 +2,7 @@
 /* So many threads, callers and calls as the second argument says. */
 #include <pthread.h>
 #include <sys/mman.h>
+#include <time.h>
 #include "traced.h"
 
 #define STACK_SIZE (64 * 1024)
@@ -61,4 +62,29 @@ static KEPT void t_request(void)
 		t_leaf();
 }
 
-PLAY(SCENE(threads), SCENE(callers), SCENE(t_request))
+/* Some counters advance only every 10 ns, and a step that takes no time is not on a path. */
+static void wait_for_tick(void)
+{
+	struct timespec first, now;
+
+	clock_gettime(CLOCK_MONOTONIC, &first);
+	do
+		clock_gettime(CLOCK_MONOTONIC, &now);
+	while (now.tv_nsec == first.tv_nsec);
+}
+
+static KEPT void t_tick(void)
+{
+	wait_for_tick();
+}
+
+static KEPT void t_steps(void)
+{
+	for (long left = argument(2); left > 0; left--) {
+		wait_for_tick();
+		t_tick();
+	}
+	wait_for_tick();
+}
+
+PLAY(SCENE(threads), SCENE(callers), SCENE(t_request), SCENE(t_steps))
