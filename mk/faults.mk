@@ -42,8 +42,8 @@ THREADED_TESTS := soak.py test_capture.py test_queues.py::test_the_librarys_queu
 TSAN_REPORTS := $(abspath $(BUILD))/tsan/reports
 
 # Reports go to files, since the tests kill some programs and expect others to fail. -Wno-tsan is for
-# a fence against a board, which is no thread.
-tsan: export TSAN_OPTIONS := log_path=$(TSAN_REPORTS)/report
+# a fence against a board, which is no thread. A forked child starts LTTng's threads anew.
+tsan: export TSAN_OPTIONS := log_path=$(TSAN_REPORTS)/report:die_after_fork=0
 tsan: export DSU_TEST_CFLAGS := -fsanitize=thread
 tsan: export DSU_SOAK_SECONDS := 10
 tsan:
