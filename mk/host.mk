@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: MIT
 # The host's libraries and programs.
 
-RECORDER_PACKAGES := libelf libdw libxxhash libpci json-c uuid zlib
+RECORDER_PACKAGES := libelf libdw libxxhash libpci json-c uuid zlib libtracefs libtraceevent
 # "make recorder" does without the others.
 PACKAGES := $(RECORDER_PACKAGES) $(if $(filter-out recorder module,$(or $(MAKECMDGOALS),all)), \
-	babeltrace2 lttng-ctl lttng-ust libmicrohttpd otf2 capstone libcgraph yaml-0.1 libpcre2-8)
+	babeltrace2 lttng-ctl lttng-ust libmicrohttpd otf2 capstone libcgraph yaml-0.1 libpcre2-8 libtracecmd)
 HOST_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -Ilib/include -Ikmod \
 	-DDSU_BABELTRACE_2_1=$(shell $(PKG_CONFIG) --atleast-version=2.1 babeltrace2 2>/dev/null && echo 1 || echo 0) \
 	-Ifirmware-sim $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))

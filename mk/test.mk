@@ -42,7 +42,7 @@ test-release: examples $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs $(BU
 $(BUILD)/sysroot/%/fetched: tests/release/fetch-sysroot
 	$(call say,GET)
 	$(Q)$< $* $(@D) libelf-dev libdw-dev libxxhash-dev libpci-dev uuid-dev libjson-c-dev zlib1g-dev libiberty-dev \
-		linux-headers-$*
+		libtracefs-dev libtraceevent-dev linux-headers-$*
 	$(Q)touch $@
 
 .PHONY: bench
