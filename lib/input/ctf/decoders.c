@@ -5,12 +5,9 @@
  */
 #include "input/ctf/decoders.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <link.h>
 #include <poll.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -18,44 +15,12 @@
 #include <unistd.h>
 #include "base/file.h"
 #include "input/ctf/ctf.h"
-
-#define SOCKET_SIZE (1 << 20)
-
-/* This takes the last part off @path. */
-static void ascend(char *path)
-{
-	*(strrchr(path, '/') ?: path) = 0;
-}
-
-/* This code is a part of a program in PREFIX/bin, or of a library in PREFIX/lib or a folder in there. */
-static char *find_program(void)
-{
-	struct link_map *object = NULL;
-	__autofree char *prefix = NULL;
-	bool is_library;
-	char *path;
-	Dl_info info;
-
-	dladdr1(find_program, &info, (void **)&object, RTLD_DL_LINKMAP);
-	is_library = object && *object->l_name;
-	prefix = realpath(is_library ? object->l_name : "/proc/self/exe", NULL);
-	if (!prefix)
-		return NULL;
-	ascend(prefix);
-	ascend(prefix);
-	path = dsu_format("%s/" DSU_CTF_DECODER, prefix);
-	if (!path || !is_library || !access(path, F_OK) ||
-	    strncmp(basename(prefix), "lib", strlen("lib")) != 0)
-		return path;
-	free(path);
-	ascend(prefix);
-	return dsu_format("%s/" DSU_CTF_DECODER, prefix);
-}
+#include "input/decoder_program.h"
 
 void dsu_ctf_decoders_init(struct dsu_ctf_decoders *decoders, struct dsu_timeline *timeline)
 {
 	*decoders = (struct dsu_ctf_decoders){ .timeline = timeline,
-					       .program = find_program(),
+					       .program = dsu_find_decoder_program(DSU_CTF_DECODER),
 					       .folder = getcwd(NULL, 0) };
 }
 
@@ -75,72 +40,15 @@ static void fail(struct dsu_ctf_decoders *decoders, int errnum, char *message)
 		timeline->input_failure = dsu_timeline_own(timeline, message);
 }
 
-/*
- * After unshare(CLONE_NEWTIME), Linux 6.1 refuses a child that shares its parent's memory. This
- * child does what spawn() asks for, and calls nothing that another thread could have locked.
- */
-static int spawn_as_copy(char *const *argv, int socket, pid_t *pid)
-{
-	sigset_t none;
-
-	*pid = _Fork();
-	if (*pid)
-		return *pid < 0 ? errno : 0;
-	setpgid(0, 0);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	dup2(socket, STDIN_FILENO);
-	closefrom(STDOUT_FILENO);
-	dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
-	execv(argv[0], argv);
-	_exit(EXIT_FAILURE);
-}
-
-/* The decoder has a process group of its own, since the terminal's signals are the reader's business. */
-static int spawn(const struct dsu_ctf_decoders *decoders, int socket, pid_t *pid)
+static int start(const struct dsu_ctf_decoders *decoders, struct dsu_ctf_decoder *decoder)
 {
 	char protocol[16], reader[16];
 	char *argv[] = { decoders->program, protocol, reader, decoders->folder ?: "", NULL };
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t none;
-	int errnum;
 
 	snprintf(protocol, sizeof(protocol), "%d", DSU_CTF_PROTOCOL);
 	snprintf(reader, sizeof(reader), "%d", getpid());
-	sigemptyset(&none);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawn_file_actions_init(&actions);
-	errnum = posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
-	errnum = errnum ?: posix_spawn_file_actions_addclosefrom_np(&actions, STDOUT_FILENO);
-	for (int fd = STDOUT_FILENO; !errnum && fd <= STDERR_FILENO; fd++)
-		errnum = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_WRONLY, 0);
-	errnum = errnum ?: posix_spawn(pid, argv[0], &actions, &attributes, argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return errnum == EINVAL ? spawn_as_copy(argv, socket, pid) : errnum;
-}
-
-static int start(const struct dsu_ctf_decoders *decoders, struct dsu_ctf_decoder *decoder)
-{
-	int ends[2], errnum;
-
-	if (!decoders->program)
-		return ENOENT;
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-		return errno;
-	setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &(int){ SOCKET_SIZE }, sizeof(int));
-	errnum = spawn(decoders, ends[1], &decoder->pid);
-	close(ends[1]);
-	decoder->socket = ends[0];
 	decoder->has_greeted = false;
-	if (errnum) {
-		close(ends[0]);
-		decoder->pid = 0;
-	}
-	return errnum;
+	return dsu_start_decoder_program(argv, &decoder->socket, &decoder->pid);
 }
 
 struct dsu_ctf_decoder *dsu_ctf_decoder(struct dsu_ctf_decoders *decoders, size_t index)
