@@ -135,31 +135,38 @@ static int feed(void *channel, char *buffer, int size)
 	return 1;
 }
 
+/* The function that takes cgraph's messages gets no argument of ours. */
+static const struct plan_dot *being_read;
 static char complaint[256];
+/* This is the place of the last character that was read before it. */
+static size_t complaint_offset;
 
 /* A message comes in pieces. */
 static int complain(char *piece)
 {
 	size_t used = strlen(complaint);
 
+	if (!used)
+		complaint_offset = MAX(being_read->fed, 1) - 1;
 	snprintf(complaint + used, sizeof(complaint) - used, "%s", piece);
 	return 0;
 }
 
+/* The number in cgraph's message is dropped: some versions count on from the last file. */
 static struct dsu_error *refuse_syntax(const struct plan_dot *dot)
 {
 	static const char marker[] = " in line ";
 	char *place = strstr(complaint, marker), *rest = "";
 	const char *cause = strchr(complaint, ':');
-	unsigned int line = plan_line_at(dot->source, dot->fed);
 
 	complaint[strcspn(complaint, "\n")] = '\0';
 	if (place && *place) {
-		line = strtoul(place + strlen(marker), &rest, 10);
+		rest = place + strlen(marker);
+		rest += strspn(rest, "0123456789");
 		*place = '\0';
 	}
 	return plan_fail(
-		dot->source, line,
+		dot->source, plan_line_at(dot->source, complaint_offset),
 		"%s%s; write DOT, like: digraph { a [kind=regular]; b [kind=regular]; a -> b }",
 		cause ? cause + strspn(cause, ": ") : complaint, rest);
 }
@@ -179,8 +186,8 @@ struct dsu_error *plan_dot_read(struct plan_dot *dot, const struct plan_source *
 	dot->io.afread = feed;
 	blank_comments(dot->code);
 	complaint[0] = '\0';
+	being_read = dot;
 	agseterrf(complain);
-	agreadline(1);
 	if (setjmp(dot->abandon))
 		return dot->excess;
 	dot->graph = agread(dot, &dot->discipline);

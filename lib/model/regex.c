@@ -62,8 +62,9 @@ static void translate_set(struct translation *self)
 	respell(self, "]", "\\]");
 	while (*self->at && *self->at != ']') {
 		const char *at = self->at;
+		const char closing[] = { at[1], ']', 0 };
 		const char *end = at[0] == '[' && at[1] && strchr(":.=", at[1]) ?
-					  strstr(at + 2, (char[]){ at[1], ']', 0 }) :
+					  strstr(at + 2, closing) :
 					  NULL;
 
 		if (end == at + 3 && at[1] != ':') {

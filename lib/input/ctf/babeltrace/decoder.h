@@ -11,6 +11,7 @@
 /* This is an open view. */
 struct source {
 	unsigned int users;
+	bool is_version_2;
 	bt_graph *graph;
 	const bt_component_source *component;
 	/* These are in an order that is the same whenever the view is opened. */

@@ -297,6 +297,9 @@ static void describe_trace(struct dsu_ctf_buffer *out, const bt_trace *trace)
 		if (bt_value_is_signed_integer(value))
 			snprintf(number, sizeof(number), "%" PRId64,
 				 bt_value_integer_signed_get(value));
+		else if (bt_value_is_unsigned_integer(value))
+			snprintf(number, sizeof(number), "%" PRIu64,
+				 bt_value_integer_unsigned_get(value));
 		dsu_ctf_put_text(out, name);
 		dsu_ctf_put_text(out,
 				 bt_value_is_string(value) ? bt_value_string_get(value) : number);

@@ -191,8 +191,9 @@ static bt_component_class_filter *create_filter_class(void)
 }
 
 /* The sink has one input, and only the muxer joins streams. */
-static const bt_component_filter *add_muxer_and_sink(bt_graph *graph, const char *path)
+static const bt_component_filter *add_muxer_and_sink(const struct source *source, const char *path)
 {
+	bt_graph *graph = source->graph;
 	const bt_component_filter *muxer = NULL;
 	bt_value *params = bt_value_map_create();
 	const bt_plugin *utils = find_plugin("utils");
@@ -201,6 +202,10 @@ static const bt_component_filter *add_muxer_and_sink(bt_graph *graph, const char
 		params && !bt_value_map_insert_string_entry(params, "path", path) &&
 		!bt_value_map_insert_bool_entry(params, "assume-single-trace", BT_TRUE) &&
 		!bt_value_map_insert_bool_entry(params, "quiet", BT_TRUE) &&
+		/* A copy keeps its version of CTF. Babeltrace 2.0 knows only one, and not this parameter. */
+		(!bt_get_maximal_mip_version() ||
+		 !bt_value_map_insert_string_entry(params, "ctf-version",
+						   source->is_version_2 ? "2" : "1.8")) &&
 		!bt_graph_add_filter_component(
 			graph,
 			bt_plugin_borrow_filter_component_class_by_name_const(utils, "muxer"),
@@ -257,7 +262,7 @@ bool rewrite(struct source *source, const char *path)
 	/* Each stream is read and written at once. */
 	require_descriptors(2 * source->ports.count + 2);
 	/* A sink that could not write would free its memory twice. */
-	if (!add_filters(graph, source, add_muxer_and_sink(graph, path), filters) ||
+	if (!add_filters(graph, source, add_muxer_and_sink(source, path), filters) ||
 	    bt_graph_run(graph))
 		return false;
 	/* This is when the sink writes the metadata. */

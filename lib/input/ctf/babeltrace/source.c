@@ -292,6 +292,7 @@ struct source *open_source(struct dsu_ctf_cursor view)
 			note_file(source, &st, number);
 	}
 	source->users = 1;
+	source->is_version_2 = is_version_2;
 	/* CTF 2 takes the second version of the message protocol, which came with Babeltrace 2.1. */
 	source->graph = bt_graph_create(MIN(is_version_2, bt_get_maximal_mip_version()));
 	must(source->graph);
