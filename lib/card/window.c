@@ -124,9 +124,9 @@ struct dsu_error *dsu_window_open(struct dsu_window *window, const char *path, u
 }
 
 /* Gives the '@' that begins the range in @name, or NULL. */
-static char *find_range(const char *name)
+static const char *find_range(const char *name)
 {
-	char *at = access(name, F_OK) ? strrchr(name, '@') : NULL;
+	const char *at = access(name, F_OK) ? strrchr(name, '@') : NULL;
 
 	/* A map that is named after its node in a device tree has one too, as in sram@40000000. */
 	return at && !strchr(at, '+') && dsu_uio_device_length(name) ? NULL : at;
@@ -136,7 +136,7 @@ struct dsu_error *dsu_window_open_named(struct dsu_window *window, const char *n
 					char **absolute)
 {
 	__autofree char *path = strdup(name), *file = NULL, *real = NULL;
-	char *at = path ? find_range(path) : NULL, *plus = at ? strchr(at, '+') : NULL;
+	char *at = path ? (char *)find_range(path) : NULL, *plus = at ? strchr(at, '+') : NULL;
 	uint64_t offset = 0, size = 0;
 
 	if (!path)

@@ -34,12 +34,13 @@ static struct dsu_ust_mailbox *attach_mailbox(int id)
 static void find_recorder(void)
 {
 	const char *value = secure_getenv(DSU_UST_REPORT_VARIABLE);
-	char *rest = value ? strchr(value, ':') : NULL;
+	const char *colon = value ? strchr(value, ':') : NULL;
+	char *rest;
 
-	if (!rest)
+	if (!colon)
 		return;
 	recorder_size = dsu_ust_report_address(&recorder, value);
-	secret = strtoull(rest + 1, &rest, 16);
+	secret = strtoull(colon + 1, &rest, 16);
 	if (*rest == ':')
 		mailbox = attach_mailbox((int)strtol(rest + 1, NULL, 10));
 	dsu__ust_attach(&mark, DSU_UST_MARK_PROVIDER, DSU_UST_MARK_EVENT,

@@ -122,6 +122,8 @@ static inline void dsu_take_more(struct dsu_more_arguments *more, va_list list)
 		more->reals[i] = va_arg(list, double);
 	for (int i = 0; i < 32; i++)
 		more->words[i] = va_arg(list, long);
+	/* The list must not point to the copy once that is gone. */
+	list->overflow_arg_area = stack;
 }
 
 #define DSU_TAKE_MORE(more, last)       \
