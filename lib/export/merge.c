@@ -12,6 +12,7 @@
 #include "export/merged_origin.h"
 #include "export/merged_state.h"
 #include "input/ctf/ctf.h"
+#include "input/ctf/fragments.h"
 #include "input/ctf/merged_catalogs.h"
 #include "input/trace_files.h"
 
@@ -191,9 +192,9 @@ static struct dsu_error *copy_folder(const char *from, const char *to)
 }
 
 /* LTTng, barectf and Babeltrace write a clock's declaration with an attribute on each line. */
-static void put_with_clock(struct dsu_output *out, char *metadata, const struct dsu_time_base *base)
+static bool put_with_clock(struct dsu_output *out, char *metadata, const struct dsu_time_base *base)
 {
-	bool in_clock = false;
+	bool in_clock = false, has_clock = false;
 
 	for (const char *line; (line = strsep(&metadata, "\r\n"));) {
 		const char *word = line + strspn(line, " \t");
@@ -209,28 +210,52 @@ static void put_with_clock(struct dsu_output *out, char *metadata, const struct 
 			dsu_put(out, line);
 		dsu_put_char(out, '\n');
 		in_clock = !strcmp(word, "clock {") || (in_clock && !ends);
+		has_clock |= ends;
 	}
 	if (base->reference)
 		dsu_put_format(out,
 			       "env {\n\t" DSU_CTF_BOUND " = %" PRId64 ";\n\t" DSU_CTF_HOST
 			       " = %u;\n};\n",
 			       base->reference->fit->bound_ns, base->host);
+	return has_clock;
+}
+
+static struct dsu_error *apply_clock_to_ctf_2(const struct dsu_time_base *base, const char *folder)
+{
+	struct dsu_ctf_changes changes = { .offset_ns = &base->offset };
+
+	if (base->reference) {
+		changes.identity = base->identity;
+		changes.environment[0] =
+			(struct dsu_ctf_setting){ DSU_CTF_BOUND, base->reference->fit->bound_ns };
+		changes.environment[1] = (struct dsu_ctf_setting){ DSU_CTF_HOST, base->host };
+	}
+	return dsu_ctf_change_fragments(folder, &changes);
 }
 
 static struct dsu_error *apply_clock(const struct dsu_time_base *base, const char *folder)
 {
 	__autofree char *metadata = NULL, *path = NULL;
 	struct dsu_output out;
+	bool has_clock;
 
 	if (base->offset == base->own_offset && !base->reference)
 		return NULL;
+	if (dsu_ctf_is_version_2(folder))
+		return apply_clock_to_ctf_2(base, folder);
 	metadata = dsu_ctf_metadata(folder);
 	path = dsu_format("%s/metadata", folder);
 	if (!metadata || !path)
 		return dsu_fail(DSU_ERROR_FORMAT, "%s: cannot read back its metadata", folder);
 	DSU_TRY(dsu_output_create(&out, path));
-	put_with_clock(&out, metadata, base);
-	return dsu_output_close(&out);
+	has_clock = put_with_clock(&out, metadata, base);
+	DSU_TRY(dsu_output_close(&out));
+	if (has_clock)
+		return NULL;
+	return dsu_fail(DSU_ERROR_FORMAT,
+			"%s/metadata: its clock cannot be moved to line up with the other inputs; "
+			"put 'clock {', each attribute and '};' on lines of their own",
+			base->path);
 }
 
 static struct dsu_error *copy_with_clock(const struct dsu_ctf_trace *trace, size_t folder,

@@ -2,6 +2,7 @@
 /* The life of an LTTng session: its daemon, its start and stop, and its removal. */
 #include "record/lttng.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <lttng/lttng.h>
 #include <stdio.h>
@@ -15,6 +16,7 @@
 #include "base/child.h"
 #include "base/units.h"
 
+#define TRACE_FORMAT_CTF_1_8 1
 #define DAEMON_START_MS 60000
 #define DAEMON_GRACE_MS 20000
 #define STUCK_DAEMON_GRACE_MS 3000
@@ -110,13 +112,26 @@ static struct dsu_error *ask(const struct dsu_lttng *lttng, const char *session,
 	return NULL;
 }
 
+/*
+ * Newer versions of LTTng write CTF 2 unless asked, which Babeltrace 2.0 cannot read and the flight
+ * recorder cannot label. Older ones lack the function.
+ */
+static bool ask_for_ctf_1_8(struct lttng_session_descriptor *descriptor)
+{
+	int (*set_format)(struct lttng_session_descriptor *, int) =
+		dlsym(RTLD_DEFAULT, "lttng_session_descriptor_set_trace_format");
+
+	return !set_format || !set_format(descriptor, TRACE_FORMAT_CTF_1_8);
+}
+
 static struct dsu_error *create(const char *name, const char *folder, bool snapshots)
 {
 	struct lttng_session_descriptor *descriptor =
 		snapshots ? lttng_session_descriptor_snapshot_local_create(name, folder) :
 			    lttng_session_descriptor_local_create(name, folder);
-	enum lttng_error_code code = descriptor ? lttng_create_session_ext(descriptor) :
-						  LTTNG_ERR_INVALID;
+	enum lttng_error_code code = descriptor && ask_for_ctf_1_8(descriptor) ?
+					     lttng_create_session_ext(descriptor) :
+					     LTTNG_ERR_INVALID;
 
 	lttng_session_descriptor_destroy(descriptor);
 	return dsu_lttng_check(code == LTTNG_OK ? 0 : -(int)code, "cannot create a session");

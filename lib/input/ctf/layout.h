@@ -36,7 +36,7 @@ struct dsu_ctf_widths {
 
 struct dsu_ctf_layout {
 	DSU_VECTOR(struct dsu_ctf_widths) widths;
-	/* There are none if the metadata is CTF 2, or frames its packets in an unusual way. */
+	/* There are none if the metadata frames its packets in an unusual way. */
 	DSU_VECTOR(struct dsu_ctf_head) heads;
 	/* This is the end of a clock's declaration that gives no frequency, or NULL. */
 	const char *clock_without_frequency;

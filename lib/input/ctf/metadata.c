@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "input/ctf/fragments.h"
 
 #define PACKET_MAGIC 0x75d11d57
-#define JSON_RECORD_SEPARATOR 0x1e
 #define SIGNATURE "/* CTF 1."
 #define CLOCK_REPAIRS_MAX 64
 #define METADATA_MAX (256 << 20)
@@ -54,7 +54,7 @@ bool dsu_ctf_is_version_2(const char *folder)
 
 	dsu_error_free(read_start(folder, sizeof(*header), &data, &size));
 	header = (const struct packet_header *)data;
-	return data && (is_packet(header) ? header->major == 2 : *data == JSON_RECORD_SEPARATOR);
+	return data && (is_packet(header) ? header->major == 2 : *data == DSU_CTF_FRAGMENT_MARK);
 }
 
 /* False if a packet is cut or garbled. Then the text ends before that one. */
@@ -95,7 +95,7 @@ static struct dsu_error *read_text(const char *folder, uint64_t limit, char **te
 			"%s/metadata: is empty, as after a full disk, so no event can be read",
 			folder);
 	/* Text that comes in packets needs no signature, and keeps the numbers of its lines. */
-	if (*data == JSON_RECORD_SEPARATOR || !strncmp(data, SIGNATURE, strlen(SIGNATURE)))
+	if (*data == DSU_CTF_FRAGMENT_MARK || !strncmp(data, SIGNATURE, strlen(SIGNATURE)))
 		*text = strdup(data);
 	else if (in_packets)
 		*text = dsu_format(SIGNATURE "8 */ %s", data);
@@ -112,6 +112,10 @@ static struct dsu_error *read_metadata(const char *folder, char **text,
 {
 	*layout = (struct dsu_ctf_layout){ 0 };
 	DSU_TRY(read_text(folder, METADATA_MAX, text, repaired));
+	if (**text == DSU_CTF_FRAGMENT_MARK) {
+		dsu_ctf_find_layout_in_fragments(*text, layout);
+		return NULL;
+	}
 	/* CTF gives a clock 1 GHz by default. Babeltrace 2.0 divides by zero instead. */
 	for (int repairs = 0; *text && repairs < CLOCK_REPAIRS_MAX; repairs++) {
 		char *before = *text;
@@ -163,9 +167,9 @@ bool dsu_ctf_identify(const char *folder, struct dsu_key *identity)
 	bool repaired;
 
 	dsu_error_free(read_text(folder, METADATA_MAX, &text, &repaired));
-	if (text && *text == JSON_RECORD_SEPARATOR) {
+	if (text && *text == DSU_CTF_FRAGMENT_MARK) {
 		/* CTF 2 has it in its first record, as a list of numbers. */
-		*strchrnul(text + 1, JSON_RECORD_SEPARATOR) = 0;
+		*strchrnul(text + 1, DSU_CTF_FRAGMENT_MARK) = 0;
 		uuid = strstr(text, "\"uuid\"");
 	} else if (text) {
 		uuid = dsu_ctf_find_uuid(text);

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "input/ctf/fragments.h"
 
 #define TRIAL_SIZE (1024 * 1024)
 
@@ -259,6 +260,19 @@ static bool read_rest(struct dsu_ctf_trace *trace)
 	return trace->timeline->damage.places > places;
 }
 
+static struct dsu_error *finish_metadata(const struct dsu_ctf_trace *trace, const char *folder)
+{
+	static const struct dsu_ctf_changes skip = { .environment = {
+							     { DSU_CTF_SKIPS_START, 1 } } };
+
+	DSU_TRY(confirm_metadata(folder, "\n"));
+	if (!trace->starts_late)
+		return NULL;
+	return trace->is_version_2 ?
+		       dsu_ctf_change_fragments(folder, &skip) :
+		       confirm_metadata(folder, "env {\n\t" DSU_CTF_SKIPS_START " = 1;\n};\n");
+}
+
 struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const dsu_strings *folders,
 				  const char *path, bool (*keep)(const struct dsu_event *, void *),
 				  void *context, int64_t begin, int64_t end)
@@ -273,8 +287,5 @@ struct dsu_error *dsu_ctf_rewrite(struct dsu_ctf_trace *trace, const dsu_strings
 		dsu_remove_tree(path);
 		err = attempt(job, folders, path);
 	}
-	return err   ?:
-		       confirm_metadata(path, trace->starts_late ? "\nenv {\n\t" DSU_CTF_SKIPS_START
-								   " = 1;\n};\n" :
-								   "\n");
+	return err ?: finish_metadata(trace, path);
 }

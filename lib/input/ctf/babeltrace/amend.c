@@ -27,7 +27,34 @@ static bool copy_array(bt_field *to, const bt_field *from)
 	return true;
 }
 
-/* Of the types that CTF 1.8 has. */
+static bool copy_of_ctf_2(bt_field *to, const bt_field *from, bt_field_class_type type)
+{
+	if (type == BT_FIELD_CLASS_TYPE_BOOL) {
+		bt_field_bool_set_value(to, bt_field_bool_get_value(from));
+	} else if (type == BT_FIELD_CLASS_TYPE_BIT_ARRAY) {
+		bt_field_bit_array_set_value_as_integer(
+			to, bt_field_bit_array_get_value_as_integer(from));
+	} else if (bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_OPTION)) {
+		from = bt_field_option_borrow_field_const(from);
+		bt_field_option_set_has_field(to, !!from);
+		return copy_field(bt_field_option_borrow_field(to), from);
+#if DSU_BABELTRACE_2_1
+	} else if (bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_BLOB)) {
+		uint64_t size = bt_field_blob_get_length(from);
+
+		if (type != BT_FIELD_CLASS_TYPE_STATIC_BLOB &&
+		    bt_field_blob_dynamic_set_length(to, size))
+			return false;
+		if (size)
+			memcpy(bt_field_blob_get_data(to), bt_field_blob_get_data_const(from),
+			       size);
+#endif
+	} else {
+		return false;
+	}
+	return true;
+}
+
 static bool copy_field(bt_field *to, const bt_field *from)
 {
 	bt_field_class_type type;
@@ -54,12 +81,13 @@ static bool copy_field(bt_field *to, const bt_field *from)
 	else if (bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_DYNAMIC_ARRAY))
 		return !bt_field_array_dynamic_set_length(to, bt_field_array_get_length(from)) &&
 		       copy_array(to, from);
-	else
-		return bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_VARIANT) &&
-		       !bt_field_variant_select_option_by_index(
+	else if (bt_field_class_type_is(type, BT_FIELD_CLASS_TYPE_VARIANT))
+		return !bt_field_variant_select_option_by_index(
 			       to, bt_field_variant_get_selected_option_index(from)) &&
 		       copy_field(bt_field_variant_borrow_selected_option_field(to),
 				  bt_field_variant_borrow_selected_option_field_const(from));
+	else
+		return copy_of_ctf_2(to, from, type);
 	return true;
 }
 
