@@ -28,8 +28,9 @@ say = @mkdir -p $(@D) && printf '  %-4s %s\n' $1 $@
 
 .PHONY: all clean
 all: host firmware-kit
+	@$(say_left_out) :
 
-include mk/host.mk mk/recorder.mk mk/intercept.mk mk/firmware.mk mk/kernel.mk mk/demo.mk mk/plan.mk
+include mk/optional.mk mk/host.mk mk/recorder.mk mk/intercept.mk mk/firmware.mk mk/kernel.mk mk/demo.mk mk/plan.mk
 include mk/test.mk mk/faults.mk mk/lint.mk mk/install.mk mk/dkms.mk
 
 # The guest's kernels take minutes to fetch and build, and are kept.

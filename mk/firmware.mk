@@ -15,7 +15,9 @@ TARGET_KIT := $(patsubst lib/target/%,$(TARGET)/%,$(shell find lib/target -type 
 
 COMPILER := $(DSU_CC) $(KIT)/firmware.specs $(filter $(TARGET)/include/%,$(TARGET_KIT)) \
 	$(patsubst firmware-sim/runtime/%,$(KIT)/%,$(wildcard firmware-sim/runtime/include/dsu/*.h))
-FIRMWARE_KIT := $(COMPILER) $(KIT)/firmware.ld $(KIT)/libfw.a $(KIT)/libfw-untraced.a $(KIT)/functions/as
+WHOLE_FIRMWARE_KIT := $(COMPILER) $(KIT)/firmware.ld $(KIT)/libfw.a $(KIT)/libfw-untraced.a $(KIT)/functions/as
+# Without the compiler, dsu-cc is there to say what it lacks.
+FIRMWARE_KIT := $(if $(riscv_LACKS),$(DSU_CC),$(WHOLE_FIRMWARE_KIT))
 
 .PHONY: firmware-kit
 firmware-kit: $(FIRMWARE_KIT) $(TARGET_KIT)

@@ -4,7 +4,7 @@
 RECORDER_PACKAGES := libelf libdw libxxhash libpci json-c uuid zlib libtracefs libtraceevent
 # "make recorder" does without the others.
 PACKAGES := $(RECORDER_PACKAGES) $(if $(filter-out recorder module,$(or $(MAKECMDGOALS),all)), \
-	babeltrace2 lttng-ctl lttng-ust libmicrohttpd otf2 capstone libcgraph yaml-0.1 libpcre2-8 libtracecmd)
+	babeltrace2 lttng-ctl lttng-ust libmicrohttpd yaml-0.1 libpcre2-8 libtracecmd $(OPTIONAL_PACKAGES))
 HOST_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -Ilib/include -Ikmod \
 	-DDSU_BABELTRACE_2_1=$(shell $(PKG_CONFIG) --atleast-version=2.1 babeltrace2 2>/dev/null && echo 1 || echo 0) \
 	-Ifirmware-sim $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
@@ -14,7 +14,7 @@ PAGE := $(wildcard lib/view/page/*)
 comma := ,
 ASSET_FLAGS := -DDSU_ASSETS='$(foreach file,$(notdir $(PAGE)),ASSET($(subst .,$(comma),$(file))))'
 
-objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(addsuffix /*.c,$1)))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(UNUSED_SOURCES),$(wildcard $(addsuffix /*.c,$1))))
 
 CARD_OBJECTS := $(call objects,lib/base lib/catalog lib/card)
 READ_OBJECTS := $(call objects,lib/capture lib/clock lib/timeline lib/input lib/input/*)
@@ -37,7 +37,7 @@ host: $(PROGRAMS) $(CTF_DECODER) $(LIBRARIES:%=$(BUILD)/lib/lib%.so) $(HEADERS) 
 
 packages:
 	@$(PKG_CONFIG) --print-errors --short-errors --exists $(PACKAGES) || \
-		{ echo "./bootstrap all installs what the build needs." >&2; exit 1; }
+		{ echo "./bootstrap $(if $(filter babeltrace2,$(PACKAGES)),all,recorder) installs what the build needs, or names it." >&2; exit 1; }
 
 $(BUILD)/obj/%.o: %.c | packages
 	$(call say,CC)
@@ -47,9 +47,9 @@ $(BUILD)/obj/%.o: %.c | packages
 $(BUILD)/obj/lib/view/assets.o: $(PAGE)
 $(BUILD)/obj/lib/view/assets.o $(BUILD)/tidy/lib/view/assets.c.ok: HOST_CPPFLAGS += $(ASSET_FLAGS)
 
-$(ARCHIVE): $(CARD_OBJECTS) $(READ_OBJECTS) $(TOOL_OBJECTS) $(MACHINE_OBJECTS)
+$(ARCHIVE): $(CARD_OBJECTS) $(READ_OBJECTS) $(TOOL_OBJECTS) $(MACHINE_OBJECTS) $(CHOICE)
 	$(call say,AR)
-	$(Q)rm -f $@ && $(AR) rcsTP $@ $^
+	$(Q)rm -f $@ && $(AR) rcsTP $@ $(filter %.o,$^)
 
 $(BUILD)/bin/dsutrace: $(COMMAND_OBJECTS) $(ARCHIVE)
 $(BUILD)/bin/dsu-sim: $(BUILD)/obj/tools/dsu-sim.o $(ARCHIVE)

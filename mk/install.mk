@@ -18,6 +18,9 @@ MANUAL := README.md CHANGELOG.md CONTRIBUTING.md docs
 LIST_LINKS := grep -ohP '\]\(\K[^)\#:]+(?=[)\#])'
 LINKED = $(wildcard $(shell $(LIST_LINKS) *.md) $(patsubst ../%,%,$(filter ../%,$(shell $(LIST_LINKS) docs/*.md))))
 AS_BUILT = $(patsubst $(BUILD)/%,%,$(PROGRAMS) $(CTF_DECODER) $(INTERCEPT_KIT) $(FIRMWARE_KIT) $(TARGET_KIT) $(HEADERS) $(MAN_PAGES))
+# An earlier installation may have had more of these, or fewer.
+OPTIONAL_FILES = $(patsubst $(BUILD)/%,%,$(filter $(KIT)/%,$(WHOLE_FIRMWARE_KIT)) \
+	$(foreach ending,so absent,$(MODULE_NAMES:%=$(MODULE_FOLDER)/libdsutrace-module-%.$(ending))))
 LIBRARY_FILES := $(LIBRARIES:%=lib%.so) $(LIBRARIES:%=lib%.so.0)
 UAPI := dsu_card.h dsu_ioctl.h dsu_wire.h
 COMPLETION := share/bash-completion/completions/dsutrace
@@ -42,6 +45,7 @@ install-manual:
 		cp -r --parents --remove-destination $(sort $(MANUAL) $(filter-out docs/%,$(LINKED))) '$(TO)/share/doc/dsutrace'
 
 install: all man install-manual
+	$(Q)cd '$(TO)' && rm -f $(OPTIONAL_FILES)
 	$(Q)umask 022 && mkdir -p '$(TO)/$(LIBDIR)/pkgconfig' && cd $(BUILD) && \
 		cp --parents --remove-destination $(sort $(AS_BUILT)) '$(TO)' && \
 		cp -d --remove-destination $(LIBRARY_FILES:%=lib/%) '$(TO)/$(LIBDIR)'
@@ -54,7 +58,8 @@ install: all man install-manual
 	$(Q)install -D -m 644 udev/groups.conf '$(TO)/$(GROUPS)'
 
 uninstall:
-	$(Q)cd '$(TO)' && rm -f $(AS_BUILT) $(COMPLETION) $(UDEV_RULES) $(GROUPS) $(UAPI:%=include/dsutrace/uapi/%) \
+	$(Q)cd '$(TO)' && rm -f $(AS_BUILT) $(OPTIONAL_FILES) $(COMPLETION) $(UDEV_RULES) $(GROUPS) \
+		$(UAPI:%=include/dsutrace/uapi/%) \
 		$(addprefix $(LIBDIR)/,$(LIBRARY_FILES) $(LIBRARIES:%=pkgconfig/%.pc))
 	$(Q)cd '$(TO)' && rm -rf share/doc/dsutrace && \
 		find share/dsutrace lib/dsutrace include/dsutrace -name tracecompass.xml -delete -o -type d -empty -delete

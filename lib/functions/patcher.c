@@ -29,6 +29,8 @@ static const struct {
 
 struct dsu_error *dsu_patcher_add_patterns(struct dsu_patcher *patcher, const dsu_strings *texts)
 {
+	if (texts->count)
+		DSU_TRY(dsu_thunks_require_decoder());
 	dsu_vector_for_each(text, texts) {
 		struct dsu_function_pattern pattern = { *text, .function = strdup(*text) };
 		char *at = pattern.function ? strrchr(pattern.function, '@') : NULL;

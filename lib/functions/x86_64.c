@@ -72,6 +72,11 @@ static void put_jump(struct dsu_thunks *thunks, uint64_t target)
 	put_distance(thunks, target, 0);
 }
 
+struct dsu_error *dsu_thunks_require_decoder(void)
+{
+	return NULL;
+}
+
 struct dsu_error *dsu_thunks_init(struct dsu_thunks *thunks, const struct dsu_object *object)
 {
 	*thunks = (struct dsu_thunks){ .object = object,

@@ -22,6 +22,9 @@ struct dsu_thunks {
 	bool out_of_memory;
 };
 
+/* Fails in a build without Capstone. */
+struct dsu_error *dsu_thunks_require_decoder(void);
+
 /* The caller frees @thunks, also after a failure. */
 struct dsu_error *dsu_thunks_init(struct dsu_thunks *thunks, const struct dsu_object *object);
 void dsu_thunks_free(struct dsu_thunks *thunks);
