@@ -4,9 +4,10 @@
 
 struct dsu_error *dsu_thunks_require_decoder(void)
 {
-	return dsu_fail(DSU_ERROR_NOT_FOUND,
-			"-f: this build has no Capstone, which decodes the functions to patch; install "
-			"it, such as the package libcapstone-dev, and run make again");
+	return dsu_fail(
+		DSU_ERROR_NOT_FOUND,
+		"-f: this build has no Capstone, which decodes the functions to patch; install "
+		"it, such as the package libcapstone-dev, and run make again");
 }
 
 struct dsu_error *dsu_thunks_init(struct dsu_thunks *thunks, const struct dsu_object *object)

@@ -1,42 +1,56 @@
 // SPDX-License-Identifier: MIT
 #include <grp.h>
-#include <lttng/lttng.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/file.h"
 #include "card/discovery.h"
 #include "card/link.h"
 #include "command.h"
+#include "doctor.h"
 #include "input/ctf/ctf.h"
 
 static unsigned int problems;
 
-/* @remedy is NULL if all is well. */
-__printf(2, 3) static void verdict(const char *remedy, const char *format, ...)
+__printf(3, 0) static void report(const char *label, const char *remedy, const char *format,
+				  va_list args)
+{
+	printf("%-8s ", label);
+	vprintf(format, args);
+	printf("\n%s%s%s", remedy ? "         mend: " : "", remedy ?: "", remedy ? "\n" : "");
+}
+
+void dsu_doctor_verdict(const char *remedy, const char *format, ...)
 {
 	va_list args;
 
-	printf("%-8s ", remedy ? "PROBLEM" : "ok");
 	va_start(args, format);
-	vprintf(format, args);
+	report(remedy ? "PROBLEM" : "ok", remedy, format, args);
 	va_end(args);
-	printf("\n%s%s%s", remedy ? "         mend: " : "", remedy ?: "", remedy ? "\n" : "");
 	problems += remedy != NULL;
 }
 
-static bool module_is_loaded(const char *name)
+void dsu_doctor_note(const char *remedy, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	report("note", remedy, format, args);
+	va_end(args);
+}
+
+bool dsu_module_is_loaded(const char *name)
 {
 	__autofree char *path = dsu_format("/sys/module/%s", name);
 
 	return path && !access(path, F_OK);
 }
 
-/* Without output, and with the shell's search of the PATH. */
-static bool succeeds(const char *command)
+bool dsu_command_succeeds(const char *command)
 {
 	__autofree char *quiet =
-		dsu_format("PATH=$PATH:/sbin:/usr/sbin; %s >/dev/null 2>&1", command);
+		dsu_format("PATH=$PATH:/sbin:/usr/sbin; { %s; } >/dev/null 2>&1", command);
 
 	return quiet && !system(quiet); /* NOLINT(cert-env33-c): the commands are constants */
 }
@@ -52,7 +66,7 @@ static void check_node(int number, const char *suffix, const char *group)
 
 	dsu_link_close(link);
 	if (!err) {
-		verdict(NULL, "%s can be opened", path);
+		dsu_doctor_verdict(NULL, "%s can be opened", path);
 		return;
 	}
 	if (!path || dsu_error_code(err) != DSU_ERROR_PERMISSION)
@@ -64,29 +78,35 @@ static void check_node(int number, const char *suffix, const char *group)
 			group);
 	else
 		remedy = dsu_format("sudo usermod -aG %s \"$USER\", and log in again", group);
-	verdict(remedy ?: "", "%s", dsu_printable(dsu_error_message(err)));
+	dsu_doctor_verdict(remedy ?: "", "%s", dsu_printable(dsu_error_message(err)));
 	dsu_error_free(err);
+}
+
+static const char *command_for_driver(void)
+{
+	if (dsu_command_succeeds("modinfo dsu_pcie"))
+		return "sudo modprobe dsu_pcie";
+	return "install dsutrace-dkms; or make module, then sudo insmod build/kmod/dsu_pcie.ko";
 }
 
 static void check_cards(void)
 {
-	bool loaded = module_is_loaded("dsu_pcie"), any_bound = false;
+	bool loaded = dsu_module_is_loaded("dsu_pcie"), any_bound = false;
 	dsu_pci_functions found = { 0 };
 
-	verdict(loaded ?
-			NULL :
-			"install dsutrace-dkms; or make module, then sudo insmod build/kmod/dsu_pcie.ko",
-		"the module dsu_pcie is %sloaded", loaded ? "" : "not ");
+	dsu_doctor_verdict(loaded ? NULL : command_for_driver(), "the module dsu_pcie is %sloaded",
+			   loaded ? "" : "not ");
 	dsu_error_free(dsu_find_cards(&found));
 	if (!found.count)
-		verdict("for a card with other ids, write 'VENDOR DEVICE' to " DSU_SYSFS_DRIVER
+		dsu_doctor_verdict(
+			"for a card with other ids, write 'VENDOR DEVICE' to " DSU_SYSFS_DRIVER
 			"/new_id; with none, use dsutrace record --sim",
 			"no card is on the PCI bus");
 	dsu_vector_for_each(card, &found) {
 		if (card->number < 0)
 			continue;
 		any_bound = true;
-		verdict(NULL, "%s is dsu%d", card->address, card->number);
+		dsu_doctor_verdict(NULL, "%s is dsu%d", card->address, card->number);
 		check_node(card->number, "", "dsu");
 		/* Memory that another driver lends has only the one node. */
 		if (!strcmp(card->driver, "dsu_pcie"))
@@ -95,9 +115,9 @@ static void check_cards(void)
 	/* Other devices have the same ids, so beside a card that works one of these is no fault. */
 	dsu_vector_for_each(card, &found) {
 		if (card->number < 0 && loaded)
-			verdict(any_bound ? NULL : "dmesg says why",
-				"%s is not bound to dsu_pcie (driver: %s)", card->address,
-				*card->driver ? card->driver : "none");
+			dsu_doctor_verdict(any_bound ? NULL : "dmesg says why",
+					   "%s is not bound to dsu_pcie (driver: %s)",
+					   card->address, *card->driver ? card->driver : "none");
 	}
 	free(found.items);
 }
@@ -105,44 +125,30 @@ static void check_cards(void)
 static void check_lttng(void)
 {
 	struct dsu_error *decoder = dsu_ctf_try_decoder();
-	bool daemon = succeeds("command -v lttng-sessiond");
-	bool modules = module_is_loaded("lttng_tracer") || succeeds("modinfo lttng-tracer");
-	bool probe = module_is_loaded("lttng_probe_dsu_pcie");
-	const struct group *tracing = getgrnam("tracing");
-	bool allowed = !geteuid() || (tracing && group_member(tracing->gr_gid) &&
-				      lttng_session_daemon_alive() == 1);
+	bool daemon = dsu_command_succeeds("command -v lttng-sessiond");
 
-	verdict(decoder ? dsu_error_message(decoder) : NULL,
-		"Babeltrace's CTF plugin, for reading LTTng's traces, is %s",
-		decoder ? "not usable" : "installed");
+	dsu_doctor_verdict(decoder ? dsu_error_message(decoder) : NULL,
+			   "Babeltrace's CTF plugin, for reading LTTng's traces, is %s",
+			   decoder ? "not usable" : "installed");
 	dsu_error_free(decoder);
-	verdict(daemon ? NULL : "sudo apt install lttng-tools",
-		"lttng-sessiond, for -u and -k, is %s", daemon ? "installed" : "missing");
-	verdict(modules ? NULL : "sudo apt install lttng-modules-dkms",
-		"LTTng's kernel modules, for -k, are %s", modules ? "installed" : "missing");
-	verdict(allowed ?
-			NULL :
-			"record as root; or sudo usermod -aG tracing \"$USER\", log in again, and "
-			"have root start lttng-sessiond",
-		"you may %strace the kernel", allowed ? "" : "not ");
-	verdict(probe ? NULL :
-			"make module LTTNG_MODULES=<its built source>, then sudo modprobe lttng-tracer "
-			"and sudo insmod build/kmod/kmod/lttng/lttng-probe-dsu_pcie.ko",
-		"the probe that shows the driver's tracepoints to LTTng is %sloaded",
-		probe ? "" : "not ");
+	dsu_doctor_verdict(daemon ? NULL : "sudo apt install lttng-tools",
+			   "lttng-sessiond, for -u and for LTTng's kernel events, is %s",
+			   daemon ? "installed" : "missing");
 }
 
 static int run(int argc, char **argv)
 {
 	static const struct argp argp = {
-		.doc = "Check the module, the permissions, LTTng and the probe, and say how to mend "
-		       "each.\vThe exit status is 1 if there is a problem.\n\n"
+		.doc = "Check Secure Boot, the module, the permissions, LTTng and ftrace, and say how to "
+		       "mend each.\vThe exit status is 1 if there is a problem. A note is none.\n\n"
 		       "Example:\n  dsutrace doctor",
 	};
 
 	dsu_parse_arguments(&argp, argc, argv, 0, NULL);
+	dsu_doctor_check_secure_boot();
 	check_cards();
 	check_lttng();
+	dsu_doctor_check_kernel_events();
 	return problems ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
