@@ -32,6 +32,7 @@ all: host firmware-kit
 
 include mk/optional.mk mk/host.mk mk/recorder.mk mk/intercept.mk mk/firmware.mk mk/kernel.mk mk/demo.mk mk/plan.mk
 include mk/test.mk mk/faults.mk mk/lint.mk mk/install.mk mk/dkms.mk
+$(require_features)
 
 # The guest's kernels take minutes to fetch and build, and are kept.
 clean:

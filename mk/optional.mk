@@ -37,8 +37,8 @@ endif
 $(CHOICE):
 	$(Q)mkdir -p $(@D) && echo with $(OPTIONAL_PACKAGES) >$@
 
-# The tests and Debian's packages take every feature.
-check test test-release soak fuzzers bench lint: complete
-complete:
-	@$(say_left_out) test -z '$(LEFT_OUT)' || \
-		{ echo "This target needs every feature; ./bootstrap all installs what they need." >&2; exit 1; }
+# The tests take every feature, and so do Debian's packages, through "make complete".
+NEED_EVERY_FEATURE := complete check test test-release sanitized tsan coverage soak fuzz fuzz-seeded bench lint
+require_features = $(and $(LEFT_OUT),$(filter $(NEED_EVERY_FEATURE),$(MAKECMDGOALS)),$(shell $(say_left_out)) \
+	$(error make $(MAKECMDGOALS) needs every feature; ./bootstrap all installs what they need))
+complete: all

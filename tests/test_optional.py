@@ -42,7 +42,7 @@ def test_only_the_feature_of_a_missing_library_is_left_out(work: Path) -> None:
             if name in missing:
                 assert name in said and "such as the package" in said and set(folder.iterdir()) == before
         if missing:
-            refused = system.run(*make, "-j1", "test", "PYTHON=false", status=2).stdout
+            refused = system.run(*make, "test", "PYTHON=false", status=2).stdout
             assert "needs every feature" in refused and missing[0] in refused
     without(work, *OPTIONAL).run(*make, "uninstall")
     assert not [path for path in (work / "prefix").rglob("*") if not path.is_dir()]
