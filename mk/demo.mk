@@ -30,9 +30,11 @@ demo: examples
 	$(DSUTRACE) why -n 1 $(BUILD)/demo/recording
 	@printf '\nSee it in a browser:\n  %s view %s\n' $(DSUTRACE) $(BUILD)/demo/recording
 
-demo-kernel: examples $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs
+# The 6.1 guest has lttng-modules. KERNEL=6.12 has none, so it is traced with ftrace.
+KERNEL := 6.1
+demo-kernel: examples $(GUEST)/$(KERNEL)/kmod/dsu_pcie.ko $(GUEST)/$(KERNEL)/initramfs
 	$(Q)rm -rf $(BUILD)/demo-kernel
-	$(Q)cd tests && DSU_BUILD=$(BUILD) $(PYTHON) -m support.demo
+	$(Q)cd tests && DSU_BUILD=$(BUILD) $(PYTHON) -m support.demo $(KERNEL)
 
 BOARD := $(BUILD)/examples/board
 BOARD_SOURCES := $(wildcard examples/board/*.[chl]* examples/board/virt/* examples/board/mps2/*) $(TARGET_KIT)

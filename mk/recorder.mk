@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# make recorder: a dsutrace that only records cards and switches them, for a small host.
+# make recorder: a dsutrace that only records cards and the kernel, and switches cards, for a small host.
 
 RECORDER := $(BUILD)/recorder/dsutrace
 # These need LTTng's libraries or Capstone, or serve only those that do.

@@ -61,5 +61,5 @@ def test_the_recorder_alone_needs_few_libraries(build, simulator, work):
     make("recorder")
     recorder = BUILD / "recorder/dsutrace"
     needed = re.findall(r"NEEDED +lib([a-z+-]+)", subprocess.check_output(["objdump", "-p", recorder], text=True))
-    assert set(needed) == {"elf", "dw", "xxhash", "pci", "json-c", "uuid", "z", "m", "c"}
+    assert set(needed) == {"elf", "dw", "xxhash", "pci", "json-c", "uuid", "z", "tracefs", "traceevent", "m", "c"}
     record_with(simulator(), build, work, recorder)

@@ -40,13 +40,13 @@ enum dsu_ftrace_kind {
 	/* The payload is an array of struct dsu_ftrace_thread. */
 	DSU_FTRACE_THREAD_LIST = 6,
 	/*
-	 * The payload is a sub-buffer from trace_pipe_raw, up to the end of its events. A block that
-	 * only reports a gap after the last events has none.
+	 * The payload is a sub-buffer from trace_pipe_raw, up to the end of its events, with no flags
+	 * in its commit word. A block that only reports a gap after the last events has none.
 	 */
 	DSU_FTRACE_PAGE = 7,
 };
 
-/* Events before this page were left out on purpose, as by the flight recorder. */
+/* The @lost events before this page were left out on purpose, as by the flight recorder. */
 #define DSU_FTRACE_SKIPPED 1
 /* More events than @lost may be missing before this page. */
 #define DSU_FTRACE_LOST_UNKNOWN 2

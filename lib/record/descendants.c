@@ -60,6 +60,17 @@ bool dsu_process_status(pid_t pid, struct dsu_process_status *status)
 	return true;
 }
 
+void dsu_process_rename(const char *name)
+{
+	struct dsu_process_status self;
+
+	prctl(PR_SET_NAME, name);
+	if (dsu_process_status(getpid(), &self) && self.arguments &&
+	    self.arguments_end - self.arguments > (ptrdiff_t)strlen(name) &&
+	    !strcmp(self.name, name))
+		strncpy(self.arguments, name, self.arguments_end - self.arguments);
+}
+
 /* Gives NULL if the process has gone. @found holds the verdicts of this scan so far. */
 static void *classify(const struct dsu_descendants *self, const struct dsu_table *found, pid_t pid)
 {

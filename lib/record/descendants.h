@@ -20,6 +20,8 @@ struct dsu_process_status {
 
 /* False if there is no such process. */
 bool dsu_process_status(pid_t pid, struct dsu_process_status *status);
+/* A forked helper calls this, so that whoever signals the recorder by name does not hit it. */
+void dsu_process_rename(const char *name);
 
 /* All zeroes is one that follows nobody. */
 struct dsu_descendants {

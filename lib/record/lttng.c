@@ -170,7 +170,43 @@ static struct dsu_error *create_metadata(struct dsu_lttng *lttng)
 	return NULL;
 }
 
-static struct dsu_error *start_ours(struct dsu_lttng *lttng)
+/* This takes @why over, which is NULL if the user has chosen so. */
+static void leave_kernel_to_ftrace(struct dsu_lttng *lttng, struct dsu_error *why)
+{
+	if (why)
+		dsu_say("tracing the kernel with ftrace (%s)", dsu_error_message(why));
+	dsu_error_free(why);
+	lttng->programs_only = (struct dsu_lttng_plan){ .user = lttng->plan->user,
+							.buffer_size = lttng->plan->buffer_size };
+	lttng->plan = &lttng->programs_only;
+}
+
+static bool may_leave_kernel(const struct dsu_lttng *lttng)
+{
+	return dsu_plan_has_kernel(lttng->plan) && lttng->plan->kernel_tracer == DSU_TRACER_AUTO;
+}
+
+/* This starts the daemon if there is work for it, and settles whether the kernel is part of that. */
+static struct dsu_error *prepare_daemon(struct dsu_lttng *lttng)
+{
+	struct dsu_error *err = may_leave_kernel(lttng) ? dsu_lttng_require_modules() : NULL;
+
+	if (err || lttng->plan->kernel_tracer == DSU_TRACER_FTRACE)
+		leave_kernel_to_ftrace(lttng, err);
+	if (!dsu_plan_has_lttng(lttng->plan))
+		return NULL;
+	err = lttng_session_daemon_alive() == 1 ? NULL : start_daemon(lttng);
+	if (!may_leave_kernel(lttng) || (err && lttng->plan->user.count))
+		return err;
+	err = err ?: dsu_lttng_require_kernel_events(lttng->plan);
+	if (err)
+		leave_kernel_to_ftrace(lttng, err);
+	else
+		dsu_say("tracing the kernel with LTTng");
+	return NULL;
+}
+
+static struct dsu_error *start_ours(struct dsu_lttng *lttng, struct dsu_folder *folder)
 {
 	uint32_t salt = 0;
 
@@ -181,8 +217,12 @@ static struct dsu_error *start_ours(struct dsu_lttng *lttng)
 	sprintf(lttng->trial_session, "dsutrace-%d-%08x-names", getpid(), salt);
 	if (lttng->plan->user.count)
 		DSU_TRY(dsu_make_scratch(&lttng->trial_folder));
-	if (lttng_session_daemon_alive() != 1)
-		DSU_TRY(start_daemon(lttng));
+	DSU_TRY(prepare_daemon(lttng));
+	if (!dsu_plan_has_lttng(lttng->plan)) {
+		*lttng->session = '\0';
+		return NULL;
+	}
+	DSU_TRY(dsu_folder_create_subfolder(folder, DSU_LTTNG_PART));
 	if (!lttng->snapshots)
 		dsu_lttng_take_ballast(lttng);
 	DSU_TRY(dsu_lttng_post_guardian(lttng));
@@ -237,7 +277,8 @@ static struct dsu_error *start_users(struct dsu_lttng *lttng)
 				"--session: name one session, without wildcards");
 }
 
-static struct dsu_error *start_lttng(struct dsu_lttng *lttng, const struct dsu_record_plan *plan)
+static struct dsu_error *start_lttng(struct dsu_lttng *lttng, const struct dsu_record_plan *plan,
+				     struct dsu_folder *folder)
 {
 	__autofree char *recording = realpath(plan->folder, NULL);
 	void *watch;
@@ -260,7 +301,12 @@ static struct dsu_error *start_lttng(struct dsu_lttng *lttng, const struct dsu_r
 	lttng->watch = watch;
 	if (lttng_session_daemon_alive() == 1)
 		DSU_TRY(ask(lttng, "", dsu_lttng_ping, "cannot reach its session daemon", NULL));
-	DSU_TRY(plan->lttng.session ? start_users(lttng) : blame_limits(lttng, start_ours(lttng)));
+	if (plan->lttng.session)
+		DSU_TRY(dsu_folder_create_subfolder(folder, DSU_LTTNG_PART) ?: start_users(lttng));
+	else
+		DSU_TRY(blame_limits(lttng, start_ours(lttng, folder)));
+	if (!lttng->name)
+		return NULL;
 	lttng->watch->running = true;
 	return dsu_lttng_expect_programs(lttng, plan->command);
 }

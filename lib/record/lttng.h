@@ -5,7 +5,7 @@
 
 #include <limits.h>
 #include <sys/types.h>
-#include "record/plan.h"
+#include "record/folder.h"
 
 #define DSU_LTTNG_CHANNEL "dsutrace"
 
@@ -23,6 +23,8 @@ struct dsu_lttng_watch {
 
 struct dsu_lttng {
 	const struct dsu_lttng_plan *plan;
+	/* If the kernel is left to ftrace, @plan points to this, which has only the rest. */
+	struct dsu_lttng_plan programs_only;
 	const struct dsu_reader_ops *reader;
 	const char *name; /* NULL until there is a session */
 	char *folder;
@@ -58,8 +60,13 @@ struct dsu_lttng {
 
 /* The recorder calls only these, so that it can be built without LTTng. */
 struct dsu_lttng_ops {
-	/* The caller closes @lttng, also after a failure. It may be closed as all zeroes. */
-	struct dsu_error *(*start)(struct dsu_lttng *lttng, const struct dsu_record_plan *plan);
+	/*
+	 * This may leave the kernel to ftrace, and says so; lttng->plan then has what is left. If that is
+	 * nothing, there is no session and no subfolder. The caller closes @lttng, also after a failure.
+	 * It may be closed as all zeroes.
+	 */
+	struct dsu_error *(*start)(struct dsu_lttng *lttng, const struct dsu_record_plan *plan,
+				   struct dsu_folder *folder);
 	struct dsu_error *(*snapshot)(const struct dsu_lttng *lttng);
 	/*
 	 * If this succeeds the trace is whole in the recording, and so it is after DSU_ERROR_NOT_FOUND,
@@ -73,6 +80,9 @@ extern const struct dsu_lttng_ops dsu_lttng_ops;
 
 /* An error if @result, of a call to liblttng-ctl, is negative. */
 struct dsu_error *dsu_lttng_check(int result, const char *doing);
+/* These two say why LTTng cannot trace the kernel as asked. Only the second needs a daemon. */
+struct dsu_error *dsu_lttng_require_modules(void);
+struct dsu_error *dsu_lttng_require_kernel_events(const struct dsu_lttng_plan *plan);
 /* Add the plan's channels, and then its events, to the new session. */
 struct dsu_error *dsu_lttng_add_channels(const struct dsu_lttng *lttng);
 struct dsu_error *dsu_lttng_add_events(const struct dsu_lttng *lttng);

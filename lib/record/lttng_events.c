@@ -4,13 +4,14 @@
 
 #include <lttng/lttng.h>
 #include <stdio.h>
+#include <tracefs.h>
 #include <unistd.h>
 #include "base/glob.h"
 #include "base/ust_report.h"
 
 #define SUBBUFFERS 8
 #define METADATA_PERIOD_US 1000000
-#define DEFAULT_BUFFER_SIZE (8 * 1024 * 1024)
+#define DRIVER "dsu_pcie"
 
 struct dsu_error *dsu_lttng_check(int result, const char *doing)
 {
@@ -90,7 +91,10 @@ static struct dsu_error *set_up_domain(const struct dsu_lttng *lttng, struct ltt
 		LTTNG_EVENT_CONTEXT_PID_NS,
 	};
 
-	DSU_TRY(add_channel(handle, lttng->plan->buffer_size ?: DEFAULT_BUFFER_SIZE,
+	DSU_TRY(add_channel(handle,
+			    kernel		     ? dsu_plan_kernel_buffer_size(lttng->plan) :
+			    lttng->plan->buffer_size ?:
+						       DSU_DEFAULT_CPU_BUFFER_SIZE,
 			    lttng->snapshots));
 	for (size_t i = 0; i < ARRAY_SIZE(contexts) - kernel; i++)
 		DSU_TRY(dsu_lttng_check(
@@ -180,6 +184,49 @@ static struct dsu_error *enable_in_kernel(struct lttng_handle *handle, enum lttn
 		err = err ?: enable_matching(handle, type, *glob, &names);
 	free(names.items);
 	return err;
+}
+
+/* A wide pattern matches other events too, and would silently go without the driver's. */
+static struct dsu_error *require_driver_events(const dsu_strings *globs, const dsu_strings *names)
+{
+	bool is_wanted = false;
+	char **events;
+
+	dsu_vector_for_each(name, names) {
+		if (dsu_glob_match(DRIVER "_*", *name))
+			return NULL;
+	}
+	events = access("/sys/module/" DRIVER, F_OK) ? NULL : tracefs_system_events(NULL, DRIVER);
+	for (char **event = events; event && *event; event++)
+		is_wanted |= dsu_glob_match_any(globs, *event);
+	tracefs_list_free(events);
+	return is_wanted ?
+		       dsu_fail(
+			       DSU_ERROR_NOT_FOUND,
+			       "LTTng sees the driver's tracepoints only with lttng-probe-" DRIVER) :
+		       NULL;
+}
+
+static struct dsu_error *require_names(const dsu_strings *globs, bool syscalls)
+{
+	__autofree void *storage = NULL;
+	dsu_strings names = { 0 };
+	struct dsu_error *err = kernel_names(syscalls, &names, &storage);
+
+	if (!err && !syscalls)
+		err = require_driver_events(globs, &names);
+	dsu_vector_for_each(glob, globs)
+		err = err   ?:
+			      dsu_glob_require(*glob, &names,
+					       syscalls ? "system call" : "tracepoint", "LTTng");
+	free(names.items);
+	return err;
+}
+
+struct dsu_error *dsu_lttng_require_kernel_events(const struct dsu_lttng_plan *plan)
+{
+	DSU_TRY(require_names(&plan->kernel, false));
+	return plan->syscalls.count ? require_names(&plan->syscalls, true) : NULL;
 }
 
 struct dsu_error *dsu_lttng_add_channels(const struct dsu_lttng *lttng)

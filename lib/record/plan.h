@@ -8,6 +8,7 @@
 #include "record/parts.h"
 
 #define DSU_DEFAULT_RING_SIZE (16 * 1024 * 1024)
+#define DSU_DEFAULT_CPU_BUFFER_SIZE (8 * 1024 * 1024)
 #define DSU_DEFAULT_SAMPLE_PERIOD_NS (50 * NSEC_PER_USEC)
 #define DSU_DEFAULT_WANDER_PPB 10000
 #define DSU_DEFAULT_THREAD_RING_SIZE (4 * 1024 * 1024)
@@ -24,9 +25,18 @@ struct dsu_card_choice {
 	bool post_mortem;
 };
 
+enum dsu_kernel_tracer {
+	DSU_TRACER_AUTO,
+	DSU_TRACER_LTTNG,
+	DSU_TRACER_FTRACE
+};
+
+/* These are the host's events. Those of the kernel may go through ftrace instead of LTTng. */
 struct dsu_lttng_plan {
 	dsu_strings kernel, user, syscalls, kprobes;
-	uint64_t buffer_size; /* for each CPU; 0 for the default */
+	enum dsu_kernel_tracer kernel_tracer;
+	/* These are for each CPU, and 0 stands for the default. */
+	uint64_t buffer_size, kernel_buffer_size;
 	const char *session; /* the user's own */
 };
 
@@ -76,6 +86,11 @@ static inline bool dsu_plan_intercepts(const struct dsu_record_plan *plan)
 static inline bool dsu_plan_has_kernel(const struct dsu_lttng_plan *plan)
 {
 	return plan->kernel.count || plan->syscalls.count || plan->kprobes.count;
+}
+
+static inline uint64_t dsu_plan_kernel_buffer_size(const struct dsu_lttng_plan *plan)
+{
+	return plan->kernel_buffer_size ?: plan->buffer_size ?: DSU_DEFAULT_CPU_BUFFER_SIZE;
 }
 
 static inline bool dsu_plan_has_lttng(const struct dsu_lttng_plan *plan)

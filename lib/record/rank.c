@@ -12,6 +12,7 @@
 
 /* A rank looks into so many of the others' folders, since a job may have thousands. */
 #define RANKS_COMPARED 4
+#define OFFSET_TRIES 10
 /* The ranks cannot agree on a name with the time in it. */
 #define DEFAULT_JOB_FOLDER "dsutrace-job"
 
@@ -212,4 +213,21 @@ void dsu_identify_clock(uint8_t id[16])
 	hash = dsu_key_of(offset, strlen(offset));
 	for (int i = 0; i < 8; i++)
 		id[i] ^= hash.low >> 8 * i;
+}
+
+/* The tightest of a few readings, as LTTng does it. */
+int64_t dsu_measure_epoch_offset(void)
+{
+	int64_t offset = 0, tightest = INT64_MAX;
+
+	for (int i = 0; i < OFFSET_TRIES; i++) {
+		int64_t before = dsu_now_ns(), wall = dsu_clock_ns(CLOCK_REALTIME);
+		int64_t width = dsu_now_ns() - before;
+
+		if (width < tightest) {
+			tightest = width;
+			offset = wall - before - width / 2;
+		}
+	}
+	return offset;
 }

@@ -28,5 +28,7 @@ struct dsu_error *dsu_rank_find(struct dsu_rank *rank, const struct dsu_record_p
 uint64_t dsu_rank_count_recordings(const struct dsu_rank *rank);
 /* From a boot's id to its CLOCK_MONOTONIC's: a time namespace has one of its own. */
 void dsu_identify_clock(uint8_t id[16]);
+/* Gives CLOCK_REALTIME minus CLOCK_MONOTONIC. */
+int64_t dsu_measure_epoch_offset(void);
 
 #endif

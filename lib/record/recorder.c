@@ -4,10 +4,12 @@
 
 #include <errno.h>
 #include <unistd.h>
+#include "capture/ftrace_format.h"
 #include "card/board.h"
 #include "uapi/dsu_host.h"
 
 #define LOOK_PERIOD_MS 10
+#define FTRACE_LOOK_PERIOD_MS 200
 
 /* The user has asked for something wrong, but the recording holds all that there was. */
 static void note_mistake(struct dsu_recorder *recorder, struct dsu_error *err)
@@ -61,6 +63,8 @@ static void dump(struct dsu_recorder *recorder, const char *why, const struct ds
 	if (recorder->interceptor_ops)
 		recorder->interceptor_ops->dump(&recorder->interceptor,
 						!trigger || trigger->channel);
+	if (recorder->ftrace && !recorder->ftrace_has_stopped)
+		dsu_ftrace_dump(recorder->ftrace);
 	if (recorder->lttng_ops)
 		dsu_recorder_fail(recorder, recorder->lttng_ops->snapshot(&recorder->lttng));
 	dsu_say("dump %u written: %s", ++recorder->dumps, why);
@@ -91,6 +95,13 @@ static void take_signals(struct dsu_recorder *recorder)
 	}
 }
 
+static void stop_ftrace(struct dsu_recorder *recorder)
+{
+	if (recorder->ftrace && !recorder->ftrace_has_stopped)
+		dsu_recorder_fail(recorder, dsu_ftrace_stop(recorder->ftrace));
+	recorder->ftrace_has_stopped = true;
+}
+
 /* The threads that follow the processes cannot wake us. */
 static bool must_watch_processes(const struct dsu_record_plan *plan)
 {
@@ -106,6 +117,8 @@ static void take_turn(struct dsu_recorder *recorder, struct pollfd *watched, int
 	if (must_watch_processes(recorder->plan) ||
 	    (recorder->host_ranks.is_open && !recorder->command.pid))
 		due = MIN(due, dsu_deadline(LOOK_PERIOD_MS));
+	if (recorder->ftrace)
+		due = MIN(due, dsu_deadline(FTRACE_LOOK_PERIOD_MS));
 	if (!recorder->is_ending)
 		due = MIN(due, dsu_command_due(&recorder->command));
 	dsu_for_each_channel(channel, recorder) {
@@ -129,6 +142,8 @@ static void take_turn(struct dsu_recorder *recorder, struct pollfd *watched, int
 			detach_on_failure(recorder, channel, dsu_channel_service(channel));
 	}
 	watch_events(recorder, false);
+	if (recorder->ftrace && dsu_ftrace_progress(recorder->ftrace).has_failed)
+		stop_ftrace(recorder);
 	if (!recorder->is_ending && dsu_command_tend(&recorder->command) &&
 	    recorder->interceptor_ops)
 		recorder->interceptor_ops->tend(&recorder->interceptor,
@@ -183,6 +198,12 @@ static bool is_over(const struct dsu_recorder *recorder)
 	bool any_attached = !recorder->channel_count || dsu_plan_intercepts(recorder->plan) ||
 			    (recorder->plan->command && dsu_plan_has_lttng(&recorder->plan->lttng));
 
+	if (recorder->ftrace && dsu_ftrace_progress(recorder->ftrace).is_full)
+		return true;
+	/* All that was being recorded has failed. */
+	if (recorder->ftrace_has_stopped && !recorder->channel_count && !recorder->lttng_ops &&
+	    !recorder->interceptor_ops)
+		return true;
 	dsu_for_each_channel(channel, recorder) {
 		if (channel->sink.full)
 			return true;
@@ -271,12 +292,15 @@ static void finish(struct dsu_recorder *recorder)
 {
 	int live_failure = dsu_watcher_failure(&recorder->watcher);
 
+	if (recorder->ftrace)
+		dsu_ftrace_switch_off(recorder->ftrace);
 	if (recorder->plan->triggers.count && !recorder->dumps)
 		dsu_say("no event matched --trigger; it sees only tracepoints that are enabled");
 	if (recorder->command.interrupts || !recorder->dumps)
 		dump(recorder, "the recording ends", NULL);
 	else
 		recorder->lttng.skips_the_end = true;
+	stop_ftrace(recorder);
 	/* A session of the user's may be in snapshot mode also without a flight recorder. */
 	if (recorder->lttng_ops && !recorder->plan->flight_size)
 		dsu_recorder_fail(recorder, recorder->lttng_ops->snapshot(&recorder->lttng));
@@ -314,6 +338,12 @@ static void seal(struct dsu_recorder *recorder)
 		recorder->lttng_ops->close(&recorder->lttng);
 		dsu_recorder_fail(recorder,
 				  dsu_folder_end_files(&recorder->folder, DSU_LTTNG_PART));
+	}
+	if (recorder->ftrace) {
+		dsu_ftrace_close(recorder->ftrace);
+		recorder->ftrace = NULL;
+		dsu_recorder_fail(recorder,
+				  dsu_folder_end_files(&recorder->folder, DSU_FTRACE_FOLDER));
 	}
 	note_mistake(recorder, dsu_folder_seal(&recorder->folder));
 	dsu_folder_release(&recorder->folder);

@@ -4,6 +4,7 @@
 #define DSU_RECORD_RECORDER_H
 
 #include "record/firmware.h"
+#include "record/ftrace.h"
 #include "record/host_ranks.h"
 #include "record/interceptor.h"
 #include "record/lttng.h"
@@ -22,6 +23,9 @@ struct dsu_recorder {
 	const struct dsu_lttng_ops *lttng_ops;
 	const struct dsu_interceptor_ops *interceptor_ops;
 	struct dsu_lttng lttng;
+	/* This is NULL unless ftrace traces the kernel. */
+	struct dsu_ftrace *ftrace;
+	bool ftrace_has_stopped;
 	struct dsu_watcher watcher;
 	struct dsu_interceptor interceptor;
 	struct dsu_folder folder;
@@ -42,7 +46,7 @@ struct dsu_recorder {
 	for (struct dsu_channel *channel = (recorder)->channels; \
 	     channel < (recorder)->channels + (recorder)->channel_count; channel++)
 
-/* Check all that can be checked, then start LTTng, the traces, the firmware and the command. */
+/* Check all that can be checked, then start the host's tracers, the traces, the firmware and the command. */
 struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder);
 /* Says @err, which may be NULL, and has the manifest tell readers that something is missing. */
 void dsu_recorder_fail(struct dsu_recorder *recorder, struct dsu_error *err);

@@ -9,10 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "capture/ftrace_format.h"
 #include "capture/parts.h"
 #include "record/folder.h"
 
 #define LTTNG_FOLDERS "@(ust|kernel|archives|*-+([0-9])-+([0-9])*|+([0-9])T*)"
+#define FTRACE_FILES "@(metadata|threads|cpu+([0-9])).ftrace"
 
 bool dsu_lock_folder(int fd)
 {
@@ -24,13 +26,13 @@ static bool matches(const char *pattern, const char *name)
 	return !fnmatch(pattern, name, FNM_EXTMATCH);
 }
 
-static bool holds_only_lttng_folders(const char *path)
+static bool holds_only(const char *path, const char *pattern)
 {
 	DIR *folder = opendir(path);
 	bool only = folder;
 
 	for (const struct dirent *entry; only && (entry = readdir(folder));)
-		only = dsu_is_dot_entry(entry->d_name) || matches(LTTNG_FOLDERS, entry->d_name);
+		only = dsu_is_dot_entry(entry->d_name) || matches(pattern, entry->d_name);
 	if (folder)
 		closedir(folder);
 	return only;
@@ -62,7 +64,8 @@ static struct dsu_error *require_part(const char *folder, const char *name,
 	if (S_ISDIR(st.st_mode) && !manifest && dsu_rank_number(name) >= 0)
 		return require_finished_rank(path);
 	if (S_ISDIR(st.st_mode))
-		is_part = !strcmp(name, DSU_LTTNG_PART) && holds_only_lttng_folders(path);
+		is_part = (!strcmp(name, DSU_LTTNG_PART) && holds_only(path, LTTNG_FOLDERS)) ||
+			  (!strcmp(name, DSU_FTRACE_FOLDER) && holds_only(path, FTRACE_FILES));
 	else if (manifest)
 		is_part = !strcmp(name, DSU_MANIFEST_NAME) || dsu_manifest_find(manifest, name);
 	else

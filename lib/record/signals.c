@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -28,18 +27,6 @@ static bool take(int number, long ns)
 	return TEMP_FAILURE_RETRY(sigtimedwait(&set, NULL, &(struct timespec){ 0, ns })) > 0;
 }
 
-/* Whoever signals the recorder by its name or its command line must not hit the witness. */
-static void rename_witness(void)
-{
-	struct dsu_process_status self;
-
-	prctl(PR_SET_NAME, WITNESS_NAME);
-	if (dsu_process_status(getpid(), &self) && self.arguments &&
-	    self.arguments_end - self.arguments >= (ptrdiff_t)sizeof(WITNESS_NAME) &&
-	    !strcmp(self.name, WITNESS_NAME))
-		strncpy(self.arguments, WITNESS_NAME, self.arguments_end - self.arguments);
-}
-
 /* Answers each number with the same if that signal has come, and else with 0. */
 static __attribute__((noreturn)) void be_witness(int socket)
 {
@@ -50,7 +37,7 @@ static __attribute__((noreturn)) void be_witness(int socket)
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	dup2(socket, STDIN_FILENO);
 	closefrom(STDOUT_FILENO);
-	rename_witness();
+	dsu_process_rename(WITNESS_NAME);
 	while (read(STDIN_FILENO, &number, 1) == 1) {
 		while (!number && take(0, 0))
 			continue;

@@ -9,8 +9,6 @@
 #include "base/file.h"
 #include "card/board.h"
 
-#define OFFSET_TRIES 10
-
 static bool needs_a_card_to_watch(const struct dsu_record_plan *plan)
 {
 	return (plan->triggers.count || plan->live) && !dsu_plan_intercepts(plan);
@@ -97,7 +95,8 @@ static struct dsu_error *go_without_a_card(const struct dsu_record_plan *plan,
 		return NULL;
 	return dsu_fail(
 		DSU_ERROR_INVALID,
-		"%s sees the events of cards, -t and -f, but not LTTng's, and there is no card; %s",
+		"%s sees the events of cards, -t and -f, but not LTTng's or ftrace's, and there is "
+		"no card; %s",
 		plan->triggers.count ? "--trigger" : "--live",
 		plan->triggers.count ? "add -t or -f, or send SIGUSR1 for a dump" :
 				       "leave it out, and print the recording afterwards");
@@ -128,28 +127,20 @@ static struct dsu_error *open_cards(struct dsu_recorder *recorder)
 	return NULL;
 }
 
-/* The tightest of a few readings, as LTTng does it. */
-static int64_t measure_epoch_offset(void)
+/* This is settled once LTTng has started. */
+static bool uses_ftrace(const struct dsu_recorder *recorder)
 {
-	int64_t offset = 0, tightest = INT64_MAX;
-
-	for (int i = 0; i < OFFSET_TRIES; i++) {
-		int64_t before = dsu_now_ns(), wall = dsu_clock_ns(CLOCK_REALTIME);
-		int64_t width = dsu_now_ns() - before;
-
-		if (width < tightest) {
-			tightest = width;
-			offset = wall - before - width / 2;
-		}
-	}
-	return offset;
+	return dsu_plan_has_kernel(&recorder->plan->lttng) &&
+	       !(recorder->lttng_ops && dsu_plan_has_kernel(recorder->lttng.plan));
 }
 
-/* Each card has an equal share, and so have the processes together. */
+/* Each card has an equal share, and so have the processes together, and ftrace. */
 static uint64_t share_of_size_limit(const struct dsu_recorder *recorder)
 {
 	return recorder->plan->size_limit /
-	       MAX(recorder->channel_count + dsu_plan_intercepts(recorder->plan), 1);
+	       MAX(recorder->channel_count + dsu_plan_intercepts(recorder->plan) +
+			   uses_ftrace(recorder),
+		   1);
 }
 
 static struct dsu_error *begin_capture(struct dsu_recorder *recorder, struct dsu_channel *channel)
@@ -170,7 +161,7 @@ static struct dsu_error *begin_captures(struct dsu_recorder *recorder)
 
 	recorder->shared_header = (struct dsu_capture_header){
 		.version = DSU_CAPTURE_VERSION,
-		.epoch_offset_ns = measure_epoch_offset(),
+		.epoch_offset_ns = dsu_measure_epoch_offset(),
 		.wander_ppb = recorder->plan->wander_ppb,
 	};
 	if (!boot_id || uuid_parse(boot_id, recorder->shared_header.boot_id))
@@ -226,20 +217,41 @@ static struct dsu_error *name_cards_to_command(const struct dsu_recorder *record
 static struct dsu_error *choose_parts(struct dsu_recorder *recorder)
 {
 	const struct dsu_record_plan *plan = recorder->plan;
+	const struct dsu_lttng_plan *host = &plan->lttng;
 	const char *missing = NULL;
 
-	if (dsu_plan_has_lttng(&plan->lttng)) {
+	if (host->user.count || host->session ||
+	    (dsu_plan_has_kernel(host) && host->kernel_tracer == DSU_TRACER_LTTNG)) {
 		recorder->lttng_ops = plan->parts->lttng;
 		missing = recorder->lttng_ops ? missing : "LTTng";
+	} else if (dsu_plan_has_kernel(host) && host->kernel_tracer == DSU_TRACER_AUTO) {
+		recorder->lttng_ops = plan->parts->lttng;
+		if (!recorder->lttng_ops)
+			dsu_say("tracing the kernel with ftrace (this dsutrace is built without LTTng)");
 	}
 	if (dsu_plan_intercepts(plan)) {
 		recorder->interceptor_ops = plan->parts->interceptor;
 		missing = recorder->interceptor_ops ? missing : "-t and -f";
 	}
-	return missing ? dsu_fail(DSU_ERROR_USAGE,
-				  "this dsutrace records only cards; for %s, use the full build",
-				  missing) :
-			 NULL;
+	return missing ?
+		       dsu_fail(DSU_ERROR_USAGE,
+				"this dsutrace is built without %s; use the full build", missing) :
+		       NULL;
+}
+
+static struct dsu_error *start_host_tracers(struct dsu_recorder *recorder)
+{
+	if (recorder->lttng_ops)
+		DSU_TRY(recorder->lttng_ops->start(&recorder->lttng, recorder->plan,
+						   &recorder->folder));
+	if (recorder->lttng_ops && !recorder->lttng.name) {
+		recorder->lttng_ops->close(&recorder->lttng);
+		recorder->lttng_ops = NULL;
+	}
+	if (!uses_ftrace(recorder))
+		return NULL;
+	return dsu_ftrace_start(recorder->plan, &recorder->folder, share_of_size_limit(recorder),
+				&recorder->ftrace);
 }
 
 struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
@@ -254,10 +266,7 @@ struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
 		DSU_TRY(dsu_firmware_prepare(&recorder->firmware, plan, recorder->channels,
 					     recorder->channel_count));
 	/* First, because it takes long, and a card with a recorder may stall. */
-	if (recorder->lttng_ops) {
-		DSU_TRY(dsu_folder_create_subfolder(&recorder->folder, DSU_LTTNG_PART));
-		DSU_TRY(recorder->lttng_ops->start(&recorder->lttng, plan));
-	}
+	DSU_TRY(start_host_tracers(recorder));
 	if (recorder->channel_count || dsu_plan_intercepts(plan))
 		DSU_TRY(begin_captures(recorder));
 	recorder->started = dsu_now_ns();
@@ -274,6 +283,8 @@ struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
 
 void dsu_recorder_undo(struct dsu_recorder *recorder)
 {
+	dsu_ftrace_close(recorder->ftrace);
+	recorder->ftrace = NULL;
 	if (recorder->lttng_ops)
 		recorder->lttng_ops->close(&recorder->lttng);
 	dsu_for_each_channel(channel, recorder) {

@@ -24,6 +24,13 @@ void dsu_recorder_show_progress(struct dsu_recorder *recorder)
 		size += dsu_writer_size(&channel->sink.writer);
 		held += channel->sink.held_size;
 	}
+	if (recorder->ftrace) {
+		struct dsu_ftrace_progress kernel = dsu_ftrace_progress(recorder->ftrace);
+
+		events += kernel.events;
+		lost += kernel.lost;
+		size += kernel.size;
+	}
 	recorder->progress_due = dsu_deadline(DSU_PROGRESS_PERIOD_MS);
 	if (recorder->plan->flight_size)
 		dsu_show_progress("%.1f s: holding %s, %u dumps; Ctrl-C ends it ", seconds,
@@ -105,6 +112,12 @@ static void summarise_card(const struct dsu_channel *channel)
 			channel->number);
 }
 
+static const char *buffer_hint(const struct dsu_lttng_plan *plan)
+{
+	return plan->kernel_buffer_size ? "; raise --kernel-buffer-size or --lttng-buffer-size" :
+					  "; raise --lttng-buffer-size";
+}
+
 void dsu_recorder_summarise(const struct dsu_recorder *recorder)
 {
 	dsu_for_each_channel(channel, recorder) {
@@ -113,9 +126,11 @@ void dsu_recorder_summarise(const struct dsu_recorder *recorder)
 	}
 	if (recorder->interceptor_ops)
 		recorder->interceptor_ops->summarise(&recorder->interceptor);
+	if (recorder->ftrace)
+		dsu_ftrace_summarise(recorder->ftrace);
 	if (recorder->lttng.name && !recorder->lttng.incomplete)
 		dsu_say("LTTng: %" PRIu64 " events lost%s", recorder->lttng.discarded,
-			recorder->lttng.discarded ? "; raise --lttng-buffer-size" : "");
+			recorder->lttng.discarded ? buffer_hint(recorder->lttng.plan) : "");
 	if (recorder->lttng.snapshots && *recorder->lttng.session && !recorder->lttng.incomplete)
 		dsu_say("LTTng: a dump holds only the last --lttng-buffer-size of each CPU%s",
 			recorder->lttng.skips_the_end ?

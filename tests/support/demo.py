@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""make demo-kernel: the offload example on the real driver, with LTTng tracing the kernel."""
+"""make demo-kernel: the offload example on the real driver, with LTTng or ftrace tracing the kernel."""
 import os
 import shlex
 import subprocess
+import sys
 
 from . import BUILD, DSUTRACE
 from .build import OFFLOAD
@@ -20,13 +21,14 @@ def run_in(guest, *argv):
     print(process.out + process.err, end="", flush=True)
 
 
-def record():
-    print("Booting Linux under QEMU, with a simulated card in a PCI slot.", flush=True)
-    guest = Guest("6.1", FOLDER)
+def record(series):
+    print(f"Booting Linux {series} under QEMU, with a simulated card in a PCI slot.", flush=True)
+    guest = Guest(series, FOLDER)
     try:
         guest.plug(drift_ppm=50)
         run_in(guest, "insmod", guest.driver)
-        guest.load_probe()
+        if guest.probe.exists():
+            guest.load_probe()
         run_in(guest, DSUTRACE, "devices")
         run_in(guest, DSUTRACE, "record", "-e", "*", "-u", "*", "-k", "sched_switch,sched_waking",
                "-k", "irq_handler_*", "-k", "dsu_pcie_*", "-o", FOLDER / "recording", "--", *OFFLOAD)
@@ -48,5 +50,5 @@ def show():
     print("See it in a browser:\n ", shlex.join([str(DSUTRACE), "view", str(FOLDER / "recording")]))
 
 
-record()
+record(sys.argv[1])
 show()

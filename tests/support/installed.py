@@ -28,7 +28,7 @@ def record_with(card, build, work, *recorder):
     counts = counts_by_core(events(work / "out"))
     assert len(counts) == 34 and all(numbers == list(range(100)) for numbers in counts.values())
     check(work / "out")
-    for option in ("-k", "-t"):
+    for option in ("-u", "-t"):
         refused = card.run(*recorder, "record", option, "x", "-o", work / "no", "--", "true", status=64)
         assert "full build" in refused.err
     assert not (work / "no").exists()

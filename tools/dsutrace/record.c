@@ -40,6 +40,8 @@ enum {
 	KEY_SYSCALL,
 	KEY_KPROBE,
 	KEY_LTTNG_BUFFER,
+	KEY_KERNEL_TRACER,
+	KEY_KERNEL_BUFFER,
 	KEY_SESSION,
 	KEY_KILL,
 	KEY_OVERWRITE,
@@ -84,11 +86,15 @@ static const struct argp_option options[] = {
 	  3 },
 	{ "post-mortem", KEY_POST_MORTEM, NULL, 0,
 	  "Read what its memory holds, and write nothing to it", 3 },
-	{ .doc = "The host, through LTTng:", .group = 4 },
+	{ .doc = "The host, through LTTng or ftrace:", .group = 4 },
 	{ "kernel", 'k', "GLOB", 0, "Kernel tracepoints, such as 'sched_*'", 4 },
 	{ "user", 'u', "GLOB", 0, "Programs' tracepoints, such as 'dsu_queue:*'", 4 },
 	{ "syscall", KEY_SYSCALL, "GLOB", 0, "System calls", 4 },
 	{ "kprobe", KEY_KPROBE, "SYMBOL[+OFFSET]", 0, "A place in the kernel", 4 },
+	{ "kernel-tracer", KEY_KERNEL_TRACER, "NAME", 0,
+	  "lttng, ftrace, or auto for LTTng if it sees all that is asked for (auto)", 4 },
+	{ "kernel-buffer-size", KEY_KERNEL_BUFFER, "SIZE", 0,
+	  "The kernel's buffer for each CPU, under either tracer (as the next)", 4 },
 	{ "lttng-buffer-size", KEY_LTTNG_BUFFER, "SIZE", 0,
 	  "LTTng's buffer for each CPU, and so its part of a dump (8M)", 4 },
 	{ "session", KEY_SESSION, "NAME", 0, "Use a session that you have set up", 4 },
@@ -144,6 +150,22 @@ static unsigned int counter_group_of(struct argp_state *state, const char *text)
 	return 0;
 }
 
+static enum dsu_kernel_tracer tracer_of(struct argp_state *state, const char *text)
+{
+	static const char *const names[] = {
+		[DSU_TRACER_AUTO] = "auto",
+		[DSU_TRACER_LTTNG] = "lttng",
+		[DSU_TRACER_FTRACE] = "ftrace",
+	};
+
+	for (enum dsu_kernel_tracer tracer = 0; tracer < ARRAY_SIZE(names); tracer++) {
+		if (!strcasecmp(text, names[tracer]))
+			return tracer;
+	}
+	argp_error(state, "--kernel-tracer: '%s' is no tracer; name auto, lttng or ftrace", text);
+	return DSU_TRACER_AUTO;
+}
+
 static void add_card(struct argp_state *state, struct dsu_record_plan *plan, bool simulated,
 		     const char *text)
 {
@@ -182,6 +204,13 @@ static error_t parse_lttng(int key, char *arg, struct argp_state *state,
 		plan->buffer_size =
 			buffer_size_of(state, "--lttng-buffer-size", arg, LTTNG_BUFFER_MIN);
 		return 0;
+	case KEY_KERNEL_BUFFER:
+		plan->kernel_buffer_size =
+			buffer_size_of(state, "--kernel-buffer-size", arg, LTTNG_BUFFER_MIN);
+		return 0;
+	case KEY_KERNEL_TRACER:
+		plan->kernel_tracer = tracer_of(state, arg);
+		return 0;
 	case KEY_SESSION:
 		plan->session = arg;
 		return 0;
@@ -209,8 +238,8 @@ static void check_plan(struct argp_state *state, const struct dsu_record_plan *p
 		argp_error(state, "--lossy and --blocking are opposites; name one");
 	if (plan->live_json && !plan->live)
 		argp_error(state, "--json is for --live");
-	if (lttng->session &&
-	    (dsu_plan_has_kernel(lttng) || lttng->user.count || lttng->buffer_size))
+	if (lttng->session && (dsu_plan_has_kernel(lttng) || lttng->user.count ||
+			       lttng->buffer_size || lttng->kernel_buffer_size))
 		argp_error(state,
 			   "--session takes the session as it is; add events with lttng itself");
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The build of "make recorder", which only records cards and switches them. */
+/* The build of "make recorder", which only records cards and the kernel, and switches cards. */
 #include "../dsutrace/contents.h"
 
 #include "../dsutrace/live.h"
