@@ -21,8 +21,13 @@ def test_ftrace_is_enough_for_kernel_events(boot) -> None:
     assert "no lttng-modules" in report and "can be had through ftrace\n" in report
     assert "ftrace has the driver's events" in report
 
-    report = doctor_after(guest, f"umount {TRACEFS}; umount -l /sys/kernel/debug", status=1)
-    assert "mount -t tracefs" in report and "neither ftrace nor LTTng" in report
+    # The recorder would mount tracefs. Doctor leaves it unmounted, even where mounts are shared.
+    unmount = f"umount {TRACEFS}; umount -l /sys/kernel/debug"
+    report = doctor_after(guest, f"{unmount}; mount --make-rshared /; {DSUTRACE} doctor; test ! -e {TRACEFS}/events; exit",
+                          status=0)
+    assert "can be had through ftrace\n" in report
+    report = doctor_after(guest, f"{unmount}; mount -t tmpfs none /sys/kernel", status=1)
+    assert "cannot mount it" in report and "neither ftrace nor LTTng" in report
     assert "mount it for writing" in doctor_after(guest, f"mount -o remount,bind,ro {TRACEFS}", status=1)
     report = doctor_after(guest, f"echo '[local] mono_raw boot' >/run/clocks; mount --bind /run/clocks {TRACEFS}/trace_clock",
                           status=1)

@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <lttng/lttng.h>
+#include <sched.h>
 #include <stdio.h>
+#include <sys/mount.h>
 #include <sys/utsname.h>
 #include <tracefs.h>
 #include <unistd.h>
@@ -92,7 +94,15 @@ static bool may(const char *folder, const char *name, int mode)
 	return path && !access(path, mode);
 }
 
-/* Tracefs stays as it is, so this does not mount it or make an instance. */
+/* The recorder mounts tracefs if it may. This does so too, but where no other process sees it. */
+static bool find_tracefs(const char **folder)
+{
+	if (tracefs_tracing_dir_is_mounted(false, folder) == 1)
+		return true;
+	return !unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) &&
+	       tracefs_tracing_dir_is_mounted(true, folder) >= 0;
+}
+
 static bool check_ftrace(void)
 {
 	const char *folder = NULL;
@@ -100,9 +110,11 @@ static bool check_ftrace(void)
 	if (lockdown_is("[confidentiality]"))
 		dsu_doctor_note("boot with lockdown=integrity",
 				"the kernel's lockdown closes tracefs");
-	else if (tracefs_tracing_dir_is_mounted(false, &folder) != 1)
-		dsu_doctor_note("sudo mount -t tracefs tracefs /sys/kernel/tracing",
-				"tracefs, for ftrace, is not mounted");
+	else if (!find_tracefs(&folder))
+		dsu_doctor_note(geteuid() ? "record as root" :
+					    "use a kernel with CONFIG_FTRACE; give a container the "
+					    "host's /sys/kernel/tracing",
+				"tracefs, for ftrace, is not mounted, and you cannot mount it");
 	else if (!may(folder, "instances", W_OK))
 		dsu_doctor_note(geteuid() && errno != EROFS ?
 					"record as root" :
