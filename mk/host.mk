@@ -26,14 +26,14 @@ COMMAND_OBJECTS := $(call objects,tools/dsutrace)
 ARCHIVE := $(BUILD)/obj/libinternal.a
 
 PROGRAMS := $(BUILD)/bin/dsutrace $(BUILD)/bin/dsu-sim
-# Readers run Babeltrace only in this program.
-CTF_DECODER := $(BUILD)/lib/dsutrace/dsutrace-ctf
+# Readers run Babeltrace and libtracecmd only in these programs.
+DECODERS := $(BUILD)/lib/dsutrace/dsutrace-ctf $(BUILD)/lib/dsutrace/dsutrace-tracecmd
 LIBRARIES := dsutrace dsutrace-read dsutrace-ust
 HEADERS := $(patsubst lib/%,$(BUILD)/%,$(shell find lib/include -name '*.h'))
 PC_FILES := $(patsubst lib/%.in,$(BUILD)/lib/pkgconfig/%,$(wildcard lib/*.pc.in))
 
 .PHONY: host packages
-host: $(PROGRAMS) $(CTF_DECODER) $(LIBRARIES:%=$(BUILD)/lib/lib%.so) $(HEADERS) $(PC_FILES)
+host: $(PROGRAMS) $(DECODERS) $(LIBRARIES:%=$(BUILD)/lib/lib%.so) $(HEADERS) $(PC_FILES)
 
 packages:
 	@$(PKG_CONFIG) --print-errors --short-errors --exists $(PACKAGES) || \
@@ -53,9 +53,10 @@ $(ARCHIVE): $(CARD_OBJECTS) $(READ_OBJECTS) $(TOOL_OBJECTS) $(MACHINE_OBJECTS) $
 
 $(BUILD)/bin/dsutrace: $(COMMAND_OBJECTS) $(ARCHIVE)
 $(BUILD)/bin/dsu-sim: $(BUILD)/obj/tools/dsu-sim.o $(ARCHIVE)
-$(CTF_DECODER): $(call objects,lib/input/ctf/babeltrace lib/base)
-$(BUILD)/bin/dsutrace $(BUILD)/lib/libdsutrace-read.so.0: | $(CTF_DECODER)
-$(PROGRAMS) $(CTF_DECODER):
+$(BUILD)/lib/dsutrace/dsutrace-ctf: $(call objects,lib/input/ctf/babeltrace lib/base)
+$(BUILD)/lib/dsutrace/dsutrace-tracecmd: $(call objects,lib/input/ftrace/tracecmd lib/base)
+$(BUILD)/bin/dsutrace $(BUILD)/lib/libdsutrace-read.so.0: | $(DECODERS)
+$(PROGRAMS) $(DECODERS):
 	$(call say,LD)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--gc-sections -o $@ $^ $(HOST_LIBS)
 

@@ -17,7 +17,7 @@ MANUAL := README.md CHANGELOG.md CONTRIBUTING.md docs
 # This prints the targets of the links in some pages. It stands apart, as make would count its brackets.
 LIST_LINKS := grep -ohP '\]\(\K[^)\#:]+(?=[)\#])'
 LINKED = $(wildcard $(shell $(LIST_LINKS) *.md) $(patsubst ../%,%,$(filter ../%,$(shell $(LIST_LINKS) docs/*.md))))
-AS_BUILT = $(patsubst $(BUILD)/%,%,$(PROGRAMS) $(CTF_DECODER) $(INTERCEPT_KIT) $(FIRMWARE_KIT) $(TARGET_KIT) $(HEADERS) $(MAN_PAGES))
+AS_BUILT = $(patsubst $(BUILD)/%,%,$(PROGRAMS) $(DECODERS) $(INTERCEPT_KIT) $(FIRMWARE_KIT) $(TARGET_KIT) $(HEADERS) $(MAN_PAGES))
 # An earlier installation may have had more of these, or fewer.
 OPTIONAL_FILES = $(patsubst $(BUILD)/%,%,$(filter $(KIT)/%,$(WHOLE_FIRMWARE_KIT)) \
 	$(foreach ending,so absent,$(MODULE_NAMES:%=$(MODULE_FOLDER)/libdsutrace-module-%.$(ending))))

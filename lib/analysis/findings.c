@@ -48,10 +48,13 @@ static void judge_inputs(struct judge *judge)
 	const struct dsu_timeline *timeline = judge->timeline;
 	const char *warning;
 
-	for (size_t i = 0; (warning = dsu_timeline_warning(timeline, i)); i++)
-		find(judge, FAULT,
-		     i < timeline->unsynchronised_inputs.count ? "unsynchronised" : "damage", 1,
-		     "%s", warning);
+	dsu_vector_for_each(text, &timeline->unsynchronised_inputs)
+		find(judge, FAULT, "unsynchronised", 1, "%s", *text);
+	dsu_vector_for_each(text, &timeline->assumptions)
+		find(judge, NOTE, "assumed", 1, "%s", *text);
+	for (size_t i = timeline->unsynchronised_inputs.count + timeline->assumptions.count;
+	     (warning = dsu_timeline_warning(timeline, i)); i++)
+		find(judge, FAULT, "damage", 1, "%s", warning);
 	dsu_vector_for_each(text, &judge->check->model.vocabulary->warnings)
 		find(judge, NOTE, "meaning", 1, "%s", *text);
 	if (timeline->lacks_manifest)

@@ -262,3 +262,18 @@ char *dsu_shell_word(const char *text)
 	stpcpy(at, quoted ? "'" : "");
 	return word;
 }
+
+uint64_t dsu_folder_size(const char *path)
+{
+	DIR *folder = opendir(path);
+	uint64_t size = 0;
+	struct stat st;
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		if (!fstatat(dirfd(folder), entry->d_name, &st, 0) && S_ISREG(st.st_mode))
+			size += st.st_size;
+	}
+	if (folder)
+		closedir(folder);
+	return size;
+}

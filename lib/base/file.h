@@ -34,6 +34,9 @@ static inline bool dsu_is_dot_entry(const char *name)
 /* As dirname(), in a new string; NULL if memory is short. */
 char *dsu_folder_of(const char *path);
 
+/* This adds up the regular files that lie right in the folder. */
+uint64_t dsu_folder_size(const char *path);
+
 /* Refuse a @path that exists and is anything but an empty folder. */
 struct dsu_error *dsu_require_unused_folder(const char *path);
 /* Like mkdir -p. */

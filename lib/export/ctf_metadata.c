@@ -24,8 +24,6 @@ static const char types_and_trace[] =
 	"};\n\n";
 
 static const char stream[] =
-	"typealias integer { size = 64; align = 8; signed = false; map = clock.monotonic.value; }\n"
-	"\t:= uint64_clock_monotonic_t;\n\n"
 	"stream {\n"
 	"\tid = 0;\n"
 	"\tpacket.context := struct {\n"
@@ -49,8 +47,13 @@ static const char stream[] =
 	"\t};\n"
 	"};\n";
 
+void dsu_ctf_put_preamble(struct dsu_output *out)
+{
+	dsu_put(out, types_and_trace);
+}
+
 /* Readers differ in the escapes that they know, but all know these two. */
-static void put_quoted(struct dsu_output *out, const char *text)
+void dsu_ctf_put_quoted(struct dsu_output *out, const char *text)
 {
 	dsu_put_char(out, '"');
 	for (; *text; text++) {
@@ -78,7 +81,7 @@ static void put_environment(struct dsu_output *out, const struct dsu_card *card)
 		header->card.io_cores, header->card.hz, card->clock.contradictions);
 	if (dsu_is_process(header)) {
 		dsu_put_format(out, "\tpid = %u;\n\tprogram = ", header->number);
-		put_quoted(out, card->program);
+		dsu_ctf_put_quoted(out, card->program);
 		dsu_put(out, ";\n");
 	}
 	if (header->pid_namespace)
@@ -111,11 +114,27 @@ void dsu_ctf_put_clock(struct dsu_output *out, const struct dsu_time_base *base)
 }
 
 /* With LTTng's name, UUID and offset, so that viewers take the two clocks for one. */
-static void put_clock(struct dsu_output *out, const struct dsu_time_base *base)
+void dsu_ctf_declare_clock(struct dsu_output *out, const struct dsu_time_base *base)
 {
 	dsu_put(out, "clock {\n\tname = \"monotonic\";\n\tdescription = \"Monotonic Clock\";\n");
 	dsu_ctf_put_clock(out, base);
-	dsu_put(out, "\n\n");
+	dsu_put(out,
+		"\n\ntypealias integer { size = 64; align = 8; signed = false; map = clock.monotonic.value; }\n"
+		"\t:= uint64_clock_monotonic_t;\n\n");
+}
+
+void dsu_ctf_put_reference(struct dsu_output *out, const struct dsu_time_base *base)
+{
+	if (base->reference)
+		dsu_put_format(out,
+			       "\t" DSU_CTF_BOUND " = %" PRId64 ";\n\t" DSU_CTF_HOST " = %u;\n",
+			       base->reference->fit->bound_ns, base->host);
+}
+
+void dsu_ctf_put_integer(struct dsu_output *out, unsigned int size, bool is_signed, bool is_hex)
+{
+	dsu_put_format(out, "\t\tinteger { size = %u; align = 8; signed = %s; base = %d; }",
+		       size * CHAR_BIT, is_signed ? "true" : "false", is_hex ? 16 : 10);
 }
 
 /* Readers drop one underscore from a name, and with it no name is a keyword. */
@@ -128,18 +147,21 @@ static void put_field(struct dsu_output *out, const struct dsu_field *field)
 			       field->size == sizeof(float) ? "exp_dig = 8; mant_dig = 24;" :
 							      "exp_dig = 11; mant_dig = 53;");
 	else
-		dsu_put_format(out, "\t\tinteger { size = %d; align = 8; signed = %s; base = %d; }",
-			       field->size * CHAR_BIT, field->is_signed ? "true" : "false",
-			       field->format == DSU_FORMAT_HEX ? 16 : 10);
+		dsu_ctf_put_integer(out, field->size, field->is_signed,
+				    field->format == DSU_FORMAT_HEX);
 	dsu_put_format(out, " _%s;\n", field->name);
+}
+
+void dsu_ctf_begin_class(struct dsu_output *out, const char *name, uint32_t id)
+{
+	dsu_put(out, "\nevent {\n\tname = ");
+	dsu_ctf_put_quoted(out, name);
+	dsu_put_format(out, ";\n\tid = %u;\n\tstream_id = 0;\n\tfields := struct {\n", id);
 }
 
 static void put_class(struct dsu_output *out, const struct dsu_class *class)
 {
-	dsu_put(out, "\nevent {\n\tname = ");
-	put_quoted(out, class->name);
-	dsu_put_format(out, ";\n\tid = %u;\n\tstream_id = 0;\n\tfields := struct {\n",
-		       class->index);
+	dsu_ctf_begin_class(out, class->name, class->index);
 	for (unsigned int i = 0; i < class->tracepoint->field_count; i++)
 		put_field(out, &class->tracepoint->fields[i]);
 	dsu_put(out, "\t};\n};\n");
@@ -151,9 +173,9 @@ struct dsu_error *dsu_ctf_write_metadata(const struct dsu_ctf_writer *writer)
 	struct dsu_output out;
 
 	DSU_TRY(path ? dsu_output_create(&out, path) : dsu_no_memory());
-	dsu_put(&out, types_and_trace);
+	dsu_ctf_put_preamble(&out);
 	put_environment(&out, writer->card);
-	put_clock(&out, &writer->card->base);
+	dsu_ctf_declare_clock(&out, &writer->card->base);
 	dsu_put(&out, stream);
 	dsu_vector_for_each(class, &writer->timeline->classes) {
 		if (writer->used_classes[(*class)->index])

@@ -33,6 +33,16 @@ void dsu_ctf_writer_open(struct dsu_ctf_writer *writer, const struct dsu_timelin
 void dsu_ctf_writer_put(struct dsu_ctf_writer *writer, const struct dsu_event *event);
 struct dsu_error *dsu_ctf_writer_close(struct dsu_ctf_writer *writer);
 
+/* These write pieces of CTF's metadata. The first is the basic types and the packets' header. */
+void dsu_ctf_put_preamble(struct dsu_output *out);
+void dsu_ctf_put_quoted(struct dsu_output *out, const char *text);
+void dsu_ctf_put_integer(struct dsu_output *out, unsigned int size, bool is_signed, bool is_hex);
+/* This goes up to the event's first field. */
+void dsu_ctf_begin_class(struct dsu_output *out, const char *name, uint32_t id);
+/* If the times were taken from a reference, these settings of the environment say so. */
+void dsu_ctf_put_reference(struct dsu_output *out, const struct dsu_time_base *base);
+/* This declares the clock, and the type uint64_clock_monotonic_t of its values. */
+void dsu_ctf_declare_clock(struct dsu_output *out, const struct dsu_time_base *base);
 /* The end of a clock's declaration: all but its name, or only its offset. */
 void dsu_ctf_put_clock(struct dsu_output *out, const struct dsu_time_base *base);
 void dsu_ctf_put_offset(struct dsu_output *out, int64_t offset_ns);

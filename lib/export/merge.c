@@ -3,11 +3,11 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 #include "base/file.h"
 #include "export/ctf_writer.h"
+#include "export/kernel_writer.h"
 #include "export/merge_place.h"
 #include "export/merged_origin.h"
 #include "export/merged_state.h"
@@ -21,6 +21,8 @@ struct merge {
 	struct dsu_extent extent;
 	/* By card, while they are written. */
 	struct dsu_ctf_writer *writers;
+	/* There is one of these for each input of ftrace. */
+	DSU_VECTOR(struct dsu_kernel_writer) kernels;
 	/* This is all zeroes unless there is state to carry over. */
 	struct dsu_merged_state state;
 	struct dsu_sink sink;
@@ -69,11 +71,22 @@ static size_t count_folders(const struct dsu_reading *reading)
 	dsu_vector_for_each(input, &reading->timeline->inputs) {
 		const struct dsu_ctf_trace *trace = dsu_as_ctf_trace(*input);
 
+		count += !!dsu_as_ftrace(*input);
 		if (trace && trace->described)
 			count += must_rewrite(trace, &reading->selection) ? 1 :
 									    trace->folders.count;
 	}
 	return count;
+}
+
+static void write_kernel_event(struct merge *merge, const struct dsu_event *event)
+{
+	struct dsu_ftrace_stream *stream = dsu_ftrace_stream_of(event);
+
+	dsu_vector_for_each(writer, &merge->kernels) {
+		if (stream && writer->trace == stream->trace)
+			dsu_kernel_writer_put(writer, stream, event);
+	}
 }
 
 static inline void write_event(struct merge *merge, const struct dsu_event *event, bool selected)
@@ -86,6 +99,8 @@ static inline void write_event(struct merge *merge, const struct dsu_event *even
 		dsu_extent_add(&merge->extent, event, selected);
 	if (event->segment && card && !card->is_merged)
 		dsu_ctf_writer_put(&merge->writers[card->index], event);
+	else if (merge->kernels.count)
+		write_kernel_event(merge, event);
 }
 
 static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool selected)
@@ -133,7 +148,43 @@ static struct dsu_error *write_events(struct merge *merge)
 	return NULL;
 }
 
-static struct dsu_error *write_cards(struct merge *merge, const char *folder)
+static void open_kernels(struct merge *merge, const char *folder)
+{
+	struct dsu_timeline *timeline = merge->reading->timeline;
+
+	dsu_vector_for_each(input, &timeline->inputs) {
+		const struct dsu_ftrace *trace = dsu_as_ftrace(*input);
+		struct dsu_kernel_writer *writer = trace ? dsu_vector_extend(&merge->kernels, 1) :
+							   NULL;
+		int length;
+
+		timeline->out_of_memory |= trace && !writer;
+		if (!writer)
+			continue;
+
+		const char *rank = dsu_rank_prefix(trace->base.path, &length);
+		__autofree char *name = dsu_format("%.*skernel", length, rank);
+
+		dsu_kernel_writer_open(writer, trace, name ? new_path(folder, name) : NULL);
+	}
+}
+
+static struct dsu_error *close_kernels(struct merge *merge, struct dsu_error *err)
+{
+	dsu_vector_for_each(writer, &merge->kernels) {
+		const struct dsu_ftrace *trace = writer->trace;
+
+		err = dsu_first_error(err, dsu_kernel_writer_close(writer));
+		err = err ?: dsu_merged_state_save(&merge->state, &trace->base, writer->folder);
+		err = err ?: dsu_write_input_origin(&merge->extent, &trace->input, writer->folder);
+		free(writer->folder);
+	}
+	free(merge->kernels.items);
+	return err;
+}
+
+/* This reads all events, and writes those of the inputs that are not CTF yet. */
+static struct dsu_error *convert(struct merge *merge, const char *folder)
 {
 	struct dsu_timeline *timeline = merge->reading->timeline;
 	__autofree struct dsu_ctf_writer *writers =
@@ -149,6 +200,7 @@ static struct dsu_error *write_cards(struct merge *merge, const char *folder)
 					    new_path(folder, (*card)->name));
 	}
 	merge->writers = writers;
+	open_kernels(merge, folder);
 	err = write_events(merge);
 	merge->extent.folders = count_folders(merge->reading);
 	dsu_vector_for_each(card, &timeline->cards) {
@@ -161,7 +213,7 @@ static struct dsu_error *write_cards(struct merge *merge, const char *folder)
 		err = err ?: dsu_write_card_origin(&merge->extent, *card, writer->folder);
 		free(writer->folder);
 	}
-	return err ?: dsu_timeline_failure(timeline);
+	return close_kernels(merge, err) ?: dsu_timeline_failure(timeline);
 }
 
 static struct dsu_error *copy_entry(const char *from, const char *to, const char *name)
@@ -212,11 +264,11 @@ static bool put_with_clock(struct dsu_output *out, char *metadata, const struct 
 		in_clock = !strcmp(word, "clock {") || (in_clock && !ends);
 		has_clock |= ends;
 	}
-	if (base->reference)
-		dsu_put_format(out,
-			       "env {\n\t" DSU_CTF_BOUND " = %" PRId64 ";\n\t" DSU_CTF_HOST
-			       " = %u;\n};\n",
-			       base->reference->fit->bound_ns, base->host);
+	if (base->reference) {
+		dsu_put(out, "env {\n");
+		dsu_ctf_put_reference(out, base);
+		dsu_put(out, "};\n");
+	}
 	return has_clock;
 }
 
@@ -351,7 +403,7 @@ static struct dsu_error *write_all(struct dsu_reading *reading, const char *fold
 {
 	struct merge merge = { .reading = reading };
 	struct dsu_error *err = dsu_extent_init(&merge.extent, reading, folder) ?
-					write_cards(&merge, folder) :
+					convert(&merge, folder) :
 					dsu_no_memory();
 
 	dsu_vector_for_each(input, &reading->timeline->inputs) {

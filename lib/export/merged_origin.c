@@ -139,6 +139,16 @@ struct dsu_error *dsu_write_card_origin(const struct dsu_extent *extent,
 	return write_origin(&origin, stored, extent, folder);
 }
 
+struct dsu_error *dsu_write_input_origin(const struct dsu_extent *extent,
+					 const struct dsu_input *input, const char *folder)
+{
+	struct dsu_origin origin;
+	bool stored = input->ops->identify(&origin, input->base->path) &&
+		      narrow(&origin, extent, NULL, input->base);
+
+	return write_origin(&origin, stored, extent, folder);
+}
+
 /* Several folders are the chunks of one trace of LTTng, which no selection has narrowed yet. */
 struct dsu_error *dsu_write_trace_origin(const struct dsu_extent *extent,
 					 const struct dsu_ctf_trace *trace, size_t first,

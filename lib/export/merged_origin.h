@@ -6,6 +6,7 @@
 #include "model/query.h"
 
 struct dsu_ctf_trace;
+struct dsu_input;
 
 /* What a merge's selection has let through. */
 struct dsu_extent {
@@ -50,6 +51,8 @@ static inline void dsu_extent_add(struct dsu_extent *extent, const struct dsu_ev
 struct dsu_error *dsu_write_card_origin(const struct dsu_extent *extent,
 					const struct dsu_card *card, const char *folder);
 /* The same for one that was made from @count of @trace's folders, from the one at @first on. */
+struct dsu_error *dsu_write_input_origin(const struct dsu_extent *extent,
+					 const struct dsu_input *input, const char *folder);
 struct dsu_error *dsu_write_trace_origin(const struct dsu_extent *extent,
 					 const struct dsu_ctf_trace *trace, size_t first,
 					 size_t count, const char *folder);

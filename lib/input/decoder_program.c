@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include "base/file.h"
 
@@ -105,4 +106,18 @@ int dsu_start_decoder_program(char *const *argv, int *socket, pid_t *pid)
 		*pid = 0;
 	}
 	return errnum;
+}
+
+void dsu_stop_decoder_program(int socket, pid_t *pid)
+{
+	if (!*pid)
+		return;
+	close(socket);
+	/* Only the id of a child that nobody has waited for is sure to be still its own. */
+	if (!waitpid(*pid, NULL, WNOHANG)) {
+		kill(*pid, SIGTERM);
+		kill(*pid, SIGCONT);
+		TEMP_FAILURE_RETRY(waitpid(*pid, NULL, 0));
+	}
+	*pid = 0;
 }

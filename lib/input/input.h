@@ -75,7 +75,8 @@ struct dsu_input_ops {
 /* These are the formats that a program reads, in the order of their sources, and then NULL. */
 extern const struct dsu_input_ops *const dsu_input_formats[];
 
-extern const struct dsu_input_ops dsu_capture_input, dsu_ctf_input;
+extern const struct dsu_input_ops dsu_capture_input, dsu_ctf_input, dsu_ftrace_input,
+	dsu_trace_dat_input, dsu_foreign_input;
 
 /* The timeline closes @input from now on, also if this gives false because memory is short. */
 bool dsu_adopt_input(struct dsu_timeline *timeline, struct dsu_input *input);

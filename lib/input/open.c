@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "input/open.h"
 
+#include "input/boots.h"
 #include "input/carried.h"
 #include "input/copies.h"
 #include "input/hosts.h"
@@ -109,6 +110,8 @@ struct dsu_error *dsu_timeline_open_sharing(const char *const *paths, size_t cou
 	if (!err)
 		dsu_load_carried(&search.opening, &carried);
 	dsu_search_free(&search);
+	if (!err)
+		dsu_assume_boots(timeline);
 	err = err ?: dsu_align_hosts(timeline, shared);
 	if (!err)
 		dsu_reconcile_pid_namespaces(timeline);

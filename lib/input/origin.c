@@ -156,9 +156,9 @@ static const char *next_stream(DIR *folder, uint64_t *size)
 	return NULL;
 }
 
-static uint64_t hash_file(DIR *folder, const char *name, uint64_t size)
+/* This closes @fd, which may be negative. */
+static uint64_t hash_contents(int fd, const char *name, uint64_t size)
 {
-	int fd = openat(dirfd(folder), name, O_RDONLY | O_CLOEXEC);
 	uint64_t sums[PIECES + 2] = { dsu_key_of(name, strlen(name)).low, size };
 	uint64_t last = size - MIN(size, PIECE_SIZE);
 	char piece[PIECE_SIZE];
@@ -171,6 +171,20 @@ static uint64_t hash_file(DIR *folder, const char *name, uint64_t size)
 	if (fd >= 0)
 		close(fd);
 	return dsu_key_of(sums, sizeof(sums)).low;
+}
+
+static uint64_t hash_file(DIR *folder, const char *name, uint64_t size)
+{
+	return hash_contents(openat(dirfd(folder), name, O_RDONLY | O_CLOEXEC), name, size);
+}
+
+bool dsu_origin_of_file(struct dsu_origin *origin, const char *path)
+{
+	int fd = -1;
+
+	*origin = (struct dsu_origin){ 0 };
+	dsu_error_free(dsu_open_regular(path, &fd, &origin->bytes));
+	return fd < 0 || dsu_numbers_add(&origin->parts, hash_contents(fd, "", origin->bytes));
 }
 
 static bool identify_folder(struct dsu_origin *origin, const char *path)

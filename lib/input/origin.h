@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Which events an input holds, so that none is read twice. A part is a capture or a folder of CTF,
+ * Which events an input holds, so that none is read twice. A part is a file or a folder,
  * as a tracer wrote it. Its identity is a hash of its contents, and so is the same in every copy.
  * A merge leaves a hidden file in each folder that it writes, which names the parts behind it.
  */
@@ -54,6 +54,7 @@ struct dsu_origin {
 
 /* These give false if memory is short. The caller frees @origin in any case. */
 bool dsu_origin_of_capture(struct dsu_origin *origin, const char *path);
+bool dsu_origin_of_file(struct dsu_origin *origin, const char *path);
 bool dsu_origin_of_folder(struct dsu_origin *origin, const char *folder);
 void dsu_origin_free(struct dsu_origin *origin);
 

@@ -174,10 +174,11 @@ struct dsu_error *dsu_search_under(struct dsu_search *search, const char *path)
 		return err;
 	if (access(path, R_OK))
 		return dsu_fail_errno(errno, "%s", path);
-	return dsu_fail(DSU_ERROR_FORMAT,
-			"%s: no capture or trace there; name a recording, a .dsu file, or a folder "
-			"that holds CTF",
-			path);
+	return dsu_fail(
+		DSU_ERROR_FORMAT,
+		"%s: no capture or trace there; name a recording, a .dsu file, a trace.dat, "
+		"or a folder that holds CTF",
+		path);
 }
 
 void dsu_search_free(struct dsu_search *search)

@@ -6,17 +6,23 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "capture/ftrace_format.h"
 #include "capture/manifest.h"
 #include "capture/parts.h"
 
 #define HEAD_SIZE 8
+#define TRACE_DAT_HEAD \
+	"\x17\x08"     \
+	"Dtraci"
 
 /* Packets of metadata in either byte order, the text of CTF 1.8, and CTF 2's JSON. */
 static const char *const metadata_heads[] = { "\x57\x1d\xd1\x75", "\x75\xd1\x1d\x57", "/* CTF 1",
 					      "\x1e{", NULL };
-/* A capture, a CTF stream in either byte order, and LTTng's index. */
-static const char *const data_heads[] = { "DSUK", "\xc1\x1f\xfc\xc1", "\xc1\xfc\x1f\xc1",
-					  "\xc1\xf1\xdc\xc1", NULL };
+/* A capture, a CTF stream in either byte order, LTTng's index, and ftrace's two forms. */
+static const char *const data_heads[] = {
+	"DSUK", "\xc1\x1f\xfc\xc1", "\xc1\xfc\x1f\xc1", "\xc1\xf1\xdc\xc1", "DSUF", TRACE_DAT_HEAD,
+	NULL
+};
 
 /* Gives false unless it is a regular file that can be read. */
 static bool read_head(const char *path, char head[HEAD_SIZE + 1])
@@ -62,6 +68,13 @@ bool dsu_is_named_as_capture(const char *path)
 	return ends_with(path, ".dsu");
 }
 
+bool dsu_looks_like_trace_dat(const char *path)
+{
+	char head[HEAD_SIZE + 1];
+
+	return read_head(path, head) && !strcmp(head, TRACE_DAT_HEAD);
+}
+
 bool dsu_is_placed_as_trace_file(const char *path)
 {
 	static const char *const names[] = { DSU_MANIFEST_NAME, "unpatched.txt", "metadata" };
@@ -72,7 +85,8 @@ bool dsu_is_placed_as_trace_file(const char *path)
 			return true;
 	}
 	/* Babeltrace takes every file beside the metadata for a stream. */
-	return !folder || dsu_is_named_as_capture(path) || has_ctf_metadata(folder, "metadata") ||
+	return !folder || dsu_is_named_as_capture(path) || ends_with(path, ".ftrace") ||
+	       has_ctf_metadata(folder, "metadata") ||
 	       (ends_with(path, ".idx") && has_ctf_metadata(folder, "../metadata"));
 }
 
@@ -99,6 +113,7 @@ static bool is_named_as_part(const char *path)
 		const char *pattern, *holds;
 	} folders[] = {
 		{ "@(card+([0-9])|kernel|user)", "metadata" },
+		{ DSU_FTRACE_FOLDER, DSU_FTRACE_METADATA },
 		{ "*-+([0-9])", "card" },
 		{ "ust", "uid" },
 		{ "ust", "pid" },
@@ -144,7 +159,8 @@ static bool holds_parts(const char *path, bool may_be_job)
 bool dsu_is_trace_folder(const char *folder)
 {
 	return has_entry(folder, DSU_MANIFEST_NAME) || has_entry(folder, DSU_MERGED_MARK) ||
-	       has_ctf_metadata(folder, "metadata") || holds_parts(folder, true);
+	       has_entry(folder, DSU_FTRACE_METADATA) || has_ctf_metadata(folder, "metadata") ||
+	       holds_parts(folder, true);
 }
 
 bool dsu_holds_ctf(const char *folder)

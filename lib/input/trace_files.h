@@ -12,6 +12,7 @@
 #define DSU_MERGED_MARK ".dsutrace-merged"
 
 bool dsu_is_named_as_capture(const char *path);
+bool dsu_looks_like_trace_dat(const char *path);
 
 /* Whether a file of this @name in a folder of CTF is a stream. */
 static inline bool dsu_is_named_as_stream(const char *name)

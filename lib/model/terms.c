@@ -178,6 +178,8 @@ const struct dsu_event_term dsu_event_terms[] = {
 #define HARDIRQ (SOFTIRQ | DSU_SPAN_ATOMIC)
 #define FUNCTION (DSU_SPAN_FUNCTION | DSU_SPAN_NEEDS_THREAD)
 
+#define VECTOR(name) { name "_entry", name "_exit", "x86_irq_vectors_" name, HARDIRQ }
+
 const struct dsu_edge_term dsu_edge_terms[] = {
 	{ "*__in", "*__out", "*" },
 	{ "*_ENTER", "*_EXIT", "*" },
@@ -192,6 +194,10 @@ const struct dsu_edge_term dsu_edge_terms[] = {
 	{ "irq:irq_handler_entry", "irq:irq_handler_exit", "irq_handler", HARDIRQ },
 	{ "x86_irq_vectors_*_entry", "x86_irq_vectors_*_exit", "x86_irq_vectors_*", HARDIRQ },
 	{ "irq_vectors:*_entry", "irq_vectors:*_exit", "x86_irq_vectors_*", HARDIRQ },
+	/* In a trace.dat the vectors have no prefix. */
+	VECTOR("local_timer"), VECTOR("reschedule"), VECTOR("call_function"), VECTOR("call_function_single"),
+	VECTOR("irq_work"), VECTOR("spurious_apic"), VECTOR("error_apic"), VECTOR("x86_platform_ipi"),
+	VECTOR("threshold_apic"), VECTOR("deferred_error_apic"), VECTOR("thermal_apic"),
 	{ "softirq_entry", "softirq_exit", "softirq", SOFTIRQ },
 	{ "irq_softirq_entry", "irq_softirq_exit", "softirq", SOFTIRQ },
 	{ "irq:softirq_entry", "irq:softirq_exit", "softirq", SOFTIRQ },

@@ -22,6 +22,8 @@ static struct dsu_key clock_key(const struct dsu_time_base *base)
 
 static int authority(const struct dsu_time_base *base)
 {
+	if (dsu_lacks_boot(base))
+		return -1;
 	if (base->domain == DSU_DOMAIN_KERNEL)
 		return 2;
 	return base->domain != DSU_DOMAIN_CARD && !base->reference;
@@ -75,6 +77,11 @@ static void find_reference(const struct dsu_timeline *timeline, struct dsu_time_
 		dsu_time_base_follow(base, reference);
 }
 
+static bool has_other_clock(const struct dsu_time_base *base)
+{
+	return *base->ftrace_clock && !dsu_lacks_boot(base);
+}
+
 static void warn_of_unsynchronised(struct dsu_timeline *timeline, const struct dsu_time_base *base,
 				   const struct dsu_time_base *first)
 {
@@ -88,6 +95,12 @@ static void warn_of_unsynchronised(struct dsu_timeline *timeline, const struct d
 		      "board's own CTF needs one capture of its clock, at the same rate, without a restart)";
 		timeline->mixes_origins = true;
 	}
+	if (dsu_lacks_boot(base) || dsu_lacks_boot(first))
+		how = "a trace.dat does not say which boot it is of, and here it could be of several, or "
+		      "its date is of another; name it only beside recordings of its own boot";
+	if (has_other_clock(base) || has_other_clock(first))
+		how = "a trace.dat lines up with others only if its clock is 'mono'; record it with "
+		      "'trace-cmd record -C mono'";
 	warning = dsu_timeline_own(timeline, dsu_format("%s has no clock in common with %s: %s",
 							base->path, first->path, how));
 	timeline->out_of_memory |= warning &&
@@ -104,8 +117,10 @@ static void choose_offsets(struct dsu_timeline *timeline, const struct dsu_table
 		const struct dsu_time_base *first = timeline->bases.items[0];
 		const struct common_clock *clock = dsu_table_get(clocks, clock_key(*each));
 
-		(*each)->offset = clock->has_card ? dsu_card_offset(clock->best->own_offset) :
-						    (*each)->own_offset;
+		if (clock->has_card)
+			(*each)->offset = dsu_card_offset(clock->best->own_offset);
+		else
+			(*each)->offset = (dsu_lacks_boot(*each) ? clock->best : *each)->own_offset;
 		if (clock != dsu_table_get(clocks, clock_key(first)))
 			warn_of_unsynchronised(timeline, *each, first);
 	}
@@ -116,7 +131,7 @@ void dsu_timeline_align(struct dsu_timeline *timeline)
 	struct dsu_table clocks = { 0 };
 
 	dsu_vector_for_each(base, &timeline->bases) {
-		if (!(*base)->from_epoch)
+		if (!(*base)->from_epoch && !*(*base)->ftrace_clock)
 			find_reference(timeline, *base);
 		timeline->out_of_memory |= !join_clock(&clocks, *base);
 	}

@@ -29,6 +29,8 @@ struct dsu_time_base {
 	enum dsu_domain domain;
 	uint64_t hz;
 	struct dsu_kernel kernel;
+	/* This names the clock of a trace.dat, also after a merge. For other inputs it is empty. */
+	char ftrace_clock[16];
 	/* Among the hosts that have traced processes, in the order of the inputs; else 0. */
 	uint32_t host;
 	/* This maps the input's own counter to its host's clock. Every unit has one. */
@@ -46,6 +48,18 @@ struct dsu_time_base {
 	bool has_last;
 	int64_t last_ns;
 };
+
+/* Whether the input counts on CLOCK_MONOTONIC, and its tracer has not said of which boot. */
+static inline bool dsu_lacks_boot(const struct dsu_time_base *base)
+{
+	return !strcmp(base->ftrace_clock, "mono");
+}
+
+/* A trace.dat counts from the epoch only if trace-cmd's --date has stored the offset to it. */
+static inline bool dsu_is_offset_to_epoch(int64_t offset_ns)
+{
+	return offset_ns > 365LL * 24 * 3600 * NSEC_PER_SEC;
+}
 
 /* From the CLOCK_MONOTONIC of an input's host to the timeline. */
 static inline int64_t dsu_time_base_map(const struct dsu_time_base *base, int64_t host_ns)

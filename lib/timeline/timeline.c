@@ -226,6 +226,9 @@ const char *dsu_timeline_warning(const struct dsu_timeline *timeline, size_t ind
 	if (index < timeline->unsynchronised_inputs.count)
 		return timeline->unsynchronised_inputs.items[index];
 	index -= timeline->unsynchronised_inputs.count;
+	if (index < timeline->assumptions.count)
+		return timeline->assumptions.items[index];
+	index -= timeline->assumptions.count;
 	if (index < damage->warnings.count)
 		return damage->warnings.items[index];
 	if (index == damage->warnings.count && damage->places > index)
@@ -255,6 +258,7 @@ void dsu_timeline_close(struct dsu_timeline *timeline)
 	free(timeline->sources.items);
 	free(timeline->field_names.items);
 	free(timeline->unsynchronised_inputs.items);
+	free(timeline->assumptions.items);
 	free(timeline->owned.items);
 	free(timeline);
 }

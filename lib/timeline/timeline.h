@@ -110,6 +110,8 @@ struct dsu_timeline {
 	struct dsu_damage damage;
 	/* There is a warning for each input that has no clock in common with the first. */
 	dsu_strings unsynchronised_inputs;
+	/* Each says why an input was put on the common clock without proof. */
+	dsu_strings assumptions;
 	bool mixes_origins;
 	bool out_of_memory;
 	/* A reader that cannot go on sets this message, which ends the events and fails the reading. */

@@ -82,6 +82,8 @@ static void print_json(const struct dsu_reader *reader, const uint64_t *by_domai
 	add_bound(sync, dsu_timeline_bound(timeline));
 	json_object_object_add(sync, "common_clock",
 			       json_object_new_boolean(!timeline->unsynchronised_inputs.count));
+	json_object_object_add(sync, "assumed",
+			       json_object_new_boolean(timeline->assumptions.count > 0));
 	add_number(object, "uncounted_losses", tally->uncounted_losses);
 	add_number(object, "skipped", tally->skipped);
 	add_number(object, "uncounted_skips", tally->uncounted_skips);
@@ -171,7 +173,8 @@ static void print_text(const struct dsu_reader *reader, const uint64_t *by_domai
 	printf("duration        %s\n", dsu_duration_label(tally->last_ts - tally->first_ts).text);
 	printf("damaged         %" PRIu64 " bytes\n", timeline->damage.bytes);
 	printf("complete        %s\n", timeline->damage.places || tally->untraced ? "no" : "yes");
-	printf("clock bound     %s\n", bound_text(dsu_timeline_bound(timeline), &label));
+	printf("clock bound     %s%s\n", bound_text(dsu_timeline_bound(timeline), &label),
+	       timeline->assumptions.count ? ", if the boot is the same, as is assumed" : "");
 	dsu_vector_for_each(card, &timeline->cards)
 		print_card(*card);
 	dsu_vector_for_each(input, &timeline->inputs) {

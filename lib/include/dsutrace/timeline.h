@@ -71,7 +71,7 @@ void dsu_timeline_seek(struct dsu_timeline *timeline, int64_t time_ns);
 uint64_t dsu_timeline_damaged_bytes(const struct dsu_timeline *timeline);
 
 /**
- * dsu_timeline_warning() - Say what is damaged, unfinished or not on the common clock.
+ * dsu_timeline_warning() - Say what is damaged, unfinished, or not surely on the common clock.
  * @timeline: an open timeline
  * @index: the warning's number, from 0
  *

@@ -16,6 +16,8 @@
 /* In the environment of a trace whose times a merge has mapped. */
 #define DSU_CTF_BOUND "dsutrace_bound_ns"
 #define DSU_CTF_HOST "dsutrace_host"
+/* In the environment of a trace that a merge has made of a trace.dat. */
+#define DSU_CTF_FTRACE_CLOCK "dsutrace_ftrace_clock"
 #define DSU_CTF_MAGIC 0xc1fc1fc1
 
 /* If the trace's layout is not known, one of these stands for all of a file, and has no head. */
@@ -89,8 +91,6 @@ static inline struct dsu_ctf_trace *dsu_as_ctf_trace(struct dsu_input *input)
 					      NULL;
 }
 
-/* This adds up the sizes of the files in @folder. */
-uint64_t dsu_ctf_folder_size(const char *folder);
 /* This starts a decoder only to see whether it works. */
 struct dsu_error *dsu_ctf_try_decoder(void);
 

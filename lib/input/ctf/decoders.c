@@ -76,20 +76,13 @@ void dsu_ctf_stop_decoder(struct dsu_ctf_decoder *decoder)
 {
 	if (!decoder->pid)
 		return;
-	close(decoder->socket);
-	/* Only the id of a child that nobody has waited for is sure to be still its own. */
-	if (!waitpid(decoder->pid, NULL, WNOHANG)) {
-		kill(decoder->pid, SIGTERM);
-		kill(decoder->pid, SIGCONT);
-		TEMP_FAILURE_RETRY(waitpid(decoder->pid, NULL, 0));
-	}
+	dsu_stop_decoder_program(decoder->socket, &decoder->pid);
 	for (; decoder->answered < decoder->asked; decoder->answered++) {
 		struct dsu_ctf_pending *each =
 			&decoder->pending[decoder->answered % DSU_CTF_PENDING_MAX];
 
 		each->inbox->asked -= each->inbox->id == each->id;
 	}
-	decoder->pid = 0;
 	decoder->view = NULL;
 	decoder->endings++;
 }

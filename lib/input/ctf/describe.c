@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <uuid/uuid.h>
 #include "base/file.h"
 #include "base/topology.h"
 #include "base/ust_report.h"
@@ -58,6 +59,16 @@ static void describe_clock(struct dsu_time_base *base, const struct dsu_ctf_cloc
 	base->offset = base->own_offset = clock->origin_ns == INT64_MIN ? 0 : clock->origin_ns;
 	base->has_identity = clock->has_identity;
 	memcpy(base->identity, clock->identity, sizeof(base->identity));
+}
+
+/* Babeltrace takes the clock of any trace in LTTng's form to count from the epoch. */
+static void describe_ftrace_clock(struct dsu_time_base *base, const char *name)
+{
+	if (!*name)
+		return;
+	snprintf(base->ftrace_clock, sizeof(base->ftrace_clock), "%s", name);
+	base->from_epoch = dsu_is_offset_to_epoch(base->own_offset);
+	base->has_identity = dsu_lacks_boot(base) && !uuid_is_null(base->identity);
 }
 
 /* A card of which dsutrace merge wrote this trace, or NULL. */
@@ -134,6 +145,7 @@ void dsu_ctf_describe(struct dsu_ctf_trace *trace, const struct dsu_ctf_clock *c
 	describe_kernel(&trace->base.kernel, trace);
 	trace->name = dsu_timeline_own(timeline, name_of(trace, path));
 	describe_clock(&trace->base, clock);
+	describe_ftrace_clock(&trace->base, environment_text(trace, DSU_CTF_FTRACE_CLOCK));
 	trace->input.base = trace->card ? NULL : &trace->base;
 	dsu_timeline_add_base(timeline, &trace->base);
 }

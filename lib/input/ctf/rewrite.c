@@ -155,7 +155,7 @@ static struct dsu_error *failure_of_sink(const char *folder, const struct dsu_ct
 {
 	__autofree char *path = dsu_format("%s/.trial", folder);
 	__autofree char *cause = dsu_ctf_cause(answer);
-	uint64_t size = dsu_ctf_folder_size(folder);
+	uint64_t size = dsu_folder_size(folder);
 	int fd = path ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
 	int errnum = fd < 0 ? errno : posix_fallocate(fd, (off_t)size, TRIAL_SIZE);
 

@@ -293,21 +293,6 @@ static struct dsu_error *open_trace(struct dsu_ctf_trace *trace)
 	return err;
 }
 
-uint64_t dsu_ctf_folder_size(const char *path)
-{
-	DIR *folder = opendir(path);
-	uint64_t size = 0;
-	struct stat st;
-
-	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-		if (!fstatat(dirfd(folder), entry->d_name, &st, 0) && S_ISREG(st.st_mode))
-			size += st.st_size;
-	}
-	if (folder)
-		closedir(folder);
-	return size;
-}
-
 static struct dsu_error *add_trace(struct dsu_input *input, struct dsu_timeline *timeline)
 {
 	struct dsu_ctf_trace *trace = dsu_as_ctf_trace(input);
@@ -315,7 +300,7 @@ static struct dsu_error *add_trace(struct dsu_input *input, struct dsu_timeline 
 
 	(void)timeline;
 	for (size_t i = 0; err && i < trace->folders.count; i++)
-		input->bytes += dsu_ctf_folder_size(trace->folders.items[i]);
+		input->bytes += dsu_folder_size(trace->folders.items[i]);
 	trace->reading->traces_opened++;
 	dsu_ctf_finish_reading(trace->reading);
 	return err;
