@@ -207,7 +207,7 @@ static bool bind_edges(struct dsu_vocabulary *vocabulary, const struct dsu_timel
 
 static const char *find_field(const struct dsu_class *class, struct word name)
 {
-	for (size_t i = 0; i < class->field_count; i++) {
+	for (size_t i = 0; i < class->field_count - class->emitter_fields; i++) {
 		const char *field = class->timeline->field_names.items[class->first_field + i];
 
 		if (word_is(name, field))

@@ -53,6 +53,8 @@ struct dsu_class {
 	void *private;
 	/* Its part of the timeline's field names. */
 	size_t first_field, field_count;
+	/* So many of them, at the end, only say who emitted the event, and fill no slot of a role. */
+	size_t emitter_fields;
 	struct dsu_timeline *timeline;
 };
 

@@ -159,6 +159,7 @@ static void publish_class(struct dsu_ftrace *trace, struct dsu_ftrace_class *sel
 			!dsu_vector_push(&timeline->field_names, dsu_ftrace_contexts[i].name);
 	class->private = self;
 	class->field_count = timeline->field_names.count - class->first_field;
+	class->emitter_fields = class->field_count - shown->fields.count;
 	self->class = class;
 }
 
