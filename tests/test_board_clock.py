@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from support import DSUTRACE, wait_until
-from support.board import HZ, TESTS, assert_bound_holds, board_firmware
+from support import wait_until
+from support.board import HZ, assert_bound_holds, record_with_barectf
 from support.counting import counts_by_core
 from support.read import babeltrace_events, check, column, comparable, events, everything, faults, grouped, info, merged
 
@@ -88,16 +88,8 @@ def test_firmware_that_restarts(make_board, work, kind):
 
 
 def test_barectf_joins_the_timeline(make_board, build, host, work):
-    (work / "bare").mkdir()
-    host.run("barectf", "generate", "-m", work / "bare", "-c", work, "-H", work, TESTS / "barectf.yaml")
-    elf = board_firmware(build, "virt", work / "barectf.c", f"-I{work}", "-w", "-DNDEBUG",
-                         "--specs=picolibc.specs", "-lc", "-lgcc", main=TESTS / "with_barectf.c")
-    board = make_board("virt", elf=elf, hz=10_050_000, wanted=500)
-    recorder = host.spawn(DSUTRACE, "record", "-d", board.ram, "-o", work / "run")
     began = time.time_ns()
-    board.start()
-    recorder.wait()
-    (work / "bare/stream").write_bytes(board.memory[4 << 20:(4 << 20) + board.control.counted[0]])
+    record_with_barectf(make_board, build, host, work, wanted=500)
 
     assert faults(check(work / "run", work / "bare", status=1)) == {"loss"}
     traced, summary = events(work / "run", work / "bare"), info(work / "run", work / "bare")

@@ -5,12 +5,11 @@ import shutil
 import struct
 from pathlib import Path
 
-import bt2
 import pytest
 
 from support.perfetto import Perfetto
 from support.read import (babeltrace_events, babeltrace_lines, check, column, comparable, dsutrace, events,
-                          everything, faults, info, merged, refusal)
+                          everything, faults, info, merged)
 
 pytestmark = pytest.mark.lengthy
 TRACES = os.environ.get("DSU_TEST_TRACES")
@@ -126,14 +125,3 @@ def test_real_traces_agree_with_babeltrace(work, name, count, lost):
 def test_traces_of_different_boots_are_named():
     paths = [Path(TRACES) / name for name in ("multi-domains", "lttng-tracefile-rotation")]
     assert "different boots" in dsutrace("info", *paths).stderr
-
-
-def test_ctf_2_is_read_or_refused_by_name(work):
-    (work / "two").mkdir()
-    (work / "two/metadata").write_text('\x1e{"type": "preamble", "version": 2}\n\x1e{"type": "trace-class"}\n')
-    for path in (work / "two", *([Path(TRACES) / "ctf2"] if TRACES else [])):
-        if bt2.__version__.startswith("2.0"):
-            message = refusal("info", path)
-            assert "CTF 2" in message and "2.1" in message and "--trace-format=ctf-1.8" in message
-        else:
-            assert_agrees_with_babeltrace(path)

@@ -131,7 +131,11 @@ void dsu_timeline_align(struct dsu_timeline *timeline)
 	struct dsu_table clocks = { 0 };
 
 	dsu_vector_for_each(base, &timeline->bases) {
-		if (!(*base)->from_epoch && !*(*base)->ftrace_clock)
+		/* Since 3.1.2, barectf says by default that a counter from 0 began at the epoch. */
+		bool is_counter =
+			!(*base)->from_epoch || (!(*base)->own_offset && !(*base)->has_identity);
+
+		if (is_counter && !*(*base)->ftrace_clock)
 			find_reference(timeline, *base);
 		timeline->out_of_memory |= !join_clock(&clocks, *base);
 	}

@@ -13,6 +13,7 @@ from .read import grouped
 EXAMPLE, TESTS = ROOT / "examples/board", ROOT / "tests/firmware/board"
 KIT = BUILD / "share/dsutrace/target"
 RAM_BYTES = 16 << 20
+BARECTF_HZ = 10_050_000
 HZ = {"virt": 10_000_000, "mps2": 25_000_000}
 CORES = {"virt": 4, "mps2": 1}
 RISCV = "-misa-spec=2.2 -mcmodel=medany"
@@ -120,3 +121,17 @@ class Board:
         if self.qemu:
             self.qemu.kill()
             self.qemu.wait()
+
+
+def record_with_barectf(make_board, build, host, work, wanted: int) -> tuple:
+    """Gives the capture of a board's clock, and the trace that its firmware wrote with barectf."""
+    (work / "bare").mkdir()
+    host.run("barectf", "generate", "-m", work / "bare", "-c", work, "-H", work, TESTS / "barectf.yaml")
+    elf = board_firmware(build, "virt", work / "barectf.c", f"-I{work}", "-w", "-DNDEBUG",
+                         "--specs=picolibc.specs", "-lc", "-lgcc", main=TESTS / "with_barectf.c")
+    board = make_board("virt", elf=elf, hz=BARECTF_HZ, wanted=wanted)
+    recorder = host.spawn(DSUTRACE, "record", "-d", board.ram, "-o", work / "run")
+    board.start()
+    recorder.wait()
+    (work / "bare/stream").write_bytes(board.memory[4 << 20:(4 << 20) + board.control.counted[0]])
+    return work / "run", work / "bare"

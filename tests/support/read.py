@@ -71,6 +71,12 @@ def plain(field):
             return convert(field)
     if isinstance(field, bt2._ArrayFieldConst):
         return [plain(item) for item in field]
+    if isinstance(field, bt2._BitArrayFieldConst):
+        return field.value_as_integer
+    if isinstance(field, bt2._OptionFieldConst):
+        return plain(field.field) if field.has_field else None
+    if isinstance(field, getattr(bt2, "_BlobFieldConst", ())):
+        return list(field.data)
     if isinstance(field, bt2._VariantFieldConst):
         return plain(field.selected_option)
     return {name: plain(member) for name, member in (field or {}).items()}

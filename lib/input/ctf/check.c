@@ -286,7 +286,10 @@ uint64_t dsu_ctf_count_discarded(const struct dsu_ctf_stream *stream, uint32_t k
 	return count <= INT64_MAX ? count : DSU_CTF_UNKNOWN;
 }
 
-/* Babeltrace knows nothing of the packets before a run, so their counters are compared here. */
+/*
+ * Babeltrace knows nothing of the packets before a run, and 2.1 overlooks a loss if its counter wraps.
+ * So the packets' counters are compared here.
+ */
 static void join_runs(struct dsu_ctf_progress *self, const struct dsu_ctf_packet *packet,
 		      uint64_t begin)
 {
@@ -355,7 +358,9 @@ static void begin_packet(struct dsu_ctf_stream *stream, const struct dsu_ctf_rec
 	if (self->next < stream->run.end)
 		packet = stream->packets.items[self->next];
 	if (packet && before && packet->head) {
-		if (stream->run.seen == 1)
+		if (stream->run.seen == 1 ||
+		    dsu_ctf_count_wrapped(before, packet, DSU_CTF_DISCARDED) ||
+		    dsu_ctf_count_wrapped(before, packet, DSU_CTF_SEQUENCE))
 			join_runs(self, packet, record->time);
 		self->has_gap |= before->file == packet->file &&
 				 before->offset + before->size != packet->offset;

@@ -116,6 +116,9 @@ void dsu_ctf_list_packets(struct dsu_ctf_trace *trace, const struct dsu_ctf_file
 /* Gives the last time that an event of packet @index can have, if that begins at @begin. */
 uint64_t dsu_ctf_latest_time(const dsu_ctf_packets *packets, size_t index, uint64_t begin,
 			     bool is_exact);
+/* This gives what was lost between two packets if their narrow @counter has wrapped, and else 0. */
+uint64_t dsu_ctf_count_wrapped(const struct dsu_ctf_packet *before,
+			       const struct dsu_ctf_packet *packet, enum dsu_ctf_fact counter);
 
 /* This gives @end, which may be that of one of @packets, or the beginning of the next if that is earlier. */
 uint64_t dsu_ctf_trim_end(const dsu_ctf_packets *packets, uint64_t end);

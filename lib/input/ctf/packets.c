@@ -428,6 +428,17 @@ uint64_t dsu_ctf_latest_time(const dsu_ctf_packets *packets, size_t index, uint6
 	return next + MIN(LATE_EVENT_SLACK, UINT64_MAX - next);
 }
 
+uint64_t dsu_ctf_count_wrapped(const struct dsu_ctf_packet *before,
+			       const struct dsu_ctf_packet *packet, enum dsu_ctf_fact counter)
+{
+	unsigned int bits = packet->head ? packet->head->fields[counter].size * CHAR_BIT : 0;
+
+	if (!bits || bits == 64 || packet->facts[counter] >= before->facts[counter])
+		return 0;
+	return (packet->facts[counter] - before->facts[counter] - (counter == DSU_CTF_SEQUENCE)) &
+	       dsu_low_bits(bits);
+}
+
 uint64_t dsu_ctf_trim_end(const dsu_ctf_packets *packets, uint64_t end)
 {
 	size_t low = 0, high = packets->count;

@@ -9,7 +9,7 @@
 #include "capture/ctf_index.h"
 
 /* This changes with anything here, and with what the cache keeps. */
-#define DSU_CTF_PROTOCOL 1
+#define DSU_CTF_PROTOCOL 2
 /* This is the decoder's place under the prefix. */
 #define DSU_CTF_DECODER "lib/dsutrace/dsutrace-ctf"
 /* What lies deeper in a field is given as absent. */
@@ -112,11 +112,14 @@ struct dsu_ctf_loss {
 	uint64_t count, until;
 } __attribute__((packed));
 
-/* This says whether a record's message is to be copied, and with which values. */
+/*
+ * This says whether a record's message is to be copied, and with which values. For a packet's
+ * beginning, the loss and the lost packets are those before it that Babeltrace has not told.
+ */
 struct dsu_ctf_verdict {
 	uint64_t time;
 	struct dsu_ctf_loss loss;
-	uint64_t keep;
+	uint32_t keep, lost_packets;
 };
 
 /*

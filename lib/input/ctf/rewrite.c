@@ -19,6 +19,11 @@ struct copy {
 	uint64_t last_time;
 	uint32_t running;
 	bool has_begun, is_lossy;
+	/* These are the last packet that was begun, and the place of the next among the stream's. */
+	const struct dsu_ctf_packet *packet;
+	size_t next;
+	/* Babeltrace has told of such a loss since that packet began. */
+	bool told_events, told_packets;
 };
 
 struct job {
@@ -82,6 +87,8 @@ static bool touches_window(const struct job *job, const struct copy *copy, uint6
 static bool keeps_loss(const struct job *job, struct copy *copy,
 		       const struct dsu_ctf_record *record, struct dsu_ctf_loss *loss)
 {
+	*(record->kind == DSU_CTF_RECORD_LOST_EVENTS ? &copy->told_events : &copy->told_packets) =
+		true;
 	memcpy(loss, record->data, MIN(record->size, sizeof(*loss)));
 	loss->count =
 		dsu_ctf_count_discarded(copy->stream, record->kind, loss->count, !copy->has_begun);
@@ -92,6 +99,32 @@ static bool keeps_loss(const struct job *job, struct copy *copy,
 	if (loss->count)
 		copy->running = 0;
 	return loss->count && touches_window(job, copy, record->time, loss->until);
+}
+
+/* Babeltrace 2.1 overlooks a loss if its counter wraps. */
+static void add_untold_losses(const struct job *job, struct copy *copy, uint64_t begin,
+			      struct dsu_ctf_verdict *verdict)
+{
+	const dsu_ctf_packets *packets = &copy->stream->packets;
+	const struct dsu_ctf_packet *before = copy->packet, *packet;
+
+	while (copy->next < packets->count && packets->items[copy->next]->left_out)
+		copy->next++;
+	copy->packet = packet = copy->next < packets->count ? packets->items[copy->next++] : NULL;
+	if (before && packet && !copy->told_events &&
+	    touches_window(job, copy, before->facts[DSU_CTF_END], packet->facts[DSU_CTF_END])) {
+		verdict->loss.count = dsu_ctf_count_wrapped(before, packet, DSU_CTF_DISCARDED);
+		verdict->loss.until =
+			verdict->loss.count ? mapped_end(job, copy, packet->facts[DSU_CTF_END]) : 0;
+		copy->is_lossy |= !!verdict->loss.count;
+	}
+	if (before && packet && !copy->told_packets &&
+	    touches_window(job, copy, before->facts[DSU_CTF_END], begin))
+		verdict->lost_packets =
+			MIN(dsu_ctf_count_wrapped(before, packet, DSU_CTF_SEQUENCE), UINT32_MAX);
+	if (verdict->loss.count || verdict->lost_packets)
+		copy->running = 0;
+	copy->told_events = copy->told_packets = false;
 }
 
 static struct dsu_ctf_verdict judge(const struct job *job, struct copy *copy,
@@ -105,6 +138,7 @@ static struct dsu_ctf_verdict judge(const struct job *job, struct copy *copy,
 	} else if (record->kind == DSU_CTF_RECORD_PACKET) {
 		memcpy(&copy->place, record->data, MIN(record->size, sizeof(copy->place)));
 		copy->has_begun = true;
+		add_untold_losses(job, copy, record->time, &verdict);
 	} else if (record->kind == DSU_CTF_RECORD_PACKET_END) {
 		copy->running = copy->is_lossy ? 0 : copy->running;
 		copy->is_lossy = false;

@@ -152,3 +152,32 @@ const bt_message *amend_message(bt_self_message_iterator *iterator, const bt_str
 	bt_message_get_ref(message);
 	return message;
 }
+
+const bt_message *take_added_loss(bt_self_message_iterator *iterator, const bt_stream *stream,
+				  struct dsu_ctf_verdict *of_packet, uint64_t from)
+{
+	const bt_stream_class *type = bt_stream_borrow_class_const(stream);
+	struct dsu_ctf_verdict *verdict = &(struct dsu_ctf_verdict){ .time = from };
+	const bt_message *message;
+
+	if (of_packet->loss.count) {
+		verdict->loss = of_packet->loss;
+		of_packet->loss.count = 0;
+		if (!bt_stream_class_discarded_events_have_default_clock_snapshots(type))
+			verdict->time = DSU_CTF_UNKNOWN;
+		/* Of a packet's end, the reader may know only the lower bits. */
+		else if (verdict->loss.until == DSU_CTF_UNKNOWN)
+			return take_added_loss(iterator, stream, of_packet, from);
+		message = DISCARDED(events);
+	} else if (of_packet->lost_packets) {
+		verdict->loss = (struct dsu_ctf_loss){ of_packet->lost_packets, of_packet->time };
+		of_packet->lost_packets = 0;
+		if (!bt_stream_class_discarded_packets_have_default_clock_snapshots(type))
+			verdict->time = DSU_CTF_UNKNOWN;
+		message = DISCARDED(packets);
+	} else {
+		return NULL;
+	}
+	must(message);
+	return message;
+}

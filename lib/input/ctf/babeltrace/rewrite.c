@@ -16,7 +16,7 @@ struct filter {
 	/* This is still open, and must be closed if the stream ends in damage. */
 	const bt_packet *packet;
 	bool in_stream;
-	uint64_t last_cycles;
+	uint64_t last_cycles, packet_end;
 };
 
 static void note_time(struct filter *self, const bt_clock_snapshot *snapshot)
@@ -106,6 +106,15 @@ static const bt_message *next_kept(struct filter *self, bt_self_message_iterator
 		if (self->next == self->count)
 			ask_reader(self);
 		if (!self->count)
+			break;
+		if (bt_message_get_type(self->messages[self->next]) ==
+		    BT_MESSAGE_TYPE_PACKET_BEGINNING)
+			kept = take_added_loss(iterator, self->stream.stream,
+					       &self->verdicts[self->next], self->packet_end);
+		else if (bt_message_get_type(self->messages[self->next]) ==
+			 BT_MESSAGE_TYPE_PACKET_END)
+			self->packet_end = self->verdicts[self->next].time;
+		if (kept)
 			break;
 		if (self->verdicts[self->next].keep) {
 			kept = amend_message(iterator, self->stream.stream,

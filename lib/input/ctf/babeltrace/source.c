@@ -8,6 +8,7 @@
  */
 #include "input/ctf/babeltrace/decoder.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -94,7 +95,8 @@ static const char *first_logged(void)
 	log[MAX(size, 0)] = 0;
 	at = strchr(log, '@');
 	at = at ? strchr(at, ' ') : NULL;
-	if (at && at[1] == '[')
+	/* Not every line names the component, and a message may begin with "[LINE:COLUMN". */
+	if (at && at[1] == '[' && !isdigit((unsigned char)at[2]))
 		at = strchr(at + 1, ' ');
 	return at ? at + 1 : NULL;
 }
