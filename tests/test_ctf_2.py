@@ -13,27 +13,13 @@ import pytest
 
 from support import ctf
 from support.board import BARECTF_HZ, record_with_barectf
+from support.ctf_2 import READS_CTF_2, integer, needs_2_1, structure, text_of
 from support.read import babeltrace_events, column, comparable, dsutrace, events, everything, info, merged, refusal
 
 pytestmark = pytest.mark.lengthy
 TRACES = os.environ.get("DSU_TEST_TRACES")
-READS_CTF_2 = bt2.get_maximal_mip_version() > 0
 needs_traces = pytest.mark.skipif(not TRACES, reason="DSU_TEST_TRACES names no folder of LTTng's traces")
-needs_2_1 = pytest.mark.skipif(not READS_CTF_2, reason="Babeltrace 2.0 has no CTF 2")
 SECOND = 10 ** 9
-
-
-def integer(bits: int, *roles: str) -> dict:
-    return {"type": "fixed-length-unsigned-integer", "length": bits, "alignment": 8, "byte-order": "little-endian",
-            **({"roles": roles} if roles else {})}
-
-
-def structure(**members: dict | str) -> dict:
-    return {"type": "structure", "member-classes": [{"name": n, "field-class": c} for n, c in members.items()]}
-
-
-def text_of(fragments: list[dict]) -> str:
-    return "".join(f"\x1e{json.dumps(fragment)}\n" for fragment in fragments)
 
 
 def fragments_in(folder: Path) -> list[dict]:

@@ -12,6 +12,7 @@ import pytest
 
 from support import DSUTRACE, wait_until
 from support.build import SANITIZERS, sdk_flags
+from support.ctf_2 import READS_CTF_2, describe_as_lttng_2_16, integer, structure
 from support.lttng import Lttng
 from support.machine import Host
 from support.read import babeltrace_events, check, column, dsutrace, events, everything, faults, info, merged
@@ -28,7 +29,7 @@ CPU = min(os.sched_getaffinity(0))
 
 
 @pytest.fixture(scope="module")
-def sound(shared):
+def recorded(shared):
     """Traces by plain LTTng, in each of the ways in which it lays out its files."""
     work = shared / "sound-ctf"
     host = Host(work / "host")
@@ -52,6 +53,17 @@ def sound(shared):
         for name in ("rotated", "split", "wrapped", "overwritten", "snapshots"):
             lttng("destroy", name)
     return work
+
+
+@pytest.fixture(scope="module", params=["ctf-1.8", *["ctf-2"] * READS_CTF_2])
+def sound(recorded, request):
+    if request.param == "ctf-1.8":
+        return recorded
+    folder = recorded / "ctf-2"
+    for path in list(recorded.rglob("metadata")):
+        copy = shutil.copytree(path.parent, folder / path.parent.relative_to(recorded))
+        describe_as_lttng_2_16(copy / "metadata", "app:n", structure(n=integer(32), square=integer(64)))
+    return folder
 
 
 @pytest.fixture(scope="module")
