@@ -69,18 +69,17 @@ static void put_field(struct dsu_output *out, const struct dsu_ftrace_field *fie
 	dsu_put(out, ";\n");
 }
 
+/* An event that never occurs is declared too: it says that a span can have an end. */
 static void put_classes(struct dsu_output *out, const struct dsu_kernel_writer *writer)
 {
 	dsu_vector_for_each(class, &writer->trace->classes) {
-		if (!*class || !writer->used_classes[(*class)->id])
+		if (!*class)
 			continue;
 		dsu_ctf_begin_class(out, (*class)->as_lttng.name, (*class)->id);
 		dsu_vector_for_each(field, &(*class)->as_lttng.fields)
 			put_field(out, field);
 		dsu_put(out, "\t};\n};\n");
 	}
-	if (!writer->used_classes[DSU_KERNEL_SKIPPED_ID])
-		return;
 	dsu_ctf_begin_class(out, dsu_notes[DSU_NOTE_SKIPPED].name, DSU_KERNEL_SKIPPED_ID);
 	dsu_put(out, "\t\tuint64_t _count;\n\t};\n};\n");
 }

@@ -61,9 +61,8 @@ void dsu_kernel_writer_open(struct dsu_kernel_writer *writer, const struct dsu_f
 		.trace = trace,
 		.folder = folder,
 		.streams = calloc(trace->streams.count + 1, sizeof(*writer->streams)),
-		.used_classes = calloc(DSU_KERNEL_SKIPPED_ID + 1, sizeof(bool)),
 	};
-	writer->err = folder && writer->streams && writer->used_classes ? dsu_make_folder(folder) :
+	writer->err = folder && writer->streams ? dsu_make_folder(folder) :
 									  dsu_no_memory();
 }
 
@@ -156,7 +155,6 @@ void dsu_kernel_writer_put(struct dsu_kernel_writer *writer, struct dsu_ftrace_s
 	stream->head.timestamp_end = time = MAX(time, stream->head.timestamp_end);
 	if (unlikely(event->class == writer->trace->lost))
 		return put_loss(writer, stream, event);
-	writer->used_classes[id] = true;
 	dsu_put_bytes(&stream->out, &id, sizeof(id));
 	dsu_put_bytes(&stream->out, &time, sizeof(time));
 	for (const struct dsu_value *value = dsu_ftrace_context(from);; value++) {
@@ -187,6 +185,5 @@ struct dsu_error *dsu_kernel_writer_close(struct dsu_kernel_writer *writer)
 	}
 	writer->err = writer->err ?: dsu_kernel_write_metadata(writer);
 	free(writer->streams);
-	free(writer->used_classes);
 	return writer->err;
 }

@@ -14,8 +14,6 @@ struct dsu_kernel_writer {
 	char *folder;
 	/* There is one of these for each of the trace's streams. */
 	struct dsu_kernel_stream *streams;
-	/* These are by id. */
-	bool *used_classes;
 	/* This is the first failure. */
 	struct dsu_error *err;
 };
