@@ -62,8 +62,7 @@ void dsu_kernel_writer_open(struct dsu_kernel_writer *writer, const struct dsu_f
 		.folder = folder,
 		.streams = calloc(trace->streams.count + 1, sizeof(*writer->streams)),
 	};
-	writer->err = folder && writer->streams ? dsu_make_folder(folder) :
-									  dsu_no_memory();
+	writer->err = folder && writer->streams ? dsu_make_folder(folder) : dsu_no_memory();
 }
 
 static void open_stream(struct dsu_kernel_writer *writer, size_t index, uint64_t time)

@@ -139,7 +139,7 @@ static const struct dsu_value *context_of(const struct dsu_event *event)
 static const struct dsu_class *class_of(struct loader *loader, const char *name,
 					const struct dsu_value *fields)
 {
-	static const struct dsu_class_ops ops = { fields_of, context_of };
+	static const struct dsu_class_ops ops = { .fields = fields_of, .context = context_of };
 	struct dsu_timeline *timeline = loader->timeline;
 	struct dsu_key key = { hash_text(name), 0 };
 	struct dsu_class *class;

@@ -345,6 +345,11 @@ struct dsu_thread *dsu_find_event_thread(struct dsu_model *model, const struct d
 	    (!dsu_source_is_on_card(source) || (model->sources[source->index].own_switch &&
 						here->running->generation == event->generation)))
 		return here->running;
+	/* Most of the kernel's events are of the thread that runs, and say nothing new of it. */
+	if (source->domain == DSU_DOMAIN_KERNEL && here->running &&
+	    here->running->id == event->thread && here->running->life != DSU_ENDED &&
+	    here->running->pid && here->running->named_by == DSU_NAMED_BY_EVENT)
+		return here->running;
 	if (dsu_source_is_on_card(source) || !event->thread)
 		thread = dsu_thread_by_id(model, event, event->thread, is_alive);
 	else

@@ -216,19 +216,23 @@ static inline const struct dsu_class_meaning *dsu_class_meaning(
 static inline const struct dsu_value *dsu_slot(const struct dsu_meaning *meaning,
 					       const struct dsu_event *event, enum dsu_slot slot)
 {
-	return meaning->fields[slot] ? dsu_event_field(event, meaning->fields[slot]) : NULL;
+	return meaning->fields[slot] ? dsu_event_listed_field(event, meaning->fields[slot]) : NULL;
 }
 
 static inline uint64_t dsu_slot_number(const struct dsu_meaning *meaning,
 				       const struct dsu_event *event, enum dsu_slot slot)
 {
-	return dsu_value_unsigned(dsu_slot(meaning, event, slot));
+	const struct dsu_value *value = dsu_slot(meaning, event, slot);
+
+	return dsu_value_is_integer(value) ? value->bits : 0;
 }
 
 static inline const char *dsu_slot_text(const struct dsu_meaning *meaning,
 					const struct dsu_event *event, enum dsu_slot slot)
 {
-	return meaning->fields[slot] ? dsu_event_text(event, meaning->fields[slot]) : "";
+	const struct dsu_value *value = dsu_slot(meaning, event, slot);
+
+	return value && value->type == DSU_TYPE_STRING ? value->string : "";
 }
 
 #endif

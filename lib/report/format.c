@@ -8,13 +8,15 @@
 #include <wchar.h>
 #include <wctype.h>
 
+#define ONES 0x0101010101010101ULL
 #define ZEROES 0x3030303030303030ULL
 #define EIGHT_DIGITS 100000000
+#define SHORT_TEXT 64
 #define UNICODE_MAX 0x10ffff
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 /* A digit's value in each byte, the first digit lowest. The halves are split all at once. */
-static uint64_t spread_digits(uint32_t number)
+static inline uint64_t spread_digits(uint32_t number)
 {
 	uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
 	uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007fULL;
@@ -64,13 +66,23 @@ char *dsu_write_nine_digits(char *at, uint32_t number)
 	return write_eight(at + 1, number % EIGHT_DIGITS);
 }
 
+/* This gives the characters of eight hex digits, the first lowest. */
+static uint64_t spread_hex(uint32_t number)
+{
+	uint64_t digits = (number | (uint64_t)number << 16) & 0x0000ffff0000ffffULL;
+
+	digits = (digits | digits << 8) & 0x00ff00ff00ff00ffULL;
+	digits = __builtin_bswap64((digits | digits << 4) & 0x0f0f0f0f0f0f0f0fULL);
+	return digits + ZEROES + ((digits + 6 * ONES) >> 4 & ONES) * ('a' - '0' - 10);
+}
+
 char *dsu_write_hex(char *at, uint64_t number)
 {
 	int digits = (67 - __builtin_clzll(number | 1)) / 4;
 
+	number <<= 64 - 4 * digits;
 	at = mempcpy(at, "0x", 2);
-	for (int i = digits; i--; number >>= 4)
-		at[i] = "0123456789abcdef"[number & 15];
+	memcpy(at, (uint64_t[]){ spread_hex(number >> 32), spread_hex(number) }, 16);
 	return at + digits;
 }
 
@@ -126,13 +138,17 @@ static size_t put_wide(struct dsu_output *out, const char *text, enum dsu_escapi
 
 static bool is_plain(unsigned char byte)
 {
-	return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+	static const bool plain[UCHAR_MAX + 1] = { [' ' ... '!'] = true,
+						   ['#' ... '['] = true,
+						   [']' ... '~'] = true };
+
+	return plain[byte];
 }
 
 void dsu_put_escaped(struct dsu_output *out, const char *text, enum dsu_escaping escaping)
 {
 	while (*text) {
-		char *at = dsu_reserve(out, 64), *end = at + 64;
+		char *at = dsu_reserve(out, SHORT_TEXT), *end = at + SHORT_TEXT;
 
 		while (at < end && is_plain(*text))
 			*at++ = *text++;
@@ -146,8 +162,13 @@ void dsu_put_escaped(struct dsu_output *out, const char *text, enum dsu_escaping
 
 void dsu_put_quoted(struct dsu_output *out, const char *text, enum dsu_escaping escaping)
 {
-	dsu_put_char(out, '"');
-	dsu_put_escaped(out, text, escaping);
+	char *at = dsu_reserve(out, SHORT_TEXT + 1), *end = at + SHORT_TEXT;
+
+	for (*at++ = '"'; at < end && is_plain(*text);)
+		*at++ = *text++;
+	out->at = at;
+	if (*text)
+		dsu_put_escaped(out, text, escaping);
 	dsu_put_char(out, '"');
 }
 

@@ -7,6 +7,7 @@
 #define SOURCE_WIDTH 19
 /* Fragments up to this size are copied with a fixed length, which takes no call. */
 #define SHORT_FRAGMENT 64
+#define SHORT_NAME 32
 
 static size_t used(const struct dsu_output *out)
 {
@@ -46,6 +47,17 @@ static void prepare_class(struct dsu_lines *lines, const struct dsu_class *class
 	lines->classes[class->index] = (struct dsu_fragment){ offset, used(out) - offset };
 }
 
+static void prepare_field(struct dsu_lines *lines, size_t index, const char *name)
+{
+	struct dsu_output *out = &lines->fragments;
+	size_t offset = used(out);
+
+	dsu_put_char(out, ' ');
+	dsu_put_escaped(out, name, DSU_ESCAPE_TEXT);
+	dsu_put_char(out, '=');
+	lines->fields[index] = (struct dsu_fragment){ offset, used(out) - offset };
+}
+
 struct dsu_error *dsu_lines_init(struct dsu_lines *lines, const struct dsu_timeline *timeline,
 				 enum dsu_line_style style, struct dsu_output *out)
 {
@@ -55,15 +67,18 @@ struct dsu_error *dsu_lines_init(struct dsu_lines *lines, const struct dsu_timel
 		.origin = timeline->first_ts,
 		.sources = calloc(timeline->sources.count + 1, sizeof(*lines->sources)),
 		.classes = calloc(timeline->classes.count, sizeof(*lines->classes)),
+		.fields = calloc(timeline->field_names.count + 1, sizeof(*lines->fields)),
 		.second = INT64_MIN,
 	};
-	if (!lines->sources || !lines->classes)
+	if (!lines->sources || !lines->classes || !lines->fields)
 		return dsu_no_memory();
 	DSU_TRY(dsu_output_init(&lines->fragments, -1, "memory"));
 	dsu_vector_for_each(source, &timeline->sources)
 		prepare_source(lines, *source);
 	dsu_vector_for_each(class, &timeline->classes)
 		prepare_class(lines, *class);
+	for (size_t i = 0; style != DSU_LINES_JSON && i < timeline->field_names.count; i++)
+		prepare_field(lines, i, timeline->field_names.items[i]);
 	dsu_reserve(&lines->fragments, SHORT_FRAGMENT);
 	return dsu_output_flush(&lines->fragments);
 }
@@ -73,6 +88,7 @@ void dsu_lines_free(struct dsu_lines *lines)
 	dsu_error_free(dsu_output_close(&lines->fragments));
 	free(lines->sources);
 	free(lines->classes);
+	free(lines->fields);
 }
 
 static inline void put_fragment(const struct dsu_lines *lines, struct dsu_fragment fragment)
@@ -162,6 +178,42 @@ void dsu_put_text_members(struct dsu_output *out, const struct dsu_value *first,
 	}
 }
 
+/*
+ * This is dsu_put_text_members() for values that mostly have the names in the class's list from
+ * @index on. It gives the index after them.
+ */
+static inline size_t put_listed_members(const struct dsu_lines *lines,
+					const struct dsu_class *class, size_t index,
+					const struct dsu_value *value, bool spaced)
+{
+	const char *const *names = class->timeline->field_names.items;
+	size_t end = class->first_field + class->field_count;
+	struct dsu_output *out = lines->out;
+	char *at = out->at;
+
+	for (; value && index < end && value->name == names[index]; index++, spaced = true) {
+		struct dsu_fragment name = lines->fields[index];
+
+		if (unlikely(name.size > SHORT_NAME || out->end - at < SHORT_NAME + DSU_NUMBER_MAX))
+			break;
+		memcpy(at, lines->fragments.start + name.offset + !spaced, SHORT_NAME);
+		at += name.size - !spaced;
+		if (dsu_value_is_integer(value) && !value->string && !value->hex &&
+		    value->bits < DSU_SMALL_NUMBERS) {
+			at = dsu_write_small(at, value->bits);
+		} else {
+			out->at = at;
+			put_text_value(out, value);
+			at = out->at;
+		}
+		value = dsu_value_after(value);
+	}
+	out->at = at;
+	if (unlikely(value))
+		dsu_put_text_members(out, value, spaced);
+	return index;
+}
+
 static void prepare_second(struct dsu_lines *lines, int64_t second)
 {
 	struct tm date;
@@ -174,29 +226,26 @@ static void prepare_second(struct dsu_lines *lines, int64_t second)
 		lines->second_size = sprintf(lines->second_text, "%4" PRId64 ".", second);
 }
 
-static void put_text(struct dsu_lines *lines, const struct dsu_event *event,
-		     const char *thread_name)
+static bool has_procname(const struct dsu_value *context, const char *name)
 {
-	uint64_t ns = lines->style == DSU_LINES_WALL ?
-			      MAX(event->ts, 0) :
-			      (uint64_t)MAX(event->ts, lines->origin) - lines->origin;
-	struct dsu_output *out = lines->out;
-	const struct dsu_value *context;
-	char *at;
+	dsu_for_each_value(value, context) {
+		if (value->type == DSU_TYPE_STRING && !strcmp(value->name, "procname"))
+			return !strcmp(value->string, name);
+	}
+	return false;
+}
 
-	if (unlikely((int64_t)(ns / NSEC_PER_SEC) != lines->second))
-		prepare_second(lines, (int64_t)(ns / NSEC_PER_SEC));
-	at = dsu_reserve(out, sizeof(lines->second_text) + DSU_NUMBER_MAX);
-	memcpy(at, lines->second_text, sizeof(lines->second_text));
-	out->at = dsu_write_nine_digits(at + lines->second_size, ns % NSEC_PER_SEC);
-	put_fragment(lines, lines->sources[event->source->index]);
-	put_fragment(lines, lines->classes[event->class->index]);
-	dsu_put_text_members(out, dsu_event_fields(event), true);
-	context = dsu_event_context(event);
+/* This ends the line. The context's names are in the class's list from @index on. */
+static inline void put_context(const struct dsu_lines *lines, const struct dsu_event *event,
+			       size_t index, const char *thread_name)
+{
+	const struct dsu_value *context = dsu_event_context(event);
+	struct dsu_output *out = lines->out;
+
 	if (context) {
 		dsu_put(out, "  (");
-		dsu_put_text_members(out, context, false);
-		if (thread_name && strcmp(dsu_event_text(event, "procname"), thread_name) == 0)
+		put_listed_members(lines, event->class, index, context, false);
+		if (thread_name && has_procname(context, thread_name))
 			thread_name = NULL;
 	} else if (event->thread) {
 		dsu_put(out, "  (thread=");
@@ -209,6 +258,55 @@ static void put_text(struct dsu_lines *lines, const struct dsu_event *event,
 	if (context || event->thread)
 		dsu_put_char(out, ')');
 	dsu_put_char(out, '\n');
+}
+
+static void put_recent_context(struct dsu_lines *lines, const struct dsu_event *event, size_t index,
+			       const char *thread_name)
+{
+	/* All idle threads have the id 0. */
+	struct dsu_context_text *recent =
+		&lines->contexts[(event->thread ?: ~event->source->index) %
+				 ARRAY_SIZE(lines->contexts)];
+	const char *procname = event->class->ops->procname(event);
+	char *at = dsu_reserve(lines->out, DSU_OUTPUT_STEP);
+
+	if (unlikely(thread_name && strcmp(thread_name, procname) != 0))
+		return put_context(lines, event, index, thread_name);
+	if (likely(recent->procname == procname && recent->thread == event->thread)) {
+		lines->out->at =
+			(char *)memcpy(at, recent->text, sizeof(recent->text)) + recent->size;
+		return;
+	}
+	put_context(lines, event, index, NULL);
+	recent->size = lines->out->at - at;
+	recent->procname = recent->size <= sizeof(recent->text) ? procname : NULL;
+	recent->thread = event->thread;
+	memcpy(recent->text, at, sizeof(recent->text));
+}
+
+static void put_text(struct dsu_lines *lines, const struct dsu_event *event,
+		     const char *thread_name)
+{
+	uint64_t ns = lines->style == DSU_LINES_WALL ?
+			      MAX(event->ts, 0) :
+			      (uint64_t)MAX(event->ts, lines->origin) - lines->origin;
+	struct dsu_output *out = lines->out;
+	size_t index;
+	char *at;
+
+	if (unlikely((int64_t)(ns / NSEC_PER_SEC) != lines->second))
+		prepare_second(lines, (int64_t)(ns / NSEC_PER_SEC));
+	at = dsu_reserve(out, sizeof(lines->second_text) + DSU_NUMBER_MAX);
+	memcpy(at, lines->second_text, sizeof(lines->second_text));
+	out->at = dsu_write_nine_digits(at + lines->second_size, ns % NSEC_PER_SEC);
+	put_fragment(lines, lines->sources[event->source->index]);
+	put_fragment(lines, lines->classes[event->class->index]);
+	index = put_listed_members(lines, event->class, event->class->first_field,
+				   dsu_event_fields(event), true);
+	if (!event->class->tracepoint && event->class->ops->procname)
+		put_recent_context(lines, event, index, thread_name);
+	else
+		put_context(lines, event, index, thread_name);
 }
 
 void dsu_lines_put(struct dsu_lines *lines, const struct dsu_event *event, const char *thread_name)

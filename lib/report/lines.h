@@ -16,11 +16,17 @@ struct dsu_lines {
 	struct dsu_output *out;
 	enum dsu_line_style style;
 	int64_t origin;
-	/* What is the same in every line of a source or a class, ready to be copied. */
+	/* What is the same in every line of a source, a class or a field, ready to be copied. */
 	struct dsu_output fragments;
 	struct dsu_fragment {
 		size_t offset, size;
-	} * sources, *classes;
+	} * sources, *classes, *fields;
+	/* These are the texts of recent contexts, each in the place that its thread's id picks. */
+	struct dsu_context_text {
+		const char *procname;
+		uint32_t thread, size;
+		char text[64];
+	} contexts[64];
 	/* The text of the second that the last event lay in. */
 	int64_t second;
 	char second_text[32];

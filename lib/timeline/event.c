@@ -91,20 +91,23 @@ static const uint8_t *unpack_field(struct dsu_value *value, const struct dsu_fie
 	return at + field->size;
 }
 
-const struct dsu_value *dsu_event_fields(const struct dsu_event *event)
+static __attribute__((noinline)) const struct dsu_value *unpack(const struct dsu_event *event)
 {
 	const struct dsu_tracepoint *tp = event->class->tracepoint;
 	struct dsu_value *values = event->class->timeline->unpacked;
 	const uint8_t *at = event->payload;
 
-	if (!tp)
-		return event->class->ops->fields(event);
 	if (!tp->field_count)
 		return NULL;
 	for (unsigned int i = 0; i < tp->field_count; i++)
 		at = unpack_field(&values[i], &tp->fields[i], at);
 	values[tp->field_count - 1].last = true;
 	return values;
+}
+
+const struct dsu_value *dsu_event_fields(const struct dsu_event *event)
+{
+	return event->class->tracepoint ? unpack(event) : event->class->ops->fields(event);
 }
 
 const struct dsu_value *dsu_event_context(const struct dsu_event *event)

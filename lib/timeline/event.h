@@ -37,6 +37,11 @@ extern const char *const dsu_core_state_names[], *const dsu_counted_context_name
 struct dsu_class_ops {
 	const struct dsu_value *(*fields)(const struct dsu_event *event);
 	const struct dsu_value *(*context)(const struct dsu_event *event);
+	/*
+	 * This may be NULL. It gives the context's procname. Events of one thread that get the same
+	 * address here have the same context.
+	 */
+	const char *(*procname)(const struct dsu_event *event);
 };
 
 /* Several may have one name. Indices are dense, so that users can keep an array beside them. */
@@ -112,6 +117,17 @@ static inline bool dsu_value_is_integer(const struct dsu_value *value)
 static inline uint64_t dsu_value_shown_bits(const struct dsu_value *value)
 {
 	return value->size ? value->bits & dsu_low_bits(8 * value->size) : value->bits;
+}
+
+/* This is dsu_event_field() for a @name from the class's list, which is mostly known by its address. */
+static inline const struct dsu_value *dsu_event_listed_field(const struct dsu_event *event,
+							     const char *name)
+{
+	dsu_for_each_value(value, dsu_event_fields(event)) {
+		if (value->name == name)
+			return value;
+	}
+	return dsu_event_field(event, name);
 }
 
 /* An integer field, or 0 if there is none of that name. */

@@ -189,4 +189,4 @@ static const struct dsu_value *context(const struct dsu_event *event)
 	return list(event, &trace_of(event)->context, DSU_CTF_COMMON_CONTEXT, DSU_CTF_OWN_CONTEXT);
 }
 
-const struct dsu_class_ops dsu_ctf_class_ops = { fields, context };
+const struct dsu_class_ops dsu_ctf_class_ops = { .fields = fields, .context = context };

@@ -61,6 +61,13 @@ struct dsu_ftrace_class {
 	struct dsu_ftrace_layout own, as_lttng;
 };
 
+/* This says that thread @tid has these from @time on. */
+struct dsu_ftrace_known_thread {
+	int64_t time;
+	uint32_t tid, pid, pid_namespace, local_tid;
+	char name[17];
+};
+
 /* These are the events of one CPU in one of the kernel's buffers. */
 struct dsu_ftrace_stream {
 	struct dsu_feed feed;
@@ -91,17 +98,15 @@ struct dsu_ftrace_stream {
 
 	/* The values of the event at hand, once they have been asked for. */
 	const struct dsu_ftrace_layout *unpacked;
+	const struct dsu_value *first_value;
 	dsu_values values;
 	dsu_bytes texts;
 	struct dsu_value context[DSU_FTRACE_CONTEXTS];
-	char procname[24];
-};
-
-/* This says that thread @tid has these from @time on. */
-struct dsu_ftrace_known_thread {
-	int64_t time;
-	uint32_t tid, pid, pid_namespace, local_tid;
-	char name[17];
+	struct dsu_ftrace_known_thread idle;
+	/* This is the latest thread that was looked up. It holds before that time of the kernel. */
+	const struct dsu_ftrace_known_thread *emitter;
+	uint32_t emitter_id;
+	int64_t emitter_until;
 };
 
 typedef DSU_VECTOR(struct dsu_ftrace_known_thread) dsu_ftrace_history;

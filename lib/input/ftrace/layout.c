@@ -84,6 +84,9 @@ static void add_field(struct dsu_timeline *timeline, struct dsu_ftrace_layout *l
 {
 	while (field.value.name && find_field(layout, field.value.name))
 		field.value.name = dsu_timeline_own(timeline, dsu_format("%s_", field.value.name));
+	if (layout->fields.count)
+		layout->fields.items[layout->fields.count - 1].value.last = false;
+	field.value.last = true;
 	timeline->out_of_memory |= !field.value.name || !dsu_vector_push(&layout->fields, field);
 }
 

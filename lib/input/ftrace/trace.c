@@ -129,7 +129,8 @@ void dsu_ftrace_add_stream(struct dsu_ftrace *trace, uint32_t cpu, char *name)
 		.last_ts = INT64_MIN,
 	};
 	memcpy(stream->context, dsu_ftrace_contexts, sizeof(stream->context));
-	snprintf(stream->procname, sizeof(stream->procname), "swapper/%u", cpu);
+	snprintf(stream->idle.name, sizeof(stream->idle.name), "swapper/%u",
+		 cpu % DSU_FTRACE_CPUS_MAX);
 	timeline->out_of_memory |= !dsu_vector_push(&trace->streams, stream);
 }
 

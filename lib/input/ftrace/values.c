@@ -8,9 +8,12 @@
 /* This holds an address in hex. */
 #define ADDRESS_SIZE 24
 
-/* Gives what held for @tid at @time. Before its first entry, that one is the best guess. */
+/*
+ * Gives what held for @tid at @time, and until when. Before its first entry, that one is the best
+ * guess.
+ */
 static const struct dsu_ftrace_known_thread *thread_at(struct dsu_ftrace *trace, uint32_t tid,
-						       int64_t time)
+						       int64_t time, int64_t *until)
 {
 	static const struct dsu_ftrace_known_thread unknown;
 	const dsu_ftrace_history *history =
@@ -21,6 +24,7 @@ static const struct dsu_ftrace_known_thread *thread_at(struct dsu_ftrace *trace,
 		trace->ops->find_thread(trace, tid);
 		history = dsu_table_get(&trace->threads, (struct dsu_key){ .low = tid });
 	}
+	*until = INT64_MAX;
 	if (!history || !history->count)
 		return &unknown;
 	for (high = history->count; high - low > 1;) {
@@ -28,6 +32,8 @@ static const struct dsu_ftrace_known_thread *thread_at(struct dsu_ftrace *trace,
 
 		*(history->items[middle].time <= time ? &low : &high) = middle;
 	}
+	if (high < history->count)
+		*until = history->items[high].time;
 	return &history->items[low];
 }
 
@@ -150,7 +156,7 @@ static bool unpack_field(struct dsu_ftrace_stream *stream, const struct dsu_ftra
 		dsu_ftrace_load(stream->trace->abi, stream->page.data + field->offset, field->size);
 	if (field->kind == DSU_FTRACE_CONSTANT)
 		return (value->string = constant_at(stream, number));
-	thread = thread_at(stream->trace, number, (int64_t)stream->page.time);
+	thread = thread_at(stream->trace, number, (int64_t)stream->page.time, &(int64_t){ 0 });
 	if (field->kind != DSU_FTRACE_LOCAL_IDS_OF) {
 		value->bits = field->kind == DSU_FTRACE_PROCESS_OF ? thread->pid :
 								     thread->pid_namespace;
@@ -164,51 +170,78 @@ static bool unpack_field(struct dsu_ftrace_stream *stream, const struct dsu_ftra
 	return value;
 }
 
+/* An array may move the values, so this leaves room for the fields that follow it. */
+static __attribute__((noinline)) struct dsu_value *unpack_rare(struct dsu_ftrace_stream *stream,
+							       const struct dsu_ftrace_field *field,
+							       struct dsu_value *value)
+{
+	const struct dsu_ftrace_layout *layout = stream->unpacked;
+
+	stream->values.count = value + 1 - stream->values.items;
+	if (field->kind == DSU_FTRACE_TEXT ? !(value->string = text_of(stream, field)) :
+					     !unpack_field(stream, field, value))
+		return NULL;
+	return dsu_vector_extend(&stream->values,
+				 layout->fields.items + layout->fields.count - field);
+}
+
+static __attribute__((noinline)) const struct dsu_value *unpack(
+	struct dsu_ftrace_stream *stream, const struct dsu_ftrace_layout *layout)
+{
+	const struct dsu_ftrace_field *field = layout->fields.items;
+	const struct dsu_ftrace_field *end = field + layout->fields.count;
+	struct dsu_ftrace_abi abi = stream->trace->abi;
+	const uint8_t *data = stream->page.data;
+	struct dsu_value *value = stream->values.items;
+
+	stream->unpacked = layout;
+	stream->values.count = stream->texts.count = 0;
+	if (unlikely(stream->values.capacity < layout->fields.count))
+		value = dsu_vector_extend(&stream->values, layout->fields.count);
+	for (; value && field != end; field++) {
+		*value = field->value;
+		if (likely(field->kind == DSU_FTRACE_INTEGER))
+			value++->bits = field->bias +
+					load_integer(abi, data + field->offset, &field->value);
+		else if (field->kind == DSU_FTRACE_TEXT && field->place == DSU_FTRACE_IN_PLACE &&
+			 !data[field->offset + field->size - 1])
+			value++->string = (const char *)data + field->offset;
+		else
+			value = unpack_rare(stream, field, value);
+	}
+	if (unlikely(!value && layout->fields.count))
+		stream->trace->timeline->out_of_memory = true;
+	stream->first_value = value && layout->fields.count ? stream->values.items : NULL;
+	return stream->first_value;
+}
+
 const struct dsu_value *dsu_ftrace_unpack(struct dsu_ftrace_stream *stream,
 					  const struct dsu_ftrace_layout *layout)
 {
-	const struct dsu_ftrace_field *end = layout->fields.items + layout->fields.count;
-	struct dsu_ftrace_abi abi = stream->trace->abi;
-	bool stored = true;
+	return stream->unpacked == layout ? stream->first_value : unpack(stream, layout);
+}
 
-	if (stream->unpacked == layout)
-		return stream->values.count ? stream->values.items : NULL;
-	stream->unpacked = layout;
-	stream->values.count = stream->texts.count = 0;
-	for (const struct dsu_ftrace_field *field = layout->fields.items; stored && field != end;
-	     field++) {
-		struct dsu_value *value = dsu_vector_extend(&stream->values, 1);
+static inline const struct dsu_ftrace_known_thread *emitter_of(struct dsu_ftrace_stream *stream)
+{
+	uint32_t tid = stream->feed.event.thread;
+	int64_t time = (int64_t)stream->page.time;
 
-		stored = value;
-		if (unlikely(!stored))
-			break;
-		*value = field->value;
-		value->last = field + 1 == end;
-		if (likely(field->kind == DSU_FTRACE_INTEGER))
-			value->bits =
-				field->bias +
-				load_integer(abi, stream->page.data + field->offset, &field->value);
-		else if (field->kind == DSU_FTRACE_TEXT)
-			stored = (value->string = text_of(stream, field));
-		else
-			stored = unpack_field(stream, field, value);
+	if (!tid)
+		return &stream->idle;
+	if (tid != stream->emitter_id || time >= stream->emitter_until) {
+		stream->emitter_id = tid;
+		stream->emitter = thread_at(stream->trace, tid, time, &stream->emitter_until);
 	}
-	if (unlikely(!stored)) {
-		stream->trace->timeline->out_of_memory = true;
-		stream->values.count = 0;
-	}
-	return stream->values.count ? stream->values.items : NULL;
+	return stream->emitter;
 }
 
 const struct dsu_value *dsu_ftrace_context(struct dsu_ftrace_stream *stream)
 {
-	uint32_t tid = stream->feed.event.thread;
-	const struct dsu_ftrace_known_thread *thread =
-		tid ? thread_at(stream->trace, tid, (int64_t)stream->page.time) : NULL;
+	const struct dsu_ftrace_known_thread *thread = emitter_of(stream);
 
-	stream->context[0].bits = thread ? thread->pid : 0;
-	stream->context[1].bits = tid;
-	stream->context[2].string = thread ? thread->name : stream->procname;
+	stream->context[0].bits = thread->pid;
+	stream->context[1].bits = stream->feed.event.thread;
+	stream->context[2].string = thread->name;
 	return stream->context + !stream->trace->is_recording;
 }
 
@@ -225,4 +258,9 @@ static const struct dsu_value *context(const struct dsu_event *event)
 	return dsu_ftrace_context((struct dsu_ftrace_stream *)event->handle);
 }
 
-const struct dsu_class_ops dsu_ftrace_class_ops = { fields, context };
+static const char *procname(const struct dsu_event *event)
+{
+	return emitter_of((struct dsu_ftrace_stream *)event->handle)->name;
+}
+
+const struct dsu_class_ops dsu_ftrace_class_ops = { fields, context, procname };

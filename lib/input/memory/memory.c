@@ -100,7 +100,7 @@ static const struct dsu_source *find_source(struct memory_input *self,
 static const struct dsu_class *find_class(struct dsu_timeline *timeline, const char *name,
 					  const struct listed_event *listed)
 {
-	static const struct dsu_class_ops ops = { fields_of, context_of };
+	static const struct dsu_class_ops ops = { .fields = fields_of, .context = context_of };
 	struct dsu_class *class;
 
 	dsu_vector_for_each(known, &timeline->classes) {
