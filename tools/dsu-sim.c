@@ -19,6 +19,7 @@ enum {
 	KEY_LISTEN = 256,
 	KEY_QEMU,
 	KEY_QEMU_RAM,
+	KEY_QEMU_VTD,
 	KEY_GDB,
 	KEY_CONTROL,
 	KEY_TRUTH,
@@ -30,6 +31,8 @@ static const struct argp_option own_options[] = {
 	{ "listen", KEY_LISTEN, "SOCKET", 0, "Serve dsutrace and libdsutrace, until killed", 1 },
 	{ "qemu", KEY_QEMU, "SOCKET", 0, "Be a PCI function, behind QEMU's ivshmem-doorbell", 1 },
 	{ "qemu-ram", KEY_QEMU_RAM, "FILE", 0, "The guest's memory, for DMA", 1 },
+	{ "qemu-vtd", KEY_QEMU_VTD, "ROOT,BUS:SLOT.FN", 0,
+	  "Do DMA through VT-d's root table at this address, as this function; all in hex", 1 },
 	{ "gdb", KEY_GDB, "PORT", 0, "Wait for gdb on 127.0.0.1; 0 takes any free port", 1 },
 	{ "set", KEY_SET, "KEY=VALUE,...", 0, "Several of the settings below", 1 },
 	{ "truth", KEY_TRUTH, "FILE", 0, "Write each clock epoch's origin here, for tests", 1 },
@@ -87,7 +90,11 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		args->server.qemu = arg;
 		return 0;
 	case KEY_QEMU_RAM:
-		args->server.qemu_ram = arg;
+		args->server.guest.ram = arg;
+		return 0;
+	case KEY_QEMU_VTD:
+		if (!sim_iommu_parse(&args->server.guest.iommu, arg))
+			argp_error(state, "--qemu-vtd: '%s' is not like 0x1a2b000,08:00.0", arg);
 		return 0;
 	case KEY_GDB:
 		args->gdb_port = arg;
@@ -109,8 +116,10 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		args->image_count = state->argc - state->next;
 		return 0;
 	case ARGP_KEY_END:
-		if (!args->server.qemu != !args->server.qemu_ram)
+		if (!args->server.qemu != !args->server.guest.ram)
 			argp_error(state, "--qemu and --qemu-ram go together");
+		if (args->server.guest.iommu.root && !args->server.qemu)
+			argp_error(state, "--qemu-vtd needs --qemu");
 		if (!args->image_count && !args->server.listen && !args->server.qemu)
 			argp_error(state, "name an image to run, or a socket to --listen on");
 		return 0;

@@ -21,7 +21,9 @@ void sim_card_init(struct sim_card *card)
 		.magic = DSU_CARD_MAGIC,
 		.version = DSU_CARD_VERSION,
 		.capabilities = DSU_CAP_SIMULATED | DSU_CAP_QUEUES | DSU_CAP_TEST_PATTERN |
-				DSU_CAP_COUNTERS | DSU_CAP_SAMPLES,
+				DSU_CAP_COUNTERS | DSU_CAP_SAMPLES |
+				(set->dma_bits ? DSU_CAP_DMA_BITS : 0),
+		.dma_bits = (uint32_t)set->dma_bits,
 		.clusters = (uint16_t)set->clusters,
 		.cores = (uint16_t)set->cores,
 		.io_clusters = (uint16_t)set->io_clusters,

@@ -3,6 +3,7 @@
 #include "base/topology.h"
 #include "machine/alloc.h"
 #include "machine/port.h"
+#include "uapi/dsu_host.h"
 
 #define PAGE_SIZE_MIN 4096
 
@@ -217,7 +218,7 @@ static enum dsu_result start_trace(struct sim_port *port, const struct dsu_comma
 {
 	uint32_t size = command->size, page_size = command->object;
 	struct sim_card *card = port->card;
-	uint8_t **pages;
+	uint64_t *pages;
 
 	if (card->dsu.ring.port)
 		return DSU_RESULT_BUSY;
@@ -227,8 +228,8 @@ static enum dsu_result start_trace(struct sim_port *port, const struct dsu_comma
 		return DSU_RESULT_INVALID;
 	pages = sim_must(calloc(port->pages.count, sizeof(*pages)));
 	for (size_t i = 0; i < port->pages.count; i++) {
-		pages[i] = sim_port_dma(port, port->pages.items[i], page_size);
-		if (!pages[i]) {
+		pages[i] = port->pages.items[i];
+		if (!sim_bus_can_write(&port->bus, pages[i], page_size)) {
 			free(pages);
 			return DSU_RESULT_INVALID;
 		}
@@ -290,10 +291,30 @@ static enum dsu_result run_with_data(struct sim_port *port, struct dsu_command *
 	}
 }
 
+/* Behind an IOMMU the data is contiguous only on the bus, so the command works on a copy. */
+static enum dsu_result run_with_dma(struct sim_port *port, struct dsu_command *command)
+{
+	void *data = sim_bus_contiguous(&port->bus, command->data, command->size);
+	__autofree void *copy = NULL;
+	enum dsu_result result;
+
+	if (command->size > DSU_DATA_MAX)
+		return DSU_RESULT_INVALID;
+	if (data)
+		return run_with_data(port, command, data);
+	copy = sim_must(malloc(command->size + 1));
+	if (!sim_bus_read(&port->bus, command->data, copy, command->size))
+		return DSU_RESULT_INVALID;
+	result = run_with_data(port, command, copy);
+	if (result == DSU_RESULT_OK && dsu_op_returns_data(command->op) &&
+	    !sim_bus_write(&port->bus, command->data, copy, command->size))
+		return DSU_RESULT_INVALID;
+	return result;
+}
+
 enum dsu_result sim_command_run(struct sim_port *port, struct dsu_command *command)
 {
 	struct sim_card *card = port->card;
-	void *data;
 
 	if (command->clusters & ~dsu_low_bits(dsu_cluster_count(&card->info)))
 		return DSU_RESULT_INVALID;
@@ -320,9 +341,6 @@ enum dsu_result sim_command_run(struct sim_port *port, struct dsu_command *comma
 	case DSU_OP_TRACE_STOP:
 		return end_trace(port, command->op);
 	default:
-		data = sim_port_dma(port, command->data, command->size);
-		if (!data || command->size > DSU_DATA_MAX)
-			return DSU_RESULT_INVALID;
-		return run_with_data(port, command, data);
+		return run_with_dma(port, command);
 	}
 }

@@ -52,8 +52,6 @@ static bool greet_qemu(const struct sim_port *port)
 		{ IVSHMEM_GUEST_ID, port->fds[DSU_SOCKET_VECTOR + DSU_VECTOR_NOTICE] },
 	};
 
-	port->bar->doorbell = (struct dsu_bar_doorbell){ .offset = IVSHMEM_DOORBELL_OFFSET,
-							 .value = IVSHMEM_OUR_ID << 16 };
 	for (size_t i = 0; i < ARRAY_SIZE(messages); i++) {
 		if (!send_fds(port->socket, &messages[i].value, sizeof(int64_t), &messages[i].fd,
 			      messages[i].fd >= 0))
@@ -86,14 +84,14 @@ static void *map_all(int fd, uint64_t *size)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-static bool set_up(struct sim_port *port, const char *guest_ram)
+static bool set_up(struct sim_port *port, const struct sim_guest *guest)
 {
 	struct dsu_bar_queues queues;
 	uint64_t bar_size;
 
 	port->fds[DSU_SOCKET_BAR] = create_memory("dsu-bar", DSU_BAR_SIZE);
-	port->fds[DSU_SOCKET_DMA] = guest_ram ? open(guest_ram, O_RDWR | O_CLOEXEC) :
-						create_memory("dsu-dma", DSU_SOCKET_DMA_SIZE);
+	port->fds[DSU_SOCKET_DMA] = guest ? open(guest->ram, O_RDWR | O_CLOEXEC) :
+					    create_memory("dsu-dma", DSU_SOCKET_DMA_SIZE);
 	for (int i = DSU_SOCKET_DOORBELL; i < DSU_SOCKET_FDS; i++)
 		port->fds[i] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	for (int i = 0; i < DSU_SOCKET_FDS; i++) {
@@ -101,27 +99,32 @@ static bool set_up(struct sim_port *port, const char *guest_ram)
 			return false;
 	}
 	port->bar = map_all(port->fds[DSU_SOCKET_BAR], &bar_size);
-	port->dma = map_all(port->fds[DSU_SOCKET_DMA], &port->dma_size);
-	if (!port->bar || !port->dma)
+	port->bus.memory = map_all(port->fds[DSU_SOCKET_DMA], &port->bus.size);
+	if (!port->bar || !port->bus.memory)
 		return false;
+	if (guest) {
+		port->is_pci = true;
+		port->bus.bits = port->card->info.dma_bits;
+		port->bus.iommu = guest->iommu;
+	}
 	sim_queues_readiness(&port->card->queues, &queues);
 	sim_port_publish(port, &queues);
-	if (guest_ram)
+	if (guest)
 		return greet_qemu(port);
 	/* A client that has hung up already is noticed like any other. */
 	send_fds(port->socket, "", 1, port->fds, DSU_SOCKET_FDS);
 	return true;
 }
 
-struct sim_port *sim_port_open(struct sim_card *card, int socket, const char *guest_ram)
+struct sim_port *sim_port_open(struct sim_card *card, int socket, const struct sim_guest *guest)
 {
 	struct sim_port *port = sim_must(calloc(1, sizeof(*port)));
 
 	port->card = card;
 	port->socket = socket;
-	if (set_up(port, guest_ram))
+	if (set_up(port, guest))
 		return port;
-	warn("cannot serve %s", guest_ram ?: "another client");
+	warn("cannot serve %s", guest ? guest->ram : "another client");
 	sim_port_close(port);
 	return NULL;
 }
@@ -131,8 +134,8 @@ void sim_port_close(struct sim_port *port)
 	sim_port_release_claims(port);
 	if (port->bar)
 		munmap(port->bar, DSU_BAR_SIZE);
-	if (port->dma)
-		munmap(port->dma, port->dma_size);
+	if (port->bus.memory)
+		munmap(port->bus.memory, port->bus.size);
 	for (int i = 0; i < DSU_SOCKET_FDS; i++)
 		close(port->fds[i]);
 	close(port->socket);
@@ -168,12 +171,34 @@ static void publish_condition(struct sim_port *port, int condition, const uint32
 	port->ready[condition] = ready;
 }
 
+/* Gives whether the card is unplugged. It comes back as from a loss of power. */
+static bool show_unplugged(struct sim_port *port)
+{
+	bool unplugged = port->is_pci && port->card->settings.misbehave == SIM_UNPLUGGED;
+	uint32_t *words = (uint32_t *)port->bar;
+
+	if (!unplugged && !port->unplugged)
+		return false;
+	if (!port->unplugged)
+		sim_card_reset(port->card);
+	port->unplugged = unplugged;
+	/* The magic goes first, as no host may see it beside another register's all ones. */
+	for (size_t i = 0; i < DSU_BAR_SIZE / sizeof(*words); i++)
+		__atomic_store_n(&words[i], unplugged ? UINT32_MAX : 0, __ATOMIC_RELEASE);
+	return unplugged;
+}
+
 void sim_port_publish(struct sim_port *port, const struct dsu_bar_queues *queues)
 {
 	const struct sim_card *card = port->card;
 	struct dsu_card_info info = card->info;
 	struct dsu_bar *bar = port->bar;
 
+	if (show_unplugged(port))
+		return;
+	if (port->is_pci)
+		bar->doorbell = (struct dsu_bar_doorbell){ .offset = IVSHMEM_DOORBELL_OFFSET,
+							   .value = IVSHMEM_OUR_ID << 16 };
 	info.magic += card->settings.misbehave == SIM_BAD_MAGIC;
 	info.version += card->settings.misbehave == SIM_BAD_VERSION;
 	bar->info = info;
@@ -269,6 +294,8 @@ void sim_port_doorbell(struct sim_port *port)
 	eventfd_t rings;
 
 	eventfd_read(port->fds[DSU_SOCKET_DOORBELL], &rings);
+	if (show_unplugged(port))
+		return;
 	request = __atomic_load_n(&port->bar->mailbox.request, __ATOMIC_ACQUIRE);
 	if (misbehave == SIM_MUTE ||
 	    (sim_port_halted(port) && port->bar->mailbox.command.op != DSU_OP_HELLO))

@@ -3,16 +3,23 @@
 #ifndef DSU_SIM_PORT_H
 #define DSU_SIM_PORT_H
 
+#include "machine/bus.h"
 #include "machine/card.h"
 #include "uapi/dsu_socket.h"
+
+/* How QEMU's guest is reached by DMA. */
+struct sim_guest {
+	const char *ram;
+	struct sim_iommu iommu;
+};
 
 struct sim_port {
 	struct sim_card *card;
 	int socket;
 	int fds[DSU_SOCKET_FDS];
 	struct dsu_bar *bar;
-	uint8_t *dma;
-	uint64_t dma_size;
+	struct sim_bus bus;
+	bool is_pci, unplugged;
 
 	/* The trace ring's pages, as they arrive. */
 	DSU_VECTOR(uint64_t) pages;
@@ -24,8 +31,8 @@ struct sim_port {
 	bool notice_due;
 };
 
-/* Takes @socket over. With @guest_ram it is QEMU's; else a client's. NULL, with a warning. */
-struct sim_port *sim_port_open(struct sim_card *card, int socket, const char *guest_ram);
+/* Takes @socket over. With @guest it is QEMU's; else a client's. NULL, with a warning. */
+struct sim_port *sim_port_open(struct sim_card *card, int socket, const struct sim_guest *guest);
 void sim_port_close(struct sim_port *port);
 void sim_port_doorbell(struct sim_port *port);
 /* Bring the BAR up to date. */
@@ -35,11 +42,6 @@ void sim_port_interrupt(const struct sim_port *port, enum dsu_interrupt vector);
 static inline bool sim_port_halted(const struct sim_port *port)
 {
 	return __atomic_load_n(&port->bar->mailbox.halted, __ATOMIC_ACQUIRE);
-}
-
-static inline void *sim_port_dma(const struct sim_port *port, uint64_t address, uint64_t size)
-{
-	return dsu_fits(address, size, port->dma_size) ? port->dma + address : NULL;
 }
 
 enum dsu_result sim_command_run(struct sim_port *port, struct dsu_command *command);

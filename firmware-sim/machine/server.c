@@ -91,10 +91,10 @@ static struct dsu_error *set_up(struct server *server)
 	return NULL;
 }
 
-static void accept_host(struct server *server, int listener, const char *guest_ram)
+static void accept_host(struct server *server, int listener, const struct sim_guest *guest)
 {
 	int socket = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-	struct sim_port *port = socket < 0 ? NULL : sim_port_open(server->card, socket, guest_ram);
+	struct sim_port *port = socket < 0 ? NULL : sim_port_open(server->card, socket, guest);
 
 	if (!port)
 		return;
@@ -198,7 +198,7 @@ static void serve(struct server *server)
 		for (int i = WATCH_CLIENTS; i <= WATCH_QEMU; i++) {
 			if (server->watched.items[i].revents)
 				accept_host(server, server->watched.items[i].fd,
-					    i == WATCH_QEMU ? server->options->qemu_ram : NULL);
+					    i == WATCH_QEMU ? &server->options->guest : NULL);
 		}
 	}
 }

@@ -8,7 +8,8 @@
 
 struct sim_server_options {
 	const char *listen;
-	const char *qemu, *qemu_ram;
+	const char *qemu;
+	struct sim_guest guest;
 	/* Take "misbehave KIND" lines from standard input. */
 	bool control;
 	struct sim_gdb_link *gdb; /* may be NULL */

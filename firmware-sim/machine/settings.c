@@ -22,6 +22,8 @@ const struct sim_setting sim_settings_table[] = {
 	SETTING("memory", memory, SIZE, "2M", 0x1p16, 0x1p28, "Memory of each cluster"),
 	SETTING("shared-memory", shared_memory, SIZE, "256M", 0x1p12, 0x1p31,
 		"Memory that the host and all clusters reach by DMA"),
+	SETTING("dma-bits", dma_bits, INTEGER, "64", 0, 64,
+		"Width of a PCI function's bus addresses; 0: 64, and not reported"),
 	SETTING("fifo", fifo, SIZE, "16k", 64, 0x1p20, "Trace FIFO of each cluster"),
 	SETTING("link-rate", link_rate, REAL, "200e6", 1e3, 1e15, "A cluster's trace link, bit/s"),
 	SETTING("total-rate", total_rate, REAL, "1.6e9", 1e3, 1e15, "All trace links, bit/s"),
@@ -38,7 +40,8 @@ const struct sim_setting sim_settings_table[] = {
 	SETTING("latency-out", latency_out, TIME, "0", 0, 1e6, "Delay of a handshake's ping"),
 	SETTING("latency-back", latency_back, TIME, "0", 0, 1e6, "Delay of its answer"),
 	SETTING("misbehave", misbehave, MISBEHAVIOUR, "no", 0, INFINITY,
-		"bad-magic, bad-version, bad-head, bad-length, garbage, storm, mute, no-handshake or forgetful"),
+		"bad-magic, bad-version, bad-head, bad-length, garbage, storm, mute, no-handshake, "
+		"forgetful or unplugged"),
 	{ 0 },
 };
 
@@ -53,6 +56,7 @@ static const char *const misbehaviours[] = {
 	[SIM_MUTE] = "mute",
 	[SIM_NO_HANDSHAKE] = "no-handshake",
 	[SIM_FORGETFUL] = "forgetful",
+	[SIM_UNPLUGGED] = "unplugged",
 };
 
 static const char *const shapes[] = { [SIM_CLUSTERED] = "clustered", [SIM_FLAT] = "flat" };

@@ -17,6 +17,7 @@ enum sim_misbehaviour {
 	SIM_MUTE,
 	SIM_NO_HANDSHAKE,
 	SIM_FORGETFUL,
+	SIM_UNPLUGGED, /* every register reads as all ones, and the card loses its power */
 };
 
 enum sim_shape {
@@ -28,7 +29,7 @@ enum sim_shape {
 struct sim_settings {
 	double shape;
 	double clusters, cores, io_clusters, io_cores;
-	double memory, shared_memory;
+	double memory, shared_memory, dma_bits;
 	double fifo, link_rate, total_rate;
 	double clock_hz, clock_start, drift_ppm, wander_ppm, wander_period;
 	double step_hz, step_at, step_for, step_reported;

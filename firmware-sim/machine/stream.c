@@ -27,7 +27,8 @@ static bool ring_write(struct sim_ring *ring, uint8_t *bytes, uint32_t size)
 		uint32_t at = ring->head & (ring->size - 1), offset = at & (ring->page_size - 1);
 		uint32_t part = MIN(size, ring->page_size - offset);
 
-		memcpy(ring->pages[at / ring->page_size] + offset, bytes, part);
+		sim_bus_write(&ring->port->bus, ring->pages[at / ring->page_size] + offset, bytes,
+			      part);
 		ring->head += part;
 		bytes += part;
 		size -= part;

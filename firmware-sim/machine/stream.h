@@ -8,7 +8,7 @@
 
 struct sim_ring {
 	struct sim_port *port; /* NULL while no host records */
-	uint8_t **pages;
+	uint64_t *pages; /* on the bus */
 	uint32_t page_size, size, head;
 	bool closed;
 };

@@ -42,12 +42,15 @@ enum dsu_interrupt {
 #define DSU_CAP_TEST_PATTERN (1U << 4)
 #define DSU_CAP_COUNTERS (1U << 5)
 #define DSU_CAP_SAMPLES (1U << 6)
+/* The register dma_bits is valid. A card without it must reach all 64 bits of a bus address. */
+#define DSU_CAP_DMA_BITS (1U << 7)
+#define DSU_DMA_BITS_MIN 24
 
 struct dsu_card_info {
 	__u32 magic;
 	__u32 version;
 	__u32 capabilities;
-	__u32 reserved;
+	__u32 dma_bits; /* the width of the card's bus addresses, from DSU_DMA_BITS_MIN to 64 */
 	__u16 clusters; /* compute clusters; the I/O clusters are numbered after them */
 	__u16 cores;
 	__u16 io_clusters;
