@@ -58,6 +58,8 @@ static ssize_t dsu_fop_read(struct file *filp, char __user *buf, size_t count, l
 			return -ERESTARTSYS;
 		result = dsu_ring_read(file, buf, count);
 		mutex_unlock(&file->lock);
+		if (result == -ENOLINK)
+			continue;
 		if (result != -EAGAIN || filp->f_flags & O_NONBLOCK)
 			return result;
 		if (dsu_wait_notice(file->dsu, seen, MAX_SCHEDULE_TIMEOUT) < 0)
@@ -70,18 +72,21 @@ static __poll_t dsu_poll(struct file *filp, poll_table *table)
 {
 	struct dsu_file *file = filp->private_data;
 	struct dsu_dev *dsu = file->dsu;
-	__poll_t mask;
+	__poll_t mask, shown = 0;
+	int err;
 
 	poll_wait(filp, &dsu->vectors[DSU_VECTOR_NOTICE].wait, table);
 	down_read(&dsu->hw_lock);
 	mask = dsu_ring_poll(file);
-	if (dsu_state_error(dsu)) {
-		mask |= EPOLLHUP | EPOLLERR;
-	} else if (READ_ONCE(dsu->state) != DSU_PAUSED) {
-		mask |= dsu_queue_poll(file);
+	if (READ_ONCE(dsu->state) == DSU_RUNNING) {
+		shown = dsu_queue_poll(file);
 		if (dsu_read(dsu, state_changes) != READ_ONCE(file->changes_seen))
-			mask |= EPOLLPRI;
+			shown |= EPOLLPRI;
 	}
+	/* Reading the registers may have found the link down. */
+	err = dsu_state_error(dsu);
+	if (err != -ENOLINK)
+		mask |= err ? EPOLLHUP | EPOLLERR : shown;
 	up_read(&dsu->hw_lock);
 	return mask;
 }

@@ -27,7 +27,7 @@ static bool dsu_ping(struct dsu_dev *dsu, struct dsu_clock_sample *sample)
 	sample->after_ns = ktime_get_ns();
 	sample->before_ns = before;
 	sample->time = lo_hi_readq(&clock->time);
-	sample->epoch = readl(&clock->epoch);
+	sample->epoch = dsu_readl(dsu, &clock->epoch);
 	return true;
 }
 
@@ -60,6 +60,7 @@ static int dsu_shake_hands(struct dsu_dev *dsu, struct dsu_clock_sample *best)
 	if (!dsu_ask(dsu, &clock->request, &clock->ready, request, DSU_HANDSHAKE_READY_MS))
 		err = dsu_burst(dsu, best);
 	writel(request, &clock->finished);
+	err = dsu_check_link(dsu) ?: err;
 	if (err)
 		return err;
 	dsu->epoch = best->epoch;

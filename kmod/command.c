@@ -12,22 +12,26 @@
 static int dsu_exchange(struct dsu_dev *dsu, struct dsu_command *command)
 {
 	struct dsu_bar_mailbox __iomem *mailbox = &dsu->bar->mailbox;
+	int err;
 
 	/* A reset, or a command that was given up, leaves any number there. */
 	if (++dsu->request == readl(&mailbox->done))
 		dsu->request++;
 	__iowrite32_copy(&mailbox->command, command, DSU_COMMAND_WORDS);
-	if (dsu_ask(dsu, &mailbox->request, &mailbox->done, dsu->request, DSU_COMMAND_TIMEOUT_MS)) {
+	err = dsu_ask(dsu, &mailbox->request, &mailbox->done, dsu->request, DSU_COMMAND_TIMEOUT_MS);
+	if (err == -ETIMEDOUT) {
 		dev_err_ratelimited(&dsu->pdev->dev, "no answer to command %u\n", command->op);
 		dsu_count(dsu, DSU_COUNT_TIMEOUTS, 1);
 		dsu_fail(dsu);
-		return -ETIMEDOUT;
 	}
+	if (err)
+		return err;
 	WRITE_ONCE(dsu->last_answer, jiffies);
 	/* The results and the data are complete once done is. */
 	dma_rmb();
 	__ioread32_copy(command, &mailbox->command, DSU_COMMAND_WORDS);
-	return 0;
+	/* This word was read last, so it shows a link that went down meanwhile. */
+	return command->reserved == U32_MAX ? dsu_check_link(dsu) : 0;
 }
 
 static int dsu_command_locked(struct dsu_dev *dsu, struct dsu_command *command, void *data)

@@ -25,6 +25,7 @@ enum dsu_state {
 	DSU_PAUSED, /* for a suspend or a reset; callers wait */
 	DSU_FAILED, /* it missed a deadline; the next open tries again */
 	DSU_GONE,
+	DSU_OFFLINE, /* its link is down; callers wait until it is recovered or gone */
 };
 
 enum dsu_counter {
@@ -61,6 +62,8 @@ struct dsu_vector {
 	/* Interrupts since the start of the window or the last doorbell, whichever is later. */
 	atomic_t unasked;
 	unsigned long window_end;
+	/* Set while the throttle has disabled the interrupt, which unmask then enables once. */
+	atomic_t masked;
 	struct delayed_work unmask;
 };
 
@@ -84,6 +87,7 @@ struct dsu_dev {
 	u32 doorbell_value;
 	void *bounce;
 	dma_addr_t bounce_address;
+	struct pci_saved_state *configuration;
 
 	struct mutex command_lock; /* the mailbox and the bounce buffer */
 	u32 request;
@@ -100,6 +104,8 @@ struct dsu_dev {
 	atomic_t notices;
 	atomic_t users;
 	struct delayed_work watchdog;
+	/* Runs when the card has been offline for too long. */
+	struct delayed_work give_up;
 	atomic64_t counters[DSU_COUNTERS];
 };
 
@@ -114,7 +120,17 @@ struct dsu_file {
 	struct dsu_queue *queue;
 };
 
-#define dsu_read(dsu, reg) readl(&(dsu)->bar->reg)
+struct dsu_ring_pages {
+	/* The reader sees this, and it outlives the card. */
+	void *memory;
+	/* Unless this is NULL, the card writes to these pages, which are copied to memory. */
+	void **staging;
+	u64 *addresses; /* of each page, on the bus */
+	u32 mapped;
+};
+
+/* Any read may find the link down. Its value then means nothing, and the state is DSU_OFFLINE. */
+#define dsu_read(dsu, reg) dsu_readl(dsu, &(dsu)->bar->reg)
 #define dsu_write(dsu, reg, value) writel(value, &(dsu)->bar->reg)
 
 static inline void dsu_count(struct dsu_dev *dsu, enum dsu_counter counter, u64 amount)
@@ -127,6 +143,11 @@ void dsu_put(struct dsu_dev *dsu);
 
 /* state.c */
 int dsu_state_error(const struct dsu_dev *dsu);
+bool dsu_is_paused(const struct dsu_dev *dsu);
+u32 dsu_readl(struct dsu_dev *dsu, const u32 __iomem *reg);
+int dsu_check_link(struct dsu_dev *dsu);
+void dsu_await_recovery(struct dsu_dev *dsu, unsigned int limit_ms);
+void dsu_give_up(struct work_struct *work);
 void dsu_hw_lock(struct dsu_dev *dsu);
 int dsu_hw_lock_interruptible(struct dsu_dev *dsu);
 int dsu_hw_get(struct dsu_dev *dsu);
@@ -139,6 +160,10 @@ void dsu_retire(struct dsu_dev *dsu);
 void dsu_watchdog(struct work_struct *work);
 int dsu_user_arrives(struct dsu_dev *dsu);
 void dsu_user_leaves(struct dsu_dev *dsu);
+
+/* recovery.c */
+extern const struct pci_error_handlers dsu_error_handlers;
+int dsu_recovery_init(struct dsu_dev *dsu);
 
 /* irq.c */
 int dsu_irq_init(struct dsu_dev *dsu);
@@ -170,6 +195,13 @@ void dsu_ring_release(struct dsu_file *file);
 void dsu_ring_settle(struct dsu_dev *dsu, bool finish);
 void dsu_ring_restart(struct dsu_dev *dsu);
 void dsu_ring_detach(struct dsu_dev *dsu, int error);
+
+/* ring_pages.c */
+int dsu_ring_pages_map(struct device *dev, struct dsu_ring_pages *pages, u32 count);
+void dsu_ring_pages_hand_over(struct device *dev, struct dsu_ring_pages *pages, u32 from, u32 to,
+			      bool to_cpu);
+void dsu_ring_pages_unmap(struct device *dev, struct dsu_ring_pages *pages);
+void dsu_ring_pages_free(struct dsu_ring_pages *pages);
 
 /* queue.c */
 int dsu_queue_connect(struct dsu_file *file, struct dsu_queue_connect_args *args);

@@ -101,7 +101,10 @@ long dsu_ioctl(struct file *filp, unsigned int cmd, unsigned long arg)
 	err = copy_struct_from_user(&args, size, user, _IOC_SIZE(cmd));
 	if (err)
 		return err;
-	err = dsu_dispatch(file, request->cmd, &args);
+	/* A request that has lost the link is made again, and then waits for what becomes of the card. */
+	do {
+		err = dsu_dispatch(file, request->cmd, &args);
+	} while (err == -ENOLINK);
 	/* Also after a failure: a wait leaves what remains of its time, and a pop the size needed. */
 	if (_IOC_DIR(cmd) & _IOC_READ &&
 	    copy_to_user(user, &args, min_t(size_t, size, _IOC_SIZE(cmd))))

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The doorbell, the interrupts, and sleeping until one comes. */
 #include <linux/interrupt.h>
+#include <linux/moduleparam.h>
 
 #include "dsu.h"
 #include "events.h"
 
-/* A vector that fires more often in one window, unasked, is masked for the length of another. */
-#define DSU_IRQ_BUDGET 64
 #define DSU_IRQ_WINDOW msecs_to_jiffies(10)
+
+/* A vector that fires more often in one window, unasked, is masked for the length of another. */
+static unsigned int irq_budget = 64;
+module_param(irq_budget, uint, 0644);
+MODULE_PARM_DESC(irq_budget,
+		 "Unasked interrupts in 10 ms, beyond which a vector is masked for 10 ms");
 
 void dsu_notify(struct dsu_dev *dsu)
 {
@@ -42,7 +47,9 @@ static irqreturn_t dsu_interrupt(int irq, void *data)
 		vector->window_end = jiffies + DSU_IRQ_WINDOW;
 		atomic_set(&vector->unasked, 0);
 	}
-	if (atomic_inc_return(&vector->unasked) > DSU_IRQ_BUDGET) {
+	/* As a thread, which it is on PREEMPT_RT, this can run once more after it has masked. */
+	if (atomic_inc_return(&vector->unasked) > READ_ONCE(irq_budget) &&
+	    !atomic_xchg(&vector->masked, 1)) {
 		dsu_count(dsu, DSU_COUNT_THROTTLES, 1);
 		disable_irq_nosync(irq);
 		schedule_delayed_work(&vector->unmask, DSU_IRQ_WINDOW);
@@ -56,6 +63,7 @@ static void dsu_unmask(struct work_struct *work)
 	struct dsu_vector *vector = container_of(to_delayed_work(work), struct dsu_vector, unmask);
 
 	atomic_set(&vector->unasked, 0);
+	atomic_set(&vector->masked, 0);
 	enable_irq(vector->irq);
 	dsu_wake(vector);
 }
@@ -78,8 +86,10 @@ int dsu_ask(struct dsu_dev *dsu, u32 __iomem *question, u32 __iomem *answer, u32
 	/* In short naps: no interrupt comes while the vector is masked or bus mastering is off. */
 	while (!wait_event_timeout(dsu->vectors[DSU_VECTOR_COMMAND].wait, readl(answer) == number,
 				   DSU_IRQ_WINDOW)) {
-		if (time_is_before_jiffies(deadline) || pci_channel_offline(dsu->pdev))
-			return -ETIMEDOUT;
+		int err = dsu_check_link(dsu);
+
+		if (err || time_is_before_jiffies(deadline))
+			return err ?: -ETIMEDOUT;
 	}
 	return 0;
 }

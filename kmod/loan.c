@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A /dev/dsuN for memory that another driver lends. User space does all the tracing. */
 #include <linux/fs.h>
+#include <linux/ioport.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 
@@ -13,6 +14,9 @@ struct dsu_loan {
 	struct cdev cdev;
 	int number;
 	struct dsu_loan_terms terms;
+	bool is_ram;
+	/* Unless it is NULL, this mapping holds the memory's type as cached. */
+	void *cached_mapping;
 	/* Stands in for each page after the reclaim, so that a recorder ends its capture in order. */
 	struct page *blank;
 
@@ -63,16 +67,15 @@ static vm_fault_t dsu_loan_fault(struct vm_fault *vmf)
 {
 	struct vm_area_struct *vma = vmf->vma;
 	struct dsu_loan *loan = dsu_loan_of(vma->vm_file);
-	const struct dsu_loan_terms *terms = &loan->terms;
 	vm_fault_t result;
 
 	mutex_lock(&loan->lock);
 	if (loan->reclaimed)
-		result = vmf_insert_pfn(vma, vmf->address, page_to_pfn(loan->blank));
+		result = vmf_insert_pfn_prot(vma, vmf->address, page_to_pfn(loan->blank),
+					     vm_get_page_prot(vma->vm_flags));
 	else
-		result = vmf_insert_pfn_prot(vma, vmf->address, PHYS_PFN(terms->start) + vmf->pgoff,
-					     terms->cached ? vma->vm_page_prot :
-							     pgprot_noncached(vma->vm_page_prot));
+		result =
+			vmf_insert_pfn(vma, vmf->address, PHYS_PFN(loan->terms.start) + vmf->pgoff);
 	mutex_unlock(&loan->lock);
 	return result;
 }
@@ -83,12 +86,19 @@ static const struct vm_operations_struct dsu_loan_vm_ops = {
 
 static int dsu_loan_mmap(struct file *filp, struct vm_area_struct *vma)
 {
-	unsigned long pages = dsu_loan_of(filp)->terms.size >> PAGE_SHIFT;
+	const struct dsu_loan *loan = dsu_loan_of(filp);
+	unsigned long pages = loan->terms.size >> PAGE_SHIFT;
 
 	if (!(vma->vm_flags & VM_MAYSHARE) || vma->vm_pgoff > pages ||
 	    vma_pages(vma) > pages - vma->vm_pgoff)
 		return -EINVAL;
 	vm_flags_set(vma, VM_IO | VM_PFNMAP | VM_DONTEXPAND | VM_DONTDUMP);
+	/* The attributes are the area's, so that mprotect() keeps them. */
+	if (!loan->terms.cached)
+		vma->vm_page_prot = pgprot_noncached(vma->vm_page_prot);
+	/* A board does not have the key with which the CPU may encrypt its RAM. */
+	if (!loan->is_ram)
+		vma->vm_page_prot = pgprot_decrypted(vma->vm_page_prot);
 	vma->vm_ops = &dsu_loan_vm_ops;
 	return 0;
 }
@@ -145,10 +155,37 @@ static DEVICE_ATTR_RO(state);
 static struct attribute *dsu_loan_attrs[] = { &dev_attr_state.attr, NULL };
 ATTRIBUTE_GROUPS(dsu_loan);
 
+/*
+ * On x86 a page that is inserted gets the type that PAT has on record for it, whatever was asked
+ * for. Outside RAM that is uncached, unless a mapping has reserved another.
+ */
+static int dsu_loan_reserve_type(struct dsu_loan *loan)
+{
+	const struct dsu_loan_terms *terms = &loan->terms;
+	int kind = region_intersects(terms->start, terms->size, IORESOURCE_SYSTEM_RAM,
+				     IORES_DESC_NONE);
+
+	if (kind == REGION_MIXED)
+		return -EINVAL;
+	loan->is_ram = kind == REGION_INTERSECTS;
+	if (!IS_ENABLED(CONFIG_X86_PAT) || loan->is_ram || !terms->cached)
+		return 0;
+	loan->cached_mapping = memremap(terms->start, terms->size, MEMREMAP_WB | MEMREMAP_DEC);
+	return loan->cached_mapping ? 0 : -ENOMEM;
+}
+
+static void dsu_loan_release_type(struct dsu_loan *loan)
+{
+	if (loan->cached_mapping)
+		memunmap(loan->cached_mapping);
+	loan->cached_mapping = NULL;
+}
+
 static void dsu_loan_free(struct device *dev)
 {
 	struct dsu_loan *loan = container_of(dev, struct dsu_loan, dev);
 
+	dsu_loan_release_type(loan);
 	if (loan->blank)
 		__free_page(loan->blank);
 	kfree(loan);
@@ -172,6 +209,9 @@ struct dsu_loan *dsu_lend(struct device *lender, const struct dsu_loan_terms *te
 	loan->dev.groups = dsu_loan_groups;
 	loan->dev.release = dsu_loan_free;
 
+	err = dsu_loan_reserve_type(loan);
+	if (err)
+		goto put;
 	loan->blank = alloc_page(GFP_KERNEL | __GFP_ZERO);
 	loan->number = loan->blank ? dsu_number_take() : -ENOMEM;
 	err = loan->number;
@@ -200,6 +240,7 @@ void dsu_reclaim(struct dsu_loan *loan)
 	list_for_each_entry(file, &loan->files, link)
 		unmap_mapping_range(file->mapping, 0, 0, 1);
 	mutex_unlock(&loan->lock);
+	dsu_loan_release_type(loan);
 	dsu_number_free(loan->number);
 	put_device(&loan->dev);
 }

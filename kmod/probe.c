@@ -4,6 +4,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 
+#include "compat.h"
 #include "dsu.h"
 
 static bool dsu_bar_holds(struct pci_dev *pdev, u32 bar, u64 offset, u64 size)
@@ -28,6 +29,23 @@ static struct dsu_bar __iomem *dsu_find_header(struct pci_dev *pdev)
 		pci_iounmap(pdev, bar);
 	}
 	return NULL;
+}
+
+static int dsu_set_dma_width(struct dsu_dev *dsu)
+{
+	u32 bits = dsu->info.capabilities & DSU_CAP_DMA_BITS ? dsu->info.dma_bits : 64;
+	int err;
+
+	if (bits < DSU_DMA_BITS_MIN || bits > 64) {
+		pci_err(dsu->pdev, "the card's DMA has %u address bits, and must have %d to 64\n",
+			bits, DSU_DMA_BITS_MIN);
+		return -ENODEV;
+	}
+	err = dma_set_mask_and_coherent(&dsu->pdev->dev, GENMASK_ULL(bits - 1, 0));
+	if (err)
+		pci_err(dsu->pdev, "no memory is within %u address bits; turn the IOMMU on\n",
+			bits);
+	return err;
 }
 
 static int dsu_read_header(struct dsu_dev *dsu)
@@ -104,12 +122,16 @@ static struct dsu_dev *dsu_alloc(struct pci_dev *pdev)
 	mutex_init(&dsu->clock_lock);
 	mutex_init(&dsu->ring_lock);
 	INIT_DELAYED_WORK(&dsu->watchdog, dsu_watchdog);
+	INIT_DELAYED_WORK(&dsu->give_up, dsu_give_up);
 	return dsu;
 }
 
 static void dsu_free(struct kref *ref)
 {
-	kfree(container_of(ref, struct dsu_dev, ref));
+	struct dsu_dev *dsu = container_of(ref, struct dsu_dev, ref);
+
+	kfree(dsu->configuration);
+	kfree(dsu);
 }
 
 void dsu_put(struct dsu_dev *dsu)
@@ -125,9 +147,12 @@ static int dsu_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (!dsu)
 		return -ENOMEM;
 	pci_set_drvdata(pdev, dsu);
-	err = dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(64)) ?: dsu_map(dsu);
+	err = dsu_map(dsu);
 	if (err)
 		goto put;
+	err = dsu_set_dma_width(dsu);
+	if (err)
+		goto unmap;
 	dsu->bounce =
 		dma_alloc_coherent(&pdev->dev, DSU_DATA_MAX, &dsu->bounce_address, GFP_KERNEL);
 	if (!dsu->bounce) {
@@ -137,7 +162,7 @@ static int dsu_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	err = dsu_irq_init(dsu);
 	if (err)
 		goto free_bounce;
-	err = dsu_revive(dsu) ?: dsu_nodes_add(dsu);
+	err = dsu_recovery_init(dsu) ?: dsu_revive(dsu) ?: dsu_nodes_add(dsu);
 	if (err)
 		goto retire;
 	pci_info(pdev, "dsu%d: %u clusters of %u cores, and %u for I/O\n", dsu->number,
@@ -173,24 +198,14 @@ static void dsu_shutdown(struct pci_dev *pdev)
 	dsu_retire(pci_get_drvdata(pdev));
 }
 
-static void dsu_reset_prepare(struct pci_dev *pdev)
-{
-	dsu_pause(pci_get_drvdata(pdev));
-}
-
-static void dsu_reset_done(struct pci_dev *pdev)
-{
-	dsu_resume(pci_get_drvdata(pdev));
-}
-
 /* A card that does not answer must not keep the machine awake, so neither of these fails. */
-static int dsu_pm_suspend(struct device *dev)
+static int __maybe_unused dsu_pm_suspend(struct device *dev)
 {
 	dsu_pause(dev_get_drvdata(dev));
 	return 0;
 }
 
-static int dsu_pm_resume(struct device *dev)
+static int __maybe_unused dsu_pm_resume(struct device *dev)
 {
 	dsu_resume(dev_get_drvdata(dev));
 	return 0;
@@ -198,16 +213,14 @@ static int dsu_pm_resume(struct device *dev)
 
 static DEFINE_SIMPLE_DEV_PM_OPS(dsu_pm_ops, dsu_pm_suspend, dsu_pm_resume);
 
-static const struct pci_error_handlers dsu_error_handlers = {
-	.reset_prepare = dsu_reset_prepare,
-	.reset_done = dsu_reset_done,
-};
-
+/*
+ * Every ivshmem device has these ids, so there is no MODULE_DEVICE_TABLE() by which udev would load
+ * the driver for them.
+ */
 static const struct pci_device_id dsu_ids[] = {
 	{ PCI_DEVICE(DSU_PCI_VENDOR, DSU_PCI_DEVICE) },
 	{},
 };
-MODULE_DEVICE_TABLE(pci, dsu_ids);
 
 static struct pci_driver dsu_driver = {
 	.name = KBUILD_MODNAME,

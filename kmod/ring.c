@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The trace ring. It belongs to a file, and outlives the card's use of it. */
-#include <linux/dma-mapping.h>
 #include <linux/iopoll.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -14,8 +13,7 @@
 #define DSU_LAST_RECORDS_US (200 * USEC_PER_MSEC)
 
 struct dsu_ring {
-	void *memory;
-	u64 *addresses; /* of each page, on the bus */
+	struct dsu_ring_pages pages;
 	u32 size, flags;
 	/* Byte counts, which wrap. What lies between them has been checked and synced. */
 	u32 head, tail;
@@ -35,32 +33,9 @@ static struct dsu_ring *dsu_ring_of(struct dsu_file *file)
 
 static void dsu_ring_free(struct dsu_ring *ring)
 {
-	vfree(ring->memory);
-	kvfree(ring->addresses);
+	dsu_ring_pages_free(&ring->pages);
 	kvfree(ring->patterns);
 	kfree(ring);
-}
-
-static void dsu_ring_unmap(struct dsu_dev *dsu, struct dsu_ring *ring, u32 pages)
-{
-	while (pages--)
-		dma_unmap_page(&dsu->pdev->dev, ring->addresses[pages], PAGE_SIZE, DMA_FROM_DEVICE);
-}
-
-static int dsu_ring_map(struct dsu_dev *dsu, struct dsu_ring *ring)
-{
-	for (u32 i = 0; i < ring->size / PAGE_SIZE; i++) {
-		struct page *page = vmalloc_to_page(ring->memory + i * PAGE_SIZE);
-		dma_addr_t address =
-			dma_map_page(&dsu->pdev->dev, page, 0, PAGE_SIZE, DMA_FROM_DEVICE);
-
-		if (dma_mapping_error(&dsu->pdev->dev, address)) {
-			dsu_ring_unmap(dsu, ring, i);
-			return -ENOMEM;
-		}
-		ring->addresses[i] = address;
-	}
-	return 0;
 }
 
 static struct dsu_ring *dsu_ring_create(struct dsu_dev *dsu,
@@ -72,36 +47,16 @@ static struct dsu_ring *dsu_ring_create(struct dsu_dev *dsu,
 		return NULL;
 	ring->size = args->size;
 	ring->flags = args->flags;
-	ring->memory = vmalloc_user(args->size);
-	ring->addresses = kvcalloc(args->size / PAGE_SIZE, sizeof(*ring->addresses), GFP_KERNEL);
-	if (ring->memory && ring->addresses && !dsu_ring_map(dsu, ring))
+	if (!dsu_ring_pages_map(&dsu->pdev->dev, &ring->pages, args->size / PAGE_SIZE))
 		return ring;
 	dsu_ring_free(ring);
 	return NULL;
 }
 
-/* Pass the bytes from @from to @to to the CPU, or back to the card. */
-static void dsu_ring_hand_over(struct dsu_dev *dsu, struct dsu_ring *ring, u32 from, u32 to,
-			       bool to_cpu)
-{
-	struct device *dev = &dsu->pdev->dev;
-
-	while (from != to) {
-		dma_addr_t page = ring->addresses[(from & (ring->size - 1)) / PAGE_SIZE];
-		u32 offset = offset_in_page(from), size = min_t(u32, to - from, PAGE_SIZE - offset);
-
-		if (to_cpu)
-			dma_sync_single_range_for_cpu(dev, page, offset, size, DMA_FROM_DEVICE);
-		else
-			dma_sync_single_range_for_device(dev, page, offset, size, DMA_FROM_DEVICE);
-		from += size;
-	}
-}
-
 /* Have the card write to @ring, from its head on. */
 static int dsu_ring_offer(struct dsu_dev *dsu, struct dsu_ring *ring)
 {
-	const u32 batch = DSU_DATA_MAX / sizeof(*ring->addresses), pages = ring->size / PAGE_SIZE;
+	const u32 batch = DSU_DATA_MAX / sizeof(u64), pages = ring->size / PAGE_SIZE;
 	struct dsu_command start = {
 		.op = DSU_OP_TRACE_START,
 		.flags = ring->flags,
@@ -115,10 +70,10 @@ static int dsu_ring_offer(struct dsu_dev *dsu, struct dsu_ring *ring)
 		struct dsu_command list = {
 			.op = DSU_OP_TRACE_PAGES,
 			.object = first,
-			.size = min(pages - first, batch) * sizeof(*ring->addresses),
+			.size = min(pages - first, batch) * sizeof(u64),
 		};
 
-		err = dsu_command(dsu, &list, ring->addresses + first);
+		err = dsu_command(dsu, &list, ring->pages.addresses + first);
 	}
 	dsu_write(dsu, trace.tail, ring->tail);
 	return err ?: dsu_command(dsu, &start, NULL);
@@ -134,7 +89,7 @@ void dsu_ring_detach(struct dsu_dev *dsu, int error)
 
 	if (!ring)
 		return;
-	dsu_ring_unmap(dsu, ring, ring->size / PAGE_SIZE);
+	dsu_ring_pages_unmap(&dsu->pdev->dev, &ring->pages);
 	ring->error = ring->error ?: error;
 	dsu->ring = NULL;
 }
@@ -152,7 +107,7 @@ static void dsu_ring_stop(struct dsu_dev *dsu)
 
 static bool dsu_ring_is_live(const struct dsu_dev *dsu, const struct dsu_ring *ring)
 {
-	return ring && ring == dsu->ring && READ_ONCE(dsu->state) != DSU_PAUSED;
+	return ring && ring == dsu->ring && !dsu_is_paused(dsu);
 }
 
 static void dsu_ring_update(struct dsu_dev *dsu, struct dsu_ring *ring)
@@ -164,6 +119,8 @@ static void dsu_ring_update(struct dsu_dev *dsu, struct dsu_ring *ring)
 	/* In this order: the head is final once drained is set. */
 	drained = dsu_read(dsu, trace.drained);
 	head = dsu_read(dsu, trace.head);
+	if (dsu_is_paused(dsu))
+		return;
 	if (head - ring->head > ring->size - (ring->head - ring->tail) || head % 4) {
 		dsu_count(dsu, DSU_COUNT_PROTOCOL_ERRORS, 1);
 		ring->error = -EPROTO;
@@ -174,7 +131,7 @@ static void dsu_ring_update(struct dsu_dev *dsu, struct dsu_ring *ring)
 		return;
 	/* The card wrote the blocks before the head. */
 	dma_rmb();
-	dsu_ring_hand_over(dsu, ring, ring->head, head, true);
+	dsu_ring_pages_hand_over(&dsu->pdev->dev, &ring->pages, ring->head, head, true);
 	dsu_count(dsu, DSU_COUNT_TRACE_BYTES, head - ring->head);
 	ring->head = head;
 	trace_dsu_pcie_ring(dsu->number, ring->head, ring->tail);
@@ -206,7 +163,8 @@ void dsu_ring_restart(struct dsu_dev *dsu)
 		err = dsu_command(dsu, &patterns, ring->patterns);
 	if (!err && ring->finishing)
 		err = dsu_simple_command(dsu, DSU_OP_TRACE_FINISH);
-	if (err) {
+	/* If the link is down again, the next recovery starts over. */
+	if (err && err != -ENOLINK) {
 		ring->error = -ESTALE;
 		dsu_ring_stop(dsu);
 	}
@@ -302,7 +260,7 @@ static int dsu_ring_advance(struct dsu_dev *dsu, struct dsu_ring *ring, u32 tail
 	if (tail - ring->tail > ring->head - ring->tail)
 		return -EINVAL;
 	if (tail != ring->tail && ring == dsu->ring) {
-		dsu_ring_hand_over(dsu, ring, ring->tail, tail, false);
+		dsu_ring_pages_hand_over(&dsu->pdev->dev, &ring->pages, ring->tail, tail, false);
 		/* The reader is done with the bytes before the card may overwrite them. */
 		mb();
 		dsu_write(dsu, trace.tail, tail);
@@ -366,7 +324,7 @@ ssize_t dsu_ring_read(struct dsu_file *file, char __user *buf, size_t count)
 		return sync.state & DSU_STATE_DRAINED ? 0 : -EAGAIN;
 	offset = sync.tail & (ring->size - 1);
 	count = min_t(size_t, count, min(sync.head - sync.tail, ring->size - offset));
-	if (copy_to_user(buf, ring->memory + offset, count))
+	if (copy_to_user(buf, ring->pages.memory + offset, count))
 		return -EFAULT;
 	/* If this fails the tail has not moved, and the bytes come again. */
 	sync.tail += count;
@@ -383,7 +341,7 @@ int dsu_ring_mmap(struct dsu_file *file, struct vm_area_struct *vma)
 	if (vma->vm_flags & VM_WRITE)
 		return -EPERM;
 	vm_flags_clear(vma, VM_MAYWRITE);
-	return remap_vmalloc_range(vma, ring->memory, vma->vm_pgoff);
+	return remap_vmalloc_range(vma, ring->pages.memory, vma->vm_pgoff);
 }
 
 /* The caller holds hw_lock. */

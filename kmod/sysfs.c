@@ -7,10 +7,8 @@
 static ssize_t state_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	static const char *const names[] = {
-		[DSU_RUNNING] = "running",
-		[DSU_PAUSED] = "paused",
-		[DSU_FAILED] = "failed",
-		[DSU_GONE] = "gone",
+		[DSU_RUNNING] = "running", [DSU_PAUSED] = "paused",   [DSU_FAILED] = "failed",
+		[DSU_GONE] = "gone",	   [DSU_OFFLINE] = "offline",
 	};
 	const struct dsu_dev *dsu = dev_get_drvdata(dev);
 	enum dsu_state state = READ_ONCE(dsu->state);

@@ -6,7 +6,7 @@ KERNELS := 6.1 6.12
 KMOD_SOURCES := Kbuild $(shell find kmod -name '*.[ch]' -not -name '*.mod.c' -o -name Kbuild)
 EXAMPLE_DRIVER := examples/board/driver
 EXAMPLE_DRIVER_SOURCES := examples/board/mailbox.h $(shell find $(EXAMPLE_DRIVER) -type f)
-TEST_DRIVER := tests/guest/uio
+TEST_DRIVER := tests/guest
 
 # Kbuild writes beside the sources, so it gets a folder of links to them. $1 is that folder, $2 the
 # kernel's headers, $3 the tree of lttng-modules or nothing, and $4 more arguments.
@@ -33,7 +33,8 @@ module:
 	$(call kbuild,$(BUILD)/kmod,$(KDIR),$(LTTNG_MODULES))
 
 guest: $(KERNELS:%=$(GUEST)/%/kmod/dsu_pcie.ko) $(KERNELS:%=$(GUEST)/%/initramfs) \
-	$(KERNELS:%=$(GUEST)/%/uio/board_uio.ko)
+	$(KERNELS:%=$(GUEST)/%/uio/board_uio.ko) $(addprefix $(GUEST)/rt/,kmod/dsu_pcie.ko initramfs) \
+	$(GUEST)/6.12/lender/lender.ko
 
 $(GUEST)/%/release:
 	$(call say,GET)
@@ -54,9 +55,17 @@ $(GUEST)/%/kmod/dsu_pcie.ko: $(GUEST)/%/release $(KMOD_SOURCES) $(EXAMPLE_DRIVER
 	$(call kbuild_with_example,$(@D),$(GUEST)/$*/headers,$(call guest_lttng,$*),$(if $(CI),KCFLAGS=-Werror))
 	$(Q)touch $@
 
-$(GUEST)/%/uio/board_uio.ko: $(GUEST)/%/release $(wildcard $(TEST_DRIVER)/*)
-	$(call say,KO)
-	$(Q)mkdir -p $(@D) && ln -sf $(abspath $(wildcard $(TEST_DRIVER)/*)) $(@D)
-	$(Q)+$(MAKE) $(if $(V),,-s) -C $(GUEST)/$*/headers M=$(abspath $(@D)) CONFIG_DEBUG_INFO_BTF_MODULES= \
-		$(if $(CI),KCFLAGS=-Werror) modules
-	$(Q)touch $@
+# Builds a module of the tests for the guest's kernel $*. $1 is its folder, and $2 more arguments.
+define kbuild_for_tests
+$(call say,KO)
+$(Q)mkdir -p $(@D) && ln -sf $(abspath $(wildcard $(TEST_DRIVER)/$1/*)) $(@D)
+$(Q)+$(MAKE) $(if $(V),,-s) -C $(GUEST)/$*/headers M=$(abspath $(@D)) CONFIG_DEBUG_INFO_BTF_MODULES= \
+	$(if $(CI),KCFLAGS=-Werror) $2 modules
+$(Q)touch $@
+endef
+
+$(GUEST)/%/uio/board_uio.ko: $(GUEST)/%/release $(wildcard $(TEST_DRIVER)/uio/*)
+	$(call kbuild_for_tests,uio)
+
+$(GUEST)/%/lender/lender.ko: $(GUEST)/%/kmod/dsu_pcie.ko $(wildcard $(TEST_DRIVER)/lender/*)
+	$(call kbuild_for_tests,lender,DSUTRACE=$(CURDIR) KBUILD_EXTRA_SYMBOLS=$(abspath $(<D))/Module.symvers)

@@ -108,28 +108,32 @@ def booted(shared):
 
 @pytest.fixture
 def boot(booted, shared, request):
-    """Gives a running guest with the driver loaded. Any warning of its kernel fails the test."""
+    """Gives a running guest with the driver loaded. Any warning of its kernel fails the test.
+
+    Unless it is private, the tests that give the same arguments to its kernel share it.
+    """
     used = request.node.stash[GUESTS] = []
 
     def get(series, private=False, arguments=""):
-        if not private and series not in booted:
-            booted[series] = Guest(series, shared)
-        guest = Guest(series, shared, arguments) if private else booted[series]
+        key = series, arguments
+        if not private and key not in booted:
+            booted[key] = Guest(series, shared, arguments)
+        guest = Guest(series, shared, arguments) if private else booted[key]
         if guest not in used:
             used.append(guest)
-            request.addfinalizer(lambda: leave(guest))
+            request.addfinalizer(lambda: leave(guest, key))
         guest.load_driver()
         return guest
 
-    def leave(guest):
-        is_shared = booted.get(guest.series) is guest
+    def leave(guest, key):
+        is_shared = booted.get(key) is guest
         try:
             guest.kill_all()
             guest.close_cards()
             assert guest.warnings() == []
         except BaseException:
             if is_shared:
-                booted.pop(guest.series).close()
+                booted.pop(key).close()
             raise
         finally:
             if not is_shared:

@@ -12,7 +12,8 @@ struct dsu_loan;
  * struct dsu_loan_terms - what is lent. Later releases may add fields, whose 0 changes nothing.
  * @start: physical address of a BAR, a carve-out or contiguous pages; aligned to a page
  * @size: whole pages, all of which the node's users can read and write
- * @cached: the CPU's caches are coherent with the board's accesses, and may be used
+ * @cached: the CPU's caches are coherent with the board's accesses, and may be used. On x86 a
+ *	mapping that the lender already has decides instead, since memory can have only one type
  * @ring: optional: interrupt the firmware, so that it calls dsu_soft_poll(); it may sleep
  */
 struct dsu_loan_terms {

@@ -112,6 +112,11 @@ struct dsu_error *dsu_link_request(struct dsu_link *link, unsigned long request,
 
 	if (!errnum)
 		return NULL;
+	if (errnum == ENOMEM && request == DSU_IOC_TRACE_START && link->has_driver)
+		return dsu_fail(DSU_ERROR_TOO_LARGE,
+				"%s: the ring does not fit the free memory that the card's DMA "
+				"reaches; give a smaller --buffer-size",
+				link->path);
 	return __atomic_exchange_n(&link->detail, NULL, __ATOMIC_RELAXED) ?:
 		       dsu_link_error(link->path, errnum);
 }

@@ -27,6 +27,11 @@ int main(int argc, char **argv)
 	require(errno == ENODEV);
 	require(try(fd, DSU_IOC_CLOCK, &(struct dsu_clock_sample){ 0 }) == ENODEV);
 	require(try(queue, DSU_IOC_QUEUE_PUSH, &(struct dsu_queue_args){ 0 }) == ENODEV);
+	require(try(queue, DSU_IOC_QUEUE_POP, &(struct dsu_queue_args){ 0 }) == ENODEV);
+	require(try(queue, DSU_IOC_QUEUE_SYNC, &(struct dsu_queue_args){ 0 }) == ENODEV);
+	require(try(fd, DSU_IOC_COMMAND, &(struct dsu_command){ .op = DSU_OP_STATUS }) == ENODEV);
+	require(try(fd, DSU_IOC_DMA,
+		    &(struct dsu_dma_args){ .data = (uintptr_t)data, .size = 4 }) == ENODEV);
 	close(fd);
 	for (size_t i = 0; i < RING_SIZE; i++)
 		data[0] |= ring[i];

@@ -17,6 +17,10 @@ from .machine import Machine
 CROWDED_BUSES, PRIVATE_BUSES, SLOTS = range(1, 4), range(4, 7), range(1, 32)
 # This one has room for large BARs.
 WIDE_BUS = 7
+# In a guest with an IOMMU, each of these is behind a PCIe root port, which reports errors and takes one card.
+EXPRESS_BUSES = range(8, 16)
+# This is the register in which the kernel names VT-d's root table.
+VTD_ROOT_REGISTER = 0xfed90020
 RAM_BYTES = 1 << 30
 KERNEL_ARGUMENTS = ("console=ttyS0 console_msg_format=syslog ignore_loglevel panic=-1 "
                     "no_timer_check tsc=reliable clocksource=tsc slub_debug=FZP mitigations=off")
@@ -66,7 +70,10 @@ class Lines:
 
 class PciCard(Card):
     def __init__(self, guest, bus, slot, settings):
+        if guest.iommu:
+            settings = {**settings, "qemu_vtd": f"{guest.iommu_root():x},{bus:x}:{slot:x}.0"}
         super().__init__(guest, settings, guest.ram)
+        self.bus = bus
         self.device = guest.add_function(bus, slot, self.socket.with_name("pci"))
         self.sysfs = f"/sys/bus/pci/devices/{self.device}"
 
@@ -84,6 +91,11 @@ class PciCard(Card):
     def counter(self, name):
         return int(self.attribute(f"counters/{name}"))
 
+    def inject_error(self, name):
+        """The card's root port reports the error that QEMU's monitor knows by this name."""
+        answer = self.machine.monitor_line(f"pcie_aer_inject_error bus{self.bus} {name}")
+        assert answer.startswith("OK"), answer
+
     def close(self):
         try:
             self.simulator.send_signal(signal.SIGCONT)
@@ -99,6 +111,7 @@ class Guest(Machine):
     """It sees this machine's files as they were when first read, and can write only to `shared`."""
 
     def __init__(self, series, shared, arguments=""):
+        """It has an IOMMU and PCIe root ports if the kernel's `arguments` turn the IOMMU on."""
         super().__init__(shared / f"guest-{series}-{os.urandom(3).hex()}")
         self.series, self.kernel = series, BUILD / "guest" / series
         self.driver = self.kernel / "kmod/dsu_pcie.ko"
@@ -108,6 +121,8 @@ class Guest(Machine):
         self.crowded_slots = itertools.product(CROWDED_BUSES, SLOTS)
         self.private_slots = itertools.product(PRIVATE_BUSES, SLOTS[:1])
         self.wide_slots = itertools.product([WIDE_BUS], SLOTS)
+        self.express_slots = itertools.product(EXPRESS_BUSES, [0])
+        self.iommu = "intel_iommu=on" in arguments
         self.memory = os.memfd_create("guest")
         os.ftruncate(self.memory, RAM_BYTES)
         self.ram = f"/proc/{os.getpid()}/fd/{self.memory}"
@@ -143,9 +158,12 @@ class Guest(Machine):
             "-chardev", f"socket,id=agent,fd={self.agent.theirs.fileno()}",
             "-serial", "chardev:agent",
             "-chardev", f"socket,id=qmp,fd={self.qmp.theirs.fileno()}", "-mon", "qmp,mode=control",
+            *(("-device", "intel-iommu,intremap=off") if self.iommu else ()),
             *(word for bus in (*CROWDED_BUSES, *PRIVATE_BUSES)
               for word in ("-device", f"pci-bridge,id=bus{bus},chassis_nr={bus},shpc=on")),
             "-device", f"pci-bridge,id=bus{WIDE_BUS},chassis_nr={WIDE_BUS},shpc=on,pref64-reserve=256M",
+            *(word for bus in EXPRESS_BUSES if self.iommu
+              for word in ("-device", f"pcie-root-port,id=bus{bus},chassis={bus},io-reserve=0")),
             *share("root", "/", "readonly=on,multidevs=remap"),
             *share("control", self.scratch, "readonly=on"),
             *share("shared", shared, "multidevs=remap"),
@@ -172,6 +190,12 @@ class Guest(Machine):
             pass
         assert "error" not in answer, answer
         return answer["return"]
+
+    def monitor_line(self, line):
+        return self.monitor("human-monitor-command", **{"command-line": line})
+
+    def iommu_root(self):
+        return int(self.monitor_line(f"xp /1gx {VTD_ROOT_REGISTER:#x}").split()[-1], 16)
 
     def ask(self, *request):
         self.agent.send(request)
@@ -227,9 +251,10 @@ class Guest(Machine):
         self.write("/sys/bus/pci/rescan", "1")
         return device
 
-    def plug(self, resettable=False, **settings):
-        """A reset takes a bus that the card has to itself."""
-        bus, slot = next(self.private_slots if resettable else self.crowded_slots)
+    def plug(self, resettable=False, express=False, **settings):
+        """A reset takes a bus that the card has to itself, and an injected error a root port."""
+        slots = self.private_slots if resettable else self.crowded_slots
+        bus, slot = next(self.express_slots if express else slots)
         self.cards.append(PciCard(self, bus, slot, settings))
         return self.cards[-1]
 
