@@ -14,6 +14,7 @@ FUZZERS := $(FUZZ_TARGETS:%=$(BUILD)/fuzz/tests/fuzz/%)
 .PHONY: fuzzers fuzz fuzz-seeded fuzz-seeds tsan soak coverage
 
 $(BUILD)/tests/fuzz/capture: $(BUILD)/obj/tests/fuzz/mutate_capture.o
+$(BUILD)/tests/fuzz/capture $(BUILD)/tests/fuzz/ftrace: $(BUILD)/obj/tests/fuzz/readers.o
 $(BUILD)/tests/fuzz/wire $(BUILD)/tests/fuzz/board: $(BUILD)/obj/tests/fuzz/recording.o
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/fuzz.o $(ARCHIVE)
 	$(call say,LD)

@@ -31,5 +31,7 @@ typedef struct dsu_error *fuzz_reader(struct dsu_reading *reading, struct dsu_ou
 
 /* Calls @use with a new reading. False if @query cannot be opened. */
 bool fuzz_read(const struct dsu_query *query, fuzz_reader *use);
+/* This takes @query through every analysis and export. */
+void fuzz_read_in_every_way(struct dsu_query query);
 
 #endif

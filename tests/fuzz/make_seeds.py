@@ -12,6 +12,8 @@ from support.capture import BLOCK, BOOT_ID_AT, HEADER, read_chunks, stretched, w
 from support.machine import Host
 from support.mpi import elsewhere, mpi_program, mpirun, recorded
 from support.read import dsutrace, events
+from support.samples import sample
+from support.trace_dat import BLOCK as BLOCK_HEAD, blocks
 
 SEEDS = ROOT / "tests/fuzz/seeds"
 SMALL_CARD = "--sim=clusters=2,cores=5,io-clusters=0"
@@ -89,6 +91,15 @@ def store_names():
     store("wire/flight", (SEEDS / "wire/blocks").read_bytes() + bytes(3))
 
 
+def store_ftrace():
+    """The metadata and the threads of a sample, and the first pages of each CPU."""
+    folder = sample("v2-ftrace", Path.cwd()) / "ftrace"
+    files = {"metadata": None, "threads": None, "cpu0": 2, "cpu1": 2}
+    store("ftrace/offload", b"".join(BLOCK_HEAD.pack(0, 0, len(payload), kind, 0, name == "cpu1", 0, 0) + payload
+                                     for name, count in files.items()
+                                     for kind, payload in list(blocks(folder / f"{name}.ftrace"))[:count]))
+
+
 def record_names(build):
     dsutrace("record", "-t", "posixio", "-o", "names", "--", build.plain("traced/names.c"), 1)
     store_capture("names", next(Path("names").glob("*.dsu")))
@@ -117,6 +128,7 @@ def make_seeds(build):
         stretched(SEEDS / f"capture/{name}.dsu", SEEDS / f"capture/{name}-for-decades.dsu", 0)
     store("wire/blocks", b"".join(chunk.payload for chunk in everything if chunk.kind == BLOCK))
     store_names()
+    store_ftrace()
     record_names(build)
     store_boards(build)
     bare_image(build, "hostile")
