@@ -38,7 +38,7 @@ $(CHOICE):
 	$(Q)mkdir -p $(@D) && echo with $(OPTIONAL_PACKAGES) >$@
 
 # The tests take every feature, and so do Debian's packages, through "make complete".
-NEED_EVERY_FEATURE := complete check test test-release sanitized tsan coverage soak fuzz fuzz-seeded bench lint
+NEED_EVERY_FEATURE := complete check test test-packages sanitized tsan coverage soak fuzz fuzz-seeded bench lint
 require_features = $(and $(LEFT_OUT),$(filter $(NEED_EVERY_FEATURE),$(MAKECMDGOALS)),$(shell $(say_left_out)) \
 	$(error make $(MAKECMDGOALS) needs every feature; ./bootstrap all installs what they need))
 complete: all

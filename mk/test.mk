@@ -10,7 +10,7 @@ SIDE_BY_SIDE := -n $(TEST_JOBS) --dist loadfile
 ON_THE_HOST := not guest and not slow
 QUICK := $(ON_THE_HOST) and not lengthy
 
-.PHONY: unit check test test-release sanitized
+.PHONY: unit check test test-release test-packages test-debian-12 test-debian-13 sanitized
 
 $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $(ARCHIVE)
 	$(call say,LD)
@@ -35,8 +35,19 @@ test: unit examples boards guest
 	$(Q)$(PYTEST) $(SIDE_BY_SIDE) -m 'not release' $(PYTEST_FLAGS)
 	$(Q)$(MAKE) sanitized
 
-# These take a clone, so they test what is committed.
-test-release: examples $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs $(BUILD)/sysroot/arm64/fetched
+# These take a clone, so they test what is committed. They run in turn, since each needs the processors to itself.
+test-release:
+	$(Q)$(MAKE) test-packages
+	$(Q)$(MAKE) test-debian-12
+	$(Q)$(MAKE) test-debian-13
+
+test-debian-12:
+	$(Q)tests/release/fresh-root bookworm
+
+test-debian-13:
+	$(Q)tests/release/fresh-root trixie
+
+test-packages: examples $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs $(BUILD)/sysroot/arm64/fetched
 	$(Q)$(PYTEST) -m release $(PYTEST_FLAGS)
 
 $(BUILD)/sysroot/%/fetched: tests/release/fetch-sysroot
