@@ -11,8 +11,10 @@ from support import BUILD, DSU_CC, DSU_SIM, DSUTRACE, ROOT, wait_until
 from support.build import OFFLOAD
 from support.installed import make
 from support.pages import blocks
-from support.read import dsutrace
+from support.read import babeltrace_events, check, dsutrace
+from support.samples import sample
 from support.surface import COMMANDS
+from support.trace_dat import from_recording
 
 pytestmark = pytest.mark.slow
 # test_tutorial.py follows these from top to bottom, and test_plugins.py the last.
@@ -28,6 +30,8 @@ STAND_INS = {
     "--duration 2s": "--duration 0.1s", "flamegraph.pl": "cat", "~/lttng-traces/my-session": "run/lttng", " &$": "",
 }
 SOLVER = "volatile int sum; __attribute__((noinline)) void solve_step() { sum += 3; } int main() { solve_step(); }"
+ENDLESS = """DSU_DECLARE_TRACEPOINT(app, work, ())
+int main(void) { for (;;) { dsu_tracepoint(app, work); fw_sleep_us(5000); } }"""
 
 
 def help_examples():
@@ -64,6 +68,7 @@ def props(build, shared):
              f"{folder}/app.elf@io1", "--", folder / "host")
     for name in ("recording", "baseline"):
         (folder / name).symlink_to("run")
+    from_recording(sample("v2-ftrace", shared / "manual-sample"), folder / "trace.dat")
     return folder
 
 
@@ -108,6 +113,30 @@ def test_those_with_the_kernels_events_run_in_the_guest(build, lttng_guest, prop
     assert lines
     for line in lines:
         assert "LTTng: " in start(line, card, props, work).wait().err
+
+
+def test_the_readmes_first_commands_put_card_driver_and_kernel_into_one_trace(boot, build, work):
+    """The program loads firmware whose tracepoint is off, and ends when it is told to."""
+    guest, firmware = boot("6.12", private=True), build.snippet(ENDLESS)
+    guest.run("rmmod", "dsu_pcie")
+    guest.plug(clusters=1, cores=1)
+    (work / "build").symlink_to(guest.kernel)
+    (work / "host").write_text(f"#!/bin/sh\n{build.program('drive')} spawn {firmware} 0\ntouch running\n"
+                               "until [ -e switched ]; do sleep 0.2; done\n")
+    (work / "host").chmod(0o755)
+    insmod, record, enable, merge = (("env", "-C", work, f"PATH={BUILD}/bin:/usr/sbin:/usr/bin", "sh", "-c", line[5:])
+                                     for line in blocks("../README.md", "sh")[0].splitlines())
+    guest.run(*insmod)
+    recorder = guest.spawn(*record)
+    wait_until(lambda: (work / "running").exists() or not recorder.running(), "the program")
+    guest.run(*enable)
+    wait_until(lambda: dsutrace("print", "-e", "app:work", work / "run", status=None).stdout, "the card's events")
+    guest.run("touch", work / "switched")
+    assert "ftrace" in recorder.wait().err
+    guest.run(*merge)
+    names = [event["name"] for event in babeltrace_events(work / "merged")]
+    assert names.index("dsu_pcie_irq") < names.index("dsu:switch") < names.index("app:work")
+    assert "sched_switch" in names and check(work / "merged")["ok"]
 
 
 @pytest.mark.parametrize("page, before, after", [
