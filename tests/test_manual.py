@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 # test_tutorial.py follows these from top to bottom, and test_plugins.py the last.
 FOLLOWED = ("tutorial.md", "task-graphs.md", "bandwidth.md", "plugins.md")
 # These set up a machine, or are another program's.
-NOT_OURS = r"sudo |make\b|\./bootstrap |export |gdb-multiarch |dpkg-buildpackage |tests/|systemctl |rsync |#"
+NOT_OURS = r"(.*\| )?sudo |make\b|\./bootstrap |export |gdb-multiarch |dpkg-buildpackage |tests/|systemctl |rsync |#"
 # These need a board, a vendor's driver, QEMU or a cluster. Their options are checked, and other tests run their like.
 ONLY_PARSED = r"/dev/uio|/dev/ttyUSB|saved-uart|nc board|mydrv_|--qemu|mpirun|srun|dsutrace doctor|-t solver"
 NEEDS_A_KERNEL = r"record (?:(?! -- ).)* -k "

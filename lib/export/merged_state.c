@@ -506,8 +506,9 @@ struct dsu_error *dsu_merged_state_save(const struct dsu_merged_state *state,
 	const dsu_bytes *records =
 		dsu_table_get(&state->records, (struct dsu_key){ 0, (uintptr_t)base });
 	const struct dsu_model *model = &state->model;
-	struct dsu_carried_head head = { DSU_CARRIED_MAGIC, 0, 0, 0, 0 };
+	struct dsu_carried_head head = { 0 };
 
+	memcpy(head.magic, DSU_CARRIED_MAGIC, sizeof(head.magic));
 	if (state->keeps_spans && state->has_begin) {
 		head.flags |= DSU_CARRIED_HAS_BEGIN;
 		head.begin = model->window_begin;

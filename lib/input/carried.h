@@ -21,7 +21,7 @@ enum {
 
 /* Times are nanoseconds from the origin of the folder's clock. Records and a checksum follow. */
 struct dsu_carried_head {
-	char magic[8] __attribute__((nonstring));
+	char magic[8];
 	uint64_t flags;
 	/* These are the window, and the time of the input's last record. */
 	int64_t begin, end, last;

@@ -132,8 +132,8 @@ void dsu_timeline_align(struct dsu_timeline *timeline)
 
 	dsu_vector_for_each(base, &timeline->bases) {
 		/* Since 3.1.2, barectf says by default that a counter from 0 began at the epoch. */
-		bool is_counter =
-			!(*base)->from_epoch || (!(*base)->own_offset && !(*base)->has_identity);
+		bool is_counter = !(*base)->from_epoch ||
+				  (!(*base)->own_offset && !(*base)->has_identity);
 
 		if (is_counter && !*(*base)->ftrace_clock)
 			find_reference(timeline, *base);

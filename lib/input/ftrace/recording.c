@@ -207,7 +207,8 @@ static struct dsu_error *open_recording(struct dsu_opening *opening,
 
 	if (!self)
 		return dsu_no_memory();
-	self->trace = (struct dsu_ftrace){ .input = { &dsu_ftrace_input, candidate->origin.bytes },
+	self->trace = (struct dsu_ftrace){ .input = { .ops = &dsu_ftrace_input,
+						      .bytes = candidate->origin.bytes },
 					   .ops = &ops,
 					   .timeline = opening->timeline,
 					   .base.path = path,

@@ -233,11 +233,11 @@ static struct dsu_error *open_file(struct dsu_opening *opening, struct dsu_candi
 
 	if (!self)
 		return dsu_no_memory();
-	self->trace =
-		(struct dsu_ftrace){ .input = { &dsu_trace_dat_input, candidate->origin.bytes },
-				     .ops = &ops,
-				     .timeline = opening->timeline,
-				     .base.path = path };
+	self->trace = (struct dsu_ftrace){ .input = { .ops = &dsu_trace_dat_input,
+						      .bytes = candidate->origin.bytes },
+					   .ops = &ops,
+					   .timeline = opening->timeline,
+					   .base.path = path };
 	err = start_decoder(self) ?: describe(self);
 	if (err)
 		close_file(&self->trace.input);
