@@ -5,14 +5,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Blocks are written in batches of this size. One with an unsettled gap may grow to the larger. */
+/* Blocks are written in batches of this size. */
 #define BATCH_SIZE (128 * 1024)
-#define BATCH_MAX (4 * 1024 * 1024)
-#define NO_GAP SIZE_MAX
 
 /* These are the kernel's counts of a CPU's events. */
 struct counts {
-	uint64_t waiting, read, missing;
+	uint64_t waiting, read, overwritten;
+	/* Interrupts lose these by filling the whole buffer within another event. No page tells. */
+	uint64_t unmarked;
 };
 
 struct dsu_error *dsu_ftrace_cpu_open(struct dsu_ftrace_cpu *cpu, struct dsu_ftrace_drain *drain,
@@ -44,8 +44,9 @@ static struct counts read_counts(const struct dsu_ftrace_cpu *cpu)
 	return (struct counts){
 		.waiting = count_of(text, "\nentries:"),
 		.read = count_of(text, "\nread events:"),
-		.missing = count_of(text, "\noverrun:") + count_of(text, "\ncommit overrun:") +
-			   count_of(text, "\ndropped events:"),
+		.overwritten = count_of(text, "\noverrun:"),
+		.unmarked =
+			count_of(text, "\ncommit overrun:") + count_of(text, "\ndropped events:"),
 	};
 }
 
@@ -67,8 +68,7 @@ static void notice_clearing(struct dsu_ftrace_cpu *cpu, struct counts counts)
 	if (lead_of(cpu, counts.read, cpu->read) >= 0)
 		return;
 	cpu->read = counts.read;
-	cpu->missing = 0;
-	cpu->is_unsettled = true;
+	cpu->missing = cpu->unmarked = 0;
 	mark_clearing(cpu);
 }
 
@@ -87,48 +87,42 @@ static void notice_early_clearing(struct dsu_ftrace_cpu *cpu)
 		mark_clearing(cpu);
 }
 
-static void widen_gap(struct dsu_ftrace_cpu *cpu, struct dsu_ftrace_block *block, uint64_t count,
-		      bool is_meant)
+static void widen_gap(struct dsu_ftrace_cpu *cpu, uint64_t count, bool is_meant)
 {
-	if (!count)
-		return;
-	block->lost += count;
-	block->flags |= is_meant ? DSU_FTRACE_SKIPPED : 0;
+	cpu->gap += count;
+	cpu->flags |= count && is_meant ? DSU_FTRACE_SKIPPED : 0;
 	*(is_meant ? &cpu->drain->skipped : &cpu->drain->lost) += count;
 	cpu->missing += count;
 }
 
-/*
- * Only the kernel's total tells the size of a gap whose page has no room for the count. That total
- * grows all the time, so it is read before the next page. If no gap precedes that page, all of the
- * total is ours to place. Otherwise we place what cannot belong to the new gap, and go on.
- *
- * *@gap is the offset of the unsettled block in the batch. @total was read before the page was.
- */
-static void add_page(struct dsu_ftrace_cpu *cpu, size_t *gap, uint64_t total)
+static void add_block(struct dsu_ftrace_cpu *cpu, int64_t time, const void *page, uint32_t size)
 {
-	struct dsu_ftrace_drain *drain = cpu->drain;
-	const struct dsu_ftrace_page *page = drain->page;
-	dsu_bytes *batch = &drain->output->blocks;
-	struct dsu_ftrace_block block = {
-		.kind = DSU_FTRACE_PAGE, .flags = cpu->flags, .size = page->size, .time = page->time
-	};
+	struct dsu_ftrace_block block = { .kind = DSU_FTRACE_PAGE,
+					  .flags = cpu->flags,
+					  .lost = cpu->gap,
+					  .size = size,
+					  .time = time };
+
+	dsu_ftrace_add_block(cpu->drain->output, block, page);
+	cpu->gap = cpu->flags = 0;
+}
+
+/* Gives the number of its events. What the kernel has kept back of a page is often only padding. */
+static uint64_t add_page(struct dsu_ftrace_cpu *cpu)
+{
+	const struct dsu_ftrace_page *page = cpu->drain->page;
 	uint64_t events = 0;
 
-	widen_gap(cpu, &block, page->missed, drain->is_flight_recorder);
-	if (cpu->is_unsettled)
-		widen_gap(cpu, *gap == NO_GAP ? &block : (void *)(batch->items + *gap),
-			  MAX(lead_of(cpu, total, cpu->missing), 0), drain->is_flight_recorder);
-	cpu->is_unsettled = page->may_miss_more || (cpu->is_unsettled && page->missed);
-	if (page->may_miss_more || !cpu->is_unsettled)
-		*gap = cpu->is_unsettled ? batch->count : NO_GAP;
+	notice_early_clearing(cpu);
+	widen_gap(cpu, page->missed, cpu->drain->is_flight_recorder);
 	for (void *event = kbuffer_read_event(page->events, NULL); event;
 	     event = kbuffer_next_event(page->events, NULL))
 		events++;
 	cpu->read += events;
-	drain->events += events;
-	cpu->flags = 0;
-	dsu_ftrace_add_block(drain->output, block, page->bytes);
+	cpu->drain->events += events;
+	if (events)
+		add_block(cpu, page->time, page->bytes, page->size);
+	return events;
 }
 
 static bool has_room(struct dsu_ftrace_drain *drain)
@@ -145,30 +139,25 @@ static bool has_room(struct dsu_ftrace_drain *drain)
 void dsu_ftrace_cpu_drain(struct dsu_ftrace_cpu *cpu, int64_t until)
 {
 	struct dsu_ftrace_drain *drain = cpu->drain;
-	dsu_bytes *batch = &drain->output->blocks;
 	struct counts counts = read_counts(cpu);
-	size_t gap = NO_GAP;
+	uint64_t events = 0;
 	int errnum = 0;
 
 	notice_clearing(cpu, counts);
-	/* What interrupts lose by filling the whole buffer within another event marks no page. */
-	cpu->is_unsettled |= lead_of(cpu, counts.missing, cpu->missing) > 0;
+	widen_gap(cpu, MAX(lead_of(cpu, counts.unmarked, cpu->unmarked), 0),
+		  drain->is_flight_recorder);
+	cpu->unmarked = counts.unmarked;
 	while (counts.waiting && has_room(drain)) {
-		errnum = dsu_ftrace_page_read(drain->page, cpu->pipe);
+		errnum = dsu_ftrace_page_read(drain->page, cpu->pipe, false);
+		if (errnum == EAGAIN && events < counts.waiting)
+			errnum = dsu_ftrace_page_read(drain->page, cpu->pipe, true);
 		if (errnum)
 			break;
-		notice_early_clearing(cpu);
-		add_page(cpu, &gap, counts.missing);
-		if (drain->page->time > until && gap == NO_GAP)
+		events += add_page(cpu);
+		if (drain->page->time > until)
 			break;
-		if (batch->count >= (gap == NO_GAP ? BATCH_SIZE : BATCH_MAX)) {
+		if (drain->output->blocks.count >= BATCH_SIZE)
 			dsu_ftrace_flush(&cpu->file);
-			gap = NO_GAP;
-			if (drain->page->time > until)
-				break;
-		}
-		if (cpu->is_unsettled)
-			counts.missing = read_counts(cpu).missing;
 	}
 	dsu_ftrace_flush(&cpu->file);
 	if (errnum && errnum != EAGAIN)
@@ -178,14 +167,9 @@ void dsu_ftrace_cpu_drain(struct dsu_ftrace_cpu *cpu, int64_t until)
 
 static void add_last_gap(struct dsu_ftrace_cpu *cpu, uint64_t count, bool is_meant)
 {
-	struct dsu_ftrace_block block = { .kind = DSU_FTRACE_PAGE,
-					  .flags = cpu->flags,
-					  .time = dsu_now_ns() };
-
-	widen_gap(cpu, &block, count, is_meant);
-	cpu->flags = 0;
-	if (block.lost || block.flags)
-		dsu_ftrace_add_block(cpu->drain->output, block, NULL);
+	widen_gap(cpu, count, is_meant);
+	if (cpu->gap || cpu->flags)
+		add_block(cpu, dsu_now_ns(), NULL, 0);
 }
 
 void dsu_ftrace_cpu_end(struct dsu_ftrace_cpu *cpu, uint64_t lost_elsewhere)
@@ -194,7 +178,9 @@ void dsu_ftrace_cpu_end(struct dsu_ftrace_cpu *cpu, uint64_t lost_elsewhere)
 
 	notice_clearing(cpu, counts);
 	notice_early_clearing(cpu);
-	add_last_gap(cpu, MAX(lead_of(cpu, counts.missing, cpu->missing), 0) + counts.waiting,
+	add_last_gap(cpu,
+		     MAX(lead_of(cpu, counts.overwritten + counts.unmarked, cpu->missing), 0) +
+			     counts.waiting,
 		     cpu->drain->is_flight_recorder || cpu->drain->is_full);
 	add_last_gap(cpu, lost_elsewhere, false);
 	dsu_ftrace_flush(&cpu->file);

@@ -30,9 +30,10 @@ struct dsu_ftrace_cpu {
 	int pipe, stats;
 	/* So many of the events that the kernel counts as read or missing are in our blocks. */
 	uint64_t read, missing;
-	/* A gap may be larger than its block says. */
-	bool is_unsettled;
-	/* The next block gets these flags. */
+	/* This is the kernel's last count of the missing events that no page tells of. */
+	uint64_t unmarked;
+	/* The next block gets this gap. */
+	uint64_t gap;
 	uint16_t flags;
 };
 

@@ -34,7 +34,7 @@ static inline void dsu_ftrace_fail(struct dsu_ftrace_output *output, struct dsu_
 
 struct dsu_error *dsu_ftrace_create(struct dsu_ftrace_file *file, struct dsu_ftrace_output *output,
 				    const char *name);
-/* @block gives the kind, flags, size, losses and time. They can be changed until the flush. */
+/* @block gives the kind, flags, size, losses and time. */
 void dsu_ftrace_add_block(struct dsu_ftrace_output *output, struct dsu_ftrace_block block,
 			  const void *payload);
 /* This writes the gathered blocks. After a failure the file ends with the last whole one. */

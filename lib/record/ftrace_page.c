@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <event-parse.h>
+#include <sys/uio.h>
 #include <unistd.h>
 #include "capture/ftrace_format.h"
 
@@ -31,9 +32,16 @@ struct dsu_error *dsu_ftrace_page_init(struct dsu_ftrace_page *page, char *heade
 	return page->bytes && page->events ? NULL : dsu_no_memory();
 }
 
-int dsu_ftrace_page_read(struct dsu_ftrace_page *page, int pipe)
+/*
+ * The kernel puts the size of a gap after the page's events, but only if there is room. Asked for a
+ * little less than a page, it keeps back the events that would take that room, and gives them next
+ * time. The second part of the vector fetches the rest of the page.
+ */
+int dsu_ftrace_page_read(struct dsu_ftrace_page *page, int pipe, bool takes_huge_event)
 {
-	ssize_t got = TEMP_FAILURE_RETRY(read(pipe, page->bytes, page->capacity));
+	size_t room = takes_huge_event ? 0 : page->long_size, first = page->capacity - room;
+	struct iovec parts[] = { { page->bytes, first }, { page->bytes + first, room } };
+	ssize_t got = TEMP_FAILURE_RETRY(readv(pipe, parts, room ? 2 : 1));
 	uint8_t *commit = page->bytes + sizeof(page->time);
 	uint64_t length;
 	uint32_t word;
@@ -47,8 +55,7 @@ int dsu_ftrace_page_read(struct dsu_ftrace_page *page, int pipe)
 	page->size = sizeof(page->time) + page->long_size + length;
 	if (page->size + (word & MISSED_STORED ? page->long_size : 0) > (size_t)got)
 		return EPROTO;
-	page->may_miss_more = (word & MISSED_EVENTS) && !(word & MISSED_STORED);
-	page->missed = page->may_miss_more;
+	page->missed = (word & MISSED_EVENTS) != 0;
 	if (word & MISSED_STORED)
 		memcpy(&page->missed, page->bytes + page->size, page->long_size);
 	/* The count after the events is not kept, so the flags must not promise it. */

@@ -16,15 +16,17 @@ struct dsu_ftrace_page {
 	/* The events end after so many bytes. */
 	uint32_t size;
 	int64_t time;
-	/* So many were overwritten before it. A full page has no room for the count, and says 1. */
+	/* So many were overwritten before it. A huge event leaves no room for the count, and gives 1. */
 	uint64_t missed;
-	bool may_miss_more;
 };
 
 /* @header is the text of events/header_page. The caller frees @page, also after a failure. */
 struct dsu_error *dsu_ftrace_page_init(struct dsu_ftrace_page *page, char *header);
-/* Reads from a trace_pipe_raw. Gives 0, EAGAIN if there is nothing, or another errno. */
-int dsu_ftrace_page_read(struct dsu_ftrace_page *page, int pipe);
+/*
+ * Reads from a trace_pipe_raw. Gives 0, EAGAIN if there is nothing, or another errno. An event that
+ * fills a page by itself also gives EAGAIN, unless @takes_huge_event is set.
+ */
+int dsu_ftrace_page_read(struct dsu_ftrace_page *page, int pipe, bool takes_huge_event);
 void dsu_ftrace_page_free(struct dsu_ftrace_page *page);
 
 #endif

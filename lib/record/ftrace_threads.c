@@ -296,7 +296,7 @@ static bool read_pipe(struct dsu_ftrace_threads *self, int pipe, int64_t until)
 	bool has_missed = false;
 	int errnum;
 
-	while (!(errnum = dsu_ftrace_page_read(page, pipe))) {
+	while (!(errnum = dsu_ftrace_page_read(page, pipe, false))) {
 		has_missed |= page->missed != 0;
 		for (void *event = kbuffer_read_event(page->events, &time); event;
 		     event = kbuffer_next_event(page->events, &time))
