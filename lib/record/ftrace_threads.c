@@ -456,8 +456,8 @@ struct dsu_error *dsu_ftrace_threads_open(const struct dsu_ftrace_instances *ins
 	for (int i = 0; !self->has_proc && i < 2; i++) {
 		struct tracefs_instance *instance = i ? instances->threads : instances->events;
 
-		DSU_TRY(dsu_ftrace_set(instance, "options/record-cmd", "1"));
-		DSU_TRY(dsu_ftrace_set(instance, "options/record-tgid", "1"));
+		DSU_TRY(dsu_ftrace_set(instance, "trace_options", "record-cmd"));
+		DSU_TRY(dsu_ftrace_set(instance, "trace_options", "record-tgid"));
 	}
 	for (enum change_kind kind = 0; kind < CHANGE_KINDS; kind++)
 		DSU_TRY(subscribe(self, kind));
