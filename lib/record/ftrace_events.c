@@ -207,8 +207,8 @@ static struct dsu_error *add_kprobe(struct writer *writer, const char *group, co
 		return dsu_ftrace_failure(NULL, "kprobe_events", errno);
 	return dsu_fail(
 		DSU_ERROR_NOT_FOUND,
-		"--kprobe: the kernel cannot probe '%s'; /proc/kallsyms lists its functions",
-		place);
+		"--kprobe: the kernel cannot probe '%s'; /proc/kallsyms lists its functions%s",
+		place, strchr(place, '+') ? ", and an offset must be that of an instruction" : "");
 }
 
 static bool is_repeated(const dsu_strings *places, size_t index)
