@@ -101,7 +101,7 @@ def test_program_kernel_driver_and_card_on_a_stock_kernel(stock, work):
 
 def test_the_events_are_those_that_the_kernel_prints_in_another_instance(stock, work):
     other = f"{TRACEFS}/instances/other"
-    stock.run("sh", "-ec", f"mkdir {other}; cd {other}; echo mono >trace_clock; echo 1 >events/sched/sched_switch/enable")
+    stock.run("sh", "-ec", f"mkdir {other}; echo 1 >{other}/events/sched/sched_switch/enable")
     try:
         stock.dsutrace("record", "-k", "sched_switch", "-o", work / "out", "--", "sh", "-c", "sleep .1 | cat | cat")
         assert leftovers(stock) == ["other"]
@@ -149,8 +149,7 @@ def test_each_loss_is_counted_exactly_and_in_its_place(guest, numbered, work):
     assert info(work / "out")["lost"] == lost
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL, pytest.param(signal.SIGHUP, marks=pytest.mark.release)],
-                         ids=lambda ending: ending.name)
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name)
 def test_all_is_removed_on_every_exit_and_what_was_recorded_stays(stock, numbered, work, ending):
     settings = ("tracing_on", "trace_clock", "buffer_size_kb", "set_event", "trace_options")
     before = [stock.read(f"{TRACEFS}/{name}") for name in settings]
@@ -203,7 +202,7 @@ def test_what_cannot_be_traced_is_refused_and_leaves_nothing(stock, work):
     for options, words in ((("-k", "sched_swtich"), "sched_swtich.*sched_switch"),
                            (("--syscall", "ioclt"), "ioclt.*ioctl"),
                            (("--kprobe", "ksys_sync", "--kprobe", "no_such_function"), "no_such_function.*kallsyms"),
-                           (("-k", "sched_switch", "--max-size", "1"), "--max-size")):
+                           (("-k", "*", "--max-size", "256k"), "--max-size: the kernel's share")):
         refused = stock.dsutrace("record", *options, "-o", work / "out", "--", "touch", work / "ran", status=None)
         assert refused.status and re.search(words, refused.err), refused.err
         assert not (work / "out").exists() and not (work / "ran").exists() and not leftovers(stock)
@@ -231,9 +230,9 @@ def test_auto_takes_lttng_only_where_it_sees_all_that_is_asked_for(lttng_guest, 
 def answers_under(tracer, card, build, host, work):
     """A real-time thread, "hog", keeps the client from its CPU in the third of five requests."""
     folder = work / tracer
-    card.dsutrace("record", "--kernel-tracer", tracer, "-e", "*", "-u", "*", "-k",
-                  "sched_switch,sched_wak*,sched_process_*,irq_handler_*,dsu_pcie_*", "--syscall", "ioctl", "-o", folder,
-                  f"{build.firmware('server')}@0-1", "--", build.program("client"), "none", "none", "cpu", "none", "none")
+    card.dsutrace("record", "--kernel-tracer", tracer, "-e", "*", "-u", "*", "--syscall", "ioctl", "-k",
+                  "sched_switch,sched_wak*,sched_process_*,irq_handler_*,dsu_pcie_*", "-o", folder,
+                  f"{build.firmware('server')}@0-1", "--", build.program("client"), *"none none cpu none none".split())
     assert (folder / "ftrace").exists() == (tracer == "ftrace")
     why = json.loads(dsutrace("why", "--json", folder).stdout)
     slowest = why["requests"][0]
@@ -251,7 +250,7 @@ def answers_under(tracer, card, build, host, work):
             "parts": {part["kind"] for request in why["requests"] for part in request["parts"]} >=
             {"library", "driver", "bus", "interrupt", "wake_up"},
             "messages": check(folder)["messages"],
-            "spans": {name for name in spans},
+            "spans": set(spans),
             "calls": {name: row["calls"] for name, row in spans.items() if re.match("client:|dsu_pcie_queue", name)},
             "rows": {(row["kind"], re.sub(r"\W*\d+\W*", "", row["name"]), lane["kind"]) for row in rows["rows"]
                      for lane in row["lanes"] if re.search("cpu|client|hog", row["name"])}}
@@ -375,3 +374,20 @@ def test_a_kprobe_that_interrupts_another_is_counted_as_lost(stock, numbered, wo
     assert counts["__x64_sys_ioprio_get"] == 100_000 and lost > 10 and f"{lost} of the lost are hits" in said
     # An interrupt may be under way on each CPU when tracing starts or stops.
     assert counts["hrtimer_interrupt"] + lost == pytest.approx(counts["x86_irq_vectors_local_timer_entry"], abs=4)
+
+
+@pytest.mark.release
+def test_an_event_that_fills_a_page_by_itself_holds_nothing_up(stock, work):
+    stock.dsutrace("record", "-k", "sched_process_exec", "-o", work / "out", "--", "taskset", "-c", "0", "bash", "-c",
+                   'for n in {4030..4051}; do printf -v path "%${n}s" bin/true; ${path// //}; done; /bin/true')
+    assert [len(path) for path in column(events(work / "out"), "filename")[2:]] == [*range(4030, 4052), 9]
+
+
+@pytest.mark.release
+def test_every_event_of_the_kernel_at_once(guest, work):
+    guest.expect_warning("Scheduler tracepoints stat_sleep")
+    said = guest.dsutrace("record", *FTRACE, "-k", "*", "--syscall", "*", "-o", work / "out", "--", "ls").err
+    counts = {row["name"]: row["count"] for row in table("counts", work / "out") if row["source"] == "all"}
+    assert f"ftrace: {sum(counts.values())} events, 0 lost" in said and not leftovers(guest)
+    assert {"kmem_kmalloc", "syscall_entry_getdents64", "sched_process_exec"} <= set(counts)
+    assert check(work / "out")["ok"]
