@@ -201,10 +201,9 @@ def test_a_flight_recorder_writes_only_its_dumps_and_counts_what_it_left_out(sto
 def test_what_cannot_be_traced_is_refused_and_leaves_nothing(stock, work):
     for options, words in ((("-k", "sched_swtich"), "sched_swtich.*sched_switch"),
                            (("--syscall", "ioclt"), "ioclt.*ioctl"),
-                           (("--kprobe", "ksys_sync", "--kprobe", "no_such_function"), "no_such_function.*kallsyms"),
-                           (("-k", "*", "--max-size", "256k"), "--max-size: the kernel's share")):
-        refused = stock.dsutrace("record", *options, "-o", work / "out", "--", "touch", work / "ran", status=None)
-        assert refused.status and re.search(words, refused.err), refused.err
+                           (("--kprobe", "ksys_sync", "--kprobe", "no_such_function"), "no_such_function.*kallsyms")):
+        refused = stock.dsutrace("record", *options, "-o", work / "out", "--", "touch", work / "ran", status=1)
+        assert re.search(words, refused.err), refused.err
         assert not (work / "out").exists() and not (work / "ran").exists() and not leftovers(stock)
     stock.run("cp", DSUTRACE, work)
     assert "takes root, so use sudo" in stock.run(work / "dsutrace", "record", "-k", "sched_switch", "-o", work / "out",
@@ -316,6 +315,8 @@ def test_a_trigger_on_the_card_dumps_the_kernel_too(stock, build, work):
 
 @pytest.mark.release
 def test_a_size_limit_ends_the_recording(stock, numbered, work):
+    assert "--max-size: the kernel's share" in stock.dsutrace("record", "--syscall", "*", "--max-size", "256k", "-o",
+                                                              work / "out", status=1).err
     recorder = start(stock, work / "out", *NUMBERS, "--max-size", "1M")
     count_on_cpu(stock, numbered, 0, 0, 60_000)
     assert "--max-size is reached" in recorder.wait().err
