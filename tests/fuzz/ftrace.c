@@ -16,14 +16,6 @@ enum {
 static const char *const names[FILES] = { DSU_FTRACE_METADATA, DSU_FTRACE_THREADS, "cpu0.ftrace",
 					  "cpu1.ftrace" };
 
-const char *__lsan_default_suppressions(void);
-
-/* Its parser loses a few bytes on a garbled format. */
-const char *__lsan_default_suppressions(void)
-{
-	return "leak:libtraceevent.so";
-}
-
 /* A page's sequence picks its CPU. */
 static size_t file_of(const struct dsu_ftrace_block *block)
 {

@@ -4,10 +4,8 @@
 
 #include <inttypes.h>
 
-/* Every event begins with its id, two bytes of flags, and its thread. */
 #define ID_SIZE 2
 #define THREAD_OFFSET 4
-#define COMMON_SIZE 8
 /* The kernel reads its clock without a lock, so time may step back by a little. */
 #define STEP_BACK_MAX NSEC_PER_MSEC
 
@@ -142,7 +140,7 @@ static inline bool take_event(struct dsu_ftrace_stream *self)
 	struct dsu_event *event = &self->feed.event;
 	int64_t ts;
 
-	if (unlikely(!class || page->size < MAX(class->least_size, COMMON_SIZE) ||
+	if (unlikely(!class || page->size < MAX(class->least_size, DSU_FTRACE_COMMON_SIZE) ||
 		     !stamp(self, page->time, &ts) || ts + STEP_BACK_MAX < self->last_ts)) {
 		note_garbled(self, page->size + 4);
 		return false;

@@ -7,6 +7,7 @@
 #define DSU_INPUT_FTRACE_FTRACE_H
 
 #include "capture/ftrace_format.h"
+#include "input/ftrace/format_file.h"
 #include "input/ftrace/page.h"
 #include "input/input.h"
 
@@ -14,6 +15,8 @@
 #define DSU_FTRACE_SLACK 16
 /* A stream takes about so many bytes of blocks at a time. */
 #define DSU_FTRACE_CHUNK (128 * 1024)
+/* Every event begins with its id, two bytes of flags, and its thread. */
+#define DSU_FTRACE_COMMON_SIZE 8
 #define DSU_FTRACE_CPUS_MAX 65536
 #define DSU_FTRACE_ANY_SEQUENCE UINT64_MAX
 #define DSU_FTRACE_CONTEXTS 3
@@ -34,13 +37,7 @@ struct dsu_ftrace_field {
 		DSU_FTRACE_NAMESPACE_OF,
 		DSU_FTRACE_LOCAL_IDS_OF,
 	} kind;
-	/* This says where a text or an array lies. The last two have a word that leads to it. */
-	enum dsu_ftrace_place {
-		DSU_FTRACE_IN_PLACE,
-		DSU_FTRACE_TO_THE_END,
-		DSU_FTRACE_FROM_EVENT,
-		DSU_FTRACE_FROM_FIELD,
-	} place;
+	enum dsu_ftrace_place place;
 	uint32_t offset, size;
 	/* This is added to an integer. */
 	int bias;

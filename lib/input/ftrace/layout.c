@@ -2,9 +2,6 @@
 /* The fields of an event: as its format file has them, and as LTTng would have recorded them. */
 #include "input/ftrace/ftrace.h"
 
-#include <event-parse.h>
-#include <fnmatch.h>
-#include <pthread.h>
 #include "base/file.h"
 #include "capture/ftrace_names.h"
 
@@ -15,56 +12,35 @@
 #define SIGNED_32 "?(const )@(int|?(__)s32|@(pid|clockid|timer|key|key_serial|mqd|rwf)_t)"
 #define SIGNED_LONG "?(const )@(long|?(l)off_t|ssize_t)"
 
-static bool matches(const char *pattern, const char *text)
+static struct dsu_ftrace_field describe_field(const struct dsu_ftrace_declaration *from,
+					      const char *system)
 {
-	return !fnmatch(pattern, text, FNM_EXTMATCH);
-}
-
-static bool is_size_of_integer(unsigned int size)
-{
-	return size == 1 || size == 2 || size == 4 || size == 8;
-}
-
-static enum dsu_ftrace_place place_of(const struct tep_format_field *field, const char *system)
-{
-	if (field->size == sizeof(uint32_t) && matches("__data_loc*", field->type))
-		return DSU_FTRACE_FROM_EVENT;
-	if (field->size == sizeof(uint32_t) && matches("__rel_loc*", field->type))
-		return DSU_FTRACE_FROM_FIELD;
-	/* A stack is declared with eight entries, and has any number. */
-	if (!field->size || (!strcmp(system, "ftrace") && !strcmp(field->name, "caller")))
-		return DSU_FTRACE_TO_THE_END;
-	return DSU_FTRACE_IN_PLACE;
-}
-
-static struct dsu_ftrace_field describe_field(const struct tep_format_field *from,
-					      const char *system, const char *name)
-{
-	struct dsu_ftrace_field field = { .place = place_of(from, system),
+	struct dsu_ftrace_field field = { .place = from->place,
 					  .offset = from->offset,
 					  .size = from->size };
-	bool is_array = from->flags & TEP_FIELD_IS_ARRAY || field.place != DSU_FTRACE_IN_PLACE ||
-			!is_size_of_integer(from->size);
 	bool is_pointer = strchr(from->type, '*');
-	unsigned int size = is_array ? from->elementsize : field.size;
 
+	/* A stack is declared with eight entries, and has any number. */
+	if (from->is_array && !strcmp(system, "ftrace") && !strcmp(from->name, "caller"))
+		field.place = DSU_FTRACE_TO_THE_END;
 	field.value = (struct dsu_value){
-		.name = name,
-		.type = from->flags & TEP_FIELD_IS_SIGNED && !is_pointer ? DSU_TYPE_SIGNED :
-									   DSU_TYPE_UNSIGNED,
-		.size = is_size_of_integer(size) ? size : 1,
-		.hex = is_pointer || (size >= sizeof(uint32_t) && matches(ADDRESSES, name)),
+		.name = from->name,
+		.type = from->is_signed && !is_pointer ? DSU_TYPE_SIGNED : DSU_TYPE_UNSIGNED,
+		.size = from->element_size,
+		.hex = is_pointer || (from->element_size >= sizeof(uint32_t) &&
+				      dsu_ftrace_matches(ADDRESSES, from->name)),
 		.span = 1,
 	};
-	if (is_array && matches("?(__@(data|rel)_loc )?(const )char?([[]*)", from->type))
+	if (from->is_array && dsu_ftrace_matches("?(const )char", from->type))
 		field.kind = DSU_FTRACE_TEXT;
-	else if (is_array)
+	else if (from->is_array)
 		field.kind = DSU_FTRACE_ARRAY;
-	else if (matches("const char \\*", from->type) && strcmp(system, "syscalls") != 0)
+	else if (!strcmp(from->type, "const char *") && strcmp(system, "syscalls") != 0)
 		field.kind = DSU_FTRACE_CONSTANT;
 	if (field.kind == DSU_FTRACE_TEXT || field.kind == DSU_FTRACE_CONSTANT)
-		field.value =
-			(struct dsu_value){ .name = name, .type = DSU_TYPE_STRING, .span = 1 };
+		field.value = (struct dsu_value){ .name = from->name,
+						  .type = DSU_TYPE_STRING,
+						  .span = 1 };
 	return field;
 }
 
@@ -93,11 +69,11 @@ static void add_field(struct dsu_timeline *timeline, struct dsu_ftrace_layout *l
 static void restore_argument(struct dsu_ftrace_field *field, const char *type,
 			     struct dsu_ftrace_abi abi)
 {
-	if (matches(SIGNED_32, type) && field->size == sizeof(int64_t)) {
+	if (dsu_ftrace_matches(SIGNED_32, type) && field->size == sizeof(int64_t)) {
 		field->offset += abi.is_big_endian ? sizeof(int32_t) : 0;
 		field->size = field->value.size = sizeof(int32_t);
 	}
-	if (matches(SIGNED_32, type) || matches(SIGNED_LONG, type))
+	if (dsu_ftrace_matches(SIGNED_32, type) || dsu_ftrace_matches(SIGNED_LONG, type))
 		field->value.type = DSU_TYPE_SIGNED;
 }
 
@@ -106,10 +82,10 @@ static void rename_for_scheduler(struct dsu_timeline *timeline, struct dsu_ftrac
 {
 	const char *name = field->value.name;
 
-	if (matches("?(*_)pid", name))
+	if (dsu_ftrace_matches("?(*_)pid", name))
 		field->value.name = dsu_timeline_own(
 			timeline, dsu_format("%.*stid", (int)(strlen(name) - strlen("pid")), name));
-	else if (matches("*prio", name))
+	else if (dsu_ftrace_matches("*prio", name))
 		field->bias = -DSU_LTTNG_PRIORITY_OFFSET;
 }
 
@@ -159,85 +135,69 @@ static void complete_fork(struct dsu_ftrace_class *class)
 	}
 }
 
-static bool is_sound(const struct tep_event *event)
+/* The fields' names point into @lines. The common fields are passed over. */
+static bool add_fields(struct dsu_ftrace_class *class, char *lines, const char *system)
 {
-	for (const struct tep_format_field *field = event->format.fields; field;
-	     field = field->next) {
-		if (field->offset < 0 || field->offset > DSU_FTRACE_PAYLOAD_MAX ||
-		    field->size < 0 || field->size > DSU_FTRACE_PAYLOAD_MAX || !field->type ||
-		    !field->name || !matches("+([A-Za-z0-9_])", field->name))
-			return false;
-	}
-	return event->id >= 0 && event->id <= UINT16_MAX && event->format.nr_fields <= FIELDS_MAX;
-}
-
-static void add_fields(struct dsu_ftrace_class *class, const struct tep_event *event,
-		       const char *system)
-{
-	struct dsu_timeline *timeline = class->trace->timeline;
-
-	for (const struct tep_format_field *from = event->format.fields; from; from = from->next) {
-		const char *name = dsu_timeline_own(timeline, strdup(from->name));
+	for (char *line;
+	     (line = strsep(&lines, "\n")) && !dsu_ftrace_matches("print fmt:*", line);) {
+		struct dsu_ftrace_declaration from;
 		struct dsu_ftrace_field field;
 
-		if (!name)
-			return;
-		field = describe_field(from, system, name);
+		if (*line != '\t')
+			continue;
+		if (!dsu_ftrace_parse_field(line, class->trace->abi.long_size, &from) ||
+		    class->own.fields.count == FIELDS_MAX)
+			return false;
+		if (from.offset < DSU_FTRACE_COMMON_SIZE ||
+		    dsu_ftrace_matches("common_*", from.name))
+			continue;
+		field = describe_field(&from, system);
 		if (field.place != DSU_FTRACE_TO_THE_END)
 			class->least_size = MAX(class->least_size, field.offset + field.size);
-		add_field(timeline, &class->own, field);
-		add_lttng_field(class, field, system, from->type);
+		add_field(class->trace->timeline, &class->own, field);
+		add_lttng_field(class, field, system, from.type);
 	}
-	if (class->trace->is_recording && !strcmp(event->name, "sched_process_fork"))
-		complete_fork(class);
+	return true;
 }
 
-static void add_class(struct dsu_ftrace *trace, const struct tep_event *event, const char *system,
-		      const char *name)
+/* This gives the place of the class with the format's id; NULL if there is none. */
+static struct dsu_ftrace_class **find_place(struct dsu_ftrace *trace, const char *format)
 {
-	struct dsu_timeline *timeline = trace->timeline;
-	struct dsu_ftrace_class *class = dsu_timeline_own(timeline, calloc(1, sizeof(*class)));
+	const char *line = strstr(format, "\nID: ");
+	unsigned long id = line ? strtoul(line + strlen("\nID: "), NULL, 10) : ULONG_MAX;
 
-	while (class && trace->classes.count <= (size_t)event->id && !timeline->out_of_memory)
-		timeline->out_of_memory |= !dsu_vector_push(&trace->classes, NULL);
-	if (!class || timeline->out_of_memory || trace->classes.items[event->id])
-		return;
-	trace->classes.items[event->id] = class;
-	class->trace = trace;
-	class->id = event->id;
-	class->own.name = dsu_timeline_own(timeline, strdup(name));
-	class->as_lttng.name =
-		trace->is_recording ?
-			class->own.name :
-			dsu_timeline_own(timeline, dsu_ftrace_lttng_name(system, name));
-	add_fields(class, event, system);
+	while (id <= UINT16_MAX && trace->classes.count <= id && !trace->timeline->out_of_memory)
+		trace->timeline->out_of_memory |= !dsu_vector_push(&trace->classes, NULL);
+	return id < trace->classes.count ? &trace->classes.items[id] : NULL;
 }
 
 bool dsu_ftrace_add_class(struct dsu_ftrace *trace, const char *system, const char *name,
 			  const char *format)
 {
-	/* libtraceevent's parser has static variables. */
-	static pthread_mutex_t parser = PTHREAD_MUTEX_INITIALIZER;
-	/* The way in which the kernel prints an event is not needed, and takes long to parse. */
-	__autofree char *fields = dsu_format(
-		"%.*s\nprint fmt: \"\"\n",
-		(int)((strstr(format, "\nprint fmt:") ?: strchr(format, 0)) - format), format);
-	struct tep_event *event = NULL;
-	struct tep_handle *tep;
-	bool is_taken;
+	struct dsu_ftrace_class **place = find_place(trace, format), *class;
+	struct dsu_timeline *timeline = trace->timeline;
+	char *lines;
 
-	pthread_mutex_lock(&parser);
-	tep = tep_alloc();
-	trace->timeline->out_of_memory |= !tep || !fields;
-	if (tep && fields) {
-		tep_set_long_size(tep, trace->abi.long_size);
-		/* In the subsystem "ftrace" it would take some events apart by rules of its own. */
-		tep_parse_format(tep, &event, fields, strlen(fields), "any");
+	if (!place || *place)
+		return place;
+	class = dsu_timeline_own(timeline, calloc(1, sizeof(*class)));
+	lines = dsu_timeline_own(timeline, strdup(format));
+	if (!class || !lines)
+		return true;
+	class->trace = trace;
+	class->id = place - trace->classes.items;
+	class->own.name = dsu_timeline_own(timeline, strdup(name));
+	class->as_lttng.name =
+		trace->is_recording ?
+			class->own.name :
+			dsu_timeline_own(timeline, dsu_ftrace_lttng_name(system, name));
+	if (!add_fields(class, lines, system)) {
+		free(class->own.fields.items);
+		free(class->as_lttng.fields.items);
+		return false;
 	}
-	is_taken = event && is_sound(event);
-	if (is_taken)
-		add_class(trace, event, system, name);
-	tep_free(tep);
-	pthread_mutex_unlock(&parser);
-	return is_taken;
+	if (trace->is_recording && !strcmp(name, "sched_process_fork"))
+		complete_fork(class);
+	*place = class;
+	return true;
 }

@@ -3,7 +3,6 @@
 #include "input/ftrace/tracecmd/decoder.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include "base/file.h"
 
@@ -97,22 +96,14 @@ static void take_uname(struct dsu_ftrace_session *session, const char *text)
 		*session->hostname = *session->release = *session->machine = 0;
 }
 
-/* The reader parses this again, so it gets only words that its parser is sure to take. */
+/* The library has moved an array's brackets from the name to the type. */
 static void put_field(FILE *out, const struct tep_format_field *field)
 {
-	const char *type = field->type ?: "", *bracket;
+	const char *type = field->type ?: "", *brackets = strchrnul(type, '[');
 
-	if (fnmatch("[A-Za-z_]*([A-Za-z0-9_ *])?([[]*[]])", type, FNM_EXTMATCH))
-		type = "unknown";
-	bracket = strchrnul(type, '[');
-	fprintf(out, "\tfield:%.*s", (int)(bracket - type), type);
-	if (*bracket && field->flags & TEP_FIELD_IS_DYNAMIC)
-		fputs("[]", out);
-	fprintf(out, " %s",
-		fnmatch("+([A-Za-z0-9_])", field->name, FNM_EXTMATCH) ? "unknown" : field->name);
-	if (*bracket && !(field->flags & TEP_FIELD_IS_DYNAMIC))
-		fprintf(out, field->arraylen ? "[%u]" : "[]", field->arraylen);
-	fprintf(out, ";\toffset:%u;\tsize:%u;\tsigned:%d;\n", field->offset, field->size,
+	fprintf(out, "\tfield:%.*s %s%s;\toffset:%u;\tsize:%u;\tsigned:%d;\n",
+		(int)(brackets - type), type, field->name,
+		field->flags & TEP_FIELD_IS_DYNAMIC ? "" : brackets, field->offset, field->size,
 		!!(field->flags & TEP_FIELD_IS_SIGNED));
 }
 
@@ -124,12 +115,7 @@ static void put_event(struct decoder *self, const struct tep_event *event)
 	FILE *out = open_memstream(&text, &size);
 
 	must(out);
-	fprintf(out, "%s%c%s%cname: event\nID: %d\nformat:\n", event->system, 0, event->name, 0,
-		event->id);
-	for (const struct tep_format_field *each = event->format.common_fields; each;
-	     each = each->next)
-		put_field(out, each);
-	fputc('\n', out);
+	fprintf(out, "%s%c%s%c\nID: %d\n", event->system, 0, event->name, 0, event->id);
 	for (const struct tep_format_field *each = event->format.fields; each; each = each->next)
 		put_field(out, each);
 	must(!fclose(out));
