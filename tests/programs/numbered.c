@@ -30,7 +30,7 @@ static void *work(void *number)
 
 int main(int argc, char **argv)
 {
-	long first = atol(argv[1]), end = first + atol(argv[2]);
+	long first = strtol(argv[1], NULL, 10), end = first + strtol(argv[2], NULL, 10);
 	pthread_t thread;
 
 	for (long number = first; number < end; number++) {
