@@ -130,7 +130,7 @@ def test_the_probe_that_dkms_built_records_without_being_asked_for(with_lttng: D
     assert "mend: sudo modprobe lttng-probe-dsu_pcie\n" in card.dsutrace("doctor").out
     card.dsutrace("record", "-k", "dsu_pcie_*", "-o", work / "run", build.firmware("counter", COUNT=10))
     assert own_guest.ask("exists", "/sys/module/lttng_probe_dsu_pcie")
-    assert "dsu_pcie_state" in subprocess.check_output(["babeltrace2", work / "run/lttng"], text=True)
+    assert "dsu_pcie_command_ENTER" in subprocess.check_output(["babeltrace2", work / "run/lttng"], text=True)
     # The kernel warns of a module that lacks the versions of LTTng's symbols.
     assert own_guest.warnings() == []
 
