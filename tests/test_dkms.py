@@ -98,7 +98,8 @@ def test_the_driver_does_without_lttng_modules_and_outlives_their_failure(packag
     assert system.installed() == {DRIVER}
 
     system.run("dpkg", "--purge", "dsutrace-dkms")
-    assert system.run("find", "/usr/src", "/lib/modules/", "/lib/modprobe.d/", "/var/lib/dkms", "-name", "*dsu*").stdout == ""
+    places = ["/usr/src", "/lib/modules/", "/lib/modprobe.d/", "/var/lib/dkms"]
+    assert system.run("find", *places, "-name", "*dsu*").stdout == ""
 
 
 def test_dkms_knows_the_oldest_kernel(package: Path, work: Path) -> None:
@@ -122,7 +123,8 @@ def test_a_new_kernel_gets_the_probe_after_lttng_modules(with_lttng: DkmsSystem)
 
 def test_the_probe_that_dkms_built_records_without_being_asked_for(with_lttng: DkmsSystem, own_guest: Guest, build,
                                                                    work: Path) -> None:
-    modules = shutil.copytree(with_lttng.changes / "usr/lib/modules" / with_lttng.release, work / "modules", symlinks=True)
+    modules = shutil.copytree(with_lttng.changes / "usr/lib/modules" / with_lttng.release, work / "modules",
+                              symlinks=True)
     loader = shutil.copy(with_lttng.changes / "usr/lib/modprobe.d/dsutrace.conf", work)
     own_guest.run("sh", "-ec", f"ln -sfn {modules} /lib/modules/$(uname -r); cp {loader} /lib/modprobe.d; "
                                "modprobe dsu_pcie")

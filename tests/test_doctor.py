@@ -23,14 +23,14 @@ def test_ftrace_is_enough_for_kernel_events(boot) -> None:
 
     # The recorder would mount tracefs. Doctor leaves it unmounted, even where mounts are shared.
     unmount = f"umount {TRACEFS}; umount -l /sys/kernel/debug"
-    report = doctor_after(guest, f"{unmount}; mount --make-rshared /; {DSUTRACE} doctor; test ! -e {TRACEFS}/events; exit",
-                          status=0)
+    script = f"{unmount}; mount --make-rshared /; {DSUTRACE} doctor; test ! -e {TRACEFS}/events; exit"
+    report = doctor_after(guest, script, status=0)
     assert "can be had through ftrace\n" in report
     report = doctor_after(guest, f"{unmount}; mount -t tmpfs none /sys/kernel", status=1)
     assert "cannot mount it" in report and "neither ftrace nor LTTng" in report
     assert "mount it for writing" in doctor_after(guest, f"mount -o remount,bind,ro {TRACEFS}", status=1)
-    report = doctor_after(guest, f"echo '[local] mono_raw boot' >/run/clocks; mount --bind /run/clocks {TRACEFS}/trace_clock",
-                          status=1)
+    script = f"echo '[local] mono_raw boot' >/run/clocks; mount --bind /run/clocks {TRACEFS}/trace_clock"
+    report = doctor_after(guest, script, status=1)
     assert "does not offer the clock mono" in report
 
 
@@ -45,7 +45,8 @@ def test_lockdown_refuses_what_doctor_says(boot) -> None:
     def allowed() -> list[str]:
         attempts = {
             "module": f"insmod {guest.driver} && rmmod dsu_pcie",
-            "resource": f"python3 -ISc \"import mmap, os; mmap.mmap(os.open('{card.sysfs}/resource2', os.O_RDWR), 4096)\"",
+            "resource": "python3 -ISc \"import mmap, os; "
+                        f"mmap.mmap(os.open('{card.sysfs}/resource2', os.O_RDWR), 4096)\"",
             "kprobe": f"echo p:tried vfs_read >>{TRACEFS}/kprobe_events && echo -:tried >>{TRACEFS}/kprobe_events",
             "ftrace": f"cat {TRACEFS}/trace_clock",
         }

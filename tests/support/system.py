@@ -29,8 +29,8 @@ class ScratchSystem:
 
     def hide(self, *packages: str) -> "ScratchSystem":
         """Deletes the files of the installed packages that match these patterns."""
-        listed = subprocess.check_output(["dpkg-query", "-W", "-f", "${db:Status-Status} ${binary:Package}\n", *packages],
-                                         text=True)
+        columns = "${db:Status-Status} ${binary:Package}\n"
+        listed = subprocess.check_output(["dpkg-query", "-W", "-f", columns, *packages], text=True)
         names = [line.split()[1] for line in listed.splitlines() if line.startswith("installed ")]
         files = subprocess.check_output(["dpkg-query", "-L", *names], text=True).splitlines()
         self.changes.mkdir(parents=True, exist_ok=True)
