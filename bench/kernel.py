@@ -25,6 +25,7 @@ def run(bench: Bench) -> None:
     compressed = version_7(plain)
     events = info(recording)["events"]
     assert events == info(compressed)["events"] == sum(b"] " in line for line in lines_of("trace-cmd", "report", plain))
+    print(f"  {events:,} events")
 
     peer = min(seconds("trace-cmd", "report", path) for path in (plain, compressed))
     jobs: list[tuple[str, list[Word], int | None]] = [
@@ -37,5 +38,5 @@ def run(bench: Bench) -> None:
     for what, arguments, target in jobs:
         ours = seconds(DSUTRACE, *arguments, makes=out)
         report(f"{what}: faster by", peer / ours, "times", at_least=target,
-               detail=f"{events / ours / 1e6:.1f} M events/s, trace-cmd {events / peer / 1e6:.2f}; {events / 1e6:.1f} M")
+               detail=f"{events / ours / 1e6:.1f} M events/s, trace-cmd {events / peer / 1e6:.2f}")
     remove(out)

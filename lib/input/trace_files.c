@@ -11,9 +11,7 @@
 #include "capture/parts.h"
 
 #define HEAD_SIZE 8
-#define TRACE_DAT_HEAD \
-	"\x17\x08"     \
-	"Dtraci"
+#define TRACE_DAT_HEAD "\027\010Dtraci"
 
 /* Packets of metadata in either byte order, the text of CTF 1.8, and CTF 2's JSON. */
 static const char *const metadata_heads[] = { "\x57\x1d\xd1\x75", "\x75\xd1\x1d\x57", "/* CTF 1",

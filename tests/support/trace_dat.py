@@ -36,11 +36,12 @@ class Kernel:
             lines.append(f"\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:{signed};\n")
             offset += size
         lines.insert(len(common), "\n")
-        self.formats[system].append(f'name: {name}\nID: {event_id}\nformat:\n{"".join(lines)}\nprint fmt: ""\n'.encode())
+        text = f'name: {name}\nID: {event_id}\nformat:\n{"".join(lines)}\nprint fmt: ""\n'
+        self.formats[system].append(text.encode())
 
         def make(thread, *values):
-            fixed, tail = b"", b""
-            for (declaration, size, _), value in zip((*common, *fields), (event_id, 0, 0, thread, *values), strict=True):
+            fixed, tail, values = b"", b"", (event_id, 0, 0, thread, *values)
+            for (declaration, size, _), value in zip((*common, *fields), values, strict=True):
                 if declaration.startswith(("__data_loc", "__rel_loc")):
                     place = offset + len(tail) - (len(fixed) + size if declaration.startswith("__rel_loc") else 0)
                     tail, value = tail + value + b"\0", (len(value) + 1) << 16 | place
@@ -67,10 +68,11 @@ class Kernel:
     def page(self, time, body, lost=0):
         """A `lost` of None is a loss of unknown size."""
         commit = len(body) | (MISSED if lost != 0 else 0) | (MISSED_STORED if lost else 0)
-        return self.number(time, 8) + self.number(commit, self.long_size) + body + self.number(lost or 0, self.long_size)
+        head = self.number(time, 8) + self.number(commit, self.long_size)
+        return head + body + self.number(lost or 0, self.long_size)
 
     def pages(self, entries):
-        """Each entry is a time and either data, or a list with the count of the events that were lost before the next."""
+        """An entry is a time with data, or with a list of one count: so many events were lost before the next."""
         pages, body, start, last, lost = [], b"", 0, 0, 0
         for time, data in entries:
             if body and (isinstance(data, list) or len(body + self.entry(time - last, data)) > PAGE_SIZE - 24):

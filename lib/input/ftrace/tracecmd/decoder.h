@@ -4,6 +4,7 @@
 #define DSU_INPUT_FTRACE_TRACECMD_DECODER_H
 
 #include <trace-cmd.h>
+#include <unistd.h>
 #include "base/vector.h"
 #include "input/ftrace/page.h"
 #include "input/ftrace/protocol.h"
@@ -37,7 +38,12 @@ struct decoder {
 };
 
 /* The program ends unless @holds. Its reader then reports the file. */
-void must(bool holds);
+static inline void must(bool holds)
+{
+	if (!holds)
+		_exit(EXIT_FAILURE);
+}
+
 /* This fills in the block's magic, size and checksum. */
 void put_block(struct decoder *self, struct dsu_ftrace_block block, const void *payload,
 	       size_t size);

@@ -13,12 +13,6 @@
 /* A garbled file can send the library into a loop. No sound request takes so many seconds. */
 #define PATIENCE_S 60
 
-void must(bool holds)
-{
-	if (!holds)
-		_exit(EXIT_FAILURE);
-}
-
 void put_block(struct decoder *self, struct dsu_ftrace_block block, const void *payload,
 	       size_t size)
 {
