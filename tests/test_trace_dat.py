@@ -9,8 +9,8 @@ import pytest
 
 from support.build import OFFLOAD
 from support.capture import epoch_offset
-from support.read import (babeltrace_events, check, comparable, dsutrace, events, everything, faults, info, merged,
-                          refusal)
+from support.read import (babeltrace_events, check, comparable, dsutrace, events, events_after_empty_packets,
+                          everything, faults, info, merged, refusal)
 from support.samples import sample
 from support.trace_dat import PAGE_SIZE, Event, Kernel, from_recording, reported, version_7
 from support.viewer import Viewer
@@ -116,6 +116,10 @@ def test_a_merge_keeps_every_event_and_every_loss(work):
     assert as_read(folder, path) == (truth, losses), "a merged trace and its source are not both read"
     window = merged(work / "window", "--begin", f"@{truth[500].ts}", "--end", f"@{truth[900].ts}", "-e", "texts", path)
     assert as_read(window)[0] == [e for e in truth[500:901] if e.name == "texts"]
+    rare = merged(work / "rare", "-e", "numbers", "-w", "tiny == 3", path)
+    assert info(rare)["lost"] == info(folder)["lost"]
+    for each in (folder, window, rare):
+        assert events_after_empty_packets(each) == 0
 
 
 def test_arrays_constants_and_text_that_is_none_come_through(work):

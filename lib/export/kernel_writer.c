@@ -25,6 +25,8 @@ struct dsu_kernel_stream {
 	/* This holds the events of the open packet in memory. It is all zeroes before the first. */
 	struct dsu_output out;
 	struct packet_head head;
+	/* The open packet reports a loss. */
+	bool has_loss;
 };
 
 static void append_packet(struct dsu_kernel_writer *writer, struct dsu_kernel_stream *stream)
@@ -52,6 +54,12 @@ static void close_packet(struct dsu_kernel_writer *writer, struct dsu_kernel_str
 	stream->out.at = stream->out.start;
 	stream->head.timestamp_begin = stream->head.timestamp_end;
 	stream->head.packet_seq_num++;
+	stream->has_loss = false;
+}
+
+static bool must_be_written(const struct dsu_kernel_stream *stream)
+{
+	return stream->out.at != stream->out.start || !stream->head.packet_seq_num;
 }
 
 void dsu_kernel_writer_open(struct dsu_kernel_writer *writer, const struct dsu_ftrace *trace,
@@ -84,23 +92,25 @@ static uint64_t clock_value(const struct dsu_kernel_writer *writer, int64_t ts)
 }
 
 /*
- * CTF puts lost events between the end of one packet and the end of the next, and so that one stays
- * empty. A gap in the packets' numbers is a loss of unknown size.
+ * CTF puts lost events between the end of one packet and the end of the next, so that one gets only
+ * the first event after the loss. It must have one: Trace Compass ends a stream at an empty packet,
+ * unless that is the first. A gap in the packets' numbers is a loss of unknown size.
  */
 static void put_loss(struct dsu_kernel_writer *writer, struct dsu_kernel_stream *stream,
 		     const struct dsu_event *note)
 {
 	uint64_t count = dsu_event_number(note, "count");
-	int64_t until = dsu_sum_ns(note->ts, dsu_event_number(note, "duration_ns"));
+	int64_t until = dsu_sum_ns(note->ts, dsu_note_duration(note));
 
-	close_packet(writer, stream);
+	if (must_be_written(stream))
+		close_packet(writer, stream);
 	stream->head.timestamp_end = MAX(clock_value(writer, until), stream->head.timestamp_end);
 	stream->head.events_discarded += count;
 	if (!count) {
 		stream->head.timestamp_begin = stream->head.timestamp_end;
 		stream->head.packet_seq_num++;
 	}
-	close_packet(writer, stream);
+	stream->has_loss = true;
 }
 
 static inline void put_value(struct dsu_output *out, const struct dsu_value *value)
@@ -165,7 +175,7 @@ void dsu_kernel_writer_put(struct dsu_kernel_writer *writer, struct dsu_ftrace_s
 		put_fields(&stream->out, from, &class->as_lttng);
 	else
 		dsu_put_bytes(&stream->out, event->payload, event->size);
-	if (unlikely(stream->out.at - stream->out.start >= PACKET_FULL))
+	if (unlikely(stream->out.at - stream->out.start >= PACKET_FULL || stream->has_loss))
 		close_packet(writer, stream);
 }
 
@@ -178,7 +188,7 @@ struct dsu_error *dsu_kernel_writer_close(struct dsu_kernel_writer *writer)
 		if (!writer->err && !stream->out.start)
 			open_stream(writer, i,
 				    clock_value(writer, writer->trace->timeline->first_ts));
-		if (stream->out.at != stream->out.start || !stream->head.packet_seq_num)
+		if (must_be_written(stream) || stream->has_loss)
 			close_packet(writer, stream);
 		dsu_error_free(dsu_output_close(&stream->out));
 	}

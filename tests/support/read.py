@@ -89,6 +89,19 @@ def babeltrace_events(*paths):
             if isinstance(message, bt2._EventMessageConst)]
 
 
+def events_after_empty_packets(folder):
+    """Trace Compass never gets to these: it ends a stream at an empty packet, unless that is the first."""
+    packets, count = collections.defaultdict(list), 0
+    for message in bt2.TraceCollectionMessageIterator(str(folder)):
+        if isinstance(message, bt2._PacketBeginningMessageConst):
+            packets[message.packet.stream.addr].append(0)
+        elif isinstance(message, bt2._EventMessageConst):
+            sizes = packets[message.event.stream.addr]
+            sizes[-1] += 1
+            count += 0 in sizes[1:]
+    return count
+
+
 def babeltrace_lines(path, *options):
     done = subprocess.run(["babeltrace2", *options, path], capture_output=True, check=True)
     return done.stdout.decode(errors="replace").split("\n")[:-1]
