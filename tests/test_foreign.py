@@ -9,7 +9,7 @@ import pytest
 
 from support.perfetto import Perfetto
 from support.read import (babeltrace_events, babeltrace_lines, check, column, comparable, dsutrace, events,
-                          everything, faults, info, merged)
+                          events_after_empty_packets, everything, faults, info, merged)
 
 pytestmark = pytest.mark.lengthy
 TRACES = os.environ.get("DSU_TEST_TRACES")
@@ -125,3 +125,12 @@ def test_real_traces_agree_with_babeltrace(work, name, count, lost):
 def test_traces_of_different_boots_are_named():
     paths = [Path(TRACES) / name for name in ("multi-domains", "lttng-tracefile-rotation")]
     assert "different boots" in dsutrace("info", *paths).stderr
+
+
+@needs_traces
+@pytest.mark.parametrize("selection", [("-e", "sched_process_exit,sched_process_fork"), ("--begin", "2s")])
+def test_a_selection_leaves_no_empty_packet_at_which_trace_compass_would_stop(work, selection):
+    trace = Path(TRACES) / "lttng-tracefile-rotation"
+    folder = merged(work / "merged", *selection, trace)
+    assert comparable(events(folder)) == comparable(events(*selection, trace)) != []
+    assert events_after_empty_packets(folder) == 0

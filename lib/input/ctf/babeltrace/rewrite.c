@@ -17,6 +17,14 @@ struct filter {
 	const bt_packet *packet;
 	bool in_stream;
 	uint64_t last_cycles, packet_end;
+	/*
+	 * These wait their turn. The first @released are to be written. The others are the edges of at
+	 * most two packets that have had no event.
+	 */
+	const bt_message *waiting[4];
+	size_t waiting_count, released;
+	/* The next packet is not the stream's first, and need not report a loss. */
+	bool may_drop_packet;
 };
 
 static void note_time(struct filter *self, const bt_clock_snapshot *snapshot)
@@ -127,6 +135,44 @@ static const bt_message *next_kept(struct filter *self, bt_self_message_iterator
 	return kept;
 }
 
+static const bt_message *take_waiting(struct filter *self)
+{
+	const bt_message *first = self->waiting[0];
+
+	self->waiting_count--;
+	for (size_t i = 0; i < self->waiting_count; i++)
+		self->waiting[i] = self->waiting[i + 1];
+	return first;
+}
+
+/*
+ * Trace Compass ends a stream at an empty packet, unless that is the first. So empty ones are left
+ * out, but for the last, and for those between whose ends a loss lies.
+ */
+static void add_waiting(struct filter *self, const bt_message *message)
+{
+	bt_message_type type = bt_message_get_type(message);
+	bool ends = type == BT_MESSAGE_TYPE_PACKET_END;
+
+	while (self->waiting_count > 1 && (ends || type == BT_MESSAGE_TYPE_EVENT))
+		bt_message_put_ref(take_waiting(self));
+	if (type == BT_MESSAGE_TYPE_PACKET_BEGINNING ? !self->may_drop_packet :
+						       !ends || !self->waiting_count)
+		self->released = self->waiting_count + 1;
+	self->waiting[self->waiting_count++] = message;
+	self->may_drop_packet = ends;
+}
+
+static const bt_message *next_written(struct filter *self, bt_self_message_iterator *iterator)
+{
+	for (const bt_message *kept; !self->released && (kept = next_kept(self, iterator));)
+		add_waiting(self, kept);
+	if (!self->waiting_count)
+		return NULL;
+	self->released = (self->released ?: self->waiting_count) - 1;
+	return take_waiting(self);
+}
+
 static bt_message_iterator_class_next_method_status next(bt_self_message_iterator *iterator,
 							 bt_message_array_const batch,
 							 uint64_t room, uint64_t *count)
@@ -134,7 +180,7 @@ static bt_message_iterator_class_next_method_status next(bt_self_message_iterato
 	struct filter *self = bt_self_message_iterator_get_data(iterator);
 
 	for (*count = 0; *count < room; ++*count) {
-		batch[*count] = next_kept(self, iterator) ?: close_what_is_open(self, iterator);
+		batch[*count] = next_written(self, iterator) ?: close_what_is_open(self, iterator);
 		if (!batch[*count])
 			break;
 		follow(self, batch[*count]);
@@ -164,6 +210,8 @@ static void finish(bt_self_message_iterator *iterator)
 {
 	struct filter *self = bt_self_message_iterator_get_data(iterator);
 
+	while (self->waiting_count)
+		bt_message_put_ref(take_waiting(self));
 	bt_packet_put_ref(self->packet);
 	release_stream(&self->stream);
 }
