@@ -102,11 +102,12 @@ def test_a_boards_own_trace_is_mapped_with_every_type_of_field(make_board, build
               if isinstance(message, bt2._EventMessageConst) and message.event.name == "tick"]
     text = metadata(
         {"frequency": BARECTF_HZ}, flag={**integer(8), "type": "fixed-length-boolean"},
-        maybe={"type": "optional", "selector-field-location": {"path": ["flag"]}, "field-class": integer(8)},
-        size=integer(8), data={"type": "dynamic-length-blob", "length-field-location": {"path": ["size"]}},
+        size=integer(8), maybe={"type": "optional", "selector-field-location": {"path": ["size"]},
+                                "selector-field-ranges": [[1, 255]], "field-class": integer(8)},
+        data={"type": "dynamic-length-blob", "length-field-location": {"path": ["size"]}},
         pair={"type": "static-length-blob", "length": 2}, bits={**integer(8), "type": "fixed-length-bit-array"},
         long={"type": "variable-length-unsigned-integer"})
-    payloads = [b"\1\7\3abcde\x81\xac\2", b"\0\0fg\1\5"]
+    payloads = [b"\1\3\7abcde\x81\xac\2", b"\0\0fg\1\5"]
     two = ctf.write(work / "two", text, ctf.packet(list(map(ctf.event, cycles, payloads)), ctf.counters(0)))
     expected = [{"flag": True, "maybe": 7, "size": 3, "data": list(b"abc"), "pair": list(b"de"), "bits": 0x81,
                  "long": 300},
@@ -115,6 +116,18 @@ def test_a_boards_own_trace_is_mapped_with_every_type_of_field(make_board, build
     assert [(e["ts"], e["fields"]) for e in events("-e", "tick", run, two)] == list(zip(times, expected))
     assert_merged_as_printed(work / "ctf", run, two)
     assert info(work / "ctf")["sync"]["bound_ns"] == info(run, two)["sync"]["bound_ns"] > 0
+
+
+@needs_2_1
+def test_a_field_that_a_boolean_makes_optional_is_read_and_merged_whole(work):
+    """Babeltrace 2.1.1 cannot write one, so a selection cannot be merged."""
+    text = metadata(flag={**integer(8), "type": "fixed-length-boolean"}, maybe={
+        "type": "optional", "selector-field-location": {"path": ["flag"]}, "field-class": integer(8)})
+    trace = ctf.write(work / "two", text, ctf.packet([ctf.event(1, b"\1\7"), ctf.event(2, b"\0")], ctf.counters(0)))
+    assert column(events(trace), "maybe") == [7, None]
+    assert_merged_as_printed(work / "ctf", trace)
+    done = dsutrace("merge", "-o", work / "selection", "--begin", "@2", trace, status=None)
+    assert "cannot write" in done.stderr if done.returncode else len(babeltrace_events(work / "selection")) == 1
 
 
 @needs_2_1

@@ -1,17 +1,25 @@
 # SPDX-License-Identifier: MIT
 """CTF that would crash a reader or mislead it. The traces are written here, so the right values are known."""
+import re
 import struct
 
 import pytest
 
 from support import ctf
 from support.ctf import counters, event, metadata, packet, tick, ticks, write
+from support.ctf_2 import READS_CTF_2
 from support.read import (babeltrace_events, check, column, dsutrace, events, everything, faults, info, merged,
                           refusal)
 
 BARE = "/* CTF 1.8 */\n" + ctf.TYPES + "trace { major = 1; minor = 8; byte_order = le; };\n"
 NEXT_LINE = BARE.count("\n") + 1
 ABORTS = BARE + "stream { event.context := struct { u8 count; u8 tags[count]; }; };\n"
+
+
+def merged_times(*arguments, status):
+    """Babeltrace 2.1 aborts on a stream that has a clock and no times in its packets, so there only we can read it."""
+    folder = merged(*arguments, status=status)
+    return [e["ts"] for e in (events(folder, status=None) if READS_CTF_2 else babeltrace_events(folder))]
 
 
 def losses(*arguments, status=0):
@@ -37,7 +45,8 @@ def test_a_crash_of_babeltrace_costs_that_trace_alone(work, command):
         write(work / "run" / name, metadata(), ticks(3, 4000, cpu=ord(name)))
     write(work / "run/middle", ABORTS, b"\0")
     done = dsutrace(*command.format(work).split(), work / "run", status=3)
-    assert "middle/metadata" in done.stderr and "SIGABRT" in done.stderr
+    # Babeltrace 2.0 crashes on the metadata, and 2.1 on the stream.
+    assert re.search(r"middle/(metadata.*SIGABRT|stream0.*SIGSEGV)", done.stderr)
     assert command != "print" or done.stdout.count("tick") == 24000
 
 
@@ -101,21 +110,26 @@ event { name = e; };"""
     assert [e["ts"] for e in events(trace, status=3)] == [ms * 10**6 for ms in kept]
     assert losses(trace, status=3) == [len(times) - len(kept)]
     assert f"time goes back by {6 - times[2]}" in dsutrace("check", trace, status=1).stdout
-    assert [e["ts"] for e in babeltrace_events(merged(work / "out", trace, status=3))] == [ms * 10**6 for ms in kept]
+    assert merged_times(work / "out", trace, status=3) == [ms * 10**6 for ms in kept]
 
 
-@pytest.mark.parametrize("bits", [8, 12, 32])
-def test_narrow_counters_wrap(work, bits):
+@pytest.mark.parametrize("bits, order", [(8, "le"), (12, "le"), (12, "be"), (32, "le")])
+def test_narrow_counters_wrap(work, bits, order):
     steps, top = [0, 200, 0, 100, 255, 1], 2**bits
-    context = "".join(f"integer {{ size = {bits}; align = 1; }} {name};"
+    context = "".join(f"integer {{ size = {bits}; align = 1; byte_order = {order}; }} {name};"
                       for name in ("events_discarded", "packet_seq_num"))
-    stream = b"".join(packet([tick(k)], ((top - 250 + sum(steps[:k + 1])) % top + (top - 2 + k) % top * top).to_bytes(
-        bits // 4, "little")) for k in range(len(steps)))
+
+    def both(first, second):
+        return ((first + second * top).to_bytes(bits // 4, "little") if order == "le" else
+                (first * top + second).to_bytes(bits // 4, "big"))
+
+    stream = b"".join(packet([tick(k)], both((top - 250 + sum(steps[:k + 1])) % top, (top - 2 + k) % top))
+                      for k in range(len(steps)))
     trace = write(work / "trace", metadata(context=context), stream)
-    # What the first packet has counted is of unknown age, unless its number says that it is not the first.
-    expected = [0] * (bits == 12) + [200, 100, 255, 1]
+    # The number of the first packet says that it is not the stream's first, so what it has counted is no loss.
+    expected = [200, 100, 255, 1]
     assert losses(trace) == expected and info(trace)["lost"] == 556
-    assert losses(merged(work / "out", "-e", "tick", trace))[-4:] == expected[-4:]
+    assert losses(merged(work / "out", "-e", "tick", trace)) == expected
 
 
 def test_losses_are_counted_in_the_first_packet_and_after_a_garbled_one(work):
@@ -123,6 +137,7 @@ def test_losses_are_counted_in_the_first_packet_and_after_a_garbled_one(work):
              for k, discarded in enumerate([3, 3, 10])]
     assert losses(write(work / "trace", metadata(), b"".join(parts)), status=3) == [3, 7, 0]
     assert faults(check(write(work / "first", metadata(), parts[0]), status=1)) == {"loss"}
+    assert losses(merged(work / "out", "-e", "tick", work / "first")) == [3]
     assert losses(write(work / "snapshot", metadata(), parts[2])) == []
 
 
@@ -169,7 +184,7 @@ stream { id = 0; event.header := struct { u8 id; narrow timestamp; };
     trace, status = write(work / "trace", text, stream), 3 if garbled else 0
     times = [n * 10000 for n in range(30) if not garbled or n not in (13, 14)]
     assert [e["ts"] for e in events(trace, status=status)] == times
-    assert [e["ts"] for e in babeltrace_events(merged(work / "out", "-e", "tick", trace, status=status))] == [
+    assert merged_times(work / "out", "-e", "tick", trace, status=status) == [
         time for time in times if not garbled or time != 120000]
 
 

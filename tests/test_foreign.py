@@ -19,7 +19,8 @@ METADATA = """/* CTF 1.8 */
 typealias integer { size = 8; align = 8; signed = false; } := u8;
 trace { major = 1; minor = 8; byte_order = be; };
 clock { name = c; freq = 1000; offset_s = 100; };
-stream { event.header := struct { integer { size = 32; align = 8; map = clock.c.value; } timestamp; }; };
+typealias integer { size = 32; align = 8; map = clock.c.value; } := time;
+stream { packet.context := struct { time timestamp_begin; }; event.header := struct { time timestamp; }; };
 event { name = "odd name"; fields := struct {
     enum : u8 { zero, one } tag;
     variant <tag> { string zero; floating_point { exp_dig = 11; mant_dig = 53; align = 8; } one; } either;
@@ -76,7 +77,7 @@ def assert_agrees_with_babeltrace(path):
 def test_every_field_type_comes_through(work):
     (work / "odd").mkdir()
     (work / "odd/metadata").write_text(METADATA)
-    (work / "odd/stream").write_bytes(b"\0\0\0\5\0hi\0\2\xff\x21\1\2\3\4ab\0\0" + b"\0\0\0\6\1" +
+    (work / "odd/stream").write_bytes(bytes(4) + b"\0\0\0\5\0hi\0\2\xff\x21\1\2\3\4ab\0\0" + b"\0\0\0\6\1" +
                                       struct.pack(">d", 0.1) + b"\0\5\6\7\10wxyz")
     assert_agrees_with_babeltrace(work / "odd")
     assert column(events(work / "odd"), "either") == ["hi", 0.1]

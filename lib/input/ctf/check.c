@@ -365,6 +365,10 @@ static void begin_packet(struct dsu_ctf_stream *stream, const struct dsu_ctf_rec
 		self->has_gap |= before->file == packet->file &&
 				 before->offset + before->size != packet->offset;
 	}
+	if (packet && !self->has_begun && !self->events.exists && dsu_ctf_has_discarded(packet))
+		self->events = (struct dsu_ctf_discard){
+			true, record->time, { DSU_CTF_UNKNOWN, packet->facts[DSU_CTF_END] }
+		};
 	self->latest_time = record->time == DSU_CTF_UNKNOWN ?
 				    UINT64_MAX :
 				    dsu_ctf_latest_time(&stream->packets, self->next, record->time,

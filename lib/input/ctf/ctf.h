@@ -119,6 +119,8 @@ uint64_t dsu_ctf_latest_time(const dsu_ctf_packets *packets, size_t index, uint6
 /* This gives what was lost between two packets if their narrow @counter has wrapped, and else 0. */
 uint64_t dsu_ctf_count_wrapped(const struct dsu_ctf_packet *before,
 			       const struct dsu_ctf_packet *packet, enum dsu_ctf_fact counter);
+/* This says whether @packet has counted any discarded events. Babeltrace 2.1 does not tell of a first one's. */
+bool dsu_ctf_has_discarded(const struct dsu_ctf_packet *packet);
 
 /* This gives @end, which may be that of one of @packets, or the beginning of the next if that is earlier. */
 uint64_t dsu_ctf_trim_end(const dsu_ctf_packets *packets, uint64_t end);

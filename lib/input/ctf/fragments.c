@@ -146,20 +146,18 @@ static uint64_t alignment_of(struct walk *walk, json_object *class, int depth)
 static void note_role(struct walk *walk, json_object *class, const char *role)
 {
 	uint64_t size = number_of(class, "length");
-	bool is_usable = !walk->is_adrift && walk->bits % CHAR_BIT == 0 && size % CHAR_BIT == 0 &&
-			 size <= 64 && is_fixed(class) && !member(class, "bit-order");
+	bool is_usable = !walk->is_adrift && is_fixed(class) && !member(class, "bit-order");
 
 	for (size_t i = 0; role && i < DSU_CTF_FIELDS; i++) {
 		if (!roles[i] || strcmp(role, roles[i]) != 0)
 			continue;
 		walk->widths.bits[i] = MIN(size, 64);
-		if (is_usable)
-			walk->head.fields[i] =
-				(struct dsu_ctf_field){ walk->bits / CHAR_BIT, size / CHAR_BIT,
-							has(class, "byte-order", "big-endian") };
+		if (is_usable && dsu_ctf_place_field(&walk->head, i, walk->bits, size,
+						     has(class, "byte-order", "big-endian")))
+			continue;
 		/* The packets can be found without their times and counters. */
-		else if (i != DSU_CTF_BEGIN && i != DSU_CTF_END && i != DSU_CTF_DISCARDED &&
-			 i != DSU_CTF_SEQUENCE)
+		if (i != DSU_CTF_BEGIN && i != DSU_CTF_END && i != DSU_CTF_DISCARDED &&
+		    i != DSU_CTF_SEQUENCE)
 			walk->is_unusual = true;
 	}
 }
@@ -231,6 +229,16 @@ void dsu_ctf_find_layout_in_fragments(const char *metadata, struct dsu_ctf_layou
 	if (!understood)
 		layout->heads.count = 0;
 	json_object_put(all);
+}
+
+bool dsu_ctf_has_whole_fragments(const char *folder)
+{
+	__autofree char *metadata = dsu_ctf_metadata(folder);
+	json_object *all = metadata ? parse(metadata) : NULL;
+	bool is_whole = find(all, "data-stream-class", NULL);
+
+	json_object_put(all);
+	return is_whole;
 }
 
 /* This takes over @value. */

@@ -11,6 +11,8 @@
 
 /* This is dsu_ctf_find_layout() for CTF 2. */
 void dsu_ctf_find_layout_in_fragments(const char *metadata, struct dsu_ctf_layout *layout);
+/* This says whether @folder has metadata that describes streams, and does not end inside a fragment. */
+bool dsu_ctf_has_whole_fragments(const char *folder);
 
 struct dsu_ctf_changes {
 	/* If this is set, each clock is 0 at so many nanoseconds after its origin. */

@@ -382,6 +382,20 @@ static void parse_environment(struct parser *parser, struct dsu_ctf_layout *layo
 	layout->has_exact_ends |= is_lttng && major == 2 && minor >= 11;
 }
 
+bool dsu_ctf_place_field(struct dsu_ctf_head *head, unsigned int field, uint64_t offset,
+			 uint64_t bits, bool big_endian)
+{
+	bool is_counter = field == DSU_CTF_DISCARDED || field == DSU_CTF_SEQUENCE;
+	uint64_t before = offset % CHAR_BIT, size = howmany(before + bits, CHAR_BIT);
+
+	if (bits > 64 - before || (!is_counter && (before || bits % CHAR_BIT)))
+		return false;
+	head->fields[field] =
+		(struct dsu_ctf_field){ offset / CHAR_BIT, size, big_endian, bits,
+					big_endian ? size * CHAR_BIT - before - bits : before };
+	return true;
+}
+
 /* The header gives the magic number and the stream's ids, and the context the rest. */
 static bool add_head(const struct parser *parser, const struct stream *stream,
 		     struct dsu_ctf_layout *layout)
@@ -396,16 +410,14 @@ static bool add_head(const struct parser *parser, const struct stream *stream,
 		struct member member = (in_header ? &parser->header : &stream->context)->members[i];
 
 		member.offset += in_header ? 0 : start;
-		if (member.size && (member.offset % CHAR_BIT || member.size % CHAR_BIT ||
-				    member.size > 64 || member.is_adrift)) {
-			/* The packets can be found without their times and counters. */
-			if (in_header || i == DSU_CTF_PACKET_BITS || i == DSU_CTF_CONTENT_BITS)
-				return false;
+		if (!member.size ||
+		    (!member.is_adrift &&
+		     dsu_ctf_place_field(&head, i, member.offset, member.size,
+					 (member.order ?: parser->order) == ORDER_BIG)))
 			continue;
-		}
-		head.fields[i] =
-			(struct dsu_ctf_field){ member.offset / CHAR_BIT, member.size / CHAR_BIT,
-						(member.order ?: parser->order) == ORDER_BIG };
+		/* The packets can be found without their times and counters. */
+		if (in_header || i == DSU_CTF_PACKET_BITS || i == DSU_CTF_CONTENT_BITS)
+			return false;
 	}
 	/* A member that is not understood may align the context to as much as 64 bits. */
 	if (stream->context.opaque && parser->header.size % 64)

@@ -19,6 +19,8 @@ enum {
 struct dsu_ctf_field {
 	uint16_t offset, size;
 	bool big_endian;
+	/* A counter may share its bytes. It has so many bits, and so many lie below it. */
+	uint8_t bits, shift;
 };
 
 /* The header and the context of the packets of one class of streams. */
@@ -46,6 +48,9 @@ struct dsu_ctf_layout {
 	const char *frequency_of_zero;
 };
 
+/* This notes the place of a @field, given in bits. False says that it cannot be read there. */
+bool dsu_ctf_place_field(struct dsu_ctf_head *head, unsigned int field, uint64_t offset,
+			 uint64_t bits, bool big_endian);
 void dsu_ctf_find_layout(const char *metadata, struct dsu_ctf_layout *layout);
 void dsu_ctf_layout_free(struct dsu_ctf_layout *layout);
 /* This gives the width of a field of the packets of a class of streams, or 0 if it is not known. */

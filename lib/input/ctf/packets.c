@@ -38,7 +38,7 @@ static uint64_t load(const uint8_t *bytes, struct dsu_ctf_field field)
 	for (int i = 0; i < field.size; i++)
 		value = value << CHAR_BIT |
 			bytes[field.offset + (field.big_endian ? i : field.size - 1 - i)];
-	return value;
+	return field.bits ? value >> field.shift & dsu_low_bits(field.bits) : 0;
 }
 
 /* A time of fewer than 64 bits is only a part of the clock's value, and is left unknown. */
@@ -157,7 +157,7 @@ static bool swallows_another(const struct survey *survey, const struct dsu_ctf_p
 /* A number of fewer than 64 bits may wrap. */
 static bool counts_down(const struct dsu_ctf_packet *a, const struct dsu_ctf_packet *b)
 {
-	return a->head == b->head && a->head->fields[DSU_CTF_SEQUENCE].size == sizeof(uint64_t) &&
+	return a->head == b->head && a->head->fields[DSU_CTF_SEQUENCE].bits == 64 &&
 	       a->facts[DSU_CTF_SEQUENCE] > b->facts[DSU_CTF_SEQUENCE];
 }
 
@@ -431,12 +431,18 @@ uint64_t dsu_ctf_latest_time(const dsu_ctf_packets *packets, size_t index, uint6
 uint64_t dsu_ctf_count_wrapped(const struct dsu_ctf_packet *before,
 			       const struct dsu_ctf_packet *packet, enum dsu_ctf_fact counter)
 {
-	unsigned int bits = packet->head ? packet->head->fields[counter].size * CHAR_BIT : 0;
+	unsigned int bits = packet->head ? packet->head->fields[counter].bits : 0;
 
 	if (!bits || bits == 64 || packet->facts[counter] >= before->facts[counter])
 		return 0;
 	return (packet->facts[counter] - before->facts[counter] - (counter == DSU_CTF_SEQUENCE)) &
 	       dsu_low_bits(bits);
+}
+
+bool dsu_ctf_has_discarded(const struct dsu_ctf_packet *packet)
+{
+	return packet->facts[DSU_CTF_DISCARDED] &&
+	       packet->facts[DSU_CTF_DISCARDED] != DSU_CTF_UNKNOWN;
 }
 
 uint64_t dsu_ctf_trim_end(const dsu_ctf_packets *packets, uint64_t end)

@@ -101,7 +101,17 @@ static bool keeps_loss(const struct job *job, struct copy *copy,
 	return loss->count && touches_window(job, copy, record->time, loss->until);
 }
 
-/* Babeltrace 2.1 overlooks a loss if its counter wraps. */
+static uint64_t count_untold_events(const struct copy *copy, const struct dsu_ctf_packet *before)
+{
+	if (before)
+		return dsu_ctf_count_wrapped(before, copy->packet, DSU_CTF_DISCARDED);
+	if (!dsu_ctf_has_discarded(copy->packet))
+		return 0;
+	return dsu_ctf_count_discarded(copy->stream, DSU_CTF_RECORD_LOST_EVENTS, DSU_CTF_UNKNOWN,
+				       true);
+}
+
+/* Babeltrace 2.1 overlooks a loss if its counter wraps, and that of a stream's first packet. */
 static void add_untold_losses(const struct job *job, struct copy *copy, uint64_t begin,
 			      struct dsu_ctf_verdict *verdict)
 {
@@ -111,9 +121,10 @@ static void add_untold_losses(const struct job *job, struct copy *copy, uint64_t
 	while (copy->next < packets->count && packets->items[copy->next]->left_out)
 		copy->next++;
 	copy->packet = packet = copy->next < packets->count ? packets->items[copy->next++] : NULL;
-	if (before && packet && !copy->told_events &&
-	    touches_window(job, copy, before->facts[DSU_CTF_END], packet->facts[DSU_CTF_END])) {
-		verdict->loss.count = dsu_ctf_count_wrapped(before, packet, DSU_CTF_DISCARDED);
+	if (packet && !copy->told_events &&
+	    touches_window(job, copy, before ? before->facts[DSU_CTF_END] : begin,
+			   packet->facts[DSU_CTF_END])) {
+		verdict->loss.count = count_untold_events(copy, before);
 		verdict->loss.until =
 			verdict->loss.count ? mapped_end(job, copy, packet->facts[DSU_CTF_END]) : 0;
 		copy->is_lossy |= !!verdict->loss.count;
@@ -255,6 +266,15 @@ static struct dsu_error *copy_metadata(const dsu_strings *folders, const char *f
 	return errnum ? dsu_fail_errno(errnum, "%s", path) : NULL;
 }
 
+/* The sink writes the metadata last. After that, Babeltrace 2.1.1 aborts if a field is a BLOB. */
+static bool has_finished(const struct dsu_ctf_trace *trace, const char *path,
+			 const struct dsu_ctf_answer *answer)
+{
+	return answer->reply.status == DSU_CTF_DONE ||
+	       (answer->reply.status == DSU_CTF_CRASHED && trace->is_version_2 &&
+		dsu_ctf_has_whole_fragments(path));
+}
+
 static struct dsu_error *attempt(struct job job, const dsu_strings *folders, const char *path)
 {
 	struct dsu_ctf_reading *reading = job.trace->reading;
@@ -273,7 +293,7 @@ static struct dsu_error *attempt(struct job job, const dsu_strings *folders, con
 					     copy_metadata(folders, path);
 	dsu_ctf_stop_decoders(&reading->decoders);
 	err = err ?: dsu_timeline_failure(reading->timeline);
-	if (!err && answer && answer->reply.status != DSU_CTF_DONE)
+	if (!err && answer && !has_finished(job.trace, path, answer))
 		err = failure_of_sink(path, answer);
 	free(answer);
 	free(view.bytes.items);

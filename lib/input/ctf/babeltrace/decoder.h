@@ -78,7 +78,7 @@ const bt_message *amend_message(bt_self_message_iterator *iterator, const bt_str
 				const bt_message *message, const struct dsu_ctf_verdict *verdict);
 /*
  * This takes one of the losses that the verdict @of_packet adds, as a message, or gives NULL if none is
- * left. The packet before has ended at @from.
+ * left. It begins at @from.
  */
 const bt_message *take_added_loss(bt_self_message_iterator *iterator, const bt_stream *stream,
 				  struct dsu_ctf_verdict *of_packet, uint64_t from);

@@ -15,7 +15,7 @@ struct filter {
 	size_t next, count;
 	/* This is still open, and must be closed if the stream ends in damage. */
 	const bt_packet *packet;
-	bool in_stream;
+	bool in_stream, has_packet_end;
 	uint64_t last_cycles, packet_end;
 	/*
 	 * These wait their turn. The first @released are to be written. The others are the edges of at
@@ -106,6 +106,22 @@ static void ask_reader(struct filter *self)
 	receive(self->verdicts, self->count * sizeof(*self->verdicts));
 }
 
+/* This gives a loss that is to stand before the next message, if there is one. */
+static const bt_message *next_added(struct filter *self, bt_self_message_iterator *iterator)
+{
+	bt_message_type type = bt_message_get_type(self->messages[self->next]);
+	struct dsu_ctf_verdict *verdict = &self->verdicts[self->next];
+
+	if (type == BT_MESSAGE_TYPE_PACKET_END) {
+		self->packet_end = verdict->time;
+		self->has_packet_end = true;
+	}
+	if (type != BT_MESSAGE_TYPE_PACKET_BEGINNING)
+		return NULL;
+	return take_added_loss(iterator, self->stream.stream, verdict,
+			       self->has_packet_end ? self->packet_end : verdict->time);
+}
+
 static const bt_message *next_kept(struct filter *self, bt_self_message_iterator *iterator)
 {
 	const bt_message *kept = NULL;
@@ -115,13 +131,7 @@ static const bt_message *next_kept(struct filter *self, bt_self_message_iterator
 			ask_reader(self);
 		if (!self->count)
 			break;
-		if (bt_message_get_type(self->messages[self->next]) ==
-		    BT_MESSAGE_TYPE_PACKET_BEGINNING)
-			kept = take_added_loss(iterator, self->stream.stream,
-					       &self->verdicts[self->next], self->packet_end);
-		else if (bt_message_get_type(self->messages[self->next]) ==
-			 BT_MESSAGE_TYPE_PACKET_END)
-			self->packet_end = self->verdicts[self->next].time;
+		kept = next_added(self, iterator);
 		if (kept)
 			break;
 		if (self->verdicts[self->next].keep) {
