@@ -172,15 +172,16 @@ static unsigned int close_around(unsigned int first, unsigned int last)
 	return first;
 }
 
+/* A preloaded liblttng-ust-fd may have this call too, and refuses the usual last of ~0U. */
 static int program_close_range(unsigned int first, unsigned int last, int flags)
 {
 	if (first > last || flags & ~CLOSE_RANGE_UNSHARE)
-		return close_range(first, last, flags);
+		return (int)syscall(SYS_close_range, first, last, flags);
 	/* An empty range, so that the thread gets its own table before anything is closed. */
-	if (flags && close_range(UINT_MAX, UINT_MAX, flags))
+	if (flags && syscall(SYS_close_range, UINT_MAX, UINT_MAX, flags))
 		return -1;
 	first = close_around(first, last);
-	return first > last ? 0 : close_range(first, last, 0);
+	return first > last ? 0 : (int)syscall(SYS_close_range, first, last, 0);
 }
 
 static void program_closefrom(int first)
