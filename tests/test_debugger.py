@@ -248,7 +248,8 @@ monitor events 2""")
 @pytest.mark.parametrize("command, message", [
     ("monitor enable app:visti", "nearest: app:visit"), ("monitor enable", "usage: monitor enable GLOB"),
     ("monitor watch 8 1", "outside the memory"), ("monitor watch 0x10000000 256 1", "from -128 to 255"),
-    ("monitor evnts", "monitor help"), ("print *(int *)8", "Cannot access memory"), ("set $pc = 8", "E01"),
+    ("monitor evnts", "monitor help"), ("print *(int *)8", "Cannot access memory"),
+    ("set $pc = 8", "Could not write register"),
 ])
 def test_a_wrong_command_fails_and_the_firmware_runs_on(image, debug, command, message):
     assert message in debug(image, command, gdb_status=1)[0]

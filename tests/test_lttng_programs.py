@@ -77,7 +77,7 @@ if not os.fork():
     os.closerange(3, 1 << 20)
     os._exit(library.run((ctypes.c_char_p * 2)(b"closefrom")))
 exit(os.wait()[1])"""
-    assert_all_is_there(trace_plainly(lttng, sys.executable, "-c", script), ["closefrom"], 1)
+    assert_all_is_there(trace_plainly(lttng, sys.executable, "-Wignore", "-c", script), ["closefrom"], 1)
 
 
 def test_a_session_that_starts_later_reaches_a_daemon(lttng, build, work):

@@ -11,7 +11,7 @@ from support.capture import (BOOT_ID_AT, EPOCH_OFFSET_AT, HEADER, SAMPLE, epoch_
                              write_chunks)
 from support.hpc_formats import Paje
 from support.mpi import elsewhere, messages_of, mpi_program, mpirun, recorded, table
-from support.read import babeltrace_events, check, events, grouped, info, merged
+from support.read import babeltrace_events, check, events, everything, grouped, info, merged
 from support.viewer import Browser, Viewer
 
 pytestmark = pytest.mark.lengthy
@@ -86,7 +86,7 @@ def test_clocks_that_drift_and_wall_clocks_that_are_wrong(build, host, work):
     assert window == [e for e in items if begin <= e["rel_ns"] <= end]
     assert events(*sorted(job.iterdir())) == items
     copy = merged(work / "merged", job)
-    assert sorted(e["ts"] for e in babeltrace_events(copy)) == [e["ts"] for e in items]
+    assert sorted(e["ts"] for e in babeltrace_events(copy)) == [e["ts"] for e in everything(job)]
     assert info(copy)["sync"] == info(job)["sync"] and table("ranks", copy) == table("ranks", job)
 
 

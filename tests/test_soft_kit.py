@@ -75,7 +75,9 @@ def stores_on_risc_v(host, work, image):
               for place, width, offset, base in re.findall(
                   r"^ *(\w+):.*\ss([bhw])\s+\w+,(-?\d+)\(x(\d+)\)",
                   host.run("riscv64-unknown-elf-objdump", "-d", "-Mnumeric", image.elf).out, re.MULTILINE)}
-    reports = image.run("-singlestep", "-d", "cpu,nochain", "-D", work / "log", "-dfilter",
+    has_old_name = "-singlestep" in host.run("qemu-system-riscv32", "-help").out
+    one_by_one = ["-singlestep"] if has_old_name else ["-accel", "tcg,one-insn-per-tb=on"]
+    reports = image.run(*one_by_one, "-d", "cpu,nochain", "-D", work / "log", "-dfilter",
                         ",".join(f"{place:#x}+1" for place in stores), rounds=1)
     start, size = reports["memory"]
     for state in (work / "log").read_text().split(" pc ")[1:]:
