@@ -40,6 +40,10 @@ $(GUEST)/%/release:
 	$(call say,GET)
 	$(Q)tests/guest/fetch-kernel $* $(@D)
 
+$(GUEST)/5.10/release:
+	$(call say,GET)
+	$(Q)tests/release/fetch-oldest-kernel $(@D)
+
 $(GUEST)/%/lttng/built: $(GUEST)/%/release
 	$(Q)tests/guest/build-lttng $(GUEST)/$*
 

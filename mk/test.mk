@@ -47,7 +47,8 @@ test-debian-12:
 test-debian-13:
 	$(Q)tests/release/fresh-root trixie
 
-test-packages: examples $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs $(BUILD)/sysroot/arm64/fetched
+test-packages: examples $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs $(BUILD)/sysroot/arm64/fetched \
+	$(addprefix $(GUEST)/5.10/,kmod/dsu_pcie.ko initramfs lender/lender.ko) $(GUEST)/6.1/lender/lender.ko
 	$(Q)$(PYTEST) -m release $(PYTEST_FLAGS)
 
 $(BUILD)/sysroot/%/fetched: tests/release/fetch-sysroot

@@ -14,8 +14,9 @@ from support.truth import assert_inside_round_trips
 pytestmark = pytest.mark.guest
 # The kernel is told to leave this memory alone.
 CARVE_OUT = 0x30000000
-IOMMU = "6.12", f"intel_iommu=on iommu.strict=1 memmap=1M${CARVE_OUT:#x}"
-REAL_TIME = "rt", "swiotlb=force"
+# Linux 5.10 knows only the first way to ask for strict mode.
+IOMMU = f"intel_iommu=on,strict iommu.strict=1 memmap=1M${CARVE_OUT:#x}"
+BOUNCING = "swiotlb=force"
 # The root port reports these. The first is fatal, and resets the link.
 FATAL, NOT_FATAL = "DLP", "COMP_TIME"
 # Prints how the first page of a lent node is cached, before and after an mprotect().
@@ -35,18 +36,18 @@ for _ in range(2):
 @pytest.fixture(scope="module", autouse=True)
 def own_guests(booted):
     yield
-    for key in booted.keys() & {IOMMU, REAL_TIME}:
+    for key in [key for key in booted if key[1] in (IOMMU, BOUNCING)]:
         booted.pop(key).close()
 
 
-@pytest.fixture
-def iommu(boot):
-    return boot(IOMMU[0], arguments=IOMMU[1])
+@pytest.fixture(params=["6.12", *(pytest.param(series, marks=pytest.mark.release) for series in ("6.1", "5.10"))])
+def iommu(boot, request):
+    return boot(request.param, arguments=IOMMU)
 
 
 @pytest.fixture
 def real_time(boot):
-    return boot(REAL_TIME[0], arguments=REAL_TIME[1])
+    return boot("rt", arguments=BOUNCING)
 
 
 @pytest.fixture

@@ -52,7 +52,7 @@ static ssize_t job_store(struct device *dev, struct device_attribute *attr, cons
 static DEVICE_ATTR_WO(job);
 
 static struct attribute *mydrv_attrs[] = { &dev_attr_job.attr, NULL };
-ATTRIBUTE_GROUPS(mydrv);
+static const struct attribute_group mydrv_group = { .attrs = mydrv_attrs };
 
 static void mydrv_ring(struct device *dev)
 {
@@ -89,6 +89,9 @@ static int mydrv_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return -ENODEV;
 	mutex_init(&board->lock);
 	pci_set_drvdata(pdev, board);
+	err = devm_device_add_group(&pdev->dev, &mydrv_group);
+	if (err)
+		return err;
 
 	loan = dsu_lend(&pdev->dev, &terms);
 	if (IS_ERR(loan))
@@ -105,7 +108,6 @@ static struct pci_driver mydrv_driver = {
 	.name = KBUILD_MODNAME,
 	.id_table = mydrv_ids,
 	.probe = mydrv_probe,
-	.dev_groups = mydrv_groups,
 };
 module_pci_driver(mydrv_driver);
 
