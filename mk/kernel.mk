@@ -34,7 +34,7 @@ module:
 
 guest: $(KERNELS:%=$(GUEST)/%/kmod/dsu_pcie.ko) $(KERNELS:%=$(GUEST)/%/initramfs) \
 	$(KERNELS:%=$(GUEST)/%/uio/board_uio.ko) $(addprefix $(GUEST)/rt/,kmod/dsu_pcie.ko initramfs) \
-	$(GUEST)/6.12/lender/lender.ko
+	$(GUEST)/6.12/lender/lender.ko $(GUEST)/rt/late_irq/late_irq.ko
 
 $(GUEST)/%/release:
 	$(call say,GET)
@@ -70,6 +70,9 @@ endef
 
 $(GUEST)/%/uio/board_uio.ko: $(GUEST)/%/release $(wildcard $(TEST_DRIVER)/uio/*)
 	$(call kbuild_for_tests,uio)
+
+$(GUEST)/%/late_irq/late_irq.ko: $(GUEST)/%/release $(wildcard $(TEST_DRIVER)/late_irq/*)
+	$(call kbuild_for_tests,late_irq)
 
 $(GUEST)/%/lender/lender.ko: $(GUEST)/%/kmod/dsu_pcie.ko $(wildcard $(TEST_DRIVER)/lender/*)
 	$(call kbuild_for_tests,lender,DSUTRACE=$(CURDIR) KBUILD_EXTRA_SYMBOLS=$(abspath $(<D))/Module.symvers)

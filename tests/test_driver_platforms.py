@@ -116,18 +116,18 @@ def test_a_storm_masks_no_vector_for_good_on_preempt_rt(real_time):
     real_time.expect_warning("No irq handler for vector|RT throttling activated")
     card = real_time.plug()
     vectors = real_time.ask("list", f"{card.sysfs}/msi_irqs")
-    # The tracepoint lengthens the handler, so that more interrupts come while it runs.
-    real_time.write("/sys/kernel/tracing/set_event", "dsu_pcie:dsu_pcie_irq")
+    real_time.run("insmod", real_time.kernel / "late_irq/late_irq.ko")
     # Under emulation the storm would seldom reach the usual budget.
     real_time.write("/sys/module/dsu_pcie/parameters/irq_budget", "1")
     card.misbehave("storm")
-    wait_until(lambda: card.counter("throttles") > 100, "throttling", 60)
+    wait_until(lambda: card.counter("throttles") > 20, "throttling")
+    assert int(real_time.read("/sys/module/late_irq/parameters/raised")) > 10
     before = interrupts()
     assert len(before) == 2
-    wait_until(lambda: all(a < b for a, b in zip(before, interrupts())), "both vectors", 60)
+    wait_until(lambda: all(a < b for a, b in zip(before, interrupts())), "both vectors")
     card.misbehave("no")
     real_time.write("/sys/module/dsu_pcie/parameters/irq_budget", "64")
-    real_time.write("/sys/kernel/tracing/set_event", "")
+    real_time.run("rmmod", "late_irq")
 
 
 def test_surprise_removal(iommu, build, drive, ticker, work):
