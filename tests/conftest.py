@@ -42,7 +42,7 @@ def pytest_runtest_makereport(item):
     report = (yield).get_result()
     if report.failed and GuestDied.__name__ not in report.longreprtext:
         report.sections += [(f"Console of the {guest.series} guest", guest.recent_console())
-                            for guest in item.stash.get(GUESTS, [])]
+                            for guest in item.stash.get(GUESTS, []) if guest.console.exists()]
 
 
 @pytest.fixture(scope="session")
