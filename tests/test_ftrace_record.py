@@ -183,6 +183,20 @@ def test_the_next_recorder_removes_what_a_killed_guardian_left_and_spares_the_li
     assert numbers_in(work / "living") == numbers_in(work / "next") == list(range(10))
 
 
+def test_another_tools_stop_is_undone_and_is_a_loss(stock, numbered, work):
+    recorder = start(stock, work / "out", *NUMBERS)
+    instance = min(stock.ask("list", f"{TRACEFS}/instances"))
+    count_on_cpu(stock, numbered, 0, 0, 100)
+    stock.write(f"{TRACEFS}/instances/{instance}/tracing_on", "0")
+    wait_until(lambda: stock.read(f"{TRACEFS}/instances/{instance}/tracing_on") == "1\n", "tracing to go on")
+    count_on_cpu(stock, numbered, 0, 100, 100)
+    wait_for_number(work / "out", 199)
+    stock.write(f"{TRACEFS}/instances/{instance}/set_event", "!syscalls:sys_enter_ioprio_get")
+    assert "another tool stopped" in recorder.signal(signal.SIGINT).wait().err
+    assert [e["fields"].get("who", "lost") for e in everything("-s", "kernel/cpu0", work / "out")] == \
+        [*range(100), "lost", *range(100, 200), "lost"]
+
+
 def test_a_flight_recorder_writes_only_its_dumps_and_counts_what_it_left_out(stock, numbered, work):
     recorder = start(stock, work / "out", "--flight", "1M", *NUMBERS, *SMALL_BUFFER)
     count_on_cpu(stock, numbered, 0, 0, 5000)

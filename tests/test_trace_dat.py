@@ -12,7 +12,7 @@ from support.capture import epoch_offset
 from support.read import (babeltrace_events, check, comparable, dsutrace, events, events_after_empty_packets,
                           everything, faults, info, merged, refusal)
 from support.samples import sample
-from support.trace_dat import PAGE_SIZE, Event, Kernel, from_recording, reported, version_7
+from support.trace_dat import PAGE_SIZE, Event, Kernel, from_recording, reported, trace_cmd, version_7
 from support.viewer import Viewer
 
 NAMES = {17: "worker", 4_000_000: "a b-c"}
@@ -160,6 +160,18 @@ def test_a_trace_dat_lines_up_with_a_capture_and_says_that_the_boot_is_assumed(w
         assert table("--spans", *inputs) == table("--spans", recording)
         assert table("--threads", *inputs) == [row | {"pid": None} for row in table("--threads", recording)]
     assert not info(path)["sync"]["assumed"] and not info(recording)["sync"]["assumed"]
+
+
+def test_the_same_events_from_two_tracers_are_refused_and_pieces_in_a_row_are_not(work, real):
+    _, recording, path = real
+    for inputs in ([recording, path], [path, version_7(path)], [merged(work / "merged", recording), path]):
+        for command in (["check"], ["stats"], ["merge", "-o", work / "both"]):
+            assert "count twice" in dsutrace(*command, *inputs, status=1).stderr
+    trace_cmd("split", "-i", path, "-o", work / "piece", "-r", "-m", "100")
+    pieces = sorted(work.glob("piece*"))
+    assert len(pieces) > 3 and info(*pieces)["events"] == sum(len(reported(piece)[0]) for piece in pieces)
+    assert info(merged(work / "calls", "-e", "sys_*", path), merged(work / "others", "-s", "card0,kernel", "-e",
+                                                                    "sched_*,io:*", recording))["events"] > 500
 
 
 def test_every_reader_takes_a_trace_dat(host, work, real):

@@ -38,7 +38,8 @@ static void put_environment(struct dsu_output *out, const struct dsu_ftrace *tra
 	dsu_put(out,
 		"env {\n\tdomain = \"kernel\";\n\tsysname = \"Linux\";\n"
 		"\ttracer_name = \"lttng-modules\";\n\ttracer_major = 2;\n\ttracer_minor = 13;\n"
-		"\ttracer_patchlevel = 0;\n\tdsutrace_recorded_with = \"ftrace\";\n");
+		"\ttracer_patchlevel = 0;\n");
+	put_setting(out, DSU_CTF_RECORDED_WITH, "ftrace");
 	put_setting(out, "hostname", trace->session.hostname);
 	put_setting(out, "kernel_release", trace->session.release);
 	put_setting(out, "kernel_version", trace->session.kernel_version);

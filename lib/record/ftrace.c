@@ -43,14 +43,43 @@ struct dsu_ftrace {
 	/* These are copies, which can be read without the lock. */
 	_Atomic uint64_t events, lost, size;
 	_Atomic bool is_full, has_failed;
-	bool names_were_missed;
+	/* This guards the next two: whether we want tracing on, and whether it was off at the end. */
+	pthread_mutex_t switching;
+	bool is_on, ended_unseen;
+	bool names_were_missed, was_stopped;
 	/* The kernel counts the misses of kprobes also while tracing is off. */
 	uint64_t early_probe_misses, probe_misses;
 };
 
 void dsu_ftrace_switch_off(struct dsu_ftrace *self)
 {
+	pthread_mutex_lock(&self->switching);
+	self->ended_unseen |= self->is_on && !tracefs_trace_is_on(self->instances.events);
+	self->is_on = false;
 	tracefs_trace_off(self->instances.events);
+	pthread_mutex_unlock(&self->switching);
+}
+
+static void mark_stop(struct dsu_ftrace *self)
+{
+	self->was_stopped = true;
+	for (unsigned int i = 0; i < self->cpu_count; i++)
+		self->cpus[i].flags |= DSU_FTRACE_LOST_UNKNOWN;
+}
+
+/* 'trace-cmd stop -a' stops every instance. The gap begins after what the buffers still hold. */
+static void undo_foreign_stop(struct dsu_ftrace *self)
+{
+	pthread_mutex_lock(&self->switching);
+	if (self->is_on && !tracefs_trace_is_on(self->instances.events)) {
+		for (unsigned int i = 0; !self->drain.is_flight_recorder && i < self->cpu_count;
+		     i++)
+			dsu_ftrace_cpu_drain(&self->cpus[i], DSU_NEVER);
+		mark_stop(self);
+		tracefs_trace_on(self->instances.threads);
+		tracefs_trace_on(self->instances.events);
+	}
+	pthread_mutex_unlock(&self->switching);
 }
 
 /* Gives the most bytes that any CPU had. Without @writes, only the threads are followed. */
@@ -65,6 +94,7 @@ static uint64_t drain(struct dsu_ftrace *self, bool writes, int64_t until)
 		if (writes)
 			dsu_ftrace_threads_write(self->threads, self->names_limit);
 	}
+	undo_foreign_stop(self);
 	for (unsigned int i = 0; writes && i < self->cpu_count; i++) {
 		uint64_t before = self->output.size;
 
@@ -284,6 +314,7 @@ struct dsu_error *dsu_ftrace_start(const struct dsu_record_plan *plan, struct ds
 			   .is_flight_recorder = plan->flight_size },
 		.buffer_size = dsu_plan_kernel_buffer_size(&plan->lttng),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.switching = PTHREAD_MUTEX_INITIALIZER,
 	};
 	sem_init(&self->quit, false, 0);
 	DSU_TRY(self->output.folder ? require_kernels_clock() : dsu_no_memory());
@@ -299,7 +330,11 @@ struct dsu_error *dsu_ftrace_start(const struct dsu_record_plan *plan, struct ds
 	self->drain.size_of_enabled = dsu_ftrace_size_of_enabled(self->instances.events);
 	DSU_TRY(start_thread(self));
 	self->early_probe_misses = dsu_ftrace_missed_probes(&self->instances);
-	return dsu_ftrace_set(self->instances.events, "tracing_on", "1");
+	DSU_TRY(dsu_ftrace_set(self->instances.events, "tracing_on", "1"));
+	pthread_mutex_lock(&self->switching);
+	self->is_on = true;
+	pthread_mutex_unlock(&self->switching);
+	return NULL;
 }
 
 struct dsu_ftrace_progress dsu_ftrace_progress(const struct dsu_ftrace *self)
@@ -344,6 +379,10 @@ struct dsu_error *dsu_ftrace_stop(struct dsu_ftrace *self)
 		drain(self, true, DSU_NEVER);
 		write_last_names(self, DSU_NEVER);
 	}
+	if (self->ended_unseen ||
+	    (!self->drain.was_cleared &&
+	     dsu_ftrace_size_of_enabled(self->instances.events) < self->drain.size_of_enabled))
+		mark_stop(self);
 	for (unsigned int i = 0; i < self->cpu_count; i++)
 		dsu_ftrace_cpu_end(&self->cpus[i], i ? 0 : self->probe_misses);
 	self->names_were_missed = dsu_ftrace_threads_were_missed(self->threads);
@@ -365,8 +404,8 @@ void dsu_ftrace_summarise(const struct dsu_ftrace *self)
 	if (counts->skipped)
 		sprintf(left_out, ", %" PRIu64 " left out", counts->skipped);
 	dsu_say("ftrace: %" PRIu64 " events, %" PRIu64 " lost%s%s, %s%s", counts->events,
-		counts->lost, counts->was_cleared ? " and perhaps more" : "", left_out,
-		dsu_size_label(self->output.size).text,
+		counts->lost, counts->was_cleared || self->was_stopped ? " and perhaps more" : "",
+		left_out, dsu_size_label(self->output.size).text,
 		counts->lost > self->probe_misses ? "; raise --kernel-buffer-size" : "");
 	if (self->probe_misses)
 		dsu_say("ftrace: %" PRIu64 " of the lost are hits of a kprobe that interrupted "
@@ -374,7 +413,9 @@ void dsu_ftrace_summarise(const struct dsu_ftrace *self)
 			self->probe_misses);
 	if (counts->was_cleared)
 		dsu_say("ftrace: the kernel emptied the buffers, as it does when a traced module is "
-			"unloaded");
+			"unloaded or another tool resets them");
+	if (self->was_stopped)
+		dsu_say("ftrace: another tool stopped our instance, or some of its events went away");
 	if (self->names_were_missed)
 		dsu_say("ftrace: news of some threads was lost, so they may lack their names");
 	if (counts->is_flight_recorder && counts->skipped)

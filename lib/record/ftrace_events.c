@@ -207,7 +207,8 @@ static struct dsu_error *add_kprobe(struct writer *writer, const char *group, co
 		return dsu_ftrace_failure(NULL, "kprobe_events", errno);
 	return dsu_fail(
 		DSU_ERROR_NOT_FOUND,
-		"--kprobe: the kernel cannot probe '%s'; /proc/kallsyms lists its functions%s",
+		"--kprobe: the kernel cannot probe '%s'; name one function of /proc/kallsyms "
+		"that is not in kprobes/blacklist of debugfs%s",
 		place, strchr(place, '+') ? ", and an offset must be that of an instruction" : "");
 }
 

@@ -56,6 +56,9 @@ struct dsu_class {
 	const struct dsu_class_ops *ops;
 	/* The input that has made the class may keep anything here for its operations. */
 	void *private;
+	/* A host's tracer sets these: the time base of its input, and what LTTng calls the event. */
+	const struct dsu_time_base *input;
+	const char *lttng_name;
 	/* Its part of the timeline's field names. */
 	size_t first_field, field_count;
 	/* So many of them, at the end, only say who emitted the event, and fill no slot of a role. */

@@ -15,6 +15,8 @@ struct dsu_kernel {
 	uint8_t priority_offset;
 	/* It gives the scheduler's own state of a thread, and not the one that the kernel reports. */
 	bool has_raw_states;
+	/* ftrace has recorded it, though a merge may have made CTF of it since. */
+	bool is_from_ftrace;
 };
 
 /* What an input's times are counted from. */

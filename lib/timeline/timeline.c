@@ -2,6 +2,8 @@
 /* The batches and the direct feeds, as one stream. */
 #include "timeline/timeline.h"
 
+#include "timeline/overlaps.h"
+
 #define DIRECT_STEPS_PER_PROGRESS 4096
 
 void *dsu_timeline_own(struct dsu_timeline *timeline, void *memory)
@@ -148,6 +150,8 @@ const struct dsu_event *dsu_timeline_step_slowly(struct dsu_timeline *timeline)
 		report_progress(timeline, direct_time);
 	timeline->direct_taken = true;
 	event = dsu_tournament_winner(&timeline->direct_feeds);
+	if (unlikely(timeline->may_overlap))
+		dsu_watch_for_overlap(timeline, event);
 	if (likely(!event->source->first_thread) || event->thread ||
 	    event->ts > event->source->first_thread_until)
 		return event;
@@ -203,6 +207,7 @@ struct dsu_timeline *dsu_timeline_new(void)
 struct dsu_error *dsu_timeline_start(struct dsu_timeline *timeline)
 {
 	dsu_timeline_align(timeline);
+	timeline->may_overlap = dsu_inputs_may_overlap(timeline);
 	DSU_TRY(dsu_timeline_failure(timeline));
 	if (!dsu_batches_start(&timeline->batches, &timeline->damage) ||
 	    !dsu_tournament_start(&timeline->direct_feeds))
@@ -252,6 +257,7 @@ void dsu_timeline_close(struct dsu_timeline *timeline)
 	free(timeline->units.items);
 	free(timeline->carried.items);
 	dsu_table_free(&timeline->unit_names, false);
+	dsu_table_free(&timeline->turns, false);
 	free(timeline->releases.items);
 	free(timeline->bases.items);
 	free(timeline->classes.items);

@@ -113,6 +113,9 @@ struct dsu_timeline {
 	/* Each says why an input was put on the common clock without proof. */
 	dsu_strings assumptions;
 	bool mixes_origins;
+	/* These are for overlaps.h. */
+	bool may_overlap;
+	struct dsu_table turns;
 	bool out_of_memory;
 	/* A reader that cannot go on sets this message, which ends the events and fails the reading. */
 	const char *reader_failure;

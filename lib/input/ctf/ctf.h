@@ -16,7 +16,8 @@
 /* In the environment of a trace whose times a merge has mapped. */
 #define DSU_CTF_BOUND "dsutrace_bound_ns"
 #define DSU_CTF_HOST "dsutrace_host"
-/* In the environment of a trace that a merge has made of a trace.dat. */
+/* In the environment of a trace that a merge has made of ftrace's events. */
+#define DSU_CTF_RECORDED_WITH "dsutrace_recorded_with"
 #define DSU_CTF_FTRACE_CLOCK "dsutrace_ftrace_clock"
 #define DSU_CTF_MAGIC 0xc1fc1fc1
 

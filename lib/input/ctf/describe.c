@@ -44,6 +44,7 @@ static void describe_kernel(struct dsu_kernel *kernel, const struct dsu_ctf_trac
 		 environment_text(trace, is_perf ? "release" : "kernel_release"));
 	if (strcmp(environment_text(trace, "tracer_name"), "lttng-modules") != 0)
 		return;
+	kernel->is_from_ftrace = !strcmp(environment_text(trace, DSU_CTF_RECORDED_WITH), "ftrace");
 	/* That is the kernel's MAX_RT_PRIO. */
 	kernel->priority_offset = 100;
 	/* LTTng has followed the kernel's report since 2.9.15, 2.10.12 and 2.11. */
@@ -237,6 +238,8 @@ static bool take_class(struct dsu_ctf_class *self, struct dsu_ctf_cursor *in)
 	find_members(self, name);
 	class->ops = &dsu_ctf_class_ops;
 	class->private = self;
+	class->input = &self->trace->base;
+	class->lttng_name = class->name;
 	class->field_count = timeline->field_names.count - class->first_field;
 	return true;
 }

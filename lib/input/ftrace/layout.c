@@ -7,7 +7,7 @@
 
 #define FIELDS_MAX 256
 /* LTTng and the kernel show these in hex, like pointers. */
-#define ADDRESSES "@(?(__probe_|parent_)ip|func|caller|call_site|?(*_)addr?(ess))"
+#define ADDRESSES "@(?(__probe_?(ret_)|parent_)ip|?(__probe_)func|caller|call_site|?(*_)addr?(ess))"
 /* ftrace stores each argument of a system call as a long, and without its sign. */
 #define SIGNED_32 "?(const )@(int|?(__)s32|@(pid|clockid|timer|key|key_serial|mqd|rwf)_t)"
 #define SIGNED_LONG "?(const )@(long|?(l)off_t|ssize_t)"

@@ -159,6 +159,8 @@ static void publish_class(struct dsu_ftrace *trace, struct dsu_ftrace_class *sel
 		timeline->out_of_memory |=
 			!dsu_vector_push(&timeline->field_names, dsu_ftrace_contexts[i].name);
 	class->private = self;
+	class->input = &trace->base;
+	class->lttng_name = self->as_lttng.name;
 	class->field_count = timeline->field_names.count - class->first_field;
 	class->emitter_fields = class->field_count - shown->fields.count;
 	self->class = class;
@@ -232,6 +234,7 @@ struct dsu_error *dsu_ftrace_add_feeds(struct dsu_input *input, struct dsu_timel
 	trace->base.hz = NSEC_PER_SEC;
 	trace->base.offset = trace->base.own_offset;
 	trace->base.kernel.priority_offset = trace->is_recording ? DSU_LTTNG_PRIORITY_OFFSET : 0;
+	trace->base.kernel.is_from_ftrace = true;
 	input->base = &trace->base;
 	dsu_timeline_add_base(timeline, &trace->base);
 	trace->lost = add_class(trace, dsu_notes[DSU_NOTE_LOST].name, &dsu_notes[DSU_NOTE_LOST]);
