@@ -12,7 +12,8 @@ DATE_OPTION, CLOCK_OPTION = 1, 4
 HEADER_EVENT = b"# compressed entry header\n"
 BLOCK = struct.Struct("<IIIHHQQq")
 EVENT_BLOCK, STRINGS_BLOCK, THREADS_BLOCK = 3, 4, 6
-LINE = re.compile(r"(?:\w+: )? *(.*)-(\d+) +\[(\d+)\] +(\d+)\.(\d{9}): (\w+): *(.*)")
+# A newer trace-cmd prints the latency flags after the CPU.
+LINE = re.compile(r"(?:\w+: )? *(.*)-(\d+) +\[(\d+)\] *\S* +(\d+)\.(\d{9}): (\w+): *(.*)")
 
 Event = collections.namedtuple("Event", "ts cpu thread procname name fields")
 
