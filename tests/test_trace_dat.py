@@ -256,6 +256,7 @@ def test_no_damage_crashes_a_reader_and_no_cut_passes(work, version):
         assert dsutrace("merge", "-o", work / f"merged{turn}", path, status=None).returncode in (0, 1, 3)
 
 
+@pytest.mark.guest
 def test_what_trace_cmd_records_beside_us_lines_up_and_agrees(boot, work):
     """The second buffer has the driver's events, whose messages must fit the card's in time."""
     guest = boot("6.12")
