@@ -10,7 +10,7 @@ from support.trace_dat import from_recording, version_7
 from .harness import Bench, Word, remove, report, seconds
 from .readers import lines_of
 
-ROUNDS, TARGET = "200000", 15
+ROUNDS, TARGET = "300000", 15
 
 
 def run(bench: Bench) -> None:

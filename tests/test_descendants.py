@@ -160,7 +160,7 @@ def test_a_recorder_within_a_recorder_keeps_its_command(family, intercept, work)
 
 @pytest.mark.lengthy
 def test_a_stopped_recorder_holds_nobody_up_and_the_losses_are_counted(family):
-    recorder = family.spawn("1z5000(X4)(X4)", "--thread-buffer-size", "16K")
+    recorder = family.spawn("1zw5000(X4)(X4)", "--thread-buffer-size", "16K")
     family.wait_for_calls(5009)
     recorder.signal(signal.SIGCONT).wait()
     assert family.accounted() == 10002 and info(family.folder)["lost"] > 8000
@@ -169,7 +169,7 @@ def test_a_stopped_recorder_holds_nobody_up_and_the_losses_are_counted(family):
 
 @pytest.mark.lengthy
 def test_a_program_that_gave_up_joining_is_untraced(family):
-    recorder = family.spawn("1sz.x4")
+    recorder = family.spawn("1szwx4")
     family.wait_for_calls(5)
     recorder.signal(signal.SIGCONT).wait()
     assert {note["reason"] for note in family.untraced()} == {"it is linked statically",

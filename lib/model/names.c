@@ -53,15 +53,17 @@ static bool catch_up(struct dsu_thread_names *names, int64_t ts)
 const char *dsu_look_up_thread_name(struct dsu_thread_names *names, const struct dsu_event *event)
 {
 	const struct dsu_thread *thread;
-	struct dsu_event twin = *event;
+	struct dsu_event twin;
 
 	if (names->lags) {
 		if (!catch_up(names, event->ts))
 			return NULL;
+		twin = *event;
 		twin.source = names->second.timeline->sources.items[event->source->index];
+		event = &twin;
 	}
 	if (unlikely(event->ts >= names->model.replay_due))
 		dsu_model_replay(&names->model, event->ts);
-	thread = dsu_thread_of(&names->model, &twin);
+	thread = dsu_thread_of(&names->model, event);
 	return thread && thread->named_by == DSU_NAMED_BY_EVENT ? thread->name : NULL;
 }

@@ -6,8 +6,8 @@
 
 #define SOURCE_WIDTH 19
 /* Fragments up to this size are copied with a fixed length, which takes no call. */
-#define SHORT_FRAGMENT 64
-#define SHORT_NAME 32
+#define SHORT_FRAGMENT 32
+#define SHORT_NAME 16
 
 static size_t used(const struct dsu_output *out)
 {
@@ -72,6 +72,8 @@ struct dsu_error *dsu_lines_init(struct dsu_lines *lines, const struct dsu_timel
 	};
 	if (!lines->sources || !lines->classes || !lines->fields)
 		return dsu_no_memory();
+	for (unsigned int i = 0; i < ARRAY_SIZE(lines->triples); i++)
+		sprintf(lines->triples[i], "%03u", i);
 	DSU_TRY(dsu_output_init(&lines->fragments, -1, "memory"));
 	dsu_vector_for_each(source, &timeline->sources)
 		prepare_source(lines, *source);
@@ -199,8 +201,13 @@ static inline size_t put_listed_members(const struct dsu_lines *lines,
 		memcpy(at, lines->fragments.start + name.offset + !spaced, SHORT_NAME);
 		at += name.size - !spaced;
 		if (dsu_value_is_integer(value) && !value->string && !value->hex &&
-		    value->bits < DSU_SMALL_NUMBERS) {
-			at = dsu_write_small(at, value->bits);
+		    value->bits < ARRAY_SIZE(lines->triples)) {
+			unsigned int zeroes = (value->bits < 10) + (value->bits < 100);
+
+			memcpy(at,
+			       &(uint32_t){ dsu_load32(lines->triples[value->bits]) >> 8 * zeroes },
+			       sizeof(uint32_t));
+			at += 3 - zeroes;
 		} else {
 			out->at = at;
 			put_text_value(out, value);
@@ -212,6 +219,16 @@ static inline size_t put_listed_members(const struct dsu_lines *lines,
 	if (unlikely(value))
 		dsu_put_text_members(out, value, spaced);
 	return index;
+}
+
+static inline char *write_nine_digits(const struct dsu_lines *lines, char *at, uint32_t number)
+{
+	uint32_t millions = number / 1000000, thousands = number / 1000;
+
+	memcpy(at, lines->triples[millions], sizeof(*lines->triples));
+	memcpy(at + 3, lines->triples[thousands - 1000 * millions], sizeof(*lines->triples));
+	memcpy(at + 6, lines->triples[number - 1000 * thousands], sizeof(*lines->triples));
+	return at + 9;
 }
 
 static void prepare_second(struct dsu_lines *lines, int64_t second)
@@ -298,7 +315,8 @@ static void put_text(struct dsu_lines *lines, const struct dsu_event *event,
 		prepare_second(lines, (int64_t)(ns / NSEC_PER_SEC));
 	at = dsu_reserve(out, sizeof(lines->second_text) + DSU_NUMBER_MAX);
 	memcpy(at, lines->second_text, sizeof(lines->second_text));
-	out->at = dsu_write_nine_digits(at + lines->second_size, ns % NSEC_PER_SEC);
+	out->at = write_nine_digits(lines, at + lines->second_size,
+				    ns - lines->second * NSEC_PER_SEC);
 	put_fragment(lines, lines->sources[event->source->index]);
 	put_fragment(lines, lines->classes[event->class->index]);
 	index = put_listed_members(lines, event->class, event->class->first_field,

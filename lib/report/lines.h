@@ -31,6 +31,8 @@ struct dsu_lines {
 	int64_t second;
 	char second_text[32];
 	size_t second_size;
+	/* These are the digits of each number below a thousand, with its leading zeroes. */
+	char triples[1000][4];
 };
 
 /* The caller frees @lines, also after a failure. */

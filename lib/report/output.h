@@ -66,20 +66,6 @@ char *dsu_write_signed(char *at, int64_t number);
 char *dsu_write_hex(char *at, uint64_t number);
 char *dsu_write_nine_digits(char *at, uint32_t number);
 
-#define DSU_SMALL_NUMBERS 1000
-
-/* Most numbers are below DSU_SMALL_NUMBERS, and for those this is quicker. */
-static inline char *dsu_write_small(char *at, uint32_t number)
-{
-	uint32_t hundreds = number * 41 >> 12, tens = number * 205 >> 11;
-	uint32_t digits =
-		0x303030 + hundreds + ((tens - 10 * hundreds) << 8) + ((number - 10 * tens) << 16);
-	unsigned int zeroes = (number < 10) + (number < 100);
-
-	memcpy(at, &(uint32_t){ digits >> 8 * zeroes }, sizeof(digits));
-	return at + 3 - zeroes;
-}
-
 static inline void dsu_put_unsigned(struct dsu_output *out, uint64_t number)
 {
 	out->at = dsu_write_unsigned(dsu_reserve(out, DSU_NUMBER_MAX), number);

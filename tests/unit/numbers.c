@@ -14,13 +14,6 @@
 		assert_string_equal(ours, theirs);                   \
 	} while (0)
 
-static void every_small_number(void **state)
-{
-	(void)state;
-	for (uint32_t number = 0; number < DSU_SMALL_NUMBERS; number++)
-		assert_written(dsu_write_small, "%u", number);
-}
-
 static void numbers_of_every_length(void **state)
 {
 	(void)state;
@@ -37,7 +30,6 @@ static void numbers_of_every_length(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(every_small_number),
 		cmocka_unit_test(numbers_of_every_length),
 	};
 

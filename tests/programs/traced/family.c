@@ -13,6 +13,7 @@
  *   u       become the user nobody           n      use up all descriptors, for good
  *   j J m   be killed for socket(), futex() or reboot()
  *   t       be killed for reading the cycle counter
+ *   w       wait until the recorder has stopped
  *   k       die of SIGKILL                   z Z    stop or continue the recorder, or K kill it
  *
  * The tally, a file that the arguments name, counts the calls that have returned. It does so with
@@ -131,6 +132,19 @@ static void go_on_in_another_program(char how, char *rest)
 	must(0, program);
 }
 
+/* A signal takes time. When the first thread has stopped, the others run no more of their code. */
+static int has_stopped(pid_t pid)
+{
+	char path[32], status[256] = "";
+	int fd;
+
+	sprintf(path, "/proc/%d/stat", pid);
+	fd = open(path, O_RDONLY);
+	must(fd >= 0 && read(fd, status, sizeof(status) - 1) > 0, path);
+	close(fd);
+	return !!strstr(status, ") T ");
+}
+
 static void take_simple_step(char step)
 {
 	if (step == '.') {
@@ -152,6 +166,9 @@ static void take_simple_step(char step)
 		raise(SIGKILL);
 	} else if (strchr("zZK", step)) {
 		kill(tally->recorder, step == 'z' ? SIGSTOP : step == 'Z' ? SIGCONT : SIGKILL);
+	} else if (step == 'w') {
+		while (!has_stopped(tally->recorder))
+			usleep(1000);
 	}
 }
 
