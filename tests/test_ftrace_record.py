@@ -241,25 +241,29 @@ def test_auto_takes_lttng_only_where_it_sees_all_that_is_asked_for(lttng_guest, 
 
 
 def answers_under(tracer, card, build, host, work):
-    """A real-time thread, "hog", keeps the client from its CPU in the third of five requests."""
+    """A real-time thread, "hog", keeps the client from its CPU in the third of five requests.
+
+    The card is slow in the fifth. Only then is the client sure to sleep until an interrupt wakes it.
+    """
     folder = work / tracer
     card.dsutrace("record", "--kernel-tracer", tracer, "-e", "*", "-u", "*", "--syscall", "ioctl", "-k",
                   "sched_switch,sched_wak*,sched_process_*,irq_handler_*,dsu_pcie_*", "-o", folder,
-                  f"{build.firmware('server')}@0-1", "--", build.program("client"), *"none none cpu none none".split())
+                  f"{build.firmware('server')}@0-1", "--", build.program("client"), *"none none cpu none span".split())
     assert (folder / "ftrace").exists() == (tracer == "ftrace")
     why = json.loads(dsutrace("why", "--json", folder).stdout)
-    slowest = why["requests"][0]
+    crowded, waiting = sorted(why["requests"][:2], key=lambda request: request["number"])
     spans = {row["name"]: row for row in table(None, folder) if row["source"] == "all"}
     threads = {row["name"]: row for row in table("threads", folder)}
     client, = (row for row in table("threads", folder) if row["thread"] == row["pid"] == threads["hog"]["pid"])
     viewer = Viewer(host, work, folder)
     shown, rows = viewer.ask("why")["requests"][0], viewer.ask("trace")
     viewer.stop()
-    assert (shown["number"], shown["cause"]) == (slowest["number"], slowest["cause"])
-    delays = (slowest["cause"]["ns"], threads["hog"]["running_ns"], client["max_ready_ns"],
+    assert (shown["number"], shown["cause"]) == (why["requests"][0]["number"], why["requests"][0]["cause"])
+    delays = (crowded["cause"]["ns"], threads["hog"]["running_ns"], client["max_ready_ns"],
               spans["client:call"]["switched_out_ns"])
     assert min(delays) > 0.5 * 400e6, (tracer, delays)
-    return {"slowest": (why["count"], slowest["number"], slowest["cause"]["kind"], slowest["cause"]["behind"][:3]),
+    return {"crowded": (why["count"], crowded["number"], crowded["cause"]["kind"], crowded["cause"]["behind"][:3]),
+            "waiting": (waiting["number"], waiting["cause"]["name"]),
             "parts": {part["kind"] for request in why["requests"] for part in request["parts"]} >=
             {"library", "driver", "bus", "interrupt", "wake_up"},
             "messages": check(folder)["messages"],
@@ -273,7 +277,7 @@ def test_why_stats_and_the_viewer_answer_alike_under_both_tracers(lttng_guest, b
     card = lttng_guest.plug()
     lttng, ftrace = (answers_under(tracer, card, build, host, work) for tracer in ("lttng", "ftrace"))
     assert ftrace == lttng
-    assert ftrace["slowest"] == (5, 3, "cpu_wait", "hog") and ftrace["parts"]
+    assert (ftrace["crowded"], ftrace["waiting"]) == ((5, 3, "cpu_wait", "hog"), (5, "app:crunch")) and ftrace["parts"]
     assert {"syscall_ioctl", "irq_handler"} <= ftrace["spans"] and ftrace["calls"]["dsu_pcie_queue_pop"] == 5
     assert {("cpu", "cpu", "running"), ("thread", "hog", "state")} <= ftrace["rows"]
 
