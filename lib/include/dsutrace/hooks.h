@@ -11,20 +11,103 @@
 
 #include <dsutrace/tracepoint.h>
 
+/* How a call on a lock, a semaphore, a queue or a notification has ended. */
+enum dsu_os_result {
+	DSU_OS_OK,
+	/* It could not be done at once, and the caller did not wait. */
+	DSU_OS_FAILED,
+	DSU_OS_TIMED_OUT,
+};
+
+/* What a thread waits for. */
+enum dsu_wait_reason {
+	DSU_WAIT_DELAY,
+	DSU_WAIT_LOCK,
+	/* A semaphore, a group of event flags, a condition or the like. */
+	DSU_WAIT_SIGNAL,
+	DSU_WAIT_RECEIVE,
+	/* Room in a queue. */
+	DSU_WAIT_SEND,
+	DSU_WAIT_NOTIFICATION,
+	DSU_WAIT_SUSPENDED,
+};
+
+/* Why a thread has become ready. */
+enum dsu_ready_reason {
+	DSU_READY_UNKNOWN,
+	DSU_READY_CREATED,
+	/* What it waited for has been given, sent, received or let go of. */
+	DSU_READY_SIGNALLED,
+	/* Its delay, or the time limit of its wait, has run out. */
+	DSU_READY_TIMEOUT,
+	DSU_READY_RESUMED,
+};
+
+/* Which of two priorities runs first. */
+enum dsu_priority_order {
+	DSU_HIGHER_RUNS_FIRST,
+	DSU_LOWER_RUNS_FIRST,
+};
+
+enum dsu_object_kind {
+	DSU_OBJECT_OTHER,
+	DSU_OBJECT_MUTEX,
+	DSU_OBJECT_SEMAPHORE,
+	DSU_OBJECT_QUEUE,
+	/* A queue whose depth is in bytes. */
+	DSU_OBJECT_STREAM,
+	DSU_OBJECT_EVENT_FLAGS,
+	DSU_OBJECT_CONDITION,
+	DSU_OBJECT_TIMER,
+};
+
+#define DSU__OBJECT_FIELD(name) DSU_HEX_FIELD(const volatile void *, name)
+#define DSU__RESULT_FIELD DSU_DEC_FIELD(uint32_t, result)
+
 DSU_DECLARE_TRACEPOINT(os, context_switch,
 		       (DSU_DEC_FIELD(uint32_t, prev), DSU_DEC_FIELD(uint32_t, next)))
 DSU_DECLARE_TRACEPOINT(os, thread_start, (DSU_DEC_FIELD(uint32_t, thread)))
-DSU_DECLARE_TRACEPOINT(os, thread_ready, (DSU_DEC_FIELD(uint32_t, thread)))
+DSU_DECLARE_TRACEPOINT(os, thread_ready,
+		       (DSU_DEC_FIELD(uint32_t, thread), DSU_DEC_FIELD(uint32_t, reason)))
+DSU_DECLARE_TRACEPOINT(os, thread_wait,
+		       (DSU_DEC_FIELD(uint32_t, thread), DSU_DEC_FIELD(uint32_t, reason),
+			DSU__OBJECT_FIELD(object)))
+DSU_DECLARE_TRACEPOINT(os, thread_priority,
+		       (DSU_DEC_FIELD(uint32_t, thread), DSU_DEC_FIELD(int32_t, priority),
+			DSU_DEC_FIELD(int32_t, base), DSU_DEC_FIELD(uint32_t, order)))
 DSU_DECLARE_TRACEPOINT(os, thread_end, (DSU_DEC_FIELD(uint32_t, thread)))
 DSU_DECLARE_TRACEPOINT(os, thread_name,
 		       (DSU_DEC_FIELD(uint32_t, thread), DSU_STRING_FIELD(const char *, name)))
 DSU_DECLARE_TRACEPOINT(os, irq__in, (DSU_DEC_FIELD(uint32_t, irq)))
 DSU_DECLARE_TRACEPOINT(os, irq__out, (DSU_DEC_FIELD(uint32_t, irq)))
 DSU_DECLARE_TRACEPOINT(os, lock__in, (DSU_HEX_FIELD(const volatile void *, lock)))
-DSU_DECLARE_TRACEPOINT(os, lock__out, (DSU_HEX_FIELD(const volatile void *, lock)))
+DSU_DECLARE_TRACEPOINT(os, lock__out, (DSU__OBJECT_FIELD(lock), DSU__RESULT_FIELD))
 DSU_DECLARE_TRACEPOINT(os, unlock, (DSU_HEX_FIELD(const volatile void *, lock)))
 DSU_DECLARE_TRACEPOINT(os, wake, (DSU_HEX_FIELD(const volatile void *, object)))
 DSU_DECLARE_TRACEPOINT(os, woken, (DSU_HEX_FIELD(const volatile void *, object)))
+DSU_DECLARE_TRACEPOINT(os, irq_name,
+		       (DSU_DEC_FIELD(uint32_t, irq), DSU_STRING_FIELD(const char *, name)))
+DSU_DECLARE_TRACEPOINT(os, object_create,
+		       (DSU__OBJECT_FIELD(object), DSU_DEC_FIELD(uint32_t, kind),
+			DSU_DEC_FIELD(uint32_t, capacity)))
+DSU_DECLARE_TRACEPOINT(os, object_name,
+		       (DSU__OBJECT_FIELD(object), DSU_STRING_FIELD(const char *, name)))
+DSU_DECLARE_TRACEPOINT(os, object_delete, (DSU__OBJECT_FIELD(object)))
+DSU_DECLARE_TRACEPOINT(os, give,
+		       (DSU__OBJECT_FIELD(object), DSU_DEC_FIELD(uint32_t, count),
+			DSU__RESULT_FIELD))
+DSU_DECLARE_TRACEPOINT(os, take,
+		       (DSU__OBJECT_FIELD(object), DSU_DEC_FIELD(uint32_t, count),
+			DSU__RESULT_FIELD))
+DSU_DECLARE_TRACEPOINT(os, send,
+		       (DSU__OBJECT_FIELD(queue), DSU_DEC_FIELD(uint32_t, depth),
+			DSU__RESULT_FIELD))
+DSU_DECLARE_TRACEPOINT(os, receive,
+		       (DSU__OBJECT_FIELD(queue), DSU_DEC_FIELD(uint32_t, depth),
+			DSU__RESULT_FIELD))
+DSU_DECLARE_TRACEPOINT(os, notify, (DSU_DEC_FIELD(uint32_t, thread)))
+DSU_DECLARE_TRACEPOINT(os, notified, (DSU__RESULT_FIELD))
+DSU_DECLARE_TRACEPOINT(os, timer, (DSU__OBJECT_FIELD(object)))
 DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(uint8_t, state)))
 
 #if defined(DSU_PORT) && !defined(DSU_TRACE_DISABLE)
@@ -51,7 +134,16 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
  * Call whenever a new or a waiting thread becomes able to run, or never. A thread that is switched
  * out and comes back without this call is taken to have been ready all along.
  */
-#define dsu_hook_thread_ready(thread) dsu_tracepoint(os, thread_ready, thread)
+#define dsu_hook_thread_ready(thread) dsu_hook_thread_ready_because(thread, DSU_READY_UNKNOWN)
+/* Call it in the thread or the handler that is the cause, and not for a thread that is ready already. */
+#define dsu_hook_thread_ready_because(thread, reason) \
+	dsu_tracepoint(os, thread_ready, thread, reason)
+/* The thread stops being ready, until it is said to be so again. @object may be NULL. */
+#define dsu_hook_thread_wait(thread, reason, object) \
+	dsu_tracepoint(os, thread_wait, thread, reason, object)
+/* Call after its start, and at each change. @priority is in force, and differs from @base if inherited. */
+#define dsu_hook_thread_priority(thread, priority, base, order) \
+	dsu_tracepoint(os, thread_priority, thread, priority, base, order)
 
 /* Even when their sites are off, these tell the DSU, which keeps names for a later recorder. */
 #ifdef DSU__KEEP_NAME
@@ -83,13 +175,39 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
 #define dsu_hook_thread_name(thread, name) dsu_tracepoint(os, thread_name, thread, name)
 #endif
 
+/* A handler that switches threads calls dsu_hook_irq_exit() before dsu_hook_context_switch(). */
+#define dsu_hook_irq_name(irq, name) dsu_tracepoint(os, irq_name, irq, name)
 #define dsu_hook_irq_enter(irq) dsu_tracepoint(os, irq__in, irq)
 #define dsu_hook_irq_exit(irq) dsu_tracepoint(os, irq__out, irq)
 
 /* Before trying for a lock, once it is held, and before letting it go. */
 #define dsu_hook_lock_request(lock) dsu_tracepoint(os, lock__in, lock)
-#define dsu_hook_lock_acquired(lock) dsu_tracepoint(os, lock__out, lock)
+#define dsu_hook_lock_acquired(lock) dsu_tracepoint(os, lock__out, lock, DSU_OS_OK)
 #define dsu_hook_lock_release(lock) dsu_tracepoint(os, unlock, lock)
+/* This ends a request that has not got the lock. */
+#define dsu_hook_lock_failed(lock, result) dsu_tracepoint(os, lock__out, lock, result)
+
+/* @capacity is a queue's length or a semaphore's greatest count, or 0. Name it after that. */
+#define dsu_hook_object_create(object, kind, capacity) \
+	dsu_tracepoint(os, object_create, object, kind, capacity)
+#define dsu_hook_object_name(object, name) dsu_tracepoint(os, object_name, object, name)
+#define dsu_hook_object_delete(object) dsu_tracepoint(os, object_delete, object)
+
+/*
+ * Call each once for a call on a semaphore or a queue, when its result is known, and before it makes
+ * a thread ready. @count and @depth are what the call leaves.
+ */
+#define dsu_hook_give(semaphore, count, result) dsu_tracepoint(os, give, semaphore, count, result)
+#define dsu_hook_take(semaphore, count, result) dsu_tracepoint(os, take, semaphore, count, result)
+#define dsu_hook_send(queue, depth, result) dsu_tracepoint(os, send, queue, depth, result)
+#define dsu_hook_receive(queue, depth, result) dsu_tracepoint(os, receive, queue, depth, result)
+
+/* A signal goes straight to @thread; that thread's call to get one has ended. */
+#define dsu_hook_notify(thread) dsu_tracepoint(os, notify, thread)
+#define dsu_hook_notified(result) dsu_tracepoint(os, notified, result)
+
+/* A software timer has expired, and its callback is about to run. */
+#define dsu_hook_timer(timer) dsu_tracepoint(os, timer, timer)
 
 /* Before signalling a semaphore, a barrier or the like; and once a wait for it is over. */
 #define dsu_hook_wake(object) dsu_tracepoint(os, wake, object)
