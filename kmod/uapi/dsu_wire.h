@@ -60,9 +60,14 @@ enum dsu_control_id {
 	DSU_ID_PATTERN, /* __u64[]: the test pattern's next words */
 	DSU_ID_SAMPLE, /* struct dsu_wire_sample */
 	DSU_ID_COUNTS, /* struct dsu_wire_counts */
-	/* These two repeat what the firmware has said in events that a reader may not have. */
+	/* These repeat what the firmware has said in events that a reader may not have. */
 	DSU_ID_THREAD_NAME, /* __u32: a thread; then its name, with a NUL */
 	DSU_ID_THREAD_END, /* __u32: a thread that has ended by now */
+	DSU_ID_THREAD_PRIORITY, /* __u32: a thread; __s32: its priority and its base; __u32: their order */
+	DSU_ID_OBJECT, /* __u64: an object; __u32: its kind and its capacity; its name, with a NUL */
+	DSU_ID_OBJECT_DELETE, /* __u64: an object that has been deleted by now */
+	DSU_ID_IRQ_NAME, /* __u32: an interrupt; then its name, with a NUL */
+	DSU_ID_TABLE_FULL, /* "threads" or "objects", with a NUL: some of them could not be kept */
 };
 
 /* The test pattern begins with 0, and each word is the one before it plus this. */

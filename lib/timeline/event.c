@@ -4,6 +4,7 @@
 
 /* clang-format off */
 #define NUMBER(field, bytes) { field, DSU_FORMAT_DEC, bytes, false }
+#define SIGNED(field) { field, DSU_FORMAT_DEC, 4, true }
 #define ADDRESS(field) { field, DSU_FORMAT_HEX, 8, false }
 #define STRING(field) { field, DSU_FORMAT_STRING, 0, false }
 #define COUNTS(number, name, a, b, c)								\
@@ -38,6 +39,18 @@ const struct dsu_tracepoint dsu_notes[DSU_NOTES] = {
 				   .fields = { NUMBER("thread", 4), STRING("name") } },
 	[DSU_NOTE_THREAD_END] = { "dsu:thread_end", .size = 4, .field_count = 1,
 				  .fields = { NUMBER("thread", 4) } },
+	[DSU_NOTE_THREAD_PRIORITY] = { "dsu:thread_priority", .size = 16, .field_count = 4,
+				       .fields = { NUMBER("thread", 4), SIGNED("priority"),
+						   SIGNED("base"), NUMBER("order", 4) } },
+	[DSU_NOTE_OBJECT] = { "dsu:object", .size = -1, .field_count = 4,
+			      .fields = { ADDRESS("object"), NUMBER("kind", 4),
+					  NUMBER("capacity", 4), STRING("name") } },
+	[DSU_NOTE_OBJECT_DELETE] = { "dsu:object_delete", .size = 8, .field_count = 1,
+				     .fields = { ADDRESS("object") } },
+	[DSU_NOTE_IRQ_NAME] = { "dsu:irq_name", .size = -1, .field_count = 2,
+				.fields = { NUMBER("irq", 4), STRING("name") } },
+	[DSU_NOTE_TABLE_FULL] = { "dsu:table_full", .size = -1, .field_count = 1,
+				  .fields = { STRING("table") } },
 	DSU__PMU_GROUPS(COUNTS)
 };
 /* clang-format on */

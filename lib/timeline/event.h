@@ -24,6 +24,11 @@ enum dsu_note {
 	DSU_NOTE_SAMPLE,
 	DSU_NOTE_THREAD_NAME,
 	DSU_NOTE_THREAD_END,
+	DSU_NOTE_THREAD_PRIORITY,
+	DSU_NOTE_OBJECT,
+	DSU_NOTE_OBJECT_DELETE,
+	DSU_NOTE_IRQ_NAME,
+	DSU_NOTE_TABLE_FULL,
 	/* Each group of counters has a layout of its own. The classes of all have this note. */
 	DSU_NOTE_COUNTS,
 	DSU_NOTES = DSU_NOTE_COUNTS + DSU__PMU_GROUP_COUNT,

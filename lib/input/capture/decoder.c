@@ -9,6 +9,9 @@
 /* This is a prime. */
 #define SEEN_CHUNKS_MAX 4093
 
+_Static_assert(DSU_ID_TABLE_FULL - DSU_ID_THREAD_NAME == DSU_NOTE_TABLE_FULL - DSU_NOTE_THREAD_NAME,
+	       "the notes of repeated state are in the order of their records");
+
 struct dsu_decoder {
 	/* The feed's event has the time and the clock of the latest one, also after a run. */
 	struct dsu_feed *feed;
@@ -343,10 +346,8 @@ static bool give_control(struct dsu_decoder *self)
 		self->threads[record->core] = number;
 	if (record->id == DSU_ID_UNTRACED)
 		return self->is_process && give_verbatim(self, DSU_NOTE_UNTRACED);
-	if (record->id == DSU_ID_THREAD_NAME)
-		return give_verbatim(self, DSU_NOTE_THREAD_NAME);
-	if (record->id == DSU_ID_THREAD_END)
-		return give_verbatim(self, DSU_NOTE_THREAD_END);
+	if (record->id >= DSU_ID_THREAD_NAME && record->id <= DSU_ID_TABLE_FULL)
+		return give_verbatim(self, record->id - DSU_ID_THREAD_NAME + DSU_NOTE_THREAD_NAME);
 	if (record->size < sizeof(number))
 		return false;
 	switch (record->id) {
