@@ -69,6 +69,21 @@ const struct dsu_tracepoint *dsu_catalog_find_name(const struct dsu_catalog *cat
 	return NULL;
 }
 
+static int compare_with_label(const void *value, const void *label)
+{
+	return DSU_COMPARE(*(const uint64_t *)value, ((const struct dsu_enumerator *)label)->value);
+}
+
+const char *dsu_field_label(const struct dsu_field *field, uint64_t value)
+{
+	const struct dsu_enumerator *label = NULL;
+
+	if (field->label_count)
+		label = bsearch(&value, field->labels, field->label_count, sizeof(*label),
+				compare_with_label);
+	return label ? label->name : NULL;
+}
+
 bool dsu_catalog_names(const struct dsu_catalog *catalog, dsu_strings *names)
 {
 	dsu_vector_for_each(tp, &catalog->tracepoints) {

@@ -4,6 +4,7 @@
 #define DSU_CATALOG_CATALOG_H
 
 #include <dsutrace/dsutrace.h>
+#include <dsutrace/tracepoint/catalog.h>
 #include "base/error.h"
 #include "base/vector.h"
 #include "uapi/dsu_card.h"
@@ -16,11 +17,22 @@
 #define DSU_THREAD_END "os:thread_end"
 #define DSU_IDENTIFIER "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
+/* One name of an enumeration. A negative value is sign-extended. */
+struct dsu_enumerator {
+	uint64_t value;
+	const char *name;
+};
+
 struct dsu_field {
 	const char *name;
 	enum dsu_format format;
-	uint8_t size; /* 0 for a string */
+	uint8_t size; /* 0 for a string or an array */
 	bool is_signed;
+	/* This is 0 unless the field is an array. The format and the sign are then its elements'. */
+	uint8_t element_size;
+	/* An enumeration has these, sorted by value, and one for each value. */
+	uint32_t label_count;
+	const struct dsu_enumerator *labels;
 };
 
 struct dsu_site {
@@ -32,10 +44,11 @@ struct dsu_site {
 	bool enabled;
 };
 
+/* Several may have one name: each dsu_log() is one, and so is each type of a dsu_counter(). */
 struct dsu_tracepoint {
 	const char *name;
 	uint32_t id;
-	/* Of a record's payload; -1 if there are strings, or if it is opaque. */
+	/* Of a record's payload; -1 if there are strings or arrays, or if it is opaque. */
 	int32_t size;
 	unsigned int field_count;
 	struct dsu_field fields[DSU_FIELDS_MAX];
@@ -44,6 +57,8 @@ struct dsu_tracepoint {
 	bool is_probe;
 	/* A later release has declared what this one cannot decode, so it is read without fields. */
 	bool is_opaque;
+	/* This is NULL unless it is a dsu_log(). Nothing has checked it: never give it to printf. */
+	const char *log_format;
 };
 
 /* In these two, what comes before the text is as in the entries. */
@@ -122,8 +137,24 @@ const struct dsu_tracepoint *dsu_catalog_find_name(const struct dsu_catalog *cat
 static inline bool dsu_is_thread_hook(const struct dsu_tracepoint *tp, unsigned int fields)
 {
 	return tp && tp->field_count == fields && tp->fields[0].size == sizeof(uint32_t) &&
-	       (fields == 1 || !tp->fields[1].size);
+	       (fields == 1 || tp->fields[1].format == DSU_FORMAT_STRING);
 }
+
+/* Gives the bytes that @field takes in a payload at @at, or more than @left if it does not fit. */
+static inline size_t dsu_field_extent(const struct dsu_field *field, const uint8_t *at, size_t left)
+{
+	if (field->size)
+		return field->size;
+	if (!field->element_size)
+		return strnlen((const char *)at, left) + 1;
+	if (left < DSU__ARRAY_HEAD)
+		return DSU__ARRAY_HEAD;
+	return DSU__ARRAY_HEAD +
+	       (size_t)((at[0] | at[1] << 8) & ~DSU__ARRAY_CUT) * field->element_size;
+}
+
+/* Gives NULL if no label has that value. */
+const char *dsu_field_label(const struct dsu_field *field, uint64_t value);
 
 /* Append every tracepoint's name. Gives false if memory is short. */
 bool dsu_catalog_names(const struct dsu_catalog *catalog, dsu_strings *names);

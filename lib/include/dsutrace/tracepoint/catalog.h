@@ -58,4 +58,8 @@
 #define DSU__FORMAT_FLOAT 2
 #define DSU__FORMAT_STRING 3
 
+/* An array begins with the number of its elements, and with this bit if there were more. */
+#define DSU__ARRAY_HEAD 2
+#define DSU__ARRAY_CUT 0x8000
+
 #endif
