@@ -158,7 +158,7 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
 #define dsu_hook_notified(result) dsu_tracepoint(os, notified, result)
 
 /* A software timer has expired, and its callback is about to run. */
-#define dsu_hook_timer(timer) dsu_tracepoint(os, timer, timer)
+#define dsu_hook_timer(object) dsu_tracepoint(os, timer, object)
 
 /* Before signalling a semaphore, a barrier or the like; and once a wait for it is over. */
 #define dsu_hook_wake(object) dsu_tracepoint(os, wake, object)
