@@ -2,6 +2,7 @@
 #include "export/exporter.h"
 
 #include "analysis/counts.h"
+#include "base/file.h"
 #include "export/order.h"
 #include "model/counters.h"
 
@@ -27,6 +28,8 @@ struct dsu_exporter {
 		int64_t priority;
 	} * sources;
 	struct dsu_output scratch;
+	/* This leads from a kind of remark and the address of a field's name to the remark's name. */
+	struct dsu_table remark_names;
 };
 
 static const struct dsu_flow_marks no_flows;
@@ -36,11 +39,45 @@ static struct dsu_exporter *exporter_of(struct dsu_sink *sink)
 	return container_of(sink, struct dsu_exporter, sink);
 }
 
+static struct dsu_writer *writer_of(struct dsu_tracks *tracks)
+{
+	return container_of(tracks, struct dsu_exporter, tracks)->writer;
+}
+
 static struct opening *opening_of(const struct dsu_span *span)
 {
 	const dsu_bytes *memo = &span->memos[DSU_MEMO_EXPORT];
 
 	return memo->count ? (struct opening *)memo->items : NULL;
+}
+
+/* A writer knows a name by its address, so each is made once. NULL says that memory is short. */
+static const char *remark_name(struct dsu_exporter *self, const char *field, enum dsu_remark kind)
+{
+	struct dsu_key key = { kind, (uintptr_t)field };
+	char *name = dsu_table_get(&self->remark_names, key);
+
+	if (name)
+		return name;
+	name = dsu_timeline_own(self->sink.model->timeline,
+				dsu_format("%s:%s", field,
+					   kind == DSU_REMARK_CUT ? "cut" : "label"));
+	self->sink.model->timeline->out_of_memory |= !dsu_table_put(&self->remark_names, key, name);
+	return name;
+}
+
+static __attribute__((noinline)) void remark_on_fields(struct dsu_exporter *self,
+						       const struct dsu_value *fields)
+{
+	struct dsu_value value;
+
+	dsu_for_each_value(field, fields) {
+		for (enum dsu_remark kind = 0; kind < DSU_REMARKS; kind++) {
+			if (dsu_field_remark(field, kind, &value) &&
+			    (value.name = remark_name(self, field->name, kind)))
+				self->writer->ops->arguments(self->writer, &self->scratch, &value);
+		}
+	}
 }
 
 /* The edge's arguments are what the scratch buffer has, and then the fields of @event, if any. */
@@ -53,6 +90,8 @@ static inline struct dsu_slice_edge edge_of(struct dsu_exporter *self, int64_t t
 
 	if (fields)
 		self->writer->ops->arguments(self->writer, &self->scratch, fields);
+	if (fields && unlikely(event->class->has_remarks))
+		remark_on_fields(self, fields);
 	size = self->scratch.at - self->scratch.start;
 	self->scratch.at = self->scratch.start;
 	return (struct dsu_slice_edge){ ts, self->scratch.start, size, flows };
@@ -301,14 +340,10 @@ static void put_counter(struct dsu_exporter *self, const struct dsu_source *sour
 		self->writer->ops->counter(self->writer, track, ts, value);
 }
 
-static void put_counters(struct dsu_exporter *self, const struct dsu_event *event)
+static void put_point(struct dsu_tracks *tracks, struct dsu_track *track, int64_t ts,
+		      const struct dsu_value *value)
 {
-	dsu_vector_for_each(counter, &self->counters.all) {
-		const struct dsu_value *value = dsu_counter_value(counter, event);
-
-		if (value)
-			put_counter(self, event->source, counter->name, event->ts, value);
-	}
+	writer_of(tracks)->ops->counter(writer_of(tracks), track, ts, value);
 }
 
 static void put_loss(struct dsu_exporter *self, const struct dsu_event *note)
@@ -387,8 +422,10 @@ static __attribute__((noinline)) void put_event(struct dsu_exporter *self,
 {
 	struct dsu_model *model = self->sink.model;
 
-	if (unlikely(self->counters.by_class[event->class->index]) && selected)
-		put_counters(self, event);
+	if (unlikely(self->counters.by_class[event->class->index]) && selected &&
+	    dsu_draw_counters(&self->counters, &self->tracks, event, put_point) &&
+	    !model->marks.count)
+		return;
 	if (model->is_edge || unlikely(event->class->note >= DSU_NOTE_SAMPLE))
 		return;
 	if (unlikely(event->class->note == DSU_NOTE_LOST) &&
@@ -407,11 +444,6 @@ static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool 
 		sink->model->timeline->abandoned = true;
 	if (!sink->model->is_edge || unlikely(self->counters.all.count))
 		put_event(self, event, selected);
-}
-
-static struct dsu_writer *writer_of(struct dsu_tracks *tracks)
-{
-	return container_of(tracks, struct dsu_exporter, tracks)->writer;
 }
 
 static void on_track_added(struct dsu_tracks *tracks, struct dsu_track *track)
@@ -476,6 +508,7 @@ void dsu_exporter_free(struct dsu_exporter *self)
 	dsu_tracks_finish(&self->tracks);
 	dsu_error_free(dsu_output_close(&self->scratch));
 	dsu_counters_free(&self->counters);
+	dsu_table_free(&self->remark_names, false);
 	free(self->sources);
 	free(self);
 }

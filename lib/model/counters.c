@@ -4,12 +4,36 @@
 #include "model/flows.h"
 #include "base/glob.h"
 
+/* Each type of value, and each image, has a class of its own. */
+static bool name_own_curves(struct dsu_counters *counters, const struct dsu_timeline *timeline)
+{
+	struct dsu_table names = { 0 };
+	bool stored = true;
+
+	dsu_vector_for_each(each, &timeline->classes) {
+		const struct dsu_class *class = *each;
+		struct dsu_key key;
+
+		if (!class->is_counter)
+			continue;
+		key = dsu_key_of(class->name, strlen(class->name));
+		if (!dsu_table_get(&names, key))
+			stored &= dsu_table_put(&names, key, (void *)class->name);
+		counters->own_names[class->index] = dsu_table_get(&names, key);
+		counters->by_class[class->index] = true;
+	}
+	dsu_table_free(&names, false);
+	return stored;
+}
+
 struct dsu_error *dsu_counters_init(struct dsu_counters *counters, struct dsu_timeline *timeline,
 				    const dsu_strings *texts)
 {
-	*counters =
-		(struct dsu_counters){ .by_class = calloc(timeline->classes.count, sizeof(bool)) };
-	if (!counters->by_class)
+	*counters = (struct dsu_counters){
+		.by_class = calloc(timeline->classes.count, sizeof(bool)),
+		.own_names = calloc(timeline->classes.count, sizeof(*counters->own_names)),
+	};
+	if (!counters->by_class || !counters->own_names || !name_own_curves(counters, timeline))
 		return dsu_no_memory();
 	dsu_vector_for_each(text, texts) {
 		char *copy = dsu_timeline_own(timeline, strdup(*text));
@@ -31,14 +55,36 @@ void dsu_counters_free(struct dsu_counters *counters)
 {
 	free(counters->all.items);
 	free(counters->by_class);
+	free(counters->own_names);
 }
 
-const struct dsu_value *dsu_counter_value(const struct dsu_counter *counter,
-					  const struct dsu_event *event)
+static const struct dsu_value *number_of(const struct dsu_event *event, const char *field)
 {
-	const struct dsu_value *value = dsu_event_field(event, counter->field);
+	const struct dsu_value *value = dsu_event_field(event, field);
 
-	if (!value || !dsu_glob_match(counter->event, event->class->name))
-		return NULL;
-	return dsu_value_is_integer(value) || value->type == DSU_TYPE_FLOAT ? value : NULL;
+	return dsu_value_is_integer(value) || (value && value->type == DSU_TYPE_FLOAT) ? value :
+											 NULL;
+}
+
+bool dsu_draw_counters(const struct dsu_counters *counters, struct dsu_tracks *tracks,
+		       const struct dsu_event *event, dsu_point_fn *draw)
+{
+	const char *own_name = counters->own_names[event->class->index];
+	const struct dsu_value *value;
+	struct dsu_track *track;
+
+	dsu_vector_for_each(counter, &counters->all) {
+		value = dsu_glob_match(counter->event, event->class->name) ?
+				number_of(event, counter->field) :
+				NULL;
+		track = value ? dsu_counter_track(tracks, event->source, counter->name) : NULL;
+		if (track)
+			draw(tracks, track, event->ts, value);
+	}
+	if (!own_name || !number_of(event, DSU_COUNTER_FIELD))
+		return false;
+	track = dsu_shared_counter_track(tracks, event, own_name);
+	if (track)
+		draw(tracks, track, event->ts, number_of(event, DSU_COUNTER_FIELD));
+	return true;
 }

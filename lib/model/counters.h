@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* The fields that the user wants drawn as counters. */
+/* What is drawn as a curve: the events of dsu_counter(), and the fields that the user has named. */
 #ifndef DSU_MODEL_COUNTERS_H
 #define DSU_MODEL_COUNTERS_H
 
-#include "timeline/timeline.h"
+#include "model/tracks.h"
 
 struct dsu_counter {
 	const char *name, *event, *field;
@@ -13,6 +13,8 @@ struct dsu_counters {
 	DSU_VECTOR(struct dsu_counter) all;
 	/* Whether any is among its fields. */
 	bool *by_class;
+	/* By class, this has the name of its own curve, at one address for all classes of that name. */
+	const char **own_names;
 };
 
 /* @texts are "EVENT.FIELD", and must last. The caller frees @counters, also after a failure. */
@@ -20,8 +22,11 @@ struct dsu_error *dsu_counters_init(struct dsu_counters *counters, struct dsu_ti
 				    const dsu_strings *texts);
 void dsu_counters_free(struct dsu_counters *counters);
 
-/* NULL unless @event has a number for it. */
-const struct dsu_value *dsu_counter_value(const struct dsu_counter *counter,
-					  const struct dsu_event *event);
+typedef void dsu_point_fn(struct dsu_tracks *tracks, struct dsu_track *track, int64_t ts,
+			  const struct dsu_value *value);
+
+/* This calls @draw for each curve that has a point in @event. True says that this shows all of it. */
+bool dsu_draw_counters(const struct dsu_counters *counters, struct dsu_tracks *tracks,
+		       const struct dsu_event *event, dsu_point_fn *draw);
 
 #endif

@@ -182,14 +182,49 @@ struct dsu_track *dsu_dma_track(struct dsu_tracks *tracks, const struct dsu_sour
 			NULL;
 }
 
-struct dsu_track *dsu_counter_track(struct dsu_tracks *tracks, const struct dsu_source *source,
-				    const char *name)
+static struct dsu_track *counter_below(struct dsu_tracks *tracks, struct dsu_track *parent,
+				       const char *name)
 {
-	struct dsu_track *parent = dsu_source_track(tracks, source);
-
 	return parent ? find(tracks, key_of(DSU_TRACK_COUNTER, parent->id, (uintptr_t)name), parent,
 			     name, INT64_MAX) :
 			NULL;
+}
+
+struct dsu_track *dsu_counter_track(struct dsu_tracks *tracks, const struct dsu_source *source,
+				    const char *name)
+{
+	return counter_below(tracks, dsu_source_track(tracks, source), name);
+}
+
+/* All the events of a trace that does not say whose they are count as those of one process. */
+static struct dsu_track *process_track(struct dsu_tracks *tracks, const struct dsu_event *event)
+{
+	const struct dsu_thread *thread = dsu_thread_of(tracks->sink.model, event);
+	struct dsu_track *track;
+	struct dsu_key key;
+
+	if (!thread)
+		return NULL;
+	key = key_of(DSU_TRACK_PROCESS, thread->pid,
+		     (uint64_t)dsu_source_host(event->source) << 32 | thread->pid_namespace);
+	track = dsu_table_get(&tracks->by_key, key);
+	if (track)
+		return track;
+	return add(tracks, key,
+		   (struct dsu_track){ .kind = DSU_TRACK_PROCESS,
+				       .name = thread->pid ? dsu_format("process %u", thread->pid) :
+							     strdup("programs"),
+				       .rank = INT64_MAX });
+}
+
+struct dsu_track *dsu_shared_counter_track(struct dsu_tracks *tracks, const struct dsu_event *event,
+					   const char *name)
+{
+	const struct dsu_source *source = event->source;
+
+	if (dsu_source_is_on_card(source))
+		return dsu_counter_track(tracks, dsu_source_cluster(source) ?: source, name);
+	return counter_below(tracks, process_track(tracks, event), name);
 }
 
 struct dsu_track *dsu_declared_track(struct dsu_tracks *tracks, uint32_t span)

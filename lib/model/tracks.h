@@ -19,6 +19,8 @@ enum dsu_track_kind {
 	/* A host thread has one track, at the top, whichever CPU it runs on. */
 	DSU_TRACK_HOST_THREAD,
 	DSU_TRACK_COUNTER,
+	/* It holds the counters of a host's process, and lies at the top. */
+	DSU_TRACK_PROCESS,
 	DSU_TRACK_DECLARED_SPAN,
 	DSU_TRACK_DMA,
 	DSU_TRACK_TASK,
@@ -119,6 +121,9 @@ struct dsu_track *dsu_dma_track(struct dsu_tracks *tracks, const struct dsu_sour
 /* The address of @name stands for the counter. */
 struct dsu_track *dsu_counter_track(struct dsu_tracks *tracks, const struct dsu_source *source,
 				    const char *name);
+/* This counter is one for all that shares a memory with @event: its cluster, or its process. */
+struct dsu_track *dsu_shared_counter_track(struct dsu_tracks *tracks, const struct dsu_event *event,
+					   const char *name);
 struct dsu_track *dsu_declared_track(struct dsu_tracks *tracks, uint32_t span);
 /* This lies below the track of the span @task, and has its firings in one thread on one core. */
 struct dsu_track *dsu_firings_track(struct dsu_tracks *tracks, uint32_t task,

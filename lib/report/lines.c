@@ -105,11 +105,42 @@ static inline void put_fragment(const struct dsu_lines *lines, struct dsu_fragme
 		dsu_put_bytes(lines->out, text, fragment.size);
 }
 
+/* An object of the fields' remarks of one kind follows the open one, unless it would be empty. */
+static void put_json_remarks(struct dsu_output *out, const struct dsu_value *fields,
+			     enum dsu_remark kind, const char *opening)
+{
+	struct dsu_value remark;
+
+	dsu_for_each_value(field, fields) {
+		if (!dsu_field_remark(field, kind, &remark))
+			continue;
+		dsu_put(out, opening);
+		dsu_put_json_members(out, &remark);
+		opening = ",";
+	}
+}
+
+static void put_json_extras(struct dsu_output *out, const struct dsu_event *event,
+			    const struct dsu_value *fields)
+{
+	const struct dsu_value *context;
+
+	if (unlikely(event->class->has_remarks)) {
+		put_json_remarks(out, fields, DSU_REMARK_LABEL, "},\"labels\":{");
+		put_json_remarks(out, fields, DSU_REMARK_CUT, "},\"cut\":{");
+	}
+	context = dsu_event_context(event);
+	if (context) {
+		dsu_put(out, "},\"context\":{");
+		dsu_put_json_members(out, context);
+	}
+}
+
 static void put_json(const struct dsu_lines *lines, const struct dsu_event *event,
 		     const char *thread_name)
 {
-	const struct dsu_value *context;
 	struct dsu_output *out = lines->out;
+	const struct dsu_value *fields;
 
 	dsu_put(out, "{\"ts\":");
 	dsu_put_signed(out, event->ts);
@@ -129,12 +160,10 @@ static void put_json(const struct dsu_lines *lines, const struct dsu_event *even
 		dsu_put_unsigned(out, event->cycles);
 	}
 	put_fragment(lines, lines->classes[event->class->index]);
-	dsu_put_json_members(out, dsu_event_fields(event));
-	context = dsu_event_context(event);
-	if (context) {
-		dsu_put(out, "},\"context\":{");
-		dsu_put_json_members(out, context);
-	}
+	fields = dsu_event_fields(event);
+	dsu_put_json_members(out, fields);
+	if (!event->class->plain_fields)
+		put_json_extras(out, event, fields);
 	dsu_put(out, "}}\n");
 }
 
@@ -163,6 +192,9 @@ static void put_text_value(struct dsu_output *out, const struct dsu_value *value
 	} else {
 		dsu_put_char(out, value->type == DSU_TYPE_ARRAY ? '[' : '{');
 		dsu_put_text_members(out, dsu_value_first(value), false);
+		if (dsu_value_cut(value))
+			dsu_put_format(out, "%s... %" PRIu64 " cut", value->span > 1 ? " " : "",
+				       dsu_value_cut(value));
 		dsu_put_char(out, value->type == DSU_TYPE_ARRAY ? ']' : '}');
 	}
 }

@@ -133,21 +133,15 @@ static void on_switch(struct dsu_sink *sink, const struct dsu_switch *change)
 	switch_to(indexer_of(sink), change->event->source, change->next, change->event->ts);
 }
 
-static void draw_counters(struct indexer *indexer, const struct dsu_event *event)
+static void draw_point(struct dsu_tracks *tracks, struct dsu_track *track, int64_t ts,
+		       const struct dsu_value *value)
 {
-	dsu_vector_for_each(counter, &indexer->counters.all) {
-		const struct dsu_value *value = dsu_counter_value(counter, event);
+	struct indexer *indexer = container_of(tracks, struct indexer, rows.tracks);
 
-		if (!value)
-			continue;
-		dsu_row_set_value(&indexer->rows,
-				  dsu_counter_track(&indexer->rows.tracks, event->source,
-						    counter->name),
-				  event->ts - indexer->origin,
-				  value->type == DSU_TYPE_FLOAT	 ? (float)value->real :
-				  value->type == DSU_TYPE_SIGNED ? (float)value->integer :
-								   (float)value->bits);
-	}
+	dsu_row_set_value(&indexer->rows, track, ts - indexer->origin,
+			  value->type == DSU_TYPE_FLOAT	 ? (float)value->real :
+			  value->type == DSU_TYPE_SIGNED ? (float)value->integer :
+							   (float)value->bits);
 }
 
 /* This is called before the window too, which is how the first rates in it know their beginning. */
@@ -222,8 +216,9 @@ static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool 
 	if (!selected)
 		return;
 	count_in_overview(indexer, event->ts);
-	if (unlikely(indexer->counters.by_class[event->class->index]))
-		draw_counters(indexer, event);
+	if (unlikely(indexer->counters.by_class[event->class->index]) &&
+	    dsu_draw_counters(&indexer->counters, &indexer->rows.tracks, event, draw_point))
+		return;
 	if (model->is_edge ||
 	    BIT_ULL(dsu_class_meaning(model->vocabulary, event)->role) & DRAWN_AS_STATES)
 		return;

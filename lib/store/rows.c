@@ -183,6 +183,7 @@ static const char *kind_of(const struct dsu_track *track)
 		[DSU_TRACK_CARD_THREAD] = "thread",
 		[DSU_TRACK_HOST_THREAD] = "thread",
 		[DSU_TRACK_COUNTER] = "counter",
+		[DSU_TRACK_PROCESS] = "process",
 		[DSU_TRACK_DECLARED_SPAN] = "declared",
 		[DSU_TRACK_DMA] = "dma",
 		[DSU_TRACK_TASK] = "task",
@@ -217,6 +218,8 @@ static const struct dsu_track *parent_of(struct dsu_rows *rows, const struct dsu
 
 	if (track->kind == DSU_TRACK_DECLARED_SPAN)
 		return dsu_heading_track(&rows->tracks, DSU_HEADING_DECLARED_SPANS);
+	if (track->kind == DSU_TRACK_PROCESS)
+		return dsu_heading_track(&rows->tracks, DSU_HEADING_HOST_THREADS);
 	if (track->kind != DSU_TRACK_HOST_THREAD)
 		return track->parent;
 	return dsu_heading_track(&rows->tracks,

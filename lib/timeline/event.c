@@ -241,6 +241,24 @@ const char *dsu_value_string(const struct dsu_value *value)
 	return value ? value->string : NULL;
 }
 
+uint64_t dsu_value_cut(const struct dsu_value *value)
+{
+	return value && value->type == DSU_TYPE_ARRAY ? value->bits : 0;
+}
+
+bool dsu_field_remark(const struct dsu_value *field, enum dsu_remark kind, struct dsu_value *remark)
+{
+	*remark = (struct dsu_value){ .name = field->name, .last = true, .span = 1 };
+	if (kind == DSU_REMARK_CUT) {
+		remark->type = DSU_TYPE_UNSIGNED;
+		remark->bits = dsu_value_cut(field);
+	} else if (dsu_value_is_integer(field)) {
+		remark->type = DSU_TYPE_STRING;
+		remark->string = field->string;
+	}
+	return remark->bits || remark->string;
+}
+
 const struct dsu_value *dsu_value_first(const struct dsu_value *value)
 {
 	return value->span > 1 ? value + 1 : NULL;

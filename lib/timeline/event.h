@@ -38,6 +38,8 @@ extern const struct dsu_tracepoint dsu_notes[DSU_NOTES];
 /* By enum dsu_core_state and enum dsu_counted_context. */
 extern const char *const dsu_core_state_names[], *const dsu_counted_context_names[];
 
+#define DSU_COUNTER_FIELD "value"
+
 /* These give the values of events whose payload has no fixed layout, or NULL if there are none. */
 struct dsu_class_ops {
 	const struct dsu_value *(*fields)(const struct dsu_event *event);
@@ -56,9 +58,17 @@ struct dsu_class {
 	enum dsu_note note;
 	/* It is only for the events that a merge has carried over. */
 	bool is_carried;
+	/* Its field DSU_COUNTER_FIELD is drawn as a curve that has the class's name. */
+	bool is_counter;
+	/* Some field may have a label, or be an array that was cut. */
+	bool has_remarks;
+	/* This counts the fields of a layout that has only numbers and strings, and is 0 otherwise. */
+	uint8_t plain_fields;
 	/* This is the layout of an event's payload. Without one, the operations give the values. */
 	const struct dsu_tracepoint *tracepoint;
 	const struct dsu_class_ops *ops;
+	/* This is NULL unless the class is a log's. Its only field is then the message. */
+	const char *log_format;
 	/* The input that has made the class may keep anything here for its operations. */
 	void *private;
 	/* A host's tracer sets these: the time base of its input, and what LTTng calls the event. */
@@ -79,6 +89,7 @@ struct dsu_value {
 	bool hex;
 	bool last; /* among its siblings */
 	uint32_t span; /* the values that it takes in the array, itself included */
+	/* An array's bits count the elements that were left out at its end. */
 	union {
 		uint64_t bits;
 		int64_t integer;
@@ -120,6 +131,17 @@ static inline bool dsu_value_is_integer(const struct dsu_value *value)
 {
 	return value && value->type >= DSU_TYPE_BOOL && value->type <= DSU_TYPE_UNSIGNED;
 }
+
+/* What is said of a field beside its value. */
+enum dsu_remark {
+	DSU_REMARK_LABEL,
+	DSU_REMARK_CUT,
+	DSU_REMARKS,
+};
+
+/* This gives whether @field has such a remark, and then makes *@remark a lone value of the same name. */
+bool dsu_field_remark(const struct dsu_value *field, enum dsu_remark kind,
+		      struct dsu_value *remark);
 
 /* An integer as it is shown in hex: a negative one has only as many digits as its type. */
 static inline uint64_t dsu_value_shown_bits(const struct dsu_value *value)

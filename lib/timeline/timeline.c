@@ -44,6 +44,7 @@ struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const ch
 		return NULL;
 	*class = (struct dsu_class){ .name = name,
 				     .index = timeline->classes.count - 1,
+				     .plain_fields = tracepoint ? tracepoint->field_count : 0,
 				     .tracepoint = tracepoint,
 				     .timeline = timeline,
 				     .first_field = first_field,

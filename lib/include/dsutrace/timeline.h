@@ -159,7 +159,8 @@ uint64_t dsu_event_cycles(const struct dsu_event *event);
  * dsu_event_fields() - Get an event's first field.
  * @event: an event from dsu_timeline_next()
  *
- * dsu_value_next() gives the others.
+ * dsu_value_next() gives the others. An event of dsu_log() has one field, the string "message", which
+ * is the formatted text.
  *
  * Return: The field, or NULL if the event has none. It lasts as long as the event.
  */
@@ -254,6 +255,14 @@ const char *dsu_value_string(const struct dsu_value *value);
  * Return: The element; NULL if there is none, or for any other type.
  */
 const struct dsu_value *dsu_value_first(const struct dsu_value *value);
+
+/**
+ * dsu_value_cut() - Count the elements that the tracer left out at the end of an array.
+ * @value: a field, or an element of one; it may be NULL
+ *
+ * Return: Their number; 0 for an array that is whole, and for any other type.
+ */
+uint64_t dsu_value_cut(const struct dsu_value *value);
 
 /**
  * dsu_value_next() - Get the next field or element.

@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: MIT
 // Mouse and keyboard on the chart.
+import { ask } from './api.js';
 import { byId, canvasById, onDrag } from './dom.js';
 import { clamp, duration, time } from './format.js';
 import { layout, placesWithin } from './layout.js';
 import { EXACT, FLAGGED, itemsOf } from './picture.js';
 import { addBookmark } from './saved.js';
 import { announce, frame, isFolded, pan, reveal, select, setFolded, show, state, update, zoom } from './state.js';
-import { fullName, trace } from './trace.js';
+import { fullName, rowAt, trace } from './trace.js';
 
-const REACH_PIXELS = 3;
+const REACH_PIXELS = 3,
+	REST_MS = 150,
+	FIELD_LINES_MAX = 5,
+	FIELDS_LENGTH = 300;
 const scroller = byId('chart'),
 	canvas = canvasById('canvas');
 
@@ -54,16 +58,48 @@ function describe(band, item) {
 	return [...lines, fullName(band.row)].join('\n');
 }
 
+/**
+ * The index has no fields, so those of an instant are read from the trace.
+ * @param {import('./trace.js').Row} row
+ * @param {import('./picture.js').Item} item
+ * @param {AbortSignal} signal
+ */
+async function fieldsOf(row, { begin, name }, signal) {
+	/** @type {import('./events.js').Page} */
+	const { events } = await ask('events', { from: begin, to: begin }, signal);
+
+	return events
+		.filter(event => event.name === trace.names[name] && event.fields)
+		.filter(({ source, thread }) => [Number(thread), 0].some(id => rowAt(source, id, begin) === row))
+		.slice(0, FIELD_LINES_MAX)
+		.map(({ fields }) => (fields.length > FIELDS_LENGTH ? `${fields.slice(0, FIELDS_LENGTH)}\u2026` : fields));
+}
+
+let resting = new AbortController();
+
 /** @param {MouseEvent} event */
 function hover(event) {
 	const found = event.buttons ? null : itemAt(event),
 		tooltip = byId('tooltip');
 
+	resting.abort();
+	resting = new AbortController();
 	tooltip.hidden = !found;
 	if (!found) return;
-	tooltip.textContent = describe(found.band, found.item);
-	tooltip.style.left = `${Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 4)}px`;
+
+	const { band, item } = found,
+		{ signal } = resting;
+	/** @param {string[]} fields */
+	const fill = fields => {
+		tooltip.textContent = [describe(band, item), ...fields].join('\n');
+		tooltip.style.left = `${Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 4)}px`;
+	};
+
+	fill([]);
 	tooltip.style.top = `${event.clientY + 16}px`;
+	// If the request fails or the pointer moves on, the tooltip stays as it is.
+	if (band.lane.kind === 'instants' && item.busy >= EXACT)
+		setTimeout(() => fieldsOf(band.row, item, signal).then(fill, () => undefined), REST_MS);
 }
 
 /** @param {MouseEvent} event */

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* The text of a log. Its format comes from a trace, so it is never given to printf(). */
+#ifndef DSU_TIMELINE_MESSAGE_H
+#define DSU_TIMELINE_MESSAGE_H
+
+#include "timeline/event.h"
+
+/* This is the one field that a log shows. */
+#define DSU_LOG_FIELD "message"
+/* A longer message is cut to at most this many bytes, of which the last three are dots. */
+#define DSU_LOG_TEXT_MAX 4096
+
+/**
+ * dsu_format_message() - Format a log as the GNU C library would in the locale C.
+ * @text: receives the message and a NUL
+ * @format: any text
+ * @arguments: the first argument, or NULL
+ *
+ * An argument's own size decides how wide a long, a size_t or a pointer is. What cannot be formatted
+ * is shown in angle brackets.
+ *
+ * Return: The message's length.
+ */
+size_t dsu_format_message(char text[DSU_LOG_TEXT_MAX + 1], const char *format,
+			  const struct dsu_value *arguments);
+
+#endif
