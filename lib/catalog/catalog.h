@@ -57,6 +57,8 @@ struct dsu_tracepoint {
 	bool is_probe;
 	/* A later release has declared what this one cannot decode, so it is read without fields. */
 	bool is_opaque;
+	/* It is a dsu_counter(), whose one field is drawn as a curve. */
+	bool is_counter;
 	/* This is NULL unless it is a dsu_log(). Nothing has checked it: never give it to printf. */
 	const char *log_format;
 };

@@ -131,25 +131,82 @@ void dsu_ctf_put_reference(struct dsu_output *out, const struct dsu_time_base *b
 			       base->reference->fit->bound_ns, base->host);
 }
 
-void dsu_ctf_put_integer(struct dsu_output *out, unsigned int size, bool is_signed, bool is_hex)
+static void put_integer_type(struct dsu_output *out, unsigned int size, bool is_signed, bool is_hex)
 {
-	dsu_put_format(out, "\t\tinteger { size = %u; align = 8; signed = %s; base = %d; }",
+	dsu_put_format(out, "integer { size = %u; align = 8; signed = %s; base = %d; }",
 		       size * CHAR_BIT, is_signed ? "true" : "false", is_hex ? 16 : 10);
 }
 
-/* Readers drop one underscore from a name, and with it no name is a keyword. */
-static void put_field(struct dsu_output *out, const struct dsu_field *field)
+void dsu_ctf_put_integer(struct dsu_output *out, unsigned int size, bool is_signed, bool is_hex)
 {
+	dsu_put(out, "\t\t");
+	put_integer_type(out, size, is_signed, is_hex);
+}
+
+static void put_enumeration(struct dsu_output *out, const struct dsu_field *field)
+{
+	dsu_put(out, "\t\tenum : ");
+	put_integer_type(out, field->size, field->is_signed, field->format == DSU_FORMAT_HEX);
+	for (uint32_t i = 0; i < field->label_count; i++) {
+		dsu_put(out, i ? ",\n\t\t\t" : " {\n\t\t\t");
+		dsu_ctf_put_quoted(out, field->labels[i].name);
+		dsu_put(out, " = ");
+		if (field->is_signed)
+			dsu_put_signed(out, (int64_t)field->labels[i].value);
+		else
+			dsu_put_unsigned(out, field->labels[i].value);
+	}
+	dsu_put(out, "\n\t\t}");
+}
+
+/* For an array this is the type of its elements. */
+static void put_type(struct dsu_output *out, const struct dsu_field *field)
+{
+	unsigned int size = field->size ?: field->element_size;
+
 	if (field->format == DSU_FORMAT_STRING)
 		dsu_put(out, "\t\tstring");
 	else if (field->format == DSU_FORMAT_FLOAT)
 		dsu_put_format(out, "\t\tfloating_point { %s align = 8; }",
-			       field->size == sizeof(float) ? "exp_dig = 8; mant_dig = 24;" :
-							      "exp_dig = 11; mant_dig = 53;");
+			       size == sizeof(float) ? "exp_dig = 8; mant_dig = 24;" :
+						       "exp_dig = 11; mant_dig = 53;");
+	else if (field->label_count && field->size)
+		put_enumeration(out, field);
 	else
-		dsu_ctf_put_integer(out, field->size, field->is_signed,
-				    field->format == DSU_FORMAT_HEX);
-	dsu_put_format(out, " _%s;\n", field->name);
+		dsu_ctf_put_integer(out, size, field->is_signed, field->format == DSU_FORMAT_HEX);
+}
+
+/* Underscores are added for as long as one of the class's own fields has that name. */
+static void put_helper_name(struct dsu_output *out, const struct dsu_class *class,
+			    const char *array, const char *suffix)
+{
+	char name[1 + DSU_NAME_MAX + sizeof(DSU_CTF_LENGTH_SUFFIX) + DSU_FIELDS_MAX];
+	char *end = stpcpy(stpcpy(stpcpy(name, "_"), array), suffix);
+
+	while (dsu_class_has_field(class, name))
+		end = stpcpy(end, "_");
+	dsu_put_format(out, " _%s", name);
+}
+
+/* Readers drop one underscore from a name, and with it no name is a keyword. */
+static void put_field(struct dsu_output *out, const struct dsu_class *class,
+		      const struct dsu_field *field)
+{
+	if (field->element_size) {
+		dsu_ctf_put_integer(out, sizeof(uint16_t), false, false);
+		put_helper_name(out, class, field->name, DSU_CTF_LENGTH_SUFFIX);
+		dsu_put(out, ";\n");
+	}
+	put_type(out, field);
+	dsu_put_format(out, " _%s", field->name);
+	if (field->element_size) {
+		dsu_put(out, "[");
+		put_helper_name(out, class, field->name, DSU_CTF_LENGTH_SUFFIX);
+		dsu_put(out, " ];\n");
+		dsu_ctf_put_integer(out, sizeof(uint8_t), false, false);
+		put_helper_name(out, class, field->name, DSU_CTF_CUT_SUFFIX);
+	}
+	dsu_put(out, ";\n");
 }
 
 void dsu_ctf_begin_class(struct dsu_output *out, const char *name, uint32_t id)
@@ -159,12 +216,22 @@ void dsu_ctf_begin_class(struct dsu_output *out, const char *name, uint32_t id)
 	dsu_put_format(out, ";\n\tid = %u;\n\tstream_id = 0;\n\tfields := struct {\n", id);
 }
 
+/* A log is written as its text, so that any reader of CTF shows that. */
 static void put_class(struct dsu_output *out, const struct dsu_class *class)
 {
+	const struct dsu_tracepoint *tp = class->tracepoint;
+
 	dsu_ctf_begin_class(out, class->name, class->index);
-	for (unsigned int i = 0; i < class->tracepoint->field_count; i++)
-		put_field(out, &class->tracepoint->fields[i]);
-	dsu_put(out, "\t};\n};\n");
+	if (tp->log_format)
+		put_field(out, class,
+			  &(struct dsu_field){ .name = dsu_message_name,
+					       .format = DSU_FORMAT_STRING });
+	for (unsigned int i = 0; !tp->log_format && i < tp->field_count; i++)
+		put_field(out, class, &tp->fields[i]);
+	dsu_put(out, "\t};\n");
+	if (class->is_counter)
+		dsu_put(out, "\tmodel.emf.uri = \"" DSU_CTF_COUNTER_URI "\";\n");
+	dsu_put(out, "};\n");
 }
 
 struct dsu_error *dsu_ctf_write_metadata(const struct dsu_ctf_writer *writer)

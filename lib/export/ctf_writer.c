@@ -177,12 +177,30 @@ void dsu_ctf_writer_open(struct dsu_ctf_writer *writer, const struct dsu_timelin
 	open_stream(writer, DSU_NOWHERE, timeline->first_ts);
 }
 
-static __attribute__((noinline)) void put_fields_with_strings(struct dsu_output *out,
-							      const struct dsu_event *event)
+/* The mark of a cut leaves the length for a byte of its own. This gives the array's end. */
+static const char *put_array(struct dsu_output *out, const struct dsu_field *field, const char *at)
+{
+	size_t size = dsu_field_extent(field, (const uint8_t *)at, SIZE_MAX);
+	uint16_t head;
+
+	memcpy(&head, at, sizeof(head));
+	out->at = mempcpy(out->at, &(uint16_t){ head & ~DSU__ARRAY_CUT }, sizeof(head));
+	out->at = mempcpy(out->at, at + sizeof(head), size - sizeof(head));
+	*out->at++ = (char)!!(head & DSU__ARRAY_CUT);
+	return at + size;
+}
+
+static __attribute__((noinline)) void put_varying_fields(struct dsu_output *out,
+							 const struct dsu_event *event)
 {
 	const struct dsu_tracepoint *tp = event->class->tracepoint;
 	const char *at = (const char *)event->payload;
 
+	if (tp->log_format) {
+		dsu_put_escaped(out, dsu_event_text(event, dsu_message_name), DSU_ESCAPE_NOTHING);
+		*out->at++ = '\0';
+		return;
+	}
 	for (const struct dsu_field *field = tp->fields; field < tp->fields + tp->field_count;
 	     field++) {
 		char *to = out->at;
@@ -190,6 +208,10 @@ static __attribute__((noinline)) void put_fields_with_strings(struct dsu_output 
 		if (field->size) {
 			out->at = mempcpy(to, at, field->size);
 			at += field->size;
+			continue;
+		}
+		if (field->element_size) {
+			at = put_array(out, field, at);
 			continue;
 		}
 		/* Only what is not ASCII may need mending. */
@@ -226,13 +248,18 @@ static __attribute__((noinline)) struct dsu_ctf_stream *make_room(struct dsu_ctf
 	return stream;
 }
 
+/* In a string each byte may become three. */
+static size_t room_for_varying(const struct dsu_event *event)
+{
+	return 3 * (event->class->tracepoint->log_format ? DSU_LOG_TEXT_MAX : event->size) +
+	       DSU_OUTPUT_STEP;
+}
+
 void dsu_ctf_writer_put(struct dsu_ctf_writer *writer, const struct dsu_event *event)
 {
 	struct dsu_ctf_stream *stream = writer->streams[dsu_stream_index(event->source->cluster)];
-	bool has_strings = event->class->tracepoint->size < 0;
-	/* In a string each byte may become three. */
-	size_t room = sizeof(struct event_head) +
-		      (has_strings ? 3 * event->size + DSU_OUTPUT_STEP : event->size);
+	bool varies = !event->class->is_fixed;
+	size_t room = sizeof(struct event_head) + (varies ? room_for_varying(event) : event->size);
 	struct event_head *head;
 
 	if (unlikely(!stream || (size_t)(stream->out.end - stream->out.at) < room ||
@@ -248,9 +275,9 @@ void dsu_ctf_writer_put(struct dsu_ctf_writer *writer, const struct dsu_event *e
 	writer->used_classes[event->class->index] = true;
 	if (unlikely(event->class->note == DSU_NOTE_LOST))
 		stream->head.events_discarded += dsu_event_number(event, "count");
-	stream->out.at = (char *)(head + 1) + (has_strings ? 0 : event->size);
-	if (has_strings)
-		put_fields_with_strings(&stream->out, event);
+	stream->out.at = (char *)(head + 1) + (varies ? 0 : event->size);
+	if (varies)
+		put_varying_fields(&stream->out, event);
 	else
 		memcpy(head + 1, event->payload, event->size);
 }

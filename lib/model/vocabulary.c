@@ -288,7 +288,7 @@ static const char *mistyped_field(const struct dsu_meaning *meaning, const struc
 			enum dsu_format format = tp->fields[i].format;
 
 			if (!strcmp(meaning->fields[slot], tp->fields[i].name) &&
-			    (format == DSU_FORMAT_FLOAT ||
+			    (format == DSU_FORMAT_FLOAT || tp->fields[i].element_size ||
 			     (format == DSU_FORMAT_STRING) != !!(texts & BIT_ULL(slot))))
 				return tp->fields[i].name;
 		}

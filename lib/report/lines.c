@@ -192,9 +192,8 @@ static void put_text_value(struct dsu_output *out, const struct dsu_value *value
 	} else {
 		dsu_put_char(out, value->type == DSU_TYPE_ARRAY ? '[' : '{');
 		dsu_put_text_members(out, dsu_value_first(value), false);
-		if (dsu_value_cut(value))
-			dsu_put_format(out, "%s... %" PRIu64 " cut", value->span > 1 ? " " : "",
-				       dsu_value_cut(value));
+		if (dsu_value_is_cut(value))
+			dsu_put(out, value->span > 1 ? " ...cut" : "...cut");
 		dsu_put_char(out, value->type == DSU_TYPE_ARRAY ? ']' : '}');
 	}
 }

@@ -70,13 +70,21 @@ static void put_fields(struct dsu_output *out, const struct dsu_class *class)
 					       [DSU_FORMAT_STRING] = "string" };
 	const struct dsu_tracepoint *tp = class->tracepoint;
 
+	/* The fields of a log's layout are its arguments, which are not shown. */
+	if (tp && tp->log_format) {
+		put_text(out, false, "log", tp->log_format);
+		tp = NULL;
+	}
 	dsu_put(out, ",\"fields\":[");
 	for (size_t i = 0; i < class->field_count; i++) {
 		dsu_put(out, i ? ",{" : "{");
 		put_text(out, true, "name",
 			 class->timeline->field_names.items[class->first_field + i]);
 		put_text(out, false, "format", tp ? formats[tp->fields[i].format] : "");
-		put_number(out, "size", tp ? tp->fields[i].size : 0);
+		put_number(out, "size", tp ? tp->fields[i].size ?: tp->fields[i].element_size : 0);
+		if (tp && (tp->fields[i].element_size || tp->fields[i].label_count))
+			put_text(out, false, "kind",
+				 tp->fields[i].element_size ? "array" : "enumeration");
 		dsu_put_char(out, '}');
 	}
 	dsu_put_char(out, ']');

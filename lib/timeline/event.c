@@ -70,14 +70,13 @@ bool dsu_payload_valid(const struct dsu_tracepoint *tp, const uint8_t *payload, 
 	size_t used = 0;
 
 	for (unsigned int i = 0; i < tp->field_count && used <= size; i++)
-		used += tp->fields[i].size ?:
-					     strnlen((const char *)payload + used, size - used) + 1;
+		used += dsu_field_extent(&tp->fields[i], payload + used, size - used);
 	return used == size || tp->is_opaque;
 }
 
 /* Payloads lie in buffers with room behind them, so eight bytes can always be read. */
-static const uint8_t *unpack_field(struct dsu_value *value, const struct dsu_field *field,
-				   const uint8_t *at)
+static inline const uint8_t *unpack_field(struct dsu_value *value, const struct dsu_field *field,
+					  const uint8_t *at)
 {
 	unsigned int unused = (64 - 8 * field->size) & 63;
 	uint64_t bits = dsu_load64(at) << unused;
@@ -104,17 +103,74 @@ static const uint8_t *unpack_field(struct dsu_value *value, const struct dsu_fie
 	return at + field->size;
 }
 
-static __attribute__((noinline)) const struct dsu_value *unpack(const struct dsu_event *event)
+/* This appends a field and its elements to @out, and gives its end; NULL if memory is short. */
+static const uint8_t *expand_field(dsu_values *out, const struct dsu_field *field,
+				   const uint8_t *at)
+{
+	unsigned int head = field->element_size ? at[0] | at[1] << 8 : 0;
+	unsigned int count = head & ~DSU__ARRAY_CUT;
+	const struct dsu_field element = { .format = field->format,
+					   .size = field->element_size,
+					   .is_signed = field->is_signed };
+	struct dsu_value *value = dsu_vector_extend(out, 1 + count);
+
+	if (!value)
+		return NULL;
+	if (!field->element_size) {
+		at = unpack_field(value, field, at);
+		if (field->label_count && dsu_value_is_integer(value))
+			value->string = dsu_field_label(field, value->bits);
+		return at;
+	}
+	*value = (struct dsu_value){ .name = field->name,
+				     .type = DSU_TYPE_ARRAY,
+				     .span = 1 + count,
+				     .bits = head != count };
+	at += DSU__ARRAY_HEAD;
+	for (unsigned int i = 1; i <= count; i++) {
+		at = unpack_field(&value[i], &element, at);
+		value[i].last = i == count;
+	}
+	return at;
+}
+
+static __attribute__((noinline)) const struct dsu_value *expand(const struct dsu_event *event)
 {
 	const struct dsu_tracepoint *tp = event->class->tracepoint;
-	struct dsu_value *values = event->class->timeline->unpacked;
+	struct dsu_timeline *timeline = event->class->timeline;
+	dsu_values *values = &timeline->expanded;
 	const uint8_t *at = event->payload;
 
-	if (!tp->field_count)
-		return NULL;
-	for (unsigned int i = 0; i < tp->field_count; i++)
-		at = unpack_field(&values[i], &tp->fields[i], at);
-	values[tp->field_count - 1].last = true;
+	values->count = 0;
+	for (unsigned int i = 0; i < tp->field_count; i++) {
+		size_t index = values->count;
+
+		at = expand_field(values, &tp->fields[i], at);
+		timeline->out_of_memory |= !at;
+		if (!at)
+			return NULL;
+		values->items[index].last = i + 1 == tp->field_count;
+	}
+	if (!tp->log_format)
+		return values->items;
+	dsu_format_message(timeline->message, tp->log_format, values->count ? values->items : NULL);
+	timeline->unpacked[0] = dsu_message_field(timeline->message);
+	return timeline->unpacked;
+}
+
+static __attribute__((noinline)) const struct dsu_value *unpack(const struct dsu_event *event)
+{
+	const struct dsu_class *class = event->class;
+	const struct dsu_field *fields = class->tracepoint->fields;
+	struct dsu_value *values = class->timeline->unpacked;
+	const unsigned int count = class->plain_fields;
+	const uint8_t *at = event->payload;
+
+	if (!count)
+		return class->field_count ? expand(event) : NULL;
+	for (unsigned int i = 0; i < count; i++)
+		at = unpack_field(&values[i], &fields[i], at);
+	values[count - 1].last = true;
 	return values;
 }
 
@@ -241,17 +297,17 @@ const char *dsu_value_string(const struct dsu_value *value)
 	return value ? value->string : NULL;
 }
 
-uint64_t dsu_value_cut(const struct dsu_value *value)
+bool dsu_value_is_cut(const struct dsu_value *value)
 {
-	return value && value->type == DSU_TYPE_ARRAY ? value->bits : 0;
+	return value && value->type == DSU_TYPE_ARRAY && value->bits;
 }
 
 bool dsu_field_remark(const struct dsu_value *field, enum dsu_remark kind, struct dsu_value *remark)
 {
 	*remark = (struct dsu_value){ .name = field->name, .last = true, .span = 1 };
 	if (kind == DSU_REMARK_CUT) {
-		remark->type = DSU_TYPE_UNSIGNED;
-		remark->bits = dsu_value_cut(field);
+		remark->type = DSU_TYPE_BOOL;
+		remark->bits = dsu_value_is_cut(field);
 	} else if (dsu_value_is_integer(field)) {
 		remark->type = DSU_TYPE_STRING;
 		remark->string = field->string;

@@ -62,13 +62,13 @@ struct dsu_class {
 	bool is_counter;
 	/* Some field may have a label, or be an array that was cut. */
 	bool has_remarks;
+	/* Its layout has a fixed size, and its payload is all that it shows. */
+	bool is_fixed;
 	/* This counts the fields of a layout that has only numbers and strings, and is 0 otherwise. */
 	uint8_t plain_fields;
 	/* This is the layout of an event's payload. Without one, the operations give the values. */
 	const struct dsu_tracepoint *tracepoint;
 	const struct dsu_class_ops *ops;
-	/* This is NULL unless the class is a log's. Its only field is then the message. */
-	const char *log_format;
 	/* The input that has made the class may keep anything here for its operations. */
 	void *private;
 	/* A host's tracer sets these: the time base of its input, and what LTTng calls the event. */
@@ -89,7 +89,7 @@ struct dsu_value {
 	bool hex;
 	bool last; /* among its siblings */
 	uint32_t span; /* the values that it takes in the array, itself included */
-	/* An array's bits count the elements that were left out at its end. */
+	/* An array's bits are 1 if the tracer has cut it, and else 0. */
 	union {
 		uint64_t bits;
 		int64_t integer;
@@ -168,7 +168,7 @@ const char *dsu_event_text(const struct dsu_event *event, const char *name);
 /* Of a note that has a duration_ns. */
 int64_t dsu_note_duration(const struct dsu_event *note);
 
-/* Whether @size bytes are exactly the fields of @tp, which has strings. */
+/* Whether @size bytes are exactly the fields of @tp, which has strings or arrays. */
 bool dsu_payload_valid(const struct dsu_tracepoint *tp, const uint8_t *payload, size_t size);
 
 const char *dsu_domain_name(enum dsu_domain domain);

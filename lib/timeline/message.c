@@ -45,6 +45,8 @@ struct formatter {
 	unsigned int taken;
 };
 
+const char dsu_message_name[] = "message";
+
 static size_t room_for(struct formatter *self, size_t size)
 {
 	self->is_cut |= size > (size_t)(self->end - self->at);

@@ -5,8 +5,8 @@
 
 #include "timeline/event.h"
 
-/* This is the one field that a log shows. */
-#define DSU_LOG_FIELD "message"
+/* This is the name of the one field that a log shows. */
+extern const char dsu_message_name[];
 /* A longer message is cut to at most this many bytes, of which the last three are dots. */
 #define DSU_LOG_TEXT_MAX 4096
 
@@ -23,5 +23,14 @@
  */
 size_t dsu_format_message(char text[DSU_LOG_TEXT_MAX + 1], const char *format,
 			  const struct dsu_value *arguments);
+
+static inline struct dsu_value dsu_message_field(const char *text)
+{
+	return (struct dsu_value){ .name = dsu_message_name,
+				   .type = DSU_TYPE_STRING,
+				   .last = true,
+				   .span = 1,
+				   .string = text };
+}
 
 #endif

@@ -30,25 +30,47 @@ bool dsu_timeline_add_base(struct dsu_timeline *timeline, struct dsu_time_base *
 	return !timeline->out_of_memory;
 }
 
+/* This gives false if memory is short. */
+static bool take_layout(struct dsu_class *class, const struct dsu_tracepoint *tp)
+{
+	struct dsu_timeline *timeline = class->timeline;
+
+	class->tracepoint = tp;
+	if (tp->log_format) {
+		class->field_count = 1;
+		timeline->message = timeline->message ?: malloc(DSU_LOG_TEXT_MAX + 1);
+		return timeline->message &&
+		       dsu_vector_push(&timeline->field_names, dsu_message_name);
+	}
+	for (const struct dsu_field *field = tp->fields; field < tp->fields + tp->field_count;
+	     field++) {
+		if (!dsu_vector_push(&timeline->field_names, field->name))
+			return false;
+		class->field_count++;
+		class->has_remarks |= field->element_size || field->label_count;
+	}
+	class->is_counter = tp->is_counter;
+	class->is_fixed = tp->size >= 0;
+	class->plain_fields = class->has_remarks ? 0 : tp->field_count;
+	return true;
+}
+
 struct dsu_class *dsu_timeline_add_class(struct dsu_timeline *timeline, const char *name,
 					 const struct dsu_tracepoint *tracepoint)
 {
 	struct dsu_class *class = dsu_timeline_own(timeline, malloc(sizeof(*class)));
-	bool stored = class && dsu_vector_push(&timeline->classes, class);
-	size_t first_field = timeline->field_names.count;
 
-	for (unsigned int i = 0; stored && tracepoint && i < tracepoint->field_count; i++)
-		stored = dsu_vector_push(&timeline->field_names, tracepoint->fields[i].name);
-	timeline->out_of_memory |= !stored;
-	if (!stored)
+	if (!class)
 		return NULL;
 	*class = (struct dsu_class){ .name = name,
-				     .index = timeline->classes.count - 1,
-				     .plain_fields = tracepoint ? tracepoint->field_count : 0,
-				     .tracepoint = tracepoint,
+				     .index = timeline->classes.count,
 				     .timeline = timeline,
-				     .first_field = first_field,
-				     .field_count = timeline->field_names.count - first_field };
+				     .first_field = timeline->field_names.count };
+	if (!dsu_vector_push(&timeline->classes, class) ||
+	    (tracepoint && !take_layout(class, tracepoint))) {
+		timeline->out_of_memory = true;
+		return NULL;
+	}
 	for (int note = DSU_NOTE_NONE + 1; note <= DSU_NOTE_COUNTS; note++) {
 		if (!strcmp(name, dsu_notes[note].name))
 			class->note = note;
@@ -264,6 +286,8 @@ void dsu_timeline_close(struct dsu_timeline *timeline)
 	free(timeline->classes.items);
 	free(timeline->sources.items);
 	free(timeline->field_names.items);
+	free(timeline->expanded.items);
+	free(timeline->message);
 	free(timeline->unsynchronised_inputs.items);
 	free(timeline->assumptions.items);
 	free(timeline->owned.items);

@@ -4,6 +4,7 @@
 #define DSU_TIMELINE_TIMELINE_H
 
 #include "timeline/batches.h"
+#include "timeline/message.h"
 
 /* All events lie in the years 1915 to 2170, so that no difference of two times overflows. */
 #define DSU_TS_MIN (-3 * (int64_t)DSU_TIME_MAX)
@@ -126,6 +127,9 @@ struct dsu_timeline {
 
 	/* The values of the event that was last asked for them. */
 	struct dsu_value unpacked[DSU_FIELDS_MAX];
+	/* These are used instead if its layout has labels or arrays, or is a log's. */
+	dsu_values expanded;
+	char *message;
 
 	struct dsu_batches batches;
 };

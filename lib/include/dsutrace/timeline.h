@@ -11,6 +11,7 @@
 #ifndef DSUTRACE_TIMELINE_H
 #define DSUTRACE_TIMELINE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <dsutrace/error.h>
@@ -257,12 +258,12 @@ const char *dsu_value_string(const struct dsu_value *value);
 const struct dsu_value *dsu_value_first(const struct dsu_value *value);
 
 /**
- * dsu_value_cut() - Count the elements that the tracer left out at the end of an array.
+ * dsu_value_is_cut() - Tell whether the tracer has left out the end of an array.
  * @value: a field, or an element of one; it may be NULL
  *
- * Return: Their number; 0 for an array that is whole, and for any other type.
+ * Return: True if the array had more elements than it has here; false for any other type.
  */
-uint64_t dsu_value_cut(const struct dsu_value *value);
+bool dsu_value_is_cut(const struct dsu_value *value);
 
 /**
  * dsu_value_next() - Get the next field or element.

@@ -131,10 +131,15 @@ static struct dsu_key contents_of(const struct dsu_tracepoint *tp)
 {
 	struct dsu_key key = mix((struct dsu_key){ tp->id, tp->is_opaque }, tp->name, tp->size);
 
+	key = mix(key, tp->log_format ?: "", 2 * !!tp->log_format + tp->is_counter);
 	for (const struct dsu_field *field = tp->fields; field < tp->fields + tp->field_count;
-	     field++)
+	     field++) {
 		key = mix(key, field->name,
-			  field->format << 16 | field->size << 8 | field->is_signed);
+			  field->element_size << 24 | field->format << 16 | field->size << 8 |
+				  field->is_signed);
+		for (uint32_t i = 0; i < field->label_count; i++)
+			key = mix(key, field->labels[i].name, field->labels[i].value);
+	}
 	for (size_t i = 0; i < tp->site_count; i++)
 		key = mix(key, tp->sites[i].file ?: "", tp->sites[i].line);
 	return key;

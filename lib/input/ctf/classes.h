@@ -5,11 +5,19 @@
 
 #include "input/ctf/ctf.h"
 
+/* What an integer beside one of our arrays says about that. Such a member is not shown. */
+enum dsu_ctf_helper {
+	DSU_CTF_NO_HELPER,
+	DSU_CTF_ARRAY_LENGTH,
+	DSU_CTF_ARRAY_CUT,
+};
+
 /* A type lies in an array before its parts. The span counts it and them. */
 struct dsu_ctf_type {
 	const char *name;
 	uint8_t kind, size;
 	bool hex;
+	uint8_t helper; /* enum dsu_ctf_helper */
 	/* This counts a number's labels, and any other kind's parts. */
 	uint32_t count, span;
 	struct dsu_ctf_cursor labels;
@@ -39,6 +47,8 @@ struct dsu_ctf_classes {
 
 /* A class's private pointer is its dsu_ctf_class, and an event's handle is its record. */
 extern const struct dsu_class_ops dsu_ctf_class_ops;
+/* These are for a payload that has helpers, and for one that is a log's format and arguments. */
+extern const struct dsu_class_ops dsu_ctf_array_ops, dsu_ctf_log_ops;
 
 uint64_t dsu_ctf_member(const struct dsu_ctf_class *class, const struct dsu_ctf_record *record,
 			const struct dsu_ctf_type *member);

@@ -19,6 +19,11 @@
 /* In the environment of a trace that a merge has made of ftrace's events. */
 #define DSU_CTF_RECORDED_WITH "dsutrace_recorded_with"
 #define DSU_CTF_FTRACE_CLOCK "dsutrace_ftrace_clock"
+/* This is the model.emf.uri of a counter's class. */
+#define DSU_CTF_COUNTER_URI "dsutrace:counter"
+/* Our array NAME stands between the integers _NAME_length and _NAME_cut. Underscores may follow either. */
+#define DSU_CTF_LENGTH_SUFFIX "_length"
+#define DSU_CTF_CUT_SUFFIX "_cut"
 #define DSU_CTF_MAGIC 0xc1fc1fc1
 
 /* If the trace's layout is not known, one of these stands for all of a file, and has no head. */
@@ -83,6 +88,8 @@ struct dsu_ctf_trace {
 	const struct dsu_card *card;
 	struct dsu_time_base base;
 	struct dsu_ctf_values fields, context;
+	/* If the trace has logs, this has room for the text of one. */
+	char *message;
 };
 
 /* NULL unless @input is CTF. */

@@ -183,13 +183,17 @@ static bool take_type(types *out, struct dsu_ctf_cursor *in, const char *name, i
 	for (const struct dsu_ctf_type *member = (scope) + 1; member < (scope) + (scope)->span; \
 	     member += member->span)
 
+static bool is_integer(const struct dsu_ctf_type *type)
+{
+	return type->kind == DSU_CTF_UNSIGNED || type->kind == DSU_CTF_SIGNED;
+}
+
 static const struct dsu_ctf_type *find_integer(const struct dsu_ctf_class *class,
 					       enum dsu_ctf_scope scope, const char *name)
 {
 	for_each_member(member, class->scopes[scope])
 	{
-		if ((member->kind == DSU_CTF_UNSIGNED || member->kind == DSU_CTF_SIGNED) &&
-		    !strcmp(member->name, name))
+		if (is_integer(member) && !strcmp(member->name, name))
 			return member;
 	}
 	return NULL;
@@ -210,10 +214,91 @@ static void find_members(struct dsu_ctf_class *class, const char *name)
 					     find_integer(class, DSU_CTF_PAYLOAD, "next_pid");
 }
 
+static bool is_helper(const struct dsu_ctf_type *type, const char *array, const char *suffix)
+{
+	const char *rest = type->name + 1;
+
+	if (!is_integer(type) || *type->name != '_' || strncmp(rest, array, strlen(array)) != 0)
+		return false;
+	rest += strlen(array);
+	if (strncmp(rest, suffix, strlen(suffix)) != 0)
+		return false;
+	rest += strlen(suffix);
+	return !rest[strspn(rest, "_")];
+}
+
+/* This gives whether there are any. Another tracer's array has no mark for a cut, and keeps its length. */
+static bool mark_helpers(struct dsu_ctf_type *payload)
+{
+	struct dsu_ctf_type *end = payload + payload->span, *before = NULL;
+	bool found = false;
+
+	for (struct dsu_ctf_type *type = payload + 1; type < end;
+	     before = type, type += type->span) {
+		struct dsu_ctf_type *after = type + type->span;
+
+		if (type->kind != DSU_CTF_ARRAY || !before || before->helper || after == end ||
+		    !is_helper(before, type->name, DSU_CTF_LENGTH_SUFFIX) ||
+		    !is_helper(after, type->name, DSU_CTF_CUT_SUFFIX))
+			continue;
+		before->helper = DSU_CTF_ARRAY_LENGTH;
+		after->helper = DSU_CTF_ARRAY_CUT;
+		found = true;
+	}
+	return found;
+}
+
+/* In a host's program, a dsu_log() is PROVIDER:log with the fields format, arg0, arg1 and so on. */
+static bool is_log(const struct dsu_ctf_class *self, const char *name)
+{
+	const struct dsu_ctf_type *payload = self->scopes[DSU_CTF_PAYLOAD];
+
+	if (strcmp(strchr(name, ':') ?: "", ":log") != 0 || payload->span < 2 ||
+	    payload->span > 2 + DSU_FIELDS_MAX || payload[1].kind != DSU_CTF_STRING ||
+	    strcmp(payload[1].name, "format") != 0)
+		return false;
+	for (uint32_t i = 2; i < payload->span; i++) {
+		if (strcmp(payload[i].name, (char[]){ 'a', 'r', 'g', (char)('0' + i - 2), 0 }) != 0)
+			return false;
+	}
+	return !strcmp(environment_text(self->trace, "domain"), "ust");
+}
+
+static void list_members(struct dsu_class *class, const struct dsu_ctf_type *scope)
+{
+	for_each_member(member, scope)
+	{
+		class->timeline->out_of_memory |=
+			!member->helper &&
+			!dsu_vector_push(&class->timeline->field_names, member->name);
+	}
+}
+
+/* This chooses the class's operations, and lists the fields that they give. False if memory is short. */
+static bool take_payload(struct dsu_class *class, struct dsu_ctf_class *self)
+{
+	struct dsu_ctf_type *payload = (struct dsu_ctf_type *)self->scopes[DSU_CTF_PAYLOAD];
+	struct dsu_ctf_trace *trace = self->trace;
+
+	if (is_log(self, class->name)) {
+		class->ops = &dsu_ctf_log_ops;
+		trace->message =
+			trace->message ?:
+				dsu_timeline_own(trace->timeline, malloc(DSU_LOG_TEXT_MAX + 1));
+		return trace->message &&
+		       dsu_vector_push(&trace->timeline->field_names, dsu_message_name);
+	}
+	class->has_remarks = mark_helpers(payload);
+	class->ops = class->has_remarks ? &dsu_ctf_array_ops : &dsu_ctf_class_ops;
+	for_each_member(member, payload) class->has_remarks |= is_integer(member) && member->count;
+	list_members(class, payload);
+	return true;
+}
+
 static bool take_class(struct dsu_ctf_class *self, struct dsu_ctf_cursor *in)
 {
 	struct dsu_timeline *timeline = self->trace->timeline;
-	const char *name = dsu_ctf_take_text(in);
+	const char *name = dsu_ctf_take_text(in), *uri = dsu_ctf_take_text(in);
 	struct dsu_class *class;
 	types all = { 0 };
 	bool taken = true;
@@ -229,14 +314,12 @@ static bool take_class(struct dsu_ctf_class *self, struct dsu_ctf_cursor *in)
 	if (!strcmp(name, DSU_UST_MARK))
 		return true;
 	self->class = class = dsu_timeline_add_class(timeline, name, NULL);
-	if (!class)
+	if (!class || !take_payload(class, self))
 		return false;
-	for (int scope = DSU_CTF_SCOPES - 1; scope >= 0; scope--) {
-		for_each_member(member, self->scopes[scope]) timeline->out_of_memory |=
-			!dsu_vector_push(&timeline->field_names, member->name);
-	}
+	list_members(class, self->scopes[DSU_CTF_OWN_CONTEXT]);
+	list_members(class, self->scopes[DSU_CTF_COMMON_CONTEXT]);
 	find_members(self, name);
-	class->ops = &dsu_ctf_class_ops;
+	class->is_counter = !strcmp(uri, DSU_CTF_COUNTER_URI);
 	class->private = self;
 	class->input = &self->trace->base;
 	class->lttng_name = class->name;

@@ -9,7 +9,7 @@
 #include "capture/ctf_index.h"
 
 /* This changes with anything here, and with what the cache keeps. */
-#define DSU_CTF_PROTOCOL 2
+#define DSU_CTF_PROTOCOL 3
 /* This is the decoder's place under the prefix. */
 #define DSU_CTF_DECODER "lib/dsutrace/dsutrace-ctf"
 /* What lies deeper in a field is given as absent. */
@@ -67,7 +67,8 @@ enum dsu_ctf_record_kind {
 	DSU_CTF_RECORD_TRACE,
 	/*
 	 * This gives the id of a class of streams, and the number of its classes of events. Each has a
-	 * name, and three types that are structs: the common and its own context, and its fields.
+	 * name, its model's URI, and three types that are structs: the common and its own context, and
+	 * its fields.
 	 */
 	DSU_CTF_RECORD_CLASSES,
 	DSU_CTF_RECORD_STREAM,

@@ -181,6 +181,52 @@ static const struct dsu_value *fields(const struct dsu_event *event)
 	return list(event, &trace_of(event)->fields, DSU_CTF_PAYLOAD, DSU_CTF_PAYLOAD);
 }
 
+/* The helpers leave the list, and each array learns from its own whether it was cut. */
+static void fold_helpers(dsu_values *values, const struct dsu_ctf_type *payload)
+{
+	const struct dsu_value *from = values->items;
+	struct dsu_value *to = values->items, *latest = to;
+
+	for (const struct dsu_ctf_type *type = payload + 1; type < payload + payload->span;
+	     type += type->span) {
+		uint32_t span = from->span;
+
+		if (type->helper == DSU_CTF_ARRAY_CUT) {
+			latest->bits = !!from->bits;
+		} else if (!type->helper) {
+			latest = memmove(to, from, span * sizeof(*to));
+			to += span;
+		}
+		from += span;
+	}
+	latest->last = true;
+	values->count = to - values->items;
+}
+
+static const struct dsu_value *fields_with_arrays(const struct dsu_event *event)
+{
+	const struct dsu_ctf_class *class = event->class->private;
+	bool is_new = class->trace->fields.of != event->handle;
+	const struct dsu_value *first = fields(event);
+
+	if (first && is_new)
+		fold_helpers(&class->trace->fields.values, class->scopes[DSU_CTF_PAYLOAD]);
+	return first;
+}
+
+static const struct dsu_value *fields_of_log(const struct dsu_event *event)
+{
+	struct dsu_ctf_trace *trace = trace_of(event);
+	bool is_new = trace->fields.of != event->handle;
+	const struct dsu_value *format = fields(event);
+
+	if (format && is_new) {
+		dsu_format_message(trace->message, format->string, dsu_value_after(format));
+		trace->fields.values.items[0] = dsu_message_field(trace->message);
+	}
+	return format;
+}
+
 static const struct dsu_value *context(const struct dsu_event *event)
 {
 	/* In our own CTF the context holds only what an event has anyway. */
@@ -190,3 +236,5 @@ static const struct dsu_value *context(const struct dsu_event *event)
 }
 
 const struct dsu_class_ops dsu_ctf_class_ops = { .fields = fields, .context = context };
+const struct dsu_class_ops dsu_ctf_array_ops = { .fields = fields_with_arrays, .context = context };
+const struct dsu_class_ops dsu_ctf_log_ops = { .fields = fields_of_log, .context = context };

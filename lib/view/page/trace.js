@@ -19,7 +19,8 @@
  * @property {string} name
  * @property {number} count
  * @property {string} [span] The span that it begins or ends
- * @property {{ name: string, format: string, size: number }[]} fields
+ * @property {string} [log] The format of a log
+ * @property {{ name: string, format: string, size: number, kind?: string }[]} fields
  * @property {string[]} locations
  */
 

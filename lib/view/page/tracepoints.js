@@ -19,12 +19,16 @@ const tally = events => element('span', { class: 'faint' }, ` \u00b7 ${count(eve
 const providerOf = tp => (tp.name.includes(':') ? tp.name.slice(0, tp.name.indexOf(':')) : 'kernel and others');
 
 /** @param {Tracepoint} tp */
+const titleOf = tp => (tp.log === undefined ? tp.name : `${tp.name} ${JSON.stringify(tp.log)}`);
+
+/** @param {Tracepoint} tp */
 function nodeOf(tp) {
-	const fields = tp.fields.map(({ name, format, size }) =>
+	const fields = tp.fields.map(({ name, format, size, kind }) =>
 		element(
 			'li',
 			{},
 			name,
+			kind ? ` (${kind})` : '',
 			element('span', { class: 'faint' }, format && `  ${format}`, size ? `, ${8 * size} bits` : '')
 		)
 	);
@@ -33,7 +37,7 @@ function nodeOf(tp) {
 	return element(
 		'details',
 		{},
-		element('summary', {}, swatch(colourOf(tp.name)), tp.name, tally(tp.count)),
+		element('summary', {}, swatch(colourOf(tp.name)), titleOf(tp), tally(tp.count)),
 		element(
 			'ul',
 			{},
@@ -79,7 +83,7 @@ function render() {
 	const sought = inputById('tracepoint-filter').value.trim().toLowerCase(),
 		{ compare } = new Intl.Collator();
 	const found = trace.tracepoints
-		.filter(tp => tp.name.toLowerCase().includes(sought))
+		.filter(tp => titleOf(tp).toLowerCase().includes(sought))
 		.sort((a, b) => Math.sign(b.count) - Math.sign(a.count) || compare(a.name, b.name));
 	/** @type {Map<string, Tracepoint[]>} */
 	const providers = new Map(found.map(tp => [providerOf(tp), []]));

@@ -269,6 +269,7 @@ static void describe_classes(struct dsu_ctf_buffer *out, struct source *source,
 
 		planner.steps.count = 0;
 		dsu_ctf_put_text(out, bt_event_class_get_name(class) ?: "unnamed");
+		dsu_ctf_put_text(out, bt_event_class_get_emf_uri(class) ?: "");
 		describe_type(&planner,
 			      bt_stream_class_borrow_event_common_context_field_class_const(type),
 			      0);
