@@ -194,7 +194,7 @@ def test_live_switching_is_listed_recorded_and_undone(make_board, work):
 
     board = make_board("virt", wanted=1 << 30, burst=100).start().wait_for_boot()
     assert "--elf" in refusal("list", "-d", board.ram)
-    recorder = board.start_recording(work / "run", "-e", "os:irq*")
+    recorder = board.start_recording(work / "run", "-e", "os:irq__*")
     assert enabled() == ["os:irq__in", "os:irq__out"]
     for _ in range(10):
         dsutrace("enable", "-d", board.ram, "test:count")

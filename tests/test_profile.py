@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from support import ROOT
-from support.board import TESTS, board_firmware
+from support.board import HZ, TESTS, board_firmware
 from support.read import dsutrace, events, everything, grouped, merged, refusal
 
 # Of the running time, which is 70% of all.
@@ -139,5 +139,6 @@ def test_a_board_samples_from_its_timer(build, make_board, work, kind):
         hits = [ns for (_, ns), function in zip(running, places[::2]) if function == name]
         assert len(hits) / len(running) == within_2_points(share)
         assert grouped(found["functions"], "name")[name][0]["ns"] == sum(hits)
-    assert 299 <= len(ticks) - 1 - len(running) <= 301 and found["utilisation"]["asleep"] > 0
+    asleep = sum(e["cycles"] - last["cycles"] for last, e in zip(ticks, ticks[1:]) if e["fields"]["state"])
+    assert asleep / HZ[kind] == pytest.approx(0.3, abs=0.01) and found["utilisation"]["asleep"] > 0
     assert "shares.c:" in found["lines"][0]["name"]

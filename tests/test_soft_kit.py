@@ -133,7 +133,7 @@ def test_the_freertos_adapter_against_a_mock(make_board, build, work):
     traced = [(e["name"][3:], *e["fields"].values()) for e in events(work / "run")]
     mutex, low, high = traced[0][1], traced[1][1], traced[3][1]
     tick = ("irq__in", 0), ("irq__out", 0)
-    take, taken, give = ("lock__in", mutex), ("lock__out", mutex), ("unlock", mutex)
+    take, taken, give = ("lock__in", mutex), ("lock__out", mutex, 0), ("unlock", mutex)
     up, down = ("context_switch", low, high), ("context_switch", high, low)
     assert traced == [give, ("thread_start", low), ("thread_name", low, "low"), ("thread_start", high),
                       ("thread_name", high, "high"), ("context_switch", 0, low), take, taken, *tick, *tick, up,

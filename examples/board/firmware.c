@@ -56,16 +56,18 @@ static void do_chores(void)
 {
 	for (;;) {
 		dsu_tracepoint(app, chore__in);
-		for (int ticks = 0; ticks < 5; ticks++)
+		for (int turns = 0; turns < 5; turns++)
 			board_wait_for_interrupt();
 		dsu_tracepoint(app, chore__out);
+		scheduler_delay(2);
 	}
 }
 
 static void help(void)
 {
-	scheduler_add(do_chores, "chores");
+	scheduler_add(do_chores, "chores", 0);
 	scheduler_run();
+	board_start_sampling();
 	for (unsigned int seq = 0;;) {
 		seq = wait_for_change(&job.seq, seq);
 		do_slice(seq);
@@ -101,9 +103,11 @@ int main(void)
 	dsu_soft_wait_for_recorder(500);
 	dsu_tracepoint(app, boot, DSU_PORT_CORES);
 
+	lock_init(&job.lock, "job");
 	board_start_other_cores(help);
-	scheduler_add(do_chores, "chores");
+	scheduler_add(do_chores, "chores", 0);
 	scheduler_run();
+	board_start_sampling();
 	mailbox.reply = mailbox.request;
 	__atomic_store_n(&mailbox.magic, MAILBOX_MAGIC, __ATOMIC_RELEASE);
 	for (;;)

@@ -21,3 +21,7 @@ target_link_libraries(firmware.elf PRIVATE dsutrace)
 dsutrace_add_library(dsutrace_serial serial_port.h)
 add_executable(serial.elf ${sources})
 target_link_libraries(serial.elf PRIVATE dsutrace_serial)
+
+# This is the tutorial's. It is built only on request.
+add_executable(deadline.elf EXCLUDE_FROM_ALL board.c ../start.c ../scheduler.c ../sync.c ../deadline.c)
+target_link_libraries(deadline.elf PRIVATE dsutrace)

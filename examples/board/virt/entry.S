@@ -43,7 +43,7 @@ trap:
 	csrr t0, mepc
 	STORE t0, (sp)
 	mv a0, sp
-	call on_timer
+	call on_interrupt
 	mv sp, a0
 	LOAD t0, (sp)
 	csrw mepc, t0

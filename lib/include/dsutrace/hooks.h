@@ -168,8 +168,23 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
 #define dsu_hook_idle_enter() DSU__SET_IDLE(1)
 #define dsu_hook_idle_exit() DSU__SET_IDLE(0)
 
-/* For a core that no DSU samples: call from a timer interrupt, with the address that it came at. */
+/*
+ * For a core that no DSU samples: call from a timer interrupt, with the address that it came at. Do not
+ * use the scheduler's tick, which never sees a thread that runs just after it.
+ */
 #define dsu_hook_sample(pc) dsu_tracepoint(os, sample, pc, dsu__state_at(pc))
+
+/*
+ * This gives the sampling timer its next period: from half the mean to one and a half, at random, so
+ * that nothing keeps step with it. Each timer has a state of its own, which may begin with any value.
+ */
+DSU__INLINE uint32_t dsu_sample_period(uint32_t *dsu__state, uint32_t dsu__mean)
+{
+	uint32_t dsu__share = (*dsu__state = *dsu__state * 1664525 + 1013904223) >> 16;
+
+	return dsu__mean - dsu__mean / 2 + (dsu__mean >> 16) * dsu__share +
+	       ((dsu__mean & 0xffff) * dsu__share >> 16);
+}
 
 /* As a DSU numbers them: running, idle, asleep. */
 DSU__INLINE uint8_t dsu__state_at(uintptr_t dsu__pc)

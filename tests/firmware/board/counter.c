@@ -117,7 +117,7 @@ static void count(void)
 	while (core >= control.cores)
 		board_wait_for_interrupt();
 	if (control.preempt)
-		scheduler_add(step_for_ever, "stepper");
+		scheduler_add(step_for_ever, "stepper", 0);
 	scheduler_run();
 	for (uint32_t n = 0;; step(0)) {
 		for (uint32_t left = control.burst; left && n < control.wanted; left--, n++)

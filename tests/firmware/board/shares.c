@@ -36,11 +36,13 @@ int main(void)
 	while (!control.wanted)
 		dsu_soft_poll();
 	scheduler_run();
+	board_start_sampling();
 	for (uint32_t round = 0; round < control.wanted; round++) {
 		heavy();
 		light();
 	}
-	for (uint32_t tick = 0; tick < control.sleep_ms; tick++)
+	for (uint64_t end = dsu_soft_time() + (uint64_t)control.sleep_ms * (BOARD_HZ / 1000);
+	     dsu_soft_time() < end;)
 		board_wait_for_interrupt();
 	dsu_soft_exit(0);
 	for (;;)

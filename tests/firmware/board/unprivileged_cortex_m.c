@@ -49,7 +49,7 @@ int main(void)
 
 	dsu_soft_init(&config);
 	dsu_soft_wait_for_recorder(UINT32_MAX);
-	scheduler_add(second, "second");
+	scheduler_add(second, "second", 0);
 	scheduler_run();
 	CONFIGURATION |= THREADS_MAY_TRIGGER;
 	__asm__ __volatile__("msr control, %0; isb" : : "r"(1) : "memory");
