@@ -81,6 +81,8 @@ static void take_note(struct dsu_sink *sink, const struct dsu_event *note,
 		check->uncounted_source = note->source;
 		check->uncounted_ts = note->ts;
 	}
+	if (note->class->note == DSU_NOTE_TABLE_FULL && !check->full_table)
+		check->full_table = note->source;
 	if (note->class->note == DSU_NOTE_UNTRACED && !check->first_untraced)
 		check->first_untraced =
 			dsu_format("%s: %s", note->source->name, dsu_event_text(note, "reason"));
@@ -100,6 +102,7 @@ struct dsu_error *dsu_check_run(struct dsu_check *check, struct dsu_reading *rea
 	DSU_TRY(dsu_model_init(model, reading));
 	model->follows_merge = true;
 	DSU_TRY(dsu_firings_init(&check->firings, model, NULL));
+	DSU_TRY(dsu_inversions_init(&check->inversions, model));
 	dsu_model_subscribe(model, &check->sink, &ops);
 	check->flow_verdicts = calloc(model->flows.rules.count + 1, sizeof(*check->flow_verdicts));
 	check->lost = calloc(reading->timeline->sources.count + 1, sizeof(*check->lost));
@@ -111,6 +114,7 @@ struct dsu_error *dsu_check_run(struct dsu_check *check, struct dsu_reading *rea
 
 void dsu_check_free(struct dsu_check *check)
 {
+	dsu_inversions_free(&check->inversions);
 	dsu_firings_free(&check->firings);
 	dsu_model_free(&check->model);
 	free(check->span_verdicts.items);

@@ -4,6 +4,7 @@
 #define DSU_ANALYSIS_CHECK_H
 
 #include "analysis/firings.h"
+#include "analysis/inversions.h"
 
 struct dsu_flow_verdict {
 	uint64_t matched;
@@ -29,6 +30,7 @@ struct dsu_check {
 	struct dsu_model model;
 	struct dsu_sink sink;
 	struct dsu_firings firings;
+	struct dsu_inversions inversions;
 	/* By the span's name, by rule, and by source. */
 	DSU_VECTOR(struct dsu_span_verdict) span_verdicts;
 	struct dsu_flow_verdict *flow_verdicts;
@@ -38,6 +40,8 @@ struct dsu_check {
 	/* Here the first loss of an unknown size was noted, if the source is not NULL. */
 	const struct dsu_source *uncounted_source;
 	int64_t uncounted_ts;
+	/* Here a table of names or priorities was first noted to be full, unless this is NULL. */
+	const struct dsu_source *full_table;
 };
 
 /* Reads the whole timeline. The caller frees @check, also after a failure. */

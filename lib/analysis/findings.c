@@ -8,6 +8,8 @@
 
 /* Sources with losses beyond these are summed up in one line. */
 #define LOSING_SOURCES_MAX 10
+/* So are the inversions beyond these. */
+#define INVERSIONS_LISTED 10
 
 struct judge {
 	const struct dsu_timeline *timeline;
@@ -120,6 +122,10 @@ static void judge_losses(struct judge *judge)
 	if (tally->pattern_bytes)
 		find(judge, NOTE, "test-pattern", tally->pattern_bytes, "%s of it are right",
 		     dsu_size_label(tally->pattern_bytes).text);
+	if (judge->check->full_table)
+		find(judge, NOTE, "unnamed", 1,
+		     "%s could not keep all names and priorities for this recording; see the event dsu:table_full",
+		     judge->check->full_table->name);
 	if (tally->faults)
 		find(judge, NOTE, "firmware", tally->faults,
 		     "the firmware crashed on %" PRIu64 " clusters; see the event dsu:fault",
@@ -203,6 +209,38 @@ static void judge_dependencies(struct judge *judge)
 		     "%" PRIu64 " times a task has waited for one that it depends on", kept);
 }
 
+static void judge_inversion(struct judge *judge, const struct dsu_inversion *inversion)
+{
+	const struct dsu_inverted_thread *threads = inversion->threads;
+
+	find(judge, NOTE, "inversion", inversion->count,
+	     "%s (priority %d) waited %s for %s, at %.9f s on %s; its holder %s (%d) was kept from "
+	     "running for %s by %s (%d); %s%" PRIu64 " such wait%s",
+	     threads[DSU_WAITER].name, threads[DSU_WAITER].priority,
+	     dsu_duration_label(inversion->wait_ns).text, inversion->lock,
+	     seconds_in(judge, inversion->begin), inversion->source->name,
+	     threads[DSU_HOLDER].name, threads[DSU_HOLDER].priority,
+	     dsu_duration_label(inversion->ns).text, threads[DSU_PREEMPTER].name,
+	     threads[DSU_PREEMPTER].priority, inversion->count > 1 ? "the worst of " : "",
+	     inversion->count, inversion->count > 1 ? "s" : "");
+}
+
+static void judge_inversions(struct judge *judge)
+{
+	const struct dsu_inversions *inversions = &judge->check->inversions;
+	uint64_t unlisted = inversions->others;
+
+	for (size_t i = 0; i < inversions->all.count; i++) {
+		if (i < INVERSIONS_LISTED)
+			judge_inversion(judge, &inversions->all.items[i]);
+		else
+			unlisted += inversions->all.items[i].count;
+	}
+	if (unlisted)
+		find(judge, NOTE, "inversion", unlisted,
+		     "%" PRIu64 " more of other threads or locks", unlisted);
+}
+
 struct dsu_error *dsu_findings_collect(struct dsu_findings *findings, const struct dsu_check *check,
 				       const struct dsu_timeline *timeline)
 {
@@ -213,6 +251,7 @@ struct dsu_error *dsu_findings_collect(struct dsu_findings *findings, const stru
 	judge_inputs(&judge);
 	judge_losses(&judge);
 	judge_dependencies(&judge);
+	judge_inversions(&judge);
 	for (size_t i = 0; i < check->model.flows.rules.count; i++) {
 		const struct dsu_flow_rule *rule = &check->model.flows.rules.items[i];
 

@@ -6,11 +6,6 @@
 /* The card's part of a request may seem to lie outside it by the clock's error, up to this. */
 #define MARGIN_MAX_NS (10 * NSEC_PER_MSEC)
 
-struct signal {
-	int64_t ts;
-	const struct dsu_thread *thread;
-};
-
 static struct dsu_request_history *history_of(struct dsu_sink *sink)
 {
 	return container_of(sink, struct dsu_request_history, sink);
@@ -71,15 +66,19 @@ static int32_t latest_span(const struct dsu_thread *thread)
 	return syscall;
 }
 
+bool dsu_history_keeps(struct dsu_request_history *history, int64_t begin, int64_t ts)
+{
+	bool watched = is_watched_now(history, ts) ||
+		       (history->window && history->windows[history->window - 1].end >= begin);
+
+	return watched && has_room(history);
+}
+
 /* The present entry is over. It is kept if it has reached into a request. */
 static void append_entry(struct dsu_request_history *history, struct dsu_thread_history *own,
 			 int64_t ts)
 {
-	bool watched =
-		is_watched_now(history, ts) ||
-		(history->window && history->windows[history->window - 1].end >= own->now.ts);
-
-	if (!watched || !has_room(history))
+	if (!dsu_history_keeps(history, own->now.ts, ts))
 		return;
 	history->model.timeline->out_of_memory |= !dsu_vector_push(&own->entries, own->now);
 	own->last_end = ts;
@@ -100,7 +99,7 @@ static void write_entry(struct dsu_request_history *history, const struct dsu_th
 	own->now = entry;
 }
 
-static void arrive(struct dsu_request_history *history, const struct dsu_arrival *arrival)
+void dsu_history_arrive(struct dsu_request_history *history, const struct dsu_arrival *arrival)
 {
 	if (arrival->from && arrival->to && is_watched(history, arrival->ts) && has_room(history))
 		history->model.timeline->out_of_memory |=
@@ -111,7 +110,7 @@ static void arrive_by_waking(struct dsu_request_history *history, const struct d
 			     int64_t sent, const struct dsu_thread *woken,
 			     const struct dsu_event *event)
 {
-	arrive(history, &(struct dsu_arrival){ .send_began = sent,
+	dsu_history_arrive(history, &(struct dsu_arrival){ .send_began = sent,
 					       .send_ended = sent,
 					       .wait_began = INT64_MIN,
 					       .ts = event->ts,
@@ -126,7 +125,7 @@ static void on_task_waited(struct dsu_firings *firings, const struct dsu_run *ru
 {
 	int64_t ready = last ? last->ready : INT64_MIN;
 
-	arrive(container_of(firings, struct dsu_request_history, firings),
+	dsu_history_arrive(container_of(firings, struct dsu_request_history, firings),
 	       &(struct dsu_arrival){
 		       .send_began = ready,
 		       .send_ended = ready,
@@ -204,9 +203,9 @@ static void on_state(struct dsu_sink *sink, struct dsu_thread *thread, enum dsu_
 	bool woken = thread->state == DSU_ASLEEP && next == DSU_RUNNABLE;
 
 	/* In firmware all the time that a thread does not run is of one kind. */
-	if (next == DSU_RUNNABLE && dsu_source_is_on_card(event->source))
+	if (next > DSU_INTERRUPTED && dsu_source_is_on_card(event->source))
 		next = DSU_SWITCHED_OUT;
-	if (woken)
+	else if (woken)
 		note_waking(history, thread, event);
 	write_entry(
 		history, thread,
@@ -226,8 +225,11 @@ static void on_switch(struct dsu_sink *sink, const struct dsu_switch *change)
 					 &own->entries.items[own->entries.count - 1] :
 					 NULL;
 
-	if (dsu_source_is_on_card(event->source))
+	if (dsu_source_is_on_card(event->source)) {
+		if (wait && wait->state == DSU_SWITCHED_OUT)
+			wait->source = event->source;
 		return;
+	}
 	history->knows_scheduling = true;
 	if (wait && wait->state == DSU_RUNNABLE) {
 		wait->source = event->source;
@@ -280,33 +282,6 @@ static void on_excluded(struct dsu_sink *sink, const struct dsu_source *source,
 	}
 }
 
-static void on_signal(struct dsu_sink *sink, const struct dsu_event *event,
-		      const struct dsu_meaning *meaning, bool selected)
-{
-	struct dsu_request_history *history = history_of(sink);
-	struct dsu_model *model = sink->model;
-	struct dsu_key key = { model->threads.sources[event->source->index].scope,
-			       dsu_slot_number(meaning, event, DSU_SLOT_OBJECT) };
-	struct signal *signal = dsu_table_get(&history->signals, key);
-
-	(void)selected;
-	if (meaning->role == DSU_ROLE_WOKEN) {
-		if (signal)
-			arrive_by_waking(history, signal->thread, signal->ts,
-					 dsu_thread_of(model, event), event);
-		return;
-	}
-	if (meaning->role == DSU_ROLE_UNLOCK && !dsu_source_is_on_card(event->source))
-		return;
-	if (!signal) {
-		signal = dsu_timeline_own(model->timeline, malloc(sizeof(*signal)));
-		model->timeline->out_of_memory |= signal &&
-						  !dsu_table_put(&history->signals, key, signal);
-	}
-	if (signal)
-		*signal = (struct signal){ event->ts, dsu_thread_of(model, event) };
-}
-
 /* A key stands for one thread only at one time, so each is looked up at its own. */
 static void find_moments(struct dsu_request_history *history, int64_t ts)
 {
@@ -337,6 +312,20 @@ const struct dsu_thread *dsu_history_thread(const struct dsu_request_history *hi
 	return NULL;
 }
 
+const struct dsu_entry *dsu_entry_before(const struct dsu_request_history *history,
+					 const struct dsu_thread *thread, int64_t ts, int64_t *since)
+{
+	static const struct dsu_entry unknown = { .ts = INT64_MIN, .span = -1 };
+	const struct dsu_entry *entry =
+		thread->index < history->threads.count ?
+			dsu_last_before(&history->threads.items[thread->index].entries, ts) :
+			NULL;
+
+	entry = entry ?: &unknown;
+	*since = MAX(*since, entry->ts);
+	return entry;
+}
+
 static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 {
 	const struct dsu_model *model = sink->model;
@@ -348,7 +337,7 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 	if (!cause->source || !effect->source || rule->kind == DSU_FLOW_SPAN ||
 	    !dsu_rule_is_outermost(&model->flows, rule))
 		return;
-	arrive(history_of(sink),
+	dsu_history_arrive(history_of(sink),
 	       &(struct dsu_arrival){
 		       .send_began = cause->ts,
 		       .send_ended = cause->other_edge,
@@ -420,9 +409,7 @@ struct dsu_error *dsu_history_read(struct dsu_request_history *history, struct d
 		.lock_wait = on_lock_wait,
 		.stall = on_stall,
 		.excluded = on_excluded,
-		.meaning = on_signal,
 		.event = on_event,
-		.roles = DSU_ROLE_RANGE(WAKE, WOKEN) | DSU_ROLE_BIT(UNLOCK),
 		.needs_locks = true,
 		.keeps_threads = true,
 	};
@@ -433,6 +420,7 @@ struct dsu_error *dsu_history_read(struct dsu_request_history *history, struct d
 	dsu_traffic_init(&history->traffic, &history->model);
 	DSU_TRY(dsu_firings_init(&history->firings, &history->model, &firing_listener));
 	dsu_model_subscribe(&history->model, &history->sink, &ops);
+	DSU_TRY(dsu_rtos_history_init(&history->rtos, &history->model));
 	history->turns = calloc(reading->timeline->sources.count + 1, sizeof(*history->turns));
 	if (!history->turns)
 		return dsu_no_memory();
@@ -455,7 +443,7 @@ void dsu_history_free(struct dsu_request_history *history)
 {
 	dsu_vector_for_each(own, &history->threads)
 		free(own->entries.items);
-	dsu_table_free(&history->signals, false);
+	dsu_rtos_history_free(&history->rtos);
 	dsu_firings_free(&history->firings);
 	dsu_traffic_free(&history->traffic);
 	dsu_model_free(&history->model);

@@ -5,6 +5,7 @@
 
 #include "analysis/firings.h"
 #include "analysis/requests.h"
+#include "analysis/rtos_history.h"
 #include "analysis/traffic.h"
 
 /* Entries and arrivals together. */
@@ -38,6 +39,12 @@ struct dsu_arrival {
 	const struct dsu_source *place;
 	/* The task that can now begin or go on, or NULL. With no sender it has waited for none. */
 	const char *task;
+	/* It came through this object of an RTOS's, or by a notification; or this is NULL. */
+	const char *object;
+	/* The scheduler has said that the receiver waited for it. */
+	bool has_blocked;
+	/* Firmware's signal was given in an interrupt that had begun then. */
+	int64_t interrupt_began;
 	bool is_message;
 	enum dsu_route route;
 	struct dsu_key channel;
@@ -73,6 +80,7 @@ struct dsu_request_history {
 	struct dsu_sink sink;
 	struct dsu_traffic traffic;
 	struct dsu_firings firings;
+	struct dsu_rtos_history rtos;
 	/* In the order of their beginnings. */
 	struct dsu_window {
 		int64_t begin, end;
@@ -94,8 +102,6 @@ struct dsu_request_history {
 
 	/* By source. */
 	struct dsu_turns *turns;
-	/* By cluster and address: the last that let go of a lock or signalled an object. */
-	struct dsu_table signals;
 	/* Without it a host thread seems to run while it sleeps. */
 	bool knows_scheduling;
 };
@@ -107,5 +113,15 @@ struct dsu_error *dsu_history_read(struct dsu_request_history *history, struct d
 const struct dsu_thread *dsu_history_thread(const struct dsu_request_history *history,
 					    const struct dsu_moment *moment);
 void dsu_history_free(struct dsu_request_history *history);
+
+/* This says what the thread did just before @ts, and raises *@since to the time from which it did. */
+const struct dsu_entry *dsu_entry_before(const struct dsu_request_history *history,
+					 const struct dsu_thread *thread, int64_t ts,
+					 int64_t *since);
+
+/* These two are for the parts of a history, while it is read. */
+void dsu_history_arrive(struct dsu_request_history *history, const struct dsu_arrival *arrival);
+/* This says whether what has held from @begin until now, which is @ts, is to be kept; and counts it. */
+bool dsu_history_keeps(struct dsu_request_history *history, int64_t begin, int64_t ts);
 
 #endif

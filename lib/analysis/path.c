@@ -11,12 +11,13 @@ struct walk {
 	int64_t begin, cursor;
 	/* By thread: from when on the request's beginning may have had an effect on it. */
 	int64_t *reached;
-};
-
-/* How a thread's time counts while a message is on its way. */
-struct transit {
-	enum dsu_step_kind kind;
-	const char *what;
+	/* The request has begun in this thread, and in an interrupt that had begun there at that time. */
+	const struct dsu_thread *first;
+	int64_t first_interrupt;
+	/* The walk is in this thread. */
+	const struct dsu_thread *thread;
+	/* It has left these threads for ones that the request has not set going, and returns at that time. */
+	DSU_VECTOR(struct detour { const struct dsu_thread *thread; int64_t until; }) detours;
 };
 
 static void push_step(struct walk *walk, struct dsu_step step, int64_t from)
@@ -31,8 +32,8 @@ static void push_step(struct walk *walk, struct dsu_step step, int64_t from)
 	walk->cursor = step.begin;
 	if (later && later->kind == step.kind && later->what == step.what &&
 	    later->source == step.source && later->thread == step.thread &&
-	    later->rival == step.rival &&
-	    (step.kind != DSU_STEP_TURN || later->rival_span == step.rival_span))
+	    later->rival == step.rival && later->holder == step.holder &&
+	    ((step.kind != DSU_STEP_TURN && step.kind != DSU_STEP_QUEUE) || later->rival_span == step.rival_span))
 		later->begin = step.begin;
 	else
 		walk->history->model.timeline->out_of_memory |= !dsu_vector_push(walk->path, step);
@@ -65,7 +66,7 @@ static void take_step(struct walk *walk, struct dsu_step step, int64_t from)
 }
 
 static enum dsu_step_kind kind_on_host(const struct dsu_request_history *history,
-				       const struct dsu_entry *entry, const struct transit *transit)
+				       const struct dsu_entry *entry, const struct dsu_transit *transit)
 {
 	unsigned int traits =
 		entry->span < 0 ? 0 : history->model.vocabulary->span_traits.items[entry->span];
@@ -84,7 +85,7 @@ static enum dsu_step_kind kind_on_host(const struct dsu_request_history *history
 
 static enum dsu_step_kind kind_of(const struct dsu_request_history *history,
 				  const struct dsu_thread *thread, const struct dsu_entry *entry,
-				  const struct transit *transit)
+				  const struct dsu_transit *transit)
 {
 	/* Whatever keeps a receiver from a message that is there, but for the scheduler. */
 	if (transit && transit->kind == DSU_STEP_QUEUE && entry->state != DSU_RUNNABLE)
@@ -111,7 +112,7 @@ static const char *span_name(const struct dsu_request_history *history, int32_t 
 
 static struct dsu_step step_for(const struct dsu_request_history *history,
 				const struct dsu_thread *thread, const struct dsu_entry *entry,
-				const struct transit *transit)
+				const struct dsu_transit *transit)
 {
 	struct dsu_step step = {
 		.kind = kind_of(history, thread, entry, transit),
@@ -128,7 +129,9 @@ static struct dsu_step step_for(const struct dsu_request_history *history,
 		step.what = "";
 	if (step.kind == DSU_STEP_LOCK || step.kind == DSU_STEP_CPU_WAIT)
 		step.rival = entry->rival;
-	if (step.kind == DSU_STEP_TURN && entry->span >= 0) {
+	if (step.kind == DSU_STEP_QUEUE && transit->is_of_object)
+		step.rival = thread;
+	if ((step.kind == DSU_STEP_TURN || step.rival == thread) && entry->span >= 0) {
 		step.rival = thread;
 		step.rival_span = span_name(history, entry->span);
 	}
@@ -137,41 +140,20 @@ static struct dsu_step step_for(const struct dsu_request_history *history,
 	return step;
 }
 
-/* The thread's entries that begin before @ts. */
-static size_t entries_before(const struct dsu_request_history *history,
-			     const struct dsu_thread *thread, int64_t ts,
-			     const struct dsu_entry **entries)
-{
-	const struct dsu_thread_history *own = thread->index < history->threads.count ?
-						       &history->threads.items[thread->index] :
-						       NULL;
-	size_t low = 0, high = own ? own->entries.count : 0;
-
-	*entries = own ? own->entries.items : NULL;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if ((*entries)[middle].ts < ts)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 /* Back to @from. @transit may be NULL. */
 static void walk_thread(struct walk *walk, const struct dsu_thread *thread, int64_t from,
-			const struct transit *transit)
+			const struct dsu_transit *transit)
 {
-	static const struct dsu_entry unknown = { .ts = INT64_MIN, .span = -1 };
-	const struct dsu_entry *entries;
-	size_t count = entries_before(walk->history, thread, walk->cursor, &entries);
-
 	while (walk->cursor > MAX(from, walk->begin)) {
-		const struct dsu_entry *entry = count ? &entries[--count] : &unknown;
+		int64_t since = from;
+		const struct dsu_entry *entry =
+			dsu_entry_before(walk->history, thread, walk->cursor, &since);
+		struct dsu_step step = step_for(walk->history, thread, entry, transit);
 
-		take_step(walk, step_for(walk->history, thread, entry, transit),
-			  MAX(entry->ts, from));
+		if (dsu_source_is_on_card(step.source))
+			dsu_explain_firmware_step(walk->history, &step, entry, transit,
+						  walk->cursor, &since);
+		take_step(walk, step, since);
 	}
 }
 
@@ -179,15 +161,18 @@ static void walk_thread(struct walk *walk, const struct dsu_thread *thread, int6
 static int64_t ready_since(const struct dsu_request_history *history,
 			   const struct dsu_arrival *arrival)
 {
-	const struct dsu_entry *entries;
-	size_t count;
+	int64_t since = INT64_MIN;
+	const struct dsu_entry *entry;
 
 	if (arrival->wait_began != INT64_MIN)
 		return arrival->wait_began;
-	count = entries_before(history, arrival->to, arrival->ts, &entries);
-	while (count && !entries[count - 1].at_edge)
-		count--;
-	return count ? entries[count - 1].ts : INT64_MIN;
+	entry = dsu_entry_before(history, arrival->to, arrival->ts, &since);
+	while (since != INT64_MIN && !entry->at_edge) {
+		if (entry == history->threads.items[arrival->to->index].entries.items)
+			return INT64_MIN;
+		since = (--entry)->ts;
+	}
+	return since;
 }
 
 /* A push was held up if it ended only after a pop, of a message that was not just the one before. */
@@ -217,21 +202,21 @@ static void cross(struct walk *walk, const struct dsu_arrival *arrival)
 		[DSU_ROUTE_TO_CLUSTER] = DSU_STEP_TRANSFER,
 		[DSU_ROUTE_DECLARED] = DSU_STEP_MESSAGE,
 	};
-	struct transit transit = { DSU_STEP_WAKE_UP, "" };
+	struct dsu_transit transit = { DSU_STEP_WAKE_UP, arrival->object ?: "", arrival->object };
 	int64_t full = arrival->is_message ? full_until(walk->history, arrival) : INT64_MIN;
 	int64_t ready = ready_since(walk->history, arrival);
 	/* Once there was room the message was in the queue, however late its push returned. */
 	int64_t queued = full == INT64_MIN ? arrival->send_ended : full;
 
 	if (arrival->is_message)
-		transit = (struct transit){ kinds[arrival->route],
+		transit = (struct dsu_transit){ kinds[arrival->route],
 					    dsu_way_name(&walk->history->traffic,
 							 &(struct dsu_way){
 								 .route = arrival->route,
-								 .channel = arrival->channel }) };
+								 .channel = arrival->channel }), false };
 	walk_thread(walk, arrival->to, MAX(ready, queued), &transit);
 	walk_thread(walk, arrival->to, queued,
-		    arrival->is_message ? &(struct transit){ DSU_STEP_QUEUE, transit.what } : NULL);
+		    arrival->is_message || arrival->object ? &(struct dsu_transit){ DSU_STEP_QUEUE, transit.what, transit.is_of_object } : NULL);
 	if (full == INT64_MIN)
 		walk_thread(walk, arrival->from, arrival->send_began, &transit);
 	else
@@ -247,9 +232,29 @@ static void cross(struct walk *walk, const struct dsu_arrival *arrival)
 static void cross_to_task(struct walk *walk, const struct dsu_arrival *arrival)
 {
 	walk_thread(walk, arrival->to, MAX(arrival->wait_began, arrival->send_ended),
-		    &(struct transit){ DSU_STEP_DISPATCH, arrival->task });
+		    &(struct dsu_transit){ DSU_STEP_DISPATCH, arrival->task, false });
 	walk_thread(walk, arrival->to, arrival->send_ended,
-		    &(struct transit){ DSU_STEP_TURN, arrival->task });
+		    &(struct dsu_transit){ DSU_STEP_TURN, arrival->task, false });
+}
+
+static int64_t interrupt_at(const struct walk *walk, const struct dsu_thread *thread, int64_t ts)
+{
+	return dsu_status_before(&walk->history->rtos, thread, ts + 1, &(int64_t){ 0 })
+		->interrupt_began;
+}
+
+/* Firmware's interrupt is no effect of the thread that it happens to hit, nor the reverse. */
+static bool is_effect(const struct walk *walk, const struct dsu_arrival *arrival)
+{
+	int64_t reached = walk->reached[arrival->from->index];
+
+	if (walk->first_interrupt && arrival->from == walk->first &&
+	    arrival->send_began >= walk->begin &&
+	    (arrival->interrupt_began ?: interrupt_at(walk, arrival->from, arrival->send_began)) ==
+		    walk->first_interrupt)
+		return true;
+	return reached <= arrival->send_began &&
+	       (!arrival->interrupt_began || reached >= arrival->interrupt_began);
 }
 
 static void spread_reach(struct walk *walk)
@@ -260,8 +265,7 @@ static void spread_reach(struct walk *walk)
 		dsu_vector_for_each(arrival, &walk->history->arrivals) {
 			int64_t *reached = &walk->reached[arrival->to->index];
 
-			if (walk->reached[arrival->from->index] <= arrival->send_began &&
-			    arrival->ts < *reached) {
+			if (arrival->ts < *reached && is_effect(walk, arrival)) {
 				*reached = arrival->ts;
 				changed = true;
 			}
@@ -278,10 +282,49 @@ static bool is_critical(const struct walk *walk, const struct dsu_arrival *arriv
 	/* A frame's path keeps to its own firings. One that begins at the cursor is not reached yet. */
 	if (arrival->task && request->is_frame)
 		return arrival->ts < walk->cursor;
-	if (walk->reached[arrival->from->index] > arrival->send_began)
+	if (arrival->has_blocked)
+		return true;
+	if (!is_effect(walk, arrival))
 		return false;
 	return arrival->ts == end || walk->reached[arrival->to->index] >= arrival->ts ||
 	       ready_since(walk->history, arrival) <= arrival->send_ended;
+}
+
+static struct detour *last_detour(struct walk *walk)
+{
+	return walk->detours.count ? &walk->detours.items[walk->detours.count - 1] : NULL;
+}
+
+/* This ends the detours that do not reach back beyond @ts. */
+static void end_detours(struct walk *walk, int64_t ts)
+{
+	for (struct detour *detour; (detour = last_detour(walk)) && detour->until >= ts;) {
+		walk_thread(walk, walk->thread, detour->until, NULL);
+		walk->thread = detour->thread;
+		walk->detours.count--;
+	}
+}
+
+/*
+ * A thread or an interrupt that the request has not set going explains only the time for which the
+ * receiver has waited for it.
+ */
+static void follow(struct walk *walk, const struct dsu_arrival *arrival)
+{
+	const struct detour *outer = last_detour(walk);
+	struct detour detour = { arrival->to, arrival->wait_began };
+
+	walk_thread(walk, walk->thread, arrival->ts, NULL);
+	if (arrival->has_blocked && !is_effect(walk, arrival)) {
+		detour.until = MAX(detour.until, outer ? outer->until : INT64_MIN);
+		detour.until = MAX(detour.until, arrival->interrupt_began ?: INT64_MIN);
+		walk->history->model.timeline->out_of_memory |=
+			!dsu_vector_push(&walk->detours, detour);
+	} else {
+		walk->detours.count = 0;
+	}
+	(arrival->task ? cross_to_task : cross)(walk, arrival);
+	walk->thread = arrival->from;
 }
 
 struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_request_history *history,
@@ -291,27 +334,28 @@ struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_request_history *hist
 	const struct dsu_thread *first = dsu_history_thread(history, &request->begin),
 				*thread = dsu_history_thread(history, &request->end);
 	__autofree int64_t *reached = calloc(model->threads.count + 1, sizeof(*reached));
-	struct walk walk = { history, path, request->begin.ts, request->end.ts, reached };
+	struct walk walk = { history, path, request->begin.ts, request->end.ts, reached, first, .thread = thread };
 
 	*path = (dsu_path){ 0 };
 	DSU_TRY(reached ? dsu_timeline_failure(model->timeline) : dsu_no_memory());
 	if (!first || !thread)
 		return dsu_fail(DSU_ERROR_INVALID, "%s: it changed while it was read; try again",
 				model->reading->query->paths.items[0]);
+	walk.first_interrupt = interrupt_at(&walk, first, walk.begin);
 	for (size_t i = 0; i < model->threads.count; i++)
-		reached[i] = i == first->index || request->is_frame ? walk.begin : UNREACHED;
+		reached[i] = (i == first->index && !walk.first_interrupt) || request->is_frame ? walk.begin : UNREACHED;
 	spread_reach(&walk);
 	for (size_t i = history->arrivals.count; i-- && walk.cursor > walk.begin;) {
 		const struct dsu_arrival *arrival = &history->arrivals.items[i];
 
-		if (arrival->to != thread || arrival->ts > walk.cursor ||
-		    !is_critical(&walk, arrival, request))
-			continue;
-		walk_thread(&walk, thread, arrival->ts, NULL);
-		(arrival->task ? cross_to_task : cross)(&walk, arrival);
-		thread = arrival->from;
+		end_detours(&walk, arrival->ts);
+		if (arrival->to == walk.thread && arrival->ts <= walk.cursor &&
+		    is_critical(&walk, arrival, request))
+			follow(&walk, arrival);
 	}
-	walk_thread(&walk, thread, walk.begin, NULL);
+	end_detours(&walk, INT64_MIN);
+	walk_thread(&walk, walk.thread, walk.begin, NULL);
+	free(walk.detours.items);
 	for (size_t i = 0; i < path->count / 2; i++) {
 		struct dsu_step step = path->items[i];
 

@@ -16,6 +16,9 @@ enum dsu_step_kind {
 	DSU_STEP_QUEUE,
 	DSU_STEP_FIRMWARE,
 	DSU_STEP_LOCK,
+	DSU_STEP_INVERSION,
+	DSU_STEP_HOLDER_OUT,
+	DSU_STEP_BLOCKED,
 	DSU_STEP_SWITCHED_OUT,
 	DSU_STEP_STALL,
 	DSU_STEP_TRANSFER,
@@ -38,6 +41,8 @@ struct dsu_step {
 	/* As in struct dsu_entry; either may be NULL. */
 	const struct dsu_thread *rival;
 	const char *rival_span;
+	/* The rival keeps this one from running, which holds the lock that the thread waits for. */
+	const struct dsu_thread *holder;
 };
 
 /* In the order of time, without gaps from the request's beginning to its end. */
@@ -46,5 +51,21 @@ typedef DSU_VECTOR(struct dsu_step) dsu_path;
 /* The caller frees path->items, also after a failure. */
 struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_request_history *history,
 				const struct dsu_request *request);
+
+/* This says how a thread's time counts while a message is on its way. */
+struct dsu_transit {
+	enum dsu_step_kind kind;
+	const char *what;
+	/* It is in one of an RTOS's own objects. */
+	bool is_of_object;
+};
+
+/*
+ * This adds what firmware's hooks say to the step that @entry makes just before @ts, and raises
+ * *@since to the time from which that holds. @transit may be NULL.
+ */
+void dsu_explain_firmware_step(struct dsu_request_history *history, struct dsu_step *step,
+			       const struct dsu_entry *entry, const struct dsu_transit *transit,
+			       int64_t ts, int64_t *since);
 
 #endif

@@ -6,7 +6,7 @@ static struct dsu_thread_times *times_of(struct dsu_sink *sink)
 	return container_of(sink, struct dsu_thread_times, sink);
 }
 
-static struct dsu_scheduled_source *scope_of(struct dsu_thread_times *times,
+static struct dsu_scheduled_source *scope_of(const struct dsu_thread_times *times,
 					     const struct dsu_source *source)
 {
 	return &times->sources[times->sink.model->threads.sources[source->index].scope];
@@ -42,6 +42,20 @@ static void add_ready(struct dsu_thread_time *time, int64_t ns)
 	dsu_add_ns(&time->ready, ns);
 	time->ready_max = MAX(time->ready_max, ns);
 	time->knows_ready = true;
+}
+
+/* A wait that crosses the window's begin is left out, as a span that does so is. */
+static void add_latency(struct dsu_thread_times *times, struct dsu_thread_time *time,
+			const struct dsu_source *source, int64_t begin, int64_t end)
+{
+	struct dsu_model *model = times->sink.model;
+	int64_t ns = end - begin - dsu_excluded_between(&model->excluded, source, begin, end);
+
+	if (begin < model->window_begin)
+		return;
+	if (!time->latencies.count || ns > time->latencies.max)
+		time->slowest_wake = begin;
+	model->timeline->out_of_memory |= !dsu_histogram_add(&time->latencies, ns);
 }
 
 /* A thread's turn can end only where it runs, but a wait anywhere. */
@@ -83,9 +97,11 @@ static void enter_phase(struct dsu_thread_times *times, struct dsu_thread_time *
 		/* A thread that is switched in while it runs has had a switch that went unseen. */
 		dsu_add_ns(next == DSU_PHASE_RUNNING ? &time->unknown : &time->running, ns);
 	} else if (time->phase == DSU_PHASE_READY || time->phase == DSU_PHASE_NEW) {
-		add_ready(time, next == DSU_PHASE_RUNNING || is_open ? ns : 0);
+		add_ready(time, next != DSU_PHASE_READY ? ns : 0);
+		if (time->is_woken && next == DSU_PHASE_RUNNING)
+			add_latency(times, time, source, time->since, ts);
 	} else if (time->phase == DSU_PHASE_ASLEEP ? next == DSU_PHASE_READY : is_explained) {
-		add_ready(time, next == DSU_PHASE_RUNNING ? ns : 0);
+		add_ready(time, next != DSU_PHASE_READY ? ns : 0);
 	} else if (next == DSU_PHASE_RUNNING) {
 		dsu_add_ns(&time->unknown, ns);
 		time->out_begin = time->since;
@@ -93,6 +109,7 @@ static void enter_phase(struct dsu_thread_times *times, struct dsu_thread_time *
 	}
 	if (ns && time->phase != DSU_PHASE_ASLEEP && time->phase != DSU_PHASE_OUT)
 		note_place(time, source);
+	time->is_woken = false;
 	time->phase = next;
 	time->since = ts;
 	time->place = place;
@@ -117,12 +134,49 @@ static void switch_out(struct dsu_thread_times *times, const struct dsu_switch *
 		return;
 	if (change->is_first)
 		take_first_turn(times, time, change->event);
-	time->knows_ready |= state != DSU_SWITCHED_OUT;
+	time->knows_ready |= state != DSU_SWITCHED_OUT && !dsu_source_is_on_card(source);
 	enter_phase(times, time,
 		    state == DSU_RUNNABLE ? DSU_PHASE_READY :
 		    state == DSU_ASLEEP	  ? DSU_PHASE_ASLEEP :
 					    DSU_PHASE_OUT,
 		    source, change->event->ts);
+}
+
+static void note_priority(struct dsu_thread_time *time, const struct dsu_thread *thread)
+{
+	int64_t top = thread->lower_runs_first ? -(int64_t)time->top_priority : time->top_priority;
+
+	if (!thread->has_priority)
+		return;
+	if (!time->has_priority || dsu_thread_urgency(thread) > top)
+		time->top_priority = thread->priority;
+	time->priority = thread->base_priority;
+	time->has_priority = true;
+}
+
+/* This is called with the priority that ends, so one that ends before the window counts for nothing. */
+static void on_priority(struct dsu_sink *sink, struct dsu_thread *thread,
+			const struct dsu_event *event)
+{
+	struct dsu_thread_time *time = time_of(times_of(sink), thread);
+
+	if (time && event->ts >= sink->model->window_begin)
+		note_priority(time, thread);
+}
+
+static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
+{
+	struct dsu_thread_time *time;
+
+	(void)end;
+	if (likely(!(span->traits & DSU_SPAN_INTERRUPT)) || span->thread->open_interrupts > 1 ||
+	    span->end < sink->model->window_begin || span->outcome > DSU_SPAN_CUT ||
+	    !is_selected(times_of(sink), span->begin.source))
+		return;
+	time = time_of(times_of(sink), span->thread);
+	if (time && (span->outcome == DSU_SPAN_COMPLETE || dsu_span_is_clipped(span) || end))
+		dsu_add_ns(&time->interrupted,
+			   span->end - span->start - span->spent[DSU_SPENT_SWITCHED_OUT]);
 }
 
 static void on_switch(struct dsu_sink *sink, const struct dsu_switch *change)
@@ -164,8 +218,26 @@ static void take_ready(struct dsu_thread_times *times, const struct dsu_event *e
 	struct dsu_thread_time *time = thread ? time_of(times, thread) : NULL;
 
 	scope->reports_since = scope->reports_since ?: event->ts;
-	if (time && thread->state == DSU_RUNNABLE && time->phase != DSU_PHASE_READY)
-		enter_phase(times, time, DSU_PHASE_READY, time->place ?: event->source, event->ts);
+	if (!time || thread->state != DSU_RUNNABLE)
+		return;
+	/* Firmware says this only of a thread that waits, so that one had not been preempted after all. */
+	if (time->phase == DSU_PHASE_READY &&
+	    (time->is_woken || !dsu_source_is_on_card(event->source)))
+		return;
+	enter_phase(times, time, DSU_PHASE_READY, time->place ?: event->source, event->ts);
+	time->is_woken = true;
+}
+
+/* A thread that does not run has been suspended. */
+static void take_wait(struct dsu_thread_times *times, const struct dsu_event *event,
+		      const struct dsu_meaning *meaning)
+{
+	const struct dsu_thread *thread = dsu_known_thread(
+		times->sink.model, event->source, dsu_slot_number(meaning, event, DSU_SLOT_THREAD));
+	struct dsu_thread_time *time = thread ? time_of(times, thread) : NULL;
+
+	if (time && thread->state == DSU_ASLEEP && time->phase && time->phase != DSU_PHASE_ASLEEP)
+		enter_phase(times, time, DSU_PHASE_ASLEEP, time->place, event->ts);
 }
 
 static void take_fork(struct dsu_thread_times *times, const struct dsu_event *event,
@@ -224,6 +296,7 @@ static void take_signal(struct dsu_thread_times *times, const struct dsu_event *
 		return;
 	time->unknown -= dsu_time_in_window(model, time->out_begin, time->out_end);
 	add_ready(time, dsu_time_in_window(model, *woken, time->out_end));
+	add_latency(times, time, event->source, *woken, time->out_end);
 	time->out_end = 0;
 }
 
@@ -252,6 +325,8 @@ static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 		take_note(times, event);
 	else if (meaning->role == DSU_ROLE_READY)
 		take_ready(times, event, meaning);
+	else if (meaning->role == DSU_ROLE_WAIT)
+		take_wait(times, event, meaning);
 	else if (meaning->role == DSU_ROLE_THREAD_START)
 		take_fork(times, event, meaning);
 	else if (meaning->role == DSU_ROLE_WAKE || meaning->role == DSU_ROLE_WOKEN)
@@ -263,8 +338,11 @@ static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 static void on_window(struct dsu_sink *sink)
 {
 	for (size_t i = 0; i < sink->model->timeline->sources.count; i++) {
-		if (sink->model->sources[i].precedes_window)
-			times_of(sink)->sources[i].first_ts = sink->model->window_begin;
+		if (!sink->model->sources[i].precedes_window)
+			continue;
+		times_of(sink)->sources[i].first_ts = sink->model->window_begin;
+		scope_of(times_of(sink), sink->model->timeline->sources.items[i])->seen_since =
+			sink->model->window_begin;
 	}
 }
 
@@ -275,8 +353,12 @@ static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool 
 
 	(void)selected;
 	source->first_ts = source->first_ts ?: event->ts;
-	if (event->source->domain != DSU_DOMAIN_USER && event->source->kind != DSU_SOURCE_PROCESS)
-		scope_of(times, event->source)->last_ts = event->ts;
+	if (event->source->domain == DSU_DOMAIN_USER || event->source->kind == DSU_SOURCE_PROCESS)
+		return;
+	source = scope_of(times, event->source);
+	source->last_ts = event->ts;
+	if (unlikely(!source->seen_since) && !event->class->note)
+		source->seen_since = event->ts;
 }
 
 static void on_thread_end(struct dsu_sink *sink, struct dsu_thread *thread)
@@ -289,20 +371,34 @@ static void on_thread_end(struct dsu_sink *sink, struct dsu_thread *thread)
 }
 
 /* Nothing is known of a scheduler beyond the last event of its cluster or its kernel. */
+static int64_t seen_until(const struct dsu_thread_times *times, const struct dsu_source *source)
+{
+	const struct dsu_model *model = times->sink.model;
+
+	if (model->is_cut_short && dsu_source_outlasts(source, model->last_ts))
+		return model->last_ts;
+	return scope_of(times, source)->last_ts;
+}
+
+int64_t dsu_scheduled_time(const struct dsu_thread_times *times, const struct dsu_source *source)
+{
+	int64_t begin = scope_of(times, source)->seen_since;
+
+	return begin ? dsu_time_in_window(times->sink.model, begin, seen_until(times, source)) : 0;
+}
+
 static void on_finish(struct dsu_sink *sink)
 {
 	struct dsu_thread_times *times = times_of(sink);
-	const struct dsu_model *model = sink->model;
 
-	dsu_vector_for_each(time, &times->threads) {
-		int64_t end = time->phase ? scope_of(times, time->place)->last_ts : 0;
+	dsu_vector_for_each(thread, &sink->model->threads.kept) {
+		struct dsu_thread_time *time = time_of(times, *thread);
 
-		if (time->phase && model->is_cut_short &&
-		    dsu_source_outlasts(time->place, model->last_ts))
-			end = model->last_ts;
-		if (time->phase)
+		if (time)
+			note_priority(time, *thread);
+		if (time && time->phase)
 			enter_phase(times, time, DSU_PHASE_UNSEEN, time->place,
-				    MAX(end, time->since));
+				    MAX(seen_until(times, time->place), time->since));
 	}
 }
 
@@ -310,13 +406,16 @@ struct dsu_error *dsu_thread_times_init(struct dsu_thread_times *times, struct d
 {
 	static const struct dsu_sink_ops ops = {
 		.window = on_window,
+		.priority = on_priority,
 		.context_switch = on_switch,
+		.span_end = on_span_end,
 		.meaning = on_meaning,
 		.event = on_event,
 		.thread_end = on_thread_end,
 		.finish = on_finish,
 		.roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_BIT(THREAD_START) |
-			 DSU_ROLE_RANGE(READY, CORE_RESUME),
+			 DSU_ROLE_BIT(WAIT) | DSU_ROLE_RANGE(READY, CORE_RESUME),
+		.needs_times = true,
 		.keeps_threads = true,
 	};
 	size_t sources = model->timeline->sources.count;
@@ -333,6 +432,8 @@ struct dsu_error *dsu_thread_times_init(struct dsu_thread_times *times, struct d
 
 void dsu_thread_times_free(struct dsu_thread_times *times)
 {
+	dsu_vector_for_each(time, &times->threads)
+		dsu_histogram_free(&time->latencies);
 	dsu_table_free(&times->wakes, true);
 	free(times->threads.items);
 	free(times->sources);

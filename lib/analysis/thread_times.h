@@ -3,11 +3,20 @@
 #ifndef DSU_ANALYSIS_THREAD_TIMES_H
 #define DSU_ANALYSIS_THREAD_TIMES_H
 
+#include "analysis/histogram.h"
 #include "model/model.h"
 
 /* All times are clipped to the window. */
 struct dsu_thread_time {
 	int64_t running, ready, ready_max;
+	/* This part of the time that it ran went to interrupts. */
+	int64_t interrupted;
+	/* These are the whole waits from becoming ready to running, and the begin of the longest. */
+	struct dsu_histogram latencies;
+	int64_t slowest_wake;
+	/* It has had this priority of its own, and the other at the most. */
+	bool has_priority;
+	int32_t priority, top_priority;
 	/* The trace does not say whether it was ready then, or events were lost. */
 	int64_t unknown;
 	/* It was switched in so often. */
@@ -28,6 +37,8 @@ struct dsu_thread_time {
 		DSU_PHASE_OUT,
 	} phase;
 	int64_t since;
+	/* It is ready because it has been woken, and not because it has been preempted. */
+	bool is_woken;
 	const struct dsu_source *place;
 	/* This is its last absence, while that is unexplained. A wake may yet explain it. */
 	int64_t out_begin, out_end;
@@ -42,7 +53,7 @@ struct dsu_thread_times {
 		/* Its own events may be missing until the second. */
 		int64_t first_ts, lost_until;
 		/* These are of the scope. Since the last, its scheduler has reported readiness. */
-		int64_t last_ts, unsure_until, reports_since;
+		int64_t seen_since, last_ts, unsure_until, reports_since;
 		bool has_switched;
 	} * sources;
 	/* By scope and object, this has the times of the latest wakes. */
@@ -51,6 +62,8 @@ struct dsu_thread_times {
 
 /* The caller frees @times, also after a failure. */
 struct dsu_error *dsu_thread_times_init(struct dsu_thread_times *times, struct dsu_model *model);
+/* This gives for how much of the window the scheduler of @source's cluster or kernel was seen. */
+int64_t dsu_scheduled_time(const struct dsu_thread_times *times, const struct dsu_source *source);
 void dsu_thread_times_free(struct dsu_thread_times *times);
 
 #endif

@@ -146,6 +146,7 @@ static bool copy_model(struct dsu_checkpoint *self)
 	dsu_threads_checkpoint(self);
 	dsu_flows_checkpoint(self);
 	dsu_locks_checkpoint(self);
+	dsu_objects_checkpoint(self);
 	dsu_vector_for_each(card, &model->excluded.cards)
 		copy_exclusions(self, *card);
 	dsu_notify(model, checkpoint, self);

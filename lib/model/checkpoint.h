@@ -74,5 +74,6 @@ void dsu_threads_checkpoint(struct dsu_checkpoint *checkpoint);
 void dsu_spans_checkpoint(struct dsu_checkpoint *checkpoint, struct dsu_thread *thread);
 void dsu_flows_checkpoint(struct dsu_checkpoint *checkpoint);
 void dsu_locks_checkpoint(struct dsu_checkpoint *checkpoint);
+void dsu_objects_checkpoint(struct dsu_checkpoint *checkpoint);
 
 #endif

@@ -35,6 +35,7 @@ void dsu_model_free(struct dsu_model *model)
 {
 	dsu_flows_free(&model->flows);
 	dsu_locks_free(&model->locks);
+	dsu_objects_free(&model->objects);
 	dsu_function_names_free(&model->functions);
 	dsu_excluded_free(&model->excluded);
 	dsu_threads_free(&model->threads, model->timeline);
@@ -58,6 +59,7 @@ void dsu_model_subscribe(struct dsu_model *model, struct dsu_sink *sink,
 	model->roles |= ops->roles;
 	model->needs_times |= ops->needs_times;
 	model->needs_locks |= ops->needs_locks;
+	model->needs_interrupts |= ops->needs_interrupts;
 	model->threads.keeps |= ops->keeps_threads;
 }
 
@@ -83,6 +85,7 @@ static void take_note(struct dsu_model *model, const struct dsu_event *note)
 			dsu_notify(model, excluded, note->source, exclusion);
 	} else {
 		dsu_spans_take_note(model, note);
+		dsu_scheduling_take_note(model, note);
 		if (model->needs_locks && dsu_is_gap(note))
 			dsu_locks_take_gap(model, note);
 	}
@@ -99,6 +102,8 @@ static void take_meaning(struct dsu_model *model, const struct dsu_event *event,
 		dsu_scheduling_take(model, event, bound->meaning);
 	else if (role & LOCK_ROLES && model->needs_locks)
 		dsu_locks_take(model, event, bound->meaning, selected);
+	else if (role & (DSU_DESCRIBING_ROLES | (model->roles & DSU_DEPTH_ROLES)))
+		dsu_objects_take(model, event, bound->meaning);
 	else if (role & FILE_ROLES)
 		dsu_function_names_take(model, event, bound->meaning);
 	if (!model->has_marks && dsu_flows_care(&model->flows, event))

@@ -9,6 +9,7 @@
 #include "model/excluded.h"
 #include "model/functions.h"
 #include "model/locks.h"
+#include "model/objects.h"
 #include "model/query.h"
 #include "model/sink.h"
 
@@ -20,7 +21,7 @@ struct dsu_model {
 	struct dsu_sink *sinks[DSU_HOOKS];
 	/* Some sink wants the events with these roles. */
 	uint64_t roles;
-	bool needs_times, needs_locks;
+	bool needs_times, needs_locks, needs_interrupts;
 	/* Time is being shared out. That starts where the window does. */
 	bool accounts;
 	/* Spans are clipped to the window. Without one these are INT64_MIN and INT64_MAX. */
@@ -54,11 +55,14 @@ struct dsu_model {
 		bool precedes_window;
 		/* Its last switch was an event of the firmware's own, which the DSU knows nothing of. */
 		bool own_switch;
+		/* In a scope's first source: since the last gap, the scheduler has reported waits. */
+		bool reports_waits;
 		bool disturbed, has_switched, is_anonymous;
 	} * sources;
 	struct dsu_threads threads;
 	struct dsu_flows flows;
 	struct dsu_locks locks;
+	struct dsu_objects objects;
 	struct dsu_excluded excluded;
 	struct dsu_function_names functions;
 };
@@ -133,6 +137,15 @@ static inline bool dsu_is_gap(const struct dsu_event *note)
 	       note->class->note == DSU_NOTE_RESET;
 }
 
+/* This is as dsu_is_gap(), but also for a note that a tracepoint with one of @roles was switched. */
+static inline bool dsu_may_hide(const struct dsu_model *model, const struct dsu_event *note,
+				uint64_t roles)
+{
+	if (note->class->note != DSU_NOTE_SWITCH)
+		return dsu_is_gap(note);
+	return BIT_ULL(dsu_role_of(model->vocabulary, dsu_event_text(note, "tracepoint"))) & roles;
+}
+
 /* A card reports a gap when it is over. LTTng knows only a range for it, which is yet to come. */
 static inline int64_t dsu_gap_end(const struct dsu_event *note)
 {
@@ -173,7 +186,7 @@ void dsu_model_replay_rest(struct dsu_model *model);
 #define DSU_LASTING_ROLES                                 \
 	(DSU_ROLE_RANGE(QUEUE_CONNECT, QUEUE_CONNECTED) | \
 	 DSU_ROLE_RANGE(FILE_MAPPED, FILE_BUILD_ID))
-#define DSU_NAMING_ROLES (DSU_SCHEDULING_ROLES | DSU_LASTING_ROLES | DSU_ROLE_BIT(MPI_COMMUNICATOR))
+#define DSU_NAMING_ROLES (DSU_SCHEDULING_ROLES | DSU_LASTING_ROLES | DSU_DESCRIBING_ROLES | DSU_ROLE_BIT(MPI_COMMUNICATOR))
 
 void dsu_model_take_alone(struct dsu_model *model, const struct dsu_event *event, bool selected);
 
@@ -188,7 +201,9 @@ static inline void dsu_model_follow_names(struct dsu_model *model, const struct 
 		dsu_model_take_alone(model, event, selected);
 }
 
-/* This is for the model's own files. @thread may be NULL. */
+/* The rest is for the model's own files. */
+void dsu_scheduling_take_note(struct dsu_model *model, const struct dsu_event *note);
+/* @thread may be NULL. */
 void dsu_enter_state(struct dsu_model *model, struct dsu_thread *thread, enum dsu_thread_state next,
 		     const struct dsu_event *event);
 

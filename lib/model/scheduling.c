@@ -79,6 +79,20 @@ static void claim_unknown(struct dsu_model *model, struct dsu_thread *thread,
 		dsu_spans_hand_over(unknown, thread);
 }
 
+static bool *reports_waits(struct dsu_model *model, const struct dsu_source *source)
+{
+	return &model->sources[model->threads.sources[source->index].scope].reports_waits;
+}
+
+/* If a scheduler reports each wait, then a thread that leaves without one has been preempted. */
+static enum dsu_thread_state state_when_out(struct dsu_model *model, const struct dsu_event *event,
+					    const struct dsu_thread *thread)
+{
+	if (thread->is_waiting)
+		return DSU_ASLEEP;
+	return thread->id && *reports_waits(model, event->source) ? DSU_RUNNABLE : DSU_SWITCHED_OUT;
+}
+
 /* @prev is NULL if the CPU was idle. This gives whether the thread has run for the last time. */
 static bool switch_out(struct dsu_model *model, const struct dsu_event *event,
 		       const struct dsu_meaning *meaning, struct dsu_thread *prev)
@@ -95,7 +109,7 @@ static bool switch_out(struct dsu_model *model, const struct dsu_event *event,
 	if (!prev)
 		return false;
 	if (!state) {
-		dsu_enter_state(model, prev, DSU_SWITCHED_OUT, event);
+		dsu_enter_state(model, prev, state_when_out(model, event, prev), event);
 		return prev->life == DSU_EXITING;
 	}
 	dsu_enter_state(model, prev, bits & SLEEP_STATES ? DSU_ASLEEP : DSU_RUNNABLE, event);
@@ -147,6 +161,10 @@ static void take_switch(struct dsu_model *model, const struct dsu_event *event,
 		take_name(model, change.next, event, meaning,
 			  is_whole ? DSU_SLOT_TO_NAME : DSU_SLOT_NAME);
 		dsu_enter_state(model, change.next, DSU_RUNNING, event);
+		if (change.next)
+			change.next->is_waiting = false;
+		if (change.next && dsu_source_is_on_card(event->source))
+			dsu_thread_move(model, change.next, event->source);
 	}
 	change.is_first = !source->has_switched;
 	source->has_switched = true;
@@ -163,11 +181,50 @@ static void take_ready(struct dsu_model *model, const struct dsu_event *event,
 	struct dsu_thread *thread = thread_in(model, event, meaning, DSU_SLOT_THREAD, true);
 
 	take_name(model, thread, event, meaning, DSU_SLOT_NAME);
+	if (thread)
+		thread->is_waiting = false;
 	/* One that the scheduler has not mentioned yet may be running, if it has had events. */
 	if (thread &&
 	    (thread->state == DSU_ASLEEP || thread->state == DSU_SWITCHED_OUT ||
 	     (!thread->state_since && !thread->stack.count && thread->id != event->thread)))
 		dsu_enter_state(model, thread, DSU_RUNNABLE, event);
+}
+
+/* A thread that runs goes on until it is switched out. Another may be suspended. */
+static void take_wait(struct dsu_model *model, const struct dsu_event *event,
+		      const struct dsu_meaning *meaning)
+{
+	struct dsu_thread *thread = thread_in(model, event, meaning, DSU_SLOT_THREAD, true);
+
+	if (!thread || !dsu_source_is_on_card(event->source))
+		return;
+	*reports_waits(model, event->source) = thread->is_waiting = true;
+	if (thread->state > DSU_INTERRUPTED)
+		dsu_enter_state(model, thread, DSU_ASLEEP, event);
+}
+
+static void take_priority(struct dsu_model *model, const struct dsu_event *event,
+			  const struct dsu_meaning *meaning)
+{
+	struct dsu_thread *thread = thread_in(model, event, meaning, DSU_SLOT_THREAD, true);
+
+	if (!thread)
+		return;
+	dsu_notify(model, priority, thread, event);
+	thread->has_priority = true;
+	thread->priority = (int32_t)dsu_slot_number(meaning, event, DSU_SLOT_PRIORITY);
+	thread->base_priority = meaning->fields[DSU_SLOT_BASE] ?
+					(int32_t)dsu_slot_number(meaning, event, DSU_SLOT_BASE) :
+					thread->priority;
+	thread->lower_runs_first = dsu_slot_number(meaning, event, DSU_SLOT_ORDER) ==
+				   DSU_LOWER_RUNS_FIRST;
+}
+
+/* A wait may be among the events that are lost, or its tracepoint may have been switched off. */
+void dsu_scheduling_take_note(struct dsu_model *model, const struct dsu_event *note)
+{
+	if (dsu_may_hide(model, note, DSU_ROLE_BIT(WAIT) | DSU_ROLE_BIT(READY)))
+		*reports_waits(model, note->source) = false;
 }
 
 /* LTTng lists a new thread's ids from the outermost namespace to its own. */
@@ -263,6 +320,12 @@ void dsu_scheduling_take(struct dsu_model *model, const struct dsu_event *event,
 		thread = thread_in(model, event, meaning, DSU_SLOT_THREAD, true);
 		if (thread)
 			dsu_spans_cut(model, thread, event->ts, DSU_SPAN_IN_KERNEL);
+		break;
+	case DSU_ROLE_PRIORITY:
+		take_priority(model, event, meaning);
+		break;
+	case DSU_ROLE_WAIT:
+		take_wait(model, event, meaning);
 		break;
 	case DSU_ROLE_READY:
 		take_ready(model, event, meaning);

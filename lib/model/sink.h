@@ -28,6 +28,9 @@ struct dsu_sink_ops {
 	/* The window begins, at model->window_begin. */
 	void (*window)(struct dsu_sink *sink);
 	void (*thread_name)(struct dsu_sink *sink, struct dsu_thread *thread);
+	/* The thread's priority is about to change, because of @event. */
+	void (*priority)(struct dsu_sink *sink, struct dsu_thread *thread,
+			 const struct dsu_event *event);
 	/* The thread is about to go into @next, because of @event. */
 	void (*state)(struct dsu_sink *sink, struct dsu_thread *thread, enum dsu_thread_state next,
 		      const struct dsu_event *event);
@@ -69,6 +72,8 @@ struct dsu_sink_ops {
 	bool needs_times;
 	/* The sink reads the model's locks. */
 	bool needs_locks;
+	/* The sink reads the numbers of interrupts' spans. */
+	bool needs_interrupts;
 	/* The sink stores pointers to threads, so none is freed before the model is. */
 	bool keeps_threads;
 };

@@ -77,6 +77,15 @@ static void close_span(struct dsu_model *model, struct dsu_thread *thread, size_
 	}
 }
 
+static int64_t interrupt_number(const struct dsu_model *model, const struct dsu_event *event)
+{
+	const struct dsu_class_meaning *bound = dsu_class_meaning(model->vocabulary, event);
+
+	if (!model->needs_interrupts || bound->role != DSU_ROLE_INTERRUPT)
+		return -1;
+	return (uint32_t)dsu_slot_number(bound->meaning, event, DSU_SLOT_NUMBER);
+}
+
 static struct dsu_span *open_span(struct dsu_model *model, struct dsu_thread *thread,
 				  const struct dsu_event *event, uint32_t name, bool wanted)
 {
@@ -111,7 +120,10 @@ static struct dsu_span *open_span(struct dsu_model *model, struct dsu_thread *th
 		memset(span->spent, 0, sizeof(span->spent));
 	for (int memo = 0; memo < DSU_MEMOS; memo++)
 		span->memos[memo].count = 0;
-	thread->open_interrupts += span->traits & DSU_SPAN_INTERRUPT;
+	if (unlikely(span->traits & DSU_SPAN_INTERRUPT)) {
+		span->interrupt = interrupt_number(model, event);
+		thread->open_interrupts++;
+	}
 	thread->has_called |= !(span->traits & DSU_SPAN_INTERRUPT);
 	thread->has_own_spans |= !(span->traits & DSU_SPAN_IN_KERNEL);
 	return span;

@@ -67,6 +67,8 @@ struct dsu_span {
 	int64_t spent[DSU_SPENT_KINDS];
 	/* With has_recursed: the inner spans of its name that count have taken this of its time. */
 	int64_t repeated_ns, repeated[DSU_SPENT_KINDS];
+	/* If it is an interrupt and a sink needs that, this says which; -1 if its event does not. */
+	int64_t interrupt;
 };
 
 static inline bool dsu_span_is_clipped(const struct dsu_span *span)

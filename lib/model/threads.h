@@ -92,6 +92,12 @@ struct dsu_thread {
 	/* The selection wants its request, which is a reader's or not. */
 	bool awaits_lock, awaits_shared;
 
+	/* Its scheduler has said that it waits, and has not yet said that it is ready. */
+	bool is_waiting;
+	/* The priority that is in force, as its scheduler numbers them. */
+	bool has_priority, lower_runs_first;
+	int32_t priority, base_priority;
+
 	/* The rest is private to threads.c. */
 	unsigned int holds, key_count;
 	struct dsu_key keys[DSU_THREAD_KEYS];
@@ -142,6 +148,12 @@ const struct dsu_thread *dsu_thread_leader(struct dsu_model *model,
 static inline struct dsu_key dsu_thread_key(const struct dsu_thread *thread)
 {
 	return thread->keys[thread->key_count - 1];
+}
+
+/* Of two threads that have priorities, the one with the greater urgency runs first. */
+static inline int64_t dsu_thread_urgency(const struct dsu_thread *thread)
+{
+	return thread->lower_runs_first ? -(int64_t)thread->priority : thread->priority;
 }
 
 /* A thread that is held outlives its end. */

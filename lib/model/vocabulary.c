@@ -84,6 +84,12 @@ bool dsu_vocabulary_warn(struct dsu_vocabulary *vocabulary, const char *format, 
 	return known;
 }
 
+enum dsu_role dsu_role_of(const struct dsu_vocabulary *vocabulary, const char *event)
+{
+	return (uintptr_t)dsu_table_get(&vocabulary->roles_by_name,
+					dsu_key_of(event, strlen(event)));
+}
+
 int32_t dsu_find_span(const struct dsu_vocabulary *vocabulary, const char *name)
 {
 	struct dsu_key key = dsu_key_of(name, strlen(name));
@@ -333,6 +339,9 @@ static bool bind_term(struct dsu_vocabulary *vocabulary, const struct dsu_class 
 		return false;
 	*bound->meaning = meaning;
 	bound->role = meaning.role;
+	if (!dsu_table_put(&vocabulary->roles_by_name, dsu_key_of(class->name, strlen(class->name)),
+			   (void *)(uintptr_t)meaning.role))
+		return false;
 	if (bound->span < 0)
 		return true;
 	vocabulary->span_traits.items[bound->span] |= dsu_role_terms[meaning.role].traits;
@@ -497,6 +506,7 @@ void dsu_vocabulary_free(struct dsu_vocabulary *vocabulary)
 	dsu_vector_for_each(warning, &vocabulary->warnings)
 		free(*warning);
 	dsu_table_free(&vocabulary->span_numbers, false);
+	dsu_table_free(&vocabulary->roles_by_name, false);
 	free(vocabulary->span_names.items);
 	free(vocabulary->span_traits.items);
 	free(vocabulary->warnings.items);

@@ -18,6 +18,8 @@ enum dsu_role {
 	DSU_ROLE_THREAD_END,
 	DSU_ROLE_THREAD_NAME,
 	DSU_ROLE_EXEC,
+	DSU_ROLE_PRIORITY,
+	DSU_ROLE_WAIT,
 	DSU_ROLE_SWITCH,
 	DSU_ROLE_SWITCH_OUT,
 	DSU_ROLE_SWITCH_IN,
@@ -35,6 +37,19 @@ enum dsu_role {
 	/* A wait for a condition lets go of its mutex, and comes back with it. */
 	DSU_ROLE_CONDITION_WAIT,
 	DSU_ROLE_CONDITION_RETURN,
+
+	/* These say which objects and interrupts an RTOS has. */
+	DSU_ROLE_OBJECT_CREATE,
+	DSU_ROLE_OBJECT,
+	DSU_ROLE_OBJECT_DELETE,
+	DSU_ROLE_INTERRUPT_NAME,
+	/* A call on a semaphore, on a queue or for a notification has its result. */
+	DSU_ROLE_GIVE,
+	DSU_ROLE_TAKE,
+	DSU_ROLE_SEND,
+	DSU_ROLE_RECEIVE,
+	DSU_ROLE_NOTIFY,
+	DSU_ROLE_NOTIFIED,
 
 	DSU_ROLE_QUEUE_PUSH,
 	DSU_ROLE_QUEUE_POP,
@@ -59,7 +74,7 @@ enum dsu_role {
 	DSU_ROLE_FILE_MAPPED,
 	DSU_ROLE_FILE_BUILD_ID,
 
-	/* An edge of one of Linux's interrupts says which that is. */
+	/* An edge of an interrupt says which that is. */
 	DSU_ROLE_INTERRUPT,
 	DSU_ROLES,
 };
@@ -79,7 +94,8 @@ enum dsu_role {
 	X(COLLECTIVES, collectives) X(FRAME, frame) X(INSTANCE, instance)		\
 	X(CHANNEL, channel) X(TOKEN, token) X(ADDRESS, address) X(PATH, path)		\
 	X(BUILD_ID, build_id) X(PRIORITY, priority) X(FROM_PRIORITY, from_priority)	\
-	X(CPU, cpu) X(NUMBER, number)
+	X(CPU, cpu) X(NUMBER, number) X(REASON, reason) X(BASE, base) X(ORDER, order)	\
+	X(KIND, kind) X(CAPACITY, capacity) X(DEPTH, depth)
 /* clang-format on */
 #define DSU_SLOT_ENUMERATOR(upper, lower) DSU_SLOT_##upper,
 
@@ -178,6 +194,8 @@ struct dsu_vocabulary {
 	dsu_strings span_names;
 	DSU_VECTOR(uint16_t) span_traits;
 	struct dsu_table span_numbers;
+	/* This leads from the name of an event that has a role to that. */
+	struct dsu_table roles_by_name;
 	/* Each names an event that cannot be understood, and why. */
 	DSU_VECTOR(char *) warnings;
 };
@@ -198,6 +216,8 @@ void dsu_vocabulary_free(struct dsu_vocabulary *vocabulary);
 /* This keeps a warning, unless it has the same already. It gives false if memory is short. */
 __attribute__((format(printf, 2, 3))) bool dsu_vocabulary_warn(struct dsu_vocabulary *vocabulary,
 							       const char *format, ...);
+
+enum dsu_role dsu_role_of(const struct dsu_vocabulary *vocabulary, const char *event);
 
 /* This gives the number of the span with this name, or -1. */
 int32_t dsu_find_span(const struct dsu_vocabulary *vocabulary, const char *name);

@@ -21,6 +21,9 @@ static const struct {
 	[DSU_STEP_QUEUE] = { "queue", "waiting in the queue" },
 	[DSU_STEP_FIRMWARE] = { "firmware", "firmware" },
 	[DSU_STEP_LOCK] = { "lock", "waiting for a lock" },
+	[DSU_STEP_INVERSION] = { "inversion", "priority inversion" },
+	[DSU_STEP_HOLDER_OUT] = { "holder_switched_out", "lock's holder switched out" },
+	[DSU_STEP_BLOCKED] = { "blocked", "blocked" },
 	[DSU_STEP_SWITCHED_OUT] = { "switched_out", "switched out" },
 	[DSU_STEP_STALL] = { "stall", "stalled on the trace FIFO" },
 	[DSU_STEP_TRANSFER] = { "transfer", "between clusters" },
@@ -35,22 +38,35 @@ static const struct {
 /* The steps of one kind in one span or queue, on whichever cores. */
 struct part {
 	struct dsu_step longest;
+	/* These tell it from others of its kind and name, or are NULL. */
+	const struct dsu_thread *thread, *rival;
 	int64_t ns, typical_ns;
 };
 
 typedef DSU_VECTOR(struct part) parts;
 
+static bool have_one_name(const struct dsu_thread *a, const struct dsu_thread *b)
+{
+	return a == b || (a && b && !strcmp(DSU_THREAD_LABEL(a), DSU_THREAD_LABEL(b)));
+}
+
 static struct part *part_for(parts *all, const struct dsu_step *step)
 {
 	/* Each cluster has an inbox of its own, and which of them is on the path is chance. */
 	const char *what = step->kind == DSU_STEP_TRANSFER ? "" : step->what;
+	bool is_preempted = step->kind == DSU_STEP_SWITCHED_OUT || step->holder;
+	/* Outside of spans, only their threads tell firmware's jobs apart. */
+	const struct dsu_thread *thread =
+		!*what && (step->kind == DSU_STEP_FIRMWARE || is_preempted) ? step->thread : NULL;
+	const struct dsu_thread *rival = is_preempted ? step->rival : NULL;
 
 	dsu_vector_for_each(part, all) {
-		if (part->longest.kind == step->kind && !strcmp(part->longest.what, what))
+		if (part->longest.kind == step->kind && !strcmp(part->longest.what, what) &&
+		    have_one_name(part->thread, thread) && have_one_name(part->rival, rival))
 			return part;
 	}
 	return dsu_vector_push(all,
-			       (struct part){ .longest = { .kind = step->kind, .what = what } }) ?
+			       (struct part){ .longest = { .kind = step->kind, .what = what }, thread, rival }) ?
 		       &all->items[all->count - 1] :
 		       NULL;
 }
@@ -64,6 +80,10 @@ static bool add_path(parts *all, const dsu_path *path, bool typical)
 		if (!part)
 			return false;
 		*(typical ? &part->typical_ns : &part->ns) += step->end - step->begin;
+		if (typical && !part->ns) {
+			part->longest.thread = part->thread;
+			part->longest.rival = part->rival;
+		}
 		if (typical || step->end - step->begin <= part->longest.end - part->longest.begin)
 			continue;
 		what = part->longest.what;
@@ -77,26 +97,32 @@ static bool add_path(parts *all, const dsu_path *path, bool typical)
 static char *describe_rival(const struct dsu_step *step)
 {
 	const struct dsu_thread *rival = step->rival;
+	bool is_named = rival && (*rival->name || rival->id);
 
 	if (!rival)
 		return NULL;
 	if (!dsu_source_is_on_card(rival->source))
 		return dsu_format("%s (%u)%s%s", rival->name, rival->id,
 				  step->rival_span ? " in " : "", step->rival_span ?: "");
-	return dsu_format("%s%s%s%s%s", rival->name, *rival->name ? " on " : "",
-			  rival->source->name, step->rival_span ? " in " : "",
+	return dsu_format("%s%s%s%s%s", is_named ? DSU_THREAD_LABEL(rival) : "", is_named ? " on " : "",
+			  (step->source && step->kind != DSU_STEP_LOCK ? step->source : rival->source)->name, step->rival_span ? " in " : "",
 			  step->rival_span ?: "");
 }
 
 static void set_step(json_object *object, const struct dsu_step *step)
 {
 	__autofree char *rival = describe_rival(step);
+	/* Which thread a firmware's interrupt hits is chance. */
+	bool is_threads = step->thread && *step->thread->name &&
+			  !(step->kind == DSU_STEP_INTERRUPT && dsu_source_is_on_card(step->source));
 
 	dsu_json_set_text(object, "kind", kinds[step->kind].key);
 	dsu_json_set_text(object, "label", kinds[step->kind].words);
 	dsu_json_set_text(object, "name", step->what);
 	dsu_json_set_text(object, "source", step->source ? step->source->name : NULL);
 	dsu_json_set_text(object, "behind", rival);
+	dsu_json_set_text(object, "holder", step->holder ? DSU_THREAD_LABEL(step->holder) : NULL);
+	dsu_json_set_text(object, "thread_name", is_threads ? step->thread->name : NULL);
 }
 
 static int64_t excess(const struct part *part)
@@ -137,8 +163,6 @@ static json_object *list_steps(const dsu_path *path, int64_t origin)
 		dsu_json_set_number(row, "ns", step->end - step->begin);
 		set_step(row, step);
 		dsu_json_set_number(row, "thread", step->thread ? step->thread->id : 0);
-		dsu_json_set_text(row, "thread_name",
-				  step->thread && *step->thread->name ? step->thread->name : NULL);
 	}
 	return rows;
 }

@@ -27,6 +27,13 @@ static inline void dsu_json_set_number(json_object *object, const char *key, int
 	dsu_json_set(object, key, json_object_new_int64(number));
 }
 
+/* The value is null unless @is_known. */
+static inline void dsu_json_set_if(json_object *object, const char *key, bool is_known,
+				   int64_t number)
+{
+	dsu_json_set(object, key, is_known ? json_object_new_int64(number) : NULL);
+}
+
 static inline void dsu_json_set_text(json_object *object, const char *key, const char *text)
 {
 	dsu_json_set(object, key, dsu_json_text(text));

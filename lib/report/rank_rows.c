@@ -52,19 +52,15 @@ const struct dsu_column dsu_lock_columns[] = {
 	{ "max_wait_ns", "max", DSU_COLUMN_TIME, false },
 	{ "held_ns", "held", DSU_COLUMN_TIME, false },
 	{ "max_held_ns", "max", DSU_COLUMN_TIME, false },
+	{ "label", "name", DSU_COLUMN_TEXT, true },
 	{ 0 },
 };
 
-static void set_if(json_object *row, const char *key, bool is_known, int64_t number)
-{
-	dsu_json_set(row, key, is_known ? json_object_new_int64(number) : NULL);
-}
-
 static void set_sizes(json_object *row, const struct dsu_sizes *sizes)
 {
-	set_if(row, "min_bytes", sizes->count, (int64_t)sizes->min);
-	set_if(row, "mean_bytes", sizes->count, (int64_t)(sizes->total / MAX(sizes->count, 1)));
-	set_if(row, "max_bytes", sizes->count, (int64_t)sizes->max);
+	dsu_json_set_if(row, "min_bytes", sizes->count, (int64_t)sizes->min);
+	dsu_json_set_if(row, "mean_bytes", sizes->count, (int64_t)(sizes->total / MAX(sizes->count, 1)));
+	dsu_json_set_if(row, "max_bytes", sizes->count, (int64_t)sizes->max);
 }
 
 static int compare_numbers(const void *a, const void *b, const char *key)
@@ -101,7 +97,7 @@ json_object *dsu_rank_rows(const struct dsu_stats *stats)
 			continue;
 		row = dsu_json_append(rows);
 		dsu_json_set_text(row, "source", (*source)->name);
-		set_if(row, "rank", rank->rank >= 0, rank->rank);
+		dsu_json_set_if(row, "rank", rank->rank >= 0, rank->rank);
 		dsu_json_set_number(row, "calls", (int64_t)rank->calls);
 		dsu_json_set_number(row, "sent", (int64_t)rank->sent.count);
 		dsu_json_set_number(row, "sent_bytes", (int64_t)rank->sent.total);
@@ -132,16 +128,29 @@ json_object *dsu_message_rows(const struct dsu_stats *stats)
 		dsu_json_set_number(row, "bytes", (int64_t)pair->sizes.total);
 		set_sizes(row, &pair->sizes);
 		dsu_json_set_number(row, "timed", (int64_t)pair->timed);
-		set_if(row, "mean_ns", pair->timed,
+		dsu_json_set_if(row, "mean_ns", pair->timed,
 		       pair->latency_total / (int64_t)MAX(pair->timed, 1));
-		set_if(row, "min_ns", pair->timed, pair->latency_min);
-		set_if(row, "max_ns", pair->timed, pair->latency_max);
+		dsu_json_set_if(row, "min_ns", pair->timed, pair->latency_min);
+		dsu_json_set_if(row, "max_ns", pair->timed, pair->latency_max);
 	}
 	json_object_array_sort(rows, by_way);
 	return rows;
 }
 
-static void add_lock(json_object *rows, const struct dsu_lock *lock, bool all)
+/* A row sums up all locks that were at its address. */
+static const char *name_of_lock(const struct dsu_model *model, const struct dsu_lock *lock)
+{
+	const struct dsu_object *object =
+		lock->source ? dsu_known_object(model, lock->source, lock->address) : NULL;
+
+	if (!object)
+		return NULL;
+	if (object->shares_address)
+		return "(several)";
+	return *object->name ? object->name : object->former_name;
+}
+
+static void add_lock(json_object *rows, const struct dsu_model *model, const struct dsu_lock *lock, bool all)
 {
 	char address[24] = "";
 	json_object *row;
@@ -156,12 +165,13 @@ static void add_lock(json_object *rows, const struct dsu_lock *lock, bool all)
 	dsu_json_set_text(row, "kind", lock->kind);
 	dsu_json_set_text(row, "name", address);
 	dsu_json_set_number(row, "acquisitions", (int64_t)lock->acquisitions);
-	set_if(row, "contended", lock->source, (int64_t)lock->contended);
+	dsu_json_set_if(row, "contended", lock->source, (int64_t)lock->contended);
 	dsu_json_set_number(row, "failed", (int64_t)lock->failed);
-	set_if(row, "wait_ns", lock->source, lock->wait_total);
-	set_if(row, "max_wait_ns", lock->source, lock->wait_max);
-	set_if(row, "held_ns", lock->source, lock->held_total);
-	set_if(row, "max_held_ns", lock->source, lock->held_max);
+	dsu_json_set_if(row, "wait_ns", lock->source, lock->wait_total);
+	dsu_json_set_if(row, "max_wait_ns", lock->source, lock->wait_max);
+	dsu_json_set_if(row, "held_ns", lock->source, lock->held_total);
+	dsu_json_set_if(row, "max_held_ns", lock->source, lock->held_max);
+	dsu_json_set_text(row, "label", name_of_lock(model, lock));
 }
 
 json_object *dsu_lock_rows(const struct dsu_stats *stats, bool all)
@@ -169,8 +179,8 @@ json_object *dsu_lock_rows(const struct dsu_stats *stats, bool all)
 	json_object *rows = json_object_new_array();
 
 	for (size_t i = 0; i < stats->model.locks.all.capacity; i++)
-		add_lock(rows, stats->model.locks.all.slots[i].value, all);
-	add_lock(rows, &stats->model.locks.others, true);
+		add_lock(rows, &stats->model, stats->model.locks.all.slots[i].value, all);
+	add_lock(rows, &stats->model, &stats->model.locks.others, true);
 	dsu_sort_rows(rows, "wait_ns");
 	return rows;
 }

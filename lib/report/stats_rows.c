@@ -57,8 +57,7 @@ json_object *dsu_add_stats_row(json_object *rows, const char *source, const char
 	return row;
 }
 
-/* Each is null if there are none. */
-static void set_durations(json_object *row, const struct dsu_histogram *durations)
+void dsu_set_durations(json_object *row, const struct dsu_histogram *durations)
 {
 	static const char *const keys[] = { "mean_ns", "min_ns", "median_ns", "p99_ns", "max_ns" };
 	int64_t count = (int64_t)durations->count;
@@ -83,7 +82,7 @@ static void set_span(json_object *row, const struct dsu_span_stats *span, int64_
 
 	dsu_json_set_number(row, "calls", (int64_t)span->durations.count);
 	dsu_json_set_number(row, "total_ns", span->total);
-	set_durations(row, &span->durations);
+	dsu_set_durations(row, &span->durations);
 	for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
 		dsu_json_set_number(row, spent_keys[kind], span->spent[kind]);
 	dsu_json_set_number(row, "incomplete", (int64_t)span->incomplete);
@@ -176,7 +175,7 @@ json_object *dsu_queue_rows(struct dsu_stats *stats)
 				     NULL :
 				     json_object_new_uint64(most->bytes));
 		dsu_json_set_number(row, "timed", (int64_t)timed->latency.count);
-		set_durations(row, &timed->latency);
+		dsu_set_durations(row, &timed->latency);
 		dsu_json_set_number(row, "sim_lag_ns", timed->sim_lag);
 	}
 	dsu_sort_rows(rows, "direction");

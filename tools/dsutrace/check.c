@@ -29,7 +29,7 @@ static int run(int argc, char **argv)
 		.children = dsu_reader_children,
 		.doc = "Look for effects before their causes, losses, damage, missing parts, "
 		       "untraced processes, unsynchronised sources, unbalanced spans and tasks that ran "
-		       "too early.\vThe exit status is 1 if there is a fault.\n\n"
+		       "too early. Also name priority inversions.\vThe exit status is 1 if there is a fault.\n\n"
 		       "Example:\n  dsutrace check recording",
 	};
 	static struct dsu_reader reader;

@@ -2,6 +2,7 @@
 #include <unistd.h>
 #include "report/core_rows.h"
 #include "report/rank_rows.h"
+#include "report/rtos_rows.h"
 #include "report/thread_rows.h"
 #include "reader.h"
 
@@ -18,6 +19,8 @@ enum {
 	KEY_RANKS,
 	KEY_MESSAGES,
 	KEY_LOCKS,
+	KEY_INTERRUPTS,
+	KEY_OBJECTS,
 	KEY_THREADS,
 };
 
@@ -30,6 +33,8 @@ enum table {
 	RANKS,
 	MESSAGES,
 	LOCKS,
+	INTERRUPTS,
+	OBJECTS,
 	THREADS,
 	EVERY_TABLE
 };
@@ -38,11 +43,13 @@ static const struct dsu_column *const columns[] = { dsu_span_columns,	 dsu_event
 						    dsu_queue_columns,	 dsu_task_columns,
 						    dsu_counter_columns, dsu_rank_columns,
 						    dsu_message_columns, dsu_lock_columns,
-						    dsu_thread_columns };
+						    dsu_interrupt_columns, dsu_object_columns, dsu_thread_columns };
 
 /* Threads are followed only if their table is asked for. */
 struct sums {
 	struct dsu_stats stats;
+	struct dsu_interrupts interrupts;
+	struct dsu_depths depths;
 	struct dsu_thread_times threads;
 };
 
@@ -70,7 +77,9 @@ static const struct argp_option options[] = {
 	  "Each MPI rank's time sending, receiving, waiting and overlapped", 2 },
 	{ "messages", KEY_MESSAGES, NULL, 0, "Sizes and latency, from rank to rank", 2 },
 	{ "locks", KEY_LOCKS, NULL, 0, "Contention, and also the locks that had none", 2 },
-	{ "threads", KEY_THREADS, NULL, 0, "Each thread's time running, and ready but not running",
+	{ "interrupts", KEY_INTERRUPTS, NULL, 0, "Each interrupt's count and time", 2 },
+	{ "objects", KEY_OBJECTS, NULL, 0, "An RTOS's queues and semaphores: calls, and depth over time", 2 },
+	{ "threads", KEY_THREADS, NULL, 0, "Each thread's load, and its latency from ready to running",
 	  2 },
 	{ 0 },
 };
@@ -135,6 +144,10 @@ static json_object *rows_of(struct sums *sums, enum table table, const struct ar
 		return dsu_message_rows(stats);
 	case LOCKS:
 		return dsu_lock_rows(stats, args->table == LOCKS);
+	case INTERRUPTS:
+		return dsu_interrupt_rows(&sums->interrupts, by_source);
+	case OBJECTS:
+		return dsu_object_rows(&sums->depths);
 	case THREADS:
 		return dsu_thread_rows(&sums->threads);
 	default:
@@ -148,7 +161,18 @@ static const char *why_empty(enum table table)
 		return "no spans: they are pairs of events, such as X__in and X__out, or a system call's\n";
 	if (table == THREADS)
 		return "no switches of threads: record with -e 'os:*' or -k 'sched_switch,sched_waking'\n";
+	if (table == QUEUES)
+		return "no messages to a card, the host or a cluster; an RTOS's own queues are in --objects\n";
+	if (table == INTERRUPTS)
+		return "no interrupts: record with -e 'os:*' or -k 'irq_handler_*'\n";
+	if (table == OBJECTS)
+		return "no calls on an RTOS's queues or semaphores: record with -e 'os:*'\n";
 	return "none\n";
+}
+
+static bool sums_sources(enum table table)
+{
+	return table == SPANS || table == EVENTS || table == COUNTERS;
 }
 
 static void put_rows(struct dsu_output *out, const struct arguments *args, struct sums *sums,
@@ -167,8 +191,7 @@ static void put_rows(struct dsu_output *out, const struct arguments *args, struc
 		dsu_put(out, is_first ? "" : "\n");
 		/* The first column of these would say "all" throughout. */
 		dsu_put_table(out,
-			      columns[table] + (table != QUEUES && table != TASKS &&
-						table < RANKS && !args->by_source),
+			      columns[table] + (sums_sources(table) && !args->by_source),
 			      rows);
 	} else if (is_first) {
 		dsu_put(out, why_empty(table));
@@ -182,6 +205,10 @@ static struct dsu_error *report(struct arguments *args)
 	struct sums sums = { 0 };
 	struct dsu_error *err = dsu_stats_init(&sums.stats, &args->reader.reading);
 
+	if (!err && (args->table == INTERRUPTS || args->table == EVERY_TABLE))
+		dsu_interrupts_init(&sums.interrupts, &sums.stats.model);
+	if (!err && (args->table == OBJECTS || args->table == EVERY_TABLE))
+		err = dsu_depths_init(&sums.depths, &sums.stats.model);
 	if (!err && args->table == THREADS)
 		err = dsu_thread_times_init(&sums.threads, &sums.stats.model);
 	err = err ?: dsu_stats_run(&sums.stats);
@@ -192,6 +219,8 @@ static struct dsu_error *report(struct arguments *args)
 			put_rows(&out, args, &sums, table);
 	}
 	dsu_thread_times_free(&sums.threads);
+	dsu_depths_free(&sums.depths);
+	dsu_interrupts_free(&sums.interrupts);
 	dsu_stats_free(&sums.stats);
 	return dsu_first_error(err, dsu_output_close(&out)) ?:
 		       dsu_timeline_failure(args->reader.reading.timeline);

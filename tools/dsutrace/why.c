@@ -42,7 +42,9 @@ static const struct dsu_column part_columns[] = {
 	{ "typical_ns", "typical", DSU_COLUMN_TIME, false },
 	{ "label", "part", DSU_COLUMN_TEXT, false },
 	{ "name", "in", DSU_COLUMN_TEXT, true },
+	{ "thread_name", "thread", DSU_COLUMN_TEXT, true },
 	{ "source", "longest on", DSU_COLUMN_TEXT, false },
+	{ "holder", "holder", DSU_COLUMN_TEXT, true },
 	{ "behind", "behind", DSU_COLUMN_TEXT, true },
 	{ 0 },
 };
@@ -52,7 +54,9 @@ static const struct dsu_column step_columns[] = {
 	{ "ns", "for", DSU_COLUMN_TIME, false },
 	{ "label", "step", DSU_COLUMN_TEXT, false },
 	{ "name", "in", DSU_COLUMN_TEXT, true },
+	{ "thread_name", "thread", DSU_COLUMN_TEXT, true },
 	{ "source", "on", DSU_COLUMN_TEXT, false },
+	{ "holder", "holder", DSU_COLUMN_TEXT, true },
 	{ "behind", "behind", DSU_COLUMN_TEXT, true },
 	{ 0 },
 };
@@ -128,6 +132,22 @@ static const char *noun(const struct arguments *args)
 	return args->choice.frames ? "frame" : "request";
 }
 
+static void put_inversions(struct dsu_output *out, const json_object *parts)
+{
+	dsu_json_for_each(part, parts) {
+		if (strcmp(dsu_json_text_at(part.at, "kind"), "inversion") != 0 ||
+		    !dsu_json_number_at(part.at, "ns"))
+			continue;
+		dsu_put(out, "priority inversion: ");
+		dsu_put_escaped(out, *dsu_json_text_at(part.at, "thread_name") ? dsu_json_text_at(part.at, "thread_name") : "the thread", DSU_ESCAPE_TEXT);
+		put_if_any(out, " waited for ", part.at, "name");
+		put_if_any(out, "; its holder ", part.at, "holder");
+		dsu_put_format(out, " was kept from running for %s", duration_at(part.at, "ns").text);
+		put_if_any(out, " by ", part.at, "behind");
+		dsu_put_char(out, '\n');
+	}
+}
+
 static void put_request(struct dsu_output *out, const json_object *request,
 			const struct arguments *args)
 {
@@ -150,10 +170,12 @@ static void put_request(struct dsu_output *out, const json_object *request,
 		put_if_any(out, "\"", cause, "label");
 		dsu_put_char(out, '"');
 		put_if_any(out, ", ", cause, "name");
+		put_if_any(out, ", thread ", cause, "thread_name");
 		put_if_any(out, ", on ", cause, "source");
 		put_if_any(out, ", behind ", cause, "behind");
 		dsu_put_char(out, '\n');
 	}
+	put_inversions(out, json_object_object_get(request, "parts"));
 	dsu_put_table(out, part_columns, json_object_object_get(request, "parts"));
 	if (!args->path)
 		return;
