@@ -65,7 +65,12 @@ static void judge_inputs(struct judge *judge)
 	dsu_vector_for_each(unit, &timeline->units) {
 		const struct dsu_clock *clock = (*unit)->clock->fit;
 
-		if (clock->bound_ns == DSU_UNBOUNDED)
+		if (clock->bound_ns == DSU_UNBOUNDED && dsu_timeline_has_one_counter(timeline))
+			find(judge, NOTE, "nominal", 1,
+			     "%s has no clock samples, so its times are its counter's at the nominal rate, "
+			     "and would not line up with another trace",
+			     (*unit)->name);
+		else if (clock->bound_ns == DSU_UNBOUNDED)
 			find(judge, FAULT, "unsynchronised", 1,
 			     "%s has no usable clock samples, for all or part of the capture",
 			     (*unit)->name);
@@ -214,15 +219,16 @@ static void judge_inversion(struct judge *judge, const struct dsu_inversion *inv
 	const struct dsu_inverted_thread *threads = inversion->threads;
 
 	find(judge, NOTE, "inversion", inversion->count,
-	     "%s (priority %d) waited %s for %s, at %.9f s on %s; its holder %s (%d) was kept from "
+	     "%s (priority %d) waited %s for %s%s%s, at %.9f s on %s; its holder %s (%d) was kept from "
 	     "running for %s by %s (%d); %s%" PRIu64 " such wait%s",
 	     threads[DSU_WAITER].name, threads[DSU_WAITER].priority,
 	     dsu_duration_label(inversion->wait_ns).text, inversion->lock,
-	     seconds_in(judge, inversion->begin), inversion->source->name,
-	     threads[DSU_HOLDER].name, threads[DSU_HOLDER].priority,
-	     dsu_duration_label(inversion->ns).text, threads[DSU_PREEMPTER].name,
-	     threads[DSU_PREEMPTER].priority, inversion->count > 1 ? "the worst of " : "",
-	     inversion->count, inversion->count > 1 ? "s" : "");
+	     inversion->held ? ", and through that for " : "", inversion->held ?: "",
+	     seconds_in(judge, inversion->begin), inversion->source->name, threads[DSU_HOLDER].name,
+	     threads[DSU_HOLDER].priority, dsu_duration_label(inversion->ns).text,
+	     threads[DSU_PREEMPTER].name, threads[DSU_PREEMPTER].priority,
+	     inversion->count > 1 ? "the worst of " : "", inversion->count,
+	     inversion->count > 1 ? "s" : "");
 }
 
 static void judge_inversions(struct judge *judge)

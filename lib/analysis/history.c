@@ -111,12 +111,12 @@ static void arrive_by_waking(struct dsu_request_history *history, const struct d
 			     const struct dsu_event *event)
 {
 	dsu_history_arrive(history, &(struct dsu_arrival){ .send_began = sent,
-					       .send_ended = sent,
-					       .wait_began = INT64_MIN,
-					       .ts = event->ts,
-					       .from = waker,
-					       .to = woken,
-					       .place = event->source });
+							   .send_ended = sent,
+							   .wait_began = INT64_MIN,
+							   .ts = event->ts,
+							   .from = waker,
+							   .to = woken,
+							   .place = event->source });
 }
 
 static void on_task_waited(struct dsu_firings *firings, const struct dsu_run *run,
@@ -126,16 +126,16 @@ static void on_task_waited(struct dsu_firings *firings, const struct dsu_run *ru
 	int64_t ready = last ? last->ready : INT64_MIN;
 
 	dsu_history_arrive(container_of(firings, struct dsu_request_history, firings),
-	       &(struct dsu_arrival){
-		       .send_began = ready,
-		       .send_ended = ready,
-		       .wait_began = since,
-		       .ts = event->ts,
-		       .from = last ? last->firing.thread : run->firing.thread,
-		       .to = run->firing.thread,
-		       .place = event->source,
-		       .task = dsu_span_name(firings->model, run->firing.task),
-	       });
+			   &(struct dsu_arrival){
+				   .send_began = ready,
+				   .send_ended = ready,
+				   .wait_began = since,
+				   .ts = event->ts,
+				   .from = last ? last->firing.thread : run->firing.thread,
+				   .to = run->firing.thread,
+				   .place = event->source,
+				   .task = dsu_span_name(firings->model, run->firing.task),
+			   });
 }
 
 static void on_edge(struct dsu_sink *sink, struct dsu_thread *thread, const struct dsu_event *event,
@@ -313,7 +313,8 @@ const struct dsu_thread *dsu_history_thread(const struct dsu_request_history *hi
 }
 
 const struct dsu_entry *dsu_entry_before(const struct dsu_request_history *history,
-					 const struct dsu_thread *thread, int64_t ts, int64_t *since)
+					 const struct dsu_thread *thread, int64_t ts,
+					 int64_t *since)
 {
 	static const struct dsu_entry unknown = { .ts = INT64_MIN, .span = -1 };
 	const struct dsu_entry *entry =
@@ -337,21 +338,21 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 	if (!cause->source || !effect->source || rule->kind == DSU_FLOW_SPAN ||
 	    !dsu_rule_is_outermost(&model->flows, rule))
 		return;
-	dsu_history_arrive(history_of(sink),
-	       &(struct dsu_arrival){
-		       .send_began = cause->ts,
-		       .send_ended = cause->other_edge,
-		       .wait_began = effect->other_edge < effect->ts ? effect->other_edge :
-								       INT64_MIN,
-		       .ts = effect->ts,
-		       .from = cause->thread,
-		       .to = effect->thread,
-		       .place = effect->source,
-		       .is_message = true,
-		       .route = way.route,
-		       .channel = way.channel,
-		       .sequence = flow->key.low,
-	       });
+	dsu_history_arrive(history_of(sink), &(struct dsu_arrival){
+						     .send_began = cause->ts,
+						     .send_ended = cause->other_edge,
+						     .wait_began = effect->other_edge < effect->ts ?
+									   effect->other_edge :
+									   INT64_MIN,
+						     .ts = effect->ts,
+						     .from = cause->thread,
+						     .to = effect->thread,
+						     .place = effect->source,
+						     .is_message = true,
+						     .route = way.route,
+						     .channel = way.channel,
+						     .sequence = flow->key.low,
+					     });
 }
 
 static int compare_windows(const void *a, const void *b)

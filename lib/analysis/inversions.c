@@ -3,7 +3,9 @@
 
 /* So many pairs of a holder and a preempter are told apart in one wait. */
 #define PREEMPTIONS_MAX 16
-#define ROLES (DSU_ROLE_RANGE(PRIORITY, WAIT) | DSU_ROLE_BIT(READY) | DSU_ROLE_RANGE(LOCK_ACQUIRED, UNLOCK) | DSU_ROLE_RANGE(GIVE, TAKE))
+#define ROLES                                                   \
+	(DSU_ROLE_RANGE(PRIORITY, WAIT) | DSU_ROLE_BIT(READY) | \
+	 DSU_ROLE_RANGE(LOCK_ACQUIRED, UNLOCK) | DSU_ROLE_RANGE(GIVE, TAKE))
 
 /* A semaphore counts as a lock while the thread that takes it is the one that gives it. */
 struct hold {
@@ -22,6 +24,7 @@ struct dsu_lock_waiter {
 	struct preemption {
 		struct dsu_thread *threads[DSU_INVERSION_PARTS];
 		int32_t priorities[DSU_INVERSION_PARTS];
+		const struct hold *held;
 		int64_t ns;
 	} preemptions[PREEMPTIONS_MAX];
 	size_t count;
@@ -46,25 +49,26 @@ static struct dsu_key pointer_key(const void *pointer)
 	return (struct dsu_key){ 0, (uintptr_t)pointer };
 }
 
-/* This gives the thread at the end of the chain of holders, or NULL. */
-static struct dsu_thread *last_holder(struct dsu_inversions *self,
-				      const struct dsu_lock_waiter *wait, int64_t gap)
+/* This gives the lock at the end of the chain of holders that wait, or NULL if one has no holder. */
+static const struct hold *last_hold(struct dsu_inversions *self, const struct dsu_lock_waiter *wait,
+				    int64_t gap)
 {
-	struct dsu_thread *holder = NULL;
+	const struct hold *hold = NULL;
 
 	for (int i = 0; wait && i < DSU_HOLDERS_MAX; i++) {
-		holder = wait->hold->holder;
-		if (!holder || wait->hold->since < gap || holder->life != DSU_ALIVE)
+		hold = wait->hold;
+		if (!hold->holder || hold->since < gap || hold->holder->life != DSU_ALIVE)
 			return NULL;
-		wait = dsu_table_get(&self->waits, pointer_key(holder));
+		wait = dsu_table_get(&self->waits, pointer_key(hold->holder));
 	}
-	return holder;
+	return hold;
 }
 
-static void add_preemption(struct dsu_lock_waiter *wait, struct dsu_thread *holder,
+static void add_preemption(struct dsu_lock_waiter *wait, const struct hold *held,
 			   struct dsu_thread *preempter, int64_t ns)
 {
-	struct dsu_thread *const threads[DSU_INVERSION_PARTS] = { wait->thread, holder, preempter };
+	struct dsu_thread *const threads[DSU_INVERSION_PARTS] = { wait->thread, held->holder,
+								  preempter };
 	struct preemption *found = wait->preemptions;
 
 	while (found < wait->preemptions + wait->count &&
@@ -74,6 +78,7 @@ static void add_preemption(struct dsu_lock_waiter *wait, struct dsu_thread *hold
 		return;
 	if (found == wait->preemptions + wait->count) {
 		wait->count++;
+		found->held = held;
 		for (int part = 0; part < DSU_INVERSION_PARTS; part++) {
 			found->threads[part] = dsu_thread_hold(threads[part]);
 			found->priorities[part] = threads[part]->priority;
@@ -97,8 +102,10 @@ static void count_until(struct dsu_inversions *self, const struct dsu_source *so
 	scope->counted_until = ts;
 	if (begin >= end)
 		return;
-	LIST_FOREACH(wait, &scope->waits, in_scope) {
-		struct dsu_thread *holder = last_holder(self, wait, scope->gap), *preempter;
+	LIST_FOREACH(wait, &scope->waits, in_scope)
+	{
+		const struct hold *held = last_hold(self, wait, scope->gap);
+		struct dsu_thread *holder = held ? held->holder : NULL, *preempter;
 
 		if (!holder || holder->state != DSU_RUNNABLE || !holder->has_priority ||
 		    wait->since < scope->gap || !selection->sources[holder->source->index])
@@ -108,7 +115,7 @@ static void count_until(struct dsu_inversions *self, const struct dsu_source *so
 		if (preempter && preempter != holder && preempter->has_priority &&
 		    dsu_thread_urgency(preempter) < dsu_thread_urgency(wait->thread) &&
 		    dsu_thread_urgency(preempter) >= dsu_thread_urgency(holder))
-			add_preemption(wait, holder, preempter,
+			add_preemption(wait, held, preempter,
 				       end - begin -
 					       dsu_excluded_between(&model->excluded, source, begin,
 								    end));
@@ -121,6 +128,10 @@ static void add_inversion(struct dsu_inversions *self, const struct dsu_lock_wai
 	struct dsu_model *model = self->sink.model;
 	struct dsu_inversion found = { .source = wait->hold->object->source,
 				       .lock = dsu_object_label(model, wait->hold->object),
+				       .held = preemption->held == wait->hold ?
+						       NULL :
+						       dsu_object_label(model,
+									preemption->held->object),
 				       .begin = wait->since,
 				       .wait_ns = ts - wait->since,
 				       .ns = preemption->ns };
@@ -159,7 +170,8 @@ static void add_inversion(struct dsu_inversions *self, const struct dsu_lock_wai
 static void set_listed(struct dsu_inversions *self, struct dsu_lock_waiter *wait, bool is_listed)
 {
 	if (is_listed && !wait->is_listed)
-		LIST_INSERT_HEAD(&scope_of(self, wait->hold->object->source)->waits, wait, in_scope);
+		LIST_INSERT_HEAD(&scope_of(self, wait->hold->object->source)->waits, wait,
+				 in_scope);
 	else if (!is_listed && wait->is_listed)
 		LIST_REMOVE(wait, in_scope);
 	wait->is_listed = is_listed;
@@ -178,7 +190,7 @@ static void free_wait(struct dsu_lock_waiter *wait)
 static void report_wait(struct dsu_inversions *self, const struct dsu_lock_waiter *wait, int64_t ts)
 {
 	for (size_t i = 0; wait->hold->is_lock && i < wait->count; i++) {
-		if (wait->preemptions[i].ns)
+		if (wait->preemptions[i].ns && wait->preemptions[i].held->is_lock)
 			add_inversion(self, wait, &wait->preemptions[i], ts);
 	}
 }
@@ -203,7 +215,7 @@ static void set_holder(struct dsu_inversions *self, struct hold *hold, struct ds
 
 	if (!holder != !hold->holder) {
 		LIST_FOREACH(wait, &hold->waiters, on_hold)
-			set_listed(self, wait, holder);
+		set_listed(self, wait, holder);
 	}
 	dsu_thread_assign(&hold->holder, holder);
 	hold->since = ts;

@@ -24,6 +24,8 @@ enum dsu_inversion_part {
 struct dsu_inversion {
 	const struct dsu_source *source;
 	const char *lock;
+	/* The holder has this lock, for which the first one's holder waits in turn; or it is NULL. */
+	const char *held;
 	uint64_t count;
 	int64_t total_ns;
 	/* The rest is of the wait in which the preempter has run longest. */

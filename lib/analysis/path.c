@@ -17,7 +17,11 @@ struct walk {
 	/* The walk is in this thread. */
 	const struct dsu_thread *thread;
 	/* It has left these threads for ones that the request has not set going, and returns at that time. */
-	DSU_VECTOR(struct detour { const struct dsu_thread *thread; int64_t until; }) detours;
+	DSU_VECTOR(struct detour {
+		const struct dsu_thread *thread;
+		int64_t until;
+	})
+	detours;
 };
 
 static void push_step(struct walk *walk, struct dsu_step step, int64_t from)
@@ -33,7 +37,8 @@ static void push_step(struct walk *walk, struct dsu_step step, int64_t from)
 	if (later && later->kind == step.kind && later->what == step.what &&
 	    later->source == step.source && later->thread == step.thread &&
 	    later->rival == step.rival && later->holder == step.holder &&
-	    ((step.kind != DSU_STEP_TURN && step.kind != DSU_STEP_QUEUE) || later->rival_span == step.rival_span))
+	    ((step.kind != DSU_STEP_TURN && step.kind != DSU_STEP_QUEUE) ||
+	     later->rival_span == step.rival_span))
 		later->begin = step.begin;
 	else
 		walk->history->model.timeline->out_of_memory |= !dsu_vector_push(walk->path, step);
@@ -66,7 +71,8 @@ static void take_step(struct walk *walk, struct dsu_step step, int64_t from)
 }
 
 static enum dsu_step_kind kind_on_host(const struct dsu_request_history *history,
-				       const struct dsu_entry *entry, const struct dsu_transit *transit)
+				       const struct dsu_entry *entry,
+				       const struct dsu_transit *transit)
 {
 	unsigned int traits =
 		entry->span < 0 ? 0 : history->model.vocabulary->span_traits.items[entry->span];
@@ -210,13 +216,17 @@ static void cross(struct walk *walk, const struct dsu_arrival *arrival)
 
 	if (arrival->is_message)
 		transit = (struct dsu_transit){ kinds[arrival->route],
-					    dsu_way_name(&walk->history->traffic,
-							 &(struct dsu_way){
-								 .route = arrival->route,
-								 .channel = arrival->channel }), false };
+						dsu_way_name(&walk->history->traffic,
+							     &(struct dsu_way){
+								     .route = arrival->route,
+								     .channel = arrival->channel }),
+						false };
 	walk_thread(walk, arrival->to, MAX(ready, queued), &transit);
 	walk_thread(walk, arrival->to, queued,
-		    arrival->is_message || arrival->object ? &(struct dsu_transit){ DSU_STEP_QUEUE, transit.what, transit.is_of_object } : NULL);
+		    arrival->is_message || arrival->object ?
+			    &(struct dsu_transit){ DSU_STEP_QUEUE, transit.what,
+						   transit.is_of_object } :
+			    NULL);
 	if (full == INT64_MIN)
 		walk_thread(walk, arrival->from, arrival->send_began, &transit);
 	else
@@ -334,7 +344,8 @@ struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_request_history *hist
 	const struct dsu_thread *first = dsu_history_thread(history, &request->begin),
 				*thread = dsu_history_thread(history, &request->end);
 	__autofree int64_t *reached = calloc(model->threads.count + 1, sizeof(*reached));
-	struct walk walk = { history, path, request->begin.ts, request->end.ts, reached, first, .thread = thread };
+	struct walk walk = { history, path,  request->begin.ts, request->end.ts,
+			     reached, first, .thread = thread };
 
 	*path = (dsu_path){ 0 };
 	DSU_TRY(reached ? dsu_timeline_failure(model->timeline) : dsu_no_memory());
@@ -343,7 +354,9 @@ struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_request_history *hist
 				model->reading->query->paths.items[0]);
 	walk.first_interrupt = interrupt_at(&walk, first, walk.begin);
 	for (size_t i = 0; i < model->threads.count; i++)
-		reached[i] = (i == first->index && !walk.first_interrupt) || request->is_frame ? walk.begin : UNREACHED;
+		reached[i] = (i == first->index && !walk.first_interrupt) || request->is_frame ?
+				     walk.begin :
+				     UNREACHED;
 	spread_reach(&walk);
 	for (size_t i = history->arrivals.count; i-- && walk.cursor > walk.begin;) {
 		const struct dsu_arrival *arrival = &history->arrivals.items[i];

@@ -24,7 +24,8 @@ static const struct dsu_thread *runner_of(struct look *look, const struct dsu_en
 }
 
 /* This gives the thread at the end of the chain of holders, or NULL if @waiter waits for no lock. */
-static const struct dsu_thread *last_holder(struct look *look, const struct dsu_thread *waiter)
+static const struct dsu_thread *last_holder(struct look *look, const struct dsu_thread *waiter,
+					    const struct dsu_object **held)
 {
 	const struct dsu_thread *holder = NULL, *next = waiter;
 
@@ -35,6 +36,7 @@ static const struct dsu_thread *last_holder(struct look *look, const struct dsu_
 		if (!next || next == waiter || next == holder)
 			break;
 		holder = next;
+		*held = lock->object;
 	}
 	return holder;
 }
@@ -55,19 +57,30 @@ static bool is_inversion(struct look *look, const struct dsu_step *step)
 	       urgency(step->rival, runner) >= urgency(step->holder, holder);
 }
 
-static void explain_lock(struct look *look, struct dsu_step *step, const struct dsu_thread *holder)
+/* A lock that no event has described keeps the name of the span in which it is waited for. */
+static void name_lock(struct look *look, struct dsu_step *step, const struct dsu_object *held)
 {
 	struct dsu_model *model = &look->history->model;
 	const struct dsu_object *lock = status_of(look, step->thread)->object->object;
+
+	if (held != lock)
+		step->what = dsu_model_text(model, "%s, and through that for %s",
+					    dsu_object_label(model, lock),
+					    dsu_object_label(model, held));
+	else if (lock->kind != DSU_OBJECT_OTHER || *lock->name)
+		step->what = dsu_object_label(model, lock);
+}
+
+static void explain_lock(struct look *look, struct dsu_step *step, const struct dsu_thread *holder)
+{
+	struct dsu_model *model = &look->history->model;
 	const struct dsu_entry *entry =
 		dsu_entry_before(look->history, holder, look->ts, &look->since);
-	const struct dsu_thread *runner =
-		entry->state == DSU_SWITCHED_OUT && !status_of(look, holder)->is_asleep ?
-			runner_of(look, entry) :
-			NULL;
+	const struct dsu_thread *runner = entry->state == DSU_SWITCHED_OUT &&
+							  !status_of(look, holder)->is_asleep ?
+						  runner_of(look, entry) :
+						  NULL;
 
-	if (lock->kind != DSU_OBJECT_OTHER || *lock->name)
-		step->what = dsu_object_label(model, lock);
 	if (runner && runner != holder && runner != step->thread) {
 		step->holder = holder;
 		step->rival = runner;
@@ -94,8 +107,11 @@ static void explain(struct look *look, struct dsu_step *step, const struct dsu_e
 		    const struct dsu_transit *transit)
 {
 	const struct dsu_thread_status *status = status_of(look, step->thread);
-	const struct dsu_thread *holder = status->object ? last_holder(look, step->thread) : NULL;
+	const struct dsu_object *held = status->object ? status->object->object : NULL;
+	const struct dsu_thread *holder = held ? last_holder(look, step->thread, &held) : NULL;
 
+	if (holder || (held && step->kind == DSU_STEP_LOCK))
+		name_lock(look, step, held);
 	if (holder) {
 		explain_lock(look, step, holder);
 	} else if (entry->state != DSU_SWITCHED_OUT ||
@@ -103,10 +119,11 @@ static void explain(struct look *look, struct dsu_step *step, const struct dsu_e
 		return;
 	} else if (!status->is_asleep) {
 		step->kind = DSU_STEP_SWITCHED_OUT;
-		step->what = entry->span < 0 ? "" : dsu_span_name(&look->history->model, entry->span);
+		step->what = entry->span < 0 ? "" :
+					       dsu_span_name(&look->history->model, entry->span);
 		step->rival = runner_of(look, entry);
 		step->rival_span = NULL;
-	} else if (status->waits_for && transit && !transit->is_of_object) {
+	} else if (status->waits_for && transit && transit->kind != DSU_STEP_QUEUE) {
 		step->kind = transit->kind;
 		step->what = transit->what;
 	} else if (status->waits_for) {

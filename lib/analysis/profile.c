@@ -89,36 +89,46 @@ static void name_threads(struct dsu_sink *sink)
 	}
 }
 
+/* This gives how many of the thread's spans there are up to its innermost task; 0 without one. */
+static size_t up_to_task(const struct dsu_thread *thread)
+{
+	size_t count = thread->open;
+
+	while (count && !(thread->stack.items[count - 1].traits & DSU_SPAN_TASK))
+		count--;
+	return count;
+}
+
+const struct dsu_frame *dsu_profile_root(struct dsu_profile *profile,
+					 const struct dsu_thread *thread)
+{
+	size_t count = up_to_task(thread);
+
+	return count ? frame_in(profile, NULL,
+				dsu_span_name(&profile->model,
+					      thread->stack.items[count - 1].name)) :
+		       frame_of_thread(profile, thread);
+}
+
 static const struct dsu_frame *frame_of(struct dsu_profile *profile,
 					const struct dsu_thread *thread, bool from_timer)
 {
 	const struct dsu_span *spans = thread->stack.items;
 	const char *const *names = profile->model.vocabulary->span_names.items;
-	size_t open = thread->open, first;
-	const struct dsu_frame *frame;
+	size_t open = thread->open;
+	const struct dsu_frame *frame = dsu_profile_root(profile, thread);
 
 	/* The interrupt that takes the sample is no part of it. */
 	if (from_timer && open && spans[open - 1].traits & DSU_SPAN_INTERRUPT)
 		open--;
-	for (first = open; first && !(spans[first - 1].traits & DSU_SPAN_TASK);)
-		first--;
-	frame = first ? frame_in(profile, NULL, names[spans[first - 1].name]) :
-			frame_of_thread(profile, thread);
-	for (size_t i = first; i < open; i++)
+	for (size_t i = up_to_task(thread); i < open; i++)
 		frame = frame_in(profile, frame, names[spans[i].name]);
 	return frame;
 }
 
-static void add_hit(struct dsu_profile *profile, const struct sample *sample, int64_t ns)
+void dsu_profile_hit(struct dsu_profile *profile, const struct dsu_hit *place, int64_t ns)
 {
-	const struct dsu_event *event = sample->event;
-	const struct dsu_thread *thread = dsu_thread_of(&profile->model, event);
-	struct dsu_hit place = {
-		.frame = thread ? frame_of(profile, thread, sample->from_timer) : NULL,
-		.catalog = dsu_source_catalog(event->source, event->generation),
-		.pc = sample->pc,
-	};
-	struct dsu_key key = dsu_key_of(&place, sizeof(place));
+	struct dsu_key key = dsu_key_of(place, sizeof(*place));
 	struct dsu_hit *hit = dsu_table_get(&profile->hits_by_place, key);
 
 	if (!hit) {
@@ -128,25 +138,66 @@ static void add_hit(struct dsu_profile *profile, const struct sample *sample, in
 			profile->model.timeline->out_of_memory = true;
 			return;
 		}
-		*hit = place;
+		*hit = *place;
 	}
 	dsu_add_ns(&hit->ns, ns);
+}
+
+static void add_hit(struct dsu_profile *profile, const struct sample *sample,
+		    const struct dsu_owner *owner, int64_t ns)
+{
+	const struct dsu_event *event = sample->event;
+	const struct dsu_thread *thread = dsu_thread_of(&profile->model, event);
+
+	dsu_profile_hit(profile,
+			&(struct dsu_hit){
+				.frame = thread ? frame_of(profile, thread, sample->from_timer) :
+						  NULL,
+				.catalog = dsu_source_catalog(event->source, event->generation),
+				.pc = sample->pc,
+				.owner = owner,
+			},
+			ns);
 	profile->samples++;
+}
+
+/* Samples and switches may both speak of a moment, and then the first to do so holds. */
+void dsu_profile_use(struct dsu_profile *profile, const struct dsu_source *source, int64_t begin,
+		     int64_t end, enum dsu_core_state state)
+{
+	struct dsu_sampled_core *core = &profile->cores[source->index];
+
+	begin = MAX(begin, core->used_until);
+	if (begin >= end)
+		return;
+	/* A DSU's samples overlap, since each stands for a whole period from anywhere in it. */
+	if (!core->has_dsu)
+		core->used_until = end;
+	dsu_add_ns(&core->usage.ns[state], end - begin);
+	spread_over_time(profile, begin, end, state);
 }
 
 static void add_sample(struct dsu_profile *profile, const struct sample *sample)
 {
 	const struct dsu_selection *selection = &profile->model.reading->selection;
 	const struct dsu_source *source = sample->event->source;
+	const struct dsu_sampled_core *core = &profile->cores[source->index];
+	struct dsu_owner *owner = core->owner;
 	int64_t begin = MAX(sample->begin, profile->begin),
 		end = MIN(sample->event->ts, selection->end);
 
+	if (owner && sample->state != DSU_CORE_UNKNOWN)
+		owner->last_state = sample->state;
+	if (owner)
+		dsu_profile_advance(profile, source, sample->event->ts);
 	if (begin >= end || !selection->sources[source->index])
 		return;
-	dsu_add_ns(&profile->cores[source->index].usage.ns[sample->state], end - begin);
-	spread_over_time(profile, begin, end, sample->state);
+	dsu_profile_use(profile, source, begin, end, sample->state);
+	/* The sleep that a scheduler reports is no part of any owner's time. */
+	if (owner && !(sample->state == DSU_CORE_ASLEEP && core->reports_sleep))
+		dsu_add_ns(&owner->sampled.ns[sample->state], end - begin);
 	if (sample->state == DSU_CORE_RUNNING)
-		add_hit(profile, sample, end - begin);
+		add_hit(profile, sample, owner, end - begin);
 }
 
 static enum dsu_core_state state_named(const char *name)
@@ -212,16 +263,18 @@ struct dsu_error *dsu_profile_run(struct dsu_profile *profile, struct dsu_readin
 	if (!profile->cores)
 		return dsu_no_memory();
 	DSU_TRY(dsu_model_init(&profile->model, reading));
+	dsu_profile_follow_turns(profile);
 	dsu_model_subscribe(&profile->model, &profile->sink, &ops);
 	/* It reads all, also with a window, since a sleep is reported when it ends. */
 	DSU_TRY(dsu_model_read_until(&profile->model, INT64_MAX));
 	if (profile->end)
 		return NULL;
-	return dsu_fail(DSU_ERROR_NOT_FOUND,
-			"%s: has no samples%s; record with --profile, and on a board call "
-			"dsu_hook_sample() from a timer",
-			reading->query->paths.items[0],
-			reading->selection.narrows ? " in the selection" : "");
+	return dsu_fail(
+		DSU_ERROR_NOT_FOUND,
+		"%s: has no samples%s, and no context switches; record with --profile or -e 'os:*', "
+		"and on a board call dsu_hook_sample() from a timer",
+		reading->query->paths.items[0],
+		reading->selection.narrows ? " in the selection" : "");
 }
 
 void dsu_profile_free(struct dsu_profile *profile)
@@ -229,6 +282,8 @@ void dsu_profile_free(struct dsu_profile *profile)
 	dsu_model_free(&profile->model);
 	dsu_table_free(&profile->frames, false);
 	dsu_table_free(&profile->hits_by_place, false);
+	dsu_table_free(&profile->owners_by_frame, false);
+	free(profile->owners.items);
 	free(profile->hits.items);
 	free(profile->cores);
 }

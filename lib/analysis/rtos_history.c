@@ -64,12 +64,13 @@ const struct dsu_thread *dsu_tenant_before(const dsu_tenures *tenures, int64_t t
 }
 
 /* The list's last item ends at @item's time. It is replaced unless it has reached into a request. */
-#define append(history, vector, item)                                                        \
-	do {                                                                                 \
-		if ((vector)->count &&                                                       \
-		    !dsu_history_keeps(history, (vector)->items[(vector)->count - 1].ts, (item).ts)) \
-			(vector)->count--;                                                   \
-		(history)->model.timeline->out_of_memory |= !dsu_vector_push(vector, item);  \
+#define append(history, vector, item)                                                       \
+	do {                                                                                \
+		if ((vector)->count &&                                                      \
+		    !dsu_history_keeps(history, (vector)->items[(vector)->count - 1].ts,    \
+				       (item).ts))                                          \
+			(vector)->count--;                                                  \
+		(history)->model.timeline->out_of_memory |= !dsu_vector_push(vector, item); \
 	} while (0)
 
 static void set_tenant(struct dsu_request_history *history, dsu_tenures *tenures,
@@ -288,11 +289,10 @@ static void take_lock(struct dsu_request_history *history, const struct dsu_thre
 		      const struct dsu_event *event, const struct dsu_meaning *meaning)
 {
 	struct dsu_rtos_thread *own = own_part(history, thread);
-	struct dsu_object_history *lock = meaning->role == DSU_ROLE_LOCK_ACQUIRED && own->requested ?
-						  own->requested :
-					  meaning->fields[DSU_SLOT_OBJECT] ?
-						  object_of(history, event, meaning) :
-						  NULL;
+	struct dsu_object_history *lock =
+		meaning->role == DSU_ROLE_LOCK_ACQUIRED && own->requested ? own->requested :
+		meaning->fields[DSU_SLOT_OBJECT] ? object_of(history, event, meaning) :
+						   NULL;
 	struct dsu_thread_status status = status_of(own);
 
 	if (!lock)
@@ -313,7 +313,8 @@ static void take_lock(struct dsu_request_history *history, const struct dsu_thre
 
 /* Only the call that gives a semaphore shows whether its last taker has held it as a lock. */
 static void follow_holder(struct dsu_request_history *history, struct dsu_object_history *object,
-			  const struct dsu_thread *thread, const struct dsu_event *event, bool takes)
+			  const struct dsu_thread *thread, const struct dsu_event *event,
+			  bool takes)
 {
 	const struct dsu_thread *caller = thread->open_interrupts ? NULL : thread;
 
@@ -371,9 +372,9 @@ static void end_call(struct dsu_request_history *history, const struct dsu_threa
 		     const struct dsu_signal *signal, int64_t wait_began)
 {
 	struct dsu_rtos_thread *own = own_part(history, thread);
-	bool has_blocked = !thread->open_interrupts && own->wait.is_open &&
-			   (object ? own->wait.object == object :
-				     own->wait.reason == DSU_WAIT_NOTIFICATION);
+	bool has_blocked =
+		!thread->open_interrupts && own->wait.is_open &&
+		(object ? own->wait.object == object : own->wait.reason == DSU_WAIT_NOTIFICATION);
 	struct dsu_arrival arrival;
 
 	own->wait.is_open &= thread->open_interrupts != 0;
@@ -429,9 +430,9 @@ static void take_notification(struct dsu_request_history *history, const struct 
 			 event->ts);
 		return;
 	}
-	own = own_part(history, dsu_thread_by_id(&history->model, event,
-						 dsu_slot_number(meaning, event, DSU_SLOT_THREAD),
-						 false));
+	own = own_part(history,
+		       dsu_thread_by_id(&history->model, event,
+					dsu_slot_number(meaning, event, DSU_SLOT_THREAD), false));
 	if (!own)
 		return;
 	own->latest_notification = signal_of(thread, event);

@@ -54,7 +54,11 @@ struct dsu_object_history {
 	const struct dsu_thread *taker;
 	struct dsu_signal latest;
 	/* From the first on, these are still in the queue. Each ends with so many units put in. */
-	DSU_VECTOR(struct dsu_queued { struct dsu_signal signal; uint64_t end; }) queued;
+	DSU_VECTOR(struct dsu_queued {
+		struct dsu_signal signal;
+		uint64_t end;
+	})
+	queued;
 	size_t first_queued;
 	uint64_t put;
 	uint32_t depth, serial;
@@ -80,8 +84,9 @@ const struct dsu_thread_status *dsu_status_before(const struct dsu_rtos_history 
 const struct dsu_thread *dsu_tenant_before(const dsu_tenures *tenures, int64_t ts, int64_t *since);
 
 /* Each item begins with its time. This gives the last one before @ts, or NULL. */
-#define dsu_last_before(vector, ts) \
-	((typeof((vector)->items))dsu_search_before((vector)->items, (vector)->count, sizeof(*(vector)->items), ts))
+#define dsu_last_before(vector, ts)                                                   \
+	((typeof((vector)->items))dsu_search_before((vector)->items, (vector)->count, \
+						    sizeof(*(vector)->items), ts))
 void *dsu_search_before(const void *items, size_t count, size_t size, int64_t ts);
 
 #endif

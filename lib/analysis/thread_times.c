@@ -413,8 +413,8 @@ struct dsu_error *dsu_thread_times_init(struct dsu_thread_times *times, struct d
 		.event = on_event,
 		.thread_end = on_thread_end,
 		.finish = on_finish,
-		.roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_BIT(THREAD_START) |
-			 DSU_ROLE_BIT(WAIT) | DSU_ROLE_RANGE(READY, CORE_RESUME),
+		.roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_BIT(THREAD_START) | DSU_ROLE_BIT(WAIT) |
+			 DSU_ROLE_RANGE(READY, CORE_RESUME),
 		.needs_times = true,
 		.keeps_threads = true,
 	};

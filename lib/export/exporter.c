@@ -486,7 +486,7 @@ struct dsu_error *dsu_exporter_create(struct dsu_model *model, const dsu_strings
 	self->sources = calloc(model->timeline->sources.count + 1, sizeof(*self->sources));
 	DSU_TRY(self->sources ? dsu_output_init(&self->scratch, -1, "memory") : dsu_no_memory());
 	DSU_TRY(dsu_tracks_init(&self->tracks, model, &tracks_ops));
-	return dsu_counters_init(&self->counters, model->timeline, counters);
+	return dsu_counters_init(&self->counters, model, counters);
 }
 
 struct dsu_error *dsu_exporter_run(struct dsu_exporter *self, struct dsu_writer *writer)

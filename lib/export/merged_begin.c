@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Carrying over what holds where a merged window begins: threads, scheduling, spans and locks. */
+/* Carrying over what holds where a merged window begins: threads, scheduling, spans and objects. */
 #include "export/merged_kept.h"
 
 static bool keeps_events_of(const struct dsu_merged_state *state, const struct dsu_source *source)
@@ -91,6 +91,81 @@ static void carry_release(struct dsu_merged_state *state, const struct dsu_threa
 		dsu_carry_kept(state, &kept->release, DSU_CARRIED_STATE);
 }
 
+/* clang-format off */
+#define NUMBER(field, value) { field, DSU_TYPE_UNSIGNED, .span = 1, .bits = (value) }
+#define SIGNED(field, value) { field, DSU_TYPE_SIGNED, .span = 1, .integer = (value) }
+#define LAST_TEXT(field, value) { field, DSU_TYPE_STRING, .last = true, .span = 1, .string = (value) }
+/* clang-format on */
+
+static void carry_priority(struct dsu_merged_state *state, const struct dsu_thread *thread,
+			   int64_t ts)
+{
+	struct dsu_value fields[] = { NUMBER("thread", thread->id),
+				      SIGNED("priority", thread->priority),
+				      SIGNED("base", thread->base_priority),
+				      NUMBER("order", thread->lower_runs_first) };
+
+	fields[ARRAY_SIZE(fields) - 1].last = true;
+	if (thread->has_priority)
+		dsu_carry_made(state,
+			       &(struct dsu_event){ .ts = ts,
+						    .source = thread->source,
+						    .generation = thread->generation },
+			       dsu_notes[DSU_NOTE_THREAD_PRIORITY].name, fields, DSU_CARRIED_NAME);
+}
+
+/* What is carried over lies on a source that has events, so that the merged trace has it too. */
+static const struct dsu_source *place_in(const struct dsu_merged_state *state,
+					 const struct dsu_source *memory)
+{
+	for (unsigned int i = 0; i < memory->child_count; i++) {
+		if (keeps_events_of(state, memory->children[i]))
+			return memory->children[i];
+	}
+	return keeps_events_of(state, memory) ? memory : NULL;
+}
+
+static void carry_object(struct dsu_merged_state *state, const struct dsu_object *object,
+			 int64_t ts)
+{
+	struct dsu_event event = { .ts = ts,
+				   .source = place_in(state, object->source),
+				   .generation = object->generation };
+	const struct dsu_value fields[] = { NUMBER("depth", object->depth),
+					    NUMBER("object", object->address),
+					    NUMBER("kind", object->kind),
+					    NUMBER("capacity", object->capacity),
+					    LAST_TEXT("name", object->name) };
+	bool has_depth = state->keeps_depths && object->has_depth &&
+			 object->depth_since > dsu_kept_scope(state, object->source)->unsure_until;
+
+	if (event.source && !object->is_deleted && !object->pid)
+		dsu_carry_made(state, &event,
+			       has_depth ? DSU_CARRIED_DEPTH : dsu_notes[DSU_NOTE_OBJECT].name,
+			       fields + !has_depth, DSU_CARRIED_NAME);
+}
+
+static void carry_objects(struct dsu_merged_state *state, int64_t ts)
+{
+	const struct dsu_objects *objects = &state->model.objects;
+
+	for (size_t i = 0; i < objects->all.capacity; i++) {
+		if (objects->all.slots[i].value)
+			carry_object(state, objects->all.slots[i].value, ts);
+	}
+	for (size_t i = 0; i < objects->interrupt_names.capacity; i++) {
+		const struct dsu_named_interrupt *named = objects->interrupt_names.slots[i].value;
+		const struct dsu_source *place = named ? place_in(state, named->source) : NULL;
+
+		if (place)
+			dsu_carry_made(state, &(struct dsu_event){ .ts = ts, .source = place },
+				       dsu_notes[DSU_NOTE_IRQ_NAME].name,
+				       (const struct dsu_value[]){ NUMBER("irq", named->number),
+								   LAST_TEXT("name", named->name) },
+				       DSU_CARRIED_NAME);
+	}
+}
+
 static void carry_thread(struct dsu_merged_state *state, const struct dsu_thread *thread,
 			 int64_t ts)
 {
@@ -104,6 +179,7 @@ static void carry_thread(struct dsu_merged_state *state, const struct dsu_thread
 		dsu_carry_kept(state, &kept->description, DSU_CARRIED_NAME);
 	}
 	dsu_carry_name(state, thread, ts);
+	carry_priority(state, thread, ts);
 	carry_release(state, thread);
 	/* A request that begins a span is carried over as that. */
 	if (kept && thread->lock && kept->lock == thread->lock && kept->request.count &&
@@ -164,6 +240,7 @@ void dsu_merged_state_enter_window(struct dsu_merged_state *state)
 					DSU_CARRIED_EXITS, NULL, DSU_CARRIED_NAME);
 	}
 	carry_locks(state);
+	carry_objects(state, ts);
 	for (size_t i = 0; i < model->timeline->sources.count; i++) {
 		thread = model->threads.sources[i].running;
 		if (is_scheduled(state, thread, model->timeline->sources.items[i]) &&

@@ -260,6 +260,10 @@ static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 		if (!selected)
 			take_lasting(state, event);
 	} else if (state->is_in_window) {
+		if (!selected && BIT_ULL(role) & (DSU_DESCRIBING_ROLES | DSU_ROLE_BIT(PRIORITY)))
+			take_lasting(state, event);
+	} else if (BIT_ULL(role) &
+		   (DSU_DESCRIBING_ROLES | DSU_DEPTH_ROLES | DSU_ROLE_BIT(PRIORITY))) {
 		return;
 	} else if (role == DSU_ROLE_NOTE) {
 		if (dsu_is_gap(event))
@@ -443,7 +447,8 @@ struct dsu_error *dsu_merged_state_init(struct dsu_merged_state *state, struct d
 		.roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_BIT(THREAD_START) |
 			 DSU_ROLE_BIT(THREAD_NAME) | DSU_ROLE_BIT(READY) | DSU_LASTING_ROLES |
 			 HOLD_ROLES | MESSAGE_ROLES | DSU_ROLE_BIT(MPI_COMMUNICATOR) |
-			 DSU_ROLE_BIT(MPI_CALL) | SLEEP_ROLES,
+			 DSU_ROLE_BIT(MPI_CALL) | SLEEP_ROLES | DSU_ROLE_BIT(PRIORITY) |
+			 DSU_DESCRIBING_ROLES | DSU_DEPTH_ROLES,
 		.needs_locks = true,
 	};
 	const struct dsu_selection_args *args = &reading->query->selection;
@@ -467,6 +472,7 @@ struct dsu_error *dsu_merged_state_init(struct dsu_merged_state *state, struct d
 	state->keeps_scheduling = state->keeps_spans &&
 				  keeps_roles(reading, DSU_ROLE_RANGE(SWITCH, SWITCH_IN));
 	state->keeps_sleeps = state->keeps_scheduling && keeps_roles(reading, SLEEP_ROLES);
+	state->keeps_depths = state->keeps_spans && keeps_roles(reading, DSU_DEPTH_ROLES);
 	dsu_model_subscribe(&state->model, &state->sink, &ops);
 	/* Without its release a lock would seem to be held until the window's end. */
 	state->model.needs_locks = keeps_roles(reading, DSU_ROLE_BIT(UNLOCK));

@@ -12,6 +12,8 @@ struct dsu_merged_state {
 	bool keeps_spans;
 	/* It also keeps every event of the schedulers, and those of their cores' sleep. */
 	bool keeps_scheduling, keeps_sleeps;
+	/* It also keeps every call on a queue or a semaphore. */
+	bool keeps_depths;
 	/* The events that name and end threads may be left out within the window too. */
 	bool keeps_lifetimes;
 	bool has_begin, is_in_window;

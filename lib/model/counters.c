@@ -26,15 +26,24 @@ static bool name_own_curves(struct dsu_counters *counters, const struct dsu_time
 	return stored;
 }
 
-struct dsu_error *dsu_counters_init(struct dsu_counters *counters, struct dsu_timeline *timeline,
+static bool moves_queue(const struct dsu_class_meaning *bound)
+{
+	return BIT_ULL(bound->role) & DSU_ROLE_RANGE(SEND, RECEIVE);
+}
+
+struct dsu_error *dsu_counters_init(struct dsu_counters *counters, const struct dsu_model *model,
 				    const dsu_strings *texts)
 {
+	struct dsu_timeline *timeline = model->timeline;
+
 	*counters = (struct dsu_counters){
 		.by_class = calloc(timeline->classes.count, sizeof(bool)),
 		.own_names = calloc(timeline->classes.count, sizeof(*counters->own_names)),
 	};
 	if (!counters->by_class || !counters->own_names || !name_own_curves(counters, timeline))
 		return dsu_no_memory();
+	for (size_t i = 0; i < timeline->classes.count; i++)
+		counters->by_class[i] |= moves_queue(&model->vocabulary->classes[i]);
 	dsu_vector_for_each(text, texts) {
 		char *copy = dsu_timeline_own(timeline, strdup(*text));
 		struct dsu_counter *counter = dsu_vector_extend(&counters->all, 1);
@@ -66,6 +75,21 @@ static const struct dsu_value *number_of(const struct dsu_event *event, const ch
 											 NULL;
 }
 
+static void draw_depth(struct dsu_tracks *tracks, const struct dsu_event *event, dsu_point_fn *draw)
+{
+	struct dsu_model *model = tracks->sink.model;
+	const struct dsu_meaning *meaning = dsu_class_meaning(model->vocabulary, event)->meaning;
+	struct dsu_object *queue = dsu_called_object(model, event, meaning);
+	const struct dsu_value *depth = number_of(event, meaning->fields[DSU_SLOT_DEPTH]);
+	struct dsu_track *track =
+		queue && depth ?
+			dsu_shared_counter_track(tracks, event, dsu_depth_curve(model, queue)) :
+			NULL;
+
+	if (track)
+		draw(tracks, track, event->ts, depth);
+}
+
 bool dsu_draw_counters(const struct dsu_counters *counters, struct dsu_tracks *tracks,
 		       const struct dsu_event *event, dsu_point_fn *draw)
 {
@@ -81,6 +105,8 @@ bool dsu_draw_counters(const struct dsu_counters *counters, struct dsu_tracks *t
 		if (track)
 			draw(tracks, track, event->ts, value);
 	}
+	if (moves_queue(dsu_class_meaning(tracks->sink.model->vocabulary, event)))
+		draw_depth(tracks, event, draw);
 	if (!own_name || !number_of(event, DSU_COUNTER_FIELD))
 		return false;
 	track = dsu_shared_counter_track(tracks, event, own_name);

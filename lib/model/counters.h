@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What is drawn as a curve: the events of dsu_counter(), and the fields that the user has named. */
+/* What is drawn as a curve: the events of dsu_counter(), queues' depths, and the fields that the user has named. */
 #ifndef DSU_MODEL_COUNTERS_H
 #define DSU_MODEL_COUNTERS_H
 
@@ -18,7 +18,7 @@ struct dsu_counters {
 };
 
 /* @texts are "EVENT.FIELD", and must last. The caller frees @counters, also after a failure. */
-struct dsu_error *dsu_counters_init(struct dsu_counters *counters, struct dsu_timeline *timeline,
+struct dsu_error *dsu_counters_init(struct dsu_counters *counters, const struct dsu_model *model,
 				    const dsu_strings *texts);
 void dsu_counters_free(struct dsu_counters *counters);
 

@@ -186,7 +186,9 @@ void dsu_model_replay_rest(struct dsu_model *model);
 #define DSU_LASTING_ROLES                                 \
 	(DSU_ROLE_RANGE(QUEUE_CONNECT, QUEUE_CONNECTED) | \
 	 DSU_ROLE_RANGE(FILE_MAPPED, FILE_BUILD_ID))
-#define DSU_NAMING_ROLES (DSU_SCHEDULING_ROLES | DSU_LASTING_ROLES | DSU_DESCRIBING_ROLES | DSU_ROLE_BIT(MPI_COMMUNICATOR))
+#define DSU_NAMING_ROLES                                                   \
+	(DSU_SCHEDULING_ROLES | DSU_LASTING_ROLES | DSU_DESCRIBING_ROLES | \
+	 DSU_ROLE_BIT(MPI_COMMUNICATOR))
 
 void dsu_model_take_alone(struct dsu_model *model, const struct dsu_event *event, bool selected);
 

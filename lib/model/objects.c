@@ -140,11 +140,14 @@ const char *dsu_object_label(struct dsu_model *model, const struct dsu_object *o
 }
 
 /* Two queues may have one name, and must not share a curve. */
-const char *dsu_depth_curve(struct dsu_model *model, const struct dsu_object *queue)
+const char *dsu_depth_curve(struct dsu_model *model, struct dsu_object *queue)
 {
-	return dsu_model_text(model, "depth of %s (%#" PRIx64 ")",
-			      *queue->name ? queue->name : dsu_object_kind_name(queue->kind),
-			      queue->address);
+	if (!queue->curve)
+		queue->curve = dsu_model_text(model, "depth of %s (%#" PRIx64 ")",
+					      *queue->name ? queue->name :
+							     dsu_object_kind_name(queue->kind),
+					      queue->address);
+	return queue->curve;
 }
 
 const char *dsu_interrupt_name(const struct dsu_model *model, const struct dsu_source *source,
@@ -179,6 +182,7 @@ static void describe(struct dsu_model *model, struct dsu_object *object,
 	object->capacity = dsu_slot_number(meaning, event, DSU_SLOT_CAPACITY) ?: object->capacity;
 	if (*name)
 		object->name = dsu_model_text(model, "%s", name);
+	object->curve = NULL;
 	object->shares_address |= *name && object->former_name &&
 				  object->former_name != object->name;
 }
@@ -209,6 +213,7 @@ void dsu_objects_take(struct dsu_model *model, const struct dsu_event *event,
 	if (meaning->fields[DSU_SLOT_DEPTH]) {
 		object->depth = dsu_slot_number(meaning, event, DSU_SLOT_DEPTH);
 		object->has_depth = true;
+		object->depth_since = event->ts;
 	}
 }
 
@@ -239,15 +244,15 @@ void dsu_objects_checkpoint(struct dsu_checkpoint *checkpoint)
 		name = dsu_checkpoint_text(checkpoint, copy.name);
 		former_name = dsu_checkpoint_text(checkpoint, copy.former_name);
 		copy.source = NULL;
-		copy.name = copy.former_name = NULL;
+		copy.name = copy.former_name = copy.curve = NULL;
 		dsu_checkpoint_field(checkpoint, copy);
 		if (object || checkpoint->has_failed)
 			continue;
 		copy.source = source;
 		copy.name = dsu_model_text(model, "%s", name);
 		copy.former_name = former_name ? dsu_model_text(model, "%s", former_name) : NULL;
-		object = entry_for(model, all, key_of(source, copy.pid, copy.address),
-				   sizeof(copy));
+		object =
+			entry_for(model, all, key_of(source, copy.pid, copy.address), sizeof(copy));
 		if (dsu_checkpoint_require(checkpoint, object))
 			*object = copy;
 	}

@@ -36,6 +36,9 @@ struct dsu_object {
 	/* The latest call has left this depth. After a gap that may be out of date. */
 	uint32_t depth;
 	bool has_depth;
+	int64_t depth_since;
+	/* This is what dsu_depth_curve() has given, or NULL. */
+	const char *curve;
 };
 
 /* All zeroes is an empty one. */
@@ -57,7 +60,7 @@ const char *dsu_object_kind_name(enum dsu_object_kind kind);
 /* This gives a text such as "queue jobs" or "mutex 0x2000", which lasts as long as the model. */
 const char *dsu_object_label(struct dsu_model *model, const struct dsu_object *object);
 /* This gives the name of the curve of a queue's depth, which lasts as long as the model. */
-const char *dsu_depth_curve(struct dsu_model *model, const struct dsu_object *queue);
+const char *dsu_depth_curve(struct dsu_model *model, struct dsu_object *queue);
 /* This gives NULL if the interrupt has no name. */
 const char *dsu_interrupt_name(const struct dsu_model *model, const struct dsu_source *source,
 			       uint32_t number);

@@ -50,7 +50,8 @@ void dsu_reading_doubts(const struct dsu_reading *reading,
 	dsu_vector_for_each(each, &reading->vocabulary.warnings)
 		say(*each, context);
 	dsu_vector_for_each(unit, &reading->timeline->units) {
-		if ((*unit)->clock->fit->bound_ns == DSU_UNBOUNDED)
+		if ((*unit)->clock->fit->bound_ns == DSU_UNBOUNDED &&
+		    !dsu_timeline_has_one_counter(reading->timeline))
 			snprintf(text, sizeof(text),
 				 "%s is unsynchronised: its times may be off by any amount",
 				 (*unit)->name);

@@ -90,7 +90,10 @@ static enum dsu_thread_state state_when_out(struct dsu_model *model, const struc
 {
 	if (thread->is_waiting)
 		return DSU_ASLEEP;
-	return thread->id && *reports_waits(model, event->source) ? DSU_RUNNABLE : DSU_SWITCHED_OUT;
+	/* Thread 0 may be no more than the boot, which never comes back. */
+	return (thread->id || thread->has_priority) && *reports_waits(model, event->source) ?
+		       DSU_RUNNABLE :
+		       DSU_SWITCHED_OUT;
 }
 
 /* @prev is NULL if the CPU was idle. This gives whether the thread has run for the last time. */

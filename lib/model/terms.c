@@ -109,6 +109,7 @@ const struct dsu_event_term dsu_event_terms[] = {
 	{ DSU_CARRIED_RUNS, "switch_in" },
 	{ DSU_CARRIED_WAITS, "switch_out" },
 	{ DSU_CARRIED_READY, "ready" },
+	{ DSU_CARRIED_DEPTH, "object" },
 	{ DSU_CARRIED_EXITS, "thread_end" },
 
 	/* Linux's scheduler. */

@@ -219,7 +219,7 @@ static struct dsu_thread *look_up(struct dsu_model *model, const struct dsu_even
 	    thread->generation != event->generation) {
 		/* A note may stand between two images, and be of neither. */
 		if (event->class->note && event->class->note != DSU_NOTE_THREAD_NAME &&
- event->class->note != DSU_NOTE_THREAD_PRIORITY)
+		    event->class->note != DSU_NOTE_THREAD_PRIORITY)
 			return thread;
 		dsu_thread_end(model, thread, event->ts);
 		return NULL;

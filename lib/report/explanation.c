@@ -65,8 +65,9 @@ static struct part *part_for(parts *all, const struct dsu_step *step)
 		    have_one_name(part->thread, thread) && have_one_name(part->rival, rival))
 			return part;
 	}
-	return dsu_vector_push(all,
-			       (struct part){ .longest = { .kind = step->kind, .what = what }, thread, rival }) ?
+	return dsu_vector_push(all, (struct part){ .longest = { .kind = step->kind, .what = what },
+						   thread,
+						   rival }) ?
 		       &all->items[all->count - 1] :
 		       NULL;
 }
@@ -104,17 +105,21 @@ static char *describe_rival(const struct dsu_step *step)
 	if (!dsu_source_is_on_card(rival->source))
 		return dsu_format("%s (%u)%s%s", rival->name, rival->id,
 				  step->rival_span ? " in " : "", step->rival_span ?: "");
-	return dsu_format("%s%s%s%s%s", is_named ? DSU_THREAD_LABEL(rival) : "", is_named ? " on " : "",
-			  (step->source && step->kind != DSU_STEP_LOCK ? step->source : rival->source)->name, step->rival_span ? " in " : "",
-			  step->rival_span ?: "");
+	/* A thread that has the core is on the step's own. */
+	if (step->kind == DSU_STEP_SWITCHED_OUT || step->holder)
+		return strdup(DSU_THREAD_LABEL(rival));
+	return dsu_format("%s%s%s%s%s", is_named ? DSU_THREAD_LABEL(rival) : "",
+			  is_named ? " on " : "", rival->source->name,
+			  step->rival_span ? " in " : "", step->rival_span ?: "");
 }
 
 static void set_step(json_object *object, const struct dsu_step *step)
 {
 	__autofree char *rival = describe_rival(step);
 	/* Which thread a firmware's interrupt hits is chance. */
-	bool is_threads = step->thread && *step->thread->name &&
-			  !(step->kind == DSU_STEP_INTERRUPT && dsu_source_is_on_card(step->source));
+	bool is_threads =
+		step->thread && *step->thread->name &&
+		!(step->kind == DSU_STEP_INTERRUPT && dsu_source_is_on_card(step->source));
 
 	dsu_json_set_text(object, "kind", kinds[step->kind].key);
 	dsu_json_set_text(object, "label", kinds[step->kind].words);
@@ -167,6 +172,15 @@ static json_object *list_steps(const dsu_path *path, int64_t origin)
 	return rows;
 }
 
+static bool changes_clock(const dsu_path *path)
+{
+	dsu_vector_for_each(step, path) {
+		if (step->kind == DSU_STEP_BUS || step->source->clock != path->items->source->clock)
+			return true;
+	}
+	return false;
+}
+
 static struct dsu_error *set_request(json_object *object, struct dsu_request_history *history,
 				     const struct dsu_request *request, const dsu_path *typical,
 				     size_t steps_max)
@@ -182,6 +196,7 @@ static struct dsu_error *set_request(json_object *object, struct dsu_request_his
 	dsu_json_set_number(object, "ts", request->begin.ts);
 	dsu_json_set_number(object, "rel_ns", request->begin.ts - origin);
 	dsu_json_set_number(object, "duration_ns", request->end.ts - request->begin.ts);
+	dsu_json_set(object, "changes_clock", json_object_new_boolean(changes_clock(&path)));
 	set_parts(object, &all);
 	dsu_json_set(object, "path", path.count <= steps_max ? list_steps(&path, origin) : NULL);
 	free(all.items);

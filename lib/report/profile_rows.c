@@ -47,6 +47,8 @@ static char *function_name(const struct dsu_hit *hit)
 {
 	const struct dsu_function *function;
 
+	if (dsu_hit_is_unsampled(hit))
+		return strdup("[not sampled]");
 	if (!hit->catalog || !hit->catalog->has_symbols)
 		return strdup("[no symbols recorded]");
 	if (!hit->catalog->functions.count)
@@ -66,7 +68,8 @@ static void add_place(struct sums *functions, struct sums *lines, const struct d
 	if (!function || !place)
 		return;
 	dsu_json_set_text(add_to(functions, function, image, hit->ns), "image", image);
-	dsu_json_set_text(add_to(lines, place, function, hit->ns), "function", function);
+	if (!dsu_hit_is_unsampled(hit))
+		dsu_json_set_text(add_to(lines, place, function, hit->ns), "function", function);
 }
 
 static void set_places(json_object *object, const struct dsu_profile *profile, const char *within)
@@ -79,7 +82,7 @@ static void set_places(json_object *object, const struct dsu_profile *profile, c
 		const char *owner = dsu_frame_owner((*hit)->frame);
 
 		add_to(&owners, owner, "", (*hit)->ns);
-		if (dsu_glob_match(within, owner))
+		if (profile->samples && dsu_glob_match(within, owner))
 			add_place(&functions, &lines, *hit);
 	}
 	dsu_json_set(object, "owners", finish(&owners));
@@ -151,6 +154,7 @@ json_object *dsu_profile_object(const struct dsu_profile *profile, const char *w
 
 	dsu_json_set_number(object, "duration_ns", profile->end - profile->begin);
 	dsu_json_set_number(object, "samples", (int64_t)profile->samples);
+	dsu_json_set(object, "from_switches", json_object_new_boolean(profile->has_switches));
 	set_sources(object, profile);
 	set_periods(object, profile, periods);
 	set_places(object, profile, within);

@@ -59,7 +59,8 @@ const struct dsu_column dsu_lock_columns[] = {
 static void set_sizes(json_object *row, const struct dsu_sizes *sizes)
 {
 	dsu_json_set_if(row, "min_bytes", sizes->count, (int64_t)sizes->min);
-	dsu_json_set_if(row, "mean_bytes", sizes->count, (int64_t)(sizes->total / MAX(sizes->count, 1)));
+	dsu_json_set_if(row, "mean_bytes", sizes->count,
+			(int64_t)(sizes->total / MAX(sizes->count, 1)));
 	dsu_json_set_if(row, "max_bytes", sizes->count, (int64_t)sizes->max);
 }
 
@@ -129,7 +130,7 @@ json_object *dsu_message_rows(const struct dsu_stats *stats)
 		set_sizes(row, &pair->sizes);
 		dsu_json_set_number(row, "timed", (int64_t)pair->timed);
 		dsu_json_set_if(row, "mean_ns", pair->timed,
-		       pair->latency_total / (int64_t)MAX(pair->timed, 1));
+				pair->latency_total / (int64_t)MAX(pair->timed, 1));
 		dsu_json_set_if(row, "min_ns", pair->timed, pair->latency_min);
 		dsu_json_set_if(row, "max_ns", pair->timed, pair->latency_max);
 	}
@@ -150,7 +151,8 @@ static const char *name_of_lock(const struct dsu_model *model, const struct dsu_
 	return *object->name ? object->name : object->former_name;
 }
 
-static void add_lock(json_object *rows, const struct dsu_model *model, const struct dsu_lock *lock, bool all)
+static void add_lock(json_object *rows, const struct dsu_model *model, const struct dsu_lock *lock,
+		     bool all)
 {
 	char address[24] = "";
 	json_object *row;

@@ -54,7 +54,8 @@ struct shared_interrupt {
 };
 
 static void add_interrupt(json_object *rows, const struct dsu_model *model, const char *source,
-			  const struct dsu_interrupt_stats *interrupt, const struct dsu_source *slowest)
+			  const struct dsu_interrupt_stats *interrupt,
+			  const struct dsu_source *slowest)
 {
 	const char *span = dsu_span_name(model, interrupt->span);
 	const char *given = interrupt->number < 0 ?
@@ -88,7 +89,8 @@ static bool share_interrupt(struct dsu_table *all, const struct dsu_model *model
 	}
 	sums = &shared->sums;
 	if (!shared->sources++)
-		*sums = (struct dsu_interrupt_stats){ part->source, part->span, .number = part->number };
+		*sums = (struct dsu_interrupt_stats){ part->source, part->span,
+						      .number = part->number };
 	if (part->durations.count &&
 	    (!sums->durations.count || part->durations.max > sums->durations.max)) {
 		sums->slowest_begin = part->slowest_begin;
@@ -109,10 +111,8 @@ static int compare_interrupts(const void *a, const void *b)
 {
 	const json_object *left = *(json_object *const *)a, *right = *(json_object *const *)b;
 
-	return DSU_COMPARE(dsu_json_number_at(right, "total_ns"),
-			   dsu_json_number_at(left, "total_ns")) ?:
-		       strverscmp(dsu_json_text_at(left, "source"),
-				  dsu_json_text_at(right, "source")) ?:
+	return DSU_COMPARE(dsu_json_number_at(right, "total_ns"), dsu_json_number_at(left, "total_ns")) ?:
+		       strverscmp(dsu_json_text_at(left, "source"), dsu_json_text_at(right, "source")) ?:
 		       DSU_COMPARE(dsu_json_number_at(left, "number"),
 				   dsu_json_number_at(right, "number"));
 }
@@ -250,6 +250,7 @@ json_object *dsu_inversion_rows(const struct dsu_inversions *inversions)
 
 		for (int part = 0; part < DSU_INVERSION_PARTS; part++)
 			dsu_json_set_text(row, keys[part], inversion->threads[part].name);
+		dsu_json_set_text(row, "held", inversion->held);
 		dsu_json_set_number(row, "count", (int64_t)inversion->count);
 		dsu_json_set_number(row, "total_ns", inversion->total_ns);
 		dsu_json_set_number(row, "max_ns", inversion->ns);

@@ -267,7 +267,7 @@ static struct dsu_error *prepare(struct indexer *indexer, const dsu_strings *cou
 	DSU_TRY(indexer->sources ? dsu_rows_init(&indexer->rows, model, file) : dsu_no_memory());
 	for (int state = 0; state < DSU_STATES; state++)
 		dsu_rows_add_name(&indexer->rows, states[state]);
-	return dsu_counters_init(&indexer->counters, model->timeline, counters);
+	return dsu_counters_init(&indexer->counters, model, counters);
 }
 
 static void put_overview(struct dsu_output *out, const struct indexer *indexer)

@@ -54,6 +54,7 @@ enum dsu_carried_kind {
 #define DSU_CARRIED_EXITS "dsu:thread_exits"
 /* These say only that the scheduler reports readiness, and that the source has had events. */
 #define DSU_CARRIED_READY "dsu:thread_ready"
+#define DSU_CARRIED_DEPTH "dsu:object_depth"
 #define DSU_CARRIED_ACTIVE "dsu:source_active"
 
 /* A merge has left this event out, and carried it over for the model. No step of a timeline gives it. */
@@ -174,6 +175,8 @@ void dsu_timeline_align(struct dsu_timeline *timeline);
 /* The worst over all inputs; DSU_UNBOUNDED also if they have no common clock. */
 int64_t dsu_timeline_bound(const struct dsu_timeline *timeline);
 
+/* This says whether all times come from one run of one counter, and so need no other clock. */
+bool dsu_timeline_has_one_counter(const struct dsu_timeline *timeline);
 /* When the last record of any capture lies; INT64_MIN if there is none. */
 int64_t dsu_timeline_last_card_ts(const struct dsu_timeline *timeline);
 

@@ -13,6 +13,8 @@
 #include "report/awaited.h"
 #include "report/explanation.h"
 #include "report/profile_rows.h"
+#include "report/rtos_rows.h"
+#include "report/thread_rows.h"
 #include "view/events.h"
 #include "store/checkpoints.h"
 #include "store/indexer.h"
@@ -183,6 +185,43 @@ static struct dsu_error *send_statistics(struct dsu_exchange *exchange)
 	return NULL;
 }
 
+static struct dsu_error *put_threads(struct dsu_exchange *exchange, struct dsu_reading *reading)
+{
+	struct dsu_thread_times times = { 0 };
+	struct dsu_interrupts interrupts = { 0 };
+	struct dsu_depths depths = { 0 };
+	struct dsu_inversions inversions = { 0 };
+	struct dsu_model model;
+	struct dsu_error *err = dsu_model_init(&model, reading);
+
+	if (!err)
+		dsu_interrupts_init(&interrupts, &model);
+	err = err ?: dsu_thread_times_init(&times, &model);
+	err = err ?: dsu_depths_init(&depths, &model);
+	err = err ?: dsu_inversions_init(&inversions, &model);
+	err = err ?: dsu_model_read_window(&model);
+	if (!err) {
+		json_object *tables = json_object_new_object();
+
+		dsu_json_set(tables, "threads", dsu_thread_rows(&times));
+		dsu_json_set(tables, "interrupts", dsu_interrupt_rows(&interrupts, false));
+		dsu_json_set(tables, "objects", dsu_object_rows(&depths));
+		dsu_json_set(tables, "inversions", dsu_inversion_rows(&inversions));
+		put_json(exchange, tables);
+	}
+	dsu_inversions_free(&inversions);
+	dsu_depths_free(&depths);
+	dsu_interrupts_free(&interrupts);
+	dsu_thread_times_free(&times);
+	dsu_model_free(&model);
+	return err;
+}
+
+static struct dsu_error *send_threads(struct dsu_exchange *exchange)
+{
+	return with_reading(exchange, put_threads);
+}
+
 static struct dsu_error *put_explanation(struct dsu_exchange *exchange, struct dsu_reading *reading)
 {
 	struct dsu_request_choice choice = { .span = argument(exchange, "of"),
@@ -291,6 +330,7 @@ struct dsu_error *dsu_route(struct dsu_exchange *exchange, const char *route)
 		{ "events", send_events },     { "statistics", send_statistics },
 		{ "why", send_explanation },   { "bookmarks", keep_bookmarks },
 		{ "profile", send_profile },   { "firing", send_firing },
+		{ "threads", send_threads },
 	};
 
 	if (!strcmp(route, "colours") || !strcmp(route, "filters"))

@@ -100,10 +100,14 @@ static void add_bars(json_object *periods)
 /* With one image its name would only fill a column. */
 static void drop_sole_image(json_object *functions)
 {
+	const char *first = "";
+
 	dsu_json_for_each(row, functions) {
-		if (strcmp(dsu_json_text_at(row.at, "image"),
-			   dsu_json_text_at(json_object_array_get_idx(functions, 0), "image")) != 0)
+		const char *image = dsu_json_text_at(row.at, "image");
+
+		if (*first && *image && strcmp(image, first) != 0)
 			return;
+		first = *image ? image : first;
 	}
 	dsu_json_for_each(row, functions)
 		json_object_object_del(row.at, "image");
@@ -140,8 +144,11 @@ static void put_text(struct dsu_output *out, json_object *answer, const struct a
 			dsu_put_format(out, "%s %.1f%% %s", state ? "," : "", 100 * share,
 				       dsu_core_state_names[state]);
 	}
-	dsu_put_format(out, "; %" PRId64 " samples of running cores\n",
-		       dsu_json_number_at(answer, "samples"));
+	dsu_put_format(out, "; %" PRId64 " samples of running cores%s\n",
+		       dsu_json_number_at(answer, "samples"),
+		       json_object_get_boolean(json_object_object_get(answer, "from_switches")) ?
+			       ", and times from context switches" :
+			       "");
 	add_bars(periods);
 	drop_sole_image(functions);
 	put_top(out, period_columns, periods, SIZE_MAX);
@@ -196,7 +203,7 @@ static int run(int argc, char **argv)
 		.parser = parse,
 		.children = dsu_reader_children,
 		.doc = "Say how busy the cores were, and in which tasks, functions and lines."
-		       "\vRecord with --profile.\n\n"
+		       "\vRecord with --profile, and with -e 'os:*' for exact times of tasks.\n\n"
 		       "Example:\n  dsutrace profile --within task:blur recording",
 	};
 	static struct arguments args = { .top = 15 };

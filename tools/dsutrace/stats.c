@@ -39,11 +39,11 @@ enum table {
 	EVERY_TABLE
 };
 
-static const struct dsu_column *const columns[] = { dsu_span_columns,	 dsu_event_columns,
-						    dsu_queue_columns,	 dsu_task_columns,
-						    dsu_counter_columns, dsu_rank_columns,
-						    dsu_message_columns, dsu_lock_columns,
-						    dsu_interrupt_columns, dsu_object_columns, dsu_thread_columns };
+static const struct dsu_column *const columns[] = {
+	dsu_span_columns,      dsu_event_columns,  dsu_queue_columns,	dsu_task_columns,
+	dsu_counter_columns,   dsu_rank_columns,   dsu_message_columns, dsu_lock_columns,
+	dsu_interrupt_columns, dsu_object_columns, dsu_thread_columns
+};
 
 /* Threads are followed only if their table is asked for. */
 struct sums {
@@ -78,9 +78,10 @@ static const struct argp_option options[] = {
 	{ "messages", KEY_MESSAGES, NULL, 0, "Sizes and latency, from rank to rank", 2 },
 	{ "locks", KEY_LOCKS, NULL, 0, "Contention, and also the locks that had none", 2 },
 	{ "interrupts", KEY_INTERRUPTS, NULL, 0, "Each interrupt's count and time", 2 },
-	{ "objects", KEY_OBJECTS, NULL, 0, "An RTOS's queues and semaphores: calls, and depth over time", 2 },
-	{ "threads", KEY_THREADS, NULL, 0, "Each thread's load, and its latency from ready to running",
-	  2 },
+	{ "objects", KEY_OBJECTS, NULL, 0,
+	  "An RTOS's queues and semaphores: calls, and depth over time", 2 },
+	{ "threads", KEY_THREADS, NULL, 0,
+	  "Each thread's load, and its latency from ready to running", 2 },
 	{ 0 },
 };
 
@@ -190,8 +191,7 @@ static void put_rows(struct dsu_output *out, const struct arguments *args, struc
 	} else if (json_object_array_length(rows)) {
 		dsu_put(out, is_first ? "" : "\n");
 		/* The first column of these would say "all" throughout. */
-		dsu_put_table(out,
-			      columns[table] + (sums_sources(table) && !args->by_source),
+		dsu_put_table(out, columns[table] + (sums_sources(table) && !args->by_source),
 			      rows);
 	} else if (is_first) {
 		dsu_put(out, why_empty(table));

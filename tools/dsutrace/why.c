@@ -139,10 +139,15 @@ static void put_inversions(struct dsu_output *out, const json_object *parts)
 		    !dsu_json_number_at(part.at, "ns"))
 			continue;
 		dsu_put(out, "priority inversion: ");
-		dsu_put_escaped(out, *dsu_json_text_at(part.at, "thread_name") ? dsu_json_text_at(part.at, "thread_name") : "the thread", DSU_ESCAPE_TEXT);
+		dsu_put_escaped(out,
+				*dsu_json_text_at(part.at, "thread_name") ?
+					dsu_json_text_at(part.at, "thread_name") :
+					"the thread",
+				DSU_ESCAPE_TEXT);
 		put_if_any(out, " waited for ", part.at, "name");
 		put_if_any(out, "; its holder ", part.at, "holder");
-		dsu_put_format(out, " was kept from running for %s", duration_at(part.at, "ns").text);
+		dsu_put_format(out, " was kept from running for %s",
+			       duration_at(part.at, "ns").text);
 		put_if_any(out, " by ", part.at, "behind");
 		dsu_put_char(out, '\n');
 	}
@@ -187,6 +192,16 @@ static void put_request(struct dsu_output *out, const json_object *request,
 			     "shorter ones with --of\n");
 }
 
+/* The clock's error moves time only where a path goes from one clock to another. */
+static bool changes_clock(const json_object *answer)
+{
+	dsu_json_for_each(request, json_object_object_get(answer, "requests")) {
+		if (json_object_get_boolean(json_object_object_get(request.at, "changes_clock")))
+			return true;
+	}
+	return false;
+}
+
 static void put_text(struct dsu_output *out, const json_object *answer,
 		     const struct arguments *args)
 {
@@ -201,7 +216,7 @@ static void put_text(struct dsu_output *out, const json_object *answer,
 							     "unknown");
 	dsu_json_for_each(request, json_object_object_get(answer, "requests"))
 		put_request(out, request.at, args);
-	if (args->choice.frames)
+	if (args->choice.frames || !changes_clock(answer))
 		return;
 	if (!json_object_object_get(answer, "bound_ns") ||
 	    dsu_json_number_at(answer, "bound_ns") >

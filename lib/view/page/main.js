@@ -14,11 +14,12 @@ import { startSaved } from './saved.js';
 import { isFolded, listen, restore, setFolded, show, state, update } from './state.js';
 import { startStatistics } from './statistics.js';
 import { startTasks } from './tasks.js';
+import { startThreads } from './threads.js';
 import { adopt, trace } from './trace.js';
 import { startTracepoints } from './tracepoints.js';
 import { startWhy } from './why.js';
 
-const TABS = ['events', 'statistics', 'why', 'profile', 'tasks', 'ranks', 'tracepoints', 'bookmarks', 'colours'];
+const TABS = 'events statistics threads why profile tasks ranks tracepoints bookmarks colours'.split(' ');
 
 function showFacts() {
 	const hasStates = trace.rows.some(row => row.lanes.some(({ kind }) => kind === 'state' || kind === 'stalls'));
@@ -82,6 +83,7 @@ async function start() {
 		startInput,
 		startEvents,
 		startStatistics,
+		startThreads,
 		startWhy,
 		startProfile,
 		startTasks,

@@ -83,7 +83,10 @@ export function startProfile() {
 
 		profile = answer;
 		render();
-		return `${count(answer.samples)} samples${state.within && `; the functions of ${state.within}`}.`;
+
+		const times = answer.from_switches ? ', and times from context switches' : '';
+
+		return `${count(answer.samples)} samples${times}${state.within && `; the functions of ${state.within}`}.`;
 	});
 	byId('all-owners').onclick = () => update({ within: '' });
 	listen(['from', 'tab'], drawUtilisation);

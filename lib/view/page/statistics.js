@@ -33,6 +33,7 @@ const QUEUE_COLUMNS = [
 ];
 const LOCK_COLUMNS = [
 	{ key: 'kind', title: 'contended lock' },
+	{ key: 'label', title: 'name', optional: true },
 	{ key: 'name', title: 'address' },
 	{ key: 'source', title: 'source' },
 	{ key: 'acquisitions', title: 'acquired' },

@@ -19,7 +19,9 @@ const PART_COLUMNS = [
 	{ key: 'typical_ns', title: 'typical' },
 	{ key: 'label', title: 'part' },
 	{ key: 'name', title: 'in', optional: true },
+	{ key: 'thread_name', title: 'thread', optional: true },
 	{ key: 'source', title: 'longest on' },
+	{ key: 'holder', title: 'holder', optional: true },
 	{ key: 'behind', title: 'behind', optional: true },
 ];
 
@@ -44,6 +46,7 @@ function stepsOf(request) {
 function goToPart(part) {
 	const [longest] = stepsOf(shown)
 		.filter(step => step.kind === part.kind && (!part.name || step.name === part.name))
+		.filter(step => step.source === part.source && step.thread_name === part.thread_name && step.behind === part.behind)
 		.sort((a, b) => b.ns - a.ns);
 
 	if (!longest) return;
