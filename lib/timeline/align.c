@@ -49,7 +49,7 @@ static bool join_clock(struct dsu_table *clocks, const struct dsu_time_base *bas
 static bool could_be_reference(const struct dsu_time_base *other, const struct dsu_time_base *base)
 {
 	/* After a restart or a sleep, nothing says which segment a count belongs to. */
-	return other->is_clock_only && other->hz == base->hz && other->fit->segments.count <= 1 &&
+	return other->is_clock_only && other->hz == base->hz && other->fit->segments.count == 1 &&
 	       !other->reference;
 }
 
@@ -158,7 +158,7 @@ int64_t dsu_timeline_bound(const struct dsu_timeline *timeline)
 bool dsu_timeline_has_one_counter(const struct dsu_timeline *timeline)
 {
 	return timeline->bases.count == 1 && timeline->units.count == 1 &&
-	       timeline->units.items[0]->clock->fit->segments.count == 1;
+	       timeline->units.items[0]->clock->fit->segments.count <= 1;
 }
 
 int64_t dsu_timeline_last_card_ts(const struct dsu_timeline *timeline)
