@@ -212,7 +212,7 @@ static unsigned int match(const struct dsu_condition *node, const struct dsu_val
 
 static unsigned int compare(const struct dsu_condition *node, const struct dsu_value *value)
 {
-	if (value->string && (value->type == DSU_TYPE_STRING || isnan(node->number)))
+	if (value->type == DSU_TYPE_STRING)
 		return order_of((long double)strcmp(value->string, node->text), 0);
 	/* At the field's own precision, so that 0.1 equals what was recorded as 0.1. */
 	if (value->type == DSU_TYPE_FLOAT)
@@ -223,6 +223,41 @@ static unsigned int compare(const struct dsu_condition *node, const struct dsu_v
 	if (dsu_value_is_integer(value))
 		return order_of(dsu_value_shown_bits(value), node->number);
 	return UNORDERED;
+}
+
+/* Labels are in the order of their values, and not of the alphabet. */
+static unsigned int compare_with_label(const struct dsu_condition *node,
+				       const struct dsu_class *class, const struct dsu_value *value)
+{
+	uint64_t bits;
+
+	if (value->string && !strcmp(value->string, node->text))
+		return EQUAL;
+	if (!dsu_class_enumerator(class, node->field, node->text, &bits))
+		return compare(node, value);
+	return value->type == DSU_TYPE_SIGNED ? order_of(value->integer, (int64_t)bits) :
+						order_of(value->bits, bits);
+}
+
+/* An array meets != and !~ if all its elements do, and the other operators if any does. */
+static bool meets(const struct dsu_condition *node, const struct dsu_class *class,
+		  const struct dsu_value *value, const char **failure)
+{
+	bool wants_all = node->accepted & UNORDERED;
+
+	if (value->type == DSU_TYPE_ARRAY) {
+		dsu_for_each_value(element, dsu_value_first(value)) {
+			if (meets(node, class, element, failure) != wants_all)
+				return !wants_all;
+		}
+		return wants_all;
+	}
+	if (node->kind == MATCH)
+		return match(node, value, failure) & node->accepted;
+	/* A label may be INF, which is a number too. */
+	if (!isfinite(node->number) && dsu_value_is_integer(value))
+		return compare_with_label(node, class, value) & node->accepted;
+	return compare(node, value) & node->accepted;
 }
 
 bool dsu_condition_holds(const struct dsu_condition *node, const struct dsu_event *event,
@@ -241,9 +276,7 @@ bool dsu_condition_holds(const struct dsu_condition *node, const struct dsu_even
 		return !dsu_condition_holds(node->left, event, failure);
 	default:
 		value = dsu_event_field(event, node->field);
-		return value &&
-		       (node->kind == MATCH ? match(node, value, failure) : compare(node, value)) &
-			       node->accepted;
+		return value && meets(node, event->class, value, failure);
 	}
 }
 

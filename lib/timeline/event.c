@@ -198,6 +198,26 @@ const struct dsu_value *dsu_event_field(const struct dsu_event *event, const cha
 	return find(dsu_event_fields(event), name) ?: find(dsu_event_context(event), name);
 }
 
+bool dsu_class_enumerator(const struct dsu_class *class, const char *field, const char *label,
+			  uint64_t *bits)
+{
+	const struct dsu_tracepoint *tp = class->tracepoint;
+
+	if (!tp)
+		return class->ops->enumerator && class->ops->enumerator(class, field, label, bits);
+	for (const struct dsu_field *each = tp->fields; each < tp->fields + tp->field_count;
+	     each++) {
+		if (strcmp(each->name, field) != 0)
+			continue;
+		for (uint32_t i = 0; i < each->label_count; i++) {
+			*bits = each->labels[i].value;
+			if (!strcmp(each->labels[i].name, label))
+				return true;
+		}
+	}
+	return false;
+}
+
 uint64_t dsu_event_number(const struct dsu_event *event, const char *name)
 {
 	return dsu_value_unsigned(dsu_event_field(event, name));

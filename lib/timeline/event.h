@@ -40,6 +40,8 @@ extern const char *const dsu_core_state_names[], *const dsu_counted_context_name
 
 #define DSU_COUNTER_FIELD "value"
 
+struct dsu_class;
+
 /* These give the values of events whose payload has no fixed layout, or NULL if there are none. */
 struct dsu_class_ops {
 	const struct dsu_value *(*fields)(const struct dsu_event *event);
@@ -49,6 +51,9 @@ struct dsu_class_ops {
 	 * address here have the same context.
 	 */
 	const char *(*procname)(const struct dsu_event *event);
+	/* This may be NULL. It is as dsu_class_enumerator(). */
+	bool (*enumerator)(const struct dsu_class *class, const char *field, const char *label,
+			   uint64_t *bits);
 };
 
 /* Several may have one name. Indices are dense, so that users can keep an array beside them. */
@@ -159,6 +164,10 @@ static inline const struct dsu_value *dsu_event_listed_field(const struct dsu_ev
 	}
 	return dsu_event_field(event, name);
 }
+
+/* This gives whether @field is an enumeration with this @label, and then the label's lowest value. */
+bool dsu_class_enumerator(const struct dsu_class *class, const char *field, const char *label,
+			  uint64_t *bits);
 
 /* An integer field, or 0 if there is none of that name. */
 uint64_t dsu_event_number(const struct dsu_event *event, const char *name);

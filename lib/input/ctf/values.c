@@ -235,6 +235,31 @@ static const struct dsu_value *context(const struct dsu_event *event)
 	return list(event, &trace_of(event)->context, DSU_CTF_COMMON_CONTEXT, DSU_CTF_OWN_CONTEXT);
 }
 
-const struct dsu_class_ops dsu_ctf_class_ops = { .fields = fields, .context = context };
-const struct dsu_class_ops dsu_ctf_array_ops = { .fields = fields_with_arrays, .context = context };
+static bool enumerator(const struct dsu_class *class, const char *field, const char *label,
+		       uint64_t *bits)
+{
+	const struct dsu_ctf_class *self = class->private;
+	const struct dsu_ctf_type *payload = self->scopes[DSU_CTF_PAYLOAD];
+
+	for (const struct dsu_ctf_type *type = payload + 1; type < payload + payload->span;
+	     type += type->span) {
+		struct dsu_ctf_cursor in = type->labels;
+
+		if (type->kind >= DSU_CTF_STRUCT || strcmp(type->name, field) != 0)
+			continue;
+		for (uint32_t i = 0; i < type->count; i++) {
+			const char *text = dsu_ctf_take_text(&in);
+
+			*bits = dsu_ctf_take_number(&in);
+			dsu_ctf_take_number(&in);
+			if (!strcmp(text, label))
+				return true;
+		}
+	}
+	return false;
+}
+
+const struct dsu_class_ops dsu_ctf_class_ops = { fields, context, .enumerator = enumerator };
+const struct dsu_class_ops dsu_ctf_array_ops = { fields_with_arrays, context,
+						 .enumerator = enumerator };
 const struct dsu_class_ops dsu_ctf_log_ops = { .fields = fields_of_log, .context = context };

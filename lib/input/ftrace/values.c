@@ -263,4 +263,4 @@ static const char *procname(const struct dsu_event *event)
 	return emitter_of((struct dsu_ftrace_stream *)event->handle)->name;
 }
 
-const struct dsu_class_ops dsu_ftrace_class_ops = { fields, context, procname };
+const struct dsu_class_ops dsu_ftrace_class_ops = { fields, context, .procname = procname };
