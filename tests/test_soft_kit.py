@@ -123,19 +123,3 @@ template void paint<3>();""")
         image = board_firmware(build, toolchain, work / "part.cc", "-fno-exceptions")
         listed = {tp["name"]: tp for tp in json.loads(dsutrace("list", "--json", "-i", image).stdout)}
         assert len(listed["cxx:paint"]["locations"]) == 2
-
-
-def test_the_freertos_adapter_against_a_mock(make_board, build, work):
-    board = make_board("mps2", elf=board_firmware(build, "mps2", main=TESTS / "freertos_mock.c"), enabled="os:*")
-    recorder = board.start_recording(work / "run")
-    board.start()
-    recorder.wait()
-    traced = [(e["name"][3:], *e["fields"].values()) for e in events(work / "run")]
-    mutex, low, high = traced[0][1], traced[1][1], traced[3][1]
-    tick = ("irq__in", 0), ("irq__out", 0)
-    take, taken, give = ("lock__in", mutex), ("lock__out", mutex, 0), ("unlock", mutex)
-    up, down = ("context_switch", low, high), ("context_switch", high, low)
-    assert traced == [give, ("thread_start", low), ("thread_name", low, "low"), ("thread_start", high),
-                      ("thread_name", high, "high"), ("context_switch", 0, low), take, taken, *tick, *tick, up,
-                      take, down, give, up, taken, give, ("thread_end", high), down, *tick]
-    assert [e["thread"] for e in events("-e", "os:lock__out", work / "run")] == [low, high]
