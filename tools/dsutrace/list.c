@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 #include "base/glob.h"
+#include "base/table.h"
 #include "base/topology.h"
 #include "card/device.h"
 #include "target.h"
@@ -21,6 +22,21 @@ struct listing {
 	struct places {
 		uint64_t on, off;
 	} * places;
+};
+
+struct location {
+	const struct dsu_site *site;
+	/* This is NULL unless the site is a log's. */
+	const char *format;
+};
+
+/* This is what the tracepoints of one name have together. Each log and each type of a counter is one. */
+struct entry {
+	const char *name;
+	struct places places;
+	bool is_opaque, is_counter;
+	DSU_VECTOR(const struct dsu_field *) fields;
+	DSU_VECTOR(struct location) locations;
 };
 
 static const char *const format_names[] = { "dec", "hex", "float", "string" };
@@ -55,69 +71,153 @@ static void add_text(json_object *to, const char *key, const char *text)
 	json_object_object_add(to, key, dsu_json_text(text));
 }
 
-static json_object *as_json(const struct listing *listing, const struct dsu_tracepoint *tp,
-			    struct places places)
+static json_object *field_as_json(const struct dsu_field *field)
+{
+	json_object *item = json_object_new_object(), *labels;
+
+	add_text(item, "name", field->name);
+	json_object_object_add(item, "size",
+			       json_object_new_int(field->size ?: field->element_size));
+	add_text(item, "format", format_names[field->format]);
+	json_object_object_add(item, "signed", json_object_new_boolean(field->is_signed));
+	if (field->element_size)
+		json_object_object_add(item, "array", json_object_new_boolean(true));
+	if (!field->label_count)
+		return item;
+	labels = json_object_new_object();
+	json_object_object_add(item, "labels", labels);
+	for (const struct dsu_enumerator *label = field->labels;
+	     label < field->labels + field->label_count; label++)
+		json_object_object_add(labels, label->name,
+				       field->is_signed ?
+					       json_object_new_int64((int64_t)label->value) :
+					       json_object_new_uint64(label->value));
+	return item;
+}
+
+static json_object *as_json(const struct listing *listing, const struct entry *entry)
 {
 	json_object *object = json_object_new_object(), *item;
 	json_object *locations = json_object_new_array(), *fields = json_object_new_array();
-	int provider_length = (int)strcspn(tp->name, ":");
+	int provider_length = (int)strcspn(entry->name, ":");
 
-	add_text(object, "name", tp->name);
+	add_text(object, "name", entry->name);
 	json_object_object_add(object, "provider",
-			       json_object_new_string_len(tp->name, provider_length));
-	add_text(object, "event", tp->name + provider_length + 1);
-	add_text(object, "state", state_name(places));
-	json_object_object_add(object, "enabled", json_object_new_boolean(places.on != 0));
-	if (tp->is_opaque)
+			       json_object_new_string_len(entry->name, provider_length));
+	add_text(object, "event", entry->name + provider_length + 1);
+	add_text(object, "state", state_name(entry->places));
+	json_object_object_add(object, "enabled", json_object_new_boolean(entry->places.on != 0));
+	if (entry->is_opaque)
 		json_object_object_add(object, "opaque", json_object_new_boolean(true));
+	if (entry->is_counter)
+		json_object_object_add(object, "counter", json_object_new_boolean(true));
 	if (listing->card) {
 		add_text(object, "image", listing->catalog->path);
 		add_text(object, "clusters",
 			 dsu_clusters_label(listing->card, listing->clusters).text);
 		add_text(object, "enabled_clusters",
-			 dsu_clusters_label(listing->card, places.on).text);
+			 dsu_clusters_label(listing->card, entry->places.on).text);
 	}
 	json_object_object_add(object, "locations", locations);
 	json_object_object_add(object, "fields", fields);
-	for (const struct dsu_site *site = tp->sites; site < tp->sites + tp->site_count; site++) {
+	dsu_vector_for_each(at, &entry->locations) {
 		item = json_object_new_object();
-		add_text(item, "file", site->file);
-		json_object_object_add(item, "line", json_object_new_int64(site->line));
-		json_object_object_add(item, "address", json_object_new_uint64(site->address));
+		add_text(item, "file", at->site->file);
+		json_object_object_add(item, "line", json_object_new_int64(at->site->line));
+		json_object_object_add(item, "address", json_object_new_uint64(at->site->address));
+		if (at->format)
+			add_text(item, "format", at->format);
 		json_object_array_add(locations, item);
 	}
-	for (const struct dsu_field *field = tp->fields; field < tp->fields + tp->field_count;
-	     field++) {
-		item = json_object_new_object();
-		add_text(item, "name", field->name);
-		json_object_object_add(item, "size", json_object_new_int(field->size));
-		add_text(item, "format", format_names[field->format]);
-		json_object_object_add(item, "signed", json_object_new_boolean(field->is_signed));
-		json_object_array_add(fields, item);
-	}
+	dsu_vector_for_each(field, &entry->fields)
+		json_object_array_add(fields, field_as_json(*field));
 	return object;
 }
 
-static void print_text(const struct listing *listing, const struct dsu_tracepoint *tp,
-		       struct places places)
+static void print_field(const struct dsu_field *field)
 {
-	printf("%-40s %s", tp->name, state_name(places));
-	if (listing->card && places.on && places.off)
-		printf(" (on: %s)", dsu_clusters_label(listing->card, places.on).text);
+	unsigned int size = field->size ?: field->element_size;
+
+	printf("    field %s: %s%s", field->name, field->element_size ? "array of " : "",
+	       format_names[field->format]);
+	if (size)
+		printf(", %u byte%s%s", size, size == 1 ? "" : "s",
+		       field->is_signed ? ", signed" : "");
+	for (uint32_t i = 0; i < field->label_count; i++)
+		printf(field->is_signed ? "%s %s=%" PRId64 : "%s %s=%" PRIu64, i ? "" : ";",
+		       dsu_printable(field->labels[i].name), field->labels[i].value);
 	putchar('\n');
-	if (tp->is_opaque)
+}
+
+static void print_text(const struct listing *listing, const struct entry *entry)
+{
+	printf("%-40s %s", entry->name, state_name(entry->places));
+	if (listing->card && entry->places.on && entry->places.off)
+		printf(" (on: %s)", dsu_clusters_label(listing->card, entry->places.on).text);
+	putchar('\n');
+	if (entry->is_opaque)
 		puts("    its fields are not shown: a newer dsutrace is needed to read them");
-	for (const struct dsu_field *field = tp->fields; field < tp->fields + tp->field_count;
-	     field++) {
-		printf("    field %s: %s", field->name, format_names[field->format]);
-		if (field->size)
-			printf(", %u byte%s%s", field->size, field->size == 1 ? "" : "s",
-			       field->is_signed ? ", signed" : "");
+	if (entry->is_counter)
+		puts("    counter");
+	dsu_vector_for_each(field, &entry->fields)
+		print_field(*field);
+	dsu_vector_for_each(at, &entry->locations) {
+		printf("    at %s:%u (%#" PRIx64 ")", dsu_printable(at->site->file), at->site->line,
+		       at->site->address);
+		if (at->format)
+			printf(": \"%s\"", dsu_printable(at->format));
 		putchar('\n');
 	}
-	for (const struct dsu_site *site = tp->sites; site < tp->sites + tp->site_count; site++)
-		printf("    at %s:%u (%#" PRIx64 ")\n", dsu_printable(site->file), site->line,
-		       site->address);
+}
+
+/* This leaves out a field that is like one in @seen. It gives false if memory is short. */
+static bool add_field(struct entry *entry, struct dsu_table *seen, const struct dsu_field *field)
+{
+	struct dsu_key key = dsu_key_of(field->name, strlen(field->name));
+
+	key.low += (uint64_t)field->label_count << 32 | field->element_size << 24 |
+		   field->format << 16 | field->size << 8 | field->is_signed;
+	return dsu_table_get(seen, key) ||
+	       (dsu_table_put(seen, key, entry) && dsu_vector_push(&entry->fields, field));
+}
+
+static int compare_locations(const void *left, const void *right)
+{
+	const struct dsu_site *a = ((const struct location *)left)->site;
+	const struct dsu_site *b = ((const struct location *)right)->site;
+
+	return strcmp(a->file, b->file)		     ?:
+		       DSU_COMPARE(a->line, b->line) ?:
+						       DSU_COMPARE(a->address, b->address);
+}
+
+/* This takes the tracepoints of one name from *@index on, and moves that behind them. */
+static bool gather(struct entry *entry, const struct listing *listing, size_t *index)
+{
+	/* Readers show this in place of a log's arguments. */
+	static const struct dsu_field message = { .name = "message", .format = DSU_FORMAT_STRING };
+	const struct dsu_tracepoint *tp = &listing->catalog->tracepoints.items[*index];
+	struct dsu_table seen = { 0 };
+	bool stored = true;
+
+	*entry = (struct entry){ .name = tp->name };
+	for (; *index < listing->catalog->tracepoints.count && !strcmp(tp->name, entry->name);
+	     ++*index, tp++) {
+		entry->places.on |= listing->places[*index].on;
+		entry->places.off |= listing->places[*index].off;
+		entry->is_opaque |= tp->is_opaque;
+		entry->is_counter |= tp->is_counter;
+		for (unsigned int i = 0; i < (tp->log_format ? 1 : tp->field_count); i++)
+			stored &=
+				add_field(entry, &seen, tp->log_format ? &message : &tp->fields[i]);
+		for (size_t i = 0; i < tp->site_count; i++)
+			stored &=
+				dsu_vector_push(&entry->locations,
+						(struct location){ &tp->sites[i], tp->log_format });
+	}
+	dsu_table_free(&seen, false);
+	dsu_vector_sort(&entry->locations, compare_locations);
+	return stored;
 }
 
 static void note_states(struct listing *listing, unsigned int place)
@@ -136,6 +236,7 @@ static struct dsu_error *list(const struct arguments *args, struct dsu_catalog *
 {
 	__autofree struct places *places = calloc(catalog->tracepoints.count + 1, sizeof(*places));
 	struct listing listing = { catalog, link ? &link->card : NULL, clusters, places };
+	bool stored = true;
 
 	if (!places)
 		return dsu_no_memory();
@@ -146,17 +247,21 @@ static struct dsu_error *list(const struct arguments *args, struct dsu_catalog *
 	if (link && !args->json)
 		printf("# %s, on cluster %s\n", dsu_printable(catalog->path),
 		       dsu_clusters_label(&link->card, clusters).text);
-	for (size_t i = 0; i < catalog->tracepoints.count; i++) {
-		const struct dsu_tracepoint *tp = &catalog->tracepoints.items[i];
+	for (size_t i = 0; stored && i < catalog->tracepoints.count;) {
+		struct entry entry;
+		bool is_shown;
 
-		if (args->globs.count && !dsu_glob_match_any(&args->globs, tp->name))
-			continue;
-		if (args->json)
-			json_object_array_add(args->json, as_json(&listing, tp, places[i]));
-		else
-			print_text(&listing, tp, places[i]);
+		stored = gather(&entry, &listing, &i);
+		is_shown = stored &&
+			   (!args->globs.count || dsu_glob_match_any(&args->globs, entry.name));
+		if (is_shown && args->json)
+			json_object_array_add(args->json, as_json(&listing, &entry));
+		else if (is_shown)
+			print_text(&listing, &entry);
+		free(entry.fields.items);
+		free(entry.locations.items);
 	}
-	return NULL;
+	return stored ? NULL : dsu_no_memory();
 }
 
 static struct dsu_error *list_file(const struct arguments *args)
