@@ -7,6 +7,7 @@ from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.common.keys import Keys
 
 from support import wait_until
+from support.board import deadline_recording
 from support.build import OFFLOAD
 from support.read import dsutrace, events, everything
 from support.spans import spans_of
@@ -261,3 +262,18 @@ def test_agents_have_rows_and_a_firing_lists_what_it_waited_for(view, build, rec
     page.click("#tab-why").click("#why-frames")
     assert page.find("#why-status").text.startswith("12 in all") and page.table("#parts")
     assert "task:left" in {line[1] for line in page.click("#tab-statistics").table("#counter-table")}
+
+
+def test_the_threads_tab_has_loads_latencies_and_inversions(view, work):
+    run = deadline_recording(work)
+    rows = {row["name"]: row for row in json.loads(dsutrace("stats", "--threads", "--json", run).stdout)}
+    page = view(run).click("#tab-threads")
+    shown = {line[0]: line for line in page.table("#thread-table")}
+    assert shown["radio"][2:4] == ["2", f"{100 * rows['radio']['load']:.1f}%"]
+    assert page.table("#inversion-table")[0][:4] == ["mutex bus", "motor", "logger", "radio"]
+    assert {line[0] for line in page.table("#interrupt-table")} == {"tick", "sensor"}
+    assert {line[1] for line in page.table("#object-table")} == {"readings", "measured"}
+    assert any("depth of readings" in name for name in page.module("trace", "m.trace.rows.map(row => row.name)"))
+    page.click_text("#thread-table td", "logger")
+    begin, ns = rows["logger"]["max_latency_rel_ns"], rows["logger"]["max_latency_ns"]
+    assert page.state["from"] <= begin and begin + ns <= page.state["to"] < begin + 3 * ns

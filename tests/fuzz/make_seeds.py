@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from support import ROOT
-from support.board import Board, board_firmware
+from support.board import EXAMPLE, TESTS, Board, board_firmware
 from support.build import Builder
 from support.capture import BLOCK, BOOT_ID_AT, HEADER, read_chunks, stretched, write_chunks
 from support.machine import Host
@@ -80,6 +80,14 @@ def store_boards(build):
     store("board/frames", b"\3" + sent + sent[:700])
 
 
+def record_rtos(build):
+    elf = board_firmware(build, "mps2", EXAMPLE / "sync.c", f"-ffile-prefix-map={ROOT}=.", main=TESTS / "synced.c")
+    board = Board(Host(Path.cwd() / "synced"), "mps2", elf, enabled="os:*")
+    board.start("-icount", "shift=6,sleep=off").wait_for_boot().close()
+    dsutrace("record", "-d", board.ram, "--post-mortem", "--elf", elf, "-o", "rtos")
+    store_capture("rtos", Path("rtos/card0.dsu"))
+
+
 def store_names():
     """Windows of the capture "threads", and its blocks for a flight recorder that can hold only the last."""
     capture = SEEDS / "capture/threads.dsu"
@@ -124,7 +132,8 @@ def make_seeds(build):
            sim=",fifo=1k,step-hz=3e8,step-at=1us,step-for=2us")
     record("strings", build.firmware("hostile"))
     record_ranks(build)
-    for name in ("threads", "tasks", "profile", "rank1"):
+    record_rtos(build)
+    for name in ("threads", "tasks", "profile", "rank1", "rtos"):
         stretched(SEEDS / f"capture/{name}.dsu", SEEDS / f"capture/{name}-for-decades.dsu", 0)
     store("wire/blocks", b"".join(chunk.payload for chunk in everything if chunk.kind == BLOCK))
     store_names()

@@ -9,6 +9,8 @@
 #include "export/merge.h"
 #include "report/profile_rows.h"
 #include "report/rank_rows.h"
+#include "report/rtos_rows.h"
+#include "report/thread_rows.h"
 #include "export/sorted.h"
 #include "fuzz.h"
 #include "store/index.h"
@@ -50,9 +52,20 @@ static void put_rows(struct dsu_output *out, const struct dsu_column *columns, j
 static struct dsu_error *stats(struct dsu_reading *reading, struct dsu_output *out)
 {
 	struct dsu_stats all;
-	struct dsu_error *err = dsu_stats_init(&all, reading) ?: dsu_stats_run(&all);
+	struct dsu_interrupts interrupts = { 0 };
+	struct dsu_depths depths = { 0 };
+	struct dsu_thread_times times = { 0 };
+	struct dsu_error *err = dsu_stats_init(&all, reading);
 
+	if (!err)
+		dsu_interrupts_init(&interrupts, &all.model);
+	err = err ?: dsu_depths_init(&depths, &all.model);
+	err = err ?: dsu_thread_times_init(&times, &all.model);
+	err = err ?: dsu_stats_run(&all);
 	if (!err) {
+		put_rows(out, dsu_interrupt_columns, dsu_interrupt_rows(&interrupts, false));
+		put_rows(out, dsu_object_columns, dsu_object_rows(&depths));
+		put_rows(out, dsu_thread_columns, dsu_thread_rows(&times));
 		put_rows(out, dsu_span_columns, dsu_span_rows(&all, true));
 		put_rows(out, dsu_event_columns, dsu_event_rows(&all, true));
 		put_rows(out, dsu_queue_columns, dsu_queue_rows(&all));
@@ -62,6 +75,9 @@ static struct dsu_error *stats(struct dsu_reading *reading, struct dsu_output *o
 		put_rows(out, dsu_message_columns, dsu_message_rows(&all));
 		put_rows(out, dsu_lock_columns, dsu_lock_rows(&all, true));
 	}
+	dsu_thread_times_free(&times);
+	dsu_depths_free(&depths);
+	dsu_interrupts_free(&interrupts);
 	dsu_stats_free(&all);
 	return err;
 }

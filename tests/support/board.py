@@ -6,9 +6,9 @@ import mmap
 import os
 import subprocess
 
-from . import BUILD, DSUTRACE, ROOT, wait_until
+from . import BUILD, DSUTRACE, PATIENCE_S, ROOT, wait_until
 from .guest import Lines
-from .read import grouped
+from .read import dsutrace, grouped
 
 EXAMPLE, TESTS = ROOT / "examples/board", ROOT / "tests/firmware/board"
 KIT = BUILD / "share/dsutrace/target"
@@ -135,3 +135,15 @@ def record_with_barectf(make_board, build, host, work, wanted: int) -> tuple:
     recorder.wait()
     (work / "bare/stream").write_bytes(board.memory[4 << 20:(4 << 20) + board.control.counted[0]])
     return work / "run", work / "bare"
+
+
+def deadline_recording(folder):
+    """Gives a post-mortem of the tutorial's firmware, which is the same in every run."""
+    elf, ram = folder / "out/deadline.elf", folder / "ram"
+    subprocess.run(["cmake", "-S", EXAMPLE / "mps2", "-B", elf.parent, f"-DKIT={KIT}"], check=True)
+    subprocess.run(["cmake", "--build", elf.parent, "--target", elf.name], check=True)
+    dsutrace("enable", "-i", elf, "*")
+    subprocess.run([EXAMPLE / "run", "mps2", elf, ram, "-icount", "shift=5,sleep=off", "-no-reboot"], check=True,
+                   stdin=subprocess.DEVNULL, timeout=PATIENCE_S)
+    dsutrace("record", "-d", ram, "--post-mortem", "--elf", elf, "-o", folder / "run")
+    return folder / "run"

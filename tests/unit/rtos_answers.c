@@ -218,6 +218,53 @@ static void test_samples_in_step_with_the_scheduler_move_no_time(void **state)
 	assert_row(json_object_object_get(profile, "utilisation"), "sampled_ns=1099", "idle=0.27298");
 }
 
+static size_t count_warnings(const char *event, unsigned int count)
+{
+	__autofree char *text = NULL;
+	struct dsu_query query = { 0 };
+	struct dsu_reading reading;
+	struct dsu_depths depths;
+	struct dsu_model model;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	for (unsigned int i = 1; i <= count; i++)
+		fprintf(out, "%s%u %s=%u", i > 1 ? ";" : "", i, event, i);
+	fclose(out);
+	open_listed(&reading, text, &query);
+	must(dsu_model_init(&model, &reading));
+	must(dsu_depths_init(&depths, &model));
+	must(dsu_model_read_window(&model));
+	size = reading.vocabulary.warnings.count;
+	dsu_depths_free(&depths);
+	dsu_model_free(&model);
+	dsu_reading_close(&reading);
+	return size;
+}
+
+static void test_objects_beyond_the_limits_get_a_warning(void **state)
+{
+	(void)state;
+	for (unsigned int beyond = 0; beyond <= 1; beyond++) {
+		assert_int_equal(count_warnings("os:send depth=1 queue", DSU_DEPTHS_MAX + beyond), beyond);
+		assert_int_equal(count_warnings("os:object_create object", DSU_OBJECTS_MAX + beyond), beyond);
+		assert_int_equal(count_warnings("os:irq_name name=x irq", DSU_OBJECTS_MAX + beyond), beyond);
+	}
+}
+
+static void test_linuxs_handlers_have_their_names(void **state)
+{
+	__autojson json_object *tables = tables_of(
+		"10 @kernel/cpu0 irq_handler_entry irq=9 name=nvme; 30 irq_handler_exit irq=9 ret=1;"
+		"40 @kernel/cpu1 irq_handler_entry irq=9 name=nvme; 45 irq_handler_exit irq=9 ret=1;"
+		"50 softirq_entry vec=3; 90 softirq_exit vec=3",
+		0, 0);
+
+	(void)state;
+	assert_row(row_named(tables, "interrupts", "nvme"), "number=9", "count=2", "total_ns=25");
+	assert_row(row_named(tables, "interrupts", "softirq"), "number=3", "total_ns=40");
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
@@ -228,6 +275,8 @@ int main(void)
 		cmocka_unit_test(test_an_interrupt_has_its_own_time_and_is_no_threads_load),
 		cmocka_unit_test(test_a_queues_depth_goes_by_time_and_is_unknown_across_a_loss),
 		cmocka_unit_test(test_samples_in_step_with_the_scheduler_move_no_time),
+		cmocka_unit_test(test_objects_beyond_the_limits_get_a_warning),
+		cmocka_unit_test(test_linuxs_handlers_have_their_names),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -244,11 +244,70 @@ static void test_paths_have_each_moment_of_inversion_and_no_other(void **state)
 	assert_true(found > SEEDS);
 }
 
+/* Hooks may be called wrongly, and any event may be lost. Each '?' becomes 0, 1 or 2. */
+static char *jumble(unsigned int seed)
+{
+	static const char *const kinds[] = {
+		"a:job__in", "a:job__out", "os:irq__in irq=?", "os:irq__out irq=?",
+		"os:context_switch prev=? next=?", "os:thread_ready thread=? reason=?",
+		"os:thread_wait thread=? reason=? object=?", "os:thread_start thread=?",
+		"os:thread_end thread=?", "os:thread_priority thread=? priority=? base=? order=?",
+		"os:lock__in lock=?", "os:lock__out lock=? result=?", "os:unlock lock=?",
+		"os:object_create object=? kind=? capacity=?", "os:object_create object=? kind=4 capacity=?",
+		"os:object_name object=? name=n?", "os:object_delete object=?",
+		"os:give object=? count=? result=0", "os:take object=? count=? result=0",
+		"os:send queue=? depth=? result=0", "os:receive queue=? depth=? result=0",
+		"os:notify thread=?", "os:notified result=0", "os:wake object=?", "os:woken object=?",
+		"os:sample pc=8 state=?", "dsu:lost count=1 duration_ns=1",
+	};
+	size_t size;
+	char *text;
+	FILE *out = open_memstream(&text, &size);
+	int ts = 20;
+
+	fputs("10 #1 a:job__in; 20 #1 a:job__out; 20 os:context_switch prev=1 next=2", out);
+	for (int i = 0; i < 400; i++) {
+		ts += rand_r(&seed) % 3 * 5;
+		fprintf(out, ";%d @node0/core%d #%d ", ts, rand_r(&seed) % 2, rand_r(&seed) % 3);
+		for (const char *at = kinds[rand_r(&seed) % (ARRAY_SIZE(kinds) - seed % 2)]; *at; at++)
+			fputc(*at == '?' ? '0' + rand_r(&seed) % 3 : *at, out);
+	}
+	fclose(out);
+	return text;
+}
+
+static void check_whole(const struct dsu_request *request, const dsu_path *path, void *unused)
+{
+	int64_t at = request->begin.ts;
+
+	(void)unused;
+	dsu_vector_for_each(step, path) {
+		assert_int_equal(step->begin, at);
+		at = step->end;
+	}
+	assert_int_equal(at, request->end.ts);
+}
+
+static void test_jumbled_hooks_leave_paths_whole_and_no_figure_negative(void **state)
+{
+	(void)state;
+	for (unsigned int seed = 0; seed < SEEDS; seed++) {
+		__autofree char *text = jumble(seed);
+		__autojson json_object *tables = tables_of(text, 500, seed % 2 ? 1500 : 0);
+		__autojson json_object *profile = profile_of(text);
+
+		assert_null(strstr(dsu_json_string(tables), "\":-"));
+		assert_null(strstr(dsu_json_string(profile), "\":-"));
+		for_each_path(text, "a:job", NULL, check_whole, NULL);
+	}
+}
+
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_times_latencies_and_inversions),
 		cmocka_unit_test(test_paths_have_each_moment_of_inversion_and_no_other),
+		cmocka_unit_test(test_jumbled_hooks_leave_paths_whole_and_no_figure_negative),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
