@@ -82,7 +82,8 @@ def store_boards(build):
 
 def record_rtos(build):
     elf = board_firmware(build, "mps2", EXAMPLE / "sync.c", f"-ffile-prefix-map={ROOT}=.", main=TESTS / "synced.c")
-    board = Board(Host(Path.cwd() / "synced"), "mps2", elf, enabled="os:*")
+    dsutrace("enable", "-i", elf, "os:*")
+    board = Board(Host(Path.cwd() / "synced"), "mps2", elf)
     board.start("-icount", "shift=6,sleep=off").wait_for_boot().close()
     dsutrace("record", "-d", board.ram, "--post-mortem", "--elf", elf, "-o", "rtos")
     store_capture("rtos", Path("rtos/card0.dsu"))

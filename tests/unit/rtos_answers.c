@@ -3,30 +3,30 @@
 #include "rtos.h"
 
 #define PATH_SIZE 2048
-#define NAMES                                                                                      \
-	"1 os:thread_name thread=1 name=first; 1 os:thread_name thread=2 name=second;"             \
-	"1 os:thread_name thread=3 name=third; 1 os:thread_name thread=9 name=IDLE;"               \
-	"1 os:irq_name irq=5 name=uart; 1 os:object_create object=16 kind=2 capacity=1;"           \
-	"1 os:object_name object=16 name=rx; 1 os:object_create object=32 kind=3 capacity=2;"      \
+#define NAMES                                                                                 \
+	"1 os:thread_name thread=1 name=first; 1 os:thread_name thread=2 name=second;"        \
+	"1 os:thread_name thread=3 name=third; 1 os:thread_name thread=9 name=IDLE;"          \
+	"1 os:irq_name irq=5 name=uart; 1 os:object_create object=16 kind=2 capacity=1;"      \
+	"1 os:object_name object=16 name=rx; 1 os:object_create object=32 kind=3 capacity=2;" \
 	"1 os:object_name object=32 name=jobs;"
-#define ALL_WAIT                                                                                   \
-	"2 #1 os:thread_wait thread=1 reason=2 object=16; 2 #1 os:context_switch prev=1 next=2;"   \
-	"3 #2 os:thread_wait thread=2 reason=3 object=32; 3 #2 os:context_switch prev=2 next=3;"   \
-	"4 #3 a:cycle__in; 4 #3 os:thread_wait thread=3 reason=5 object=0;"                        \
+#define ALL_WAIT                                                                                 \
+	"2 #1 os:thread_wait thread=1 reason=2 object=16; 2 #1 os:context_switch prev=1 next=2;" \
+	"3 #2 os:thread_wait thread=2 reason=3 object=32; 3 #2 os:context_switch prev=2 next=3;" \
+	"4 #3 a:cycle__in; 4 #3 os:thread_wait thread=3 reason=5 object=0;"                      \
 	"4 #3 os:context_switch prev=3 next=9;"
 /* An interrupt gives a semaphore to the first thread, which sends to the second, which notifies the third. */
-#define CHAIN                                                                                      \
+#define CHAIN                                                                                         \
 	"100 #9 os:irq__in irq=5; 101 #9 a:request seq=0; 110 #9 os:give object=16 count=1 result=0;" \
-	"110 #9 os:thread_ready thread=1 reason=2; 112 #9 os:irq__out irq=5;"                      \
-	"115 #9 os:context_switch prev=9 next=1; 120 #1 os:take object=16 count=0 result=0;"       \
-	"200 #1 os:send queue=32 depth=1 result=0; 200 #1 os:thread_ready thread=2 reason=2;"      \
-	"210 #1 os:thread_wait thread=1 reason=2 object=16; 210 #1 os:context_switch prev=1 next=2;" \
-	"220 #2 os:receive queue=32 depth=0 result=0; 700 #2 os:notify thread=3;"                  \
-	"700 #2 os:thread_ready thread=3 reason=2; 700 #2 os:context_switch prev=2 next=3;"        \
+	"110 #9 os:thread_ready thread=1 reason=2; 112 #9 os:irq__out irq=5;"                         \
+	"115 #9 os:context_switch prev=9 next=1; 120 #1 os:take object=16 count=0 result=0;"          \
+	"200 #1 os:send queue=32 depth=1 result=0; 200 #1 os:thread_ready thread=2 reason=2;"         \
+	"210 #1 os:thread_wait thread=1 reason=2 object=16; 210 #1 os:context_switch prev=1 next=2;"  \
+	"220 #2 os:receive queue=32 depth=0 result=0; 700 #2 os:notify thread=3;"                     \
+	"700 #2 os:thread_ready thread=3 reason=2; 700 #2 os:context_switch prev=2 next=3;"           \
 	"710 #3 os:notified result=0; 750 #3 a:done seq=0; 750 #3 a:cycle__out"
-#define CHAIN_FROM_THE_GIVE                                                                        \
-	"5 out first behind IDLE; 5 wake-up first semaphore rx; 80 runs first; "                   \
-	"10 out second behind first; 10 wake-up second queue jobs; 480 runs second; "              \
+#define CHAIN_FROM_THE_GIVE                                                           \
+	"5 out first behind IDLE; 5 wake-up first semaphore rx; 80 runs first; "      \
+	"10 out second behind first; 10 wake-up second queue jobs; 480 runs second; " \
 	"10 wake-up third notification; 40 runs third a:cycle"
 #define REQUESTS "a:request.seq=a:done.seq"
 
@@ -86,8 +86,9 @@ static void test_why_follows_a_semaphore_a_queue_and_a_notification(void **state
 static void test_a_span_that_waits_for_a_chain_is_followed_back_to_the_interrupt(void **state)
 {
 	(void)state;
-	assert_slowest(NAMES ALL_WAIT CHAIN, "a:cycle", NULL,
-		       "96 blocked first semaphore rx; 10 interrupt IDLE uart; " CHAIN_FROM_THE_GIVE);
+	assert_slowest(
+		NAMES ALL_WAIT CHAIN, "a:cycle", NULL,
+		"96 blocked first semaphore rx; 10 interrupt IDLE uart; " CHAIN_FROM_THE_GIVE);
 }
 
 /* The interrupt hits the thread that will end the request, while that works on an older message. */
@@ -106,18 +107,18 @@ static void test_a_message_waits_behind_older_ones(void **state)
 		       "10 runs second");
 }
 
-#define PRIORITIES(first, second, third, order)                                                    \
-	"1 os:thread_priority thread=1 priority=" #first " base=" #first " order=" #order ";"      \
-	"1 os:thread_priority thread=2 priority=" #second " base=" #second " order=" #order ";"    \
+#define PRIORITIES(first, second, third, order)                                                 \
+	"1 os:thread_priority thread=1 priority=" #first " base=" #first " order=" #order ";"   \
+	"1 os:thread_priority thread=2 priority=" #second " base=" #second " order=" #order ";" \
 	"1 os:thread_priority thread=3 priority=" #third " base=" #third " order=" #order ";"
 /* The first thread waits for the third, while the second runs. */
-#define HELD_UP(between)                                                                           \
-	"2 #3 os:thread_wait thread=9 reason=0 object=0; 2 #3 os:lock__in lock=64;"                \
-	"2 #3 os:lock__out lock=64 result=0; 10 #3 os:context_switch prev=3 next=1;"               \
+#define HELD_UP(between)                                                                                \
+	"2 #3 os:thread_wait thread=9 reason=0 object=0; 2 #3 os:lock__in lock=64;"                     \
+	"2 #3 os:lock__out lock=64 result=0; 10 #3 os:context_switch prev=3 next=1;"                    \
 	"10 #1 a:job__in; 10 #1 os:lock__in lock=64; 10 #1 os:thread_wait thread=1 reason=1 object=64;" \
 	"10 #1 os:context_switch prev=1 next=3;" between "20 #3 os:context_switch prev=3 next=2;"
-#define TIMES_OUT                                                                                  \
-	"120 #2 os:thread_ready thread=1 reason=3; 120 #2 os:context_switch prev=2 next=1;"        \
+#define TIMES_OUT                                                                           \
+	"120 #2 os:thread_ready thread=1 reason=3; 120 #2 os:context_switch prev=2 next=1;" \
 	"120 #1 os:lock__out lock=64 result=2; 120 #1 a:job__out"
 
 static size_t count_inversions(const char *text)
@@ -136,15 +137,18 @@ static void test_an_inversion_needs_a_ready_holder_and_a_less_urgent_runner(void
 	assert_row(row_named(tables, "inversions", "object 0x40"), "waiter=first", "holder=third",
 		   "preempter=second", "max_ns=100", "wait_ns=110", "count=1");
 	assert_row(row_named(tables, "locks", "0x40"), "acquisitions=1", "failed=1");
-	assert_slowest(NAMES PRIORITIES(3, 2, 1, 0) HELD_UP("") TIMES_OUT, "a:job", NULL,
-		       "10 locked first os:lock behind third; 100 inverted first os:lock behind second");
+	assert_slowest(
+		NAMES PRIORITIES(3, 2, 1, 0) HELD_UP("") TIMES_OUT, "a:job", NULL,
+		"10 locked first os:lock behind third; 100 inverted first os:lock behind second");
 	assert_int_equal(count_inversions(NAMES PRIORITIES(1, 2, 3, 1) HELD_UP("") TIMES_OUT), 1);
 	/* The wait never ends. */
-	assert_int_equal(count_inversions(NAMES PRIORITIES(3, 2, 1, 0) HELD_UP("") "90 #2 a:last"), 1);
+	assert_int_equal(count_inversions(NAMES PRIORITIES(3, 2, 1, 0) HELD_UP("") "90 #2 a:last"),
+			 1);
 
 	assert_int_equal(count_inversions(NAMES PRIORITIES(3, 4, 1, 0) HELD_UP("") TIMES_OUT), 0);
-	assert_slowest(NAMES PRIORITIES(3, 4, 1, 0) HELD_UP("") TIMES_OUT, "a:job", NULL,
-		       "10 locked first os:lock behind third; 100 holder-out first os:lock behind second");
+	assert_slowest(
+		NAMES PRIORITIES(3, 4, 1, 0) HELD_UP("") TIMES_OUT, "a:job", NULL,
+		"10 locked first os:lock behind third; 100 holder-out first os:lock behind second");
 	assert_int_equal(count_inversions(NAMES PRIORITIES(3, 2, 1, 0) HELD_UP(
 				 "20 #3 os:thread_wait thread=3 reason=0 object=0;") TIMES_OUT),
 			 0);
@@ -187,8 +191,7 @@ static void test_a_queues_depth_goes_by_time_and_is_unknown_across_a_loss(void *
 	(void)state;
 	assert_row(row_named(whole, "objects", "jobs"), "kind=queue", "sent=2", "send_failed=1",
 		   "send_timed_out=1", "received=1", "receive_failed=1", "max_depth=2",
-		   "max_depth_rel_ns=199", "full_ns=300", "mean_depth=1.40",
-		   "sketch=1222???.???");
+		   "max_depth_rel_ns=199", "full_ns=300", "mean_depth=1.40", "sketch=1222???.???");
 	assert_row(row_named(whole, "objects", "other"), "sent=1", "capacity=9", "mean_depth=1.00");
 	assert_row(row_named(part, "objects", "jobs"), "sent=0", "received=1", "full_ns=200",
 		   "mean_depth=1.67");
@@ -215,7 +218,8 @@ static void test_samples_in_step_with_the_scheduler_move_no_time(void **state)
 	assert_row(row_named(profile, "owners", "IDLE"), "ns=300");
 	assert_row(row_named(profile, "owners", "first"), "ns=199");
 	assert_row(row_named(profile, "functions", "[not sampled]"), "ns=900");
-	assert_row(json_object_object_get(profile, "utilisation"), "sampled_ns=1099", "idle=0.27298");
+	assert_row(json_object_object_get(profile, "utilisation"), "sampled_ns=1099",
+		   "idle=0.27298");
 }
 
 static size_t count_warnings(const char *event, unsigned int count)
@@ -246,9 +250,13 @@ static void test_objects_beyond_the_limits_get_a_warning(void **state)
 {
 	(void)state;
 	for (unsigned int beyond = 0; beyond <= 1; beyond++) {
-		assert_int_equal(count_warnings("os:send depth=1 queue", DSU_DEPTHS_MAX + beyond), beyond);
-		assert_int_equal(count_warnings("os:object_create object", DSU_OBJECTS_MAX + beyond), beyond);
-		assert_int_equal(count_warnings("os:irq_name name=x irq", DSU_OBJECTS_MAX + beyond), beyond);
+		assert_int_equal(count_warnings("os:send depth=1 queue", DSU_DEPTHS_MAX + beyond),
+				 beyond);
+		assert_int_equal(count_warnings("os:object_create object",
+						DSU_OBJECTS_MAX + beyond),
+				 beyond);
+		assert_int_equal(count_warnings("os:irq_name name=x irq", DSU_OBJECTS_MAX + beyond),
+				 beyond);
 	}
 }
 
@@ -269,7 +277,8 @@ int main(void)
 {
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_why_follows_a_semaphore_a_queue_and_a_notification),
-		cmocka_unit_test(test_a_span_that_waits_for_a_chain_is_followed_back_to_the_interrupt),
+		cmocka_unit_test(
+			test_a_span_that_waits_for_a_chain_is_followed_back_to_the_interrupt),
 		cmocka_unit_test(test_a_message_waits_behind_older_ones),
 		cmocka_unit_test(test_an_inversion_needs_a_ready_holder_and_a_less_urgent_runner),
 		cmocka_unit_test(test_an_interrupt_has_its_own_time_and_is_no_threads_load),

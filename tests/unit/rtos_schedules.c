@@ -11,7 +11,14 @@
 #define STEP_NS 10
 #define LOCK 64
 
-enum stage { SLEEPING, BEFORE, ASKING, BLOCKED, HOLDING, AFTER };
+enum stage {
+	SLEEPING,
+	BEFORE,
+	ASKING,
+	BLOCKED,
+	HOLDING,
+	AFTER
+};
 
 /* Task 0 is the idle one. A task's id is its number plus 1, and its number is its own priority. */
 static struct schedule {
@@ -201,12 +208,14 @@ static void test_times_latencies_and_inversions(void **state)
 			json_object *row = row_named(tables, "threads", name);
 
 			assert_int_equal(dsu_json_number_at(row, "running_ns"), task->running);
-			assert_float_equal(json_object_get_double(json_object_object_get(row, "load")),
-					   (double)task->running / (STEPS * STEP_NS), 1e-5);
+			assert_float_equal(
+				json_object_get_double(json_object_object_get(row, "load")),
+				(double)task->running / (STEPS * STEP_NS), 1e-5);
 			assert_int_equal(dsu_json_number_at(row, "wakeups"), task->wakeups);
 			assert_int_equal(dsu_json_number_at(row, "max_latency_ns"),
 					 task->max_latency);
-			assert_int_equal(dsu_json_number_at(row_named(profile, "owners", name), "ns"),
+			assert_int_equal(dsu_json_number_at(row_named(profile, "owners", name),
+							    "ns"),
 					 task->running);
 			assert_int_equal(inverted_time(tables, name), task->inverted);
 			assert_true(!s.inherits || !task->inverted);
@@ -248,17 +257,33 @@ static void test_paths_have_each_moment_of_inversion_and_no_other(void **state)
 static char *jumble(unsigned int seed)
 {
 	static const char *const kinds[] = {
-		"a:job__in", "a:job__out", "os:irq__in irq=?", "os:irq__out irq=?",
-		"os:context_switch prev=? next=?", "os:thread_ready thread=? reason=?",
-		"os:thread_wait thread=? reason=? object=?", "os:thread_start thread=?",
-		"os:thread_end thread=?", "os:thread_priority thread=? priority=? base=? order=?",
-		"os:lock__in lock=?", "os:lock__out lock=? result=?", "os:unlock lock=?",
-		"os:object_create object=? kind=? capacity=?", "os:object_create object=? kind=4 capacity=?",
-		"os:object_name object=? name=n?", "os:object_delete object=?",
-		"os:give object=? count=? result=0", "os:take object=? count=? result=0",
-		"os:send queue=? depth=? result=0", "os:receive queue=? depth=? result=0",
-		"os:notify thread=?", "os:notified result=0", "os:wake object=?", "os:woken object=?",
-		"os:sample pc=8 state=?", "dsu:lost count=1 duration_ns=1",
+		"a:job__in",
+		"a:job__out",
+		"os:irq__in irq=?",
+		"os:irq__out irq=?",
+		"os:context_switch prev=? next=?",
+		"os:thread_ready thread=? reason=?",
+		"os:thread_wait thread=? reason=? object=?",
+		"os:thread_start thread=?",
+		"os:thread_end thread=?",
+		"os:thread_priority thread=? priority=? base=? order=?",
+		"os:lock__in lock=?",
+		"os:lock__out lock=? result=?",
+		"os:unlock lock=?",
+		"os:object_create object=? kind=? capacity=?",
+		"os:object_create object=? kind=4 capacity=?",
+		"os:object_name object=? name=n?",
+		"os:object_delete object=?",
+		"os:give object=? count=? result=0",
+		"os:take object=? count=? result=0",
+		"os:send queue=? depth=? result=0",
+		"os:receive queue=? depth=? result=0",
+		"os:notify thread=?",
+		"os:notified result=0",
+		"os:wake object=?",
+		"os:woken object=?",
+		"os:sample pc=8 state=?",
+		"dsu:lost count=1 duration_ns=1",
 	};
 	size_t size;
 	char *text;
@@ -269,7 +294,8 @@ static char *jumble(unsigned int seed)
 	for (int i = 0; i < 400; i++) {
 		ts += rand_r(&seed) % 3 * 5;
 		fprintf(out, ";%d @node0/core%d #%d ", ts, rand_r(&seed) % 2, rand_r(&seed) % 3);
-		for (const char *at = kinds[rand_r(&seed) % (ARRAY_SIZE(kinds) - seed % 2)]; *at; at++)
+		for (const char *at = kinds[rand_r(&seed) % (ARRAY_SIZE(kinds) - seed % 2)]; *at;
+		     at++)
 			fputc(*at == '?' ? '0' + rand_r(&seed) % 3 : *at, out);
 	}
 	fclose(out);
