@@ -105,7 +105,8 @@ def test_check_and_why_name_all_three_threads_of_an_inversion(run, traced):
     assert [finding["kind"] for finding in report["findings"] if finding["kind"] != "incomplete"] == \
         ["nominal", "inversion"]
     text, = (finding["text"] for finding in report["findings"] if finding["kind"] == "inversion")
-    assert text.startswith("motor (priority 3) waited") and "logger (1)" in text and f"{took / 1e6:.4g} ms by radio" in text
+    assert text.startswith("motor (priority 3) waited") and "logger (1)" in text
+    assert f"{took / 1e6:.4g} ms by radio" in text
     assert table("locks", run).popitem()[1]["label"] == "bus"
 
 

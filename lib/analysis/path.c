@@ -135,7 +135,7 @@ static struct dsu_step step_for(const struct dsu_request_history *history,
 		step.what = "";
 	if (step.kind == DSU_STEP_LOCK || step.kind == DSU_STEP_CPU_WAIT)
 		step.rival = entry->rival;
-	if (step.kind == DSU_STEP_QUEUE && transit->is_of_object)
+	if (step.kind == DSU_STEP_QUEUE && transit && transit->is_of_object)
 		step.rival = thread;
 	if ((step.kind == DSU_STEP_TURN || step.rival == thread) && entry->span >= 0) {
 		step.rival = thread;

@@ -127,7 +127,9 @@ static struct dsu_object_history *object_of(struct dsu_request_history *history,
 	struct dsu_key key = { 0, (uintptr_t)object };
 	struct dsu_object_history *own = dsu_table_get(&history->rtos.objects, key);
 
-	if (object && !own) {
+	if (!object)
+		return NULL;
+	if (!own) {
 		own = calloc(1, sizeof(*own));
 		if (!own || !dsu_table_put(&history->rtos.objects, key, own)) {
 			free(own);
@@ -136,7 +138,7 @@ static struct dsu_object_history *object_of(struct dsu_request_history *history,
 		}
 		own->object = object;
 	}
-	if (own && own->serial != object->serial) {
+	if (own->serial != object->serial) {
 		own->serial = object->serial;
 		own->queued.count = own->first_queued = own->depth = 0;
 		own->is_lock = false;

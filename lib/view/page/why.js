@@ -46,7 +46,7 @@ function stepsOf(request) {
 function goToPart(part) {
 	const [longest] = stepsOf(shown)
 		.filter(step => step.kind === part.kind && (!part.name || step.name === part.name))
-		.filter(step => step.source === part.source && step.thread_name === part.thread_name && step.behind === part.behind)
+		.filter(step => ['source', 'thread_name', 'behind'].every(key => step[key] === part[key]))
 		.sort((a, b) => b.ns - a.ns);
 
 	if (!longest) return;
