@@ -115,6 +115,32 @@ static int64_t interrupt_began(const struct dsu_thread *thread)
 	return DSU_NOT_IN_INTERRUPT;
 }
 
+static void forget(struct dsu_request_history *history, struct dsu_object_history *object,
+		   int64_t ts)
+{
+	object->queued.count = object->first_queued = object->depth = 0;
+	object->taker = object->latest.thread = NULL;
+	set_tenant(history, &object->holders, NULL, ts);
+}
+
+static struct dsu_object_history **used_near(struct dsu_request_history *history,
+					     const struct dsu_source *source)
+{
+	return &history->rtos.used[history->model.threads.sources[source->index].scope];
+}
+
+/* A release, a message or a switch may be among what is missing. */
+static void take_gap(struct dsu_request_history *history, const struct dsu_event *note)
+{
+	struct dsu_object_history **used = used_near(history, note->source);
+
+	for (; *used; *used = (*used)->next_used) {
+		(*used)->is_listed = false;
+		forget(history, *used, note->ts);
+	}
+	set_tenant(history, &history->rtos.turns[note->source->index], NULL, note->ts);
+}
+
 /* This gives NULL if the event names no object, or there is no room for it. */
 static struct dsu_object_history *object_of(struct dsu_request_history *history,
 					    const struct dsu_event *event,
@@ -140,10 +166,13 @@ static struct dsu_object_history *object_of(struct dsu_request_history *history,
 	}
 	if (own->serial != object->serial) {
 		own->serial = object->serial;
-		own->queued.count = own->first_queued = own->depth = 0;
 		own->is_lock = false;
-		own->taker = NULL;
-		set_tenant(history, &own->holders, NULL, event->ts);
+		forget(history, own, event->ts);
+	}
+	if (!own->is_listed) {
+		own->is_listed = true;
+		own->next_used = *used_near(history, event->source);
+		*used_near(history, event->source) = own;
 	}
 	return own;
 }
@@ -448,12 +477,17 @@ static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 		       const struct dsu_meaning *meaning, bool selected)
 {
 	struct dsu_request_history *history = history_of(sink);
-	uint64_t role = BIT_ULL(meaning->role);
+	uint64_t role = BIT_ULL(meaning ? meaning->role : DSU_ROLE_NOTE);
 	const struct dsu_thread *thread;
 
 	(void)selected;
 	if (!dsu_source_is_on_card(event->source) && !(role & DSU_ROLE_RANGE(WAKE, WOKEN)))
 		return;
+	if (!meaning) {
+		if (dsu_may_hide(sink->model, event, sink->ops->roles))
+			take_gap(history, event);
+		return;
+	}
 	if (role & DSU_SCHEDULING_ROLES) {
 		take_thread(history, event, meaning);
 		return;
@@ -475,15 +509,17 @@ struct dsu_error *dsu_rtos_history_init(struct dsu_rtos_history *rtos, struct ds
 		.context_switch = on_switch,
 		.edge = on_edge,
 		.meaning = on_meaning,
-		.roles = DSU_ROLE_RANGE(PRIORITY, WAIT) | DSU_ROLE_RANGE(READY, WOKEN) |
-			 DSU_ROLE_RANGE(LOCK_REQUEST, UNLOCK) | DSU_ROLE_RANGE(GIVE, NOTIFIED),
+		.roles = DSU_ROLE_BIT(NOTE) | DSU_ROLE_RANGE(PRIORITY, WAIT) |
+			 DSU_ROLE_RANGE(READY, WOKEN) | DSU_ROLE_RANGE(LOCK_REQUEST, UNLOCK) |
+			 DSU_ROLE_RANGE(GIVE, NOTIFIED),
 		.needs_interrupts = true,
 		.keeps_threads = true,
 	};
+	size_t count = model->timeline->sources.count + 1;
 
-	*rtos = (struct dsu_rtos_history){ .turns = calloc(model->timeline->sources.count + 1,
-							   sizeof(*rtos->turns)) };
-	if (!rtos->turns)
+	*rtos = (struct dsu_rtos_history){ .turns = calloc(count, sizeof(*rtos->turns)),
+					   .used = calloc(count, sizeof(void *)) };
+	if (!rtos->turns || !rtos->used)
 		return dsu_no_memory();
 	dsu_model_subscribe(model, &rtos->sink, &ops);
 	return NULL;
@@ -491,7 +527,7 @@ struct dsu_error *dsu_rtos_history_init(struct dsu_rtos_history *rtos, struct ds
 
 void dsu_rtos_history_free(struct dsu_rtos_history *rtos)
 {
-	for (size_t i = 0; rtos->turns && i < rtos->sink.model->timeline->sources.count; i++)
+	for (size_t i = 0; rtos->sink.model && i < rtos->sink.model->timeline->sources.count; i++)
 		free(rtos->turns[i].items);
 	dsu_vector_for_each(own, &rtos->threads)
 		free(own->statuses.items);
@@ -506,4 +542,5 @@ void dsu_rtos_history_free(struct dsu_rtos_history *rtos)
 	dsu_table_free(&rtos->objects, true);
 	free(rtos->threads.items);
 	free(rtos->turns);
+	free(rtos->used);
 }

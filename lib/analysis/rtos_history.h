@@ -51,6 +51,9 @@ struct dsu_object_history {
 
 	/* The rest is private. */
 	bool is_lock;
+	/* It has been used since the latest gap in its cluster, and is on that one's list. */
+	bool is_listed;
+	struct dsu_object_history *next_used;
 	const struct dsu_thread *taker;
 	struct dsu_signal latest;
 	/* From the first on, these are still in the queue. Each ends with so many units put in. */
@@ -70,6 +73,7 @@ struct dsu_rtos_history {
 	DSU_VECTOR(struct dsu_rtos_thread) threads;
 	/* By source. */
 	dsu_tenures *turns;
+	struct dsu_object_history **used;
 	struct dsu_table objects;
 };
 

@@ -158,6 +158,19 @@ static void test_an_inversion_needs_a_ready_holder_and_a_less_urgent_runner(void
 			 0);
 }
 
+static void test_a_loss_ends_what_why_knows_of_a_holder(void **state)
+{
+	(void)state;
+	assert_slowest(
+		NAMES PRIORITIES(
+			3, 2, 1,
+			0) "2 #3 os:lock__in lock=64; 2 #3 os:lock__out lock=64 result=0;"
+			   "5 dsu:lost count=1 duration_ns=1; 10 #3 os:context_switch prev=3 next=1; 10 #1 a:job__in;"
+			   "10 #1 os:lock__in lock=64; 10 #1 os:thread_wait thread=1 reason=1 object=64;"
+			   "10 #1 os:context_switch prev=1 next=2;" TIMES_OUT,
+		"a:job", NULL, "110 blocked first object 0x40");
+}
+
 static void test_an_interrupt_has_its_own_time_and_is_no_threads_load(void **state)
 {
 	const char *text = NAMES
@@ -281,6 +294,7 @@ int main(void)
 			test_a_span_that_waits_for_a_chain_is_followed_back_to_the_interrupt),
 		cmocka_unit_test(test_a_message_waits_behind_older_ones),
 		cmocka_unit_test(test_an_inversion_needs_a_ready_holder_and_a_less_urgent_runner),
+		cmocka_unit_test(test_a_loss_ends_what_why_knows_of_a_holder),
 		cmocka_unit_test(test_an_interrupt_has_its_own_time_and_is_no_threads_load),
 		cmocka_unit_test(test_a_queues_depth_goes_by_time_and_is_unknown_across_a_loss),
 		cmocka_unit_test(test_samples_in_step_with_the_scheduler_move_no_time),
