@@ -8,7 +8,7 @@ import struct
 import pytest
 
 from support.bare import TARGETS, firmware
-from support.board import CORES, EXAMPLE, KIT, TESTS, TOOLCHAINS, board_firmware
+from support.board import CORES, EXAMPLE, KIT, TOOLCHAINS, board_firmware
 from support.counting import assert_unbroken
 from support.read import check, dsutrace, events, info
 from support.soft_records import THREAD, streams

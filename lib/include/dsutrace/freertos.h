@@ -267,20 +267,16 @@ extern "C++" {
 			dsu_hook_object_name(object, name); \
 	} while (0)
 
-#define DSU__PUT_IN(queue, change, result)                                                 \
-	do {                                                                               \
-		if (!DSU__IS_MUTEX(queue))                                                 \
-			dsu__report_put(queue, (queue)->uxItemSize != 0,                   \
-					(uint32_t)((queue)->uxMessagesWaiting + (change)), \
-					result);                                           \
+#define DSU__QUEUE_CALL(way, queue, left, result)                                                \
+	do {                                                                                     \
+		if (!DSU__IS_MUTEX(queue))                                                       \
+			dsu__report_call(way, queue, (queue)->uxItemSize != 0, (uint32_t)(left), \
+					 result);                                                \
 	} while (0)
-#define DSU__GET_FROM(queue, change, result)                                               \
-	do {                                                                               \
-		if (!DSU__IS_MUTEX(queue))                                                 \
-			dsu__report_get(queue, (queue)->uxItemSize != 0,                   \
-					(uint32_t)((queue)->uxMessagesWaiting - (change)), \
-					result);                                           \
-	} while (0)
+#define DSU__PUT_IN(queue, change, result) \
+	DSU__QUEUE_CALL(DSU__PUTS_IN, queue, (queue)->uxMessagesWaiting + (change), result)
+#define DSU__GET_FROM(queue, change, result) \
+	DSU__QUEUE_CALL(DSU__TAKES_OUT, queue, (queue)->uxMessagesWaiting - (change), result)
 
 /* The kernel is about to wake this list's first task. Of a locked queue, that is not known yet. */
 #define DSU__WAKE_FIRST(queue, list, lock)                                                \
@@ -366,10 +362,10 @@ extern "C++" {
 	DSU__IN_HANDLER(DSU__GET_FROM(queue, 0, DSU_OS_FAILED))
 
 /* Only version 11 tells of a reset. */
-#define traceENTER_xQueueGenericReset(queue, is_new)                                             \
-	do {                                                                                     \
-		if (!(is_new) && (queue) && (queue)->uxMessagesWaiting && !DSU__IS_MUTEX(queue)) \
-			dsu__report_get(queue, (queue)->uxItemSize != 0, 0, DSU_OS_OK);          \
+#define traceENTER_xQueueGenericReset(queue, is_new)                          \
+	do {                                                                  \
+		if (!(is_new) && (queue) && (queue)->uxMessagesWaiting)       \
+			DSU__QUEUE_CALL(DSU__TAKES_OUT, queue, 0, DSU_OS_OK); \
 	} while (0)
 
 #define traceBLOCKING_ON_QUEUE_SEND(queue) dsu__task_waits(DSU__RUNNING(), DSU_WAIT_SEND, queue)
@@ -393,29 +389,30 @@ extern "C++" {
 	dsu_hook_object_create(stream, DSU_OBJECT_STREAM, (uint32_t)((stream)->xLength - 1))
 #define traceSTREAM_BUFFER_DELETE(stream) dsu_hook_object_delete(stream)
 
-#define DSU__STREAM_CALL(report, result) \
-	DSU__MASKED(report(pxStreamBuffer, 1, (uint32_t)prvBytesInBuffer(pxStreamBuffer), result))
+#define DSU__STREAM_CALL(way, result)                        \
+	DSU__MASKED(dsu__report_call(way, pxStreamBuffer, 1, \
+				     (uint32_t)prvBytesInBuffer(pxStreamBuffer), result))
 #define DSU__END_STREAM_SEND() \
 	dsu__free_slot(dsu__task_notes.streaming, DSU__TASK(xTaskGetCurrentTaskHandle()))
 
-#define traceSTREAM_BUFFER_SEND(stream, size)                 \
-	do {                                                  \
-		DSU__END_STREAM_SEND();                       \
-		DSU__STREAM_CALL(dsu__report_put, DSU_OS_OK); \
+#define traceSTREAM_BUFFER_SEND(stream, size)              \
+	do {                                               \
+		DSU__END_STREAM_SEND();                    \
+		DSU__STREAM_CALL(DSU__PUTS_IN, DSU_OS_OK); \
 	} while (0)
 #define traceSTREAM_BUFFER_SEND_FAILED(stream)                                                 \
 	do {                                                                                   \
 		uint32_t dsu__how = DSU__END_STREAM_SEND() ? DSU_OS_TIMED_OUT : DSU_OS_FAILED; \
                                                                                                \
-		DSU__STREAM_CALL(dsu__report_put, dsu__how);                                   \
+		DSU__STREAM_CALL(DSU__PUTS_IN, dsu__how);                                      \
 	} while (0)
-#define traceSTREAM_BUFFER_RECEIVE(stream, size) DSU__STREAM_CALL(dsu__report_get, DSU_OS_OK)
+#define traceSTREAM_BUFFER_RECEIVE(stream, size) DSU__STREAM_CALL(DSU__TAKES_OUT, DSU_OS_OK)
 #define traceSTREAM_BUFFER_RECEIVE_FAILED(stream) \
-	DSU__STREAM_CALL(dsu__report_get, xTicksToWait ? DSU_OS_TIMED_OUT : DSU_OS_FAILED)
+	DSU__STREAM_CALL(DSU__TAKES_OUT, xTicksToWait ? DSU_OS_TIMED_OUT : DSU_OS_FAILED)
 #define traceSTREAM_BUFFER_SEND_FROM_ISR(stream, size) \
-	DSU__IN_HANDLER(DSU__STREAM_CALL(dsu__report_put, (size) ? DSU_OS_OK : DSU_OS_FAILED))
+	DSU__IN_HANDLER(DSU__STREAM_CALL(DSU__PUTS_IN, (size) ? DSU_OS_OK : DSU_OS_FAILED))
 #define traceSTREAM_BUFFER_RECEIVE_FROM_ISR(stream, size) \
-	DSU__IN_HANDLER(DSU__STREAM_CALL(dsu__report_get, (size) ? DSU_OS_OK : DSU_OS_FAILED))
+	DSU__IN_HANDLER(DSU__STREAM_CALL(DSU__TAKES_OUT, (size) ? DSU_OS_OK : DSU_OS_FAILED))
 #define traceSTREAM_BUFFER_RESET(stream) traceSTREAM_BUFFER_RECEIVE(stream, 0)
 #define traceSTREAM_BUFFER_RESET_FROM_ISR(stream) DSU__IN_HANDLER(traceSTREAM_BUFFER_RESET(stream))
 

@@ -106,19 +106,20 @@ DSU__RTOS_CALL void dsu__switch_task(uint32_t dsu__task)
 		dsu_hook_context_switch(dsu__before, dsu__task);
 }
 
-DSU__RTOS_CALL void dsu__report_put(const volatile void *dsu__object, int dsu__has_items,
-				    uint32_t dsu__left, uint32_t dsu__result)
-{
-	if (dsu__has_items)
-		dsu_hook_send(dsu__object, dsu__left, dsu__result);
-	else
-		dsu_hook_give(dsu__object, dsu__left, dsu__result);
-}
+enum {
+	DSU__TAKES_OUT,
+	DSU__PUTS_IN
+};
 
-DSU__RTOS_CALL void dsu__report_get(const volatile void *dsu__object, int dsu__has_items,
-				    uint32_t dsu__left, uint32_t dsu__result)
+/* A queue whose items have no size is a semaphore. */
+DSU__RTOS_CALL void dsu__report_call(int dsu__way, const volatile void *dsu__object,
+				     int dsu__has_items, uint32_t dsu__left, uint32_t dsu__result)
 {
-	if (dsu__has_items)
+	if (dsu__way == DSU__PUTS_IN && dsu__has_items)
+		dsu_hook_send(dsu__object, dsu__left, dsu__result);
+	else if (dsu__way == DSU__PUTS_IN)
+		dsu_hook_give(dsu__object, dsu__left, dsu__result);
+	else if (dsu__has_items)
 		dsu_hook_receive(dsu__object, dsu__left, dsu__result);
 	else
 		dsu_hook_take(dsu__object, dsu__left, dsu__result);

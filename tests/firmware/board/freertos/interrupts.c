@@ -112,18 +112,22 @@ void interrupt(step handler)
 /* Version 11 reports the exit here, whether or not the handler has reported its entry. */
 void yield_from_isr(struct task *next)
 {
-	if (VERSION >= 110 && next)
+	if (!next) {
+		if (VERSION >= 110)
+			traceISR_EXIT();
+		return;
+	}
+	if (VERSION >= 110)
 		traceISR_EXIT_TO_SCHEDULER();
-	else if (VERSION >= 110)
-		traceISR_EXIT();
-	if (next)
-		SWITCH_FROM_ISR(next);
+	SWITCH_FROM_ISR(next);
 }
 
 static void serve_core_0(void)
 {
-	while (DSU_PORT_CORE() != 1)
-		board_wait_for_interrupt();
+	if (DSU_PORT_CORE() != 1) {
+		for (;;)
+			board_wait_for_interrupt();
+	}
 	start_interrupts();
 	for (;;) {
 		while (!core_1_function)
