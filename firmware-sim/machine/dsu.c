@@ -299,20 +299,19 @@ void sim_dsu_report_end(const struct sim_core *core, uint32_t thread, uint64_t t
 	take_room(core, &record);
 }
 
-static bool is_about_a_name(const struct dsu_content *record)
+static void hold_note(void *core, const struct dsu_content *note)
 {
-	return (record->id == DSU_ID_THREAD_NAME || record->id == DSU_ID_THREAD_END) &&
-	       record->size >= sizeof(uint32_t);
+	hold(core, note);
 }
 
-/* The hook's event comes next. If that is going to be lost, this record goes past the FIFO. */
-static void keep_name(const struct sim_core *core, const struct dsu_content *record)
+/* The hook's event comes next. If that is going to be lost, a note goes past the FIFO. */
+static void keep(struct sim_core *core, const struct dsu_statement *statement)
 {
 	struct sim_dsu_cluster *unit = unit_of(core->cluster);
 
-	if (sim_names_take(&unit->names, core, record) && core->cluster->card->dsu.accepting &&
+	if (sim_names_take(&unit->names, core, statement) && core->cluster->card->dsu.accepting &&
 	    unit->full && sim_stream_backlog(&unit->stream) < SIM_BACKLOG_MAX)
-		hold(core, record);
+		dsu_statement_tell(statement, hold_note, core);
 }
 
 /* Thread 0 is another thread on each core. */
@@ -327,6 +326,7 @@ bool sim_dsu_store(struct sim_core *core, int32_t port, unsigned int width, uint
 	struct sim_dsu_cluster *unit = unit_of(core->cluster);
 	struct sim_dsu_core *state = &unit->cores[core->number];
 	struct dsu_content record = { value >> DSU_RECORD_ID_SHIFT, 0, "" };
+	struct dsu_statement statement;
 	bool whole = true;
 
 	switch (port) {
@@ -356,9 +356,10 @@ bool sim_dsu_store(struct sim_core *core, int32_t port, unsigned int width, uint
 		sim_staging_add(state->stack, value, width);
 		whole = sim_staging_end(state->stack, &record);
 	}
-	if (unlikely(is_about_a_name(&record))) {
+	if (unlikely(record.id >= DSU_ID_CONTROL) &&
+	    dsu_statement_read(NULL, &record, &statement)) {
 		if (whole)
-			keep_name(core, &record);
+			keep(core, &statement);
 		return true;
 	}
 	if (whole)

@@ -2,87 +2,180 @@
 #include "machine/names.h"
 
 #include <dsutrace/tracepoint/window.h>
-#include "catalog/catalog.h"
 #include "machine/alloc.h"
 #include "machine/card.h"
 
-#define NAMES_MAX 4096
+#define KEPT_MAX 4096
+#define IS_WIRES(name) (DSU__RECORD_##name >> DSU_RECORD_ID_SHIFT == DSU_ID_##name)
 
-_Static_assert(DSU__RECORD_THREAD_NAME >> DSU_RECORD_ID_SHIFT == DSU_ID_THREAD_NAME &&
-		       DSU__RECORD_THREAD_END >> DSU_RECORD_ID_SHIFT == DSU_ID_THREAD_END,
+_Static_assert(IS_WIRES(THREAD_NAME) && IS_WIRES(THREAD_END) && IS_WIRES(THREAD_PRIORITY) &&
+		       IS_WIRES(OBJECT_CREATE) && IS_WIRES(OBJECT_NAME) &&
+		       IS_WIRES(OBJECT_DELETE) && IS_WIRES(IRQ_NAME),
 	       "firmware uses the ids of the wire");
 
-struct name {
-	uint32_t size;
-	uint8_t payload[];
+struct kept {
+	bool has_values;
+	uint32_t values[3];
+	char *name;
 };
 
-static void find_site(struct sim_names *names, const struct sim_cluster *cluster)
+struct destination {
+	const struct sim_cluster *cluster;
+	unsigned int core;
+};
+
+static void find_sites(struct sim_names *names, const struct sim_cluster *cluster)
 {
 	const struct sim_catalog *stored =
 		sim_catalog_find(cluster->card, cluster->status.generation);
-	const struct dsu_tracepoint *tp = NULL;
 	struct dsu_catalog *catalog = NULL;
+	struct dsu_hooks hooks;
 
 	names->has_looked = true;
 	if (stored)
 		dsu_error_free(
 			dsu_catalog_parse(stored->bytes, stored->size, "the card", &catalog));
-	if (catalog)
-		tp = dsu_catalog_find_name(catalog, DSU_THREAD_NAME);
-	if (tp && tp->site_count) {
-		names->site.address = tp->sites->address;
-		names->site.on = tp->sites->on;
+	dsu_hooks_bind(&hooks, catalog);
+	for (unsigned int i = 0; i < DSU_HOOKS_REPEATED; i++) {
+		const struct dsu_tracepoint *tp = hooks.tracepoints[i];
+
+		if (tp && tp->site_count) {
+			names->sites[i].address = tp->sites->address;
+			names->sites[i].on = tp->sites->on;
+		}
 	}
 	dsu_catalog_free(catalog);
 }
 
-static bool is_on(const struct sim_names *names, const struct sim_cluster *cluster)
+/* Gives a bit for each. */
+static unsigned int hooks_on(const struct sim_names *names, const struct sim_cluster *cluster)
 {
-	const uint8_t *byte = sim_cluster_memory(cluster, names->site.address, 1);
+	unsigned int on = 0;
 
-	return byte && *byte == names->site.on;
+	for (unsigned int i = 0; i < DSU_HOOKS_REPEATED; i++) {
+		const uint8_t *byte = sim_cluster_memory(cluster, names->sites[i].address, 1);
+
+		on |= (unsigned int)(byte && *byte == names->sites[i].on) << i;
+	}
+	return on;
+}
+
+bool sim_names_has_site(const struct sim_names *names, uint64_t address)
+{
+	for (unsigned int i = 0; i < DSU_HOOKS_REPEATED; i++) {
+		if (names->sites[i].address == address)
+			return true;
+	}
+	return false;
+}
+
+static void forget(struct dsu_table *table, struct dsu_key key)
+{
+	struct kept *kept = dsu_table_get(table, key);
+
+	if (!kept)
+		return;
+	dsu_table_remove(table, key);
+	free(kept->name);
+	free(kept);
+}
+
+static void keep(struct sim_names *names, struct dsu_key key, const struct dsu_statement *statement)
+{
+	enum dsu_kept_table which = dsu_table_of(statement->subject);
+	struct kept *kept = dsu_table_get(&names->tables[which], key);
+
+	if (!kept && names->tables[which].count == KEPT_MAX) {
+		names->was_full[which] = true;
+		return;
+	}
+	if (!kept) {
+		kept = sim_must(calloc(1, sizeof(*kept)));
+		sim_must(dsu_table_put(&names->tables[which], key, kept) ? kept : NULL);
+	}
+	if (statement->name) {
+		free(kept->name);
+		kept->name = sim_must(strdup(statement->name));
+	}
+	if (statement->has_values) {
+		kept->has_values = true;
+		memcpy(kept->values, statement->values, sizeof(kept->values));
+	}
 }
 
 bool sim_names_take(struct sim_names *names, const struct sim_core *core,
-		    const struct dsu_content *record)
+		    const struct dsu_statement *statement)
 {
-	uint32_t thread = dsu_load32(record->payload);
-	/* Thread 0 is another thread on each core. */
-	struct dsu_key key = { thread ? DSU_CORE_NONE : core->number, thread };
-	struct name *name;
+	enum dsu_subject subject = statement->subject;
+	struct dsu_key key = dsu_subject_key(subject, statement->id, core->number);
 
 	if (!names->has_looked)
-		find_site(names, core->cluster);
-	free(dsu_table_get(&names->by_thread, key));
-	dsu_table_remove(&names->by_thread, key);
-	if (record->id == DSU_ID_THREAD_NAME && names->by_thread.count < NAMES_MAX) {
-		name = sim_must(malloc(sizeof(*name) + record->size));
-		name->size = record->size;
-		memcpy(name->payload, record->payload, record->size);
-		sim_must(dsu_table_put(&names->by_thread, key, name) ? name : NULL);
-	}
-	return is_on(names, core->cluster);
+		find_sites(names, core->cluster);
+	if (statement->begins || statement->ends)
+		forget(&names->tables[dsu_table_of(subject)], key);
+	if (!statement->ends)
+		keep(names, key, statement);
+	return hooks_on(names, core->cluster) &
+	       ((statement->has_values ? 0 : DSU_NAME_HOOK(subject)) |
+		(statement->name ? 0 : DSU_VALUES_HOOK(subject)));
+}
+
+static void put_note(void *context, const struct dsu_content *note)
+{
+	const struct destination *to = context;
+
+	sim_dsu_put_now(to->cluster->card, to->cluster->number, to->core, 0, note);
+}
+
+static void repeat(const struct dsu_table_slot *slot, unsigned int on,
+		   const struct sim_cluster *cluster)
+{
+	const struct kept *kept = slot->value;
+	enum dsu_subject subject = dsu_key_subject(slot->key);
+	struct dsu_statement statement = {
+		.subject = subject,
+		.id = slot->key.low,
+		.has_values = kept->has_values && on & DSU_VALUES_HOOK(subject),
+		.name = on & DSU_NAME_HOOK(subject) ? kept->name : NULL,
+	};
+
+	memcpy(statement.values, kept->values, sizeof(kept->values));
+	dsu_statement_tell(&statement, put_note,
+			   &(struct destination){ cluster, dsu_key_core(slot->key) });
 }
 
 void sim_names_repeat(const struct sim_names *names, const struct sim_cluster *cluster)
 {
-	const struct dsu_table *table = &names->by_thread;
+	unsigned int on;
 
-	if (cluster->status.state != DSU_CLUSTER_RUNNING || !is_on(names, cluster))
+	if (cluster->status.state != DSU_CLUSTER_RUNNING)
 		return;
-	for (size_t i = 0; i < table->capacity; i++) {
-		const struct name *name = table->slots[i].value;
+	on = hooks_on(names, cluster);
+	for (enum dsu_kept_table which = 0; which < DSU_KEPT_TABLES; which++) {
+		const struct dsu_table *table = &names->tables[which];
 
-		if (name)
-			sim_dsu_put_now(cluster->card, cluster->number, table->slots[i].key.high, 0,
-					&(struct dsu_content){ DSU_ID_THREAD_NAME, name->size,
-							       name->payload });
+		if (names->was_full[which] && dsu_table_is_wanted(which, on))
+			put_note(&(struct destination){ cluster, DSU_CORE_NONE },
+				 &dsu_table_full_notes[which]);
+		for (size_t i = 0; i < table->capacity; i++) {
+			if (table->slots[i].value)
+				repeat(&table->slots[i], on, cluster);
+		}
 	}
 }
 
 void sim_names_clear(struct sim_names *names)
 {
-	dsu_table_free(&names->by_thread, true);
+	for (enum dsu_kept_table which = 0; which < DSU_KEPT_TABLES; which++) {
+		struct dsu_table *table = &names->tables[which];
+
+		for (size_t i = 0; i < table->capacity; i++) {
+			const struct kept *kept = table->slots[i].value;
+
+			if (kept)
+				free(kept->name);
+		}
+		dsu_table_free(table, true);
+	}
 	*names = (struct sim_names){ 0 };
 }

@@ -1,27 +1,31 @@
 /* SPDX-License-Identifier: MIT */
-/* The DSU keeps the names of a cluster's threads, and repeats them for a host that may lack them. */
+/*
+ * The DSU keeps what a cluster has said of its threads, objects and interrupts, and repeats that for a
+ * host that may lack it.
+ */
 #ifndef DSU_SIM_NAMES_H
 #define DSU_SIM_NAMES_H
 
-#include "base/packer.h"
-#include "base/table.h"
+#include "catalog/statements.h"
 #include "machine/cluster.h"
 
-/* All zeroes is a cluster that has named no thread. */
+/* All zeroes is a cluster that has said nothing. */
 struct sim_names {
-	struct dsu_table by_thread;
-	/* This is a site of os:thread_name. It is looked up when the first name is given. */
+	struct dsu_table tables[DSU_KEPT_TABLES];
+	bool was_full[DSU_KEPT_TABLES];
+	/* These are a site of each hook. They are looked up at the first statement. */
 	bool has_looked;
 	struct {
 		uint64_t address;
 		uint8_t on;
-	} site;
+	} sites[DSU_HOOKS_REPEATED];
 };
 
-/* Take a DSU_ID_THREAD_NAME or a DSU_ID_THREAD_END. Gives whether os:thread_name is on. */
+/* Keep what @statement says. Gives whether a hook is on whose events depend on it. */
 bool sim_names_take(struct sim_names *names, const struct sim_core *core,
-		    const struct dsu_content *record);
-/* Put every name in the cluster's stream, if it is running and os:thread_name is on. */
+		    const struct dsu_statement *statement);
+bool sim_names_has_site(const struct sim_names *names, uint64_t address);
+/* If the cluster is running, put in its stream all that the hooks which are on have said. */
 void sim_names_repeat(const struct sim_names *names, const struct sim_cluster *cluster);
 void sim_names_clear(struct sim_names *names);
 

@@ -29,7 +29,7 @@ static void apply_switches(struct sim_cluster *cluster, const struct dsu_site_ch
 		if (*byte == value)
 			continue;
 		*byte = value;
-		concerns_names |= change->address == names->site.address;
+		concerns_names |= sim_names_has_site(names, change->address);
 		sim_cluster_forget_code(cluster, change->address, 1);
 		if (change->id == noted.id || cluster->status.state != DSU_CLUSTER_RUNNING)
 			continue;

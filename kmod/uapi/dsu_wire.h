@@ -68,6 +68,9 @@ enum dsu_control_id {
 	DSU_ID_OBJECT_DELETE, /* __u64: an object that has been deleted by now */
 	DSU_ID_IRQ_NAME, /* __u32: an interrupt; then its name, with a NUL */
 	DSU_ID_TABLE_FULL, /* "threads" or "objects", with a NUL: some of them could not be kept */
+	/* These two go only from a core to its DSU, which makes a DSU_ID_OBJECT of them. */
+	DSU_ID_OBJECT_CREATE, /* __u32: an object, its kind and its capacity */
+	DSU_ID_OBJECT_NAME, /* __u32: an object; then its name, with a NUL */
 };
 
 /* The test pattern begins with 0, and each word is the one before it plus this. */

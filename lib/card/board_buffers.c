@@ -131,7 +131,7 @@ void dsu_memory_drain(struct dsu_board *board)
 	dsu_for_each_cluster(cluster, board) drain_cluster(cluster);
 }
 
-/* Gives a copy of the table with *@each slots a core, or NULL if the memory has none. */
+/* Gives a copy of both tables, with *@each slots a core, or NULL if the memory has none. */
 static struct dsu__soft_name *copy_names(const struct dsu_board_cluster *cluster, uint32_t *each)
 {
 	const struct dsu__soft_core *shared = dsu_cluster_core(cluster, 0);
@@ -147,43 +147,42 @@ static struct dsu__soft_name *copy_names(const struct dsu_board_cluster *cluster
 		return NULL;
 	copy = calloc(1, size);
 	cluster->board->out_of_memory |= !copy;
-	for (size_t i = 0; copy && i < size / sizeof(*copy); i++) {
-		dsu_window_read(&copy[i], window->bytes + at + i * sizeof(*copy), sizeof(*copy));
-		if (!copy[i].thread && !copy[i].text[0])
-			i = roundup(i + 1, *each) - 1;
-	}
+	if (copy)
+		dsu_window_read(copy, window->bytes + at, size);
 	return copy;
 }
 
 /*
  * The table is newer than the moment from which the trace is whole. So the events up to its reading
- * are taken first: of each thread that they do not mention, it says what held at that moment too.
+ * are taken first: of all that they do not mention, it says what held at that moment too.
  */
 static void take_names(struct dsu_board_cluster *cluster)
 {
 	struct dsu_board_moment since = cluster->names.since;
 	__autofree struct dsu__soft_name *slots = NULL;
-	bool has_overflowed;
+	struct dsu_board_tables tables = { 0 };
 	uint32_t each;
 
 	cluster->names.doubt = DSU_NAMES_TOLD;
-	if (!cluster->names.name_tracepoint ||
-	    !dsu_memory_is_enabled(cluster, cluster->names.name_tracepoint))
+	for (unsigned int i = 0; i < DSU_HOOKS_REPEATED; i++) {
+		const struct dsu_tracepoint *tp = cluster->names.hooks.tracepoints[i];
+
+		tables.hooks_on |= (unsigned int)(tp && dsu_memory_is_enabled(cluster, tp)) << i;
+	}
+	if (!tables.hooks_on)
 		return;
 	slots = copy_names(cluster, &each);
-	has_overflowed = dsu_window_get(&dsu_cluster_core(cluster, 0)->board.names_overflowed);
-	if (has_overflowed && !cluster->was_awaited)
-		dsu_board_remark(cluster->board,
-				 "its table of names was full, so a thread may have none; raise "
-				 "DSU_PORT_THREAD_NAMES, or give the soft DSU more memory");
-	if (!slots)
-		return;
+	dsu_window_read(tables.lost, dsu_cluster_core(cluster, 0)->board.names_lost,
+			sizeof(tables.lost));
 	drain_cluster(cluster);
 	if (dsu_memory_has_restarted(cluster))
 		return;
+	dsu_board_names_announce_full(cluster, &tables, since);
+	if (!slots)
+		return;
 	for (uint32_t i = 0; i < each * cluster->info.cores; i++)
-		dsu_board_names_take(cluster, &slots[i], i / each, since);
-	dsu_board_names_end_others(cluster, since, !has_overflowed);
+		dsu_board_names_take(cluster, &slots[i], &tables, since);
+	dsu_board_names_end_others(cluster, &tables, since);
 }
 
 /* What a recorder has had is still there, and a post-mortem wants it too. */

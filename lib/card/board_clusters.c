@@ -103,14 +103,6 @@ static const struct dsu_tracepoint *find_hook(const struct dsu_catalog *catalog,
 	return fits ? tp : NULL;
 }
 
-static const struct dsu_tracepoint *find_thread_hook(const struct dsu_catalog *catalog,
-						     const char *name, unsigned int fields)
-{
-	const struct dsu_tracepoint *tp = dsu_catalog_find_name(catalog, name);
-
-	return dsu_is_thread_hook(tp, fields) ? tp : NULL;
-}
-
 static struct dsu_error *bind_image(struct dsu_board_cluster *cluster)
 {
 	const struct dsu_catalog *catalog = dsu_cluster_catalog(cluster);
@@ -123,8 +115,7 @@ static struct dsu_error *bind_image(struct dsu_board_cluster *cluster)
 	cluster->bias = dsu_load64(cluster->info.origin) - catalog->kit.origin;
 	cluster->switch_tracepoint = find_hook(catalog, "os:context_switch", 1, sizeof(uint32_t));
 	cluster->sample_tracepoint = find_hook(catalog, DSU_SOFT_SAMPLE, 0, sizeof(uint64_t));
-	cluster->names.name_tracepoint = find_thread_hook(catalog, DSU_THREAD_NAME, 2);
-	cluster->names.end_tracepoint = find_thread_hook(catalog, DSU_THREAD_END, 1);
+	dsu_hooks_bind(&cluster->names.hooks, catalog);
 	cluster->flags = calloc(catalog->tracepoints.count + 1, 1);
 	cluster->is_present = cluster->flags != NULL;
 	return cluster->flags ? NULL : dsu_no_memory();

@@ -9,6 +9,7 @@
 #include "card/board.h"
 #include "card/doorbell.h"
 #include "catalog/image.h"
+#include "catalog/statements.h"
 
 struct dsu_board;
 struct dsu_board_cluster;
@@ -117,12 +118,23 @@ enum dsu_names_doubt {
 };
 
 struct dsu_board_names {
-	const struct dsu_tracepoint *name_tracepoint, *end_tracepoint;
-	/* This is what the trace has said of each thread. */
+	struct dsu_hooks hooks;
+	/* This is what the trace has said of each thread, object and interrupt. */
 	struct dsu_table known;
 	enum dsu_names_doubt doubt;
 	/* No event about a name is missing after this. */
 	struct dsu_board_moment since;
+	/* Events have been lost, or a hook has been switched on, since the recorder's first event. */
+	bool has_missed_events;
+	uint32_t told_lost[DSU_KEPT_TABLES];
+};
+
+/* This is what holds for all slots of the firmware's tables. */
+struct dsu_board_tables {
+	/* It has a bit for each enum dsu_hook. */
+	unsigned int hooks_on;
+	/* Each has DSU__LOST_UNNAMED and DSU__LOST_NAMED, and is 0 if the table has never been full. */
+	uint32_t lost[DSU_KEPT_TABLES];
 };
 
 /* A place on the card for one firmware at a time. */
@@ -298,15 +310,23 @@ static inline size_t dsu_soft_record_words(uint32_t tag)
 void dsu_board_names_reset(struct dsu_board_cluster *cluster);
 /* Events before the stream's present time are missing. */
 void dsu_board_names_doubt(const struct dsu_board_stream *stream, enum dsu_names_doubt doubt);
-/* The stream's latest event names @thread or, with an empty @name, ends it. */
-void dsu_board_names_learn(const struct dsu_board_stream *stream, uint32_t thread,
-			   const char *name);
-/* Take a slot of the firmware's table, unless the trace has a later event about its thread. */
+void dsu_board_names_switched_on(struct dsu_board_cluster *cluster,
+				 const struct dsu_tracepoint *tp);
+/* This is the stream's latest event, which may be a hook's. */
+void dsu_board_names_learn(const struct dsu_board_stream *stream, const struct dsu_content *event);
+/* Take what a slot of the firmware's tables says, unless the trace has a later event about that. */
 void dsu_board_names_take(struct dsu_board_cluster *cluster, const struct dsu__soft_name *slot,
-			  unsigned int core, struct dsu_board_moment when);
-/* After all slots, end the threads that had none. If the table has overflowed, some never had. */
-void dsu_board_names_end_others(struct dsu_board_cluster *cluster, struct dsu_board_moment when,
-				bool is_complete);
+			  const struct dsu_board_tables *tables, struct dsu_board_moment when);
+/* After all slots, end the threads and the objects that had none. */
+void dsu_board_names_end_others(struct dsu_board_cluster *cluster,
+				const struct dsu_board_tables *tables,
+				struct dsu_board_moment when);
+void dsu_board_names_announce_full(struct dsu_board_cluster *cluster,
+				   const struct dsu_board_tables *tables,
+				   struct dsu_board_moment when);
+void dsu_board_names_take_repeat(struct dsu_board_cluster *cluster,
+				 const struct dsu__soft_repeat *repeat,
+				 struct dsu_board_moment when);
 
 /* board_switch.c */
 int dsu_board_read_flags(struct dsu_board *board, const struct dsu_command *command);

@@ -104,8 +104,11 @@ static uint64_t advance(struct dsu_board_stream *stream)
 
 static void put(struct dsu_board_stream *stream, uint32_t id, uint32_t size, const void *payload)
 {
-	dsu_packer_put(&stream->packer, advance(stream), stream->core, stream->thread,
-		       &(struct dsu_content){ id, size, payload });
+	struct dsu_content record = { id, size, payload };
+
+	if (unlikely(dsu_may_be_hook(&stream->cluster->names.hooks, id)))
+		dsu_board_names_learn(stream, &record);
+	dsu_packer_put(&stream->packer, advance(stream), stream->core, stream->thread, &record);
 }
 
 static struct dsu_board_stream *own_stream(struct dsu_board_cluster *cluster)
@@ -294,15 +297,11 @@ static void put_event(struct dsu_board_stream *stream, const struct dsu_tracepoi
 
 	if (unlikely(stream->cluster->names.doubt == DSU_NAMES_AWAIT_EVENT))
 		dsu_board_names_doubt(stream, DSU_NAMES_DUE);
-	if (unlikely(tp == stream->cluster->names.end_tracepoint))
-		dsu_board_names_learn(stream, *payload, "");
 	if (tp->size >= 0 && !is_sample) {
 		put(stream, tp->id, tp->size, payload);
 		return;
 	}
 	size = unpack_fields(fields, tp, (const uint8_t *)payload);
-	if (tp == stream->cluster->names.name_tracepoint)
-		dsu_board_names_learn(stream, *payload, (const char *)fields + sizeof(*payload));
 	/* A profile looks the address up in the ELF file. */
 	if (is_sample)
 		memcpy(fields, &(uint64_t){ dsu_load64(payload) - stream->cluster->bias },
@@ -321,8 +320,9 @@ static void take_repeat(struct dsu_board_stream *stream, const struct dsu__soft_
 {
 	step_to(stream, repeat->counter);
 	if (!unseen)
-		dsu_board_names_take(stream->cluster, &repeat->slot, repeat->core,
-				     (struct dsu_board_moment){ stream->epoch, stream->time });
+		dsu_board_names_take_repeat(stream->cluster, repeat,
+					    (struct dsu_board_moment){ stream->epoch,
+								       stream->time });
 }
 
 static void take_event(struct dsu_board_stream *stream, const uint32_t *record, bool unseen)

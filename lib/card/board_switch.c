@@ -14,8 +14,8 @@ void dsu_cluster_note_flag(struct dsu_board_cluster *cluster, const struct dsu_t
 	if (*state != now && host_ns >= 0 && cluster->board->is_tracing &&
 	    !cluster->board->finished)
 		dsu_board_take_switch(cluster, tp->id, enabled, host_ns);
-	if (*state != now && enabled && tp == cluster->names.name_tracepoint)
-		cluster->names.doubt = DSU_NAMES_AWAIT_EVENT;
+	if (*state != now && enabled)
+		dsu_board_names_switched_on(cluster, tp);
 	*state = now;
 }
 

@@ -12,9 +12,6 @@
 #define DSU_FIELDS_MAX 10
 #define DSU_NAME_MAX 255
 #define DSU_SOFT_SAMPLE "os:sample"
-#define DSU_THREAD_START "os:thread_start"
-#define DSU_THREAD_NAME "os:thread_name"
-#define DSU_THREAD_END "os:thread_end"
 #define DSU_IDENTIFIER "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 /* One name of an enumeration. A negative value is sign-extended. */
@@ -134,13 +131,6 @@ static inline const struct dsu_tracepoint *dsu_catalog_find(const struct dsu_cat
 /* Gives NULL if there is none of that name. */
 const struct dsu_tracepoint *dsu_catalog_find_name(const struct dsu_catalog *catalog,
 						   const char *name);
-
-/* Whether @tp, which may be NULL, has a thread's id and, with two @fields, a string after it. */
-static inline bool dsu_is_thread_hook(const struct dsu_tracepoint *tp, unsigned int fields)
-{
-	return tp && tp->field_count == fields && tp->fields[0].size == sizeof(uint32_t) &&
-	       (fields == 1 || tp->fields[1].format == DSU_FORMAT_STRING);
-}
 
 /* Gives the bytes that @field takes in a payload at @at, or more than @left if it does not fit. */
 static inline size_t dsu_field_extent(const struct dsu_field *field, const uint8_t *at, size_t left)

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A flight recorder drops the events that named the threads. So it follows the names through all
- * blocks, and repeats those of a cluster before the first block that it keeps after a gap.
+ * A flight recorder drops the events that told of threads, objects and interrupts. So it follows them through
+ * all blocks, and repeats what holds in a cluster before the first block that it keeps after a gap.
  */
 #ifndef DSU_RECORD_FLIGHT_NAMES_H
 #define DSU_RECORD_FLIGHT_NAMES_H
 
-#include "base/table.h"
 #include "capture/format.h"
+#include "catalog/statements.h"
 
 struct dsu_sink;
 
@@ -16,12 +16,13 @@ struct dsu_flight_names {
 	/* These are the card's struct dsu_catalog, by generation. */
 	const struct dsu_table *catalogs;
 	struct dsu_cluster_names {
-		struct dsu_table by_thread;
-		/* With so many entries, those of threads that have long ended are dropped. */
+		struct dsu_table by_subject;
+		/* With so many entries, those of threads and objects that have long ended are dropped. */
 		size_t sweep_at;
-		bool has_gap;
-		/* These are the ids of the hooks in the image of this generation. */
-		uint32_t generation, name_id, start_id, end_id;
+		bool has_gap, was_full[DSU_KEPT_TABLES];
+		/* These are the hooks in the image of this generation. */
+		uint32_t generation;
+		struct dsu_hooks hooks;
 	} clusters[DSU_MAX_CLUSTERS];
 };
 

@@ -50,12 +50,7 @@ _Static_assert(DSU_SOFT_SIZE_CLOCK(1) ==
 /* With LTO, these would seem unused: only assembly names them. */
 __attribute__((used)) struct dsu__writer dsu__writers[DSU_PORT_CORES];
 
-#if SENDS
-static struct dsu__soft_name name_slots[DSU_PORT_CORES * DSU_PORT_THREAD_NAMES];
-struct dsu__name_table dsu__names = { .slots = name_slots, .each = DSU_PORT_THREAD_NAMES };
-#else
 struct dsu__name_table dsu__names;
-#endif
 
 /* It is all in one place, so that the code needs one address. */
 static struct {
@@ -439,16 +434,18 @@ static out_of_line uint32_t hash_of(const volatile void *bytes, uint32_t size)
 	return dsu__soft_hash(DSU__HASH_START, bytes, size);
 }
 
-/* A table that the host must read lies after the buffers, in an eighth of what they can spare. */
+/* Tables that the host must read lie after the buffers, with a slot for 256 bytes that those can spare. */
 DSU__INLINE size_t names_that_fit(size_t size)
 {
-	size_t each = (size - DSU_SOFT_SIZE_MIN(DSU_PORT_CORES)) / (8 * NAMES_SIZE(1));
+	const size_t wanted = DSU_PORT_THREAD_NAMES + DSU_PORT_OBJECTS;
+	size_t each = (size - DSU_SOFT_SIZE_MIN(DSU_PORT_CORES)) / (256 * DSU_PORT_CORES);
 
 	if (SENDS || size < DSU_SOFT_SIZE_MIN(DSU_PORT_CORES))
 		return 0;
-	return each < DSU_PORT_THREAD_NAMES ? each : DSU_PORT_THREAD_NAMES;
+	return each < wanted ? each : wanted;
 }
 
+#if !SENDS
 DSU__INLINE void begin_names(dsu__word *table, size_t each)
 {
 	for (size_t i = 0; i < NAMES_SIZE(each) / 4; i++)
@@ -456,6 +453,7 @@ DSU__INLINE void begin_names(dsu__word *table, size_t each)
 	dsu__names.slots = (volatile struct dsu__soft_name *)table;
 	dsu__names.each = (uint32_t)each;
 }
+#endif
 
 notrace int dsu_soft_init(const struct dsu_soft_config *config)
 {
@@ -511,10 +509,11 @@ notrace int dsu_soft_init(const struct dsu_soft_config *config)
 			(dsu__word *)((uintptr_t)header + reserved +
 				      core * DSU__SOFT_BUFFERS * info->buffer_size);
 	}
-	if (!SENDS)
-		begin_names((dsu__word *)((uintptr_t)header + reserved +
-					  DSU_PORT_CORES * DSU__SOFT_BUFFERS * info->buffer_size),
-			    names);
+#if !SENDS
+	begin_names((dsu__word *)((uintptr_t)header + reserved +
+				  DSU_PORT_CORES * DSU__SOFT_BUFFERS * info->buffer_size),
+		    names);
+#endif
 	to_host(&header->board.address[0], (uint32_t)address);
 	if (sizeof(header) > 4)
 		to_host(&header->board.address[1], (uint32_t)(address >> 32));

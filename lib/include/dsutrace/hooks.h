@@ -5,6 +5,9 @@
  *
  * A thread's id is any 32-bit number that is unique in its cluster while the thread lives.
  * Id 0 stands for whatever a core runs before its first switch.
+ *
+ * What the hooks say of starts, ends, names, priorities and objects is kept for a later recorder. So
+ * those evaluate their arguments, once, even while their sites are off.
  */
 #ifndef DSUTRACE_HOOKS_H
 #define DSUTRACE_HOOKS_H
@@ -63,7 +66,53 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
 
 #if defined(DSU_PORT) && !defined(DSU_TRACE_DISABLE)
 #include <dsutrace/soft/dsu_names.h>
+#elif defined(DSUTRACE_TRACEPOINT_FIFO_H)
+#include <dsutrace/hooks/records.h>
 #endif
+
+/* A hook of this kind also tells the DSU, which keeps that for a later recorder. */
+/* clang-format off */
+#ifdef DSU__KEEP
+#define DSU__KEPT_ID(event, keep, type, id)							\
+	do {											\
+		type dsu__kept = (id);								\
+												\
+		DSU__KEEP(keep(dsu__kept), dsu_tracepoint(os, event, dsu__kept));	\
+	} while (0)
+#define DSU__KEPT_NAME(event, type, id, name)							\
+	do {											\
+		type dsu__kept = (id);								\
+		const char *dsu__given = (name);						\
+												\
+		DSU__KEEP(dsu__keep_##event(dsu__kept, dsu__given),			\
+			  dsu_tracepoint(os, event, dsu__kept, dsu__given));			\
+	} while (0)
+#define DSU__KEPT_PRIORITY(thread, priority, base, order)					\
+	do {											\
+		uint32_t dsu__kept = (thread);							\
+		int32_t dsu__priority = (priority), dsu__base = (base);				\
+		enum dsu_priority_order dsu__order = (order);					\
+												\
+		DSU__KEEP(dsu__keep_priority(dsu__kept, dsu__priority, dsu__base, dsu__order),	\
+			  dsu_tracepoint(os, thread_priority, dsu__kept, dsu__priority,		\
+					 dsu__base, dsu__order));				\
+	} while (0)
+#define DSU__KEPT_OBJECT(object, kind, capacity)						\
+	do {											\
+		const volatile void *dsu__kept = (object);					\
+		enum dsu_object_kind dsu__kind = (kind);					\
+		uint32_t dsu__capacity = (capacity);						\
+												\
+		DSU__KEEP(dsu__keep_object(dsu__kept, dsu__kind, dsu__capacity),	\
+			  dsu_tracepoint(os, object_create, dsu__kept, dsu__kind, dsu__capacity)); \
+	} while (0)
+#else
+#define DSU__KEPT_ID(event, keep, type, id) dsu_tracepoint(os, event, id)
+#define DSU__KEPT_NAME(event, type, id, name) dsu_tracepoint(os, event, id, name)
+#define DSU__KEPT_PRIORITY(...) dsu_tracepoint(os, thread_priority, __VA_ARGS__)
+#define DSU__KEPT_OBJECT(...) dsu_tracepoint(os, object_create, __VA_ARGS__)
+#endif
+/* clang-format on */
 
 #ifndef DSU__SWITCH
 #define DSU__SWITCH(prev, next)                                      \
@@ -94,40 +143,16 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
 	dsu_tracepoint(os, thread_wait, thread, reason, object)
 /* Call after its start, and at each change. @priority is in force, and differs from @base if inherited. */
 #define dsu_hook_thread_priority(thread, priority, base, order) \
-	dsu_tracepoint(os, thread_priority, thread, priority, base, order)
+	DSU__KEPT_PRIORITY(thread, priority, base, order)
 
-/* Even when their sites are off, these tell the DSU, which keeps names for a later recorder. */
-#ifdef DSU__KEEP_NAME
-#define dsu_hook_thread_start(thread)                           \
-	do {                                                    \
-		uint32_t dsu__started = (thread);               \
-                                                                \
-		DSU__FORGET_NAME(dsu__started);                 \
-		dsu_tracepoint(os, thread_start, dsu__started); \
-	} while (0)
-#define dsu_hook_thread_end(thread)                         \
-	do {                                                \
-		uint32_t dsu__ended = (thread);             \
-                                                            \
-		DSU__FORGET_NAME(dsu__ended);               \
-		dsu_tracepoint(os, thread_end, dsu__ended); \
-	} while (0)
-#define dsu_hook_thread_name(thread, name)                               \
-	do {                                                             \
-		uint32_t dsu__named = (thread);                          \
-		const char *dsu__given = (name);                         \
-                                                                         \
-		DSU__KEEP_NAME(dsu__named, dsu__given);                  \
-		dsu_tracepoint(os, thread_name, dsu__named, dsu__given); \
-	} while (0)
-#else
-#define dsu_hook_thread_start(thread) dsu_tracepoint(os, thread_start, thread)
-#define dsu_hook_thread_end(thread) dsu_tracepoint(os, thread_end, thread)
-#define dsu_hook_thread_name(thread, name) dsu_tracepoint(os, thread_name, thread, name)
-#endif
+/* A start forgets the name and the priority that the id has had. */
+#define dsu_hook_thread_start(thread) \
+	DSU__KEPT_ID(thread_start, dsu__forget_thread, uint32_t, thread)
+#define dsu_hook_thread_end(thread) DSU__KEPT_ID(thread_end, dsu__forget_thread, uint32_t, thread)
+#define dsu_hook_thread_name(thread, name) DSU__KEPT_NAME(thread_name, uint32_t, thread, name)
 
 /* A handler that switches threads calls dsu_hook_irq_exit() before dsu_hook_context_switch(). */
-#define dsu_hook_irq_name(irq, name) dsu_tracepoint(os, irq_name, irq, name)
+#define dsu_hook_irq_name(irq, name) DSU__KEPT_NAME(irq_name, uint32_t, irq, name)
 #define dsu_hook_irq_enter(irq) dsu_tracepoint(os, irq__in, irq)
 #define dsu_hook_irq_exit(irq) dsu_tracepoint(os, irq__out, irq)
 
@@ -139,10 +164,11 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
 #define dsu_hook_lock_failed(lock, result) dsu_tracepoint(os, lock__out, lock, result)
 
 /* @capacity is a queue's length or a semaphore's greatest count, or 0. Name it after that. */
-#define dsu_hook_object_create(object, kind, capacity) \
-	dsu_tracepoint(os, object_create, object, kind, capacity)
-#define dsu_hook_object_name(object, name) dsu_tracepoint(os, object_name, object, name)
-#define dsu_hook_object_delete(object) dsu_tracepoint(os, object_delete, object)
+#define dsu_hook_object_create(object, kind, capacity) DSU__KEPT_OBJECT(object, kind, capacity)
+#define dsu_hook_object_name(object, name) \
+	DSU__KEPT_NAME(object_name, const volatile void *, object, name)
+#define dsu_hook_object_delete(object) \
+	DSU__KEPT_ID(object_delete, dsu__forget_object, const volatile void *, object)
 
 /*
  * Call each once for a call on a semaphore or a queue, when its result is known, and before it makes

@@ -38,6 +38,11 @@
 #elif DSU_PORT_THREAD_NAMES < 1 || DSU_PORT_THREAD_NAMES > 1024
 #error "DSU_PORT_THREAD_NAMES is 1 to 1024"
 #endif
+#ifndef DSU_PORT_OBJECTS
+#define DSU_PORT_OBJECTS 32
+#elif DSU_PORT_OBJECTS < 1 || DSU_PORT_OBJECTS > 1024
+#error "DSU_PORT_OBJECTS is 1 to 1024"
+#endif
 
 #include <dsutrace/soft/dsu_cores.h>
 

@@ -47,21 +47,46 @@ struct dsu__soft_anchor {
 };
 
 #define DSU__SOFT_NAME_WORDS 7
-#define DSU__SOFT_NAMES_MAX 1024 /* of each core */
+#define DSU__SOFT_NAMES_MAX 2048 /* slots of each core, in both tables */
 
-/*
- * A slot of the table of threads' names. It is free if the text is empty, and one that is all zeroes
- * has only free ones after it on its core. A text that fills its words was cut.
- */
-struct dsu__soft_name {
-	uint32_t thread;
-	uint32_t text[DSU__SOFT_NAME_WORDS];
+enum dsu__slot_state {
+	DSU__SLOT_THREAD = 1,
+	DSU__SLOT_OBJECT = 2,
+	DSU__SLOT_IRQ = 4,
+	DSU__SLOT_TAKEN = 7,
+	/* A search goes on past such a slot, and may end at one that has never been used. */
+	DSU__SLOT_FREED = 8,
+	DSU__SLOT_HAS_VALUES = 16,
+	DSU__SLOT_LOWER_RUNS_FIRST = 32,
 };
+
+/* This is a slot of the table of threads, or of that of objects and interrupts. */
+struct dsu__soft_name {
+	uint32_t state;
+	uint32_t id[2]; /* for thread 0, the second word is its core */
+	uint32_t values[2]; /* a priority and its base, or a kind and a capacity */
+	uint32_t text[DSU__SOFT_NAME_WORDS]; /* it was cut if it fills them */
+};
+
+/* These are the hooks that fill the slots. */
+enum dsu__kept_hook {
+	DSU__KEPT_THREAD_NAME,
+	DSU__KEPT_THREAD_PRIORITY,
+	DSU__KEPT_OBJECT_NAME,
+	DSU__KEPT_OBJECT_CREATE,
+	DSU__KEPT_IRQ_NAME,
+	DSU__KEPT_HOOKS,
+};
+
+/* A table has had no room for an object without a name, or for anything else. */
+#define DSU__LOST_UNNAMED 1
+#define DSU__LOST_NAMED 2
 
 /* A board that sends frames repeats each slot that is taken in such a record. */
 struct dsu__soft_repeat {
 	uint32_t tag, counter;
-	uint32_t core; /* that the slot belongs to */
+	uint16_t hooks_on; /* a bit for each enum dsu__kept_hook */
+	uint8_t lost[2]; /* by each table */
 	struct dsu__soft_name slot;
 };
 
@@ -107,8 +132,8 @@ struct dsu__soft_core {
 		uint32_t dropped; /* events */
 		uint32_t skew; /* its clock is within so many ticks of core 0's */
 		uint32_t lengths[DSU__SOFT_BUFFERS]; /* in bytes; 0 while a buffer is open */
-		/* Core 0's line has these, once a thread has been named. The table has so many slots a core. */
-		uint32_t names_address[2], names, names_overflowed;
+		/* Core 0's line has these, once a slot is taken. The two tables have so many slots a core. */
+		uint32_t names_address[2], names, names_lost[2];
 	);
 	DSU__SOFT_LINES(1, host, uint32_t released; /* buffers */);
 };

@@ -44,14 +44,21 @@ struct dsu__writer {
 	};
 } __attribute__((aligned(DSU_PORT_CORES > 1 ? 64 : 8)));
 
-/* The table of threads' names has @each slots for each core. */
+/* These are the table of threads, and that of objects and interrupts. */
 struct dsu__name_table {
+	uint32_t lost[2];
+#ifdef DSU_PORT_SEND
+	/* The hooks set these when they first keep something. */
+	volatile struct dsu__soft_name *tables[2];
+	volatile int32_t *flags[DSU__KEPT_HOOKS];
+	void (*repeat)(void);
+	/* The round goes on at the slot @next, and has @sent so many. */
+	uint32_t hooks_on, next, repeated_at;
+	int32_t sent;
+#else
+	/* Each core has so many slots: first its threads', and then the others. */
 	volatile struct dsu__soft_name *slots;
 	uint32_t each;
-#ifdef DSU_PORT_SEND
-	/* This is set once a thread has a name. It goes on at the slot @next. */
-	void (*repeat)(void);
-	uint32_t next, repeated_at;
 #endif
 };
 

@@ -129,17 +129,6 @@ DSU__INLINE void dsu__put_characters(const char *dsu__text)
 
 #define DSU__DEFINE(key, provider, event, fields)
 #define DSU__SET_THREAD(thread) DSU__STORE("sw", DSU__PORT_THREAD, (uint32_t)(thread))
-#define DSU__KEEP_NAME(thread, name)                                        \
-	do {                                                                \
-		DSU__STORE("sw", DSU__PORT_FIRST, DSU__RECORD_THREAD_NAME); \
-		DSU__STORE("sw", DSU__PORT_MIDDLE, thread);                 \
-		DSU__PUT_STRING(DSU__PORT_LAST, const char *, name)         \
-	} while (0)
-#define DSU__FORGET_NAME(thread)                                           \
-	do {                                                               \
-		DSU__STORE("sw", DSU__PORT_FIRST, DSU__RECORD_THREAD_END); \
-		DSU__STORE("sw", DSU__PORT_LAST, thread);                  \
-	} while (0)
 #define DSU__SET_IDLE(idle)                                          \
 	do {                                                         \
 		__asm__ __inline__ __volatile__(DSU__CLASH_ASM : :); \

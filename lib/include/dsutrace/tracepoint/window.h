@@ -13,8 +13,13 @@
 #define DSU__PORT_THREAD (-2032) /* names the thread that now runs on this core */
 #define DSU__PORT_IDLE (-2028) /* 1: it has nothing to do, until 0 or the next thread is stored */
 
-/* The DSU keeps what records with these ids say: DSU_ID_THREAD_NAME and DSU_ID_THREAD_END. */
+/* The DSU keeps what records with these ids say. They are those of enum dsu_control_id. */
 #define DSU__RECORD_THREAD_NAME 0xfff0a000
 #define DSU__RECORD_THREAD_END 0xfff0b000
+#define DSU__RECORD_THREAD_PRIORITY 0xfff0c000
+#define DSU__RECORD_OBJECT_DELETE 0xfff0e000
+#define DSU__RECORD_IRQ_NAME 0xfff0f000
+#define DSU__RECORD_OBJECT_CREATE 0xfff11000
+#define DSU__RECORD_OBJECT_NAME 0xfff12000
 
 #endif

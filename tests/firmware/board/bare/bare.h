@@ -42,7 +42,7 @@ static _Alignas(64) struct {
 	volatile struct dsu__soft_header header;
 	volatile struct dsu__soft_core cores[DSU_PORT_CORES];
 	volatile uint32_t buffers[DSU_PORT_CORES * DSU__SOFT_BUFFERS * 8192 / 4];
-	struct dsu__soft_name names[DSU_PORT_CORES * DSU_PORT_THREAD_NAMES];
+	struct dsu__soft_name names[DSU_PORT_CORES * (DSU_PORT_THREAD_NAMES + DSU_PORT_OBJECTS)];
 } memory;
 
 static uintptr_t semihost(uintptr_t operation, const void *argument)

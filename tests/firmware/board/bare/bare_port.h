@@ -12,7 +12,10 @@
 #undef DSU_PORT_CORES
 #define DSU_PORT_CORES CORES
 /* So few take the same room whatever the size of the buffers. */
+#ifndef DSU_PORT_THREAD_NAMES
 #define DSU_PORT_THREAD_NAMES 1
+#endif
+#define DSU_PORT_OBJECTS 1
 
 /* One real core plays them all, and a handler moves the thread between them. */
 #ifdef MIGRATING
