@@ -16,6 +16,7 @@
 
 #ifndef __ASSEMBLER__
 #include <dsu/firmware.h>
+#include <dsutrace/hooks/values.h>
 #include <stdbool.h>
 
 #define FW_NEVER UINT64_MAX
@@ -81,11 +82,17 @@ __attribute__((noreturn)) void fw_serve_jobs(void);
 
 /*
  * Block until @deadline or until this core is signalled, even if that was just before the call.
- * It may return early, so callers test their condition in a loop.
+ * It may return early, so callers test their condition in a loop. @reason and @object are for the trace.
  */
-void fw_wait(uint64_t deadline);
+void fw_wait_for(uint64_t deadline, enum dsu_wait_reason reason, const void *object);
 /* The same on a core that has a scheduler; false on any other. Linked only with threads or timers. */
-__attribute__((weak)) bool fw_scheduler_wait(uint64_t deadline);
+__attribute__((weak)) bool fw_scheduler_wait(uint64_t deadline, enum dsu_wait_reason reason,
+					     const void *object);
+
+static inline void fw_wait(uint64_t deadline)
+{
+	fw_wait_for(deadline, deadline == FW_NEVER ? DSU_WAIT_SIGNAL : DSU_WAIT_DELAY, NULL);
+}
 
 /* A mutex without the hooks. */
 void fw_lock(struct fw_mutex *mutex);

@@ -57,6 +57,8 @@ static struct scheduler *own_scheduler(void)
 	sched->current = sched->first.next = &sched->first;
 	sched->slice = fw_register_read(SIM_REG_CLOCK_HZ) / SLICES_PER_SECOND;
 	sched->slice_end = sched->timer_due = FW_NEVER;
+	dsu_hook_irq_name(SIM_IRQ_SOFTWARE, "signal");
+	dsu_hook_irq_name(SIM_IRQ_TIMER, "timer");
 	fw_set_alarm(FW_NEVER);
 	__asm__ volatile("csrw mtvec, %0" : : "r"(fw_trap_entry));
 	fw_interrupts_restore(SIM_MSTATUS_MIE);
@@ -75,8 +77,10 @@ static void report_ready(struct scheduler *sched, uint64_t now)
 	do {
 		if (thread->waits && can_run(thread, now)) {
 			thread->waits = false;
-			if (thread != sched->current)
-				dsu_hook_thread_ready(thread->id);
+			/* A signal wakes all threads of a core, and does not say from whom it is. */
+			dsu_hook_thread_ready_because(thread->id, thread->deadline <= now ?
+									  DSU_READY_TIMEOUT :
+									  DSU_READY_UNKNOWN);
 		}
 		thread = thread->next;
 	} while (thread != sched->current);
@@ -109,6 +113,7 @@ static void run_timer(struct scheduler *sched)
 		sched->timer_due = MAX(sched->timer_due + sched->timer_period, now);
 	else
 		sched->timer_due = FW_NEVER;
+	dsu_hook_timer(&sched->timer_due);
 	sched->timer_handler(sched->timer_arg);
 }
 
@@ -229,7 +234,7 @@ void fw_yield(void)
 		trap_to_scheduler();
 }
 
-bool fw_scheduler_wait(uint64_t deadline)
+bool fw_scheduler_wait(uint64_t deadline, enum dsu_wait_reason reason, const void *object)
 {
 	struct fw_thread *self = schedulers[fw_core()].current;
 	uint32_t interrupts;
@@ -239,6 +244,7 @@ bool fw_scheduler_wait(uint64_t deadline)
 	interrupts = fw_interrupts_off();
 	self->deadline = deadline;
 	self->waits = true;
+	dsu_hook_thread_wait(self->id, reason, object);
 	trap_to_scheduler();
 	self->deadline = 0;
 	self->signalled = false;
@@ -296,7 +302,7 @@ struct fw_thread *fw_thread_create(const char *name, void (*fn)(void *), void *a
 		last = last->next;
 	thread->next = sched->current;
 	last->next = thread;
-	dsu_hook_thread_ready(thread->id);
+	dsu_hook_thread_ready_because(thread->id, DSU_READY_CREATED);
 	sched->slice_end = MIN(sched->slice_end, fw_cycles() + sched->slice);
 	plan_alarm(sched, fw_cycles());
 	fw_interrupts_restore(interrupts);

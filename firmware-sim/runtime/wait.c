@@ -13,9 +13,9 @@ uint64_t fw_cycles(void)
 	}
 }
 
-void fw_wait(uint64_t deadline)
+void fw_wait_for(uint64_t deadline, enum dsu_wait_reason reason, const void *object)
 {
-	if (fw_scheduler_wait && fw_scheduler_wait(deadline))
+	if (fw_scheduler_wait && fw_scheduler_wait(deadline, reason, object))
 		return;
 	fw_set_alarm(deadline);
 	fw_idle();
@@ -37,7 +37,7 @@ void fw_lock(struct fw_mutex *mutex)
 		__atomic_fetch_or(&mutex->waiters, fw_wake_bit(fw_core()), __ATOMIC_SEQ_CST);
 		/* The holder may have let go before it could see us. */
 		if (__atomic_load_n(&mutex->locked, __ATOMIC_SEQ_CST))
-			fw_wait(FW_NEVER);
+			fw_wait_for(FW_NEVER, DSU_WAIT_LOCK, mutex);
 	}
 }
 
