@@ -18,7 +18,8 @@ BOOT_VALUES = {"small": -5, "text": "booted", "large": 0x123456789abcdef0, "real
                "medium": -300}
 DIFFER, SEND = "-DDSU_PORT_COUNTERS_DIFFER", "-DDSU_PORT_SEND=((int(*)(void*,size_t))64)"
 # These have four cores, and send frames.
-OVER_THE_TARGET = {("clang-rv32", SEND): 2800, ("clang-rv32", f"{DIFFER} {SEND}"): 3050}
+OVER_THE_TARGET = {("clang-rv32", SEND): 2800, ("clang-rv32", f"{DIFFER} {SEND}"): 3050,
+                   ("gcc-rv32", f"{DIFFER} {SEND}"): 2550}
 
 
 def build_cases():

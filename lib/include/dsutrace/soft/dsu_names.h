@@ -68,7 +68,7 @@ DSU__INLINE uint32_t dsu__high_word(uint32_t dsu__subject, uintptr_t dsu__id)
 }
 
 /* It begins with this core's slots, where most searches end. */
-DSU__NAMES_CALL dsu__name *dsu__find_slot(uint32_t dsu__subject, uintptr_t dsu__id)
+DSU__NAMES_CALL dsu__name *dsu__find_kept(uint32_t dsu__subject, uintptr_t dsu__id)
 {
 	uint32_t dsu__high = dsu__high_word(dsu__subject, dsu__id);
 	uint32_t dsu__core = (uint32_t)DSU_PORT_CORE();
@@ -104,7 +104,7 @@ DSU__INLINE int dsu__may_keep(void)
 
 DSU__NAMES_CALL void dsu__forget(uint32_t dsu__subject, uintptr_t dsu__id)
 {
-	dsu__name *dsu__slot = dsu__may_keep() ? dsu__find_slot(dsu__subject, dsu__id) : 0;
+	dsu__name *dsu__slot = dsu__may_keep() ? dsu__find_kept(dsu__subject, dsu__id) : 0;
 
 	if (!dsu__slot)
 		return;
@@ -197,7 +197,7 @@ DSU__NAMES_CALL void dsu__keep_name(uint32_t dsu__subject, uintptr_t dsu__id,
 				    const char *dsu__given)
 {
 	const char *dsu__at = dsu__given ? dsu__given : "(null)";
-	dsu__name *dsu__slot = dsu__find_slot(dsu__subject, dsu__id);
+	dsu__name *dsu__slot = dsu__find_kept(dsu__subject, dsu__id);
 	uint32_t dsu__text[DSU__SOFT_NAME_WORDS];
 	uintptr_t dsu__saved;
 
@@ -259,7 +259,7 @@ DSU__NAMES_CALL void dsu__keep_priority(uint32_t dsu__thread, int32_t dsu__prior
 	if (!dsu__may_keep())
 		return;
 	DSU__PREPARE(0, DSU__KEPT_THREAD_PRIORITY, thread_priority);
-	dsu__slot = dsu__find_slot(DSU__SLOT_THREAD, dsu__thread);
+	dsu__slot = dsu__find_kept(DSU__SLOT_THREAD, dsu__thread);
 	if (!dsu__slot && !dsu__names.lost[0])
 		dsu__slot = dsu__add_slot(DSU__SLOT_THREAD, dsu__thread, DSU__LOST_NAMED);
 	if (dsu__slot)
@@ -277,7 +277,7 @@ DSU__NAMES_CALL void dsu__keep_object(const volatile void *dsu__address, uint32_
 	if (!dsu__may_keep())
 		return;
 	DSU__PREPARE(1, DSU__KEPT_OBJECT_CREATE, object_create);
-	dsu__slot = dsu__find_slot(DSU__SLOT_OBJECT, dsu__object);
+	dsu__slot = dsu__find_kept(DSU__SLOT_OBJECT, dsu__object);
 	if (!dsu__slot)
 		dsu__slot = dsu__add_slot(DSU__SLOT_OBJECT, dsu__object, DSU__LOST_UNNAMED);
 	if (dsu__slot)
