@@ -22,6 +22,9 @@ struct k_thread *dsu__zephyr_current(void);
 void dsu__zephyr_announce_objects(void);
 void dsu__zephyr_announce_interrupts(void);
 
+/* A handler calls this, so that an answer to the host leaves at once. */
+void dsu__zephyr_wake_server(void);
+
 /* Gives 0, or a negative errno. */
 int dsu__zephyr_uart_start(void);
 /* This takes what has come, where the driver has no interrupt for that. */

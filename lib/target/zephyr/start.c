@@ -18,6 +18,10 @@
 /* Even while the servers starve, a counter of 4 GHz is read three times in each turn. */
 #define CLOCK_WATCH_MS 250
 
+#define SYSTICK_VALUE (*(const volatile uint32_t *)0xe000e018)
+#define SYSTICK_PERIOD_MAX (1 << 24)
+#define RELOAD_SPINS_MAX 10000
+
 #if defined(CONFIG_NOCACHE_MEMORY) && !defined(DSU_PORT_SEND)
 #define PLACE __nocache
 #else
@@ -38,10 +42,32 @@ static K_KERNEL_STACK_ARRAY_DEFINE(stacks, SERVERS, CONFIG_DSUTRACE_STACK_SIZE);
 static bool is_polling[SERVERS];
 #endif
 
+#ifdef CONFIG_CORTEX_M_SYSTICK
+/*
+ * Zephyr builds this count from SysTick, which reads 0 from its setting until its next clock. Older drivers
+ * take that for a whole period, and their count also steps back a little now and then, which the recorder
+ * would take for damage. The kit calls this with interrupts off.
+ */
+static __attribute__((no_instrument_function)) uint32_t read_cycles(void)
+{
+	static uint32_t latest;
+	uint32_t now;
+
+	for (int left = RELOAD_SPINS_MAX; left && !SYSTICK_VALUE; left--)
+		;
+	now = k_cycle_get_32();
+	if (latest - now > SYSTICK_PERIOD_MAX)
+		latest = now;
+	return latest;
+}
+#else
+#define read_cycles() k_cycle_get_32()
+#endif
+
 /* A tracepoint that is on in the ELF file reads the counter even before the timer's driver has started. */
 __attribute__((no_instrument_function)) uint32_t dsu__zephyr_cycles(void)
 {
-	return has_clock ? k_cycle_get_32() : 0;
+	return has_clock ? read_cycles() : 0;
 }
 
 int dsu__zephyr_may_send(void)
@@ -83,6 +109,27 @@ static int start_kit(void)
 SYS_INIT(start_kit, PRE_KERNEL_2, 99);
 
 #if SERVERS
+static bool has_frames(unsigned int core)
+{
+#ifdef DSU_PORT_SEND
+	const struct dsu__writer *writer = &dsu__writers[core];
+
+	return !writer->frames.sending &&
+	       writer->frames.sent != writer->opened - (writer->end != NULL);
+#else
+	(void)core;
+	return false;
+#endif
+}
+
+void dsu__zephyr_wake_server(void)
+{
+	unsigned int core = DSU_PORT_CORE();
+
+	if (core < SERVERS && has_frames(core))
+		k_wakeup(&servers[core]);
+}
+
 static void serve(void *number, void *unused, void *unused_too)
 {
 	uintptr_t core = (uintptr_t)number;
@@ -97,7 +144,10 @@ static void serve(void *number, void *unused, void *unused_too)
 		is_polling[core] = true;
 		dsu_soft_poll();
 		is_polling[core] = false;
-		k_sleep(K_MSEC(CONFIG_DSUTRACE_POLL_MS));
+		if (has_frames(core))
+			k_yield();
+		else
+			k_sleep(K_MSEC(CONFIG_DSUTRACE_POLL_MS));
 	}
 }
 
@@ -131,14 +181,14 @@ static int start_link(void)
 	k_timer_init(&timer, tick, NULL);
 	dsu_hook_object_name(&timer, "dsutrace");
 	k_timer_start(&timer, period, period);
+#if SERVERS
+	start_servers();
+#endif
 #ifdef CONFIG_DSUTRACE_LINK_UART
 	if (dsu__zephyr_uart_start()) {
 		printk("dsutrace: the UART is not ready, so no event will reach the host\n");
 		return -ENODEV;
 	}
-#endif
-#if SERVERS
-	start_servers();
 #endif
 	/* It sleeps, so that the servers can answer. */
 	while (k_uptime_get() < deadline && !dsu_soft_wait_for_recorder(0))

@@ -66,6 +66,7 @@ static void receive(const struct device *device, void *unused)
 	uart_irq_update(device);
 	while (uart_irq_rx_ready(device) > 0 && uart_fifo_read(device, &byte, 1) == 1)
 		dsu_soft_answer(byte);
+	dsu__zephyr_wake_server();
 }
 #endif
 
