@@ -53,8 +53,10 @@ static __attribute__((no_instrument_function)) uint32_t read_cycles(void)
 	static uint32_t latest;
 	uint32_t now;
 
-	for (int left = RELOAD_SPINS_MAX; left && !SYSTICK_VALUE; left--)
-		;
+	for (int left = RELOAD_SPINS_MAX; !SYSTICK_VALUE; left--) {
+		if (!left)
+			return latest;
+	}
 	now = k_cycle_get_32();
 	if (latest - now > SYSTICK_PERIOD_MAX)
 		latest = now;
