@@ -9,7 +9,7 @@ import yaml
 
 from support import DSUTRACE, wait_until
 from support.board import EXAMPLE, KIT, TESTS
-from support.read import dsutrace, events, wait_for_events
+from support.read import dsutrace, events
 
 STAND_IN = TESTS / "zephyr"
 MODULE = yaml.safe_load((KIT / "zephyr/module.yml").read_text())
@@ -20,44 +20,47 @@ RESULTS = "ok failed timed_out".split()
 WORDS = {"thread_wait": ("reason", "delay lock signal receive send notification suspended".split()),
          "thread_ready": ("reason", "unknown created signalled timeout resumed".split()),
          **dict.fromkeys("lock__out give take send receive".split(), ("result", RESULTS))}
-ALIASES = {"main_thread": "main", "idle_threads": "idle", "the_k_mutex": "bus", "the_k_sem": "data", "the_k_msgq": "jobs",
-           "the_k_condvar": "condition", "the_k_timer": "timer"}
+ALIASES = {"main_thread": "main", "idle_threads": "idle", "the_k_mutex": "bus", "the_k_sem": "data",
+           "the_k_msgq": "jobs", "the_k_condvar": "condition", "the_k_timer": "timer"}
 
 # What each scene of app.c must record. Priorities are the one in force, the base, and 1 for "lower runs first".
 SCENES = {
     "threads": """thread_start high; thread_name high high; thread_priority high 2 2 1; thread_ready high created;
         thread_start low; thread_priority low 8 8 1; thread_name low low; thread_priority low 9 9 1;
         thread_ready low created""",
-    "sleeps": """thread_wait main delay 0; context_switch main idle; irq__in TICK; thread_ready main timeout; irq__out TICK;
-        context_switch idle main; thread_wait main delay 0; context_switch main low; thread_ready main resumed;
-        thread_wait high suspended 0; thread_wait low suspended 0; context_switch low main; thread_ready high resumed;
-        thread_ready low resumed""",
-    "mutexes": """context_switch main low; lock__in bus; lock__out bus ok; context_switch low high;
-        lock__in bus; lock__out bus failed;
-        lock__in bus; thread_priority low 2 9 1; thread_wait high lock bus; context_switch high low; irq__in TICK;
-        thread_ready high timeout; irq__out TICK; context_switch low high; thread_priority low 9 9 1; lock__out bus timed_out;
-        lock__in bus; thread_priority low 2 9 1; thread_wait high lock bus; context_switch high low; unlock bus;
-        thread_priority low 9 9 1; thread_ready high signalled; context_switch low high; lock__out bus ok; unlock bus;
+    "sleeps": """thread_wait main delay 0; context_switch main idle; irq__in TICK; thread_ready main timeout;
+        irq__out TICK; context_switch idle main; thread_wait main delay 0; context_switch main low;
+        thread_ready main resumed; thread_wait high suspended 0; thread_wait low suspended 0;
+        context_switch low main; thread_ready high resumed; thread_ready low resumed""",
+    "mutexes": """context_switch main low; lock__in bus; lock__out bus ok; context_switch low high; lock__in bus;
+        lock__out bus failed; lock__in bus; thread_priority low 2 9 1; thread_wait high lock bus;
+        context_switch high low; irq__in TICK; thread_ready high timeout; irq__out TICK; context_switch low high;
+        thread_priority low 9 9 1; lock__out bus timed_out; lock__in bus; thread_priority low 2 9 1;
+        thread_wait high lock bus; context_switch high low; unlock bus; thread_priority low 9 9 1;
+        thread_ready high signalled; context_switch low high; lock__out bus ok; unlock bus;
         context_switch high main""",
     "semaphores": """take data 0 failed; give data 1 ok; give data 1 failed; take data 0 ok;
-        thread_wait main signal data; context_switch main low; irq__in TICK; thread_ready main timeout; irq__out TICK;
-        context_switch low main; take data 0 timed_out;
-        thread_wait main signal data; context_switch main low; irq__in 5; give data 0 ok; thread_ready main signalled;
-        irq__out 5; context_switch low main; take data 0 ok""",
+        thread_wait main signal data; context_switch main low; irq__in TICK; thread_ready main timeout;
+        irq__out TICK; context_switch low main; take data 0 timed_out; thread_wait main signal data;
+        context_switch main low; irq__in 5; give data 0 ok; thread_ready main signalled; irq__out 5;
+        context_switch low main; take data 0 ok""",
     "races": "irq__in 5; give data 0 ok; irq__out 5; take data 0 ok",
     "queues": """receive jobs 0 failed; thread_wait main receive jobs; context_switch main low; send jobs 0 ok;
         thread_ready main signalled; send jobs 1 ok; send jobs 2 ok; send jobs 2 failed; thread_wait low send jobs;
-        context_switch low main; receive jobs 2 ok; receive jobs 2 ok; thread_ready low signalled; context_switch main low;
-        send jobs 2 ok; receive jobs 1 ok; context_switch low main""",
-    "conditions": """lock__in bus; lock__out bus ok; unlock bus; thread_wait main signal condition; context_switch main low;
-        thread_ready main signalled; context_switch low main; lock__in bus; lock__out bus ok; unlock bus""",
+        context_switch low main; receive jobs 2 ok; receive jobs 2 ok; thread_ready low signalled;
+        context_switch main low; send jobs 2 ok; receive jobs 1 ok; context_switch low main""",
+    "conditions": """lock__in bus; lock__out bus ok; unlock bus; thread_wait main signal condition;
+        context_switch main low; thread_ready main signalled; context_switch low main; lock__in bus;
+        lock__out bus ok; unlock bus""",
     "timers": "irq__in TICK; timer timer; give data 1 ok; irq__out TICK; take data 0 ok",
-    "migration": """context_switch 0 high @1; thread_wait high signal data @1; context_switch high low @1; give data 0 ok;
-        thread_ready high signalled; context_switch main high; take data 0 ok; context_switch high main""",
+    "migration": """context_switch 0 high @1; thread_wait high signal data @1; context_switch high low @1;
+        give data 0 ok; thread_ready high signalled; context_switch main high; take data 0 ok;
+        context_switch high main""",
     "crowds": "thread_start crowd; thread_priority crowd 5 5 1;" * 4 + """
-        thread_ready crowd unknown; context_switch main crowd; give data 1 ok; take data 0 ok; context_switch crowd main;
-        give data 0 ok; thread_ready crowd unknown; context_switch main crowd; take data 0 ok; thread_end crowd;
-        context_switch crowd main; thread_end high; thread_start crowd; thread_priority crowd 5 5 1; thread_ready crowd created""",
+        thread_ready crowd unknown; context_switch main crowd; give data 1 ok; take data 0 ok;
+        thread_wait crowd signal 0; context_switch crowd main; give data 0 ok; thread_ready crowd unknown;
+        context_switch main crowd; take data 0 ok; thread_end crowd; context_switch crowd main; thread_end high;
+        thread_start crowd; thread_priority crowd 5 5 1; thread_ready crowd created""",
     "nothing": "",
 }
 
@@ -84,10 +87,10 @@ def make_zephyr(configure, host, work):
         compiler, flags, architecture = COMPILERS[board]
         config, values = configure(**{architecture: "y"}, **options)
         config.write_autoconf(str(work / "autoconf.h"))
-        (work / "config.cmake").write_text("".join(f'set(CONFIG_{name} "{value}")\n' for name, value in values.items()))
-        configured = host.run("cmake", "-S", STAND_IN, "-B", work, f"-DCMAKE_C_COMPILER={compiler}", f"-DCMAKE_C_FLAGS={flags}",
-                              f"-DMEMORY_LD={EXAMPLE}/{board}/memory.ld", f"-DMODULE_CMAKE={KIT / MODULE['build']['cmake']}",
-                              status=status)
+        (work / "config.cmake").write_text("".join(f'set(CONFIG_{name} "{values[name]}")\n' for name in values))
+        configured = host.run("cmake", "-S", STAND_IN, "-B", work, f"-DCMAKE_C_COMPILER={compiler}",
+                              f"-DCMAKE_C_FLAGS={flags}", f"-DMEMORY_LD={EXAMPLE}/{board}/memory.ld",
+                              f"-DMODULE_CMAKE={KIT / MODULE['build']['cmake']}", status=status)
         if status:
             return " ".join(configured.err.split())
         host.run("cmake", "--build", work)
@@ -153,7 +156,8 @@ def test_each_call_of_the_kernel_gives_its_events(make_zephyr, make_board, work,
     assert scenes == {name: [line.strip().replace("TICK", str(tick)) for line in text.split(";") if line]
                       for name, text in wanted.items()}
     assert {"object_create bus 1 0", "object_create data 2 1", "object_create jobs 3 2", "thread_name main main",
-            "thread_name idle idle", "context_switch 0 main", f"irq_name {tick} {'timer' if tick == 7 else 'SysTick'}"} <= set(boot)
+            "thread_name idle idle", "context_switch 0 main",
+            f"irq_name {tick} {'timer' if tick == 7 else 'SysTick'}"} <= set(boot)
 
 
 @pytest.mark.slow
@@ -161,13 +165,13 @@ def test_each_call_of_the_kernel_gives_its_events(make_zephyr, make_board, work,
 def test_a_late_recorder_switches_events_on_through_the_uart(make_zephyr, make_board, host, work, interrupts):
     elf = make_zephyr("mps2", chosen="dsutrace,uart", DSUTRACE="y", UART_INTERRUPT_DRIVEN=interrupts)
     line = make_board("mps2", elf=elf).start_on_a_pty()
-    recorder = host.spawn(DSUTRACE, "record", "-d", line, "--elf", elf, "-e", "app:*", "-e", "os:thread_name", "-o", work / "run")
-    wait_until(lambda: "recording into" in recorder.err, "the recorder")
-    wait_for_events(work / "run", 300)
+    recorder = host.spawn(DSUTRACE, "record", "-d", line, "--elf", elf, "-e", "app:*", "-e", "os:thread_name",
+                          "-o", work / "run")
+    wait_until(lambda: dsutrace("print", work / "run", status=None).stdout.count("app:count") > 300, "events")
     recorder.signal(signal.SIGINT).wait()
     counts = events("-e", "app:count", work / "run")
     numbers = [event["fields"]["number"] for event in counts]
-    assert len(numbers) > 250 and numbers == list(range(numbers[0], numbers[-1] + 1))
+    assert len(numbers) > 300 and numbers == list(range(numbers[0], numbers[-1] + 1))
     assert counts[-1]["thread_name"] == "main"
 
 

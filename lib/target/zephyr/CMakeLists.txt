@@ -12,7 +12,7 @@ if(NOT CONFIG_DSUTRACE)
 endif()
 
 if(NOT CONFIG_TRACING_NONE)
-	message(FATAL_ERROR "CONFIG_DSUTRACE needs the kernel's tracing hooks for itself, but another tracing format is set. "
+	message(FATAL_ERROR "CONFIG_DSUTRACE needs the kernel's tracing hooks for itself, but another format is set. "
 		"Remove CONFIG_TRACING_USER, CONFIG_TRACING_CTF, CONFIG_SEGGER_SYSTEMVIEW or the like.")
 endif()
 if(CONFIG_CMAKE_LINKER_GENERATOR)
@@ -26,7 +26,8 @@ zephyr_compile_definitions(DSU_PORT="dsutrace/zephyr_port.h")
 if(CONFIG_DSUTRACE_PORT)
 	get_filename_component(port "${CONFIG_DSUTRACE_PORT}" ABSOLUTE BASE_DIR "${APPLICATION_SOURCE_DIR}")
 	if(NOT EXISTS "${port}")
-		message(FATAL_ERROR "CONFIG_DSUTRACE_PORT names ${port}, which does not exist. Correct the path, or leave it empty.")
+		message(FATAL_ERROR "CONFIG_DSUTRACE_PORT names ${port}, which does not exist. "
+			"Correct the path, or leave it empty.")
 	endif()
 	zephyr_compile_definitions(DSU__ZEPHYR_USER_PORT="${port}")
 endif()

@@ -131,24 +131,24 @@ void dsu__zephyr_announce_interrupts(void)
 #else
 
 /* On Cortex-A and -R, Zephyr's hook comes before the controller has said which interrupt it is. */
-#define WRAP_CONTROLLER(get_active, end, mask)              \
-	unsigned int __real_##get_active(void);             \
-	unsigned int __wrap_##get_active(void);             \
-	void __real_##end(unsigned int irq);                \
-	void __wrap_##end(unsigned int irq);                \
-                                                            \
-	wrapper unsigned int __wrap_##get_active(void)      \
-	{                                                   \
-		unsigned int irq = __real_##get_active();   \
-                                                            \
-		dsu_hook_irq_enter((mask)&irq);             \
-		return irq;                                 \
-	}                                                   \
-                                                            \
-	wrapper void __wrap_##end(unsigned int irq)         \
-	{                                                   \
-		dsu_hook_irq_exit((mask)&irq);              \
-		__real_##end(irq);                          \
+#define WRAP_CONTROLLER(get_active, end, mask)            \
+	unsigned int __real_##get_active(void);           \
+	unsigned int __wrap_##get_active(void);           \
+	void __real_##end(unsigned int irq);              \
+	void __wrap_##end(unsigned int irq);              \
+                                                          \
+	wrapper unsigned int __wrap_##get_active(void)    \
+	{                                                 \
+		unsigned int irq = __real_##get_active(); \
+                                                          \
+		dsu_hook_irq_enter((mask)&irq);           \
+		return irq;                               \
+	}                                                 \
+                                                          \
+	wrapper void __wrap_##end(unsigned int irq)       \
+	{                                                 \
+		dsu_hook_irq_exit((mask)&irq);            \
+		__real_##end(irq);                        \
 	}
 
 #ifdef DSU__WRAPS_Z_SOC_IRQ_EOI

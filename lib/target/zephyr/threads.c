@@ -2,17 +2,23 @@
 /* Zephyr's threads: their lives, priorities, waits and switches. */
 #include "module.h"
 
+/* In older releases a thread that sleeps is suspended. */
 #ifdef _THREAD_SLEEPING
-#define NOT_READY (_THREAD_PENDING | _THREAD_SUSPENDED | _THREAD_SLEEPING)
+#define ASLEEP _THREAD_SLEEPING
 #else
-/* In these releases a thread that sleeps is suspended. */
-#define NOT_READY (_THREAD_PENDING | _THREAD_SUSPENDED)
+#define ASLEEP _THREAD_SUSPENDED
 #endif
+#define NOT_READY (_THREAD_PENDING | _THREAD_SUSPENDED | ASLEEP)
 
 /* It takes another CPU a few instructions to finish its switch; this is for one that has stopped. */
 #define HANDOVER_SPINS_MAX (1 << 24)
 
-enum phase { FREE, NEW, READY, WAITING };
+enum phase {
+	FREE,
+	NEW,
+	READY,
+	WAITING
+};
 
 /* A module cannot add to struct k_thread. A free slot keeps its @thread, so that a search goes on. */
 struct slot {
@@ -30,6 +36,7 @@ static struct k_spinlock lock;
 static struct {
 	const struct k_thread *volatile thread;
 	struct slot *slot;
+	bool has_ended;
 } running[DSU_PORT_CORES];
 
 static uint32_t id_of(const struct k_thread *thread)
@@ -137,8 +144,11 @@ void dsu__zephyr_thread_end(struct k_thread *thread)
 
 	if (slot)
 		slot->phase = FREE;
-	if (running[DSU_PORT_CORE()].slot == slot)
+	/* A thread that runs ends on its own CPU. A handler may then use its memory for a new one at once. */
+	if (running[DSU_PORT_CORE()].thread == thread) {
 		running[DSU_PORT_CORE()].slot = NULL;
+		running[DSU_PORT_CORE()].has_ended = true;
+	}
 	k_spin_unlock(&lock, key);
 	dsu_hook_thread_end(id_of(thread));
 }
@@ -245,21 +255,32 @@ void dsu__zephyr_thread_resume(struct k_thread *thread)
 
 void dsu__zephyr_thread_wakeup(struct k_thread *thread)
 {
-#ifdef _THREAD_SLEEPING
-	expect_resumption(thread, _THREAD_SLEEPING);
-#else
-	expect_resumption(thread, _THREAD_SUSPENDED);
-#endif
+	expect_resumption(thread, ASLEEP);
+}
+
+/* Without a slot it is not known what a thread waits for. Without this it would seem to be preempted. */
+static void report_if_waiting_without_slot(const struct k_thread *thread)
+{
+	unsigned int state = thread->base.thread_state;
+
+	if (state & _THREAD_PENDING)
+		dsu_hook_thread_wait(id_of(thread), DSU_WAIT_SIGNAL, NULL);
+	else if (state & NOT_READY)
+		dsu_hook_thread_wait(id_of(thread),
+				     state & ASLEEP ? DSU_WAIT_DELAY : DSU_WAIT_SUSPENDED, NULL);
 }
 
 /* Some releases call this also when the thread stays. */
 void dsu__zephyr_switched_out(void)
 {
 	k_spinlock_key_t key = k_spin_lock(&lock);
-	struct slot *slot = running[DSU_PORT_CORE()].slot;
+	unsigned int core = DSU_PORT_CORE();
+	const struct k_thread *thread = _kernel.cpus[core].current;
 
-	if (slot)
-		report_if_waiting(slot);
+	if (running[core].slot)
+		report_if_waiting(running[core].slot);
+	else if (thread && thread == running[core].thread && !running[core].has_ended)
+		report_if_waiting_without_slot(thread);
 	k_spin_unlock(&lock, key);
 }
 
@@ -267,7 +288,9 @@ void dsu__zephyr_switched_out(void)
 static void await_handover(const struct k_thread *thread)
 {
 	for (unsigned int core = 0; DSU_PORT_CORES > 1 && core < DSU_PORT_CORES; core++) {
-		for (int left = HANDOVER_SPINS_MAX; left && running[core].thread == thread; left--)
+		int left = core == (unsigned int)DSU_PORT_CORE() ? 0 : HANDOVER_SPINS_MAX;
+
+		for (; left && running[core].thread == thread; left--)
 			;
 	}
 }
@@ -291,6 +314,7 @@ static void switch_to(struct k_thread *next)
 	if (slot && slot->phase == NEW)
 		slot->phase = READY;
 	running[core].slot = slot;
+	running[core].has_ended = false;
 	running[core].thread = next;
 	k_spin_unlock(&lock, key);
 }
@@ -300,7 +324,7 @@ void dsu__zephyr_switched_in(void)
 	unsigned int key = arch_irq_lock();
 	struct k_thread *next = _kernel.cpus[DSU_PORT_CORE()].current;
 
-	if (next != running[DSU_PORT_CORE()].thread)
+	if (next != running[DSU_PORT_CORE()].thread || running[DSU_PORT_CORE()].has_ended)
 		switch_to(next);
 	arch_irq_unlock(key);
 }

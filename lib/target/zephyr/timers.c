@@ -29,11 +29,11 @@ static void expire(struct _timeout *timeout)
 }
 
 /* In some releases the result is void. */
-__attribute__((used)) __typeof__(z_add_timeout(NULL, NULL, K_NO_WAIT))
-__wrap_z_add_timeout(struct _timeout *timeout, _timeout_func_t handler, k_timeout_t delay)
+__attribute__((used)) __typeof__(z_add_timeout(NULL, NULL, K_NO_WAIT)) __wrap_z_add_timeout(
+	struct _timeout *timeout, _timeout_func_t handler, k_timeout_t delay)
 {
-	return __real_z_add_timeout(timeout,
-				    handler == z_timer_expiration_handler ? expire : handler, delay);
+	return __real_z_add_timeout(
+		timeout, handler == z_timer_expiration_handler ? expire : handler, delay);
 }
 
 #endif

@@ -18,12 +18,13 @@ endif()
 
 add_library(zephyr_interface INTERFACE)
 target_include_directories(zephyr_interface INTERFACE include)
-target_compile_options(zephyr_interface INTERFACE -imacros "${CMAKE_BINARY_DIR}/autoconf.h" -std=c99 -Os -Wall -Wextra
-	-Wno-unused-parameter -Wshadow -Werror -ffreestanding -fno-tree-loop-distribute-patterns -ffunction-sections -fdata-sections)
+target_compile_options(zephyr_interface INTERFACE -imacros "${CMAKE_BINARY_DIR}/autoconf.h"
+	-std=c99 -Os -Wall -Wextra -Wno-unused-parameter -Wshadow -Werror
+	-ffreestanding -fno-tree-loop-distribute-patterns -ffunction-sections -fdata-sections)
 add_executable(zephyr.elf app.c kernel.c machine.c)
 target_link_libraries(zephyr.elf zephyr_interface gcc)
-target_link_options(zephyr.elf PRIVATE -nostdlib "-L${CMAKE_BINARY_DIR}" "-T${MEMORY_LD}" "-T${CMAKE_SOURCE_DIR}/link.ld"
-	-Wl,--gc-sections,--orphan-handling=error)
+target_link_options(zephyr.elf PRIVATE -nostdlib "-L${CMAKE_BINARY_DIR}" "-T${MEMORY_LD}"
+	"-T${CMAKE_SOURCE_DIR}/link.ld" -Wl,--gc-sections,--orphan-handling=error)
 file(WRITE "${CMAKE_BINARY_DIR}/snippets.ld" "")
 
 function(zephyr_include_directories)

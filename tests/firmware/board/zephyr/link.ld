@@ -30,6 +30,7 @@ SECTIONS
 	ASSERT(stack_top == bss_end + 8192, "a snippet has moved the location counter")
 
 	/DISCARD/ : {
-		*(.comment .debug_* .*.attributes .ARM.exidx* .eh_frame .note.* .glue_* .vfp11_* .v4_bx .iplt .igot.plt .rel*)
+		*(.comment .debug_* .*.attributes .ARM.exidx* .eh_frame .note.*)
+		*(.glue_* .vfp11_* .v4_bx .iplt .igot.plt .rel*)
 	}
 }

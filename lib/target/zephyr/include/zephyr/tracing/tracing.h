@@ -57,7 +57,8 @@ void dsu__zephyr_timer(struct k_timer *timer);
 #undef sys_port_trace_k_thread_sched_abort
 #define sys_port_trace_k_thread_sched_abort(thread) dsu__zephyr_thread_end(thread)
 #undef sys_port_trace_k_thread_sched_priority_set
-#define sys_port_trace_k_thread_sched_priority_set(thread, priority) dsu__zephyr_thread_priority(thread, priority)
+#define sys_port_trace_k_thread_sched_priority_set(thread, priority) \
+	dsu__zephyr_thread_priority(thread, priority)
 #undef sys_port_trace_k_thread_sched_ready
 #define sys_port_trace_k_thread_sched_ready(thread) dsu__zephyr_thread_ready(thread)
 #undef sys_port_trace_k_thread_suspend_exit
@@ -79,7 +80,8 @@ void dsu__zephyr_timer(struct k_timer *timer);
 #undef sys_port_trace_k_thread_usleep_exit
 #define sys_port_trace_k_thread_usleep_exit(...) dsu__zephyr_call_end()
 #undef sys_port_trace_k_thread_join_enter
-#define sys_port_trace_k_thread_join_enter(thread, ...) dsu__zephyr_call_begin(DSU_WAIT_SIGNAL, thread)
+#define sys_port_trace_k_thread_join_enter(thread, ...) \
+	dsu__zephyr_call_begin(DSU_WAIT_SIGNAL, thread)
 #undef sys_port_trace_k_thread_join_exit
 #define sys_port_trace_k_thread_join_exit(...) dsu__zephyr_call_end()
 
@@ -95,7 +97,8 @@ void dsu__zephyr_timer(struct k_timer *timer);
 #define sys_port_trace_k_mutex_unlock_exit(...) dsu__zephyr_unlock_end()
 
 #undef sys_port_trace_k_sem_init
-#define sys_port_trace_k_sem_init(sem, status) ((status) ? (void)0 : dsu__zephyr_create(sem, DSU_OBJECT_SEMAPHORE, (sem)->limit))
+#define sys_port_trace_k_sem_init(sem, status) \
+	((status) ? (void)0 : dsu__zephyr_create(sem, DSU_OBJECT_SEMAPHORE, (sem)->limit))
 #undef sys_port_trace_k_sem_give_enter
 #define sys_port_trace_k_sem_give_enter(sem) dsu__zephyr_give(sem)
 #undef sys_port_trace_k_sem_take_enter
@@ -104,9 +107,11 @@ void dsu__zephyr_timer(struct k_timer *timer);
 #define sys_port_trace_k_sem_take_exit(sem, timeout, status) dsu__zephyr_take_end(sem, status)
 
 #undef sys_port_trace_k_msgq_init
-#define sys_port_trace_k_msgq_init(queue) dsu__zephyr_create(queue, DSU_OBJECT_QUEUE, (queue)->max_msgs)
+#define sys_port_trace_k_msgq_init(queue) \
+	dsu__zephyr_create(queue, DSU_OBJECT_QUEUE, (queue)->max_msgs)
 #undef sys_port_trace_k_msgq_cleanup_exit
-#define sys_port_trace_k_msgq_cleanup_exit(queue, status) ((status) ? (void)0 : dsu__zephyr_delete(queue))
+#define sys_port_trace_k_msgq_cleanup_exit(queue, status) \
+	((status) ? (void)0 : dsu__zephyr_delete(queue))
 #undef sys_port_trace_k_msgq_put_enter
 #define sys_port_trace_k_msgq_put_enter(queue, timeout) dsu__zephyr_put_begin(queue, timeout)
 #undef sys_port_trace_k_msgq_put_exit
@@ -114,7 +119,8 @@ void dsu__zephyr_timer(struct k_timer *timer);
 #undef sys_port_trace_k_msgq_put_front_enter
 #define sys_port_trace_k_msgq_put_front_enter(queue, timeout) dsu__zephyr_put_begin(queue, timeout)
 #undef sys_port_trace_k_msgq_put_front_exit
-#define sys_port_trace_k_msgq_put_front_exit(queue, timeout, status) dsu__zephyr_put_end(queue, status)
+#define sys_port_trace_k_msgq_put_front_exit(queue, timeout, status) \
+	dsu__zephyr_put_end(queue, status)
 #undef sys_port_trace_k_msgq_get_enter
 #define sys_port_trace_k_msgq_get_enter(queue, timeout) dsu__zephyr_get_begin(queue, timeout)
 #undef sys_port_trace_k_msgq_get_exit
@@ -125,24 +131,29 @@ void dsu__zephyr_timer(struct k_timer *timer);
 #undef sys_port_trace_k_timer_expiry_enter
 #define sys_port_trace_k_timer_expiry_enter(timer) dsu__zephyr_timer(timer)
 #undef sys_port_trace_k_timer_status_sync_enter
-#define sys_port_trace_k_timer_status_sync_enter(timer) dsu__zephyr_call_begin(DSU_WAIT_SIGNAL, timer)
+#define sys_port_trace_k_timer_status_sync_enter(timer) \
+	dsu__zephyr_call_begin(DSU_WAIT_SIGNAL, timer)
 #undef sys_port_trace_k_timer_status_sync_exit
 #define sys_port_trace_k_timer_status_sync_exit(...) dsu__zephyr_call_end()
 
 #undef sys_port_trace_k_condvar_init
-#define sys_port_trace_k_condvar_init(condition, ...) dsu__zephyr_create(condition, DSU_OBJECT_CONDITION, 0)
+#define sys_port_trace_k_condvar_init(condition, ...) \
+	dsu__zephyr_create(condition, DSU_OBJECT_CONDITION, 0)
 #undef sys_port_trace_k_condvar_wait_enter
-#define sys_port_trace_k_condvar_wait_enter(condition, ...) dsu__zephyr_call_begin(DSU_WAIT_SIGNAL, condition)
+#define sys_port_trace_k_condvar_wait_enter(condition, ...) \
+	dsu__zephyr_call_begin(DSU_WAIT_SIGNAL, condition)
 #undef sys_port_trace_k_condvar_wait_exit
 #define sys_port_trace_k_condvar_wait_exit(...) dsu__zephyr_call_end()
 #undef sys_port_trace_k_event_init
 #define sys_port_trace_k_event_init(flags) dsu__zephyr_create(flags, DSU_OBJECT_EVENT_FLAGS, 0)
 #undef sys_port_trace_k_event_wait_blocking
-#define sys_port_trace_k_event_wait_blocking(flags, ...) dsu__zephyr_call_begin(DSU_WAIT_SIGNAL, flags)
+#define sys_port_trace_k_event_wait_blocking(flags, ...) \
+	dsu__zephyr_call_begin(DSU_WAIT_SIGNAL, flags)
 #undef sys_port_trace_k_event_wait_exit
 #define sys_port_trace_k_event_wait_exit(...) dsu__zephyr_call_end()
 #undef sys_port_trace_k_queue_get_blocking
-#define sys_port_trace_k_queue_get_blocking(queue, ...) dsu__zephyr_call_begin(DSU_WAIT_RECEIVE, queue)
+#define sys_port_trace_k_queue_get_blocking(queue, ...) \
+	dsu__zephyr_call_begin(DSU_WAIT_RECEIVE, queue)
 #undef sys_port_trace_k_queue_get_exit
 #define sys_port_trace_k_queue_get_exit(...) dsu__zephyr_call_end()
 

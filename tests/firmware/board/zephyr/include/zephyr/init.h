@@ -4,10 +4,14 @@
 
 struct init {
 	int (*function)(void);
-	enum { PRE_KERNEL_2, APPLICATION } level;
+	enum {
+		PRE_KERNEL_2,
+		APPLICATION
+	} level;
 };
 
-#define SYS_INIT(function, level, priority) \
-	static const struct init init_##function __attribute__((used, section(".init." #level))) = { function, level }
+#define SYS_INIT(function, level, priority)      \
+	static const struct init init_##function \
+		__attribute__((used, section(".init." #level))) = { function, level }
 
 #endif

@@ -71,7 +71,7 @@ struct k_mutex {
 	_wait_q_t wait_q;
 	struct k_thread *owner;
 	uint32_t lock_count;
-	int owner_orig_prio;
+	int8_t owner_orig_prio;
 };
 
 struct k_sem {
