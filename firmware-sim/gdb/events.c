@@ -24,22 +24,40 @@ static void put_string(const uint8_t *text, size_t length, FILE *out)
 
 static void put_number(const struct dsu_field *field, const uint8_t *bytes, FILE *out)
 {
-	unsigned int unused_bits = 64 - 8 * field->size;
+	unsigned int size = field->size ?: field->element_size, unused_bits = 64 - 8 * size;
+	const char *label;
 	union {
 		uint64_t bits;
 		float single;
 		double twice;
 	} value = { 0 };
 
-	memcpy(&value, bytes, field->size);
-	if (field->format == DSU_FORMAT_FLOAT)
-		fprintf(out, "%g", field->size == sizeof(float) ? value.single : value.twice);
+	memcpy(&value, bytes, size);
+	if (field->is_signed && field->format == DSU_FORMAT_DEC)
+		value.bits = (int64_t)(value.bits << unused_bits) >> unused_bits;
+	label = dsu_field_label(field, value.bits);
+	if (label)
+		fputs(label, out);
+	else if (field->format == DSU_FORMAT_FLOAT)
+		fprintf(out, "%g", size == sizeof(float) ? value.single : value.twice);
 	else if (field->format == DSU_FORMAT_HEX)
 		fprintf(out, "0x%" PRIx64, value.bits);
 	else if (field->is_signed)
-		fprintf(out, "%" PRId64, (int64_t)(value.bits << unused_bits) >> unused_bits);
+		fprintf(out, "%" PRId64, (int64_t)value.bits);
 	else
 		fprintf(out, "%" PRIu64, value.bits);
+}
+
+/* It ends after @size bytes, of which the history may have kept fewer than the array has. */
+static void put_array(const struct dsu_field *field, const uint8_t *array, size_t size, FILE *out)
+{
+	fputc('[', out);
+	for (size_t at = DSU__ARRAY_HEAD; at + field->element_size <= size;
+	     at += field->element_size) {
+		fputs(at > DSU__ARRAY_HEAD ? "," : "", out);
+		put_number(field, array + at, out);
+	}
+	fputs(size >= DSU__ARRAY_HEAD && array[1] << 8 & DSU__ARRAY_CUT ? "]..." : "]", out);
 }
 
 static void put_fields(const struct dsu_tracepoint *point, const struct sim_past_event *event,
@@ -47,12 +65,18 @@ static void put_fields(const struct dsu_tracepoint *point, const struct sim_past
 {
 	const uint8_t *at = event->payload, *end = at + event->size;
 
+	if (point->log_format) {
+		fputc(' ', out);
+		put_string((const uint8_t *)point->log_format, strlen(point->log_format), out);
+	}
 	for (const struct dsu_field *field = point->fields;
 	     field < point->fields + point->field_count; field++) {
-		size_t left = end - at, size = field->size ?: strnlen((const char *)at, left) + 1;
+		size_t left = end - at, size = dsu_field_extent(field, at, left);
 
 		fprintf(out, " %s=", field->name);
-		if (!field->size)
+		if (field->element_size)
+			put_array(field, at, MIN(size, left), out);
+		else if (!field->size)
 			put_string(at, size - 1, out);
 		if (size > left) {
 			fputs("...", out);

@@ -11,7 +11,7 @@ static uint64_t ticks_since(const struct dsu_board_stream *stream, uint32_t coun
 	return (counter - before) & dsu_low_bits(stream->cluster->info.counter_bits);
 }
 
-/* The strings come after the fields, in words of their own. */
+/* The strings and arrays come after the fields, in words of their own. */
 static size_t fixed_size(const struct dsu_tracepoint *tp)
 {
 	size_t size = 0;
@@ -26,16 +26,29 @@ static uint16_t measure_at(const uint8_t *field)
 	return field[0] | field[1] << 8;
 }
 
+/* Only an array's 16 bits may have the mark. */
+static uint16_t extent_at(const struct dsu_field *field, const uint8_t *at)
+{
+	return measure_at(at) & (field->element_size ? ~DSU__ARRAY_CUT : ~0);
+}
+
+static bool tail_is_valid(const struct dsu_field *field, size_t bytes)
+{
+	return bytes <= DSU__STRING_BYTES_MAX && !(bytes % (field->element_size ?: 1));
+}
+
 static bool payload_fits(const struct dsu_tracepoint *tp, const uint8_t *payload, size_t size)
 {
 	size_t needed = tp->size < 0 ? fixed_size(tp) : (size_t)tp->size;
 
 	for (unsigned int i = 0; tp->size < 0 && i < tp->field_count && needed <= size; i++) {
-		if (!tp->fields[i].size && measure_at(payload) / 4 > DSU__STRING_BYTES_MAX)
+		const struct dsu_field *field = &tp->fields[i];
+
+		if (!field->size && !tail_is_valid(field, extent_at(field, payload) / 4))
 			return false;
-		if (!tp->fields[i].size)
-			needed += 4UL * DSU__STRING_WORDS(measure_at(payload));
-		payload += tp->fields[i].size ?: sizeof(uint16_t);
+		if (!field->size)
+			needed += 4UL * DSU__STRING_WORDS(extent_at(field, payload));
+		payload += field->size ?: sizeof(uint16_t);
 	}
 	return needed == size || tp->is_opaque;
 }
@@ -270,6 +283,15 @@ static uint8_t *unpack_string(uint8_t *to, const uint8_t *text, size_t length)
 	return (uint8_t *)stpcpy((char *)to, kept < length ? CUT_MARK : "") + 1;
 }
 
+static uint8_t *unpack_array(uint8_t *to, const struct dsu_field *field, const uint8_t *elements,
+			     uint16_t measure)
+{
+	size_t bytes = (measure & ~DSU__ARRAY_CUT) / 4;
+	uint16_t head = bytes / field->element_size | (measure & DSU__ARRAY_CUT);
+
+	return mempcpy(mempcpy(to, &head, sizeof(head)), elements, bytes);
+}
+
 static size_t unpack_fields(uint8_t *out, const struct dsu_tracepoint *tp, const uint8_t *field)
 {
 	const uint8_t *text = field + roundup(fixed_size(tp), 4);
@@ -281,8 +303,12 @@ static size_t unpack_fields(uint8_t *out, const struct dsu_tracepoint *tp, const
 			field += tp->fields[i].size;
 			continue;
 		}
-		to = unpack_string(to, text + measure_at(field) % 4, measure_at(field) / 4);
-		text += 4UL * DSU__STRING_WORDS(measure_at(field));
+		if (tp->fields[i].element_size)
+			to = unpack_array(to, &tp->fields[i], text + measure_at(field) % 4,
+					  measure_at(field));
+		else
+			to = unpack_string(to, text + measure_at(field) % 4, measure_at(field) / 4);
+		text += 4UL * DSU__STRING_WORDS(extent_at(&tp->fields[i], field));
 		field += sizeof(uint16_t);
 	}
 	return to - out;

@@ -134,6 +134,8 @@ void dsu_catalog_free(struct dsu_catalog *catalog)
 	if (!catalog)
 		return;
 	free(catalog->entries.items);
+	free(catalog->formats);
+	free(catalog->labels.items);
 	free(catalog->tracepoints.items);
 	free(catalog->sites.items);
 	free(catalog->dependencies.items);

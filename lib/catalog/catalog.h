@@ -87,7 +87,9 @@ struct dsu_declared_meaning {
 };
 
 struct dsu_catalog {
-	dsu_bytes entries; /* all strings point into these */
+	dsu_bytes entries; /* all strings but the formats point into these */
+	char *formats;
+	DSU_VECTOR(struct dsu_enumerator) labels;
 	const char *path; /* of the image, where it was loaded from */
 	uint64_t identity;
 	DSU_VECTOR(struct dsu_tracepoint) tracepoints; /* those with a site, by name */

@@ -1,58 +1,19 @@
 // SPDX-License-Identifier: MIT
 /* The catalogue's entries, as docs/capture-format.md describes them. */
-#include "catalog/catalog.h"
+#include "catalog/entry.h"
 
-#include <dsutrace/tracepoint/catalog.h>
 #include "uapi/dsu_card.h"
 #include "uapi/dsu_wire.h"
 
 #define ENTRY_HEADER 4
 
-/* Reading past the end gives zeroes and sets @overrun, so that one check serves a whole entry. */
-struct entry {
-	const uint8_t *at, *end;
-	bool overrun;
-};
-
-static uint64_t take_number(struct entry *entry, size_t size)
-{
-	uint64_t value = 0;
-
-	if (size > (size_t)(entry->end - entry->at)) {
-		entry->overrun = true;
-		return 0;
-	}
-	memcpy(&value, entry->at, size);
-	entry->at += size;
-	return value;
-}
-
-static const char *take_string(struct entry *entry)
-{
-	const uint8_t *nul = memchr(entry->at, 0, entry->end - entry->at);
-	const char *text = (const char *)entry->at;
-
-	if (!nul) {
-		entry->overrun = true;
-		return "";
-	}
-	entry->at = nul + 1;
-	return text;
-}
-
-/* Names go into JSON and CTF metadata as they are, so only identifiers pass. */
-static bool is_identifier_until(const char *name, char end)
-{
-	size_t length = strspn(name, DSU_IDENTIFIER);
-
-	return length && length <= DSU_NAME_MAX && name[length] == end;
-}
-
-static const char *parse_field(struct entry *entry, struct dsu_tracepoint *tp, unsigned int index)
+/* @labels gets a name if the field is an enumeration. */
+static const char *parse_field(struct dsu_entry *entry, struct dsu_tracepoint *tp,
+			       unsigned int index, struct dsu_enum_key *labels)
 {
 	struct dsu_field *field = &tp->fields[index];
-	uint8_t type = take_number(entry, 1);
-	unsigned int size = type & DSU__TYPE_SIZE_MASK, format = type >> DSU__TYPE_FORMAT_SHIFT;
+	uint8_t prefix = dsu_take_number(entry, 1), type = prefix;
+	unsigned int size, format;
 	static const unsigned int sizes_allowed[8] = {
 		[DSU__FORMAT_DEC] = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 8,
 		[DSU__FORMAT_HEX] = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 8,
@@ -60,45 +21,55 @@ static const char *parse_field(struct entry *entry, struct dsu_tracepoint *tp, u
 		[DSU__FORMAT_STRING] = 1 << 0,
 	};
 
+	if (prefix == DSU__PREFIX_ENUM)
+		*labels = dsu_take_enum_key(entry);
+	if (prefix == DSU__PREFIX_ENUM || prefix == DSU__PREFIX_ARRAY)
+		type = dsu_take_number(entry, 1);
+	size = type & DSU__TYPE_SIZE_MASK;
+	format = type >> DSU__TYPE_FORMAT_SHIFT;
 	/* What follows an unknown type in the entry may have another form too. */
-	tp->is_opaque = !(sizes_allowed[format] & 1 << size);
+	tp->is_opaque = !(sizes_allowed[format] & 1 << size) ||
+			(prefix == DSU__PREFIX_ARRAY && !size) ||
+			(prefix == DSU__PREFIX_ENUM && format > DSU__FORMAT_HEX);
 	if (tp->is_opaque)
 		return NULL;
 	*field = (struct dsu_field){
-		.name = take_string(entry),
+		.name = dsu_take_string(entry),
 		.format = format,
-		.size = size,
+		.size = prefix == DSU__PREFIX_ARRAY ? 0 : size,
+		.element_size = prefix == DSU__PREFIX_ARRAY ? size : 0,
 		.is_signed = type & DSU__TYPE_SIGNED,
 	};
-	if (!is_identifier_until(field->name, '\0'))
+	if (!dsu_is_identifier_until(field->name, '\0'))
 		return "a field's name is no ASCII identifier of at most 255 characters";
 	for (unsigned int i = 0; i < index; i++) {
 		if (!strcmp(tp->fields[i].name, field->name))
 			return "two fields have one name";
 	}
-	tp->size = size && tp->size >= 0 ? tp->size + (int)size : -1;
+	tp->size = field->size && tp->size >= 0 ? tp->size + (int)size : -1;
 	return NULL;
 }
 
-static const char *parse_tracepoint(struct entry *entry, struct dsu_tracepoint *tp, bool is_probe)
+static const char *parse_tracepoint(struct dsu_entry *entry, struct dsu_tracepoint *tp,
+				    bool is_probe, struct dsu_enum_key *labels)
 {
 	const char *wrong = NULL;
 
-	*tp = (struct dsu_tracepoint){ .id = take_number(entry, 4) / DSU__ID_SLOT };
+	*tp = (struct dsu_tracepoint){ .id = dsu_take_number(entry, 4) / DSU__ID_SLOT };
 	tp->is_probe = is_probe;
-	tp->name = take_string(entry);
-	tp->field_count = take_number(entry, 1);
+	tp->name = dsu_take_string(entry);
+	tp->field_count = dsu_take_number(entry, 1);
 	if (tp->id >= DSU_ID_CONTROL)
 		return "a tracepoint's id is out of range";
-	if (!is_identifier_until(tp->name, ':') ||
-	    (!is_probe && !is_identifier_until(strchr(tp->name, ':') + 1, '\0')) ||
+	if (!dsu_is_identifier_until(tp->name, ':') ||
+	    (!is_probe && !dsu_is_identifier_until(strchr(tp->name, ':') + 1, '\0')) ||
 	    strlen(strchr(tp->name, ':') + 1) > DSU_NAME_MAX)
 		return "a provider or event is no ASCII identifier of at most 255 characters";
 	if (!strncmp(tp->name, "dsu:", 4))
 		return "the provider 'dsu' is reserved";
 	tp->is_opaque = tp->field_count > DSU_FIELDS_MAX;
 	for (unsigned int i = 0; i < tp->field_count && !wrong && !tp->is_opaque; i++)
-		wrong = parse_field(entry, tp, i);
+		wrong = parse_field(entry, tp, i, &labels[i]);
 	if (tp->is_opaque) {
 		tp->field_count = 0;
 		tp->size = -1;
@@ -106,56 +77,76 @@ static const char *parse_tracepoint(struct entry *entry, struct dsu_tracepoint *
 	return wrong;
 }
 
-static const char *parse_site(struct entry *entry, struct dsu_site *site)
+static const char *parse_site(struct dsu_entry *entry, struct dsu_site *site)
 {
-	*site = (struct dsu_site){ .id = take_number(entry, 4) / DSU__ID_SLOT };
-	site->address = take_number(entry, 8);
-	site->line = take_number(entry, 4);
-	site->off = take_number(entry, 1);
-	site->on = take_number(entry, 1);
-	site->file = take_string(entry);
+	*site = (struct dsu_site){ .id = dsu_take_number(entry, 4) / DSU__ID_SLOT };
+	site->address = dsu_take_number(entry, 8);
+	site->line = dsu_take_number(entry, 4);
+	site->off = dsu_take_number(entry, 1);
+	site->on = dsu_take_number(entry, 1);
+	site->file = dsu_take_string(entry);
 	return site->off == site->on ? "a site cannot be switched" : NULL;
 }
 
 /* These four give false if memory is short. */
-static bool parse_function(struct entry *entry, struct dsu_catalog *catalog)
+static bool parse_function(struct dsu_entry *entry, struct dsu_catalog *catalog)
 {
-	struct dsu_function function = { .address = take_number(entry, 8) };
+	struct dsu_function function = { .address = dsu_take_number(entry, 8) };
 
-	function.size = take_number(entry, 8);
-	function.name = take_string(entry);
+	function.size = dsu_take_number(entry, 8);
+	function.name = dsu_take_string(entry);
 	catalog->has_symbols = true;
 	return !function.size || dsu_vector_push(&catalog->functions, function);
 }
 
-static bool parse_lines(struct entry *entry, struct dsu_catalog *catalog)
+static bool parse_lines(struct dsu_entry *entry, struct dsu_catalog *catalog)
 {
-	struct dsu_line line = { .file = take_string(entry) };
+	struct dsu_line line = { .file = dsu_take_string(entry) };
 
 	while (entry->at < entry->end && !entry->overrun) {
-		line.address = take_number(entry, 8);
-		line.number = take_number(entry, 4);
+		line.address = dsu_take_number(entry, 8);
+		line.number = dsu_take_number(entry, 4);
 		if (!dsu_vector_push(&catalog->lines, line))
 			return false;
 	}
 	return true;
 }
 
-static bool parse_dependency(struct entry *entry, struct dsu_catalog *catalog)
+static bool parse_dependency(struct dsu_entry *entry, struct dsu_catalog *catalog)
 {
-	struct dsu_dependency dependency = { .lag = take_number(entry, 4) };
+	struct dsu_dependency dependency = { .lag = dsu_take_number(entry, 4) };
 
-	dependency.before = take_string(entry);
-	dependency.after = take_string(entry);
+	dependency.before = dsu_take_string(entry);
+	dependency.after = dsu_take_string(entry);
 	return dsu_vector_push(&catalog->dependencies, dependency);
 }
 
-static bool parse_meaning(struct entry *entry, struct dsu_catalog *catalog)
+static bool parse_meaning(struct dsu_entry *entry, struct dsu_catalog *catalog)
 {
-	struct dsu_declared_meaning meaning = { .event = take_string(entry) };
+	struct dsu_declared_meaning meaning = { .event = dsu_take_string(entry) };
 
-	meaning.text = take_string(entry);
+	meaning.text = dsu_take_string(entry);
 	return dsu_vector_push(&catalog->meanings, meaning);
+}
+
+/* It notes what the latest tracepoint needs of other entries. A log's entry ends in its format's key. */
+static bool note_uses(struct dsu_entry *entry, const struct dsu_catalog *catalog,
+		      const struct dsu_enum_key *labels, struct dsu_texts *texts)
+{
+	size_t place = catalog->tracepoints.count - 1;
+	const struct dsu_tracepoint *tp = &catalog->tracepoints.items[place];
+	struct dsu_format_use format = { .tracepoint = place };
+
+	for (unsigned int i = 0; i < tp->field_count; i++) {
+		struct dsu_enum_use use = { place, i, labels[i] };
+
+		if (use.key.name && !dsu_vector_push(&texts->enum_uses, use))
+			return false;
+	}
+	if (tp->is_opaque || (size_t)(entry->end - entry->at) < sizeof(format.key))
+		return true;
+	format.key = dsu_take_number(entry, sizeof(format.key));
+	return dsu_vector_push(&texts->format_uses, format);
 }
 
 static struct dsu_error *refuse(const char *where, const char *cause)
@@ -165,17 +156,20 @@ static struct dsu_error *refuse(const char *where, const char *cause)
 			cause);
 }
 
-static struct dsu_error *parse_entry(struct dsu_catalog *catalog, unsigned int kind,
-				     struct entry *entry, const char *where)
+static struct dsu_error *parse_entry(struct dsu_catalog *catalog, struct dsu_texts *texts,
+				     unsigned int kind, struct dsu_entry *entry, const char *where)
 {
 	const char *wrong = NULL;
 
 	if (kind == DSU__ENTRY_TRACEPOINT || kind == DSU__ENTRY_PROBE) {
 		struct dsu_tracepoint *tp = dsu_vector_extend(&catalog->tracepoints, 1);
+		struct dsu_enum_key labels[DSU_FIELDS_MAX] = { 0 };
 
 		if (!tp)
 			return dsu_no_memory();
-		wrong = parse_tracepoint(entry, tp, kind == DSU__ENTRY_PROBE);
+		wrong = parse_tracepoint(entry, tp, kind == DSU__ENTRY_PROBE, labels);
+		if (!wrong && !note_uses(entry, catalog, labels, texts))
+			return dsu_no_memory();
 	} else if (kind == DSU__ENTRY_SITE) {
 		struct dsu_site *site = dsu_vector_extend(&catalog->sites, 1);
 
@@ -183,16 +177,18 @@ static struct dsu_error *parse_entry(struct dsu_catalog *catalog, unsigned int k
 			return dsu_no_memory();
 		wrong = parse_site(entry, site);
 	} else if (kind == DSU__ENTRY_IMAGE) {
-		catalog->identity = take_number(entry, 8);
-		catalog->path = take_string(entry);
+		catalog->identity = dsu_take_number(entry, 8);
+		catalog->path = dsu_take_string(entry);
 	} else if (kind == DSU__ENTRY_KIT) {
-		catalog->kit.origin = take_number(entry, 8);
-		catalog->kit.version = take_number(entry, 1);
-		catalog->kit.cores = take_number(entry, 1);
+		catalog->kit.origin = dsu_take_number(entry, 8);
+		catalog->kit.version = dsu_take_number(entry, 1);
+		catalog->kit.cores = dsu_take_number(entry, 1);
 	} else if ((kind == DSU__ENTRY_MARKER &&
-		    !dsu_vector_push(&catalog->markers, take_number(entry, 8))) ||
+		    !dsu_vector_push(&catalog->markers, dsu_take_number(entry, 8))) ||
 		   (kind == DSU__ENTRY_FUNCTION && !parse_function(entry, catalog)) ||
 		   (kind == DSU__ENTRY_LINES && !parse_lines(entry, catalog)) ||
+		   (kind == DSU__ENTRY_LABEL && !dsu_texts_add_label(texts, entry)) ||
+		   (kind == DSU__ENTRY_FORMAT && !dsu_texts_add_format(texts, entry)) ||
 		   (kind == DSU__ENTRY_MEANING && !parse_meaning(entry, catalog)) ||
 		   (kind == DSU__ENTRY_DEPENDENCY && !parse_dependency(entry, catalog))) {
 		return dsu_no_memory();
@@ -202,21 +198,28 @@ static struct dsu_error *parse_entry(struct dsu_catalog *catalog, unsigned int k
 	return wrong ? refuse(where, wrong) : NULL;
 }
 
-static struct dsu_error *parse_entries(struct dsu_catalog *catalog, const char *where)
+static struct dsu_error *parse_entries(struct dsu_catalog *catalog, struct dsu_texts *texts,
+				       const char *where)
 {
 	const uint8_t *at = catalog->entries.items, *end = at + catalog->entries.count;
 
 	while (at < end) {
-		struct entry entry = { at, end, false };
-		size_t size = take_number(&entry, 2);
-		unsigned int kind = take_number(&entry, 2);
+		struct dsu_entry entry = { at, end, false };
+		size_t size = dsu_take_number(&entry, 2);
+		unsigned int kind = dsu_take_number(&entry, 2);
 
 		if (size < ENTRY_HEADER || size > (size_t)(end - at))
 			return refuse(where, "an entry's size is wrong");
 		at += size;
 		entry.end = at;
-		DSU_TRY(parse_entry(catalog, kind, &entry, where));
+		DSU_TRY(parse_entry(catalog, texts, kind, &entry, where));
 	}
+	if (!dsu_texts_attach(texts, catalog))
+		return dsu_no_memory();
+	if (dsu_texts_conflict(texts))
+		return refuse(
+			where,
+			"two logs cannot be told apart, as when one file is compiled twice with nearly equal formats; make them differ more");
 	return NULL;
 }
 
@@ -243,11 +246,17 @@ static int compare_addresses(const void *left, const void *right)
 	return DSU_COMPARE(dsu_load64(left), dsu_load64(right));
 }
 
+/* Those of one name come in the order of the source. */
 static int compare_names(const void *left, const void *right)
 {
 	const struct dsu_tracepoint *a = left, *b = right;
+	int order = strcmp(a->name, b->name);
 
-	return strcmp(a->name, b->name);
+	if (order || !a->sites || !b->sites)
+		return order ?: DSU_COMPARE(!a->sites, !b->sites) ?: DSU_COMPARE(a->id, b->id);
+	return strcmp(a->sites->file, b->sites->file)		   ?:
+		       DSU_COMPARE(a->sites->line, b->sites->line) ?:
+								     DSU_COMPARE(a->id, b->id);
 }
 
 static int compare_meanings(const void *left, const void *right)
@@ -299,11 +308,17 @@ static struct dsu_error *attach_sites(struct dsu_catalog *catalog, const char *w
 static struct dsu_error *fill(struct dsu_catalog *catalog, const void *entries, size_t size,
 			      const char *where)
 {
+	struct dsu_texts texts = { 0 };
+	struct dsu_error *err;
+
 	if (size > DSU_CATALOG_MAX)
 		return refuse(where, "it is larger than 64 MiB");
 	if (!dsu_bytes_append(&catalog->entries, entries, size))
 		return dsu_no_memory();
-	DSU_TRY(parse_entries(catalog, where));
+	err = parse_entries(catalog, &texts, where);
+	dsu_texts_free(&texts);
+	if (err)
+		return err;
 	DSU_TRY(attach_sites(catalog, where));
 	drop_repeated_meanings(catalog);
 

@@ -9,21 +9,33 @@
 #include <sys/queue.h>
 #include "base/base.h"
 
+/* A log has its format too. */
+#define DSU_UST_FIELDS_MAX (DSU_MAX_FIELDS + 1)
+
+/* In LTTng an array is three fields: its length, its elements, and whether it was cut. */
+#define DSU_UST_ARRAY_PARTS 3
+
+union dsu_ust_type {
+	struct lttng_ust_type_common common;
+	struct lttng_ust_type_integer integer;
+	struct lttng_ust_type_float real;
+	struct lttng_ust_type_string string;
+};
+
 struct dsu_ust_field {
+	/* For an array, these three are its elements'. */
 	uint8_t format, size, alignment;
-	struct lttng_ust_event_field field;
-	union {
-		struct lttng_ust_type_common common;
-		struct lttng_ust_type_integer integer;
-		struct lttng_ust_type_float real;
-		struct lttng_ust_type_string string;
-	} type;
+	bool is_array, is_bounded;
+	struct lttng_ust_event_field parts[DSU_UST_ARRAY_PARTS];
+	union dsu_ust_type type, length_type, cut_type;
+	struct lttng_ust_type_sequence sequence;
+	struct lttng_ust_type_enum enumeration;
+	struct lttng_ust_enum_desc labels;
 };
 
 struct dsu__ust_event {
 	struct lttng_ust_tracepoint tracepoint;
 	size_t field_count;
-	struct dsu_ust_field fields[DSU_MAX_FIELDS];
 
 	/* A provider of its own, since nobody knows when a provider's last event has come. */
 	struct lttng_ust_probe_desc provider;
@@ -31,12 +43,13 @@ struct dsu__ust_event {
 	struct lttng_ust_tracepoint_class class;
 	struct lttng_ust_tracepoint *tracepoint_list[1];
 	const struct lttng_ust_event_desc *description_list[1];
-	const struct lttng_ust_event_field *field_list[DSU_MAX_FIELDS];
+	const struct lttng_ust_event_field *part_list[DSU_UST_FIELDS_MAX * DSU_UST_ARRAY_PARTS];
 	struct lttng_ust_registered_probe *registration;
 
 	TAILQ_ENTRY(dsu__ust_event) node;
 	unsigned int handles;
 	char *signature;
+	struct dsu_ust_field fields[];
 };
 
 /* liblttng-ust-tracepoint's ABI. Its header declares them only along with code that dlopens it. */
@@ -45,8 +58,21 @@ int lttng_ust_tracepoint_module_unregister(struct lttng_ust_tracepoint *const *s
 void lttng_ust_tp_rcu_read_lock(void);
 void lttng_ust_tp_rcu_read_unlock(void);
 
-/* What LTTng keeps in a tracepoint's list of probes, once for each session that wants the event. */
-void dsu_ust_probe(struct lttng_ust_event_common *target, const struct dsu__ust_event *event,
-		   const union dsu__ust_value *values, void *caller);
+/*
+ * Gives NULL if memory is short. The event copies all that it needs, since the declaration may go with
+ * a dlclose(), and is never freed.
+ */
+struct dsu__ust_event *dsu_ust_describe(const char *provider, const char *name,
+					const struct dsu__ust_field *fields,
+					const struct dsu__ust_label *const *labels);
+
+/*
+ * LTTng gives a tracepoint the probes of all events of its name, whatever their fields. It only keeps
+ * their functions and never calls them, so this stands for one, and tells whose probe it is.
+ */
+static inline void (*dsu_ust_probe_of(const struct dsu__ust_event *event))(void)
+{
+	return (void (*)(void))(uintptr_t)event;
+}
 
 #endif

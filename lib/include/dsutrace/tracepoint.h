@@ -10,6 +10,8 @@
  *	...
  *	dsu_tracepoint(app, work__in, item, "first");
  *
+ * dsu_log(), dsu_counter() and DSU_SCOPE() need no declaration.
+ *
  * Define DSU_PORT for the soft DSU of <dsutrace/soft.h>, or DSU_TRACE_DISABLE to compile every
  * site out. Names that begin with dsu__ or DSU__ are private.
  */
@@ -25,6 +27,10 @@
  * in. If there is more, an ellipsis (U+2026) stands for it.
  */
 #define DSU_MAX_STRING 255
+/* So many bytes of an array are recorded. If there are more, the event says that it was cut. */
+#define DSU_MAX_ARRAY 256
+/* The bytes of the format of a dsu_log(). */
+#define DSU_MAX_FORMAT 255
 
 /* An integer of 1 to 8 bytes, an enum, a bool or a pointer, shown in decimal or in hex. */
 #define DSU_DEC_FIELD(type, name) (INTEGER, DSU__FORMAT_DEC, type, name)
@@ -33,8 +39,16 @@
 #define DSU_FLOAT_FIELD(type, name) (FLOAT, DSU__FORMAT_FLOAT, type, name)
 /* A pointer to characters. NULL is recorded as "(null)". */
 #define DSU_STRING_FIELD(type, name) (STRING, DSU__FORMAT_STRING, type, name)
+/* A value of the enumeration of a DSU_DECLARE_ENUM(), shown with its label. */
+#define DSU_ENUM_FIELD(enumeration, name) (DSU_ENUM, DSU__FORMAT_DEC, dsu__enum_##enumeration, name)
+/* Two arguments: a pointer to integers, pointers, floats or doubles, and their number. */
+#define DSU_ARRAY_FIELD(type, name) (DSU_ARRAY, DSU__FORMAT_DEC, type, name)
+/* Two arguments: a pointer to anything, and a number of bytes, which are shown in hex. */
+#define DSU_BYTES_FIELD(name) (DSU_ARRAY, DSU__FORMAT_HEX, uint8_t, name)
 
 #include <dsutrace/tracepoint/fields.h>
+#include <dsutrace/tracepoint/enums.h>
+#include <dsutrace/tracepoint/undeclared.h>
 
 #if defined(DSU_TRACE_DISABLE)
 #include <dsutrace/tracepoint/none.h>
@@ -68,8 +82,13 @@
  * @fields: a list in parentheses of up to DSU_MAX_FIELDS fields, which may be empty
  *
  * A field is DSU_DEC_FIELD(type, name) or DSU_HEX_FIELD(type, name) for an integer, an enum, a
- * bool or a pointer; DSU_FLOAT_FIELD(type, name) for a float or a double; or
- * DSU_STRING_FIELD(type, name) for a pointer to characters.
+ * bool or a pointer; DSU_FLOAT_FIELD(type, name) for a float or a double;
+ * DSU_STRING_FIELD(type, name) for a pointer to characters; or DSU_ENUM_FIELD(enumeration, name) for
+ * what DSU_DECLARE_ENUM() has declared.
+ *
+ * DSU_ARRAY_FIELD(type, name) and DSU_BYTES_FIELD(name) take two arguments each: a pointer, and the
+ * number of elements or of bytes. The first DSU_MAX_ARRAY bytes are recorded, and a mark if there
+ * are more. A NULL pointer or a negative number gives no elements, and the mark.
  */
 #define DSU_DECLARE_TRACEPOINT(provider, event, fields)                            \
 	DSU__EACH(DSU__CHECK, DSU__NOTHING, fields)                                \
@@ -78,6 +97,15 @@
 	{                                                                          \
 		DSU__EMIT(provider##_0_##event, #provider, #event, fields)         \
 	}
+
+/**
+ * DSU_DECLARE_ENUM() - Declare the labels of an enumeration, at file scope.
+ * @enumeration: an identifier for DSU_ENUM_FIELD(), as a rule the enum's own name
+ * @...: up to 256 enumerators; those of an enum class with their scope
+ *
+ * In firmware the labels lie only in the catalogue. A value without a label is shown as a number.
+ */
+#define DSU_DECLARE_ENUM(enumeration, ...) DSU__DECLARE_ENUM(dsu__enum_##enumeration, __VA_ARGS__)
 
 /* clang-format off */
 #if defined(DSU_TRACE_DISABLE) || (defined(__linux__) && !defined(DSU_PORT))
@@ -111,5 +139,41 @@
 	DSU__SITE(provider##_0_##event, #provider, #event, \
 		  DSU__STRICTLY(                           \
 			  dsu__emit_##provider##_0_##event(DSU__TAG __VA_OPT__(, ) __VA_ARGS__);))
+
+/**
+ * dsu_log() - Record provider:log if this site is on. The reader formats it as printf() would.
+ * @provider: the name before the colon, an identifier
+ * @format: a string literal of up to DSU_MAX_FORMAT bytes, which firmware does not load
+ * @...: up to DSU_MAX_FIELDS values, evaluated only if the site is on
+ *
+ * The format may have the conversions d, i, o, u, x, X, b, c, s, p, e, f, g and a, with flags, widths,
+ * precisions and lengths other than L. A string is copied, and read no further than its precision.
+ */
+#define dsu_log(provider, format, ...) DSU__LOG(#provider, format, __VA_ARGS__)
+
+/**
+ * dsu_counter() - Record provider:event with the one field "value", if this site is on.
+ * @provider: the name before the colon, an identifier
+ * @event: the name after it
+ * @value: an integer, a float or a double, evaluated only if the site is on
+ */
+#define dsu_counter(provider, event, value) DSU__COUNTER(#provider, #event, value)
+
+/* clang-format off */
+#ifdef DSU_TRACE_DISABLE
+#define DSU_SCOPE(provider, event) DSU__ASSERT(1, "")
+#else
+/**
+ * DSU_SCOPE() - Record the span provider:event, from here to the end of the block.
+ * @provider: the name before the colon, an identifier
+ * @event: the name after it
+ *
+ * It is a declaration. It records provider:event__in if this site is on, and then provider:event__out
+ * on every way out of the block but longjmp() and the end of the thread. In C, an exception passes
+ * unseen unless the file is compiled with -fexceptions.
+ */
+#define DSU_SCOPE(provider, event) DSU__BEGIN_SCOPE(#provider, #event, __COUNTER__)
+#endif
+/* clang-format on */
 
 #endif

@@ -234,82 +234,164 @@ DSU__INLINE void dsu__put(dsu__word *dsu__record, uint32_t dsu__at, uint32_t dsu
 	{											\
 		__asm__ __inline__ __volatile__(						\
 			DSU__DESCRIBE_ASM(provider, event, DSU__GROUP(provider, event, fields), fields, \
-				DSU__FLAG_ASM(provider, event, DSU__GROUP(provider, event, fields), fields)) \
-			: : DSU__EACH(DSU__TYPE_OPERAND, DSU__NOTHING, fields)			\
-			[size] "n"(0 DSU__EACH(DSU__FIXED_SIZE, DSU__NOTHING, fields)));	\
+				DSU__FLAG_ASM(provider, event, "", DSU__GROUP(provider, event, fields),	\
+					      fields, ""))					\
+			: : DSU__FLAG_OPERANDS(fields));					\
 	}
+#define DSU__FLAG_OPERANDS(fields)								\
+	DSU__EACH(DSU__TYPE_OPERAND, DSU__NOTHING, fields)					\
+	[size] "n"(0 DSU__EACH(DSU__FIXED_SIZE, DSU__NOTHING, fields))
 
 /* The body is left in line: the way back from elsewhere would be one instruction more. */
-#define DSU__IF_ON(key, provider, event, ...)							\
-	int32_t dsu__flag = dsu__flag_##key;							\
+#define DSU__IF_SET(flag, entries, operands, ...)						\
+	int32_t dsu__flag = flag;								\
 	if (__builtin_expect_with_probability(dsu__flag < 0, 1, 0.5)) {				\
-		__asm__ __volatile__(".Ldsu_site%=:\n" DSU__SITE_ENTRY(provider, event,		\
-			DSU__FLAG_SYMBOL(provider, event) " + 3", "0", "0x80") : :);		\
-		__VA_ARGS__									\
+		__asm__ __volatile__(".Ldsu_site%=:\n" entries : : DSU__UNWRAP operands);	\
+		{										\
+			__VA_ARGS__								\
+		}										\
 	}
+#define DSU__ENTRIES_OF(entries, provider, event, flag_event)					\
+	entries(provider, event, DSU__FLAG_SYMBOL(provider, flag_event) " + 3", "0", "0x80")
+#define DSU__IF_ON(key, provider, event, ...)							\
+	DSU__IF_SET(dsu__flag_##key, DSU__ENTRIES_OF(DSU__SITE_ENTRY, provider, event, event), (), __VA_ARGS__)
 
 #define DSU__SITE(...) do { DSU__IF_ON(__VA_ARGS__) } while (0)
+#define DSU__OWN_SITE(provider, event, unique, first, fields, ...)				\
+	do {											\
+		DSU__IF_SET(DSU__OWN_FLAG(provider, event, unique),				\
+			    DSU__ENTRIES_OF(DSU__SITE_ENTRY, provider, event DSU__OWN, event DSU__OWN), \
+			    (DSU__OWN_OPERANDS), __VA_ARGS__)					\
+	} while (0)
 
 #define DSU__TAG dsu__flag
 
+#define DSU__RECORD(tag, fields)								\
+	{											\
+		enum { dsu__fixed = 0 DSU__EACH(DSU__FIXED_SIZE, DSU__NOTHING, fields),		\
+		       dsu__strings = 0 DSU__EACH(DSU__HAS_TAIL, DSU__NOTHING, fields),		\
+		       dsu__head = 2 + (dsu__fixed + 3) / 4 };					\
+		uint32_t dsu__more = 0, dsu__at __attribute__((unused)) = 8;			\
+		struct dsu__draft dsu__draft;							\
+												\
+		DSU__EACH(DSU__MEASURE, DSU__NOTHING, fields)					\
+		if (dsu__begin(&dsu__draft, dsu__head, dsu__strings, dsu__more)) {		\
+			dsu__word *dsu__record = dsu__draft.record;				\
+			dsu__word *dsu__tail __attribute__((unused)) = dsu__record + dsu__head;	\
+												\
+			DSU__EACH(DSU__PUT, DSU__NOTHING, fields)				\
+			DSU__SET(dsu__draft.writer, cursor,					\
+				 dsu__commit(dsu__record, (uint32_t)tag + 4 * dsu__more,	\
+					     dsu__head + dsu__more));				\
+		}										\
+		DSU_PORT_INTERRUPTS_RESTORE(dsu__draft.saved);					\
+	}
+
 #define DSU__EMIT(key, provider, event, fields)							\
-	enum { dsu__fixed = 0 DSU__EACH(DSU__FIXED_SIZE, DSU__NOTHING, fields),		\
-	       dsu__strings = 0 DSU__EACH(DSU__IS_STRING, DSU__NOTHING, fields),		\
-	       dsu__head = 2 + (dsu__fixed + 3) / 4 };						\
-	uint32_t dsu__more = 0, dsu__at __attribute__((unused)) = 8;				\
-	struct dsu__draft dsu__draft;								\
-												\
 	dsu__describe_##key();									\
-	DSU__EACH(DSU__MEASURE, DSU__NOTHING, fields)						\
-	if (dsu__begin(&dsu__draft, dsu__head, dsu__strings, dsu__more)) {			\
-		dsu__word *dsu__record = dsu__draft.record;					\
-		dsu__word *dsu__tail __attribute__((unused)) = dsu__record + dsu__head;		\
-												\
-		DSU__EACH(DSU__PUT, DSU__NOTHING, fields)					\
-		DSU__SET(dsu__draft.writer, cursor, dsu__commit(dsu__record,			\
-			(uint32_t)dsu__tag + DSU__ID_IN_SITE(provider, event) + 4 * dsu__more,	\
-			dsu__head + dsu__more));						\
-	}											\
-	DSU_PORT_INTERRUPTS_RESTORE(dsu__draft.saved);
+	DSU__RECORD(dsu__tag + DSU__ID_IN_SITE(provider, event, ), fields)
+
+#define DSU__OWN_RECORD(provider, event, fields, flag, trailer, bytes)				\
+	__asm__ __inline__ __volatile__(DSU__OWN_ASM(provider, event, fields, flag, trailer)	\
+		: : DSU__FLAG_OPERANDS(fields), DSU__OWN_OPERANDS, [length] "n"(bytes));	\
+	DSU__RECORD(dsu__flag + DSU__ID_IN_SITE(provider, event DSU__OWN, DSU__OWN_OPERANDS), fields)
+#define DSU__OWN_EMIT(provider, event, fields)							\
+	DSU__OWN_RECORD(provider, event, fields, DSU__OWN_FLAG_ASM(provider, event, fields, ""), "", 0)
+#define DSU__LOG_EMIT(provider, text, fields)							\
+	DSU__DESCRIBE_FORMAT((text))								\
+	DSU__OWN_RECORD(provider, "log", fields, DSU__LOG_FLAG_ASM(provider, fields),		\
+			DSU__LOG_KEY_ASM, dsu__length)
+
+#define DSU__OPEN_SCOPE(provider, event, unique)						\
+	DSU__IF_SET(DSU__OWN_FLAG(provider, event "__in", unique),				\
+		DSU__ENTRIES_OF(DSU__SCOPE_ENTRIES, provider, event, event "__in" DSU__OWN),	\
+		(DSU__OWN_OPERANDS),								\
+		__asm__ __inline__ __volatile__(						\
+			DSU__SCOPE_ASM(provider, event, DSU__OWN_FLAG_ASM(provider, event "__in", (), "")) \
+			: : DSU__FLAG_OPERANDS(()), DSU__OWN_OPERANDS);				\
+		dsu__begun = (uint32_t)dsu__flag +						\
+			     DSU__ID_IN_SITE(provider, event "__in" DSU__OWN, DSU__OWN_OPERANDS); \
+		DSU__RECORD(dsu__begun, ()))
 /* clang-format on */
 
-#define DSU__FIXED_SIZE(after, kind, format, type, name) +(DSU__TEXT_##kind ? 2 : sizeof(type))
-#define DSU__IS_STRING(after, kind, format, type, name) +DSU__TEXT_##kind
-#define DSU__TEXT_INTEGER 0
-#define DSU__TEXT_FLOAT 0
-#define DSU__TEXT_STRING 1
+/* This is the tag of the begin. */
+typedef uint32_t dsu__scope;
+
+DSU__INLINE void dsu__end_scope(const dsu__scope *dsu__begun)
+{
+	if (*dsu__begun)
+		DSU__RECORD(*dsu__begun + DSU__ID_SLOT, ())
+}
+
+/* A string or an array has 16 bits among the fields, and a tail of words after them. */
+#define DSU__FIXED_SIZE(after, kind, format, type, name) +(DSU__WIDTH_##kind(type) ?: 2)
+#define DSU__HAS_TAIL(after, kind, format, type, name) +!DSU__WIDTH_##kind(type)
+#define DSU__WIDTH_INTEGER(type) sizeof(type)
+#define DSU__WIDTH_FLOAT(type) sizeof(type)
+#define DSU__WIDTH_STRING(type) 0
+#define DSU__WIDTH_DSU_ARRAY(type) 0
+#define DSU__WIDTH_DSU_ENUM(type) DSU__SIZE_OF(type)
+#define DSU__WIDTH_DSU_ANY(type) DSU__SIZE_OF(type)
+
+/* Where there are no bytes, the pointer need not be valid, so not even its word is read. */
+DSU__INLINE uint32_t dsu__measure_of(const volatile void *dsu__start, uint32_t dsu__bytes)
+{
+	return dsu__bytes ? 4 * dsu__bytes + (uint32_t)((uintptr_t)dsu__start % 4) : 0;
+}
 
 #define DSU__MEASURE(after, kind, format, type, name) \
-	DSU__MEASURE_##kind(DSU__VALUE(name), dsu__measure##after)
-#define DSU__MEASURE_INTEGER(value, measure)
-#define DSU__MEASURE_FLOAT(value, measure)
-#define DSU__MEASURE_STRING(value, measure)          \
-	if (!value)                                  \
-		value = (__typeof__(value))"(null)"; \
-	uint32_t measure = dsu__measure(value);      \
+	DSU__MEASURE_##kind(type, DSU__VALUE(name), name, dsu__measure##after)
+#define DSU__MEASURE_INTEGER(type, value, name, measure)
+#define DSU__MEASURE_FLOAT(type, value, name, measure)
+#define DSU__MEASURE_DSU_ENUM(type, value, name, measure) dsu__describe_##type();
+#define DSU__MEASURE_STRING(type, value, name, measure) \
+	if (!value)                                     \
+		value = (__typeof__(value))"(null)";    \
+	uint32_t measure = dsu__measure(value);         \
 	dsu__more += DSU__STRING_WORDS(measure);
+#define DSU__MEASURE_DSU_ARRAY(type, value, name, measure)                                         \
+	uint32_t dsu__head_##name = DSU__ARRAY_HEAD_OF(type, name);                                \
+	uint32_t measure = dsu__measure_of(                                                        \
+		dsu__elements_##name, dsu__head_##name % DSU__ARRAY_CUT * (uint32_t)sizeof(type)); \
+	dsu__more += DSU__STRING_WORDS(measure);
+#define DSU__MEASURE_DSU_ANY(type, value, name, measure)                                          \
+	const char *dsu__text_##name = (const char *)(uintptr_t)value;                            \
+	uint32_t measure = 0;                                                                     \
+	if (!DSU__SIZE_OF(type)) {                                                                \
+		if (!dsu__text_##name)                                                            \
+			dsu__text_##name = "(null)";                                              \
+		if (dsu__limit_##type == DSU__NO_LIMIT || dsu__bound_##type >= DSU__STRING_REACH) \
+			measure = dsu__measure(dsu__text_##name);                                 \
+		else                                                                              \
+			measure = dsu__measure_of(dsu__text_##name,                               \
+						  dsu__bounded_length(dsu__text_##name,           \
+								      dsu__bound_##type));        \
+		dsu__more += DSU__STRING_WORDS(measure);                                          \
+	}
 
 #define DSU__PUT(after, kind, format, type, name) \
-	DSU__PUT_##kind(type, DSU__VALUE(name), dsu__measure##after)
+	DSU__PUT_##kind(type, DSU__VALUE(name), name, dsu__measure##after)
 #define DSU__PUT_BITS(size, bits)                                                          \
 	dsu__put(dsu__record, dsu__at, size < 4 ? size : 4, (uint32_t)(bits));             \
 	if (size == 8)                                                                     \
 		dsu__put(dsu__record, dsu__at + 4, 4, (uint32_t)((uint64_t)(bits) >> 32)); \
 	dsu__at += (uint32_t)size;
-#define DSU__PUT_INTEGER(type, value, measure) \
-	DSU__PUT_BITS(sizeof(type), (DSU__INTEGER(type))value)
-#define DSU__PUT_FLOAT(type, value, measure)                                                       \
-	{                                                                                          \
-		union {                                                                            \
-			__typeof__(((void)0, value)) number;                                       \
-			uint32_t word;                                                             \
-			uint64_t pair;                                                             \
-		} dsu__float;                                                                      \
-		dsu__float.number = value;                                                         \
-		DSU__PUT_BITS(sizeof(type), sizeof(type) == 4 ? dsu__float.word : dsu__float.pair) \
-	}
-#define DSU__PUT_STRING(type, value, measure) \
+#define DSU__PUT_INTEGER(type, value, name, measure) \
+	DSU__PUT_BITS(sizeof(type), (DSU__INTEGER(DSU__SCALAR(type)))value)
+#define DSU__PUT_FLOAT(type, value, name, measure) DSU__PUT_BITS(sizeof(type), DSU__BITS(value))
+#define DSU__PUT_DSU_ENUM(type, value, name, measure) \
+	DSU__PUT_BITS(DSU__SIZE_OF(type), (uint64_t)value)
+#define DSU__PUT_STRING(type, value, name, measure) \
 	DSU__PUT_BITS(2, measure) dsu__tail = dsu__copy(dsu__tail, value, measure);
+#define DSU__PUT_DSU_ARRAY(type, value, name, measure)                  \
+	DSU__PUT_BITS(2, measure | (dsu__head_##name & DSU__ARRAY_CUT)) \
+	dsu__tail = dsu__copy(dsu__tail, dsu__elements_##name, measure);
+#define DSU__PUT_DSU_ANY(type, value, name, measure)                   \
+	if (DSU__SIZE_OF(type)) {                                      \
+		DSU__PUT_BITS(DSU__SIZE_OF(type), value)               \
+	} else {                                                       \
+		DSU__PUT_STRING(type, dsu__text_##name, name, measure) \
+	}
 
 /* Masked together with the switch's record, or a handler's anchor could name the old thread after it. */
 DSU__INLINE void dsu__enter_thread(dsu__writer_handle dsu__writer, uint32_t dsu__thread)
@@ -377,7 +459,7 @@ DSU__INLINE void dsu__switch_without_event(uint32_t dsu__next)
 		DSU__IF_ON(os_0_context_switch, "os", "context_switch",				\
 			dsu__describe_os_0_context_switch();					\
 			dsu__switch_with_event((uint32_t)dsu__flag +				\
-				DSU__ID_IN_SITE("os", "context_switch"), prev, dsu__next);)	\
+				DSU__ID_IN_SITE("os", "context_switch", ), prev, dsu__next);)	\
 		else										\
 			dsu__switch_without_event(dsu__next);					\
 	} while (0)

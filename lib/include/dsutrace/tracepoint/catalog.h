@@ -21,6 +21,11 @@
 #define DSU__ENTRY_KIT 7
 #define DSU__ENTRY_MARKER 8
 #define DSU__ENTRY_MEANING 9
+#define DSU__ENTRY_LABEL 10
+#define DSU__ENTRY_FORMAT 11
+
+/* The format of a log comes in pieces of so many bytes. */
+#define DSU__FORMAT_PIECE 26
 
 /* A tracepoint's id is the number of its slot in DSU__SECTION_IDS. */
 #define DSU__ID_SLOT 4096
@@ -57,6 +62,15 @@
 #define DSU__FORMAT_HEX 1
 #define DSU__FORMAT_FLOAT 2
 #define DSU__FORMAT_STRING 3
+/* In an entry, one of these may come before a field's type. */
+#define DSU__PREFIX_ARRAY 0x80
+#define DSU__PREFIX_ENUM 0xa0
+
+/* The macros and libdsutrace-ust keep more in the bits above that byte. */
+#define DSU__TYPE_ARRAY 0x100
+#define DSU__TYPE_ENUM 0x200
+#define DSU__TYPE_BOUNDED 0x400 /* a string that need not end in a NUL */
+#define DSU__TYPE_KEY_SHIFT 11 /* of the hash of an enumeration's labels */
 
 /* An array begins with the number of its elements, and with this bit if there were more. */
 #define DSU__ARRAY_HEAD 2

@@ -1,17 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Private to <dsutrace/tracepoint.h>: walking a list of fields, and what is known of their types.
- * A field is the tuple (kind, format, type, name).
+ * A field is the tuple (kind, format, type, name). The kinds are INTEGER, FLOAT, STRING, DSU_ARRAY,
+ * DSU_ENUM and DSU_ANY; see enums.h and undeclared.h for the last two.
  */
 #ifndef DSUTRACE_TRACEPOINT_FIELDS_H
 #define DSUTRACE_TRACEPOINT_FIELDS_H
 
 #pragma GCC system_header
 
-#include <stdint.h>
-#include <dsutrace/tracepoint/catalog.h>
-
-#define DSU__INLINE static inline __attribute__((always_inline, unused, no_instrument_function))
+#include <dsutrace/tracepoint/types.h>
 
 #define DSU__NOTHING()
 #define DSU__COMMA() ,
@@ -45,53 +43,20 @@
 #define DSU__EACH_X(...) DSU__ASSERT(0, "a tracepoint has at most 10 fields");
 /* clang-format on */
 
-/*
- * DSU__INTEGER(type) is the plain integer type that holds a value of @type.
- * DSU__STRICTLY(statement) makes errors of the conversions that C only warns about.
- */
-#ifdef __cplusplus
-extern "C++" {
-template <typename T, bool = __is_enum(T)> struct dsu__integer {
-	typedef T type;
-};
-template <typename T> struct dsu__integer<T, true> {
-	typedef __underlying_type(T) type;
-};
-template <typename T> struct dsu__integer<T *, false> {
-	typedef uintptr_t type;
-};
-}
-#define DSU__INTEGER(T) dsu__integer<__typeof__(((T)0))>::type
-#define DSU__ASSERT static_assert
-#define DSU__STRICTLY(...) __VA_ARGS__
-#else
-#define DSU__INTEGER(T)                                                                       \
-	__typeof__(__builtin_choose_expr(__builtin_classify_type((T)0) == DSU__CLASS_POINTER, \
-					 (uintptr_t)0, (T)0))
-#define DSU__ASSERT _Static_assert
-/* clang-format off */
-#define DSU__STRICTLY(...)						\
-	_Pragma("GCC diagnostic push")					\
-	_Pragma("GCC diagnostic error \"-Wint-conversion\"")		\
-	_Pragma("GCC diagnostic error \"-Wincompatible-pointer-types\"")	\
-	__VA_ARGS__							\
-	_Pragma("GCC diagnostic pop")
-/* clang-format on */
-#endif
-
-/* Results of __builtin_classify_type(); integers, characters, enums and bool come first. */
-#define DSU__CLASS_POINTER 5
-#define DSU__CLASS_FLOAT 8
-
 #define DSU__CHECK(after, kind, format, type, name) DSU__CHECK_##kind(type, #name)
-#define DSU__CHECK_INTEGER(type, name)                                                           \
-	DSU__ASSERT(__builtin_classify_type((type)0) <= DSU__CLASS_POINTER && sizeof(type) <= 8, \
+#define DSU__CHECK_INTEGER(type, name)     \
+	DSU__ASSERT(DSU__IS_INTEGER(type), \
 		    "field " name " is no integer or pointer of 1 to 8 bytes");
-#define DSU__CHECK_FLOAT(type, name)                                                           \
-	DSU__ASSERT(__builtin_classify_type((type)0) == DSU__CLASS_FLOAT && sizeof(type) <= 8, \
-		    "field " name " is no float or double");
-#define DSU__CHECK_STRING(type, name) \
-	DSU__ASSERT(sizeof(*(type)0) == 1, "field " name " is no pointer to characters");
+#define DSU__CHECK_FLOAT(type, name) \
+	DSU__ASSERT(DSU__IS_FLOAT(type), "field " name " is no float or double");
+#define DSU__CHECK_STRING(type, name)                                                              \
+	DSU__ASSERT(DSU__CLASS(type) == DSU__CLASS_POINTER && sizeof(*DSU__AS_POINTER(type)) == 1, \
+		    "field " name " is no pointer to characters");
+#define DSU__CHECK_DSU_ARRAY(type, name)          \
+	DSU__ASSERT(DSU__IS_SCALAR(type),         \
+		    "the elements of field " name \
+		    " are no integers of 1 to 8 bytes, pointers, floats or doubles");
+#define DSU__CHECK_DSU_ENUM(type, name)
 
 /* A prefix keeps a field's name from shadowing the user's variables. */
 #define DSU__VALUE(name) dsu__field_##name
@@ -99,16 +64,62 @@ template <typename T> struct dsu__integer<T *, false> {
 #define DSU__PARAMETERS(fields) \
 	int32_t dsu__tag __attribute__((unused)) DSU__EACH(DSU__PARAMETER, DSU__NOTHING, fields)
 #define DSU__PARAMETER(after, kind, format, type, name) \
-	, DSU__PARAMETER_##kind(type) DSU__VALUE(name) __attribute__((unused))
-#define DSU__PARAMETER_INTEGER(type) __typeof__(type)
-#define DSU__PARAMETER_FLOAT(type) type
-#define DSU__PARAMETER_STRING(type) const __typeof__(*(type)0) *
+	, DSU__PARAMETER_##kind(format, type, name) DSU__VALUE(name) __attribute__((unused))
+#define DSU__PARAMETER_INTEGER(format, type, name) DSU__SCALAR(type)
+#define DSU__PARAMETER_FLOAT(format, type, name) DSU__SCALAR(type)
+#define DSU__PARAMETER_STRING(format, type, name) const __typeof__(*DSU__AS_POINTER(type)) *
+#define DSU__PARAMETER_DSU_ENUM(format, type, name) type
+/* An array in hex is a buffer of bytes, to which anything may point. */
+#define DSU__PARAMETER_DSU_ARRAY(format, type, name)                                               \
+	const volatile DSU__ELEMENT_##format(type) * dsu__elements_##name __attribute__((unused)), \
+		__SIZE_TYPE__
+#define DSU__ELEMENT_0(type) __typeof__(type)
+#define DSU__ELEMENT_1(type) void
 
-/* The byte that describes a field in the catalogue. */
-#define DSU__TYPE(kind, format, type) (format << DSU__TYPE_FORMAT_SHIFT | DSU__TYPE_##kind(type))
-#define DSU__TYPE_INTEGER(type) \
-	(sizeof(type) | ((DSU__INTEGER(type))(-1) < (DSU__INTEGER(type))1 ? DSU__TYPE_SIGNED : 0))
-#define DSU__TYPE_FLOAT(type) sizeof(type)
-#define DSU__TYPE_STRING(type) 0
+/* What describes a field in the catalogue. */
+#define DSU__TYPE(kind, format, type) (format << DSU__TYPE_FORMAT_SHIFT | DSU__TYPE_OF_##kind(type))
+#define DSU__TYPE_OF_INTEGER(type) DSU__INTEGER_CODE(DSU__SCALAR(type))
+#define DSU__TYPE_OF_FLOAT(type) sizeof(type)
+#define DSU__TYPE_OF_STRING(type) 0
+#define DSU__TYPE_OF_DSU_ARRAY(type) (DSU__TYPE_ARRAY | DSU__SCALAR_CODE(DSU__SCALAR(type)))
+#define DSU__TYPE_OF_DSU_ENUM(type) dsu__code_##type
+#define DSU__TYPE_OF_DSU_ANY(type) dsu__code_##type
+/* This is 0 for a string. */
+#define DSU__SIZE_OF(type) (dsu__code_##type & DSU__TYPE_SIZE_MASK)
+
+/* clang-format off */
+/* In assembly, "%n" negates its operand. Unlike "%c", it takes any number on any target. */
+#define DSU__TYPE_ASM(after) "%n[t" #after "]"
+#define DSU__TYPE_OPERAND(after, kind, format, type, name) [t##after] "n"(-(int)DSU__TYPE(kind, format, type)),
+#define DSU__GROUP_FIELD(after, kind, format, type, name) "." #name "." DSU__TYPE_ASM(after)
+/* clang-format on */
+
+/* Gives how many elements are recorded, and DSU__ARRAY_CUT if those are not all. */
+DSU__INLINE uint32_t dsu__array_head(const volatile void *dsu__elements, __SIZE_TYPE__ dsu__count,
+				     uint32_t dsu__size)
+{
+	if (__builtin_expect(dsu__elements && dsu__count <= DSU_MAX_ARRAY / dsu__size, 1))
+		return (uint32_t)dsu__count;
+	/* Such a count was negative, as when a call has failed. */
+	if (!dsu__elements || dsu__count > __PTRDIFF_MAX__)
+		return dsu__count ? DSU__ARRAY_CUT : 0;
+	return DSU_MAX_ARRAY / dsu__size | DSU__ARRAY_CUT;
+}
+
+/* The count of an array is its value. */
+#define DSU__ARRAY_HEAD_OF(type, name) \
+	dsu__array_head(dsu__elements_##name, DSU__VALUE(name), (uint32_t)sizeof(type))
+
+/* Firmware looks at so many bytes of a string. */
+#define DSU__STRING_REACH (DSU_MAX_STRING + 4)
+
+DSU__INLINE uint32_t dsu__bounded_length(const volatile char *dsu__text, uint32_t dsu__bound)
+{
+	uint32_t dsu__bytes = 0;
+
+	while (dsu__bytes < dsu__bound && dsu__text[dsu__bytes])
+		dsu__bytes++;
+	return dsu__bytes;
+}
 
 #endif

@@ -17,27 +17,31 @@
 #define DSU__OPCODE_LUI "0x37"
 #define DSU__OPCODE_JAL "0x6f"
 
-#define DSU__SITE_ASM(provider, event, off, on, target)					\
+#define DSU__SITE_ASM(entries, provider, event, operands, off, on, target)		\
 	__asm__ __inline__ goto(							\
 		".Ldsu_site%=: .insn j " off ", x0, %l[" #target "]\n"			\
-		DSU__SITE_ENTRY(provider, event, ".Ldsu_site%=", off, on) : : : : target)
+		entries(provider, event, ".Ldsu_site%=", off, on) : : DSU__UNWRAP operands : : target)
 
 #if defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
-#define DSU__SITE(key, provider, event, ...)						\
+#define DSU__SITE_WITH(entries, provider, event, operands, ...)				\
 	do {										\
 		__label__ dsu__on;							\
-		DSU__SITE_ASM(provider, event, DSU__OPCODE_LUI, DSU__OPCODE_JAL, dsu__on); \
+		DSU__SITE_ASM(entries, provider, event, operands, DSU__OPCODE_LUI,	\
+			      DSU__OPCODE_JAL, dsu__on);				\
 		if (0) {								\
 dsu__on:		__attribute__((cold));						\
-			__VA_ARGS__							\
+			{								\
+				__VA_ARGS__						\
+			}								\
 		}									\
 	} while (0)
 #else
 /* Here the compiler leaves the body in line, so it is the site that is off that jumps. */
-#define DSU__SITE(key, provider, event, ...)						\
+#define DSU__SITE_WITH(entries, provider, event, operands, ...)				\
 	do {										\
 		__label__ dsu__off;							\
-		DSU__SITE_ASM(provider, event, DSU__OPCODE_JAL, DSU__OPCODE_LUI, dsu__off); \
+		DSU__SITE_ASM(entries, provider, event, operands, DSU__OPCODE_JAL,	\
+			      DSU__OPCODE_LUI, dsu__off);				\
 		{									\
 			__VA_ARGS__							\
 		}									\
@@ -45,11 +49,15 @@ dsu__off:	;									\
 	} while (0)
 #endif
 
+#define DSU__SITE(key, provider, event, ...) DSU__SITE_WITH(DSU__SITE_ENTRY, provider, event, (), __VA_ARGS__)
+#define DSU__OWN_SITE(provider, event, unique, first, fields, ...)			\
+	DSU__SITE_WITH(DSU__SITE_ENTRY, provider, event DSU__OWN, (DSU__OWN_OPERANDS), __VA_ARGS__)
+
 /* Without "norelax" the linker deletes the lui of id 0. */
-#define DSU__EMIT(key, provider, event, fields)					\
+#define DSU__RECORD(declaration, provider, event, fields, ...)				\
 	uint32_t dsu__id;								\
 	__asm__ __inline__ __volatile__(						\
-		DSU__DESCRIBE_ASM(provider, event, DSU__GROUP(provider, event, fields), fields, "") \
+		declaration								\
 		DSU__CLASH_ASM								\
 		".option push; .option norelax\n"					\
 		"lui %[id], %%hi(" DSU__ID_SYMBOL(provider, event) ")\n"		\
@@ -57,8 +65,28 @@ dsu__off:	;									\
 		"sw %[id], %[port](zero)"						\
 		: [id] "=r"(dsu__id)							\
 		: DSU__EACH(DSU__TYPE_OPERAND, DSU__NOTHING, fields)			\
-		  [port] "n"(DSU__COUNT fields ? DSU__PORT_FIRST : DSU__PORT_ONLY));	\
+		  [port] "n"(DSU__COUNT fields ? DSU__PORT_FIRST : DSU__PORT_ONLY)	\
+		  __VA_OPT__(,) __VA_ARGS__);						\
 	DSU__EACH(DSU__PUT, DSU__NOTHING, fields)
+
+#define DSU__EMIT(key, provider, event, fields)						\
+	DSU__RECORD(DSU__DESCRIBE_ASM(provider, event, DSU__GROUP(provider, event, fields), fields, ""), \
+		    provider, event, fields, )
+#define DSU__OWN_EMIT(provider, event, fields)						\
+	DSU__RECORD(DSU__OWN_ASM(provider, event, fields, "", ""), provider, event DSU__OWN, fields, \
+		    DSU__OWN_OPERANDS)
+#define DSU__LOG_EMIT(provider, text, fields)						\
+	DSU__RECORD(DSU__OWN_ASM(provider, "log", fields, "", DSU__LOG_KEY_ASM), provider, \
+		    "log" DSU__OWN, fields, DSU__OWN_OPERANDS)				\
+	DSU__DESCRIBE_FORMAT((text))
+
+#define DSU__OPEN_SCOPE(provider, event, unique)					\
+	DSU__SITE_WITH(DSU__SCOPE_ENTRIES, provider, event, (DSU__OWN_OPERANDS),	\
+		DSU__RECORD(DSU__SCOPE_ASM(provider, event, ""), provider, event "__in" DSU__OWN, (), \
+			    DSU__OWN_OPERANDS)						\
+		dsu__begun = dsu__id + DSU__ID_SLOT;					\
+		if (!dsu__begun)							\
+			__builtin_unreachable();)
 
 /* clang-format on */
 
@@ -79,23 +107,59 @@ dsu__off:	;									\
 	}
 
 #define DSU__PUT(after, kind, format, type, name) \
-	DSU__PUT_##kind((after ? DSU__PORT_MIDDLE : DSU__PORT_LAST), type, DSU__VALUE(name))
-#define DSU__PUT_INTEGER(port, type, value) \
-	DSU__STORE_BITS(port, sizeof(type), (DSU__INTEGER(type))value)
-#define DSU__PUT_FLOAT(port, type, value)                                              \
-	{                                                                              \
-		union {                                                                \
-			type number;                                                   \
-			uint32_t word;                                                 \
-			uint64_t pair;                                                 \
-		} dsu__float;                                                          \
-		dsu__float.number = value;                                             \
-		DSU__STORE_BITS(port, sizeof(type),                                    \
-				sizeof(type) == 4 ? dsu__float.word : dsu__float.pair) \
-	}
-#define DSU__PUT_STRING(port, type, value)        \
+	DSU__PUT_##kind((after ? DSU__PORT_MIDDLE : DSU__PORT_LAST), type, DSU__VALUE(name), name)
+#define DSU__PUT_INTEGER(port, type, value, name) \
+	DSU__STORE_BITS(port, sizeof(type), (DSU__INTEGER(DSU__SCALAR(type)))value)
+#define DSU__PUT_FLOAT(port, type, value, name) \
+	DSU__STORE_BITS(port, sizeof(type), DSU__BITS(value))
+#define DSU__PUT_STRING(port, type, value, ...)   \
 	dsu__put_characters((const char *)value); \
 	DSU__STORE("sb", port, 0);
+#define DSU__PUT_DSU_ENUM(port, type, value, name) \
+	dsu__describe_##type();                    \
+	DSU__STORE_BITS(port, DSU__SIZE_OF(type), (uint64_t)value)
+#define DSU__PUT_DSU_ANY(port, type, value, name)                                            \
+	if (DSU__SIZE_OF(type)) {                                                            \
+		DSU__STORE_BITS(port, DSU__SIZE_OF(type), value)                             \
+	} else {                                                                             \
+		if (dsu__limit_##type == DSU__NO_LIMIT)                                      \
+			dsu__put_characters((const char *)(uintptr_t)value);                 \
+		else                                                                         \
+			dsu__put_bounded((const char *)(uintptr_t)value, dsu__bound_##type); \
+		DSU__STORE("sb", port, 0);                                                   \
+	}
+
+/* The last store ends the record, so each is held back until the next one is known to exist. */
+#define DSU__PUT_DSU_ARRAY(port, type, value, name)                                              \
+	{                                                                                        \
+		enum {                                                                           \
+			dsu__unit = sizeof(type) < 4 ? sizeof(type) : 4                          \
+		};                                                                               \
+		uint32_t dsu__head = DSU__ARRAY_HEAD_OF(type, name);                             \
+		uintptr_t dsu__at = (uintptr_t)dsu__elements_##name;                             \
+		uintptr_t dsu__end = dsu__at + dsu__head % DSU__ARRAY_CUT * sizeof(type);        \
+                                                                                                 \
+		if (dsu__at == dsu__end) {                                                       \
+			DSU__STORE("sh", port, dsu__head);                                       \
+		} else {                                                                         \
+			DSU__STORE("sh", DSU__PORT_MIDDLE, dsu__head);                           \
+			for (dsu__end -= dsu__unit; dsu__at != dsu__end; dsu__at += dsu__unit) { \
+				DSU__STORE_BITS(DSU__PORT_MIDDLE, dsu__unit,                     \
+						dsu__load(dsu__at, dsu__unit))                   \
+			}                                                                        \
+			DSU__STORE_BITS(port, dsu__unit, dsu__load(dsu__at, dsu__unit))          \
+		}                                                                                \
+	}
+
+DSU__INLINE uint32_t dsu__load(uintptr_t dsu__at, uint32_t dsu__size)
+{
+	typedef const volatile uint16_t __attribute__((may_alias)) dsu__half;
+	typedef const volatile uint32_t __attribute__((may_alias)) dsu__whole;
+
+	if (dsu__size == 1)
+		return *(const volatile uint8_t *)dsu__at;
+	return dsu__size == 2 ? *(dsu__half *)dsu__at : *(dsu__whole *)dsu__at;
+}
 
 /*
  * In line, because a call would cost the enclosing function a stack frame even when it is off. In
@@ -125,6 +189,31 @@ DSU__INLINE void dsu__put_characters(const char *dsu__text)
 		: [limit] "n"(DSU_MAX_STRING), [port] "n"(DSU__PORT_MIDDLE)
 		: "memory");
 	/* clang-format on */
+}
+
+/* It reads no more than @bound bytes. */
+DSU__INLINE void dsu__put_bounded(const char *dsu__text, uint32_t dsu__bound)
+{
+	if (dsu__bound >= DSU__STRING_REACH || !dsu__text) {
+		dsu__put_characters(dsu__text);
+		return;
+	}
+	for (; dsu__bound; dsu__bound--) {
+		char dsu__byte = *(const volatile char *)dsu__text++;
+
+		if (!dsu__byte)
+			break;
+		DSU__STORE("sb", DSU__PORT_MIDDLE, dsu__byte);
+	}
+}
+
+/* This is the id of the end. */
+typedef uint32_t dsu__scope;
+
+DSU__INLINE void dsu__end_scope(const dsu__scope *dsu__begun)
+{
+	if (__builtin_expect(*dsu__begun != 0, 0))
+		DSU__STORE("sw", DSU__PORT_ONLY, *dsu__begun);
 }
 
 #define DSU__DEFINE(key, provider, event, fields)

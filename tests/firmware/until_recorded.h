@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The main() of a board that waits for a recorder, and then calls write_all(). */
+#include <dsutrace/soft.h>
+#include "board.h"
+
+uint32_t counter_lag[4];
+
+int main(void)
+{
+	static _Alignas(64) char memory[128 * 1024];
+	static const struct dsu_soft_config config = { .memory = memory,
+						       .size = sizeof(memory),
+						       .hz = BOARD_HZ,
+						       .max_wait_ms = 60000,
+						       .code = code_start,
+						       .code_end = code_end };
+
+	dsu_soft_init(&config);
+	dsu_soft_wait_for_recorder(20000);
+	write_all();
+	dsu_soft_exit(0);
+	for (;;)
+		dsu_soft_poll();
+}

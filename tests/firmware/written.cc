@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: MIT
+/* The half of written.c's program that is in C++. */
+#include "written.h"
+
+namespace house
+{
+enum class door : uint8_t {
+	ajar,
+	gone
+};
+DSU_DECLARE_ENUM(door, door::ajar, house::door::gone)
+enum wide : uint64_t {
+	HUGE_ONE = 1ULL << 40
+};
+DSU_DECLARE_ENUM(wide, HUGE_ONE)
+DSU_DECLARE_TRACEPOINT(app, house, (DSU_ENUM_FIELD(door, it), DSU_ENUM_FIELD(wide, size)))
+
+template <typename T> struct gauge {
+	T level;
+
+	void show() const
+	{
+		DSU_SCOPE(app, show);
+
+		dsu_counter(app, level, level);
+		dsu_log(app, "template %p %d", (void *)sizeof(T), (int)level);
+	}
+};
+
+inline void shared(const char (&name)[4], int &n)
+{
+	dsu_log(app, R"(raw "%s\n" %d %d)", name, n, true);
+}
+} // namespace house
+
+void in_cxx(void)
+{
+	int n = 2;
+
+	house::gauge<int16_t>{ -4 }.show();
+	house::gauge<uint32_t>{ 4 }.show();
+	house::shared("abc", n);
+	[&] {
+		DSU_SCOPE(app, lambda);
+		dsu_log(app, "lambda %d %d", n, BUSY);
+	}();
+	in_header(2);
+	using namespace house;
+	dsu_tracepoint(app, house, door::gone, HUGE_ONE);
+	dsu_tracepoint(app, step, BUSY, nullptr, 0);
+}
