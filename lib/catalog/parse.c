@@ -129,12 +129,13 @@ static bool parse_meaning(struct dsu_entry *entry, struct dsu_catalog *catalog)
 	return dsu_vector_push(&catalog->meanings, meaning);
 }
 
-/* It notes what the latest tracepoint needs of other entries. A log's entry ends in its format's key. */
+/* It reads the latest tracepoint's trailer, and notes what the tracepoint needs of other entries. */
 static bool note_uses(struct dsu_entry *entry, const struct dsu_catalog *catalog,
 		      const struct dsu_enum_key *labels, struct dsu_texts *texts)
 {
 	size_t place = catalog->tracepoints.count - 1;
-	const struct dsu_tracepoint *tp = &catalog->tracepoints.items[place];
+	struct dsu_tracepoint *tp = &catalog->tracepoints.items[place];
+	uint8_t trailer = 0;
 	struct dsu_format_use format = { .tracepoint = place };
 
 	for (unsigned int i = 0; i < tp->field_count; i++) {
@@ -143,7 +144,10 @@ static bool note_uses(struct dsu_entry *entry, const struct dsu_catalog *catalog
 		if (use.key.name && !dsu_vector_push(&texts->enum_uses, use))
 			return false;
 	}
-	if (tp->is_opaque || (size_t)(entry->end - entry->at) < sizeof(format.key))
+	if (!tp->is_opaque && entry->at < entry->end)
+		trailer = dsu_take_number(entry, 1);
+	tp->is_counter = trailer == DSU__TRAILER_COUNTER && tp->field_count == 1 && tp->size > 0;
+	if (trailer != DSU__TRAILER_LOG)
 		return true;
 	format.key = dsu_take_number(entry, sizeof(format.key));
 	return dsu_vector_push(&texts->format_uses, format);

@@ -9,6 +9,9 @@
 /* LTTng cuts a longer name short, and may then take two for one. */
 #define ENUM_NAME_MAX 200
 
+/* This tells the readers to draw the event as a curve. */
+static const char *counter_uri = "dsutrace:counter";
+
 static uint8_t alignment_of(size_t size)
 {
 	return MAX(MIN(size, lttng_ust_rb_alignof(uint64_t)), 1);
@@ -20,6 +23,7 @@ static union dsu_ust_type type_of(uint8_t code)
 	unsigned int mantissa = size == sizeof(float) ? FLT_MANT_DIG : DBL_MANT_DIG;
 	union dsu_ust_type type;
 
+	memset(&type, 0, sizeof(type));
 	if (format == DSU__FORMAT_STRING) {
 		type.string = (struct lttng_ust_type_string){
 			.parent.type = lttng_ust_type_string,
@@ -229,6 +233,8 @@ struct dsu__ust_event *dsu_ust_describe(const char *provider, const char *name,
 	if (!event)
 		return NULL;
 	name_event(event, (char *)(event->fields + count), provider, name);
+	if (count && fields->type & DSU__TYPE_COUNTER)
+		event->description.model_emf_uri = &counter_uri;
 	for (size_t i = 0; i < count; i++) {
 		if (!add_field(event, &fields[i], labels ? labels[i] : NULL)) {
 			free_event(event);

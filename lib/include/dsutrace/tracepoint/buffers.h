@@ -295,12 +295,13 @@ DSU__INLINE void dsu__put(dsu__word *dsu__record, uint32_t dsu__at, uint32_t dsu
 	__asm__ __inline__ __volatile__(DSU__OWN_ASM(provider, event, fields, flag, trailer)	\
 		: : DSU__FLAG_OPERANDS(fields), DSU__OWN_OPERANDS, [length] "n"(bytes));	\
 	DSU__RECORD(dsu__flag + DSU__ID_IN_SITE(provider, event DSU__OWN, DSU__OWN_OPERANDS), fields)
-#define DSU__OWN_EMIT(provider, event, fields)							\
-	DSU__OWN_RECORD(provider, event, fields, DSU__OWN_FLAG_ASM(provider, event, fields, ""), "", 0)
+#define DSU__COUNTER_EMIT(provider, event, fields)							\
+	DSU__OWN_RECORD(provider, event, fields, DSU__OWN_FLAG_ASM(provider, event, fields, ""),	\
+			DSU__COUNTER_TRAILER, 0)
 #define DSU__LOG_EMIT(provider, text, fields)							\
 	DSU__DESCRIBE_FORMAT((text))								\
 	DSU__OWN_RECORD(provider, "log", fields, DSU__LOG_FLAG_ASM(provider, fields),		\
-			DSU__LOG_KEY_ASM, dsu__length)
+			DSU__LOG_TRAILER, dsu__length)
 
 #define DSU__OPEN_SCOPE(provider, event, unique)						\
 	DSU__IF_SET(DSU__OWN_FLAG(provider, event "__in", unique),				\

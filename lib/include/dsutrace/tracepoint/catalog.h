@@ -24,6 +24,10 @@
 #define DSU__ENTRY_LABEL 10
 #define DSU__ENTRY_FORMAT 11
 
+/* One of these may follow the fields of a tracepoint. A log's key follows the first. */
+#define DSU__TRAILER_LOG 1
+#define DSU__TRAILER_COUNTER 2
+
 /* The format of a log comes in pieces of so many bytes. */
 #define DSU__FORMAT_PIECE 26
 
@@ -70,7 +74,8 @@
 #define DSU__TYPE_ARRAY 0x100
 #define DSU__TYPE_ENUM 0x200
 #define DSU__TYPE_BOUNDED 0x400 /* a string that need not end in a NUL */
-#define DSU__TYPE_KEY_SHIFT 11 /* of the hash of an enumeration's labels */
+#define DSU__TYPE_COUNTER 0x800 /* the value of a dsu_counter() */
+#define DSU__TYPE_KEY_SHIFT 12 /* of the hash of an enumeration's labels */
 
 /* An array begins with the number of its elements, and with this bit if there were more. */
 #define DSU__ARRAY_HEAD 2

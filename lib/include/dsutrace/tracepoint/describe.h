@@ -120,6 +120,8 @@ DSU__CONSTANTS {
 #define DSU__OPEN_MIX(...) (
 #define DSU__MIX_TYPE(after, kind, format, type, name) + (uint32_t)dsu__code_##type) * DSU__HASH_FACTOR
 #define DSU__LOG_KEY_ASM ".4byte %n[key], %n[rest]\n"
+#define DSU__LOG_TRAILER ".byte " DSU__QUOTE(DSU__TRAILER_LOG) "\n" DSU__LOG_KEY_ASM
+#define DSU__COUNTER_TRAILER ".byte " DSU__QUOTE(DSU__TRAILER_COUNTER) "\n"
 
 /*
  * The assembler gets the format as numbers, because the compiler would take its percent signs for

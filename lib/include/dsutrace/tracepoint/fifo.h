@@ -72,11 +72,11 @@ dsu__off:	;									\
 #define DSU__EMIT(key, provider, event, fields)						\
 	DSU__RECORD(DSU__DESCRIBE_ASM(provider, event, DSU__GROUP(provider, event, fields), fields, ""), \
 		    provider, event, fields, )
-#define DSU__OWN_EMIT(provider, event, fields)						\
-	DSU__RECORD(DSU__OWN_ASM(provider, event, fields, "", ""), provider, event DSU__OWN, fields, \
-		    DSU__OWN_OPERANDS)
+#define DSU__COUNTER_EMIT(provider, event, fields)						\
+	DSU__RECORD(DSU__OWN_ASM(provider, event, fields, "", DSU__COUNTER_TRAILER), provider, \
+		    event DSU__OWN, fields, DSU__OWN_OPERANDS)
 #define DSU__LOG_EMIT(provider, text, fields)						\
-	DSU__RECORD(DSU__OWN_ASM(provider, "log", fields, "", DSU__LOG_KEY_ASM), provider, \
+	DSU__RECORD(DSU__OWN_ASM(provider, "log", fields, "", DSU__LOG_TRAILER), provider, \
 		    "log" DSU__OWN, fields, DSU__OWN_OPERANDS)				\
 	DSU__DESCRIBE_FORMAT((text))
 

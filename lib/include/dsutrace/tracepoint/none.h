@@ -15,7 +15,7 @@
 #define DSU__DEFINE_ENUM(it, ...)
 #define DSU__LOG_KEY(text, unique, fields)
 #define DSU__LOG_EMIT(provider, text, fields)
-#define DSU__OWN_EMIT(provider, event, fields)
+#define DSU__COUNTER_EMIT(provider, event, fields)
 #define DSU__OWN_SITE(provider, event, unique, first, fields, ...) DSU__SITE(, , , __VA_ARGS__)
 #define DSU__SET_THREAD(thread) ((void)sizeof(thread))
 

@@ -6,7 +6,7 @@
  * dsu__code_##it describes that, and dsu__limit_##it bounds a string. In firmware, the enumerators
  * dsu__key and dsu__rest tell the declarations of one name apart.
  *
- * Each backend gives DSU__OWN_SITE(), DSU__OWN_EMIT(), DSU__LOG_KEY(), DSU__LOG_EMIT() and
+ * Each backend gives DSU__OWN_SITE(), DSU__COUNTER_EMIT(), DSU__LOG_KEY(), DSU__LOG_EMIT() and
  * DSU__OPEN_SCOPE().
  */
 #ifndef DSUTRACE_TRACEPOINT_UNDECLARED_H
@@ -106,7 +106,7 @@ int dsu__check_format(const char *dsu__format, ...) __attribute__((format(printf
 	do {											\
 		DSU__NAME_TYPE(0, , none, dsu__arg0, value, given)				\
 		DSU__CONSTANTS {								\
-			dsu__code_dsu__arg0 = (int)DSU__SCALAR_CODE(dsu__arg0),			\
+			dsu__code_dsu__arg0 = (int)DSU__SCALAR_CODE(dsu__arg0) | DSU__TYPE_COUNTER, \
 			dsu__limit_dsu__arg0 = DSU__NO_LIMIT, dsu__low_none = 0,		\
 			dsu__key = 1, dsu__rest = dsu__code_dsu__arg0				\
 		};										\
@@ -115,7 +115,7 @@ int dsu__check_format(const char *dsu__format, ...) __attribute__((format(printf
 			    "dsu_counter(): the value is no integer of 1 to 8 bytes, float or double"); \
 		DSU__OWN_SITE(provider, event, unique, DSU__NOTHING, fields,			\
 			DSU__EVALUATE(0, , none, dsu__arg0, value, given)			\
-			DSU__OWN_EMIT(provider, event, fields));				\
+			DSU__COUNTER_EMIT(provider, event, fields));				\
 	} while (0)
 
 /*

@@ -229,7 +229,7 @@ static inline void dsu__detach_sites(void) { dsu__ust_attach_sites(__start_dsu__
 			__VA_ARGS__							\
 		}									\
 	} while (0)
-#define DSU__OWN_EMIT(provider, event, fields) DSU__RECORD(dsu__own, , fields)
+#define DSU__COUNTER_EMIT(provider, event, fields) DSU__RECORD(dsu__own, , fields)
 #define DSU__LOG_KEY(text, unique, fields)
 #define DSU__LOG_EMIT(provider, text, fields) DSU__RECORD(dsu__own, dsu__next++->string = text;, fields)
 
