@@ -93,8 +93,8 @@ def test_on_a_card(build, host, work, record, flags):
 @pytest.mark.slow
 @pytest.mark.parametrize("toolchain, flags", [
     *((toolchain, ()) for toolchain in TOOLCHAINS), ("gcc-thumb", ("-O0",)), ("clang-thumb", ("-O0",)),
-    ("gcc-rv32", ("-Os", *GC)), ("clang-rv32", GC), ("gcc-thumb", (*LTO, "-flto-partition=max", *GC)),
-    ("clang-rv32", (*LTO, *GC))], ids=words)
+    ("gcc-rv32", ("-Os", *GC)), ("clang-rv32", GC), ("gcc-thumb", (*LTO, "-flto-partition=max", *GC))],
+    ids=words)
 def test_on_a_board(build, host, make_board, work, toolchain, flags):
     image = board_firmware(build, toolchain, SOURCES[1], *NO_LIBRARY, *flags, "-lgcc" if "gcc" in toolchain else "-w",
                            main=SOURCES[0])

@@ -68,7 +68,11 @@ static bool add_part(struct dsu__ust_event *event, struct lttng_ust_event_field 
 static bool add_array(struct dsu__ust_event *event, struct dsu_ust_field *field, const char *name)
 {
 	struct lttng_ust_event_field *length = &field->parts[1], *cut = &field->parts[2];
+	bool has_floats = field->format == DSU__FORMAT_FLOAT;
 
+	/* LTTng has only arrays of integers, so floats go as their bits, and the length's name says so. */
+	if (has_floats)
+		field->type = type_of(DSU__FORMAT_HEX << DSU__TYPE_FORMAT_SHIFT | field->size);
 	field->length_type = type_of(sizeof(uint16_t));
 	field->cut_type = type_of(sizeof(uint8_t));
 	length->type = &field->length_type.common;
@@ -76,7 +80,7 @@ static bool add_array(struct dsu__ust_event *event, struct dsu_ust_field *field,
 	field->parts->type = &field->sequence.parent;
 	/* As in LTTng's own sequences, a filter finds the length with the elements. */
 	length->nofilter = true;
-	if (!add_part(event, length, "_", name, "_length"))
+	if (!add_part(event, length, "_", name, has_floats ? "_floats" : "_length"))
 		return false;
 	field->sequence = (struct lttng_ust_type_sequence){
 		.parent.type = lttng_ust_type_sequence,
@@ -84,8 +88,6 @@ static bool add_array(struct dsu__ust_event *event, struct dsu_ust_field *field,
 		.length_name = length->name,
 		.elem_type = &field->type.common,
 	};
-	/* A filter cannot read floats from an array. */
-	field->parts->nofilter = field->format == DSU__FORMAT_FLOAT;
 	return add_part(event, field->parts, "", name, "") &&
 	       add_part(event, cut, "_", name, "_cut");
 }

@@ -27,17 +27,16 @@ static void fill_stack(const struct dsu__ust_event *event, const union dsu__ust_
 {
 	for (const struct dsu_ust_field *field = event->fields;
 	     field < event->fields + event->field_count; values += values_of(field++)) {
-		if (field->is_array && !field->parts->nofilter) {
+		if (field->is_array) {
 			stack = mempcpy(stack, &(unsigned long){ length_of(values) }, sizeof(long));
 			stack = mempcpy(stack, values, sizeof(void *));
-		}
-		if (field->is_array)
 			stack = mempcpy(stack, &(int64_t){ values[1].integer >= DSU__ARRAY_CUT },
 					sizeof(int64_t));
-		else if (field->format != DSU__FORMAT_STRING)
+		} else if (field->format != DSU__FORMAT_STRING) {
 			stack = mempcpy(stack, values, sizeof(int64_t));
-		else if (!field->is_bounded)
+		} else if (!field->is_bounded) {
 			stack = mempcpy(stack, &(const char *){ text_of(*values) }, sizeof(char *));
+		}
 	}
 }
 

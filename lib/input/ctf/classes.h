@@ -9,6 +9,7 @@
 enum dsu_ctf_helper {
 	DSU_CTF_NO_HELPER,
 	DSU_CTF_ARRAY_LENGTH,
+	DSU_CTF_ARRAY_FLOATS,
 	DSU_CTF_ARRAY_CUT,
 };
 

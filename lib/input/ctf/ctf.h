@@ -24,6 +24,8 @@
 /* Our array NAME stands between the integers _NAME_length and _NAME_cut. Underscores may follow either. */
 #define DSU_CTF_LENGTH_SUFFIX "_length"
 #define DSU_CTF_CUT_SUFFIX "_cut"
+/* LTTng has only arrays of integers. With this suffix on the length, they are the bits of floats. */
+#define DSU_CTF_FLOATS_SUFFIX "_floats"
 #define DSU_CTF_MAGIC 0xc1fc1fc1
 
 /* If the trace's layout is not known, one of these stands for all of a file, and has no head. */

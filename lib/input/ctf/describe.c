@@ -238,10 +238,14 @@ static bool mark_helpers(struct dsu_ctf_type *payload)
 		struct dsu_ctf_type *after = type + type->span;
 
 		if (type->kind != DSU_CTF_ARRAY || !before || before->helper || after == end ||
-		    !is_helper(before, type->name, DSU_CTF_LENGTH_SUFFIX) ||
 		    !is_helper(after, type->name, DSU_CTF_CUT_SUFFIX))
 			continue;
-		before->helper = DSU_CTF_ARRAY_LENGTH;
+		if (is_helper(before, type->name, DSU_CTF_LENGTH_SUFFIX))
+			before->helper = DSU_CTF_ARRAY_LENGTH;
+		else if (is_helper(before, type->name, DSU_CTF_FLOATS_SUFFIX))
+			before->helper = DSU_CTF_ARRAY_FLOATS;
+		else
+			continue;
 		after->helper = DSU_CTF_ARRAY_CUT;
 		found = true;
 	}

@@ -181,11 +181,25 @@ static const struct dsu_value *fields(const struct dsu_event *event)
 	return list(event, &trace_of(event)->fields, DSU_CTF_PAYLOAD, DSU_CTF_PAYLOAD);
 }
 
+static void read_as_floats(struct dsu_value *array)
+{
+	for (struct dsu_value *value = array + 1; value < array + array->span; value++) {
+		float single;
+
+		if (value->type != DSU_TYPE_UNSIGNED || value->size < sizeof(single))
+			continue;
+		memcpy(&single, &value->bits, sizeof(single));
+		if (value->size == sizeof(single))
+			value->real = single;
+		value->type = DSU_TYPE_FLOAT;
+		value->hex = false;
+	}
+}
+
 /* The helpers leave the list, and each array learns from its own whether it was cut. */
 static void fold_helpers(dsu_values *values, const struct dsu_ctf_type *payload)
 {
-	const struct dsu_value *from = values->items;
-	struct dsu_value *to = values->items, *latest = to;
+	struct dsu_value *from = values->items, *to = from, *latest = to;
 
 	for (const struct dsu_ctf_type *type = payload + 1; type < payload + payload->span;
 	     type += type->span) {
@@ -193,6 +207,8 @@ static void fold_helpers(dsu_values *values, const struct dsu_ctf_type *payload)
 
 		if (type->helper == DSU_CTF_ARRAY_CUT) {
 			latest->bits = !!from->bits;
+		} else if (type->helper == DSU_CTF_ARRAY_FLOATS) {
+			read_as_floats(from + span);
 		} else if (!type->helper) {
 			latest = memmove(to, from, span * sizeof(*to));
 			to += span;
