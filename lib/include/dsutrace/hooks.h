@@ -75,36 +75,38 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
 #ifdef DSU__KEEP
 #define DSU__KEPT_ID(event, keep, type, id)							\
 	do {											\
-		type dsu__kept = (id);								\
+		type dsu__kept_id = (id);							\
 												\
-		DSU__KEEP(keep(dsu__kept), dsu_tracepoint(os, event, dsu__kept));	\
+		DSU__KEEP(keep(dsu__kept_id), dsu_tracepoint(os, event, dsu__kept_id));		\
 	} while (0)
 #define DSU__KEPT_NAME(event, type, id, name)							\
 	do {											\
-		type dsu__kept = (id);								\
-		const char *dsu__given = (name);						\
+		type dsu__kept_id = (id);							\
+		const char *dsu__kept_name = (name);						\
 												\
-		DSU__KEEP(dsu__keep_##event(dsu__kept, dsu__given),			\
-			  dsu_tracepoint(os, event, dsu__kept, dsu__given));			\
+		DSU__KEEP(dsu__keep_##event(dsu__kept_id, dsu__kept_name),			\
+			  dsu_tracepoint(os, event, dsu__kept_id, dsu__kept_name));		\
 	} while (0)
 #define DSU__KEPT_PRIORITY(thread, priority, base, order)					\
 	do {											\
-		uint32_t dsu__kept = (thread);							\
-		int32_t dsu__priority = (priority), dsu__base = (base);				\
-		enum dsu_priority_order dsu__order = (order);					\
+		uint32_t dsu__kept_id = (thread);						\
+		int32_t dsu__kept_priority = (priority), dsu__kept_base = (base);		\
+		enum dsu_priority_order dsu__kept_order = (order);				\
 												\
-		DSU__KEEP(dsu__keep_priority(dsu__kept, dsu__priority, dsu__base, dsu__order),	\
-			  dsu_tracepoint(os, thread_priority, dsu__kept, dsu__priority,		\
-					 dsu__base, dsu__order));				\
+		DSU__KEEP(dsu__keep_priority(dsu__kept_id, dsu__kept_priority,			\
+					     dsu__kept_base, dsu__kept_order),			\
+			  dsu_tracepoint(os, thread_priority, dsu__kept_id, dsu__kept_priority,	\
+					 dsu__kept_base, dsu__kept_order));			\
 	} while (0)
 #define DSU__KEPT_OBJECT(object, kind, capacity)						\
 	do {											\
-		const volatile void *dsu__kept = (object);					\
-		enum dsu_object_kind dsu__kind = (kind);					\
-		uint32_t dsu__capacity = (capacity);						\
+		const volatile void *dsu__kept_id = (object);					\
+		enum dsu_object_kind dsu__kept_kind = (kind);					\
+		uint32_t dsu__kept_capacity = (capacity);					\
 												\
-		DSU__KEEP(dsu__keep_object(dsu__kept, dsu__kind, dsu__capacity),	\
-			  dsu_tracepoint(os, object_create, dsu__kept, dsu__kind, dsu__capacity)); \
+		DSU__KEEP(dsu__keep_object(dsu__kept_id, dsu__kept_kind, dsu__kept_capacity),	\
+			  dsu_tracepoint(os, object_create, dsu__kept_id, dsu__kept_kind,	\
+					 dsu__kept_capacity));					\
 	} while (0)
 #else
 #define DSU__KEPT_ID(event, keep, type, id) dsu_tracepoint(os, event, id)
