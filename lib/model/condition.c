@@ -212,7 +212,7 @@ static unsigned int match(const struct dsu_condition *node, const struct dsu_val
 
 static unsigned int compare(const struct dsu_condition *node, const struct dsu_value *value)
 {
-	if (value->type == DSU_TYPE_STRING)
+	if (value->string && value->type == DSU_TYPE_STRING)
 		return order_of((long double)strcmp(value->string, node->text), 0);
 	/* At the field's own precision, so that 0.1 equals what was recorded as 0.1. */
 	if (value->type == DSU_TYPE_FLOAT)

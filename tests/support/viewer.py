@@ -112,11 +112,11 @@ class Browser:
     def state(self):
         return self.module("state", "m.state")
 
-    def offset_of(self, at, row):
-        """Of that time in the row's first lane of spans, from the canvas's top left corner."""
+    def offset_of(self, at, row, kind="spans"):
+        """Of that time in the row's first lane of that kind, from the canvas's top left corner."""
         view = self.state
         y = self.module("layout", f"m.layout.places.flatMap(p => p.bands).find(b => b.row.id === {row} && "
-                        "b.lane.kind === 'spans').y - document.getElementById('chart').scrollTop")
+                        f"b.lane.kind === '{kind}').y - document.getElementById('chart').scrollTop")
         return round((at - view["from"]) / (view["to"] - view["from"]) * self.find("#canvas").size["width"]), int(y) + 1
 
     def pointer_at(self, x, y):

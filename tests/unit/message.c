@@ -234,7 +234,7 @@ static void long_messages_are_cut(void **state)
 	assert_int_equal(strlen(FORMATTED("%*d", INT(INT32_MIN), INT(1))), DSU_LOG_TEXT_MAX);
 	assert_string_equal(FORMATTED("%4096d", INT(7)) + DSU_LOG_TEXT_MAX - 3, "  7");
 	for (size_t i = 0; i < DSU_LOG_TEXT_MAX; i++)
-		memcpy(accents + 2 * i, "\u00e9", 2);
+		strcpy(accents + 2 * i, "\u00e9");
 	assert_string_equal(FORMATTED("%s", TEXT(accents)) + DSU_LOG_TEXT_MAX - 6, "\u00e9...");
 }
 
