@@ -35,6 +35,8 @@
 #define UART_SENDING 1
 #define UART_RECEIVED 2
 #define SYSTICK_COUNT_INTERRUPT 7
+/* The one core has the stacks of all four. */
+#define STACK_SIZE (4 * 4096)
 #define SWITCH_VECTOR 14
 #define SYSTICK_VECTOR 15
 #define UART_VECTOR 16
@@ -132,7 +134,7 @@ __attribute__((naked, no_instrument_function)) static void on_interrupt(void)
 }
 
 __attribute__((used, section(".reset"))) static const void *const vectors[] = {
-	stacks + 4096,
+	stacks + STACK_SIZE,
 	reset,
 	[SWITCH_VECTOR] = on_interrupt,
 	[SYSTICK_VECTOR] = on_interrupt,
