@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: MIT
 """The hooks as the example's scheduler calls them. The boards' time follows their instructions."""
+import re
+
 import pytest
 
+from support import ROOT
 from support.board import EXAMPLE, TESTS, board_firmware
 from support.read import dsutrace, events
 
 pytestmark = pytest.mark.slow
-MEMORY = 4 << 20
-OK, FAILED, TIMED_OUT = range(3)
-DELAY, LOCK, SIGNAL, RECEIVE, SEND = range(5)
-CREATED, SIGNALLED, TIMEOUT = range(1, 4)
+ORDER = "higher_runs_first"
 
 
 def run_to_its_end(board, folder):
@@ -39,25 +39,38 @@ def test_the_examples_scheduler_tells_how_each_call_ends(build, make_board, work
     board = make_board(kind, elf=elf, enabled="os:*")
     traced = events(run_to_its_end(board, work / "run"))
     names = {e["fields"]["object"]: e["fields"]["name"] for e in traced if e["name"] == "os:object_name"}
-    told = [(e["name"][3:], *(names.get(value, value) for value in e["fields"].values())) for e in traced
-            if not e["name"].startswith("os:irq")]
+    told = [(e["name"][3:], *(names.get(value, value) for value in (e["fields"] | e.get("labels", {})).values()))
+            for e in traced if not e["name"].startswith("os:irq")]
     idle, high, low = range(3)
     assert board.control.counted[:2] == [7, 9]
     assert [item[1:] for item in told if item[0] == "object_create"] == \
-        [("mutex", 1, 0), ("semaphore", 2, 1), ("queue", 3, 1)]
+        [("mutex", "mutex", 0), ("semaphore", "semaphore", 1), ("queue", "queue", 1)]
     assert told[told.index(("context_switch", idle, high)):][1:34] == [
-        ("thread_wait", high, SIGNAL, "semaphore"), ("context_switch", high, low),
-        ("lock__in", "mutex"), ("lock__out", "mutex", OK),
-        ("give", "semaphore", 1, OK), ("thread_ready", high, SIGNALLED), ("context_switch", low, high),
-        ("take", "semaphore", 0, OK), ("lock__in", "mutex"), ("lock__out", "mutex", FAILED),
-        ("lock__in", "mutex"), ("thread_priority", low, 5, 2, 0), ("thread_wait", high, LOCK, "mutex"),
+        ("thread_wait", high, "signal", "semaphore"), ("context_switch", high, low),
+        ("lock__in", "mutex"), ("lock__out", "mutex", "ok"),
+        ("give", "semaphore", 1, "ok"), ("thread_ready", high, "signalled"), ("context_switch", low, high),
+        ("take", "semaphore", 0, "ok"), ("lock__in", "mutex"), ("lock__out", "mutex", "failed"),
+        ("lock__in", "mutex"), ("thread_priority", low, 5, 2, ORDER),
+        ("thread_wait", high, "lock", "mutex"), ("context_switch", high, low),
+        ("unlock", "mutex"), ("thread_ready", high, "signalled"), ("thread_priority", low, 2, 2, ORDER),
+        ("context_switch", low, high), ("lock__out", "mutex", "ok"), ("unlock", "mutex"),
+        ("send", "queue", 1, "ok"), ("send", "queue", 1, "failed"), ("thread_wait", high, "send", "queue"),
         ("context_switch", high, low),
-        ("unlock", "mutex"), ("thread_ready", high, SIGNALLED), ("thread_priority", low, 2, 2, 0),
-        ("context_switch", low, high), ("lock__out", "mutex", OK), ("unlock", "mutex"),
-        ("send", "queue", 1, OK), ("send", "queue", 1, FAILED), ("thread_wait", high, SEND, "queue"),
-        ("context_switch", high, low),
-        ("receive", "queue", 0, OK), ("thread_ready", high, SIGNALLED), ("context_switch", low, high),
-        ("send", "queue", 1, OK), ("receive", "queue", 0, OK), ("thread_wait", high, SIGNAL, "semaphore"),
-        ("context_switch", high, low), ("thread_wait", low, DELAY, 0), ("context_switch", low, idle)]
-    assert told[told.index(("thread_ready", high, TIMEOUT)):][1:3] == \
-        [("context_switch", idle, high), ("take", "semaphore", 0, TIMED_OUT)]
+        ("receive", "queue", 0, "ok"), ("thread_ready", high, "signalled"), ("context_switch", low, high),
+        ("send", "queue", 1, "ok"), ("receive", "queue", 0, "ok"), ("thread_wait", high, "signal", "semaphore"),
+        ("context_switch", high, low), ("thread_wait", low, "delay", 0), ("context_switch", low, idle)]
+    assert told[told.index(("thread_ready", high, "timeout")):][1:3] == \
+        [("context_switch", idle, high), ("take", "semaphore", 0, "timed_out")]
+
+
+def test_each_value_has_its_own_name_as_its_label(build, record):
+    """Each enumerator of the public header is recorded, by the hook that takes it."""
+    calls = {"DSU_OS_": "dsu_hook_notified({})", "DSU_WAIT_": "dsu_hook_thread_wait(1, {}, 0)",
+             "DSU_READY_": "dsu_hook_thread_ready_because(1, {})", "DSU_OBJECT_": "dsu_hook_object_create(0, {}, 0)",
+             "DSU_": "dsu_hook_thread_priority(1, 2, 3, {})"}
+    values = re.findall(r"^\t(DSU_\w+),", (ROOT / "lib/include/dsutrace/hooks/values.h").read_text(), re.M)
+    prefixes = [next(prefix for prefix in calls if value.startswith(prefix)) for value in values]
+    body = "".join(calls[prefix].format(value) + ";" for prefix, value in zip(prefixes, values))
+    image = build.snippet(f"#include <dsutrace/hooks.h>\nint main(void) {{ {body} return 0; }}")
+    assert len(values) >= 25 and [list(e["labels"].values()) for e in events(record("-e", "os:*", image))] == \
+        [[value.removeprefix(prefix).lower()] for prefix, value in zip(prefixes, values)]

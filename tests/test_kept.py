@@ -73,6 +73,9 @@ def test_each_dump_of_a_flight_recorder_is_right_from_its_start(record, build):
     traced = everything(dumps)
     assert not faults(traced) and check(dumps)["ok"]
     assert notes(traced) >= REPEATS | {"thread_end", "object_delete"} and "table_full" not in notes(traced)
+    labels = {provider: {(field, e["fields"][field], label) for e in traced if e["name"].startswith(provider)
+                         for field, label in e.get("labels", {}).items()} for provider in ("os:", "dsu:")}
+    assert len(labels["dsu:"]) > 5 and labels["dsu:"] <= labels["os:"]
 
 
 def test_a_flight_recorder_says_that_its_table_was_full(record, build):

@@ -9,14 +9,6 @@
 #define READINGS 200
 #define BACKLOG 8
 
-DSU_DECLARE_TRACEPOINT(app, control__in, ())
-DSU_DECLARE_TRACEPOINT(app, control__out, ())
-DSU_DECLARE_TRACEPOINT(app, encode__in, ())
-DSU_DECLARE_TRACEPOINT(app, encode__out, ())
-DSU_DECLARE_TRACEPOINT(app, store__in, ())
-DSU_DECLARE_TRACEPOINT(app, store__out, ())
-DSU_DECLARE_TRACEPOINT(app, late, (DSU_DEC_FIELD(uint32_t, reading), DSU_DEC_FIELD(uint32_t, us)))
-
 static _Alignas(64) char trace_memory[512 * 1024];
 
 /* The sensor and the log's flash share a bus. */
@@ -44,11 +36,12 @@ static void on_sensor(void)
 	semaphore_give(&measured);
 }
 
-static void control(uint32_t reading)
+static void control(unsigned int reading)
 {
-	uint32_t began = measured_at, took;
+	DSU_SCOPE(app, control);
+	uint32_t began = measured_at;
+	unsigned int took;
 
-	dsu_tracepoint(app, control__in);
 	mutex_lock(&bus, FOREVER);
 	work(100);
 	mutex_unlock(&bus);
@@ -56,13 +49,12 @@ static void control(uint32_t reading)
 	queue_send(&readings, reading, 0);
 	took = microseconds_since(began);
 	if (took > DEADLINE_US)
-		dsu_tracepoint(app, late, reading, took - DEADLINE_US);
-	dsu_tracepoint(app, control__out);
+		dsu_log(app, "reading %u is %u us late", reading, took - DEADLINE_US);
 }
 
 static void run_motor(void)
 {
-	for (uint32_t reading = 0; reading < READINGS; reading++) {
+	for (unsigned int reading = 1; reading <= READINGS; reading++) {
 		semaphore_take(&measured, FOREVER);
 		control(reading);
 	}
@@ -70,23 +62,28 @@ static void run_motor(void)
 	board_reset();
 }
 
+static void encode(void)
+{
+	DSU_SCOPE(app, encode);
+
+	work(4000);
+}
+
 static void run_radio(void)
 {
 	for (;;) {
 		scheduler_delay(19);
-		dsu_tracepoint(app, encode__in);
-		work(4000);
-		dsu_tracepoint(app, encode__out);
+		encode();
 	}
 }
 
 static void store(void)
 {
-	dsu_tracepoint(app, store__in);
+	DSU_SCOPE(app, store);
+
 	mutex_lock(&bus, FOREVER);
 	work(700);
 	mutex_unlock(&bus);
-	dsu_tracepoint(app, store__out);
 }
 
 static void run_logger(void)

@@ -2,6 +2,8 @@
 /* Giving fields their labels, and logs their formats. */
 #include "catalog/entry.h"
 
+#include "base/label.h"
+
 #define FORMAT_MAX 255
 #define FORMAT_PIECES 10
 
@@ -16,12 +18,9 @@ struct dsu_enum_key dsu_take_enum_key(struct dsu_entry *entry)
 bool dsu_texts_add_label(struct dsu_texts *texts, struct dsu_entry *entry)
 {
 	struct dsu_label_entry item = { .key = dsu_take_enum_key(entry) };
-	const char *name, *colon;
 
 	item.label.value = dsu_take_number(entry, 8);
-	name = dsu_take_string(entry);
-	colon = strrchr(name, ':');
-	item.label.name = colon ? colon + 1 + strspn(colon + 1, " ") : name;
+	item.label.name = dsu_label_of(dsu_take_string(entry));
 	return !dsu_is_identifier_until(item.label.name, '\0') ||
 	       dsu_vector_push(&texts->labels, item);
 }

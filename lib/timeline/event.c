@@ -2,9 +2,25 @@
 /* An event's properties and values. */
 #include "timeline/timeline.h"
 
+#include <dsutrace/hooks/values.h>
+
+/* The notes have the labels of the hooks that they repeat. */
+static const struct dsu_enumerator orders[] = {
+	{ DSU_HIGHER_RUNS_FIRST, "higher_runs_first" },
+	{ DSU_LOWER_RUNS_FIRST, "lower_runs_first" },
+};
+
+static const struct dsu_enumerator kinds[] = {
+	{ DSU_OBJECT_OTHER, "other" },	       { DSU_OBJECT_MUTEX, "mutex" },
+	{ DSU_OBJECT_SEMAPHORE, "semaphore" }, { DSU_OBJECT_QUEUE, "queue" },
+	{ DSU_OBJECT_STREAM, "stream" },       { DSU_OBJECT_EVENT_FLAGS, "event_flags" },
+	{ DSU_OBJECT_CONDITION, "condition" }, { DSU_OBJECT_TIMER, "timer" },
+};
+
 /* clang-format off */
 #define NUMBER(field, bytes) { field, DSU_FORMAT_DEC, bytes, false }
 #define SIGNED(field) { field, DSU_FORMAT_DEC, 4, true }
+#define LABELLED(field, list) { field, DSU_FORMAT_DEC, 4, true, .label_count = ARRAY_SIZE(list), .labels = (list) }
 #define ADDRESS(field) { field, DSU_FORMAT_HEX, 8, false }
 #define STRING(field) { field, DSU_FORMAT_STRING, 0, false }
 #define COUNTS(number, name, a, b, c)								\
@@ -41,9 +57,9 @@ const struct dsu_tracepoint dsu_notes[DSU_NOTES] = {
 				  .fields = { NUMBER("thread", 4) } },
 	[DSU_NOTE_THREAD_PRIORITY] = { "dsu:thread_priority", .size = 16, .field_count = 4,
 				       .fields = { NUMBER("thread", 4), SIGNED("priority"),
-						   SIGNED("base"), NUMBER("order", 4) } },
+						   SIGNED("base"), LABELLED("order", orders) } },
 	[DSU_NOTE_OBJECT] = { "dsu:object", .size = -1, .field_count = 4,
-			      .fields = { ADDRESS("object"), NUMBER("kind", 4),
+			      .fields = { ADDRESS("object"), LABELLED("kind", kinds),
 					  NUMBER("capacity", 4), STRING("name") } },
 	[DSU_NOTE_OBJECT_DELETE] = { "dsu:object_delete", .size = 8, .field_count = 1,
 				     .fields = { ADDRESS("object") } },

@@ -3,6 +3,7 @@
 #include "ust/event.h"
 
 #include <stdio.h>
+#include "base/label.h"
 
 /* LTTng refuses tracepoints of one name and different signatures, such as two logs'. */
 #define SIGNATURE "dsutrace"
@@ -121,8 +122,7 @@ static bool add_labels(struct dsu__ust_event *event, struct dsu_ust_field *field
 	field->labels.name = name;
 	for (const struct dsu__ust_label *label = labels; label->name; label++) {
 		struct lttng_ust_enum_value value = { label->value, !!(code & DSU__TYPE_SIGNED) };
-		const char *colon = strrchr(label->name, ':');
-		const char *text = colon ? colon + 1 + strspn(colon + 1, " ") : label->name;
+		const char *text = dsu_label_of(label->name);
 		struct lttng_ust_enum_entry *entry;
 
 		if (has_value(labels, label, label->value))

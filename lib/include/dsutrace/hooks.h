@@ -15,20 +15,22 @@
 #include <dsutrace/hooks/values.h>
 #include <dsutrace/tracepoint.h>
 
+#include <dsutrace/hooks/labels.h>
+
 #define DSU__OBJECT_FIELD(name) DSU_HEX_FIELD(const volatile void *, name)
-#define DSU__RESULT_FIELD DSU_DEC_FIELD(uint32_t, result)
+#define DSU__RESULT_FIELD DSU_ENUM_FIELD(dsu_os_result, result)
 
 DSU_DECLARE_TRACEPOINT(os, context_switch,
 		       (DSU_DEC_FIELD(uint32_t, prev), DSU_DEC_FIELD(uint32_t, next)))
 DSU_DECLARE_TRACEPOINT(os, thread_start, (DSU_DEC_FIELD(uint32_t, thread)))
 DSU_DECLARE_TRACEPOINT(os, thread_ready,
-		       (DSU_DEC_FIELD(uint32_t, thread), DSU_DEC_FIELD(uint32_t, reason)))
+		       (DSU_DEC_FIELD(uint32_t, thread), DSU_ENUM_FIELD(dsu_os_ready, reason)))
 DSU_DECLARE_TRACEPOINT(os, thread_wait,
-		       (DSU_DEC_FIELD(uint32_t, thread), DSU_DEC_FIELD(uint32_t, reason),
+		       (DSU_DEC_FIELD(uint32_t, thread), DSU_ENUM_FIELD(dsu_os_wait, reason),
 			DSU__OBJECT_FIELD(object)))
 DSU_DECLARE_TRACEPOINT(os, thread_priority,
 		       (DSU_DEC_FIELD(uint32_t, thread), DSU_DEC_FIELD(int32_t, priority),
-			DSU_DEC_FIELD(int32_t, base), DSU_DEC_FIELD(uint32_t, order)))
+			DSU_DEC_FIELD(int32_t, base), DSU_ENUM_FIELD(dsu_os_order, order)))
 DSU_DECLARE_TRACEPOINT(os, thread_end, (DSU_DEC_FIELD(uint32_t, thread)))
 DSU_DECLARE_TRACEPOINT(os, thread_name,
 		       (DSU_DEC_FIELD(uint32_t, thread), DSU_STRING_FIELD(const char *, name)))
@@ -42,7 +44,7 @@ DSU_DECLARE_TRACEPOINT(os, woken, (DSU_HEX_FIELD(const volatile void *, object))
 DSU_DECLARE_TRACEPOINT(os, irq_name,
 		       (DSU_DEC_FIELD(uint32_t, irq), DSU_STRING_FIELD(const char *, name)))
 DSU_DECLARE_TRACEPOINT(os, object_create,
-		       (DSU__OBJECT_FIELD(object), DSU_DEC_FIELD(uint32_t, kind),
+		       (DSU__OBJECT_FIELD(object), DSU_ENUM_FIELD(dsu_os_kind, kind),
 			DSU_DEC_FIELD(uint32_t, capacity)))
 DSU_DECLARE_TRACEPOINT(os, object_name,
 		       (DSU__OBJECT_FIELD(object), DSU_STRING_FIELD(const char *, name)))
