@@ -64,7 +64,8 @@ def expected(version, cores):
             ready high signalled; give semaphore 1 failed; receive mailbox 0 ok; receive mailbox 0 failed; out device;
             switch IDLE high; take semaphore 0 ok""",
         "careless_handlers": """in device; give semaphore 1 ok; out device; in device; out device; in 70;
-            give semaphore 1 failed; out 70; in device; out device; in device; out device; take semaphore 0 ok""",
+            give semaphore 1 failed; out 70; in device; in 70; in 71; out 71; out 70; out device; in device;
+            out device; in device; out device; take semaphore 0 ok""",
         "pending_ready": """wait Tmr Svc suspended 0; wait high signal semaphore; switch high middle;
             wait middle notification 0; switch middle low; in device; give semaphore 1 ok; ready high signalled;
             notify middle; ready middle signalled; ready Tmr Svc resumed; out device; switch low middle; notified ok;

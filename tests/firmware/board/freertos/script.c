@@ -253,12 +253,23 @@ static void give_with_own_number(void)
 	dsu_hook_irq_exit(70);
 }
 
+/* The outer exit ends the inner interrupt too. */
+static void nest(void)
+{
+	traceISR_ENTER();
+	dsu_hook_irq_enter(70);
+	dsu_hook_irq_enter(71);
+	dsu_hook_irq_exit(70);
+	traceISR_EXIT();
+}
+
 static void careless_handlers(void)
 {
 	interrupt(give_silently);
 	interrupt(only_yield);
 	interrupt(exit_twice);
 	interrupt(give_with_own_number);
+	interrupt(nest);
 	interrupt(only_enter);
 	interrupt(only_enter);
 	switch_to(high);
