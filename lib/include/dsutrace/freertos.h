@@ -61,7 +61,7 @@ extern "C++" {
  * all letters would take the C library at -O0.
  */
 #define DSU__HAS_LETTER(name, at) (__func__[(at) % sizeof(__func__)] == (name)[at])
-#define DSU__IS_IN(function)                                                       \
+#define DSU__IS_WITHIN(function)                                                   \
 	(sizeof(__func__) == sizeof(#function) && DSU__HAS_LETTER(#function, 0) && \
 	 DSU__HAS_LETTER(#function, 5) && DSU__HAS_LETTER(#function, sizeof(#function) - 2))
 
@@ -150,18 +150,19 @@ extern "C++" {
  * A change of priority passes through the ready list too. Creation, resumption and notification are
  * reported by their own macros.
  */
-#define traceMOVED_TASK_TO_READY_STATE(task)                                                     \
-	do {                                                                                     \
-		if (DSU__IS_IN(xTaskIncrementTick)) {                                            \
-			dsu__task_ready(DSU__TASK(task), DSU_READY_TIMEOUT);                     \
-			DSU__LEAVE_TICK_UNLESS_DUE(1, pxDelayedTaskList, xTickCount);            \
-		} else if (DSU__IS_IN(xTaskRemoveFromEventList) || DSU__IS_IN(xTaskResumeAll)) { \
-			dsu__ready_unless_announced(DSU__TASK(task), DSU_READY_SIGNALLED);       \
-		} else if (DSU__IS_IN(vTaskRemoveFromUnorderedEventList)) {                      \
-			dsu__task_ready(DSU__TASK(task), DSU_READY_SIGNALLED);                   \
-		} else if (DSU__IS_IN(xTaskAbortDelay)) {                                        \
-			dsu__ready_unless_announced(DSU__TASK(task), DSU_READY_RESUMED);         \
-		}                                                                                \
+#define traceMOVED_TASK_TO_READY_STATE(task)                                               \
+	do {                                                                               \
+		if (DSU__IS_WITHIN(xTaskIncrementTick)) {                                  \
+			dsu__task_ready(DSU__TASK(task), DSU_READY_TIMEOUT);               \
+			DSU__LEAVE_TICK_UNLESS_DUE(1, pxDelayedTaskList, xTickCount);      \
+		} else if (DSU__IS_WITHIN(xTaskRemoveFromEventList) ||                     \
+			   DSU__IS_WITHIN(xTaskResumeAll)) {                               \
+			dsu__ready_unless_announced(DSU__TASK(task), DSU_READY_SIGNALLED); \
+		} else if (DSU__IS_WITHIN(vTaskRemoveFromUnorderedEventList)) {            \
+			dsu__task_ready(DSU__TASK(task), DSU_READY_SIGNALLED);             \
+		} else if (DSU__IS_WITHIN(xTaskAbortDelay)) {                              \
+			dsu__ready_unless_announced(DSU__TASK(task), DSU_READY_RESUMED);   \
+		}                                                                          \
 	} while (0)
 
 #define traceTASK_DELAY() dsu__task_waits(DSU__TASK(pxCurrentTCB), DSU_WAIT_DELAY, NULL)
@@ -171,7 +172,7 @@ extern "C++" {
 	do {                                                                                      \
 		char *dsu__list = (char *)listLIST_ITEM_CONTAINER(&pxCurrentTCB->xEventListItem); \
                                                                                                   \
-		if (DSU__IS_IN(vTaskPlaceOnEventListRestricted))                                  \
+		if (DSU__IS_WITHIN(vTaskPlaceOnEventListRestricted))                              \
 			dsu__task_waits(DSU__TASK(pxCurrentTCB), DSU_WAIT_RECEIVE,                \
 					dsu__list - offsetof(StaticQueue_t, xDummy3[1]));         \
 		else                                                                              \
@@ -206,11 +207,11 @@ extern "C++" {
 	} while (0)
 #define traceTASK_PRIORITY_INHERIT(task, priority) \
 	DSU__PRIORITY(task, priority, (task)->uxBasePriority)
-#define traceTASK_PRIORITY_DISINHERIT(task, priority)                   \
-	DSU__PRIORITY(task,                                             \
-		      DSU__IS_IN(vTaskPriorityDisinheritAfterTimeout) ? \
-			      (uintptr_t)uxPriorityToUse :              \
-			      (uintptr_t)(priority),                    \
+#define traceTASK_PRIORITY_DISINHERIT(task, priority)                       \
+	DSU__PRIORITY(task,                                                 \
+		      DSU__IS_WITHIN(vTaskPriorityDisinheritAfterTimeout) ? \
+			      (uintptr_t)uxPriorityToUse :                  \
+			      (uintptr_t)(priority),                        \
 		      (task)->uxBasePriority)
 
 /* Notifications. Before 10.4 a task has one, and the macros get no index. */
@@ -307,7 +308,7 @@ extern "C++" {
 /* Before 10.4 a set has no macro of its own. */
 #define traceQUEUE_SEND(queue)                                      \
 	do {                                                        \
-		if (DSU__IS_IN(prvNotifyQueueSetContainer)) {       \
+		if (DSU__IS_WITHIN(prvNotifyQueueSetContainer)) {   \
 			traceQUEUE_SET_SEND(queue);                 \
 			break;                                      \
 		}                                                   \
