@@ -17,8 +17,8 @@ from support.surface import COMMANDS
 from support.trace_dat import from_recording
 
 pytestmark = pytest.mark.slow
-# test_tutorial.py follows these from top to bottom, and test_plugins.py the last.
-FOLLOWED = ("tutorial.md", "task-graphs.md", "bandwidth.md", "plugins.md")
+# The tutorials' tests follow these from top to bottom, and test_plugins.py the last.
+FOLLOWED = ("tutorial.md", "tutorial-deadline.md", "task-graphs.md", "bandwidth.md", "plugins.md")
 # These set up a machine, or are another program's.
 NOT_OURS = r"(.*\| )?sudo |make\b|\./bootstrap |export |gdb-multiarch |dpkg-buildpackage |tests/|systemctl |rsync |#"
 # These need a board, a vendor's driver, QEMU or a cluster. Their options are checked, and other tests run their like.

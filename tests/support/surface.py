@@ -16,7 +16,8 @@ from .samples import FORMATS, sample
 COMMANDS = re.findall(r"^  ([a-z]+)  ", dsutrace("--help").stdout, re.MULTILINE)
 UAPI = [ROOT / f"kmod/uapi/dsu_{name}.h" for name in ("card", "ioctl", "wire")]
 HEADERS = [*UAPI, BUILD / "include/epapi.h", BUILD / "include/mppa_trace.h",
-           *(BUILD / f"include/dsutrace/{name}.h" for name in "error dsutrace timeline soft hooks tasks".split()),
+           *(BUILD / f"include/dsutrace/{name}.h"
+             for name in "error dsutrace timeline soft hooks hooks/values tasks".split()),
            *sorted(BUILD.glob("lib/dsutrace/firmware/include/dsu/*.h"))]
 FLAGS = ("-Werror", "-D_GNU_SOURCE", f"-I{BUILD}/include", f"-I{BUILD}/lib/dsutrace/firmware/include")
 # Two underscores mark what is private.
