@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: MIT
 """Priorities, objects and interrupts' names are repeated wherever a trace begins. See firmware/kept.h."""
+import re
 import signal
 
 import pytest
 
 from support import wait_until
 from support.bare import firmware
-from support.board import TESTS, board_firmware
+from support.board import EXAMPLE, TESTS, board_firmware
+from support.mpi import table
 from support.read import check, dsutrace, everything, info, wait_for_events
 
 pytestmark = pytest.mark.slow
@@ -191,7 +193,23 @@ def test_a_board_that_sends_has_only_the_tables_that_it_fills(build, host, work)
 
 @pytest.mark.parametrize("target", ["rv32", "m3"])
 @pytest.mark.parametrize("slots, least", [(32, 32), (100, 50)])
-def test_a_priority_is_kept_within_the_limit_on_masked_instructions(build, target, slots, least):
-    reports = firmware(build, "priorities", target, f"-DDSU_PORT_THREAD_NAMES={slots}").run(buffer_size=4096)
+@pytest.mark.parametrize("link", [(), ("-DSENDING",)], ids=["memory", "frames"])
+def test_a_priority_is_kept_within_the_limit_on_masked_instructions(build, target, slots, least, link):
+    reports = firmware(build, "priorities", target, f"-DDSU_PORT_THREAD_NAMES={slots}", *link).run(buffer_size=4096)
     assert least <= reports["fitted"][0] <= slots
     assert 100 < reports.instructions(max(reports["off"])) <= 300
+
+
+def test_the_answers_have_names_and_priorities_after_the_buffers_have_wrapped(make_board, build, work):
+    source = (EXAMPLE / "deadline.c").read_text().replace("512 * 1024", "64 * 1024")
+    (work / "wrapped.c").write_text(source.replace(".hz =", ".overwrite = 1, .hz =") + "uint32_t counter_lag[4];\n")
+    board = make_board("mps2", elf=board_firmware(build, "mps2", EXAMPLE / "sync.c", main=work / "wrapped.c"),
+                       enabled="*")
+    board.host.run(EXAMPLE / "run", "mps2", board.elf, board.ram, "-icount", "shift=5,sleep=off", "-no-reboot")
+    dsutrace("record", "-d", board.ram, "--post-mortem", "--elf", board.elf, "-o", work / "run")
+    assert not [e for e in everything(work / "run") if re.match("os:.*(name|create|priority)", e["name"])]
+    assert {row["name"]: row["priority"] for row in table("threads", work / "run")} == \
+        {"idle": 0, "logger": 1, "radio": 2, "motor": 3}
+    assert {row["name"] for row in table("interrupts", work / "run")} == {"tick", "sensor"}
+    assert {row["name"]: row["capacity"] for row in table("objects", work / "run")} == {"measured": 1, "readings": 8}
+    assert re.search(r"motor .* mutex bus.* logger .* by radio", dsutrace("check", work / "run").stdout)

@@ -97,7 +97,10 @@ extern struct dsu__soft_name dsu__table_0[] __asm__("dsu__table_0")
 extern struct dsu__soft_name dsu__table_1[] __asm__("dsu__table_1")
 	__attribute__((visibility("hidden")));
 
-/* A table is defined here, and not in the kit, so that it takes memory only if a hook fills it. */
+/*
+ * A table is defined here, and not in the kit, so that it takes memory only if a hook fills it. The
+ * assembler multiplies, because GCC for RISC-V prints only small constants.
+ */
 /* clang-format off */
 #define DSU__PREPARE(table, hook, event)							\
 	do {											\
@@ -106,10 +109,10 @@ extern struct dsu__soft_name dsu__table_1[] __asm__("dsu__table_1")
 			".pushsection .bss.dsu_table_" #table ", \"awG\", %%nobits,"		\
 			"dsu__table_" #table ", comdat\n"					\
 			".balign 4; .globl dsu__table_" #table "; .hidden dsu__table_" #table "\n" \
-			"dsu__table_" #table ": .zero %c0\n"					\
+			"dsu__table_" #table ": .zero %c0 * %c1 * %c2\n"				\
 			".popsection; .endif"							\
-			: : "n"(DSU_PORT_CORES * sizeof(struct dsu__soft_name) *		\
-				(table ? DSU_PORT_OBJECTS : DSU_PORT_THREAD_NAMES)));		\
+			: : "n"(DSU_PORT_CORES), "n"(sizeof(struct dsu__soft_name)),		\
+			    "n"(table ? DSU_PORT_OBJECTS : DSU_PORT_THREAD_NAMES));		\
 		dsu__names.tables[table] = dsu__table_##table;					\
 		dsu__names.flags[hook] = &dsu__flag_os_0_##event;				\
 		dsu__names.repeat = dsu__repeat_names;						\

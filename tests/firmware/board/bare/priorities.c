@@ -7,6 +7,15 @@
 
 static uint32_t ticks[THREADS];
 
+#ifdef SENDING
+int send(const void *data, uintptr_t size)
+{
+	(void)data;
+	(void)size;
+	return 0;
+}
+#endif
+
 static void time_priorities(const char *name)
 {
 	for (uint32_t i = 0; i < THREADS; i++) {
@@ -26,7 +35,7 @@ static void run(void)
 
 	for (uint32_t i = 0; i < THREADS; i++) {
 		dsu_hook_thread_name(0x20000000 + 88 * i, "a name");
-		fitted += !memory.cores[0].board.names_lost[0];
+		fitted += !dsu__names.lost[0];
 	}
 	REPORT("fitted", fitted);
 	time_priorities("off");
