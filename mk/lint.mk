@@ -46,7 +46,7 @@ lint-page:
 # Zephyr's module is checked against the tests' stand-in, with the options that leave the least code out.
 ZEPHYR_OPTIONS := DSUTRACE DSUTRACE_LINK_UART UART_INTERRUPT_DRIVEN ARM CPU_CORTEX_M CORTEX_M_SYSTICK \
 	MP_MAX_NUM_CPUS=1 DSUTRACE_BUFFER_SIZE=8192 DSUTRACE_THREADS=32 DSUTRACE_WAIT_MS=1 DSUTRACE_POLL_MS=20 \
-	DSUTRACE_STACK_SIZE=1024
+	DSUTRACE_STACK_SIZE=1024 DSUTRACE_OBJECTS=32
 $(BUILD)/tidy/lib/target/zephyr/%.ok $(BUILD)/tidy/tests/firmware/board/zephyr/%.ok: BOARD_TIDY_FLAGS = \
 	$(if $(filter tests/%,$<),--checks=-misc-unused-parameters) -- -std=gnu11 -ffreestanding \
 	--target=thumbv7m-none-eabi -Ilib/target/zephyr/include -Itests/firmware/board/zephyr/include -Ilib/include \

@@ -38,6 +38,9 @@ void dsu__zephyr_uart_send(const void *data, size_t size);
 #ifndef DSU_PORT_THREAD_NAMES
 #define DSU_PORT_THREAD_NAMES CONFIG_DSUTRACE_THREADS
 #endif
+#ifndef DSU_PORT_OBJECTS
+#define DSU_PORT_OBJECTS CONFIG_DSUTRACE_OBJECTS
+#endif
 
 #ifdef CONFIG_DSUTRACE_LINK_UART
 #ifdef DSU_PORT_SEND
