@@ -133,7 +133,7 @@ void dsu__zephyr_thread_create(struct k_thread *thread)
 	dsu_hook_thread_start(id_of(thread));
 	/* A thread of K_THREAD_DEFINE has its name by now, and no other hook tells of it. */
 	dsu__zephyr_thread_name(thread);
-	dsu_hook_thread_priority(id_of(thread), thread->base.prio, thread->base.prio,
+	dsu_hook_thread_priority(id_of(thread), (int)thread->base.prio, (int)thread->base.prio,
 				 DSU_LOWER_RUNS_FIRST);
 }
 
