@@ -144,7 +144,7 @@ static void tick(void *unused) {{ (void)unused; ticks += running; }}
         done = host.dsutrace("record", f"--sim={FLAT}", *(f"-e{glob}" for glob in patterns), "-o", folder, image)
         return done.out, grouped(events(folder), "name")
 
-    scheduler = ["task:*", "io:*", "os:irq*"]
+    scheduler = ["task:*", "io:*", "os:irq__*"]
     (untraced, nothing), (traced, reported) = run(["none"]), run(scheduler)
     assert traced == untraced and not nothing
     assert {name: len(found) for name, found in reported.items() if not name.startswith("os:")} == {

@@ -18,11 +18,12 @@ static const struct dsu_enumerator kinds[] = {
 };
 
 /* clang-format off */
-#define NUMBER(field, bytes) { field, DSU_FORMAT_DEC, bytes, false }
-#define SIGNED(field) { field, DSU_FORMAT_DEC, 4, true }
-#define LABELLED(field, list) { field, DSU_FORMAT_DEC, 4, true, .label_count = ARRAY_SIZE(list), .labels = (list) }
-#define ADDRESS(field) { field, DSU_FORMAT_HEX, 8, false }
-#define STRING(field) { field, DSU_FORMAT_STRING, 0, false }
+#define NUMBER(field, bytes) { .name = (field), .format = DSU_FORMAT_DEC, .size = (bytes) }
+#define SIGNED(field) { .name = (field), .format = DSU_FORMAT_DEC, .size = 4, .is_signed = true }
+#define LABELLED(field, list) { .name = (field), .format = DSU_FORMAT_DEC, .size = 4, .is_signed = true, \
+				.label_count = ARRAY_SIZE(list), .labels = (list) }
+#define ADDRESS(field) { .name = (field), .format = DSU_FORMAT_HEX, .size = 8 }
+#define STRING(field) { .name = (field), .format = DSU_FORMAT_STRING }
 #define COUNTS(number, name, a, b, c)								\
 	[DSU_NOTE_COUNTS + (number) - 1] = { "dsu:counts", .size = -1, .field_count = 6,	\
 		.fields = { NUMBER("cycles", 8), NUMBER("instructions", 8), NUMBER(#a, 8),	\
