@@ -12,6 +12,7 @@ from support.perfetto import Perfetto
 from support.read import check, dsutrace, events, merged
 
 pytestmark = pytest.mark.slow
+CREATED = 1
 WINDOW = ("--begin", "0.3", "--end", "0.5")
 
 
@@ -49,7 +50,7 @@ def test_each_thread_has_its_load_and_latencies(run, traced):
     for thread, begin, end in turns(traced):
         running[thread] += end - begin
     for e in traced:
-        if e["name"] == "os:thread_ready":
+        if e["name"] == "os:thread_ready" and e["fields"]["reason"] != CREATED:
             woken[e["fields"]["thread"]] = e["ts"]
         elif e["name"] == "os:context_switch" and e["fields"]["next"] in woken:
             latencies[e["fields"]["next"]].append(e["ts"] - woken.pop(e["fields"]["next"]))

@@ -223,7 +223,7 @@ static void judge_inversion(struct judge *judge, const struct dsu_inversion *inv
 	     "running for %s by %s (%d); %s%" PRIu64 " such wait%s",
 	     threads[DSU_WAITER].name, threads[DSU_WAITER].priority,
 	     dsu_duration_label(inversion->wait_ns).text, inversion->lock,
-	     inversion->held ? ", and through that for " : "", inversion->held ?: "",
+	     inversion->held ? ", via " : "", inversion->held ?: "",
 	     seconds_in(judge, inversion->begin), inversion->source->name, threads[DSU_HOLDER].name,
 	     threads[DSU_HOLDER].priority, dsu_duration_label(inversion->ns).text,
 	     threads[DSU_PREEMPTER].name, threads[DSU_PREEMPTER].priority,

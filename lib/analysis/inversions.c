@@ -7,7 +7,6 @@
 	(DSU_ROLE_RANGE(PRIORITY, WAIT) | DSU_ROLE_BIT(READY) | \
 	 DSU_ROLE_RANGE(LOCK_ACQUIRED, UNLOCK) | DSU_ROLE_RANGE(GIVE, TAKE))
 
-/* A semaphore counts as a lock while the thread that takes it is the one that gives it. */
 struct hold {
 	const struct dsu_object *object;
 	uint32_t serial;
@@ -87,6 +86,12 @@ static void add_preemption(struct dsu_lock_waiter *wait, const struct hold *held
 	found->ns += ns;
 }
 
+/* A waiter that has only inherited its urgency is a link in another's chain, which is counted as that. */
+static int64_t own_urgency(const struct dsu_thread *thread)
+{
+	return dsu_urgency(thread, thread->base_priority);
+}
+
 /*
  * This counts the time since the last event that has changed anything in @source's cluster. It is
  * called before the model or this file takes the next such event.
@@ -113,7 +118,7 @@ static void count_until(struct dsu_inversions *self, const struct dsu_source *so
 		preempter = model->threads.sources[holder->source->index].running;
 		/* One that is less urgent than the holder runs only until the scheduler has acted. */
 		if (preempter && preempter != holder && preempter->has_priority &&
-		    dsu_thread_urgency(preempter) < dsu_thread_urgency(wait->thread) &&
+		    dsu_thread_urgency(preempter) < own_urgency(wait->thread) &&
 		    dsu_thread_urgency(preempter) >= dsu_thread_urgency(holder))
 			add_preemption(wait, held, preempter,
 				       end - begin -
@@ -287,8 +292,8 @@ static void take_call(struct dsu_inversions *self, const struct dsu_event *event
 		return;
 	/* A handler holds nothing, whichever thread it has interrupted. */
 	thread = thread->open_interrupts ? NULL : thread;
-	if (meaning->role == DSU_ROLE_GIVE && (hold->holder || !thread))
-		hold->is_lock = thread && thread == hold->holder;
+	if (meaning->role == DSU_ROLE_GIVE)
+		hold->is_lock = dsu_semaphore_is_lock(hold->object);
 	else if (meaning->role == DSU_ROLE_LOCK_ACQUIRED)
 		hold->is_lock = true;
 	set_holder(self, hold, gets ? thread : NULL, event->ts);

@@ -41,11 +41,6 @@ static const struct dsu_thread *last_holder(struct look *look, const struct dsu_
 	return holder;
 }
 
-static int64_t urgency(const struct dsu_thread *thread, const struct dsu_thread_status *status)
-{
-	return thread->lower_runs_first ? -(int64_t)status->priority : status->priority;
-}
-
 static bool is_inversion(struct look *look, const struct dsu_step *step)
 {
 	const struct dsu_thread_status *waiter = status_of(look, step->thread),
@@ -53,8 +48,10 @@ static bool is_inversion(struct look *look, const struct dsu_step *step)
 				       *runner = status_of(look, step->rival);
 
 	return waiter->has_priority && holder->has_priority && runner->has_priority &&
-	       urgency(step->rival, runner) < urgency(step->thread, waiter) &&
-	       urgency(step->rival, runner) >= urgency(step->holder, holder);
+	       dsu_urgency(step->rival, runner->priority) <
+		       dsu_urgency(step->thread, waiter->priority) &&
+	       dsu_urgency(step->rival, runner->priority) >=
+		       dsu_urgency(step->holder, holder->priority);
 }
 
 /* A lock that no event has described keeps the name of the span in which it is waited for. */
@@ -64,8 +61,7 @@ static void name_lock(struct look *look, struct dsu_step *step, const struct dsu
 	const struct dsu_object *lock = status_of(look, step->thread)->object->object;
 
 	if (held != lock)
-		step->what = dsu_model_text(model, "%s, and through that for %s",
-					    dsu_object_label(model, lock),
+		step->what = dsu_model_text(model, "%s, via %s", dsu_object_label(model, lock),
 					    dsu_object_label(model, held));
 	else if (lock->kind != DSU_OBJECT_OTHER || *lock->name)
 		step->what = dsu_object_label(model, lock);

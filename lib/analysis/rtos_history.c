@@ -349,11 +349,10 @@ static void follow_holder(struct dsu_request_history *history, struct dsu_object
 {
 	const struct dsu_thread *caller = thread->open_interrupts ? NULL : thread;
 
-	if (!takes && (object->taker || !caller))
-		object->is_lock = caller && caller == object->taker;
+	object->is_lock = dsu_semaphore_is_lock(object->object);
 	if (!takes && object->taker && object->holders.count)
-		object->holders.items[object->holders.count - 1].thread = object->is_lock ? caller :
-											    NULL;
+		object->holders.items[object->holders.count - 1].thread =
+			object->is_lock ? object->taker : NULL;
 	object->taker = takes ? caller : NULL;
 	set_tenant(history, &object->holders, object->is_lock ? object->taker : NULL, event->ts);
 }

@@ -144,12 +144,14 @@ static void switch_out(struct dsu_thread_times *times, const struct dsu_switch *
 
 static void note_priority(struct dsu_thread_time *time, const struct dsu_thread *thread)
 {
-	int64_t top = thread->lower_runs_first ? -(int64_t)time->top_priority : time->top_priority;
-
 	if (!thread->has_priority)
 		return;
-	if (!time->has_priority || dsu_thread_urgency(thread) > top)
+	if (thread->priority != thread->base_priority &&
+	    (!time->has_inherited ||
+	     dsu_thread_urgency(thread) > dsu_urgency(thread, time->top_priority))) {
 		time->top_priority = thread->priority;
+		time->has_inherited = true;
+	}
 	time->priority = thread->base_priority;
 	time->has_priority = true;
 }
@@ -225,7 +227,8 @@ static void take_ready(struct dsu_thread_times *times, const struct dsu_event *e
 	    (time->is_woken || !dsu_source_is_on_card(event->source)))
 		return;
 	enter_phase(times, time, DSU_PHASE_READY, time->place ?: event->source, event->ts);
-	time->is_woken = true;
+	/* Threads that are made before their scheduler starts would all seem to have waited long. */
+	time->is_woken = dsu_slot_number(meaning, event, DSU_SLOT_REASON) != DSU_READY_CREATED;
 }
 
 /* A thread that does not run has been suspended. */

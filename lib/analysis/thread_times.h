@@ -14,8 +14,8 @@ struct dsu_thread_time {
 	/* These are the whole waits from becoming ready to running, and the begin of the longest. */
 	struct dsu_histogram latencies;
 	int64_t slowest_wake;
-	/* It has had this priority of its own, and the other at the most. */
-	bool has_priority;
+	/* It has had this priority of its own, and has inherited the other at the most. */
+	bool has_priority, has_inherited;
 	int32_t priority, top_priority;
 	/* The trace does not say whether it was ready then, or events were lost. */
 	int64_t unknown;

@@ -187,6 +187,21 @@ static void describe(struct dsu_model *model, struct dsu_object *object,
 				  object->former_name != object->name;
 }
 
+static void follow_taker(struct dsu_model *model, struct dsu_object *semaphore,
+			 const struct dsu_event *event, bool takes)
+{
+	const struct dsu_thread *thread = dsu_thread_of(model, event);
+	/* A handler holds nothing, whichever thread it has interrupted. */
+	uint32_t caller = thread && !thread->open_interrupts ? thread->index + 1 : 0;
+
+	if (!takes && caller && caller == semaphore->taker)
+		semaphore->own_gives++;
+	else if (!takes && (semaphore->was_taken || !caller))
+		semaphore->other_gives++;
+	semaphore->was_taken |= takes;
+	semaphore->taker = takes ? caller : 0;
+}
+
 void dsu_objects_take(struct dsu_model *model, const struct dsu_event *event,
 		      const struct dsu_meaning *meaning)
 {
@@ -210,6 +225,9 @@ void dsu_objects_take(struct dsu_model *model, const struct dsu_event *event,
 		object->is_deleted = true;
 	else if (BIT_ULL(meaning->role) & DSU_DESCRIBING_ROLES)
 		describe(model, object, event, meaning);
+	if (BIT_ULL(meaning->role) & DSU_ROLE_RANGE(GIVE, TAKE) &&
+	    !dsu_slot_number(meaning, event, DSU_SLOT_RESULT))
+		follow_taker(model, object, event, meaning->role == DSU_ROLE_TAKE);
 	if (meaning->fields[DSU_SLOT_DEPTH]) {
 		object->depth = dsu_slot_number(meaning, event, DSU_SLOT_DEPTH);
 		object->has_depth = true;

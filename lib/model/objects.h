@@ -10,6 +10,8 @@
 /* Objects at further addresses are left out, with a warning. So are the names of further interrupts. */
 #define DSU_OBJECTS_MAX 65536
 
+#define DSU_OWN_GIVES_PER_OTHER 20
+
 #define DSU_DESCRIBING_ROLES DSU_ROLE_RANGE(OBJECT_CREATE, INTERRUPT_NAME)
 /* The events with these roles are calls that may change an object's depth. */
 #define DSU_DEPTH_ROLES DSU_ROLE_RANGE(GIVE, RECEIVE)
@@ -37,6 +39,11 @@ struct dsu_object {
 	uint32_t depth;
 	bool has_depth;
 	int64_t depth_since;
+	/* This is the index of the thread that has last taken the semaphore plus 1, or 0 once it is given. */
+	uint32_t taker;
+	bool was_taken;
+	/* It was given so often by that thread, and so often by another or by an interrupt. */
+	uint64_t own_gives, other_gives;
 	/* This is what dsu_depth_curve() has given, or NULL. */
 	const char *curve;
 };
@@ -55,6 +62,12 @@ const struct dsu_object *dsu_known_object(const struct dsu_model *model,
 /* This gives the object in the slot "object" of an event with one of DSU_DEPTH_ROLES, or NULL. */
 struct dsu_object *dsu_called_object(struct dsu_model *model, const struct dsu_event *event,
 				     const struct dsu_meaning *meaning);
+
+/* A semaphore serves as a lock if the thread that takes it is nearly always the one that gives it. */
+static inline bool dsu_semaphore_is_lock(const struct dsu_object *semaphore)
+{
+	return semaphore->own_gives > DSU_OWN_GIVES_PER_OTHER * semaphore->other_gives;
+}
 
 const char *dsu_object_kind_name(enum dsu_object_kind kind);
 /* This gives a text such as "queue jobs" or "mutex 0x2000", which lasts as long as the model. */

@@ -151,9 +151,14 @@ static inline struct dsu_key dsu_thread_key(const struct dsu_thread *thread)
 }
 
 /* Of two threads that have priorities, the one with the greater urgency runs first. */
+static inline int64_t dsu_urgency(const struct dsu_thread *thread, int32_t priority)
+{
+	return thread->lower_runs_first ? -(int64_t)priority : priority;
+}
+
 static inline int64_t dsu_thread_urgency(const struct dsu_thread *thread)
 {
-	return thread->lower_runs_first ? -(int64_t)thread->priority : thread->priority;
+	return dsu_urgency(thread, thread->priority);
 }
 
 /* A thread that is held outlives its end. */

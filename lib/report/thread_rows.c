@@ -65,8 +65,7 @@ static void add_thread(json_object *rows, const struct dsu_thread_times *times,
 	dsu_json_set_number(row, "interrupted_ns", interrupted);
 	set_latencies(row, time, times->sink.model->timeline->first_ts);
 	dsu_json_set_if(row, "priority", time->has_priority, time->priority);
-	dsu_json_set_if(row, "inherited_priority", time->top_priority != time->priority,
-			time->top_priority);
+	dsu_json_set_if(row, "inherited_priority", time->has_inherited, time->top_priority);
 }
 
 json_object *dsu_thread_rows(const struct dsu_thread_times *times)

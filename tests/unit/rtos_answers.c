@@ -158,6 +158,45 @@ static void test_an_inversion_needs_a_ready_holder_and_a_less_urgent_runner(void
 			 0);
 }
 
+/* The third thread happens to give the semaphore after it has taken it. */
+#define TAKEN_AND_GIVEN(before)                                                                            \
+	NAMES PRIORITIES(3, 2, 1, 0) before                                                                \
+		"3 #3 os:thread_wait thread=9 reason=0 object=0;"                                          \
+		"3 #3 os:take object=16 count=0 result=0; 10 #3 os:context_switch prev=3 next=1;"          \
+		"10 #1 os:thread_wait thread=1 reason=2 object=16; 10 #1 os:context_switch prev=1 next=2;" \
+		"90 #2 os:context_switch prev=2 next=3; 95 #3 os:give object=16 count=1 result=0;"         \
+		"95 #3 os:thread_ready thread=1 reason=2"
+
+static void test_a_semaphore_that_signals_is_no_lock(void **state)
+{
+	(void)state;
+	assert_int_equal(
+		count_inversions(TAKEN_AND_GIVEN("2 #2 os:give object=16 count=1 result=0;")), 1);
+	assert_int_equal(
+		count_inversions(TAKEN_AND_GIVEN(
+			"2 #3 os:irq__in irq=5; 2 #3 os:give object=16 count=1 result=0; 2 #3 os:irq__out irq=5;")),
+		0);
+	assert_int_equal(
+		count_inversions(TAKEN_AND_GIVEN(
+			"2 #1 os:take object=16 count=0 result=0; 2 #2 os:give object=16 count=1 result=0;")),
+		0);
+}
+
+static void test_only_a_priority_that_is_not_its_own_is_inherited(void **state)
+{
+	__autojson json_object *tables = tables_of(
+		NAMES PRIORITIES(
+			3, 2, 1,
+			0) "2 os:context_switch prev=1 next=3; 3 os:thread_priority thread=1 priority=0 base=0 order=0;"
+			   "4 os:thread_priority thread=3 priority=7 base=1 order=0;"
+			   "5 os:thread_priority thread=3 priority=1 base=1 order=0",
+		0, 0);
+
+	(void)state;
+	assert_row(row_named(tables, "threads", "first"), "priority=0", "inherited_priority=");
+	assert_row(row_named(tables, "threads", "third"), "priority=1", "inherited_priority=7");
+}
+
 static void test_a_loss_ends_what_why_knows_of_a_holder(void **state)
 {
 	(void)state;
@@ -294,6 +333,8 @@ int main(void)
 			test_a_span_that_waits_for_a_chain_is_followed_back_to_the_interrupt),
 		cmocka_unit_test(test_a_message_waits_behind_older_ones),
 		cmocka_unit_test(test_an_inversion_needs_a_ready_holder_and_a_less_urgent_runner),
+		cmocka_unit_test(test_a_semaphore_that_signals_is_no_lock),
+		cmocka_unit_test(test_only_a_priority_that_is_not_its_own_is_inherited),
 		cmocka_unit_test(test_a_loss_ends_what_why_knows_of_a_holder),
 		cmocka_unit_test(test_an_interrupt_has_its_own_time_and_is_no_threads_load),
 		cmocka_unit_test(test_a_queues_depth_goes_by_time_and_is_unknown_across_a_loss),
