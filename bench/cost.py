@@ -52,6 +52,7 @@ def report_board(bench: Bench, board: str, cost: dict[str, Cost]) -> None:
 
     row("off", cost["off"])
     row("event", cost["event"])
+    row("log", costs(bench.build, target, cores, as_logs=True)["event"], cost["event"].usual)
     row("event after a switch", cost["event after a switch"], cost["event"].usual)
     row("event after a silent switch", cost["event after a silent switch"], cost["event"].usual)
     row("event, with overwrite", costs(bench.build, target, cores, recorder=0, overwrite=1)["event"])
@@ -85,6 +86,10 @@ def run(bench: Bench) -> None:
     soft = {board: costs(bench.build, target, cores) for board, (target, cores) in BOARDS.items()}
 
     report("off", max(off), "instr.", at_most=1, detail=f"barectf {min(peer_off)}")
+    log_off, log_on = off_and_on(sites(bench, "-DAS_LOGS"))
+    report("log, off", max(log_off), "instr.", at_most=max(off))
+    for arguments, log, tracepoint in zip((0, 1, 4), log_on, on):
+        report(f"log of {arguments} arguments", log, "instr.", at_most=tracepoint, detail=f"a tracepoint {tracepoint}")
     for variant, peer in peers.items():
         for arguments, ours, theirs in zip((0, 1, 4), on, peer):
             report(f"{arguments} arguments{variant}: fewer by", theirs / ours, "times", at_least=13,

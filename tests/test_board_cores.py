@@ -109,6 +109,10 @@ def test_no_event_is_garbled_by_an_interrupt(run_on, core):
         {"low": n % 256, "n": n, "minus": -n, "wide": n << 32 | n ^ 0xffffffff} for n in range(STEPS)]
     assert column(traced["test:text"], "text") == ["masked", *("abcdefgh"[n % 8:] for n in range(STEPS))]
     assert [e["fields"] for e in traced["test:may_wait"]] == [{"masked": 0, "unmasked": 1}]
+    assert [traced[f"test:{name}"][0]["fields"] for name in ("scope__in", "log", "level", "array", "scope__out")] == [
+        {}, {"message": "a format of more than one piece: -1 ab"}, {"value": 300},
+        {"order": 1, "bytes": list(b"bcd")}, {}]
+    assert traced["test:array"][0]["labels"] == {"order": "SECOND"}
     assert assert_all_ticks(traced) > 200
     # A clock that counts instructions does not keep pace with the host's.
     assert faults(check(folder, status=None)) <= {"clock", "unsynchronised"} and info(folder)["lost"] == 0

@@ -1,15 +1,20 @@
 # SPDX-License-Identifier: MIT
 """Logs, counters, scopes, enumerations and arrays, from their macros to the reader, on every kind of target."""
 import json
+import random
 import shutil
+import signal
 
 import pytest
 
-from support import DSU_CC, DSU_SIM, ROOT
+from support import BUILD, DSU_CC, DSU_SIM, ROOT, wait_until
+from support.bare import costs
 from support.board import TOOLCHAINS, board_firmware
 from support.build import SANITIZERS, sdk_flags
-from support.read import babeltrace_events, check, column, dsutrace, events, faults, grouped
+from support.read import (babeltrace_events, check, column, dsutrace, events, everything, faults, grouped, info,
+                          refusal, wait_for_events)
 
+BOARD_MAIN = ROOT / "tests/firmware/until_recorded.h"
 SOURCES = ROOT / "tests/firmware/written.c", ROOT / "tests/firmware/written.cc"
 NO_LIBRARY = ("-fno-exceptions",)
 LTO, GC = ("-flto",), ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
@@ -125,3 +130,275 @@ def test_in_a_host_program(build, host, work, compiler, flags):
     assert plain["app:step"][0]["fields"] == {"now": 5, "_samples_length": 3, "samples": samples(1, 3),
                                               "_samples_cut": 0}
     assert '"FAILED" : container = -3' in host.run("babeltrace2", work / "run").out
+
+
+def random_log(rng):
+    """The arguments of a call that means the same to printf() on every target."""
+    text, values = "", []
+    for _ in range(rng.randrange(4)):
+        text += rng.choice(["", " ", "%%", "a.b", "%%%%s", '\\"', "\\\\", "*", "é", ".5s"])
+        letter = rng.choice("diouxXcssssfeEgG")
+        flags = {"d": "-+0", "i": "- ", "u": "-0", "c": "-", "s": "-"}.get(letter, "-#")
+        width = rng.choice(["", "", "*", str(rng.randrange(1, 30))])
+        precision = "" if letter == "c" else rng.choice(["", "", ".", ".*", f".{rng.randrange(40)}"])
+        values += [str(rng.randrange(-20, 20)) for _ in range((width + precision).count("*"))]
+        length = ""
+        if letter == "s":
+            values.append(rng.choice(['""', '"text"', f'&"{"0123456789" * 4}"[{rng.randrange(4)}]']))
+        elif letter == "c":
+            values.append(f"'{rng.choice('a~ %')}'")
+        elif letter in "diouxX":
+            length, kind, bits = rng.choice([("hh", "char", 8), ("h", "short", 16), ("", "char", 8), ("", "short", 16),
+                                             ("", "int", 32), ("hh", "int", 32), ("l", "long", 31),
+                                             ("ll", "long long", 64)])
+            values.append(f"({rng.choice(['signed', 'unsigned'])} {kind}){rng.getrandbits(bits)}ULL")
+        else:
+            values.append(f"{rng.uniform(-1, 1) * 10 ** rng.randrange(-9, 9)!r}{rng.choice(['', 'F'])}")
+        text += f"%{rng.choice(['', *flags])}{width}{precision}{length}{letter}"
+    return ", ".join([f'"{text}|"', *values])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["card", "gcc-thumb", "clang-rv64", "cc"])
+def test_logs_say_what_printf_says(build, host, make_board, record, work, target):
+    rng = random.Random(target)
+    calls = [random_log(rng) for _ in range(150)]
+    # These end at the edges of the pieces in which the catalogue holds a format.
+    calls += [f'"{"x" * (size - 2)}%d", {size}' for size in (25, 26, 27, 52, 254, 255)]
+    calls += ['"%d%d%d%d%d%d%d%d%d%s", 0, 1, 2, 3, 4, 5, 6, 7, 8, "9"', f'"{"%%-" * 8}%s{"%%" * 20}", "8"']
+    (work / "printf.c").write_text("#include <stdio.h>\nint main(void) {\n" +
+                                   "".join(f"printf({call}); putchar(10);\n" for call in calls) + "}")
+    expected = host.run(build.compile("cc", "printf", work / "printf.c", "-w")).out.splitlines()
+
+    main = "int main(void) { write_all(); }" if target in ("card", "cc") else f'#include "{BOARD_MAIN}"'
+    source = work / "logs.c"
+    source.write_text("#include <dsutrace/tracepoint.h>\nstatic void write_all(void) {\n" +
+                      "".join(f"dsu_log(app, {call});\n" for call in calls) + f"}}\n{main}\n")
+    recording = work / "run"
+    if target == "card":
+        recording = record("-e", "app:log", build.compile(DSU_CC, "logs.elf", source, "-w"))
+    elif target == "cc":
+        host.dsutrace("record", "-u", "app:log", "-o", recording, "--", host_program(build, "cc", source, "-w"))
+    else:
+        board = make_board(target, elf=board_firmware(build, target, "-w", main=source), enabled="app:log")
+        recorder = board.start_recording(recording, "--blocking")
+        board.start()
+        recorder.wait()
+    assert column(events(recording), "message") == expected
+
+
+@pytest.mark.slow
+def test_a_host_program_s_exceptions_filters_libraries_and_hooks(build, host, work):
+    (work / "plugin.c").write_text("""#include <dsutrace/hooks.h>
+void plugin(const char *edge) {
+    DSU_SCOPE(app, plugin);
+    dsu_log(app, "%.3s %.*s %d", edge - 3, 2, edge - 2, 7);
+    dsu_hook_context_switch(1, 2); dsu_hook_thread_name(2, "two"); dsu_hook_lock_request(edge);
+    dsu_hook_lock_acquired(edge); dsu_hook_lock_release(edge); dsu_hook_idle_enter();
+}""")
+    (work / "main.cc").write_text("""#include <dlfcn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <dsutrace/hooks.h>
+static struct early { early() { dsu_log(app, "before main"); } ~early() { dsu_log(app, "after main"); } } early;
+static void fail() { DSU_SCOPE(app, fail); throw 1; }
+int main(int, char **argv) {
+    try { fail(); } catch (int n) { dsu_log(app, "caught %d", n); }
+    char *edge = (char *)mmap(0, 1 << 17, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + (1 << 16);
+    mprotect(edge, 1 << 16, PROT_NONE);
+    memcpy(edge - 3, "abc", 3);
+    for (int i = 0; i < 2; i++) {
+        void *library = dlopen(argv[1], RTLD_NOW);
+        ((void (*)(const char *))dlsym(library, "plugin"))(edge);
+        dlclose(library);
+    }
+}""")
+    program = (host_program(build, "cc", work / "main.cc"),
+               host_program(build, "cc", work / "plugin.c", "-shared", "-fPIC"))
+    host.dsutrace("record", "-u", "app:*,os:*", "-o", work / "run", "--", *program)
+    traced = written(work / "run")
+    assert [e for e in traced if e["name"].startswith("app:")] == [
+        log("before main"), *scope("fail"), log("caught 1"), *scope("plugin", log("abc bc 7")) * 2, log("after main")]
+    assert [e["name"] for e in traced if e["name"].startswith("os:")] == [
+        "os:context_switch", "os:thread_name", "os:lock__in", "os:lock__out", "os:unlock"] * 2
+
+    daemon = host.spawn("lttng-sessiond", "--no-kernel")
+    wait_until(lambda: host.run("lttng", "list", status=None).status == 0, "the daemon")
+    host.run("lttng", "create", "plain", "-o", work / "trace")
+    for name, condition in (("app:log", "arg3 == 7"), ("app:log", 'format == "retry*"'),
+                            ("app:step", "samples[2] == 900 && _samples_cut == 1")):
+        host.run("lttng", "enable-event", "-u", name, "--filter", condition)
+    host.run("lttng", "start")
+    host.run(*program)
+    host.run(host_program(build, "cc", *SOURCES))
+    host.run("lttng", "destroy")
+    daemon.signal(signal.SIGTERM).wait(None)
+    assert written(work / "trace") == [log("abc bc 7")] * 2 + [
+        log("retry 1 of upload"), event("step", {"now": "IDLE"}, "samples", now=0, samples=samples(1, 128))]
+
+
+def test_they_are_listed_and_switched_in_the_file(build, record, work):
+    image = work / "image.elf"
+    image.write_bytes(build.snippet("""int main(void) {
+    int calls = 0;
+    DSU_SCOPE(app, main);
+    dsu_log(app, "one %d", ++calls);
+    dsu_log(app, "two %s", "x");
+    dsu_counter(app, level, calls += 10);
+    return calls;
+}""").read_bytes())
+
+    def states():
+        listed = json.loads(dsutrace("list", "--json", "-i", image, "app:*").stdout)
+        return {tp["event"]: (tp["state"], [place["line"] for place in tp["locations"]]) for tp in listed}
+
+    original = image.read_bytes()
+    assert states() == {"level": ("off", [9]), "log": ("off", [7, 8]), "main__in": ("off", [6]),
+                        "main__out": ("off", [6])}
+    dsutrace("enable", "-i", image, "app:log", "app:main__in")
+    assert {name for name, (state, _) in states().items() if state == "on"} == {"log", "main__in", "main__out"}
+    assert written(record(image, status=1)) == scope("main", log("one 1"), log("two x"))
+    dsutrace("disable", "-i", image, "*")
+    assert image.read_bytes() == original
+
+
+@pytest.mark.lengthy
+def test_a_scope_that_is_switched_in_its_midst_stays_whole(build, simulator, work):
+    card = simulator()
+    image = build.snippet("""int main(void) {
+    for (int n = 0;; n++) { DSU_SCOPE(app, outer); fw_sleep_us(500); { DSU_SCOPE(app, inner); fw_sleep_us(500); }
+        dsu_counter(app, round, n); dsu_log(app, "first"); dsu_log(app, "second"); }
+}""")
+    card.run(build.program("drive"), "spawn", image, "0")
+    recorder = card.start_recording(work / "run")
+    for turn in range(3):
+        before = info(work / "run", status=None)["events"]
+        card.dsutrace("enable", "-d", card.device, "app:*")
+        wait_for_events(work / "run", before + 20)
+        card.dsutrace("disable", "-d", card.device, "app:*er*", "app:log")
+    before = info(work / "run", status=None)["events"]
+    wait_for_events(work / "run", before + 5)
+    recorder.signal(signal.SIGINT).wait()
+
+    traced = grouped(everything(work / "run"), "name")
+    for name in "outer", "inner":
+        assert len(traced[f"app:{name}__in"]) == len(traced[f"app:{name}__out"]) > 3
+    assert check(work / "run")["findings"] == []
+    assert [e["fields"]["enabled"] for e in traced["dsu:switch"] if "app:log" in e["fields"].values()] == [1, 0] * 3
+
+
+def test_two_files_of_one_name_keep_their_logs(build, record, work):
+    (work / "part.c").write_text('#include <dsutrace/tracepoint.h>\nvoid F(void) { dsu_log(app, NAME " up"); }')
+    parts = [build.compile(DSU_CC, "part.o", "-c", "-flto", f"-DF=f{n}", f'-DNAME="uart{n}"', work / "part.c")
+             for n in (1, 2)]
+    image = build.snippet("void f1(void), f2(void); int main(void) { f1(); f2(); }", "-flto", *parts)
+    assert written(record("-e", "app:log", image)) == [log("uart1 up"), log("uart2 up")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("toolchain", ["gcc-thumb", "clang-rv32"])
+@pytest.mark.parametrize("old, new", [("retry %d of %s", "retry %d o, %s"), ("\\\\ {|}", "\\\\ }|{"), ("SHUT", "SHUN"),
+                                      ("app, level, 0.5F", "app, lever, 0.5F")])
+def test_a_board_s_id_covers_what_is_not_loaded(build, make_board, work, toolchain, old, new):
+    """The two images are built from one path, and have the same code."""
+    def image(text):
+        (work / "main.c").write_text(text.replace("\tin_cxx();\n", ""))
+        return board_firmware.__wrapped__(build, toolchain, f"-I{SOURCES[0].parent}", main=work / "main.c")
+
+    source = SOURCES[0].read_text()
+    board = make_board(toolchain, elf=image(source))
+    stale = image(source.replace(old, new))
+    recorder = board.start_recording(work / "run", "--blocking", "-e", "app:log")
+    board.start()
+    recorder.wait()
+    assert "is not the image" in refusal("record", "-d", board.ram, "--elf", stale, "--post-mortem", "-o", work / "no")
+
+
+def test_a_log_costs_what_a_tracepoint_costs_on_a_card(build, host, work):
+    image = shutil.copy(build.firmware("cost"), work)
+    as_logs = shutil.copy(build.firmware("cost", AS_LOGS=1), work)
+    for state in "disable", "enable":
+        dsutrace(state, "-i", image, "cost:*")
+        dsutrace(state, "-i", as_logs, "cost:log")
+        assert host.run(DSU_SIM, as_logs).out == host.run(DSU_SIM, image).out
+    assert int(host.run(DSU_SIM, as_logs).out.split()[4]) > 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target, cores", [("rv32", 1), ("rv32", 4), ("clang-rv32", 1), ("m3", 1), ("clang-m3", 1)])
+def test_a_log_costs_what_a_tracepoint_costs_on_a_board(build, target, cores):
+    plain, logs = costs(build, target, cores), costs(build, target, cores, as_logs=True)
+    assert logs["event"].usual > logs["off"].usual + 10
+    assert {name: cost.usual for name, cost in logs.items()} == {name: cost.usual for name, cost in plain.items()}
+
+
+PAIR = "struct pair { int a, b; }; extern struct pair pair;\n"
+REFUSED = [
+    (PAIR + "void f(void) { dsu_log(app, \"%d\", pair); }", "arg0 is no integer of 1 to 8 bytes"),
+    ("void f(long double x) { dsu_log(app, \"%d %Lf\", 1, x); }", "arg1 is no integer of 1 to 8 bytes"),
+    ("void f(char *text) { dsu_log(app, text); }", "the format is no string literal"),
+    ("void f(int n) { dsu_log(app, n ? \"a\" : \"b\"); }", "the format is no string literal"),
+    ("void f(void) { dsu_log(app, \"%s\", 1); }", "arg0 is for %s, but is no pointer to characters"),
+    ("void f(int *n) { dsu_log(app, \"%n\", n); }", "no conversion for arg0"),
+    ("void f(void) { dsu_log(app, \"%1$d\", 1); }", "no conversion for arg0"),
+    ("void f(void) { dsu_log(app, \"%d\", 1, 2); }", "no conversion for arg1"),
+    ("void f(void) { dsu_log(app, \"%d %d\", 1); }", "more conversions than values"),
+    ("void f(void) { dsu_log(app, \"%m\"); }", "more conversions than values"),
+    ("void f(void) { dsu_log(app, \"%d\", 1.0); }", "arg0 is a float or a double"),
+    ("void f(void) { dsu_log(app, \"%f\", 1); }", "arg0 is no float or double"),
+    (f"void f(void) {{ dsu_log(app, \"{'x' * 256}\"); }}", "at most 255 bytes"),
+    (f"void f(void) {{ dsu_log(app, \"{'%d' * 11}\"{', 1' * 11}); }}", "dsu_log_takes_at_most_10_values"),
+    (PAIR + "void f(void) { dsu_counter(app, n, pair); }", "the value is no integer"),
+    ("void f(char *text) { dsu_counter(app, n, text); }", "the value is no integer"),
+    (PAIR + "DSU_DECLARE_TRACEPOINT(app, e, (DSU_DEC_FIELD(struct pair, p)))", "field p is no integer"),
+    (PAIR + "DSU_DECLARE_TRACEPOINT(app, e, (DSU_STRING_FIELD(struct pair, p)))", "field p is no pointer to char"),
+    (PAIR + "DSU_DECLARE_TRACEPOINT(app, e, (DSU_ARRAY_FIELD(struct pair, p)))", "the elements of field p"),
+    ("DSU_DECLARE_TRACEPOINT(app, e, (DSU_FLOAT_FIELD(long double, x)))", "field x is no float or double"),
+    ("typedef char tag[4]; DSU_DECLARE_TRACEPOINT(app, e, (DSU_HEX_FIELD(tag, t)))", "field t is no integer"),
+    ("#define OK 0\nDSU_DECLARE_ENUM(status, OK)", "takes enumerators"),
+    ("void f(int n) { switch (n) { case 0:; DSU_SCOPE(app, s); default:; } }", "jump"),
+]
+ON_64_BITS = [("void f(__int128 n) { dsu_log(app, \"%d\", n); }", "arg0 is no integer of 1 to 8 bytes"),
+              ("DSU_DECLARE_TRACEPOINT(app, e, (DSU_DEC_FIELD(__int128, n)))", "field n is no integer")]
+IN_CXX = [("#include <string>\nvoid f(const std::string &s) { dsu_log(app, \"%s\", s); }", "arg0 is no integer"),
+          ("#include <string>\nDSU_DECLARE_TRACEPOINT(app, e, (DSU_STRING_FIELD(std::string, s)))",
+           "field s is no pointer to characters")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command, cases", [
+    (f"{DSU_CC} -xc", REFUSED), ("cc -xc", ON_64_BITS), ("clang -xc", REFUSED + ON_64_BITS),
+    ("cc -xc++ -std=c++11", REFUSED + ON_64_BITS + IN_CXX), ("clang -xc++ -std=c++20", REFUSED + ON_64_BITS + IN_CXX),
+    ("cc -xc -DDSU_TRACE_DISABLE", REFUSED[:-1])], ids=["card", "gcc", "clang", "g++", "clang++", "disabled"])
+def test_the_first_error_says_what_is_wrong(host, work, command, cases):
+    for source, complaint in cases:
+        (work / "bad").write_text(f"#include <dsutrace/tracepoint.h>\n{source}\n")
+        done = host.run(*command.split(), f"-I{BUILD}/include", "-fsyntax-only", work / "bad", status=1)
+        errors = [line for line in done.err.splitlines() if " error: " in line]
+        assert complaint in errors[0] and len(errors) <= 6, source
+
+
+def test_the_compiler_checks_a_format_as_for_printf(host, work):
+    (work / "bad.c").write_text('#include <dsutrace/tracepoint.h>\nvoid f(long long n) { dsu_log(app, "%d", n); }')
+    for mode in "-O2", "-DDSU_TRACE_DISABLE":
+        assert "-Wformat" in host.run(DSU_CC, "-Wall", mode, "-fsyntax-only", work / "bad.c").err
+
+
+@pytest.mark.lengthy
+def test_compiled_away_they_leave_nothing(build, host):
+    image = build.compile(DSU_CC, "written.elf", *SOURCES, *NO_LIBRARY, "-DDSU_TRACE_DISABLE", "-g0")
+    assert not any(text in image.read_bytes() for text in (b".dsu.", b"retry %d", b"upload", b"HUGE_ONE"))
+    host.run(DSU_SIM, image)
+
+
+@pytest.mark.lengthy
+def test_damaged_labels_and_formats_never_crash_the_host(build, work):
+    image = build.compile(DSU_CC, "written.elf", *SOURCES, *NO_LIBRARY, "-s").read_bytes()
+    rng, places = random.Random(1), [image.index(text) for text in (b"retry %d", b"FAILED", b"app:step", b"app:log")]
+    statuses = set()
+    for _ in range(60):
+        damaged = bytearray(image)
+        damaged[rng.choice(places) + rng.randrange(-40, 60)] = rng.choice([0, 0x80, 0xa0, 0xff, rng.randrange(256)])
+        (work / "image").write_bytes(damaged)
+        statuses.add(dsutrace("list", "--json", "-i", work / "image", status=None).returncode)
+    assert statuses == {0, 1}

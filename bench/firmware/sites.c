@@ -26,9 +26,15 @@ typedef void loop(uint32_t turns, uint32_t a, uint32_t b, uint32_t c, uint32_t d
 	}
 
 LOOP(bare, )
+#ifdef AS_LOGS
+LOOP(with0, dsu_log(cost, "none"))
+LOOP(with1, dsu_log(cost, "one: %lu", a))
+LOOP(with4, dsu_log(cost, "four: %lu, %lu, %lu and %lu", a, b, c, d))
+#else
 LOOP(with0, dsu_tracepoint(cost, with0))
 LOOP(with1, dsu_tracepoint(cost, with1, a))
 LOOP(with4, dsu_tracepoint(cost, with4, a, b, c, d))
+#endif
 
 __attribute__((noipa)) static unsigned long count(loop *function, uint32_t turns)
 {

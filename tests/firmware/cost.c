@@ -22,11 +22,19 @@ volatile uint32_t sink;
 	}
 
 FUNCTION(bare, )
+#ifdef AS_LOGS
+FUNCTION(with0, dsu_log(cost, "none"))
+FUNCTION(with1, dsu_log(cost, "%lu", a))
+FUNCTION(with2, dsu_log(cost, "%lu and %lu", a, b))
+FUNCTION(with3, dsu_log(cost, "%lu, %lu and %lu", a, b, c))
+FUNCTION(with4, dsu_log(cost, "the four numbers are %lu, %lu, %lu and %lu", a, b, c, d))
+#else
 FUNCTION(with0, dsu_tracepoint(cost, with0))
 FUNCTION(with1, dsu_tracepoint(cost, with1, a))
 FUNCTION(with2, dsu_tracepoint(cost, with2, a, b))
 FUNCTION(with3, dsu_tracepoint(cost, with3, a, b, c))
 FUNCTION(with4, dsu_tracepoint(cost, with4, a, b, c, d))
+#endif
 
 __attribute__((noipa)) static unsigned long count(void (*function)(uint32_t, uint32_t, uint32_t,
 								   uint32_t))

@@ -8,6 +8,7 @@ import subprocess
 
 from . import PATIENCE_S
 from .board import CLANG, EXAMPLE, HZ, KIT, RISCV, STRICT, TESTS
+from .read import dsutrace
 
 BARE = TESTS / "bare"
 VIRT, MPS2 = "qemu-system-riscv32 -M virt -bios none -m 16M", "qemu-system-arm -M mps2-an385"
@@ -83,9 +84,11 @@ class Reports:
 Cost = collections.namedtuple("Cost", "usual mean worst")
 
 
-def costs(build, target, cores=1, recorder=LOSSY, **settings):
+def costs(build, target, cores=1, recorder=LOSSY, as_logs=False, **settings):
     """The instructions that each kind of site adds to a function."""
-    reports = firmware(build, "costs", target, cores=cores).run(buffer_size=8192, recorder=recorder, **settings)
+    image = firmware(build, "costs", target, *["-DAS_LOGS"] * as_logs, cores=cores)
+    dsutrace("enable", "-i", image.elf, "cost:*")
+    reports = image.run(buffer_size=8192, recorder=recorder, **settings)
     base, = {reports.instructions(ticks) for ticks in reports["nothing"]}
     counts = {name: [reports.instructions(ticks) - base for ticks in reports[name]] for name, _ in reports.all[:-1]}
     assert set(counts["five nops"]) == {5}

@@ -8,6 +8,19 @@
 DSU_DECLARE_TRACEPOINT(cost, word, (WORD(a)))
 DSU_DECLARE_TRACEPOINT(cost, text, (DSU_STRING_FIELD(const char *, text)))
 
+/* The sites of the provider cost are switched on in the ELF file. */
+#ifdef AS_LOGS
+#define LOG_WORD(provider, a) dsu_log(provider, "the number is %lu", (unsigned long)a)
+#define WORD_SITE(a) LOG_WORD(cost, a)
+#define OFF_SITE(a) LOG_WORD(off, a)
+#define TEXT_SITE(text) dsu_log(cost, "the text is %s", text)
+#else
+DSU_DECLARE_TRACEPOINT(off, word, (WORD(a)))
+#define WORD_SITE(a) dsu_tracepoint(cost, word, a)
+#define OFF_SITE(a) dsu_tracepoint(off, word, a)
+#define TEXT_SITE(a) dsu_tracepoint(cost, text, a)
+#endif
+
 typedef void function(uint32_t a, uint32_t b, const char *text);
 
 static _Alignas(4) char letters[256];
@@ -31,11 +44,12 @@ static _Alignas(4) char letters[256];
 	}
 
 LOOP(empty_loop, )
-LOOP(loop, dsu_tracepoint(cost, word, a))
+LOOP(loop, WORD_SITE(a))
 FUNCTION(nothing, )
 FUNCTION(five_nops, __asm__ volatile("nop; nop; nop; nop; nop"))
-FUNCTION(event, dsu_tracepoint(cost, word, a))
-FUNCTION(string, dsu_tracepoint(cost, text, text))
+FUNCTION(off, OFF_SITE(a))
+FUNCTION(event, WORD_SITE(a))
+FUNCTION(string, TEXT_SITE(text))
 FUNCTION(context_switch, dsu_hook_context_switch(a, b))
 
 __attribute__((noinline)) static uint32_t ticks_of(function *volatile call, uint32_t number,
@@ -77,9 +91,7 @@ static void run(void)
 		((volatile char *)letters)[i] = 'x';
 	measure("nothing", nothing, nothing, 0);
 	measure("five nops", nothing, five_nops, 0);
-	measure("off", nothing, event, 0);
-	ENABLE(cost, word);
-	ENABLE(cost, text);
+	measure("off", nothing, off, 0);
 	measure("event", nothing, event, 0);
 	measure("2 empty turns", nothing, empty_loop, 2);
 	measure("3 empty turns", nothing, empty_loop, 3);

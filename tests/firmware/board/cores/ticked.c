@@ -18,6 +18,9 @@ DSU_DECLARE_TRACEPOINT(test, text, (DSU_STRING_FIELD(const char *, text)))
 DSU_DECLARE_TRACEPOINT(test, tick, (DSU_DEC_FIELD(uint32_t, n), DSU_DEC_FIELD(uint8_t, may_wait)))
 DSU_DECLARE_TRACEPOINT(test, may_wait,
 		       (DSU_DEC_FIELD(uint8_t, masked), DSU_DEC_FIELD(uint8_t, unmasked)))
+enum { FIRST, SECOND };
+DSU_DECLARE_ENUM(order, FIRST, SECOND)
+DSU_DECLARE_TRACEPOINT(test, array, (DSU_ENUM_FIELD(order, order), DSU_BYTES_FIELD(bytes)))
 DSU_DECLARE_TRACEPOINT(test, end, (DSU_DEC_FIELD(uint32_t, ticks)))
 
 /* These are the linker script's, and the start-up file's. */
@@ -55,6 +58,15 @@ static void tell_who_may_wait(void)
 	dsu_tracepoint(test, may_wait, masked, DSU_PORT_MAY_WAIT());
 }
 
+static void write_undeclared(void)
+{
+	DSU_SCOPE(test, scope);
+
+	dsu_log(test, "a format of more than one piece: %d %.2s", -1, "abc");
+	dsu_counter(test, level, (uint16_t)300);
+	dsu_tracepoint(test, array, SECOND, &"abcd"[1], 3);
+}
+
 __attribute__((used)) int main(void)
 {
 	static const struct dsu_soft_config config = { .memory = memory,
@@ -70,6 +82,7 @@ __attribute__((used)) int main(void)
 #endif
 	start_ticks();
 	tell_who_may_wait();
+	write_undeclared();
 #ifdef UNPRIVILEGED
 	drop_privilege();
 #endif
