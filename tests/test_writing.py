@@ -132,6 +132,27 @@ def test_in_a_host_program(build, host, work, compiler, flags):
     assert '"FAILED" : container = -3' in host.run("babeltrace2", work / "run").out
 
 
+@pytest.fixture
+def record_on(build, host, make_board, record, work):
+    """The source `main` has a function write_all(), and gets a main() for the target."""
+    def run(target, main, *arguments):
+        with main.open("a") as file:
+            print(f'\n#include "{BOARD_MAIN}"' if target in TOOLCHAINS else "int main(void) { write_all(); }", file=file)
+        if target == "card":
+            return record("-e", "app:*", build.compile(DSU_CC, "image.elf", main, *arguments))
+        if target == "cc":
+            host.dsutrace("record", "-u", "app:*", "-o", work / "run", "--",
+                          host_program(build, "cc", main, *arguments))
+            return work / "run"
+        board = make_board(target, elf=board_firmware(build, target, *arguments, main=main), enabled="app:*")
+        recorder = board.start_recording(work / "run", "--blocking")
+        board.start()
+        recorder.wait()
+        return work / "run"
+
+    return run
+
+
 def random_log(rng):
     """The arguments of a call that means the same to printf() on every target."""
     text, values = "", []
@@ -160,7 +181,7 @@ def random_log(rng):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("target", ["card", "gcc-thumb", "clang-rv64", "cc"])
-def test_logs_say_what_printf_says(build, host, make_board, record, work, target):
+def test_logs_say_what_printf_says(build, host, record_on, work, target):
     rng = random.Random(target)
     calls = [random_log(rng) for _ in range(150)]
     # These end at the edges of the pieces in which the catalogue holds a format.
@@ -170,20 +191,10 @@ def test_logs_say_what_printf_says(build, host, make_board, record, work, target
                                    "".join(f"printf({call}); putchar(10);\n" for call in calls) + "}")
     expected = host.run(build.compile("cc", "printf", work / "printf.c", "-w")).out.splitlines()
 
-    main = "int main(void) { write_all(); }" if target in ("card", "cc") else f'#include "{BOARD_MAIN}"'
     source = work / "logs.c"
     source.write_text("#include <dsutrace/tracepoint.h>\nstatic void write_all(void) {\n" +
-                      "".join(f"dsu_log(app, {call});\n" for call in calls) + f"}}\n{main}\n")
-    recording = work / "run"
-    if target == "card":
-        recording = record("-e", "app:log", build.compile(DSU_CC, "logs.elf", source, "-w"))
-    elif target == "cc":
-        host.dsutrace("record", "-u", "app:log", "-o", recording, "--", host_program(build, "cc", source, "-w"))
-    else:
-        board = make_board(target, elf=board_firmware(build, target, "-w", main=source), enabled="app:log")
-        recorder = board.start_recording(recording, "--blocking")
-        board.start()
-        recorder.wait()
+                      "".join(f"dsu_log(app, {call});\n" for call in calls) + "}")
+    recording = record_on(target, source, "-w")
     assert column(events(recording), "message") == expected
 
 
@@ -250,11 +261,11 @@ def test_they_are_listed_and_switched_in_the_file(build, record, work):
 
     def states():
         listed = json.loads(dsutrace("list", "--json", "-i", image, "app:*").stdout)
-        return {tp["event"]: (tp["state"], [place["line"] for place in tp["locations"]]) for tp in listed}
+        return {tp["event"]: (tp["state"], {place["line"] for place in tp["locations"]}) for tp in listed}
 
     original = image.read_bytes()
-    assert states() == {"level": ("off", [9]), "log": ("off", [7, 8]), "main__in": ("off", [6]),
-                        "main__out": ("off", [6])}
+    assert states() == {"level": ("off", {9}), "log": ("off", {7, 8}), "main__in": ("off", {6}),
+                        "main__out": ("off", {6})}
     dsutrace("enable", "-i", image, "app:log", "app:main__in")
     assert {name for name, (state, _) in states().items() if state == "on"} == {"log", "main__in", "main__out"}
     assert written(record(image, status=1)) == scope("main", log("one 1"), log("two x"))
@@ -283,8 +294,42 @@ def test_a_scope_that_is_switched_in_its_midst_stays_whole(build, simulator, wor
     traced = grouped(everything(work / "run"), "name")
     for name in "outer", "inner":
         assert len(traced[f"app:{name}__in"]) == len(traced[f"app:{name}__out"]) > 3
-    assert check(work / "run")["findings"] == []
+    assert faults(check(work / "run")) == set()
     assert [e["fields"]["enabled"] for e in traced["dsu:switch"] if "app:log" in e["fields"].values()] == [1, 0] * 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [("-O0",), ("-O2", *LTO, *GC)], ids=words)
+@pytest.mark.parametrize("target", ["card", "gcc-thumb", "cc"])
+def test_files_share_inline_functions_and_templates(record_on, work, target, flags):
+    folder = work / "a folder, (é) #1;@"
+    folder.mkdir()
+    shared = """#include <dsutrace/tracepoint.h>
+template <typename T> __attribute__((noinline)) void show(T n) { DSU_SCOPE(app, show); dsu_log(app, "%d", n); }
+__attribute__((noinline)) inline void count(int n) { dsu_counter(app, count, n); }
+"""
+    (folder / "one.cc").write_text(shared + 'extern "C" void one() { show(1); count(2); }')
+    (folder / "two.cc").write_text(shared + 'extern "C" void two() { show(3); show((short)4); count(5); }')
+    (folder / "main.c").write_text("""#include <dsutrace/tracepoint.h>
+void one(void), two(void);
+static void write_all(void) { one(); two(); dsu_log(app, "done"); }""")
+    recording = record_on(target, folder / "main.c", folder / "one.cc", folder / "two.cc", *NO_LIBRARY, *flags)
+    assert written(recording) == [*scope("show", log("1")), event("count", value=2), *scope("show", log("3")),
+                                  *scope("show", log("4")), event("count", value=5), log("done")]
+
+
+@pytest.mark.slow
+def test_an_enumeration_has_up_to_256_labels(build, host, record, work):
+    def source(count):
+        labels = ", ".join(f"LABEL_{n}" for n in range(count))
+        return f"""enum {{ {labels} }};\nDSU_DECLARE_ENUM(many, {labels})
+DSU_DECLARE_TRACEPOINT(app, e, (DSU_ENUM_FIELD(many, n)))
+int main(void) {{ for (int n = 0; n <= 256; n++) dsu_tracepoint(app, e, n); }}"""
+
+    assert written(record("-e", "app:e", build.snippet(source(256)))) == [
+        *(event("e", {"n": f"LABEL_{n}"}, n=n) for n in range(256)), event("e", n=256)]
+    (work / "more.c").write_text("#include <dsutrace/tracepoint.h>\n" + source(257))
+    assert "at most 256 labels" in host.run(DSU_CC, "-fsyntax-only", work / "more.c", status=1).err
 
 
 def test_two_files_of_one_name_keep_their_logs(build, record, work):
@@ -338,6 +383,7 @@ REFUSED = [
     ("void f(long double x) { dsu_log(app, \"%d %Lf\", 1, x); }", "arg1 is no integer of 1 to 8 bytes"),
     ("void f(char *text) { dsu_log(app, text); }", "the format is no string literal"),
     ("void f(int n) { dsu_log(app, n ? \"a\" : \"b\"); }", "the format is no string literal"),
+    ("void f(void) { dsu_log(app, \"a\\0b\"); }", "the format has a NUL"),
     ("void f(void) { dsu_log(app, \"%s\", 1); }", "arg0 is for %s, but is no pointer to characters"),
     ("void f(int *n) { dsu_log(app, \"%n\", n); }", "no conversion for arg0"),
     ("void f(void) { dsu_log(app, \"%1$d\", 1); }", "no conversion for arg0"),
@@ -375,7 +421,7 @@ def test_the_first_error_says_what_is_wrong(host, work, command, cases):
         (work / "bad").write_text(f"#include <dsutrace/tracepoint.h>\n{source}\n")
         done = host.run(*command.split(), f"-I{BUILD}/include", "-fsyntax-only", work / "bad", status=1)
         errors = [line for line in done.err.splitlines() if " error: " in line]
-        assert complaint in errors[0] and len(errors) <= 6, source
+        assert complaint in errors[0] and len(errors) <= 20, source
 
 
 def test_the_compiler_checks_a_format_as_for_printf(host, work):

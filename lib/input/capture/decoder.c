@@ -38,6 +38,9 @@ struct dsu_decoder {
 	/* The test pattern's next word, unless blocks were left out on purpose. */
 	uint64_t pattern_word;
 	bool pattern_unknown;
+	/* The latest switch that was given. */
+	const struct dsu_class *switched;
+	struct dsu_wire_switch last_switch;
 	uint32_t threads[DSU_CORE_NONE + 1];
 	uint8_t note[2 * DSU_NAME_MAX + 64];
 	struct dsu_chunk_walk walk;
@@ -273,6 +276,13 @@ static bool give_switch(struct dsu_decoder *self)
 	memcpy(&change, self->reader.payload, sizeof(change));
 	if (change.id >= self->id_count || !self->classes[change.id])
 		return false;
+	/* All the logs of a provider are switched at once, and that is told once. */
+	if (self->switched && change.id != self->last_switch.id &&
+	    change.enabled == self->last_switch.enabled &&
+	    !strcmp(self->switched->name, self->classes[change.id]->name))
+		return false;
+	self->switched = self->classes[change.id];
+	self->last_switch = change;
 	end = stpcpy((char *)self->note, self->classes[change.id]->name) + 1;
 	*end++ = (char)(change.enabled != 0);
 	return give_note(self, DSU_NOTE_SWITCH, DSU_CORE_NONE, (uint8_t *)end);

@@ -271,10 +271,11 @@ DSU__INLINE void dsu__put(dsu__word *dsu__record, uint32_t dsu__at, uint32_t dsu
 		enum { dsu__fixed = 0 DSU__EACH(DSU__FIXED_SIZE, DSU__NOTHING, fields),		\
 		       dsu__strings = 0 DSU__EACH(DSU__HAS_TAIL, DSU__NOTHING, fields),		\
 		       dsu__head = 2 + (dsu__fixed + 3) / 4 };					\
-		uint32_t dsu__more = 0, dsu__at __attribute__((unused)) = 8;			\
+		DSU__EACH(DSU__MEASURE, DSU__NOTHING, fields)					\
+		uint32_t dsu__more = 0 DSU__EACH(DSU__TAIL_WORDS, DSU__NOTHING, fields);	\
+		uint32_t dsu__at __attribute__((unused)) = 8;					\
 		struct dsu__draft dsu__draft;							\
 												\
-		DSU__EACH(DSU__MEASURE, DSU__NOTHING, fields)					\
 		if (dsu__begin(&dsu__draft, dsu__head, dsu__strings, dsu__more)) {		\
 			dsu__word *dsu__record = dsu__draft.record;				\
 			dsu__word *dsu__tail __attribute__((unused)) = dsu__record + dsu__head;	\
@@ -317,6 +318,7 @@ DSU__INLINE void dsu__put(dsu__word *dsu__record, uint32_t dsu__at, uint32_t dsu
 
 /* This is the tag of the begin. */
 typedef uint32_t dsu__scope;
+#define DSU__NO_SCOPE 0
 
 DSU__INLINE void dsu__end_scope(const dsu__scope *dsu__begun)
 {
@@ -340,35 +342,43 @@ DSU__INLINE uint32_t dsu__measure_of(const volatile void *dsu__start, uint32_t d
 	return dsu__bytes ? 4 * dsu__bytes + (uint32_t)((uintptr_t)dsu__start % 4) : 0;
 }
 
+DSU__INLINE uint32_t dsu__measure_up_to(const volatile char *dsu__text, uint32_t dsu__bound)
+{
+	if (dsu__bound >= DSU__STRING_REACH)
+		return dsu__measure(dsu__text);
+	return dsu__measure_of(dsu__text, dsu__bounded_length(dsu__text, dsu__bound));
+}
+
+/* These only declare. */
 #define DSU__MEASURE(after, kind, format, type, name) \
 	DSU__MEASURE_##kind(type, DSU__VALUE(name), name, dsu__measure##after)
 #define DSU__MEASURE_INTEGER(type, value, name, measure)
 #define DSU__MEASURE_FLOAT(type, value, name, measure)
-#define DSU__MEASURE_DSU_ENUM(type, value, name, measure) dsu__describe_##type();
-#define DSU__MEASURE_STRING(type, value, name, measure) \
-	if (!value)                                     \
-		value = (__typeof__(value))"(null)";    \
-	uint32_t measure = dsu__measure(value);         \
-	dsu__more += DSU__STRING_WORDS(measure);
-#define DSU__MEASURE_DSU_ARRAY(type, value, name, measure)                                         \
-	uint32_t dsu__head_##name = DSU__ARRAY_HEAD_OF(type, name);                                \
-	uint32_t measure = dsu__measure_of(                                                        \
-		dsu__elements_##name, dsu__head_##name % DSU__ARRAY_CUT * (uint32_t)sizeof(type)); \
-	dsu__more += DSU__STRING_WORDS(measure);
-#define DSU__MEASURE_DSU_ANY(type, value, name, measure)                                          \
-	const char *dsu__text_##name = (const char *)(uintptr_t)value;                            \
-	uint32_t measure = 0;                                                                     \
-	if (!DSU__SIZE_OF(type)) {                                                                \
-		if (!dsu__text_##name)                                                            \
-			dsu__text_##name = "(null)";                                              \
-		if (dsu__limit_##type == DSU__NO_LIMIT || dsu__bound_##type >= DSU__STRING_REACH) \
-			measure = dsu__measure(dsu__text_##name);                                 \
-		else                                                                              \
-			measure = dsu__measure_of(dsu__text_##name,                               \
-						  dsu__bounded_length(dsu__text_##name,           \
-								      dsu__bound_##type));        \
-		dsu__more += DSU__STRING_WORDS(measure);                                          \
-	}
+#define DSU__MEASURE_DSU_ENUM(type, value, name, measure)
+#define DSU__MEASURE_STRING(type, value, name, measure)                                          \
+	const volatile char *dsu__text_##name = value ? (const volatile char *)value : "(null)"; \
+	uint32_t measure = dsu__measure(dsu__text_##name);
+#define DSU__MEASURE_DSU_ARRAY(type, value, name, measure)          \
+	uint32_t dsu__head_##name = DSU__ARRAY_HEAD_OF(type, name); \
+	uint32_t measure = dsu__measure_of(                         \
+		dsu__elements_##name, dsu__head_##name % DSU__ARRAY_CUT * (uint32_t)sizeof(type));
+#define DSU__MEASURE_DSU_ANY(type, value, name, measure)                                     \
+	const char *dsu__text_##name = DSU__SIZE_OF(type) ? "" :                             \
+				       value		  ? (const char *)(uintptr_t)value : \
+							    "(null)";                                     \
+	uint32_t measure = DSU__SIZE_OF(type) ?                                              \
+				   0 :                                                       \
+			   dsu__limit_##type == DSU__NO_LIMIT ?                              \
+				   dsu__measure(dsu__text_##name) :                          \
+				   dsu__measure_up_to(dsu__text_##name, dsu__bound_##type);
+
+#define DSU__TAIL_WORDS(after, kind, format, type, name) DSU__TAIL_##kind(dsu__measure##after)
+#define DSU__TAIL_INTEGER(measure)
+#define DSU__TAIL_FLOAT(measure)
+#define DSU__TAIL_DSU_ENUM(measure)
+#define DSU__TAIL_STRING(measure) +DSU__STRING_WORDS(measure)
+#define DSU__TAIL_DSU_ARRAY(measure) +DSU__STRING_WORDS(measure)
+#define DSU__TAIL_DSU_ANY(measure) +DSU__STRING_WORDS(measure)
 
 #define DSU__PUT(after, kind, format, type, name) \
 	DSU__PUT_##kind(type, DSU__VALUE(name), name, dsu__measure##after)
@@ -381,17 +391,18 @@ DSU__INLINE uint32_t dsu__measure_of(const volatile void *dsu__start, uint32_t d
 	DSU__PUT_BITS(sizeof(type), (DSU__INTEGER(DSU__SCALAR(type)))value)
 #define DSU__PUT_FLOAT(type, value, name, measure) DSU__PUT_BITS(sizeof(type), DSU__BITS(value))
 #define DSU__PUT_DSU_ENUM(type, value, name, measure) \
+	dsu__describe_##type();                       \
 	DSU__PUT_BITS(DSU__SIZE_OF(type), (uint64_t)value)
 #define DSU__PUT_STRING(type, value, name, measure) \
-	DSU__PUT_BITS(2, measure) dsu__tail = dsu__copy(dsu__tail, value, measure);
+	DSU__PUT_BITS(2, measure) dsu__tail = dsu__copy(dsu__tail, dsu__text_##name, measure);
 #define DSU__PUT_DSU_ARRAY(type, value, name, measure)                  \
 	DSU__PUT_BITS(2, measure | (dsu__head_##name & DSU__ARRAY_CUT)) \
 	dsu__tail = dsu__copy(dsu__tail, dsu__elements_##name, measure);
-#define DSU__PUT_DSU_ANY(type, value, name, measure)                   \
-	if (DSU__SIZE_OF(type)) {                                      \
-		DSU__PUT_BITS(DSU__SIZE_OF(type), value)               \
-	} else {                                                       \
-		DSU__PUT_STRING(type, dsu__text_##name, name, measure) \
+#define DSU__PUT_DSU_ANY(type, value, name, measure)        \
+	if (DSU__SIZE_OF(type)) {                           \
+		DSU__PUT_BITS(DSU__SIZE_OF(type), value)    \
+	} else {                                            \
+		DSU__PUT_STRING(type, value, name, measure) \
 	}
 
 /* Masked together with the switch's record, or a handler's anchor could name the old thread after it. */

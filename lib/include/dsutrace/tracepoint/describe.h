@@ -103,20 +103,27 @@
 	".pushsection " DSU__SECTION_TRACEPOINTS ", \"\", %%progbits\n"			\
 	".L" name ":\n" DSU__BEGIN_ENTRY(kind) content DSU__END_ENTRY ".popsection\n.endif"
 
+#define DSU__LOG_KEY(text, unique, fields)						\
+	dsu__key = (int)(DSU__MIX(dsu__is_literal ? DSU__FIRST_HASH(text, unique) : 0, __LINE__) >> 33), \
+	dsu__rest = (int)(DSU__MIX(DSU__EACH(DSU__OPEN_MIX, DSU__NOTHING, fields)	\
+		(dsu__is_literal ? DSU__SECOND_HASH(text) : 0)				\
+		DSU__EACH(DSU__MIX_TYPE, DSU__NOTHING, fields), dsu__length << 20 ^ __LINE__) >> 33),
+#ifdef __cplusplus
+/* All files must agree on an inline function, so the key is a hash of the format, the types and the line. */
+#define DSU__FIRST_HASH(text, unique) dsu__hash_of(text)
+#define DSU__SECOND_HASH(text) (dsu__hash_of(text) >> 16)
+#else
 /*
- * A log's key tells its place. The fingerprints part the logs of a file that is compiled twice with other
- * macros. If two logs do get one key, the host finds two formats for it, and refuses the image.
+ * In C the key tells a log's place, and the fingerprints part the logs of a file that is compiled twice
+ * with other macros. If two logs do get one key, the host finds two formats, and refuses the image.
  */
 DSU__CONSTANTS {
 	dsu__file_key = (int)((DSU__FINGERPRINT(__BASE_FILE__, 0) * 3 +
 			       DSU__FINGERPRINT(__BASE_FILE__, sizeof(__BASE_FILE__) * 3 / 4)) >> 33)
 };
-#define DSU__LOG_KEY(text, unique, fields)						\
-	dsu__key = (int)(DSU__MIX(DSU__MIX(DSU__MIX(					\
-		dsu__is_literal ? DSU__FINGERPRINT(text, 0) : 0, dsu__file_key), __LINE__), unique) >> 33), \
-	dsu__rest = (int)(DSU__MIX(DSU__EACH(DSU__OPEN_MIX, DSU__NOTHING, fields)	\
-		(dsu__is_literal ? DSU__FINGERPRINT(text, dsu__length / 2) : 0)		\
-		DSU__EACH(DSU__MIX_TYPE, DSU__NOTHING, fields), dsu__length << 20 ^ __LINE__) >> 33),
+#define DSU__FIRST_HASH(text, unique) DSU__MIX(DSU__MIX(DSU__FINGERPRINT(text, 0), dsu__file_key), unique)
+#define DSU__SECOND_HASH(text) DSU__FINGERPRINT(text, dsu__length / 2)
+#endif
 #define DSU__OPEN_MIX(...) (
 #define DSU__MIX_TYPE(after, kind, format, type, name) + (uint32_t)dsu__code_##type) * DSU__HASH_FACTOR
 #define DSU__LOG_KEY_ASM ".4byte %n[key], %n[rest]\n"

@@ -60,6 +60,7 @@ template <typename T> T dsu__enum_parameter(T, ...);
 	  DSU__FINGERPRINT(list, sizeof(list) / 2) + DSU__FINGERPRINT(list, sizeof(list) * 3 / 4) * 3) * \
 	 DSU__HASH_FACTOR)
 
+#define DSU__ONE_MORE(it, label) + 1
 #define DSU__LABEL_IS_NAME(it, label) && !DSU__IS_IN(#label, 0, "0123456789(+-~!'")
 
 /* The hash is in the code, so that enumerations of one name in different files stay apart. */
@@ -75,6 +76,8 @@ template <typename T> T dsu__enum_parameter(T, ...);
 			       DSU__EACH_LABEL(DSU__LABEL_HASH, it, __VA_ARGS__)) >>		\
 			      (33 + DSU__TYPE_KEY_SHIFT)) << DSU__TYPE_KEY_SHIFT		\
 	};											\
+	DSU__ASSERT(0 DSU__EACH_LABEL(DSU__ONE_MORE, it, __VA_ARGS__) <= 256,			\
+		    "an enumeration has at most 256 labels");					\
 	DSU__ASSERT(dsu__named_##it, "DSU_DECLARE_ENUM() takes enumerators, not numbers or macros"); \
 	DSU__DEFINE_ENUM(it, __VA_ARGS__)
 

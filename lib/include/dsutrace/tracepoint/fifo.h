@@ -209,6 +209,7 @@ DSU__INLINE void dsu__put_bounded(const char *dsu__text, uint32_t dsu__bound)
 
 /* This is the id of the end. */
 typedef uint32_t dsu__scope;
+#define DSU__NO_SCOPE 0
 
 DSU__INLINE void dsu__end_scope(const dsu__scope *dsu__begun)
 {

@@ -102,10 +102,6 @@ template <int name, int key, int rest> DSU__INLINE int32_t dsu__load_alias()
 {
 	return dsu__alias<name, key, rest>::flag;
 }
-constexpr uint64_t dsu__hash_of(const char *dsu__text)
-{
-	return *dsu__text ? DSU__MIX(dsu__hash_of(dsu__text + 1), *dsu__text) : 0;
-}
 }
 #define DSU__MANGLED "_ZN10dsu__aliasILi%n[name]ELi%n[key]ELi%n[rest]EE4flagE"
 #define DSU__OWN_FLAG(provider, event, unique)							\

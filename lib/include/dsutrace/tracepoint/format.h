@@ -56,10 +56,13 @@
 		4 * DSU__IS(text, dsu__place_##place##it, "4567") +				\
 		8 * DSU__IS(text, dsu__place_##place##it, "89"),
 
+/* This judges by its spelling, which is a constant whatever the format is. */
+#define DSU__SEEMS_LITERAL(text)								\
+	(DSU__IS_IN(DSU__QUOTE(text), 0, "\"Ru") &&						\
+	 DSU__IS_IN(DSU__QUOTE(text), sizeof(DSU__QUOTE(text)) - 2, "\""))
+
 #define DSU__BEGIN_FORMAT(text)									\
-	dsu__is_literal = __builtin_constant_p(__builtin_strlen(text)) &&			\
-		__builtin_strlen(text) + 1 == sizeof(text) &&					\
-		DSU__IS_IN(DSU__QUOTE(text), sizeof(DSU__QUOTE(text)) - 2, "\""),		\
+	dsu__is_literal = dsu__seems_literal && __builtin_strlen(text) + 1 == sizeof(text),	\
 	dsu__length = dsu__is_literal ? (int)sizeof(text) - 1 : 0,				\
 	dsu__end_none = -1, dsu__role_none = 0, dsu__dot_none = 0,							\
 	DSU__FIND_NEXT((text), none)

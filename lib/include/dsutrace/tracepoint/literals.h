@@ -24,6 +24,13 @@
 #define DSU__HASH_FACTOR 0x9e3779b97f4a7c15ULL
 #define DSU__MIX(hash, word) (((hash) + (uint32_t)(word)) * DSU__HASH_FACTOR)
 
+#ifdef __cplusplus
+extern "C++" constexpr uint64_t dsu__hash_of(const char *dsu__text)
+{
+	return *dsu__text ? DSU__MIX(dsu__hash_of(dsu__text + 1), *dsu__text) : 0;
+}
+#endif
+
 /*
  * A hash of where each letter and digit first comes, from @from on. One of all the characters would
  * take GCC over ten times as long.

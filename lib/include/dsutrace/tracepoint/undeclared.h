@@ -83,6 +83,8 @@ int dsu__check_format(const char *dsu__format, ...) __attribute__((format(printf
 	DSU__LOG__(provider, text, arguments, DSU__AS_FIELDS(arguments), __COUNTER__, __VA_ARGS__)
 #define DSU__LOG__(provider, text, arguments, fields, unique, ...)				\
 	do {											\
+		DSU__CONSTANTS { dsu__seems_literal = DSU__SEEMS_LITERAL(text) };		\
+		DSU__ASSERT(dsu__seems_literal, "dsu_log(): the format is no string literal");	\
 		DSU__EACH(DSU__NAME_TYPE, DSU__NOTHING, arguments)				\
 		DSU__CONSTANTS {								\
 			DSU__BEGIN_FORMAT(text)							\
@@ -90,7 +92,7 @@ int dsu__check_format(const char *dsu__format, ...) __attribute__((format(printf
 			DSU__LOG_KEY((text), unique, fields)						\
 			dsu__low_none = 0							\
 		};										\
-		DSU__ASSERT(dsu__is_literal, "dsu_log(): the format is no string literal");	\
+		DSU__ASSERT(dsu__is_literal || !dsu__seems_literal, "dsu_log(): the format has a NUL in it"); \
 		DSU__ASSERT(dsu__length <= DSU_MAX_FORMAT, "dsu_log(): a format has at most 255 bytes"); \
 		DSU__EACH(DSU__CHECK_ARGUMENT, DSU__NOTHING, arguments)				\
 		DSU__CHECK_END(DSU__COUNT arguments, none)					\
@@ -129,12 +131,12 @@ int dsu__check_format(const char *dsu__format, ...) __attribute__((format(printf
 DSU__INLINE int dsu__not_constant(void) { return 1; }
 #endif
 
-/* The variable holds what the backend's dsu__end_scope() needs, or 0 if no begin was recorded. */
+/* The variable holds what the backend's dsu__end_scope() needs, or DSU__NO_SCOPE if no begin was recorded. */
 #define DSU__BEGIN_SCOPE(provider, event, unique)						\
 	dsu__scope DSU__PASTE(dsu__scope_, unique) __attribute__((cleanup(dsu__end_scope), unused)) = \
 		__extension__({									\
 			DSU__CONSTANTS { dsu__key = 0, dsu__rest = 0 };				\
-			dsu__scope dsu__begun = 0;						\
+			dsu__scope dsu__begun = DSU__NO_SCOPE;					\
 												\
 			DSU__OPEN_SCOPE(provider, event, unique);				\
 			dsu__begun;								\

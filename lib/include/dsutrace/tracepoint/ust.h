@@ -14,7 +14,10 @@ __asm__(DSU__CLASH_ASM);
 #endif
 
 #ifdef __cplusplus
+#define DSU__NULL nullptr
 extern "C" {
+#else
+#define DSU__NULL 0
 #endif
 
 /* Programs have these layouts compiled in, so they cannot change. */
@@ -115,28 +118,28 @@ static const int dsu__ust_off __attribute__((unused)) = 0;
 
 #define DSU__DESCRIBE(after, kind, format, type, name) { #name, DSU__TYPE(kind, format, type) },
 #define DSU__FORMAT_FIELD() { "format", DSU__FORMAT_STRING << DSU__TYPE_FORMAT_SHIFT },
-#define DSU__FIELD_LIST(first, fields) { first() DSU__EACH(DSU__DESCRIBE, DSU__NOTHING, fields) { 0, 0 } }
+#define DSU__FIELD_LIST(first, fields) { first() DSU__EACH(DSU__DESCRIBE, DSU__NOTHING, fields) { DSU__NULL, 0 } }
 
 #define DSU__DEFINE_ENUM(it, ...)							\
 	static const struct dsu__ust_label dsu__labels_##it[] __attribute__((unused)) = {	\
-		DSU__EACH_LABEL(DSU__DESCRIBE_LABEL, it, __VA_ARGS__) { 0, 0 }		\
+		DSU__EACH_LABEL(DSU__DESCRIBE_LABEL, it, __VA_ARGS__) { DSU__NULL, 0 }		\
 	};
 #define DSU__DESCRIBE_LABEL(it, label) { #label, (int64_t)(label) },
 #define DSU__LABELS(after, kind, format, type, name) DSU__LABELS_##kind(type),
-#define DSU__LABELS_INTEGER(type) 0
-#define DSU__LABELS_FLOAT(type) 0
-#define DSU__LABELS_STRING(type) 0
-#define DSU__LABELS_DSU_ARRAY(type) 0
+#define DSU__LABELS_INTEGER(type) DSU__NULL
+#define DSU__LABELS_FLOAT(type) DSU__NULL
+#define DSU__LABELS_STRING(type) DSU__NULL
+#define DSU__LABELS_DSU_ARRAY(type) DSU__NULL
 #define DSU__LABELS_DSU_ENUM(type) dsu__labels_##type
 
 /* The priority lets the program's own constructors and destructors be traced. */
 #define DSU__DEFINE(key, provider, event, fields)					\
-	static struct dsu__ust_handle dsu__handle_##key = { &dsu__ust_off, 0 };		\
+	static struct dsu__ust_handle dsu__handle_##key = { &dsu__ust_off, DSU__NULL };		\
 	static __attribute__((constructor(101))) void dsu__attach_##key(void)		\
 	{										\
 		const struct dsu__ust_field dsu__fields[] = DSU__FIELD_LIST(DSU__NOTHING, fields); \
 		const struct dsu__ust_label *const dsu__labels[] = {			\
-			DSU__EACH(DSU__LABELS, DSU__NOTHING, fields) 0			\
+			DSU__EACH(DSU__LABELS, DSU__NOTHING, fields) DSU__NULL		\
 		};									\
 		DSU__CLAIM(provider "." event, fields)					\
 		dsu__ust_attach_labelled(&dsu__handle_##key, provider, event, dsu__fields, dsu__labels); \
@@ -187,7 +190,7 @@ template <typename Site> struct __attribute__((visibility("hidden"))) dsu__ust_o
 	static dsu__ust_handle *get() { return (void)&attachment, &handle; }
 #endif
 };
-template <typename Site> dsu__ust_handle dsu__ust_own<Site>::handle = { &dsu__ust_never<>::off, 0 };
+template <typename Site> dsu__ust_handle dsu__ust_own<Site>::handle = { &dsu__ust_never<>::off, DSU__NULL };
 #ifndef __clang__
 template <typename Site> dsu__ust_own<Site> dsu__ust_own<Site>::attachment __attribute__((init_priority(101)));
 #endif
@@ -197,7 +200,7 @@ template <typename Site> dsu__ust_own<Site> dsu__ust_own<Site>::attachment __att
 		static void attach(dsu__ust_handle *dsu__to)				\
 		{									\
 			const dsu__ust_field dsu__fields[] = DSU__FIELD_LIST(first, fields); \
-			dsu__ust_attach_labelled(dsu__to, provider, event, dsu__fields, 0); \
+			dsu__ust_attach_labelled(dsu__to, provider, event, dsu__fields, DSU__NULL); \
 		}									\
 	};										\
 	const dsu__ust_handle *name = dsu__ust_own<name##_site>::get();
@@ -213,7 +216,7 @@ static inline void dsu__detach_sites(void) { dsu__ust_attach_sites(__start_dsu__
 #define DSU__OWN_HANDLE(name, provider, event, first, fields)				\
 	static const struct dsu__ust_field name##_fields[] = DSU__FIELD_LIST(first, fields); \
 	static struct dsu__ust_site name##_site DSU__IN_SECTION("dsu__sites") = {	\
-		{ &dsu__ust_off, 0 }, provider, event, name##_fields, 0			\
+		{ &dsu__ust_off, DSU__NULL }, provider, event, name##_fields, 0			\
 	};										\
 	static void (*name##_attach)(void) DSU__IN_SECTION(".init_array.00101")		\
 		__attribute__((used)) = dsu__attach_sites;				\
@@ -245,6 +248,7 @@ static inline void dsu__detach_sites(void) { dsu__ust_attach_sites(__start_dsu__
 
 /* This is the handle of the end. */
 typedef const struct dsu__ust_handle *dsu__scope;
+#define DSU__NO_SCOPE DSU__NULL
 
 DSU__INLINE void dsu__end_scope(const dsu__scope *dsu__begun)
 {

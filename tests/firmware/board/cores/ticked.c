@@ -18,7 +18,10 @@ DSU_DECLARE_TRACEPOINT(test, text, (DSU_STRING_FIELD(const char *, text)))
 DSU_DECLARE_TRACEPOINT(test, tick, (DSU_DEC_FIELD(uint32_t, n), DSU_DEC_FIELD(uint8_t, may_wait)))
 DSU_DECLARE_TRACEPOINT(test, may_wait,
 		       (DSU_DEC_FIELD(uint8_t, masked), DSU_DEC_FIELD(uint8_t, unmasked)))
-enum { FIRST, SECOND };
+enum {
+	FIRST,
+	SECOND
+};
 DSU_DECLARE_ENUM(order, FIRST, SECOND)
 DSU_DECLARE_TRACEPOINT(test, array, (DSU_ENUM_FIELD(order, order), DSU_BYTES_FIELD(bytes)))
 DSU_DECLARE_TRACEPOINT(test, end, (DSU_DEC_FIELD(uint32_t, ticks)))
