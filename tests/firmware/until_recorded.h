@@ -3,11 +3,20 @@
 #include <dsutrace/soft.h>
 #include "board.h"
 
+/* A fuzzer's seed is a dump of a small memory, which no recorder has seen. */
+#ifdef FOR_A_DUMP
+#define MEMORY_BYTES (12 * 1024)
+#define WAIT_MS 0
+#else
+#define MEMORY_BYTES (128 * 1024)
+#define WAIT_MS 20000
+#endif
+
 uint32_t counter_lag[4];
 
 int main(void)
 {
-	static _Alignas(64) char memory[128 * 1024];
+	static _Alignas(64) char memory[MEMORY_BYTES];
 	static const struct dsu_soft_config config = { .memory = memory,
 						       .size = sizeof(memory),
 						       .hz = BOARD_HZ,
@@ -16,7 +25,7 @@ int main(void)
 						       .code_end = code_end };
 
 	dsu_soft_init(&config);
-	dsu_soft_wait_for_recorder(20000);
+	dsu_soft_wait_for_recorder(WAIT_MS);
 	write_all();
 	dsu_soft_exit(0);
 	for (;;)

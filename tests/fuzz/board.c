@@ -15,6 +15,8 @@ enum way {
 	LIVE,
 	TWO_IMAGES,
 	FRAMES,
+	/* This is of an image that has logs and arrays. */
+	DUMP_OF_KINDS,
 	WAYS
 };
 
@@ -67,9 +69,14 @@ static bool write_later_half(void)
 
 static struct dsu_error *expect(struct dsu_link *link, enum way way)
 {
-	fuzz_must(dsu_board_describe(link, way == FRAMES ? FUZZ_SEEDS "/elf/sending-board.elf" :
-							   FUZZ_SEEDS "/elf/board.elf"));
-	DSU_TRY(dsu_board_expect(link, way == DUMP ? DSU_BOARD_POST_MORTEM : 0));
+	static const char *const images[WAYS] = {
+		[FRAMES] = FUZZ_SEEDS "/elf/sending-board.elf",
+		[DUMP_OF_KINDS] = FUZZ_SEEDS "/elf/kinds.elf",
+	};
+
+	fuzz_must(dsu_board_describe(link, images[way] ?: FUZZ_SEEDS "/elf/board.elf"));
+	DSU_TRY(dsu_board_expect(link,
+				 way == DUMP || way == DUMP_OF_KINDS ? DSU_BOARD_POST_MORTEM : 0));
 	return link->absent ? dsu_board_absence(link) : NULL;
 }
 

@@ -23,8 +23,9 @@ static struct dsu_error *export(struct dsu_reading *reading, struct dsu_output *
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char letters[] = "wesfpc";
-	const char *path = FUZZ_SEEDS "/capture/threads.dsu";
-	struct dsu_query query = { .paths = { &path, 1, 1 } };
+	const char *paths[] = { FUZZ_SEEDS "/capture/threads.dsu",
+				FUZZ_SEEDS "/capture/kinds.dsu" };
+	struct dsu_query query = { .paths = { paths, ARRAY_SIZE(paths), 0 } };
 	dsu_strings *lists[] = { &query.selection.conditions, &query.selection.events,
 				 &query.selection.sources,    &query.declared.flows,
 				 &query.declared.spans,	      &counters };

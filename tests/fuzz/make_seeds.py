@@ -5,7 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from support import ROOT
+from support import ROOT, wait_until
 from support.board import EXAMPLE, TESTS, Board, board_firmware
 from support.build import Builder
 from support.capture import BLOCK, BOOT_ID_AT, HEADER, read_chunks, stretched, write_chunks
@@ -89,6 +89,25 @@ def record_rtos(build):
     store_capture("rtos", Path("rtos/card0.dsu"))
 
 
+def record_kinds(build):
+    """Logs, counters, enumerations and arrays: a card's capture, and a board's image and memory."""
+    record("kinds", "-e", "app:*", build.firmware("kinds"))
+    elf = board_firmware(build, "mps2", "-Os", "-Wl,-n", "-DFOR_A_DUMP", f"-ffile-prefix-map={ROOT}=.",
+                         main=ROOT / "tests/firmware/kinds.c")
+    dsutrace("enable", "-i", elf, "app:*")
+    store("elf/kinds.elf", elf.read_bytes())
+    board = Board(Host(Path.cwd() / "kinds-board"), "mps2", elf).start()
+
+    def has_written_all():
+        dsutrace("record", "-d", board.ram, "--post-mortem", "--elf", elf, "--overwrite", "-o", "dump", status=None)
+        return "app:no_counter" in dsutrace("print", "dump", status=None).stdout
+
+    wait_until(has_written_all, "the board's events")
+    board.close()
+    start = next(at for at in range(0, len(board.memory), 64) if board.memory[at:at + 4] == b"DSUS")
+    store("board/kinds", b"\4" + board.memory[start:start + 12 * 1024])
+
+
 def store_names():
     """Windows of the capture "threads", and its blocks for a flight recorder that can hold only the last."""
     capture = SEEDS / "capture/threads.dsu"
@@ -134,6 +153,7 @@ def make_seeds(build):
     record("strings", build.firmware("hostile"))
     record_ranks(build)
     record_rtos(build)
+    record_kinds(build)
     for name in ("threads", "tasks", "profile", "rank1", "rtos"):
         stretched(SEEDS / f"capture/{name}.dsu", SEEDS / f"capture/{name}-for-decades.dsu", 0)
     store("wire/blocks", b"".join(chunk.payload for chunk in everything if chunk.kind == BLOCK))
