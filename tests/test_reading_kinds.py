@@ -13,6 +13,7 @@ from support.capture import CATALOG, read_chunks, write_chunks
 from support.hpc_formats import Otf2, Paje
 from support.perfetto import Chrome, Perfetto
 from support.read import babeltrace_events, babeltrace_lines, check, column, dsutrace, events, info, merged
+from support.samples import sample
 from support.viewer import Browser, Viewer
 
 SOURCE = ROOT / "tests/firmware/kinds.c"
@@ -153,6 +154,20 @@ def test_a_merge_reads_the_same(recording, work):
         assert column(events("-w", "now >= BUSY", path), "now") == [5, 7]
 
 
+@pytest.mark.lengthy
+def test_a_span_that_begins_before_a_merged_window_keeps_its_labels_and_arrays(build, record, work):
+    recording = record("-e", "app:*", build.snippet("""enum mode { FAST = 2 };
+DSU_DECLARE_ENUM(mode, FAST)
+DSU_DECLARE_TRACEPOINT(app, job__in, (DSU_ENUM_FIELD(mode, how), DSU_ARRAY_FIELD(int64_t, sizes)))
+DSU_DECLARE_TRACEPOINT(app, job__out, ())
+static int64_t sizes[33];
+int main(void) { dsu_tracepoint(app, job__in, FAST, sizes, 33); dsu_log(app, "-"); dsu_tracepoint(app, job__out); }"""))
+    window = merged(work / "window", "--begin", f"@{events(recording)[1]['ts']}", recording)
+    job, = Chrome(work / "out.json", window).slices
+    assert job["fields"] == {"how": 2, "sizes": [0] * 32, "how:label": "FAST", "sizes:cut": True,
+                             "(end)": {"cut": "it began before the window"}}
+
+
 @on("card", "gcc-thumb")
 def test_babeltrace_shows_a_merge_of_firmware(recording, work):
     theirs = [event for event in babeltrace_events(merged(work / "ctf", recording)) if event["name"].startswith("app:")]
@@ -161,6 +176,14 @@ def test_babeltrace_shows_a_merge_of_firmware(recording, work):
     assert [event["fields"]["_samples_cut"] for event in theirs if event["name"] == "app:step"] == [0, 0, 1]
     text = "\n".join(babeltrace_lines(work / "ctf"))
     assert '{ message = "retry 2 of eth0" }' in text and 'now = ( "FAILED" : container = -3 )' in text
+
+
+@pytest.mark.parametrize("name", ["v2-kinds", "v2-kinds-merged"])
+def test_what_a_release_stored_keeps_its_curves(name, work):
+    """The program ran on a card and on the host."""
+    path = sample(name, work)
+    assert shown(events("-s", "card0", path)) == shown(events("-s", "user", path)) == EXPECTED
+    assert list(Perfetto(work / "out.pftrace", path).counters.values()) == [LEVELS, LEVELS]
 
 
 def test_a_field_may_have_the_name_of_an_arrays_helper(build, record, work):

@@ -101,6 +101,10 @@ static bool link_values(struct dsu_value *values, size_t count, int depth)
 		    !link_values(values + i + 1, values[i].span - 1, depth + 1))
 			return false;
 		values[i].last = i + values[i].span == count;
+		/* The file has an empty name for an array's element, which has none. */
+		for (size_t j = i + 1; values[i].type == DSU_TYPE_ARRAY && j < i + values[i].span;
+		     j += values[j].span)
+			values[j].name = NULL;
 	}
 	return true;
 }
@@ -153,7 +157,7 @@ static const struct dsu_class *class_of(struct loader *loader, const char *name,
 	if (!class)
 		return NULL;
 	class->ops = &ops;
-	class->is_carried = true;
+	class->is_carried = class->has_remarks = true;
 	dsu_for_each_value(field, fields)
 		timeline->out_of_memory |= !dsu_vector_push(&timeline->field_names, field->name);
 	class->field_count = timeline->field_names.count - class->first_field;
