@@ -48,12 +48,4 @@ static void write_all(void)
 	dsu_tracepoint(app, no_counter, 1);
 }
 
-#ifdef DSU_PORT
 #include "until_recorded.h"
-#else
-int main(void)
-{
-	write_all();
-	return 0;
-}
-#endif

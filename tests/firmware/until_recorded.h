@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The main() of a board that waits for a recorder, and then calls write_all(). */
+/* A main() that calls write_all(). On a board it first waits for a recorder. */
+#ifndef DSU_PORT
+int main(void)
+{
+	write_all();
+	return 0;
+}
+#else
 #include <dsutrace/soft.h>
 #include "board.h"
 
@@ -31,3 +38,4 @@ int main(void)
 	for (;;)
 		dsu_soft_poll();
 }
+#endif
