@@ -53,7 +53,7 @@ $(BUILD)/tidy/lib/target/zephyr/%.ok $(BUILD)/tidy/tests/firmware/board/zephyr/%
 	-DDSU_PORT='"dsutrace/zephyr_port.h"' $(ZEPHYR_OPTIONS:%=-DCONFIG_%) \
 	$(addprefix -DDSU__WRAPS_,Z_ADD_TIMEOUT SYS_CLOCK_ANNOUNCE SYS_TRACE_ISR_ENTER)
 
-$(BUILD)/tidy/%.cc.ok: HOST_CPPFLAGS := -std=gnu++17
+$(BUILD)/tidy/%.cc.ok: HOST_CPPFLAGS := -std=gnu++17 -Ilib/include
 $(BUILD)/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
 	$(call say,TIDY)
 	$(Q)clang-tidy --quiet $< $(TIDY_FLAGS) $(ANALYZER_FLAGS) 2>$@.log || { cat $@.log; exit 1; }

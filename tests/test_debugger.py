@@ -245,6 +245,18 @@ monitor events 2""")
     assert last.count("app:") == 2 and 'app:done word="a\\x22\\x0a" change=-3 share=0.5\n' in last
 
 
+@pytest.mark.lengthy
+def test_monitor_shows_logs_labels_and_arrays(build, debug):
+    said, _ = debug(build.snippet("""enum { BAD = -1 };
+DSU_DECLARE_ENUM(state, BAD)
+DSU_DECLARE_TRACEPOINT(app, step, (DSU_ENUM_FIELD(state, now), DSU_ARRAY_FIELD(int16_t, some), DSU_BYTES_FIELD(none)))
+__attribute__((noipa)) void done(void) {}
+int main(void) { int16_t two[] = { -1, 2 }; dsu_log(app, "n=%d", 3);
+    dsu_tracepoint(app, step, BAD, two, 2, 0, 1); done(); }
+"""), "monitor enable 'app:*'\nbreak done\ncontinue\nmonitor events 2")
+    assert 'app:log "n=%d" arg0=3\n' in said and "app:step now=BAD some=[-1,2] none=[]...\n" in said
+
+
 @pytest.mark.parametrize("command, message", [
     ("monitor enable app:visti", "nearest: app:visit"), ("monitor enable", "usage: monitor enable GLOB"),
     ("monitor watch 8 1", "outside the memory"), ("monitor watch 0x10000000 256 1", "from -128 to 255"),

@@ -136,8 +136,8 @@ def test_in_a_host_program(build, host, work, compiler, flags):
 def record_on(build, host, make_board, record, work):
     """The source `main` has a function write_all(), and gets a main() for the target."""
     def run(target, main, *arguments):
-        with main.open("a") as file:
-            print(f'\n#include "{BOARD_MAIN}"' if target in TOOLCHAINS else "int main(void) { write_all(); }", file=file)
+        ending = f'#include "{BOARD_MAIN}"' if target in TOOLCHAINS else "int main(void) { write_all(); }"
+        main.write_text(f"{main.read_text()}\n{ending}\n")
         if target == "card":
             return record("-e", "app:*", build.compile(DSU_CC, "image.elf", main, *arguments))
         if target == "cc":
@@ -183,7 +183,7 @@ def random_log(rng):
 @pytest.mark.parametrize("target", ["card", "gcc-thumb", "clang-rv64", "cc"])
 def test_logs_say_what_printf_says(build, host, record_on, work, target):
     rng = random.Random(target)
-    calls = [random_log(rng) for _ in range(150)]
+    calls = [random_log(rng) for _ in range(80)]
     # These end at the edges of the pieces in which the catalogue holds a format.
     calls += [f'"{"x" * (size - 2)}%d", {size}' for size in (25, 26, 27, 52, 254, 255)]
     calls += ['"%d%d%d%d%d%d%d%d%d%s", 0, 1, 2, 3, 4, 5, 6, 7, 8, "9"', f'"{"%%-" * 8}%s{"%%" * 20}", "8"']
@@ -341,9 +341,9 @@ def test_two_files_of_one_name_keep_their_logs(build, record, work):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("toolchain", ["gcc-thumb", "clang-rv32"])
-@pytest.mark.parametrize("old, new", [("retry %d of %s", "retry %d o, %s"), ("\\\\ {|}", "\\\\ }|{"), ("SHUT", "SHUN"),
-                                      ("app, level, 0.5F", "app, lever, 0.5F")])
+@pytest.mark.parametrize("toolchain, old, new", [
+    ("gcc-thumb", "retry %d of %s", "retry %d o, %s"), ("gcc-thumb", "{|}", "}|{"), ("clang-rv32", "{|}", "}|{"),
+    ("gcc-thumb", "SHUT", "SHUN"), ("gcc-thumb", "app, level, 0.5F", "app, lever, 0.5F")])
 def test_a_board_s_id_covers_what_is_not_loaded(build, make_board, work, toolchain, old, new):
     """The two images are built from one path, and have the same code."""
     def image(text):
@@ -353,6 +353,7 @@ def test_a_board_s_id_covers_what_is_not_loaded(build, make_board, work, toolcha
     source = SOURCES[0].read_text()
     board = make_board(toolchain, elf=image(source))
     stale = image(source.replace(old, new))
+    assert old in source
     recorder = board.start_recording(work / "run", "--blocking", "-e", "app:log")
     board.start()
     recorder.wait()

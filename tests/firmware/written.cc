@@ -16,9 +16,7 @@ DSU_DECLARE_ENUM(wide, HUGE_ONE)
 DSU_DECLARE_TRACEPOINT(app, house, (DSU_ENUM_FIELD(door, it), DSU_ENUM_FIELD(wide, size)))
 
 template <typename T> struct gauge {
-	T level;
-
-	void show() const
+	static void show(T level)
 	{
 		DSU_SCOPE(app, show);
 
@@ -37,8 +35,8 @@ void in_cxx(void)
 {
 	int n = 2;
 
-	house::gauge<int16_t>{ -4 }.show();
-	house::gauge<uint32_t>{ 4 }.show();
+	house::gauge<int16_t>::show(-4);
+	house::gauge<uint32_t>::show(4);
 	house::shared("abc", n);
 	[&] {
 		DSU_SCOPE(app, lambda);

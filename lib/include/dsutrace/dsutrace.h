@@ -85,8 +85,8 @@ const char *dsu_catalog_site(const struct dsu_catalog *catalog, size_t tracepoin
  * @catalog: a catalogue
  * @tracepoint: the tracepoint's number, from 0 in the order of the names
  * @field: the field's number, from 0 in the order of the declaration
- * @format: receives how the field is shown
- * @size: receives its size in bytes, which is 0 for a string
+ * @format: receives how the field is shown, or each element of an array
+ * @size: receives its size in bytes, which is 0 for a string or an array
  * @is_signed: receives whether it is a signed integer
  *
  * Return: The field's name, which lasts as long as @catalog; NULL past the last field.

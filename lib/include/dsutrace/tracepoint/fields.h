@@ -49,8 +49,9 @@
 		    "field " name " is no integer or pointer of 1 to 8 bytes");
 #define DSU__CHECK_FLOAT(type, name) \
 	DSU__ASSERT(DSU__IS_FLOAT(type), "field " name " is no float or double");
-#define DSU__CHECK_STRING(type, name)                                                              \
-	DSU__ASSERT(DSU__CLASS(type) == DSU__CLASS_POINTER && sizeof(*DSU__AS_POINTER(type)) == 1, \
+#define DSU__CHECK_STRING(type, name)                            \
+	DSU__ASSERT(DSU__CLASS_OF(type) == DSU__CLASS_POINTER && \
+			    sizeof(*DSU__AS_POINTER(type)) == 1, \
 		    "field " name " is no pointer to characters");
 #define DSU__CHECK_DSU_ARRAY(type, name)          \
 	DSU__ASSERT(DSU__IS_SCALAR(type),         \

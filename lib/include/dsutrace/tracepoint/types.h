@@ -3,12 +3,12 @@
  * Private to <dsutrace/tracepoint.h>: what is known of a type, in C and in C++. These macros take any
  * type without an error, so that an assertion can say what is wrong with it.
  *
- * DSU__CLASS(type) is a result of __builtin_classify_type().
+ * DSU__CLASS_OF(type) is a result of __builtin_classify_type().
  * DSU__TYPE_OF(value) is the type that a function's parameter would have.
  * DSU__IF_SCALAR(type, value) is @value if a field can have @type, and else 0.
  * DSU__SCALAR(type) is @type if a field can have it, and else int.
  * DSU__INTEGER(type) is the plain integer type that holds a value of @type.
- * DSU__IS_TEXT(type) says whether the scalar @type points to characters.
+ * DSU__POINTS_TO_TEXT(type) says whether the scalar @type points to characters.
  * DSU__AS_POINTER(type) is a value of @type if that is a pointer, and else a pointer to char.
  * DSU__BITS(value) is an integer with its sign extended, an address, or the bits of a float.
  * DSU__CONSTANTS begins an enum whose values the compiler may have to fold from string literals.
@@ -29,7 +29,7 @@
 #define DSU__CLASS_POINTER 5
 #define DSU__CLASS_FLOAT 8
 
-#define DSU__IS_OF(T, classes) ((classes) >> (DSU__CLASS(T) & 31) & 1 && sizeof(T) <= 8)
+#define DSU__IS_OF(T, classes) ((classes) >> (DSU__CLASS_OF(T) & 31) & 1 && sizeof(T) <= 8)
 #define DSU__IS_INTEGER(T) DSU__IS_OF(T, (2 << DSU__CLASS_POINTER) - 2)
 #define DSU__IS_FLOAT(T) (DSU__IS_OF(T, 1 << DSU__CLASS_FLOAT) && sizeof(T) >= 4)
 #define DSU__IS_SCALAR(T) \
@@ -114,15 +114,15 @@ struct dsu__refused {
 	operator int() const { return 0; }
 };
 }
-#define DSU__CLASS(T) dsu__class<T>::value
+#define DSU__CLASS_OF(T) dsu__class<T>::value
 #define DSU__TYPE_OF(value) typename dsu__decay<decltype(value)>::type
 #define DSU__SCALAR(T) typename dsu__scalar<T>::type
 #define DSU__IF_SCALAR(T, value) \
 	static_cast<typename dsu__choose<DSU__IS_SCALAR(T), T, dsu__refused>::type>(value)
 #define DSU__INTEGER(T) dsu__integer_of<T>
-#define DSU__IS_TEXT(T) (sizeof(dsu__points_to(dsu__object<T>())) == 1)
+#define DSU__POINTS_TO_TEXT(T) (sizeof(dsu__points_to(dsu__object<T>())) == 1)
 #define DSU__AS_POINTER(T) \
-	(typename dsu__choose<DSU__CLASS(T) == DSU__CLASS_POINTER, T, char *>::type)0
+	(typename dsu__choose<DSU__CLASS_OF(T) == DSU__CLASS_POINTER, T, char *>::type)0
 #define DSU__BITS(value) dsu__bits(value)
 #define DSU__CONSTANTS __extension__ enum : int
 #define DSU__ASSERT static_assert
@@ -132,7 +132,7 @@ struct dsu__refused {
 /* Within sizeof, GCC does not warn that a float is promoted. */
 #define DSU__CLASSIFY(value) ((int)sizeof(char[__builtin_classify_type(value) + 2]) - 2)
 /* An array is not compatible with the pointer that it decays to. */
-#define DSU__CLASS(T)										\
+#define DSU__CLASS_OF(T)										\
 	(__builtin_types_compatible_p(T, DSU__TYPE_OF(DSU__OBJECT(T))) * DSU__CLASSIFY(DSU__OBJECT(T)))
 #define DSU__TYPE_OF(value) __typeof__(((void)0, (value)))
 #define DSU__SCALAR(T) DSU__TYPE_OF(DSU__IF_SCALAR(T, DSU__OBJECT(T)))
@@ -142,9 +142,9 @@ struct dsu__refused {
 	__builtin_choose_expr(DSU__CLASSIFY(value) == DSU__CLASS_POINTER,		\
 			      (uintptr_t)(value), value)
 #define DSU__AS_POINTER(T) \
-	__builtin_choose_expr(DSU__CLASS(T) == DSU__CLASS_POINTER, DSU__OBJECT(T), (char *)0)
+	__builtin_choose_expr(DSU__CLASS_OF(T) == DSU__CLASS_POINTER, DSU__OBJECT(T), (char *)0)
 #define DSU__POINTERS_TO(T) T *: 1, const T *: 1, volatile T *: 1, const volatile T *: 1
-#define DSU__IS_TEXT(T)										\
+#define DSU__POINTS_TO_TEXT(T)										\
 	(__extension__ _Generic((T)0, DSU__POINTERS_TO(char),			\
 		DSU__POINTERS_TO(signed char), DSU__POINTERS_TO(unsigned char), default: 0))
 #define DSU__BITS(value)									\
@@ -166,10 +166,10 @@ struct dsu__refused {
 /* The byte that describes an integer in the catalogue, without its format; and that of any scalar. */
 #define DSU__INTEGER_CODE(T) \
 	(sizeof(T) | ((DSU__INTEGER(T))(-1) > (DSU__INTEGER(T))0 ? 0 : DSU__TYPE_SIGNED))
-#define DSU__SCALAR_CODE(T)                                                        \
-	(DSU__CLASS(T) == DSU__CLASS_FLOAT ?                                       \
-		 DSU__FORMAT_FLOAT << DSU__TYPE_FORMAT_SHIFT | sizeof(T) :         \
-		 (DSU__CLASS(T) == DSU__CLASS_POINTER) << DSU__TYPE_FORMAT_SHIFT | \
+#define DSU__SCALAR_CODE(T)                                                           \
+	(DSU__CLASS_OF(T) == DSU__CLASS_FLOAT ?                                       \
+		 DSU__FORMAT_FLOAT << DSU__TYPE_FORMAT_SHIFT | sizeof(T) :            \
+		 (DSU__CLASS_OF(T) == DSU__CLASS_POINTER) << DSU__TYPE_FORMAT_SHIFT | \
 			 DSU__INTEGER_CODE(T))
 
 #endif

@@ -55,7 +55,7 @@ int dsu__check_format(const char *dsu__format, ...) __attribute__((format(printf
 	DSU__CHECK_CONVERSION(it, '-', 0, "dsu_log(): the format has no conversion for " #name	\
 		" among those that it can record: d i o u x X b c s p e f g a, without L or $, and "	\
 		"after at most 8 %%")								\
-	DSU__CHECK_CONVERSION(it, 's', DSU__IS_TEXT(it),					\
+	DSU__CHECK_CONVERSION(it, 's', DSU__POINTS_TO_TEXT(it),					\
 		"dsu_log(): " #name " is for %s, but is no pointer to characters")		\
 	DSU__CHECK_CONVERSION(it, 'f', DSU__IS_FLOAT(it),					\
 		"dsu_log(): " #name " is no float or double, but its conversion is for one")	\
@@ -113,7 +113,7 @@ int dsu__check_format(const char *dsu__format, ...) __attribute__((format(printf
 			dsu__key = 1, dsu__rest = dsu__code_dsu__arg0				\
 		};										\
 		DSU__ASSERT(DSU__IS_SCALAR(dsu__given_dsu__arg0) &&				\
-			    DSU__CLASS(dsu__arg0) != DSU__CLASS_POINTER,			\
+			    DSU__CLASS_OF(dsu__arg0) != DSU__CLASS_POINTER,			\
 			    "dsu_counter(): the value is no integer of 1 to 8 bytes, float or double"); \
 		DSU__OWN_SITE(provider, event, unique, DSU__NOTHING, fields,			\
 			DSU__EVALUATE(0, , none, dsu__arg0, value, given)			\
