@@ -253,7 +253,7 @@ DSU_DECLARE_TRACEPOINT(app, step, (DSU_ENUM_FIELD(state, now), DSU_ARRAY_FIELD(i
 __attribute__((noipa)) void done(void) {}
 int main(void) { int16_t two[] = { -1, 2 }; dsu_log(app, "n=%d", 3);
     dsu_tracepoint(app, step, BAD, two, 2, 0, 1); done(); }
-"""), "monitor enable 'app:*'\nbreak done\ncontinue\nmonitor events 2")
+"""), "monitor enable 'app:*'\nbreak done\ncontinue\nmonitor events 2", status=0)
     assert 'app:log "n=%d" arg0=3\n' in said and "app:step now=BAD some=[-1,2] none=[]...\n" in said
 
 

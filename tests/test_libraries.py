@@ -61,6 +61,7 @@ def test_every_exported_function_is_documented_and_has_a_page(host, exported):
 def test_every_exported_function_is_called_by_a_test_or_an_example(host, work, exported):
     sources = [path for pattern in ("tests/programs/*.c", "examples/*.c", "examples/offload/host.c")
                for path in ROOT.glob(pattern) if re.search(r"<dsutrace/(dsutrace|timeline)\.h>", path.read_text())]
+    sources.append(ROOT / "tests/firmware/written.c")
     host.run("env", "-C", work, "cc", "-c", "-D_GNU_SOURCE", f"-I{BUILD}/include", f"-I{ROOT}/kmod", *sources)
     assert exported - symbols(host, "--undefined-only", *work.glob("*.o")) == set()
 

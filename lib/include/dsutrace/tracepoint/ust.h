@@ -117,6 +117,7 @@ static const int dsu__ust_off __attribute__((unused)) = 0;
 		: : DSU__EACH(DSU__TYPE_OPERAND, DSU__NOTHING, fields) "n"(0));
 
 #define DSU__DESCRIBE(after, kind, format, type, name) { #name, DSU__TYPE(kind, format, type) },
+#define DSU__OR_TYPE(after, kind, format, type, name) | DSU__TYPE(kind, format, type)
 #define DSU__FORMAT_FIELD() { "format", DSU__FORMAT_STRING << DSU__TYPE_FORMAT_SHIFT },
 #define DSU__FIELD_LIST(first, fields) { first() DSU__EACH(DSU__DESCRIBE, DSU__NOTHING, fields) { DSU__NULL, 0 } }
 
@@ -142,7 +143,11 @@ static const int dsu__ust_off __attribute__((unused)) = 0;
 			DSU__EACH(DSU__LABELS, DSU__NOTHING, fields) DSU__NULL		\
 		};									\
 		DSU__CLAIM(provider "." event, fields)					\
-		dsu__ust_attach_labelled(&dsu__handle_##key, provider, event, dsu__fields, dsu__labels); \
+		if ((0 DSU__EACH(DSU__OR_TYPE, DSU__NOTHING, fields)) & (DSU__TYPE_ENUM | DSU__TYPE_ARRAY)) \
+			dsu__ust_attach_labelled(&dsu__handle_##key, provider, event, dsu__fields, \
+						 dsu__labels);				\
+		else									\
+			dsu__ust_attach(&dsu__handle_##key, provider, event, dsu__fields); \
 	}										\
 	static __attribute__((destructor(101))) void dsu__detach_##key(void)		\
 	{										\
