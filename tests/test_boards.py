@@ -15,8 +15,8 @@ from support import BUILD, DSUTRACE
 from support.board import CORES, EXAMPLE, TESTS, board_firmware
 from support.counting import assert_unbroken, counts_by_core
 from support.perfetto import Perfetto
-from support.read import (babeltrace_events, check, column, comparable, dsutrace, events, everything, grouped, info,
-                          merged, refusal, wait_for_events)
+from support.read import (babeltrace_events, check, column, comparable, dsutrace, events, everything, faults, grouped,
+                          info, merged, refusal, wait_for_events)
 
 pytestmark = pytest.mark.lengthy
 BOTH = pytest.mark.parametrize("kind", ["virt", "mps2"])
@@ -129,6 +129,16 @@ def test_a_dump_has_the_last_events(make_board, work):
     for source, numbers in counts.items():
         assert numbers[-1] == 9999 and column(skipped[source], "count") == [numbers[0]]
     assert info(work / "run")["sync"]["bound_ns"] is None
+
+
+def test_a_dump_that_lacks_its_last_events_has_lost_them(make_board, work):
+    board = make_board("mps2", enabled="test:*", size=4096)
+    board.start().wait_for_boot().count_to(1000)
+    board.close()
+    dsutrace("record", "-d", board.ram, "--post-mortem", "--elf", board.elf, "-o", work / "run")
+    report = info(work / "run")
+    assert report["events"] + report["lost"] == 1000 and report["lost"] > 500 and not report["skipped"]
+    assert faults(check(work / "run", status=1)) == {"loss"}
 
 
 def test_a_buffer_that_does_not_add_up_is_damage(make_board, work):

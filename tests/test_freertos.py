@@ -68,22 +68,22 @@ def expected(version, cores):
             out device; in device; out device; take semaphore 0 ok""",
         "pending_ready": """wait Tmr Svc suspended 0; wait high signal semaphore; switch high middle;
             wait middle notification 0; switch middle low; in device; give semaphore 1 ok; ready high signalled;
-            notify middle; ready middle signalled; ready Tmr Svc resumed; out device; switch low middle; notified ok;
+            notify middle; ready middle signalled; ready Tmr Svc resumed; out device; switch low middle; notified 0 ok;
             switch middle high; take semaphore 0 ok""",
         "locked_queue": """in device; give semaphore 1 ok; out device; wait high signal semaphore; ready high signalled;
             take semaphore 0 ok""",
         "sets": """wait high receive set; in device; give member 1 ok; out device; in device; send set 1 ok;
             ready high signalled; out device; receive set 0 ok; take member 0 ok; give member 1 ok; send set 1 ok""",
-        "notifications": f"""notified failed; wait high notification 0; {TIMEOUT}; notified timed_out;
-            wait high notification 0; switch high low; notify high; ready high signalled; switch low high; notified ok;
+        "notifications": f"""notified 0 failed; wait high notification 0; {TIMEOUT}; notified 0 timed_out;
+            wait high notification 0; switch high low; notify high; ready high signalled; switch low high; notified 0 ok;
             wait high notification 0; switch high low; {TIMEOUT}; in device; notify high; out device; switch low high;
-            notified ok""",
-        "notified_while_blocking": new("in device; notify high; out device; notified ok", """wait high notification 0;
-            in device; notify high; ready high signalled; out device; notified ok"""),
+            notified 0 ok; {"in device; notify high; out device;" * 3} notified 2 ok; notified 0 ok""",
+        "notified_while_blocking": new("in device; notify high; out device; notified 0 ok", """wait high notification 0;
+            in device; notify high; ready high signalled; out device; notified 0 ok"""),
         "streams": f"""wait high receive stream; in device; notify high; ready high signalled; send stream 3 ok;
-            out device; notified ok; receive stream 0 ok; receive stream 0 failed; send stream 6 ok;
-            wait high send stream; {TIMEOUT}; notified timed_out; send stream 6 timed_out; send stream 6 failed;
-            wait high notification 0; {TIMEOUT}; notified timed_out""",
+            out device; notified 0 ok; receive stream 0 ok; receive stream 0 failed; send stream 6 ok;
+            wait high send stream; {TIMEOUT}; notified 0 timed_out; send stream 6 timed_out; send stream 6 failed;
+            wait high notification 0; {TIMEOUT}; notified 0 timed_out""",
         "event_groups": f"""wait high signal group; switch high low; wake group; ready high signalled; switch low high;
             woken group; wait high signal group; {TIMEOUT}""",
         "timer_task": """switch high Tmr Svc; timer blink; delete blink; wait Tmr Svc receive mailbox;

@@ -65,7 +65,7 @@ def test_the_examples_scheduler_tells_how_each_call_ends(build, make_board, work
 
 def test_each_value_has_its_own_name_as_its_label(build, record):
     """Each enumerator of the public header is recorded, by the hook that takes it."""
-    calls = {"DSU_OS_": "dsu_hook_notified({})", "DSU_WAIT_": "dsu_hook_thread_wait(1, {}, 0)",
+    calls = {"DSU_OS_": "dsu_hook_notified(0, {})", "DSU_WAIT_": "dsu_hook_thread_wait(1, {}, 0)",
              "DSU_READY_": "dsu_hook_thread_ready_because(1, {})", "DSU_OBJECT_": "dsu_hook_object_create(0, {}, 0)",
              "DSU_": "dsu_hook_thread_priority(1, 2, 3, {})"}
     values = re.findall(r"^\t(DSU_\w+),", (ROOT / "lib/include/dsutrace/hooks/values.h").read_text(), re.M)

@@ -101,9 +101,10 @@ static void describe(struct dsu_depth *sums)
 }
 
 static struct dsu_key named_key(const struct dsu_object *object, const char *name,
-				enum dsu_object_kind kind)
+				enum dsu_object_kind kind, uint64_t capacity)
 {
-	return (struct dsu_key){ (uintptr_t)object, dsu_key_of(name, strlen(name)).low + kind };
+	return (struct dsu_key){ (uintptr_t)object,
+				 dsu_key_of(name, strlen(name)).low + (capacity << 32) + kind };
 }
 
 static struct dsu_depth *present_sums(struct dsu_depths *depths, const struct dsu_object *object)
@@ -122,9 +123,10 @@ static struct dsu_depth *sums_of(struct dsu_depths *depths, const struct dsu_obj
 	if (sums) {
 		sums->has_depth = false;
 		stored = dsu_table_put(&depths->by_object,
-				       named_key(object, sums->name, sums->kind), sums);
+				       named_key(object, sums->name, sums->kind, sums->capacity),
+				       sums);
 	}
-	sums = dsu_table_get(&depths->by_object, named_key(object, object->name, object->kind)) ?:
+	sums = dsu_table_get(&depths->by_object, named_key(object, object->name, object->kind, object->capacity)) ?:
 		       add_sums(depths, object);
 	if (sums) {
 		sums->serial = object->serial;
@@ -141,6 +143,7 @@ static void count_call(struct dsu_depth *sums, const struct dsu_event *event,
 	uint64_t result = dsu_slot_number(meaning, event, DSU_SLOT_RESULT);
 	bool puts = meaning->role == DSU_ROLE_GIVE || meaning->role == DSU_ROLE_SEND;
 
+	sums->roles |= BIT_ULL(meaning->role);
 	(puts ? sums->puts : sums->gets)[result > DSU_OS_TIMED_OUT ? DSU_OS_FAILED : result]++;
 }
 
@@ -157,6 +160,7 @@ static void take_depth(struct dsu_depths *depths, const struct dsu_event *event,
 
 	if (!sums)
 		return;
+	depths->roles |= BIT_ULL(meaning->role);
 	sums->is_wanted |= model->is_wanted;
 	describe(sums);
 	advance(depths, sums, event->ts);
@@ -205,6 +209,17 @@ static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool 
 	scope_of(depths_of(sink), event->source)->last_ts = event->ts;
 }
 
+/* More has gone in or out than the object has ever held, and no call of the other side is in the trace. */
+static bool is_one_sided(const struct dsu_depths *depths, const struct dsu_depth *sums)
+{
+	uint64_t sides = sums->roles & DSU_ROLE_RANGE(SEND, RECEIVE) ?
+				 DSU_ROLE_RANGE(SEND, RECEIVE) :
+				 DSU_ROLE_RANGE(GIVE, TAKE);
+
+	return (depths->roles & sides) != sides &&
+	       sums->puts[DSU_OS_OK] + sums->gets[DSU_OS_OK] > sums->whole.max + 1ULL;
+}
+
 /* Nothing is known of an object beyond the last event of its cluster. */
 static void on_finish(struct dsu_sink *sink)
 {
@@ -220,6 +235,12 @@ static void on_finish(struct dsu_sink *sink)
 		if (sums->serial == sums->object->serial)
 			describe(sums);
 		advance(depths, sums, goes_on ? model->last_ts : scope_of(depths, source)->last_ts);
+		sums->is_one_sided = is_one_sided(depths, sums);
+		if (sums->is_one_sided)
+			model->timeline->out_of_memory |= !dsu_vocabulary_warn(
+				model->vocabulary,
+				"the trace has only one side's calls on queues or semaphores, so their depths "
+				"over time are unknown; record with -e 'os:*'");
 		depths->period_ns = MAX(depths->period_ns, sums->period_ns);
 	}
 	dsu_vector_for_each(sums, &depths->all) {

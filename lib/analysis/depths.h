@@ -29,6 +29,8 @@ struct dsu_depth {
 	/* By enum dsu_os_result, these count the calls that put something in and that take it out. */
 	uint64_t puts[DSU_OS_TIMED_OUT + 1], gets[DSU_OS_TIMED_OUT + 1];
 	int64_t full_ns;
+	/* The trace lacks the other side's calls, so only the greatest depth is known. */
+	bool is_one_sided;
 	/* The greatest depth was first seen then. */
 	int64_t max_ts;
 	struct dsu_depth_period whole;
@@ -37,6 +39,7 @@ struct dsu_depth {
 	int64_t period_ns;
 
 	/* The rest is private. */
+	uint64_t roles;
 	uint32_t serial, depth;
 	bool has_depth;
 	int64_t since;
@@ -48,6 +51,8 @@ struct dsu_depths {
 	/* The periods lie between these, and in the end have this width. */
 	int64_t begin, end, period_ns;
 
+	/* The trace has had calls with these roles. */
+	uint64_t roles;
 	/* This leads from an object to its present sums, and with a name to earlier ones. */
 	struct dsu_table by_object;
 	/* By source, these are the times of a cluster's latest event and latest gap. */

@@ -105,13 +105,16 @@ static void explain(struct look *look, struct dsu_step *step, const struct dsu_e
 	const struct dsu_thread_status *status = status_of(look, step->thread);
 	const struct dsu_object *held = status->object ? status->object->object : NULL;
 	const struct dsu_thread *holder = held ? last_holder(look, step->thread, &held) : NULL;
+	/* Without the switches, only its wait says that it does not run. */
+	bool is_out = entry->state == DSU_SWITCHED_OUT ||
+		      (status->waits_for &&
+		       !look->history->model.sources[step->source->index].has_switched);
 
 	if (holder || (held && step->kind == DSU_STEP_LOCK))
 		name_lock(look, step, held);
 	if (holder) {
 		explain_lock(look, step, holder);
-	} else if (entry->state != DSU_SWITCHED_OUT ||
-		   (step->kind == DSU_STEP_LOCK && !status->is_woken)) {
+	} else if (!is_out || (step->kind == DSU_STEP_LOCK && !status->is_woken)) {
 		return;
 	} else if (!status->is_asleep) {
 		step->kind = DSU_STEP_SWITCHED_OUT;
@@ -119,7 +122,9 @@ static void explain(struct look *look, struct dsu_step *step, const struct dsu_e
 					       dsu_span_name(&look->history->model, entry->span);
 		step->rival = runner_of(look, entry);
 		step->rival_span = NULL;
-	} else if (status->waits_for && transit && transit->kind != DSU_STEP_QUEUE) {
+	} else if (status->waits_for && transit && transit->kind == DSU_STEP_QUEUE) {
+		step->rival_span = status->waits_for;
+	} else if (status->waits_for && transit) {
 		step->kind = transit->kind;
 		step->what = transit->what;
 	} else if (status->waits_for) {

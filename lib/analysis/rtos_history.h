@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The part of a history that firmware's hooks tell: what each thread waited for, who held each lock,
- * who had each core, and which signal or message ended which wait.
+ * and who had each core. Its signals and messages become the history's arrivals.
  */
 #ifndef DSU_ANALYSIS_RTOS_HISTORY_H
 #define DSU_ANALYSIS_RTOS_HISTORY_H

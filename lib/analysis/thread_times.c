@@ -78,7 +78,7 @@ static void enter_phase(struct dsu_thread_times *times, struct dsu_thread_time *
 			enum dsu_thread_phase next, const struct dsu_source *place, int64_t ts)
 {
 	const struct dsu_source *source = time->phase == DSU_PHASE_RUNNING ? time->place : place;
-	const struct dsu_scheduled_source *scope = scope_of(times, source);
+	struct dsu_scheduled_source *scope = scope_of(times, source);
 	int64_t ns = dsu_time_in_window(times->sink.model, time->since, ts);
 	bool is_open = next == DSU_PHASE_UNSEEN;
 	bool is_explained = next == DSU_PHASE_READY ||
@@ -87,15 +87,17 @@ static void enter_phase(struct dsu_thread_times *times, struct dsu_thread_time *
 	time->out_end = 0;
 	if (time->phase == DSU_PHASE_UNSEEN || !is_selected(times, source) ||
 	    (time->phase == DSU_PHASE_NEW && next == DSU_PHASE_READY) ||
-	    (is_open && time->phase != DSU_PHASE_RUNNING && !scope->has_switched)) {
+	    (time->phase != DSU_PHASE_RUNNING && !scope->has_switched)) {
 		ns = 0;
 	} else if (may_have_ended_unseen(times, time, source) ||
 		   (time->phase == DSU_PHASE_OUT && is_open)) {
 		/* Events are missing, or only later ones would say whether it has been ready. */
 		dsu_add_ns(&time->unknown, ns);
+		dsu_add_ns(&scope->blind, time->phase == DSU_PHASE_RUNNING ? ns : 0);
 	} else if (time->phase == DSU_PHASE_RUNNING) {
 		/* A thread that is switched in while it runs has had a switch that went unseen. */
 		dsu_add_ns(next == DSU_PHASE_RUNNING ? &time->unknown : &time->running, ns);
+		dsu_add_ns(&scope->blind, next == DSU_PHASE_RUNNING ? ns : 0);
 	} else if (time->phase == DSU_PHASE_READY || time->phase == DSU_PHASE_NEW) {
 		add_ready(time, next != DSU_PHASE_READY ? ns : 0);
 		if (time->is_woken && next == DSU_PHASE_RUNNING)
@@ -190,6 +192,8 @@ static void on_switch(struct dsu_sink *sink, const struct dsu_switch *change)
 	struct dsu_thread_time *time = expected ? time_of(times, expected) : NULL;
 
 	scope_of(times, event->source)->has_switched = true;
+	scope_of(times, event->source)->cores += change->is_first &&
+						 is_selected(times, event->source);
 	/* Another than the one that was switched in here is leaving, so a switch has gone unseen. */
 	if (time && expected != change->prev && time->phase == DSU_PHASE_RUNNING &&
 	    time->place == event->source) {
@@ -385,9 +389,11 @@ static int64_t seen_until(const struct dsu_thread_times *times, const struct dsu
 
 int64_t dsu_scheduled_time(const struct dsu_thread_times *times, const struct dsu_source *source)
 {
-	int64_t begin = scope_of(times, source)->seen_since;
+	const struct dsu_scheduled_source *scope = scope_of(times, source);
+	int64_t ns =
+		dsu_time_in_window(times->sink.model, scope->seen_since, seen_until(times, source));
 
-	return begin ? dsu_time_in_window(times->sink.model, begin, seen_until(times, source)) : 0;
+	return scope->seen_since ? MAX(ns - scope->blind / MAX(scope->cores, 1), 0) : 0;
 }
 
 static void on_finish(struct dsu_sink *sink)

@@ -55,6 +55,8 @@ struct dsu_thread_times {
 		/* These are of the scope. Since the last, its scheduler has reported readiness. */
 		int64_t seen_since, last_ts, unsure_until, reports_since;
 		bool has_switched;
+		/* So many of its cores have switches, and for so long in all it is unknown what they ran. */
+		int64_t cores, blind;
 	} * sources;
 	/* By scope and object, this has the times of the latest wakes. */
 	struct dsu_table wakes;

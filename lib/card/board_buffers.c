@@ -222,7 +222,8 @@ void dsu_memory_attach(struct dsu_board_cluster *cluster)
 		if (stale) {
 			stream->dropped = dropped;
 			drain_core(stream, true);
-		} else if (!cluster->was_awaited) {
+		} else if (!cluster->was_awaited && !board->post_mortem) {
+			/* In a dump they are lost, since it is its end that they are missing from. */
 			stream->dropped_unseen = dropped;
 		}
 	}

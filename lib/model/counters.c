@@ -28,7 +28,7 @@ static bool name_own_curves(struct dsu_counters *counters, const struct dsu_time
 
 static bool moves_queue(const struct dsu_class_meaning *bound)
 {
-	return BIT_ULL(bound->role) & DSU_ROLE_RANGE(SEND, RECEIVE);
+	return BIT_ULL(bound->role) & (DSU_ROLE_RANGE(SEND, RECEIVE) | DSU_ROLE_BIT(OBJECT_DELETE));
 }
 
 struct dsu_error *dsu_counters_init(struct dsu_counters *counters, const struct dsu_model *model,
@@ -79,15 +79,19 @@ static void draw_depth(struct dsu_tracks *tracks, const struct dsu_event *event,
 {
 	struct dsu_model *model = tracks->sink.model;
 	const struct dsu_meaning *meaning = dsu_class_meaning(model->vocabulary, event)->meaning;
-	struct dsu_object *queue = dsu_called_object(model, event, meaning);
-	const struct dsu_value *depth = number_of(event, meaning->fields[DSU_SLOT_DEPTH]);
-	struct dsu_track *track =
-		queue && depth ?
-			dsu_shared_counter_track(tracks, event, dsu_depth_curve(model, queue)) :
-			NULL;
+	const struct dsu_value *depth = dsu_slot(meaning, event, DSU_SLOT_DEPTH);
+	struct dsu_object *queue =
+		dsu_value_is_integer(depth) ? dsu_called_object(model, event, meaning) : NULL;
+	const struct dsu_object *deleted =
+		depth ? NULL :
+			dsu_known_object(model, event->source,
+					 dsu_slot_number(meaning, event, DSU_SLOT_OBJECT));
+	const char *curve = queue ? dsu_depth_curve(model, queue) : deleted ? deleted->curve : NULL;
+	struct dsu_track *track = curve ? dsu_shared_counter_track(tracks, event, curve) : NULL;
 
 	if (track)
-		draw(tracks, track, event->ts, depth);
+		draw(tracks, track, event->ts,
+		     depth ?: &(struct dsu_value){ .type = DSU_TYPE_UNSIGNED });
 }
 
 bool dsu_draw_counters(const struct dsu_counters *counters, struct dsu_tracks *tracks,

@@ -137,6 +137,9 @@ static void acquire(struct dsu_model *model, struct dsu_thread *thread,
 
 	if (meaning->detail == DSU_ACQUIRED_IF_TRUE ? !result : result && result != EOWNERDEAD) {
 		lock->failed += selected;
+		if (selected && lock->source &&
+		    result == (dsu_source_is_on_card(event->source) ? DSU_OS_TIMED_OUT : ETIMEDOUT))
+			count_wait(model, lock, thread->lock_since, event->ts);
 		return;
 	}
 	hold(model, lock, event->ts, is_shared);
@@ -178,7 +181,17 @@ void dsu_locks_take(struct dsu_model *model, const struct dsu_event *event,
 	thread->awaits_shared = meaning->detail == DSU_ACQUIRED_SHARED;
 }
 
-/* A request that is open at the window's end waits if another has had the lock meanwhile. */
+/* This gives the window's end, or the last that is known of the lock's process or cluster. */
+static int64_t known_until(const struct dsu_model *model, const struct dsu_lock *lock)
+{
+	const struct dsu_time_base *clock = lock->source->clock;
+
+	return dsu_source_outlasts(lock->source, model->last_ts) ?
+		       model->last_ts :
+		       dsu_time_base_map(clock, clock->last_ns);
+}
+
+/* A request that is open at the end waits if another has had the lock meanwhile, as in a deadlock. */
 static void count_open_wait(const struct dsu_model *model, const struct dsu_thread *thread)
 {
 	struct dsu_lock *lock = thread->lock;
@@ -186,27 +199,29 @@ static void count_open_wait(const struct dsu_model *model, const struct dsu_thre
 
 	if (!lock || !lock->source || !thread->awaits_lock || thread->life == DSU_ENDED ||
 	    precedes_gap(model, lock, thread->lock_since) ||
-	    !dsu_source_outlasts(lock->source, model->last_ts))
+	    known_until(model, lock) < model->window_begin)
 		return;
 	if ((lock->holders && !(is_shared && lock->is_shared)) ||
-	    was_released(lock, is_shared, thread->lock_since))
-		count_wait(model, lock, thread->lock_since, model->last_ts);
+	    was_released(lock, is_shared, thread->lock_since)) {
+		count_wait(model, lock, thread->lock_since, known_until(model, lock));
+		lock->is_awaited = true;
+	}
 }
 
+/* A hold that never ends counts if the trace goes on, or if it keeps another waiting. */
 void dsu_locks_finish(struct dsu_model *model)
 {
 	const struct dsu_thread *thread;
 
-	if (!model->is_cut_short)
-		return;
 	TAILQ_FOREACH(thread, &model->threads.known, known)
 		count_open_wait(model, thread);
 	for (size_t i = 0; i < model->locks.all.capacity; i++) {
 		struct dsu_lock *lock = model->locks.all.slots[i].value;
 
 		if (lock && lock->holders && lock->is_wanted &&
-		    dsu_source_outlasts(lock->source, model->last_ts))
-			count_held(model, lock, model->last_ts);
+		    (lock->is_awaited ||
+		     (model->is_cut_short && dsu_source_outlasts(lock->source, model->last_ts))))
+			count_held(model, lock, known_until(model, lock));
 	}
 }
 

@@ -20,6 +20,8 @@ struct dsu_lock {
 
 	unsigned int holders;
 	bool is_shared, is_wanted;
+	/* A thread still waits for it when the reading is over. */
+	bool is_awaited;
 	int64_t held_since, released, released_by_writer;
 	/* This thread was the last to let go, and then was in that span, or in none with -1. */
 	struct dsu_thread *releaser;

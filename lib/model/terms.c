@@ -36,7 +36,7 @@ const struct dsu_role_term dsu_role_terms[DSU_ROLES] = {
 	[DSU_ROLE_SEND] = { "send", "object depth", "result" },
 	[DSU_ROLE_RECEIVE] = { "receive", "object depth", "result" },
 	[DSU_ROLE_NOTIFY] = { "notify", "thread" },
-	[DSU_ROLE_NOTIFIED] = { "notified", .optional = "result" },
+	[DSU_ROLE_NOTIFIED] = { "notified", .optional = "depth result" },
 
 	[DSU_ROLE_QUEUE_PUSH] = { "queue_push", "queue sequence direction", "size result card" },
 	[DSU_ROLE_QUEUE_POP] = { "queue_pop", "queue sequence direction", "size result card" },
@@ -94,7 +94,7 @@ const struct dsu_event_term dsu_event_terms[] = {
 	{ "os:send", "send object=queue" },
 	{ "os:receive", "receive object=queue" },
 	{ "os:notify", "notify" },
-	{ "os:notified", "notified" },
+	{ "os:notified", "notified depth=count" },
 	{ "os:wake", "wake" },
 	{ "os:woken", "woken" },
 	{ "os:lock__in", "lock_request object=lock", .label = "firmware" },

@@ -172,8 +172,9 @@ static void set_sketch(json_object *row, const struct dsu_depths *depths,
 
 		for (int64_t i = first; i < MIN(first + joined, count); i++)
 			dsu_depth_period_add(&period, &sums->over_time[i]);
-		sketch[first / joined] =
-			period.is_known ? ".123456789"[howmany(9ULL * period.max, top)] : '?';
+		sketch[first / joined] = period.is_known && !sums->is_one_sided ?
+						 ".123456789"[howmany(9ULL * period.max, top)] :
+						 '?';
 	}
 	dsu_json_set_text(row, "sketch", sketch);
 }
@@ -186,7 +187,8 @@ static void set_periods(json_object *row, const struct dsu_depths *depths,
 
 	for (int64_t i = 0; i < count_periods(depths); i++) {
 		const struct dsu_depth_period *period = &sums->over_time[i];
-		json_object *each = period->is_known ? dsu_json_append(periods) : NULL;
+		json_object *each =
+			period->is_known && !sums->is_one_sided ? dsu_json_append(periods) : NULL;
 		int64_t since = i * depths->period_ns;
 
 		if (!each)
@@ -200,10 +202,12 @@ static void set_periods(json_object *row, const struct dsu_depths *depths,
 	}
 }
 
-static void set_calls(json_object *row, const char *const *keys, const uint64_t *counts)
+static void set_calls(json_object *row, const char *const *keys, const uint64_t *counts,
+		      bool is_one_sided)
 {
 	for (int result = DSU_OS_OK; result <= DSU_OS_TIMED_OUT; result++)
-		dsu_json_set_number(row, keys[result], (int64_t)counts[result]);
+		dsu_json_set_if(row, keys[result], !is_one_sided || counts[DSU_OS_OK],
+				(int64_t)counts[result]);
 }
 
 json_object *dsu_object_rows(const struct dsu_depths *depths)
@@ -224,14 +228,15 @@ json_object *dsu_object_rows(const struct dsu_depths *depths)
 					*sums->name ? sums->name : address);
 		dsu_json_set_text(row, "kind", dsu_object_kind_name(sums->kind));
 		dsu_json_set_text(row, "address", address);
-		set_calls(row, put_keys, sums->puts);
-		set_calls(row, get_keys, sums->gets);
-		dsu_json_set(row, "mean_depth", mean_of(&sums->whole));
+		set_calls(row, put_keys, sums->puts, sums->is_one_sided);
+		set_calls(row, get_keys, sums->gets, sums->is_one_sided);
+		dsu_json_set(row, "mean_depth", sums->is_one_sided ? NULL : mean_of(&sums->whole));
 		dsu_json_set_number(row, "max_depth", sums->whole.max);
 		dsu_json_set_number(row, "max_depth_rel_ns",
 				    sums->max_ts - depths->sink.model->timeline->first_ts);
 		dsu_json_set_if(row, "capacity", sums->capacity, sums->capacity);
-		dsu_json_set_if(row, "full_ns", sums->capacity, sums->full_ns);
+		dsu_json_set_if(row, "full_ns", sums->capacity && !sums->is_one_sided,
+				sums->full_ns);
 		set_sketch(row, depths, sums);
 		set_periods(row, depths, sums);
 	}

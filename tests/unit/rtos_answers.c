@@ -197,6 +197,67 @@ static void test_only_a_priority_that_is_not_its_own_is_inherited(void **state)
 	assert_row(row_named(tables, "threads", "third"), "priority=1", "inherited_priority=7");
 }
 
+/* The second thread ends the wait. The first signals too, before that or before the third runs. */
+#define TWO_SIGNALS(wait, early, signal, late, end)                  \
+	NAMES "4 #3 a:cycle__in; 4 #3 os:thread_wait thread=3 " wait \
+	      "; 4 #3 os:context_switch prev=3 next=1;" early        \
+	      "10 #1 os:context_switch prev=1 next=2; 50 #2 " signal \
+	      "; 50 #2 os:thread_ready thread=3 reason=2;"           \
+	      "50 #2 os:context_switch prev=2 next=1;" late          \
+	      "70 #1 os:context_switch prev=1 next=3; 70 #3 " end "; 70 #3 a:cycle__out"
+
+static void test_the_cause_is_the_signal_that_has_made_the_thread_ready(void **state)
+{
+	(void)state;
+	assert_slowest(TWO_SIGNALS("reason=2 object=8", "", "os:wake object=8",
+				   "60 #1 os:wake object=8;", "os:woken object=8"),
+		       "a:cycle", NULL, "46 runs second; 20 out third a:cycle behind first");
+	assert_slowest(TWO_SIGNALS("reason=5 object=0", "7 #1 os:notify thread=3;",
+				   "os:notify thread=3", "", "os:notified count=0 result=0"),
+		       "a:cycle", NULL, "46 runs second; 20 out third a:cycle behind first");
+}
+
+static void test_a_notification_waits_behind_older_ones(void **state)
+{
+	(void)state;
+	assert_slowest(
+		NAMES
+		"2 #1 os:notify thread=2; 10 #1 a:request seq=0; 10 #1 os:notify thread=2; 12 #1 os:notify thread=2;"
+		"50 @node0/core1 #2 os:notified count=2 result=0; 300 #2 os:notified count=1 result=0; 310 #2 a:done seq=0",
+		NULL, REQUESTS, "290 queued second notification behind second; 10 runs second");
+}
+
+static void test_a_wait_that_times_out_or_never_ends_is_a_wait(void **state)
+{
+	__autojson json_object *timed = tables_of(NAMES HELD_UP("") TIMES_OUT, 0, 0);
+	__autojson json_object *endless = tables_of(NAMES HELD_UP("") "90 #2 a:last", 0, 0);
+
+	(void)state;
+	assert_row(row_named(timed, "locks", "0x40"), "contended=1", "failed=1", "wait_ns=110");
+	assert_row(row_named(endless, "locks", "0x40"), "contended=1", "wait_ns=80", "held_ns=88");
+}
+
+static void test_what_was_not_recorded_gives_no_figure(void **state)
+{
+	__autojson json_object *tables = tables_of(
+		NAMES
+		"10 os:thread_ready thread=1 reason=2; 20 #1 os:send queue=32 depth=1 result=0; 30 #1 os:send queue=32 depth=1 result=0;"
+		"40 #1 os:send queue=32 depth=1 result=0; 50 #1 os:thread_wait thread=1 reason=0 object=0;"
+		"60 os:thread_ready thread=1 reason=3",
+		0, 0);
+	__autojson json_object *lossy = tables_of(
+		NAMES
+		"1 os:context_switch prev=9 next=1; 21 #1 os:context_switch prev=1 next=9; 101 #9 os:context_switch prev=9 next=2;"
+		"900 dsu:lost count=9 duration_ns=1; 1000 #2 os:context_switch prev=2 next=9",
+		0, 0);
+
+	(void)state;
+	assert_int_equal(json_object_array_length(json_object_object_get(tables, "threads")), 0);
+	assert_row(row_named(tables, "objects", "jobs"), "sent=3",
+		   "received=", "mean_depth=", "full_ns=", "sketch=?");
+	assert_row(row_named(lossy, "threads", "first"), "load=0.20000");
+}
+
 static void test_a_loss_ends_what_why_knows_of_a_holder(void **state)
 {
 	(void)state;
@@ -333,6 +394,10 @@ int main(void)
 			test_a_span_that_waits_for_a_chain_is_followed_back_to_the_interrupt),
 		cmocka_unit_test(test_a_message_waits_behind_older_ones),
 		cmocka_unit_test(test_an_inversion_needs_a_ready_holder_and_a_less_urgent_runner),
+		cmocka_unit_test(test_the_cause_is_the_signal_that_has_made_the_thread_ready),
+		cmocka_unit_test(test_a_notification_waits_behind_older_ones),
+		cmocka_unit_test(test_a_wait_that_times_out_or_never_ends_is_a_wait),
+		cmocka_unit_test(test_what_was_not_recorded_gives_no_figure),
 		cmocka_unit_test(test_a_semaphore_that_signals_is_no_lock),
 		cmocka_unit_test(test_only_a_priority_that_is_not_its_own_is_inherited),
 		cmocka_unit_test(test_a_loss_ends_what_why_knows_of_a_holder),

@@ -279,7 +279,7 @@ static char *jumble(unsigned int seed)
 		"os:send queue=? depth=? result=0",
 		"os:receive queue=? depth=? result=0",
 		"os:notify thread=?",
-		"os:notified result=0",
+		"os:notified count=? result=0",
 		"os:wake object=?",
 		"os:woken object=?",
 		"os:sample pc=8 state=?",

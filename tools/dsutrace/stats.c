@@ -168,6 +168,8 @@ static const char *why_empty(enum table table)
 		return "no interrupts: record with -e 'os:*' or -k 'irq_handler_*'\n";
 	if (table == OBJECTS)
 		return "no calls on an RTOS's queues or semaphores: record with -e 'os:*'\n";
+	if (table == LOCKS)
+		return "none; an RTOS's semaphores are in --objects\n";
 	return "none\n";
 }
 

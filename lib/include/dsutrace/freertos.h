@@ -236,15 +236,19 @@ extern "C++" {
 		taskEXIT_CRITICAL();                                 \
 	} while (0)
 #define traceTASK_NOTIFY_WAIT_BLOCK(...) traceTASK_NOTIFY_TAKE_BLOCK()
-#define traceTASK_NOTIFY_TAKE(...)                                                                 \
-	dsu__end_notification_wait(DSU__TASK(pxCurrentTCB),                                        \
-				   DSU__NOTIFICATION(uint32_t, ulNotifiedValue, __VA_ARGS__) != 0, \
-				   xTicksToWait != 0)
+#define traceTASK_NOTIFY_TAKE(...)                                                                \
+	do {                                                                                      \
+		uint32_t dsu__count = DSU__NOTIFICATION(uint32_t, ulNotifiedValue, __VA_ARGS__);  \
+                                                                                                  \
+		dsu__end_notification_wait(DSU__TASK(pxCurrentTCB), dsu__count != 0,              \
+					   dsu__count && !xClearCountOnExit ? dsu__count - 1 : 0, \
+					   xTicksToWait != 0);                                    \
+	} while (0)
 #define traceTASK_NOTIFY_WAIT(...)                                                           \
 	dsu__end_notification_wait(DSU__TASK(pxCurrentTCB),                                  \
 				   DSU__NOTIFICATION(uint8_t, ucNotifyState, __VA_ARGS__) == \
 					   taskNOTIFICATION_RECEIVED,                        \
-				   xTicksToWait != 0)
+				   0, xTicksToWait != 0)
 
 /* Queues, semaphores and mutexes. A recursive mutex comes here only at its outermost take and give. */
 

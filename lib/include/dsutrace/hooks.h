@@ -62,7 +62,7 @@ DSU_DECLARE_TRACEPOINT(os, receive,
 		       (DSU__OBJECT_FIELD(queue), DSU_DEC_FIELD(uint32_t, depth),
 			DSU__RESULT_FIELD))
 DSU_DECLARE_TRACEPOINT(os, notify, (DSU_DEC_FIELD(uint32_t, thread)))
-DSU_DECLARE_TRACEPOINT(os, notified, (DSU__RESULT_FIELD))
+DSU_DECLARE_TRACEPOINT(os, notified, (DSU_DEC_FIELD(uint32_t, count), DSU__RESULT_FIELD))
 DSU_DECLARE_TRACEPOINT(os, timer, (DSU__OBJECT_FIELD(object)))
 DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(uint8_t, state)))
 
@@ -183,9 +183,9 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
 #define dsu_hook_send(queue, depth, result) dsu_tracepoint(os, send, queue, depth, result)
 #define dsu_hook_receive(queue, depth, result) dsu_tracepoint(os, receive, queue, depth, result)
 
-/* A signal goes straight to @thread; that thread's call to get one has ended. */
+/* A signal goes straight to @thread; that thread's call to get one has ended, and left @count more. */
 #define dsu_hook_notify(thread) dsu_tracepoint(os, notify, thread)
-#define dsu_hook_notified(result) dsu_tracepoint(os, notified, result)
+#define dsu_hook_notified(count, result) dsu_tracepoint(os, notified, count, result)
 
 /* A software timer has expired, and its callback is about to run. */
 #define dsu_hook_timer(object) dsu_tracepoint(os, timer, object)

@@ -44,7 +44,7 @@ uint32_t every_call(uint32_t n)
 	dsu_hook_send(&n, n, DSU_OS_OK);
 	dsu_hook_receive(&n, n, DSU_OS_TIMED_OUT);
 	dsu_hook_notify(n);
-	dsu_hook_notified(DSU_OS_OK);
+	dsu_hook_notified(0, DSU_OS_OK);
 	dsu_hook_timer(&n);
 	dsu_hook_lock_failed(&n, DSU_OS_FAILED);
 	dsu_hook_object_delete(&n);

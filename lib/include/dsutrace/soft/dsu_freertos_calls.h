@@ -182,15 +182,15 @@ DSU__RTOS_CALL void dsu__notify_task(uint32_t dsu__task, int dsu__is_woken,
 
 /* A receive may end with no further macro. A send keeps its slot, to tell a timeout from a failure. */
 DSU__RTOS_CALL void dsu__end_notification_wait(uint32_t dsu__task, int dsu__has_come,
-					       int dsu__could_wait)
+					       uint32_t dsu__left, int dsu__could_wait)
 {
 	int dsu__slot = dsu__find_slot(dsu__task_notes.streaming, dsu__task);
 
 	if (dsu__slot >= 0 && !dsu__task_notes.is_sending[dsu__slot])
 		dsu__task_notes.streaming[dsu__slot] = 0;
-	dsu_hook_notified(dsu__has_come	  ? DSU_OS_OK :
-			  dsu__could_wait ? DSU_OS_TIMED_OUT :
-					    DSU_OS_FAILED);
+	dsu_hook_notified(dsu__left, dsu__has_come   ? DSU_OS_OK :
+				     dsu__could_wait ? DSU_OS_TIMED_OUT :
+						       DSU_OS_FAILED);
 }
 
 /* A task's name may be cut short. */

@@ -369,6 +369,10 @@ static void notifications(void)
 	wait_for_notification(1, tick);
 	wait_for_notification(FOREVER, low_notifies);
 	take_notification(1, time_out_and_then_be_notified);
+	for (int i = 0; i < 3; i++)
+		interrupt_and_notify();
+	count_notification_down();
+	take_notification(0, NULL);
 }
 
 static void notified_while_blocking(void)

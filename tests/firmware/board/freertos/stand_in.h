@@ -151,6 +151,7 @@ void xTaskPriorityDisinherit(struct task *holder);
 void vTaskPriorityDisinheritAfterTimeout(struct task *holder, uint32_t uxPriorityToUse);
 void xTaskGenericNotify(struct task *pxTCB);
 void xTaskGenericNotifyFromISR(struct task *pxTCB);
+void count_notification_down(void);
 void take_notification(TickType_t xTicksToWait, step meanwhile);
 void wait_for_notification(TickType_t xTicksToWait, step meanwhile);
 

@@ -313,9 +313,20 @@ static void clear_notification(void)
 
 void take_notification(TickType_t xTicksToWait, step meanwhile)
 {
+	const int xClearCountOnExit = 1;
+
 	block_for_notification(xTicksToWait, meanwhile);
 	traceTASK_NOTIFY_TAKE(INDEX);
 	clear_notification();
+}
+
+void count_notification_down(void)
+{
+	const int xClearCountOnExit = 0;
+	const TickType_t xTicksToWait = 0;
+
+	traceTASK_NOTIFY_TAKE(INDEX);
+	pxCurrentTCB->SLOT(ulNotifiedValue)--;
 }
 
 void wait_for_notification(TickType_t xTicksToWait, step meanwhile)
