@@ -97,9 +97,11 @@ def test_print_gives_text_that_steers_no_terminal(recording):
 @on_card_and_host
 def test_conditions(recording):
     steps = {"now == BUSY": [5], "now == 5": [5], "now != BUSY": [-3, 7], "now ~ '^FAIL'": [-3], "now >= BUSY": [5, 7],
-             "now < IDLE": [-3], "now > INF": [7], "now == NONE": [], "samples == 2": [5, 7], "samples > 100": [7],
+             "now < IDLE": [-3], "now > INF": [7], "now == state::BUSY": [5],
+             "samples == 2": [5, 7], "samples > 100": [7],
              "samples != 100": [5, -3]}
     assert {condition: column(events("-w", condition, recording), "now") for condition in steps} == steps
+    assert "no label 'NONE'" in dsutrace("print", "-w", "samples == 1 || now != NONE", recording, status=1).stderr
     assert column(events("-w", "result == INF", recording), "result") == [6]
     for condition in ("message ~ '^retry 2'", "message == 'retry 2 of eth0'"):
         assert column(events("-w", condition, recording), "message") == MESSAGES[:1]
@@ -235,6 +237,7 @@ def test_paje(recording, work):
 def test_otf2(recording, work):
     trace = Otf2(work / "out", "-e", "app:*", recording)
     assert [(name, values) for (_, name), values in trace.counters.items()] == [("app:level", LEVELS)]
+    assert len(set(re.findall(r"^METRIC .* Metric: (\d+)", trace.text, re.M))) == 1
     assert {"app:decode", "app:job"} < {span.name for span in trace.spans}
     attributes = set(re.findall(r'\("([\w:]+)" <\d+>; \w+; "?(.*?)(?:" <\d+>)?\)', trace.text))
     assert {("message", "retry 2 of eth0"), ("now", "5"), ("now:label", "BUSY"), ("samples", "[1,2,3]"),

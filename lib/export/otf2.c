@@ -26,7 +26,7 @@ struct place {
 	uint64_t events;
 	/* Among those that have messages. */
 	uint32_t rank;
-	/* Of a counter, that of its first value; else OTF2_TYPE_NONE. */
+	/* A counter has this type once it has a value; until then it is OTF2_TYPE_NONE. */
 	OTF2_Type type;
 	/* Readers want each kind of definition numbered without gaps. */
 	uint32_t group, metric;
@@ -181,18 +181,30 @@ static void define_metric(struct otf2 *self, struct place *counter, const char *
 					      OTF2_RECORDER_KIND_CPU);
 }
 
+/* A metric has one type, and a counter's values may have several. */
+static OTF2_Type metric_type(const struct dsu_sorted_track *track)
+{
+	if (track->has_real || (track->has_signed && track->has_huge))
+		return OTF2_TYPE_DOUBLE;
+	return track->has_signed ? OTF2_TYPE_INT64 : OTF2_TYPE_UINT64;
+}
+
 static void put_counter(struct otf2 *self, const struct dsu_export_record *record)
 {
+	const struct dsu_sorted_track *track = &self->export->tracks.items[record->peer];
 	struct place *counter = &self->places[record->peer];
 	struct dsu_value value = { 0 };
+	OTF2_MetricValue number;
 
 	dsu_export_record_next_argument(record, &value);
-	/* A pattern of events may cover fields of several types. */
-	if (counter->type != type_of(&value))
-		define_metric(self, counter, self->export->tracks.items[record->peer].path,
-			      type_of(&value));
+	if (counter->type == OTF2_TYPE_NONE)
+		define_metric(self, counter, track->path, metric_type(track));
+	number.unsigned_int = value.bits;
+	if (counter->type == OTF2_TYPE_DOUBLE && value.type != DSU_TYPE_FLOAT)
+		number.floating_point = value.type == DSU_TYPE_SIGNED ? (double)value.integer :
+									(double)value.bits;
 	OTF2_EvtWriter_Metric(self->writer, NULL, record->sorted.ts, counter->metric, 1,
-			      &counter->type, &(OTF2_MetricValue){ .unsigned_int = value.bits });
+			      &counter->type, &number);
 }
 
 static void close_writer(struct otf2 *self)

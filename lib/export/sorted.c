@@ -174,6 +174,13 @@ static void take_value(struct dsu_writer *writer, const struct dsu_track *track,
 	/* An argument without a name. */
 	uint8_t argument[2 + sizeof(value->bits)] = { value->type };
 
+	if (track->id < export_of(writer)->tracks.count) {
+		struct dsu_sorted_track *entry = &export_of(writer)->tracks.items[track->id];
+
+		entry->has_real |= value->type == DSU_TYPE_FLOAT;
+		entry->has_signed |= value->type == DSU_TYPE_SIGNED;
+		entry->has_huge |= value->type == DSU_TYPE_UNSIGNED && value->bits > INT64_MAX;
+	}
 	memcpy(argument + 2, &value->bits, sizeof(value->bits));
 	add_record(export_of(writer),
 		   (struct dsu_export_record){ .kind = DSU_RECORD_VALUE, .peer = track->id }, EDGES,

@@ -39,6 +39,8 @@ struct dsu_sorted_track {
 	uint32_t parent; /* its own index at the top */
 	unsigned int depth;
 	bool is_counter, has_records, has_messages;
+	/* A counter has had values of these types; and one that only an unsigned number can hold. */
+	bool has_real, has_signed, has_huge;
 };
 
 struct dsu_sorted_export {

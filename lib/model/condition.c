@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <math.h>
 #include "base/glob.h"
+#include "base/label.h"
 #include "model/regex.h"
 
 enum kind {
@@ -194,6 +195,51 @@ struct dsu_error *dsu_condition_parse(const char *text, const dsu_strings *field
 	return err;
 }
 
+/* This gives false only if the class has the field as an enumeration, or lacks it. */
+static bool may_be_text(const struct dsu_class *class, const char *field)
+{
+	uint64_t bits;
+
+	for (size_t i = 0; i < class->field_count; i++) {
+		if (strcmp(class->timeline->field_names.items[class->first_field + i], field) != 0)
+			continue;
+		if (!class->tracepoint)
+			return !dsu_class_enumerator(class, field, NULL, &bits);
+		return i >= class->tracepoint->field_count ||
+		       strcmp(class->tracepoint->fields[i].name, field) != 0 ||
+		       class->tracepoint->fields[i].format == DSU_FORMAT_STRING;
+	}
+	return false;
+}
+
+struct dsu_error *dsu_condition_require_labels(const struct dsu_condition *node,
+					       const struct dsu_timeline *timeline)
+{
+	bool is_enumeration = false;
+	uint64_t bits;
+
+	if (node->left)
+		DSU_TRY(dsu_condition_require_labels(node->left, timeline));
+	if (node->right)
+		DSU_TRY(dsu_condition_require_labels(node->right, timeline));
+	if (node->kind != COMPARE || isfinite(node->number))
+		return NULL;
+	dsu_vector_for_each(class, &timeline->classes) {
+		if (dsu_class_enumerator(*class, node->field, node->text, &bits) ||
+		    dsu_class_enumerator(*class, node->field, dsu_label_of(node->text), &bits) ||
+		    may_be_text(*class, node->field))
+			return NULL;
+		is_enumeration |= dsu_class_enumerator(*class, node->field, NULL, &bits);
+	}
+	if (!is_enumeration)
+		return NULL;
+	return dsu_fail(
+		DSU_ERROR_NOT_FOUND,
+		"--where: the field %s has no label '%s'; of two with one value a trace keeps "
+		"only the first, so give that or the number",
+		node->field, node->text);
+}
+
 static unsigned int order_of(long double a, long double b)
 {
 	if (isunordered(a, b))
@@ -233,7 +279,8 @@ static unsigned int compare_with_label(const struct dsu_condition *node,
 
 	if (value->string && !strcmp(value->string, node->text))
 		return EQUAL;
-	if (!dsu_class_enumerator(class, node->field, node->text, &bits))
+	if (!dsu_class_enumerator(class, node->field, node->text, &bits) &&
+	    !dsu_class_enumerator(class, node->field, dsu_label_of(node->text), &bits))
 		return compare(node, value);
 	return value->type == DSU_TYPE_SIGNED ? order_of(value->integer, (int64_t)bits) :
 						order_of(value->bits, bits);

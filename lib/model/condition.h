@@ -3,7 +3,7 @@
 #ifndef DSU_MODEL_CONDITION_H
 #define DSU_MODEL_CONDITION_H
 
-#include "timeline/event.h"
+#include "timeline/timeline.h"
 
 #define DSU_CONDITION_LENGTH_MAX 4096
 #define DSU_CONDITION_DEPTH_MAX 32
@@ -13,6 +13,9 @@ struct dsu_condition;
 /* A field that is not among @fields is an error. */
 struct dsu_error *dsu_condition_parse(const char *text, const dsu_strings *fields,
 				      struct dsu_condition **out);
+/* It is an error to compare a field that is only ever an enumeration with a label that it lacks. */
+struct dsu_error *dsu_condition_require_labels(const struct dsu_condition *condition,
+					       const struct dsu_timeline *timeline);
 /*
  * A comparison with a field that the event lacks is false. If a regular expression reaches its
  * limit, the result means nothing, and *@failure is a message that lasts as long as @condition.

@@ -94,6 +94,8 @@ struct dsu_error *dsu_selection_init(struct dsu_selection *selection, struct dsu
 					    selection->conditions.items +
 						    selection->conditions.count - 1));
 	}
+	dsu_vector_for_each(condition, &selection->conditions)
+		DSU_TRY(dsu_condition_require_labels(*condition, timeline));
 	return NULL;
 }
 

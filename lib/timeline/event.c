@@ -228,7 +228,7 @@ bool dsu_class_enumerator(const struct dsu_class *class, const char *field, cons
 			continue;
 		for (uint32_t i = 0; i < each->label_count; i++) {
 			*bits = each->labels[i].value;
-			if (!strcmp(each->labels[i].name, label))
+			if (!label || !strcmp(each->labels[i].name, label))
 				return true;
 		}
 	}

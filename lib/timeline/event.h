@@ -165,7 +165,10 @@ static inline const struct dsu_value *dsu_event_listed_field(const struct dsu_ev
 	return dsu_event_field(event, name);
 }
 
-/* This gives whether @field is an enumeration with this @label, and then the label's lowest value. */
+/*
+ * This gives whether @field is an enumeration with this @label, and then the label's lowest value.
+ * A @label of NULL stands for any.
+ */
 bool dsu_class_enumerator(const struct dsu_class *class, const char *field, const char *label,
 			  uint64_t *bits);
 

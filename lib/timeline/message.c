@@ -9,6 +9,9 @@
 #include <stdio.h>
 
 #define CUT_MARK "..."
+/* Firmware keeps at least so many bytes of a string, and ends it so if there were more. */
+#define STRING_KEPT 255
+#define STRING_MARK "\u2026"
 #define DIGITS "0123456789"
 /* A greater width or precision could only add to what is cut off. */
 #define AMOUNT_MAX (DSU_LOG_TEXT_MAX + 1)
@@ -212,6 +215,18 @@ static void put_argument(struct formatter *self, const struct dsu_value *value)
 	}
 }
 
+/* A precision does not cut into the mark that the target has put behind a long string. */
+static size_t shown_length(const char *text, int precision)
+{
+	size_t length = strnlen(text, AMOUNT_MAX), mark = strlen(STRING_MARK);
+
+	if (precision < 0 ||
+	    (precision >= (int)length - (int)mark + 1 && length >= STRING_KEPT + mark &&
+	     !strcmp(text + length - mark, STRING_MARK)))
+		return length;
+	return MIN(length, (size_t)precision);
+}
+
 /* The argument at fault may be NULL. */
 static void put_fault(struct formatter *self, char letter, const char *cause,
 		      const struct dsu_value *argument)
@@ -338,8 +353,7 @@ static void convert(struct formatter *self, const char **format)
 	else if (!suits(how.letter, value))
 		put_fault(self, how.letter, "got ", value);
 	else if (value->type == DSU_TYPE_STRING)
-		put_string(self, how, value->string,
-			   strnlen(value->string, how.precision < 0 ? AMOUNT_MAX : how.precision));
+		put_string(self, how, value->string, shown_length(value->string, how.precision));
 	else if (value->type == DSU_TYPE_FLOAT)
 		put_real(self, how, value->real);
 	else if (strchr("cC", how.letter))

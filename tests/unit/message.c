@@ -238,6 +238,17 @@ static void long_messages_are_cut(void **state)
 	assert_string_equal(FORMATTED("%s", TEXT(accents)) + DSU_LOG_TEXT_MAX - 6, "\u00e9...");
 }
 
+static void a_precision_keeps_the_mark_of_a_cut_string_whole(void **state)
+{
+	char cut[255 + 4];
+
+	(void)state;
+	strcpy((char *)memset(cut, 'a', 255) + 255, "\u2026");
+	assert_string_equal(FORMATTED("%.255s|", TEXT(cut)) + 253, "aa|");
+	assert_string_equal(FORMATTED("%.256s|", TEXT(cut)) + 253, "aa\u2026|");
+	assert_string_equal(FORMATTED("%.257s|", TEXT(cut)) + 253, "aa\u2026|");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -247,6 +258,7 @@ int main(void)
 		cmocka_unit_test(what_not_every_library_has),
 		cmocka_unit_test(faults_are_shown),
 		cmocka_unit_test(long_messages_are_cut),
+		cmocka_unit_test(a_precision_keeps_the_mark_of_a_cut_string_whole),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -268,7 +268,7 @@ static bool enumerator(const struct dsu_class *class, const char *field, const c
 
 			*bits = dsu_ctf_take_number(&in);
 			dsu_ctf_take_number(&in);
-			if (!strcmp(text, label))
+			if (!label || !strcmp(text, label))
 				return true;
 		}
 	}
