@@ -9,7 +9,7 @@ import pytest
 
 from support import BUILD, DSU_CC, DSU_SIM, ROOT, wait_until
 from support.bare import costs
-from support.board import TOOLCHAINS, board_firmware
+from support.board import EXAMPLE, KIT, TOOLCHAINS, board_firmware
 from support.build import SANITIZERS, sdk_flags
 from support.read import (babeltrace_events, check, column, dsutrace, events, everything, faults, grouped, info,
                           refusal, wait_for_events)
@@ -47,7 +47,8 @@ EXPECTED = [
     event("step", {"now": "BUSY"}, now=5, samples=samples(1, 3)), event("step", {"now": "FAILED"}, now=-3, samples=[]),
     event("step", now=7, samples=samples(0, 128)),
     event("step", {"now": "IDLE"}, "samples", now=0, samples=samples(1, 128)),
-    *[event("step", {"now": "IDLE"}, "samples", now=0, samples=[])] * 2, event("door", {"it": "SHUT"}, it=1),
+    *[event("step", {"now": "IDLE"}, "samples", now=0, samples=[])] * 3,
+    event("step", {"now": "IDLE"}, "samples", now=0, samples=samples(1, 128)), event("door", {"it": "SHUT"}, it=1),
     *(event("buffers", bytes=list(range(i, 2 * i)), text="text", reals=[0.5, -2][:i % 3], wide=[-1, 2 ** 40], last=9)
       for i in range(4)),
     event("buffers", None, "bytes", bytes=[i % 256 for i in range(3, 259)], text="", reals=[], wide=[], last=9),
@@ -57,6 +58,8 @@ EXPECTED = [
     log('raw "abc\\n" 2 1'), *scope("lambda", log("lambda 2 5")), *scope("header", log("header 2")),
     event("house", {"it": "gone", "size": "HUGE_ONE"}, it=1, size=2 ** 40),
     event("step", {"now": "BUSY"}, now=5, samples=[]),
+    event("signs", {"mask": "all"}, mask=2 ** 64 - 1, wide=2 ** 64 - 2, word=2 ** 32 - 1, debt=-1, state=-1),
+    log("11 3 5"), event("level", value=20), event("level", value=14),
 ]
 
 
@@ -92,6 +95,8 @@ def test_on_a_card(build, host, work, record, flags):
     recording = record("-e", "app:*,other:*", image)
     assert written(recording) == EXPECTED and faults(check(recording)) == set()
     assert events(record("-e", "none", image)) == []
+    for condition in "mask == all", "mask > none", "wide > HUGE_ONE", "word > zero", "debt < nil":
+        assert "mask=18446744073709551615(all)" in dsutrace("print", "-w", condition, recording).stdout
     assert_texts_are_not_loaded(host, work, image)
 
 
@@ -245,7 +250,7 @@ int main(int, char **argv) {
     host.run("lttng", "destroy")
     daemon.signal(signal.SIGTERM).wait(None)
     assert written(work / "trace") == [log("abc bc 7")] * 2 + [
-        log("retry 1 of upload"), event("step", {"now": "IDLE"}, "samples", now=0, samples=samples(1, 128))]
+        log("retry 1 of upload"), *[event("step", {"now": "IDLE"}, "samples", now=0, samples=samples(1, 128))] * 2]
 
 
 def test_they_are_listed_and_switched_in_the_file(build, record, work):
@@ -388,9 +393,14 @@ REFUSED = [
     ("void f(void) { dsu_log(app, \"%s\", 1); }", "arg0 is for %s, but is no pointer to characters"),
     ("void f(int *n) { dsu_log(app, \"%n\", n); }", "no conversion for arg0"),
     ("void f(void) { dsu_log(app, \"%1$d\", 1); }", "no conversion for arg0"),
-    ("void f(void) { dsu_log(app, \"%d\", 1, 2); }", "no conversion for arg1"),
+    ("void f(void) { dsu_log(app, \"%d\", 1, 2); }", "too many values: the format has no conversion for arg1"),
+    ("void f(void) { dsu_log(app, \"100%%\", 1); }", "too many values"),
     ("void f(void) { dsu_log(app, \"%d %d\", 1); }", "more conversions than values"),
-    ("void f(void) { dsu_log(app, \"%m\"); }", "more conversions than values"),
+    ("void f(void) { dsu_log(app, \"100%\"); }", "a percent sign is %%"),
+    ("void f(void) { dsu_log(app, \"%m\"); }", "%m cannot be recorded"),
+    ("void f(void) { dsu_log(app, \"%d: %-20m\", 1); }", "%m cannot be recorded"),
+    ("void f(void) { dsu_log(app, \"%m: %d\", 1); }", "%m cannot be recorded"),
+    ("enum e { A }; DSU_DECLARE_TRACEPOINT(app, e, (DSU_ENUM_FIELD(e, n)))", "e_needs_a_DSU_DECLARE_ENUM_first"),
     ("void f(void) { dsu_log(app, \"%d\", 1.0); }", "arg0 is a float or a double"),
     ("void f(void) { dsu_log(app, \"%f\", 1); }", "arg0 is no float or double"),
     (f"void f(void) {{ dsu_log(app, \"{'x' * 256}\"); }}", "at most 255 bytes"),
@@ -407,7 +417,10 @@ REFUSED = [
 ]
 ON_64_BITS = [("void f(__int128 n) { dsu_log(app, \"%d\", n); }", "arg0 is no integer of 1 to 8 bytes"),
               ("DSU_DECLARE_TRACEPOINT(app, e, (DSU_DEC_FIELD(__int128, n)))", "field n is no integer")]
-IN_CXX = [("#include <string>\nvoid f(const std::string &s) { dsu_log(app, \"%s\", s); }", "arg0 is no integer"),
+IN_CXX = [("template <int, int> int g(); void f() { dsu_log(app, \"%d\", g<1, 2>()); }", "put parentheses around"),
+          ("void f(int a, int b) { dsu_log(app, \"%d\", [a, b] { return a + b; }()); }", "put parentheses around"),
+          ("#include <atomic>\nvoid f(std::atomic<int> &n) { dsu_counter(app, n, n); }", "the value is no integer"),
+          ("#include <string>\nvoid f(const std::string &s) { dsu_log(app, \"%s\", s); }", "arg0 is no integer"),
           ("#include <string>\nDSU_DECLARE_TRACEPOINT(app, e, (DSU_STRING_FIELD(std::string, s)))",
            "field s is no pointer to characters")]
 
@@ -422,7 +435,60 @@ def test_the_first_error_says_what_is_wrong(host, work, command, cases):
         (work / "bad").write_text(f"#include <dsutrace/tracepoint.h>\n{source}\n")
         done = host.run(*command.split(), f"-I{BUILD}/include", "-fsyntax-only", work / "bad", status=1)
         errors = [line for line in done.err.splitlines() if " error: " in line]
-        assert complaint in errors[0] and len(errors) <= 20, source
+        assert complaint in errors[0] and len(errors) <= 25, source
+
+
+ORDINARY = """#include <dsutrace/hooks.h>
+enum one { ONLY };
+DSU_DECLARE_ENUM(one, ONLY)
+enum two { LEFT, RIGHT };
+DSU_DECLARE_ENUM(two, LEFT, RIGHT, )
+DSU_DECLARE_TRACEPOINT(app, empty, ())
+DSU_DECLARE_TRACEPOINT(app, full, (DSU_ENUM_FIELD(one, a), DSU_ENUM_FIELD(two, b), DSU_ARRAY_FIELD(float, c),
+                                   DSU_STRING_FIELD(const char *, d), DSU_FLOAT_FIELD(float, e)))
+static int own(void) { return 1; }
+inline void traced(int n, float x, const char *text) {
+    DSU_SCOPE(app, traced);
+    dsu_log(app, "none");
+    dsu_log(app, "%d", n);
+    dsu_log(app, "%d %d %d %d %d %d %p %.*s %f", n, n, n, n, n, n, (void *)&n, n, text, (double)x);
+    dsu_counter(app, level, x);
+    dsu_tracepoint(app, empty);
+    dsu_tracepoint(app, full, ONLY, LEFT, &x, 1, text, x);
+    dsu_hook_irq_enter(1); dsu_hook_context_switch(1, 2); dsu_hook_thread_name(1, text); dsu_hook_idle_enter();
+    dsu_hook_thread_start(1); dsu_hook_object_create(text, DSU_OBJECT_QUEUE, 1); dsu_hook_sample(0);
+    dsu_hook_thread_priority(1, 2, 3, DSU_HIGHER_RUNS_FIRST);
+    MORE
+}
+void use(void);
+void use(void) { traced(own(), 1, ""); }
+"""
+BOARD = f'-ffreestanding -I{KIT}/include -I{EXAMPLE}/virt -DDSU_PORT="port.h"'
+MODES = {"thumb": f"--target=thumbv7m-none-eabi {BOARD.replace('/virt', '/mps2')}", "host": "",
+         "disabled": "-DDSU_TRACE_DISABLE", "rv32": f"--target=riscv32-unknown-elf {BOARD}",
+         "aarch64": "--target=aarch64-none-elf -ffreestanding -DDSU_PORT=<stddef.h> -DDSU_PORT_COUNTER()=0"}
+
+
+def compile_ordinary(host, work, mode, *flags):
+    (work / "ordinary.h").write_text(ORDINARY)
+    (work / "ordinary").write_text('#include "ordinary.h"\n')
+    return host.run("clang", *MODES[mode].split(), f"-I{BUILD}/include", "-Wall", "-Wextra", "-Wpedantic",
+                    "-Wconversion", "-Wshadow", "-fsyntax-only", *flags, work / "ordinary").err
+
+
+@pytest.mark.parametrize("mode", ["thumb", *map(slow, list(MODES)[1:])])
+@pytest.mark.parametrize("language", ["-xc -std=c11", slow("-xc++ -std=c++11"), slow("-xc++ -std=c++20")])
+def test_a_pedantic_clang_finds_nothing_in_ordinary_use(host, work, mode, language):
+    assert compile_ordinary(host, work, mode, *language.split(), "-DMORE=") == ""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["thumb", "host", "disabled"])
+def test_the_user_s_own_code_keeps_its_warnings(host, work, mode):
+    for code in ('dsu_log(app, "%d", X);', "dsu_counter(app, n, X);", "dsu_hook_irq_enter((unsigned)X);",
+                 "dsu_hook_context_switch(1, (unsigned)X);", "dsu_hook_thread_start((unsigned)X);", "n = X;"):
+        said = compile_ordinary(host, work, mode, "-xc", "-DMORE=" + code.replace("X", "(own() ?: 2)"))
+        assert "static function 'own'" in said and "-Wgnu-conditional-omitted-operand" in said, code
 
 
 def test_the_compiler_checks_a_format_as_for_printf(host, work):

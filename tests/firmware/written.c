@@ -81,6 +81,8 @@ static void fields(void)
 	dsu_tracepoint(app, step, IDLE, samples + 1, 129);
 	dsu_tracepoint(app, step, IDLE, (uint16_t *)0, 2);
 	dsu_tracepoint(app, step, IDLE, samples, (__SIZE_TYPE__)-one);
+	dsu_tracepoint(app, step, IDLE, samples, -(1ULL << 32) + (unsigned int)one);
+	dsu_tracepoint(app, step, IDLE, samples + 1, (1ULL << 32) + (unsigned int)one);
 	dsu_tracepoint(app, door, SHUT);
 	for (unsigned int i = 0; i < 4; i++)
 		dsu_tracepoint(app, buffers, bytes + i, i, "text", reals, i % 3, wide, 2, 9);

@@ -15,6 +15,42 @@ enum wide : uint64_t {
 DSU_DECLARE_ENUM(wide, HUGE_ONE)
 DSU_DECLARE_TRACEPOINT(app, house, (DSU_ENUM_FIELD(door, it), DSU_ENUM_FIELD(wide, size)))
 
+enum class mask : uint64_t {
+	none,
+	all = UINT64_MAX
+};
+DSU_DECLARE_ENUM(mask, mask::none, mask::all)
+enum class word : uint32_t {
+	zero
+};
+DSU_DECLARE_ENUM(word, word::zero)
+enum class debt : int64_t {
+	nil
+};
+DSU_DECLARE_ENUM(debt, debt::nil)
+DSU_DECLARE_TRACEPOINT(app, signs,
+		       (DSU_ENUM_FIELD(mask, mask), DSU_ENUM_FIELD(wide, wide),
+			DSU_ENUM_FIELD(word, word), DSU_ENUM_FIELD(debt, debt),
+			DSU_ENUM_FIELD(state, state)))
+
+template <int a, int b> int sum()
+{
+	return a + b;
+}
+
+template <typename T> void with_lambdas(T n)
+{
+	static volatile struct {
+		unsigned int low : 3;
+	} device = { 5 };
+	int calls = 0;
+
+	dsu_log(
+		app, "%d %d %u", [&] { return ++calls + n; }(), (sum<1, 2>()), device.low);
+	dsu_counter(app, level, [&calls, n] { return ++calls * n; }());
+	dsu_counter(app, level, sum<3, 4>() * calls);
+}
+
 template <typename T> struct gauge {
 	static void show(T level)
 	{
@@ -46,4 +82,6 @@ void in_cxx(void)
 	using namespace house;
 	dsu_tracepoint(app, house, door::gone, HUGE_ONE);
 	dsu_tracepoint(app, step, BUSY, nullptr, 0);
+	dsu_tracepoint(app, signs, mask::all, -2, word(UINT32_MAX), debt(-1), -1);
+	with_lambdas(10);
 }

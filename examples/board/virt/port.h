@@ -6,7 +6,7 @@
 #define BOARD_HZ 10000000
 
 #define READ_CSR(name)                                                    \
-	({                                                                \
+	__extension__({                                                   \
 		unsigned long csr_value;                                  \
 		__asm__ __volatile__("csrr %0, " name : "=r"(csr_value)); \
 		csr_value;                                                \

@@ -202,7 +202,7 @@ DSU_DECLARE_TRACEPOINT(os, sample, (DSU_HEX_FIELD(uintptr_t, pc), DSU_DEC_FIELD(
  * For a core that no DSU samples: call from a timer interrupt, with the address that it came at. Do not
  * use the scheduler's tick, which never sees a thread that runs just after it.
  */
-#define dsu_hook_sample(pc) dsu_tracepoint(os, sample, pc, dsu__state_at(pc))
+#define dsu_hook_sample(pc) dsu_tracepoint(os, sample, pc, DSU__OUR(dsu__state_at)(pc))
 
 /*
  * This gives the sampling timer its next period: from half the mean to one and a half, at random, so

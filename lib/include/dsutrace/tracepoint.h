@@ -90,12 +90,12 @@
  * number of elements or of bytes. The first DSU_MAX_ARRAY bytes are recorded, and a mark if there
  * are more. A NULL pointer or a negative number gives no elements, and the mark.
  */
-#define DSU_DECLARE_TRACEPOINT(provider, event, fields)                            \
-	DSU__EACH(DSU__CHECK, DSU__NOTHING, fields)                                \
-	DSU__DEFINE(provider##_0_##event, #provider, #event, fields)               \
-	DSU__INLINE void dsu__emit_##provider##_0_##event(DSU__PARAMETERS(fields)) \
-	{                                                                          \
-		DSU__EMIT(provider##_0_##event, #provider, #event, fields)         \
+#define DSU_DECLARE_TRACEPOINT(provider, event, fields)                               \
+	DSU__EACH(DSU__CHECK, DSU__NOTHING, fields)                                   \
+	DSU__OURS(DSU__DEFINE(provider##_0_##event, #provider, #event, fields))       \
+	DSU__INLINE void dsu__emit_##provider##_0_##event(DSU__PARAMETERS(fields))    \
+	{                                                                             \
+		DSU__OURS(DSU__EMIT(provider##_0_##event, #provider, #event, fields)) \
 	}
 
 /**
@@ -135,10 +135,11 @@
  * @event: as in DSU_DECLARE_TRACEPOINT()
  * @...: a value for each field, evaluated only if the site is on
  */
-#define dsu_tracepoint(provider, event, ...)               \
-	DSU__SITE(provider##_0_##event, #provider, #event, \
-		  DSU__STRICTLY(                           \
-			  dsu__emit_##provider##_0_##event(DSU__TAG __VA_OPT__(, ) __VA_ARGS__);))
+#define dsu_tracepoint(provider, event, ...)                                                       \
+	DSU__IGNORE(, ##__VA_ARGS__)                                                               \
+	DSU__SITE(provider##_0_##event, #provider, #event,                                         \
+		  DSU__STRICTLY(DSU__OUR(dsu__emit_##provider##_0_##event)(DSU__TAG __VA_OPT__(, ) \
+										   __VA_ARGS__);))
 
 /**
  * dsu_log() - Record provider:log if this site is on. The reader formats it as printf() would.
@@ -148,16 +149,18 @@
  *
  * The format may have the conversions d, i, o, u, x, X, b, c, s, p, e, f, g and a, with flags, widths,
  * precisions and lengths other than L. A string is copied, and read no further than its precision.
+ * A value with a comma outside parentheses, as between a template's arguments, needs parentheses around it.
  */
-#define dsu_log(provider, format, ...) DSU__LOG(#provider, format, __VA_ARGS__)
+#define dsu_log(provider, format, ...) \
+	DSU__IGNORE(, ##__VA_ARGS__) DSU__LOG(#provider, format, __VA_ARGS__)
 
 /**
  * dsu_counter() - Record provider:event with the one field "value", if this site is on.
  * @provider: the name before the colon, an identifier
  * @event: the name after it
- * @value: an integer, a float or a double, evaluated only if the site is on
+ * @...: the value: an integer, a float or a double, evaluated only if the site is on
  */
-#define dsu_counter(provider, event, value) DSU__COUNTER(#provider, #event, value)
+#define dsu_counter(provider, event, ...) DSU__COUNTER(#provider, #event, __VA_ARGS__)
 
 /* clang-format off */
 #ifdef DSU_TRACE_DISABLE
@@ -172,7 +175,7 @@
  * on every way out of the block but longjmp() and the end of the thread. In C, an exception passes
  * unseen unless the file is compiled with -fexceptions.
  */
-#define DSU_SCOPE(provider, event) DSU__BEGIN_SCOPE(#provider, #event, __COUNTER__)
+#define DSU_SCOPE(provider, event) DSU__OURS(DSU__BEGIN_SCOPE(#provider, #event, __COUNTER__))
 #endif
 /* clang-format on */
 

@@ -55,7 +55,7 @@ DSU__INLINE void dsu__forget_object(const volatile void *dsu__object)
 
 /* The DSU learns first, so that it can make up for an event that it has no room for. */
 #define DSU__KEEP(keeping, event) \
-	keeping;                  \
+	DSU__OURS(keeping);       \
 	event
 
 #endif

@@ -10,7 +10,7 @@
 #pragma GCC system_header
 
 #define DSU__READ(instructions)                                                    \
-	({                                                                         \
+	__extension__({                                                            \
 		uintptr_t dsu__read;                                               \
 		__asm__ __volatile__(instructions : "=r"(dsu__read) : : "memory"); \
 		dsu__read;                                                         \
@@ -114,7 +114,7 @@
 #elif !defined(DSU_PORT_MAY_WAIT)
 /* Interrupts were on if turning them off has changed something. */
 #define DSU_PORT_MAY_WAIT()                                       \
-	({                                                        \
+	__extension__({                                           \
 		uintptr_t dsu__outer = DSU_PORT_INTERRUPTS_OFF(); \
 		uintptr_t dsu__inner = DSU_PORT_INTERRUPTS_OFF(); \
 		DSU_PORT_INTERRUPTS_RESTORE(dsu__inner);          \

@@ -311,10 +311,10 @@ DSU__NAMES_CALL void dsu__keep_irq_name(uint32_t dsu__irq, const char *dsu__give
 #ifndef DSU_PORT_SEND
 #define DSU__KEEP(keeping, event) \
 	event;                    \
-	keeping
+	DSU__OURS(keeping)
 #else
 #define DSU__KEEP(keeping, event) \
-	keeping;                  \
+	DSU__OURS(keeping);       \
 	event
 #endif
 

@@ -113,7 +113,7 @@ dsu__word *dsu__copy(dsu__word *to, const volatile void *text, uint32_t measure)
 #if defined(__riscv) && __riscv_xlen == 32 && DSU_PORT_CORES > 1
 typedef uintptr_t dsu__writer_handle;
 #define DSU__WRITER()                                                                            \
-	({                                                                                       \
+	__extension__({                                                                          \
 		uintptr_t dsu__page;                                                             \
 		__asm__(".option push; .option norelax; lui %0, %%hi(dsu__writers); .option pop" \
 			: "=r"(dsu__page));                                                      \
@@ -123,7 +123,7 @@ typedef uintptr_t dsu__writer_handle;
 	".option push; .option norelax; " instruction \
 	" %z0, %%lo(dsu__writers + %2)(%1); .option pop"
 #define DSU__GET(writer, field)                                                           \
-	({                                                                                \
+	__extension__({                                                                   \
 		__typeof__(dsu__writers[0].field) dsu__got;                               \
 		__asm__ __volatile__(DSU__ACCESS("lw")                                    \
 				     : "=r"(dsu__got)                                     \
@@ -327,7 +327,8 @@ DSU__INLINE void dsu__end_scope(const dsu__scope *dsu__begun)
 }
 
 /* A string or an array has 16 bits among the fields, and a tail of words after them. */
-#define DSU__FIXED_SIZE(after, kind, format, type, name) +(DSU__WIDTH_##kind(type) ?: 2)
+#define DSU__FIXED_SIZE(after, kind, format, type, name) \
+	+__extension__(DSU__WIDTH_##kind(type) ?: 2)
 #define DSU__HAS_TAIL(after, kind, format, type, name) +!DSU__WIDTH_##kind(type)
 #define DSU__WIDTH_INTEGER(type) sizeof(type)
 #define DSU__WIDTH_FLOAT(type) sizeof(type)
@@ -469,11 +470,11 @@ DSU__INLINE void dsu__switch_without_event(uint32_t dsu__next)
 		uint32_t dsu__next = (next);							\
 												\
 		DSU__IF_ON(os_0_context_switch, "os", "context_switch",				\
-			dsu__describe_os_0_context_switch();					\
-			dsu__switch_with_event((uint32_t)dsu__flag +				\
+			DSU__OUR(dsu__describe_os_0_context_switch)();				\
+			DSU__OUR(dsu__switch_with_event)((uint32_t)dsu__flag +			\
 				DSU__ID_IN_SITE("os", "context_switch", ), prev, dsu__next);)	\
 		else										\
-			dsu__switch_without_event(dsu__next);					\
+			DSU__OUR(dsu__switch_without_event)(dsu__next);				\
 	} while (0)
 /* clang-format on */
 

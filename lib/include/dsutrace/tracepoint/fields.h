@@ -14,6 +14,11 @@
 #define DSU__NOTHING()
 #define DSU__COMMA() ,
 #define DSU__UNWRAP(...) __VA_ARGS__
+/*
+ * Clang's -Wpedantic lets a macro be called without arguments for its "..." only if the macro pastes
+ * them to a comma. One that has no other use for that hands the result to this.
+ */
+#define DSU__IGNORE(...)
 #define DSU__QUOTE(x) DSU__QUOTE_(x)
 #define DSU__QUOTE_(x) #x
 #define DSU__PASTE(a, b) DSU__PASTE_(a, b)
@@ -57,7 +62,8 @@
 	DSU__ASSERT(DSU__IS_SCALAR(type),         \
 		    "the elements of field " name \
 		    " are no integers of 1 to 8 bytes, pointers, floats or doubles");
-#define DSU__CHECK_DSU_ENUM(type, name)
+/* If the enumeration is unknown, the compiler's first error quotes this name. */
+#define DSU__CHECK_DSU_ENUM(type, name) DSU__ASSERT(type##_needs_a_DSU_DECLARE_ENUM_first, "");
 
 /* A prefix keeps a field's name from shadowing the user's variables. */
 #define DSU__VALUE(name) dsu__field_##name
@@ -73,7 +79,7 @@
 /* An array in hex is a buffer of bytes, to which anything may point. */
 #define DSU__PARAMETER_DSU_ARRAY(format, type, name)                                               \
 	const volatile DSU__ELEMENT_##format(type) * dsu__elements_##name __attribute__((unused)), \
-		__SIZE_TYPE__
+		uint64_t
 #define DSU__ELEMENT_0(type) __typeof__(type)
 #define DSU__ELEMENT_1(type) void
 
@@ -95,6 +101,14 @@
 #define DSU__GROUP_FIELD(after, kind, format, type, name) "." #name "." DSU__TYPE_ASM(after)
 /* clang-format on */
 
+/* A count that no size_t can hold stays too large, or negative. Any other costs no instruction here. */
+DSU__INLINE __SIZE_TYPE__ dsu__as_size(uint64_t dsu__count)
+{
+	if (dsu__count == (__SIZE_TYPE__)dsu__count || (int64_t)dsu__count == (intptr_t)dsu__count)
+		return (__SIZE_TYPE__)dsu__count;
+	return (int64_t)dsu__count < 0 ? __SIZE_MAX__ : __PTRDIFF_MAX__;
+}
+
 /* Gives how many elements are recorded, and DSU__ARRAY_CUT if those are not all. */
 DSU__INLINE uint32_t dsu__array_head(const volatile void *dsu__elements, __SIZE_TYPE__ dsu__count,
 				     uint32_t dsu__size)
@@ -108,8 +122,9 @@ DSU__INLINE uint32_t dsu__array_head(const volatile void *dsu__elements, __SIZE_
 }
 
 /* The count of an array is its value. */
-#define DSU__ARRAY_HEAD_OF(type, name) \
-	dsu__array_head(dsu__elements_##name, DSU__VALUE(name), (uint32_t)sizeof(type))
+#define DSU__ARRAY_HEAD_OF(type, name)                                        \
+	dsu__array_head(dsu__elements_##name, dsu__as_size(DSU__VALUE(name)), \
+			(uint32_t)sizeof(type))
 
 /* Firmware looks at so many bytes of a string. */
 #define DSU__STRING_REACH (DSU_MAX_STRING + 4)

@@ -19,7 +19,7 @@
 #if defined(__aarch64__)
 #define DSU__ID_IN_FLAG(provider, event) "0"
 #define DSU__ID_IN_SITE(provider, event, ...)							\
-	({											\
+	__extension__({										\
 		uint32_t dsu__id = 0;								\
 		__asm__("add %w0, %w0, :lo12:" DSU__ID_SYMBOL(provider, event) : "+r"(dsu__id)	\
 			: __VA_ARGS__);								\

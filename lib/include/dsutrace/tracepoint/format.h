@@ -28,7 +28,8 @@
 #define DSU__MODIFIERS " #'+-.0123456789hjltz"
 #define DSU__ROLE(text, at)									\
 	(DSU__IS(text, at, "diouxXbBcp") ? 'i' : DSU__IS(text, at, "eEfFgGaA") ? 'f' :		\
-	 DSU__IS(text, at, "s") ? 's' : DSU__IS(text, at, "*") ? '*' : '-')
+	 DSU__IS(text, at, "s") ? 's' : DSU__IS(text, at, "*") ? '*' :				\
+	 DSU__IS(text, at, "m") ? 'm' : '-')
 
 #define DSU__SKIP_PAIR(text, to, from)								\
 	to = DSU__IS(text, from + 1, "%") ? DSU__FIND(text, from + 2, '%') : from,
@@ -67,14 +68,17 @@
 	dsu__end_none = -1, dsu__role_none = 0, dsu__dot_none = 0,							\
 	DSU__FIND_NEXT((text), none)
 
-/* An argument's part of the format ends in the letter of its conversion, or in a star. */
+/*
+ * An argument's part of the format ends in the letter of its conversion, or in a star. Its role
+ * is '+' if the format has no conversion left.
+ */
 #define DSU__READ_CONVERSION(text, before, it)							\
 	dsu__start_##it = (dsu__role_##before == '*' ? dsu__end_##before : dsu__next_##before) + 1, \
 	DSU__PASS_4(text, dsu__first_##it, dsu__start_##it)					\
 	DSU__PASS_4(text, dsu__second_##it, dsu__first_##it)					\
 	DSU__PASS_4(text, dsu__third_##it, dsu__second_##it)					\
 	DSU__PASS_4(text, dsu__end_##it, dsu__third_##it)					\
-	dsu__role_##it = DSU__ROLE(text, dsu__end_##it),					\
+	dsu__role_##it = dsu__start_##it > dsu__length ? '+' : DSU__ROLE(text, dsu__end_##it),	\
 	dsu__dot_##it = DSU__FIND(text, dsu__start_##it, '.'),					\
 	DSU__DIGIT(text, it, 1) DSU__DIGIT(text, it, 2) DSU__DIGIT(text, it, 3) DSU__DIGIT(text, it, 4) \
 	dsu__limit_##it =									\
@@ -83,6 +87,12 @@
 		dsu__dot_##it > dsu__end_##it || dsu__end_##it - dsu__dot_##it > 5 ? DSU__NO_LIMIT : \
 		dsu__digit_1##it + 10 * dsu__digit_2##it + 100 * dsu__digit_3##it + 1000 * dsu__digit_4##it, \
 	DSU__FIND_NEXT(text, it)
+
+/* Reads the conversion at @percent, for which no value is left. */
+#define DSU__READ_LEFTOVER(text, percent)							\
+	dsu__leftover = percent + 1,								\
+	DSU__PASS_4(text, dsu__leftover_end, dsu__leftover)					\
+	dsu__leftover_role = DSU__ROLE(text, dsu__leftover_end),
 
 /* clang-format on */
 

@@ -11,7 +11,8 @@
 /* clang-format off */
 
 /* The length of the rest of @text, from the first @byte at or after @from; or 0. */
-#define DSU__REST(text, from, byte) (int)__builtin_strlen(__builtin_strchr(&text[from], byte) ?: "")
+#define DSU__REST(text, from, byte) \
+	(int)__builtin_strlen(__extension__(__builtin_strchr(&text[from], byte) ?: ""))
 
 /* Whether the character at @at, which is not the NUL, is one of @set. */
 #if defined(__cplusplus) || defined(__clang__)

@@ -4,7 +4,7 @@
  * type without an error, so that an assertion can say what is wrong with it.
  *
  * DSU__CLASS_OF(type) is a result of __builtin_classify_type().
- * DSU__TYPE_OF(value) is the type that a function's parameter would have.
+ * DSU__NAME_TYPE_OF(name, value) declares @name as the type that a function's parameter would have.
  * DSU__IF_SCALAR(type, value) is @value if a field can have @type, and else 0.
  * DSU__SCALAR(type) is @type if a field can have it, and else int.
  * DSU__INTEGER(type) is the plain integer type that holds a value of @type.
@@ -13,6 +13,8 @@
  * DSU__BITS(value) is an integer with its sign extended, an address, or the bits of a float.
  * DSU__CONSTANTS begins an enum whose values the compiler may have to fold from string literals.
  * DSU__STRICTLY(statement) makes errors of the conversions that C only warns about.
+ * DSU__OURS(code) lets @code use static names in an inline function of C that is not static,
+ * and long strings of assembly. DSU__OUR(name) does the same for one name.
  */
 #ifndef DSUTRACE_TRACEPOINT_TYPES_H
 #define DSUTRACE_TRACEPOINT_TYPES_H
@@ -61,6 +63,9 @@ extern "C++" {
 template <bool, typename A, typename B> struct dsu__choose { typedef A type; };
 template <typename A, typename B> struct dsu__choose<false, A, B> { typedef B type; };
 
+template <bool> struct dsu__if {};
+template <> struct dsu__if<true> { typedef void type; };
+
 template <typename T> T &dsu__object();
 template <typename T> T dsu__by_value(T);
 
@@ -70,9 +75,7 @@ template <typename T, bool = __is_class(T) || __is_union(T)> struct dsu__decay {
 };
 template <typename T> struct dsu__decay<T, true> { typedef T type; };
 template <typename T> struct dsu__decay<T &, false> : dsu__decay<T> {};
-template <typename T> struct dsu__decay<T &&, false> : dsu__decay<T> {};
 template <> struct dsu__decay<decltype(nullptr), false> { typedef void *type; };
-template <> struct dsu__decay<void, false> { struct type {}; };
 
 template <typename T, bool = __is_class(T) || __is_union(T)> struct dsu__class {
 	static const int value = __builtin_classify_type(T());
@@ -108,6 +111,22 @@ DSU__INLINE uint64_t dsu__bits(long double dsu__value) { return dsu__double_bits
 
 template <typename T> using dsu__integer_of = typename dsu__integer<typename dsu__scalar<T>::type>::type;
 
+/*
+ * Before C++20, decltype and sizeof take no lambda. So a value goes to these, in a branch that is
+ * never taken. A class may have no copy, and a volatile bit-field can have no reference.
+ */
+template <typename T, typename = typename dsu__if<!__is_class(T) && !__is_union(T)>::type>
+T *dsu__pointer_to(T) { return nullptr; }
+template <typename T, typename = typename dsu__if<__is_class(T) || __is_union(T)>::type>
+T *dsu__pointer_to(const T &) { return nullptr; }
+
+struct dsu__anything {
+	template <typename T, typename = typename dsu__if<!__is_class(T) && !__is_union(T)>::type>
+	dsu__anything(T) {}
+	template <typename T, typename = typename dsu__if<__is_class(T) || __is_union(T)>::type>
+	dsu__anything(const T &) {}
+};
+
 /* It takes the place of a value that has been refused, so that no further error follows. */
 struct dsu__refused {
 	template <typename T> dsu__refused(const T &) {}
@@ -115,7 +134,9 @@ struct dsu__refused {
 };
 }
 #define DSU__CLASS_OF(T) dsu__class<T>::value
-#define DSU__TYPE_OF(value) typename dsu__decay<decltype(value)>::type
+#define DSU__NAME_TYPE_OF(name, ...)								\
+	auto *name##_pointer __attribute__((unused)) = true ? nullptr : dsu__pointer_to(__VA_ARGS__); \
+	typedef typename dsu__decay<decltype(*name##_pointer)>::type name;
 #define DSU__SCALAR(T) typename dsu__scalar<T>::type
 #define DSU__IF_SCALAR(T, value) \
 	static_cast<typename dsu__choose<DSU__IS_SCALAR(T), T, dsu__refused>::type>(value)
@@ -135,6 +156,7 @@ struct dsu__refused {
 #define DSU__CLASS_OF(T)										\
 	(__builtin_types_compatible_p(T, DSU__TYPE_OF(DSU__OBJECT(T))) * DSU__CLASSIFY(DSU__OBJECT(T)))
 #define DSU__TYPE_OF(value) __typeof__(((void)0, (value)))
+#define DSU__NAME_TYPE_OF(name, ...) typedef DSU__TYPE_OF(__VA_ARGS__) name;
 #define DSU__SCALAR(T) DSU__TYPE_OF(DSU__IF_SCALAR(T, DSU__OBJECT(T)))
 #define DSU__IF_SCALAR(T, value) __builtin_choose_expr(DSU__IS_SCALAR(T), (value), 0)
 #define DSU__INTEGER(T) __typeof__(DSU__NUMBER((T)0))
@@ -160,6 +182,22 @@ struct dsu__refused {
 	_Pragma("GCC diagnostic error \"-Wincompatible-pointer-types\"")	\
 	__VA_ARGS__							\
 	_Pragma("GCC diagnostic pop")
+#endif
+
+/* It does no harm that each file has its own copy of a static name. */
+#if defined(__clang__) && !defined(__cplusplus)
+#define DSU__OURS(...)							\
+	_Pragma("clang diagnostic push")				\
+	_Pragma("clang diagnostic ignored \"-Wstatic-in-inline\"")	\
+	_Pragma("clang diagnostic ignored \"-Wstatic-local-in-inline\"")	\
+	_Pragma("clang diagnostic ignored \"-Woverlength-strings\"")	\
+	__VA_ARGS__							\
+	_Pragma("clang diagnostic pop")
+/* The parser looks ahead, and must not get to the last pragma before it has judged the name. */
+#define DSU__OUR(name) DSU__OURS((name))
+#else
+#define DSU__OURS(...) __VA_ARGS__
+#define DSU__OUR(name) name
 #endif
 /* clang-format on */
 

@@ -168,7 +168,7 @@ static const int dsu__ust_off __attribute__((unused)) = 0;
 #define DSU__EMIT(key, provider, event, fields) DSU__RECORD(&dsu__handle_##key, , fields)
 #define DSU__SITE(key, provider, event, ...)						\
 	do {										\
-		if (DSU__IS_ON(&dsu__handle_##key)) {					\
+		if (DSU__IS_ON(&DSU__OUR(dsu__handle_##key))) {			\
 			__VA_ARGS__							\
 		}									\
 	} while (0)
