@@ -75,7 +75,8 @@ def expected(version, cores):
         "sets": """wait high receive set; in device; give member 1 ok; out device; in device; send set 1 ok;
             ready high signalled; out device; receive set 0 ok; take member 0 ok; give member 1 ok; send set 1 ok""",
         "notifications": f"""notified 0 failed; wait high notification 0; {TIMEOUT}; notified 0 timed_out;
-            wait high notification 0; switch high low; notify high; ready high signalled; switch low high; notified 0 ok;
+            wait high notification 0; switch high low; notify high; ready high signalled; switch low high;
+            notified 0 ok;
             wait high notification 0; switch high low; {TIMEOUT}; in device; notify high; out device; switch low high;
             notified 0 ok; {"in device; notify high; out device;" * 3} notified 2 ok; notified 0 ok""",
         "notified_while_blocking": new("in device; notify high; out device; notified 0 ok", """wait high notification 0;
