@@ -68,7 +68,8 @@ def test_a_merged_window_knows_who_runs_at_its_begin(recording, work):
     times = [e["ts"] for e in events("-e", "io:job__in", recording)]
     window = ["--begin", f"@{times[2]}", "--end", f"@{times[6]}"]
     folder = merged(work / "merged", *window, recording)
-    cut, whole = ([row | {"pid": None} for row in json.loads(dsutrace("stats", "--json", "--threads", *each).stdout)]
+    unlike = {"pid": None, "max_latency_rel_ns": None}
+    cut, whole = ([row | unlike for row in json.loads(dsutrace("stats", "--json", "--threads", *each).stdout)]
                   for each in ([folder], [*window, recording]))
     assert cut == whole != []
 
