@@ -165,7 +165,7 @@ def test_each_call_of_the_kernel_gives_its_events(make_zephyr, make_board, work,
 def test_a_late_recorder_switches_events_on_through_the_uart(make_zephyr, make_board, host, work, interrupts):
     elf = make_zephyr("mps2", chosen="dsutrace,uart", DSUTRACE="y", UART_INTERRUPT_DRIVEN=interrupts)
     line = make_board("mps2", elf=elf).start_on_a_pty()
-    recorder = host.spawn(DSUTRACE, "record", "-d", line, "--elf", elf, "-e", "app:*", "-e", "os:thread_name",
+    recorder = host.spawn(DSUTRACE, "record", "-d", line, "--elf", elf, "-e", "app:*", "-e", "os:thread_name,os:irq__*",
                           "-o", work / "run")
     wait_until(lambda: dsutrace("print", work / "run", status=None).stdout.count("app:count") > 300, "events")
     recorder.signal(signal.SIGINT).wait()
@@ -173,6 +173,9 @@ def test_a_late_recorder_switches_events_on_through_the_uart(make_zephyr, make_b
     numbers = [event["fields"]["number"] for event in counts]
     assert len(numbers) > 300 and numbers == list(range(numbers[0], numbers[-1] + 1))
     assert counts[-1]["thread_name"] == "main"
+    # The line's own interrupts come while the events are being switched on, and none may stay open.
+    edges = "".join(event["name"][8] for event in events("-e", "os:irq__*", work / "run"))
+    assert ("io" in edges) == (interrupts == "y") and "ii" not in edges
 
 
 @pytest.mark.slow

@@ -19,30 +19,82 @@ void dsu_cluster_note_flag(struct dsu_board_cluster *cluster, const struct dsu_t
 	*state = now;
 }
 
+/* This is a tracepoint that is to be enabled. Its name without an edge's suffix has that length. */
+struct wanted {
+	const struct dsu_tracepoint *tp;
+	int stem;
+	bool is_edge, begins;
+};
+
+static struct wanted wanted_for(const struct dsu_tracepoint *tp)
+{
+	static const char *const suffixes[] = { "__out", "__in", "_EXIT", "_ENTER" };
+	size_t length = strlen(tp->name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		size_t stem = length - MIN(strlen(suffixes[i]), length);
+
+		if (!strcmp(tp->name + stem, suffixes[i]))
+			return (struct wanted){ tp, (int)stem, true, i % 2 };
+	}
+	return (struct wanted){ tp, (int)length, false, false };
+}
+
+/*
+ * The firmware runs meanwhile, and a span that began while its end was off would stay open for good.
+ * So each end comes just before its begin, and other events, such as a lock's release, before both.
+ */
+static int compare_wanted(const void *a, const void *b)
+{
+	const struct wanted *left = a, *right = b;
+
+	if (left->is_edge != right->is_edge)
+		return DSU_COMPARE(left->is_edge, right->is_edge);
+	return strncmp(left->tp->name, right->tp->name, MIN(left->stem, right->stem)) ?:
+		       DSU_COMPARE(left->stem, right->stem)			      ?:
+		       DSU_COMPARE(left->begins, right->begins);
+}
+
+static bool is_wanted(const struct dsu_board *board, const struct dsu_tracepoint *tp)
+{
+	const char *patterns = (const char *)board->patterns.items;
+
+	for (size_t at = 0; at < board->patterns.count; at += strlen(patterns + at) + 1) {
+		if (dsu_glob_match(patterns + at, tp->name))
+			return true;
+	}
+	return false;
+}
+
 void dsu_cluster_apply_patterns(struct dsu_board_cluster *cluster)
 {
 	const struct dsu_catalog *catalog = dsu_cluster_catalog(cluster);
 	struct dsu_board *board = cluster->board;
-	const char *patterns = (const char *)board->patterns.items;
+	__autofree struct wanted *all = NULL;
+	size_t count = 0;
 
 	if (!cluster->is_present || cluster->has_patterns || !catalog)
 		return;
+	all = calloc(catalog->tracepoints.count + 1, sizeof(*all));
+	if (!all)
+		return;
 	cluster->has_patterns = true;
-	for (size_t at = 0; at < board->patterns.count; at += strlen(patterns + at) + 1) {
-		dsu_vector_for_each(tp, &catalog->tracepoints) {
-			bool enabled;
+	dsu_vector_for_each(tp, &catalog->tracepoints) {
+		if (is_wanted(board, tp))
+			all[count++] = wanted_for(tp);
+	}
+	qsort(all, count, sizeof(*all), compare_wanted);
+	for (size_t i = 0; i < count; i++) {
+		bool enabled;
 
-			if (!dsu_glob_match(patterns + at, tp->name))
-				continue;
-			if (board->ops->reach_flag(cluster, tp, DSU__ASK_ENABLE, &enabled)) {
-				dsu_board_remark(board, "%s could not be enabled in %s", tp->name,
-						 dsu_cluster_image(cluster)->image->name);
-				dsu_error_free(board->link.detail);
-				board->link.detail = NULL;
-				return;
-			}
-			dsu_cluster_note_flag(cluster, tp, enabled, -1);
+		if (board->ops->reach_flag(cluster, all[i].tp, DSU__ASK_ENABLE, &enabled)) {
+			dsu_board_remark(board, "%s could not be enabled in %s", all[i].tp->name,
+					 dsu_cluster_image(cluster)->image->name);
+			dsu_error_free(board->link.detail);
+			board->link.detail = NULL;
+			return;
 		}
+		dsu_cluster_note_flag(cluster, all[i].tp, enabled, -1);
 	}
 }
 
