@@ -41,7 +41,11 @@ def info(*arguments, status=0):
 
 
 def wait_for_events(folder, count=100):
-    wait_until(lambda: info(folder, status=None)["events"] >= count, "events")
+    def so_far():
+        """A capture cannot be read between its creation and its header."""
+        return json.loads(dsutrace("info", "--json", folder, status=None).stdout or "{}").get("events", 0)
+
+    wait_until(lambda: so_far() >= count, "events")
 
 
 def check(*arguments, status=0):
