@@ -116,7 +116,8 @@ void dsu_board_names_learn(const struct dsu_board_stream *stream, const struct d
 	if (known && known->name.time <= stream->time && (is_anew || said.name)) {
 		known->name = (struct part){ stream->time, said.name && *said.name, false };
 		memset(known->text, 0, TEXT_SIZE);
-		memcpy(known->text, said.name ?: "", strnlen(said.name ?: "", TEXT_SIZE));
+		if (said.name)
+			memcpy(known->text, said.name, strnlen(said.name, TEXT_SIZE));
 	}
 	if (known && known->values.time <= stream->time && (is_anew || said.has_values)) {
 		known->values = (struct part){ stream->time, said.has_values, false };
