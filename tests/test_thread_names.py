@@ -129,3 +129,11 @@ def test_a_dump_of_a_program_has_its_names(build, intercept):
     assert opens_with_right_names(recorded.folder) == {"flasher", "chief"} and check(recorded.folder)["ok"]
     assert repeated(recorded.folder) == ["chief", "flasher"]
     assert len(recorded.events) + info(recorded.folder)["skipped"] == 2 * (4 * 20000 + 3)
+
+
+def test_a_name_that_the_table_is_yet_to_get_is_not_taken_for_an_end(build, make_board, work):
+    board = make_board("virt", elf=board_firmware(build, "virt", main=TESTS / "half_named.c"), enabled="os:*")
+    board.start().wait_for_boot().close()
+    dsutrace("record", "-d", board.ram, "--post-mortem", "--elf", board.elf, "-o", work / "run")
+    assert [(e["name"], e["fields"]["thread"]) for e in everything(work / "run")] == \
+        [("os:thread_name", 4), ("os:thread_name", 1)]

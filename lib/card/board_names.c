@@ -169,15 +169,25 @@ static bool read_slot(const struct dsu_board_cluster *cluster, const struct dsu_
 	}
 }
 
-/* A table that has been full may lack what it never had. */
+/*
+ * A table that has been full may lack what it never had. One in memory is also written just after
+ * the event, so it may lag behind; unless events are missing, nothing can have ended unseen.
+ */
+static bool table_may_lack(const struct dsu_board_cluster *cluster,
+			   const struct dsu_board_tables *tables, enum dsu_subject subject)
+{
+	return tables->lost[dsu_table_of(subject)] ||
+	       (!(cluster->info.flags & DSU__SOFT_SENDS) && !cluster->names.has_missed_events);
+}
+
 static enum comparison compare(const struct part *part, bool is_in_slot, bool is_equal,
-			       bool was_full)
+			       bool may_lack)
 {
 	if (is_in_slot && !part->is_told)
 		return NEW;
 	if (is_in_slot)
 		return is_equal ? SAME : CHANGED;
-	return part->is_told && (!was_full || part->is_in_table) ? GONE : NOT_COMPARED;
+	return part->is_told && (!may_lack || part->is_in_table) ? GONE : NOT_COMPARED;
 }
 
 void dsu_board_names_take(struct dsu_board_cluster *cluster, const struct dsu__soft_name *slot,
@@ -190,7 +200,7 @@ void dsu_board_names_take(struct dsu_board_cluster *cluster, const struct dsu__s
 	struct dsu_statement said;
 	struct known *known;
 	struct dsu_key key;
-	bool was_full;
+	bool may_lack;
 
 	if (!read_slot(cluster, slot, &said))
 		return;
@@ -198,14 +208,14 @@ void dsu_board_names_take(struct dsu_board_cluster *cluster, const struct dsu__s
 	known = known_of(cluster, key);
 	if (!known)
 		return;
-	was_full = tables->lost[dsu_table_of(said.subject)];
+	may_lack = table_may_lack(cluster, tables, said.subject);
 	if (tables->hooks_on & DSU_NAME_HOOK(said.subject) && known->name.time <= when.time)
 		name = compare(&known->name, *text, !strncmp(known->text, text, TEXT_SIZE),
-			       was_full);
+			       may_lack);
 	if (tables->hooks_on & DSU_VALUES_HOOK(said.subject) && known->values.time <= when.time)
 		values = compare(&known->values, said.has_values,
 				 !memcmp(known->numbers, said.values, sizeof(said.values)),
-				 was_full);
+				 may_lack);
 
 	/* Among the events that are missing, the id may have gone to another. Only a priority changes. */
 	said.ends = (name >= CHANGED && known->name.time <= since) ||
@@ -243,13 +253,13 @@ void dsu_board_names_end_others(struct dsu_board_cluster *cluster,
 	for (size_t i = 0; i < table->capacity; i++) {
 		struct dsu_key key = table->slots[i].key;
 		struct dsu_statement end = { dsu_key_subject(key), key.low, .ends = true };
-		bool was_full = tables->lost[dsu_table_of(end.subject)];
+		bool may_lack = table_may_lack(cluster, tables, end.subject);
 		struct known *known = table->slots[i].value;
 
 		if (!known || known->seen_until > when.time ||
 		    MAX(known->name.time, known->values.time) > when.time ||
-		    !(compare(&known->name, false, false, was_full) ||
-		      compare(&known->values, false, false, was_full)))
+		    !(compare(&known->name, false, false, may_lack) ||
+		      compare(&known->values, false, false, may_lack)))
 			continue;
 		dsu_statement_tell(&end, put_note,
 				   &(struct destination){ cluster, when, dsu_key_core(key) });
