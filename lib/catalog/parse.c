@@ -221,9 +221,9 @@ static struct dsu_error *parse_entries(struct dsu_catalog *catalog, struct dsu_t
 	if (!dsu_texts_attach(texts, catalog))
 		return dsu_no_memory();
 	if (dsu_texts_conflict(texts))
-		return refuse(
-			where,
-			"two logs cannot be told apart, as when one file is compiled twice with nearly equal formats; make them differ more");
+		return refuse(where,
+			      "two logs cannot be told apart, as when one file is compiled twice "
+			      "with nearly equal formats; make them differ more");
 	return NULL;
 }
 

@@ -223,7 +223,8 @@ static void test_a_notification_waits_behind_older_ones(void **state)
 	assert_slowest(
 		NAMES
 		"2 #1 os:notify thread=2; 10 #1 a:request seq=0; 10 #1 os:notify thread=2; 12 #1 os:notify thread=2;"
-		"50 @node0/core1 #2 os:notified count=2 result=0; 300 #2 os:notified count=1 result=0; 310 #2 a:done seq=0",
+		"50 @node0/core1 #2 os:notified count=2 result=0;"
+		"300 #2 os:notified count=1 result=0; 310 #2 a:done seq=0",
 		NULL, REQUESTS, "290 queued second notification behind second; 10 runs second");
 }
 
@@ -241,14 +242,15 @@ static void test_what_was_not_recorded_gives_no_figure(void **state)
 {
 	__autojson json_object *tables = tables_of(
 		NAMES
-		"10 os:thread_ready thread=1 reason=2; 20 #1 os:send queue=32 depth=1 result=0; 30 #1 os:send queue=32 depth=1 result=0;"
+		"10 os:thread_ready thread=1 reason=2; 20 #1 os:send queue=32 depth=1 result=0;"
+		"30 #1 os:send queue=32 depth=1 result=0;"
 		"40 #1 os:send queue=32 depth=1 result=0; 50 #1 os:thread_wait thread=1 reason=0 object=0;"
 		"60 os:thread_ready thread=1 reason=3",
 		0, 0);
 	__autojson json_object *lossy = tables_of(
-		NAMES
-		"1 os:context_switch prev=9 next=1; 21 #1 os:context_switch prev=1 next=9; 101 #9 os:context_switch prev=9 next=2;"
-		"900 dsu:lost count=9 duration_ns=1; 1000 #2 os:context_switch prev=2 next=9",
+		NAMES "1 os:context_switch prev=9 next=1; 21 #1 os:context_switch prev=1 next=9;"
+		      "101 #9 os:context_switch prev=9 next=2;"
+		      "900 dsu:lost count=9 duration_ns=1; 1000 #2 os:context_switch prev=2 next=9",
 		0, 0);
 
 	(void)state;

@@ -20,7 +20,8 @@
 /* clang-format off */
 
 /* Past the end, and in a format that is no literal, there is nothing to be found. */
-#define DSU__IS(text, at, set) ((unsigned)(at) < (unsigned)dsu__length && DSU__IS_IN(text, (at) * ((at) < dsu__length), set))
+#define DSU__IS(text, at, set) \
+	((unsigned)(at) < (unsigned)dsu__length && DSU__IS_IN(text, (at) * ((at) < dsu__length), set))
 #define DSU__FIND(text, from, byte)								\
 	((from) < dsu__length ? dsu__length - DSU__REST(text, (from) * ((from) < dsu__length), byte) : dsu__length)
 
@@ -65,7 +66,7 @@
 #define DSU__BEGIN_FORMAT(text)									\
 	dsu__is_literal = dsu__seems_literal && __builtin_strlen(text) + 1 == sizeof(text),	\
 	dsu__length = dsu__is_literal ? (int)sizeof(text) - 1 : 0,				\
-	dsu__end_none = -1, dsu__role_none = 0, dsu__dot_none = 0,							\
+	dsu__end_none = -1, dsu__role_none = 0, dsu__dot_none = 0,					\
 	DSU__FIND_NEXT((text), none)
 
 /*
