@@ -21,10 +21,10 @@ const struct dsu_role_term dsu_role_terms[DSU_ROLES] = {
 	[DSU_ROLE_WOKEN] = { "woken", "object" },
 	[DSU_ROLE_CORE_SLEEP] = { "core_sleep" },
 	[DSU_ROLE_CORE_RESUME] = { "core_resume" },
-	[DSU_ROLE_LOCK_REQUEST] = { "lock_request", "object" },
+	[DSU_ROLE_LOCK_REQUEST] = { "lock_request", "object", .traits = DSU_SPAN_WAITS },
 	[DSU_ROLE_LOCK_ACQUIRED] = { "lock_acquired", .optional = "result object" },
 	[DSU_ROLE_UNLOCK] = { "unlock", "object" },
-	[DSU_ROLE_CONDITION_WAIT] = { "condition_wait", "object" },
+	[DSU_ROLE_CONDITION_WAIT] = { "condition_wait", "object", .traits = DSU_SPAN_WAITS },
 	[DSU_ROLE_CONDITION_RETURN] = { "condition_return" },
 
 	[DSU_ROLE_OBJECT_CREATE] = { "object_create", "object", "kind capacity name" },
@@ -38,12 +38,12 @@ const struct dsu_role_term dsu_role_terms[DSU_ROLES] = {
 	[DSU_ROLE_NOTIFY] = { "notify", "thread" },
 	[DSU_ROLE_NOTIFIED] = { "notified", .optional = "depth result" },
 
-	[DSU_ROLE_QUEUE_PUSH] = { "queue_push", "queue sequence direction", "size result card" },
-	[DSU_ROLE_QUEUE_POP] = { "queue_pop", "queue sequence direction", "size result card" },
+	[DSU_ROLE_QUEUE_PUSH] = { "queue_push", "queue sequence direction", "size result card", DSU_SPAN_WAITS },
+	[DSU_ROLE_QUEUE_POP] = { "queue_pop", "queue sequence direction", "size result card", DSU_SPAN_WAITS },
 	[DSU_ROLE_QUEUE_CONNECT] = { "queue_connect", "name" },
 	[DSU_ROLE_QUEUE_CONNECTED] = { "queue_connected", "queue", "result card" },
 	[DSU_ROLE_CLUSTER_SEND] = { "cluster_send", "to sequence", "size result", DSU_SPAN_TRANSFER },
-	[DSU_ROLE_CLUSTER_RECEIVE] = { "cluster_receive", "to sequence", "size result" },
+	[DSU_ROLE_CLUSTER_RECEIVE] = { "cluster_receive", "to sequence", "size result", DSU_SPAN_WAITS },
 	[DSU_ROLE_TRANSFER] = { "transfer", .traits = DSU_SPAN_TRANSFER },
 
 	[DSU_ROLE_MPI_SEND] = { "mpi_send", "from to size" },
@@ -52,8 +52,9 @@ const struct dsu_role_term dsu_role_terms[DSU_ROLES] = {
 	[DSU_ROLE_MPI_CALL] = { "mpi_call", .optional = "sends receives collectives" },
 
 	[DSU_ROLE_FIRING] = { "firing", "frame instance" },
-	[DSU_ROLE_TOKEN_SEND] = { "token_send", "channel token", .traits = DSU_SPAN_TOKEN_SEND },
-	[DSU_ROLE_TOKEN_RECEIVE] = { "token_receive", "channel token", .traits = DSU_SPAN_TOKEN_RECEIVE },
+	[DSU_ROLE_TOKEN_SEND] = { "token_send", "channel token", .traits = DSU_SPAN_TOKEN_SEND | DSU_SPAN_WAITS },
+	[DSU_ROLE_TOKEN_RECEIVE] = { "token_receive", "channel token",
+				     .traits = DSU_SPAN_TOKEN_RECEIVE | DSU_SPAN_WAITS },
 	[DSU_ROLE_SAMPLE] = { "sample", "address state" },
 
 	[DSU_ROLE_FUNCTION] = { "function", "address" },
@@ -241,12 +242,33 @@ const struct dsu_edge_term dsu_edge_terms[] = {
 	{ 0 },
 };
 
+#define SYSCALLS(names) "syscall_@(" names ")?(_time32|_time64) compat_syscall_@(" names ")?(_time32|_time64)"
+
 const struct dsu_span_term dsu_span_terms[] = {
 	{ "os:irq", DSU_SPAN_INTERRUPT },
 	{ "task:*", DSU_SPAN_TASK },
 	{ "dsu_queue:* dsu_dma:*", DSU_SPAN_IN_LIBRARY },
 	{ "dsu_pcie_*", DSU_SPAN_IN_DRIVER },
 	{ "*_dma:*", DSU_SPAN_TRANSFER },
+
+	/* These wait, besides the spans whose roles say so. */
+	{ "dsu_queue:@(push|pop|sync) dsu_pcie_queue_@(push|pop|sync) *_queue:sync", DSU_SPAN_WAITS },
+	{ "pthread:pthread_?(timed|clock)join?(_np) pthread:pthread_barrier_wait pthread:sem_?(timed|clock)wait "
+	  "pthread:cnd_?(timed)wait pthread:mtx_?(timed)lock pthread:thrd_@(join|sleep) "
+	  "pthread:?(u|nano|clock_nano)sleep", DSU_SPAN_WAITS },
+	{ "posixio:?(__)?(p)@(poll|select)?(_chk) posixio:@(flock|lockf|lockf64|eventfd_read)", DSU_SPAN_WAITS },
+	{ "socket:epoll_?(p)wait?(2) socket:accept?(4) socket:connect socket:?(__)recv*", DSU_SPAN_WAITS },
+	{ "openmp:GOMP_@(barrier|taskwait)* openmp:GOMP_@(atomic|ordered)_start openmp:GOMP_doacross*_wait "
+	  "openmp:GOMP_@(loop|sections|taskgroup)_end?(_cancel)", DSU_SPAN_WAITS },
+	{ "mpi:MPI_@(Send|[BSR]send|Recv|Mrecv|Sendrecv*|Wait*|Probe|Mprobe|Barrier|Win_@(fence|wait|lock*))",
+	  DSU_SPAN_WAITS },
+	{ "cuda:cuda*Synchronize*", DSU_SPAN_WAITS },
+	{ SYSCALLS("futex*|?(p)poll|?(p)select?(6)|epoll_?(p)wait?(2)|?(clock_)nanosleep|pause"), DSU_SPAN_WAITS },
+	{ SYSCALLS("wait4|waitid|waitpid|rt_sigsuspend|rt_sigtimedwait|sched_yield|flock"), DSU_SPAN_WAITS },
+	{ SYSCALLS("accept?(4)|connect|recv*|sem?(timed)op|msgrcv|mq_timedreceive"), DSU_SPAN_WAITS },
+	{ SYSCALLS("io_?(p)getevents|restart_syscall"), DSU_SPAN_WAITS },
+	{ "semaphore_take mutex_lock condvar_wait thread_@(?(u|m)sleep|join|yield) k_sleep msgq_@(get|put)",
+	  DSU_SPAN_WAITS },
 	{ 0 },
 };
 /* clang-format on */

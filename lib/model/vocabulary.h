@@ -160,6 +160,8 @@ enum dsu_span_trait {
 	DSU_SPAN_TRANSFER = 1 << 9,
 	DSU_SPAN_IN_LIBRARY = 1 << 10,
 	DSU_SPAN_IN_DRIVER = 1 << 11,
+	/* It lasts until another thread, a device or a timer lets it end. */
+	DSU_SPAN_WAITS = 1 << 12,
 };
 
 struct dsu_meaning {
