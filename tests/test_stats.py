@@ -41,7 +41,7 @@ def assert_matches_the_events(recording, slack_ns=0):
     for place, calls in expected.items():
         row, durations = rows[place], [span.ns for span, _ in calls]
         assert (row["calls"], row["total_ns"]) == (len(calls), sum(durations)), place
-        assert_durations(row, durations)
+        assert_durations(row, [span.ns - shares["sim_lag_ns"] for span, shares in calls])
         for key in calls[0][1]:
             assert abs(row[key] - sum(shares[key] for _, shares in calls)) <= slack_ns * len(calls), (place, key)
     return {name: row for (source, name), row in rows.items() if source == "all"}

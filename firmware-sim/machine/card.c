@@ -7,8 +7,6 @@
 
 /* Host time between looks at the doorbells. */
 #define SLICE_NS (200 * NSEC_PER_USEC)
-/* Smaller jumps are of the size of the simulator's own steps, and go unreported. */
-#define REPORTED_JUMP_CYCLES 4096
 /* Covers the drift and the wander that the settings allow. */
 #define RATE_TOLERANCE 0.01
 
@@ -124,11 +122,13 @@ static void jump(struct sim_card *card, int64_t host_ns)
 
 	sim_card_report_steps(card, host_ns);
 	card->skew += cycles;
+	/* Even one cycle would lengthen a span, unless no firmware runs that could have one open. */
+	if (!cycles || (!card->running && cycles < SIM_QUANTUM))
+		return;
 	/* A cycle early, so that it comes before every event that follows the jump; but not before a step. */
-	if (cycles >= REPORTED_JUMP_CYCLES)
-		sim_trace_note(card, DSU_STREAM_CARD,
-			       sim_card_trace_time(card) - (card->steps_reported == steps_before),
-			       &(struct dsu_content){ DSU_ID_SIM_LAG, sizeof(cycles), &cycles });
+	sim_trace_note(card, DSU_STREAM_CARD,
+		       sim_card_trace_time(card) - (card->steps_reported == steps_before),
+		       &(struct dsu_content){ DSU_ID_SIM_LAG, sizeof(cycles), &cycles });
 }
 
 /* False if the debugger stops the card. */

@@ -28,6 +28,45 @@ static bool cover(struct dsu_histogram *histogram, uint32_t bucket)
 	return true;
 }
 
+static void forget_exact(struct dsu_histogram *histogram)
+{
+	free(histogram->exact.items);
+	memset(&histogram->exact, 0, sizeof(histogram->exact));
+}
+
+static bool is_exact(const struct dsu_histogram *histogram)
+{
+	return histogram->exact.count || !histogram->count;
+}
+
+/* This gives false if the histogram is exact no longer, for want of room or of memory. */
+static bool add_exact(struct dsu_histogram *histogram, struct dsu_exact_duration more)
+{
+	__auto_type exact = &histogram->exact;
+	size_t low = 0, high = exact->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (exact->items[middle].ns == more.ns) {
+			exact->items[middle].count += more.count;
+			return true;
+		}
+		if (exact->items[middle].ns < more.ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (exact->count == DSU_HISTOGRAM_EXACT || !dsu_vector_push(exact, more)) {
+		forget_exact(histogram);
+		return false;
+	}
+	memmove(exact->items + low + 1, exact->items + low,
+		(exact->count - 1 - low) * sizeof(more));
+	exact->items[low] = more;
+	return true;
+}
+
 static void sum_up(struct dsu_histogram *histogram, const struct dsu_histogram *more)
 {
 	histogram->min = histogram->count ? MIN(histogram->min, more->min) : more->min;
@@ -43,6 +82,8 @@ bool dsu_histogram_add(struct dsu_histogram *histogram, int64_t ns)
 	if (!cover(histogram, bucket))
 		return false;
 	histogram->buckets[bucket - histogram->first]++;
+	if (is_exact(histogram))
+		add_exact(histogram, (struct dsu_exact_duration){ ns, 1 });
 	sum_up(histogram, &(struct dsu_histogram){ .count = 1, .total = ns, .min = ns, .max = ns });
 	return true;
 }
@@ -55,6 +96,12 @@ bool dsu_histogram_merge(struct dsu_histogram *into, const struct dsu_histogram 
 		return false;
 	for (uint32_t i = 0; i < from->length; i++)
 		into->buckets[from->first - into->first + i] += from->buckets[i];
+	if (!is_exact(from))
+		forget_exact(into);
+	for (size_t i = 0; is_exact(into) && i < from->exact.count; i++) {
+		if (!add_exact(into, from->exact.items[i]))
+			break;
+	}
 	sum_up(into, from);
 	return true;
 }
@@ -75,6 +122,12 @@ int64_t dsu_histogram_quantile(const struct dsu_histogram *histogram, unsigned i
 	uint32_t shift = MAX(bucket >> DSU_HISTOGRAM_BITS, 1) - 1;
 	int64_t middle = (int64_t)(bucket - (shift << DSU_HISTOGRAM_BITS)) << shift |
 			 (int64_t)(BIT_ULL(shift) / 2);
+	uint64_t rank = howmany(histogram->count * percent, 100), seen = 0;
 
+	dsu_vector_for_each(duration, &histogram->exact) {
+		seen += duration->count;
+		if (seen >= rank)
+			return duration->ns;
+	}
 	return MIN(MAX(middle, histogram->min), histogram->max);
 }

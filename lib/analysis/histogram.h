@@ -3,11 +3,13 @@
 #ifndef DSU_ANALYSIS_HISTOGRAM_H
 #define DSU_ANALYSIS_HISTOGRAM_H
 
-#include "base/base.h"
+#include "base/vector.h"
 
 /* So many buckets, as a power of two, to each doubling: their middles are within 0.8%. */
 #define DSU_HISTOGRAM_BITS 6
 #define DSU_HISTOGRAM_BUCKETS ((64 - DSU_HISTOGRAM_BITS) << DSU_HISTOGRAM_BITS)
+/* Up to so many different durations are kept as they are, which makes the quantiles exact. */
+#define DSU_HISTOGRAM_EXACT 128
 
 struct dsu_histogram {
 	uint64_t count;
@@ -15,6 +17,12 @@ struct dsu_histogram {
 	/* Only the range of buckets that is in use. */
 	uint32_t first, length;
 	uint64_t *buckets;
+	/* These are in order. There are none once there have been too many. */
+	DSU_VECTOR(struct dsu_exact_duration {
+		int64_t ns;
+		uint64_t count;
+	})
+	exact;
 };
 
 /* A negative duration, which the clock's error can give, goes with 0. */
@@ -37,6 +45,7 @@ int64_t dsu_histogram_quantile(const struct dsu_histogram *histogram, unsigned i
 static inline void dsu_histogram_free(struct dsu_histogram *histogram)
 {
 	free(histogram->buckets);
+	free(histogram->exact.items);
 }
 
 #endif

@@ -43,14 +43,12 @@ static void add_call(struct dsu_stats *stats, const struct dsu_span *span, uint3
 {
 	const struct dsu_source *source = span->begin.source;
 	struct dsu_span_stats *row = row_of(stats, &stats->sources[source->index], span->name);
-	int64_t lag = stats->without_lag ? span->spent[DSU_SPENT_SIM_LAG] : 0;
-	int64_t ns = span->end - span->start - lag;
-	int64_t once = ns;
+	int64_t once = span->end - span->start, ns = once - span->spent[DSU_SPENT_SIM_LAG];
 
 	if (!row)
 		return;
 	if (unlikely(span->has_recursed))
-		once -= span->repeated_ns - (lag ? span->repeated[DSU_SPENT_SIM_LAG] : 0);
+		once -= span->repeated_ns;
 	if (unlikely(span->outcome != DSU_SPAN_COMPLETE)) {
 		row->incomplete++;
 		if (dsu_span_is_clipped(span)) {

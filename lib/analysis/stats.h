@@ -10,7 +10,7 @@
 #include "base/sparse.h"
 
 struct dsu_span_stats {
-	/* These are of the complete calls. */
+	/* These are of the complete calls, each without the simulator's lag. */
 	struct dsu_histogram durations;
 	struct dsu_call {
 		int64_t begin;
@@ -32,8 +32,6 @@ struct dsu_stats {
 	struct dsu_counts counts;
 	struct dsu_task_times tasks;
 	struct dsu_ranks ranks;
-	/* This takes the simulator's lag out of each duration. */
-	bool without_lag;
 	/* By source, these have a struct dsu_span_stats for each span, and a count for each class. */
 	struct dsu_source_stats {
 		struct dsu_sparse spans, events;

@@ -298,6 +298,7 @@ void dsu_spans_hand_over(struct dsu_thread *from, struct dsu_thread *to)
 	to->open = from->open;
 	to->open_interrupts = from->open_interrupts;
 	to->accounted_until = from->accounted_until;
+	to->excluded_accounted = from->excluded_accounted;
 	from->stack = spare;
 	from->open = from->open_interrupts = 0;
 	dsu_vector_for_each(span, &to->stack)

@@ -30,6 +30,8 @@ struct dsu_error *dsu_diff_figures_of(const json_object *span_rows, const char *
 			.sim_lag_ns = dsu_json_number_at(row.at, "sim_lag_ns"),
 		};
 
+		if (!strcmp(metric, "total_ns"))
+			figure.ns -= figure.sim_lag_ns;
 		if (figure.calls && !dsu_vector_push(figures, figure))
 			return dsu_no_memory();
 	}

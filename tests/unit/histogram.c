@@ -34,7 +34,7 @@ static void quantiles_of_merged_halves_are_within_one_percent(void **state)
 			int64_t exact = values[(count * percent + 99) / 100 - 1];
 
 			assert_true(llabs(dsu_histogram_quantile(halves, percent) - exact) <=
-				    exact / 100);
+				    (count <= DSU_HISTOGRAM_EXACT ? 0 : exact / 100));
 		}
 		dsu_histogram_free(&halves[0]);
 		dsu_histogram_free(&halves[1]);

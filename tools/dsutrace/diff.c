@@ -64,7 +64,6 @@ static int read_side(const struct dsu_reader *both, size_t side, json_object **r
 
 	reader.query.paths = (dsu_strings){ both->query.paths.items + side, 1, 0 };
 	err = dsu_reader_open(&reader) ?: dsu_stats_init(&stats, &reader.reading);
-	stats.without_lag = true;
 	err = err ?: dsu_stats_run(&stats);
 	*rows = err ? NULL : dsu_span_rows(&stats, false);
 	dsu_stats_free(&stats);
