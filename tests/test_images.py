@@ -2,6 +2,7 @@
 """list, enable and disable on ELF files, and files that are no good."""
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -148,3 +149,10 @@ def test_what_a_later_release_declares_costs_only_its_own_fields(build, record, 
     dsutrace("export", "--format", "chrome", "-o", work / "out.json", recording)
     assert [item["name"] for item in json.loads((work / "out.json").read_text())["traceEvents"]
             if item["ph"] == "X"] == 3 * ["app:new"]
+
+
+@pytest.mark.parametrize("command", ["list", "enable", "disable"])
+def test_an_image_in_the_place_of_a_pattern_is_pointed_to_its_option(work, command):
+    (work / "firmware").touch()
+    for path in work / "firmware", "missing.elf":
+        assert re.search(f"{path}: .* with -i$", refusal(command, path, status=64))

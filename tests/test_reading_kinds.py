@@ -95,6 +95,14 @@ def test_print_gives_text_that_steers_no_terminal(recording):
 
 
 @on_card_and_host
+def test_a_field_that_is_no_number_is_said_not_to_be_drawn(recording, work):
+    fields = "app:step.samples", "app:log.message", "app:step.now"
+    done = dsutrace("export", *(f"--counter={field}" for field in fields), "-o", work / "out", recording)
+    assert re.findall(r"warning: --counter (\S+): in \S+ that field is an? (\w+)", done.stderr) == [
+        ("app:log.message", "string"), ("app:step.samples", "array")]
+
+
+@on_card_and_host
 def test_conditions(recording):
     steps = {"now == BUSY": [5], "now == 5": [5], "now != BUSY": [-3, 7], "now ~ '^FAIL'": [-3], "now >= BUSY": [5, 7],
              "now < IDLE": [-3], "now > INF": [7], "now == state::BUSY": [5],

@@ -118,6 +118,20 @@ static void put_number(struct dsu_output *out, const struct dsu_value *value)
 		dsu_put_unsigned(out, value->bits);
 }
 
+/* An apostrophe would end the value that it is in. */
+static void put_string(struct dsu_output *text, const char *string)
+{
+	__autofree char *copy = strdup(string);
+
+	if (!copy)
+		text->errnum = ENOMEM;
+	dsu_put_char(text, '\'');
+	for (char *rest = copy; rest;) {
+		dsu_put_escaped(text, strsep(&rest, "'"), DSU_ESCAPE_TEXT);
+		dsu_put(text, rest ? "\\x27" : "'");
+	}
+}
+
 static void put_arguments(struct paje *paje, const struct dsu_export_record *record)
 {
 	struct dsu_output *text = &paje->text;
@@ -125,12 +139,11 @@ static void put_arguments(struct paje *paje, const struct dsu_export_record *rec
 	for (struct dsu_value value = { 0 }; dsu_export_record_next_argument(record, &value);) {
 		dsu_put(text, text->at == text->start ? "" : " ");
 		dsu_put_escaped(text, value.name, DSU_ESCAPE_TEXT);
-		dsu_put(text, value.string ? "='" : "=");
+		dsu_put_char(text, '=');
 		if (value.string)
-			dsu_put_escaped(text, value.string, DSU_ESCAPE_TEXT);
+			put_string(text, value.string);
 		else
 			put_number(text, &value);
-		dsu_put(text, value.string ? "'" : "");
 	}
 	put_text(paje);
 }

@@ -50,7 +50,7 @@ struct dsu_error *dsu_counters_init(struct dsu_counters *counters, const struct 
 
 		if (!copy || !counter)
 			return dsu_no_memory();
-		counter->name = *text;
+		*counter = (struct dsu_counter){ .name = *text };
 		DSU_TRY(dsu_parse_event_field(timeline, copy, "--counter", &counter->event,
 					      &counter->field));
 		dsu_vector_for_each(class, &timeline->classes)
@@ -73,6 +73,25 @@ static const struct dsu_value *number_of(const struct dsu_event *event, const ch
 
 	return dsu_value_is_integer(value) || (value && value->type == DSU_TYPE_FLOAT) ? value :
 											 NULL;
+}
+
+/* Only an event shows a field's type, whatever the input. */
+static void warn_of_type(struct dsu_model *model, struct dsu_counter *counter,
+			 const struct dsu_event *event)
+{
+	const struct dsu_value *value =
+		counter->has_warned ? NULL : dsu_event_field(event, counter->field);
+
+	if (!value || value->type == DSU_TYPE_NONE)
+		return;
+	counter->has_warned = true;
+	model->timeline->out_of_memory |= !dsu_vocabulary_warn(
+		model->vocabulary,
+		"--counter %s: in %s that field is %s, which is not drawn; name one that is a number",
+		counter->name, event->class->name,
+		value->type == DSU_TYPE_STRING ? "a string" :
+		value->type == DSU_TYPE_ARRAY  ? "an array" :
+						 "a struct");
 }
 
 static void draw_depth(struct dsu_tracks *tracks, const struct dsu_event *event, dsu_point_fn *draw)
@@ -102,9 +121,11 @@ bool dsu_draw_counters(const struct dsu_counters *counters, struct dsu_tracks *t
 	struct dsu_track *track;
 
 	dsu_vector_for_each(counter, &counters->all) {
-		value = dsu_glob_match(counter->event, event->class->name) ?
-				number_of(event, counter->field) :
-				NULL;
+		if (!dsu_glob_match(counter->event, event->class->name))
+			continue;
+		value = number_of(event, counter->field);
+		if (!value)
+			warn_of_type(tracks->sink.model, counter, event);
 		track = value ? dsu_counter_track(tracks, event->source, counter->name) : NULL;
 		if (track)
 			draw(tracks, track, event->ts, value);

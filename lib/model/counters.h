@@ -7,6 +7,8 @@
 
 struct dsu_counter {
 	const char *name, *event, *field;
+	/* A warning has said that the field is no number. */
+	bool has_warned;
 };
 
 struct dsu_counters {

@@ -53,7 +53,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = &args->target;
 	else if (key == ARGP_KEY_ARG)
-		dsu_add_globs(state, &args->globs, arg);
+		dsu_target_add_globs(state, &args->globs, arg);
 	else if (key == 'j')
 		args->json = args->json ?: json_object_new_array();
 	else

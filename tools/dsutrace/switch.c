@@ -15,7 +15,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	if (key == ARGP_KEY_INIT)
 		state->child_inputs[0] = &args->target;
 	else if (key == ARGP_KEY_ARG)
-		dsu_add_globs(state, &args->globs, arg);
+		dsu_target_add_globs(state, &args->globs, arg);
 	else if (key == ARGP_KEY_NO_ARGS)
 		argp_error(state, "name the tracepoints, such as 'app:*'");
 	else

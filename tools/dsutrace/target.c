@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "target.h"
 
+#include <sys/stat.h>
 #include "card/board.h"
 #include "card/device.h"
 
@@ -66,6 +67,19 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 static const struct argp argp = { .options = options, .parser = parse };
 
 const struct argp_child dsu_target_children[] = { { .argp = &argp }, { 0 } };
+
+void dsu_target_add_globs(struct argp_state *state, dsu_strings *globs, char *text)
+{
+	const char *ending = strrchr(text, '.') ?: "";
+	struct stat status;
+
+	/* A pattern without any of these characters matches no tracepoint. */
+	if (!strpbrk(text, ":*?[") &&
+	    (!strcmp(ending, ".elf") || (!stat(text, &status) && S_ISREG(status.st_mode))))
+		argp_error(state, "%s: is no pattern of tracepoints; name an ELF file with -i",
+			   text);
+	dsu_add_globs(state, globs, text);
+}
 
 struct dsu_error *dsu_target_open(const struct dsu_target *target, struct dsu_device **dev)
 {

@@ -18,6 +18,9 @@ struct dsu_target {
 /* The input is a struct dsu_target. */
 extern const struct argp_child dsu_target_children[];
 
+/* This is dsu_add_globs(), but it refuses the name of a file, which belongs after -i. */
+void dsu_target_add_globs(struct argp_state *state, dsu_strings *globs, char *text);
+
 uint32_t dsu_baud_argument(struct argp_state *state, const char *text);
 
 struct dsu_error *dsu_target_open(const struct dsu_target *target, struct dsu_device **dev);
