@@ -77,31 +77,38 @@ static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const stru
 }
 
 /* A declared span that the window cuts short is clipped if it has begun there. */
-static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
+bool dsu_declared_span(const struct dsu_model *model, const struct dsu_flow *flow,
+		       struct dsu_span *span)
 {
-	const struct dsu_model *model = sink->model;
 	const struct dsu_flow_rule *rule = &model->flows.rules.items[flow->rule];
 	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
 				  *effect = &flow->ends[DSU_EFFECT];
 	const struct dsu_flow_end *first = cause->source ? cause : effect;
 
 	if (rule->kind != DSU_FLOW_SPAN || !first->source || !(cause->marked || effect->marked))
-		return;
-
-	struct dsu_span span = {
+		return false;
+	*span = (struct dsu_span){
 		.name = rule->span,
+		.thread = first->thread,
 		.begin.source = first->source,
 		.start = MAX(first->ts, model->window_begin),
 		.end = effect->source ? effect->ts : model->last_ts,
 		.clipped_begin = effect->source && first->ts < model->window_begin,
 		.clipped_end = !effect->source && model->is_cut_short,
 	};
+	if (!cause->source || !effect->source || span->clipped_begin)
+		span->outcome = DSU_SPAN_CUT;
+	span->spent[DSU_SPENT_SIM_LAG] = dsu_flow_excluded(model, flow, span->start, span->end);
+	span->spent[DSU_SPENT_SELF] = span->end - span->start - span->spent[DSU_SPENT_SIM_LAG];
+	return true;
+}
 
-	if (!cause->source || !effect->source || span.clipped_begin)
-		span.outcome = DSU_SPAN_CUT;
-	span.spent[DSU_SPENT_SIM_LAG] = dsu_flow_excluded(model, flow, span.start, span.end);
-	span.spent[DSU_SPENT_SELF] = span.end - span.start - span.spent[DSU_SPENT_SIM_LAG];
-	add_call(stats_of(sink), &span, first->thread->id);
+static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
+{
+	struct dsu_span span;
+
+	if (dsu_declared_span(sink->model, flow, &span))
+		add_call(stats_of(sink), &span, span.thread->id);
 }
 
 static void merge_row(struct dsu_stats *stats, struct dsu_span_stats *all,

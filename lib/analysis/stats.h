@@ -46,4 +46,8 @@ struct dsu_error *dsu_stats_init(struct dsu_stats *stats, struct dsu_reading *re
 struct dsu_error *dsu_stats_run(struct dsu_stats *stats);
 void dsu_stats_free(struct dsu_stats *stats);
 
+/* This gives whether @flow is a declared span that the selection wants, and then fills *@span. */
+bool dsu_declared_span(const struct dsu_model *model, const struct dsu_flow *flow,
+		       struct dsu_span *span);
+
 #endif

@@ -35,6 +35,7 @@ enum dsu_spent {
 enum dsu_memo {
 	DSU_MEMO_COUNTS,
 	DSU_MEMO_EXPORT,
+	DSU_MEMO_CALL_TREE,
 	DSU_MEMOS,
 };
 

@@ -30,100 +30,122 @@ static size_t format_cell(struct dsu_output *cell, const struct dsu_column *colu
 	return MIN(mbstowcs(NULL, cell->start, 0), (size_t)(cell->at - cell->start));
 }
 
-/* 0 if it is left out. */
-static size_t width_of(struct dsu_output *cell, const struct dsu_column *column,
-		       const json_object *rows)
+struct dsu_error *dsu_text_table_init(struct dsu_text_table *table, struct dsu_output *out,
+				      const struct dsu_column *columns)
 {
-	bool shown = !column->optional;
-	size_t width;
-
-	if (!column->title)
-		return 0;
-	width = format_cell(cell, column, NULL);
-	dsu_json_for_each(row, rows) {
-		size_t needed = format_cell(cell, column, row.at);
-
-		shown |= json_object_get_boolean(json_object_object_get(row.at, column->key));
-		width = MAX(width, needed);
+	*table = (struct dsu_text_table){ .out = out, .columns = columns };
+	DSU_TRY(dsu_output_init(&table->cell, -1, "memory"));
+	for (size_t i = 0; columns[i].key; i++) {
+		table->is_shown[i] = columns[i].title && !columns[i].optional;
+		if (columns[i].title)
+			table->widths[i] = format_cell(&table->cell, &columns[i], NULL);
 	}
-	return shown ? width : 0;
+	return NULL;
 }
 
-/* The titles for a @row of NULL. */
-static void put_row(struct dsu_output *out, struct dsu_output *cell,
-		    const struct dsu_column *columns, const size_t *widths, json_object *row)
+void dsu_text_table_free(struct dsu_text_table *table)
+{
+	dsu_error_free(dsu_output_close(&table->cell));
+}
+
+void dsu_text_table_measure(struct dsu_text_table *table, json_object *row)
+{
+	for (size_t i = 0; table->columns[i].key; i++) {
+		const struct dsu_column *column = &table->columns[i];
+		size_t needed;
+
+		if (!column->title)
+			continue;
+		needed = format_cell(&table->cell, column, row);
+		table->widths[i] = MAX(table->widths[i], needed);
+		table->is_shown[i] |=
+			json_object_get_boolean(json_object_object_get(row, column->key));
+	}
+}
+
+void dsu_text_table_put(struct dsu_text_table *table, json_object *row)
 {
 	/* Written only before more text, so that no line ends in blanks. */
 	size_t blanks = 0;
 
-	for (size_t i = 0; columns[i].key; i++) {
-		size_t padding = widths[i] ? widths[i] - format_cell(cell, &columns[i], row) : 0;
-		bool is_text = columns[i].type == DSU_COLUMN_TEXT;
+	for (size_t i = 0; table->columns[i].key; i++) {
+		bool is_text = table->columns[i].type == DSU_COLUMN_TEXT;
+		size_t width, padding;
 
-		if (!widths[i])
+		if (!table->is_shown[i])
 			continue;
+		width = format_cell(&table->cell, &table->columns[i], row);
+		padding = MAX(table->widths[i], width) - width;
 		blanks += is_text ? 0 : padding;
-		if (*cell->start) {
-			dsu_put_format(out, "%*s%s", (int)blanks, "", cell->start);
+		if (*table->cell.start) {
+			dsu_put_format(table->out, "%*s%s", (int)blanks, "", table->cell.start);
 			blanks = 0;
 		}
 		blanks += 2 + (is_text ? padding : 0);
 	}
-	dsu_put_char(out, '\n');
+	dsu_put_char(table->out, '\n');
 }
 
 void dsu_put_table(struct dsu_output *out, const struct dsu_column *columns,
 		   const json_object *rows)
 {
-	size_t widths[DSU_COLUMNS_MAX] = { 0 };
-	struct dsu_output cell = { 0 };
+	struct dsu_text_table table;
+	struct dsu_error *err = dsu_text_table_init(&table, out, columns);
 
-	dsu_error_free(dsu_output_init(&cell, -1, "memory"));
-	if (!cell.start) {
+	if (err) {
+		dsu_error_free(err);
 		out->errnum = ENOMEM;
 		return;
 	}
-	for (size_t i = 0; columns[i].key; i++)
-		widths[i] = width_of(&cell, &columns[i], rows);
-	put_row(out, &cell, columns, widths, NULL);
 	dsu_json_for_each(row, rows)
-		put_row(out, &cell, columns, widths, row.at);
-	dsu_error_free(dsu_output_close(&cell));
+		dsu_text_table_measure(&table, row.at);
+	dsu_text_table_put(&table, NULL);
+	dsu_json_for_each(row, rows)
+		dsu_text_table_put(&table, row.at);
+	dsu_text_table_free(&table);
 }
 
-static void put_csv_text(struct dsu_output *out, const char *text)
+void dsu_put_csv_text(struct dsu_output *out, const char *text)
 {
-	__autofree char *escaped = dsu_escape_controls(text);
+	const char *end = text + strlen(text), *first = text + strspn(text, " ");
 
-	if (!escaped)
-		out->errnum = ENOMEM;
 	dsu_put_char(out, '"');
 	/* A spreadsheet would run it as a formula. */
-	if (*text && strchr("=+-@\t\r\n", text[strspn(text, " ")] ?: ' '))
+	if (*first && strchr("=+-@\t\r\n", *first))
 		dsu_put_char(out, '\'');
-	for (const char *at = escaped ?: ""; *at; at++) {
-		if (*at == '"')
+	while (text < end) {
+		size_t size = *text >= ' ' && *text <= '~' ? 1 :
+							     dsu_printable_size(text, end - text);
+
+		if (*text == '"')
 			dsu_put_char(out, '"');
-		dsu_put_char(out, *at);
+		if (!size)
+			dsu_put_format(out, "\\x%02x", (unsigned char)*text++);
+		while (size--)
+			dsu_put_char(out, *text++);
 	}
 	dsu_put_char(out, '"');
+}
+
+void dsu_put_csv_row(struct dsu_output *out, const struct dsu_column *columns,
+		     const json_object *row)
+{
+	for (const struct dsu_column *column = columns; column->key; column++) {
+		const char *text = row ? dsu_json_text_at(row, column->key) : column->key;
+
+		if (row && column->type == DSU_COLUMN_TEXT && *text)
+			dsu_put_csv_text(out, text);
+		else
+			dsu_put(out, text);
+		dsu_put_char(out, column[1].key ? ',' : '\n');
+	}
 }
 
 void dsu_put_csv(struct dsu_output *out, const struct dsu_column *columns, const json_object *rows)
 {
-	for (const struct dsu_column *column = columns; column->key; column++)
-		dsu_put_format(out, "%s%c", column->key, column[1].key ? ',' : '\n');
-	dsu_json_for_each(row, rows) {
-		for (const struct dsu_column *column = columns; column->key; column++) {
-			const char *text = dsu_json_text_at(row.at, column->key);
-
-			if (column->type == DSU_COLUMN_TEXT && *text)
-				put_csv_text(out, text);
-			else
-				dsu_put(out, text);
-			dsu_put_char(out, column[1].key ? ',' : '\n');
-		}
-	}
+	dsu_put_csv_row(out, columns, NULL);
+	dsu_json_for_each(row, rows)
+		dsu_put_csv_row(out, columns, row.at);
 }
 
 static int compare_by(const json_object *a, const json_object *b, const char *key)

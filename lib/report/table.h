@@ -29,6 +29,25 @@ void dsu_put_table(struct dsu_output *out, const struct dsu_column *columns,
 		   const json_object *rows);
 void dsu_put_csv(struct dsu_output *out, const struct dsu_column *columns, const json_object *rows);
 
+/* This is for rows that are too many to keep. Each is measured, and then each is put. */
+struct dsu_text_table {
+	struct dsu_output *out, cell;
+	const struct dsu_column *columns;
+	size_t widths[DSU_COLUMNS_MAX];
+	bool is_shown[DSU_COLUMNS_MAX];
+};
+
+struct dsu_error *dsu_text_table_init(struct dsu_text_table *table, struct dsu_output *out,
+				      const struct dsu_column *columns);
+void dsu_text_table_free(struct dsu_text_table *table);
+void dsu_text_table_measure(struct dsu_text_table *table, json_object *row);
+/* In these two, a @row of NULL stands for the heading. */
+void dsu_text_table_put(struct dsu_text_table *table, json_object *row);
+void dsu_put_csv_row(struct dsu_output *out, const struct dsu_column *columns,
+		     const json_object *row);
+/* This writes a quoted cell that neither a spreadsheet nor a terminal obeys. */
+void dsu_put_csv_text(struct dsu_output *out, const char *text);
+
 /* Numbers fall and texts rise. Equal rows go by name and source. */
 void dsu_sort_rows(json_object *rows, const char *key);
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
+#include "report/call_rows.h"
 #include "report/core_rows.h"
 #include "report/rank_rows.h"
 #include "report/rtos_rows.h"
@@ -22,6 +23,8 @@ enum {
 	KEY_INTERRUPTS,
 	KEY_OBJECTS,
 	KEY_THREADS,
+	KEY_TREE,
+	KEY_FOLDED,
 };
 
 enum table {
@@ -36,13 +39,16 @@ enum table {
 	INTERRUPTS,
 	OBJECTS,
 	THREADS,
+	TREE,
+	FOLDED,
 	EVERY_TABLE
 };
 
 static const struct dsu_column *const columns[] = {
 	dsu_span_columns,      dsu_event_columns,  dsu_queue_columns,	dsu_task_columns,
 	dsu_counter_columns,   dsu_rank_columns,   dsu_message_columns, dsu_lock_columns,
-	dsu_interrupt_columns, dsu_object_columns, dsu_thread_columns
+	dsu_interrupt_columns, dsu_object_columns, dsu_thread_columns,	dsu_call_columns,
+	dsu_folded_columns
 };
 
 /* Threads are followed only if their table is asked for. */
@@ -82,6 +88,9 @@ static const struct argp_option options[] = {
 	  "An RTOS's queues and semaphores: calls, and depth over time", 2 },
 	{ "threads", KEY_THREADS, NULL, 0,
 	  "Each thread's load, and its latency from ready to running", 2 },
+	{ "tree", KEY_TREE, NULL, 0, "The call tree: spans by those that enclose them", 2 },
+	{ "folded", KEY_FOLDED, NULL, 0, "Stacks of spans with their self time, for a flame graph",
+	  2 },
 	{ 0 },
 };
 
@@ -93,9 +102,15 @@ static void check_arguments(struct argp_state *state, struct arguments *args)
 		args->by_source = true;
 		args->table = args->table == EVERY_TABLE ? SPANS : args->table;
 	}
+	if (args->sort && args->table == FOLDED)
+		argp_error(state, "--sort: a flame graph sorts its stacks itself; try --tree");
 	if (args->sort)
 		args->sort = dsu_column_key(state, "--sort", columns[args->table % EVERY_TABLE],
 					    args->sort);
+	if (args->sort && args->table == TREE && !dsu_calls_sort_by(args->sort))
+		argp_error(state,
+			   "--sort: a tree is sorted by a count, a time or the name, not by %s",
+			   args->sort);
 }
 
 static error_t parse(int key, char *arg, struct argp_state *state)
@@ -112,7 +127,7 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_SORT:
 		args->sort = arg;
 		return 0;
-	case KEY_SPANS ... KEY_THREADS:
+	case KEY_SPANS ... KEY_FOLDED:
 		if (args->table != EVERY_TABLE)
 			argp_error(state, "choose one table, or none for all");
 		args->table = key - KEY_SPANS;
@@ -216,7 +231,7 @@ static struct dsu_error *report(struct arguments *args)
 	err = err ?: dsu_stats_run(&sums.stats);
 	err = err ?: dsu_output_init(&out, STDOUT_FILENO, "standard output");
 	dsu_hide_progress();
-	for (enum table table = 0; !err && table < EVERY_TABLE; table++) {
+	for (enum table table = 0; !err && table <= THREADS; table++) {
 		if (args->table == table || (args->table == EVERY_TABLE && table != THREADS))
 			put_rows(&out, args, &sums, table);
 	}
@@ -228,6 +243,73 @@ static struct dsu_error *report(struct arguments *args)
 		       dsu_timeline_failure(args->reader.reading.timeline);
 }
 
+struct row_printer {
+	struct dsu_output *out;
+	const struct dsu_column *columns;
+	bool has_printed;
+};
+
+static bool print_json_row(json_object *row, void *context)
+{
+	struct row_printer *printer = context;
+
+	dsu_put(printer->out, printer->has_printed ? "," : "");
+	dsu_put(printer->out, dsu_json_string(row));
+	printer->has_printed = true;
+	return !printer->out->errnum;
+}
+
+static bool print_csv_row(json_object *row, void *context)
+{
+	struct row_printer *printer = context;
+
+	dsu_put_csv_row(printer->out, printer->columns, row);
+	return !printer->out->errnum;
+}
+
+static struct dsu_error *put_calls(struct dsu_output *out, const struct arguments *args,
+				   const struct dsu_call_tree *tree)
+{
+	__auto_type give_rows = args->table == TREE ? dsu_call_rows : dsu_folded_rows;
+	struct row_printer printer = { .out = out, .columns = columns[args->table] };
+
+	if (args->csv) {
+		print_csv_row(NULL, &printer);
+		return give_rows(tree, print_csv_row, &printer);
+	}
+	if (args->reader.json) {
+		dsu_put(out, "[");
+		DSU_TRY(give_rows(tree, print_json_row, &printer));
+		dsu_put(out, "]\n");
+		return NULL;
+	}
+	if (args->table == TREE && tree->all.first_child)
+		return dsu_put_call_table(out, tree);
+	if (args->table == TREE)
+		dsu_put(out, why_empty(SPANS));
+	else if (!tree->all.weight)
+		dsu_say("warning: no span has any time here; 'dsutrace stats --spans' says more");
+	return args->table == TREE ? NULL : dsu_put_folded_calls(out, tree);
+}
+
+static struct dsu_error *report_calls(struct arguments *args)
+{
+	struct dsu_output out = { 0 };
+	struct dsu_call_tree tree = { 0 };
+	struct dsu_model model;
+	struct dsu_error *err = dsu_model_init(&model, &args->reader.reading);
+
+	err = err ?: dsu_call_tree_init(&tree, &model, args->by_source);
+	err = err ?: dsu_model_read_window(&model);
+	err = err ?: dsu_sort_calls(&tree, args->sort);
+	err = err ?: dsu_output_init(&out, STDOUT_FILENO, "standard output");
+	dsu_hide_progress();
+	err = err ?: put_calls(&out, args, &tree);
+	dsu_call_tree_free(&tree);
+	dsu_model_free(&model);
+	return dsu_first_error(err, dsu_output_close(&out));
+}
+
 static int run(int argc, char **argv)
 {
 	static const struct argp argp = {
@@ -235,12 +317,18 @@ static int run(int argc, char **argv)
 		.parser = parse,
 		.children = dsu_reader_children,
 		.doc = "Sum up spans, events and messages."
-		       "\vExample:\n  dsutrace stats --by-source --sort p99 -e 'app:*' recording",
+		       "\vExamples:\n  dsutrace stats --by-source --sort p99 -e 'app:*' recording\n"
+		       "  dsutrace stats --folded recording >spans.folded",
 	};
 	static struct arguments args = { .table = EVERY_TABLE };
+	struct dsu_error *err;
 
 	dsu_parse_arguments(&argp, argc, argv, 0, &args);
-	return dsu_reader_conclude(&args.reader, dsu_reader_open(&args.reader) ?: report(&args));
+	err = dsu_reader_open(&args.reader);
+	err = err						 ?:
+		      args.table == TREE || args.table == FOLDED ? report_calls(&args) :
+								   report(&args);
+	return dsu_reader_conclude(&args.reader, err);
 }
 
 const struct dsu_subcommand dsu_cmd_stats = { "stats", "Sum up spans, events and messages", run };
