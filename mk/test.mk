@@ -58,5 +58,5 @@ $(BUILD)/sysroot/%/fetched: tests/release/fetch-sysroot
 	$(Q)touch $@
 
 .PHONY: bench
-bench: examples $(TARGET_KIT) $(GUEST)/6.1/kmod/dsu_pcie.ko $(GUEST)/6.1/initramfs
+bench: examples $(TARGET_KIT) $(foreach series,6.1 6.12,$(addprefix $(GUEST)/$(series)/,kmod/dsu_pcie.ko initramfs))
 	$(Q)DSU_BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -B -m bench $(BENCH)
