@@ -86,7 +86,8 @@ def test_hostile_strings_stay_text(build, record, work):
     paje = Paje(work / "out", "-e", "stream:*", folder)
     assert {span.track for span in paje.spans} == {r"a \x22b\x22\n#%/card0/node0/core0"}
     assert [re.match("string='([^']*)' integer=", fields)[1] for fields in paje.fields] == [
-        r"\x22quoted\x22 \\ \x27too\x27", r"two\nlines\r\t", r"<script>&amp;\x1b[2J", r"bad \xff\xc3(", "é€", "", "(null)"]
+        r"\x22quoted\x22 \\ \x27too\x27", r"two\nlines\r\t", r"<script>&amp;\x1b[2J", r"bad \xff\xc3(", "é€", "",
+        "(null)"]
     dsutrace("export", "--format", "otf2", "-o", work / "archive", folder)
     text = output_of("otf2-print", "-Werror", work / "archive/traces.otf2")
     assert re.findall(r'\("string" <\d+>; STRING; "(.*?)" <\d+>\)', text, re.DOTALL) == [
