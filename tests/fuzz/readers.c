@@ -2,7 +2,9 @@
 /* An input through every analysis and export. */
 #include "analysis/check.h"
 #include "report/awaited.h"
+#include "report/call_rows.h"
 #include "report/core_rows.h"
+#include "report/event_csv.h"
 #include "report/explanation.h"
 #include "report/lines.h"
 #include "export/exporter.h"
@@ -25,7 +27,9 @@ static struct dsu_error *print(struct dsu_reading *reading, struct dsu_output *o
 	struct dsu_lines lines[DSU_LINES_JSON + 1];
 	const struct dsu_event *event;
 	int64_t latest = INT64_MIN;
+	struct dsu_event_csv csv;
 
+	fuzz_must(dsu_event_csv_init(&csv, reading->timeline, out));
 	for (size_t style = 0; style < ARRAY_SIZE(lines); style++)
 		fuzz_must(dsu_lines_init(&lines[style], reading->timeline, style, out));
 	while ((event = dsu_timeline_step(reading->timeline))) {
@@ -34,10 +38,12 @@ static struct dsu_error *print(struct dsu_reading *reading, struct dsu_output *o
 		dsu_tally_count(&reading->tally, &reading->selection, event);
 		for (size_t style = 0; style < ARRAY_SIZE(lines); style++)
 			dsu_lines_put(&lines[style], event, NULL);
+		dsu_event_csv_put(&csv, event, NULL);
 		out->at = out->start;
 	}
 	for (size_t style = 0; style < ARRAY_SIZE(lines); style++)
 		dsu_lines_free(&lines[style]);
+	dsu_event_csv_free(&csv);
 	dsu_reading_doubts(reading, put_doubt, out);
 	return NULL;
 }
@@ -55,13 +61,18 @@ static struct dsu_error *stats(struct dsu_reading *reading, struct dsu_output *o
 	struct dsu_interrupts interrupts = { 0 };
 	struct dsu_depths depths = { 0 };
 	struct dsu_thread_times times = { 0 };
+	struct dsu_call_tree tree = { 0 };
 	struct dsu_error *err = dsu_stats_init(&all, reading);
 
 	if (!err)
 		dsu_interrupts_init(&interrupts, &all.model);
 	err = err ?: dsu_depths_init(&depths, &all.model);
 	err = err ?: dsu_thread_times_init(&times, &all.model);
+	err = err ?: dsu_call_tree_init(&tree, &all.model, true);
 	err = err ?: dsu_stats_run(&all);
+	err = err ?: dsu_sort_calls(&tree, NULL);
+	err = err ?: dsu_put_call_table(out, &tree);
+	err = err ?: dsu_put_folded_calls(out, &tree);
 	if (!err) {
 		put_rows(out, dsu_interrupt_columns, dsu_interrupt_rows(&interrupts, false));
 		put_rows(out, dsu_object_columns, dsu_object_rows(&depths));
@@ -75,6 +86,7 @@ static struct dsu_error *stats(struct dsu_reading *reading, struct dsu_output *o
 		put_rows(out, dsu_message_columns, dsu_message_rows(&all));
 		put_rows(out, dsu_lock_columns, dsu_lock_rows(&all, true));
 	}
+	dsu_call_tree_free(&tree);
 	dsu_thread_times_free(&times);
 	dsu_depths_free(&depths);
 	dsu_interrupts_free(&interrupts);
