@@ -4,7 +4,7 @@
 RECORDER_PACKAGES := libelf libdw libxxhash libpci json-c uuid zlib libtracefs libtraceevent
 # "make recorder" does without the others.
 PACKAGES := $(RECORDER_PACKAGES) $(if $(filter-out recorder module,$(or $(MAKECMDGOALS),all)), \
-	babeltrace2 lttng-ctl lttng-ust libmicrohttpd yaml-0.1 libpcre2-8 libtracecmd $(OPTIONAL_PACKAGES))
+	babeltrace2 lttng-ctl lttng-ust libmicrohttpd yaml-0.1 libpcre2-8 libtracecmd sqlite3 $(OPTIONAL_PACKAGES))
 HOST_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -Ilib/include -Ikmod \
 	-DDSU_BABELTRACE_2_1=$(shell $(PKG_CONFIG) --atleast-version=2.1 babeltrace2 2>/dev/null && echo 1 || echo 0) \
 	-Ifirmware-sim $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
@@ -18,8 +18,8 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(UNUSED_SOURCES),$(wildc
 
 CARD_OBJECTS := $(call objects,lib/base lib/catalog lib/card)
 READ_OBJECTS := $(call objects,lib/capture lib/clock lib/timeline lib/input lib/input/*)
-TOOL_OBJECTS := $(call objects,lib/model lib/analysis lib/report lib/store lib/export lib/view \
-	lib/functions lib/plugin lib/record)
+TOOL_OBJECTS := $(call objects,lib/model lib/analysis lib/report lib/store lib/store/tables lib/sql \
+	lib/export lib/view lib/functions lib/plugin lib/record)
 MACHINE_OBJECTS := $(call objects,firmware-sim/machine firmware-sim/gdb firmware-sim/plan)
 COMMAND_OBJECTS := $(call objects,tools/dsutrace)
 # The programs and the unit tests take from this what they use.

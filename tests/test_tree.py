@@ -16,10 +16,11 @@ USES = {
     "card": ("catalog",), "functions": ("intercept",), "plugin": ("functions",), "record": ("card", "clock", "plugin"),
     # The reading side.
     "timeline": ("clock",), "input": ("timeline",), "model": ("input",), "analysis": ("model",),
-    "report": ("analysis",), "store": ("report",), "export": ("report",), "view": ("store", "export"),
+    "report": ("analysis",), "store": ("report",), "sql": ("store",), "export": ("report",),
+    "view": ("store", "export"),
 }
 RECORDING = {"card", "functions", "plugin", "record"}
-READING = {"timeline", "input", "model", "analysis", "report", "store", "export", "view"}
+READING = {"timeline", "input", "model", "analysis", "report", "store", "sql", "export", "view"}
 
 
 def includes(folder):

@@ -70,6 +70,13 @@ static bool may_have_ended_unseen(struct dsu_thread_times *times,
 	return source;
 }
 
+static void tell(struct dsu_thread_times *times, const struct dsu_thread_time *time,
+		 enum dsu_spell spell, const struct dsu_source *source, int64_t begin, int64_t end)
+{
+	if (times->on_spell && dsu_time_in_window(times->sink.model, begin, end))
+		times->on_spell(times, time - times->threads.items, spell, source, begin, end);
+}
+
 /*
  * A wait counts for the source where it ends. If a scheduler reports each thread that becomes ready,
  * then one that comes back without such a report has been ready all along.
@@ -83,7 +90,10 @@ static void enter_phase(struct dsu_thread_times *times, struct dsu_thread_time *
 	bool is_open = next == DSU_PHASE_UNSEEN;
 	bool is_explained = next == DSU_PHASE_READY ||
 			    (scope->reports_since && scope->reports_since <= time->since);
+	enum dsu_spell spell = DSU_SPELL_ASLEEP;
 
+	if (time->out_end)
+		tell(times, time, DSU_SPELL_UNKNOWN, time->place, time->out_begin, time->out_end);
 	time->out_end = 0;
 	if (time->phase == DSU_PHASE_UNSEEN || !is_selected(times, source) ||
 	    (time->phase == DSU_PHASE_NEW && next == DSU_PHASE_READY) ||
@@ -94,21 +104,27 @@ static void enter_phase(struct dsu_thread_times *times, struct dsu_thread_time *
 		/* Events are missing, or only later ones would say whether it has been ready. */
 		dsu_add_ns(&time->unknown, ns);
 		dsu_add_ns(&scope->blind, time->phase == DSU_PHASE_RUNNING ? ns : 0);
+		spell = DSU_SPELL_UNKNOWN;
 	} else if (time->phase == DSU_PHASE_RUNNING) {
 		/* A thread that is switched in while it runs has had a switch that went unseen. */
 		dsu_add_ns(next == DSU_PHASE_RUNNING ? &time->unknown : &time->running, ns);
 		dsu_add_ns(&scope->blind, next == DSU_PHASE_RUNNING ? ns : 0);
+		spell = next == DSU_PHASE_RUNNING ? DSU_SPELL_UNKNOWN : DSU_SPELL_RUNNING;
 	} else if (time->phase == DSU_PHASE_READY || time->phase == DSU_PHASE_NEW) {
 		add_ready(time, next != DSU_PHASE_READY ? ns : 0);
+		spell = next != DSU_PHASE_READY ? DSU_SPELL_READY : DSU_SPELL_ASLEEP;
 		if (time->is_woken && next == DSU_PHASE_RUNNING)
 			add_latency(times, time, source, time->since, ts);
 	} else if (time->phase == DSU_PHASE_ASLEEP ? next == DSU_PHASE_READY : is_explained) {
 		add_ready(time, next != DSU_PHASE_READY ? ns : 0);
+		spell = next != DSU_PHASE_READY ? DSU_SPELL_READY : DSU_SPELL_ASLEEP;
 	} else if (next == DSU_PHASE_RUNNING) {
 		dsu_add_ns(&time->unknown, ns);
 		time->out_begin = time->since;
 		time->out_end = ts;
 	}
+	if (ns && !time->out_end)
+		tell(times, time, spell, source, time->since, ts);
 	if (ns && time->phase != DSU_PHASE_ASLEEP && time->phase != DSU_PHASE_OUT)
 		note_place(time, source);
 	time->is_woken = false;
@@ -304,6 +320,8 @@ static void take_signal(struct dsu_thread_times *times, const struct dsu_event *
 	time->unknown -= dsu_time_in_window(model, time->out_begin, time->out_end);
 	add_ready(time, dsu_time_in_window(model, *woken, time->out_end));
 	add_latency(times, time, event->source, *woken, time->out_end);
+	tell(times, time, DSU_SPELL_ASLEEP, time->place, time->out_begin, *woken);
+	tell(times, time, DSU_SPELL_READY, time->place, *woken, time->out_end);
 	time->out_end = 0;
 }
 

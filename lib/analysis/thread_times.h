@@ -44,8 +44,21 @@ struct dsu_thread_time {
 	int64_t out_begin, out_end;
 };
 
+enum dsu_spell {
+	DSU_SPELL_RUNNING,
+	DSU_SPELL_READY,
+	DSU_SPELL_ASLEEP,
+	DSU_SPELL_UNKNOWN,
+};
+
 struct dsu_thread_times {
 	struct dsu_sink sink;
+	/*
+	 * The owner may set this, to be told of each stretch of time that goes into the sums, and of
+	 * the sleeps between them. @thread is an index. The times are not yet clipped to the window.
+	 */
+	void (*on_spell)(struct dsu_thread_times *times, uint32_t thread, enum dsu_spell spell,
+			 const struct dsu_source *source, int64_t begin, int64_t end);
 	/* This goes by the threads' indices, as the model's kept threads do. */
 	DSU_VECTOR(struct dsu_thread_time) threads;
 	/* By source. What concerns a whole scope of ids is kept with that scope's number. */

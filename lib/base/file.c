@@ -188,9 +188,28 @@ struct dsu_error *dsu_user_folder(const char *variable, const char *in_home, cha
 	return NULL;
 }
 
+const char *dsu_scratch_folder(void)
+{
+	const char *folder = getenv("TMPDIR");
+
+	return folder && *folder ? folder : "/tmp";
+}
+
+int dsu_open_nameless(void)
+{
+	__autofree char *path = dsu_format("%s/dsutrace-XXXXXX", dsu_scratch_folder());
+	sigset_t mask = dsu_hold_signals();
+	int fd = path ? mkostemp(path, O_CLOEXEC) : -1;
+
+	if (fd >= 0)
+		unlink(path);
+	dsu_restore_signals(&mask);
+	return fd;
+}
+
 struct dsu_error *dsu_make_scratch(char **path)
 {
-	const char *named = getenv("TMPDIR"), *parent = named && *named ? named : "/tmp";
+	const char *parent = dsu_scratch_folder();
 	int errnum = dsu_make_temporary_folder(parent, "dsutrace-", path);
 
 	if (errnum)

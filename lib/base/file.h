@@ -45,6 +45,10 @@ struct dsu_error *dsu_make_folder_with_mode(const char *path, mode_t mode);
 
 /* Our folder under $@variable, or else under @in_home; it is created. The caller frees *@path. */
 struct dsu_error *dsu_user_folder(const char *variable, const char *in_home, char **path);
+/* This gives $TMPDIR, or else /tmp. */
+const char *dsu_scratch_folder(void);
+/* This opens a new private file there, which has no name. It gives -1 and sets errno on failure. */
+int dsu_open_nameless(void);
 /* A new private folder for temporary files. The caller removes it, and frees the absolute *@path. */
 struct dsu_error *dsu_make_scratch(char **path);
 /* The same in @parent, with a name that begins with @prefix. Gives 0 or an errno. */

@@ -20,18 +20,10 @@ struct dsu_sorted_run {
 
 typedef bool take_fn(const struct dsu_sorted *record, void *context);
 
-static const char *scratch_folder(void)
-{
-	const char *folder = getenv("TMPDIR");
-
-	return folder && *folder ? folder : "/tmp";
-}
-
 static FILE *open_nameless(void)
 {
-	__autofree char *path = dsu_format("%s/dsutrace-sort-XXXXXX", scratch_folder());
-	int fd = path ? mkostemp(path, O_CLOEXEC) : -1;
-	FILE *file = fd < 0 || unlink(path) ? NULL : fdopen(fd, "w+");
+	int fd = dsu_open_nameless();
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "w+");
 
 	if (!file && fd >= 0)
 		close(fd);
@@ -186,7 +178,7 @@ struct dsu_error *dsu_sorter_drain(struct dsu_sorter *sorter, take_fn *take, voi
 		return NULL;
 	return dsu_fail_errno(sorter->errnum,
 			      "%s: cannot sort there (set TMPDIR to a folder with more room)",
-			      scratch_folder());
+			      dsu_scratch_folder());
 }
 
 void dsu_sorter_free(struct dsu_sorter *sorter)

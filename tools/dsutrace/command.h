@@ -18,7 +18,7 @@ extern const struct dsu_subcommand dsu_cmd_plugin;
 extern const struct dsu_subcommand dsu_cmd_record, dsu_cmd_list, dsu_cmd_enable, dsu_cmd_disable,
 	dsu_cmd_print, dsu_cmd_info, dsu_cmd_check, dsu_cmd_merge, dsu_cmd_export, dsu_cmd_devices,
 	dsu_cmd_doctor, dsu_cmd_stats, dsu_cmd_why, dsu_cmd_diff, dsu_cmd_profile, dsu_cmd_view,
-	dsu_cmd_taskgraph, dsu_cmd_bandwidth;
+	dsu_cmd_taskgraph, dsu_cmd_bandwidth, dsu_cmd_query;
 
 /* Say @err, which may be NULL, and free it. Gives the exit status for it, or else @status. */
 int dsu_conclude(struct dsu_error *err, int status);

@@ -4,6 +4,7 @@
 #include "export/exporter.h"
 #include "export/sorted.h"
 #include "reader.h"
+#include "sql/database.h"
 
 enum {
 	KEY_COUNTER = 256
@@ -13,10 +14,11 @@ enum format {
 	PERFETTO,
 	CHROME,
 	PAJE,
-	OTF2
+	OTF2,
+	SQLITE
 };
 
-static const char *const formats[] = { "perfetto", "chrome", "paje", "otf2" };
+static const char *const formats[] = { "perfetto", "chrome", "paje", "otf2", "sqlite" };
 
 struct arguments {
 	struct dsu_reader reader; /* first, for dsu_reader_parse_json() */
@@ -31,8 +33,8 @@ struct arguments {
 };
 
 static const struct argp_option options[] = {
-	{ "format", 'f', "FORMAT", 0, "perfetto, chrome, paje or otf2; else FILE's ending decides",
-	  1 },
+	{ "format", 'f', "FORMAT", 0,
+	  "perfetto, chrome, paje, otf2 or sqlite; else FILE's ending decides", 1 },
 	{ "output", 'o', "FILE", 0, "The file to write; - is standard output", 1 },
 	{ "counter", KEY_COUNTER, "EVENT.FIELD", 0, "Draw this field as a counter too", 1 },
 	{ 0 },
@@ -45,7 +47,7 @@ static enum format find_format(struct argp_state *state, const char *name)
 			return i;
 	}
 	argp_error(state,
-		   "--format: '%s' is none of perfetto, chrome, paje and otf2; "
+		   "--format: '%s' is none of perfetto, chrome, paje, otf2 and sqlite; "
 		   "for CTF use 'dsutrace merge'",
 		   name);
 	return PERFETTO;
@@ -60,7 +62,8 @@ static enum format format_of_ending(const char *path, enum format fallback)
 	} known[] = {
 		{ ".pftrace", PERFETTO }, { ".perfetto-trace", PERFETTO },
 		{ ".json", CHROME },	  { ".paje", PAJE },
-		{ ".otf2", OTF2 },
+		{ ".otf2", OTF2 },	  { ".sqlite", SQLITE },
+		{ ".sqlite3", SQLITE },	  { ".db", SQLITE },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
@@ -147,12 +150,14 @@ static struct dsu_error *open_output(struct arguments *args, struct dsu_output *
 		DSU_TRY(dsu_output_init(out, STDOUT_FILENO, "standard output"));
 	} else {
 		DSU_TRY(dsu_destination_open(destination, args->path, DSU_TO_FILE, inputs));
+		if (args->format == SQLITE && destination->staging)
+			return NULL;
 		DSU_TRY(dsu_output_create(out, destination->path));
 	}
-	if (args->format == PERFETTO && isatty(out->fd))
+	if ((args->format == PERFETTO || args->format == SQLITE) && isatty(out->fd))
 		return dsu_fail(DSU_ERROR_USAGE,
-				"%s: is a terminal, and Perfetto's format is binary; name a file",
-				out->path);
+				"%s: is a terminal, and %s's format is binary; name a file",
+				out->path, args->format == SQLITE ? "SQLite" : "Perfetto");
 	return NULL;
 }
 
@@ -175,14 +180,37 @@ static struct dsu_error *write_export(struct arguments *args)
 	return err;
 }
 
+/* The tables may come from the cache, and then the trace is not even opened. */
+static int write_tables(struct arguments *args)
+{
+	static struct dsu_sql_tables tables;
+	struct dsu_output out = { 0 };
+	bool is_damaged = false;
+	struct dsu_error *err = dsu_field_unpacker_init(&tables.unpacker);
+
+	dsu_reader_prepare(&args->reader);
+	err = err ?: open_output(args, &out);
+	err = err ?: dsu_tables_open(&tables.stored, &args->reader.query, &args->counters);
+	dsu_hide_progress();
+	if (!err)
+		err = out.start ? dsu_stream_database(&tables, &out) :
+				  dsu_write_database(&tables, args->destination.path);
+	err = dsu_first_error(err, dsu_output_close(&out));
+	err = dsu_destination_close(&args->destination, err);
+	err = err ?: dsu_tables_doubts(&tables.stored, dsu_warn, NULL, &is_damaged);
+	dsu_tables_close(&tables.stored);
+	dsu_field_unpacker_free(&tables.unpacker);
+	return dsu_conclude(err, is_damaged ? DSU_EXIT_DAMAGED : EXIT_SUCCESS);
+}
+
 static int run(int argc, char **argv)
 {
 	static const struct argp argp = {
 		.options = options,
 		.parser = parse,
 		.children = dsu_reader_children,
-		.doc = "Write a file for Perfetto or another viewer."
-		       "\vWithout --format, a name in .json is Chrome's, one in .paje or .otf2 has that "
+		.doc = "Write a file for Perfetto or another viewer, or the tables of 'dsutrace query'."
+		       "\vWithout --format, a name in .json is Chrome's, one in .paje, .otf2 or .sqlite has that "
 		       "format, and any other is Perfetto's.\n\n"
 		       "Examples:\n  dsutrace export --begin 1.2s --end 1.3s -o slow.pftrace recording\n"
 		       "  dsutrace export -o job.otf2 recording",
@@ -190,9 +218,12 @@ static int run(int argc, char **argv)
 	static struct arguments args;
 
 	dsu_parse_arguments(&argp, argc, argv, 0, &args);
+	if (args.format == SQLITE)
+		return write_tables(&args);
 	return dsu_reader_conclude(&args.reader,
 				   dsu_reader_open(&args.reader) ?: write_export(&args));
 }
 
 const struct dsu_subcommand dsu_cmd_export = { "export",
-					       "Write a file for Perfetto, ViTE or Vampir", run };
+					       "Write a file for Perfetto, ViTE, Vampir or SQLite",
+					       run };

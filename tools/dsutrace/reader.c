@@ -123,7 +123,7 @@ struct dsu_error *dsu_reader_open(struct dsu_reader *reader)
 	return dsu_reading_open(&reader->reading, &reader->query);
 }
 
-static void warn_of(const char *doubt, void *unused)
+void dsu_warn(const char *doubt, void *unused)
 {
 	(void)unused;
 	dsu_say("warning: %s", doubt);
@@ -137,7 +137,7 @@ int dsu_reader_conclude(struct dsu_reader *reader, struct dsu_error *err)
 	dsu_hide_progress();
 	fflush(stdout);
 	if (!err)
-		dsu_reading_doubts(&reader->reading, warn_of, NULL);
+		dsu_reading_doubts(&reader->reading, dsu_warn, NULL);
 	dsu_reading_close(&reader->reading);
 	return dsu_conclude(err, status);
 }

@@ -26,6 +26,8 @@ error_t dsu_reader_parse_json(int key, char *arg, struct argp_state *state);
 struct dsu_error *dsu_reader_open(struct dsu_reader *reader);
 /* Let the query show progress, as dsu_reader_open() does. */
 void dsu_reader_prepare(struct dsu_reader *reader);
+/* This prints one reason for doubt. */
+void dsu_warn(const char *doubt, void *unused);
 /* Warn of damage, losses and clocks, and close the timeline. Gives the exit status. */
 int dsu_reader_conclude(struct dsu_reader *reader, struct dsu_error *err);
 

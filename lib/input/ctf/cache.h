@@ -6,6 +6,7 @@
 #ifndef DSU_INPUT_CTF_CACHE_H
 #define DSU_INPUT_CTF_CACHE_H
 
+#include "base/cache.h"
 #include "input/ctf/ctf.h"
 
 /* A block holds records of one stream, and can be read without those before it. */
@@ -29,10 +30,9 @@ struct dsu_ctf_cache {
 		DSU_CTF_NEW_ENTRY
 	} state;
 	int fd;
-	/* A new entry has no name, unless its file system needs a temporary one. */
-	char *folder, *path, *temporary;
+	struct dsu_cache_entry entry;
 	struct dsu_key key;
-	uint64_t size, size_max, total_max;
+	uint64_t size;
 	/* This is what is left of an old entry's directory. */
 	uint8_t *directory;
 	struct dsu_ctf_cursor cursor;
