@@ -6,7 +6,7 @@ import random
 # Seeds from here on give blind programs, whose recording lacks what would show the cause.
 FIRST_BLIND = 1_000_000
 HOST_DELAY_US, GUEST_DELAY_US = 250_000, 1_000_000
-KERNEL_EVENTS = "sched_switch,sched_waking,irq_handler_*,dsu_pcie_*"
+KERNEL_EVENTS, TIMER_EVENTS = "sched_switch,sched_waking,irq_handler_*,dsu_pcie_*", "timer_hrtimer_expire_*"
 REQUEST_OPTIONS = {"push_to_pop": [], "of": ["--of", "app:request"], "span": ["--span", "app:submit.id=app:done.id"]}
 
 GROUPED = ["ahead", "batch", "reorder"]
@@ -145,5 +145,7 @@ def plan_of(seed):
         modules = []
     options = ["-e", firmware_events, "-u", "app:*,dsu_queue:*", *(["-t", ",".join(modules)] if modules else [])]
     if kernel:
-        options += ["-k", KERNEL_EVENTS, "--kernel-tracer", "lttng" if kernel == "6.1" else "ftrace"]
+        # The guest's LTTng has no probe for timers.
+        events = f"{KERNEL_EVENTS},{TIMER_EVENTS}" if kernel == "6.12" and seed % 5 else KERNEL_EVENTS
+        options += ["-k", events, "--kernel-tracer", "lttng" if kernel == "6.1" else "ftrace"]
     return Plan(seed, cause, kernel, blind, settings, options)
