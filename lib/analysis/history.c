@@ -6,28 +6,19 @@
 /* The card's part of a request may seem to lie outside it by the clock's error, up to this. */
 #define MARGIN_MAX_NS (10 * NSEC_PER_MSEC)
 
+static const struct dsu_entry no_entry = { .ts = INT64_MIN, .span = -1, .outer_span = -1 };
+
 static struct dsu_request_history *history_of(struct dsu_sink *sink)
 {
 	return container_of(sink, struct dsu_request_history, sink);
 }
 
-static bool is_watched(const struct dsu_request_history *history, int64_t ts)
+bool dsu_history_watches(const struct dsu_request_history *history, int64_t begin, int64_t end)
 {
-	for (size_t i = 0; i < history->window_count && history->windows[i].begin <= ts; i++) {
-		if (ts <= history->windows[i].end)
-			return true;
-	}
-	return false;
-}
+	const struct dsu_interval *window =
+		dsu_last_before(&history->windows, MIN(end, INT64_MAX - 1) + 1);
 
-/* The same, for times that do not go back. */
-static bool is_watched_now(struct dsu_request_history *history, int64_t ts)
-{
-	while (history->window < history->window_count &&
-	       history->windows[history->window].end < ts)
-		history->window++;
-	return history->window < history->window_count &&
-	       history->windows[history->window].begin <= ts;
+	return window && window->end >= begin;
 }
 
 static bool has_room(struct dsu_request_history *history)
@@ -36,13 +27,13 @@ static bool has_room(struct dsu_request_history *history)
 	return history->size <= DSU_HISTORY_MAX;
 }
 
-static struct dsu_thread_history *history_of_thread(struct dsu_request_history *history,
+struct dsu_thread_history *dsu_history_of_thread(struct dsu_request_history *history,
 						    const struct dsu_thread *thread)
 {
 	while (history->threads.count <= thread->index) {
 		if (!dsu_vector_push(&history->threads,
 				     (struct dsu_thread_history){
-					     .now = { .ts = INT64_MIN, .span = -1 } })) {
+					     .now = no_entry, .previous_edge = INT64_MIN, .last_edge = INT64_MIN })) {
 			history->model.timeline->out_of_memory = true;
 			return NULL;
 		}
@@ -51,27 +42,26 @@ static struct dsu_thread_history *history_of_thread(struct dsu_request_history *
 }
 
 /* The kernel's spans are part of whatever called it, and an interrupt's are chance. */
-static int32_t latest_span(const struct dsu_thread *thread)
+static void find_spans(struct dsu_entry *entry, const struct dsu_thread *thread)
 {
 	int32_t syscall = -1;
 
-	for (size_t i = thread->open; i--;) {
+	entry->span = entry->outer_span = -1;
+	for (size_t i = thread->open; i-- && entry->outer_span < 0;) {
 		const struct dsu_span *span = &thread->stack.items[i];
 
 		if (!(span->traits & DSU_SPAN_IN_KERNEL))
-			return (int32_t)span->name;
-		if (!(span->traits & DSU_SPAN_INTERRUPT))
+			*(entry->span < 0 ? &entry->span : &entry->outer_span) = (int32_t)span->name;
+		else if (!(span->traits & DSU_SPAN_INTERRUPT))
 			syscall = (int32_t)span->name;
 	}
-	return syscall;
+	if (entry->span < 0)
+		entry->span = syscall;
 }
 
 bool dsu_history_keeps(struct dsu_request_history *history, int64_t begin, int64_t ts)
 {
-	bool watched = is_watched_now(history, ts) ||
-		       (history->window && history->windows[history->window - 1].end >= begin);
-
-	return watched && has_room(history);
+	return dsu_history_watches(history, begin, ts) && has_room(history);
 }
 
 /* The present entry is over. It is kept if it has reached into a request. */
@@ -84,15 +74,22 @@ static void append_entry(struct dsu_request_history *history, struct dsu_thread_
 	own->last_end = ts;
 }
 
-static void write_entry(struct dsu_request_history *history, const struct dsu_thread *thread,
+void dsu_history_write(struct dsu_request_history *history, const struct dsu_thread *thread,
 			struct dsu_entry entry)
 {
-	struct dsu_thread_history *own = history_of_thread(history, thread);
+	struct dsu_thread_history *own = dsu_history_of_thread(history, thread);
 
 	if (!own)
 		return;
 	entry.ts = MAX(entry.ts, own->now.ts);
-	entry.span = latest_span(thread);
+	find_spans(&entry, thread);
+	if (dsu_traits_of(history, entry.span) & DSU_SPAN_WAITS)
+		dsu_entry_take_wait(&entry, &own->wait);
+	if (entry.at_edge) {
+		own->edges++;
+		own->previous_edge = own->last_edge;
+		own->last_edge = entry.ts;
+	}
 	if (entry.state == DSU_RUNNING && thread->open_interrupts)
 		entry.state = DSU_INTERRUPTED;
 	append_entry(history, own, entry.ts);
@@ -101,22 +98,14 @@ static void write_entry(struct dsu_request_history *history, const struct dsu_th
 
 void dsu_history_arrive(struct dsu_request_history *history, const struct dsu_arrival *arrival)
 {
-	if (arrival->from && arrival->to && is_watched(history, arrival->ts) && has_room(history))
+	/* A push may wait for room in a window, and its message be popped long after. */
+	bool is_watched = dsu_history_watches(history, arrival->ts, arrival->ts) ||
+			  (arrival->is_message &&
+			   dsu_history_watches(history, arrival->send_began, arrival->send_ended));
+
+	if ((arrival->from || arrival->is_join) && arrival->to && is_watched && has_room(history))
 		history->model.timeline->out_of_memory |=
 			!dsu_vector_push(&history->arrivals, *arrival);
-}
-
-static void arrive_by_waking(struct dsu_request_history *history, const struct dsu_thread *waker,
-			     int64_t sent, const struct dsu_thread *woken,
-			     const struct dsu_event *event)
-{
-	dsu_history_arrive(history, &(struct dsu_arrival){ .send_began = sent,
-							   .send_ended = sent,
-							   .wait_began = INT64_MIN,
-							   .ts = event->ts,
-							   .from = waker,
-							   .to = woken,
-							   .place = event->source });
 }
 
 static void on_task_waited(struct dsu_firings *firings, const struct dsu_run *run,
@@ -146,7 +135,7 @@ static void on_edge(struct dsu_sink *sink, struct dsu_thread *thread, const stru
 	/* The kernel's interrupts come as states, but an idle CPU has none. */
 	if (is_interrupt && thread->id)
 		return;
-	write_entry(history_of(sink), thread,
+	dsu_history_write(history_of(sink), thread,
 		    (struct dsu_entry){ .ts = event->ts,
 					.source = event->source,
 					.state = is_interrupt && thread->open_interrupts ?
@@ -155,105 +144,20 @@ static void on_edge(struct dsu_sink *sink, struct dsu_thread *thread, const stru
 					.at_edge = !(traits & DSU_SPAN_IN_KERNEL) });
 }
 
-/* The thread, which is on the host, has been made ready by whatever @event is part of. */
-static void note_waking(struct dsu_request_history *history, struct dsu_thread *thread,
-			const struct dsu_event *event)
-{
-	const struct dsu_thread *waker = dsu_thread_of(&history->model, event);
-	int32_t span = latest_span(thread);
-	unsigned int traits = span < 0 ? 0 : history->model.vocabulary->span_traits.items[span];
-
-	for (size_t i = 0; waker && waker->open_interrupts && i < waker->open; i++) {
-		if (!(waker->stack.items[i].traits & DSU_SPAN_INTERRUPT))
-			continue;
-		write_entry(history, thread,
-			    (struct dsu_entry){ .ts = waker->stack.items[i].begin.ts,
-						.source = event->source,
-						.state = DSU_INTERRUPTED });
-		return;
-	}
-	/* In our library it waits for the card, and a simulator's own thread is no part of the path. */
-	if (waker && waker->id && !(traits & (DSU_SPAN_IN_LIBRARY | DSU_SPAN_IN_DRIVER)))
-		arrive_by_waking(history, waker, event->ts, thread, event);
-}
-
-/* This gives the thread with the longest turn from @since until the switch; NULL if it was idle. */
-static const struct dsu_thread *longest_turn(const struct dsu_turns *turns,
-					     const struct dsu_switch *change, int64_t since)
-{
-	const struct dsu_thread *longest = change->prev;
-	int64_t end = change->event->ts, most = 0;
-
-	for (size_t back = 1; back <= MIN(turns->count, DSU_TURNS_KEPT) && end > since; back++) {
-		const struct dsu_turn *turn = &turns->items[(turns->count - back) % DSU_TURNS_KEPT];
-
-		if (end - MAX(turn->begin, since) > most) {
-			most = end - MAX(turn->begin, since);
-			longest = turn->thread;
-		}
-		end = turn->begin;
-	}
-	return longest;
-}
-
-static void on_state(struct dsu_sink *sink, struct dsu_thread *thread, enum dsu_thread_state next,
-		     const struct dsu_event *event)
-{
-	struct dsu_request_history *history = history_of(sink);
-	bool woken = thread->state == DSU_ASLEEP && next == DSU_RUNNABLE;
-
-	/* In firmware all the time that a thread does not run is of one kind. */
-	if (next > DSU_INTERRUPTED && dsu_source_is_on_card(event->source))
-		next = DSU_SWITCHED_OUT;
-	else if (woken)
-		note_waking(history, thread, event);
-	write_entry(
-		history, thread,
-		(struct dsu_entry){
-			.ts = event->ts, .source = event->source, .state = next, .waking = woken });
-}
-
-/* Only the switch that ends a wait for a CPU says which CPU it was, and so who has had it. */
-static void on_switch(struct dsu_sink *sink, const struct dsu_switch *change)
-{
-	struct dsu_request_history *history = history_of(sink);
-	const struct dsu_event *event = change->event;
-	struct dsu_turns *turns = &history->turns[event->source->index];
-	struct dsu_thread_history *own = change->next ? history_of_thread(history, change->next) :
-							NULL;
-	struct dsu_entry *wait = own && own->entries.count && own->last_end == event->ts ?
-					 &own->entries.items[own->entries.count - 1] :
-					 NULL;
-
-	if (dsu_source_is_on_card(event->source)) {
-		if (wait && wait->state == DSU_SWITCHED_OUT)
-			wait->source = event->source;
-		return;
-	}
-	history->knows_scheduling = true;
-	if (wait && wait->state == DSU_RUNNABLE) {
-		wait->source = event->source;
-		wait->rival = longest_turn(turns, change, wait->ts);
-		wait->waking &= !wait->rival;
-	}
-	turns->items[turns->count++ % DSU_TURNS_KEPT] =
-		(struct dsu_turn){ event->ts, change->next };
-}
-
 static void on_stall(struct dsu_sink *sink, struct dsu_thread *thread, int64_t since,
 		     const struct dsu_event *note)
 {
-	write_entry(
+	dsu_history_write(
 		history_of(sink), thread,
 		(struct dsu_entry){ .ts = since, .source = note->source, .state = DSU_STALLED });
-	write_entry(history_of(sink), thread,
+	dsu_history_write(history_of(sink), thread,
 		    (struct dsu_entry){
 			    .ts = note->ts, .source = note->source, .state = thread->state });
 }
 
 static void on_lock_wait(struct dsu_sink *sink, const struct dsu_lock_wait *wait)
 {
-	struct dsu_thread_history *own = history_of_thread(history_of(sink), wait->thread);
+	struct dsu_thread_history *own = dsu_history_of_thread(history_of(sink), wait->thread);
 
 	for (size_t i = own ? own->entries.count : 0;
 	     i-- && own->entries.items[i].ts >= wait->begin;) {
@@ -267,27 +171,26 @@ static void on_lock_wait(struct dsu_sink *sink, const struct dsu_lock_wait *wait
 	}
 }
 
+static void keep_interval(struct dsu_request_history *history, dsu_intervals *list,
+			  struct dsu_interval interval)
+{
+	if (dsu_history_keeps(history, interval.begin, interval.end))
+		history->model.timeline->out_of_memory |= !dsu_vector_push(list, interval);
+}
+
 static void on_excluded(struct dsu_sink *sink, const struct dsu_source *source,
 			const struct dsu_exclusion *jump)
 {
-	struct dsu_request_history *history = history_of(sink);
-
-	for (size_t i = 0; i < history->window_count; i++) {
-		if (jump->end < history->windows[i].begin || jump->begin > history->windows[i].end)
-			continue;
-		sink->model->timeline->out_of_memory |= !dsu_vector_push(
-			&history->jumps,
-			(struct dsu_card_jump){ dsu_source_card(source), jump->begin, jump->end });
-		return;
-	}
+	keep_interval(history_of(sink), &history_of(sink)->jumps[dsu_source_card(source)->index],
+		      (struct dsu_interval){ jump->begin, jump->end });
 }
 
 /* A key stands for one thread only at one time, so each is looked up at its own. */
 static void find_moments(struct dsu_request_history *history, int64_t ts)
 {
 	for (size_t i = history->moments_found;
-	     i < history->moment_count && history->moments[i].moment.ts <= ts; i++) {
-		struct dsu_found_moment *found = &history->moments[i];
+	     i < history->moments.count && history->moments.items[i].moment.ts <= ts; i++) {
+		struct dsu_found_moment *found = &history->moments.items[i];
 
 		if (found->moment.ts == ts || !found->thread)
 			found->thread =
@@ -296,18 +199,38 @@ static void find_moments(struct dsu_request_history *history, int64_t ts)
 	}
 }
 
+/* Any event of a program's shows that its thread does not wait. */
 static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool selected)
 {
+	struct dsu_request_history *history = history_of(sink);
+	const struct dsu_thread *thread;
+
 	(void)selected;
-	find_moments(history_of(sink), event->ts);
+	if (event->class->note && dsu_is_gap(event)) {
+		keep_interval(history, &history->gaps,
+			      (struct dsu_interval){ dsu_gap_end(event) - dsu_note_duration(event),
+						     dsu_gap_end(event) });
+	} else if (!event->class->note && !sink->model->is_edge && event->thread &&
+		   event->source->domain == DSU_DOMAIN_USER) {
+		thread = dsu_thread_of(sink->model, event);
+		if (thread)
+			dsu_history_write(history, thread,
+					  (struct dsu_entry){ .ts = event->ts,
+							      .source = event->source,
+							      .at_edge = true });
+	}
+	find_moments(history, event->ts);
 }
 
 const struct dsu_thread *dsu_history_thread(const struct dsu_request_history *history,
 					    const struct dsu_moment *moment)
 {
-	for (size_t i = 0; i < history->moment_count; i++) {
-		if (!memcmp(&history->moments[i].moment, moment, sizeof(*moment)))
-			return history->moments[i].thread;
+	const struct dsu_found_moment *before = dsu_last_before(&history->moments, moment->ts);
+
+	for (size_t i = before ? before + 1 - history->moments.items : 0;
+	     i < history->moments.count; i++) {
+		if (!memcmp(&history->moments.items[i].moment, moment, sizeof(*moment)))
+			return history->moments.items[i].thread;
 	}
 	return NULL;
 }
@@ -316,15 +239,55 @@ const struct dsu_entry *dsu_entry_before(const struct dsu_request_history *histo
 					 const struct dsu_thread *thread, int64_t ts,
 					 int64_t *since)
 {
-	static const struct dsu_entry unknown = { .ts = INT64_MIN, .span = -1 };
 	const struct dsu_entry *entry =
 		thread->index < history->threads.count ?
 			dsu_last_before(&history->threads.items[thread->index].entries, ts) :
 			NULL;
 
-	entry = entry ?: &unknown;
+	entry = entry ?: &no_entry;
 	*since = MAX(*since, entry->ts);
 	return entry;
+}
+
+struct dsu_interval dsu_silence_around(const struct dsu_request_history *history,
+				       const struct dsu_thread *thread, int64_t ts)
+{
+	struct dsu_interval silence = { INT64_MIN, INT64_MAX };
+	const struct dsu_thread_history *own;
+	const struct dsu_entry *entry;
+	size_t next;
+
+	if (thread->index >= history->threads.count)
+		return silence;
+	own = &history->threads.items[thread->index];
+	entry = dsu_last_before(&own->entries, ts);
+	next = entry ? entry + 1 - own->entries.items : 0;
+	for (size_t i = next; i-- && silence.begin == INT64_MIN;) {
+		if (own->entries.items[i].at_edge)
+			silence.begin = own->entries.items[i].ts;
+	}
+	while (next < own->entries.count && !own->entries.items[next].at_edge)
+		next++;
+	if (next < own->entries.count)
+		silence.end = own->entries.items[next].ts;
+	return silence;
+}
+
+size_t dsu_arrivals_until(const struct dsu_request_history *history, int64_t ts)
+{
+	const struct dsu_arrival *last =
+		dsu_last_before(&history->arrivals, MIN(ts, INT64_MAX - 1) + 1);
+
+	return last ? last + 1 - history->arrivals.items : 0;
+}
+
+static void on_round_trip(struct dsu_round_trips *trips, const struct dsu_round_trip *trip)
+{
+	struct dsu_request_history *history = container_of(trips, struct dsu_request_history, trips);
+
+	if (dsu_history_watches(history, trip->end.ts, trip->end.ts))
+		history->model.timeline->out_of_memory |= !dsu_table_put(
+			&history->askers, (struct dsu_key){ 0, trip->origin }, (void *)trip->asker);
 }
 
 static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
@@ -348,6 +311,7 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 						     .from = cause->thread,
 						     .to = effect->thread,
 						     .place = effect->source,
+						     .origin = history_of(sink)->trips.origin,
 						     .is_message = true,
 						     .route = way.route,
 						     .channel = way.channel,
@@ -355,56 +319,47 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 					     });
 }
 
-static int compare_windows(const void *a, const void *b)
+/* Both windows and moments begin with their times. */
+static int compare_times(const void *a, const void *b)
 {
-	return DSU_COMPARE(((const struct dsu_window *)a)->begin,
-			   ((const struct dsu_window *)b)->begin);
+	return DSU_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-static int compare_arrivals(const void *a, const void *b)
+/* Windows that overlap become one. This gives false if memory is short. */
+static bool open_windows(struct dsu_request_history *history, const struct dsu_requests *requests,
+			 size_t count)
 {
-	return DSU_COMPARE(((const struct dsu_arrival *)a)->ts,
-			   ((const struct dsu_arrival *)b)->ts);
-}
+	struct dsu_interval *last = dsu_vector_extend(&history->windows, count + 1);
+	struct dsu_found_moment *moments = dsu_vector_extend(&history->moments, 2 * (count + 1));
 
-static int compare_moments(const void *a, const void *b)
-{
-	return DSU_COMPARE(((const struct dsu_found_moment *)a)->moment.ts,
-			   ((const struct dsu_found_moment *)b)->moment.ts);
-}
-
-/* Those that overlap become one. */
-static void open_windows(struct dsu_request_history *history, const struct dsu_requests *requests)
-{
-	int64_t margin = MIN(dsu_timeline_bound(history->model.timeline), MARGIN_MAX_NS);
-	struct dsu_window *windows = history->windows, *last = windows;
-
-	for (size_t i = 0; i <= requests->chosen_count; i++) {
+	if (!last || !moments)
+		return false;
+	history->margin = MIN(dsu_timeline_bound(history->model.timeline), MARGIN_MAX_NS);
+	for (size_t i = 0; i <= count; i++) {
 		const struct dsu_request *request = i ? &requests->chosen[i - 1] :
 							&requests->typical;
 
-		windows[i] =
-			(struct dsu_window){ request->begin.ts - margin, request->end.ts + margin };
-		history->moments[history->moment_count++].moment = request->begin;
-		history->moments[history->moment_count++].moment = request->end;
+		last[i] = (struct dsu_interval){ request->begin.ts - history->margin,
+						 request->end.ts + history->margin };
+		*moments++ = (struct dsu_found_moment){ request->begin, NULL };
+		*moments++ = (struct dsu_found_moment){ request->end, NULL };
 	}
-	qsort(history->moments, history->moment_count, sizeof(*history->moments), compare_moments);
-	qsort(windows, requests->chosen_count + 1, sizeof(*windows), compare_windows);
-	for (size_t i = 1; i <= requests->chosen_count; i++) {
-		if (windows[i].begin <= last->end)
-			last->end = MAX(last->end, windows[i].end);
+	dsu_vector_sort(&history->moments, compare_times);
+	dsu_vector_sort(&history->windows, compare_times);
+	dsu_vector_for_each(window, &history->windows) {
+		if (window->begin <= last->end)
+			last->end = MAX(last->end, window->end);
 		else
-			*++last = windows[i];
+			*++last = *window;
 	}
-	history->window_count = last + 1 - windows;
+	history->windows.count = last + 1 - history->windows.items;
+	return true;
 }
 
 struct dsu_error *dsu_history_read(struct dsu_request_history *history, struct dsu_reading *reading,
-				   const struct dsu_requests *requests)
+				   const struct dsu_requests *requests, size_t count)
 {
 	static const struct dsu_sink_ops ops = {
-		.state = on_state,
-		.context_switch = on_switch,
 		.flow = on_flow,
 		.edge = on_edge,
 		.lock_wait = on_lock_wait,
@@ -415,19 +370,25 @@ struct dsu_error *dsu_history_read(struct dsu_request_history *history, struct d
 		.keeps_threads = true,
 	};
 	static const struct dsu_firing_listener firing_listener = { .waited = on_task_waited };
+	struct dsu_model *model = &history->model;
+	size_t sources = reading->timeline->sources.count + 1;
 
 	*history = (struct dsu_request_history){ 0 };
-	DSU_TRY(dsu_model_init(&history->model, reading));
-	dsu_traffic_init(&history->traffic, &history->model);
-	DSU_TRY(dsu_firings_init(&history->firings, &history->model, &firing_listener));
-	dsu_model_subscribe(&history->model, &history->sink, &ops);
-	DSU_TRY(dsu_rtos_history_init(&history->rtos, &history->model));
-	history->turns = calloc(reading->timeline->sources.count + 1, sizeof(*history->turns));
-	if (!history->turns)
+	DSU_TRY(dsu_model_init(model, reading));
+	dsu_traffic_init(&history->traffic, model);
+	DSU_TRY(dsu_firings_init(&history->firings, model, &firing_listener));
+	dsu_round_trips_init(&history->trips, model, requests->matching.is_in_order, on_round_trip);
+	dsu_request_ids_init(&history->ids, model);
+	dsu_model_subscribe(model, &history->sink, &ops);
+	dsu_history_follow_scheduling(history);
+	dsu_host_waits_init(&history->host, model);
+	DSU_TRY(dsu_rtos_history_init(&history->rtos, model));
+	history->turns = calloc(sources, sizeof(*history->turns));
+	history->jumps = calloc(sources, sizeof(*history->jumps));
+	if (!history->turns || !history->jumps || !open_windows(history, requests, count))
 		return dsu_no_memory();
-	open_windows(history, requests);
-	DSU_TRY(dsu_model_read_until(
-		&history->model, history->windows[history->window_count - 1].end + READ_BEYOND_NS));
+	DSU_TRY(dsu_model_read_until(model, history->windows.items[history->windows.count - 1].end +
+						    READ_BEYOND_NS));
 	dsu_vector_for_each(own, &history->threads)
 		append_entry(history, own, INT64_MAX);
 	if (history->size > DSU_HISTORY_MAX)
@@ -436,7 +397,10 @@ struct dsu_error *dsu_history_read(struct dsu_request_history *history, struct d
 			"%s: more than %d spans' edges and messages fall into these requests; ask "
 			"for fewer with --slowest, or for shorter ones with --of",
 			reading->query->paths.items[0], DSU_HISTORY_MAX);
-	dsu_vector_sort(&history->arrivals, compare_arrivals);
+	dsu_history_complete(history);
+	history->reaches = calloc(model->threads.count + 1, sizeof(*history->reaches));
+	if (!history->reaches)
+		return dsu_no_memory();
 	return dsu_timeline_failure(reading->timeline);
 }
 
@@ -444,12 +408,22 @@ void dsu_history_free(struct dsu_request_history *history)
 {
 	dsu_vector_for_each(own, &history->threads)
 		free(own->entries.items);
+	for (size_t i = 0; history->jumps && i < history->model.timeline->sources.count; i++)
+		free(history->jumps[i].items);
+	dsu_host_waits_free(&history->host);
 	dsu_rtos_history_free(&history->rtos);
+	dsu_request_ids_free(&history->ids);
 	dsu_firings_free(&history->firings);
 	dsu_traffic_free(&history->traffic);
 	dsu_model_free(&history->model);
+	dsu_round_trips_free(&history->trips);
+	dsu_table_free(&history->askers, false);
+	free(history->windows.items);
+	free(history->moments.items);
 	free(history->threads.items);
 	free(history->arrivals.items);
-	free(history->jumps.items);
+	free(history->gaps.items);
+	free(history->reaches);
+	free(history->jumps);
 	free(history->turns);
 }

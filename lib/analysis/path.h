@@ -28,6 +28,8 @@ enum dsu_step_kind {
 	DSU_STEP_TURN,
 	DSU_STEP_DISPATCH,
 	DSU_STEP_SIM_LAG,
+	/* Only a root has this kind. */
+	DSU_STEP_UNKNOWN,
 	DSU_STEP_KINDS,
 };
 
@@ -43,14 +45,30 @@ struct dsu_step {
 	const char *rival_span;
 	/* The rival keeps this one from running, which holds the lock that the thread waits for. */
 	const struct dsu_thread *holder;
+	/* What this thread did meanwhile has caused the wait; or it is NULL. */
+	const struct dsu_thread *blocker;
+	/* The step lasts longer if this card lags; or it is NULL. */
+	const struct dsu_source *card;
+	/* The request has not set its thread going, but has waited for it. */
+	bool is_foreign;
+	/* It was reached through a wake-up that may have been a timer's. */
+	bool is_unsure;
 };
 
 /* In the order of time, without gaps from the request's beginning to its end. */
-typedef DSU_VECTOR(struct dsu_step) dsu_path;
+typedef struct {
+	struct dsu_step *items;
+	size_t count, capacity;
+	/* The trace does not show how the request has come from its first thread to its last. */
+	bool is_broken;
+} dsu_path;
 
-/* The caller frees path->items, also after a failure. */
+/* After each of these two the caller frees path->items, also after a failure. */
 struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_request_history *history,
 				const struct dsu_request *request);
+/* This gives what has kept the thread from being further on at the end of @during. */
+struct dsu_error *dsu_path_of_thread(dsu_path *path, struct dsu_request_history *history,
+				     const struct dsu_thread *thread, struct dsu_interval during);
 
 /* This says how a thread's time counts while a message is on its way. */
 struct dsu_transit {
@@ -58,12 +76,18 @@ struct dsu_transit {
 	const char *what;
 	/* It is in one of an RTOS's own objects. */
 	bool is_of_object;
+	/* It comes from this card or goes there; or this is NULL. */
+	const struct dsu_source *card;
 };
 
 /*
- * This adds what firmware's hooks say to the step that @entry makes just before @ts, and raises
- * *@since to the time from which that holds. @transit may be NULL.
+ * This gives the step that the thread makes just before @ts, without its times, and raises *@since
+ * to the time from which it does. @transit may be NULL.
  */
+struct dsu_step dsu_step_before(struct dsu_request_history *history, const struct dsu_thread *thread,
+				const struct dsu_transit *transit, int64_t ts, int64_t *since);
+
+/* This adds to such a step what firmware's hooks say. */
 void dsu_explain_firmware_step(struct dsu_request_history *history, struct dsu_step *step,
 			       const struct dsu_entry *entry, const struct dsu_transit *transit,
 			       int64_t ts, int64_t *since);

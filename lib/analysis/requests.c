@@ -1,29 +1,29 @@
 // SPDX-License-Identifier: MIT
-/*
- * A round trip is a host's push and the pop of its answer. A firmware thread works for the message
- * that it popped last, and hands that on with what it sends to other clusters. Its next push answers it.
- */
 #include "analysis/requests.h"
 
 #include <inttypes.h>
-#include "model/model.h"
 #include "analysis/frames.h"
 #include "analysis/histogram.h"
 #include "base/glob.h"
 
-/* So many messages may come before those that are of no more use are freed. */
-#define MESSAGES_BETWEEN_SWEEPS 4096
 /* The frames that may be under way at once: in the first reading, and in the last. */
 #define FRAMES_OPEN_FIRST 4096
 #define FRAMES_OPEN_MAX (1024 * 1024)
+/* Beside the slowest request's delay, one of less than this share is not worth a look. */
+#define DELAY_PARTS 100
 
-struct message {
-	/* Of one that the firmware sends: the message to the card that it serves. */
-	uint64_t origin;
-	/* Of a message to the card. An end whose ts is 0 is not known yet. */
-	struct dsu_moment begin, end;
+/* These are the first by some order, among others that are yet to be weeded out. */
+struct candidates {
+	DSU_VECTOR(struct dsu_request) list;
+	size_t most;
+	int (*order)(const void *a, const void *b);
+	bool is_weeded;
+};
+
+/* A host thread has last pushed to this card, or popped from it, at that time. */
+struct card_use {
 	const struct dsu_source *card;
-	bool answered, marked;
+	int64_t ts;
 };
 
 struct finder {
@@ -36,13 +36,10 @@ struct finder {
 	DSU_VECTOR(bool) wanted;
 	struct dsu_histogram durations;
 	struct dsu_request exemplars[DSU_HISTOGRAM_BUCKETS];
-	/* By id. */
-	struct dsu_table messages;
-	size_t sweep_at;
-	/* It stands in for a message when memory is short. */
-	struct message spare;
-	/* From a firmware thread, and from its cluster, to the origin that it serves. */
-	struct dsu_table serving;
+	struct candidates slowest, lagged;
+	/* By thread. */
+	struct dsu_table card_uses;
+	struct dsu_round_trips trips;
 	struct dsu_frames frames;
 };
 
@@ -51,17 +48,38 @@ static struct finder *finder_of(struct dsu_sink *sink)
 	return container_of(sink, struct finder, sink);
 }
 
-static void rank(struct dsu_requests *requests, const struct dsu_request *request, size_t most)
+static int64_t duration_of(const struct dsu_request *request)
 {
-	size_t at = requests->chosen_count;
+	return request->end.ts - request->begin.ts;
+}
 
-	requests->chosen_count += at < most;
-	for (; at && requests->chosen[at - 1].net_ns < request->net_ns; at--) {
-		if (at < most)
-			requests->chosen[at] = requests->chosen[at - 1];
-	}
-	if (at < most)
-		requests->chosen[at] = *request;
+static int by_net_time(const void *left, const void *right)
+{
+	const struct dsu_request *a = left, *b = right;
+
+	return DSU_COMPARE(b->net_ns, a->net_ns) ?: DSU_COMPARE(a->number, b->number);
+}
+
+static int by_duration(const void *a, const void *b)
+{
+	return DSU_COMPARE(duration_of(b), duration_of(a)) ?: by_net_time(a, b);
+}
+
+static void weed(struct candidates *candidates)
+{
+	dsu_vector_sort(&candidates->list, candidates->order);
+	candidates->list.count = MIN(candidates->list.count, candidates->most);
+	candidates->is_weeded = true;
+}
+
+/* This gives false if memory is short. */
+static bool offer(struct candidates *candidates, const struct dsu_request *request)
+{
+	if (candidates->list.count == 2 * candidates->most)
+		weed(candidates);
+	return (candidates->is_weeded &&
+		candidates->order(request, &candidates->list.items[candidates->most - 1]) > 0) ||
+	       dsu_vector_push(&candidates->list, *request);
 }
 
 static void consider(struct finder *finder, struct dsu_request request, int64_t lag)
@@ -71,9 +89,52 @@ static void consider(struct finder *finder, struct dsu_request request, int64_t 
 	request.net_ns = MAX(request.end.ts - request.begin.ts - lag, 0);
 	finder->exemplars[dsu_histogram_bucket(request.net_ns)] = request;
 	finder->model.timeline->out_of_memory |=
-		!dsu_histogram_add(&finder->durations, request.net_ns);
-	if (!finder->choice->number || finder->choice->number == request.number)
-		rank(finder->requests, &request, finder->choice->slowest);
+		!dsu_histogram_add(&finder->durations, request.net_ns) ||
+		!offer(&finder->slowest, &request) || (lag && !offer(&finder->lagged, &request));
+	if (finder->choice->number == request.number && !finder->requests->chosen_count)
+		finder->requests->chosen[finder->requests->chosen_count++] = request;
+}
+
+static void examine(struct dsu_requests *requests, const struct dsu_request *request)
+{
+	for (size_t i = 0; i < requests->examined_count; i++) {
+		if (requests->chosen[i].number == request->number)
+			return;
+	}
+	requests->chosen[requests->examined_count++] = *request;
+}
+
+static void choose(struct finder *finder)
+{
+	struct dsu_requests *requests = finder->requests;
+	__auto_type slowest = &finder->slowest.list;
+	int64_t typical_ns, least;
+
+	requests->typical = finder->exemplars[dsu_histogram_rank(&finder->durations, 50)];
+	typical_ns = requests->typical.net_ns;
+	weed(&finder->slowest);
+	weed(&finder->lagged);
+	if (!finder->choice->number) {
+		requests->chosen_count = MIN(slowest->count, finder->choice->slowest);
+		memcpy(requests->chosen, slowest->items,
+		       requests->chosen_count * sizeof(*slowest->items));
+	}
+	requests->examined_count = requests->chosen_count;
+	least = (requests->chosen->net_ns - typical_ns) / DELAY_PARTS;
+	for (size_t i = 0; i < slowest->count; i++) {
+		int64_t ns = slowest->items[i].net_ns;
+
+		if (!dsu_is_slow(ns, typical_ns) || ns - typical_ns < least)
+			break;
+		if (i < DSU_SLOW_MAX)
+			examine(requests, &slowest->items[i]);
+		requests->has_more_slow = i == DSU_SLOW_MAX;
+	}
+	dsu_vector_for_each(request, &finder->lagged.list) {
+		if (!finder->choice->number &&
+		    duration_of(request) > requests->chosen[requests->chosen_count - 1].net_ns)
+			examine(requests, request);
+	}
 }
 
 static void add_request(struct finder *finder, struct dsu_moment begin, struct dsu_moment end,
@@ -122,7 +183,28 @@ static bool is_request(struct finder *finder, uint32_t span)
 	return finder->wanted.items[span];
 }
 
-/* A span of the host's may have waited for any card. */
+static struct dsu_key key_of(const struct dsu_thread *thread)
+{
+	return (struct dsu_key){ 0, thread->index };
+}
+
+/* This gives the card that the thread is on, or has used since @begin; or NULL. */
+static const struct dsu_source *card_of(const struct finder *finder,
+					const struct dsu_thread *thread, int64_t begin)
+{
+	const struct card_use *use = dsu_table_get(&finder->card_uses, key_of(thread));
+
+	return use && use->ts >= begin ? use->card : dsu_source_card(thread->source);
+}
+
+/* Only a request's path can show whether it has waited for a card that none of its ends has used. */
+static int64_t likely_lag(const struct finder *finder, const struct dsu_source *card, int64_t begin,
+			  int64_t end)
+{
+	return card ? dsu_excluded_between(&finder->model.excluded, card, begin, end) :
+		      dsu_excluded_anywhere(&finder->model.excluded, begin, end);
+}
+
 static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
 {
 	struct finder *finder = finder_of(sink);
@@ -134,179 +216,61 @@ static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const stru
 			    (struct dsu_moment){ end->ts, thread },
 			    dsu_source_is_on_card(end->source) ?
 				    span->spent[DSU_SPENT_SIM_LAG] :
-				    dsu_excluded_anywhere(&sink->model->excluded, span->start,
-							  end->ts));
+				    likely_lag(finder, card_of(finder, span->thread, span->start),
+					       span->start, end->ts));
 }
 
-static struct dsu_key message_key(uint64_t id)
+static void on_round_trip(struct dsu_round_trips *trips, const struct dsu_round_trip *trip)
 {
-	return (struct dsu_key){ 0, id };
+	struct finder *finder = container_of(trips, struct finder, trips);
+
+	if (!finder->by_spans && trip->marked)
+		add_request(finder, trip->begin, trip->end,
+			    likely_lag(finder, trip->card, trip->begin.ts, trip->end.ts));
 }
 
-static struct message *message_of(struct finder *finder, uint64_t id)
+static void use_card(struct finder *finder, const struct dsu_flow_end *host,
+		     const struct dsu_source *source)
 {
-	struct message *message = dsu_table_get(&finder->messages, message_key(id));
+	struct card_use *use =
+		dsu_table_get(&finder->card_uses, key_of(host->thread)) ?: malloc(sizeof(*use));
 
-	if (message)
-		return message;
-	message = calloc(1, sizeof(*message));
-	if (message && dsu_table_put(&finder->messages, message_key(id), message))
-		return message;
-	free(message);
-	finder->model.timeline->out_of_memory = true;
-	return &finder->spare;
-}
-
-/* Moves a message, if it is known, and its origin into @kept. */
-static void keep(struct finder *finder, uint64_t id, struct dsu_table *kept)
-{
-	for (struct message *message; (message = dsu_table_get(&finder->messages, message_key(id)));
-	     id = message->origin) {
-		if (!dsu_table_put(kept, message_key(id), message)) {
-			finder->model.timeline->out_of_memory = true;
-			return;
-		}
-		dsu_table_remove(&finder->messages, message_key(id));
+	if (use && dsu_table_put(&finder->card_uses, key_of(host->thread), use)) {
+		*use = (struct card_use){ dsu_source_card(source), host->ts };
+	} else {
+		free(use);
+		finder->model.timeline->out_of_memory = true;
 	}
-}
-
-/* A request can still be answered while a thread serves it, or a message for it is on its way. */
-static void sweep(struct finder *finder)
-{
-	struct dsu_table kept = { 0 };
-	const struct dsu_flow *flow;
-
-	TAILQ_FOREACH(flow, &finder->model.flows.by_age, age)
-		keep(finder, flow->id, &kept);
-	for (size_t i = 0; i < finder->serving.capacity; i++)
-		keep(finder, (uintptr_t)finder->serving.slots[i].value, &kept);
-	dsu_table_free(&finder->messages, true);
-	finder->messages = kept;
-	/* The more there was to look at, the longer until the next time. */
-	finder->sweep_at = kept.count + finder->model.flows.pending + finder->serving.count +
-			   MESSAGES_BETWEEN_SWEEPS;
-}
-
-static struct dsu_key thread_server(const struct dsu_thread *thread)
-{
-	return (struct dsu_key){ 0, thread->index };
-}
-
-static struct dsu_key cluster_server(const struct dsu_source *source)
-{
-	return (struct dsu_key){ (uintptr_t)(dsu_source_cluster(source) ?: source), 0 };
-}
-
-static void serve(struct finder *finder, const struct dsu_source *source,
-		  const struct dsu_thread *thread, uint64_t origin)
-{
-	void *value = (void *)(uintptr_t)origin;
-
-	finder->model.timeline->out_of_memory |=
-		origin && (!dsu_table_put(&finder->serving, thread_server(thread), value) ||
-			   !dsu_table_put(&finder->serving, cluster_server(source), value));
-}
-
-static uint64_t served_by(const struct finder *finder, const struct dsu_source *source,
-			  const struct dsu_thread *thread)
-{
-	return (uintptr_t)(dsu_table_get(&finder->serving, thread_server(thread)) ?:
-				   dsu_table_get(&finder->serving, cluster_server(source)));
 }
 
 static void on_thread_gone(struct dsu_sink *sink, struct dsu_thread *thread)
 {
-	dsu_table_remove(&finder_of(sink)->serving, thread_server(thread));
-}
-
-static void complete(struct finder *finder, struct message *origin)
-{
-	if (origin->begin.ts && origin->end.ts && origin->marked)
-		add_request(finder, origin->begin, origin->end,
-			    origin->card ?
-				    dsu_excluded_between(&finder->model.excluded, origin->card,
-							 origin->begin.ts, origin->end.ts) :
-				    0);
-}
-
-/* The firmware's side, at once: the host's push may return only after the answer has been sent. */
-static void on_message(struct dsu_sink *sink, const struct dsu_event *event,
-		       const struct dsu_meaning *meaning, bool selected)
-{
-	struct finder *finder = finder_of(sink);
-	struct dsu_model *model = sink->model;
-	const struct dsu_flow_marks *marks = &model->marks;
-	const struct dsu_thread *thread =
-		dsu_source_is_on_card(event->source) ? dsu_thread_of(model, event) : NULL;
-
-	(void)meaning, (void)selected;
-	for (unsigned int i = 0; !finder->by_spans && thread && i < marks->count; i++) {
-		const struct dsu_flow_mark *mark = &marks->items[i];
-		const struct dsu_flow_rule *rule = &model->flows.rules.items[mark->rule];
-		struct message *message;
-
-		if (!dsu_rule_is_outermost(&model->flows, rule) || rule->kind >= DSU_FLOW_DECLARED)
-			continue;
-		message = message_of(finder, mark->id);
-		if (mark->side == DSU_CAUSE) {
-			message->origin = served_by(finder, event->source, thread);
-		} else if (rule->kind == DSU_FLOW_QUEUE) {
-			message->card = event->source;
-			serve(finder, event->source, thread, mark->id);
-		}
-	}
-	/* An event's marks come after its flows, so nothing is half done here. */
-	if (finder->messages.count > finder->sweep_at)
-		sweep(finder);
-}
-
-static void follow_message(struct finder *finder, const struct dsu_flow *flow,
-			   const struct dsu_flow_rule *rule)
-{
-	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
-				  *effect = &flow->ends[DSU_EFFECT];
-	struct message *message = message_of(finder, flow->id), *origin;
-
-	if (!dsu_source_is_on_card(cause->source)) {
-		message->begin = moment_of(cause);
-		message->marked |= cause->marked;
-		complete(finder, message);
-		return;
-	}
-	/* The sender's event may be the one at hand, whose marks are yet to come. */
-	if (!message->origin)
-		message->origin = served_by(finder, cause->source, cause->thread);
-	if (rule->kind == DSU_FLOW_CLUSTER) {
-		serve(finder, effect->source, effect->thread, message->origin);
-		return;
-	}
-	origin = dsu_table_get(&finder->messages, message_key(message->origin));
-	if (!origin || origin->answered)
-		return;
-	origin->answered = true;
-	origin->end = moment_of(effect);
-	origin->marked |= effect->marked;
-	complete(finder, origin);
+	free(dsu_table_get(&finder_of(sink)->card_uses, key_of(thread)));
+	dsu_table_remove(&finder_of(sink)->card_uses, key_of(thread));
 }
 
 static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 {
-	const struct dsu_model *model = sink->model;
 	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
 				  *effect = &flow->ends[DSU_EFFECT];
-	const struct dsu_flow_rule *rule = &model->flows.rules.items[flow->rule];
+	const struct dsu_flow_rule *rule = &sink->model->flows.rules.items[flow->rule];
 	struct finder *finder = finder_of(sink);
 
-	if (!cause->source || !effect->source)
+	if (!cause->source || !effect->source || !finder->by_spans)
 		return;
-	if (!finder->by_spans && rule->kind < DSU_FLOW_DECLARED &&
-	    dsu_rule_is_outermost(&model->flows, rule))
-		follow_message(finder, flow, rule);
-	else if (rule->kind == DSU_FLOW_SPAN &&
-		 (!finder->choice->span || is_request(finder, rule->span)) &&
-		 (cause->marked || effect->marked))
-		add_request(finder, moment_of(cause), moment_of(effect),
-			    dsu_excluded_anywhere(&model->excluded, cause->ts, effect->ts));
+	if (rule->kind == DSU_FLOW_SPAN) {
+		const struct dsu_source *card = card_of(finder, effect->thread, cause->ts) ?:
+							card_of(finder, cause->thread, cause->ts);
+
+		if ((!finder->choice->span || is_request(finder, rule->span)) &&
+		    (cause->marked || effect->marked))
+			add_request(finder, moment_of(cause), moment_of(effect),
+				    likely_lag(finder, card, cause->ts, effect->ts));
+	} else if (dsu_source_is_on_card(cause->source) != dsu_source_is_on_card(effect->source)) {
+		bool to_card = dsu_source_is_on_card(effect->source);
+
+		use_card(finder, to_card ? cause : effect, (to_card ? effect : cause)->source);
+	}
 }
 
 /* The spans of functions that are known by their addresses are known only after the reading. */
@@ -331,7 +295,7 @@ static struct dsu_error *find_frames(struct finder *finder, struct dsu_reading *
 	if (!finder->requests->count)
 		return dsu_fail(DSU_ERROR_NOT_FOUND,
 				"%s: has no whole frame; record with -e 'task:*,channel:*'", path);
-	if (!finder->requests->chosen_count)
+	if (finder->choice->number && !finder->requests->chosen_count)
 		return dsu_fail(DSU_ERROR_NOT_FOUND,
 				"%s: frame %" PRIu64 " is not among its %" PRIu64
 				" whole frames; --frames shows the slowest",
@@ -339,15 +303,12 @@ static struct dsu_error *find_frames(struct finder *finder, struct dsu_reading *
 	return NULL;
 }
 
-static struct dsu_error *find(struct finder *finder, struct dsu_reading *reading)
+static struct dsu_error *find(struct finder *finder, struct dsu_reading *reading, bool is_in_order)
 {
 	static const struct dsu_sink_ops ops = {
 		.span_end = on_span_end,
-		.meaning = on_message,
 		.flow = on_flow,
 		.thread_gone = on_thread_gone,
-		.roles = DSU_ROLE_RANGE(QUEUE_PUSH, QUEUE_POP) |
-			 DSU_ROLE_RANGE(CLUSTER_SEND, CLUSTER_RECEIVE),
 		.needs_times = true,
 	};
 	struct dsu_requests *requests = finder->requests;
@@ -355,9 +316,12 @@ static struct dsu_error *find(struct finder *finder, struct dsu_reading *reading
 
 	DSU_TRY(dsu_model_init(&finder->model, reading));
 	dsu_model_subscribe(&finder->model, &finder->sink, &ops);
+	dsu_round_trips_init(&finder->trips, &finder->model, is_in_order, on_round_trip);
 	finder->by_spans = finder->choice->span || reading->query->declared.spans.count;
+	requests->are_round_trips = !finder->by_spans;
 	DSU_TRY(require_span(finder, false));
 	DSU_TRY(dsu_model_read_until(&finder->model, INT64_MAX));
+	requests->matching = finder->trips.matching;
 	DSU_TRY(require_span(finder, true));
 	if (!requests->count && finder->by_spans)
 		return dsu_fail(
@@ -370,7 +334,7 @@ static struct dsu_error *find(struct finder *finder, struct dsu_reading *reading
 			"%s: has no push of the host's with an answer; record with -e '*' -u '*', "
 			"or name the requests with --of SPAN, --span RULE or --frames",
 			path);
-	if (!requests->chosen_count)
+	if (finder->choice->number && !requests->chosen_count)
 		return dsu_fail(DSU_ERROR_NOT_FOUND,
 				"%s: has %" PRIu64
 				" requests; give --request a number from 1 to that",
@@ -378,28 +342,48 @@ static struct dsu_error *find(struct finder *finder, struct dsu_reading *reading
 	return NULL;
 }
 
-/* *@overflowed says whether more than @room frames were under way at once. */
+/* What one reading finds may call for another. */
+struct attempt {
+	/* So many frames may be under way at once. */
+	uint32_t room;
+	bool is_in_order;
+	bool needs_another;
+};
+
 static struct dsu_error *read_once(struct dsu_requests *requests, struct dsu_reading *reading,
-				   const struct dsu_request_choice *choice, uint32_t room,
-				   bool *overflowed)
+				   const struct dsu_request_choice *choice, struct attempt *attempt)
 {
 	__autofree struct finder *finder = calloc(1, sizeof(*finder));
 	struct dsu_error *err;
 
+	attempt->needs_another = false;
 	if (!finder)
 		return dsu_no_memory();
-	*requests = (struct dsu_requests){ 0 };
+	memset(requests, 0, sizeof(*requests));
 	finder->choice = choice;
 	finder->requests = requests;
-	err = choice->frames ? find_frames(finder, reading, room) : find(finder, reading);
+	finder->slowest = (struct candidates){ .most = DSU_SLOW_MAX + 1, by_net_time };
+	finder->lagged = (struct candidates){ .most = DSU_LAGGED_MAX, by_duration };
+	err = choice->frames ? find_frames(finder, reading, attempt->room) :
+			       find(finder, reading, attempt->is_in_order);
 	if (!err)
-		requests->typical = finder->exemplars[dsu_histogram_rank(&finder->durations, 50)];
-	*overflowed = finder->frames.overflowed;
+		choose(finder);
+	/* Only a late firing shows that its frame was not over. Memory stays small unless one comes. */
+	if (finder->frames.overflowed && attempt->room < FRAMES_OPEN_MAX) {
+		attempt->room *= 16;
+		attempt->needs_another = true;
+	} else if (!attempt->is_in_order && dsu_pops_ahead(&requests->matching)) {
+		requests->matching = (struct dsu_matching){ .is_in_order = true };
+		attempt->is_in_order = true;
+		attempt->needs_another = requests->are_round_trips;
+	}
 	dsu_frames_free(&finder->frames);
 	dsu_model_free(&finder->model);
+	dsu_round_trips_free(&finder->trips);
 	dsu_histogram_free(&finder->durations);
-	dsu_table_free(&finder->serving, false);
-	dsu_table_free(&finder->messages, true);
+	dsu_table_free(&finder->card_uses, true);
+	free(finder->slowest.list.items);
+	free(finder->lagged.list.items);
 	free(finder->wanted.items);
 	return err;
 }
@@ -407,19 +391,16 @@ static struct dsu_error *read_once(struct dsu_requests *requests, struct dsu_rea
 struct dsu_error *dsu_requests_find(struct dsu_requests *requests, struct dsu_reading *reading,
 				    const struct dsu_request_choice *choice)
 {
-	uint32_t room = FRAMES_OPEN_FIRST;
-	bool overflowed = false;
-	struct dsu_error *err = read_once(requests, reading, choice, room, &overflowed);
+	struct attempt attempt = { .room = FRAMES_OPEN_FIRST };
+	struct dsu_error *err = read_once(requests, reading, choice, &attempt);
 
-	/* Only a late firing shows that its frame was not over. Memory stays small unless one comes. */
-	while (overflowed && room < FRAMES_OPEN_MAX) {
+	while (attempt.needs_another) {
 		struct dsu_reading again;
 
 		dsu_error_free(err);
-		overflowed = false;
-		room *= 16;
+		attempt.needs_another = false;
 		err = dsu_reading_open(&again, reading->query) ?:
-			      read_once(requests, &again, choice, room, &overflowed);
+			      read_once(requests, &again, choice, &attempt);
 		dsu_reading_close(&again);
 	}
 	return err;

@@ -199,7 +199,7 @@ static const char *words_for(struct dsu_request_history *history, enum dsu_wait_
 	if (reason == DSU_WAIT_SUSPENDED)
 		return "suspension";
 	if (!object)
-		return reason == DSU_WAIT_DELAY ? "delay" : "";
+		return reason == DSU_WAIT_DELAY ? DSU_WORDS_FOR_DELAY : "";
 	if (reason == DSU_WAIT_SEND)
 		return dsu_model_text(&history->model, "room in %s",
 				      dsu_object_label(&history->model, object->object));
@@ -302,6 +302,7 @@ static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 	thread = dsu_thread_of(sink->model, event);
 	if (!dsu_rtos_thread_of(history, thread))
 		return;
+	history->rtos.has_waits = true;
 	if (role & DSU_ROLE_RANGE(LOCK_REQUEST, UNLOCK))
 		take_lock(history, thread, event, meaning);
 	else

@@ -10,6 +10,7 @@
 
 /* No event has the time 0. */
 #define DSU_NOT_IN_INTERRUPT 0
+#define DSU_WORDS_FOR_DELAY "delay"
 
 struct dsu_object_history;
 
@@ -75,6 +76,8 @@ struct dsu_rtos_history {
 	dsu_tenures *turns;
 	struct dsu_object_history **used;
 	struct dsu_table objects;
+	/* Some firmware has used its hooks for locks or signals, so those are recorded. */
+	bool has_waits;
 };
 
 /* The caller frees @rtos, which is part of a request history, also after a failure. */

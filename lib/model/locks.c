@@ -2,6 +2,7 @@
 #include "model/checkpoint.h"
 
 #include <errno.h>
+#include <threads.h>
 
 #define OTHERS "all others"
 
@@ -128,6 +129,20 @@ static void count_wait(const struct dsu_model *model, struct dsu_lock *lock, int
 	lock->wait_max = MAX(lock->wait_max, ns);
 }
 
+static bool is_timeout(const struct dsu_event *event, uint64_t result)
+{
+	if (dsu_source_is_on_card(event->source))
+		return result == DSU_OS_TIMED_OUT;
+	return result == ETIMEDOUT || result == thrd_timedout;
+}
+
+bool dsu_lock_is_acquired(const struct dsu_event *event, const struct dsu_meaning *meaning)
+{
+	uint64_t result = dsu_slot_number(meaning, event, DSU_SLOT_RESULT);
+
+	return meaning->detail == DSU_ACQUIRED_IF_TRUE ? result : !result || result == EOWNERDEAD;
+}
+
 static void acquire(struct dsu_model *model, struct dsu_thread *thread,
 		    const struct dsu_event *event, const struct dsu_meaning *meaning, bool selected)
 {
@@ -135,10 +150,9 @@ static void acquire(struct dsu_model *model, struct dsu_thread *thread,
 	bool is_shared = meaning->detail == DSU_ACQUIRED_SHARED;
 	uint64_t result = dsu_slot_number(meaning, event, DSU_SLOT_RESULT);
 
-	if (meaning->detail == DSU_ACQUIRED_IF_TRUE ? !result : result && result != EOWNERDEAD) {
+	if (!dsu_lock_is_acquired(event, meaning)) {
 		lock->failed += selected;
-		if (selected && lock->source &&
-		    result == (dsu_source_is_on_card(event->source) ? DSU_OS_TIMED_OUT : ETIMEDOUT))
+		if (selected && lock->source && is_timeout(event, result))
 			count_wait(model, lock, thread->lock_since, event->ts);
 		return;
 	}

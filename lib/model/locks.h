@@ -42,6 +42,9 @@ struct dsu_locks {
 	struct dsu_table gaps;
 };
 
+/* This says whether the request that @event ends has got its lock. */
+bool dsu_lock_is_acquired(const struct dsu_event *event, const struct dsu_meaning *meaning);
+
 /* These are for the model's own files. */
 void dsu_locks_take(struct dsu_model *model, const struct dsu_event *event,
 		    const struct dsu_meaning *meaning, bool selected);

@@ -24,8 +24,13 @@ const struct dsu_role_term dsu_role_terms[DSU_ROLES] = {
 	[DSU_ROLE_LOCK_REQUEST] = { "lock_request", "object", .traits = DSU_SPAN_WAITS },
 	[DSU_ROLE_LOCK_ACQUIRED] = { "lock_acquired", .optional = "result object" },
 	[DSU_ROLE_UNLOCK] = { "unlock", "object" },
-	[DSU_ROLE_CONDITION_WAIT] = { "condition_wait", "object", .traits = DSU_SPAN_WAITS },
-	[DSU_ROLE_CONDITION_RETURN] = { "condition_return" },
+	[DSU_ROLE_CONDITION_WAIT] = { "condition_wait", "object", "channel", DSU_SPAN_WAITS },
+	[DSU_ROLE_CONDITION_RETURN] = { "condition_return", .optional = "result" },
+	[DSU_ROLE_SIGNAL] = { "signal", "object" },
+	[DSU_ROLE_AWAIT] = { "await", .optional = "object" },
+	[DSU_ROLE_AWAITED] = { "awaited", .optional = "result" },
+	[DSU_ROLE_TEAM] = { "team", .optional = "object" },
+	[DSU_ROLE_TIMER] = { "timer" },
 
 	[DSU_ROLE_OBJECT_CREATE] = { "object_create", "object", "kind capacity name" },
 	[DSU_ROLE_OBJECT] = { "object", "object", "kind capacity name depth" },
@@ -67,10 +72,14 @@ const struct dsu_role_term dsu_role_terms[DSU_ROLES] = {
 /* LTTng and ftrace give a kernel's event its bare name, and perf puts the subsystem before it. */
 #define SCHED(name) "sched_" name " sched:sched_" name
 #define WAKEUP "ready thread=tid|pid name=comm priority=prio|- cpu=target_cpu|-"
-#define MUTEX "pthread:pthread_mutex_?(try|timed|clock)lock"
+#define LOCAL_TIMER(edge) "local_timer_" edge " x86_irq_vectors_local_timer_" edge " irq_vectors:local_timer_" edge
+#define MUTEX "pthread:@(pthread_mutex|mtx)_?(try|timed|clock)lock"
 #define SPIN "pthread:pthread_spin_?(try)lock"
 #define RWLOCK(way) "pthread:pthread_rwlock_?(try|timed|clock)" way "lock"
-#define CONDITION "pthread:pthread_cond_?(timed|clock)wait"
+#define CONDITION "pthread:@(pthread_cond|cnd)_?(timed|clock)wait"
+#define SEMAPHORE "pthread:sem_?(try|timed|clock)wait"
+#define JOIN "pthread:@(pthread_?(timed|clock)|thrd_)join?(_np)"
+#define OMP_BARRIER "openmp:GOMP_@(barrier|loop_end|sections_end)?(_cancel)"
 #define OMP_LOCK(verb) "openmp:omp_" verb "_?(nest_)lock?(_)"
 #define CRITICAL "openmp:GOMP_critical_?(name_)"
 #define MPI(names, what) { "mpi:MPI_" names "__@(in|out)", "mpi_call", what }
@@ -132,6 +141,9 @@ const struct dsu_event_term dsu_event_terms[] = {
 	{ "softirq_@(entry|exit) irq[_:]softirq_@(entry|exit)", "interrupt number=vec", DSU_INTERRUPT_IS_SOFT,
 	  .by_fields = true },
 
+	{ "hrtimer_expire_entry timer[_:]hrtimer_expire_entry " LOCAL_TIMER("entry"), "timer", DSU_TIMER_BEGINS },
+	{ "hrtimer_expire_exit timer[_:]hrtimer_expire_exit " LOCAL_TIMER("exit"), "timer" },
+
 	/* LTTng's function tracing. */
 	{ "lttng_ust_cyg_profile?(_fast):func_entry lttng_ust_cyg_profile:func_exit", "function address=addr" },
 	{ "lttng_ust_statedump:bin_info lttng_ust_lib:load lttng_ust_dl:dl?(m)open",
@@ -160,13 +172,26 @@ const struct dsu_event_term dsu_event_terms[] = {
 	{ OMP_LOCK("set") "__out " CRITICAL "start__out", "lock_acquired" },
 	{ RWLOCK("rd") "__out", "lock_acquired", DSU_ACQUIRED_SHARED },
 	{ OMP_LOCK("test") "__out", "lock_acquired", DSU_ACQUIRED_IF_TRUE },
-	{ "pthread:pthread_mutex_unlock__in", "unlock object=mutex", .label = "mutex" },
+	{ "pthread:@(pthread_mutex|mtx)_unlock__in", "unlock object=mutex", .label = "mutex" },
 	{ "pthread:pthread_spin_unlock__in", "unlock object=lock", .label = "spin lock" },
 	{ "pthread:pthread_rwlock_unlock__in", "unlock object=lock", .label = "rwlock" },
 	{ OMP_LOCK("unset") "__in", "unlock object=lock", .label = "omp lock" },
 	{ CRITICAL "end__in", "unlock object=lock|-", .label = "omp critical" },
-	{ CONDITION "__in", "condition_wait object=mutex", .label = "mutex" },
+	{ CONDITION "__in", "condition_wait object=mutex channel=cond", .label = "mutex" },
 	{ CONDITION "__out", "condition_return" },
+	{ "pthread:@(pthread_cond|cnd)_signal__in", "signal object=cond" },
+	{ "pthread:@(pthread_cond|cnd)_broadcast__in", "signal object=cond", DSU_SIGNAL_ALL },
+	{ "pthread:sem_post__in", "signal object=sem" },
+	{ SEMAPHORE "__in", "await object=sem", DSU_AWAIT_SEMAPHORE },
+	{ "pthread:pthread_barrier_wait__in", "await object=barrier", DSU_AWAIT_BARRIER },
+	{ JOIN "__in", "await", DSU_AWAIT_THREAD },
+	{ OMP_BARRIER "__in", "await", DSU_AWAIT_TEAM },
+	{ SEMAPHORE "__out " JOIN "__out", "awaited" },
+	{ "pthread:pthread_barrier_wait__out " OMP_BARRIER "__out", "awaited result=-" },
+	{ "openmp:GOMP_parallel*__in", "team object=region", DSU_TEAM_FORK },
+	{ "openmp:region__in", "team object=region", DSU_TEAM_ENTER },
+	{ "openmp:region__out", "team", DSU_TEAM_LEAVE },
+	{ "openmp:GOMP_parallel*__out", "team", DSU_TEAM_JOIN },
 
 	/* Our module for MPI. */
 	{ "mpi:send", "mpi_send" },
@@ -254,8 +279,7 @@ const struct dsu_span_term dsu_span_terms[] = {
 	/* These wait, besides the spans whose roles say so. */
 	{ "dsu_queue:@(push|pop|sync) dsu_pcie_queue_@(push|pop|sync) *_queue:sync", DSU_SPAN_WAITS },
 	{ "pthread:pthread_?(timed|clock)join?(_np) pthread:pthread_barrier_wait pthread:sem_?(timed|clock)wait "
-	  "pthread:cnd_?(timed)wait pthread:mtx_?(timed)lock pthread:thrd_@(join|sleep) "
-	  "pthread:?(u|nano|clock_nano)sleep", DSU_SPAN_WAITS },
+	  "pthread:thrd_@(join|sleep) pthread:?(u|nano|clock_nano)sleep", DSU_SPAN_WAITS },
 	{ "posixio:?(__)?(p)@(poll|select)?(_chk) posixio:@(flock|lockf|lockf64|eventfd_read)", DSU_SPAN_WAITS },
 	{ "socket:epoll_?(p)wait?(2) socket:accept?(4) socket:connect socket:?(__)recv*", DSU_SPAN_WAITS },
 	{ "openmp:GOMP_@(barrier|taskwait)* openmp:GOMP_@(atomic|ordered)_start openmp:GOMP_doacross*_wait "

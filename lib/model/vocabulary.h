@@ -37,6 +37,14 @@ enum dsu_role {
 	/* A wait for a condition lets go of its mutex, and comes back with it. */
 	DSU_ROLE_CONDITION_WAIT,
 	DSU_ROLE_CONDITION_RETURN,
+	/* A program signals a condition or a semaphore; begins a wait that needs no mutex; ends that. */
+	DSU_ROLE_SIGNAL,
+	DSU_ROLE_AWAIT,
+	DSU_ROLE_AWAITED,
+	/* The threads of a parallel region begin and end their work together. */
+	DSU_ROLE_TEAM,
+	/* The kernel runs a timer's function, in the midst of whichever thread has the CPU. */
+	DSU_ROLE_TIMER,
 
 	/* These say which objects and interrupts an RTOS has. */
 	DSU_ROLE_OBJECT_CREATE,
@@ -116,6 +124,31 @@ enum {
 	DSU_ACQUIRED_SHARED = 1,
 	DSU_ACQUIRED_IF_TRUE,
 };
+
+/* The detail of DSU_ROLE_SIGNAL, if it is for all who wait. */
+#define DSU_SIGNAL_ALL 1
+
+/* The detail of DSU_ROLE_AWAIT says for what. */
+enum dsu_await {
+	DSU_AWAIT_NOTHING,
+	DSU_AWAIT_LOCK,
+	DSU_AWAIT_CONDITION,
+	DSU_AWAIT_SEMAPHORE,
+	DSU_AWAIT_BARRIER,
+	DSU_AWAIT_TEAM,
+	DSU_AWAIT_THREAD,
+};
+
+/* The detail of DSU_ROLE_TEAM. The first and the last are of the thread that makes the team. */
+enum {
+	DSU_TEAM_FORK,
+	DSU_TEAM_ENTER,
+	DSU_TEAM_LEAVE,
+	DSU_TEAM_JOIN,
+};
+
+/* The detail of DSU_ROLE_TIMER, unless the function is over. */
+#define DSU_TIMER_BEGINS 1
 
 /* The detail of DSU_ROLE_THREAD_END, if the event comes some time after the thread's last. */
 #define DSU_END_IS_LATE 1

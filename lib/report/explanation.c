@@ -1,39 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "report/explanation.h"
 
-#include "analysis/path.h"
 #include "base/file.h"
+#include "report/root_rows.h"
 #include "report/table.h"
 
 /* In all the paths of an answer. As JSON, each takes a kilobyte of memory. */
 #define LISTED_STEPS_MAX (256 * 1024)
-
-static const struct {
-	const char *key, *words;
-} kinds[DSU_STEP_KINDS] = {
-	[DSU_STEP_PROGRAM] = { "program", "host program" },
-	[DSU_STEP_ASLEEP] = { "asleep", "host program asleep" },
-	[DSU_STEP_CPU_WAIT] = { "cpu_wait", "waiting for a CPU" },
-	[DSU_STEP_LIBRARY] = { "library", "library" },
-	[DSU_STEP_DRIVER] = { "driver", "driver" },
-	[DSU_STEP_BUS] = { "bus", "bus" },
-	[DSU_STEP_QUEUE_FULL] = { "queue_full", "queue full" },
-	[DSU_STEP_QUEUE] = { "queue", "waiting in the queue" },
-	[DSU_STEP_FIRMWARE] = { "firmware", "firmware" },
-	[DSU_STEP_LOCK] = { "lock", "waiting for a lock" },
-	[DSU_STEP_INVERSION] = { "inversion", "priority inversion" },
-	[DSU_STEP_HOLDER_OUT] = { "holder_switched_out", "lock's holder switched out" },
-	[DSU_STEP_BLOCKED] = { "blocked", "blocked" },
-	[DSU_STEP_SWITCHED_OUT] = { "switched_out", "switched out" },
-	[DSU_STEP_STALL] = { "stall", "stalled on the trace FIFO" },
-	[DSU_STEP_TRANSFER] = { "transfer", "between clusters" },
-	[DSU_STEP_MESSAGE] = { "message", "message on its way" },
-	[DSU_STEP_INTERRUPT] = { "interrupt", "interrupt" },
-	[DSU_STEP_WAKE_UP] = { "wake_up", "wake-up" },
-	[DSU_STEP_TURN] = { "turn", "waiting for a core" },
-	[DSU_STEP_DISPATCH] = { "dispatch", "being dispatched" },
-	[DSU_STEP_SIM_LAG] = { "sim_lag", "simulator's lag" },
-};
 
 /* The steps of one kind in one span or queue, on whichever cores. */
 struct part {
@@ -121,8 +94,7 @@ static void set_step(json_object *object, const struct dsu_step *step)
 		step->thread && *step->thread->name &&
 		!(step->kind == DSU_STEP_INTERRUPT && dsu_source_is_on_card(step->source));
 
-	dsu_json_set_text(object, "kind", kinds[step->kind].key);
-	dsu_json_set_text(object, "label", kinds[step->kind].words);
+	dsu_set_kind(object, step->kind);
 	dsu_json_set_text(object, "name", step->what);
 	dsu_json_set_text(object, "source", step->source ? step->source->name : NULL);
 	dsu_json_set_text(object, "behind", rival);
@@ -130,15 +102,11 @@ static void set_step(json_object *object, const struct dsu_step *step)
 	dsu_json_set_text(object, "thread_name", is_threads ? step->thread->name : NULL);
 }
 
-static int64_t excess(const struct part *part)
-{
-	return part->longest.kind == DSU_STEP_SIM_LAG ? INT64_MIN : part->ns - part->typical_ns;
-}
-
 static void set_parts(json_object *request, const parts *all)
 {
-	json_object *rows = dsu_json_set(request, "parts", json_object_new_array()), *cause = NULL;
-	int64_t most = 0, lag = 0;
+	json_object *rows = dsu_json_set(request, "parts", json_object_new_array());
+	json_object *grown = NULL, *largest = NULL;
+	int64_t most_growth = 0, most = 0;
 
 	dsu_vector_for_each(part, all) {
 		json_object *row = dsu_json_append(rows);
@@ -146,15 +114,16 @@ static void set_parts(json_object *request, const parts *all)
 		set_step(row, &part->longest);
 		dsu_json_set_number(row, "ns", part->ns);
 		dsu_json_set_number(row, "typical_ns", part->typical_ns);
-		lag += part->longest.kind == DSU_STEP_SIM_LAG ? part->ns : 0;
-		if (excess(part) > most) {
-			most = excess(part);
-			cause = row;
-		}
+		if (part->longest.kind == DSU_STEP_SIM_LAG)
+			continue;
+		grown = part->ns - part->typical_ns > most_growth ? row : grown;
+		largest = part->ns > most ? row : largest;
+		most_growth = MAX(most_growth, part->ns - part->typical_ns);
+		most = MAX(most, part->ns);
 	}
 	dsu_sort_rows(rows, "ns");
-	dsu_json_set_number(request, "sim_lag_ns", lag);
-	dsu_json_set(request, "cause", json_object_get(cause));
+	dsu_json_set(request, "cause", json_object_get(grown));
+	dsu_json_set(request, "largest", json_object_get(largest));
 }
 
 static json_object *list_steps(const dsu_path *path, int64_t origin)
@@ -181,22 +150,24 @@ static bool changes_clock(const dsu_path *path)
 	return false;
 }
 
-static struct dsu_error *set_request(json_object *object, struct dsu_request_history *history,
-				     const struct dsu_request *request, const dsu_path *typical,
-				     size_t steps_max)
+static struct dsu_error *set_request(json_object *object, struct dsu_causes *causes,
+				     const struct dsu_examined *examined, size_t steps_max)
 {
-	int64_t origin = history->model.timeline->first_ts;
+	const struct dsu_request *request = &examined->request;
+	int64_t origin = causes->history.model.timeline->first_ts;
 	parts all = { 0 };
 	dsu_path path;
-	struct dsu_error *err = dsu_path_find(&path, history, request);
+	struct dsu_error *err = dsu_path_find(&path, &causes->history, request);
 
-	if (!err && !(add_path(&all, &path, false) && add_path(&all, typical, true)))
+	if (!err && !(add_path(&all, &path, false) && add_path(&all, &causes->typical_path, true)))
 		err = dsu_no_memory();
-	dsu_json_set_number(object, "number", (int64_t)request->number - request->is_frame);
+	dsu_json_set_number(object, "number", dsu_shown_number(request));
 	dsu_json_set_number(object, "ts", request->begin.ts);
 	dsu_json_set_number(object, "rel_ns", request->begin.ts - origin);
 	dsu_json_set_number(object, "duration_ns", request->end.ts - request->begin.ts);
+	dsu_json_set_number(object, "sim_lag_ns", examined->root.lag_ns);
 	dsu_json_set(object, "changes_clock", json_object_new_boolean(changes_clock(&path)));
+	dsu_json_set(object, "root", dsu_root_row(&examined->root));
 	set_parts(object, &all);
 	dsu_json_set(object, "path", path.count <= steps_max ? list_steps(&path, origin) : NULL);
 	free(all.items);
@@ -204,47 +175,62 @@ static struct dsu_error *set_request(json_object *object, struct dsu_request_his
 	return err;
 }
 
-static struct dsu_error *set_all(json_object *object, struct dsu_request_history *history,
-				 const struct dsu_requests *requests)
+static bool is_chosen(const struct dsu_causes *causes, const struct dsu_examined *examined)
 {
-	int64_t bound = dsu_timeline_bound(history->model.timeline);
-	size_t steps_max = LISTED_STEPS_MAX / (requests->chosen_count + 1);
-	json_object *explained;
-	dsu_path typical;
-	struct dsu_error *err = dsu_path_find(&typical, history, &requests->typical);
+	return examined < causes->examined.items + causes->requests.chosen_count;
+}
 
-	dsu_json_set_number(object, "count", (int64_t)requests->count);
-	dsu_json_set(object, "bound_ns",
-		     bound == DSU_UNBOUNDED ? NULL : json_object_new_int64(bound));
+static struct dsu_error *set_requests(json_object *object, struct dsu_causes *causes)
+{
+	size_t count = causes->requests.chosen_count + 1, steps_max;
+	json_object *rows;
+
+	dsu_vector_for_each(cause, &causes->list)
+		count += !is_chosen(causes, dsu_example_of(cause));
+	steps_max = LISTED_STEPS_MAX / count;
+	DSU_TRY(set_request(dsu_json_set(object, "typical", json_object_new_object()), causes,
+			    &causes->typical, steps_max));
+	rows = dsu_json_set(object, "requests", json_object_new_array());
+	for (size_t i = 0; i < causes->requests.chosen_count; i++)
+		DSU_TRY(set_request(dsu_json_append(rows), causes, &causes->examined.items[i],
+				    steps_max));
+	rows = dsu_json_set(object, "examples", json_object_new_array());
+	dsu_vector_for_each(cause, &causes->list) {
+		if (!is_chosen(causes, dsu_example_of(cause)))
+			DSU_TRY(set_request(dsu_json_append(rows), causes, dsu_example_of(cause),
+					    steps_max));
+	}
+	return NULL;
+}
+
+static struct dsu_error *set_all(json_object *object, struct dsu_causes *causes)
+{
+	int64_t bound = dsu_timeline_bound(causes->history.model.timeline);
+	json_object *findings = json_object_new_array();
+
+	dsu_json_set_number(object, "count", (int64_t)causes->requests.count);
+	dsu_json_set_if(object, "bound_ns", bound != DSU_UNBOUNDED, bound);
 	dsu_json_set(object, "knows_scheduling",
-		     json_object_new_boolean(history->knows_scheduling));
-	err = err   ?:
-		      set_request(dsu_json_set(object, "typical", json_object_new_object()),
-				  history, &requests->typical, &typical, steps_max);
-	explained = dsu_json_set(object, "requests", json_object_new_array());
-	for (size_t i = 0; !err && i < requests->chosen_count; i++)
-		err = set_request(dsu_json_append(explained), history, &requests->chosen[i],
-				  &typical, steps_max);
-	free(typical.items);
-	return err;
+		     json_object_new_boolean(causes->history.knows_scheduling));
+	dsu_json_set(object, "doubt", dsu_matching_doubt(causes));
+	dsu_json_set(object, "counts_all_victims", json_object_new_boolean(!causes->is_partial));
+	dsu_vector_for_each(cause, &causes->list)
+		json_object_array_add(findings, dsu_cause_row(cause));
+	dsu_json_set(object, "findings", findings);
+	return set_requests(object, causes);
 }
 
 struct dsu_error *dsu_explain(struct dsu_reading *reading, const struct dsu_request_choice *choice,
 			      json_object **out)
 {
-	struct dsu_request_history history = { 0 };
-	struct dsu_requests requests;
-	struct dsu_reading again;
+	struct dsu_causes *causes = NULL;
 	struct dsu_error *err;
 	json_object *object;
 
-	DSU_TRY(dsu_requests_find(&requests, reading, choice));
+	DSU_TRY(dsu_causes_find(&causes, reading, choice));
 	object = json_object_new_object();
-	err = dsu_reading_open(&again, reading->query);
-	err = err ?: dsu_history_read(&history, &again, &requests);
-	err = err ?: set_all(object, &history, &requests);
-	dsu_history_free(&history);
-	dsu_reading_close(&again);
+	err = set_all(object, causes);
+	dsu_causes_free(causes);
 	if (err)
 		json_object_put(object);
 	else

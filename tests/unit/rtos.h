@@ -117,7 +117,7 @@ static inline void for_each_path(const char *text, const char *span, const char 
 	open_listed(&second, text, &query);
 	must(dsu_requests_find(&requests, &first,
 			       &(struct dsu_request_choice){ span, .slowest = DSU_SLOWEST_MAX }));
-	must(dsu_history_read(&history, &second, &requests));
+	must(dsu_history_read(&history, &second, &requests, requests.chosen_count));
 	for (size_t i = 0; i < requests.chosen_count; i++) {
 		dsu_path path;
 

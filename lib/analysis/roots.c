@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/roots.h"
+
+/* A request that is slower than the typical one by less than this share of it is about typical. */
+#define TYPICAL_PARTS 10
+/* Work that has grown is taken to have shared its processor with at most so many others. */
+#define RIVALS_MAX 3
+/* A thread is a suspect if it was done within this last share of the other's silence. */
+#define SUSPECT_PARTS 50
+
+static struct dsu_key baseline_key(const struct dsu_share *share)
+{
+	return dsu_share_key(&(struct dsu_share){ .kind = share->kind, share->name });
+}
+
+static int64_t typical_of(const struct dsu_baseline *baseline, const struct dsu_share *share)
+{
+	const int64_t *ns = dsu_table_get(&baseline->times, baseline_key(share));
+
+	return ns ? *ns : 0;
+}
+
+struct dsu_error *dsu_baseline_find(struct dsu_baseline *baseline,
+				    struct dsu_request_history *history, const dsu_path *typical)
+{
+	struct dsu_shares shares;
+	struct dsu_error *err = dsu_shares_find(&shares, history, typical);
+
+	*baseline = (struct dsu_baseline){ 0 };
+	for (size_t i = 0; !err && i < shares.list.count; i++) {
+		const struct dsu_share *share = &shares.list.items[i];
+		int64_t *ns = dsu_table_get(&baseline->times, baseline_key(share)) ?:
+				      calloc(1, sizeof(*ns));
+
+		if (ns && dsu_table_put(&baseline->times, baseline_key(share), ns)) {
+			*ns += share->ns;
+			baseline->net_ns += share->ns;
+		} else {
+			free(ns);
+			err = dsu_no_memory();
+		}
+	}
+	dsu_shares_free(&shares);
+	return err;
+}
+
+void dsu_baseline_free(struct dsu_baseline *baseline)
+{
+	dsu_table_free(&baseline->times, true);
+}
+
+/* More work also means more waiting for a shared processor, so that counts towards the work. */
+static int64_t weight_of(const struct dsu_share *share, int64_t typical_ns)
+{
+	int64_t growth = share->ns - typical_ns;
+
+	return growth + MIN(share->preempted_ns / RIVALS_MAX, MAX(growth, 0)) * RIVALS_MAX;
+}
+
+/* This gives whether the root explains most of what there is to explain. */
+static bool choose(struct dsu_root *root, const struct dsu_shares *shares,
+		   const struct dsu_baseline *baseline, int64_t net_ns)
+{
+	int64_t most = INT64_MIN;
+
+	root->has_grown = net_ns - baseline->net_ns > baseline->net_ns / TYPICAL_PARTS;
+	dsu_vector_for_each(share, &shares->list) {
+		int64_t weight = weight_of(share, root->has_grown ? typical_of(baseline, share) : 0);
+
+		if (weight > most && share->ns) {
+			most = weight;
+			root->share = *share;
+		}
+	}
+	root->typical_ns = typical_of(baseline, &root->share);
+	return most >= (net_ns - (root->has_grown ? baseline->net_ns : 0)) / 2;
+}
+
+static bool meets_gap(const struct dsu_request_history *history, const struct dsu_request *request)
+{
+	dsu_vector_for_each(gap, &history->gaps) {
+		if (gap->begin <= request->end.ts && gap->end >= request->begin.ts)
+			return true;
+	}
+	return false;
+}
+
+static bool are_neighbours(const struct dsu_thread *a, const struct dsu_thread *b)
+{
+	return a != b && dsu_source_cluster(a->source) == dsu_source_cluster(b->source) &&
+	       dsu_source_is_on_card(a->source) == dsu_source_is_on_card(b->source);
+}
+
+/* This gives whether the root's thread has a neighbour with events, and looks for a suspect. */
+static bool search_neighbours(struct dsu_root *root, struct dsu_request_history *history)
+{
+	struct dsu_interval silence = { MAX(root->silence.begin, root->share.longest.begin -
+									 root->share.ns),
+					root->silence.end };
+	int64_t length = silence.end == INT64_MAX ? 0 : silence.end - silence.begin;
+	int64_t middle = silence.begin + length / 2, earliest = INT64_MAX;
+	bool has_neighbour = false;
+
+	history->effort += history->threads.count;
+	for (size_t i = 0; i < history->threads.count; i++) {
+		const struct dsu_thread *other = history->model.threads.kept.items[i];
+		const char *span;
+		int64_t end;
+
+		if (!history->threads.items[i].edges || !are_neighbours(root->share.thread, other))
+			continue;
+		has_neighbour = true;
+		/* One stretch of work must stand out, for its end to be a coincidence. */
+		if (length < root->share.ns / 2)
+			break;
+		end = dsu_silence_around(history, other, middle).end;
+		span = dsu_name_of(history,
+				   dsu_entry_before(history, other, middle, &(int64_t){ 0 })->span);
+		if (end <= silence.end && end >= silence.end - length / SUSPECT_PARTS &&
+		    end < earliest && span != root->share.name) {
+			earliest = end;
+			root->share.other = other;
+			root->other_span = span;
+		}
+	}
+	return has_neighbour;
+}
+
+/* This gives the span that is the request, or in which it has begun. */
+static const char *span_of_request(const struct dsu_request_history *history,
+				   const struct dsu_request *request)
+{
+	const struct dsu_thread *first = dsu_history_thread(history, &request->begin);
+
+	return dsu_name_of(history,
+			   dsu_entry_before(history, first, request->begin.ts + 1, &(int64_t){ 0 })
+				   ->span);
+}
+
+/* A thread that waits in a way that is not traced looks as if it worked. */
+static enum dsu_doubt doubt_of_work(struct dsu_root *root, struct dsu_request_history *history,
+				    const struct dsu_request *request)
+{
+	struct dsu_share *share = &root->share;
+	bool is_on_card = share->kind == DSU_STEP_FIRMWARE;
+	bool is_blind = !is_on_card && !history->host.are_traced && !history->knows_wakers;
+	bool is_vague = !*share->name || share->name == span_of_request(history, request);
+	/* A thread that has kept another from its processor has certainly run. */
+	bool has_run = share->via == DSU_STEP_CPU_WAIT || share->via == DSU_STEP_SWITCHED_OUT ||
+		       share->via == DSU_STEP_INVERSION || share->via == DSU_STEP_HOLDER_OUT ||
+		       share->via == DSU_STEP_TURN;
+	bool may_wait = is_on_card ? !history->rtos.has_waits && !request->is_frame :
+				     share->kind == DSU_STEP_PROGRAM;
+	bool has_neighbour;
+
+	if (has_run)
+		return DSU_DOUBT_NONE;
+	if (share->unsure_ns > share->ns / 2 &&
+	    (!*share->name || share->longest.end - share->longest.begin < share->ns / 2))
+		return DSU_DOUBT_WAKER;
+	has_neighbour = may_wait && search_neighbours(root, history);
+	if (is_blind && (share->other || (has_neighbour && is_vague)))
+		share->kind = DSU_STEP_UNKNOWN;
+	if (share->other)
+		return DSU_DOUBT_SUSPECT;
+	if (is_blind)
+		return DSU_DOUBT_BLIND;
+	return *share->name ? DSU_DOUBT_NONE : DSU_DOUBT_NO_SPAN;
+}
+
+struct dsu_error *dsu_root_find(struct dsu_root *root, struct dsu_request_history *history,
+				const struct dsu_request *request, const dsu_path *path,
+				const struct dsu_baseline *baseline)
+{
+	struct dsu_share *share = &root->share;
+	struct dsu_shares shares;
+	struct dsu_error *err = dsu_shares_find(&shares, history, path);
+	bool is_major;
+
+	*root = (struct dsu_root){ { DSU_STEP_SIM_LAG, "", "" }, .lag_ns = shares.lag_ns };
+	is_major = choose(root, &shares, baseline, request->end.ts - request->begin.ts - root->lag_ns);
+	dsu_shares_free(&shares);
+	if (err || !share->thread)
+		return err;
+	root->silence = dsu_silence_around(history, share->thread, share->longest.end);
+	if (share->kind == DSU_STEP_PROGRAM || share->kind == DSU_STEP_ASLEEP)
+		share->kind = share->asleep_ns > share->ns / 2 ? DSU_STEP_ASLEEP : DSU_STEP_PROGRAM;
+	if (!share->doubt && (share->kind == DSU_STEP_PROGRAM || share->kind == DSU_STEP_ASLEEP ||
+			      share->kind == DSU_STEP_FIRMWARE))
+		share->doubt = doubt_of_work(root, history, request);
+	if (meets_gap(history, request))
+		share->doubt = DSU_DOUBT_LOSS;
+	else if (path->is_broken && share->kind != DSU_STEP_UNKNOWN)
+		share->doubt = DSU_DOUBT_BROKEN_PATH;
+	else if (!share->doubt && !is_major && root->has_grown)
+		share->doubt = DSU_DOUBT_MINOR;
+	return NULL;
+}
