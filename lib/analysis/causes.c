@@ -12,8 +12,9 @@ static struct dsu_error *read_history(struct dsu_causes *causes, const struct ds
 	for (;;) {
 		struct dsu_error *err = dsu_reading_open(&causes->reading, query);
 
-		err = err ?: dsu_history_read(&causes->history, &causes->reading, requests,
-					      requests->examined_count);
+		err = err   ?:
+			      dsu_history_read(&causes->history, &causes->reading, requests,
+					       requests->examined_count);
 		if (causes->history.size <= DSU_HISTORY_MAX ||
 		    requests->examined_count == requests->chosen_count)
 			return err;
@@ -33,8 +34,9 @@ static struct dsu_error *examine(struct dsu_causes *causes, const struct dsu_req
 	struct dsu_error *err = dsu_path_find(&path, &causes->history, request);
 
 	*examined = (struct dsu_examined){ .request = *request };
-	err = err ?: dsu_root_find(&examined->root, &causes->history, request, &path,
-				   &causes->baseline);
+	err = err   ?:
+		      dsu_root_find(&examined->root, &causes->history, request, &path,
+				    &causes->baseline);
 	examined->request.net_ns = request->end.ts - request->begin.ts - examined->root.lag_ns;
 	free(path.items);
 	return err;
@@ -81,7 +83,8 @@ static bool is_culprit(const struct dsu_cause *cause, const struct dsu_examined 
 
 	for (const struct dsu_examined *other = cause->slowest; other; other = other->next) {
 		if (other->request.number < examined->request.number &&
-		    works_on_own_path(&other->root) && other->root.share.thread == root->share.thread &&
+		    works_on_own_path(&other->root) &&
+		    other->root.share.thread == root->share.thread &&
 		    other->root.share.longest.begin < root->share.longest.end &&
 		    other->root.share.longest.end > root->share.longest.begin)
 			return false;

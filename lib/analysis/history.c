@@ -28,12 +28,13 @@ static bool has_room(struct dsu_request_history *history)
 }
 
 struct dsu_thread_history *dsu_history_of_thread(struct dsu_request_history *history,
-						    const struct dsu_thread *thread)
+						 const struct dsu_thread *thread)
 {
 	while (history->threads.count <= thread->index) {
 		if (!dsu_vector_push(&history->threads,
-				     (struct dsu_thread_history){
-					     .now = no_entry, .previous_edge = INT64_MIN, .last_edge = INT64_MIN })) {
+				     (struct dsu_thread_history){ .now = no_entry,
+								  .previous_edge = INT64_MIN,
+								  .last_edge = INT64_MIN })) {
 			history->model.timeline->out_of_memory = true;
 			return NULL;
 		}
@@ -51,7 +52,8 @@ static void find_spans(struct dsu_entry *entry, const struct dsu_thread *thread)
 		const struct dsu_span *span = &thread->stack.items[i];
 
 		if (!(span->traits & DSU_SPAN_IN_KERNEL))
-			*(entry->span < 0 ? &entry->span : &entry->outer_span) = (int32_t)span->name;
+			*(entry->span < 0 ? &entry->span : &entry->outer_span) =
+				(int32_t)span->name;
 		else if (!(span->traits & DSU_SPAN_INTERRUPT))
 			syscall = (int32_t)span->name;
 	}
@@ -75,7 +77,7 @@ static void append_entry(struct dsu_request_history *history, struct dsu_thread_
 }
 
 void dsu_history_write(struct dsu_request_history *history, const struct dsu_thread *thread,
-			struct dsu_entry entry)
+		       struct dsu_entry entry)
 {
 	struct dsu_thread_history *own = dsu_history_of_thread(history, thread);
 
@@ -136,12 +138,12 @@ static void on_edge(struct dsu_sink *sink, struct dsu_thread *thread, const stru
 	if (is_interrupt && thread->id)
 		return;
 	dsu_history_write(history_of(sink), thread,
-		    (struct dsu_entry){ .ts = event->ts,
-					.source = event->source,
-					.state = is_interrupt && thread->open_interrupts ?
-							 DSU_INTERRUPTED :
-							 thread->state,
-					.at_edge = !(traits & DSU_SPAN_IN_KERNEL) });
+			  (struct dsu_entry){ .ts = event->ts,
+					      .source = event->source,
+					      .state = is_interrupt && thread->open_interrupts ?
+							       DSU_INTERRUPTED :
+							       thread->state,
+					      .at_edge = !(traits & DSU_SPAN_IN_KERNEL) });
 }
 
 static void on_stall(struct dsu_sink *sink, struct dsu_thread *thread, int64_t since,
@@ -151,8 +153,8 @@ static void on_stall(struct dsu_sink *sink, struct dsu_thread *thread, int64_t s
 		history_of(sink), thread,
 		(struct dsu_entry){ .ts = since, .source = note->source, .state = DSU_STALLED });
 	dsu_history_write(history_of(sink), thread,
-		    (struct dsu_entry){
-			    .ts = note->ts, .source = note->source, .state = thread->state });
+			  (struct dsu_entry){
+				  .ts = note->ts, .source = note->source, .state = thread->state });
 }
 
 static void on_lock_wait(struct dsu_sink *sink, const struct dsu_lock_wait *wait)
@@ -283,7 +285,8 @@ size_t dsu_arrivals_until(const struct dsu_request_history *history, int64_t ts)
 
 static void on_round_trip(struct dsu_round_trips *trips, const struct dsu_round_trip *trip)
 {
-	struct dsu_request_history *history = container_of(trips, struct dsu_request_history, trips);
+	struct dsu_request_history *history =
+		container_of(trips, struct dsu_request_history, trips);
 
 	if (dsu_history_watches(history, trip->end.ts, trip->end.ts))
 		history->model.timeline->out_of_memory |= !dsu_table_put(

@@ -20,8 +20,8 @@ static int compare_arrivals(const void *left, const void *right)
 	const struct dsu_arrival *a = left, *b = right;
 
 	return DSU_COMPARE(a->ts, b->ts) ?:
-		       DSU_COMPARE(a->is_assumed ? a->send_began : INT64_MAX,
-				   b->is_assumed ? b->send_began : INT64_MAX);
+					   DSU_COMPARE(a->is_assumed ? a->send_began : INT64_MAX,
+				       b->is_assumed ? b->send_began : INT64_MAX);
 }
 
 static int compare_last_events(const void *a, const void *b)
@@ -112,7 +112,8 @@ static bool find_joined(struct dsu_request_history *history)
 	}
 	dsu_vector_sort(&ends, compare_last_events);
 	dsu_vector_for_each(join, &history->arrivals) {
-		const struct last_event *last = join->from ? NULL : dsu_last_before(&ends, join->ts);
+		const struct last_event *last = join->from ? NULL :
+							     dsu_last_before(&ends, join->ts);
 
 		for (size_t i = last ? last + 1 - ends.items : 0, tries = JOINED_TRIES;
 		     !join->from && tries-- && i-- && ends.items[i].ts >= join->wait_began;) {
@@ -150,7 +151,8 @@ static void drop_unfounded(struct dsu_request_history *history)
 /* This gives false if memory is short. */
 static bool follow_messages(struct dsu_request_history *history, arrival_list *added)
 {
-	__autofree uint64_t *last_origins = calloc(history->model.threads.count + 1, sizeof(uint64_t));
+	__autofree uint64_t *last_origins =
+		calloc(history->model.threads.count + 1, sizeof(uint64_t));
 	bool stored = last_origins;
 
 	dsu_vector_for_each(message, &history->arrivals) {

@@ -104,8 +104,8 @@ static void on_switch(struct dsu_sink *sink, const struct dsu_switch *change)
 	struct dsu_request_history *history = history_of(sink);
 	const struct dsu_event *event = change->event;
 	struct dsu_turns *turns = &history->turns[event->source->index];
-	struct dsu_thread_history *own = change->next ? dsu_history_of_thread(history, change->next) :
-							NULL;
+	struct dsu_thread_history *own =
+		change->next ? dsu_history_of_thread(history, change->next) : NULL;
 	struct dsu_entry *wait = own && own->entries.count && own->last_end == event->ts ?
 					 &own->entries.items[own->entries.count - 1] :
 					 NULL;

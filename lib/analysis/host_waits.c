@@ -5,23 +5,25 @@
 /* So many threads may share a lock, and all be found as its holders. */
 #define SHARERS_MAX 256
 
+struct hold {
+	int64_t end, begin;
+	const struct dsu_thread *thread;
+	bool is_shared;
+};
+
+struct host_signal {
+	int64_t ts;
+	const struct dsu_thread *thread;
+	bool is_for_all, is_taken;
+};
+
 /* A lock, a condition, a semaphore, a barrier or a team. It is freed while nothing needs it. */
 struct dsu_host_object {
 	struct dsu_key key;
 	/* The first are over and in the order of their ends. The others have no end yet. */
-	DSU_VECTOR(struct hold {
-		int64_t end, begin;
-		const struct dsu_thread *thread;
-		bool is_shared;
-	})
-	holds, open_holds;
+	DSU_VECTOR(struct hold) holds, open_holds;
 	/* The latest is last. */
-	DSU_VECTOR(struct host_signal {
-		int64_t ts;
-		const struct dsu_thread *thread;
-		bool is_for_all, is_taken;
-	})
-	signals;
+	DSU_VECTOR(struct host_signal) signals;
 	/* These are of a barrier: who has come last so far, and who came last in the round before. */
 	struct host_signal latest, releaser;
 	uint32_t round;
@@ -126,8 +128,8 @@ static const struct hold *better_hold(const struct hold *best, const struct hold
 }
 
 const struct dsu_thread *dsu_holder_before(const struct dsu_host_object *lock,
-					   const struct dsu_thread *waiter,
-					   int64_t ts, int64_t *since)
+					   const struct dsu_thread *waiter, int64_t ts,
+					   int64_t *since)
 {
 	const struct hold *over = dsu_last_before(&lock->holds, ts), *best = NULL;
 	size_t first = over ? over + 1 - lock->holds.items : 0;
@@ -255,7 +257,8 @@ static void begin_wait(struct dsu_request_history *history, const struct dsu_thr
 	wait->began = event->ts;
 	if (meaning->role == DSU_ROLE_AWAIT) {
 		wait->kind = meaning->detail;
-		await_object(history, own, event, wait->kind == DSU_AWAIT_TEAM ? wait->team : address);
+		await_object(history, own, event,
+			     wait->kind == DSU_AWAIT_TEAM ? wait->team : address);
 		if (wait->object)
 			wait->object->latest = (struct host_signal){ .ts = event->ts, thread };
 		return;
@@ -265,7 +268,8 @@ static void begin_wait(struct dsu_request_history *history, const struct dsu_thr
 	wait->lock = use_object(history, event, address, false);
 	if (wait->kind == DSU_AWAIT_CONDITION && wait->lock) {
 		end_hold(history, wait->lock, thread, event->ts);
-		await_object(history, own, event, dsu_slot_number(meaning, event, DSU_SLOT_CHANNEL));
+		await_object(history, own, event,
+			     dsu_slot_number(meaning, event, DSU_SLOT_CHANNEL));
 	}
 }
 
@@ -286,9 +290,9 @@ static void end_wait(struct dsu_request_history *history, const struct dsu_threa
 	if (wait->object && !has_failed)
 		arrive(history,
 		       /* Which thread a join was for is known only in hindsight. */
-		       wait->kind == DSU_AWAIT_THREAD	 ? &(struct host_signal){ .ts = event->ts } :
+		       wait->kind == DSU_AWAIT_THREAD  ? &(struct host_signal){ .ts = event->ts } :
 		       wait->kind >= DSU_AWAIT_BARRIER ? pass_barrier(wait->object, wait) :
-							   take_signal(wait->object, wait),
+							 take_signal(wait->object, wait),
 		       thread, event, wait);
 	if (wait->object)
 		wait->last_edges = own->edges;
@@ -347,8 +351,9 @@ static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 		       const struct dsu_meaning *meaning, bool selected)
 {
 	struct dsu_request_history *history = history_of(sink);
-	const struct dsu_thread *thread =
-		event->source->kind == DSU_SOURCE_PROCESS ? dsu_thread_of(sink->model, event) : NULL;
+	const struct dsu_thread *thread = event->source->kind == DSU_SOURCE_PROCESS ?
+						  dsu_thread_of(sink->model, event) :
+						  NULL;
 	struct dsu_thread_history *own = thread ? dsu_history_of_thread(history, thread) : NULL;
 
 	(void)selected;

@@ -40,7 +40,7 @@ void dsu_host_waits_free(struct dsu_host_waits *waits);
 
 /* This gives who has kept @waiter from @lock just before @ts, or NULL; and raises *@since. */
 const struct dsu_thread *dsu_holder_before(const struct dsu_host_object *lock,
-					   const struct dsu_thread *waiter,
-					   int64_t ts, int64_t *since);
+					   const struct dsu_thread *waiter, int64_t ts,
+					   int64_t *since);
 
 #endif

@@ -219,7 +219,8 @@ static void spread_reach(struct walk *walk, size_t first, size_t last)
 			const struct dsu_arrival *arrival = &walk->history->arrivals.items[i];
 
 			is_disordered |= arrival->ts <= arrival->send_began;
-			if (arrival->ts < reached_at(walk, arrival->to) && is_effect(walk, arrival)) {
+			if (arrival->ts < reached_at(walk, arrival->to) &&
+			    is_effect(walk, arrival)) {
 				reach(walk, arrival->to, arrival->ts);
 				has_changed = true;
 			}
@@ -232,9 +233,8 @@ static void spread_reach(struct walk *walk, size_t first, size_t last)
 /* Where no span says when a wait has begun, a thread is taken to wait from its last event on. */
 static bool has_waited(const struct walk *walk, const struct dsu_arrival *arrival)
 {
-	return arrival->has_blocked ||
-	       (arrival->wait_began == INT64_MIN && !arrival->task &&
-		ready_since(walk->history, arrival) <= arrival->send_ended);
+	return arrival->has_blocked || (arrival->wait_began == INT64_MIN && !arrival->task &&
+					ready_since(walk->history, arrival) <= arrival->send_ended);
 }
 
 /* This says whether a thread pops the answer that the walk is after, its own or another's. */
@@ -242,7 +242,8 @@ static bool is_awaited_answer(const struct walk *walk, const struct dsu_arrival 
 {
 	if (!arrival->is_message || arrival->route != DSU_ROUTE_TO_HOST)
 		return false;
-	if (arrival->asker == arrival->to || (arrival->asker && arrival->asker == walk->signalled) ||
+	if (arrival->asker == arrival->to ||
+	    (arrival->asker && arrival->asker == walk->signalled) ||
 	    (arrival->asker == walk->first && !walk->detours.count))
 		return true;
 	/* Where it is not sure whose an answer is, a thread passes on the one that it has popped last. */
@@ -259,7 +260,8 @@ static bool is_critical(const struct walk *walk, const struct dsu_arrival *arriv
 	if (arrival->task && walk->request && walk->request->is_frame)
 		return arrival->ts < walk->cursor;
 	if (has_waited(walk, arrival) ||
-	    (walk->origin && arrival->origin == walk->origin && !arrival->follows_own) ||
+	    (walk->origin && arrival->origin == walk->origin && !arrival->follows_own &&
+	     (walk->request || arrival->to != walk->first)) ||
 	    (is_awaited_answer(walk, arrival) && (arrival->asker != arrival->to || is_last)))
 		return true;
 	if (!is_effect(walk, arrival) ||
@@ -394,7 +396,8 @@ static int64_t find_first_signal(const struct walk *walk, size_t first, size_t l
 	const struct dsu_entry *entry;
 	int64_t ts = walk->cursor;
 
-	if (dsu_source_is_on_card(walk->first->source) || walk->first->index >= history->threads.count)
+	if (dsu_source_is_on_card(walk->first->source) ||
+	    walk->first->index >= history->threads.count)
 		return INT64_MIN;
 	for (size_t i = first; i < last; i++) {
 		const struct dsu_arrival *arrival = &history->arrivals.items[i];
@@ -488,7 +491,9 @@ struct dsu_error *dsu_path_find(dsu_path *path, struct dsu_request_history *hist
 struct dsu_error *dsu_path_of_thread(dsu_path *path, struct dsu_request_history *history,
 				     const struct dsu_thread *thread, struct dsu_interval during)
 {
-	struct walk walk = { history, path, NULL, during.begin, during.end, thread, .thread = thread };
+	struct walk walk = {
+		history, path, NULL, during.begin, during.end, thread, .thread = thread
+	};
 
 	*path = (dsu_path){ 0 };
 	return run(&walk);

@@ -84,8 +84,9 @@ struct dsu_transit {
  * This gives the step that the thread makes just before @ts, without its times, and raises *@since
  * to the time from which it does. @transit may be NULL.
  */
-struct dsu_step dsu_step_before(struct dsu_request_history *history, const struct dsu_thread *thread,
-				const struct dsu_transit *transit, int64_t ts, int64_t *since);
+struct dsu_step dsu_step_before(struct dsu_request_history *history,
+				const struct dsu_thread *thread, const struct dsu_transit *transit,
+				int64_t ts, int64_t *since);
 
 /* This adds to such a step what firmware's hooks say. */
 void dsu_explain_firmware_step(struct dsu_request_history *history, struct dsu_step *step,

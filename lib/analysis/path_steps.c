@@ -76,8 +76,8 @@ static struct dsu_step step_for(const struct dsu_request_history *history,
 
 /* A wait for a condition needs its mutex only once the signal has come. */
 static void find_holder(const struct dsu_request_history *history, struct dsu_step *step,
-			const struct dsu_entry *entry, const struct dsu_transit *transit, int64_t ts,
-			int64_t *since)
+			const struct dsu_entry *entry, const struct dsu_transit *transit,
+			int64_t ts, int64_t *since)
 {
 	const struct dsu_thread *holder =
 		entry->awaits == DSU_AWAIT_LOCK || (transit && transit->kind == DSU_STEP_WAKE_UP) ?
@@ -94,8 +94,9 @@ static void find_holder(const struct dsu_request_history *history, struct dsu_st
 	step->rival_span = span < 0 ? NULL : dsu_name_of(history, span);
 }
 
-struct dsu_step dsu_step_before(struct dsu_request_history *history, const struct dsu_thread *thread,
-				const struct dsu_transit *transit, int64_t ts, int64_t *since)
+struct dsu_step dsu_step_before(struct dsu_request_history *history,
+				const struct dsu_thread *thread, const struct dsu_transit *transit,
+				int64_t ts, int64_t *since)
 {
 	const struct dsu_entry *entry = dsu_entry_before(history, thread, ts, since);
 	struct dsu_step step = step_for(history, thread, entry, transit);
@@ -109,8 +110,8 @@ struct dsu_step dsu_step_before(struct dsu_request_history *history, const struc
 	if (transit && transit->kind == DSU_STEP_QUEUE)
 		step.blocker = thread;
 	step.card = dsu_source_card(step.source) ?:
-		    transit && step.kind == transit->kind && step.kind != DSU_STEP_QUEUE ?
-						   transit->card :
-						   NULL;
+			    transit && step.kind == transit->kind && step.kind != DSU_STEP_QUEUE ?
+			    transit->card :
+			    NULL;
 	return step;
 }

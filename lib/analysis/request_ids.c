@@ -14,7 +14,8 @@ static const char *common_field(const struct dsu_class *a, const struct dsu_clas
 	return NULL;
 }
 
-static struct dsu_recent_event *recent_of(struct dsu_request_ids *ids, const struct dsu_event *event)
+static struct dsu_recent_event *recent_of(struct dsu_request_ids *ids,
+					  const struct dsu_event *event)
 {
 	const struct dsu_thread *thread = dsu_thread_of(ids->sink.model, event);
 

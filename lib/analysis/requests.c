@@ -232,8 +232,8 @@ static void on_round_trip(struct dsu_round_trips *trips, const struct dsu_round_
 static void use_card(struct finder *finder, const struct dsu_flow_end *host,
 		     const struct dsu_source *source)
 {
-	struct card_use *use =
-		dsu_table_get(&finder->card_uses, key_of(host->thread)) ?: malloc(sizeof(*use));
+	struct card_use *use = dsu_table_get(&finder->card_uses, key_of(host->thread)) ?:
+				       malloc(sizeof(*use));
 
 	if (use && dsu_table_put(&finder->card_uses, key_of(host->thread), use)) {
 		*use = (struct card_use){ dsu_source_card(source), host->ts };

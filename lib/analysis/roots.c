@@ -6,7 +6,7 @@
 /* Work that has grown is taken to have shared its processor with at most so many others. */
 #define RIVALS_MAX 3
 /* A thread is a suspect if it was done within this last share of the other's silence. */
-#define SUSPECT_PARTS 50
+#define SUSPECT_PARTS 10
 
 static struct dsu_key baseline_key(const struct dsu_share *share)
 {
@@ -65,7 +65,8 @@ static bool choose(struct dsu_root *root, const struct dsu_shares *shares,
 
 	root->has_grown = net_ns - baseline->net_ns > baseline->net_ns / TYPICAL_PARTS;
 	dsu_vector_for_each(share, &shares->list) {
-		int64_t weight = weight_of(share, root->has_grown ? typical_of(baseline, share) : 0);
+		int64_t weight =
+			weight_of(share, root->has_grown ? typical_of(baseline, share) : 0);
 
 		if (weight > most && share->ns) {
 			most = weight;
@@ -94,8 +95,8 @@ static bool are_neighbours(const struct dsu_thread *a, const struct dsu_thread *
 /* This gives whether the root's thread has a neighbour with events, and looks for a suspect. */
 static bool search_neighbours(struct dsu_root *root, struct dsu_request_history *history)
 {
-	struct dsu_interval silence = { MAX(root->silence.begin, root->share.longest.begin -
-									 root->share.ns),
+	struct dsu_interval silence = { MAX(root->silence.begin,
+					    root->share.longest.begin - root->share.ns),
 					root->silence.end };
 	int64_t length = silence.end == INT64_MAX ? 0 : silence.end - silence.begin;
 	int64_t middle = silence.begin + length / 2, earliest = INT64_MAX;
@@ -132,9 +133,9 @@ static const char *span_of_request(const struct dsu_request_history *history,
 {
 	const struct dsu_thread *first = dsu_history_thread(history, &request->begin);
 
-	return dsu_name_of(history,
-			   dsu_entry_before(history, first, request->begin.ts + 1, &(int64_t){ 0 })
-				   ->span);
+	return dsu_name_of(
+		history,
+		dsu_entry_before(history, first, request->begin.ts + 1, &(int64_t){ 0 })->span);
 }
 
 /* A thread that waits in a way that is not traced looks as if it worked. */
@@ -165,7 +166,11 @@ static enum dsu_doubt doubt_of_work(struct dsu_root *root, struct dsu_request_hi
 		return DSU_DOUBT_SUSPECT;
 	if (is_blind)
 		return DSU_DOUBT_BLIND;
-	return *share->name ? DSU_DOUBT_NONE : DSU_DOUBT_NO_SPAN;
+	if (!*share->name)
+		return DSU_DOUBT_NO_SPAN;
+	return !is_on_card && has_neighbour && is_vague && !history->knows_wakers ?
+		       DSU_DOUBT_FUTEX :
+		       DSU_DOUBT_NONE;
 }
 
 struct dsu_error *dsu_root_find(struct dsu_root *root, struct dsu_request_history *history,
@@ -177,8 +182,9 @@ struct dsu_error *dsu_root_find(struct dsu_root *root, struct dsu_request_histor
 	struct dsu_error *err = dsu_shares_find(&shares, history, path);
 	bool is_major;
 
-	*root = (struct dsu_root){ { DSU_STEP_SIM_LAG, "", "" }, .lag_ns = shares.lag_ns };
-	is_major = choose(root, &shares, baseline, request->end.ts - request->begin.ts - root->lag_ns);
+	*root = (struct dsu_root){ { .kind = DSU_STEP_SIM_LAG, "", "" }, .lag_ns = shares.lag_ns };
+	is_major =
+		choose(root, &shares, baseline, request->end.ts - request->begin.ts - root->lag_ns);
 	dsu_shares_free(&shares);
 	if (err || !share->thread)
 		return err;

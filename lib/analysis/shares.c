@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/shares.h"
 
-/* A chain of so many waits is longer than any but a deadlock's. */
-#define CHAIN_MAX 16
-/* After so much work, a thread's time is no longer followed beyond what was asked for. */
-#define EFFORT_TO_LOOK_AHEAD (8ULL * DSU_HISTORY_MAX)
+/* A chain of waits is followed so far; the second limit holds once the work has become too much. */
+#define CHAIN_MAX 256
+#define SHORT_CHAIN_MAX 8
+#define EFFORT_MAX (8ULL * DSU_HISTORY_MAX)
 
 struct tally {
 	struct dsu_request_history *history;
@@ -118,8 +118,10 @@ static struct dsu_share judge_host(const struct dsu_request_history *history,
 	bool is_ours = traits & (DSU_SPAN_IN_LIBRARY | DSU_SPAN_IN_DRIVER);
 
 	if (entry->times_out)
-		return (struct dsu_share){ DSU_STEP_ASLEEP, piece.within, "", .thread = piece.thread,
-					   piece.source, .doubt = DSU_DOUBT_TIMEOUT };
+		return (struct dsu_share){
+			DSU_STEP_ASLEEP,	piece.within, "",
+			.thread = piece.thread, piece.source, .doubt = DSU_DOUBT_TIMEOUT
+		};
 	if (is_ours && !(traits & DSU_SPAN_WAITS)) {
 		piece.kind = traits & DSU_SPAN_IN_DRIVER ? DSU_STEP_DRIVER : DSU_STEP_LIBRARY;
 	} else if (entry->state == DSU_ASLEEP && !is_ours && !entry->awaits) {
@@ -128,10 +130,10 @@ static struct dsu_share judge_host(const struct dsu_request_history *history,
 		piece.doubt = entry->has_unsure_waker || !history->knows_wakers ? DSU_DOUBT_WAKER :
 										  DSU_DOUBT_NONE;
 	} else if (traits & DSU_SPAN_WAITS) {
-		return unknown(piece, is_ours				 ? DSU_DOUBT_CARD_WAIT :
+		return unknown(piece, is_ours ? DSU_DOUBT_CARD_WAIT :
 				      entry->is_locked_out && !history->knows_scheduling ?
-									   DSU_DOUBT_SCHEDULER :
-									   DSU_DOUBT_HOST_WAIT);
+						DSU_DOUBT_SCHEDULER :
+						DSU_DOUBT_HOST_WAIT);
 	}
 	return piece;
 }
@@ -170,9 +172,11 @@ static void charge_rival(struct tally *tally, const struct dsu_step *step,
 }
 
 /* The step is the way from one thread to another, or comes between a thread and its work. */
-static void charge_step(struct tally *tally, const struct dsu_step *step, struct dsu_interval during)
+static void charge_step(struct tally *tally, const struct dsu_step *step,
+			struct dsu_interval during)
 {
-	struct dsu_share piece = { step->kind, step->what, "", .thread = step->thread, step->source };
+	struct dsu_share piece = { step->kind, step->what, "", .thread = step->thread,
+				   step->source };
 	bool is_blind = !tally->history->knows_scheduling;
 
 	if (step->kind == DSU_STEP_WAKE_UP && is_blind && !dsu_source_is_on_card(step->source))
@@ -184,7 +188,8 @@ static void charge_step(struct tally *tally, const struct dsu_step *step, struct
 	charge(tally, piece, during, true);
 }
 
-static void charge_leaf(struct tally *tally, const struct dsu_step *step, struct dsu_interval during)
+static void charge_leaf(struct tally *tally, const struct dsu_step *step,
+			struct dsu_interval during)
 {
 	switch (step->kind) {
 	case DSU_STEP_SIM_LAG:
@@ -233,7 +238,7 @@ static int64_t look_ahead(const struct dsu_request_history *history,
 {
 	int64_t end;
 
-	if (history->effort > EFFORT_TO_LOOK_AHEAD)
+	if (history->effort > EFFORT_MAX)
 		return ts;
 	end = dsu_silence_around(history, thread, ts).end;
 	return end == INT64_MAX ? ts : end;
@@ -247,7 +252,7 @@ static struct dsu_error *follow_blocker(struct tally *tally, const struct dsu_st
 	struct dsu_error *err;
 	dsu_path path;
 
-	if (tally->depth == CHAIN_MAX) {
+	if (tally->depth >= (tally->history->effort > EFFORT_MAX ? SHORT_CHAIN_MAX : CHAIN_MAX)) {
 		charge(tally,
 		       (struct dsu_share){ DSU_STEP_UNKNOWN, step->what, "", .thread = step->thread,
 					   step->source, .doubt = DSU_DOUBT_LONG_CHAIN },

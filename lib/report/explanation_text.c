@@ -43,11 +43,17 @@ static struct dsu_label duration_at(const json_object *object, const char *key)
 	return dsu_duration_label(dsu_json_number_at(object, key));
 }
 
-static void put_if_any(struct dsu_output *out, const char *before, const json_object *part,
+/* This gives whether @object has such a text. */
+static bool put_if_any(struct dsu_output *out, const char *before, const json_object *object,
 		       const char *key)
 {
-	if (*dsu_json_text_at(part, key))
-		dsu_put_format(out, "%s%s", before, dsu_printable(dsu_json_text_at(part, key)));
+	const char *text = dsu_json_text_at(object, key);
+
+	if (*text) {
+		dsu_put(out, before);
+		dsu_put_escaped(out, text, DSU_ESCAPE_TEXT);
+	}
+	return *text;
 }
 
 static void put_inversions(struct dsu_output *out, const json_object *parts)
@@ -74,11 +80,8 @@ static void put_inversions(struct dsu_output *out, const json_object *parts)
 static void put_line(struct dsu_output *out, const char *title, const json_object *object,
 		     const char *key)
 {
-	if (!*dsu_json_text_at(object, key))
-		return;
-	dsu_put(out, title);
-	dsu_put_escaped(out, dsu_json_text_at(object, key), DSU_ESCAPE_TEXT);
-	dsu_put_char(out, '\n');
+	if (put_if_any(out, title, object, key))
+		dsu_put_char(out, '\n');
 }
 
 static void put_part(struct dsu_output *out, const char *title, const json_object *part)
@@ -111,8 +114,9 @@ static void put_request(const struct page *page, const json_object *request)
 		dsu_put_format(out, ", of which %s was the simulator's lag",
 			       duration_at(request, "sim_lag_ns").text);
 	dsu_put_char(out, '\n');
-	put_part(out, grown == largest ? "takes the most time, and has grown most" :
-					 "takes the most time",
+	put_part(out,
+		 grown == largest ? "takes the most time, and has grown most" :
+				    "takes the most time",
 		 largest);
 	put_part(out, "has grown most", grown == largest ? NULL : grown);
 	put_inversions(out, json_object_object_get(request, "parts"));
@@ -138,7 +142,10 @@ static void put_numbers(const struct page *page, const char *what, const json_ob
 	dsu_put_format(page->out, "%s%zu %s%s: %s", is_all ? "" : "at least ", count, what,
 		       count == 1 ? "" : "s", page->noun);
 	for (size_t i = 0; i < MIN(count, NUMBERS_LISTED); i++)
-		dsu_put_format(page->out, "%s%" PRId64, i ? ", " : count == 1 ? " " : "s ",
+		dsu_put_format(page->out, "%s%" PRId64,
+			       i	  ? ", " :
+			       count == 1 ? " " :
+					    "s ",
 			       json_object_get_int64(json_object_array_get_idx(numbers, i)));
 	dsu_put(page->out, count > NUMBERS_LISTED ? ", ...\n" : "\n");
 }
@@ -203,11 +210,13 @@ static void put_heading(const struct page *page)
 	const json_object *first =
 		json_object_array_get_idx(json_object_object_get(answer, "requests"), 0);
 
-	dsu_put_format(page->out, "%" PRId64 " %ss; the root of %s", dsu_json_number_at(answer, "count"),
-		       page->noun, page->is_by_number ? "this one" : "the slowest");
+	dsu_put_format(page->out, "%" PRId64 " %ss; the root of %s",
+		       dsu_json_number_at(answer, "count"), page->noun,
+		       page->is_by_number ? "this one" : "the slowest");
 	put_line(page->out, ": ", json_object_object_get(first, "root"), "summary");
 	dsu_put_format(page->out, "a typical one, number %" PRId64 ", took %s; clock bound %s\n",
-		       dsu_json_number_at(typical, "number"), duration_at(typical, "duration_ns").text,
+		       dsu_json_number_at(typical, "number"),
+		       duration_at(typical, "duration_ns").text,
 		       json_object_object_get(answer, "bound_ns") ?
 			       duration_at(answer, "bound_ns").text :
 			       "unknown");
@@ -217,8 +226,8 @@ static void put_heading(const struct page *page)
 void dsu_put_explanation(struct dsu_output *out, const json_object *answer,
 			 const struct dsu_request_choice *choice, bool with_paths)
 {
-	const struct page page = { out, answer, choice->frames ? "frame" : "request", choice->number,
-				   with_paths };
+	const struct page page = { out, answer, choice->frames ? "frame" : "request",
+				   choice->number, with_paths };
 	const json_object *typical = json_object_object_get(answer, "typical");
 
 	put_heading(&page);

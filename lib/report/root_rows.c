@@ -59,9 +59,9 @@ static char *describe_thread(const struct dsu_thread *thread, const struct dsu_s
 /* Which thread an interrupt hits is chance, and a message on its way has none. */
 static bool has_thread(const struct dsu_share *share)
 {
-	return share->thread && share->kind != DSU_STEP_UNKNOWN && share->kind != DSU_STEP_INTERRUPT &&
-	       share->kind != DSU_STEP_BUS && share->kind != DSU_STEP_TRANSFER &&
-	       share->kind != DSU_STEP_MESSAGE;
+	return share->thread && share->kind != DSU_STEP_UNKNOWN &&
+	       share->kind != DSU_STEP_INTERRUPT && share->kind != DSU_STEP_BUS &&
+	       share->kind != DSU_STEP_TRANSFER && share->kind != DSU_STEP_MESSAGE;
 }
 
 static char *summarise(const struct dsu_share *share)
@@ -71,8 +71,9 @@ static char *summarise(const struct dsu_share *share)
 
 	if (share->kind == DSU_STEP_UNKNOWN || !share->source)
 		return strdup(kinds[share->kind].words);
-	return dsu_format("%s%s%s, on %s", kinds[share->kind].words, unless_empty(" in ", share->name),
-			  share->name, who ?: share->source->name);
+	return dsu_format("%s%s%s, on %s", kinds[share->kind].words,
+			  unless_empty(" in ", share->name), share->name,
+			  who ?: share->source->name);
 }
 
 static char *word_suspicion(const struct dsu_root *root, const char *who, const char *where)
@@ -80,12 +81,13 @@ static char *word_suspicion(const struct dsu_root *root, const char *who, const 
 	const struct dsu_share *share = &root->share;
 	__autofree char *suspect = describe_thread(share->other, share->other->source);
 
-	return dsu_format("%s was silent %s and went on just after %s did%s%s, so it may have waited "
-			  "for that one; %s",
-			  who, where, suspect, unless_empty(" in ", root->other_span), root->other_span,
-			  dsu_source_is_on_card(share->source) ?
-				  "record with -e 'os:*', and call the hooks at each lock and signal" :
-				  "record with -t pthread, or with " RECORD_SCHEDULER);
+	return dsu_format(
+		"%s was silent %s and went on just after %s did%s%s, so it may have waited "
+		"for that one; %s",
+		who, where, suspect, unless_empty(" in ", root->other_span), root->other_span,
+		dsu_source_is_on_card(share->source) ?
+			"record with -e 'os:*', and call the hooks at each lock and signal" :
+			"record with -t pthread, or with " RECORD_SCHEDULER);
 }
 
 static char *word_doubt(const struct dsu_root *root)
@@ -99,27 +101,31 @@ static char *word_doubt(const struct dsu_root *root)
 		return NULL;
 	switch (share->doubt) {
 	case DSU_DOUBT_CARD_WAIT:
-		return dsu_format("%s waited %s, and the trace lacks the card's side of that; record "
-				  "with -e 'fw_queue:*' and the firmware's own spans",
-				  who, where);
+		return dsu_format(
+			"%s waited %s, and the trace lacks the card's side of that; record "
+			"with -e 'fw_queue:*' and the firmware's own spans",
+			who, where);
 	case DSU_DOUBT_HOST_WAIT:
 		return dsu_format("%s waited %s, and the trace does not show for whom; record with "
 				  "-t pthread and " RECORD_SCHEDULER,
 				  who, where);
 	case DSU_DOUBT_FIRMWARE_WAIT:
-		return dsu_format("%s waited %s, and the trace does not show what held up the other "
-				  "side; record the card with -e '*', and the host with -u '*'",
-				  who, where);
+		return dsu_format(
+			"%s waited %s, and the trace does not show what held up the other "
+			"side; record the card with -e '*', and the host with -u '*'",
+			who, where);
 	case DSU_DOUBT_LONG_CHAIN:
-		return dsu_format("%s waited %s, in a chain of waits that has no end; 'dsutrace stats "
-				  "--locks' shows a deadlock",
+		return dsu_format("%s waited %s, in a chain of waits that is too long to follow; "
+				  "'dsutrace stats --locks' shows whether it is a deadlock",
 				  who, where);
 	case DSU_DOUBT_SCHEDULER:
-		return dsu_format("%s may have waited for a CPU; record with " RECORD_SCHEDULER, who);
-	case DSU_DOUBT_WAKER:
-		return dsu_format("the trace does not tell a timer's wake-up from a thread's, so %s "
-				  "may not be the one that caused the wait; record with " RECORD_SCHEDULER,
+		return dsu_format("%s may have waited for a CPU; record with " RECORD_SCHEDULER,
 				  who);
+	case DSU_DOUBT_WAKER:
+		return dsu_format(
+			"the trace does not tell a timer's wake-up from a thread's, so %s "
+			"may not be the one that caused the wait; record with " RECORD_SCHEDULER,
+			who);
 	case DSU_DOUBT_TIMEOUT:
 		return dsu_format("%s waited until its timeout; that is its own choice only if no "
 				  "other thread should have signalled",
@@ -128,18 +134,25 @@ static char *word_doubt(const struct dsu_root *root)
 		return strdup("the trace does not show what held up the message; add spans, or a "
 			      "--flow, for the stages between its two events");
 	case DSU_DOUBT_LOSS:
-		return strdup("events were lost during this request; 'dsutrace check' says where, and "
-			      "fewer tracepoints or larger buffers avoid it");
+		return strdup(
+			"events were lost during this request; 'dsutrace check' says where, and "
+			"fewer tracepoints or larger buffers avoid it");
 	case DSU_DOUBT_BROKEN_PATH:
-		return strdup("the trace does not show each step by which the request went from thread "
-			      "to thread; record with -t pthread or -e 'os:*', or declare them with "
-			      "--flow");
+		return strdup(
+			"the trace does not show each step by which the request went from thread "
+			"to thread; record with -t pthread or -e 'os:*', or declare them with "
+			"--flow");
 	case DSU_DOUBT_SUSPECT:
 		return word_suspicion(root, who, where);
 	case DSU_DOUBT_BLIND:
-		return dsu_format("the trace does not show whether %s worked %s, or waited for another "
-				  "thread; record with -t pthread, or with " RECORD_SCHEDULER,
-				  who, where);
+		return dsu_format(
+			"the trace does not show whether %s worked %s, or waited for another "
+			"thread; record with -t pthread, or with " RECORD_SCHEDULER,
+			who, where);
+	case DSU_DOUBT_FUTEX:
+		return dsu_format("%s was in no inner span, and may have waited without a call of "
+				  "pthreads, as on a futex; record with " RECORD_SCHEDULER,
+				  who);
 	case DSU_DOUBT_NO_SPAN:
 		return dsu_format("%s was outside any span; to see what it did, %s", who,
 				  dsu_source_is_on_card(share->source) ?
@@ -161,7 +174,8 @@ json_object *dsu_root_row(const struct dsu_root *root)
 	dsu_json_set_text(row, "name", is_known ? share->name : NULL);
 	dsu_json_set_text(row, "within", is_known && *share->within ? share->within : NULL);
 	dsu_json_set_text(row, "source", is_known && share->source ? share->source->name : NULL);
-	dsu_json_set_text(row, "thread", has_thread(share) ? DSU_THREAD_LABEL(share->thread) : NULL);
+	dsu_json_set_text(row, "thread",
+			  has_thread(share) ? DSU_THREAD_LABEL(share->thread) : NULL);
 	dsu_json_set_if(row, "thread_id", has_thread(share), share->thread ? share->thread->id : 0);
 	dsu_json_set_number(row, "ns", share->ns);
 	dsu_json_set_number(row, "typical_ns", root->typical_ns);
@@ -196,14 +210,17 @@ json_object *dsu_cause_row(const struct dsu_cause *cause)
 static char *word_mismatch(const struct dsu_matching *matching)
 {
 	if (matching->is_in_order)
-		return strdup("the firmware holds several requests at once, and is taken to answer them "
-			      "in the order in which they came; if it does not, they cannot be matched");
+		return strdup(
+			"the firmware holds several requests at once, and is taken to answer them "
+			"in the order in which they came; if it does not, they cannot be matched");
 	if (matching->skipped)
-		return dsu_format("%" PRIu64 " of the host's messages got no answer of their own, and are "
-				  "not counted as requests; if one answer serves several, or the firmware "
-				  "pops ahead, they cannot be matched",
-				  matching->skipped);
-	return dsu_format("%" PRIu64 " of the card's messages follow another answer, and a request is "
+		return dsu_format(
+			"%" PRIu64 " of the host's messages got no answer of their own, and are "
+			"not counted as requests; if one answer serves several, or the firmware "
+			"pops ahead, they cannot be matched",
+			matching->skipped);
+	return dsu_format("%" PRIu64
+			  " of the card's messages follow another answer, and a request is "
 			  "taken to end with its first; if it does not, they cannot be matched",
 			  matching->surplus);
 }
@@ -219,11 +236,13 @@ json_object *dsu_matching_doubt(const struct dsu_causes *causes)
 		return NULL;
 	mismatch = word_mismatch(matching);
 	if (mismatch && ids->field)
-		text = dsu_format("%s: name them by an id of your own, as with --span '%s.%s=%s.%s'",
-				  mismatch, ids->submit->name, ids->field, ids->done->name, ids->field);
+		text = dsu_format(
+			"%s: name them by an id of your own, as with --span '%s.%s=%s.%s'",
+			mismatch, ids->submit->name, ids->field, ids->done->name, ids->field);
 	else if (mismatch)
-		text = dsu_format("%s: give each an id in two events of the host's, and name those with "
-				  "--span 'app:submit.id=app:done.id'",
-				  mismatch);
+		text = dsu_format(
+			"%s: give each an id in two events of the host's, and name those with "
+			"--span 'app:submit.id=app:done.id'",
+			mismatch);
 	return dsu_json_text(text);
 }

@@ -104,7 +104,8 @@ static void put_firing(struct dsu_output *out, const json_object *firing)
 		       ", began on %s at %.9f s and took %s\n",
 		       dsu_json_number_at(firing, "frame"), dsu_json_number_at(firing, "instance"),
 		       dsu_printable(dsu_json_text_at(firing, "source")),
-		       (double)begin / NSEC_PER_SEC, dsu_duration_label(dsu_json_number_at(firing, "ns")).text);
+		       (double)begin / NSEC_PER_SEC,
+		       dsu_duration_label(dsu_json_number_at(firing, "ns")).text);
 	if (!last) {
 		dsu_put(out, "it waited for no firing that the trace has\n");
 		return;
