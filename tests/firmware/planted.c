@@ -255,7 +255,7 @@ int main(void)
 	void *first_server = (void *)(uintptr_t)(fw_cluster() - plan.first_cluster);
 
 	for (unsigned int i = 1; plan.spread == is_threads && i < plan.servers; i++)
-		start(names[i], serve, i);
+		start(names[i % 4], serve, i);
 	if (!plan.chores_core)
 		start("chores", do_chores, 0);
 	if (plan.style == is_parallel) {
