@@ -228,8 +228,14 @@ def test_the_whole_system_with_a_path(view, lttng_guest, work):
             ("core", "arrows")} <= lane_kinds(page)
     assert {"Host CPUs", "cpu0", "Host threads", "io0", "node0"} <= set(page.texts("#labels div"))
     assert path_pixels() == 0
-    slowest = json.loads(dsutrace("why", "--json", work / "out").stdout)["requests"][0]
+    answer = json.loads(dsutrace("why", "--json", "-n", 10, work / "out").stdout)
+    slowest, = (request for request in answer["requests"] + answer["examples"]
+                if request["number"] == answer["findings"][0]["example"])
     page.click("#tab-why")
+    verdict = page.texts("#why-verdict li")
+    assert verdict[0].startswith("Root: " + slowest["root"]["summary"])
+    assert verdict[-2].startswith("Takes the most time: " + slowest["largest"]["label"])
+    assert verdict[-1].startswith("Has grown most: " + slowest["cause"]["label"])
     assert [line[2] for line in page.table("#parts")] == [part["label"] for part in slowest["parts"]]
     assert page.state["from"] < slowest["rel_ns"] < page.state["to"] and path_pixels() > 200
     light = page.find("body").value_of_css_property("background-color")

@@ -23,8 +23,7 @@ bool dsu_glob_match_any(const dsu_strings *globs, const char *name)
 	return false;
 }
 
-/* The edit distance, ignoring case, where '*' stands for any text at no cost. */
-static unsigned int distance(const char *glob, const char *name)
+unsigned int dsu_glob_distance(const char *glob, const char *name)
 {
 	size_t length = strnlen(glob, COMPARED_MAX);
 	unsigned int row[COMPARED_MAX + 1] = { 0 };
@@ -51,12 +50,12 @@ static unsigned int distance(const char *glob, const char *name)
 static unsigned int remoteness(const char *glob, const char *name)
 {
 	const char *event = strchr(name, ':');
-	unsigned int whole = distance(glob, name);
+	unsigned int whole = dsu_glob_distance(glob, name);
 
 	if (!event || strchr(glob, ':'))
 		return whole;
 
-	unsigned int partial = distance(glob, event + 1);
+	unsigned int partial = dsu_glob_distance(glob, event + 1);
 
 	return MIN(whole, partial);
 }

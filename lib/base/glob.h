@@ -9,6 +9,9 @@
 bool dsu_glob_match(const char *glob, const char *name);
 bool dsu_glob_match_any(const dsu_strings *globs, const char *name);
 
+/* This gives the edit distance, ignoring case, where '*' stands for any text at no cost. */
+unsigned int dsu_glob_distance(const char *glob, const char *name);
+
 /*
  * An error if @glob matches none of @names, which are @what ("tracepoint") of @where. It gives
  * the nearest names.

@@ -6,12 +6,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include "base/file.h"
+#include "base/glob.h"
 #include "model/terms.h"
 
 #define BEGINS 1
 #define ENDS 2
 /* Among the fields for a slot, this says that the event may lack them all. */
 #define NO_FIELD "-"
+/* Names that differ in at most so many letters may be one, misspelt. So many are looked up. */
+#define SLIPS_MAX 2
+#define UNUSED_TRIED_MAX 64
 #define SLOT_NAME(upper, lower) #lower,
 
 static const char *const slot_names[DSU_SLOT_COUNT] = { DSU_SLOTS(SLOT_NAME) };
@@ -427,11 +431,28 @@ static bool take_declared(struct dsu_vocabulary *vocabulary, struct dsu_table *d
 	return stored;
 }
 
-/* What a merge has kept of a catalogue has no tracepoints. */
+/* This gives a tracepoint without a declared meaning that @name may be a slip for, or NULL. */
+static const char *intended_by(const char *name, const struct dsu_table *declared,
+			       const struct dsu_catalog *catalog)
+{
+	dsu_vector_for_each(tp, &catalog->tracepoints) {
+		if (labs((long)strlen(name) - (long)strlen(tp->name)) <= SLIPS_MAX &&
+		    !declared_text(declared, tp->name) &&
+		    dsu_glob_distance(name, tp->name) <= SLIPS_MAX)
+			return tp->name;
+	}
+	return NULL;
+}
+
+/*
+ * The linker drops the tracepoints of unused functions and keeps their meanings, so only a likely
+ * slip is reported. What a merge has kept of a catalogue has no tracepoints.
+ */
 static bool warn_of_unused(struct dsu_vocabulary *vocabulary, const struct dsu_table *declared,
 			   const struct dsu_catalog *catalog)
 {
 	struct dsu_table used = { 0 };
+	unsigned int unused = 0;
 	bool stored = true;
 
 	if (!catalog->meanings.count || !catalog->tracepoints.count)
@@ -442,13 +463,16 @@ static bool warn_of_unused(struct dsu_vocabulary *vocabulary, const struct dsu_t
 						(void *)tp->name);
 	}
 	dsu_vector_for_each(row, &catalog->meanings) {
-		/* The notes are in no catalogue. */
-		if (!declared_text(&used, row->event) &&
-		    strncmp(row->event, "dsu:", strlen("dsu:")) != 0)
+		const char *intended = declared_text(&used, row->event) ||
+						       ++unused > UNUSED_TRIED_MAX ?
+					       NULL :
+					       intended_by(row->event, declared, catalog);
+
+		if (intended)
 			stored &= dsu_vocabulary_warn(
 				vocabulary,
-				"%s has a declared meaning, but is no tracepoint of its image",
-				row->event);
+				"%s has a declared meaning, but is no tracepoint of its image; %s is one",
+				row->event, intended);
 	}
 	dsu_table_free(&used, false);
 	return stored;

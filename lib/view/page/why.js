@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// The slowest requests, where their time went, and their paths on the chart.
+// The slowest requests by their roots, where their time went, and their paths on the chart.
 import { ask, latestOnly } from './api.js';
 import { highlights, redraw } from './chart.js';
 import { byId, element, inputById } from './dom.js';
@@ -12,7 +12,8 @@ const REQUEST_COLUMNS = [
 	{ key: 'number', title: 'number' },
 	{ key: 'duration_ns', title: 'took' },
 	{ key: 'sim_lag_ns', title: 'of it sim lag', optional: true },
-	{ key: 'mostly', title: 'mostly' },
+	{ key: 'role', title: 'role', optional: true },
+	{ key: 'found', title: 'root' },
 ];
 const PART_COLUMNS = [
 	{ key: 'ns', title: 'this' },
@@ -32,6 +33,7 @@ const status = byId('why-status'),
 /** @type {Line | undefined} */
 let shown;
 let hasAsked = false;
+let matchingDoubt = '';
 
 /**
  * A path that is too long is not listed.
@@ -54,9 +56,63 @@ function goToPart(part) {
 	reveal(longest.rel_ns, rowAt(longest.source, longest.thread, longest.rel_ns));
 }
 
+/**
+ * @param {string} title
+ * @param {Line | null} part
+ */
+function describePart(title, part) {
+	if (!part) return '';
+
+	const name = [part.label, part.name].filter(Boolean).join(' in ');
+
+	return `${title}: ${name}; ${duration(part.ns)}, typically ${duration(part.typical_ns)}`;
+}
+
+/** @param {Line} [request] */
+function showVerdict(request) {
+	const { root, largest, cause } = request || {};
+	const lines = root
+		? [
+				`Root: ${root.summary}; ${duration(root.ns)}, typically ${duration(root.typical_ns)}`,
+				...[root.doubt, matchingDoubt].map(doubt => (doubt ? `Doubt: ${doubt}` : '')),
+				describePart('Takes the most time', largest),
+				describePart('Has grown most', cause),
+		  ]
+		: [];
+
+	byId('why-verdict').replaceChildren(
+		...lines.filter(Boolean).map(line => element('li', { class: /^Doubt/.test(line) ? 'alarm' : '' }, line))
+	);
+}
+
+/**
+ * Each finding comes with its culprit first, and then with those of its requests that are explained.
+ * @param {Line} answer
+ * @returns {Line[]}
+ */
+function byFinding({ findings, requests, examples, counts_all_victims: countsAll }) {
+	/** @type {Line[]} */
+	const explained = [...requests, ...examples];
+
+	return findings.flatMap((/** @type {Line} */ finding) => {
+		const numbers = new Set([finding.example, ...finding.culprit_numbers, ...finding.victim_numbers]);
+		const victims = `${countsAll ? '' : 'at least '}${count(finding.victims)} victim${finding.victims > 1 ? 's' : ''}`;
+		const isSlow = finding.root.has_grown;
+
+		return [...numbers]
+			.flatMap(number => explained.filter(request => request.number === number))
+			.map((request, place) => ({
+				...request,
+				role: !isSlow ? '' : finding.victim_numbers.includes(request.number) ? 'victim' : 'culprit',
+				found: place ? 'the same' : finding.root.summary + (isSlow && finding.victims ? `; ${victims}` : ''),
+			}));
+	});
+}
+
 /** @param {Line} [request] */
 function showPath(request) {
 	shown = request;
+	showVerdict(request);
 	highlights.path = /** @type {typeof highlights.path} */ (stepsOf(request).filter(step => step.kind !== 'sim_lag'));
 	showGrid(byId('parts'), PART_COLUMNS, request ? request.parts : [], goToPart);
 	update({ request: request ? request.number : null });
@@ -75,23 +131,21 @@ function explain(keepsPlace) {
 	run(async signal => {
 		status.textContent = 'reading the whole trace\u2026';
 
+		const number = inputById('why-number').value.trim();
 		const answer = await ask(
 			'why',
-			{ ...(state.frames ? { frames: 1 } : { of: state.of }), request: inputById('why-number').value.trim() },
+			{ ...(state.frames ? { frames: 1 } : { of: state.of }), request: number },
 			signal
 		);
-		/** @type {Line[]} */
-		const requests = answer.requests;
+		const requests = byFinding(answer);
+		const first = number ? requests.findIndex(request => request.number === answer.requests[0].number) : 0;
 
-		for (const request of requests)
-			request.mostly = request.cause
-				? [request.cause.label, request.cause.name].filter(Boolean).join(': ')
-				: 'as is typical';
+		matchingDoubt = answer.doubt;
 		status.textContent = `${count(answer.count)} in all; a typical one: ${duration(answer.typical.duration_ns)}`;
 		delete byId('requests').dataset.sort;
 		showGrid(byId('requests'), REQUEST_COLUMNS, requests, goToRequest);
-		byId('requests').querySelectorAll('tbody tr')[0].setAttribute('aria-selected', 'true');
-		(keepsPlace ? showPath : goToRequest)(requests[0]);
+		byId('requests').querySelectorAll('tbody tr')[first].setAttribute('aria-selected', 'true');
+		(keepsPlace ? showPath : goToRequest)(requests[first]);
 	});
 }
 
