@@ -111,8 +111,8 @@ static char *word_doubt(const struct dsu_root *root)
 				  who, where);
 	case DSU_DOUBT_FIRMWARE_WAIT:
 		return dsu_format(
-			"%s waited %s, and the trace does not show what held up the other "
-			"side; record the card with -e '*', and the host with -u '*'",
+			"%s waited %s, and the trace does not show for whom; unless that was a "
+			"device, record the card with -e '*' and the host with -u '*'",
 			who, where);
 	case DSU_DOUBT_LONG_CHAIN:
 		return dsu_format("%s waited %s, in a chain of waits that is too long to follow; "
