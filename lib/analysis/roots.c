@@ -144,7 +144,7 @@ static enum dsu_doubt doubt_of_work(struct dsu_root *root, struct dsu_request_hi
 {
 	struct dsu_share *share = &root->share;
 	bool is_on_card = share->kind == DSU_STEP_FIRMWARE;
-	bool is_blind = !is_on_card && !history->host.are_traced && !history->knows_wakers;
+	bool is_blind = !is_on_card && !history->host.are_traced && !history->knows_scheduling;
 	bool is_vague = !*share->name || share->name == span_of_request(history, request);
 	/* A thread that has kept another from its processor has certainly run. */
 	bool has_run = share->via == DSU_STEP_CPU_WAIT || share->via == DSU_STEP_SWITCHED_OUT ||
@@ -168,7 +168,7 @@ static enum dsu_doubt doubt_of_work(struct dsu_root *root, struct dsu_request_hi
 		return DSU_DOUBT_BLIND;
 	if (!*share->name)
 		return DSU_DOUBT_NO_SPAN;
-	return !is_on_card && has_neighbour && is_vague && !history->knows_wakers ?
+	return !is_on_card && has_neighbour && is_vague && !history->knows_scheduling ?
 		       DSU_DOUBT_FUTEX :
 		       DSU_DOUBT_NONE;
 }

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: MIT
+/*
+ * bursts_of_jobs IMAGE ANSWERS [other]: it sends bursts of four jobs to firmware/batches.c, and pops so
+ * many answers to each. Job 18 is slow on the card, and the ninth burst on the host. With "other", a
+ * second card lags all through that burst.
+ */
+#include <dsutrace/dsutrace.h>
+#include <dsutrace/tracepoint.h>
+#include <unistd.h>
+#include "../firmware/batches.h"
+#include "must.h"
+
+#define BURST 4
+#define BURSTS 16
+
+DSU_DECLARE_TRACEPOINT(app, submit, (DSU_DEC_FIELD(uint32_t, id)))
+DSU_DECLARE_TRACEPOINT(app, done, (DSU_DEC_FIELD(uint32_t, id)))
+
+static struct dsu_device *cards[2];
+static struct dsu_queue *queues[2];
+
+static void burst(uint32_t number, int answers)
+{
+	DSU_SCOPE(app, burst);
+	struct job job;
+
+	for (uint32_t id = number * BURST + 1; id <= (number + 1) * BURST; id++) {
+		dsu_tracepoint(app, submit, id);
+		must(dsu_queue_push(queues[0], &(struct job){ id, id == 18 ? 400000 : 0, 0 },
+				    sizeof(job), -1));
+	}
+	if (number == 8) {
+		DSU_SCOPE(app, log);
+		usleep(800000);
+	}
+	for (int i = 0; i < answers; i++) {
+		must(dsu_queue_pop(queues[0], &job, sizeof(job), NULL, -1));
+		dsu_tracepoint(app, done, job.id);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct job job = { .spins = 1 };
+	int count = argc - 2;
+
+	for (int i = 0; i < count; i++) {
+		must(dsu_device_open(i ? "1" : "0", &cards[i]));
+		must(dsu_device_spawn(cards[i], argv[1], "0"));
+		must(dsu_queue_connect(cards[i], "jobs", &queues[i]));
+	}
+	for (uint32_t number = 0; number < BURSTS; number++) {
+		if (count == 2 && number == 8)
+			must(dsu_queue_push(queues[1], &job, sizeof(job), -1));
+		burst(number, (int)strtol(argv[2], NULL, 10));
+		if (count == 2 && number == 8)
+			must(dsu_queue_pop(queues[1], &job, sizeof(job), NULL, -1));
+	}
+	for (int i = 0; i < count; i++) {
+		must(dsu_device_stop(cards[i], "0"));
+		dsu_queue_close(queues[i]);
+		dsu_device_close(cards[i]);
+	}
+	return 0;
+}
