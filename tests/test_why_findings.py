@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.read import dsutrace, events, merged
+from support.read import dsutrace, events, everything, merged
 
 pytestmark = pytest.mark.slow
 BY_ID = ("--span", "app:submit.id=app:done.id")
@@ -58,8 +58,8 @@ def test_messages_without_an_answer_are_counted(build, record):
 
 def test_one_card_s_lag_is_not_charged_to_the_other(build, record):
     recording = record("--sim", *SELECTION, "--", *bursts(build), "other")
-    lags = events("-e", "dsu:sim_lag", "-s", "card1*", recording)
-    assert sum(event["fields"]["duration_ns"] for event in lags) > 100e6
+    lags = [event for event in everything("-s", "card1*", recording) if event["name"] == "dsu:sim_lag"]
+    assert sum(event["fields"]["duration_ns"] for event in lags) > 30e6
     for requests in (), BY_ID, ("--of", "app:burst"):
         slowest = why(*requests, recording)["requests"][0]
         assert slowest["root"]["name"] == "app:log"

@@ -387,8 +387,9 @@ void dsu_host_waits_init(struct dsu_host_waits *waits, struct dsu_model *model)
 		.keeps_threads = true,
 	};
 
-	*waits = (struct dsu_host_waits){ .are_traced = model->vocabulary->roles &
-							DSU_ROLE_BIT(AWAIT) };
+	*waits = (struct dsu_host_waits){ 0 };
+	dsu_vector_for_each(traits, &model->vocabulary->span_traits)
+		waits->are_traced |= !!(*traits & DSU_SPAN_OF_THREADS);
 	dsu_model_subscribe(model, &waits->sink, &ops);
 }
 

@@ -251,6 +251,13 @@ static bool is_awaited_answer(const struct walk *walk, const struct dsu_arrival 
 	       (!arrival->asker || walk->history->trips.matching.is_in_order);
 }
 
+/* A declared request ends with the answer that its thread has popped last. */
+static bool ends_declared(const struct walk *walk, const struct dsu_arrival *answer)
+{
+	return walk->request && walk->request->is_declared && walk->is_fresh && !walk->signalled &&
+	       is_effect(walk, answer);
+}
+
 /* A message that was there already has held nothing up, unless it is how the request came. */
 static bool is_critical(const struct walk *walk, const struct dsu_arrival *arrival)
 {
@@ -262,7 +269,8 @@ static bool is_critical(const struct walk *walk, const struct dsu_arrival *arriv
 	if (has_waited(walk, arrival) ||
 	    (walk->origin && arrival->origin == walk->origin && !arrival->follows_own &&
 	     (walk->request || arrival->to != walk->first)) ||
-	    (is_awaited_answer(walk, arrival) && (arrival->asker != arrival->to || is_last)))
+	    (is_awaited_answer(walk, arrival) &&
+	     (arrival->asker != arrival->to || is_last || ends_declared(walk, arrival))))
 		return true;
 	if (!is_effect(walk, arrival) ||
 	    (walk->origin && arrival->origin && arrival->origin != walk->origin))

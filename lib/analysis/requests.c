@@ -137,13 +137,10 @@ static void choose(struct finder *finder)
 	}
 }
 
-static void add_request(struct finder *finder, struct dsu_moment begin, struct dsu_moment end,
-			int64_t lag)
+static void add_request(struct finder *finder, struct dsu_request request, int64_t lag)
 {
-	consider(finder,
-		 (struct dsu_request){
-			 .number = finder->requests->count + 1, .begin = begin, .end = end },
-		 lag);
+	request.number = finder->requests->count + 1;
+	consider(finder, request, lag);
 }
 
 static void on_frame(struct dsu_frames *frames, const struct dsu_frame_extent *frame)
@@ -212,8 +209,9 @@ static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const stru
 
 	if (finder->by_spans && span->marked && span->outcome == DSU_SPAN_COMPLETE &&
 	    is_request(finder, span->name))
-		add_request(finder, (struct dsu_moment){ span->start, thread },
-			    (struct dsu_moment){ end->ts, thread },
+		add_request(finder,
+			    (struct dsu_request){ .begin = { span->start, thread },
+						  .end = { end->ts, thread } },
 			    dsu_source_is_on_card(end->source) ?
 				    span->spent[DSU_SPENT_SIM_LAG] :
 				    likely_lag(finder, card_of(finder, span->thread, span->start),
@@ -225,7 +223,7 @@ static void on_round_trip(struct dsu_round_trips *trips, const struct dsu_round_
 	struct finder *finder = container_of(trips, struct finder, trips);
 
 	if (!finder->by_spans && trip->marked)
-		add_request(finder, trip->begin, trip->end,
+		add_request(finder, (struct dsu_request){ .begin = trip->begin, .end = trip->end },
 			    likely_lag(finder, trip->card, trip->begin.ts, trip->end.ts));
 }
 
@@ -264,7 +262,10 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 
 		if ((!finder->choice->span || is_request(finder, rule->span)) &&
 		    (cause->marked || effect->marked))
-			add_request(finder, moment_of(cause), moment_of(effect),
+			add_request(finder,
+				    (struct dsu_request){ .is_declared = true,
+							  moment_of(cause),
+							  moment_of(effect) },
 				    likely_lag(finder, card, cause->ts, effect->ts));
 	} else if (dsu_source_is_on_card(cause->source) != dsu_source_is_on_card(effect->source)) {
 		bool to_card = dsu_source_is_on_card(effect->source);

@@ -25,6 +25,8 @@ struct dsu_request_choice {
 struct dsu_request {
 	uint64_t number;
 	bool is_frame;
+	/* It lasts from one event to another, and others of its threads may be under way meanwhile. */
+	bool is_declared;
 	struct dsu_moment begin, end;
 	/* This is its duration without the lag of the card that it has probably waited for. */
 	int64_t net_ns;

@@ -275,6 +275,7 @@ const struct dsu_span_term dsu_span_terms[] = {
 	{ "dsu_queue:* dsu_dma:*", DSU_SPAN_IN_LIBRARY },
 	{ "dsu_pcie_*", DSU_SPAN_IN_DRIVER },
 	{ "*_dma:*", DSU_SPAN_TRANSFER },
+	{ "pthread:* openmp:*", DSU_SPAN_OF_THREADS },
 
 	/* These wait, besides the spans whose roles say so. */
 	{ "dsu_queue:@(push|pop|sync) dsu_pcie_queue_@(push|pop|sync) *_queue:sync", DSU_SPAN_WAITS },

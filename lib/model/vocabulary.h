@@ -195,6 +195,8 @@ enum dsu_span_trait {
 	DSU_SPAN_IN_DRIVER = 1 << 11,
 	/* It lasts until another thread, a device or a timer lets it end. */
 	DSU_SPAN_WAITS = 1 << 12,
+	/* It is of a module that sees how a program's threads wait for each other. */
+	DSU_SPAN_OF_THREADS = 1 << 13,
 };
 
 struct dsu_meaning {

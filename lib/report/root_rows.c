@@ -146,8 +146,8 @@ static char *word_doubt(const struct dsu_root *root)
 		return word_suspicion(root, who, where);
 	case DSU_DOUBT_BLIND:
 		return dsu_format(
-			"the trace does not show whether %s worked %s, or waited for another "
-			"thread; record with -t pthread, or with " RECORD_SCHEDULER,
+			"the trace does not show whether %s worked %s or waited; if the "
+			"program has other threads, record with -t pthread, or with " RECORD_SCHEDULER,
 			who, where);
 	case DSU_DOUBT_FUTEX:
 		return dsu_format("%s was in no inner span, and may have waited without a call of "

@@ -45,7 +45,7 @@ int main(int argc, char **argv)
 	int count = argc - 2;
 
 	for (int i = 0; i < count; i++) {
-		must(dsu_device_open(i ? "1" : "0", &cards[i]));
+		must(dsu_device_open(i ? getenv("DSU_DEVICE_1") : NULL, &cards[i]));
 		must(dsu_device_spawn(cards[i], argv[1], "0"));
 		must(dsu_queue_connect(cards[i], "jobs", &queues[i]));
 	}

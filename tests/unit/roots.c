@@ -19,7 +19,7 @@
 #define BROADCAST(ts, thread) CALL(ts, ts, thread, "pthread:pthread_cond_broadcast", "cond=50", 0)
 #define IN(ts, thread, span) AT(ts, thread) "a:" #span "__in;"
 #define OUT(ts, thread, span) AT(ts, thread) "a:" #span "__out;"
-/* The first request is the typical one. Only a wait for a semaphore shows that pthreads are traced. */
+/* The first request is the typical one. Any call of theirs shows that pthreads are traced. */
 #define BLIND "1 @pid7 #1 a:job__in; 2 #1 a:job__out;"
 #define TRACED BLIND WAIT_IN(3, 9, 99) WAIT_OUT(3, 9, 0)
 #define SWITCH(ts, cpu, from, state, to) \
