@@ -68,6 +68,9 @@ def props(build, shared):
              f"{folder}/app.elf@io1", "--", folder / "host")
     for name in ("recording", "baseline"):
         (folder / name).symlink_to("run")
+    short = build.snippet("int main(void) { DSU_SCOPE(app, work); }")
+    for name in ("old1", "old2", "old3", "new1", "new2", "new3"):
+        dsutrace("record", "--sim=clusters=1", "-e", "app:*", "-o", folder / name, short)
     from_recording(sample("v2-ftrace", shared / "manual-sample"), folder / "trace.dat")
     return folder
 

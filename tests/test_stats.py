@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""stats and diff, against an independent computation from print --json."""
+"""stats, against an independent computation from print --json."""
 import collections
 import csv
 import io
@@ -144,25 +144,3 @@ def test_csv_and_text_say_what_json_does_and_names_stay_text(build, record):
     assert [line.split()[0] for line in text.splitlines()] == [
         "span", r'=1+1,\"x\"\x1b[2J', "app:inner", "app:late", "app:outer"]
     assert "p99_ns" in refusal("stats", "--sort", "p98", recording, status=64)
-
-
-def test_diff_fails_past_its_threshold(build, record):
-    before, again, after = (record("-e", "app:*", build.firmware("busy", DISTURBED=0, SCALE=scale), sim=WIDE)
-                            for scale in (100, 100, 130))
-
-    def verdicts(*arguments, status=0):
-        answer = json.loads(dsutrace("diff", "--json", *arguments, status=status).stdout)
-        return {row["name"]: row for row in answer["spans"]}
-
-    assert {row["verdict"] for row in verdicts("-t", "8%", before, again).values()} == {"same"}
-    rows = verdicts(before, after, status=1)
-    assert {name: row["verdict"] for name, row in rows.items()} == {
-        "app:inner": "slower", "app:outer": "slower", "app:late": "same"}
-    assert rows["app:inner"]["change_percent"] == pytest.approx(30, abs=8)
-    assert verdicts("--metric", "self", before, after, status=1)["app:outer"]["verdict"] == "same"
-    assert verdicts(after, before)["app:inner"]["verdict"] == "faster"
-    assert dsutrace("diff", "--threshold", "50", before, after).stdout.splitlines()[-1].startswith("ok: 0 of 3")
-    ticking = record("-e", "app:*", build.firmware("busy"), sim=WIDE)
-    assert verdicts("-t", "1e6", before, ticking)["app:tick"]["verdict"] == "new"
-    assert "in common" in refusal("diff", before, record("-e", "app:level", build.firmware("busy"), sim=WIDE))
-    assert "two recordings" in refusal("diff", before, status=64)

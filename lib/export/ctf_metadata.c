@@ -79,6 +79,8 @@ static void put_environment(struct dsu_output *out, const struct dsu_card *card)
 		"\tio_cores = %u;\n\thz = %llu;\n\tcontradictions = %zu;\n",
 		header->id, header->card.clusters, header->card.cores, header->card.io_clusters,
 		header->card.io_cores, header->card.hz, card->clock.contradictions);
+	if (header->card.capabilities & DSU_CAP_SIMULATED)
+		dsu_put(out, "\tsimulated = 1;\n");
 	if (dsu_is_process(header)) {
 		dsu_put_format(out, "\tpid = %u;\n\tprogram = ", header->number);
 		dsu_ctf_put_quoted(out, card->program);

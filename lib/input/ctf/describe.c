@@ -94,6 +94,8 @@ static const struct dsu_card *add_merged_card(struct dsu_timeline *timeline,
 			  .hz = environment_number(trace, "hz") },
 	};
 
+	header.card.capabilities = environment_number(trace, "simulated") > 0 ? DSU_CAP_SIMULATED :
+										0;
 	header.card.hz_min = header.card.hz_max = header.card.hz;
 	if (strcmp(environment_text(trace, "tracer_name"), DSU_TRACER_NAME) != 0 ||
 	    !dsu_card_info_valid(&header.card))
