@@ -24,7 +24,7 @@ static const char closing[] =
 
 static int copy_table(sqlite3 *db, enum dsu_table_id table)
 {
-	char *declaration = dsu_sql_declaration(table, " PRIMARY KEY");
+	char *declaration = dsu_sql_declaration(table, "");
 	const char *name = dsu_schemas[table].name;
 	__autofree char *text =
 		declaration ?

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * SQLite tests every condition itself, so a scan may give too many rows, but never too few. A plan
- * is a text: three characters for each condition that bounds a column, and one for each key by which
- * rows are grouped.
+ * A plan is a text: three characters for each condition that bounds a column, and then one for each
+ * key by which rows are grouped. A condition on an integer is decided here. SQLite tests the others
+ * again, so for those a scan may give too many rows.
  */
 #include "sql/tables.h"
 
@@ -12,8 +12,13 @@
 
 #define CONDITIONS_MAX 16
 #define PLAN_BOUND '?'
-/* Numbers beyond this may be rounded, so such a bound is left to SQLite. */
-#define EXACT_REAL_MAX 9e15
+
+/* A comparison is a set of the outcomes that satisfy it. */
+enum {
+	BELOW = 1,
+	EQUAL = 2,
+	ABOVE = 4,
+};
 
 struct table {
 	sqlite3_vtab base;
@@ -30,12 +35,12 @@ struct cursor {
 	bool is_grouped, has_ended;
 };
 
-char *dsu_sql_declaration(enum dsu_table_id table, const char *id_constraint)
+char *dsu_sql_declaration(enum dsu_table_id table, const char *ending)
 {
 	const struct dsu_schema *schema = &dsu_schemas[table];
 	sqlite3_str *text = sqlite3_str_new(NULL);
 
-	sqlite3_str_appendf(text, "CREATE TABLE %s(id INTEGER%s", schema->name, id_constraint);
+	sqlite3_str_appendf(text, "CREATE TABLE %s(id INTEGER PRIMARY KEY", schema->name);
 	for (unsigned int i = 1; i < schema->count; i++) {
 		enum dsu_cell cell = schema->columns[i].cell;
 
@@ -44,7 +49,7 @@ char *dsu_sql_declaration(enum dsu_table_id table, const char *id_constraint)
 				    cell == DSU_CELL_NUMBER  ? "NUMERIC" :
 							       "TEXT");
 	}
-	sqlite3_str_appendall(text, ")");
+	sqlite3_str_appendf(text, ")%s", ending);
 	return sqlite3_str_finish(text);
 }
 
@@ -61,7 +66,7 @@ static int connect_table(sqlite3 *db, void *tables, int argc, const char *const 
 	table->tables = tables;
 	while (table->id + 1 < DSU_TABLE_COUNT && strcmp(dsu_schemas[table->id].name, argv[2]) != 0)
 		table->id++;
-	declaration = dsu_sql_declaration(table->id, "");
+	declaration = dsu_sql_declaration(table->id, " WITHOUT ROWID");
 	code = declaration ? sqlite3_declare_vtab(db, declaration) : SQLITE_NOMEM;
 	sqlite3_free(declaration);
 	if (code) {
@@ -86,28 +91,32 @@ static int disconnect_table(sqlite3_vtab *table)
 	return SQLITE_OK;
 }
 
-/* This gives the plan's character for a condition, or 0 if that bounds nothing. */
-static char comparison_of(const struct dsu_schema *schema, sqlite3_index_info *info, int index)
+/* This gives 0 for a condition that bounds nothing. */
+static int comparison_of(const struct dsu_schema *schema, sqlite3_index_info *info, int index)
 {
 	const struct sqlite3_index_constraint *condition = &info->aConstraint[index];
 	enum dsu_cell cell = schema->columns[MAX(condition->iColumn, 0)].cell;
 
 	if (!condition->usable || cell > DSU_CELL_TEXT)
 		return 0;
-	if (condition->op == SQLITE_INDEX_CONSTRAINT_EQ)
-		return cell == DSU_CELL_TEXT && strcasecmp(sqlite3_vtab_collation(info, index),
-							   "BINARY") != 0 ?
-			       0 :
-			       '=';
-	if (cell == DSU_CELL_TEXT)
+	if (cell == DSU_CELL_TEXT &&
+	    (condition->op != SQLITE_INDEX_CONSTRAINT_EQ ||
+	     strcasecmp(sqlite3_vtab_collation(info, index), "BINARY") != 0))
 		return 0;
-	if (condition->op == SQLITE_INDEX_CONSTRAINT_GT ||
-	    condition->op == SQLITE_INDEX_CONSTRAINT_GE)
-		return '>';
-	if (condition->op == SQLITE_INDEX_CONSTRAINT_LT ||
-	    condition->op == SQLITE_INDEX_CONSTRAINT_LE)
-		return '<';
-	return 0;
+	switch (condition->op) {
+	case SQLITE_INDEX_CONSTRAINT_EQ:
+		return EQUAL;
+	case SQLITE_INDEX_CONSTRAINT_GT:
+		return ABOVE;
+	case SQLITE_INDEX_CONSTRAINT_GE:
+		return ABOVE | EQUAL;
+	case SQLITE_INDEX_CONSTRAINT_LT:
+		return BELOW;
+	case SQLITE_INDEX_CONSTRAINT_LE:
+		return BELOW | EQUAL;
+	default:
+		return 0;
+	}
 }
 
 /* These are shares of a table: of the rows that a scan passes, and of those that it gives. */
@@ -187,8 +196,6 @@ static bool plan_groups(struct table *table, sqlite3_index_info *info, char *key
 		by.keys[by.key_count++] = info->aOrderBy[i].iColumn;
 		by.used |= BIT_ULL(info->aOrderBy[i].iColumn);
 	}
-	/* SQLite does not say whether it will ask for the rowid. */
-	by.used |= 1;
 	if (!dsu_can_group(&table->tables->stored, table->id, &by))
 		return false;
 	for (unsigned int i = 0; i < by.key_count; i++)
@@ -207,16 +214,18 @@ static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *info)
 	int count = 0;
 
 	for (int i = 0; i < info->nConstraint && count < CONDITIONS_MAX; i++) {
-		char comparison = comparison_of(&dsu_schemas[table->id], info, i);
+		int comparison = comparison_of(&dsu_schemas[table->id], info, i);
 		int column = MAX(info->aConstraint[i].iColumn, 0);
 		sqlite3_value *constant;
 
 		if (!comparison)
 			continue;
-		at += sprintf(at, "%c%c%c", PLAN_BOUND, 'a' + column, comparison);
+		at += sprintf(at, "%c%c%c", PLAN_BOUND, 'a' + column, '0' + comparison);
+		info->aConstraintUsage[i].omit = dsu_schemas[table->id].columns[column].cell ==
+						 DSU_CELL_INTEGER;
 		info->aConstraintUsage[i].argvIndex = ++count;
-		shares.from |= comparison != '<' ? BIT_ULL(column) : 0;
-		shares.to |= comparison != '>' ? BIT_ULL(column) : 0;
+		shares.from |= comparison & BELOW ? 0 : BIT_ULL(column);
+		shares.to |= comparison & ABOVE ? 0 : BIT_ULL(column);
 		repeats |= sqlite3_vtab_rhs_value(info, i, &constant) != SQLITE_OK;
 	}
 	/* A scan that is repeated for the rows of another table is not worth grouping. */
@@ -280,7 +289,9 @@ static int next_row(sqlite3_vtab_cursor *base)
 
 static void bound_text(struct dsu_scan *scan, unsigned int column, sqlite3_value *value)
 {
-	const char *text = (const char *)sqlite3_value_text(value);
+	const char *text = sqlite3_value_type(value) == SQLITE_TEXT ?
+				   (const char *)sqlite3_value_text(value) :
+				   NULL;
 	int64_t number;
 
 	if (!text || !dsu_rank_texts(scan->tables))
@@ -289,29 +300,45 @@ static void bound_text(struct dsu_scan *scan, unsigned int column, sqlite3_value
 	dsu_scan_bound(scan, column, MAX(number, 0), number);
 }
 
-static void bound(struct cursor *cursor, unsigned int column, char comparison, sqlite3_value *value)
+/* The column is compared with a number, of which these are the floor and the ceiling. */
+static void bound_between(struct dsu_scan *scan, unsigned int column, int comparison, int64_t floor,
+			  int64_t ceiling)
 {
-	bool is_text = cursor->schema->columns[column].cell == DSU_CELL_TEXT;
-	int type = sqlite3_value_type(value);
-	int64_t min, max;
+	if (!(comparison & BELOW))
+		dsu_scan_bound(scan, column, comparison & EQUAL ? ceiling : dsu_sum_ns(floor, 1),
+			       comparison & EQUAL || floor < INT64_MAX ? INT64_MAX : 0);
+	if (!(comparison & ABOVE))
+		dsu_scan_bound(scan, column, INT64_MIN,
+			       comparison & EQUAL ? floor : MAX(ceiling, INT64_MIN + 1) - 1);
+}
 
-	if (type == SQLITE_NULL)
-		return dsu_scan_bound(&cursor->scan, column, 1, 0);
-	if (is_text) {
-		if (type == SQLITE_TEXT)
-			bound_text(&cursor->scan, column, value);
-		return;
+/* As in SQLite, a text counts as the number that it spells, and else as greater than any. */
+static void bound_integer(struct dsu_scan *scan, unsigned int column, int comparison,
+			  sqlite3_value *value)
+{
+	sqlite3_value *copy = NULL;
+	int type = sqlite3_value_type(value);
+	double real;
+
+	if (type == SQLITE_TEXT) {
+		value = copy = sqlite3_value_dup(value);
+		if (!copy) {
+			scan->failure = scan->failure ?: dsu_no_memory();
+			return;
+		}
+		type = sqlite3_value_numeric_type(copy);
 	}
-	if (type == SQLITE_INTEGER) {
-		min = max = sqlite3_value_int64(value);
-	} else if (type == SQLITE_FLOAT && fabs(sqlite3_value_double(value)) < EXACT_REAL_MAX) {
-		min = (int64_t)ceil(sqlite3_value_double(value));
-		max = (int64_t)floor(sqlite3_value_double(value));
-	} else {
-		return;
-	}
-	dsu_scan_bound(&cursor->scan, column, comparison == '<' ? INT64_MIN : min,
-		       comparison == '>' ? INT64_MAX : max);
+	real = type == SQLITE_FLOAT ? sqlite3_value_double(value) : INFINITY;
+	if (type == SQLITE_INTEGER)
+		bound_between(scan, column, comparison, sqlite3_value_int64(value),
+			      sqlite3_value_int64(value));
+	else if (fabs(real) < 0x1p63)
+		bound_between(scan, column, comparison, (int64_t)floor(real), (int64_t)ceil(real));
+	else if (type != SQLITE_NULL && comparison & (real > 0 ? BELOW : ABOVE))
+		dsu_scan_bound(scan, column, INT64_MIN, INT64_MAX);
+	else
+		dsu_scan_bound(scan, column, 1, 0);
+	sqlite3_value_free(copy);
 }
 
 static int start_scan(sqlite3_vtab_cursor *base, int used, const char *plan, int argc,
@@ -321,8 +348,14 @@ static int start_scan(sqlite3_vtab_cursor *base, int used, const char *plan, int
 	struct dsu_grouping by = { .used = used };
 
 	cursor->scan.bounded = 0;
-	for (int i = 0; i < argc; i++, plan += 3)
-		bound(cursor, plan[1] - 'a', plan[2], argv[i]);
+	for (int i = 0; i < argc; i++, plan += 3) {
+		unsigned int column = plan[1] - 'a';
+
+		if (cursor->schema->columns[column].cell == DSU_CELL_TEXT)
+			bound_text(&cursor->scan, column, argv[i]);
+		else
+			bound_integer(&cursor->scan, column, plan[2] - '0', argv[i]);
+	}
 	for (; *plan; plan++)
 		by.keys[by.key_count++] = *plan - 'a';
 	cursor->is_grouped = by.key_count;
@@ -336,12 +369,6 @@ static int start_scan(sqlite3_vtab_cursor *base, int used, const char *plan, int
 static int has_ended(sqlite3_vtab_cursor *base)
 {
 	return cursor_of(base)->has_ended;
-}
-
-static inline int64_t number_in(struct cursor *cursor, unsigned int column)
-{
-	return cursor->is_grouped ? dsu_groups_number(&cursor->groups, column) :
-				    dsu_scan_number(&cursor->scan, column);
 }
 
 static void give_number(sqlite3_context *context, const struct dsu_packed_number *number)
@@ -384,7 +411,10 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
 
 	if (cell > DSU_CELL_TEXT)
 		return give_bytes(cursor, context, cell);
-	number = number_in(cursor, column);
+	if (unlikely(cursor->is_grouped && !(cursor->groups.by.used & BIT_ULL(column))))
+		return SQLITE_INTERNAL;
+	number = cursor->is_grouped ? dsu_groups_number(&cursor->groups, column) :
+				      dsu_scan_number(&cursor->scan, column);
 	if (number == DSU_NULL)
 		return outcome_of(cursor);
 	if (cell == DSU_CELL_TEXT)
@@ -393,12 +423,6 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
 	else
 		sqlite3_result_int64(context, number);
 	return SQLITE_OK;
-}
-
-static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
-{
-	*rowid = number_in(cursor_of(base), 0);
-	return outcome_of(cursor_of(base));
 }
 
 int dsu_sql_add_tables(sqlite3 *db, const char *schema, struct dsu_sql_tables *tables)
@@ -415,7 +439,6 @@ int dsu_sql_add_tables(sqlite3 *db, const char *schema, struct dsu_sql_tables *t
 		.xNext = next_row,
 		.xEof = has_ended,
 		.xColumn = give_column,
-		.xRowid = give_rowid,
 	};
 	int code = sqlite3_create_module(db, "dsutrace", &module, tables);
 

@@ -25,6 +25,6 @@ struct dsu_sql_tables {
 /* This creates the tables in @schema, such as "main". @tables outlives @db. It gives SQLite's code. */
 int dsu_sql_add_tables(sqlite3 *db, const char *schema, struct dsu_sql_tables *tables);
 /* This gives "CREATE TABLE ...", which the caller frees with sqlite3_free(); NULL if memory is short. */
-char *dsu_sql_declaration(enum dsu_table_id table, const char *id_constraint);
+char *dsu_sql_declaration(enum dsu_table_id table, const char *ending);
 
 #endif
