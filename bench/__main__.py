@@ -7,7 +7,8 @@ from pathlib import Path
 
 from .harness import Bench
 
-PARTS = ["cost", "calls", "mpi", "capture", "readers", "kernel", "scale", "growth", "view", "simulator", "clock", "diff",
+PARTS = ["cost", "calls", "mpi", "capture", "readers", "kernel", "scale", "query",
+         "growth", "view", "simulator", "clock", "diff",
          "planted"]
 
 for part in sys.argv[1:] or PARTS:

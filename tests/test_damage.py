@@ -133,6 +133,7 @@ def test_times_that_are_too_long_to_add_up_stay_at_the_largest(build, record, ho
         for command in ("print", "info", "check", "stats", "stats --locks", "profile", "profile --folded",
                         "why --of task:work", "why --frames", "why --firing work,0", "export -o /dev/null",
                         "export -f chrome -o /dev/null", "export -f paje -o /dev/null",
+                        "export -f sqlite -o /dev/null",
                         "stats --tree --by-source", "stats --folded", f"merge -o {work}/merged{len(paths)}"):
             done = dsutrace(*command.split(), *paths, status=None)
             assert done.returncode in (0, 1) and "runtime error" not in done.stderr, done.stderr

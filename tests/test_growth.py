@@ -12,7 +12,8 @@ from support.capture import HEADER, epoch_offset, read_chunks, write_chunks
 from support.read import babeltrace_events, dsutrace, events, info
 
 PROCESSES = 300
-READERS = (["check"], ["stats"], ["print"], ["export", "-o", "out.pftrace"], ["merge", "-o", "out"])
+READERS = (["check"], ["stats"], ["print"], ["export", "-o", "out.pftrace"], ["merge", "-o", "out"],
+           ["query", "SELECT count(*) FROM event"])
 
 
 def limited(work, limit, value, *arguments):

@@ -19,10 +19,11 @@ from support.read import dsutrace, refusal
 from support.samples import FORMATS
 from support.sql import answers, ask, tuples
 
-TRACE = FORMATS / "v1.dsu"
+TRACE = FORMATS / "v1-tasks.dsu"
 COUNTING = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n{})"
 ENDLESS = f"{COUNTING.format('')} SELECT count(*) FROM n"
-VALUES = "SELECT 1 AS n, -0.5 AS \"a,b\", NULL AS n, '=1+' || char(27, 10, 0, 34, 155) || CAST(x'ff' AS TEXT) AS t, x'0aff' AS b"
+VALUES = ("SELECT 1 AS n, -0.5 AS \"a,b\", NULL AS n, "
+          "'=1+' || char(27, 10, 0, 34, 155) || CAST(x'ff' AS TEXT) AS t, x'0aff' AS b")
 
 
 def piped(text, *arguments):
@@ -55,7 +56,8 @@ def test_a_long_table_and_a_failure_in_its_midst():
 
 
 @pytest.mark.parametrize("marked, said", [
-    ("SELECT 'é',\n\t^nme FROM span", "no such column: nme"), ("SELECT 1;\nSELECT 'spam' FROM ^spam", "there are event"),
+    ("SELECT 'é',\n\t^nme FROM span", "no such column: nme"),
+    ("SELECT 1;\nSELECT 'spam' FROM ^spam", "there are event"),
     ("SELECT 1 FROM span WHERE^", "incomplete"), ("^SELEC 1", "syntax error"), ("SELECT ^nope(1)", "no such function"),
     ('SELECT 1 FROM span WHERE name = ^"x"', "single quotes"), ("SELECT ':', ^:x", "parameter"),
     ("SELECT ^'\x1b[2J", "unrecognized")])
@@ -100,7 +102,8 @@ def test_statements_on_a_pipe():
     columns = {row["table"]: row["columns"] for row in tables}
     assert columns["event"].startswith("id, ts, name, source, thread_id, fields")
     assert columns["span"].startswith("id, ts, dur, self, name, source, thread_id, depth, parent_id, complete, fields")
-    assert columns["thread"].startswith("id, tid, name, process") and {"state", "flow", "counter", "loss"} < set(columns)
+    assert columns["thread"].startswith("id, tid, name, process")
+    assert {"state", "flow", "counter", "loss"} < set(columns)
     done = piped("SELECT 1 AS a;\n.quit\nSELECT x;", "--csv")
     assert (done.returncode, done.stdout, done.stderr) == (0, "a\n1\n", "")
 
@@ -117,7 +120,8 @@ def test_functions():
     statements.append("SELECT median(ts), overlap(0, 10, 7, 9), overlap(0, 1, 5, 1), overlap(0, NULL, 0, 1), "
                       "duration(1500000), bits('18446744073709551615') FROM event WHERE 0")
     assert [tuples(rows) for rows in answers(statements, TRACE)] == [*expected, [(None, 3, 0, None, "1.5 ms", -1)]]
-    done = piped("SELECT percentile(1, 101); SELECT median('x'); SELECT percentile(ts, id) FROM event; SELECT bits(1e19)")
+    done = piped("SELECT percentile(1, 101); SELECT median('x'); SELECT percentile(ts, id) FROM event;"
+                 "SELECT bits(1e19)")
     assert (done.returncode, done.stdout, done.stderr.count("dsutrace: line 1")) == (1, "", 4)
 
 

@@ -67,12 +67,13 @@ def test_other_options_files_and_programs_get_tables_of_their_own(build, run, wo
     for options in ["-w", "n < 10"], ["-w", "n < 11"], ["--end", f"{times[99]}ns"], ["--begin", f"{times[99]}ns"]:
         numbers = [e["fields"]["n"] for e in events(*options, run)]
         assert tuples(ask(QUESTION, *options, run)) == [(len(numbers), sum(numbers))]
-    assert [len(ask("SELECT id FROM counter", *options, run)) for options in ([], ["--counter", "app:tick.n"])] == [0, COUNT]
+    for options, points in ([], 0), (["--counter", "app:tick.n"], COUNT):
+        assert len(ask("SELECT id FROM counter", *options, run)) == points
 
     (work / "prefix/bin").mkdir(parents=True)
     (work / "prefix/lib").symlink_to(BUILD / "lib")
     before = entries(work)
-    subprocess.run([shutil.copy(DSUTRACE, work / "prefix/bin"), "query", QUESTION, run], check=True, capture_output=True)
+    subprocess.check_output([shutil.copy(DSUTRACE, work / "prefix/bin"), "query", QUESTION, run])
     assert len(entries(work)) == len(before) + 1
 
     shutil.copytree(ticks(build, work / "other", first=1), run / "more")
@@ -123,8 +124,9 @@ def after(setup, work, *arguments):
 
 @pytest.mark.parametrize("setup", [
     "mount -t tmpfs -o ro none cache", "mount -t tmpfs -o size=200k none cache", "unset XDG_CACHE_HOME HOME",
-    "export DSU_CACHE_SIZE=0", "export DSU_CACHE_SIZE=100K", "mkdir -m 777 cache/dsutrace",
-    "mount -t tmpfs -o size=100k none cache; mount -t tmpfs -o size=200k none tmp", "export DSU_CACHE_SIZE=0 TMPDIR=gone"])
+    "export DSU_CACHE_SIZE=0", "export DSU_CACHE_SIZE=100K", "rmdir cache; touch cache",
+    "mount -t tmpfs -o size=100k none cache; mount -t tmpfs -o size=200k none tmp",
+    "export DSU_CACHE_SIZE=0 TMPDIR=gone"])
 def test_the_cache_is_never_needed(setup, run, work):
     done = after(setup, work, "query", "--json", QUESTION, run)
     assert (done.returncode, done.stderr, tuples(json.loads(done.stdout))) == (0, "", ANSWER) and not entries(work)
@@ -132,7 +134,8 @@ def test_the_cache_is_never_needed(setup, run, work):
 
 @pytest.mark.parametrize("setup, arguments, said", [
     ("ulimit -f 100", ["query", QUESTION], "set TMPDIR"),
-    ("mount -t tmpfs -o size=200k none tmp", ["query", "SELECT zeroblob(2000) || id FROM event ORDER BY 1"], "set TMPDIR"),
+    ("mount -t tmpfs -o size=200k none tmp", ["query", "SELECT zeroblob(2000) || id FROM event ORDER BY 1"],
+     "set TMPDIR"),
     ("mount -t tmpfs -o size=200k none tmp", ["export", "-o", "tmp/run.db"], "tmp/run.db: No space left")])
 def test_no_room_at_all_is_told(setup, arguments, said, run, work):
     done = after(setup, work, *arguments, run)

@@ -38,12 +38,13 @@ def edges(folder, listed):
                                   for name in SAMPLES])
 def test_the_stored_samples(name, work):
     path = sample(name, work)
-    assert_agrees(*middle_third(assert_agrees(path)), path)
+    assert_agrees(*middle_third(assert_agrees(path, is_window="window" in name)), path)
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not TRACES, reason="DSU_TEST_TRACES names no folder of LTTng's traces")
-@pytest.mark.parametrize("name, lost, has_states", [("multi-domains", 728, False), ("lttng-tracefile-rotation", 0, True)])
+@pytest.mark.parametrize("name, lost, has_states",
+                         [("multi-domains", 728, False), ("lttng-tracefile-rotation", 0, True)])
 def test_lttngs_own_traces(name, lost, has_states):
     tables = assert_agrees(f"{TRACES}/{name}")
     assert (sum(row["count"] or 0 for row in tables["loss"]), bool(tables["state"])) == (lost, has_states)
@@ -55,7 +56,7 @@ def test_selections_declared_spans_and_a_merged_window(work):
     window = middle_third(assert_agrees("-s", "kernel/cpu1", "-e", "sys*,sched*", path))
     assert any(row["outcome"] == "clipped" for row in assert_agrees(*window, path)["span"])
     dsutrace("merge", *window, "-o", work / "window", path)
-    assert_agrees("--begin", "0", work / "window")
+    assert_agrees(work / "window", is_window=True)
     rule = "cluster:slice__in.job=core:axpy__in.job"
     tables = assert_agrees("--span", f"{rule} as deal", "--flow", f"{rule} as dealt", path)
     assert sum(row["complete"] for row in tables["span"] if row["name"] == "deal") == 16
@@ -64,8 +65,9 @@ def test_selections_declared_spans_and_a_merged_window(work):
 
 @pytest.mark.slow
 def test_losses_and_damage(build, record, work):
-    path = record("--on-full", "drop", "-e", "app:*", f"{build.firmware('questions', MANY_CORES=1)}@0-3",
-                  sim="link-rate=1e6,fifo-size=1024")
+    path = record("--lossy", "-e", "app:*", build.snippet(
+        "int main(void) { DSU_SCOPE(app, all); for (int i = 0; i < 3000; i++) { DSU_SCOPE(app, turn); } }"),
+        sim="link-rate=1e6")
     tables = assert_agrees(path)
     assert tables["loss"] and not all(row["complete"] for row in tables["span"])
     assert "events were lost" in dsutrace("query", "SELECT 1", path).stderr
@@ -117,7 +119,8 @@ def test_counters(work):
     levels = [(e["rel_ns"], e["source"], e["fields"]["value"]) for e in everything("-e", "app:level", path)]
     assert tuples(ask("SELECT ts, source, value FROM counter WHERE name = 'app:level'", path)) == levels != []
     steps = [(e["fields"]["now"],) for e in everything("-e", "app:step", path)]
-    assert tuples(ask("SELECT value FROM counter WHERE name = 'app:step.now'", "--counter", "app:step.now", path)) == steps
+    points = ask("SELECT value FROM counter WHERE name = 'app:step.now'", "--counter", "app:step.now", path)
+    assert tuples(points) == steps != []
 
 
 @pytest.mark.slow

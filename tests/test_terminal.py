@@ -74,6 +74,8 @@ def test_no_name_or_field_reaches_the_terminal_raw(build, work):
     assert HOSTILE[:-3] in {row["name"] for row in json.loads(dsutrace("stats", "--json", top, status=3).stdout)}
     assert events(run, status=3)[0]["fields"]["text"] == HOSTILE.replace("\udc9b", "\ufffd")
     assert "\\x1b" in shown_by(DSUTRACE, "stats", "--csv", top)
+    for style in [], ["--json"], ["--csv"]:
+        shown_by(DSUTRACE, "query", *style, f'SELECT *, 1 AS "{HOSTILE}" FROM event; SELECT * FROM warning', top)
     shown_by(DSUTRACE, "diff", run, top)
     shown_by(DSUTRACE, "list", "-i", image)
     for argv in ([DSUTRACE, HOSTILE], [DSUTRACE, "print", f"--{HOSTILE}"], [DSUTRACE, "export", "-f", HOSTILE],

@@ -137,7 +137,7 @@ void dsu_flows_feed(struct dsu_model *model, const struct dsu_event *event,
 			end.bound = DSU_UNBOUNDED;
 		end.other_edge = role->side == DSU_EFFECT && has_begin ? closed->begin.ts :
 									 event->ts;
-		if (role->side == DSU_CAUSE && !rule->fields[DSU_CAUSE])
+		if (!rule->fields[role->side])
 			end.bytes = dsu_slot_number(meaning, event, DSU_SLOT_SIZE);
 		key.high ^= (uint64_t)role->rule << 32;
 		id = add_end(model, role->rule, role->side, key, &end);

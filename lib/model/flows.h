@@ -50,7 +50,7 @@ struct dsu_flow_end {
 	int64_t other_edge;
 	const struct dsu_source *source;
 	const struct dsu_class *class;
-	uint64_t bytes; /* of a cause, unless its rule is the user's */
+	uint64_t bytes; /* 0 if its event does not say, or its rule is the user's */
 	struct dsu_thread *thread;
 	/* The selection wants the event or the span that it ends, and has it in its window. */
 	bool marked;

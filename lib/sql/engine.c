@@ -209,7 +209,7 @@ static struct dsu_error *run_statement(struct dsu_sql *sql, sqlite3_stmt *statem
 	}
 	if (!err && code != SQLITE_DONE)
 		err = dsu_sql_failure(sql->db, &sql->tables, code);
-	if (err && dsu_error_code(err) != DSU_ERROR_INVALID)
+	if (!err || code == SQLITE_ROW || dsu_error_code(err) != DSU_ERROR_INVALID)
 		sql->fault = NULL;
 	err = dsu_first_error(err, dsu_results_end(results, !err));
 	if (!err)

@@ -5,6 +5,7 @@
  */
 #include <dsu/firmware.h>
 #include <dsutrace/tracepoint.h>
+#include <stdbool.h>
 
 DSU_DECLARE_TRACEPOINT(app, step__in,
 		       (DSU_DEC_FIELD(uint32_t, item), DSU_DEC_FIELD(uint32_t, size)))
@@ -75,7 +76,7 @@ int main(void)
 {
 	struct fw_thread *first, *second;
 
-	fw_set_time_slice(0);
+	fw_set_time_slice(1000000000);
 	first = fw_thread_create("client", client, 0);
 	second = fw_thread_create("hog", hog, 0);
 	fw_thread_join(first);

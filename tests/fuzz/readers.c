@@ -15,6 +15,7 @@
 #include "report/thread_rows.h"
 #include "export/sorted.h"
 #include "fuzz.h"
+#include "sql/engine.h"
 #include "store/index.h"
 
 static void put_doubt(const char *text, void *out)
@@ -235,11 +236,30 @@ static struct dsu_error *view(struct dsu_reading *reading, struct dsu_output *ou
 	return err;
 }
 
+static struct dsu_error *tables(struct dsu_reading *reading, struct dsu_output *out)
+{
+	static const char text[] = "SELECT * FROM event; SELECT * FROM span; SELECT * FROM counter;"
+				   "SELECT name, state, count(*) FROM span_state GROUP BY 1, 2;"
+				   "SELECT name, source, max(dur) FROM flow GROUP BY 1, 2";
+	struct dsu_results results = { .out = out, .style = DSU_RESULTS_JSON };
+	const dsu_strings counters = { 0 };
+	struct dsu_error *err;
+	struct dsu_sql sql;
+
+	fuzz_must(dsu_sql_open(&sql));
+	err = dsu_sql_load(&sql, reading->query, &counters);
+	if (!err)
+		fuzz_must(dsu_sql_run(&sql, text, &results));
+	dsu_sql_close(&sql);
+	return err;
+}
+
 void fuzz_read_in_every_way(struct dsu_query query)
 {
 	static fuzz_reader *const readers[] = { stats,	    check,	profile,  why_spans,
 						why_frames, why_firing, perfetto, chrome,
-						paje,	    otf2,	merge,	  view };
+						paje,	    otf2,	merge,	  view,
+						tables };
 
 	if (!fuzz_read(&query, print))
 		return;

@@ -3,7 +3,7 @@
 import collections
 import json
 
-from .read import dsutrace, everything
+from .read import dsutrace, everything, info
 
 PARTS = "self", "switched_out", "interrupted", "stalled", "sim_lag"
 
@@ -64,11 +64,12 @@ def assert_states_agree(states, threads, rows):
     kinds = "running", "ready", "unknown"
     found = [(threads[number]["tid"], *(times[kind] for kind in kinds)) for number, times in sums.items()]
     expected = [(row["thread"], *(row[f"{kind}_ns"] or 0 for kind in kinds)) for row in rows]
-    assert sorted(row for row in found if any(row[1:])) == sorted(row for row in expected if any(row[1:]))
+    # In a window, stats has no row for a thread that neither ran nor was ready.
+    assert sorted(row for row in found if any(row[1:3])) == sorted(row for row in expected if any(row[1:3]))
 
 
-def assert_agrees(*arguments, status=0):
-    """With print and stats; and with check, unless a window makes the two count differently. Gives the tables."""
+def assert_agrees(*arguments, status=0, is_window=False):
+    """With print and stats; and with check, which counts differently in a window. Gives the tables."""
     names = "event", "span", "thread", "state", "flow", "loss", "trace"
     tables = dict(zip(names, answers([f"SELECT * FROM {name}" for name in names], *arguments, status=status)))
     threads = {row["id"]: row for row in tables["thread"]}
@@ -77,11 +78,11 @@ def assert_agrees(*arguments, status=0):
     assert_states_agree(tables["state"], threads, stats("--threads", *arguments, status=status))
     assert {row["thread_id"] for name in names[:2] for row in tables[name]} - {None} <= threads.keys()
     assert tables["trace"][0]["damaged"] == (status == 3)
+    if is_window or {"--begin", "--end", "--span"} & set(arguments):
+        return tables
     verdict = json.loads(dsutrace("check", "--json", *arguments, status=None).stdout)
-    assert sum(row["count"] or 0 for row in tables["loss"]) == verdict["lost"]
-    if not {"--begin", "--end"} & set(arguments):
-        assert sum(not row["name"].startswith("dsu:") for row in tables["event"]) == verdict["events"]
-        found = collections.Counter(row["name"] for row in tables["flow"] if row["complete"])
-        assert found == collections.Counter({row["name"]: row["matched"] for row in verdict["flows"]
-                                             if row["name"] not in {span["name"] for span in tables["span"]}})
+    assert {"events": sum(not row["name"].startswith("dsu:") for row in tables["event"]),
+            "spans": sum(row["complete"] for row in tables["span"]),
+            "messages": sum(row["complete"] for row in tables["flow"])}.items() <= verdict.items()
+    assert sum(row["count"] or 0 for row in tables["loss"]) == info(*arguments, status=status)["lost"]
     return tables

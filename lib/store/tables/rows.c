@@ -107,6 +107,22 @@ static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const stru
 	put_span(builder, span, ids, memo->items + sizeof(ids), memo->count - sizeof(ids));
 }
 
+/* Either end may say how large the message is. */
+static int64_t bytes_cell(const struct dsu_table_builder *builder, const struct dsu_flow *flow)
+{
+	const struct dsu_class_meaning *classes = builder->model.vocabulary->classes;
+	int64_t bytes = DSU_NULL;
+
+	for (const struct dsu_flow_end *end = flow->ends; end <= &flow->ends[DSU_EFFECT]; end++) {
+		const struct dsu_meaning *meaning =
+			end->source ? classes[end->class->index].meaning : NULL;
+
+		if (end->bytes || (meaning && meaning->fields[DSU_SLOT_SIZE]))
+			bytes = MAX(bytes, (int64_t)MIN(end->bytes, INT64_MAX));
+	}
+	return bytes;
+}
+
 static void put_flow(struct dsu_table_builder *builder, const struct dsu_flow *flow,
 		     const struct dsu_flow_rule *rule)
 {
@@ -129,9 +145,7 @@ static void put_flow(struct dsu_table_builder *builder, const struct dsu_flow *f
 		[DSU_FLOW_queue] = rule->kind == DSU_FLOW_QUEUE ?
 					   (int64_t)dsu_flow_channel(flow).low :
 					   DSU_NULL,
-		[DSU_FLOW_bytes] = cause->source && !rule->fields[DSU_CAUSE] ?
-					   (int64_t)MIN(cause->bytes, INT64_MAX) :
-					   DSU_NULL,
+		[DSU_FLOW_bytes] = rule->fields[DSU_CAUSE] ? DSU_NULL : bytes_cell(builder, flow),
 		[DSU_FLOW_sim_lag] =
 			is_timed ? dsu_flow_excluded(&builder->model, flow, cause->ts, effect->ts) :
 				   DSU_NULL,
