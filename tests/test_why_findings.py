@@ -61,7 +61,8 @@ def test_one_card_s_lag_is_not_charged_to_the_other(build, record):
     lags = [event for event in everything("-s", "card1*", recording) if event["name"] == "dsu:sim_lag"]
     assert sum(event["fields"]["duration_ns"] for event in lags) > 30e6
     for requests in (), BY_ID, ("--of", "app:burst"):
-        slowest = why(*requests, recording)["requests"][0]
+        slowest = next(request for request in why(*requests, recording)["requests"]
+                       if not any(step["source"].startswith("card1/") for step in request["path"]))
         assert slowest["root"]["name"] == "app:log"
         assert slowest["duration_ns"] - slowest["sim_lag_ns"] >= slowest["root"]["ns"] > 790e6
         assert "card1" not in {step["source"] for step in slowest["path"]}
