@@ -82,9 +82,20 @@ static void hold(const struct dsu_model *model, struct dsu_lock *lock, int64_t t
 	lock->is_wanted = model->is_wanted;
 }
 
+/* This gives how much of that time lies in the window, without the simulator's lag. */
+static int64_t own_time(const struct dsu_model *model, const struct dsu_lock *lock, int64_t begin,
+			int64_t end)
+{
+	begin = MAX(begin, model->window_begin);
+	end = MIN(end, model->window_end);
+	return dsu_time_in_window(model, begin, end) -
+	       (lock->source ? dsu_excluded_between(&model->excluded, lock->source, begin, end) :
+			       0);
+}
+
 static void count_held(const struct dsu_model *model, struct dsu_lock *lock, int64_t ts)
 {
-	int64_t ns = dsu_time_in_window(model, lock->held_since, ts);
+	int64_t ns = own_time(model, lock, lock->held_since, ts);
 
 	if (precedes_gap(model, lock, lock->held_since))
 		return;
@@ -122,7 +133,7 @@ static bool was_released(const struct dsu_lock *lock, bool for_reader, int64_t s
 static void count_wait(const struct dsu_model *model, struct dsu_lock *lock, int64_t begin,
 		       int64_t end)
 {
-	int64_t ns = dsu_time_in_window(model, begin, end);
+	int64_t ns = own_time(model, lock, begin, end);
 
 	lock->contended++;
 	dsu_add_ns(&lock->wait_total, ns);

@@ -48,6 +48,14 @@ static void test_a_window_clips_waits_and_holds(void **state)
 	assert_true(!lock->acquisitions && lock->contended == 1 && lock->wait_total == 7);
 }
 
+static void test_the_simulators_lag_is_no_part_of_a_hold(void **state)
+{
+	(void)state;
+	read_listed("11 os:lock__in lock=64; 12 os:lock__out; 25 @node0 dsu:sim_lag duration_ns=7;"
+		    "30 @node0/core0 os:unlock lock=64");
+	assert_int_equal(only_lock()->held_total, 11);
+}
+
 static void test_each_cluster_has_its_own_memory(void **state)
 {
 	(void)state;
@@ -102,6 +110,7 @@ int main(void)
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_wait_names_the_holder_and_its_span),
 		cmocka_unit_test(test_a_window_clips_waits_and_holds),
+		cmocka_unit_test(test_the_simulators_lag_is_no_part_of_a_hold),
 		cmocka_unit_test(test_each_cluster_has_its_own_memory),
 		cmocka_unit_test(test_a_failed_try_holds_nothing),
 		cmocka_unit_test(test_a_wait_for_a_condition_lets_go_of_its_mutex),
