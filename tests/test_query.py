@@ -42,7 +42,7 @@ def test_the_three_outputs():
             for style in (["--json"], ["--csv"], [])] == ["[]\n", "ts\n", "ts\n"]
 
 
-@pytest.mark.slow
+@pytest.mark.lengthy
 def test_a_long_table_and_a_failure_in_its_midst():
     rows = f"{COUNTING.format(' LIMIT 3000')} SELECT i"
     assert dsutrace("query", f"{rows} FROM n", TRACE).stdout.split() == ["i", *map(str, range(1, 3001))]
@@ -125,7 +125,7 @@ def test_functions():
     assert (done.returncode, done.stdout, done.stderr.count("dsutrace: line 1")) == (1, "", 4)
 
 
-@pytest.mark.slow
+@pytest.mark.lengthy
 def test_a_percentile_of_more_values_than_memory_keeps():
     """The values are 0 to 1,200,006 in another order, and in the second column the last is a real."""
     assert tuples(ask(f"{COUNTING.format(' LIMIT 1200007')} SELECT percentile(i * 7919 % 1200007, 25), "
@@ -142,7 +142,7 @@ def is_busy(process):
     return True
 
 
-@pytest.mark.slow
+@pytest.mark.lengthy
 @pytest.mark.parametrize("arguments, text", [([ENDLESS], ""), ([], f"{ENDLESS}; SELECT 1;")])
 def test_ctrl_c_ends_the_command(arguments, text):
     with subprocess.Popen([DSUTRACE, "query", *arguments, TRACE], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
@@ -153,7 +153,7 @@ def test_ctrl_c_ends_the_command(arguments, text):
         assert (process.communicate(timeout=PATIENCE_S)[0], process.returncode) == ("", -signal.SIGINT)
 
 
-@pytest.mark.slow
+@pytest.mark.lengthy
 def test_at_the_prompt_ctrl_c_ends_only_the_statement():
     ours, theirs = pty.openpty()
     process = subprocess.Popen(["setsid", "--ctty", DSUTRACE, "query", TRACE], stdin=theirs, stdout=theirs,

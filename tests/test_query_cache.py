@@ -10,9 +10,9 @@ import pytest
 
 from support import BUILD, DSUTRACE, PATIENCE_S, wait_until
 from support.read import dsutrace, events
-from support.sql import ask, tuples
+from support.sql import answers, ask, tuples
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.lengthy
 QUESTION = "SELECT count(*), sum(fields ->> 'n') FROM event WHERE name = 'app:tick'"
 TICKS = """DSU_DECLARE_TRACEPOINT(app, tick, (DSU_DEC_FIELD(int, n)))
 int main(void) { for (int n = 0; n < COUNT; n++) dsu_tracepoint(app, tick, FIRST + n); }"""
@@ -148,6 +148,7 @@ def test_the_cache_keeps_to_its_size(run, work, monkeypatch):
     assert [cached(work, "-w", "n >= 0", run)] == list(entries(work))
 
 
+@pytest.mark.slow
 def test_ctrl_c_while_the_trace_is_read_leaves_nothing(build, run, work):
     long = ticks(build, work / "long", count=3_000_000)
     asker = subprocess.Popen([DSUTRACE, "query", QUESTION, long], stdout=subprocess.PIPE,
@@ -160,3 +161,16 @@ def test_ctrl_c_while_the_trace_is_read_leaves_nothing(build, run, work):
     wait_until(has_written, "the tables")
     asker.send_signal(signal.SIGINT)
     assert (asker.communicate(timeout=PATIENCE_S)[0], asker.returncode) == (b"", -signal.SIGINT) and not entries(work)
+
+
+@pytest.mark.slow
+def test_groups_that_take_several_passes(build, run, work):
+    """A batch holds 12 Mi numbers. Of five columns, the first group has more, and the others fit two at a time."""
+    names = "".join(f"DSU_DECLARE_TRACEPOINT(app, {name}, ())" for name in "abcd")
+    calls = "".join(f"dsu_tracepoint(app, {name});" for name in "bacadaa")
+    dsutrace("record", "--sim=link-rate=1e12,total-rate=1e14", "-e", "app:*", "-o", work / "long", build.snippet(
+        f"{names} int main(void) {{ for (int n = 0; n < 850000; n++) {{ {calls} }} }}"))
+    sums = "count(*), sum(id), sum(ts), max(source), sum(thread_id), count(span_id) FROM event"
+    grouped, *each = answers([f"SELECT name, {sums} WHERE name GLOB 'app:*' GROUP BY name",
+                              *(f"SELECT name, {sums} WHERE name = 'app:{name}'" for name in "abcd")], work / "long")
+    assert grouped == [rows[0] for rows in each] and [row["count(*)"] for row in grouped] == [3400000, *3 * [850000]]

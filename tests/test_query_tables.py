@@ -34,14 +34,14 @@ def edges(folder, listed):
     return ctf.write(folder, ctf.metadata(EDGES), ctf.packet(events, ctf.counters(0)))
 
 
-@pytest.mark.parametrize("name", [name if name == "v1" else pytest.param(name, marks=pytest.mark.slow)
+@pytest.mark.parametrize("name", [name if name == "v1" else pytest.param(name, marks=pytest.mark.lengthy)
                                   for name in SAMPLES])
 def test_the_stored_samples(name, work):
     path = sample(name, work)
     assert_agrees(*middle_third(assert_agrees(path, is_window="window" in name)), path)
 
 
-@pytest.mark.slow
+@pytest.mark.lengthy
 @pytest.mark.skipif(not TRACES, reason="DSU_TEST_TRACES names no folder of LTTng's traces")
 @pytest.mark.parametrize("name, lost, has_states",
                          [("multi-domains", 728, False), ("lttng-tracefile-rotation", 0, True)])
@@ -50,7 +50,7 @@ def test_lttngs_own_traces(name, lost, has_states):
     assert (sum(row["count"] or 0 for row in tables["loss"]), bool(tables["state"])) == (lost, has_states)
 
 
-@pytest.mark.slow
+@pytest.mark.lengthy
 def test_selections_declared_spans_and_a_merged_window(work):
     path = sample("v2-ftrace", work)
     window = middle_third(assert_agrees("-s", "kernel/cpu1", "-e", "sys*,sched*", path))
@@ -63,7 +63,7 @@ def test_selections_declared_spans_and_a_merged_window(work):
     assert sum(row["complete"] for row in tables["flow"] if row["name"] == "dealt") == 16
 
 
-@pytest.mark.slow
+@pytest.mark.lengthy
 def test_losses_and_damage(build, record, work):
     path = record("--lossy", "-e", "app:*", build.snippet(
         "int main(void) { DSU_SCOPE(app, all); for (int i = 0; i < 3000; i++) { DSU_SCOPE(app, turn); } }"),
@@ -96,7 +96,7 @@ def test_a_spans_fields_parents_and_missing_edges(work):
     assert [row["span_id"] for row in events] == [1, 2, 3, 4, 4, 3, 2, 5, 6]
 
 
-@pytest.mark.slow
+@pytest.mark.lengthy
 def test_unsigned_numbers_stay_exact_or_are_warned_of(build, record, work):
     numbers = [2**63 - 1, 2**63, 2**64 - 2, 2**64 - 1]
     calls = "".join(f"dsu_tracepoint(app, big, {n}ULL, -128, 0.1f, \"\\xff\");" for n in numbers)
@@ -104,16 +104,18 @@ def test_unsigned_numbers_stay_exact_or_are_warned_of(build, record, work):
         "DSU_DECLARE_TRACEPOINT(app, big, (DSU_HEX_FIELD(uint64_t, n), DSU_DEC_FIELD(int8_t, small), "
         f"DSU_FLOAT_FIELD(float, real), DSU_STRING_FIELD(const char *, text))) int main(void) {{ {calls} }}"))
     assert_agrees(card)
+    assert "rounded" in dsutrace("query", "--counter", "app:big.n", "SELECT value FROM counter", card).stderr
     for path in card, edges(work / "trace", [("a<", n, b"") for n in numbers]):
         rows = "FROM event WHERE name NOT GLOB 'dsu:*'"
         done = dsutrace("query", "--json", f"SELECT fields -> 'n', printf('%x', bits(fields -> 'n')) {rows}", path)
         assert tuples(json.loads(done.stdout)) == [(str(n), f"{n:x}") for n in numbers] and not done.stderr
+        assert "exact digits" in dsutrace("query", "SELECT value FROM event, json_each(fields)", path).stderr
         for rounding in "fields ->> 'n'", "json_extract(fields, '$.n')":
             assert "fields -> 'n' has the exact" in dsutrace("query", f"SELECT {rounding} {rows}", path).stderr
         assert not dsutrace("query", f"SELECT fields ->> 'text' {rows}", path).stderr
 
 
-@pytest.mark.slow
+@pytest.mark.lengthy
 def test_counters(work):
     path = sample("v2-kinds", work)
     levels = [(e["rel_ns"], e["source"], e["fields"]["value"]) for e in everything("-e", "app:level", path)]
@@ -123,7 +125,7 @@ def test_counters(work):
     assert tuples(points) == steps != []
 
 
-@pytest.mark.slow
+@pytest.mark.lengthy
 def test_spans_that_outlast_many_others_keep_their_places(work):
     """Those that stay open for over 16,384 others, or behind 16 MiB of fields, are put in afterwards."""
     inner = [("b<", 0, b""), ("b>", 0, b"")] * 9000
@@ -137,7 +139,7 @@ def test_spans_that_outlast_many_others_keep_their_places(work):
     assert tuples(rows) == [(number + 1, *begin) for number, begin in enumerate(begins)] and orphans == [{"id": 1}]
 
 
-@pytest.mark.slow
+@pytest.mark.lengthy
 def test_the_export_has_the_same_rows_also_through_a_pipe(work):
     path = sample("v2-ftrace", work)
     dsutrace("export", "--format", "sqlite", "-o", work / "file:odd?name", path)
@@ -164,7 +166,7 @@ def test_an_export_does_not_replace_its_input(work):
 def random_statement(rng, db):
     table = rng.choice(["span", "span", "event", "state", "flow"])
     kinds = {row[1]: row[2] for row in db.execute(f"PRAGMA table_info({table})")}
-    columns = [name for name in kinds if name not in ("fields", "labels", "context")]
+    columns = [name for name in kinds if name not in ("fields", "labels", "context", "cut")]
 
     def value(column):
         own, = db.execute(f"SELECT quote({column}) FROM {table} WHERE id >= (SELECT max(id) FROM {table}) * ? LIMIT 1",
@@ -192,7 +194,7 @@ def random_statement(rng, db):
         "ON t.thread_id = s.thread_id AND t.end_ts > s.ts AND t.ts <= s.ts + 100000"])
 
 
-@pytest.mark.slow
+@pytest.mark.lengthy
 def test_random_statements_answer_as_on_sqlites_own_tables(build, record, work):
     """Bounds, orders and groups are worked out by the store, and in the export by SQLite."""
     card = record("-e", "*", f"{build.firmware('questions', MANY_CORES=1)}@0-15", sim=WIDE)

@@ -181,13 +181,18 @@ static void warn_of_rounding(struct dsu_sql *sql, const char *statement)
 {
 	char *const *keys = sql->tables.unpacker.large;
 
+	if (sql->warn && sql->tables.has_rounded)
+		sql->warn(
+			"counter has values of 2^63 or more, which are rounded; the fields of their "
+			"events have the exact digits",
+			sql->context);
 	for (size_t i = 0; sql->warn && i < DSU_ROUNDED_KEYS_MAX && keys[i]; i++) {
 		__autofree char *name = strndup(keys[i] + 1, strlen(keys[i]) - 2), *text = NULL;
 
 		if (name && dsu_sql_extracts(statement, name))
 			text = dsu_format(
 				"the field %s has values of 2^63 or more, which ->> and "
-				"json_extract() round; fields -> '%s' has the exact digits, and "
+				"the JSON functions round; fields -> '%s' has the exact digits, and "
 				"bits(fields -> '%s') the 64 bits",
 				name, name, name);
 		if (text)
@@ -202,6 +207,7 @@ static struct dsu_error *run_statement(struct dsu_sql *sql, sqlite3_stmt *statem
 	int code = SQLITE_ROW;
 
 	dsu_forget_large_fields(&sql->tables.unpacker);
+	sql->tables.has_rounded = false;
 	while (!err && (code = sqlite3_step(statement)) == SQLITE_ROW) {
 		err = dsu_results_add(results, statement);
 		if (!err && is_stopped(sql))

@@ -371,14 +371,15 @@ static int has_ended(sqlite3_vtab_cursor *base)
 	return cursor_of(base)->has_ended;
 }
 
-static void give_number(sqlite3_context *context, const struct dsu_packed_number *number)
+static void give_number(struct cursor *cursor, sqlite3_context *context,
+			const struct dsu_packed_number *number)
 {
 	struct dsu_value value = { .bits = number->bits };
+	bool is_large = number->type == DSU_TYPE_UNSIGNED && value.bits > INT64_MAX;
 
-	if (number->type == DSU_TYPE_FLOAT)
-		sqlite3_result_double(context, value.real);
-	else if (number->type == DSU_TYPE_UNSIGNED && value.bits > INT64_MAX)
-		sqlite3_result_double(context, (double)value.bits);
+	cursor->tables->has_rounded |= is_large;
+	if (number->type == DSU_TYPE_FLOAT || is_large)
+		sqlite3_result_double(context, is_large ? (double)value.bits : value.real);
 	else
 		sqlite3_result_int64(context, value.integer);
 }
@@ -392,7 +393,7 @@ static int give_bytes(struct cursor *cursor, sqlite3_context *context, enum dsu_
 	if (!bytes)
 		return outcome_of(cursor);
 	if (cell == DSU_CELL_NUMBER) {
-		give_number(context, (const void *)bytes);
+		give_number(cursor, context, (const void *)bytes);
 		return SQLITE_OK;
 	}
 	if (!dsu_unpack_fields(unpacker, cell, cursor->tables->stored.texts, bytes, size))
@@ -413,7 +414,7 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
 		return give_bytes(cursor, context, cell);
 	if (unlikely(cursor->is_grouped && !(cursor->groups.by.used & BIT_ULL(column))))
 		return SQLITE_INTERNAL;
-	number = cursor->is_grouped ? dsu_groups_number(&cursor->groups, column) :
+	number = cursor->is_grouped ? cursor->groups.row[column] :
 				      dsu_scan_number(&cursor->scan, column);
 	if (number == DSU_NULL)
 		return outcome_of(cursor);

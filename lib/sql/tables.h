@@ -18,6 +18,8 @@ struct dsu_sql_tables {
 	/* Statements can be prepared while this is all zeroes, but not run. */
 	struct dsu_tables stored;
 	struct dsu_field_unpacker unpacker;
+	/* A counter's value has been too large for an integer. */
+	bool has_rounded;
 	/* This says why a statement has failed, if the store is the cause. Its owner takes it over. */
 	struct dsu_error *failure;
 };

@@ -108,6 +108,9 @@ bool dsu_sql_extracts(const char *statement, const char *key)
 
 	for_each_token(at, statement)
 	{
+		if (!strncasecmp(at, "json_each", strlen("json_each")) ||
+		    !strncasecmp(at, "json_tree", strlen("json_tree")))
+			return true;
 		awaits_path |= !strncmp(at, "->>", strlen("->>")) ||
 			       !strncasecmp(at, "json_extract", strlen("json_extract"));
 		if (*at != '\'')

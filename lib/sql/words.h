@@ -14,7 +14,7 @@ const char *dsu_sql_statement_end(const char *text);
 const char *dsu_sql_find_fault(const char *statement, const char *message);
 const char *dsu_sql_find_parameter(const char *statement);
 
-/* This says whether ->> or json_extract() is applied to a path that begins with @key. */
+/* This says whether ->> or json_extract() is applied to a path that begins with @key, or all keys are listed. */
 bool dsu_sql_extracts(const char *statement, const char *key);
 
 #endif

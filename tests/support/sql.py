@@ -29,9 +29,9 @@ def stats(table, *arguments, status=0):
 
 
 def assert_events_agree(rows, printed):
-    assert [(row["ts"], row["name"], row["source"], *(json.loads(row[key]) for key in ("fields", "labels", "context")))
-            for row in rows] == [(e["rel_ns"], e["name"], e["source"], e["fields"], e.get("labels", {}),
-                                  e.get("context", {})) for e in printed]
+    keys = "fields", "labels", "context", "cut"
+    assert [(row["ts"], row["name"], row["source"], *(json.loads(row[key]) for key in keys)) for row in rows] == [
+        (e["rel_ns"], e["name"], e["source"], *(e.get(key, {}) for key in keys)) for e in printed]
 
 
 def assert_spans_agree(spans, rows):

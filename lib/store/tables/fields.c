@@ -18,6 +18,7 @@ enum mark {
 	MARK_LARGE = 'F',
 	MARK_LABEL = 'l',
 	MARK_CONTEXT = 'c',
+	MARK_CUT = 'x',
 };
 
 #define NUMBER_BYTES_MAX 5
@@ -83,13 +84,17 @@ static void put_line(struct dsu_output *out, enum mark mark, const struct dsu_va
 
 static void put_lines(struct dsu_output *out, const struct dsu_event *event, bool with_context)
 {
-	struct dsu_value label;
+	struct dsu_value remark;
 
 	out->at = out->start;
 	dsu_for_each_value(value, dsu_event_fields(event)) {
 		put_line(out, MARK_FIELD, value);
-		if (event->class->has_remarks && dsu_field_remark(value, DSU_REMARK_LABEL, &label))
-			put_line(out, MARK_LABEL, &label);
+		if (!event->class->has_remarks)
+			continue;
+		if (dsu_field_remark(value, DSU_REMARK_LABEL, &remark))
+			put_line(out, MARK_LABEL, &remark);
+		if (dsu_field_remark(value, DSU_REMARK_CUT, &remark))
+			put_line(out, MARK_CUT, &remark);
 	}
 	dsu_for_each_value(value, with_context ? dsu_event_context(event) : NULL)
 		put_line(out, MARK_CONTEXT, value);
@@ -209,6 +214,7 @@ static enum dsu_cell cell_of(const char *line)
 {
 	return *line == MARK_LABEL   ? DSU_CELL_LABELS :
 	       *line == MARK_CONTEXT ? DSU_CELL_CONTEXT :
+	       *line == MARK_CUT     ? DSU_CELL_CUT :
 				       DSU_CELL_FIELDS;
 }
 

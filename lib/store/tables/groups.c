@@ -4,7 +4,7 @@
 #define GROUPS_MAX (1 << 20)
 #define BATCH_NUMBERS (12 << 20)
 /* With more batches than this, the passes would take longer than sorting does. */
-#define BATCHES_MAX 48
+#define BATCHES_MAX 32
 
 /* This gives how many groups there can be, or 0 if that is too many or memory is short. */
 static size_t find_ranges(struct dsu_tables *tables, struct dsu_stored_table *table,
@@ -30,6 +30,15 @@ static size_t find_ranges(struct dsu_tables *tables, struct dsu_stored_table *ta
 	return groups <= GROUPS_MAX ? groups : 0;
 }
 
+static uint32_t batched_columns(const struct dsu_grouping *by)
+{
+	uint32_t columns = by->used;
+
+	for (unsigned int i = 0; i < by->key_count; i++)
+		columns &= ~BIT_ULL(by->keys[i]);
+	return columns;
+}
+
 bool dsu_can_group(struct dsu_tables *tables, enum dsu_table_id id, const struct dsu_grouping *by)
 {
 	struct dsu_stored_table *table = &tables->all[id];
@@ -42,7 +51,8 @@ bool dsu_can_group(struct dsu_tables *tables, enum dsu_table_id id, const struct
 	}
 	groups = find_ranges(tables, table, by, ranges);
 	return groups && groups / 16 <= MAX(table->rows, 1024) &&
-	       table->rows * __builtin_popcount(by->used) <= (uint64_t)BATCHES_MAX * BATCH_NUMBERS;
+	       table->rows * __builtin_popcount(batched_columns(by)) <=
+		       (uint64_t)BATCHES_MAX * BATCH_NUMBERS;
 }
 
 static inline size_t group_of_row(const struct dsu_groups *groups)
@@ -68,90 +78,107 @@ void dsu_groups_start(struct dsu_groups *groups, struct dsu_scan *scan,
 
 	groups->scan = scan;
 	groups->by = *by;
-	groups->streams = false;
-	groups->sizes.count = groups->batch.count = groups->next_group = 0;
-	groups->at = groups->width = 0;
-	dsu_for_each_bit(column, by->used)
-		groups->places[column] = groups->width++;
-	if (!count || !dsu_vector_extend(&groups->sizes, count)) {
+	groups->batched = batched_columns(by);
+	groups->all.count = groups->next_group = groups->batch_end = groups->rows_left = 0;
+	if (!count || !dsu_vector_extend(&groups->all, count)) {
 		scan->failure = scan->failure ?: dsu_no_memory();
 		return;
 	}
-	memset(groups->sizes.items, 0, count * sizeof(*groups->sizes.items));
+	memset(groups->all.items, 0, count * sizeof(*groups->all.items));
 	for (dsu_scan_rewind(scan); dsu_scan_next(scan);)
-		groups->sizes.items[group_of_row(groups)]++;
+		groups->all.items[group_of_row(groups)].rows++;
 }
 
-static bool has_ended(const struct dsu_scan *scan)
-{
-	return scan->failure || scan->tables->is_stopped;
-}
-
-/* The groups from @first up to the next have so many @rows. */
-static void fill_batch(struct dsu_groups *groups, size_t first, uint64_t rows)
+static void fill_batch(struct dsu_groups *groups, size_t first)
 {
 	struct dsu_scan *scan = groups->scan;
 
-	if (!dsu_vector_extend(&groups->batch, rows * groups->width)) {
-		scan->failure = dsu_no_memory();
-		return;
-	}
 	while (dsu_scan_next(scan)) {
 		size_t group = group_of_row(groups);
-		int64_t *row;
 
-		if (group < first || group >= groups->next_group || unlikely(scan->failure))
+		if (group < first || group >= groups->batch_end || unlikely(scan->failure))
 			continue;
-		row = groups->batch.items + groups->sizes.items[group]++ * groups->width;
-		dsu_for_each_bit(column, groups->by.used)
-			*row++ = dsu_scan_number(scan, column);
+		dsu_for_each_bit(column, groups->batched)
+			groups->batch.items[groups->all.items[group].place++] =
+				dsu_scan_number(scan, column);
 	}
 }
 
-/* This gives false if no rows are left. */
-static bool start_pass(struct dsu_groups *groups)
+/* The batch takes as many groups from @first on as fit. */
+static void start_pass(struct dsu_groups *groups, size_t first)
 {
-	size_t first = groups->next_group, rows_max = BATCH_NUMBERS / groups->width;
-	uint64_t rows = 0;
+	const size_t width = __builtin_popcount(groups->batched);
+	uint64_t size = 0;
 
 	groups->batch.count = groups->at = 0;
-	if (has_ended(groups->scan))
-		return false;
-	for (; groups->next_group < groups->sizes.count; groups->next_group++) {
-		uint64_t *size = &groups->sizes.items[groups->next_group], own = *size;
+	groups->streams = groups->all.items[first].rows * width > BATCH_NUMBERS;
+	for (groups->batch_end = first; groups->batch_end < groups->all.count;
+	     groups->batch_end++) {
+		struct dsu_group *group = &groups->all.items[groups->batch_end];
 
-		if (rows && rows + own > rows_max)
+		if (size + group->rows * width > BATCH_NUMBERS)
 			break;
-		*size = rows;
-		rows += own;
-		if (rows > rows_max) {
-			groups->next_group++;
-			break;
-		}
+		group->place = size;
+		size += group->rows * width;
 	}
 	dsu_scan_rewind(groups->scan);
-	groups->streams = rows > rows_max;
-	if (rows && !groups->streams)
-		fill_batch(groups, first, rows);
-	return rows && !has_ended(groups->scan);
+	if (size && !dsu_vector_extend(&groups->batch, size))
+		groups->scan->failure = groups->scan->failure ?: dsu_no_memory();
+	else if (size)
+		fill_batch(groups, first);
+}
+
+/* This is the reverse of group_of_row(). */
+static void set_keys(struct dsu_groups *groups, size_t group)
+{
+	for (unsigned int i = groups->by.key_count; i--; group /= groups->ranges[i].count) {
+		const struct dsu_key_range *range = &groups->ranges[i];
+		int64_t place = (int64_t)(group % range->count) - 1;
+
+		groups->row[groups->by.keys[i]] =
+			place < 0      ? DSU_NULL :
+			range->is_text ? (int64_t)groups->scan->tables->by_rank[place] :
+					 range->min + place;
+	}
+}
+
+static bool enter_next_group(struct dsu_groups *groups)
+{
+	size_t group = groups->next_group;
+
+	while (group < groups->all.count && !groups->all.items[group].rows)
+		group++;
+	if (group >= groups->all.count)
+		return false;
+	if (group >= groups->batch_end)
+		start_pass(groups, group);
+	set_keys(groups, group);
+	groups->rows_left = groups->all.items[group].rows;
+	groups->next_group = group + 1;
+	return !groups->scan->failure && !groups->scan->tables->is_stopped;
 }
 
 bool dsu_groups_next(struct dsu_groups *groups)
 {
-	groups->at += groups->width;
-	while (groups->at >= groups->batch.count) {
-		while (groups->streams && dsu_scan_next(groups->scan)) {
-			if (group_of_row(groups) + 1 == groups->next_group)
-				return true;
-		}
-		if (!start_pass(groups))
-			return false;
+	if (unlikely(!groups->rows_left) && !enter_next_group(groups))
+		return false;
+	groups->rows_left--;
+	if (!groups->streams) {
+		dsu_for_each_bit(column, groups->batched)
+			groups->row[column] = groups->batch.items[groups->at++];
+		return true;
 	}
+	do {
+		if (!dsu_scan_next(groups->scan))
+			return false;
+	} while (group_of_row(groups) + 1 != groups->next_group);
+	dsu_for_each_bit(column, groups->batched)
+		groups->row[column] = dsu_scan_number(groups->scan, column);
 	return true;
 }
 
 void dsu_groups_free(struct dsu_groups *groups)
 {
-	free(groups->sizes.items);
+	free(groups->all.items);
 	free(groups->batch.items);
 }

@@ -18,9 +18,17 @@ struct dsu_grouping {
 	uint32_t used;
 };
 
+struct dsu_group {
+	uint64_t rows;
+	/* While a batch is being filled, its next number goes here. */
+	uint64_t place;
+};
+
 struct dsu_groups {
 	struct dsu_scan *scan;
 	struct dsu_grouping by;
+	/* This is the row at hand, as far as its columns are used. */
+	int64_t row[DSU_TABLE_COLUMNS_MAX];
 
 	/* The rest is private. */
 	struct dsu_key_range {
@@ -28,14 +36,15 @@ struct dsu_groups {
 		uint32_t count;
 		bool is_text;
 	} ranges[DSU_GROUP_KEYS_MAX];
-	/* By group, this counts the rows. While a batch is being filled it says where the next goes. */
-	DSU_VECTOR(uint64_t) sizes;
-	size_t next_group;
-	/* The group before that is too large for a batch, and comes straight from the scan. */
+	DSU_VECTOR(struct dsu_group) all;
+	/* The group at hand is the one before the first, and the batch ends before the second. */
+	size_t next_group, batch_end;
+	uint64_t rows_left;
+	/* The group at hand is too large for a batch, and comes straight from the scan. */
 	bool streams;
-	/* A row of the batch has the columns that are used, each at its place. */
+	/* A batch has these columns of each row: those that are used and are no keys. */
+	uint32_t batched;
 	DSU_VECTOR(int64_t) batch;
-	unsigned int width, places[DSU_TABLE_COLUMNS_MAX];
 	size_t at;
 };
 
@@ -47,11 +56,5 @@ void dsu_groups_start(struct dsu_groups *groups, struct dsu_scan *scan,
 		      const struct dsu_grouping *by);
 bool dsu_groups_next(struct dsu_groups *groups);
 void dsu_groups_free(struct dsu_groups *groups);
-
-static inline int64_t dsu_groups_number(struct dsu_groups *groups, unsigned int column)
-{
-	return groups->streams ? dsu_scan_number(groups->scan, column) :
-				 groups->batch.items[groups->at + groups->places[column]];
-}
 
 #endif

@@ -244,7 +244,8 @@ static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool 
 	row[DSU_EVENT_span_id] = sink->model->is_edge ?
 					 builder->edge_of :
 					 id_of(thread ? dsu_innermost_span(thread) : NULL);
-	row[DSU_EVENT_fields] = row[DSU_EVENT_labels] = row[DSU_EVENT_context] = 0;
+	row[DSU_EVENT_fields] = row[DSU_EVENT_labels] = row[DSU_EVENT_context] =
+		row[DSU_EVENT_cut] = 0;
 	dsu_pack_fields(&builder->packer, &writer->bytes, event, true);
 	dsu_add_row(builder, DSU_TABLE_EVENT, row);
 	if (unlikely(builder->counters.by_class[class->index])) {

@@ -18,13 +18,14 @@ enum dsu_cell {
 	DSU_CELL_FIELDS,
 	DSU_CELL_LABELS,
 	DSU_CELL_CONTEXT,
+	DSU_CELL_CUT,
 };
 
 /* clang-format off */
 #define DSU_EVENT_COLUMNS(X)									\
 	X(EVENT, id, INTEGER) X(EVENT, ts, INTEGER) X(EVENT, name, TEXT) X(EVENT, source, TEXT)	\
 	X(EVENT, thread_id, INTEGER) X(EVENT, fields, FIELDS) X(EVENT, span_id, INTEGER)	\
-	X(EVENT, labels, LABELS) X(EVENT, context, CONTEXT)
+	X(EVENT, labels, LABELS) X(EVENT, context, CONTEXT) X(EVENT, cut, CUT)
 #define DSU_SPAN_COLUMNS(X)									\
 	X(SPAN, id, INTEGER) X(SPAN, ts, INTEGER) X(SPAN, dur, INTEGER) X(SPAN, self, INTEGER)	\
 	X(SPAN, name, TEXT) X(SPAN, source, TEXT) X(SPAN, thread_id, INTEGER)			\
