@@ -205,3 +205,18 @@ def test_random_statements_answer_as_on_sqlites_own_tables(build, record, work):
     statements = [random_statement(rng, db) for _ in range(500)]
     for statement, rows in zip(statements, answers(statements, *paths)):
         assert tuples(rows) == db.execute(statement).fetchall(), statement
+
+
+@pytest.mark.lengthy
+def test_spans_meet_their_states_among_many_blocks(build, record):
+    path = record("-e", "app:*,os:*", build.snippet("""
+        static void turns(void *unused) {
+            (void)unused; for (int i = 0; i < 9000; i++) { DSU_SCOPE(app, turn); fw_yield(); } }
+        int main(void) { struct fw_thread *other = fw_thread_create("other", turns, 0);
+                         turns(0); fw_thread_join(other); }
+        """), sim=WIDE)
+    states, wrong = answers([
+        "SELECT count(*) FROM state",
+        "SELECT count(*), sum(covered IS NOT dur) FROM span LEFT JOIN (SELECT span_id, sum(dur) AS covered "
+        "FROM span_state GROUP BY span_id) ON span_id = id WHERE name = 'app:turn'"], path)
+    assert states[0]["count(*)"] > 8 * 4096 and tuples(wrong) == [(18000, 0)]

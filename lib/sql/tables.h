@@ -7,12 +7,15 @@
 #include "store/tables/fields.h"
 #include "store/tables/tables.h"
 
+/* DuckDB reads an export's view itself, and has no max() of two values. */
+#define DSU_LATER_BEGIN "CASE WHEN s.ts > t.ts THEN s.ts ELSE t.ts END"
+#define DSU_EARLIER_END "CASE WHEN s.end_ts < t.end_ts THEN s.end_ts ELSE t.end_ts END"
 /* This joins each span with the states of its thread, where @condition holds for "s" and "t". */
 #define DSU_SPAN_STATE_VIEW(condition)                                                        \
 	"CREATE VIEW span_state(span_id, name, thread_id, state, ts, dur, end_ts) AS SELECT " \
-	"s.id, s.name, s.thread_id, t.state, max(s.ts, t.ts), "                               \
-	"min(s.end_ts, t.end_ts) - max(s.ts, t.ts), min(s.end_ts, t.end_ts) "                 \
-	"FROM span s JOIN state t ON s.end_ts > s.ts AND " condition
+	"s.id, s.name, s.thread_id, t.state, " DSU_LATER_BEGIN ", " DSU_EARLIER_END           \
+	" - " DSU_LATER_BEGIN ", " DSU_EARLIER_END                                            \
+	" FROM span s JOIN state t ON s.end_ts > s.ts AND " condition
 
 struct dsu_sql_tables {
 	/* Statements can be prepared while this is all zeroes, but not run. */

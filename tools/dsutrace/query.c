@@ -89,8 +89,8 @@ static int run(int argc, char **argv)
 		       "or a pipe."
 		       "\vTimes are in nanoseconds, and ts counts from the first event. At the prompt, "
 		       ".tables lists the columns.\n\n"
-		       "Example:\n  dsutrace query 'SELECT name, count(*), percentile(dur, 99) FROM span\n"
-		       "                  WHERE complete GROUP BY name' recording",
+		       "Examples:\n  dsutrace query 'SELECT name, max(dur) FROM span GROUP BY name' recording\n"
+		       "  echo .tables | dsutrace query recording",
 	};
 	static struct arguments args;
 	static struct dsu_sql sql;

@@ -120,13 +120,33 @@ static void narrow(struct dsu_scan *scan, unsigned int column)
 	}
 }
 
+/* The blocks between a thread's first and its last hold only its states, so they can be bisected. */
+static void skip_states(struct dsu_scan *scan)
+{
+	size_t last = scan->end_block - 1;
+
+	dsu_for_each_bit(column, scan->next_block < last ? scan->bounded : 0) {
+		struct dsu_bounds bounds = scan->bounds[column];
+
+		if (!rises_in_thread(scan, column))
+			continue;
+		scan->next_block =
+			first_where(i, scan->next_block, last,
+				    dsu_chunk_of(scan->table, i, column)->max >= bounds.min);
+		if (dsu_chunk_of(scan->table, scan->next_block, column)->min > bounds.max)
+			scan->next_block = last;
+	}
+}
+
 bool dsu_scan_next_block(struct dsu_scan *scan)
 {
 	while (scan->next_block < scan->end_block && !scan->failure && !scan->tables->is_stopped) {
 		size_t block = scan->next_block++;
 
-		if (!may_have_rows(scan, block))
+		if (!may_have_rows(scan, block)) {
+			skip_states(scan);
 			continue;
+		}
 		/* A join comes back to the same block many times. */
 		if (block != scan->block)
 			release_block(scan);
