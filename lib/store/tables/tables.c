@@ -26,9 +26,9 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 /* Warnings spell a path as the user has, and some sources are named after where it leads. */
 static bool mix_tree(struct dsu_stamp *stamp, const char *path)
 {
-	FTS *tree = fts_open((char *[]){ (char *)path, NULL }, FTS_LOGICAL, by_name);
 	__autofree char *real = realpath(path, NULL);
-	bool is_whole = tree && real;
+	FTS *tree = real ? fts_open((char *[]){ (char *)path, NULL }, FTS_LOGICAL, by_name) : NULL;
+	bool is_whole = tree;
 
 	mix_text(stamp, real);
 	for (const FTSENT *entry; is_whole && (errno = 0, entry = fts_read(tree));) {
