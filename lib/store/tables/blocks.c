@@ -4,6 +4,9 @@
 #include "base/file.h"
 #include "base/table.h"
 
+/* A chunk is read and written eight bytes at a time, so it needs some room behind it. */
+#define PACKED_MAX ((DSU_BLOCK_ROWS + 1) * 8)
+
 bool dsu_read_chunk_bytes(int fd, const struct dsu_column_chunk *chunk, void *bytes)
 {
 	return !chunk->size ||
@@ -16,7 +19,7 @@ bool dsu_read_chunk_numbers(int fd, const struct dsu_column_chunk *chunk, int64_
 	const unsigned int rows = chunk->rows, width = chunk->width;
 	const uint64_t mask = dsu_low_bits(8 * width), min = chunk->min;
 	const bool has_null = chunk->has_null, is_dense = chunk->is_dense;
-	uint8_t packed[(DSU_BLOCK_ROWS + 1) * sizeof(int64_t)];
+	uint8_t packed[PACKED_MAX];
 
 	if (!width) {
 		for (unsigned int i = 0; i < rows; i++)
@@ -44,7 +47,7 @@ bool dsu_block_writer_init(struct dsu_block_writer *writer, enum dsu_table_id ta
 		.columns = columns,
 		.bytes_column = dsu_bytes_column(&dsu_schemas[table]),
 		.numbers = malloc(columns * sizeof(*writer->numbers)),
-		.packed = malloc(columns * sizeof(*writer->numbers)),
+		.packed = malloc((size_t)columns * PACKED_MAX),
 	};
 	return writer->numbers && writer->packed;
 }
