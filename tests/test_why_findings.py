@@ -37,8 +37,8 @@ def test_each_reason_is_one_finding_with_its_culprit_and_its_victims(build, reco
 
     text = dsutrace("why", recording).stdout
     assert text.count("root: firmware in app:collect, on card0/node0/core0: 400 ms") == 1
-    assert "1 culprit: request 18\n2 victims: requests " in text and "\nrequest 18, at" in text
-    assert "1 culprit: request 18\n" in (one := dsutrace("why", "-r", 20, recording).stdout) and "request 20, at" in one
+    assert "culprit: request 18\n2 victims: requests " in text and "\nrequest 18, at" in text
+    assert "culprit: request 18\n" in (one := dsutrace("why", "-r", 20, recording).stdout) and "request 20, at" in one
 
 
 def test_answers_out_of_order_have_a_doubt_whose_option_matches_them(build, record):
@@ -68,12 +68,19 @@ def test_one_card_s_lag_is_not_charged_to_the_other(build, record):
         assert "card1" not in {step["source"] for step in slowest["path"]}
 
 
-@pytest.mark.parametrize("how, module", [("join", "pthread"), ("c11", "pthread"), ("region", "openmp"),
-                                         ("barrier", "openmp")])
+@pytest.mark.parametrize("how, module", [("join", "pthread"), ("c11", "pthread"), ("futex", "pthread"),
+                                         ("region", "openmp"), ("task", "openmp"), ("barrier", "openmp")])
 def test_a_late_thread_is_the_root(build, intercept, how, module):
     recording = intercept(f"-t {module} -f job,dawdle", build.plain("traced/late.c", "-fopenmp"), how).folder
     slowest = why("--of", "func:job", recording)["requests"][0]
     late = max((event for event in events("-e", "func:dawdle__out", recording)
                 if event["ts"] < slowest["ts"] + slowest["duration_ns"]), key=lambda event: event["ts"])
     root = slowest["root"]
-    assert (slowest["number"], root["name"], root["thread_id"], root["doubt"]) == (5, "func:dawdle", late["thread"], None)
+    assert (slowest["number"], root["name"], root["thread_id"]) == (5, "func:dawdle", late["thread"])
+    assert root["doubt"] is None
+
+
+def test_a_thread_that_polls_for_its_answer_is_not_the_root(build, record):
+    recording = record(*SELECTION, "--", *bursts(build), "polls")
+    found = why("--of", "app:burst", recording)["findings"]
+    assert [(finding["root"]["name"], finding["culprit"]) for finding in found[:2]] == [("app:log", 9), ("app:collect", 5)]

@@ -255,6 +255,7 @@ bool fw_scheduler_wait(uint64_t deadline, enum dsu_wait_reason reason, const voi
 static void run_thread(struct fw_thread *self)
 {
 	self->fn(self->arg);
+	dsu_hook_wake(self);
 	fw_interrupts_off();
 	if (ePAPI_end_thread)
 		ePAPI_end_thread(self->id);
@@ -316,6 +317,7 @@ void fw_thread_join(struct fw_thread *thread)
 
 	while (!__atomic_load_n(&thread->ended, __ATOMIC_RELAXED))
 		fw_wait(FW_NEVER);
+	dsu_hook_woken(thread);
 	interrupts = fw_interrupts_off();
 	while (before->next != thread)
 		before = before->next;

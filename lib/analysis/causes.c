@@ -101,6 +101,7 @@ static void judge(struct dsu_cause *cause)
 		if (examined->is_culprit &&
 		    (!cause->culprit || examined->request.net_ns > cause->culprit->request.net_ns))
 			cause->culprit = examined;
+		cause->is_shared |= !examined->is_culprit && works_on_own_path(&examined->root);
 	}
 }
 
@@ -126,6 +127,10 @@ static struct dsu_error *gather(struct dsu_causes *causes, size_t most)
 		if (i >= causes->requests.chosen_count &&
 		    !dsu_is_slow(examined->request.net_ns, causes->typical.request.net_ns))
 			break;
+		/* One that is about typical has no place among slow ones, nor the reverse. */
+		if (causes->list.count &&
+		    examined->root.has_grown != causes->list.items->slowest->root.has_grown)
+			continue;
 		if (cause)
 			cause->last = cause->last->next = examined;
 		else if (causes->list.count < most &&

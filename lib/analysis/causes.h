@@ -20,6 +20,8 @@ struct dsu_cause {
 	/* This is the slowest of the culprits, or NULL. */
 	const struct dsu_examined *culprit;
 	size_t culprits, victims;
+	/* The work lies on the own path of a victim too, and so may have been for that one. */
+	bool is_shared;
 };
 
 struct dsu_causes {

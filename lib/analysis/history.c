@@ -105,7 +105,7 @@ void dsu_history_arrive(struct dsu_request_history *history, const struct dsu_ar
 			  (arrival->is_message &&
 			   dsu_history_watches(history, arrival->send_began, arrival->send_ended));
 
-	if ((arrival->from || arrival->is_join) && arrival->to && is_watched && has_room(history))
+	if (arrival->from && arrival->to && is_watched && has_room(history))
 		history->model.timeline->out_of_memory |=
 			!dsu_vector_push(&history->arrivals, *arrival);
 }
@@ -304,6 +304,8 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 	if (!cause->source || !effect->source || rule->kind == DSU_FLOW_SPAN ||
 	    !dsu_rule_is_outermost(&model->flows, rule))
 		return;
+	history_of(sink)->knows_messages |= rule->kind == DSU_FLOW_QUEUE;
+	history_of(sink)->knows_transfers |= rule->kind == DSU_FLOW_CLUSTER;
 	dsu_history_arrive(history_of(sink), &(struct dsu_arrival){
 						     .send_began = cause->ts,
 						     .send_ended = cause->other_edge,

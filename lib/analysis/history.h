@@ -12,6 +12,8 @@
 
 /* Entries and arrivals together. */
 #define DSU_HISTORY_MAX (8 * 1024 * 1024)
+/* A thread that goes on within this last share of its silence has waited for what came then. */
+#define DSU_PROMPT_PARTS 10
 
 /* What a thread does from now until its next entry. */
 struct dsu_entry {
@@ -37,7 +39,7 @@ struct dsu_entry {
 	bool times_out : 1;
 	/* It is in a call that signals a condition or a semaphore. */
 	bool signals : 1;
-	/* It sleeps until a wake-up that is the rival's, or that of a timer in the rival's midst. */
+	/* It sleeps until a wake-up that may be a thread's, or a timer's in that thread's midst. */
 	bool has_unsure_waker : 1;
 };
 
@@ -61,6 +63,10 @@ struct dsu_arrival {
 	const struct dsu_thread *asker;
 	/* Its push found the queue full, and there was room from then on; or this is INT64_MIN. */
 	int64_t full_until;
+	/* A simulator's lag has kept it from the host until then; or this is INT64_MIN. */
+	int64_t hidden_until;
+	/* The receiver has waited from then on before its call, as in poll(); or this is 0. */
+	int64_t polled_since;
 	struct dsu_key channel;
 	uint32_t sequence;
 	enum dsu_route route;
@@ -73,7 +79,6 @@ struct dsu_arrival {
 	bool is_hosts : 1;
 	/* This is as in struct dsu_host_wait. */
 	bool is_repeat : 1;
-	bool is_join : 1;
 	/* A pop has made room for the receiver's push. */
 	bool is_room : 1;
 	/* No event shows the signal. The receiver went on just after its answer had been popped. */
@@ -153,6 +158,8 @@ struct dsu_request_history {
 	/* These two are by source. Only a card has jumps, which are its simulator's. */
 	struct dsu_turns *turns;
 	dsu_intervals *jumps;
+	/* Some message between host and card, and some between clusters, has both its ends in the trace. */
+	bool knows_messages, knows_transfers;
 	/* Without it a host thread seems to run while it sleeps. */
 	bool knows_scheduling;
 	/* The kernel says who wakes a thread, and when it is a timer that does. */

@@ -2,17 +2,10 @@
 /* The dependencies that no single event shows, and that are found once a history has been read. */
 #include "analysis/history.h"
 
-/* A thread that goes on within this last share of its silence has waited for what came then. */
-#define PROMPT_PARTS 10
-/* So many threads that fell silent during a join are tried as the one that it was for. */
-#define JOINED_TRIES 64
+/* A simulator jumps within this time after a push, and only then does the host see the message. */
+#define JUMP_DUE_NS NSEC_PER_MSEC
 
 typedef DSU_VECTOR(struct dsu_arrival) arrival_list;
-
-struct last_event {
-	int64_t ts;
-	const struct dsu_thread *thread;
-};
 
 /* Of the hand-overs that are assumed to end one silence, the latest comes last and is followed. */
 static int compare_arrivals(const void *left, const void *right)
@@ -22,11 +15,6 @@ static int compare_arrivals(const void *left, const void *right)
 	return DSU_COMPARE(a->ts, b->ts) ?:
 					   DSU_COMPARE(a->is_assumed ? a->send_began : INT64_MAX,
 				       b->is_assumed ? b->send_began : INT64_MAX);
-}
-
-static int compare_last_events(const void *a, const void *b)
-{
-	return DSU_COMPARE(((const struct last_event *)a)->ts, ((const struct last_event *)b)->ts);
 }
 
 /* A push was held up if it ended only after a pop, of a message that was not just the one before. */
@@ -83,7 +71,7 @@ static bool add_hand_over(const struct dsu_request_history *history,
 	    dsu_traits_of(history, entry->span) & (DSU_SPAN_IN_LIBRARY | DSU_SPAN_IN_DRIVER) ||
 	    (history->knows_wakers && entry->state == DSU_ASLEEP) || silence.begin == INT64_MIN ||
 	    silence.end == INT64_MAX ||
-	    silence.end - answer->ts > (silence.end - silence.begin) / PROMPT_PARTS)
+	    silence.end - answer->ts > (silence.end - silence.begin) / DSU_PROMPT_PARTS)
 		return true;
 	return dsu_vector_push(added, (struct dsu_arrival){ .ts = silence.end,
 							    .send_began = answer->ts,
@@ -97,42 +85,12 @@ static bool add_hand_over(const struct dsu_request_history *history,
 							    .is_assumed = true });
 }
 
-/* A join is taken to be for the last thread of its process that has fallen silent for good. */
-static bool find_joined(struct dsu_request_history *history)
-{
-	DSU_VECTOR(struct last_event) ends = { 0 };
-	bool stored = true;
-
-	dsu_vector_for_each(thread, &history->model.threads.kept) {
-		const struct dsu_thread_history *own = dsu_history_of_thread(history, *thread);
-
-		if (own && own->edges && own->now.span < 0 && (*thread)->process)
-			stored &= dsu_vector_push(&ends,
-						  (struct last_event){ own->last_edge, *thread });
-	}
-	dsu_vector_sort(&ends, compare_last_events);
-	dsu_vector_for_each(join, &history->arrivals) {
-		const struct last_event *last = join->from ? NULL :
-							     dsu_last_before(&ends, join->ts);
-
-		for (size_t i = last ? last + 1 - ends.items : 0, tries = JOINED_TRIES;
-		     !join->from && tries-- && i-- && ends.items[i].ts >= join->wait_began;) {
-			if (ends.items[i].thread->process != join->to->process)
-				continue;
-			join->from = ends.items[i].thread;
-			join->send_began = join->send_ended = ends.items[i].ts;
-		}
-	}
-	free(ends.items);
-	return stored;
-}
-
 /* A thread that does wake another is likely to have an event of its own at about that time. */
 static bool is_likely_waker(const struct dsu_request_history *history,
 			    const struct dsu_arrival *wake)
 {
 	struct dsu_interval silence = dsu_silence_around(history, wake->from, wake->ts);
-	int64_t near = (wake->ts - wake->wait_began) / PROMPT_PARTS;
+	int64_t near = (wake->ts - wake->wait_began) / DSU_PROMPT_PARTS;
 
 	return silence.begin >= wake->ts - near || silence.end <= wake->ts + near;
 }
@@ -142,26 +100,73 @@ static void drop_unfounded(struct dsu_request_history *history)
 	size_t kept = 0;
 
 	dsu_vector_for_each(arrival, &history->arrivals) {
-		if (arrival->from && (!arrival->is_unsure || is_likely_waker(history, arrival)))
+		if (!arrival->is_unsure || is_likely_waker(history, arrival))
 			history->arrivals.items[kept++] = *arrival;
 	}
 	history->arrivals.count = kept;
 }
 
+static int64_t hidden_until(const struct dsu_request_history *history,
+			    const struct dsu_arrival *message)
+{
+	const struct dsu_source *card = dsu_source_card(message->from->source);
+	const dsu_intervals *jumps = card ? &history->jumps[card->index] : NULL;
+	const struct dsu_interval *before = jumps ? dsu_last_before(jumps, message->send_began) :
+						    NULL;
+	size_t next = before ? before + 1 - jumps->items : 0;
+
+	if (message->route != DSU_ROUTE_TO_HOST || !jumps || next == jumps->count ||
+	    jumps->items[next].begin > message->send_ended + JUMP_DUE_NS)
+		return INT64_MIN;
+	return MIN(jumps->items[next].end, message->ts);
+}
+
+/*
+ * A program may wait in poll(), or on a flag, and pop only once there is a message. This gives from
+ * when on it has, or 0. It has popped its message before at @popped.
+ */
+static int64_t polled_since(const struct dsu_request_history *history,
+			    const struct dsu_arrival *message, int64_t popped)
+{
+	int64_t came = MAX(message->send_began, message->hidden_until);
+	const struct dsu_entry *entry =
+		dsu_entry_before(history, message->to, came, &(int64_t){ 0 });
+	struct dsu_interval silence = dsu_silence_around(history, message->to, came);
+	unsigned int traits = dsu_traits_of(history, entry->span);
+
+	if (message->route != DSU_ROUTE_TO_HOST || message->has_blocked || entry->awaits ||
+	    traits & (DSU_SPAN_IN_LIBRARY | DSU_SPAN_IN_DRIVER) || silence.begin == INT64_MIN ||
+	    popped > silence.begin)
+		return 0;
+	return traits & DSU_SPAN_WAITS || message->ts - came <=
+						  (message->ts - silence.begin) / DSU_PROMPT_PARTS ?
+		       silence.begin :
+		       0;
+}
+
 /* This gives false if memory is short. */
 static bool follow_messages(struct dsu_request_history *history, arrival_list *added)
 {
-	__autofree uint64_t *last_origins =
-		calloc(history->model.threads.count + 1, sizeof(uint64_t));
-	bool stored = last_origins;
+	__autofree struct last_message {
+		uint64_t origin;
+		int64_t ts;
+	} *lasts = calloc(history->model.threads.count + 1, sizeof(*lasts));
+	bool stored = lasts;
 
 	dsu_vector_for_each(message, &history->arrivals) {
+		struct last_message *last;
+
 		if (!stored || !message->is_message)
 			continue;
+		last = &lasts[message->to->index];
+		message->hidden_until = hidden_until(history, message);
 		message->has_blocked = message->wait_began != INT64_MIN &&
-				       message->wait_began < message->send_began;
-		message->follows_own = message->origin == last_origins[message->to->index];
-		last_origins[message->to->index] = message->origin;
+				       message->wait_began <
+					       MAX(message->send_began, message->hidden_until);
+		message->polled_since = polled_since(history, message, last->ts);
+		message->has_blocked |= message->polled_since != 0;
+		message->follows_own = message->origin == last->origin;
+		*last = (struct last_message){ message->origin, message->ts };
 		if (message->route == DSU_ROUTE_TO_HOST)
 			message->asker = dsu_table_get(&history->askers,
 						       (struct dsu_key){ 0, message->origin });
@@ -174,11 +179,11 @@ static bool follow_messages(struct dsu_request_history *history, arrival_list *a
 void dsu_history_complete(struct dsu_request_history *history)
 {
 	arrival_list added = { 0 };
-	bool stored = find_joined(history);
+	bool stored;
 
 	drop_unfounded(history);
 	dsu_vector_sort(&history->arrivals, compare_arrivals);
-	stored = stored && follow_messages(history, &added);
+	stored = follow_messages(history, &added);
 	dsu_vector_for_each(arrival, &added)
 		stored = stored && dsu_vector_push(&history->arrivals, *arrival);
 	if (added.count)

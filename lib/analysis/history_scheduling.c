@@ -19,10 +19,7 @@ static void take_waker(struct dsu_request_history *history, const struct dsu_thr
 	bool is_sure = history->knows_timers || is_in_syscall(waker);
 	struct dsu_entry *sleep = &history->threads.items[thread->index].now;
 
-	if (!is_sure) {
-		sleep->has_unsure_waker = true;
-		sleep->rival = waker;
-	}
+	sleep->has_unsure_waker = !is_sure;
 	dsu_history_arrive(history, &(struct dsu_arrival){ .send_began = event->ts,
 							   .send_ended = event->ts,
 							   .wait_began = thread->state_since,

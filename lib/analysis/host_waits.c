@@ -203,10 +203,10 @@ static void arrive(struct dsu_request_history *history, const struct host_signal
 	static const char *const words[] = {
 		[DSU_AWAIT_CONDITION] = "condition", [DSU_AWAIT_SEMAPHORE] = "semaphore",
 		[DSU_AWAIT_BARRIER] = "barrier",     [DSU_AWAIT_TEAM] = "team",
-		[DSU_AWAIT_THREAD] = "thread",
+		[DSU_AWAIT_THREAD] = "thread",	     [DSU_AWAIT_FUTEX] = "futex",
 	};
 
-	if (signal && signal->thread != thread)
+	if (signal && signal->thread && signal->thread != thread)
 		dsu_history_arrive(history, &(struct dsu_arrival){
 						    .send_began = signal->ts,
 						    .send_ended = signal->ts,
@@ -219,7 +219,7 @@ static void arrive(struct dsu_request_history *history, const struct host_signal
 						    .has_blocked = signal->ts >= wait->first_began,
 						    .is_hosts = true,
 						    .is_repeat = wait->is_repeat,
-						    .is_join = wait->kind == DSU_AWAIT_THREAD,
+
 					    });
 }
 
@@ -240,10 +240,37 @@ static void await_object(struct dsu_request_history *history, struct dsu_thread_
 	wait->object = use_object(history, event, address, wait->kind == DSU_AWAIT_TEAM);
 	wait->round = wait->object ? wait->object->round : 0;
 	wait->last_address = address;
-	if (is_same && wait->kind == DSU_AWAIT_CONDITION && own->edges == wait->last_edges + 1)
+	if (is_same && wait->kind <= DSU_AWAIT_FUTEX &&
+	    (own->edges == wait->last_edges + 1 ||
+	     (wait->has_timed_out &&
+	      event->ts - wait->last_ended <= wait->last_ns / DSU_PROMPT_PARTS)))
 		return;
 	wait->first_began = event->ts;
-	wait->is_repeat = is_same && wait->kind <= DSU_AWAIT_SEMAPHORE;
+	wait->is_repeat = is_same &&
+			  (wait->kind == DSU_AWAIT_CONDITION || wait->kind == DSU_AWAIT_SEMAPHORE);
+}
+
+/* A process's ids count in its own namespace, as those of its events do. */
+static const struct dsu_thread *joined_by(struct dsu_request_history *history,
+					  const struct dsu_event *event,
+					  const struct dsu_meaning *meaning)
+{
+	struct dsu_event its = *event;
+
+	its.thread = dsu_slot_number(meaning, event, DSU_SLOT_THREAD);
+	return its.thread ? dsu_thread_of(&history->model, &its) : NULL;
+}
+
+/* A thread that tries a lock again, with no event since it last did, has waited for it meanwhile. */
+static void note_retry(struct dsu_thread_history *own, uint64_t address)
+{
+	if (address != own->wait.missed_lock || own->edges != own->wait.missed_edges + 1)
+		return;
+	for (size_t i = own->entries.count;
+	     i-- && own->entries.items[i].ts >= own->previous_edge;) {
+		dsu_entry_take_wait(&own->entries.items[i], &own->wait);
+		own->wait.lock->is_kept = true;
+	}
 }
 
 static void begin_wait(struct dsu_request_history *history, const struct dsu_thread *thread,
@@ -257,6 +284,7 @@ static void begin_wait(struct dsu_request_history *history, const struct dsu_thr
 	wait->began = event->ts;
 	if (meaning->role == DSU_ROLE_AWAIT) {
 		wait->kind = meaning->detail;
+		wait->joined = joined_by(history, event, meaning);
 		await_object(history, own, event,
 			     wait->kind == DSU_AWAIT_TEAM ? wait->team : address);
 		if (wait->object)
@@ -266,36 +294,67 @@ static void begin_wait(struct dsu_request_history *history, const struct dsu_thr
 	wait->kind = meaning->role == DSU_ROLE_LOCK_REQUEST ? DSU_AWAIT_LOCK : DSU_AWAIT_CONDITION;
 	wait->is_shared = meaning->detail == DSU_ACQUIRED_SHARED;
 	wait->lock = use_object(history, event, address, false);
-	if (wait->kind == DSU_AWAIT_CONDITION && wait->lock) {
+	if (wait->kind == DSU_AWAIT_LOCK && wait->lock) {
+		note_retry(own, address);
+	} else if (wait->lock) {
 		end_hold(history, wait->lock, thread, event->ts);
 		await_object(history, own, event,
 			     dsu_slot_number(meaning, event, DSU_SLOT_CHANNEL));
 	}
 }
 
+static void end_request(struct dsu_request_history *history, const struct dsu_thread *thread,
+			struct dsu_thread_history *own, const struct dsu_event *event,
+			bool has_lock)
+{
+	struct dsu_host_wait *wait = &own->wait;
+
+	wait->missed_lock = has_lock ? 0 : wait->lock->key.low;
+	wait->missed_edges = own->edges;
+	if (has_lock)
+		begin_hold(history, wait->lock, thread, event->ts, wait->is_shared);
+	else
+		wait->lock->is_missed = true;
+}
+
+static void end_await(struct dsu_request_history *history, const struct dsu_thread *thread,
+		      struct dsu_thread_history *own, const struct dsu_event *event,
+		      bool has_failed)
+{
+	struct dsu_host_wait *wait = &own->wait;
+
+	wait->has_timed_out = has_failed;
+	wait->last_edges = own->edges;
+	wait->last_ns = event->ts - wait->began;
+	wait->last_ended = event->ts;
+	for (size_t i = own->entries.count;
+	     has_failed && i-- && own->entries.items[i].ts >= wait->began;)
+		own->entries.items[i].times_out = true;
+	/* A thread may do tasks while it waits for its team. */
+	if (wait->kind == DSU_AWAIT_TEAM)
+		wait->first_began = own->previous_edge;
+	if (has_failed)
+		return;
+	if (wait->kind == DSU_AWAIT_THREAD)
+		arrive(history, &(struct host_signal){ .ts = event->ts, wait->joined }, thread,
+		       event, wait);
+	else if (wait->kind >= DSU_AWAIT_BARRIER)
+		arrive(history, pass_barrier(wait->object, wait), thread, event, wait);
+	else
+		arrive(history, take_signal(wait->object, wait), thread, event, wait);
+}
+
 static void end_wait(struct dsu_request_history *history, const struct dsu_thread *thread,
 		     struct dsu_thread_history *own, const struct dsu_event *event,
 		     const struct dsu_meaning *meaning)
 {
-	bool has_failed = dsu_slot_number(meaning, event, DSU_SLOT_RESULT);
-	struct dsu_host_wait *wait = &own->wait;
-
-	if (wait->lock && (wait->kind != DSU_AWAIT_LOCK || dsu_lock_is_acquired(event, meaning)))
-		begin_hold(history, wait->lock, thread, event->ts, wait->is_shared);
-	else if (wait->lock)
-		wait->lock->is_missed = true;
-	for (size_t i = own->entries.count;
-	     has_failed && wait->object && i-- && own->entries.items[i].ts >= wait->began;)
-		own->entries.items[i].times_out = true;
-	if (wait->object && !has_failed)
-		arrive(history,
-		       /* Which thread a join was for is known only in hindsight. */
-		       wait->kind == DSU_AWAIT_THREAD  ? &(struct host_signal){ .ts = event->ts } :
-		       wait->kind >= DSU_AWAIT_BARRIER ? pass_barrier(wait->object, wait) :
-							 take_signal(wait->object, wait),
-		       thread, event, wait);
-	if (wait->object)
-		wait->last_edges = own->edges;
+	if (own->wait.lock)
+		end_request(history, thread, own, event,
+			    own->wait.kind != DSU_AWAIT_LOCK ||
+				    dsu_lock_is_acquired(event, meaning));
+	if (own->wait.object)
+		end_await(history, thread, own, event,
+			  dsu_slot_number(meaning, event, DSU_SLOT_RESULT));
 	drop_wait(history, own);
 }
 
@@ -323,7 +382,9 @@ static void take_team(struct dsu_request_history *history, const struct dsu_thre
 		idle.is_repeat = true;
 		arrive(history, &team->fork, thread, event, &idle);
 	} else if (meaning->detail == DSU_TEAM_LEAVE) {
-		team->leave = now;
+		team->leave = team->latest = now;
+	} else if (meaning->detail == DSU_TEAM_TASKS_DONE) {
+		arrive(history, &team->leave, thread, event, &idle);
 	} else if (meaning->detail == DSU_TEAM_JOIN && team->fork.thread == thread) {
 		arrive(history, &team->leave, thread, event, &idle);
 		team->fork.thread = NULL;

@@ -23,6 +23,13 @@ struct dsu_host_wait {
 	bool is_repeat;
 	/* These are of the wait before: the object's address, and the thread's edges until its end. */
 	uint64_t last_address, last_edges;
+	/* That wait has lasted so long, and has ended then. */
+	int64_t last_ns, last_ended;
+	bool has_timed_out;
+	/* Its last call was a try for the lock at this address, which failed; or this is 0. */
+	uint64_t missed_lock, missed_edges;
+	/* It joins this thread. */
+	const struct dsu_thread *joined;
 	uint32_t round;
 	/* The thread has made the first of these parallel regions, and works in the second. */
 	uint64_t made_team, team;

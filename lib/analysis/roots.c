@@ -7,46 +7,46 @@
 #define RIVALS_MAX 3
 /* A thread is a suspect if it was done within this last share of the other's silence. */
 #define SUSPECT_PARTS 10
+/* No scheduler delays a core, so on a card the share is smaller. */
+#define CARD_SUSPECT_PARTS 100
 
 static struct dsu_key baseline_key(const struct dsu_share *share)
 {
 	return dsu_share_key(&(struct dsu_share){ .kind = share->kind, share->name });
 }
 
+/* The typical request may have gone through another thread, or another card. */
 static int64_t typical_of(const struct dsu_baseline *baseline, const struct dsu_share *share)
 {
-	const int64_t *ns = dsu_table_get(&baseline->times, baseline_key(share));
+	const struct dsu_share *typical =
+		dsu_table_get(&baseline->places, dsu_share_key(share)) ?:
+			dsu_table_get(&baseline->places, baseline_key(share));
 
-	return ns ? *ns : 0;
+	return typical ? typical->ns : 0;
 }
 
 struct dsu_error *dsu_baseline_find(struct dsu_baseline *baseline,
 				    struct dsu_request_history *history, const dsu_path *typical)
 {
-	struct dsu_shares shares;
-	struct dsu_error *err = dsu_shares_find(&shares, history, typical);
-
 	*baseline = (struct dsu_baseline){ 0 };
-	for (size_t i = 0; !err && i < shares.list.count; i++) {
-		const struct dsu_share *share = &shares.list.items[i];
-		int64_t *ns = dsu_table_get(&baseline->times, baseline_key(share)) ?:
-				      calloc(1, sizeof(*ns));
+	DSU_TRY(dsu_shares_find(&baseline->shares, history, typical));
+	dsu_vector_for_each(share, &baseline->shares.list) {
+		const struct dsu_share *alike =
+			dsu_table_get(&baseline->places, baseline_key(share));
 
-		if (ns && dsu_table_put(&baseline->times, baseline_key(share), ns)) {
-			*ns += share->ns;
-			baseline->net_ns += share->ns;
-		} else {
-			free(ns);
-			err = dsu_no_memory();
-		}
+		baseline->net_ns += share->ns;
+		if (((!alike || alike->ns < share->ns) &&
+		     !dsu_table_put(&baseline->places, baseline_key(share), share)) ||
+		    !dsu_table_put(&baseline->places, dsu_share_key(share), share))
+			return dsu_no_memory();
 	}
-	dsu_shares_free(&shares);
-	return err;
+	return NULL;
 }
 
 void dsu_baseline_free(struct dsu_baseline *baseline)
 {
-	dsu_table_free(&baseline->times, true);
+	dsu_shares_free(&baseline->shares);
+	dsu_table_free(&baseline->places, false);
 }
 
 /* More work also means more waiting for a shared processor, so that counts towards the work. */
@@ -88,8 +88,7 @@ static bool meets_gap(const struct dsu_request_history *history, const struct ds
 
 static bool are_neighbours(const struct dsu_thread *a, const struct dsu_thread *b)
 {
-	return a != b && dsu_source_cluster(a->source) == dsu_source_cluster(b->source) &&
-	       dsu_source_is_on_card(a->source) == dsu_source_is_on_card(b->source);
+	return a != b && dsu_source_card(a->source) == dsu_source_card(b->source);
 }
 
 /* This gives whether the root's thread has a neighbour with events, and looks for a suspect. */
@@ -100,11 +99,13 @@ static bool search_neighbours(struct dsu_root *root, struct dsu_request_history 
 					root->silence.end };
 	int64_t length = silence.end == INT64_MAX ? 0 : silence.end - silence.begin;
 	int64_t middle = silence.begin + length / 2, earliest = INT64_MAX;
+	int parts = root->share.kind == DSU_STEP_FIRMWARE ? CARD_SUSPECT_PARTS : SUSPECT_PARTS;
 	bool has_neighbour = false;
 
 	history->effort += history->threads.count;
 	for (size_t i = 0; i < history->threads.count; i++) {
 		const struct dsu_thread *other = history->model.threads.kept.items[i];
+		const struct dsu_entry *entry;
 		const char *span;
 		int64_t end;
 
@@ -115,16 +116,36 @@ static bool search_neighbours(struct dsu_root *root, struct dsu_request_history 
 		if (length < root->share.ns / 2)
 			break;
 		end = dsu_silence_around(history, other, middle).end;
-		span = dsu_name_of(history,
-				   dsu_entry_before(history, other, middle, &(int64_t){ 0 })->span);
-		if (end <= silence.end && end >= silence.end - length / SUSPECT_PARTS &&
-		    end < earliest && span != root->share.name) {
+		entry = dsu_entry_before(history, other, middle, &(int64_t){ 0 });
+		span = dsu_name_of(history, entry->span);
+		/* The threads of libraries wake up now and then, for reasons of their own. */
+		if (entry->awaits || (entry->span < 0 && other->process))
+			continue;
+		if (end <= silence.end && end >= silence.end - length / parts && end < earliest &&
+		    span != root->share.name) {
 			earliest = end;
-			root->share.other = other;
-			root->other_span = span;
+			root->suspect = other;
+			root->suspect_span = span;
 		}
 	}
 	return has_neighbour;
+}
+
+/* Several clusters are at work, and their images have messages, of which none was recorded. */
+static bool lacks_messages(const struct dsu_request_history *history,
+			   const struct dsu_thread *thread)
+{
+	if (history->knows_transfers ||
+	    !(history->model.vocabulary->roles & DSU_ROLE_BIT(CLUSTER_RECEIVE)))
+		return false;
+	for (size_t i = 0; i < history->threads.count; i++) {
+		const struct dsu_thread *other = history->model.threads.kept.items[i];
+
+		if (history->threads.items[i].edges && are_neighbours(thread, other) &&
+		    dsu_source_cluster(other->source) != dsu_source_cluster(thread->source))
+			return true;
+	}
+	return false;
 }
 
 /* This gives the span that is the request, or in which it has begun. */
@@ -150,8 +171,7 @@ static enum dsu_doubt doubt_of_work(struct dsu_root *root, struct dsu_request_hi
 	bool has_run = share->via == DSU_STEP_CPU_WAIT || share->via == DSU_STEP_SWITCHED_OUT ||
 		       share->via == DSU_STEP_INVERSION || share->via == DSU_STEP_HOLDER_OUT ||
 		       share->via == DSU_STEP_TURN;
-	bool may_wait = is_on_card ? !history->rtos.has_waits && !request->is_frame :
-				     share->kind == DSU_STEP_PROGRAM;
+	bool may_wait = is_on_card ? !request->is_frame : share->kind == DSU_STEP_PROGRAM;
 	bool has_neighbour;
 
 	if (has_run)
@@ -160,16 +180,19 @@ static enum dsu_doubt doubt_of_work(struct dsu_root *root, struct dsu_request_hi
 	    (!*share->name || share->longest.end - share->longest.begin < share->ns / 2))
 		return DSU_DOUBT_WAKER;
 	has_neighbour = may_wait && search_neighbours(root, history);
-	if (is_blind && (share->other || (has_neighbour && is_vague)))
+	if (is_blind && (root->suspect || (has_neighbour && is_vague)))
 		share->kind = DSU_STEP_UNKNOWN;
-	if (share->other)
+	if (root->suspect)
 		return DSU_DOUBT_SUSPECT;
 	if (is_blind)
 		return DSU_DOUBT_BLIND;
 	if (!*share->name)
 		return DSU_DOUBT_NO_SPAN;
-	return !is_on_card && has_neighbour && is_vague && !history->knows_scheduling ?
-		       DSU_DOUBT_FUTEX :
+	if (is_on_card && may_wait && lacks_messages(history, share->thread))
+		return DSU_DOUBT_UNSEEN_WAIT;
+	return !is_on_card && ((has_neighbour && is_vague) || share->may_wait) &&
+			       !history->knows_scheduling ?
+		       DSU_DOUBT_UNSEEN_WAIT :
 		       DSU_DOUBT_NONE;
 }
 
@@ -182,7 +205,10 @@ struct dsu_error *dsu_root_find(struct dsu_root *root, struct dsu_request_histor
 	struct dsu_error *err = dsu_shares_find(&shares, history, path);
 	bool is_major;
 
-	*root = (struct dsu_root){ { .kind = DSU_STEP_SIM_LAG, "", "" }, .lag_ns = shares.lag_ns };
+	*root = (struct dsu_root){ { .kind = DSU_STEP_SIM_LAG, "", "" },
+				   .has_host_waits = history->host.are_traced,
+				   .has_firmware_waits = history->rtos.has_waits,
+				   .lag_ns = shares.lag_ns };
 	is_major =
 		choose(root, &shares, baseline, request->end.ts - request->begin.ts - root->lag_ns);
 	dsu_shares_free(&shares);

@@ -14,15 +14,20 @@ struct dsu_root {
 	bool has_grown;
 	/* The longest piece lies between these two events of its thread. */
 	struct dsu_interval silence;
-	/* The share's other thread was in this span. */
-	const char *other_span;
+	/* It may have waited for this thread, in this span; or this is NULL. */
+	const struct dsu_thread *suspect;
+	const char *suspect_span;
+	/* The calls of pthreads or OpenMP, and firmware's hooks for waits, are in the trace. */
+	bool has_host_waits, has_firmware_waits;
 	/* This is all the lag that the request has waited for, also behind other threads. */
 	int64_t lag_ns;
 };
 
-/* This is the typical request's time by kind and name. */
+/* This is the typical request's time. */
 struct dsu_baseline {
-	struct dsu_table times;
+	struct dsu_shares shares;
+	/* This leads to each share from its key, and to the largest from its kind and name alone. */
+	struct dsu_table places;
 	int64_t net_ns;
 };
 

@@ -68,7 +68,7 @@ static void charge(struct tally *tally, struct dsu_share piece, struct dsu_inter
 	share->thread = piece.thread;
 	share->source = piece.source;
 	share->doubt = piece.doubt;
-	share->other = piece.other;
+	share->may_wait = piece.may_wait;
 	share->via = tally->top->is_foreign ? DSU_STEP_BLOCKED : tally->top->kind;
 }
 
@@ -77,12 +77,14 @@ static struct dsu_share work_in(const struct dsu_request_history *history,
 {
 	const struct dsu_source *source = entry->source ?: thread->source;
 
-	return (struct dsu_share){ .kind = dsu_source_is_on_card(source) ? DSU_STEP_FIRMWARE :
-									   DSU_STEP_PROGRAM,
-				   .name = dsu_name_of(history, entry->span),
-				   .within = dsu_name_of(history, entry->outer_span),
-				   .thread = thread,
-				   .source = source };
+	return (struct dsu_share){
+		.kind = dsu_source_is_on_card(source) ? DSU_STEP_FIRMWARE : DSU_STEP_PROGRAM,
+		.name = dsu_name_of(history, entry->span),
+		.within = dsu_name_of(history, entry->outer_span),
+		.thread = thread,
+		.source = source,
+		.may_wait = dsu_traits_of(history, entry->span) & DSU_SPAN_MAY_WAIT
+	};
 }
 
 static struct dsu_share unknown(struct dsu_share piece, enum dsu_doubt doubt)
@@ -116,24 +118,27 @@ static struct dsu_share judge_host(const struct dsu_request_history *history,
 	struct dsu_share piece = work_in(history, step->thread, entry);
 	unsigned int traits = dsu_traits_of(history, entry->span);
 	bool is_ours = traits & (DSU_SPAN_IN_LIBRARY | DSU_SPAN_IN_DRIVER);
+	bool waits = traits & DSU_SPAN_WAITS;
 
 	if (entry->times_out)
 		return (struct dsu_share){
 			DSU_STEP_ASLEEP,	piece.within, "",
 			.thread = piece.thread, piece.source, .doubt = DSU_DOUBT_TIMEOUT
 		};
-	if (is_ours && !(traits & DSU_SPAN_WAITS)) {
+	if (is_ours && waits && !history->knows_messages)
+		return unknown(piece, DSU_DOUBT_CARD_WAIT);
+	if (waits && !history->knows_scheduling && (is_ours || entry->is_locked_out))
+		return unknown(piece, DSU_DOUBT_SCHEDULER);
+	if (is_ours && waits && entry->state == DSU_ASLEEP)
+		return unknown(piece, DSU_DOUBT_NO_MESSAGE);
+	if (is_ours) {
 		piece.kind = traits & DSU_SPAN_IN_DRIVER ? DSU_STEP_DRIVER : DSU_STEP_LIBRARY;
-	} else if (entry->state == DSU_ASLEEP && !is_ours && !entry->awaits) {
+	} else if (entry->state == DSU_ASLEEP && !entry->awaits) {
 		piece.kind = DSU_STEP_ASLEEP;
-		piece.other = entry->has_unsure_waker ? entry->rival : NULL;
 		piece.doubt = entry->has_unsure_waker || !history->knows_wakers ? DSU_DOUBT_WAKER :
 										  DSU_DOUBT_NONE;
-	} else if (traits & DSU_SPAN_WAITS) {
-		return unknown(piece, is_ours ? DSU_DOUBT_CARD_WAIT :
-				      entry->is_locked_out && !history->knows_scheduling ?
-						DSU_DOUBT_SCHEDULER :
-						DSU_DOUBT_HOST_WAIT);
+	} else if (waits) {
+		return unknown(piece, DSU_DOUBT_HOST_WAIT);
 	}
 	return piece;
 }

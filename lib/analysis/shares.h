@@ -10,6 +10,7 @@ enum dsu_doubt {
 	DSU_DOUBT_NONE,
 	/* The thread has waited in that span or for that object, and nothing shows what for. */
 	DSU_DOUBT_CARD_WAIT,
+	DSU_DOUBT_NO_MESSAGE,
 	DSU_DOUBT_HOST_WAIT,
 	DSU_DOUBT_FIRMWARE_WAIT,
 	DSU_DOUBT_LONG_CHAIN,
@@ -23,7 +24,7 @@ enum dsu_doubt {
 	DSU_DOUBT_BROKEN_PATH,
 	DSU_DOUBT_SUSPECT,
 	DSU_DOUBT_BLIND,
-	DSU_DOUBT_FUTEX,
+	DSU_DOUBT_UNSEEN_WAIT,
 	DSU_DOUBT_NO_SPAN,
 	DSU_DOUBT_MINOR,
 };
@@ -46,8 +47,8 @@ struct dsu_share {
 	/* This is the step of the request's own path behind which it lies. */
 	enum dsu_step_kind via;
 	enum dsu_doubt doubt;
-	/* The doubt names this thread, or it is NULL. */
-	const struct dsu_thread *other;
+	/* Its span is input or output. */
+	bool may_wait;
 };
 
 struct dsu_shares {

@@ -27,7 +27,7 @@ const struct dsu_role_term dsu_role_terms[DSU_ROLES] = {
 	[DSU_ROLE_CONDITION_WAIT] = { "condition_wait", "object", "channel", DSU_SPAN_WAITS },
 	[DSU_ROLE_CONDITION_RETURN] = { "condition_return", .optional = "result" },
 	[DSU_ROLE_SIGNAL] = { "signal", "object" },
-	[DSU_ROLE_AWAIT] = { "await", .optional = "object" },
+	[DSU_ROLE_AWAIT] = { "await", .optional = "object thread" },
 	[DSU_ROLE_AWAITED] = { "awaited", .optional = "result" },
 	[DSU_ROLE_TEAM] = { "team", .optional = "object" },
 	[DSU_ROLE_TIMER] = { "timer" },
@@ -182,15 +182,19 @@ const struct dsu_event_term dsu_event_terms[] = {
 	{ "pthread:@(pthread_cond|cnd)_signal__in", "signal object=cond" },
 	{ "pthread:@(pthread_cond|cnd)_broadcast__in", "signal object=cond", DSU_SIGNAL_ALL },
 	{ "pthread:sem_post__in", "signal object=sem" },
+	{ "pthread:futex_wake__in", "signal object=address" },
+	{ "pthread:@(pthread|thrd)_create__in", "signal object=thread" },
 	{ SEMAPHORE "__in", "await object=sem", DSU_AWAIT_SEMAPHORE },
 	{ "pthread:pthread_barrier_wait__in", "await object=barrier", DSU_AWAIT_BARRIER },
-	{ JOIN "__in", "await", DSU_AWAIT_THREAD },
+	{ "pthread:futex_wait__in", "await object=address", DSU_AWAIT_FUTEX },
+	{ JOIN "__in", "await thread=tid", DSU_AWAIT_THREAD },
 	{ OMP_BARRIER "__in", "await", DSU_AWAIT_TEAM },
-	{ SEMAPHORE "__out " JOIN "__out", "awaited" },
+	{ SEMAPHORE "__out " JOIN "__out pthread:futex_wait__out", "awaited" },
 	{ "pthread:pthread_barrier_wait__out " OMP_BARRIER "__out", "awaited result=-" },
 	{ "openmp:GOMP_parallel*__in", "team object=region", DSU_TEAM_FORK },
 	{ "openmp:region__in", "team object=region", DSU_TEAM_ENTER },
-	{ "openmp:region__out", "team", DSU_TEAM_LEAVE },
+	{ "openmp:@(region|task)__out", "team", DSU_TEAM_LEAVE },
+	{ "openmp:GOMP_@(taskwait*|taskgroup_end)__out", "team", DSU_TEAM_TASKS_DONE },
 	{ "openmp:GOMP_parallel*__out", "team", DSU_TEAM_JOIN },
 
 	/* Our module for MPI. */
@@ -276,11 +280,12 @@ const struct dsu_span_term dsu_span_terms[] = {
 	{ "dsu_pcie_*", DSU_SPAN_IN_DRIVER },
 	{ "*_dma:*", DSU_SPAN_TRANSFER },
 	{ "pthread:* openmp:*", DSU_SPAN_OF_THREADS },
+	{ "posixio:* socket:* stdio:* ioctl:*", DSU_SPAN_MAY_WAIT },
 
 	/* These wait, besides the spans whose roles say so. */
 	{ "dsu_queue:@(push|pop|sync) dsu_pcie_queue_@(push|pop|sync) *_queue:sync", DSU_SPAN_WAITS },
 	{ "pthread:pthread_?(timed|clock)join?(_np) pthread:pthread_barrier_wait pthread:sem_?(timed|clock)wait "
-	  "pthread:thrd_@(join|sleep) pthread:?(u|nano|clock_nano)sleep", DSU_SPAN_WAITS },
+	  "pthread:futex_wait pthread:thrd_@(join|sleep) pthread:?(u|nano|clock_nano)sleep", DSU_SPAN_WAITS },
 	{ "posixio:?(__)?(p)@(poll|select)?(_chk) posixio:@(flock|lockf|lockf64|eventfd_read)", DSU_SPAN_WAITS },
 	{ "socket:epoll_?(p)wait?(2) socket:accept?(4) socket:connect socket:?(__)recv*", DSU_SPAN_WAITS },
 	{ "openmp:GOMP_@(barrier|taskwait)* openmp:GOMP_@(atomic|ordered)_start openmp:GOMP_doacross*_wait "

@@ -133,17 +133,20 @@ enum dsu_await {
 	DSU_AWAIT_NOTHING,
 	DSU_AWAIT_LOCK,
 	DSU_AWAIT_CONDITION,
+	DSU_AWAIT_FUTEX,
 	DSU_AWAIT_SEMAPHORE,
 	DSU_AWAIT_BARRIER,
 	DSU_AWAIT_TEAM,
 	DSU_AWAIT_THREAD,
 };
 
-/* The detail of DSU_ROLE_TEAM. The first and the last are of the thread that makes the team. */
+/* The detail of DSU_ROLE_TEAM. A thread leaves with its share of the region, and with each task. */
 enum {
 	DSU_TEAM_FORK,
 	DSU_TEAM_ENTER,
 	DSU_TEAM_LEAVE,
+	/* A thread has waited for tasks; the one that has made the team, for all of it. */
+	DSU_TEAM_TASKS_DONE,
 	DSU_TEAM_JOIN,
 };
 
@@ -197,6 +200,8 @@ enum dsu_span_trait {
 	DSU_SPAN_WAITS = 1 << 12,
 	/* It is of a module that sees how a program's threads wait for each other. */
 	DSU_SPAN_OF_THREADS = 1 << 13,
+	/* It is input or output, which may wait for another thread at the other end. */
+	DSU_SPAN_MAY_WAIT = 1 << 14,
 };
 
 struct dsu_meaning {

@@ -144,7 +144,9 @@ static json_object *list_steps(const dsu_path *path, int64_t origin)
 static bool changes_clock(const dsu_path *path)
 {
 	dsu_vector_for_each(step, path) {
-		if (step->kind == DSU_STEP_BUS || step->source->clock != path->items->source->clock)
+		if (step->kind == DSU_STEP_BUS ||
+		    dsu_source_card(step->source) != dsu_source_card(path->items->source) ||
+		    dsu_source_host(step->source) != dsu_source_host(path->items->source))
 			return true;
 	}
 	return false;

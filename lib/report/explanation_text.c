@@ -131,16 +131,20 @@ static void put_request(const struct page *page, const json_object *request)
 			     "shorter ones with --of\n");
 }
 
-static void put_numbers(const struct page *page, const char *what, const json_object *numbers)
+static bool flag_at(const json_object *object, const char *key)
+{
+	return json_object_get_boolean(json_object_object_get(object, key));
+}
+
+static void put_numbers(const struct page *page, const char *before, const char *what,
+			const json_object *numbers)
 {
 	size_t count = json_object_array_length(numbers);
-	bool is_all =
-		json_object_get_boolean(json_object_object_get(page->answer, "counts_all_victims"));
 
 	if (!count)
 		return;
-	dsu_put_format(page->out, "%s%zu %s%s: %s", is_all ? "" : "at least ", count, what,
-		       count == 1 ? "" : "s", page->noun);
+	dsu_put_format(page->out, "%s%zu %s%s: %s", before, count, what, count == 1 ? "" : "s",
+		       page->noun);
 	for (size_t i = 0; i < MIN(count, NUMBERS_LISTED); i++)
 		dsu_put_format(page->out, "%s%" PRId64,
 			       i	  ? ", " :
@@ -183,12 +187,16 @@ static void put_finding(const struct page *page, const json_object *finding)
 	dsu_put_format(out, ": %s, typically %s\n", duration_at(root, "ns").text,
 		       duration_at(root, "typical_ns").text);
 	put_line(out, "doubt: ", root, "doubt");
-	if (!json_object_get_boolean(json_object_object_get(root, "has_grown"))) {
-		dsu_put_format(out, "that takes the most time, and the %s is about typical\n",
-			       page->noun);
+	if (flag_at(root, "has_grown")) {
+		put_numbers(page, "",
+			    flag_at(finding, "culprit_is_sure") ? "culprit" : "likely culprit",
+			    json_object_object_get(finding, "culprit_numbers"));
+		put_numbers(page, flag_at(page->answer, "counts_all_victims") ? "" : "at least ",
+			    "victim", json_object_object_get(finding, "victim_numbers"));
 	} else {
-		put_numbers(page, "culprit", json_object_object_get(finding, "culprit_numbers"));
-		put_numbers(page, "victim", json_object_object_get(finding, "victim_numbers"));
+		dsu_put_format(
+			out, "this %s is about typical, so its root is what takes the most time\n",
+			page->noun);
 	}
 	put_request(page, request);
 }
@@ -197,18 +205,28 @@ static void put_finding(const struct page *page, const json_object *finding)
 static bool changes_clock(const json_object *answer)
 {
 	dsu_json_for_each(request, json_object_object_get(answer, "requests")) {
-		if (json_object_get_boolean(json_object_object_get(request.at, "changes_clock")))
+		if (flag_at(request.at, "changes_clock"))
 			return true;
 	}
 	return false;
+}
+
+static const json_object *first_request(const json_object *answer)
+{
+	return json_object_array_get_idx(json_object_object_get(answer, "requests"), 0);
+}
+
+static int64_t net_time(const json_object *request)
+{
+	return dsu_json_number_at(request, "duration_ns") -
+	       dsu_json_number_at(request, "sim_lag_ns");
 }
 
 static void put_heading(const struct page *page)
 {
 	const json_object *answer = page->answer;
 	const json_object *typical = json_object_object_get(answer, "typical");
-	const json_object *first =
-		json_object_array_get_idx(json_object_object_get(answer, "requests"), 0);
+	const json_object *first = first_request(answer);
 
 	dsu_put_format(page->out, "%" PRId64 " %ss; the root of %s",
 		       dsu_json_number_at(answer, "count"), page->noun,
@@ -220,6 +238,9 @@ static void put_heading(const struct page *page)
 		       json_object_object_get(answer, "bound_ns") ?
 			       duration_at(answer, "bound_ns").text :
 			       "unknown");
+	if (!page->is_by_number && !dsu_is_slow(net_time(first), net_time(typical)))
+		dsu_put_format(page->out, "none stands out: no %s takes twice as long as that\n",
+			       page->noun);
 	put_line(page->out, "doubt: ", answer, "doubt");
 }
 
@@ -228,7 +249,6 @@ void dsu_put_explanation(struct dsu_output *out, const json_object *answer,
 {
 	const struct page page = { out, answer, choice->frames ? "frame" : "request",
 				   choice->number, with_paths };
-	const json_object *typical = json_object_object_get(answer, "typical");
 
 	put_heading(&page);
 	dsu_json_for_each(finding, json_object_object_get(answer, "findings"))
@@ -236,13 +256,11 @@ void dsu_put_explanation(struct dsu_output *out, const json_object *answer,
 	if (choice->frames || !changes_clock(answer))
 		return;
 	if (!json_object_object_get(answer, "bound_ns") ||
-	    dsu_json_number_at(answer, "bound_ns") >
-		    dsu_json_number_at(typical, "duration_ns") / 10)
+	    dsu_json_number_at(answer, "bound_ns") > net_time(first_request(answer)) / 10)
 		dsu_put(out,
 			"\nthe clock's bound is wide for these requests, so time may have gone to the "
 			"wrong side of the bus; record on a quieter host, or with --bound\n");
-	if (!choice->span &&
-	    !json_object_get_boolean(json_object_object_get(answer, "knows_scheduling")))
+	if (!choice->span && !flag_at(answer, "knows_scheduling"))
 		dsu_put(out, "\n\"bus\" includes the host's share; to split it, record with "
 			     "-k '" DSU_SCHEDULER_EVENTS "'\n");
 }

@@ -51,9 +51,10 @@ static char *describe_thread(const struct dsu_thread *thread, const struct dsu_s
 	if (!dsu_source_is_on_card(thread->source))
 		return *thread->name ? dsu_format("thread %s (%u)", thread->name, thread->id) :
 				       dsu_format("thread %u", thread->id);
-	if (*thread->name || thread->id)
-		return dsu_format("thread %s on %s", DSU_THREAD_LABEL(thread), source->name);
-	return strdup(source->name);
+	if (*thread->name)
+		return dsu_format("thread %s on %s", thread->name, source->name);
+	return thread->id ? dsu_format("thread %u on %s", thread->id, source->name) :
+			    strdup(source->name);
 }
 
 /* Which thread an interrupt hits is chance, and a message on its way has none. */
@@ -68,52 +69,60 @@ static char *summarise(const struct dsu_share *share)
 {
 	__autofree char *who = has_thread(share) ? describe_thread(share->thread, share->source) :
 						   NULL;
+	const char *words = kinds[share->kind].words;
 
 	if (share->kind == DSU_STEP_UNKNOWN || !share->source)
-		return strdup(kinds[share->kind].words);
-	return dsu_format("%s%s%s, on %s", kinds[share->kind].words,
-			  unless_empty(" in ", share->name), share->name,
+		return strdup(words);
+	if (!who && share->kind != DSU_STEP_INTERRUPT)
+		return dsu_format("%s%s%s", words, unless_empty(", for ", share->name),
+				  share->name);
+	return dsu_format("%s%s%s, on %s", words, unless_empty(" in ", share->name), share->name,
 			  who ?: share->source->name);
+}
+
+/* This says how the waits of the root's thread would come into the trace. */
+static const char *advice_for(const struct dsu_root *root)
+{
+	if (dsu_source_is_on_card(root->share.source))
+		return root->has_firmware_waits ?
+			       "record with -e '*' -u '*', and call the hooks at each lock and "
+			       "signal, or declare the hand-over with --flow" :
+			       "record with -e '*' -u '*', and call the hooks at each lock and signal";
+	return root->has_host_waits ? "record with " RECORD_SCHEDULER
+				      ", or declare the hand-over with --flow" :
+				      "record with -t pthread, or with " RECORD_SCHEDULER;
 }
 
 static char *word_suspicion(const struct dsu_root *root, const char *who, const char *where)
 {
-	const struct dsu_share *share = &root->share;
-	__autofree char *suspect = describe_thread(share->other, share->other->source);
+	__autofree char *suspect = describe_thread(root->suspect, root->suspect->source);
 
 	return dsu_format(
 		"%s was silent %s and went on just after %s did%s%s, so it may have waited "
 		"for that one; %s",
-		who, where, suspect, unless_empty(" in ", root->other_span), root->other_span,
-		dsu_source_is_on_card(share->source) ?
-			"record with -e 'os:*', and call the hooks at each lock and signal" :
-			"record with -t pthread, or with " RECORD_SCHEDULER);
+		who, where, suspect, unless_empty(" in ", root->suspect_span), root->suspect_span,
+		advice_for(root));
 }
 
-static char *word_doubt(const struct dsu_root *root)
+static char *word_doubt_at(const struct dsu_root *root, const char *who, const char *where)
 {
-	const struct dsu_share *share = &root->share;
-	__autofree char *who = share->doubt ? describe_thread(share->thread, share->source) : NULL;
-	__autofree char *where = *share->name ? dsu_format("in %s", share->name) :
-						strdup("outside any span");
-
-	if (!who || !where)
-		return NULL;
-	switch (share->doubt) {
+	switch (root->share.doubt) {
 	case DSU_DOUBT_CARD_WAIT:
 		return dsu_format(
 			"%s waited %s, and the trace lacks the card's side of that; record "
 			"with -e 'fw_queue:*' and the firmware's own spans",
 			who, where);
+	case DSU_DOUBT_NO_MESSAGE:
+		return dsu_format(
+			"%s slept %s, and no message in the trace ended that; see whether "
+			"the call timed out, and whether that card is recorded",
+			who, where);
 	case DSU_DOUBT_HOST_WAIT:
-		return dsu_format("%s waited %s, and the trace does not show for whom; record with "
-				  "-t pthread and " RECORD_SCHEDULER,
-				  who, where);
 	case DSU_DOUBT_FIRMWARE_WAIT:
 		return dsu_format(
-			"%s waited %s, and the trace does not show for whom; unless that was a "
-			"device, record the card with -e '*' and the host with -u '*'",
-			who, where);
+			"%s waited %s, and the trace does not show for whom; unless that was "
+			"a device, %s",
+			who, where, advice_for(root));
 	case DSU_DOUBT_LONG_CHAIN:
 		return dsu_format("%s waited %s, in a chain of waits that is too long to follow; "
 				  "'dsutrace stats --locks' shows whether it is a deadlock",
@@ -138,29 +147,39 @@ static char *word_doubt(const struct dsu_root *root)
 			"events were lost during this request; 'dsutrace check' says where, and "
 			"fewer tracepoints or larger buffers avoid it");
 	case DSU_DOUBT_BROKEN_PATH:
-		return strdup(
-			"the trace does not show each step by which the request went from thread "
-			"to thread; record with -t pthread or -e 'os:*', or declare them with "
-			"--flow");
+		return dsu_format(
+			"the trace does not show each step by which the request went from "
+			"thread to thread; %s",
+			advice_for(root));
 	case DSU_DOUBT_SUSPECT:
 		return word_suspicion(root, who, where);
 	case DSU_DOUBT_BLIND:
+		return dsu_format("the trace does not show whether %s worked %s or waited; if the "
+				  "program has other threads, %s",
+				  who, where, advice_for(root));
+	case DSU_DOUBT_UNSEEN_WAIT:
 		return dsu_format(
-			"the trace does not show whether %s worked %s or waited; if the "
-			"program has other threads, record with -t pthread, or with " RECORD_SCHEDULER,
-			who, where);
-	case DSU_DOUBT_FUTEX:
-		return dsu_format("%s was in no inner span, and may have waited without a call of "
-				  "pthreads, as on a futex; record with " RECORD_SCHEDULER,
-				  who);
+			"%s may have waited for another thread %s, in a way that the trace "
+			"does not show; %s",
+			who, where, advice_for(root));
 	case DSU_DOUBT_NO_SPAN:
 		return dsu_format("%s was outside any span; to see what it did, %s", who,
-				  dsu_source_is_on_card(share->source) ?
+				  dsu_source_is_on_card(root->share.source) ?
 					  "add spans to the firmware, and record them with -e" :
 					  "record its spans with -u, or its functions with -f");
 	default:
 		return strdup("this is less than half of the delay; the parts show the rest");
 	}
+}
+
+static char *word_doubt(const struct dsu_root *root)
+{
+	const struct dsu_share *share = &root->share;
+	__autofree char *who = share->doubt ? describe_thread(share->thread, share->source) : NULL;
+	__autofree char *where = *share->name ? dsu_format("in %s", share->name) :
+						strdup("outside any span");
+
+	return who && where ? word_doubt_at(root, who, where) : NULL;
 }
 
 json_object *dsu_root_row(const struct dsu_root *root)
@@ -201,6 +220,7 @@ json_object *dsu_cause_row(const struct dsu_cause *cause)
 	dsu_json_set_number(row, "example", dsu_shown_number(&dsu_example_of(cause)->request));
 	dsu_json_set_if(row, "culprit", cause->culprit,
 			dsu_shown_number(&dsu_example_of(cause)->request));
+	dsu_json_set(row, "culprit_is_sure", json_object_new_boolean(!cause->is_shared));
 	dsu_json_set_number(row, "victims", (int64_t)cause->victims);
 	dsu_json_set(row, "culprit_numbers", culprits);
 	dsu_json_set(row, "victim_numbers", victims);

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * bursts_of_jobs IMAGE ANSWERS [other]: it sends bursts of four jobs to firmware/batches.c, and pops so
+ * bursts_of_jobs IMAGE ANSWERS [other | polls]: it sends bursts of four jobs to firmware/batches.c, and pops so
  * many answers to each. Job 18 is slow on the card, and the ninth burst on the host. With "other", a
- * second card lags all through that burst.
+ * second card lags all through that burst. With "polls", it waits for each answer in poll().
  */
 #include <dsutrace/dsutrace.h>
 #include <dsutrace/tracepoint.h>
+#include <poll.h>
+#include <stdbool.h>
+#include <string.h>
 #include <unistd.h>
 #include "../firmware/batches.h"
 #include "must.h"
@@ -18,6 +21,7 @@ DSU_DECLARE_TRACEPOINT(app, done, (DSU_DEC_FIELD(uint32_t, id)))
 
 static struct dsu_device *cards[2];
 static struct dsu_queue *queues[2];
+static bool polls;
 
 static void burst(uint32_t number, int answers)
 {
@@ -34,6 +38,13 @@ static void burst(uint32_t number, int answers)
 		usleep(800000);
 	}
 	for (int i = 0; i < answers; i++) {
+		if (polls) {
+			DSU_SCOPE(app, wait);
+			struct pollfd ready;
+
+			ready.fd = dsu_queue_fd(queues[0], DSU_QUEUE_POP, &ready.events);
+			poll(&ready, 1, -1);
+		}
 		must(dsu_queue_pop(queues[0], &job, sizeof(job), NULL, -1));
 		dsu_tracepoint(app, done, job.id);
 	}
@@ -42,8 +53,9 @@ static void burst(uint32_t number, int answers)
 int main(int argc, char **argv)
 {
 	struct job job = { .spins = 1 };
-	int count = argc - 2;
+	int count = 1 + !strcmp(argv[argc - 1], "other");
 
+	polls = !strcmp(argv[argc - 1], "polls");
 	for (int i = 0; i < count; i++) {
 		must(dsu_device_open(i ? getenv("DSU_DEVICE_1") : NULL, &cards[i]));
 		must(dsu_device_spawn(cards[i], argv[1], "0"));

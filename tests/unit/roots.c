@@ -11,6 +11,7 @@
 #define LOCK_OUT(ts, thread) AT(ts, thread) "pthread:pthread_mutex_lock__out result=0;"
 #define LOCK(ts, thread, mutex) LOCK_IN(ts, thread, mutex) LOCK_OUT(ts, thread)
 #define UNLOCK(ts, thread, mutex) CALL(ts, ts, thread, "pthread:pthread_mutex_unlock", "mutex=" #mutex, 0)
+#define TRY(ts, result) CALL(ts, ts, 1, "pthread:pthread_mutex_trylock", "mutex=10", result)
 #define POST(ts, thread, sem) CALL(ts, ts, thread, "pthread:sem_post", "sem=" #sem, 0)
 #define WAIT_IN(ts, thread, sem) AT(ts, thread) "pthread:sem_wait__in sem=" #sem ";"
 #define WAIT_OUT(ts, thread, result) AT(ts, thread) "pthread:sem_wait__out result=" #result ";"
@@ -93,6 +94,31 @@ static void test_a_timed_out_request_for_a_lock_has_its_holder(void **state)
 		    CALL(11, 500, 1, "pthread:pthread_mutex_timedlock", "mutex=10", 110) OUT(501, 1, job)
 		    OUT(900, 2, slow) UNLOCK(900, 2, 10),
 		    "program a:slow #2", NULL);
+}
+
+static void test_a_loop_that_tries_a_lock_waits_for_its_holder(void **state)
+{
+	(void)state;
+	assert_root(TRACED LOCK(5, 2, 10) IN(6, 2, slow) IN(10, 1, job) IN(10, 1, acquire) TRY(11, 16) TRY(400, 16)
+		    OUT(790, 2, slow) UNLOCK(790, 2, 10) TRY(800, 0) OUT(801, 1, acquire) OUT(802, 1, job),
+		    "program a:slow #2", NULL);
+}
+
+static void test_a_join_is_not_for_a_thread_that_happens_to_end(void **state)
+{
+	(void)state;
+	assert_root(TRACED IN(5, 3, other) IN(10, 1, job) "11 #1 pthread:pthread_join__in tid=2;" OUT(899, 3, other)
+		    "900 #1 pthread:pthread_join__out result=0;" OUT(901, 1, job),
+		    "program  #2", "outside any span");
+}
+
+static void test_a_core_that_spins_on_a_flag_has_a_doubt(void **state)
+{
+	(void)state;
+	assert_root("1 @node0/core0 a:job__in; 2 a:job__out; 3 os:wake object=8; 5 @node0/core1 a:slow__in;"
+		    "10 @node0/core0 a:job__in; 11 a:spin__in; 900 @node0/core1 a:slow__out;"
+		    "901 @node0/core0 a:spin__out; 902 a:job__out",
+		    "firmware a:spin #0", "core1 did in a:slow");
 }
 
 static void test_a_semaphore_leads_to_the_thread_that_posted(void **state)
@@ -223,6 +249,9 @@ int main(void)
 		cmocka_unit_test(test_a_lock_leads_to_its_holder_and_on),
 		cmocka_unit_test(test_the_longest_holder_is_the_root_and_not_the_last),
 		cmocka_unit_test(test_a_timed_out_request_for_a_lock_has_its_holder),
+		cmocka_unit_test(test_a_loop_that_tries_a_lock_waits_for_its_holder),
+		cmocka_unit_test(test_a_join_is_not_for_a_thread_that_happens_to_end),
+		cmocka_unit_test(test_a_core_that_spins_on_a_flag_has_a_doubt),
 		cmocka_unit_test(test_a_semaphore_leads_to_the_thread_that_posted),
 		cmocka_unit_test(test_a_short_wait_does_not_hide_the_work_before_it),
 		cmocka_unit_test(test_wake_ups_in_vain_are_part_of_one_wait_for_a_condition),

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
+# The joins that wait, and the futexes, are in pthread.c.
 BEGIN_MODULE
 NAME pthread
-DESC "Threads, mutexes, conditions, barriers and semaphores"
+DESC "Threads, mutexes, conditions, barriers, semaphores and futexes"
 
 BEGIN_INCLUDE
 #include <pthread.h>
@@ -10,10 +11,7 @@ BEGIN_INCLUDE
 END_INCLUDE
 
 int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*start)(void *), void *arg)
-int pthread_join(pthread_t thread, void **value)
 int pthread_tryjoin_np(pthread_t thread, void **value)
-int pthread_timedjoin_np(pthread_t thread, void **value, const struct timespec *deadline)
-int pthread_clockjoin_np(pthread_t thread, void **value, clockid_t clock, const struct timespec *deadline)
 int pthread_detach(pthread_t thread)
 int pthread_cancel(pthread_t thread)
 
@@ -54,7 +52,6 @@ int sem_post(sem_t *sem)
 
 # C11's threads reach the functions above inside the C library, where no wrapper sees them.
 int thrd_create(thrd_t *thread, thrd_start_t start, void *arg)
-int thrd_join(thrd_t thread, int *value)
 int thrd_detach(thrd_t thread)
 int mtx_lock(mtx_t *mutex)
 int mtx_trylock(mtx_t *mutex)

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: MIT
 /* late HOW: it calls job() nine times, and the fifth waits for a thread that is late in dawdle(). */
+#include <linux/futex.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <threads.h>
 #include <unistd.h>
 
 static const char *how;
 static mtx_t mutex;
 static cnd_t condition;
-static bool is_done;
+static int is_done;
 
 static __attribute__((noipa)) void dawdle(bool is_late)
 {
@@ -32,6 +34,14 @@ static int notify(void *is_late)
 	return mtx_unlock(&mutex);
 }
 
+static void *wake(void *is_late)
+{
+	dawdle(is_late);
+	__atomic_store_n(&is_done, true, __ATOMIC_SEQ_CST);
+	syscall(SYS_futex, &is_done, FUTEX_WAKE_PRIVATE, 1);
+	return NULL;
+}
+
 static __attribute__((noipa)) void job(bool is_late)
 {
 	pthread_t thread;
@@ -47,6 +57,22 @@ static __attribute__((noipa)) void job(bool is_late)
 			cnd_wait(&condition, &mutex);
 		mtx_unlock(&mutex);
 		thrd_join(thread, NULL);
+	} else if (!strcmp(how, "futex")) {
+		is_done = false;
+		pthread_create(&thread, NULL, wake, is_late ? &is_done : NULL);
+		while (!__atomic_load_n(&is_done, __ATOMIC_SEQ_CST))
+			syscall(SYS_futex, &is_done, FUTEX_WAIT_PRIVATE, false, NULL);
+		pthread_join(thread, NULL);
+	} else if (!strcmp(how, "task")) {
+#pragma omp parallel num_threads(2)
+#pragma omp master
+		{
+#pragma omp task
+			dawdle(is_late);
+			/* Meanwhile the other thread takes the task. */
+			usleep(10000);
+#pragma omp taskwait
+		}
 	} else {
 #pragma omp parallel num_threads(3)
 		{
