@@ -91,6 +91,29 @@ static bool are_neighbours(const struct dsu_thread *a, const struct dsu_thread *
 	return a != b && dsu_source_card(a->source) == dsu_source_card(b->source);
 }
 
+/* Idle cores, and the threads of libraries, wake up now and then for reasons of their own. */
+static bool may_be_suspect(const struct dsu_request_history *history,
+			   const struct dsu_thread *thread, const struct dsu_entry *entry)
+{
+	if (dsu_source_is_on_card(thread->source))
+		return entry->span >= 0 && !(dsu_traits_of(history, entry->span) & DSU_SPAN_WAITS);
+	return !entry->awaits && (entry->span >= 0 || !thread->process);
+}
+
+/* Where the images have messages between clusters, and none was recorded, any of them may be awaited. */
+static int parts_for(const struct dsu_request_history *history, const struct dsu_thread *thread,
+		     const struct dsu_thread *other)
+{
+	if (!dsu_source_is_on_card(thread->source))
+		return SUSPECT_PARTS;
+	return !history->knows_transfers &&
+			       history->model.vocabulary->roles & DSU_ROLE_BIT(CLUSTER_RECEIVE) &&
+			       dsu_source_cluster(thread->source) !=
+				       dsu_source_cluster(other->source) ?
+		       2 :
+		       CARD_SUSPECT_PARTS;
+}
+
 /* This gives whether the root's thread has a neighbour with events, and looks for a suspect. */
 static bool search_neighbours(struct dsu_root *root, struct dsu_request_history *history)
 {
@@ -99,7 +122,6 @@ static bool search_neighbours(struct dsu_root *root, struct dsu_request_history 
 					root->silence.end };
 	int64_t length = silence.end == INT64_MAX ? 0 : silence.end - silence.begin;
 	int64_t middle = silence.begin + length / 2, earliest = INT64_MAX;
-	int parts = root->share.kind == DSU_STEP_FIRMWARE ? CARD_SUSPECT_PARTS : SUSPECT_PARTS;
 	bool has_neighbour = false;
 
 	history->effort += history->threads.count;
@@ -118,34 +140,15 @@ static bool search_neighbours(struct dsu_root *root, struct dsu_request_history 
 		end = dsu_silence_around(history, other, middle).end;
 		entry = dsu_entry_before(history, other, middle, &(int64_t){ 0 });
 		span = dsu_name_of(history, entry->span);
-		/* The threads of libraries wake up now and then, for reasons of their own. */
-		if (entry->awaits || (entry->span < 0 && other->process))
-			continue;
-		if (end <= silence.end && end >= silence.end - length / parts && end < earliest &&
-		    span != root->share.name) {
+		if (may_be_suspect(history, other, entry) && end <= silence.end &&
+		    end >= silence.end - length / parts_for(history, root->share.thread, other) &&
+		    end < earliest && span != root->share.name) {
 			earliest = end;
 			root->suspect = other;
 			root->suspect_span = span;
 		}
 	}
 	return has_neighbour;
-}
-
-/* Several clusters are at work, and their images have messages, of which none was recorded. */
-static bool lacks_messages(const struct dsu_request_history *history,
-			   const struct dsu_thread *thread)
-{
-	if (history->knows_transfers ||
-	    !(history->model.vocabulary->roles & DSU_ROLE_BIT(CLUSTER_RECEIVE)))
-		return false;
-	for (size_t i = 0; i < history->threads.count; i++) {
-		const struct dsu_thread *other = history->model.threads.kept.items[i];
-
-		if (history->threads.items[i].edges && are_neighbours(thread, other) &&
-		    dsu_source_cluster(other->source) != dsu_source_cluster(thread->source))
-			return true;
-	}
-	return false;
 }
 
 /* This gives the span that is the request, or in which it has begun. */
@@ -188,8 +191,6 @@ static enum dsu_doubt doubt_of_work(struct dsu_root *root, struct dsu_request_hi
 		return DSU_DOUBT_BLIND;
 	if (!*share->name)
 		return DSU_DOUBT_NO_SPAN;
-	if (is_on_card && may_wait && lacks_messages(history, share->thread))
-		return DSU_DOUBT_UNSEEN_WAIT;
 	return !is_on_card && ((has_neighbour && is_vague) || share->may_wait) &&
 			       !history->knows_scheduling ?
 		       DSU_DOUBT_UNSEEN_WAIT :
