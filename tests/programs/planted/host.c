@@ -147,8 +147,7 @@ static struct job pop(struct dsu_queue *queue)
 		delay.cluster = job.cluster;
 		delay.core = job.core;
 		/* A simulator that is short of CPU time takes longer for its cycles. */
-		if (plan.delay == is_computes)
-			delay.end = now_us();
+		delay.end = now_us();
 	}
 	return job;
 }
