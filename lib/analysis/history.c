@@ -137,13 +137,15 @@ static void on_edge(struct dsu_sink *sink, struct dsu_thread *thread, const stru
 	/* The kernel's interrupts come as states, but an idle CPU has none. */
 	if (is_interrupt && thread->id)
 		return;
-	dsu_history_write(history_of(sink), thread,
-			  (struct dsu_entry){ .ts = event->ts,
-					      .source = event->source,
-					      .state = is_interrupt && thread->open_interrupts ?
-							       DSU_INTERRUPTED :
-							       thread->state,
-					      .at_edge = !(traits & DSU_SPAN_IN_KERNEL) });
+	dsu_history_write(
+		history_of(sink), thread,
+		(struct dsu_entry){
+			.ts = event->ts,
+			.source = event->source,
+			.state = is_interrupt && thread->open_interrupts ? DSU_INTERRUPTED :
+									   thread->state,
+			.at_edge = !(traits & (DSU_SPAN_IN_KERNEL | DSU_SPAN_INTERRUPT)) &&
+				   !thread->open_interrupts });
 }
 
 static void on_stall(struct dsu_sink *sink, struct dsu_thread *thread, int64_t since,

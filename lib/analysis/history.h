@@ -29,7 +29,7 @@ struct dsu_entry {
 	uint8_t state; /* enum dsu_thread_state */
 	/* A program's call waits for this. */
 	uint8_t awaits; /* enum dsu_await */
-	/* An event of the thread's own made it, and not the scheduler. */
+	/* An event of the thread's own made it, and not the scheduler or an interrupt. */
 	bool at_edge : 1;
 	/* Runnable since a wake-up, and then given a CPU that was idle. */
 	bool waking : 1;

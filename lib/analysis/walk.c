@@ -13,6 +13,9 @@ int64_t dsu_ready_since(const struct dsu_request_history *history,
 	if (arrival->wait_began != INT64_MIN)
 		return arrival->wait_began;
 	entry = dsu_entry_before(history, arrival->to, arrival->ts, &since);
+	/* It is for firmware's interrupt, and not for the thread that this has hit. */
+	if (entry->state == DSU_INTERRUPTED && dsu_source_is_on_card(arrival->place))
+		return since;
 	while (since != INT64_MIN && !entry->at_edge) {
 		if (entry == history->threads.items[arrival->to->index].entries.items)
 			return INT64_MIN;

@@ -121,6 +121,15 @@ static void test_a_core_that_spins_on_a_flag_has_a_doubt(void **state)
 		    "firmware a:spin #0", "core1 did in a:slow");
 }
 
+static void test_the_interrupt_that_ends_a_wait_does_not_hide_it(void **state)
+{
+	(void)state;
+	assert_root("1 @node0/core0 a:job__in; 2 a:job__out; 10 a:job__in; 11 os:wake object=4;"
+		    "12 @node0/core1 os:woken object=4; 12 a:slow__in; 900 a:slow__out; 901 os:wake object=8;"
+		    "902 @node0/core0 os:irq__in irq=3; 903 os:irq__out irq=3; 904 os:woken object=8; 905 a:job__out",
+		    "firmware a:slow #0", NULL);
+}
+
 static void test_a_semaphore_leads_to_the_thread_that_posted(void **state)
 {
 	(void)state;
@@ -252,6 +261,7 @@ int main(void)
 		cmocka_unit_test(test_a_loop_that_tries_a_lock_waits_for_its_holder),
 		cmocka_unit_test(test_a_join_is_not_for_a_thread_that_happens_to_end),
 		cmocka_unit_test(test_a_core_that_spins_on_a_flag_has_a_doubt),
+		cmocka_unit_test(test_the_interrupt_that_ends_a_wait_does_not_hide_it),
 		cmocka_unit_test(test_a_semaphore_leads_to_the_thread_that_posted),
 		cmocka_unit_test(test_a_short_wait_does_not_hide_the_work_before_it),
 		cmocka_unit_test(test_wake_ups_in_vain_are_part_of_one_wait_for_a_condition),

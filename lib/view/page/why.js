@@ -104,7 +104,7 @@ function byFinding({ findings, requests, examples, counts_all_victims: countsAll
 			.map((request, place) => ({
 				...request,
 				role: !isSlow ? '' : finding.victim_numbers.includes(request.number) ? 'victim' : 'culprit',
-				found: place ? 'the same' : finding.root.summary + (isSlow && finding.victims ? `; ${victims}` : ''),
+				found: request.root.summary + (!place && isSlow && finding.victims ? `; ${victims}` : ''),
 			}));
 	});
 }
