@@ -80,7 +80,8 @@ def test_a_late_thread_is_the_root(build, intercept, how, module):
     assert root["doubt"] is None
 
 
-def test_a_thread_that_polls_for_its_answer_is_not_the_root(build, record):
-    recording = record(*SELECTION, "--", *bursts(build), "polls")
+@pytest.mark.parametrize("how", ["polls", "retries"])
+def test_a_thread_that_polls_for_its_answer_is_not_the_root(build, record, how):
+    recording = record(*SELECTION, "--", *bursts(build), how)
     found = why("--of", "app:burst", recording)["findings"]
-    assert [(finding["root"]["name"], finding["culprit"]) for finding in found[:2]] == [("app:log", 9), ("app:collect", 5)]
+    assert [(each["root"]["name"], each["culprit"]) for each in found[:2]] == [("app:log", 9), ("app:collect", 5)]

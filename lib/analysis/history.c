@@ -203,6 +203,19 @@ static void find_moments(struct dsu_request_history *history, int64_t ts)
 	}
 }
 
+static void on_pop(struct dsu_sink *sink, const struct dsu_event *event,
+		   const struct dsu_meaning *meaning, bool selected)
+{
+	const struct dsu_thread *thread = dsu_thread_of(sink->model, event);
+	struct dsu_thread_history *own = thread ? dsu_history_of_thread(history_of(sink), thread) :
+						  NULL;
+
+	(void)selected;
+	if (own && meaning->detail == DSU_PARTY_PROGRAM &&
+	    dsu_slot_number(meaning, event, DSU_SLOT_RESULT))
+		dsu_mark_timed_out(own, own->previous_edge);
+}
+
 /* Any event of a program's shows that its thread does not wait. */
 static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool selected)
 {
@@ -372,7 +385,9 @@ struct dsu_error *dsu_history_read(struct dsu_request_history *history, struct d
 		.lock_wait = on_lock_wait,
 		.stall = on_stall,
 		.excluded = on_excluded,
+		.meaning = on_pop,
 		.event = on_event,
+		.roles = DSU_ROLE_BIT(QUEUE_POP),
 		.needs_locks = true,
 		.keeps_threads = true,
 	};

@@ -35,7 +35,7 @@ struct dsu_entry {
 	bool waking : 1;
 	/* It waits for a lock that the rival has. */
 	bool is_locked_out : 1;
-	/* That wait ends without a signal. */
+	/* That wait ends without a signal, or its pop without a message. */
 	bool times_out : 1;
 	/* It is in a call that signals a condition or a semaphore. */
 	bool signals : 1;
@@ -210,6 +210,12 @@ bool dsu_history_keeps(struct dsu_request_history *history, int64_t begin, int64
 void dsu_history_follow_scheduling(struct dsu_request_history *history);
 /* This sorts the arrivals once all is read, and adds those that only hindsight shows. */
 void dsu_history_complete(struct dsu_request_history *history);
+
+static inline void dsu_mark_timed_out(struct dsu_thread_history *own, int64_t began)
+{
+	for (size_t i = own->entries.count; i-- && own->entries.items[i].ts >= began;)
+		own->entries.items[i].times_out = true;
+}
 
 static inline void dsu_entry_take_wait(struct dsu_entry *entry, const struct dsu_host_wait *wait)
 {

@@ -51,7 +51,8 @@ static bool add_room(const struct dsu_request_history *history, struct dsu_arriv
 							    .from = pop->to,
 							    .to = message->from,
 							    .place = message->place,
-							    .object = "room",
+							    .route = message->route,
+							    .channel = message->channel,
 							    .has_blocked = true,
 							    .is_room = true });
 }
@@ -121,8 +122,29 @@ static int64_t hidden_until(const struct dsu_request_history *history,
 	return MIN(jumps->items[next].end, message->ts);
 }
 
+/* This gives when the pops began that have failed just before the one of @message, or 0. */
+static int64_t tried_since(const struct dsu_request_history *history,
+			   const struct dsu_arrival *message)
+{
+	const struct dsu_entry *first = history->threads.items[message->to->index].entries.items;
+	const struct dsu_entry *entry = dsu_last_before(
+		&history->threads.items[message->to->index].entries, message->wait_began);
+	int64_t since = 0;
+
+	for (size_t i = entry ? entry + 1 - first : 0, others = 0; i-- && others < 2;) {
+		if (first[i].times_out &&
+		    dsu_traits_of(history, first[i].span) & DSU_SPAN_IN_LIBRARY) {
+			since = first[i].ts;
+			others = 0;
+		} else {
+			others += first[i].at_edge;
+		}
+	}
+	return since;
+}
+
 /*
- * A program may wait in poll(), or on a flag, and pop only once there is a message. This gives from
+ * A program may wait in poll(), on a flag, or in pops that time out. This gives from
  * when on it has, or 0. It has popped its message before at @popped.
  */
 static int64_t polled_since(const struct dsu_request_history *history,
@@ -133,10 +155,15 @@ static int64_t polled_since(const struct dsu_request_history *history,
 		dsu_entry_before(history, message->to, came, &(int64_t){ 0 });
 	struct dsu_interval silence = dsu_silence_around(history, message->to, came);
 	unsigned int traits = dsu_traits_of(history, entry->span);
+	int64_t tried;
 
-	if (message->route != DSU_ROUTE_TO_HOST || message->has_blocked || entry->awaits ||
-	    traits & (DSU_SPAN_IN_LIBRARY | DSU_SPAN_IN_DRIVER) || silence.begin == INT64_MIN ||
-	    popped > silence.begin)
+	if (message->route != DSU_ROUTE_TO_HOST || message->to->index >= history->threads.count)
+		return 0;
+	tried = tried_since(history, message);
+	if (tried || message->has_blocked)
+		return tried;
+	if (entry->awaits || traits & (DSU_SPAN_IN_LIBRARY | DSU_SPAN_IN_DRIVER) ||
+	    silence.begin == INT64_MIN || popped > silence.begin)
 		return 0;
 	return traits & DSU_SPAN_WAITS || message->ts - came <=
 						  (message->ts - silence.begin) / DSU_PROMPT_PARTS ?

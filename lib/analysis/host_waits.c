@@ -327,9 +327,8 @@ static void end_await(struct dsu_request_history *history, const struct dsu_thre
 	wait->last_edges = own->edges;
 	wait->last_ns = event->ts - wait->began;
 	wait->last_ended = event->ts;
-	for (size_t i = own->entries.count;
-	     has_failed && i-- && own->entries.items[i].ts >= wait->began;)
-		own->entries.items[i].times_out = true;
+	if (has_failed)
+		dsu_mark_timed_out(own, wait->began);
 	/* A thread may do tasks while it waits for its team. */
 	if (wait->kind == DSU_AWAIT_TEAM)
 		wait->first_began = own->previous_edge;

@@ -89,6 +89,21 @@ static struct dsu_transit transit_of(struct dsu_request_history *history,
 				     false, card };
 }
 
+static void wait_for_room(struct dsu_walk *walk, const struct dsu_arrival *arrival,
+			  const struct dsu_thread *receiver, int64_t from)
+{
+	const struct dsu_way way = { .route = arrival->route, .channel = arrival->channel };
+
+	take_step(walk,
+		  (struct dsu_step){ .kind = DSU_STEP_QUEUE_FULL,
+				     .what = dsu_way_name(&walk->history->traffic, &way),
+				     .source = arrival->place,
+				     .thread = receiver,
+				     .blocker = receiver,
+				     .card = dsu_source_card(arrival->place) },
+		  from);
+}
+
 static void cross(struct dsu_walk *walk, const struct dsu_arrival *arrival)
 {
 	struct dsu_transit transit = transit_of(walk->history, arrival), queue = transit;
@@ -104,14 +119,7 @@ static void cross(struct dsu_walk *walk, const struct dsu_arrival *arrival)
 		    arrival->is_message || arrival->object ? &queue : NULL);
 	walk_thread(walk, arrival->to, queued, &transit);
 	if (was_full)
-		take_step(walk,
-			  (struct dsu_step){ .kind = DSU_STEP_QUEUE_FULL,
-					     .what = transit.what,
-					     .source = arrival->place,
-					     .thread = arrival->to,
-					     .blocker = arrival->to,
-					     .card = dsu_source_card(arrival->place) },
-			  arrival->send_began);
+		wait_for_room(walk, arrival, arrival->to, arrival->send_began);
 	else
 		walk_thread(walk, arrival->from, arrival->send_began, &transit);
 }
@@ -133,7 +141,7 @@ static void begin_detour(struct dsu_walk *walk, const struct dsu_arrival *arriva
 		.until = MAX(arrival->polled_since ?: dsu_ready_since(walk->history, arrival),
 			     floor_of(walk)),
 		.origin = walk->origin,
-		.is_in_rtos = !arrival->is_message && !arrival->is_hosts && !arrival->is_room,
+		.is_in_rtos = !arrival->is_message && !arrival->is_hosts,
 		.is_foreign = (outer && outer->is_foreign) || dsu_walk_is_foreign(walk, arrival),
 		.is_unsure = (outer && outer->is_unsure) || arrival->is_unsure,
 	};
@@ -174,15 +182,18 @@ static void drop_detours(struct dsu_walk *walk, const struct dsu_arrival *arriva
 static void follow(struct dsu_walk *walk, const struct dsu_arrival *arrival)
 {
 	walk_thread(walk, walk->thread, arrival->ts, NULL);
+	if (arrival->is_room) {
+		walk_thread(walk, arrival->to, arrival->send_ended, NULL);
+		wait_for_room(walk, arrival, arrival->from, arrival->wait_began);
+		return;
+	}
 	if (dsu_walk_is_detour(walk, arrival))
 		begin_detour(walk, arrival);
 	else
 		drop_detours(walk, arrival);
 	(arrival->task ? cross_to_task : cross)(walk, arrival);
-	if (arrival->is_message || arrival->is_room)
-		walk->origin = arrival->is_message && arrival->route != DSU_ROUTE_TO_CARD ?
-				       arrival->origin :
-				       0;
+	if (arrival->is_message)
+		walk->origin = arrival->route != DSU_ROUTE_TO_CARD ? arrival->origin : 0;
 	walk->thread = arrival->from;
 	walk->signalled = arrival->is_hosts ? arrival->to : NULL;
 	walk->is_fresh = arrival->is_hosts;
@@ -195,7 +206,7 @@ static const struct dsu_arrival *late_order(const struct dsu_walk *walk,
 {
 	const struct dsu_arrival *arrivals = walk->history->arrivals.items;
 
-	for (size_t i = walk->origin && message->send_began > message->ts ?
+	for (size_t i = walk->origin && message->is_message && message->send_began > message->ts ?
 				dsu_arrivals_until(walk->history, message->send_began) :
 				0;
 	     i-- && arrivals[i].ts > walk->cursor;) {

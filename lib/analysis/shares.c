@@ -120,17 +120,17 @@ static struct dsu_share judge_host(const struct dsu_request_history *history,
 	bool is_ours = traits & (DSU_SPAN_IN_LIBRARY | DSU_SPAN_IN_DRIVER);
 	bool waits = traits & DSU_SPAN_WAITS;
 
-	if (entry->times_out)
+	if (entry->times_out && !is_ours)
 		return (struct dsu_share){
 			DSU_STEP_ASLEEP,	piece.within, "",
 			.thread = piece.thread, piece.source, .doubt = DSU_DOUBT_TIMEOUT
 		};
 	if (is_ours && waits && !history->knows_messages)
 		return unknown(piece, DSU_DOUBT_CARD_WAIT);
+	if (is_ours && waits && (entry->times_out || entry->state == DSU_ASLEEP))
+		return unknown(piece, DSU_DOUBT_NO_MESSAGE);
 	if (waits && !history->knows_scheduling && (is_ours || entry->is_locked_out))
 		return unknown(piece, DSU_DOUBT_SCHEDULER);
-	if (is_ours && waits && entry->state == DSU_ASLEEP)
-		return unknown(piece, DSU_DOUBT_NO_MESSAGE);
 	if (is_ours) {
 		piece.kind = traits & DSU_SPAN_IN_DRIVER ? DSU_STEP_DRIVER : DSU_STEP_LIBRARY;
 	} else if (entry->state == DSU_ASLEEP && !entry->awaits) {

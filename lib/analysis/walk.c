@@ -169,7 +169,7 @@ bool dsu_walk_is_detour(const struct dsu_walk *walk, const struct dsu_arrival *a
 		return message_is_detour(walk, arrival);
 	if (arrival->is_hosts)
 		return signal_is_detour(walk, arrival);
-	return arrival->is_room || !is_effect(walk, arrival);
+	return !is_effect(walk, arrival);
 }
 
 /* A thread that has signalled others, or made one, and then waits, is taken to get what it asked for. */
@@ -181,5 +181,5 @@ static bool is_reply(const struct dsu_walk *walk, const struct dsu_arrival *arri
 
 bool dsu_walk_is_foreign(const struct dsu_walk *walk, const struct dsu_arrival *arrival)
 {
-	return arrival->is_room || !(is_effect(walk, arrival) || is_reply(walk, arrival));
+	return !is_effect(walk, arrival) && !is_reply(walk, arrival);
 }

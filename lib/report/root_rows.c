@@ -114,7 +114,7 @@ static char *word_doubt_at(const struct dsu_root *root, const char *who, const c
 			who, where);
 	case DSU_DOUBT_NO_MESSAGE:
 		return dsu_format(
-			"%s slept %s, and no message in the trace ended that; see whether "
+			"%s waited %s, and no message in the trace ended that; see whether "
 			"the call timed out, and whether that card is recorded",
 			who, where);
 	case DSU_DOUBT_HOST_WAIT:

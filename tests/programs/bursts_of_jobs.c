@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * bursts_of_jobs IMAGE ANSWERS [other | polls]: it sends bursts of four jobs to firmware/batches.c, and pops so
+ * bursts_of_jobs IMAGE ANSWERS [other | polls | retries]: it sends bursts of four jobs to firmware/batches.c, and pops so
  * many answers to each. Job 18 is slow on the card, and the ninth burst on the host. With "other", a
- * second card lags all through that burst. With "polls", it waits for each answer in poll().
+ * second card lags all through that burst. With "polls", it waits for each answer in poll(), and
+ * with "retries" in pops that do not wait.
  */
 #include <dsutrace/dsutrace.h>
 #include <dsutrace/tracepoint.h>
@@ -21,7 +22,25 @@ DSU_DECLARE_TRACEPOINT(app, done, (DSU_DEC_FIELD(uint32_t, id)))
 
 static struct dsu_device *cards[2];
 static struct dsu_queue *queues[2];
-static bool polls;
+static bool polls, retries;
+
+static void pop(struct job *job)
+{
+	struct dsu_error *err;
+	struct pollfd ready;
+
+	if (polls) {
+		DSU_SCOPE(app, wait);
+		ready.fd = dsu_queue_fd(queues[0], DSU_QUEUE_POP, &ready.events);
+		poll(&ready, 1, -1);
+	}
+	while ((err = dsu_queue_pop(queues[0], job, sizeof(*job), NULL, retries ? 0 : -1)) &&
+	       retries) {
+		dsu_error_free(err);
+		usleep(1000);
+	}
+	must(err);
+}
 
 static void burst(uint32_t number, int answers)
 {
@@ -38,14 +57,7 @@ static void burst(uint32_t number, int answers)
 		usleep(800000);
 	}
 	for (int i = 0; i < answers; i++) {
-		if (polls) {
-			DSU_SCOPE(app, wait);
-			struct pollfd ready;
-
-			ready.fd = dsu_queue_fd(queues[0], DSU_QUEUE_POP, &ready.events);
-			poll(&ready, 1, -1);
-		}
-		must(dsu_queue_pop(queues[0], &job, sizeof(job), NULL, -1));
+		pop(&job);
 		dsu_tracepoint(app, done, job.id);
 	}
 }
@@ -55,6 +67,7 @@ int main(int argc, char **argv)
 	struct job job = { .spins = 1 };
 	int count = 1 + !strcmp(argv[argc - 1], "other");
 
+	retries = !strcmp(argv[argc - 1], "retries");
 	polls = !strcmp(argv[argc - 1], "polls");
 	for (int i = 0; i < count; i++) {
 		must(dsu_device_open(i ? getenv("DSU_DEVICE_1") : NULL, &cards[i]));
