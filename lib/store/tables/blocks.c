@@ -46,7 +46,7 @@ bool dsu_block_writer_init(struct dsu_block_writer *writer, enum dsu_table_id ta
 		.spool = spool,
 		.columns = columns,
 		.bytes_column = dsu_bytes_column(&dsu_schemas[table]),
-		.numbers = malloc(columns * sizeof(*writer->numbers)),
+		.numbers = calloc(columns, sizeof(*writer->numbers)),
 		.packed = malloc((size_t)columns * PACKED_MAX),
 	};
 	return writer->numbers && writer->packed;

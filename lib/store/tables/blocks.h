@@ -50,17 +50,26 @@ bool dsu_block_writer_init(struct dsu_block_writer *writer, enum dsu_table_id ta
 void dsu_block_writer_free(struct dsu_block_writer *writer);
 void dsu_close_block(struct dsu_block_writer *writer);
 
+/* This is of the next row. A column that is never set is 0. */
+static inline int64_t *dsu_cell(struct dsu_block_writer *writer, unsigned int column)
+{
+	return &writer->numbers[column][writer->rows];
+}
+
 /* The row's bytes are those that the caller has appended to writer->bytes since the last row. */
+static inline void dsu_end_row(struct dsu_block_writer *writer)
+{
+	if (writer->bytes_column)
+		*dsu_cell(writer, writer->bytes_column) = (int64_t)writer->bytes.count;
+	if (unlikely(++writer->rows == DSU_BLOCK_ROWS || writer->bytes.count >= DSU_BLOCK_BYTES))
+		dsu_close_block(writer);
+}
+
 static inline void dsu_append_row(struct dsu_block_writer *writer, const int64_t *row)
 {
-	unsigned int at = writer->rows++, columns = writer->columns;
-
-	for (unsigned int i = 0; i < columns; i++)
-		writer->numbers[i][at] = row[i];
-	if (writer->bytes_column)
-		writer->numbers[writer->bytes_column][at] = (int64_t)writer->bytes.count;
-	if (unlikely(writer->rows == DSU_BLOCK_ROWS || writer->bytes.count >= DSU_BLOCK_BYTES))
-		dsu_close_block(writer);
+	for (unsigned int i = 0; i < writer->columns; i++)
+		*dsu_cell(writer, i) = row[i];
+	dsu_end_row(writer);
 }
 
 #endif

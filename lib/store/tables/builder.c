@@ -203,7 +203,10 @@ static struct dsu_error *prepare(struct dsu_table_builder *builder, struct dsu_r
 	DSU_TRY(dsu_counters_init(&builder->counters, model, counters));
 	DSU_TRY(dsu_tracks_init(&builder->tracks, model, &track_ops));
 	DSU_TRY(dsu_field_packer_init(&builder->packer, &builder->texts, timeline));
-	DSU_TRY(dsu_thread_times_init(&builder->times, model));
+	/* Without these no thread has a state, and the sink would only cost time. */
+	if (model->vocabulary->roles &
+	    (DSU_ROLE_RANGE(SWITCH, SWITCH_IN) | DSU_ROLE_RANGE(CORE_SLEEP, CORE_RESUME)))
+		DSU_TRY(dsu_thread_times_init(&builder->times, model));
 	builder->times.on_spell = on_spell;
 	dsu_model_subscribe(model, &builder->sink, &dsu_table_row_ops);
 	for (int table = 0; table < DSU_TABLE_COUNT; table++) {

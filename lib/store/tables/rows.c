@@ -172,7 +172,7 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 }
 
 /* A note of a whole cluster or stream is no thread's. */
-static struct dsu_thread *thread_of(struct dsu_model *model, const struct dsu_event *event)
+static inline struct dsu_thread *thread_of(struct dsu_model *model, const struct dsu_event *event)
 {
 	if (unlikely(event->class->note) && !event->thread &&
 	    event->source->kind != DSU_SOURCE_CORE)
@@ -231,23 +231,21 @@ static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool 
 	struct dsu_block_writer *writer = &builder->writers[DSU_TABLE_EVENT];
 	const struct dsu_class *class = event->class;
 	const struct dsu_thread *thread;
-	int64_t row[DSU_TABLE_COLUMNS_MAX];
 
 	if (!selected)
 		return;
 	thread = thread_of(sink->model, event);
-	row[DSU_EVENT_ts] = event->ts - builder->origin;
-	row[DSU_EVENT_name] =
+	*dsu_cell(writer, DSU_EVENT_id) = ++builder->ids[DSU_TABLE_EVENT];
+	*dsu_cell(writer, DSU_EVENT_ts) = event->ts - builder->origin;
+	*dsu_cell(writer, DSU_EVENT_name) =
 		dsu_remembered_text(builder, &builder->class_names[class->index], class->name);
-	row[DSU_EVENT_source] = dsu_source_cell(builder, event->source);
-	row[DSU_EVENT_thread_id] = dsu_thread_cell(thread);
-	row[DSU_EVENT_span_id] = sink->model->is_edge ?
-					 builder->edge_of :
-					 id_of(thread ? dsu_innermost_span(thread) : NULL);
-	row[DSU_EVENT_fields] = row[DSU_EVENT_labels] = row[DSU_EVENT_context] =
-		row[DSU_EVENT_cut] = 0;
+	*dsu_cell(writer, DSU_EVENT_source) = dsu_source_cell(builder, event->source);
+	*dsu_cell(writer, DSU_EVENT_thread_id) = dsu_thread_cell(thread);
+	*dsu_cell(writer, DSU_EVENT_span_id) =
+		sink->model->is_edge ? builder->edge_of :
+				       id_of(thread ? dsu_innermost_span(thread) : NULL);
 	dsu_pack_fields(&builder->packer, &writer->bytes, event, true);
-	dsu_add_row(builder, DSU_TABLE_EVENT, row);
+	dsu_end_row(writer);
 	if (unlikely(builder->counters.by_class[class->index])) {
 		builder->event = event;
 		dsu_draw_counters(&builder->counters, &builder->tracks, event, put_point);
@@ -264,4 +262,5 @@ const struct dsu_sink_ops dsu_table_row_ops = {
 	.event = on_event,
 	.roles = DSU_ROLE_BIT(NOTE),
 	.needs_times = true,
+	.keeps_threads = true,
 };
