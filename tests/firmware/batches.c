@@ -10,6 +10,11 @@ enum {
 	ONLY_THE_LAST
 };
 
+#ifndef BATCH
+#define BATCH 1
+#define ANSWERS IN_ORDER
+#endif
+
 DSU_DECLARE_TRACEPOINT(app, spin__in, ())
 DSU_DECLARE_TRACEPOINT(app, spin__out, ())
 

@@ -96,7 +96,8 @@ function byFinding({ findings, requests, examples, counts_all_victims: countsAll
 
 	return findings.flatMap((/** @type {Line} */ finding) => {
 		const numbers = new Set([finding.example, ...finding.culprit_numbers, ...finding.victim_numbers]);
-		const victims = `${countsAll ? '' : 'at least '}${count(finding.victims)} victim${finding.victims > 1 ? 's' : ''}`;
+		const noun = finding.victims > 1 ? 'victims' : 'victim';
+		const victims = `${countsAll ? '' : 'at least '}${count(finding.victims)} ${noun}`;
 		const isSlow = finding.root.has_grown;
 
 		return [...numbers]
