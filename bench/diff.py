@@ -59,6 +59,7 @@ def run(bench: Bench) -> None:
         for runs in (3, 1):
             alike, unlike = comparisons(usual, usual, runs), comparisons(usual, slowed, runs)
             what, detail = f"{machine}, {runs} a side:", f"of {len(alike)}, from {RUNS} runs of each kind"
+            detail += "".join(f"; {name} {share(alike, name):.1f}%" for name in sorted(set().union(*alike)))
             report(f"{what} false alarms", share(alike), "%", at_most=5, detail=detail)
             report(f"{what} caught in firmware", share(unlike, "firmware:job"), "%", at_least=95)
             report(f"{what} caught on the host", share(unlike, "host:prepare"), "%", at_least=95 if runs > 1 else None)

@@ -20,6 +20,11 @@
 /* A few calls are taken to vary by this, and each to have been held up for this long. */
 #define FEW_CALLS_ERROR 0.3
 #define HICCUP_NS 20e6
+/* With enough runs, a few calls are allowed only this; and unsteady calls count only up to this. */
+#define JITTER_NS 100e3
+#define UNSTEADY_ERROR_MAX 0.3
+/* With this share of waiting, they count in full. */
+#define WAITING_SHARE_MIN 0.05
 /* The clock's rate may differ by this, each edge is rounded, and a quantile's bucket has this width. */
 #define RATE_ERROR 1e-4
 #define ROUNDING_NS 2.0
@@ -219,6 +224,23 @@ static double reach_from_calls(const dsu_diff_samples sides[DSU_SIDES], enum dsu
 	return reach_of(measured, within.parts - 1, assumed, weight, tail);
 }
 
+/*
+ * Runs in a row share the state of their host, and may agree though each is unsteady. This gives the
+ * variance that a run is taken to have at least.
+ */
+static double unsteadiness(const dsu_diff_samples sides[DSU_SIDES], enum dsu_diff_metric metric)
+{
+	struct within within = look_within(sides, metric);
+	double jitter = within.fewest_calls < ENOUGH_CALLS ? JITTER_NS / within.shortest_ns : 0;
+	/* One preempted call moves the mean logarithm of its part, but not the median. */
+	double shown = metric == DSU_DIFF_MEDIAN || metric == DSU_DIFF_MIN ? within.paired / PARTS :
+									     within.paired;
+
+	shown += square(jitter);
+	/* Rare long calls may be a true slowdown, but in a span that waits the load explains them. */
+	return within.waiting < WAITING_SHARE_MIN ? MIN(shown, square(UNSTEADY_ERROR_MAX)) : shown;
+}
+
 static double reach(const dsu_diff_samples sides[DSU_SIDES], enum dsu_diff_metric metric,
 		    double tail)
 {
@@ -235,10 +257,8 @@ static double reach(const dsu_diff_samples sides[DSU_SIDES], enum dsu_diff_metri
 		pooled += squares / (double)MAX(freedom, 1);
 		unpooled += squares / MAX(runs - 1, 1) / runs;
 	}
-	/* Runs in a row share the machine's load, and may agree though each is unsteady. */
-	if (freedom && metric != DSU_DIFF_MEDIAN && metric != DSU_DIFF_MIN &&
-	    dsu_diff_noise_of(sides) == DSU_NOISE_HOST)
-		least = MIN(look_within(sides, metric).paired, square(HOST_ERROR));
+	if (freedom && dsu_diff_noise_of(sides) == DSU_NOISE_HOST)
+		least = unsteadiness(sides, metric);
 	/* Pooling alone would hide the noise of the side that has fewer runs. */
 	if (freedom)
 		from_runs = dsu_student_quantile(tail, MIN(freedom, FREEDOM_MAX)) *

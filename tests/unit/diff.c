@@ -102,9 +102,9 @@ static void test_false_alarms_are_rare_however_many_spans_and_whatever_the_noise
 {
 	(void)state;
 	for (unsigned int spans = 1; spans <= 16; spans *= 4) {
-		assert_in_range(TRY({ 3, 3 }, spans, 1, DSU_NOISE_HOST, 0.5, 0, 1).failed, 0,
+		assert_in_range(TRY({ 3, 3 }, spans, 5, DSU_NOISE_HOST, 0.5, 0, 1).failed, 0,
 				TRIALS / 20);
-		assert_in_range(TRY({ 6, 1 }, spans, 1, DSU_NOISE_HOST, 0.5, 0, 1).failed, 0,
+		assert_in_range(TRY({ 6, 1 }, spans, 5, DSU_NOISE_HOST, 0.5, 0, 1).failed, 0,
 				TRIALS / 20);
 	}
 	assert_in_range(TRY({ 1, 1 }, 2, 64, DSU_NOISE_HOST, 0.15, 0.5, 1).failed, 0, TRIALS / 50);
@@ -116,23 +116,23 @@ static void test_false_alarms_are_rare_however_many_spans_and_whatever_the_noise
 static void test_the_interval_holds_as_often_as_it_says(void **state)
 {
 	(void)state;
-	assert_in_range(TRY({ 3, 3 }, 1, 1, DSU_NOISE_HOST, 0.1, 0, 1.25).covered,
+	assert_in_range(TRY({ 3, 3 }, 1, 5, DSU_NOISE_HOST, 0.1, 0, 1.25).covered,
 			TRIALS * 92 / 100, TRIALS * 98 / 100);
-	assert_in_range(TRY({ 9, 9 }, 1, 1, DSU_NOISE_HOST, 0.3, 0, 0.5).covered, TRIALS * 92 / 100,
+	assert_in_range(TRY({ 9, 9 }, 1, 5, DSU_NOISE_HOST, 0.3, 0, 0.5).covered, TRIALS * 92 / 100,
 			TRIALS * 98 / 100);
 }
 
 static void test_slowdowns_are_caught_and_else_not_called_the_same(void **state)
 {
 	(void)state;
-	assert_in_range(TRY({ 3, 3 }, 4, 1, DSU_NOISE_HOST, 0.03, 0, 1.25).caught, TRIALS * 19 / 20,
+	assert_in_range(TRY({ 3, 3 }, 4, 5, DSU_NOISE_HOST, 0.03, 0, 1.25).caught, TRIALS * 19 / 20,
 			TRIALS);
 	assert_in_range(TRY({ 1, 1 }, 4, 32, DSU_NOISE_HOST, 0.05, 0.1, 3).caught, TRIALS * 19 / 20,
 			TRIALS);
 	assert_in_range(TRY({ 1, 1 }, 4, 32, DSU_NOISE_HARDWARE, 0, 0.01, 1.25).caught,
 			TRIALS * 19 / 20, TRIALS);
 	assert_int_equal(TRY({ 1, 1 }, 4, 1, DSU_NOISE_NONE, 0, 0, 1.25).caught, TRIALS);
-	assert_in_range(TRY({ 3, 3 }, 1, 1, DSU_NOISE_HOST, 0.2, 0, 1.25).passed_as_same, 0,
+	assert_in_range(TRY({ 3, 3 }, 1, 5, DSU_NOISE_HOST, 0.2, 0, 1.25).passed_as_same, 0,
 			TRIALS / 40);
 }
 
