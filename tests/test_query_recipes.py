@@ -144,7 +144,7 @@ def test_late_turns(requests):
 def test_a_counters_mean(requests):
     times = [e["ts"] for e in grouped(requests.events, "name")["app:level"]]
     mean = sum(i % 4 * (times[i + 1] - times[i]) for i in range(9)) / (times[9] - times[0])
-    assert requests.answer("A counter's mean over time") == [("app:level", 3, pytest.approx(mean))]
+    assert requests.answer("A counter's mean over time") == [("app:level", "card0/node0/core0", 3, pytest.approx(mean))]
 
 
 def test_messages_in_each_millisecond(work):
@@ -164,3 +164,18 @@ def test_the_python_in_the_manual(cores, work):
     dsutrace("export", "-o", work / "run.sqlite", cores.path)
     shown = subprocess.check_output([sys.executable, "-c", blocks("query.md", "python")[0]], cwd=work, text=True)
     assert re.fullmatch(rf"{max(span.ns for span in cores.spans)} {{'item': \d, 'size': \d+, 'status': -?\d}}\n", shown)
+
+
+def test_recipes_keep_clusters_counters_apart_and_count_a_recursion_once(build, record):
+    recording = record("-e", "app:*,os:*", str(build.snippet("""
+static int depth = 3;
+static void descend(void *none) { DSU_SCOPE(app, dive); if (depth--) descend(none); else fw_sleep_us(300); }
+int main(void) {
+    for (int i = 0; i < 5; i++) { dsu_counter(app, level, fw_cluster() ? 0 : 100); fw_sleep_us(10 + fw_cluster()); }
+    fw_thread_join(fw_thread_create("diver", descend, NULL));
+}""")) + "@0-1")
+    assert sorted(tuples(ask(RECIPES["A counter's mean over time"], recording))) == [
+        ("app:level", "card0/node0/core0", 100, 100), ("app:level", "card0/node1/core0", 0, 0)]
+    total, = tuples(ask("SELECT sum(dur - recursed) FROM span WHERE name = 'app:dive'", recording))[0]
+    rows = ask(RECIPES["Running, ready or asleep"], recording)
+    assert sum(row["total"] for row in rows if row["name"] == "app:dive") == total > 600e3

@@ -220,3 +220,15 @@ def test_spans_meet_their_states_among_many_blocks(build, record):
         "SELECT count(*), sum(covered IS NOT dur) FROM span LEFT JOIN (SELECT span_id, sum(dur) AS covered "
         "FROM span_state GROUP BY span_id) ON span_id = id WHERE name = 'app:turn'"], path)
     assert states[0]["count(*)"] > 8 * 4096 and tuples(wrong) == [(18000, 0)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("side", ["card0.dsu", "lttng"])
+def test_a_queue_has_its_messages_with_only_one_side_traced(build, record, side):
+    recording = record("-e", "fw_queue:*", "-u", "dsu_queue:*", build.firmware("echo"), "--",
+                       build.program("drive"), "ping", 4, 0) / side
+    rows = ask("SELECT name, queue_name, count(*), sum(complete) FROM flow GROUP BY 1, 2 ORDER BY 1", recording)
+    counted = {row["name"] for row in stats("--queues", recording)}
+    assert [(name, queue, complete) for name, queue, _, complete in tuples(rows)] == [
+        ("card to program", *counted, 0), ("program to card", *counted, 0)]
+    assert sum(row[2] for row in tuples(rows)) == sum(row["messages"] for row in stats("--queues", recording)) >= 8

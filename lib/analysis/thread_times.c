@@ -284,6 +284,9 @@ static void take_sleep(struct dsu_thread_times *times, const struct dsu_event *e
 
 	if (!time)
 		return;
+	if (!begins && time->phase == DSU_PHASE_ASLEEP && thread->life == DSU_ALIVE &&
+	    is_selected(times, event->source) && !may_have_ended_unseen(times, time, event->source))
+		tell(times, time, DSU_SPELL_ASLEEP, event->source, time->since, event->ts);
 	if (!begins)
 		time->phase = DSU_PHASE_UNSEEN;
 	else if (!times->sink.model->sources[event->source->index].has_switched)

@@ -108,16 +108,30 @@ static bool is_end_of(const struct dsu_flow_rule *rule, enum dsu_flow_side side,
 	return bound->role == rule->roles[side] && bound->meaning->detail == rule->parties[side];
 }
 
-static bool has_both_ends(const struct dsu_flow_rule *rule, const struct dsu_timeline *timeline,
-			  const struct dsu_vocabulary *vocabulary)
+static bool has_end(const struct dsu_flow_rule *rule, enum dsu_flow_side side,
+		    const struct dsu_timeline *timeline, const struct dsu_vocabulary *vocabulary)
 {
-	bool has_cause = false, has_effect = false;
-
 	dsu_vector_for_each(class, &timeline->classes) {
-		has_cause |= is_end_of(rule, DSU_CAUSE, vocabulary, *class);
-		has_effect |= is_end_of(rule, DSU_EFFECT, vocabulary, *class);
+		if (is_end_of(rule, side, vocabulary, *class))
+			return true;
 	}
-	return has_cause && has_effect;
+	return false;
+}
+
+/* Where the card's side is alone, its messages go by the program's rule, and not also the driver's. */
+static bool applies(const struct dsu_flow_rule *rule, const struct dsu_timeline *timeline,
+		    const struct dsu_vocabulary *vocabulary, bool takes_lone_ends)
+{
+	enum dsu_flow_side host = rule->direction == DSU_TO_HOST ? DSU_EFFECT : DSU_CAUSE;
+	bool has_host = has_end(rule, host, timeline, vocabulary);
+	bool has_card = has_end(rule, !host, timeline, vocabulary);
+	struct dsu_flow_rule drivers = *rule;
+
+	if (!takes_lone_ends || rule->kind != DSU_FLOW_QUEUE)
+		return has_host && has_card;
+	drivers.parties[host] = DSU_PARTY_DRIVER;
+	return has_host ||
+	       (has_card && !rule->in_driver && !has_end(&drivers, host, timeline, vocabulary));
 }
 
 static struct dsu_error *assign_roles(struct dsu_flows *flows,
@@ -153,7 +167,7 @@ struct dsu_error *dsu_flows_init(struct dsu_flows *flows, const struct dsu_timel
 	if (!flows->roles)
 		return dsu_no_memory();
 	for (size_t i = 0; i < ARRAY_SIZE(own_rules); i++) {
-		if (has_both_ends(&own_rules[i], timeline, vocabulary) &&
+		if (applies(&own_rules[i], timeline, vocabulary, args->takes_lone_ends) &&
 		    !dsu_vector_push(&flows->rules, own_rules[i]))
 			return dsu_no_memory();
 	}

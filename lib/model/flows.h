@@ -14,6 +14,8 @@
 /* As typed: "EVENT.FIELD=EVENT.FIELD", perhaps followed by " as NAME". */
 struct dsu_flow_args {
 	dsu_strings flows, spans;
+	/* A queue's messages are flows also where only one of its sides is traced. */
+	bool takes_lone_ends;
 };
 
 enum dsu_flow_side {

@@ -9,11 +9,13 @@
 #define STEPS_BETWEEN_LOOKS 1000
 
 /* What SQLite sorts or keeps aside takes so much memory, and then goes into nameless files. */
-static const char setup[] = "PRAGMA cache_size = -16384; PRAGMA temp_store = FILE;" DSU_SPAN_STATE_VIEW(
-	"t.thread_id = s.thread_id AND t.end_ts > s.ts AND t.ts < s.end_ts") ";"
-									     /* These tables declare themselves when they are first used, which would look like a change. */
-									     "SELECT 1 FROM json_each(1), json_tree(1), pragma_table_info('span');"
-									     "PRAGMA query_only = ON;";
+#define LIMITS "PRAGMA cache_size = -16384; PRAGMA temp_store = FILE;"
+#define VIEWS \
+	DSU_SPAN_STATE_VIEW("t.thread_id = s.thread_id AND t.end_ts > s.ts AND t.ts < s.end_ts") ";"
+/* These tables declare themselves when they are first used, which would look like a change. */
+#define FIRST_USES "SELECT 1 FROM json_each(1), json_tree(1), pragma_table_info('span');"
+
+static const char setup[] = LIMITS VIEWS FIRST_USES "PRAGMA query_only = ON;";
 
 static int authorise(void *context, int action, const char *first, const char *second,
 		     const char *database, const char *view)
@@ -98,6 +100,8 @@ struct dsu_error *dsu_sql_load(struct dsu_sql *sql, const struct dsu_query *quer
 	return dsu_tables_open(&sql->tables.stored, query, counters);
 }
 
+#define NO_COLUMN "no such column: "
+
 static struct dsu_error *refusal(void)
 {
 	return dsu_fail(DSU_ERROR_USAGE,
@@ -122,11 +126,12 @@ static struct dsu_error *mistake(struct dsu_sql *sql, const char *start)
 			"%s; there are event, span, thread, state, span_state, flow, counter, "
 			"loss, trace and warning",
 			message);
-	if (strstr(message, "no such column") == message)
-		return dsu_fail(DSU_ERROR_USAGE, "%s; %s", message,
-				*sql->fault == '"' ?
-					"a text goes in single quotes" :
-					"an event's field is written fields ->> 'name'");
+	if (strstr(message, NO_COLUMN) == message && *sql->fault == '"')
+		return dsu_fail(DSU_ERROR_USAGE, "%s; a text goes in single quotes", message);
+	if (strstr(message, NO_COLUMN) == message)
+		return dsu_fail(DSU_ERROR_USAGE, "%s; an event's field is written fields ->> '%s'",
+				message,
+				(strrchr(message, '.') ?: message + strlen(NO_COLUMN) - 1) + 1);
 	return dsu_fail(DSU_ERROR_USAGE, "%s", message);
 }
 

@@ -4,13 +4,20 @@
 #include <errno.h>
 #include "base/units.h"
 
-static bool has_null(int argc, sqlite3_value **argv)
+/* Otherwise the result is NULL, or an error if one of them is a text. */
+static bool are_numbers(sqlite3_context *context, int argc, sqlite3_value **argv)
 {
 	while (argc--) {
-		if (sqlite3_value_type(argv[argc]) == SQLITE_NULL)
-			return true;
+		int type = sqlite3_value_numeric_type(argv[argc]);
+
+		if (type == SQLITE_TEXT || type == SQLITE_BLOB)
+			sqlite3_result_error(context,
+					     "overlap() and duration() take numbers of nanoseconds",
+					     -1);
+		if (type != SQLITE_INTEGER && type != SQLITE_FLOAT)
+			return false;
 	}
-	return false;
+	return true;
 }
 
 /* The arguments are the begin and the length of one interval, and then of the other. */
@@ -21,13 +28,13 @@ static void overlap(sqlite3_context *context, int argc, sqlite3_value **argv)
 	int64_t end = MIN(dsu_sum_ns(first, sqlite3_value_int64(argv[1])),
 			  dsu_sum_ns(second, sqlite3_value_int64(argv[3])));
 
-	if (!has_null(argc, argv))
+	if (are_numbers(context, argc, argv))
 		sqlite3_result_int64(context, begin < end ? end - begin : 0);
 }
 
 static void duration(sqlite3_context *context, int argc, sqlite3_value **argv)
 {
-	if (!has_null(argc, argv))
+	if (are_numbers(context, argc, argv))
 		sqlite3_result_text(
 			context,
 			dsu_duration_label(MAX(sqlite3_value_int64(*argv), -INT64_MAX)).text, -1,

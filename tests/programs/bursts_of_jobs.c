@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * bursts_of_jobs IMAGE ANSWERS [other | polls | retries]: it sends bursts of four jobs to firmware/batches.c, and pops so
- * many answers to each. Job 18 is slow on the card, and the ninth burst on the host. With "other", a
- * second card lags all through that burst. With "polls", it waits for each answer in poll(), and
- * with "retries" in pops that do not wait.
+ * bursts_of_jobs IMAGE ANSWERS [other | polls | retries]
+ * It sends bursts of four jobs to firmware/batches.c, and pops so many answers to each. Job 18 is slow
+ * on the card, and the ninth burst on the host. With "other", a second card lags all through that burst.
+ * With "polls" it waits for each answer in poll(), and with "retries" in pops that do not wait.
  */
 #include <dsutrace/dsutrace.h>
 #include <dsutrace/tracepoint.h>

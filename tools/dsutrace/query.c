@@ -41,6 +41,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		dsu_add_argument(state, &args->counters, arg);
 		return 0;
 	case ARGP_KEY_ARG:
+		if (!args->sql && args->reader.query.paths.count && access(arg, F_OK) &&
+		    !strncasecmp(arg, "select ", strlen("select ")))
+			argp_error(state, "put the SQL before the paths");
 		if (args->sql || args->reader.query.paths.count || !is_sql(state, arg))
 			return ARGP_ERR_UNKNOWN;
 		args->sql = arg;

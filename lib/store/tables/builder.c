@@ -197,9 +197,14 @@ static struct dsu_error *prepare(struct dsu_table_builder *builder, struct dsu_r
 {
 	static const struct dsu_tracks_ops track_ops = { .ended = on_track_ended };
 	const struct dsu_timeline *timeline = reading->timeline;
+	struct dsu_flow_args declared = reading->query->declared;
 	struct dsu_model *model = &builder->model;
 
 	DSU_TRY(dsu_model_init(model, reading));
+	declared.takes_lone_ends = true;
+	dsu_flows_free(&model->flows);
+	DSU_TRY(dsu_flows_init(&model->flows, timeline, model->vocabulary, &declared));
+	dsu_traffic_init(&builder->traffic, model);
 	DSU_TRY(dsu_counters_init(&builder->counters, model, counters));
 	DSU_TRY(dsu_tracks_init(&builder->tracks, model, &track_ops));
 	DSU_TRY(dsu_field_packer_init(&builder->packer, &builder->texts, timeline));
@@ -227,6 +232,7 @@ static void free_builder(struct dsu_table_builder *builder)
 	dsu_tracks_finish(&builder->tracks);
 	dsu_counters_free(&builder->counters);
 	dsu_thread_times_free(&builder->times);
+	dsu_traffic_free(&builder->traffic);
 	dsu_model_free(&builder->model);
 	dsu_reorder_free(&builder->spans);
 	dsu_reorder_free(&builder->flows);

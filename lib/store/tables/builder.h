@@ -4,6 +4,7 @@
 #define DSU_STORE_TABLES_BUILDER_H
 
 #include "analysis/thread_times.h"
+#include "analysis/traffic.h"
 #include "model/counters.h"
 #include "store/tables/fields.h"
 #include "store/tables/reorder.h"
@@ -32,6 +33,7 @@ struct dsu_table_builder {
 	struct dsu_model model;
 	struct dsu_sink sink;
 	struct dsu_thread_times times;
+	struct dsu_traffic traffic;
 	struct dsu_tracks tracks;
 	struct dsu_counters counters;
 	/* All times are counted from this one. */

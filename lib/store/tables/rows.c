@@ -78,6 +78,7 @@ static void put_span(struct dsu_table_builder *builder, const struct dsu_span *s
 		[DSU_SPAN_outcome] = dsu_remembered_text(builder, &builder->outcomes[outcome],
 							 outcomes[outcome]),
 		[DSU_SPAN_recursed] = span->has_recursed ? span->repeated_ns : 0,
+		[DSU_SPAN_nested] = span->is_recursive,
 		[DSU_SPAN_switched_out] = span->spent[DSU_SPENT_SWITCHED_OUT],
 		[DSU_SPAN_interrupted] = span->spent[DSU_SPENT_INTERRUPTED],
 		[DSU_SPAN_stalled] = span->spent[DSU_SPENT_STALLED],
@@ -131,6 +132,9 @@ static void put_flow(struct dsu_table_builder *builder, const struct dsu_flow *f
 	bool is_whole = cause->source && effect->source;
 	/* A push that lacks its begin has no known time, and nor have ends on unrelated clocks. */
 	bool is_timed = is_whole && cause->bound != DSU_UNBOUNDED && effect->bound != DSU_UNBOUNDED;
+	const char *queue = rule->kind == DSU_FLOW_QUEUE ?
+				    dsu_table_get(&builder->traffic.names, dsu_flow_channel(flow)) :
+				    NULL;
 	const int64_t row[DSU_TABLE_COLUMNS_MAX] = {
 		[DSU_FLOW_id] = (int64_t)flow->id,
 		[DSU_FLOW_ts] = cause->source ? cause->ts - builder->origin : DSU_NULL,
@@ -145,6 +149,7 @@ static void put_flow(struct dsu_table_builder *builder, const struct dsu_flow *f
 		[DSU_FLOW_queue] = rule->kind == DSU_FLOW_QUEUE ?
 					   (int64_t)dsu_flow_channel(flow).low :
 					   DSU_NULL,
+		[DSU_FLOW_queue_name] = queue ? dsu_text_number(&builder->texts, queue) : DSU_NULL,
 		[DSU_FLOW_bytes] = rule->fields[DSU_CAUSE] ? DSU_NULL : bytes_cell(builder, flow),
 		[DSU_FLOW_sim_lag] =
 			is_timed ? dsu_flow_excluded(&builder->model, flow, cause->ts, effect->ts) :
@@ -189,6 +194,7 @@ static void put_point(struct dsu_tracks *tracks, struct dsu_track *track, int64_
 	int64_t row[DSU_TABLE_COLUMNS_MAX] = {
 		[DSU_COUNTER_ts] = ts - builder->origin,
 		[DSU_COUNTER_name] = dsu_text_number(&builder->texts, track->name),
+		[DSU_COUNTER_curve] = track->id,
 		[DSU_COUNTER_source] = dsu_source_cell(builder, builder->event->source),
 		[DSU_COUNTER_thread_id] =
 			dsu_thread_cell(thread_of(&builder->model, builder->event)),

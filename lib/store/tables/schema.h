@@ -32,7 +32,8 @@ enum dsu_cell {
 	X(SPAN, depth, INTEGER) X(SPAN, parent_id, INTEGER) X(SPAN, complete, INTEGER)		\
 	X(SPAN, fields, FIELDS) X(SPAN, end_ts, INTEGER) X(SPAN, outcome, TEXT)			\
 	X(SPAN, recursed, INTEGER) X(SPAN, switched_out, INTEGER) X(SPAN, interrupted, INTEGER)	\
-	X(SPAN, stalled, INTEGER) X(SPAN, sim_lag, INTEGER) X(SPAN, labels, LABELS)
+	X(SPAN, stalled, INTEGER) X(SPAN, sim_lag, INTEGER) X(SPAN, labels, LABELS)	\
+	X(SPAN, nested, INTEGER)
 #define DSU_THREAD_COLUMNS(X)									\
 	X(THREAD, id, INTEGER) X(THREAD, tid, INTEGER) X(THREAD, name, TEXT)			\
 	X(THREAD, process, TEXT) X(THREAD, pid, INTEGER) X(THREAD, source, TEXT)
@@ -44,10 +45,12 @@ enum dsu_cell {
 	X(FLOW, id, INTEGER) X(FLOW, ts, INTEGER) X(FLOW, dur, INTEGER) X(FLOW, name, TEXT)	\
 	X(FLOW, source, TEXT) X(FLOW, thread_id, INTEGER) X(FLOW, to_source, TEXT)		\
 	X(FLOW, to_thread_id, INTEGER) X(FLOW, complete, INTEGER) X(FLOW, end_ts, INTEGER)	\
-	X(FLOW, queue, INTEGER) X(FLOW, bytes, INTEGER) X(FLOW, sim_lag, INTEGER)
+	X(FLOW, queue, INTEGER) X(FLOW, bytes, INTEGER) X(FLOW, sim_lag, INTEGER)		\
+	X(FLOW, queue_name, TEXT)
 #define DSU_COUNTER_COLUMNS(X)									\
 	X(COUNTER, id, INTEGER) X(COUNTER, ts, INTEGER) X(COUNTER, name, TEXT)			\
-	X(COUNTER, source, TEXT) X(COUNTER, thread_id, INTEGER) X(COUNTER, value, NUMBER)
+	X(COUNTER, source, TEXT) X(COUNTER, thread_id, INTEGER) X(COUNTER, value, NUMBER)	\
+	X(COUNTER, curve, INTEGER)
 #define DSU_LOSS_COLUMNS(X)									\
 	X(LOSS, id, INTEGER) X(LOSS, ts, INTEGER) X(LOSS, dur, INTEGER) X(LOSS, source, TEXT)	\
 	X(LOSS, kind, TEXT) X(LOSS, count, INTEGER) X(LOSS, skipped, INTEGER)
