@@ -38,10 +38,10 @@ def sides(before, after):
 
 @pytest.fixture
 def run_of(build, record):
-    def run(body, *options, sim=WIDE):
+    def run(body, *options, sim=WIDE, status=0):
         image = build.snippet(f"{SPIN}void nothing(void *unused) {{ (void)unused; }}\n"
                               f"int main(void) {{ spin(1); {body} }}")
-        return record(*(options or ("-e", "*")), image, sim=sim)
+        return record(*(options or ("-e", "*")), image, sim=sim, status=status)
 
     return run
 
@@ -160,3 +160,30 @@ def test_a_pass_is_not_false(run_of, work):
 
     endless = run_of("{ DSU_SCOPE(app, first); } DSU_SCOPE(app, work); __builtin_exit(0);")
     assert verdicts(first, endless)["app:work"] == "too few to tell"
+
+
+@pytest.mark.slow
+def test_stalls_neither_make_a_slowdown_nor_hide_one(run_of):
+    body = "for (int i = 0; i < 500; i++) {{ DSU_SCOPE(app, work); dsu_counter(app, turn, i); spin({}); }}"
+    free, stalled, slower = (run_of(body.format(turns), sim=sim) for turns, sim in (
+        (40, WIDE), (40, "fifo=256,link-rate=2e7"), (52, "fifo=256,link-rate=2e7")))
+    assert json.loads(dsutrace("stats", "--json", stalled).stdout)[0]["stalled_ns"] > 0
+    for metric in ("mean", "max", "total"):
+        assert verdicts("--strict", "--metric", metric, free, stalled) == {"app:work": "same"}
+    assert verdicts(stalled, slower, status=1) == {"app:work": "slower"}
+
+
+@pytest.mark.slow
+def test_a_hang_or_a_fault_is_no_pass(run_of):
+    body = "for (int i = 0; i < 20; i++) {{ DSU_SCOPE(app, work); if (i == 19) {{ {} }} spin(100); }}"
+    good, again = run_of(body.format("")), run_of(body.format(""))
+    hung = run_of(body.format("fw_sleep_us(60000000);"), "-e", "*", "--duration", "0.4s")
+    assert rows(good, hung, status=1)["app:work"]["hang_ns"] > 100e6
+    assert "has not ended" in dsutrace("diff", good, hung, status=1).stdout
+    assert verdicts(hung, good) == {"app:work": "same"}
+    crashed = run_of(body.format("__builtin_trap();"), status=None)
+    assert "fault after" in last_line("--metric", "total", good, crashed, status=1)
+    assert not answer(crashed, good)["conclusive"]
+
+    assert "no unit" in refusal("diff", "--floor", "100", good, again, status=64)
+    assert "0% and 0 ns" in last_line("--strict", "-t", "0", "--floor", "0", "-e", "app:work", good, again)

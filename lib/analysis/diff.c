@@ -7,6 +7,9 @@
 #define WAITING_SHARE 0.9
 /* A figure may rest on a run that has lost up to this share of its events, and of the span's calls. */
 #define LOST_SHARE_MAX 0.01
+/* An open call hangs if it has lasted so long, and so many times as long as any did before. */
+#define HANG_NS (100 * NSEC_PER_MSEC)
+#define HANG_FACTOR 10
 
 static bool is_sum(enum dsu_diff_metric metric)
 {
@@ -59,6 +62,7 @@ static struct dsu_error *gather_run(struct dsu_diff *diff, struct dsu_table *pla
 	bool has_calls = false;
 
 	diff->is_damaged |= run->is_damaged;
+	diff->has_faults[side] |= run->has_faults;
 	dsu_vector_for_each(figure, &run->figures) {
 		struct dsu_diff_change *change = change_named(diff, places, figure->name);
 
@@ -66,6 +70,12 @@ static struct dsu_error *gather_run(struct dsu_diff *diff, struct dsu_table *pla
 			return dsu_no_memory();
 		has_calls |= figure->calls != 0;
 		change->is_unfinished |= side == DSU_AFTER && figure->unfinished;
+		if (side == DSU_AFTER)
+			change->open_ns = MAX(change->open_ns, figure->open_ns);
+		else
+			change->longest_before_ns =
+				MAX(change->longest_before_ns,
+				    MAX(figure->open_ns, figure->ns[DSU_DIFF_MAX]));
 		change->is_distorted |= run->has_losses &&
 					(double)figure->disturbed >
 						LOST_SHARE_MAX * (double)figure->calls;
@@ -122,7 +132,7 @@ static enum dsu_diff_verdict verdict_of(const struct dsu_diff *diff,
 		return DSU_DIFF_SLOWER;
 	if (interval->change < -limit && interval->high < 0)
 		return DSU_DIFF_FASTER;
-	return interval->high <= limit ? DSU_DIFF_SAME : DSU_DIFF_TOO_FEW;
+	return interval->least_high <= limit ? DSU_DIFF_SAME : DSU_DIFF_TOO_FEW;
 }
 
 static enum dsu_diff_verdict judge_common(const struct dsu_diff *diff,
@@ -158,6 +168,22 @@ static enum dsu_diff_verdict judge(const struct dsu_diff *diff, struct dsu_diff_
 		return DSU_DIFF_NEW;
 	/* A call that never ends is not gone, and may be the slowest of all. */
 	return is_judged(diff, change) && change->is_unfinished ? DSU_DIFF_TOO_FEW : DSU_DIFF_GONE;
+}
+
+/* The end of a run cuts calls short as a matter of course, so one that is open briefly proves nothing. */
+static enum dsu_diff_verdict judge_open_call(const struct dsu_diff *diff,
+					     struct dsu_diff_change *change,
+					     enum dsu_diff_verdict verdict)
+{
+	if (!is_judged(diff, change) || !change->sides[DSU_BEFORE].count ||
+	    change->open_ns <= diff->floor_ns ||
+	    (double)change->open_ns <= (double)change->longest_before_ns *
+					       fmax(HANG_FACTOR, 1 + diff->threshold_percent / 100))
+		return verdict;
+	change->hangs = change->open_ns >= HANG_NS;
+	if (change->hangs)
+		return DSU_DIFF_SLOWER;
+	return verdict == DSU_DIFF_SAME || verdict == DSU_DIFF_FASTER ? DSU_DIFF_TOO_FEW : verdict;
 }
 
 static struct dsu_error *gather(struct dsu_diff *diff)
@@ -203,7 +229,7 @@ struct dsu_error *dsu_diff_compare(struct dsu_diff *diff)
 	/* This is Bonferroni's rule. Only one tail can fail a span, which leaves the other for the median. */
 	tail = (1 - DSU_DIFF_CONFIDENCE) / 2 / MAX(noisy, 1);
 	dsu_vector_for_each(change, &diff->changes) {
-		change->verdict = judge(diff, change, tail);
+		change->verdict = judge_open_call(diff, change, judge(diff, change, tail));
 		diff->verdicts[change->verdict]++;
 	}
 	return NULL;
@@ -220,7 +246,8 @@ bool dsu_diff_has_judged(const struct dsu_diff *diff)
 bool dsu_diff_is_conclusive(const struct dsu_diff *diff)
 {
 	return dsu_diff_has_judged(diff) && !diff->verdicts[DSU_DIFF_TOO_FEW] &&
-	       !diff->verdicts[DSU_DIFF_LOST] && !diff->is_damaged;
+	       !diff->verdicts[DSU_DIFF_LOST] && !diff->is_damaged &&
+	       !diff->has_faults[DSU_BEFORE] && !diff->has_faults[DSU_AFTER];
 }
 
 void dsu_diff_free(struct dsu_diff *diff)

@@ -27,6 +27,10 @@ struct dsu_diff_change {
 	dsu_diff_samples sides[DSU_SIDES];
 	/* Some call of it has begun after the change, and has not ended. */
 	bool is_unfinished;
+	/* This is the longest call before, be it complete or open; and the longest open one after. */
+	int64_t longest_before_ns, open_ns;
+	/* That open call makes it slower. */
+	bool hangs;
 	/* Losses may have distorted its figure. */
 	bool is_distorted;
 	bool only_waits;
@@ -50,6 +54,8 @@ struct dsu_diff {
 	/* These count the spans of which both sides have complete calls, and all spans by verdict. */
 	unsigned int compared, verdicts[DSU_DIFF_VERDICTS];
 	bool is_damaged;
+	/* Firmware has had a fault in some run of that side. */
+	bool has_faults[DSU_SIDES];
 	/* Each side has one run, and it is the same. */
 	bool is_with_itself;
 };

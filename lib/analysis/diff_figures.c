@@ -37,6 +37,7 @@ struct meter {
 	DSU_VECTOR(struct thread_waits) threads;
 	/* Firmware has begun a span; a host has acted on a card since; firmware's queues are traced. */
 	bool firmware_runs, host_has_acted, sees_queues;
+	bool has_stalled;
 	uint64_t digest;
 };
 
@@ -198,20 +199,21 @@ static enum dsu_diff_noise noise_of(const struct meter *meter, const struct dsu_
 	if (!(source->images && source->images->header.card.capabilities & DSU_CAP_SIMULATED) &&
 	    !dsu_excluded_so_far(&meter->stats.model.excluded, source))
 		return DSU_NOISE_HARDWARE;
-	/* A stall is longer if the recorder is slow, and no jump shows that. */
-	if (spent[DSU_SPENT_STALLED])
+	depends |= spent[DSU_SPENT_SWITCHED_OUT] || spent[DSU_SPENT_INTERRUPTED];
+	/* A slow recorder stalls the cores that it waits for, too, and no jump shows that. */
+	if (meter->has_stalled && depends)
 		return DSU_NOISE_WAITS;
 	if (!meter->host_has_acted)
 		return DSU_NOISE_NONE;
-	depends |= !meter->sees_queues || spent[DSU_SPENT_SWITCHED_OUT] ||
-		   spent[DSU_SPENT_INTERRUPTED];
+	depends |= !meter->sees_queues;
 	return depends && spent[DSU_SPENT_SIM_LAG] ? DSU_NOISE_WAITS : DSU_NOISE_WORK;
 }
 
 static void add_call(struct meter *meter, const struct dsu_span *span, struct progress within)
 {
 	struct dsu_sparse_element *element = dsu_sparse_at(&meter->figures, span->name);
-	int64_t ns = span->end - span->start - span->spent[DSU_SPENT_SIM_LAG];
+	int64_t ns = span->end - span->start - span->spent[DSU_SPENT_SIM_LAG] -
+		     span->spent[DSU_SPENT_STALLED];
 	struct dsu_diff_figure *figure;
 
 	if (element && !element->pointer)
@@ -224,8 +226,12 @@ static void add_call(struct meter *meter, const struct dsu_span *span, struct pr
 	if (span->outcome != DSU_SPAN_COMPLETE) {
 		figure->disturbed += span->outcome == DSU_SPAN_DISTURBED;
 		figure->unfinished += span->outcome != DSU_SPAN_DISTURBED;
+		if (span->outcome != DSU_SPAN_DISTURBED && span->has_begin && !span->has_end)
+			figure->open_ns = MAX(figure->open_ns, ns);
 		return;
 	}
+	meter->has_stalled |= span->spent[DSU_SPENT_STALLED] != 0;
+	meter->stats.model.timeline->out_of_memory |= !dsu_histogram_add(&figure->durations, ns);
 	meter->digest += (uint64_t)ns * (uint64_t)ns;
 	dsu_add_ns(&figure->elapsed_ns, ns);
 	dsu_add_ns(&figure->waited_ns, MAX(MIN(within.waited_ns, ns), 0));
@@ -282,7 +288,7 @@ static double rank_error(const struct dsu_histogram *durations, int percent, dou
 
 static void take_stats(struct dsu_diff_figure *figure, const struct dsu_span_stats *row)
 {
-	const struct dsu_histogram *durations = &row->durations;
+	const struct dsu_histogram *durations = &figure->durations;
 	int64_t count = (int64_t)durations->count;
 
 	figure->sim_lag_ns = row->spent[DSU_SPENT_SIM_LAG];
@@ -293,7 +299,8 @@ static void take_stats(struct dsu_diff_figure *figure, const struct dsu_span_sta
 	figure->ns[DSU_DIFF_P99] = dsu_histogram_quantile(durations, 99);
 	figure->ns[DSU_DIFF_MIN] = durations->min;
 	figure->ns[DSU_DIFF_MAX] = durations->max;
-	figure->ns[DSU_DIFF_TOTAL] = dsu_sum_ns(row->total, -figure->sim_lag_ns);
+	figure->ns[DSU_DIFF_TOTAL] = dsu_sum_ns(dsu_sum_ns(row->total, -figure->sim_lag_ns),
+						-row->spent[DSU_SPENT_STALLED]);
 	figure->ns[DSU_DIFF_SELF] = row->spent[DSU_SPENT_SELF];
 	figure->rank_error[DSU_DIFF_MEDIAN] = rank_error(durations, 50, 50);
 	figure->rank_error[DSU_DIFF_P99] = rank_error(durations, 99, 10);
@@ -316,6 +323,7 @@ static bool hand_over(struct meter *meter, uint32_t span, struct dsu_diff_figure
 	figure->is_wait = model->vocabulary->span_traits.items[span] & DSU_SPAN_WAITS;
 	if (figure->calls)
 		take_stats(figure, row->pointer);
+	memset(&figure->durations, 0, sizeof(figure->durations));
 	figure->name = strdup(dsu_span_name(model, span));
 	return figure->name;
 }
@@ -327,6 +335,7 @@ static void describe(struct dsu_diff_run *run, const struct meter *meter)
 
 	run->identity = (struct dsu_key){ (uint64_t)reading->timeline->first_ts, meter->digest };
 	run->is_damaged = reading->timeline->damage.places;
+	run->has_faults = tally->faults;
 	run->has_losses = tally->lost || tally->uncounted_losses;
 	run->lost_share = (double)tally->lost / MAX((double)tally->lost + (double)tally->events, 1);
 }
@@ -361,6 +370,7 @@ struct dsu_error *dsu_diff_measure(struct dsu_diff_run *run, struct dsu_reading 
 			continue;
 		if (!err && !hand_over(&meter, element->tag - 1, figure, run))
 			err = dsu_no_memory();
+		dsu_histogram_free(&figure->durations);
 		free(figure->batches.items);
 		free(figure);
 	}

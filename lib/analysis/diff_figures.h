@@ -3,6 +3,7 @@
 #ifndef DSU_ANALYSIS_DIFF_FIGURES_H
 #define DSU_ANALYSIS_DIFF_FIGURES_H
 
+#include "analysis/histogram.h"
 #include "model/query.h"
 
 enum dsu_diff_metric {
@@ -38,8 +39,12 @@ struct dsu_diff_figure {
 	char *name;
 	/* The calls are the complete ones, and there may be none. A loss has cut the disturbed ones. */
 	int64_t calls, disturbed, unfinished;
-	/* None of these has the simulator's lag. */
+	/* None of these has the simulator's lag, or stalls for the trace FIFO. */
 	int64_t ns[DSU_DIFF_METRICS];
+	/* The longest call that has not ended was open for so long. */
+	int64_t open_ns;
+	/* This is of the complete calls, while the run is being read. */
+	struct dsu_histogram durations;
 	/* If other calls had been drawn, the logarithm of a rank's length might be off by this. */
 	double rank_error[DSU_DIFF_METRICS];
 	/* The median and p99 are the middles of their buckets. */
@@ -60,7 +65,7 @@ struct dsu_diff_run {
 	DSU_VECTOR(struct dsu_diff_figure) figures;
 	/* Copies and merges of a recording have the same. */
 	struct dsu_key identity;
-	bool is_damaged, has_losses;
+	bool is_damaged, has_losses, has_faults;
 	/* This is the share of its events that it is known to have lost. */
 	double lost_share;
 };

@@ -287,13 +287,15 @@ struct dsu_diff_interval dsu_diff_estimate(const dsu_diff_samples sides[DSU_SIDE
 								      metric) } };
 	double before = (double)MAX(interval.ns[DSU_BEFORE], 1);
 	double ratio = (double)MAX(interval.ns[DSU_AFTER], 1) / before;
-	double width = reach(sides, metric, tail) + RATE_ERROR + log1p(ROUNDING_NS / before) +
-		       (is_rounded(sides, metric) ? BUCKET_WIDTH : 0);
+	double rounding = RATE_ERROR + log1p(ROUNDING_NS / before) +
+			  (is_rounded(sides, metric) ? BUCKET_WIDTH : 0);
+	double width = reach(sides, metric, tail) + rounding;
 	/* A factor of a million is no limit that anyone would read. */
 	double factor = width < log(1e6) ? exp(width) : INFINITY;
 
 	interval.change = 100 * (ratio - 1);
 	interval.low = 100 * (ratio / factor - 1);
 	interval.high = 100 * (ratio * factor - 1);
+	interval.least_high = 100 * (ratio * factor / exp(2 * rounding) - 1);
 	return interval;
 }

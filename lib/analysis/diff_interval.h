@@ -19,6 +19,8 @@ struct dsu_diff_interval {
 	int64_t ns[DSU_SIDES];
 	/* These are in per cent. If nothing is known of the noise, they are -100 and INFINITY. */
 	double change, low, high;
+	/* This is the high end if all rounding went the other way. No number of runs removes that. */
+	double least_high;
 };
 
 /* This gives the t that Student's distribution exceeds with the probability @tail, below 0.5. */

@@ -12,8 +12,9 @@ struct dsu_error *dsu_reading_adopt(struct dsu_reading *reading, const struct ds
 
 	*reading = (struct dsu_reading){ .query = query, .timeline = timeline };
 	timeline->on_progress = query->on_progress;
-	DSU_TRY(dsu_selection_init(&reading->selection, timeline, &query->selection));
 	DSU_TRY(dsu_vocabulary_bind(&reading->vocabulary, timeline));
+	DSU_TRY(dsu_selection_init(&reading->selection, timeline, &reading->vocabulary,
+				   &query->selection));
 	/* Also where they have no effect, so that one set of options serves every command. */
 	err = dsu_flows_init(&flows, timeline, &reading->vocabulary, &query->declared);
 	dsu_flows_free(&flows);

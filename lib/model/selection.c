@@ -59,7 +59,29 @@ static struct dsu_error *select_sources(bool *selected, const struct dsu_timelin
 				      "source", "--source");
 }
 
+/* A glob that fits no event may name spans, and then selects their edges. */
+static struct dsu_error *require_event_or_span(struct dsu_selection *selection,
+					       const struct dsu_vocabulary *vocabulary,
+					       const char **glob)
+{
+	struct dsu_error *err = dsu_require_event(selection->timeline, *glob, "--event");
+	bool any = false;
+
+	for (size_t i = 0; err && i < vocabulary->class_count; i++) {
+		int32_t span = vocabulary->classes[i].span;
+
+		if (span >= 0 && dsu_glob_match_any(&(dsu_strings){ glob, 1, 0 },
+						    vocabulary->span_names.items[span]))
+			any = selection->classes[i] = true;
+	}
+	if (!any)
+		return err;
+	dsu_error_free(err);
+	return NULL;
+}
+
 struct dsu_error *dsu_selection_init(struct dsu_selection *selection, struct dsu_timeline *timeline,
+				     const struct dsu_vocabulary *vocabulary,
 				     const struct dsu_selection_args *args)
 {
 	*selection = (struct dsu_selection){
@@ -82,11 +104,11 @@ struct dsu_error *dsu_selection_init(struct dsu_selection *selection, struct dsu
 	memset(selection->sources, !args->sources.count, timeline->sources.count);
 	dsu_vector_for_each(glob, &args->sources)
 		DSU_TRY(select_sources(selection->sources, timeline, *glob));
-	dsu_vector_for_each(glob, &args->events)
-		DSU_TRY(dsu_require_event(timeline, *glob, "--event"));
 	dsu_vector_for_each(class, &timeline->classes)
 		selection->classes[(*class)->index] =
 			!args->events.count || dsu_glob_match_any(&args->events, (*class)->name);
+	dsu_vector_for_each(glob, &args->events)
+		DSU_TRY(require_event_or_span(selection, vocabulary, glob));
 	dsu_vector_for_each(text, &args->conditions) {
 		if (!dsu_vector_push(&selection->conditions, NULL))
 			return dsu_no_memory();

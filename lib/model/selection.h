@@ -4,6 +4,7 @@
 #define DSU_MODEL_SELECTION_H
 
 #include "model/condition.h"
+#include "model/vocabulary.h"
 #include "timeline/timeline.h"
 
 /* As typed. An event must match one of the sources, one of the events, and every condition. */
@@ -25,6 +26,7 @@ struct dsu_selection {
 
 /* A pattern that matches nothing is an error. The caller frees @selection in any case. */
 struct dsu_error *dsu_selection_init(struct dsu_selection *selection, struct dsu_timeline *timeline,
+				     const struct dsu_vocabulary *vocabulary,
 				     const struct dsu_selection_args *args);
 void dsu_selection_free(struct dsu_selection *selection);
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include "base/units.h"
 
 const struct dsu_column dsu_diff_metrics[DSU_DIFF_METRICS + 1] = {
 	[DSU_DIFF_MEAN] = { .key = "mean_ns" }, [DSU_DIFF_MEDIAN] = { .key = "median_ns" },
@@ -72,6 +73,7 @@ static void set_change(json_object *row, const struct dsu_diff_change *change)
 	dsu_json_set(row, "by_median", change->is_by_median ? json_object_new_object() : NULL);
 	if (change->is_by_median)
 		set_interval(json_object_object_get(row, "by_median"), &change->median, change);
+	dsu_json_set_if(row, "hang_ns", change->hangs, change->open_ns);
 	dsu_json_set(row, "waits", json_object_new_boolean(change->only_waits));
 	dsu_json_set_text(row, "verdict", verdicts[change->verdict]);
 }
@@ -85,10 +87,14 @@ static void set_words(json_object *row, const struct dsu_diff_change *change)
 		snprintf(text, sizeof(text), "%+.1f%% to %+.1f%%", interval->low, interval->high);
 	if (change->sides[DSU_BEFORE].count && change->sides[DSU_AFTER].count)
 		dsu_json_set_text(row, "interval", text);
-	if (!change->is_by_median || change->verdict != DSU_DIFF_SLOWER)
+	if (change->hangs)
+		snprintf(text, sizeof(text), "slower: a call has not ended after %s",
+			 dsu_duration_label(change->open_ns).text);
+	else if (change->is_by_median && change->verdict == DSU_DIFF_SLOWER)
+		snprintf(text, sizeof(text), "slower by its median: %+.1f%% (%+.1f%% to %+.1f%%)",
+			 median->change, median->low, median->high);
+	else
 		return;
-	snprintf(text, sizeof(text), "slower by its median: %+.1f%% (%+.1f%% to %+.1f%%)",
-		 median->change, median->low, median->high);
 	dsu_json_set_text(row, "verdict", text);
 }
 
@@ -122,6 +128,9 @@ static void put_doubts(struct dsu_output *out, const struct dsu_diff *diff)
 	if (count[DSU_DIFF_LOST])
 		dsu_put_format(out, "; lost events hide %u (record fewer, or with larger buffers)",
 			       count[DSU_DIFF_LOST]);
+	if (diff->has_faults[DSU_BEFORE] || diff->has_faults[DSU_AFTER])
+		dsu_put_format(out, "; firmware had a fault %s the change (see 'dsutrace check')",
+			       diff->has_faults[DSU_AFTER] ? "after" : "before");
 	if (diff->is_damaged)
 		dsu_put(out, "; a recording is damaged or unfinished");
 	if (diff->is_with_itself)
@@ -139,10 +148,11 @@ void dsu_put_diff(struct dsu_output *out, const struct dsu_diff *diff, bool pass
 	json_object_put(rows);
 	dsu_vector_for_each(change, &diff->changes)
 		by_median |= change->is_by_median;
-	dsu_put_format(out, "%s: %u of %u spans are slower by more than %g%% in their %.*s%s",
+	dsu_put_format(out,
+		       "%s: %u of %u spans are slower by more than %g%% and %s in their %.*s%s",
 		       passes ? word : "FAILED", diff->verdicts[DSU_DIFF_SLOWER], diff->compared,
-		       diff->threshold_percent, (int)strcspn(metric, "_"), metric,
-		       by_median ? " or median" : "");
+		       diff->threshold_percent, dsu_duration_label(diff->floor_ns).text,
+		       (int)strcspn(metric, "_"), metric, by_median ? " or median" : "");
 	put_doubts(out, diff);
 	dsu_put_char(out, '\n');
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <ctype.h>
 #include <unistd.h>
 #include "base/units.h"
 #include "report/diff_rows.h"
@@ -63,6 +64,9 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 	case KEY_FLOOR:
 		if (!dsu_parse_duration(arg, &args->diff.floor_ns))
 			argp_error(state, "--floor: '%s' is no time such as 50ns", arg);
+		/* As seconds, a bare number would let every slowdown pass. */
+		if (args->diff.floor_ns && !isalpha((unsigned char)arg[strlen(arg) - 1]))
+			argp_error(state, "--floor: '%s' has no unit; write, say, %sns", arg, arg);
 		return 0;
 	case KEY_WAITS:
 		args->diff.judges_waits = true;
@@ -103,7 +107,7 @@ static int status_of(const struct arguments *args)
 {
 	const struct dsu_diff *diff = &args->diff;
 
-	if (diff->verdicts[DSU_DIFF_SLOWER])
+	if (diff->verdicts[DSU_DIFF_SLOWER] || diff->has_faults[DSU_AFTER])
 		return EXIT_FAILURE;
 	if (diff->is_damaged || diff->verdicts[DSU_DIFF_LOST])
 		return DSU_EXIT_DAMAGED;
