@@ -64,8 +64,8 @@ def run(bench: Bench) -> None:
     dense.compare("a first query", SUMS.format(""), 7, makes=dense.cache)
     dense.compare("a later one", SUMS.format(""), 3)
     dense.assert_sums(SUMS.format(""))
-    # On 272 cores a millisecond is a quarter of the trace, which no target for a small window can mean.
-    dense.compare_millisecond("on 272 cores", None)
+    # On 272 cores a millisecond is a quarter of the trace.
+    dense.compare_millisecond("on 272 cores", 0.1)
     dense.remove()
 
     sparse = Subject(bench, "sparse", 10e6, "0", 17)

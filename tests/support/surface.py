@@ -28,7 +28,7 @@ JSON_COMMANDS = (
     *((f"stats --{table}", "v1-recording", "analysis") for table in ("spans", "counts", "queues", "locks")),
     ("stats --threads", "v2-names", "analysis"),
     ("stats --tasks", "v1-tasks", "dataflow"), ("stats --counters", "v1-tasks", "counters"),
-    ("stats --ranks", "v1-ranks", "mpi"), ("why --frames", "v1-tasks", "analysis"),
+    ("stats --ranks", "v1-ranks", "mpi"), ("why --frames", "v1-tasks", "why"),
     ("why --firing=join,3", "v1-tasks", "dataflow"), ("profile", "v1-tasks", "profile"))
 # Given the names of types, in gdb.
 LAYOUTS = """
