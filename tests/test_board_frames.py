@@ -264,6 +264,8 @@ def test_a_line_that_dies_after_an_answer_or_a_heartbeat_is_noticed(make_board, 
     wait_for_events(work / "run")
     board.qemu.send_signal(death)
     if death == signal.SIGSTOP:
+        # Until all its threads have stopped, it may still answer.
+        os.waitid(os.P_PID, board.qemu.pid, os.WSTOPPED)
         recorder.signal(signal.SIGINT)
     recorder.wait(None)
     assert "loss" in faults(check(work / "run", status=None))
