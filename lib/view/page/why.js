@@ -87,6 +87,7 @@ function showVerdict(request) {
 
 /**
  * Each finding comes with its culprit first, and then with those of its requests that are explained.
+ * The other requests come last.
  * @param {Line} answer
  * @returns {Line[]}
  */
@@ -94,7 +95,8 @@ function byFinding({ findings, requests, examples, counts_all_victims: countsAll
 	/** @type {Line[]} */
 	const explained = [...requests, ...examples];
 
-	return findings.flatMap((/** @type {Line} */ finding) => {
+	/** @type {Line[]} */
+	const found = findings.flatMap((/** @type {Line} */ finding) => {
 		const numbers = new Set([finding.example, ...finding.culprit_numbers, ...finding.victim_numbers]);
 		const noun = finding.victims > 1 ? 'victims' : 'victim';
 		const victims = `${countsAll ? '' : 'at least '}${count(finding.victims)} ${noun}`;
@@ -108,6 +110,11 @@ function byFinding({ findings, requests, examples, counts_all_victims: countsAll
 				found: request.root.summary + (!place && isSlow && finding.victims ? `; ${victims}` : ''),
 			}));
 	});
+	const others = explained.filter(request => !found.some(({ number }) => number === request.number));
+
+	return found.concat(
+		others.map(request => ({ ...request, found: request.root.has_grown ? request.root.summary : 'about typical' }))
+	);
 }
 
 /** @param {Line} [request] */
