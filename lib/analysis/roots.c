@@ -10,9 +10,12 @@
 /* No scheduler delays a core, so on a card the share is smaller. */
 #define CARD_SUSPECT_PARTS 100
 
+/* Outside of spans, only threads of one name do the same job. */
 static struct dsu_key baseline_key(const struct dsu_share *share)
 {
-	return dsu_share_key(&(struct dsu_share){ .kind = share->kind, share->name });
+	const char *name = *share->name || !share->thread ? share->name : share->thread->name;
+
+	return dsu_share_key(&(struct dsu_share){ .kind = share->kind, name });
 }
 
 /* The typical request may have gone through another thread, or another card. */
@@ -49,12 +52,13 @@ void dsu_baseline_free(struct dsu_baseline *baseline)
 	dsu_table_free(&baseline->places, false);
 }
 
-/* More work also means more waiting for a shared processor, so that counts towards the work. */
+/* More work also means more waiting for a shared processor, so its part of that counts towards it. */
 static int64_t weight_of(const struct dsu_share *share, int64_t typical_ns)
 {
 	int64_t growth = share->ns - typical_ns;
+	double rivals = growth > 0 ? (double)share->preempted_ns / (double)share->ns : 0;
 
-	return growth + MIN(share->preempted_ns / RIVALS_MAX, MAX(growth, 0)) * RIVALS_MAX;
+	return growth + (int64_t)((double)growth * MIN(rivals, RIVALS_MAX));
 }
 
 /* This gives whether the root explains most of what there is to explain. */

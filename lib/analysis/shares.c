@@ -99,14 +99,16 @@ static struct dsu_share judge_firmware(const struct dsu_request_history *history
 				       const struct dsu_step *step, const struct dsu_entry *entry)
 {
 	struct dsu_share piece = work_in(history, step->thread, entry);
-	bool is_blocked = step->kind == DSU_STEP_BLOCKED && *step->what &&
+	unsigned int traits = dsu_traits_of(history, entry->span);
+	bool is_blocked = step->kind == DSU_STEP_BLOCKED &&
 			  strcmp(step->what, DSU_WORDS_FOR_DELAY) != 0;
+	bool is_away = is_blocked || step->kind == DSU_STEP_SWITCHED_OUT;
 
-	if (is_blocked) {
+	if (is_blocked && *step->what) {
 		piece.within = piece.name;
 		piece.name = step->what;
 	}
-	return is_blocked || dsu_traits_of(history, entry->span) & DSU_SPAN_WAITS ?
+	return traits & DSU_SPAN_WAITS || (is_away && !(traits & DSU_SPAN_TRANSFER)) ?
 		       unknown(piece, DSU_DOUBT_FIRMWARE_WAIT) :
 		       piece;
 }
@@ -171,7 +173,7 @@ static void charge_rival(struct tally *tally, const struct dsu_step *step,
 			dsu_entry_before(tally->history, preempted, during.end, &(int64_t){ 0 }));
 	struct dsu_share *own = share_of(tally, &piece);
 
-	if (own)
+	if (own && step->kind != DSU_STEP_INVERSION)
 		own->preempted_ns += during.end - during.begin;
 	charge_entries(tally, step, step->rival, during);
 }

@@ -130,6 +130,18 @@ static void test_the_interrupt_that_ends_a_wait_does_not_hide_it(void **state)
 		    "firmware a:slow #0", NULL);
 }
 
+#define FIRMWARE_WAITS(how) "1 @node0/core0 #1 a:job__in; 2 #1 a:job__out; 10 #1 a:job__in;" how \
+	"11 #1 os:context_switch prev=1 next=9; 900 #9 os:thread_ready thread=1 reason=0;" \
+	"901 #9 os:context_switch prev=9 next=1; 902 #1 a:job__out"
+
+static void test_a_firmware_thread_that_sleeps_is_the_root_only_in_a_delay(void **state)
+{
+	(void)state;
+	assert_root(FIRMWARE_WAITS(""), "unknown  #0", "waited in a:job");
+	assert_root(FIRMWARE_WAITS("11 #1 os:thread_wait thread=1 reason=2 object=0;"), "unknown  #0", "waited");
+	assert_root(FIRMWARE_WAITS("11 #1 os:thread_wait thread=1 reason=0 object=0;"), "firmware a:job #1", NULL);
+}
+
 static void test_a_semaphore_leads_to_the_thread_that_posted(void **state)
 {
 	(void)state;
@@ -228,6 +240,17 @@ static void test_a_rival_for_the_cpu_is_the_root_unless_the_work_has_grown_too(v
 	assert_root(SHARES_ITS_CPU(1900), "program a:work #1", NULL);
 }
 
+/* A third of the work is new, so only a third of the rival's time is due to it. */
+static void test_work_that_has_grown_a_little_does_not_excuse_its_rival(void **state)
+{
+	(void)state;
+	assert_root(USER(1, 1, job__in) USER(2, 1, work__in) USER(602, 1, work__out) USER(603, 1, job__out)
+		    SWITCH(604, 0, 0, 0, 1) USER(610, 1, job__in) USER(611, 1, work__in) SWITCH(620, 0, 1, 0, 2)
+		    USER(620, 2, hog__in) USER(1620, 2, hog__out) SWITCH(1620, 0, 2, 0, 1) USER(2511, 1, work__out)
+		    USER(2512, 1, job__out),
+		    "program a:hog #2", NULL);
+}
+
 static void test_the_root_is_what_has_grown_and_not_what_is_large(void **state)
 {
 	(void)state;
@@ -262,6 +285,7 @@ int main(void)
 		cmocka_unit_test(test_a_join_is_not_for_a_thread_that_happens_to_end),
 		cmocka_unit_test(test_a_core_that_spins_on_a_flag_has_a_doubt),
 		cmocka_unit_test(test_the_interrupt_that_ends_a_wait_does_not_hide_it),
+		cmocka_unit_test(test_a_firmware_thread_that_sleeps_is_the_root_only_in_a_delay),
 		cmocka_unit_test(test_a_semaphore_leads_to_the_thread_that_posted),
 		cmocka_unit_test(test_a_short_wait_does_not_hide_the_work_before_it),
 		cmocka_unit_test(test_wake_ups_in_vain_are_part_of_one_wait_for_a_condition),
@@ -272,6 +296,7 @@ int main(void)
 		cmocka_unit_test(test_a_timer_is_not_the_thread_that_it_interrupts),
 		cmocka_unit_test(
 			test_a_rival_for_the_cpu_is_the_root_unless_the_work_has_grown_too),
+		cmocka_unit_test(test_work_that_has_grown_a_little_does_not_excuse_its_rival),
 		cmocka_unit_test(test_the_root_is_what_has_grown_and_not_what_is_large),
 		cmocka_unit_test(test_a_firmware_lock_leads_to_its_holder),
 	};
