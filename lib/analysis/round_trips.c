@@ -48,16 +48,10 @@ static struct dsu_key message_key(uint64_t id)
 static void *entry_at(struct dsu_round_trips *trips, struct dsu_table *table, struct dsu_key key,
 		      size_t size)
 {
-	void *entry = dsu_table_get(table, key);
+	void *entry = dsu_table_ensure(table, key, size);
 
-	if (entry)
-		return entry;
-	entry = calloc(1, size);
-	if (entry && dsu_table_put(table, key, entry))
-		return entry;
-	free(entry);
-	trips->sink.model->timeline->out_of_memory = true;
-	return NULL;
+	trips->sink.model->timeline->out_of_memory |= !entry;
+	return entry;
 }
 
 static struct message *message_of(struct dsu_round_trips *trips, uint64_t id)

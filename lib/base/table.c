@@ -57,6 +57,19 @@ bool dsu_table_put(struct dsu_table *table, struct dsu_key key, void *value)
 	return true;
 }
 
+void *dsu_table_ensure(struct dsu_table *table, struct dsu_key key, size_t size)
+{
+	void *value = dsu_table_get(table, key);
+
+	if (value)
+		return value;
+	value = calloc(1, size);
+	if (value && dsu_table_put(table, key, value))
+		return value;
+	free(value);
+	return NULL;
+}
+
 void dsu_table_remove(struct dsu_table *table, struct dsu_key key)
 {
 	size_t mask = table->capacity - 1, hole;

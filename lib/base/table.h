@@ -22,6 +22,8 @@ struct dsu_table {
 void *dsu_table_get(const struct dsu_table *table, struct dsu_key key);
 /* Replaces what @key had. Gives false if memory is short. */
 bool dsu_table_put(struct dsu_table *table, struct dsu_key key, void *value);
+/* This gives what @key has, after giving it @size zeroed bytes if need be; NULL if memory is short. */
+void *dsu_table_ensure(struct dsu_table *table, struct dsu_key key, size_t size);
 void dsu_table_remove(struct dsu_table *table, struct dsu_key key);
 /* Also frees each value, if @with_values. */
 void dsu_table_free(struct dsu_table *table, bool with_values);

@@ -4,17 +4,10 @@
 void *dsu_kept_entry(struct dsu_merged_state *state, struct dsu_table *table, uint64_t owner,
 		     size_t size)
 {
-	struct dsu_key key = { 0, owner };
-	void *entry = dsu_table_get(table, key);
+	void *entry = dsu_table_ensure(table, (struct dsu_key){ 0, owner }, size);
 
-	if (entry)
-		return entry;
-	entry = calloc(1, size);
-	if (entry && dsu_table_put(table, key, entry))
-		return entry;
-	free(entry);
-	state->model.timeline->out_of_memory = true;
-	return NULL;
+	state->model.timeline->out_of_memory |= !entry;
+	return entry;
 }
 
 struct dsu_kept_thread *dsu_kept_thread_of(struct dsu_merged_state *state,
