@@ -127,7 +127,8 @@ def test_a_board_samples_from_its_timer(build, make_board, work, kind):
     board = make_board(kind, elf=board_firmware(build, kind, "-g", main=TESTS / "shares.c"), sleep_ms=300)
     # The board's time then follows its instructions, however loaded the host is.
     recorder = board.start("-icount", "shift=6,sleep=off").wait_for_boot().start_recording(work / "out", "--profile")
-    board.control.wanted = 4000
+    # That gives 8,000 samples or more, so 2 points are four standard deviations.
+    board.control.wanted = 16000
     recorder.wait()
     found = profile(work / "out")
     ticks = events("-e", "os:sample", work / "out")

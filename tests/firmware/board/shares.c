@@ -5,6 +5,7 @@
 #include "board.h"
 #include "control.h"
 #include "scheduler.h"
+#include "test_port.h"
 
 __attribute__((section(".mailbox"))) static volatile struct control control;
 uint32_t counter_lag[4];
@@ -44,6 +45,8 @@ int main(void)
 	for (uint64_t end = dsu_soft_time() + (uint64_t)control.sleep_ms * (BOARD_HZ / 1000);
 	     dsu_soft_time() < end;)
 		board_wait_for_interrupt();
+	/* The last loop lasts until the host notices the end, so it must not be sampled. */
+	(void)DSU_PORT_INTERRUPTS_OFF();
 	dsu_soft_exit(0);
 	for (;;)
 		dsu_soft_poll();
