@@ -47,7 +47,7 @@ def test_a_long_table_and_a_failure_in_its_midst():
     rows = f"{COUNTING.format(' LIMIT 3000')} SELECT i"
     assert dsutrace("query", f"{rows} FROM n", TRACE).stdout.split() == ["i", *map(str, range(1, 3001))]
     done = dsutrace("query", "--json", f"{rows}, json(iif(i < 2000, 1, 'x')) FROM n", TRACE, status=1)
-    assert "line 1, column 1: malformed JSON" in done.stderr
+    assert "line 1, column 1: the statement that begins here failed as it ran: malformed JSON" in done.stderr
     with pytest.raises(ValueError):
         json.loads(done.stdout)
     with open("/dev/full", "w") as full:

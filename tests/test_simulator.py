@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support import DSU_CC, DSU_SIM
-from support.read import everything, grouped, info
+from support.read import events, everything, grouped, info
 
 EDGES = [0, 1, 2, 31, 32, 0x7fffffff, 0x80000000, 0xffffffff, 0xfffff800, 0x7ff, 0x8000, 0x80]
 # sp points at the scratch memory, and so does s0, for the compressed loads and stores.
@@ -162,3 +162,19 @@ def test_firmware_that_nothing_can_wake_is_reported(build, host):
 def test_a_wrong_setting_is_named(host):
     assert "drift-ppm" in host.run(DSU_SIM, "--set", "drift=5", "x", status=64).err
     assert "from 1 to 56" in host.run(DSU_SIM, "--clusters", "57", "x", status=64).err
+
+
+@pytest.mark.parametrize("cycles, fewest, most", [(0, 0, 0), (1, 100, 10_000)])
+def test_threads_get_on_with_any_time_slice(build, record, cycles, fewest, most):
+    image = build.snippet(f"""
+        static void work(void *a) {{ (void)a; DSU_SCOPE(app, work); for (volatile int i = 0; i < 5000; i++); }}
+        int main(void) {{
+            fw_set_time_slice({cycles});
+            struct fw_thread *a = fw_thread_create("a", work, 0), *b = fw_thread_create("b", work, 0);
+            fw_thread_join(a);
+            fw_thread_join(b);
+            return 0;
+        }}""")
+    names = [e["name"] for e in events(record("-e", "app:*,os:context_switch", image))]
+    assert names.count("app:work__out") == 2
+    assert fewest <= names[names.index("app:work__in"):names.index("app:work__out")].count("os:context_switch") <= most

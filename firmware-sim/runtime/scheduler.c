@@ -16,6 +16,8 @@
 #define FRAME_TP 4
 #define FRAME_A0 10
 #define SLICES_PER_SECOND 10000
+/* A shorter slice could be over before the trap has returned to its thread. */
+#define SHORTEST_SLICE 300
 
 DSU_DECLARE_TRACEPOINT(os, core_sleep, ())
 DSU_DECLARE_TRACEPOINT(os, core_resume, ())
@@ -328,7 +330,7 @@ void fw_thread_join(struct fw_thread *thread)
 
 void fw_set_time_slice(uint32_t cycles)
 {
-	own_scheduler()->slice = cycles;
+	own_scheduler()->slice = cycles ? MAX(cycles, SHORTEST_SLICE) : UINT32_MAX;
 }
 
 static void set_timer(uint64_t delay, uint32_t period, void (*handler)(void *), void *arg)

@@ -205,6 +205,17 @@ static void warn_of_rounding(struct dsu_sql *sql, const char *statement)
 	}
 }
 
+/* SQLite has no place for a failure at run time, so the place shown is only the statement's. */
+static struct dsu_error *failure_of_statement(struct dsu_error *cause)
+{
+	struct dsu_error *err = dsu_fail(dsu_error_code(cause),
+					 "the statement that begins here failed as it ran: %s",
+					 dsu_error_message(cause));
+
+	dsu_error_free(cause);
+	return err;
+}
+
 static struct dsu_error *run_statement(struct dsu_sql *sql, sqlite3_stmt *statement,
 				       struct dsu_results *results)
 {
@@ -222,6 +233,8 @@ static struct dsu_error *run_statement(struct dsu_sql *sql, sqlite3_stmt *statem
 		err = dsu_sql_failure(sql->db, &sql->tables, code);
 	if (!err || code == SQLITE_ROW || dsu_error_code(err) != DSU_ERROR_INVALID)
 		sql->fault = NULL;
+	if (sql->fault)
+		err = failure_of_statement(err);
 	err = dsu_first_error(err, dsu_results_end(results, !err));
 	if (!err)
 		warn_of_rounding(sql, sqlite3_sql(statement));

@@ -29,7 +29,8 @@ JSON_COMMANDS = (
     ("stats --threads", "v2-names", "analysis"),
     ("stats --tasks", "v1-tasks", "dataflow"), ("stats --counters", "v1-tasks", "counters"),
     ("stats --ranks", "v1-ranks", "mpi"), ("why --frames", "v1-tasks", "why"),
-    ("why --firing=join,3", "v1-tasks", "dataflow"), ("profile", "v1-tasks", "profile"))
+    ("why --firing=join,3", "v1-tasks", "dataflow"), ("profile", "v1-tasks", "profile"),
+    ("diff SAMPLE", "v1-recording", "diff"), ("stats --tree", "v1-recording", "analysis"))
 # Given the names of types, in gdb.
 LAYOUTS = """
 def members(kind, start):
@@ -117,9 +118,11 @@ def json_keys(folder):
     """Gives each line, and whether the command's page names every key on the way to it."""
     for command, name, page in JSON_COMMANDS:
         named = set(re.findall(r"[`\"](\w+)[`\"]", (ROOT / f"docs/{page}.md").read_text()))
-        for line in dsutrace(*command.split(), "--json", sample(name, folder), status=None).stdout.splitlines():
-            yield from ((f"key {command} {path}", set(re.findall(r"\w+", path)) <= named)
-                        for path in paths_in(json.loads(line)))
+        path = sample(name, folder)
+        words = [path if word == "SAMPLE" else word for word in command.split()]
+        for line in dsutrace(*words, "--json", path, status=None).stdout.splitlines():
+            yield from ((f"key {command} {keys}", set(re.findall(r"\w+", keys)) <= named)
+                        for keys in paths_in(json.loads(line)))
 
 
 def words_of_the_manual():

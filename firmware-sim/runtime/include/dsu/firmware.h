@@ -38,7 +38,10 @@ struct fw_thread *fw_thread_create(const char *name, void (*fn)(void *), void *a
 /* On the thread's core. Frees it. */
 void fw_thread_join(struct fw_thread *thread);
 void fw_yield(void);
-/* How long a thread of this core runs before the next has its turn; at first 100 us. */
+/*
+ * This sets how long a thread of this core runs before the next has its turn: at first 100 us, and
+ * never under 300 cycles. 0 gives the longest slice, which is 2^32 - 1 cycles.
+ */
 void fw_set_time_slice(uint32_t cycles);
 
 /*
