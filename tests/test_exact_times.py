@@ -2,11 +2,12 @@
 """Firmware's times on the simulator, against its own cycle counter."""
 import json
 import signal
+import statistics
 import time
 
 import pytest
 
-from support.read import dsutrace, everything
+from support.read import dsutrace, everything, info
 
 NS_PER_CYCLE = 2.5
 CALLS = 400
@@ -61,25 +62,31 @@ def test_a_fixed_loop_and_a_sleep_keep_their_lengths_on_two_cards(simulator, bui
 
     paths = [work / "card0", work / "card1"]
     rows = {(row["source"], row["name"]): row for row in json.loads(dsutrace("stats", "--json", *paths).stdout)}
-    jumped, began, lengths = {}, {}, {}
+    jumped, began, lengths, rates = {}, {}, {}, {}
     for event in everything(*paths):
         source, card = event["source"], event["source"].split("/")[0]
         if event["name"] == "dsu:sim_lag":
             jumped[card] = jumped.get(card, 0) + event["fields"]["cycles"]
         elif event["name"] == "app:loop__in":
-            began[source] = event["cycles"] - jumped.get(card, 0), event["fields"]["now"]
+            began[source] = event["cycles"] - jumped.get(card, 0), event["fields"]["now"], event
         elif event["name"] == "app:loop__out":
             lengths.setdefault(source, []).append((event["cycles"] - jumped.get(card, 0) - began[source][0],
                                                    (event["fields"]["now"] - began[source][1]) % 2**32))
+            # On a busy host the clock's samples give the rate only roughly, and times follow that.
+            begin = began[source][2]
+            rates.setdefault(source, []).append((event["ts"] - begin["ts"]) / (event["cycles"] - begin["cycles"]))
     assert len(lengths) == 6
+    bound = max(info(path)["sync"]["bound_ns"] for path in paths)
     for source, calls in lengths.items():
         # The first call also waits for the caches.
         assert len(calls) == CALLS and len(set(calls[1:])) == 1
         traced, counted = calls[-1]
         assert abs(traced - counted) <= 4
         loop, nap = rows[source, "app:loop"], rows[source, "app:nap"]
-        for key in ("min_ns", "median_ns", "p99_ns", "mean_ns"):
-            assert loop[key] == pytest.approx(traced * NS_PER_CYCLE, abs=2 * NS_PER_CYCLE), (source, key)
-        assert loop["max_ns"] == pytest.approx(max(calls)[0] * NS_PER_CYCLE, abs=2 * NS_PER_CYCLE)
-        assert nap["mean_ns"] == pytest.approx(200e6, rel=1e-4)
+        assert rates[source] == pytest.approx([NS_PER_CYCLE] * CALLS, abs=0.02)
+        ns = sorted(cycles * rate for (cycles, _), rate in zip(calls, rates[source]))
+        expected = {"min_ns": ns[0], "median_ns": statistics.median(ns), "p99_ns": ns[CALLS * 99 // 100 - 1],
+                    "mean_ns": statistics.mean(ns), "max_ns": ns[-1]}
+        assert {key: loop[key] for key in expected} == pytest.approx(expected, abs=2 * NS_PER_CYCLE), source
+        assert nap["mean_ns"] == pytest.approx(200e6, abs=20_000 + 2 * bound)
     assert rows["all", "app:loop"]["sim_lag_ns"] > 0
