@@ -72,7 +72,9 @@ static void append_entry(struct dsu_request_history *history, struct dsu_thread_
 {
 	if (!dsu_history_keeps(history, own->now.ts, ts))
 		return;
-	history->model.timeline->out_of_memory |= !dsu_vector_push(&own->entries, own->now);
+	history->model.timeline->out_of_memory |=
+		!dsu_vector_push(&own->entries, own->now) ||
+		(own->now.at_edge && !dsu_vector_push(&own->edge_times, own->now.ts));
 	own->last_end = ts;
 }
 
@@ -271,22 +273,18 @@ struct dsu_interval dsu_silence_around(const struct dsu_request_history *history
 {
 	struct dsu_interval silence = { INT64_MIN, INT64_MAX };
 	const struct dsu_thread_history *own;
-	const struct dsu_entry *entry;
+	const int64_t *last;
 	size_t next;
 
 	if (thread->index >= history->threads.count)
 		return silence;
 	own = &history->threads.items[thread->index];
-	entry = dsu_last_before(&own->entries, ts);
-	next = entry ? entry + 1 - own->entries.items : 0;
-	for (size_t i = next; i-- && silence.begin == INT64_MIN;) {
-		if (own->entries.items[i].at_edge)
-			silence.begin = own->entries.items[i].ts;
-	}
-	while (next < own->entries.count && !own->entries.items[next].at_edge)
-		next++;
-	if (next < own->entries.count)
-		silence.end = own->entries.items[next].ts;
+	last = dsu_last_before(&own->edge_times, ts);
+	next = last ? last + 1 - own->edge_times.items : 0;
+	if (last)
+		silence.begin = *last;
+	if (next < own->edge_times.count)
+		silence.end = own->edge_times.items[next];
 	return silence;
 }
 
@@ -407,7 +405,8 @@ struct dsu_error *dsu_history_read(struct dsu_request_history *history, struct d
 	DSU_TRY(dsu_rtos_history_init(&history->rtos, model));
 	history->turns = calloc(sources, sizeof(*history->turns));
 	history->jumps = calloc(sources, sizeof(*history->jumps));
-	if (!history->turns || !history->jumps || !open_windows(history, requests, count))
+	if (!history->turns || !history->jumps || !dsu_host_wakes_init(&history->wakes, model) ||
+	    !open_windows(history, requests, count))
 		return dsu_no_memory();
 	DSU_TRY(dsu_model_read_until(model, history->windows.items[history->windows.count - 1].end +
 						    READ_BEYOND_NS));
@@ -428,11 +427,14 @@ struct dsu_error *dsu_history_read(struct dsu_request_history *history, struct d
 
 void dsu_history_free(struct dsu_request_history *history)
 {
-	dsu_vector_for_each(own, &history->threads)
+	dsu_vector_for_each(own, &history->threads) {
 		free(own->entries.items);
+		free(own->edge_times.items);
+	}
 	for (size_t i = 0; history->jumps && i < history->model.timeline->sources.count; i++)
 		free(history->jumps[i].items);
 	dsu_host_waits_free(&history->host);
+	dsu_host_wakes_free(&history->wakes);
 	dsu_rtos_history_free(&history->rtos);
 	dsu_request_ids_free(&history->ids);
 	dsu_firings_free(&history->firings);

@@ -5,6 +5,7 @@
 
 #include "analysis/firings.h"
 #include "analysis/host_waits.h"
+#include "analysis/host_wakes.h"
 #include "analysis/request_ids.h"
 #include "analysis/requests.h"
 #include "analysis/rtos_history.h"
@@ -14,6 +15,8 @@
 #define DSU_HISTORY_MAX (8 * 1024 * 1024)
 /* A thread that goes on within this last share of its silence has waited for what came then. */
 #define DSU_PROMPT_PARTS 10
+/* So many timeouts in a row are taken for a loop that waits. */
+#define DSU_LOOP_TIMEOUTS 2
 
 /* What a thread does from now until its next entry. */
 struct dsu_entry {
@@ -39,8 +42,12 @@ struct dsu_entry {
 	bool times_out : 1;
 	/* It is in a call that signals a condition or a semaphore. */
 	bool signals : 1;
-	/* It sleeps until a wake-up that may be a thread's, or a timer's in that thread's midst. */
+	/* The trace does not show for sure what this sleep was for. */
 	bool has_unsure_waker : 1;
+	/* Nothing shows who has ended this sleep. */
+	bool has_no_waker : 1;
+	/* A timer has ended a sleep just before this one. */
+	bool sleeps_again : 1;
 };
 
 /* A message, a wake-up or a task's turn. The times are named in their usual order. */
@@ -67,9 +74,13 @@ struct dsu_arrival {
 	int64_t hidden_until;
 	/* The receiver has waited from then on before its call, as in poll(); or this is 0. */
 	int64_t polled_since;
+	/* The kernel's wake-up ends the sleeps that have begun then, as in struct dsu_sleeps; or this is 0. */
+	int64_t slept_since;
 	struct dsu_key channel;
 	uint32_t sequence;
 	enum dsu_route route;
+	/* So many of those sleeps have timed out, up to DSU_LOOP_TIMEOUTS. */
+	uint8_t timeouts;
 	bool is_message : 1;
 	/* The receiver's message before it had the same origin. */
 	bool follows_own : 1;
@@ -83,7 +94,7 @@ struct dsu_arrival {
 	bool is_room : 1;
 	/* No event shows the signal. The receiver went on just after its answer had been popped. */
 	bool is_assumed : 1;
-	/* It may have been a timer's, which struck while the sender had the CPU. */
+	/* It may have been an interrupt's, which struck while the sender had the CPU; or in vain. */
 	bool is_unsure : 1;
 };
 
@@ -95,7 +106,9 @@ typedef DSU_VECTOR(struct dsu_interval) dsu_intervals;
 
 struct dsu_thread_history {
 	DSU_VECTOR(struct dsu_entry) entries;
-	/* The last of those has ended then. */
+	/* These are the times of the entries that are at an edge. */
+	DSU_VECTOR(int64_t) edge_times;
+	/* The last entry has ended then. */
 	int64_t last_end;
 	/* The rest is kept up also outside the requests. */
 	struct dsu_entry now;
@@ -103,6 +116,7 @@ struct dsu_thread_history {
 	uint64_t edges;
 	int64_t previous_edge, last_edge;
 	struct dsu_host_wait wait;
+	struct dsu_sleeps sleeps;
 };
 
 #define DSU_TURNS_KEPT 64
@@ -114,8 +128,6 @@ struct dsu_turns {
 		const struct dsu_thread *thread;
 	} items[DSU_TURNS_KEPT];
 	size_t count;
-	/* A timer's function runs on it. */
-	bool is_in_timer;
 };
 
 struct dsu_request_history {
@@ -127,6 +139,7 @@ struct dsu_request_history {
 	struct dsu_request_ids ids;
 	struct dsu_rtos_history rtos;
 	struct dsu_host_waits host;
+	struct dsu_host_wakes wakes;
 	/* These are watched. They are in order, and none overlaps another. */
 	dsu_intervals windows;
 	/* The card's part of a request may seem to lie outside it by this much. */
@@ -162,8 +175,8 @@ struct dsu_request_history {
 	bool knows_messages, knows_transfers;
 	/* Without it a host thread seems to run while it sleeps. */
 	bool knows_scheduling;
-	/* The kernel says who wakes a thread, and when it is a timer that does. */
-	bool knows_wakers, knows_timers;
+	/* The kernel says when it wakes a thread. */
+	bool knows_wakers;
 };
 
 /*

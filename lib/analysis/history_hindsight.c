@@ -86,27 +86,6 @@ static bool add_hand_over(const struct dsu_request_history *history,
 							    .is_assumed = true });
 }
 
-/* A thread that does wake another is likely to have an event of its own at about that time. */
-static bool is_likely_waker(const struct dsu_request_history *history,
-			    const struct dsu_arrival *wake)
-{
-	struct dsu_interval silence = dsu_silence_around(history, wake->from, wake->ts);
-	int64_t near = (wake->ts - wake->wait_began) / DSU_PROMPT_PARTS;
-
-	return silence.begin >= wake->ts - near || silence.end <= wake->ts + near;
-}
-
-static void drop_unfounded(struct dsu_request_history *history)
-{
-	size_t kept = 0;
-
-	dsu_vector_for_each(arrival, &history->arrivals) {
-		if (!arrival->is_unsure || is_likely_waker(history, arrival))
-			history->arrivals.items[kept++] = *arrival;
-	}
-	history->arrivals.count = kept;
-}
-
 static int64_t hidden_until(const struct dsu_request_history *history,
 			    const struct dsu_arrival *message)
 {
@@ -208,7 +187,7 @@ void dsu_history_complete(struct dsu_request_history *history)
 	arrival_list added = { 0 };
 	bool stored;
 
-	drop_unfounded(history);
+	dsu_host_wakes_complete(history);
 	dsu_vector_sort(&history->arrivals, compare_arrivals);
 	stored = follow_messages(history, &added);
 	dsu_vector_for_each(arrival, &added)

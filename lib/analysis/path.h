@@ -51,7 +51,7 @@ struct dsu_step {
 	const struct dsu_source *card;
 	/* The request has not set its thread going, but has waited for it. */
 	bool is_foreign;
-	/* It was reached through a wake-up that may have been a timer's. */
+	/* It was reached through a wake-up that is not sure. */
 	bool is_unsure;
 };
 

@@ -166,6 +166,38 @@ static const char *span_of_request(const struct dsu_request_history *history,
 		dsu_entry_before(history, first, request->begin.ts + 1, &(int64_t){ 0 })->span);
 }
 
+/* Behind a wake-up that is not sure, a thread is believed only if one stretch of its time stands out. */
+static enum dsu_doubt doubt_of_waker(struct dsu_root *root)
+{
+	struct dsu_share *share = &root->share;
+	const struct dsu_interval *silence = &root->silence;
+	bool is_one_stretch = *share->name &&
+			      (silence->begin == INT64_MIN || silence->end == INT64_MAX ||
+			       silence->end - silence->begin >= share->ns / 2);
+	bool is_own = share->own_ns > share->ns / 2;
+
+	if (!is_one_stretch && !is_own)
+		share->kind = DSU_STEP_UNKNOWN;
+	return is_one_stretch && (is_own ||
+				  share->longest.end - share->longest.begin >= share->ns / 2) ?
+		       DSU_DOUBT_NONE :
+		       DSU_DOUBT_WAKER;
+}
+
+/* A thread that sleeps again and again may look at a flag each time. */
+static enum dsu_doubt doubt_of_sleep(struct dsu_root *root, struct dsu_request_history *history)
+{
+	struct dsu_share *share = &root->share;
+
+	if (!share->doubt && share->polled_ns <= share->ns / 2)
+		return DSU_DOUBT_NONE;
+	search_neighbours(root, history);
+	if (!root->suspect)
+		return share->doubt ?: DSU_DOUBT_POLLING;
+	share->kind = DSU_STEP_UNKNOWN;
+	return DSU_DOUBT_SUSPECT;
+}
+
 /* A thread that waits in a way that is not traced looks as if it worked. */
 static enum dsu_doubt doubt_of_work(struct dsu_root *root, struct dsu_request_history *history,
 				    const struct dsu_request *request)
@@ -183,8 +215,7 @@ static enum dsu_doubt doubt_of_work(struct dsu_root *root, struct dsu_request_hi
 
 	if (has_run)
 		return DSU_DOUBT_NONE;
-	if (share->unsure_ns > share->ns / 2 &&
-	    (!*share->name || share->longest.end - share->longest.begin < share->ns / 2))
+	if (share->unsure_ns > share->ns / 2 && doubt_of_waker(root))
 		return DSU_DOUBT_WAKER;
 	has_neighbour = may_wait && search_neighbours(root, history);
 	if (is_blind && (root->suspect || (has_neighbour && is_vague)))
@@ -212,6 +243,10 @@ struct dsu_error *dsu_root_find(struct dsu_root *root, struct dsu_request_histor
 
 	*root = (struct dsu_root){ { .kind = DSU_STEP_SIM_LAG, "", "" },
 				   .has_host_waits = history->host.are_traced,
+				   .has_scheduler = history->wakes.has_wakings &&
+						    history->wakes.has_timers &&
+						    history->wakes.has_handlers &&
+						    history->wakes.has_softirqs,
 				   .has_firmware_waits = history->rtos.has_waits,
 				   .lag_ns = shares.lag_ns };
 	is_major =
@@ -222,6 +257,8 @@ struct dsu_error *dsu_root_find(struct dsu_root *root, struct dsu_request_histor
 	root->silence = dsu_silence_around(history, share->thread, share->longest.end);
 	if (share->kind == DSU_STEP_PROGRAM || share->kind == DSU_STEP_ASLEEP)
 		share->kind = share->asleep_ns > share->ns / 2 ? DSU_STEP_ASLEEP : DSU_STEP_PROGRAM;
+	if (share->kind == DSU_STEP_ASLEEP && share->doubt != DSU_DOUBT_TIMEOUT)
+		share->doubt = doubt_of_sleep(root, history);
 	if (!share->doubt && (share->kind == DSU_STEP_PROGRAM || share->kind == DSU_STEP_ASLEEP ||
 			      share->kind == DSU_STEP_FIRMWARE))
 		share->doubt = doubt_of_work(root, history, request);

@@ -19,6 +19,8 @@ struct dsu_root {
 	const char *suspect_span;
 	/* The calls of pthreads or OpenMP, and firmware's hooks for waits, are in the trace. */
 	bool has_host_waits, has_firmware_waits;
+	/* So are all those of the kernel's events that tell who has woken a thread. */
+	bool has_scheduler;
 	/* This is all the lag that the request has waited for, also behind other threads. */
 	int64_t lag_ns;
 };

@@ -60,6 +60,7 @@ static void charge(struct tally *tally, struct dsu_share piece, struct dsu_inter
 	share->ns += ns;
 	share->asleep_ns += piece.kind == DSU_STEP_ASLEEP ? ns : 0;
 	share->own_ns += is_own && !tally->depth && !tally->top->is_foreign ? ns : 0;
+	share->polled_ns += piece.sleeps_again ? ns : 0;
 	share->unsure_ns += tally->is_unsure ? ns : 0;
 	if (ns <= share->longest.end - share->longest.begin)
 		return;
@@ -136,9 +137,11 @@ static struct dsu_share judge_host(const struct dsu_request_history *history,
 	if (is_ours) {
 		piece.kind = traits & DSU_SPAN_IN_DRIVER ? DSU_STEP_DRIVER : DSU_STEP_LIBRARY;
 	} else if (entry->state == DSU_ASLEEP && !entry->awaits) {
+		if (entry->has_no_waker || !history->knows_wakers)
+			return unknown(piece, DSU_DOUBT_NO_WAKER);
 		piece.kind = DSU_STEP_ASLEEP;
-		piece.doubt = entry->has_unsure_waker || !history->knows_wakers ? DSU_DOUBT_WAKER :
-										  DSU_DOUBT_NONE;
+		piece.sleeps_again = entry->sleeps_again;
+		piece.doubt = entry->has_unsure_waker ? DSU_DOUBT_WAKER : DSU_DOUBT_NONE;
 	} else if (waits) {
 		return unknown(piece, DSU_DOUBT_HOST_WAIT);
 	}
@@ -202,7 +205,6 @@ static void charge_leaf(struct tally *tally, const struct dsu_step *step,
 	case DSU_STEP_SIM_LAG:
 		tally->shares->lag_ns += during.end - during.begin;
 		break;
-	case DSU_STEP_CPU_WAIT:
 	case DSU_STEP_SWITCHED_OUT:
 	case DSU_STEP_INVERSION:
 	case DSU_STEP_HOLDER_OUT:
@@ -288,6 +290,29 @@ static size_t last_alike(const dsu_path *path, size_t first)
 	return last;
 }
 
+/*
+ * A rival that spins for a lock has the CPU only for as long as the holder keeps that. If the holder
+ * is the very thread that it keeps from running, the spin is the cause.
+ */
+static struct dsu_error *follow_rival(struct tally *tally, const struct dsu_step *step,
+				      struct dsu_interval during)
+{
+	for (int64_t end = during.end, since; end > during.begin; end = since) {
+		struct dsu_step spin = *step;
+		const struct dsu_entry *entry;
+
+		since = during.begin;
+		entry = dsu_entry_before(tally->history, step->rival, end, &since);
+		if (entry->lock && entry->awaits == DSU_AWAIT_LOCK)
+			spin.blocker = dsu_holder_before(entry->lock, step->rival, end, &since);
+		if (spin.blocker && spin.blocker != step->thread)
+			DSU_TRY(follow_blocker(tally, &spin, (struct dsu_interval){ since, end }));
+		else
+			charge_rival(tally, step, (struct dsu_interval){ since, end });
+	}
+	return NULL;
+}
+
 static struct dsu_error *follow_path(struct tally *tally, const dsu_path *path, int64_t until)
 {
 	bool was_unsure = tally->is_unsure;
@@ -302,6 +327,8 @@ static struct dsu_error *follow_path(struct tally *tally, const dsu_path *path, 
 		tally->is_unsure = was_unsure || step->is_unsure;
 		if (step->blocker)
 			DSU_TRY(follow_blocker(tally, step, during));
+		else if (step->kind == DSU_STEP_CPU_WAIT && step->rival)
+			DSU_TRY(follow_rival(tally, step, during));
 		else
 			charge_leaf(tally, step, during);
 	}

@@ -17,12 +17,14 @@ enum dsu_doubt {
 	/* It went on late after a signal or a message, and the host's scheduler is not traced. */
 	DSU_DOUBT_SCHEDULER,
 	DSU_DOUBT_WAKER,
+	DSU_DOUBT_NO_WAKER,
 	DSU_DOUBT_TIMEOUT,
 	DSU_DOUBT_TRANSIT,
 	/* The rest are of a root. */
 	DSU_DOUBT_LOSS,
 	DSU_DOUBT_BROKEN_PATH,
 	DSU_DOUBT_SUSPECT,
+	DSU_DOUBT_POLLING,
 	DSU_DOUBT_BLIND,
 	DSU_DOUBT_UNSEEN_WAIT,
 	DSU_DOUBT_NO_SPAN,
@@ -37,6 +39,8 @@ struct dsu_share {
 	int64_t ns;
 	/* Of that time, these have been asleep, on the request's own path, and behind an unsure wake-up. */
 	int64_t asleep_ns, own_ns, unsure_ns;
+	/* It has slept so long in sleeps that have come just after a timeout. */
+	int64_t polled_ns;
 	/* In addition, the thread has waited so long for its CPU or its core in that span. */
 	int64_t preempted_ns;
 
@@ -49,6 +53,8 @@ struct dsu_share {
 	enum dsu_doubt doubt;
 	/* Its span is input or output. */
 	bool may_wait;
+	/* This is as in struct dsu_entry. */
+	bool sleeps_again;
 };
 
 struct dsu_shares {

@@ -88,6 +88,10 @@ static const char *advice_for(const struct dsu_root *root)
 			       "record with -e '*' -u '*', and call the hooks at each lock and "
 			       "signal, or declare the hand-over with --flow" :
 			       "record with -e '*' -u '*', and call the hooks at each lock and signal";
+	if (root->has_scheduler)
+		return root->has_host_waits ?
+			       "declare the hand-over with --flow" :
+			       "record with -t pthread, or declare the hand-over with --flow";
 	return root->has_host_waits ? "record with " RECORD_SCHEDULER
 				      ", or declare the hand-over with --flow" :
 				      "record with -t pthread, or with " RECORD_SCHEDULER;
@@ -132,9 +136,18 @@ static char *word_doubt_at(const struct dsu_root *root, const char *who, const c
 				  who);
 	case DSU_DOUBT_WAKER:
 		return dsu_format(
-			"the trace does not tell a timer's wake-up from a thread's, so %s "
-			"may not be the one that caused the wait; record with " RECORD_SCHEDULER,
-			who);
+			"the trace does not tell a timer's wake-up, or one in vain, from the one that "
+			"was awaited, so %s %s may not have caused the wait; %s",
+			who, where,
+			root->has_scheduler ? advice_for(root) : "record with " RECORD_SCHEDULER);
+	case DSU_DOUBT_NO_WAKER:
+		return dsu_format(
+			"%s slept %s, and the trace does not show who woke it; record with " RECORD_SCHEDULER,
+			who, where);
+	case DSU_DOUBT_POLLING:
+		return dsu_format(
+			"%s slept again and again %s, so it may have polled for another thread's work; if so, declare the hand-over with --flow",
+			who, where);
 	case DSU_DOUBT_TIMEOUT:
 		return dsu_format("%s waited until its timeout; that is its own choice only if no "
 				  "other thread should have signalled",

@@ -8,7 +8,7 @@
 
 /* With these of the kernel's events, a host thread's time can be told apart. */
 #define DSU_SCHEDULER_EVENTS \
-	"sched_switch,sched_waking,irq_handler_*,timer_hrtimer_expire_*,dsu_pcie_*"
+	"sched_switch,sched_waking,irq_handler_*,irq_softirq_*,timer_hrtimer_expire_*,dsu_pcie_*"
 
 /* This sets "kind" and "label". */
 void dsu_set_kind(json_object *object, enum dsu_step_kind kind);

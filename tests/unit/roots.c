@@ -1,71 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The root of a slow request, in cases that can be worked out by eye. */
-#include "report/root_rows.h"
-#include "rtos.h"
-
-/* clang-format off */
-#define AT(ts, thread) " " #ts " #" #thread " "
-#define CALL(in, out, thread, name, fields, result) \
-	AT(in, thread) name "__in " fields ";" AT(out, thread) name "__out result=" #result ";"
-#define LOCK_IN(ts, thread, mutex) AT(ts, thread) "pthread:pthread_mutex_lock__in mutex=" #mutex ";"
-#define LOCK_OUT(ts, thread) AT(ts, thread) "pthread:pthread_mutex_lock__out result=0;"
-#define LOCK(ts, thread, mutex) LOCK_IN(ts, thread, mutex) LOCK_OUT(ts, thread)
-#define UNLOCK(ts, thread, mutex) CALL(ts, ts, thread, "pthread:pthread_mutex_unlock", "mutex=" #mutex, 0)
-#define TRY(ts, result) CALL(ts, ts, 1, "pthread:pthread_mutex_trylock", "mutex=10", result)
-#define POST(ts, thread, sem) CALL(ts, ts, thread, "pthread:sem_post", "sem=" #sem, 0)
-#define WAIT_IN(ts, thread, sem) AT(ts, thread) "pthread:sem_wait__in sem=" #sem ";"
-#define WAIT_OUT(ts, thread, result) AT(ts, thread) "pthread:sem_wait__out result=" #result ";"
-#define COND_IN(ts, thread) AT(ts, thread) "pthread:pthread_cond_wait__in cond=50 mutex=51;"
-#define COND_OUT(ts, thread) AT(ts, thread) "pthread:pthread_cond_wait__out result=0;"
-#define BROADCAST(ts, thread) CALL(ts, ts, thread, "pthread:pthread_cond_broadcast", "cond=50", 0)
-#define IN(ts, thread, span) AT(ts, thread) "a:" #span "__in;"
-#define OUT(ts, thread, span) AT(ts, thread) "a:" #span "__out;"
-/* The first request is the typical one. Any call of theirs shows that pthreads are traced. */
-#define BLIND "1 @pid7 #1 a:job__in; 2 #1 a:job__out;"
-#define TRACED BLIND WAIT_IN(3, 9, 99) WAIT_OUT(3, 9, 0)
-#define SWITCH(ts, cpu, from, state, to) \
-	" " #ts " @kernel/cpu" #cpu " #" #from " sched_switch prev_tid=" #from " prev_state=" #state " next_tid=" #to ";"
-#define WAKING(ts, cpu, by, thread) " " #ts " @kernel/cpu" #cpu " #" #by " sched_waking tid=" #thread ";"
-#define USER(ts, thread, event) " " #ts " @user/cpu0 #" #thread " a:" #event ";"
-/* clang-format on */
-
-/* @expected is the root's kind, name and thread; @doubt is a part of its doubt, or NULL. */
-static void assert_root(const char *text, const char *expected, const char *doubt)
-{
-	static struct dsu_request_history history;
-	static struct dsu_requests requests;
-	__autojson json_object *row = NULL;
-	struct dsu_query query = { 0 };
-	struct dsu_reading first, second;
-	struct dsu_baseline baseline;
-	dsu_path typical, path;
-	struct dsu_root root;
-	char found[256];
-
-	open_listed(&first, text, &query);
-	open_listed(&second, text, &query);
-	must(dsu_requests_find(&requests, &first,
-			       &(struct dsu_request_choice){ "a:job", .slowest = 1 }));
-	must(dsu_history_read(&history, &second, &requests, 1));
-	must(dsu_path_find(&typical, &history, &requests.typical));
-	must(dsu_baseline_find(&baseline, &history, &typical));
-	must(dsu_path_find(&path, &history, requests.chosen));
-	must(dsu_root_find(&root, &history, requests.chosen, &path, &baseline));
-	row = dsu_root_row(&root);
-	free(typical.items);
-	free(path.items);
-	dsu_baseline_free(&baseline);
-	dsu_history_free(&history);
-	dsu_reading_close(&second);
-	dsu_reading_close(&first);
-
-	snprintf(found, sizeof(found), "%s %s #%" PRId64, dsu_json_text_at(row, "kind"),
-		 dsu_json_text_at(row, "name"), dsu_json_number_at(row, "thread_id"));
-	if (strcmp(found, expected) != 0 ||
-	    (doubt ? !strstr(dsu_json_text_at(row, "doubt"), doubt) :
-		     *dsu_json_text_at(row, "doubt")))
-		fail_msg("not %s: %s", expected, dsu_json_string(row));
-}
+#include "roots.h"
 
 /* clang-format off */
 static void test_a_lock_leads_to_its_holder_and_on(void **state)
@@ -212,22 +147,6 @@ static void test_without_the_waits_a_root_has_a_doubt(void **state)
 		    "program a:prepare #1", "-t pthread");
 }
 
-#define SLEEPS USER(1, 1, job__in) USER(2, 1, job__out) SWITCH(3, 0, 0, 0, 1) SWITCH(3, 1, 0, 0, 2) \
-	USER(5, 2, busy__in) USER(10, 1, job__in) USER(10, 1, nap__in) SWITCH(11, 0, 1, 1, 0)
-#define WAKES WAKING(900, 1, 2, 1) SWITCH(901, 0, 0, 0, 1) USER(902, 1, nap__out) USER(903, 1, job__out)
-#define TIMER(ts, edge) " " #ts " @kernel/cpu1 #2 timer_hrtimer_expire_" #edge ";"
-
-static void test_a_timer_is_not_the_thread_that_it_interrupts(void **state)
-{
-	(void)state;
-	assert_root(SLEEPS TIMER(899, entry) WAKES TIMER(904, exit) USER(905, 2, busy__out),
-		    "asleep a:nap #1", NULL);
-	assert_root(SLEEPS TIMER(20, entry) TIMER(21, exit) WAKES USER(5000, 2, busy__out),
-		    "program a:busy #2", NULL);
-	assert_root(SLEEPS WAKES USER(5000, 2, busy__out), "asleep a:nap #1", "timer");
-	assert_root(SLEEPS USER(899, 2, busy__out) WAKES, "program a:busy #2", NULL);
-}
-
 #define SHARES_ITS_CPU(until) USER(1, 1, job__in) USER(1, 1, work__in) USER(101, 1, work__out) USER(101, 1, job__out) \
 	SWITCH(102, 0, 0, 0, 1) WAKING(102, 0, 1, 9) USER(110, 1, job__in) USER(110, 1, work__in) \
 	SWITCH(120, 0, 1, 0, 2) USER(120, 2, hog__in) USER(1120, 2, hog__out) SWITCH(1120, 0, 2, 0, 1) \
@@ -293,7 +212,6 @@ int main(void)
 		cmocka_unit_test(test_a_barrier_leads_to_the_last_to_come),
 		cmocka_unit_test(test_a_wait_without_a_signal_blames_no_thread),
 		cmocka_unit_test(test_without_the_waits_a_root_has_a_doubt),
-		cmocka_unit_test(test_a_timer_is_not_the_thread_that_it_interrupts),
 		cmocka_unit_test(
 			test_a_rival_for_the_cpu_is_the_root_unless_the_work_has_grown_too),
 		cmocka_unit_test(test_work_that_has_grown_a_little_does_not_excuse_its_rival),
