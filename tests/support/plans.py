@@ -6,7 +6,8 @@ import random
 # Seeds from here on give blind programs, whose recording lacks what would show the cause.
 FIRST_BLIND = 1_000_000
 HOST_DELAY_US, GUEST_DELAY_US = 250_000, 1_000_000
-KERNEL_EVENTS, TIMER_EVENTS = "sched_switch,sched_waking,irq_handler_*,dsu_pcie_*", "timer_hrtimer_expire_*,irq_softirq_*"
+KERNEL_EVENTS = "sched_switch,sched_waking,irq_handler_*,dsu_pcie_*"
+TIMER_EVENTS = "timer_hrtimer_expire_*,irq_softirq_*"
 REQUEST_OPTIONS = {"push_to_pop": [], "of": ["--of", "app:request"], "span": ["--span", "app:submit.id=app:done.id"]}
 
 GROUPED = ["ahead", "batch", "reorder"]
