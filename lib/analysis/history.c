@@ -86,6 +86,7 @@ void dsu_history_write(struct dsu_request_history *history, const struct dsu_thr
 	if (!own)
 		return;
 	entry.ts = MAX(entry.ts, own->now.ts);
+	own->first_ts = own->first_ts ?: entry.ts;
 	find_spans(&entry, thread);
 	if (dsu_traits_of(history, entry.span) & DSU_SPAN_WAITS)
 		dsu_entry_take_wait(&entry, &own->wait);

@@ -4,6 +4,7 @@
 #define DSU_ANALYSIS_HISTORY_H
 
 #include "analysis/firings.h"
+#include "analysis/host_calls.h"
 #include "analysis/host_waits.h"
 #include "analysis/host_wakes.h"
 #include "analysis/request_ids.h"
@@ -46,8 +47,8 @@ struct dsu_entry {
 	bool has_unsure_waker : 1;
 	/* Nothing shows who has ended this sleep. */
 	bool has_no_waker : 1;
-	/* A timer has ended a sleep just before this one. */
-	bool sleeps_again : 1;
+	/* A timer has ended this sleep. A rival is then the thread that it may have been for. */
+	bool ends_by_timer : 1;
 };
 
 /* A message, a wake-up or a task's turn. The times are named in their usual order. */
@@ -96,6 +97,8 @@ struct dsu_arrival {
 	bool is_assumed : 1;
 	/* It may have been an interrupt's, which struck while the sender had the CPU; or in vain. */
 	bool is_unsure : 1;
+	/* The kernel's wake-up answers a call, or stands for an answer that is overdue. */
+	bool is_answer : 1;
 };
 
 struct dsu_interval {
@@ -115,8 +118,11 @@ struct dsu_thread_history {
 	/* It has had so many events of its own, and these are the times of the last two. */
 	uint64_t edges;
 	int64_t previous_edge, last_edge;
+	/* The trace first mentions it then. */
+	int64_t first_ts;
 	struct dsu_host_wait wait;
 	struct dsu_sleeps sleeps;
+	struct dsu_host_calls calls;
 };
 
 #define DSU_TURNS_KEPT 64

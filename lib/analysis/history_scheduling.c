@@ -37,7 +37,7 @@ static void on_state(struct dsu_sink *sink, struct dsu_thread *thread, enum dsu_
 
 	/* In firmware all the time that a thread does not run is of one kind. */
 	if (!dsu_source_is_on_card(event->source))
-		dsu_host_wakes_take_state(history, thread, event, &entry);
+		dsu_host_wakes_take_state(history, thread, next, event);
 	else if (next > DSU_INTERRUPTED)
 		entry.state = DSU_SWITCHED_OUT;
 	dsu_history_write(history, thread, entry);

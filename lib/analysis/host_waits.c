@@ -261,13 +261,18 @@ static const struct dsu_thread *joined_by(struct dsu_request_history *history,
 	return its.thread ? dsu_thread_of(&history->model, &its) : NULL;
 }
 
-/* A thread that tries a lock again, with no event since it last did, has waited for it meanwhile. */
+/*
+ * A thread that tries a lock again has waited for it meanwhile: all the time if it has had no event
+ * since it last did, and else while it backed off.
+ */
 static void note_retry(struct dsu_thread_history *own, uint64_t address)
 {
-	if (address != own->wait.missed_lock || own->edges != own->wait.missed_edges + 1)
-		return;
-	for (size_t i = own->entries.count;
-	     i-- && own->entries.items[i].ts >= own->previous_edge;) {
+	bool was_silent = own->edges == own->wait.missed_edges + 1;
+
+	for (size_t i = address == own->wait.missed_lock ? own->entries.count : 0;
+	     i-- && own->entries.items[i].ts >= own->wait.missed_ts;) {
+		if (!was_silent && !own->entries.items[i].ends_by_timer)
+			continue;
 		dsu_entry_take_wait(&own->entries.items[i], &own->wait);
 		own->wait.lock->is_kept = true;
 	}
@@ -311,6 +316,7 @@ static void end_request(struct dsu_request_history *history, const struct dsu_th
 
 	wait->missed_lock = has_lock ? 0 : wait->lock->key.low;
 	wait->missed_edges = own->edges;
+	wait->missed_ts = event->ts;
 	if (has_lock)
 		begin_hold(history, wait->lock, thread, event->ts, wait->is_shared);
 	else

@@ -28,6 +28,7 @@ struct dsu_host_wait {
 	bool has_timed_out;
 	/* Its last call was a try for the lock at this address, which failed; or this is 0. */
 	uint64_t missed_lock, missed_edges;
+	int64_t missed_ts;
 	/* It joins this thread. */
 	const struct dsu_thread *joined;
 	uint32_t round;

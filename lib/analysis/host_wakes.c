@@ -89,26 +89,53 @@ static enum waker find_waker(struct dsu_request_history *history, const struct d
 		       WAKER_UNSURE;
 }
 
+/* If the wake-up is an answer, the thread has waited for it since @called; or else that is 0. */
 static void arrive(struct dsu_request_history *history, const struct dsu_thread *waker,
-		   const struct dsu_thread *thread, const struct dsu_event *event, bool is_unsure)
+		   const struct dsu_thread *thread, const struct dsu_event *event, int64_t called,
+		   bool is_unsure)
+{
+	const struct dsu_sleeps *sleeps = &history->threads.items[thread->index].sleeps;
+
+	dsu_history_arrive(
+		history,
+		&(struct dsu_arrival){ .send_began = event->ts,
+				       .send_ended = event->ts,
+				       .wait_began = called ? MIN(called, thread->state_since) :
+							      thread->state_since,
+				       .slept_since = sleeps->began,
+				       .timeouts = MIN(sleeps->timeouts, DSU_LOOP_TIMEOUTS),
+				       .ts = event->ts,
+				       .from = waker,
+				       .to = thread,
+				       .place = event->source,
+				       .has_blocked = true,
+				       .is_hosts = true,
+				       .is_answer = called,
+				       .is_unsure = is_unsure });
+}
+
+static void take_waker(struct dsu_request_history *history, const struct dsu_thread *waker,
+		       const struct dsu_thread *thread, const struct dsu_event *event,
+		       bool is_unsure)
 {
 	struct dsu_thread_history *own = &history->threads.items[thread->index];
 
 	own->now.has_unsure_waker = is_unsure;
 	history->threads.items[waker->index].sleeps.is_open = false;
-	dsu_history_arrive(history, &(struct dsu_arrival){ .send_began = event->ts,
-							   .send_ended = event->ts,
-							   .wait_began = thread->state_since,
-							   .slept_since = own->sleeps.began,
-							   .timeouts = MIN(own->sleeps.timeouts,
-									   DSU_LOOP_TIMEOUTS),
-							   .ts = event->ts,
-							   .from = waker,
-							   .to = thread,
-							   .place = event->source,
-							   .has_blocked = true,
-							   .is_hosts = true,
-							   .is_unsure = is_unsure });
+	arrive(history, waker, thread, event,
+	       dsu_calls_take_wake(history, waker, thread, event->ts), is_unsure);
+}
+
+static void take_timeout(struct dsu_request_history *history, const struct dsu_thread *thread,
+			 const struct dsu_event *event)
+{
+	struct dsu_entry *sleep = &history->threads.items[thread->index].now;
+	bool is_overdue;
+
+	sleep->ends_by_timer = true;
+	sleep->rival = dsu_calls_take_timeout(history, thread, event->ts, &is_overdue);
+	if (is_overdue)
+		arrive(history, sleep->rival, thread, event, thread->state_since, true);
 }
 
 /* The thread has been made ready by whatever @event is part of. */
@@ -136,9 +163,12 @@ static void take_waking(struct dsu_request_history *history, const struct dsu_th
 	own->now.has_no_waker = waker == WAKER_UNKNOWN;
 	own->sleeps.timeouts += waker == WAKER_TIMER;
 	own->sleeps.is_open = waker != WAKER_DEVICE && !is_explained;
+	own->calls.idle_ns += own->sleeps.is_open ? event->ts - thread->state_since : 0;
 	if (waker <= WAKER_UNSURE && !is_explained)
-		arrive(history, running, thread, event, waker == WAKER_UNSURE);
-	else if (waker > WAKER_UNSURE && interrupt)
+		take_waker(history, running, thread, event, waker == WAKER_UNSURE);
+	else if (waker == WAKER_TIMER && !is_explained)
+		take_timeout(history, thread, event);
+	if (waker > WAKER_UNSURE && interrupt)
 		dsu_history_write(history, thread,
 				  (struct dsu_entry){ .ts = interrupt->begin.ts,
 						      .source = event->source,
@@ -155,37 +185,39 @@ static void take_missing_waking(struct dsu_thread_history *own)
 		own->now.has_no_waker = true;
 }
 
-static void begin_sleep(struct dsu_thread_history *own, struct dsu_entry *entry)
+static void begin_sleep(struct dsu_thread_history *own, int64_t ts)
 {
 	struct dsu_sleeps *sleeps = &own->sleeps;
 
 	if (!sleeps->is_open || sleeps->edges != own->edges ||
 	    sleeps->ran_ns > sleeps->slept_ns / LOOP_PARTS)
-		*sleeps = (struct dsu_sleeps){ .began = entry->ts,
-					       .woken_early = sleeps->woken_early };
-	entry->sleeps_again = sleeps->timeouts;
+		*sleeps = (struct dsu_sleeps){ .began = ts, .woken_early = sleeps->woken_early };
 }
 
 void dsu_host_wakes_take_state(struct dsu_request_history *history, const struct dsu_thread *thread,
-			       const struct dsu_event *event, struct dsu_entry *entry)
+			       enum dsu_thread_state next, const struct dsu_event *event)
 {
 	struct dsu_thread_history *own = dsu_history_of_thread(history, thread);
 	int64_t ns = thread->state_since ? event->ts - thread->state_since : 0;
 
 	if (!own)
 		return;
-	if (thread->state == DSU_RUNNING)
+	if (thread->state == DSU_RUNNING) {
 		own->sleeps.ran_ns += ns;
-	if (entry->state == DSU_ASLEEP)
-		begin_sleep(own, entry);
+		own->calls.ran_ns += ns;
+	}
+	if (next == DSU_ASLEEP) {
+		begin_sleep(own, event->ts);
+		dsu_calls_take_sleep(history, thread, event->ts);
+	}
 	if (thread->state != DSU_ASLEEP)
 		return;
-	if (entry->state != DSU_RUNNABLE)
+	if (next != DSU_RUNNABLE)
 		take_missing_waking(own);
 	own->sleeps.slept_ns += ns;
 	own->sleeps.edges = own->edges;
 	own->sleeps.woken_early = 0;
-	if (entry->state == DSU_RUNNABLE)
+	if (next == DSU_RUNNABLE)
 		take_waking(history, thread, event);
 }
 
@@ -267,7 +299,8 @@ static bool is_likely_waker(const struct dsu_request_history *history,
 	struct dsu_interval silence = dsu_silence_around(history, wake->from, wake->ts);
 	int64_t near = (wake->ts - wake->slept_since) / DSU_PROMPT_PARTS;
 
-	return silence.begin >= wake->ts - near || silence.end <= wake->ts + near ||
+	return wake->is_answer || silence.begin >= wake->ts - near ||
+	       silence.end <= wake->ts + near ||
 	       (wake->from->life == DSU_ENDED && wake->from->exited <= wake->ts + near);
 }
 
@@ -299,9 +332,12 @@ static void doubt_earlier_sleeps(struct dsu_request_history *history,
  */
 static bool join_sleeps(struct dsu_request_history *history, struct dsu_arrival *last)
 {
+	/* The waker may have been made during the sleeps. */
+	int64_t born = history->threads.items[last->from->index].first_ts;
 	bool is_sure;
 
-	if (last->slept_since == last->wait_began ||
+	if (last->is_answer || last->slept_since == last->wait_began ||
+	    born > last->slept_since + (last->ts - last->slept_since) / 2 ||
 	    (!last->timeouts && !last->from->has_own_spans))
 		return true;
 	is_sure = stands_out(history, last);
@@ -309,7 +345,7 @@ static bool join_sleeps(struct dsu_request_history *history, struct dsu_arrival 
 		doubt_earlier_sleeps(history, last);
 		return false;
 	}
-	last->wait_began = last->slept_since;
+	last->wait_began = MIN(MAX(last->slept_since, born), last->wait_began);
 	last->is_unsure |= !is_sure;
 	return true;
 }

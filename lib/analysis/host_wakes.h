@@ -8,7 +8,6 @@
 
 #include "model/model.h"
 
-struct dsu_entry;
 struct dsu_request_history;
 
 /* A thread's latest sleeps, between which it has hardly run, and has had no event of its own. */
@@ -41,9 +40,9 @@ struct dsu_host_wakes {
 bool dsu_host_wakes_init(struct dsu_host_wakes *wakes, struct dsu_model *model);
 void dsu_host_wakes_free(struct dsu_host_wakes *wakes);
 
-/* A host's thread is about to get @entry, because of @event. This may change @entry. */
+/* A host's thread is about to go into @next, because of @event. */
 void dsu_host_wakes_take_state(struct dsu_request_history *history, const struct dsu_thread *thread,
-			       const struct dsu_event *event, struct dsu_entry *entry);
+			       enum dsu_thread_state next, const struct dsu_event *event);
 /* Once all is read, this judges the wake-ups by what their wakers did around them. */
 void dsu_host_wakes_complete(struct dsu_request_history *history);
 

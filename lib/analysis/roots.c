@@ -101,6 +101,8 @@ static bool may_be_suspect(const struct dsu_request_history *history,
 {
 	if (dsu_source_is_on_card(thread->source))
 		return entry->span >= 0 && !(dsu_traits_of(history, entry->span) & DSU_SPAN_WAITS);
+	if (entry->state == DSU_ASLEEP && (!entry->ends_by_timer || entry->span < 0))
+		return false;
 	return !entry->awaits && (entry->span >= 0 || !thread->process);
 }
 
@@ -184,18 +186,33 @@ static enum dsu_doubt doubt_of_waker(struct dsu_root *root)
 		       DSU_DOUBT_WAKER;
 }
 
-/* A thread that sleeps again and again may look at a flag each time. */
+/* A sleep that a timer ends may be a wait's timeout, a turn of a loop that polls, or a thread's idle time. */
 static enum dsu_doubt doubt_of_sleep(struct dsu_root *root, struct dsu_request_history *history)
 {
 	struct dsu_share *share = &root->share;
+	int64_t longest_ns = share->longest.end - share->longest.begin;
+	bool is_repeated = share->timed_ns > share->ns / 2 &&
+			   share->asleep_ns - longest_ns > share->asleep_ns / DSU_PROMPT_PARTS;
 
-	if (!share->doubt && share->polled_ns <= share->ns / 2)
-		return DSU_DOUBT_NONE;
-	search_neighbours(root, history);
-	if (!root->suspect)
-		return share->doubt ?: DSU_DOUBT_POLLING;
-	share->kind = DSU_STEP_UNKNOWN;
-	return DSU_DOUBT_SUSPECT;
+	if (share->doubt || is_repeated)
+		search_neighbours(root, history);
+	if (root->suspect) {
+		share->kind = DSU_STEP_UNKNOWN;
+		return DSU_DOUBT_SUSPECT;
+	}
+	/* A thread that keeps time for itself, and only wakes the request now and then, is no cause. */
+	if (is_repeated && share->via == DSU_STEP_BLOCKED && share->own_ns <= share->ns / 2) {
+		share->kind = DSU_STEP_UNKNOWN;
+		return DSU_DOUBT_WAKER;
+	}
+	if (!share->awaited)
+		return share->doubt ?: is_repeated ? DSU_DOUBT_POLLING : DSU_DOUBT_NONE;
+	root->suspect = share->awaited;
+	root->suspect_span = dsu_name_of(
+		history, dsu_entry_before(history, root->suspect,
+					  share->longest.begin + longest_ns / 2, &(int64_t){ 0 })
+				 ->span);
+	return DSU_DOUBT_OVERDUE;
 }
 
 /* A thread that waits in a way that is not traced looks as if it worked. */

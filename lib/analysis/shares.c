@@ -60,7 +60,7 @@ static void charge(struct tally *tally, struct dsu_share piece, struct dsu_inter
 	share->ns += ns;
 	share->asleep_ns += piece.kind == DSU_STEP_ASLEEP ? ns : 0;
 	share->own_ns += is_own && !tally->depth && !tally->top->is_foreign ? ns : 0;
-	share->polled_ns += piece.sleeps_again ? ns : 0;
+	share->timed_ns += piece.ends_by_timer ? ns : 0;
 	share->unsure_ns += tally->is_unsure ? ns : 0;
 	if (ns <= share->longest.end - share->longest.begin)
 		return;
@@ -70,6 +70,7 @@ static void charge(struct tally *tally, struct dsu_share piece, struct dsu_inter
 	share->source = piece.source;
 	share->doubt = piece.doubt;
 	share->may_wait = piece.may_wait;
+	share->awaited = piece.awaited;
 	share->via = tally->top->is_foreign ? DSU_STEP_BLOCKED : tally->top->kind;
 }
 
@@ -140,7 +141,8 @@ static struct dsu_share judge_host(const struct dsu_request_history *history,
 		if (entry->has_no_waker || !history->knows_wakers)
 			return unknown(piece, DSU_DOUBT_NO_WAKER);
 		piece.kind = DSU_STEP_ASLEEP;
-		piece.sleeps_again = entry->sleeps_again;
+		piece.ends_by_timer = entry->ends_by_timer;
+		piece.awaited = entry->ends_by_timer ? entry->rival : NULL;
 		piece.doubt = entry->has_unsure_waker ? DSU_DOUBT_WAKER : DSU_DOUBT_NONE;
 	} else if (waits) {
 		return unknown(piece, DSU_DOUBT_HOST_WAIT);

@@ -25,6 +25,7 @@ enum dsu_doubt {
 	DSU_DOUBT_BROKEN_PATH,
 	DSU_DOUBT_SUSPECT,
 	DSU_DOUBT_POLLING,
+	DSU_DOUBT_OVERDUE,
 	DSU_DOUBT_BLIND,
 	DSU_DOUBT_UNSEEN_WAIT,
 	DSU_DOUBT_NO_SPAN,
@@ -39,8 +40,8 @@ struct dsu_share {
 	int64_t ns;
 	/* Of that time, these have been asleep, on the request's own path, and behind an unsure wake-up. */
 	int64_t asleep_ns, own_ns, unsure_ns;
-	/* It has slept so long in sleeps that have come just after a timeout. */
-	int64_t polled_ns;
+	/* Timers have ended sleeps of so much time in all. */
+	int64_t timed_ns;
 	/* In addition, the thread has waited so long for its CPU or its core in that span. */
 	int64_t preempted_ns;
 
@@ -53,8 +54,9 @@ struct dsu_share {
 	enum dsu_doubt doubt;
 	/* Its span is input or output. */
 	bool may_wait;
-	/* This is as in struct dsu_entry. */
-	bool sleeps_again;
+	/* A timer has ended that sleep, which may have been a wait for this thread; or that is NULL. */
+	bool ends_by_timer;
+	const struct dsu_thread *awaited;
 };
 
 struct dsu_shares {

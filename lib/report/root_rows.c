@@ -101,6 +101,11 @@ static char *word_suspicion(const struct dsu_root *root, const char *who, const 
 {
 	__autofree char *suspect = describe_thread(root->suspect, root->suspect->source);
 
+	if (root->share.doubt == DSU_DOUBT_OVERDUE)
+		return dsu_format(
+			"a timer woke %s %s, which may have been the timeout of a wait for %s%s%s; if so, declare the hand-over with --flow",
+			who, where, suspect, unless_empty(" in ", root->suspect_span),
+			root->suspect_span);
 	return dsu_format(
 		"%s was silent %s and went on just after %s did%s%s, so it may have waited "
 		"for that one; %s",
@@ -165,6 +170,7 @@ static char *word_doubt_at(const struct dsu_root *root, const char *who, const c
 			"thread to thread; %s",
 			advice_for(root));
 	case DSU_DOUBT_SUSPECT:
+	case DSU_DOUBT_OVERDUE:
 		return word_suspicion(root, who, where);
 	case DSU_DOUBT_BLIND:
 		return dsu_format("the trace does not show whether %s worked %s or waited; if the "
