@@ -7,11 +7,22 @@ static struct dsu_host_calls *calls_of(struct dsu_request_history *history,
 	return &history->threads.items[thread->index].calls;
 }
 
-static struct dsu_caller *find_caller(struct dsu_host_calls *calls, const struct dsu_thread *thread)
+/*
+ * This gives the call for which @callee owes @thread an answer, or NULL. A wake-up after which the
+ * thread only sleeps again was none: on a Unix socket, the reading of the call itself gives one.
+ */
+static struct dsu_caller *find_call(struct dsu_request_history *history,
+				    const struct dsu_thread *callee,
+				    const struct dsu_thread *thread)
 {
-	for (size_t i = 0; i < calls->caller_count; i++) {
-		if (calls->callers[i].thread == thread)
-			return &calls->callers[i];
+	const struct dsu_thread_history *own = &history->threads.items[thread->index];
+	int64_t waits_since = thread->has_own_spans ? own->last_edge : own->sleeps.began;
+	struct dsu_host_calls *calls = calls_of(history, callee);
+
+	for (struct dsu_caller *call = calls->callers; call < calls->callers + calls->caller_count;
+	     call++) {
+		if (call->thread == thread)
+			return !call->answered || call->answered >= waits_since ? call : NULL;
 	}
 	return NULL;
 }
@@ -20,21 +31,24 @@ int64_t dsu_calls_take_wake(struct dsu_request_history *history, const struct ds
 			    const struct dsu_thread *thread, int64_t ts)
 {
 	struct dsu_host_calls *own = calls_of(history, thread), *wakers = calls_of(history, waker);
-	struct dsu_caller *call = find_caller(wakers, thread);
+	struct dsu_caller *call = find_call(history, waker, thread);
+	struct dsu_host_calls before = call ? *own : *wakers;
+	int64_t called = call && own->idle_ns - call->idle_ns >= (ts - call->ts) / 2 ? call->ts : 0;
 
-	if (!call) {
-		own->caller_count = MIN(wakers->caller_count + 1, DSU_CALLERS_KEPT);
-		memmove(own->callers + 1, wakers->callers, (own->caller_count - 1) * sizeof(*call));
-		own->callers[0] = (struct dsu_caller){ waker, ts, wakers->idle_ns };
-		wakers->callee.thread = thread;
-		return 0;
+	/* A thread that gets an answer goes on for its own callers. Which of two has begun is not known. */
+	own->callers[0] = (struct dsu_caller){ waker, ts, wakers->idle_ns, 0 };
+	own->caller_count = 1;
+	for (size_t i = 0; i < before.caller_count && own->caller_count < DSU_CALLERS_KEPT; i++) {
+		if (before.callers[i].thread != waker && before.callers[i].thread != thread)
+			own->callers[own->caller_count++] = before.callers[i];
 	}
-	/* The thread goes on for its own callers, and the waker owes it nothing more. */
-	wakers->caller_count = call - wakers->callers;
-	own->callee.thread = NULL;
+	wakers->callee.thread = thread;
+	if (!call)
+		return 0;
+	call->answered = ts;
 	own->answerer.thread = waker;
 	own->answered_in = history->threads.items[thread->index].now.span;
-	return own->idle_ns - call->idle_ns >= (ts - call->ts) / 2 ? call->ts : 0;
+	return called;
 }
 
 /* @thread may be NULL. */
@@ -72,10 +86,11 @@ const struct dsu_thread *dsu_calls_take_timeout(struct dsu_request_history *hist
 	const struct dsu_thread *answerer = own->answerer.thread;
 	bool is_usual = answerer &&
 			own->answered_in == history->threads.items[thread->index].now.span;
-	bool is_owed = is_usual && find_caller(calls_of(history, answerer), thread);
+	const struct dsu_caller *call = is_usual ? find_call(history, answerer, thread) : NULL;
+	bool is_owed = call && call->ts >= history->threads.items[thread->index].last_edge;
 	bool is_busy = is_usual && has_been_busy(history, &own->answerer, thread->state_since, ts);
 
-	*is_overdue = is_owed && is_busy;
+	*is_overdue = call && is_busy;
 	if (is_owed || is_busy)
 		return answerer;
 	return has_been_busy(history, &own->callee, thread->state_since, ts) ? own->callee.thread :

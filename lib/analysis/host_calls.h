@@ -19,6 +19,8 @@ struct dsu_host_calls {
 		const struct dsu_thread *thread;
 		/* It did so at this time, and had been idle for so long by then. */
 		int64_t ts, idle_ns;
+		/* The thread has woken it in turn then, or this is 0. */
+		int64_t answered;
 	} callers[DSU_CALLERS_KEPT];
 	size_t caller_count;
 	/* The thread has run for so long in all, and has slept so long until a timer or a thread woke it. */

@@ -193,26 +193,29 @@ static enum dsu_doubt doubt_of_sleep(struct dsu_root *root, struct dsu_request_h
 	int64_t longest_ns = share->longest.end - share->longest.begin;
 	bool is_repeated = share->timed_ns > share->ns / 2 &&
 			   share->asleep_ns - longest_ns > share->asleep_ns / DSU_PROMPT_PARTS;
+	enum dsu_doubt doubt = share->doubt ?: is_repeated ? DSU_DOUBT_POLLING : DSU_DOUBT_NONE;
+	bool is_foreign = share->via == DSU_STEP_BLOCKED && share->own_ns <= share->ns / 2;
 
-	if (share->doubt || is_repeated)
+	if (doubt)
 		search_neighbours(root, history);
 	if (root->suspect) {
-		share->kind = DSU_STEP_UNKNOWN;
-		return DSU_DOUBT_SUSPECT;
+		doubt = DSU_DOUBT_SUSPECT;
+	} else if (share->awaited) {
+		root->suspect = share->awaited;
+		root->suspect_span =
+			dsu_name_of(history, dsu_entry_before(history, root->suspect,
+							      share->longest.begin + longest_ns / 2,
+							      &(int64_t){ 0 })
+						     ->span);
+		doubt = DSU_DOUBT_OVERDUE;
+	} else if (doubt && is_foreign) {
+		/* A thread that keeps time for itself may wake the request now and then, in vain. */
+		doubt = DSU_DOUBT_WAKER;
+	} else if (!doubt || (*share->name && !(share->doubt && is_repeated))) {
+		return doubt;
 	}
-	/* A thread that keeps time for itself, and only wakes the request now and then, is no cause. */
-	if (is_repeated && share->via == DSU_STEP_BLOCKED && share->own_ns <= share->ns / 2) {
-		share->kind = DSU_STEP_UNKNOWN;
-		return DSU_DOUBT_WAKER;
-	}
-	if (!share->awaited)
-		return share->doubt ?: is_repeated ? DSU_DOUBT_POLLING : DSU_DOUBT_NONE;
-	root->suspect = share->awaited;
-	root->suspect_span = dsu_name_of(
-		history, dsu_entry_before(history, root->suspect,
-					  share->longest.begin + longest_ns / 2, &(int64_t){ 0 })
-				 ->span);
-	return DSU_DOUBT_OVERDUE;
+	share->kind = DSU_STEP_UNKNOWN;
+	return doubt;
 }
 
 /* A thread that waits in a way that is not traced looks as if it worked. */

@@ -110,6 +110,60 @@ static void test_a_thread_that_sleeps_again_and_again_may_poll(void **state)
 	assert_root(ALL_KNOWN BUSY SLEEPS DONE TIMEOUT(900) GOES_ON, "asleep a:nap #1", NULL);
 }
 
+/* Thread 2 has answered a first call. It sleeps until the second, for which thread 1 then sleeps. */
+#define CALLS(ts) WAKING(ts, 0, 1, 2) SWITCH(ts, 0, 1, 1, 0) SWITCH(ts, 1, 0, 0, 2)
+#define SERVED ALL_KNOWN SWITCH(5, 1, 2, 1, 0) USER(5, 1, nap__in) CALLS(5) WAKING(6, 1, 2, 1) SWITCH(7, 1, 2, 1, 0) \
+	SWITCH(7, 0, 0, 0, 1) USER(8, 1, nap__out) USER(10, 1, job__in) USER(10, 1, nap__in)
+#define CALLED SERVED CALLS(11) USER(12, 2, busy__in)
+#define TICKS(ts) TIMEOUT(ts) SWITCH(ts, 0, 0, 0, 1) USER(ts, 1, tick) SWITCH(ts, 0, 1, 1, 0)
+
+static void test_a_caller_waits_from_its_call_on_whatever_else_wakes_it(void **state)
+{
+	(void)state;
+	assert_root(CALLED TICKS(290) STEP(300) TICKS(570) STEP(600) TICKS(850) DONE WAKES, "program a:busy #2", NULL);
+	assert_root(CALLED WAKING(13, 1, 2, 1) AGAIN(14) LOOPS(290) STEP(300) STEP(600) LOOPS(850) DONE WAKES,
+		    "program a:busy #2", NULL);
+}
+
+static void test_a_call_that_times_out_leads_to_the_thread_that_is_busy_with_it(void **state)
+{
+	(void)state;
+	assert_root(CALLED TIMEOUT(900) GOES_ON DONE_LATER, "program a:busy #2", NULL);
+	assert_root(CALLED SWITCH(20, 1, 2, 1, 0) TIMEOUT(900) GOES_ON, "unknown  #0", "timeout of a wait for thread 2");
+	assert_root(SERVED SWITCH(11, 0, 1, 1, 0) TIMEOUT(900) GOES_ON, "asleep a:nap #1", NULL);
+}
+
+static void test_a_new_thread_is_not_charged_with_the_time_before_it(void **state)
+{
+	(void)state;
+	assert_root(ALL_KNOWN SLEEPS LOOPS(850) SWITCH(852, 2, 0, 0, 3) USER(853, 3, task__in) USER(899, 3, task__out)
+		    WAKING(900, 2, 3, 1) GOES_ON,
+		    "asleep a:nap #1", NULL);
+}
+
+#define NAPS(from, to) SWITCH(from, 1, 2, 1, 0) TIMER(to, 1, 0, entry) WAKING(to, 1, 0, 2) TIMER(to, 1, 0, exit) \
+	SWITCH(to, 1, 0, 0, 2) USER(to, 2, tick) WAKING(to, 1, 2, 1)
+
+static void test_the_idle_time_of_a_thread_that_keeps_time_is_no_root(void **state)
+{
+	(void)state;
+	assert_root(ALL_KNOWN BUSY SLEEPS NAPS(12, 290) AGAIN(291) NAPS(291, 570) AGAIN(571) NAPS(571, 850) AGAIN(851)
+		    TIMEOUT(900) GOES_ON,
+		    "unknown  #0", "in vain");
+}
+
+#define BACKS_OFF(from, to) " " #from " @pid7 #1 a:nap__in;" SWITCH(from, 0, 1, 1, 0) TIMEOUT(to) SWITCH(to, 0, 0, 0, 1) \
+	" " #to " @pid7 #1 a:nap__out;"
+
+static void test_a_back_off_between_tries_is_a_wait_for_the_lock(void **state)
+{
+	(void)state;
+	assert_root(BLIND SWITCH(3, 0, 0, 0, 1) SWITCH(3, 1, 0, 0, 2) "4 @pid7 #2 a:slow__in;" LOCK(5, 2, 10) IN(10, 1, job)
+		    TRY(11, 16) BACKS_OFF(12, 400) TRY(401, 16) BACKS_OFF(402, 880) OUT(881, 2, slow) UNLOCK(881, 2, 10)
+		    TRY(882, 0) OUT(883, 1, job),
+		    "program a:slow #2", NULL);
+}
+
 #define SPINS(holder) "1 @pid7 #1 a:job__in; 2 #1 a:job__out;" SWITCH(3, 0, 0, 0, 1) SWITCH(3, 1, 0, 0, 2) \
 	"4 @pid7 #2 a:slow__in;" CALL(5, 5, holder, "pthread:pthread_spin_lock", "lock=10", 0) IN(10, 1, job) \
 	SWITCH(11, 0, 1, 0, 3) "12 @pid7 #3 pthread:pthread_spin_lock__in lock=10;" OUT(900, 2, slow)
@@ -140,6 +194,12 @@ int main(void)
 		cmocka_unit_test(
 			test_of_several_wakers_the_last_is_the_root_if_it_was_busy_all_along),
 		cmocka_unit_test(test_a_thread_that_sleeps_again_and_again_may_poll),
+		cmocka_unit_test(test_a_caller_waits_from_its_call_on_whatever_else_wakes_it),
+		cmocka_unit_test(
+			test_a_call_that_times_out_leads_to_the_thread_that_is_busy_with_it),
+		cmocka_unit_test(test_a_new_thread_is_not_charged_with_the_time_before_it),
+		cmocka_unit_test(test_the_idle_time_of_a_thread_that_keeps_time_is_no_root),
+		cmocka_unit_test(test_a_back_off_between_tries_is_a_wait_for_the_lock),
 		cmocka_unit_test(test_a_rival_that_spins_for_a_lock_leads_to_its_holder),
 	};
 
