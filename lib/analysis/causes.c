@@ -85,8 +85,8 @@ static bool is_culprit(const struct dsu_cause *cause, const struct dsu_examined 
 		if (other->request.number < examined->request.number &&
 		    works_on_own_path(&other->root) &&
 		    other->root.share.thread == root->share.thread &&
-		    other->root.share.longest.begin < root->share.longest.end &&
-		    other->root.share.longest.end > root->share.longest.begin)
+		    other->root.share.extent.begin < root->share.longest.end &&
+		    other->root.share.extent.end > root->share.longest.begin)
 			return false;
 	}
 	return works_on_own_path(root);

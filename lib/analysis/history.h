@@ -49,6 +49,8 @@ struct dsu_entry {
 	bool has_no_waker : 1;
 	/* A timer has ended this sleep. A rival is then the thread that it may have been for. */
 	bool ends_by_timer : 1;
+	/* In the same span, another thread has answered this one before. */
+	bool expects_answer : 1;
 };
 
 /* A message, a wake-up or a task's turn. The times are named in their usual order. */

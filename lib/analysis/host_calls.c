@@ -78,21 +78,21 @@ static bool has_been_busy(struct dsu_request_history *history, const struct dsu_
 	       ran_until(history, partner->thread, ts) - partner->ran_ns > (ts - since) / 4;
 }
 
-const struct dsu_thread *dsu_calls_take_timeout(struct dsu_request_history *history,
-						const struct dsu_thread *thread, int64_t ts,
-						bool *is_overdue)
+bool dsu_calls_take_timeout(struct dsu_request_history *history, const struct dsu_thread *thread,
+			    int64_t ts)
 {
-	struct dsu_host_calls *own = calls_of(history, thread);
-	const struct dsu_thread *answerer = own->answerer.thread;
-	bool is_usual = answerer &&
-			own->answered_in == history->threads.items[thread->index].now.span;
-	const struct dsu_caller *call = is_usual ? find_call(history, answerer, thread) : NULL;
-	bool is_owed = call && call->ts >= history->threads.items[thread->index].last_edge;
-	bool is_busy = is_usual && has_been_busy(history, &own->answerer, thread->state_since, ts);
+	struct dsu_thread_history *own = &history->threads.items[thread->index];
+	const struct dsu_partner *answerer = &own->calls.answerer, *callee = &own->calls.callee;
+	bool is_usual = answerer->thread && own->calls.answered_in == own->now.span;
+	const struct dsu_caller *call = is_usual ? find_call(history, answerer->thread, thread) :
+						   NULL;
+	bool is_busy = is_usual && has_been_busy(history, answerer, thread->state_since, ts);
 
-	*is_overdue = call && is_busy;
-	if (is_owed || is_busy)
-		return answerer;
-	return has_been_busy(history, &own->callee, thread->state_since, ts) ? own->callee.thread :
-									       NULL;
+	own->now.ends_by_timer = true;
+	own->now.expects_answer = is_usual;
+	if (is_busy || (call && call->ts >= own->last_edge))
+		own->now.rival = answerer->thread;
+	else if (has_been_busy(history, callee, thread->state_since, ts))
+		own->now.rival = callee->thread;
+	return call && is_busy;
 }

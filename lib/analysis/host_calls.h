@@ -44,11 +44,10 @@ int64_t dsu_calls_take_wake(struct dsu_request_history *history, const struct ds
 void dsu_calls_take_sleep(struct dsu_request_history *history, const struct dsu_thread *thread,
 			  int64_t ts);
 /*
- * A timer ends the thread's sleep at @ts. This gives a thread that it may have waited for, or NULL.
- * *@is_overdue says whether that one is busy with a call whose answer usually ends such a sleep.
+ * A timer ends the thread's sleep at @ts. This notes in its entry whom it may have waited for, and
+ * gives whether that one is busy with a call whose answer usually ends such a sleep.
  */
-const struct dsu_thread *dsu_calls_take_timeout(struct dsu_request_history *history,
-						const struct dsu_thread *thread, int64_t ts,
-						bool *is_overdue);
+bool dsu_calls_take_timeout(struct dsu_request_history *history, const struct dsu_thread *thread,
+			    int64_t ts);
 
 #endif

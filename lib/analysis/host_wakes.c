@@ -126,18 +126,6 @@ static void take_waker(struct dsu_request_history *history, const struct dsu_thr
 	       dsu_calls_take_wake(history, waker, thread, event->ts), is_unsure);
 }
 
-static void take_timeout(struct dsu_request_history *history, const struct dsu_thread *thread,
-			 const struct dsu_event *event)
-{
-	struct dsu_entry *sleep = &history->threads.items[thread->index].now;
-	bool is_overdue;
-
-	sleep->ends_by_timer = true;
-	sleep->rival = dsu_calls_take_timeout(history, thread, event->ts, &is_overdue);
-	if (is_overdue)
-		arrive(history, sleep->rival, thread, event, thread->state_since, true);
-}
-
 /* The thread has been made ready by whatever @event is part of. */
 static void take_waking(struct dsu_request_history *history, const struct dsu_thread *thread,
 			const struct dsu_event *event)
@@ -166,8 +154,9 @@ static void take_waking(struct dsu_request_history *history, const struct dsu_th
 	own->calls.idle_ns += own->sleeps.is_open ? event->ts - thread->state_since : 0;
 	if (waker <= WAKER_UNSURE && !is_explained)
 		take_waker(history, running, thread, event, waker == WAKER_UNSURE);
-	else if (waker == WAKER_TIMER && !is_explained)
-		take_timeout(history, thread, event);
+	else if (waker == WAKER_TIMER && !is_explained &&
+		 dsu_calls_take_timeout(history, thread, event->ts))
+		arrive(history, own->now.rival, thread, event, thread->state_since, true);
 	if (waker > WAKER_UNSURE && interrupt)
 		dsu_history_write(history, thread,
 				  (struct dsu_entry){ .ts = interrupt->begin.ts,

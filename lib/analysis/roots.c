@@ -207,6 +207,9 @@ static enum dsu_doubt doubt_of_sleep(struct dsu_root *root, struct dsu_request_h
 							      share->longest.begin + longest_ns / 2,
 							      &(int64_t){ 0 })
 						     ->span);
+		/* One sleep after a thread has set background work going is most likely its own. */
+		if (!doubt && !share->expects_answer)
+			return DSU_DOUBT_OVERDUE;
 		doubt = DSU_DOUBT_OVERDUE;
 	} else if (doubt && is_foreign) {
 		/* A thread that keeps time for itself may wake the request now and then, in vain. */

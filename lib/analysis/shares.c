@@ -57,6 +57,8 @@ static void charge(struct tally *tally, struct dsu_share piece, struct dsu_inter
 	tally->history->effort++;
 	if (!share)
 		return;
+	share->extent.begin = share->ns ? MIN(share->extent.begin, during.begin) : during.begin;
+	share->extent.end = share->ns ? MAX(share->extent.end, during.end) : during.end;
 	share->ns += ns;
 	share->asleep_ns += piece.kind == DSU_STEP_ASLEEP ? ns : 0;
 	share->own_ns += is_own && !tally->depth && !tally->top->is_foreign ? ns : 0;
@@ -71,6 +73,7 @@ static void charge(struct tally *tally, struct dsu_share piece, struct dsu_inter
 	share->doubt = piece.doubt;
 	share->may_wait = piece.may_wait;
 	share->awaited = piece.awaited;
+	share->expects_answer = piece.expects_answer;
 	share->via = tally->top->is_foreign ? DSU_STEP_BLOCKED : tally->top->kind;
 }
 
@@ -142,6 +145,7 @@ static struct dsu_share judge_host(const struct dsu_request_history *history,
 			return unknown(piece, DSU_DOUBT_NO_WAKER);
 		piece.kind = DSU_STEP_ASLEEP;
 		piece.ends_by_timer = entry->ends_by_timer;
+		piece.expects_answer = entry->expects_answer;
 		piece.awaited = entry->ends_by_timer ? entry->rival : NULL;
 		piece.doubt = entry->has_unsure_waker ? DSU_DOUBT_WAKER : DSU_DOUBT_NONE;
 	} else if (waits) {

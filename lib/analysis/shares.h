@@ -44,6 +44,8 @@ struct dsu_share {
 	int64_t timed_ns;
 	/* In addition, the thread has waited so long for its CPU or its core in that span. */
 	int64_t preempted_ns;
+	/* This reaches from its first piece to its last. */
+	struct dsu_interval extent;
 
 	/* The rest is of its longest piece. */
 	struct dsu_interval longest;
@@ -55,7 +57,7 @@ struct dsu_share {
 	/* Its span is input or output. */
 	bool may_wait;
 	/* A timer has ended that sleep, which may have been a wait for this thread; or that is NULL. */
-	bool ends_by_timer;
+	bool ends_by_timer, expects_answer;
 	const struct dsu_thread *awaited;
 };
 

@@ -130,6 +130,9 @@ static void test_a_call_that_times_out_leads_to_the_thread_that_is_busy_with_it(
 	(void)state;
 	assert_root(CALLED TIMEOUT(900) GOES_ON DONE_LATER, "program a:busy #2", NULL);
 	assert_root(CALLED SWITCH(20, 1, 2, 1, 0) TIMEOUT(900) GOES_ON, "unknown  #0", "timeout of a wait for thread 2");
+	assert_root(SERVED USER(10, 1, pause__in) CALLS(11) USER(12, 2, busy__in) TIMEOUT(900) SWITCH(901, 0, 0, 0, 1)
+		    USER(901, 1, pause__out) USER(902, 1, nap__out) USER(903, 1, job__out) DONE_LATER,
+		    "asleep a:pause #1", "timeout of a wait for thread 2 in a:busy");
 	assert_root(SERVED SWITCH(11, 0, 1, 1, 0) TIMEOUT(900) GOES_ON, "asleep a:nap #1", NULL);
 }
 
