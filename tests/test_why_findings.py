@@ -85,3 +85,8 @@ def test_a_thread_that_polls_for_its_answer_is_not_the_root(build, record, how):
     recording = record(*SELECTION, "--", *bursts(build), how)
     found = why("--of", "app:burst", recording)["findings"]
     assert [(each["root"]["name"], each["culprit"]) for each in found[:2]] == [("app:log", 9), ("app:collect", 5)]
+
+
+def test_work_in_many_pieces_has_one_culprit(build, intercept):
+    recording = intercept("-t pthread -u app:*", build.program("late_caller")).folder
+    assert summaries(why("--of", "app:request", recording))[0] == ("app:piece", 10, [11])
