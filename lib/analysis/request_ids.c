@@ -5,8 +5,8 @@ static const char *common_field(const struct dsu_class *a, const struct dsu_clas
 {
 	const char *const *names = a->timeline->field_names.items;
 
-	for (size_t i = 0; a != b && i < a->field_count - a->emitter_fields; i++) {
-		for (size_t j = 0; j < b->field_count - b->emitter_fields; j++) {
+	for (size_t i = 0; a != b && i < a->field_count - a->context_fields; i++) {
+		for (size_t j = 0; j < b->field_count - b->context_fields; j++) {
 			if (!strcmp(names[a->first_field + i], names[b->first_field + j]))
 				return names[a->first_field + i];
 		}
@@ -44,7 +44,7 @@ static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool 
 		ids->submit = recent->class ?: ids->submit;
 	} else if (bound->role == DSU_ROLE_QUEUE_POP) {
 		recent->has_popped = true;
-	} else if (!bound->role && event->class->field_count > event->class->emitter_fields &&
+	} else if (!bound->role && event->class->field_count > event->class->context_fields &&
 		   (bound->span < 0 ||
 		    !(vocabulary->span_traits.items[bound->span] & DSU_SPAN_IN_LIBRARY))) {
 		ids->done = recent->has_popped ? event->class : ids->done;

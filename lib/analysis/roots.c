@@ -168,22 +168,29 @@ static const char *span_of_request(const struct dsu_request_history *history,
 		dsu_entry_before(history, first, request->begin.ts + 1, &(int64_t){ 0 })->span);
 }
 
-/* Behind a wake-up that is not sure, a thread is believed only if one stretch of its time stands out. */
-static enum dsu_doubt doubt_of_waker(struct dsu_root *root)
+/*
+ * Behind a wake-up that is not sure, a thread is believed only if one stretch of its time stands out.
+ * One that a timer has only happened to hit has not been called, and goes on in the same span.
+ */
+static enum dsu_doubt doubt_of_waker(struct dsu_root *root,
+				     const struct dsu_request_history *history)
 {
 	struct dsu_share *share = &root->share;
 	const struct dsu_interval *silence = &root->silence;
+	const struct dsu_entry *next =
+		dsu_entry_before(history, share->thread, share->extent.end + 1, &(int64_t){ 0 });
+	bool has_moved_on = *share->name && dsu_name_of(history, next->span) != share->name;
 	bool is_one_stretch = *share->name &&
 			      (silence->begin == INT64_MIN || silence->end == INT64_MAX ||
 			       silence->end - silence->begin >= share->ns / 2);
 	bool is_own = share->own_ns > share->ns / 2;
 
-	if (!is_one_stretch && !is_own)
+	if (!is_one_stretch && !is_own && !has_moved_on)
 		share->kind = DSU_STEP_UNKNOWN;
-	return is_one_stretch && (is_own ||
-				  share->longest.end - share->longest.begin >= share->ns / 2) ?
-		       DSU_DOUBT_NONE :
-		       DSU_DOUBT_WAKER;
+	if (is_one_stretch &&
+	    (is_own || share->longest.end - share->longest.begin >= share->ns / 2))
+		return DSU_DOUBT_NONE;
+	return DSU_DOUBT_WAKER;
 }
 
 /* A sleep that a timer ends may be a wait's timeout, a turn of a loop that polls, or a thread's idle time. */
@@ -238,7 +245,7 @@ static enum dsu_doubt doubt_of_work(struct dsu_root *root, struct dsu_request_hi
 
 	if (has_run)
 		return DSU_DOUBT_NONE;
-	if (share->unsure_ns > share->ns / 2 && doubt_of_waker(root))
+	if (share->unsure_ns > share->ns / 2 && doubt_of_waker(root, history))
 		return DSU_DOUBT_WAKER;
 	has_neighbour = may_wait && search_neighbours(root, history);
 	if (is_blind && (root->suspect || (has_neighbour && is_vague)))

@@ -83,6 +83,8 @@ struct dsu_class {
 	size_t first_field, field_count;
 	/* So many of them, at the end, only say who emitted the event, and fill no slot of a role. */
 	size_t emitter_fields;
+	/* So many of them, at the end, are those of a CTF trace's contexts. */
+	size_t context_fields;
 	struct dsu_timeline *timeline;
 };
 

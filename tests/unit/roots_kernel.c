@@ -78,7 +78,7 @@ static void test_the_timeouts_of_a_loop_are_part_of_one_wait(void **state)
 	assert_root(ALL_KNOWN BUSY SLEEPS LOOPS(290) LOOPS(570) LOOPS(850) DONE WAKES, "program a:busy #2", NULL);
 	assert_root(ALL_KNOWN BUSY SLEEPS LOOPS(700) DONE WAKES, "program a:busy #2", NULL);
 	assert_root(ALL_KNOWN BUSY SLEEPS LOOPS(290) STEP(300) LOOPS(570) STEP(600) LOOPS(850) DONE WAKES,
-		    "unknown  #0", "thread 2 in a:busy");
+		    "program a:busy #2", "in vain");
 	assert_root(ALL_KNOWN BUSY SLEEPS STEP(300) STEP(600) LOOPS(700) DONE WAKES, "asleep a:nap #1", "-t pthread");
 }
 

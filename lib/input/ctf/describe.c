@@ -308,6 +308,7 @@ static bool take_class(struct dsu_ctf_class *self, struct dsu_ctf_cursor *in)
 	struct dsu_class *class;
 	types all = { 0 };
 	bool taken = true;
+	size_t payload_end;
 
 	for (int scope = 0; taken && scope < DSU_CTF_SCOPES; scope++)
 		taken = take_type(&all, in, NULL, 0);
@@ -322,6 +323,7 @@ static bool take_class(struct dsu_ctf_class *self, struct dsu_ctf_cursor *in)
 	self->class = class = dsu_timeline_add_class(timeline, name, NULL);
 	if (!class || !take_payload(class, self))
 		return false;
+	payload_end = timeline->field_names.count;
 	list_members(class, self->scopes[DSU_CTF_OWN_CONTEXT]);
 	list_members(class, self->scopes[DSU_CTF_COMMON_CONTEXT]);
 	find_members(self, name);
@@ -330,6 +332,7 @@ static bool take_class(struct dsu_ctf_class *self, struct dsu_ctf_cursor *in)
 	class->input = &self->trace->base;
 	class->lttng_name = class->name;
 	class->field_count = timeline->field_names.count - class->first_field;
+	class->context_fields = timeline->field_names.count - payload_end;
 	return true;
 }
 
