@@ -50,7 +50,7 @@ static void burst(uint32_t number, int answers)
 	for (uint32_t id = number * BURST + 1; id <= (number + 1) * BURST; id++) {
 		dsu_tracepoint(app, submit, id);
 		/* This event has only its contexts in common with app:done, and they are no ids. */
-		DSU_SCOPE(app, send);
+		DSU_SCOPE(app, enqueue);
 		must(dsu_queue_push(queues[0], &(struct job){ id, id == 18 ? 400000 : 0, 0 },
 				    sizeof(job), -1));
 	}
