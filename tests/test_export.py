@@ -126,7 +126,7 @@ int main(void) {{
 
     small, large = recording_of(1000), recording_of(2_000_000)
     assert peak_kib(large) < peak_kib(small) + 8192
-    start = info(large)["first_ts"] + info(large)["duration_ns"] // 2
+    start = events("-e", "app:inner__in", "--where", "n == 1000000", large)[0]["ts"] - 1
     outer, *inner = Perfetto(work / "trace", "--begin", f"@{start}", "--end", f"@{start + 10_000}", large).slices
     assert (outer["name"], outer["ts"], outer["duration"], outer["fields"]["id"]) == ("app:outer", start, 10_000, 77)
     numbers = column(inner, "n")

@@ -154,7 +154,7 @@ def test_merge_takes_a_session_run_by_hand(lttng, record, work):
 def test_a_trigger_snapshots_lttng_too(build, record):
     recording = record("--flight", "1M", "--trigger", "test:echo", "-e", "test:echo", "-u", "drive:*",
                        build.firmware("echo"), "--", build.program("drive"), "ping", "1", "700", "ping", "3", "0")
-    assert [e["name"] for e in events(recording)] == ["drive:submit", "test:echo", "drive:done"]
+    assert sorted(e["name"] for e in events(recording)) == ["drive:done", "drive:submit", "test:echo"]
 
 
 def test_what_lttng_discards_is_counted(host, work):

@@ -142,8 +142,9 @@ static struct dsu_error *exchange(struct relayed_link *self, struct dsu_command 
 	message->command = *command;
 	if (has_input)
 		memcpy(message->data, data, room);
+	/* A socket that has a timeout fails with EINTR after Ctrl-Z and fg. */
 	if (send(self->fd, message, HEAD_SIZE + (has_input ? room : 0), MSG_NOSIGNAL) < 0 ||
-	    recv(self->fd, message, sizeof(*message), 0) < (ssize_t)HEAD_SIZE)
+	    TEMP_FAILURE_RETRY(recv(self->fd, message, sizeof(*message), 0)) < (ssize_t)HEAD_SIZE)
 		return dsu_fail(DSU_ERROR_GONE,
 				"%s: its recorder has ended, is stopped or is another user's; try "
 				"again, as that user",

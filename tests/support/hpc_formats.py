@@ -34,7 +34,9 @@ class Paje:
                 self.spans.append(Span(track, cells[3], self.ns(cells[2]), self.ns(cells[2])))
                 self.fields.append(cells[4])
             elif kind == "Link":
-                self.messages.append(Message(*cells[10:], self.ns(cells[2]), self.ns(cells[3]), int(cells[9])))
+                # The fields of a link's end come first if it precedes its start, as it may within the clock's bound.
+                size, *places = cells[9:] if cells[9].isdigit() else (*cells[10:], cells[9])
+                self.messages.append(Message(*places, self.ns(cells[2]), self.ns(cells[3]), int(size)))
             elif kind == "Variable":
                 self.counters[track, cells[1]].append(float(cells[5]))
             else:
