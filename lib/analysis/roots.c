@@ -208,12 +208,12 @@ static enum dsu_doubt doubt_of_sleep(struct dsu_root *root, struct dsu_request_h
 	if (root->suspect) {
 		doubt = DSU_DOUBT_SUSPECT;
 	} else if (share->awaited) {
+		const struct dsu_entry *meanwhile =
+			dsu_entry_before(history, share->awaited,
+					 share->longest.begin + longest_ns / 2, &(int64_t){ 0 });
+
 		root->suspect = share->awaited;
-		root->suspect_span =
-			dsu_name_of(history, dsu_entry_before(history, root->suspect,
-							      share->longest.begin + longest_ns / 2,
-							      &(int64_t){ 0 })
-						     ->span);
+		root->suspect_span = dsu_name_of(history, meanwhile->span);
 		/* One sleep after a thread has set background work going is most likely its own. */
 		if (!doubt && !share->expects_answer)
 			return DSU_DOUBT_OVERDUE;

@@ -103,7 +103,8 @@ static char *word_suspicion(const struct dsu_root *root, const char *who, const 
 
 	if (root->share.doubt == DSU_DOUBT_OVERDUE)
 		return dsu_format(
-			"a timer woke %s %s, which may have been the timeout of a wait for %s%s%s; if so, declare the hand-over with --flow",
+			"a timer woke %s %s, which may have been the timeout of a wait for "
+			"%s%s%s; if so, declare the hand-over with --flow",
 			who, where, suspect, unless_empty(" in ", root->suspect_span),
 			root->suspect_span);
 	return dsu_format(
@@ -150,9 +151,9 @@ static char *word_doubt_at(const struct dsu_root *root, const char *who, const c
 			"%s slept %s, and the trace does not show who woke it; record with " RECORD_SCHEDULER,
 			who, where);
 	case DSU_DOUBT_POLLING:
-		return dsu_format(
-			"%s slept again and again %s, so it may have polled for another thread's work; if so, declare the hand-over with --flow",
-			who, where);
+		return dsu_format("%s slept again and again %s, so it may have polled for another "
+				  "thread's work; if so, declare the hand-over with --flow",
+				  who, where);
 	case DSU_DOUBT_TIMEOUT:
 		return dsu_format("%s waited until its timeout; that is its own choice only if no "
 				  "other thread should have signalled",

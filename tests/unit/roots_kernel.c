@@ -42,8 +42,8 @@ static void test_a_softirq_is_not_the_thread_that_it_interrupts(void **state)
 	assert_root(HARD_KNOWN BUSY SLEEPS TICK WAKES DONE_LATER, "asleep a:nap #1", "irq_softirq_*");
 	assert_root(HARD_KNOWN BUSY SLEEPS STEP(300) STEP(600) STEP(890) TICK WAKES USER(910, 2, busy__out),
 		    "unknown  #0", "irq_softirq_*");
-	assert_root(HARD_KNOWN BUSY SLEEPS STEP(300) STEP(600) TIMER(897, 1, 2, entry) TIMER(898, 1, 2, exit) DONE WAKES,
-		    "program a:busy #2", NULL);
+	assert_root(HARD_KNOWN BUSY SLEEPS STEP(300) STEP(600) TIMER(897, 1, 2, entry)
+		    TIMER(898, 1, 2, exit) DONE WAKES, "program a:busy #2", NULL);
 }
 
 #define RECEIVES SOFTIRQ(900, entry, 3) WAKING(900, 1, 2, 1) SOFTIRQ(901, exit, 3) GOES_ON
@@ -105,8 +105,10 @@ static void test_a_thread_that_sleeps_again_and_again_may_poll(void **state)
 {
 	(void)state;
 	assert_root(ALL_KNOWN BUSY SLEEPS LOOPS(230) LOOPS(450) LOOPS(670) DONE TIMEOUT(900) GOES_ON,
-		    "unknown  #0", "thread 2 did in a:busy, so it may have waited for that one; record with -t pthread, or decl");
-	assert_root(ALL_KNOWN SLEEPS LOOPS(230) LOOPS(450) LOOPS(670) TIMEOUT(900) GOES_ON, "asleep a:nap #1", "polled");
+		    "unknown  #0", "thread 2 did in a:busy, so it may have waited for that one; "
+		    "record with -t pthread, or decl");
+	assert_root(ALL_KNOWN SLEEPS LOOPS(230) LOOPS(450) LOOPS(670) TIMEOUT(900) GOES_ON,
+		    "asleep a:nap #1", "polled");
 	assert_root(ALL_KNOWN BUSY SLEEPS DONE TIMEOUT(900) GOES_ON, "asleep a:nap #1", NULL);
 }
 
@@ -129,7 +131,8 @@ static void test_a_call_that_times_out_leads_to_the_thread_that_is_busy_with_it(
 {
 	(void)state;
 	assert_root(CALLED TIMEOUT(900) GOES_ON DONE_LATER, "program a:busy #2", NULL);
-	assert_root(CALLED SWITCH(20, 1, 2, 1, 0) TIMEOUT(900) GOES_ON, "unknown  #0", "timeout of a wait for thread 2");
+	assert_root(CALLED SWITCH(20, 1, 2, 1, 0) TIMEOUT(900) GOES_ON,
+		    "unknown  #0", "timeout of a wait for thread 2");
 	assert_root(SERVED USER(10, 1, pause__in) CALLS(11) USER(12, 2, busy__in) TIMEOUT(900) SWITCH(901, 0, 0, 0, 1)
 		    USER(901, 1, pause__out) USER(902, 1, nap__out) USER(903, 1, job__out) DONE_LATER,
 		    "asleep a:pause #1", "timeout of a wait for thread 2 in a:busy");
@@ -155,15 +158,15 @@ static void test_the_idle_time_of_a_thread_that_keeps_time_is_no_root(void **sta
 		    "unknown  #0", "in vain");
 }
 
-#define BACKS_OFF(from, to) " " #from " @pid7 #1 a:nap__in;" SWITCH(from, 0, 1, 1, 0) TIMEOUT(to) SWITCH(to, 0, 0, 0, 1) \
-	" " #to " @pid7 #1 a:nap__out;"
+#define BACKS_OFF(from, to) " " #from " @pid7 #1 a:nap__in;" SWITCH(from, 0, 1, 1, 0) TIMEOUT(to) \
+	SWITCH(to, 0, 0, 0, 1) " " #to " @pid7 #1 a:nap__out;"
 
 static void test_a_back_off_between_tries_is_a_wait_for_the_lock(void **state)
 {
 	(void)state;
-	assert_root(BLIND SWITCH(3, 0, 0, 0, 1) SWITCH(3, 1, 0, 0, 2) "4 @pid7 #2 a:slow__in;" LOCK(5, 2, 10) IN(10, 1, job)
-		    TRY(11, 16) BACKS_OFF(12, 400) TRY(401, 16) BACKS_OFF(402, 880) OUT(881, 2, slow) UNLOCK(881, 2, 10)
-		    TRY(882, 0) OUT(883, 1, job),
+	assert_root(BLIND SWITCH(3, 0, 0, 0, 1) SWITCH(3, 1, 0, 0, 2) "4 @pid7 #2 a:slow__in;" LOCK(5, 2, 10)
+		    IN(10, 1, job) TRY(11, 16) BACKS_OFF(12, 400) TRY(401, 16) BACKS_OFF(402, 880)
+		    OUT(881, 2, slow) UNLOCK(881, 2, 10) TRY(882, 0) OUT(883, 1, job),
 		    "program a:slow #2", NULL);
 }
 
