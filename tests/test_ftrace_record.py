@@ -262,10 +262,12 @@ def answers_under(tracer, card, build, host, work):
     delays = (crowded["cause"]["ns"], threads["hog"]["running_ns"], client["max_ready_ns"],
               spans["client:call"]["switched_out_ns"])
     assert min(delays) > 0.5 * 400e6, (tracer, delays)
+    # Whether the client finds its CPU idle when it is woken is chance.
+    assert {"wake_up", "cpu_wait"} & {part["kind"] for part in waiting["parts"]}, tracer
     return {"crowded": (why["count"], crowded["number"], crowded["cause"]["kind"], crowded["cause"]["behind"][:3]),
             "waiting": (waiting["number"], waiting["cause"]["name"]),
-            "parts": {part["kind"] for request in why["requests"] for part in request["parts"]} >=
-            {"library", "driver", "bus", "interrupt", "wake_up"},
+            "missing": {"library", "driver", "bus", "interrupt"} -
+            {part["kind"] for request in why["requests"] for part in request["parts"]},
             "messages": check(folder)["messages"],
             "spans": set(spans),
             "calls": {name: row["calls"] for name, row in spans.items() if re.match("client:|dsu_pcie_queue", name)},
@@ -277,7 +279,8 @@ def test_why_stats_and_the_viewer_answer_alike_under_both_tracers(lttng_guest, b
     card = lttng_guest.plug()
     lttng, ftrace = (answers_under(tracer, card, build, host, work) for tracer in ("lttng", "ftrace"))
     assert ftrace == lttng
-    assert (ftrace["crowded"], ftrace["waiting"]) == ((5, 3, "cpu_wait", "hog"), (5, "app:crunch")) and ftrace["parts"]
+    assert (ftrace["crowded"], ftrace["waiting"]) == ((5, 3, "cpu_wait", "hog"), (5, "app:crunch"))
+    assert not ftrace["missing"]
     assert {"syscall_ioctl", "irq_handler"} <= ftrace["spans"] and ftrace["calls"]["dsu_pcie_queue_pop"] == 5
     assert {("cpu", "cpu", "running"), ("thread", "hog", "state")} <= ftrace["rows"]
 
