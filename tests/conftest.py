@@ -17,6 +17,7 @@ from support.guest import Guest, GuestDied  # noqa: E402
 from support.isolation import isolate_lttng, turn  # noqa: E402
 from support.machine import Host  # noqa: E402
 from support.traced import Recorded  # noqa: E402
+from support.viewer import Browser, Viewer  # noqa: E402
 
 KERNELS = ("6.1", "6.12")
 GUESTS = pytest.StashKey()
@@ -223,3 +224,21 @@ def make_board(host, build):
     yield make
     for board in boards:
         board.close()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    browser = Browser()
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def view(chromium, host, work):
+    def start(*arguments):
+        chromium.viewer = Viewer(host, work, *arguments)
+        return chromium.open(chromium.viewer.url)
+
+    yield start
+    chromium.driver.get("about:blank")
+    assert chromium.errors() == []

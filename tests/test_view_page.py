@@ -11,28 +11,9 @@ from support.board import deadline_recording
 from support.build import OFFLOAD
 from support.read import dsutrace, events, everything
 from support.spans import spans_of
-from support.viewer import Browser, Viewer
 
 pytestmark = pytest.mark.slow
 MARKUP = "<img src=x onerror=window.hacked=1>"
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser()
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def view(chromium, host, work):
-    def start(*arguments):
-        chromium.viewer = Viewer(host, work, *arguments)
-        return chromium.open(chromium.viewer.url)
-
-    yield start
-    chromium.driver.get("about:blank")
-    assert chromium.errors() == []
 
 
 @pytest.fixture

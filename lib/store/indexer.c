@@ -138,10 +138,7 @@ static void draw_point(struct dsu_tracks *tracks, struct dsu_track *track, int64
 {
 	struct indexer *indexer = container_of(tracks, struct indexer, rows.tracks);
 
-	dsu_row_set_value(&indexer->rows, track, ts - indexer->origin,
-			  value->type == DSU_TYPE_FLOAT	 ? (float)value->real :
-			  value->type == DSU_TYPE_SIGNED ? (float)value->integer :
-							   (float)value->bits);
+	dsu_row_set_value(&indexer->rows, track, ts - indexer->origin, value);
 }
 
 /* This is called before the window too, which is how the first rates in it know their beginning. */
@@ -160,7 +157,9 @@ static void draw_rates(struct dsu_sink *sink, const struct dsu_event *note,
 		return;
 	item = item_of(indexer, rates.since, note->ts, 0);
 	for (unsigned int i = 0; i < rates.count; i++) {
-		item.value = (float)rates.items[i].value;
+		item = dsu_counter_item(item.begin, item.end,
+					&(struct dsu_value){ .type = DSU_TYPE_FLOAT,
+							     .real = rates.items[i].value });
 		add(indexer,
 		    dsu_counter_track(&indexer->rows.tracks, note->source, rates.items[i].name),
 		    DSU_LANE_COUNTER, item);

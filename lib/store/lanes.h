@@ -6,6 +6,7 @@
 #ifndef DSU_STORE_LANES_H
 #define DSU_STORE_LANES_H
 
+#include "model/query.h"
 #include "report/output.h"
 
 #define DSU_FAN_OUT 16
@@ -45,6 +46,17 @@ struct dsu_item {
 		float value;
 	};
 };
+
+/* A counter has @value from @begin until @end. */
+static inline struct dsu_item dsu_counter_item(int64_t begin, int64_t end,
+					       const struct dsu_value *value)
+{
+	return (struct dsu_item){ .begin = begin,
+				  .end = end,
+				  .value = value->type == DSU_TYPE_FLOAT  ? (float)value->real :
+					   value->type == DSU_TYPE_SIGNED ? (float)value->integer :
+									    (float)value->bits };
+}
 
 #define DSU_GROUP_SIZE (DSU_FAN_OUT * sizeof(struct dsu_item))
 

@@ -18,7 +18,7 @@ struct row {
 	uint32_t name;
 	bool has_name, has_value;
 	/* This is a counter's latest value. */
-	float value;
+	struct dsu_value value;
 	int64_t value_since;
 };
 
@@ -140,19 +140,21 @@ void dsu_row_add_anywhere(struct dsu_rows *rows, struct dsu_track *track,
 			    item);
 }
 
-void dsu_row_set_value(struct dsu_rows *rows, struct dsu_track *track, int64_t at, float value)
+void dsu_row_set_value(struct dsu_rows *rows, struct dsu_track *track, int64_t at,
+		       const struct dsu_value *value)
 {
 	struct row *row = row_of(rows, track);
 
 	if (!row)
 		return;
-	if (row->has_value)
-		dsu_row_add(rows, track, DSU_LANE_COUNTER, 0,
-			    &(struct dsu_item){ .begin = row->value_since,
-						.end = MAX(at, row->value_since),
-						.value = row->value });
+	if (row->has_value) {
+		struct dsu_item item =
+			dsu_counter_item(row->value_since, MAX(at, row->value_since), &row->value);
+
+		dsu_row_add(rows, track, DSU_LANE_COUNTER, 0, &item);
+	}
 	row->has_value = true;
-	row->value = value;
+	row->value = *value;
 	row->value_since = at;
 }
 
@@ -262,7 +264,8 @@ static void finish_row(struct dsu_tracks *tracks, struct dsu_track *track)
 	struct row *row = track->data;
 
 	if (row && row->has_value)
-		dsu_row_set_value(rows, track, model->last_ts - model->timeline->first_ts, 0);
+		dsu_row_set_value(rows, track, model->last_ts - model->timeline->first_ts,
+				  &row->value);
 	if (row && row->has_name && row->name < DSU_ITEM_NAME_MAX)
 		keep_name(rows, row->name, track->name);
 	describe(rows, track);

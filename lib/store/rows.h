@@ -39,7 +39,8 @@ void dsu_row_add(struct dsu_rows *rows, struct dsu_track *track, enum dsu_lane_k
 void dsu_row_add_anywhere(struct dsu_rows *rows, struct dsu_track *track,
 			  const struct dsu_item *item);
 /* A counter has this value from @at, since the first event, until it gets another. */
-void dsu_row_set_value(struct dsu_rows *rows, struct dsu_track *track, int64_t at, float value);
+void dsu_row_set_value(struct dsu_rows *rows, struct dsu_track *track, int64_t at,
+		       const struct dsu_value *value);
 
 /*
  * Once the tracks are finished, this writes a struct dsu_lane_root for each lane, and then the JSON

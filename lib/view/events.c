@@ -3,7 +3,9 @@
 
 #include "model/regex.h"
 #include "report/lines.h"
+#include "view/exchange.h"
 
+#define EVENTS_AT_ONCE_MAX 5000
 #define PATIENCE_MS 1000
 #define EVENTS_PER_LOOK 256
 /* A page ends between two times, unless it would grow by more than this. */
@@ -167,3 +169,24 @@ struct dsu_error *dsu_put_event_page(struct dsu_output *out, struct dsu_reading 
 	return dsu_first_error(err, dsu_output_close(&pager.cell)) ?:
 		       dsu_timeline_failure(reading->timeline);
 }
+
+static struct dsu_error *put_events(struct dsu_exchange *exchange, struct dsu_reading *reading)
+{
+	const char *filters[DSU_TABLE_FILTERS];
+	int64_t limit = 100;
+
+	for (int i = 0; i < DSU_TABLE_FILTERS; i++)
+		filters[i] = dsu_request_text(exchange, dsu_table_filter_names[i]);
+	DSU_TRY(dsu_request_number(exchange, "limit", 1, EVENTS_AT_ONCE_MAX, &limit));
+	return dsu_put_event_page(&exchange->answer, reading, filters, limit);
+}
+
+static struct dsu_error *send_events(struct dsu_exchange *exchange)
+{
+	return dsu_with_reading(exchange, put_events);
+}
+
+const struct dsu_view_route dsu_event_routes[] = {
+	{ "events", send_events },
+	{ 0 },
+};

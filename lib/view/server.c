@@ -1,13 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "view/server.h"
+#include "view/exchange.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <microhttpd.h>
-#include <netinet/in.h>
-#include <stdio.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #define CONNECTIONS_MAX 64
@@ -45,7 +41,7 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int s
 /* A part grows with the trace's threads and tracepoints, so it is sent straight from the file. */
 static enum MHD_Result respond_with_part(const struct dsu_exchange *exchange)
 {
-	const struct dsu_index *index = exchange->server->index;
+	const struct dsu_index *index = exchange->index;
 	int fd = fcntl(index->fd, F_DUPFD_CLOEXEC, 0);
 	struct MHD_Response *response;
 
@@ -62,32 +58,6 @@ static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned int st
 			      const char *why)
 {
 	return respond(connection, status, "text/plain; charset=utf-8", why, strlen(why));
-}
-
-/* Another site could have its name resolve to us. The port may be any, as through ssh -L. */
-static bool host_is_ours(struct MHD_Connection *connection)
-{
-	const char *host =
-		MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST) ?:
-												 "";
-	size_t length = strcspn(host, ":");
-	const char *port = host + length + (host[length] == ':');
-
-	return length == strlen("localhost") && !port[strspn(port, "0123456789")] &&
-	       (!strncmp(host, "127.0.0.1", length) || !strncasecmp(host, "localhost", length));
-}
-
-/* What follows "/TOKEN/", or NULL. It takes as long whichever character is wrong. */
-static const char *after_token(const struct dsu_server *server, const char *url)
-{
-	size_t length = strlen(server->token);
-	unsigned int wrong = 0;
-
-	if (strlen(url) < length + 2 || url[length + 1] != '/')
-		return NULL;
-	for (size_t i = 0; i < length; i++)
-		wrong |= url[i + 1] ^ server->token[i];
-	return wrong ? NULL : url + length + 2;
 }
 
 static const char *type_of(const char *name)
@@ -126,9 +96,9 @@ static enum MHD_Result answer(struct dsu_exchange *exchange, const char *route)
 			return respond(exchange->connection, MHD_HTTP_OK, type_of(asset->name),
 				       asset->start, asset->end - asset->start);
 	}
-	err = dsu_output_init(out, -1, "memory") ?:
-		      dsu_route(exchange, route) ?:
-						   dsu_output_flush(out);
+	err = dsu_output_init(out, -1, "memory")	  ?:
+		      dsu_answer_request(exchange, route) ?:
+							    dsu_output_flush(out);
 	if (err)
 		result = refuse(exchange->connection, status_for(err), dsu_error_message(err));
 	else if (exchange->part)
@@ -142,16 +112,17 @@ static enum MHD_Result answer(struct dsu_exchange *exchange, const char *route)
 }
 
 /* Called once with the headers, then with each part of an upload, and then once more. */
-static enum MHD_Result handle(void *server, struct MHD_Connection *connection, const char *url,
+static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *url,
 			      const char *method, const char *version, const char *data,
 			      size_t *size, void **state)
 {
-	const char *route = after_token(server, url);
+	struct dsu_server *server = context;
+	const char *route = dsu_address_admit(&server->address, connection, url);
 	bool is_put = !strcmp(method, MHD_HTTP_METHOD_PUT);
 	dsu_bytes *upload = *state;
 
 	(void)version;
-	if (!host_is_ours(connection) || !route)
+	if (!route)
 		return refuse(connection, MHD_HTTP_FORBIDDEN,
 			      "Open the address that 'dsutrace view' has printed.");
 	if (!is_put && strcmp(method, MHD_HTTP_METHOD_GET) != 0)
@@ -162,7 +133,7 @@ static enum MHD_Result handle(void *server, struct MHD_Connection *connection, c
 		return *state ? MHD_YES : MHD_NO;
 	}
 	if (!*size)
-		return answer(&(struct dsu_exchange){ server, connection,
+		return answer(&(struct dsu_exchange){ server, connection, server->index,
 						      .upload = is_put ? upload : NULL },
 			      route);
 	/* Past the limit it is only drained, and then refused. */
@@ -187,31 +158,17 @@ static void forget(void *unused, struct MHD_Connection *connection, void **state
 struct dsu_error *dsu_server_start(struct dsu_server *server, const struct dsu_query *query,
 				   const struct dsu_index *index, uint16_t port)
 {
-	struct sockaddr_in address = { .sin_family = AF_INET,
-				       .sin_port = htons(port),
-				       .sin_addr = { htonl(INADDR_LOOPBACK) } };
-	uint64_t secret[2];
-
 	*server = (struct dsu_server){ .query = query,
 				       .index = index,
 				       .reading_lock = PTHREAD_MUTEX_INITIALIZER };
-	if (getentropy(secret, sizeof(secret)))
-		return dsu_fail_errno(errno, "cannot make a token");
-	sprintf(server->token, "%016" PRIx64 "%016" PRIx64, secret[0], secret[1]);
+	DSU_TRY(dsu_address_open(&server->address, query, port));
 	server->daemon = MHD_start_daemon(
-		MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD, port, NULL, NULL,
-		handle, server, MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_NOTIFY_COMPLETED, forget,
-		NULL, MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX,
-		MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_SIZE_MAX,
+		MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD, 0, NULL, NULL, handle,
+		server, MHD_OPTION_LISTEN_SOCKET, server->address.socket,
+		MHD_OPTION_NOTIFY_COMPLETED, forget, NULL, MHD_OPTION_CONNECTION_LIMIT,
+		CONNECTIONS_MAX, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_SIZE_MAX,
 		MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
-	if (!server->daemon)
-		return dsu_fail(DSU_ERROR_BUSY,
-				"cannot listen on 127.0.0.1:%u; name another --port, or none",
-				port);
-	sprintf(server->url, "http://127.0.0.1:%u/%s/",
-		MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_BIND_PORT)->port,
-		server->token);
-	return NULL;
+	return server->daemon ? NULL : dsu_fail_errno(errno, "cannot start the viewer's server");
 }
 
 void dsu_server_stop(struct dsu_server *server)

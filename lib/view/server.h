@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include "base/vector.h"
 #include "store/index.h"
+#include "view/address.h"
 
 #define DSU_SAVED_SIZE_MAX (1024 * 1024)
 
@@ -16,7 +17,7 @@ struct dsu_server {
 	const struct dsu_query *query;
 	const struct dsu_index *index;
 	struct MHD_Daemon *daemon;
-	char token[33], url[64];
+	struct dsu_address address;
 	/* Readings that are costly to open take turns with this. */
 	pthread_mutex_t reading_lock;
 };
@@ -25,20 +26,6 @@ struct dsu_server {
 struct dsu_error *dsu_server_start(struct dsu_server *server, const struct dsu_query *query,
 				   const struct dsu_index *index, uint16_t port);
 void dsu_server_stop(struct dsu_server *server);
-
-struct dsu_exchange {
-	struct dsu_server *server;
-	struct MHD_Connection *connection;
-	/* What a PUT has sent; else NULL. */
-	const dsu_bytes *upload;
-	/* JSON, in memory. */
-	struct dsu_output answer;
-	/* A route may name a JSON part of the index here, which is then the answer instead. */
-	enum dsu_index_part part;
-};
-
-/* DSU_ERROR_NOT_FOUND if there is no such route. */
-struct dsu_error *dsu_route(struct dsu_exchange *exchange, const char *route);
 
 struct dsu_asset {
 	const char *name, *start, *end;

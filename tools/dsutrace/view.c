@@ -88,12 +88,12 @@ static struct dsu_error *serve(const struct arguments *args, const struct dsu_in
 	sigprocmask(SIG_BLOCK, &endings, NULL);
 	warn_of_doubts(index);
 	DSU_TRY(dsu_server_start(&server, &args->reader.query, index, args->port));
-	puts(server.url);
+	puts(server.address.url);
 	fflush(stdout);
 	dsu_say("open that address in a browser; Ctrl-C ends the viewer");
 	if (!args->no_browser && isatty(STDOUT_FILENO) &&
 	    (getenv("DISPLAY") || getenv("WAYLAND_DISPLAY")))
-		dsu_say_error(start_browser(server.url, &scratch));
+		dsu_say_error(start_browser(server.address.url, &scratch));
 	sigwait(&endings, &(int){ 0 });
 	dsu_server_stop(&server);
 	if (scratch)

@@ -168,6 +168,11 @@ function scrollToRow() {
 export function startChart() {
 	chooseFolds(scroller.clientHeight);
 	listen(['flipped'], rearrange);
+	listen(['grown'], () => {
+		arrange();
+		labelsShown = '';
+		resize();
+	});
 	listen(['from', 'cursor', 'selection', 'row', 'arrows', 'look'], redraw);
 	listen(['revealed'], scrollToRow);
 	listen(['restored'], () => {

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 // Mouse and keyboard on the chart.
 import { ask } from './api.js';
+import { describe } from './caption.js';
 import { byId, canvasById, onDrag } from './dom.js';
-import { clamp, duration, time } from './format.js';
+import { clamp } from './format.js';
 import { layout, placesWithin } from './layout.js';
-import { EXACT, FLAGGED, itemsOf } from './picture.js';
+import { EXACT, itemsOf } from './picture.js';
 import { addBookmark } from './saved.js';
 import { announce, frame, isFolded, pan, reveal, select, setFolded, show, state, update, zoom } from './state.js';
-import { fullName, rowAt, trace } from './trace.js';
+import { rowAt, trace } from './trace.js';
 
 const REACH_PIXELS = 3,
 	REST_MS = 150,
@@ -41,21 +42,6 @@ function itemAt(event) {
 		}
 	}
 	return null;
-}
-
-/**
- * @param {import('./layout.js').Band} band
- * @param {import('./picture.js').Item} item
- */
-function describe(band, item) {
-	const name = band.lane.kind === 'counter' ? `${band.row.name} = ${item.name}` : trace.names[item.name];
-	const length = item.end > item.begin ? `${duration(item.end - item.begin)}, from ` : 'at ';
-	const lines =
-		item.busy < EXACT
-			? [`${band.lane.kind === 'counter' ? 'at most' : 'mostly'} ${name}`, 'zoom in to tell them apart']
-			: [name + (item.busy === FLAGGED ? ' (incomplete)' : ''), length + time(item.begin)];
-
-	return [...lines, fullName(band.row)].join('\n');
 }
 
 /**

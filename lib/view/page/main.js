@@ -19,7 +19,7 @@ import { adopt, trace } from './trace.js';
 import { startTracepoints } from './tracepoints.js';
 import { startWhy } from './why.js';
 
-const TABS = 'events statistics threads why profile tasks ranks tracepoints bookmarks colours'.split(' ');
+const TABS = [...document.querySelectorAll('[role=tabpanel]')].map(panel => panel.id);
 
 function showFacts() {
 	const hasStates = trace.rows.some(row => row.lanes.some(({ kind }) => kind === 'state' || kind === 'stalls'));

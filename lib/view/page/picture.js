@@ -3,6 +3,7 @@
 import { ask } from './api.js';
 import { showMessage } from './dom.js';
 import { state } from './state.js';
+import { trace } from './trace.js';
 
 const LANES_AT_ONCE = 2000;
 // In the last of an item's four numbers; below it is how busy a summary is.
@@ -38,9 +39,10 @@ function unpack(numbers) {
  * @param {() => void} then
  */
 export function fetchLanes(wanted, then) {
-	const { from, to } = state;
+	const { from, to } = state,
+		{ version } = trace;
 	/** @param {number} id */
-	const viewOf = id => `${from} ${to} ${wanted.get(id)}`;
+	const viewOf = id => `${version} ${from} ${to} ${wanted.get(id)}`;
 	const missing = [...wanted.keys()].filter(id => (known.get(id) || { view: '' }).view !== viewOf(id));
 
 	if (fetching || !missing.length) return !missing.length;

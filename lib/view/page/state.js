@@ -28,11 +28,20 @@ export const state = {
 	request: null,
 	/** The task or thread whose functions the profile shows. */
 	within: '',
+	/** A condition on the table's events. */
+	where: '',
+	/** The span whose calls are listed. */
+	calls: '',
+	/** @type {number[]} The least and the greatest duration of the calls that are listed, or nothing. */
+	durations: [],
+	/** What the heat map shows. */
+	heat: '',
+	sql: '',
 };
 
 const DEFAULTS = JSON.parse(JSON.stringify(state));
 
-/** @typedef {keyof typeof state | 'look' | 'picked' | 'revealed' | 'restored'} Topic */
+/** @typedef {keyof typeof state | 'look' | 'picked' | 'revealed' | 'restored' | 'grown' | 'marks'} Topic */
 
 /** @type {{ topics: Topic[], react: () => void }[]} */
 const listeners = [];

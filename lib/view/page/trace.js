@@ -26,6 +26,8 @@
 
 export const trace = {
 	title: '',
+	/** This counts the descriptions that have been adopted. */
+	version: 0,
 	begin: 0,
 	end: 0,
 	/** @type {number | null} */
@@ -66,7 +68,8 @@ function flatten(task) {
 
 /** @param {Partial<typeof trace>} description */
 export function adopt(description) {
-	Object.assign(trace, description);
+	Object.assign(trace, description, { version: trace.version + 1, tops: [] });
+	places.clear();
 	trace.end = Math.max(trace.end, trace.begin + 1);
 	trace.rows.forEach((row, id) => Object.assign(row, { id, children: [] }));
 	for (const row of [...trace.rows].sort((a, b) => a.rank - b.rank)) {

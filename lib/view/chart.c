@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: MIT
+/* The routes that the index answers. */
+#include "view/exchange.h"
+
+#include <inttypes.h>
+
+#define PIXELS_MAX 16384
+#define LANES_AT_ONCE_MAX 4096
+
+static struct dsu_error *send_description(struct dsu_exchange *exchange)
+{
+	exchange->part = DSU_INDEX_DESCRIPTION;
+	return NULL;
+}
+
+static struct dsu_error *send_chart(struct dsu_exchange *exchange)
+{
+	const struct dsu_index *index = exchange->index;
+	const char *lanes = dsu_request_text(exchange, "lanes") ?: "";
+	struct dsu_viewport viewport;
+	int64_t pixels = 1000;
+
+	DSU_TRY(dsu_request_window(exchange, &viewport.from, &viewport.to));
+	DSU_TRY(dsu_request_number(exchange, "pixels", 16, PIXELS_MAX, &pixels));
+	viewport.pixels = pixels;
+	dsu_put_char(&exchange->answer, '[');
+	for (int count = 0; *lanes; count++) {
+		char *end;
+		uint64_t lane = strtoull(lanes, &end, 10);
+
+		if (end == lanes || lane >= dsu_index_lanes(index) || count == LANES_AT_ONCE_MAX)
+			return dsu_fail(DSU_ERROR_USAGE,
+					"lanes: give at most %d numbers below %" PRIu64
+					", with commas",
+					LANES_AT_ONCE_MAX, dsu_index_lanes(index));
+		if (count)
+			dsu_put_char(&exchange->answer, ',');
+		dsu_index_put_lane(&exchange->answer, index, lane, &viewport);
+		lanes = end + (*end == ',');
+	}
+	dsu_put_char(&exchange->answer, ']');
+	return NULL;
+}
+
+const struct dsu_view_route dsu_chart_routes[] = {
+	{ "trace", send_description },
+	{ "chart", send_chart },
+	{ 0 },
+};
