@@ -26,11 +26,7 @@ function showFacts() {
 
 	document.title = `${trace.title} - dsutrace`;
 	byId('title').textContent = trace.title;
-	byId('facts').textContent = [
-		`${count(trace.events)} events`,
-		duration(trace.end - trace.begin),
-		`${count(trace.lost)} lost`,
-	].join(' \u00b7 ');
+	byId('facts').textContent = `${count(trace.events)} events \u00b7 ${duration(trace.end - trace.begin)}`;
 	byId('bound').textContent =
 		trace.bound_ns === null ? 'clock unsynchronised' : `clock \u00b1${duration(trace.bound_ns)}`;
 	byId('bound').classList.toggle('alarm', trace.bound_ns === null);
@@ -74,6 +70,7 @@ function startPanel() {
 async function start() {
 	adopt(await ask('trace'));
 	showFacts();
+	listen(['grown'], showFacts);
 	for (const startPart of [
 		startHeader,
 		startPanel,

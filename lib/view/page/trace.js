@@ -87,6 +87,12 @@ export function adopt(description) {
 }
 
 /**
+ * @param {Row[]} lives Those of one thread id.
+ * @param {number} at
+ */
+const lifeAt = (lives, at) => lives.find(({ until = Infinity }) => at <= until) || lives[lives.length - 1];
+
+/**
  * Where an event is drawn. A host thread has one row, whichever CPU it runs on.
  * @param {string} source
  * @param {number} thread
@@ -97,7 +103,7 @@ export function rowAt(source, thread, at = 0) {
 		onHost = !own || own.kind === 'cpu';
 	const rows = places.get(`${thread} ${source}`) || (thread && onHost && places.get(`${thread} `)) || [];
 
-	return rows.find(({ until = Infinity }) => at <= until) || rows[rows.length - 1] || own;
+	return lifeAt(rows, at) || own;
 }
 
 /**
@@ -116,6 +122,48 @@ export const descendants = row => row.children.flatMap(child => [child, ...desce
 
 /** @param {Row} row */
 export const fullName = row => (row.thread ? `${row.source} ${row.name}`.trim() : row.source || row.name);
+
+/**
+ * The card or the cluster that the row is on, or nothing on the host.
+ * @param {Row} row
+ */
+export function homeOf(row) {
+	const home = ancestors(row).find(({ kind }) => kind === 'cluster' || kind === 'card');
+
+	return home ? home.source : row.task ? row.source : '';
+}
+
+/**
+ * It is the same for all threads that have had one id.
+ * @param {Row} row
+ * @returns {string}
+ */
+function stemOf(row) {
+	if (row.task) return `${row.task} on ${row.source}`;
+	if (row.thread) return `${row.source}#${row.thread}`;
+	return row.source || (row.parent < 0 ? row.name : `${stemOf(trace.rows[row.parent])}>${row.name}`);
+}
+
+/**
+ * A row's id depends on the viewer's options, and this does not. A thread's has a time at which it lived.
+ * @param {Row} row
+ */
+export function keyOf(row) {
+	const { until = trace.end } = row;
+
+	return row.thread ? `${stemOf(row)}@${until}` : stemOf(row);
+}
+
+/**
+ * @param {string} key
+ * @returns {Row | undefined}
+ */
+export function rowByKey(key) {
+	const [, source, thread, at] = /^(.*)#(\d+)@(\d+)$/s.exec(key) || [];
+	const lives = places.get(`${thread} ${source}`);
+
+	return lives ? lifeAt(lives, Number(at)) : trace.rows.find(row => !row.thread && stemOf(row) === key);
+}
 
 /**
  * @param {Row} row
