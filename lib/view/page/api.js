@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Questions to the server.
+import { link } from './link.js';
 
 /** @typedef {Record<string, string | number>} Parameters */
 
@@ -9,12 +10,14 @@
  * @returns {Promise<any>}
  */
 async function request(url, options) {
-	const response = await fetch(url, options).catch(error => {
+	/** @param {unknown} error */
+	const fail = error => {
 		throw isReplaced(error) ? error : new Error("The server does not answer; run 'dsutrace view' again.");
-	});
+	};
+	const response = await fetch(url, options).catch(fail);
 
-	if (!response.ok) throw new Error(await response.text());
-	return response.json();
+	if (!response.ok) throw new Error(await response.text().catch(fail));
+	return response.json().catch(fail);
 }
 
 /**
@@ -41,9 +44,10 @@ const isReplaced = error => error instanceof DOMException && error.name === 'Abo
 /**
  * Runs one task at a time: a new one ends the last. The status says that it is busy, or what failed.
  * @param {HTMLElement} status
+ * @param {() => unknown} [retry] With this, a failure comes with a button that calls it.
  * @returns {(task: (signal: AbortSignal) => Promise<void>) => Promise<void>}
  */
-export function latestOnly(status) {
+export function latestOnly(status, retry) {
 	let current = new AbortController();
 
 	return async task => {
@@ -56,8 +60,9 @@ export function latestOnly(status) {
 		try {
 			await task(own.signal);
 		} catch (error) {
-			if (!isReplaced(error)) {
+			if (current === own && !isReplaced(error)) {
 				status.textContent = /** @type {Error} */ (error).message;
+				if (retry) status.append(' ', link('Try again', retry));
 				status.hidden = false;
 				status.classList.add('alarm');
 			}

@@ -1,27 +1,84 @@
 // SPDX-License-Identifier: MIT
-// A table that a click on a title sorts.
+// A table that a click on a title sorts, and that can be copied.
+import { copyButton, copyCsv } from './csv.js';
 import { activeRow, button, element, swatch } from './dom.js';
 import { count, duration } from './format.js';
+import { link } from './link.js';
 import { colourOf } from './look.js';
 
 const LINES_MAX = 2000;
 
 /**
- * A key that ends in "ns" is a duration. An optional column is left out while it is all zeroes.
- * @typedef {{ key: string, title: string, optional?: boolean, coloured?: boolean, format?: typeof count }} Column
  * @typedef {Record<string, any>} Line
+ * @typedef {object} Column
+ * @property {string} key One that ends in "ns" is a duration. It is also the heading of a copy.
+ * @property {string} title
+ * @property {string} [heading] A copy has this instead of the key.
+ * @property {boolean} [optional] The column is left out while it is all zeroes.
+ * @property {boolean} [coloured]
+ * @property {typeof count} [format]
+ * @property {(line: Line) => unknown} [follow] The column's cells are links, which do this.
+ * @property {string} [hint] It says where those links lead.
+ * @typedef {{ sort: string, order: string }} Order The order is "ascending" or "descending".
+ * @typedef {object} Paging The lines are a part of a longer list, which their owner sorts and copies.
+ * @property {Order} order
+ * @property {(order: Order) => unknown} reorder
+ * @property {() => Promise<Line[] | null>} all It gives null after a failure.
  */
+
+const collator = new Intl.Collator('en', { numeric: true });
+
+/** @param {unknown} value */
+const isNumber = value => typeof value === 'number' || typeof value === 'bigint';
 
 /**
  * @param {Column} column
  * @param {Line} line
  */
-function cellOf({ key, coloured, format }, line) {
-	const value = line[key];
+function cellOf({ key, coloured, format, follow, hint = '' }, line) {
+	const value = isNumber(line[key]) ? line[key] : line[key] || '';
 
-	if (typeof value === 'number')
-		return element('td', { class: 'number' }, (format || (/(^|_)ns$/.test(key) ? duration : count))(value));
-	return element('td', { title: value || '' }, coloured && value ? swatch(colourOf(value)) : '', value || '');
+	if (!isNumber(value))
+		return element('td', { title: value }, coloured && value ? swatch(colourOf(value)) : '', value);
+
+	const text = (format || (/(^|_)ns$/.test(key) ? duration : count))(value);
+
+	return element('td', { class: 'number' }, follow && value ? link(text, () => follow(line), hint) : text);
+}
+
+/**
+ * What is missing comes first, then numbers, and then texts.
+ * @param {any} a
+ * @param {any} b
+ */
+function compare(a, b) {
+	const [kindA, kindB] = [a, b].map(value => (typeof value === 'string' ? 2 : Number(isNumber(value))));
+
+	return kindA - kindB || (kindA === 2 ? collator.compare(a, b) : Number(a > b) - Number(a < b));
+}
+
+/**
+ * @param {Line[]} lines
+ * @param {Order} order
+ */
+function sorted(lines, { sort, order }) {
+	return [...lines].sort((a, b) => (order === 'ascending' ? 1 : -1) * compare(a[sort], b[sort]));
+}
+
+/**
+ * @param {Column} column
+ * @param {boolean} isText
+ * @param {Order} order
+ * @param {(order: Order) => unknown} reorder
+ */
+function titleOf({ key, title }, isText, { sort, order }, reorder) {
+	const rises = key === sort ? order !== 'ascending' : isText;
+
+	return element(
+		'th',
+		{ class: isText ? '' : 'number', 'aria-sort': key === sort ? order : 'none' },
+		button(title, () => reorder({ sort: key, order: rises ? 'ascending' : 'descending' }))
+	);
 }
 
 /**
@@ -29,41 +86,46 @@ function cellOf({ key, coloured, format }, line) {
  * @param {Column[]} columns
  * @param {Line[]} lines
  * @param {(line: Line) => unknown} [activate]
+ * @param {{ isActive?: (line: Line) => boolean, paging?: Paging }} [options] Without the first, all lines are active.
  */
-export function showGrid(holder, columns, lines, activate) {
+export function showGrid(holder, columns, lines, activate, options = {}) {
+	const { isActive = () => true, paging } = options;
 	const shown = columns.filter(({ key, optional }) => !optional || lines.some(line => line[key]));
-	const { sort = '', order = '' } = holder.dataset,
-		sign = order === 'ascending' ? 1 : -1;
-	const sorted = [...lines].sort(
-		(a, b) =>
-			sign *
-			(typeof a[sort] === 'string'
-				? a[sort].localeCompare(b[sort], 'en', { numeric: true })
-				: (a[sort] || 0) - (b[sort] || 0))
-	);
-	const titles = shown.map(({ key, title }) => {
-		const isText = lines.some(line => typeof line[key] === 'string');
-		const rises = key === sort ? sign < 0 : isText;
+	const order = paging ? paging.order : { sort: holder.dataset.sort || '', order: holder.dataset.order || '' };
+	const ordered = paging ? lines : sorted(lines, order);
+	/** @param {Order} wanted */
+	const reorder = wanted => {
+		if (paging) return paging.reorder(wanted);
+		Object.assign(holder.dataset, wanted);
+		return showGrid(holder, columns, lines, activate, options);
+	};
+	const copy = async () => {
+		const all = paging ? await paging.all() : ordered,
+			copied = paging ? columns : shown;
 
-		return element(
-			'th',
-			{ class: isText ? '' : 'number', 'aria-sort': key === sort ? order : 'none' },
-			button(title, () => {
-				Object.assign(holder.dataset, { sort: key, order: rises ? 'ascending' : 'descending' });
-				showGrid(holder, columns, lines, activate);
-			})
+		if (!all) return false;
+		return copyCsv(
+			copied.map(({ key, heading = key }) => heading),
+			all.map(line => copied.map(({ key }) => line[key]))
 		);
+	};
+	const titles = shown.map(column => {
+		const isText = lines.some(line => typeof line[column.key] === 'string');
+
+		return titleOf(column, isText, order, reorder);
 	});
-	const rows = sorted.slice(0, LINES_MAX).map(line => {
+	const head = element('tr', {}, ...titles, element('th', { class: 'corner' }, copyButton(copy)));
+	const rows = ordered.slice(0, LINES_MAX).map(line => {
 		const cells = shown.map(column => cellOf(column, line));
 
-		return activate ? activeRow(cells, () => activate(line)) : element('tr', {}, ...cells);
+		return activate && isActive(line) ? activeRow(cells, () => activate(line)) : element('tr', {}, ...cells);
 	});
+	const table = element('table', {}, element('thead', {}, head), element('tbody', {}, ...rows));
+	const rest = `The first ${count(LINES_MAX)} of ${count(lines.length)}. A copy has them all.`;
 
+	holder.classList.add('grid');
 	holder.replaceChildren(
-		lines.length
-			? element('table', {}, element('thead', {}, element('tr', {}, ...titles)), element('tbody', {}, ...rows))
-			: '',
-		lines.length > LINES_MAX ? `The first ${count(LINES_MAX)} of ${count(lines.length)}.` : ''
+		lines.length ? table : '',
+		lines.length > LINES_MAX ? element('p', { class: 'faint' }, rest) : ''
 	);
 }

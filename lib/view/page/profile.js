@@ -73,21 +73,27 @@ function render() {
 	drawUtilisation();
 }
 
+/** @param {typeof profile} answer */
+function show(answer) {
+	profile = answer;
+	render();
+}
+
+/**
+ * @param {import('./api.js').Parameters} window
+ * @param {AbortSignal} signal
+ */
+async function load(window, signal) {
+	// The server takes a glob.
+	const answer = await ask('profile', { ...window, within: state.within.replace(/[\\*?[]/g, '\\$&') }, signal);
+	const times = answer.from_switches ? ', and times from context switches' : '';
+
+	show(answer);
+	return `${count(answer.samples)} samples${times}${state.within && `; the functions of ${state.within}`}.`;
+}
+
 export function startProfile() {
-	followSelection('profile', byId('profile-status'), ['within'], async (window, signal) => {
-		profile = NOTHING;
-		render();
-
-		// The server takes a glob.
-		const answer = await ask('profile', { ...window, within: state.within.replace(/[\\*?[]/g, '\\$&') }, signal);
-
-		profile = answer;
-		render();
-
-		const times = answer.from_switches ? ', and times from context switches' : '';
-
-		return `${count(answer.samples)} samples${times}${state.within && `; the functions of ${state.within}`}.`;
-	});
+	followSelection('profile', byId('profile-status'), ['within'], load, () => show(NOTHING));
 	byId('all-owners').onclick = () => update({ within: '' });
 	listen(['from', 'tab'], drawUtilisation);
 	new ResizeObserver(drawUtilisation).observe(byId('utilisation'));

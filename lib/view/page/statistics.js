@@ -3,16 +3,16 @@
 import { ask } from './api.js';
 import { byId, inputById } from './dom.js';
 import { showGrid } from './grid.js';
+import { jumpTo } from './jump.js';
 import { followSelection } from './scope.js';
-import { frame, listen, reveal } from './state.js';
-import { rowAt } from './trace.js';
+import { listen, update } from './state.js';
 
 const QUANTILES = ['mean', 'min', 'median', 'p99', 'max'].map(title => ({ key: `${title}_ns`, title }));
 const LAG = { key: 'sim_lag_ns', title: 'sim lag', optional: true };
 const SPAN_COLUMNS = [
 	{ key: 'name', title: 'span', coloured: true },
 	{ key: 'source', title: 'source' },
-	{ key: 'calls', title: 'calls' },
+	{ key: 'calls', title: 'calls', follow: listCalls, hint: 'List these calls' },
 	{ key: 'total_ns', title: 'total' },
 	{ key: 'self_ns', title: 'self' },
 	...QUANTILES,
@@ -46,16 +46,33 @@ const LOCK_COLUMNS = [
 
 /** @typedef {import('./grid.js').Line} Line */
 
-const scope = byId('statistics-scope');
 /** @type {{ spans: Line[], queues: Line[], locks: Line[], counters: Line[] }} */
-let tables = { spans: [], queues: [], locks: [], counters: [] };
+const NOTHING = { spans: [], queues: [], locks: [], counters: [] };
+let tables = NOTHING;
 
 /** @param {Line} line */
-function goToSlowest(line) {
-	if (!line.calls) return;
-	frame(line.slowest_rel_ns, line.slowest_rel_ns + line.max_ns);
-	reveal(line.slowest_rel_ns, rowAt(line.slowest_source, line.slowest_thread, line.slowest_rel_ns));
+function listCalls(line) {
+	update({ tab: 'calls', calls: line.name, durations: [] });
 }
+
+/** @param {Line} line */
+const hasSlowest = line => typeof line.slowest_rel_ns === 'number';
+
+/**
+ * @param {Line} line
+ * @param {number} ns
+ * @param {string} [name]
+ */
+function goToSlowest({ slowest_rel_ns: begin, slowest_source: source, slowest_thread: thread }, ns, name) {
+	jumpTo({ begin, end: begin + ns, source, thread, name });
+}
+
+/** @param {Line} line */
+const goToCall = line => goToSlowest(line, line.max_ns, line.name);
+
+/** @param {Line} counted */
+const spanOf = ({ kind, name, source }) =>
+	kind === 'span' ? tables.spans.find(span => span.name === name && span.source === source) : undefined;
 
 /** @param {Line[]} lines Their keys say which events were counted. */
 function counterColumns(lines) {
@@ -69,19 +86,34 @@ function render() {
 	const bySource = inputById('by-source').checked;
 	/** @param {Line} line */
 	const isShown = line => (line.source !== 'all') === bySource;
+	const placed = { isActive: hasSlowest };
+	const counters = tables.counters.filter(isShown);
 
-	showGrid(byId('span-table'), SPAN_COLUMNS, tables.spans.filter(isShown), goToSlowest);
-	showGrid(byId('queue-table'), QUEUE_COLUMNS, tables.queues);
-	showGrid(byId('lock-table'), LOCK_COLUMNS, tables.locks);
-	showGrid(byId('counter-table'), counterColumns(tables.counters), tables.counters.filter(isShown));
+	showGrid(byId('span-table'), SPAN_COLUMNS, tables.spans.filter(isShown), goToCall, placed);
+	showGrid(byId('queue-table'), QUEUE_COLUMNS, tables.queues, line => goToSlowest(line, line.slowest_ns), placed);
+	showGrid(byId('lock-table'), LOCK_COLUMNS, tables.locks, line => goToSlowest(line, line.slowest_ns), placed);
+	showGrid(byId('counter-table'), counterColumns(counters), counters, line => goToCall(spanOf(line) || {}), {
+		isActive: line => hasSlowest(spanOf(line) || {}),
+	});
+}
+
+/** @param {typeof tables} answer */
+function show(answer) {
+	tables = answer;
+	render();
 }
 
 export function startStatistics() {
-	followSelection('statistics', scope, [], async (window, signal) => {
-		tables = await ask('statistics', window, signal);
-		render();
-		return tables.spans.length ? 'A click goes to the slowest call.' : 'It has no spans.';
-	});
+	followSelection(
+		'statistics',
+		byId('statistics-scope'),
+		[],
+		async (window, signal) => {
+			show(await ask('statistics', window, signal));
+			return tables.spans.length ? 'A line goes to its slowest case.' : 'It has no spans.';
+		},
+		() => show(NOTHING)
+	);
 	listen(['look'], render);
 	byId('by-source').onchange = render;
 }

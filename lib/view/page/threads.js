@@ -4,9 +4,8 @@ import { ask } from './api.js';
 import { byId } from './dom.js';
 import { percent } from './format.js';
 import { showGrid } from './grid.js';
+import { jumpTo } from './jump.js';
 import { followSelection } from './scope.js';
-import { frame, reveal } from './state.js';
-import { rowAt } from './trace.js';
 
 const INVERSION_COLUMNS = [
 	{ key: 'name', title: 'priority inversion on' },
@@ -60,40 +59,46 @@ const OBJECT_COLUMNS = [
 /** @typedef {import('./grid.js').Line} Line */
 
 /**
- * @param {number | null} begin
- * @param {number} ns
- * @param {string} source
- * @param {number} [thread]
+ * @param {string} id
+ * @param {import('./grid.js').Column[]} columns
+ * @param {Line[]} lines
+ * @param {(line: Line) => [number | null, number, string, number?]} worst Its begin, length, source and thread.
  */
-function goTo(begin, ns, source, thread = 0) {
-	if (begin === null) return;
-	if (ns) frame(begin, begin + ns);
-	reveal(begin, rowAt(source, thread, begin));
+function showTable(id, columns, lines, worst) {
+	/** @param {Line} line */
+	const goToWorst = line => {
+		const [begin, ns, source, thread] = worst(line);
+
+		jumpTo({ begin: Number(begin), end: Number(begin) + ns, source, thread });
+	};
+
+	showGrid(byId(id), columns, lines, goToWorst, { isActive: line => typeof worst(line)[0] === 'number' });
 }
 
 /** @param {Record<string, Line[]>} tables */
-function render({ inversions = [], threads = [], interrupts = [], objects = [] }) {
-	showGrid(byId('inversion-table'), INVERSION_COLUMNS, inversions, line =>
-		goTo(line.rel_ns, line.wait_ns, line.source)
-	);
-	showGrid(byId('thread-table'), THREAD_COLUMNS, threads, line =>
-		goTo(line.max_latency_rel_ns, line.max_latency_ns, line.source, line.thread)
-	);
-	showGrid(byId('interrupt-table'), INTERRUPT_COLUMNS, interrupts, line =>
-		goTo(line.slowest_rel_ns, line.max_ns, line.slowest_source)
-	);
-	showGrid(byId('object-table'), OBJECT_COLUMNS, objects, line => goTo(line.max_depth_rel_ns, 0, line.source));
+function render({ inversions, threads, interrupts, objects }) {
+	showTable('inversion-table', INVERSION_COLUMNS, inversions, line => [line.rel_ns, line.wait_ns, line.source]);
+	showTable('thread-table', THREAD_COLUMNS, threads, line => [
+		line.max_latency_rel_ns,
+		line.max_latency_ns,
+		line.source,
+		line.thread,
+	]);
+	showTable('interrupt-table', INTERRUPT_COLUMNS, interrupts, line => [
+		line.slowest_rel_ns,
+		line.max_ns,
+		line.slowest_source,
+	]);
+	showTable('object-table', OBJECT_COLUMNS, objects, line => [line.max_depth_rel_ns, 0, line.source]);
 }
 
 export function startThreads() {
 	followSelection('threads', byId('threads-scope'), [], async (window, signal) => {
-		render({});
-
 		const tables = await ask('threads', window, signal);
 
 		render(tables);
 		return tables.threads.length
-			? 'Latency is from ready to running. A click goes to the worst case.'
-			: "It has no switches of threads; record with -e 'os:*' or -k 'sched_switch,sched_waking'.";
+			? 'Latency is from ready to running. A line goes to its worst case.'
+			: "It has no switches of threads: neither the tracepoints os:* nor the kernel's sched_switch.";
 	});
 }
