@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Merging feeds by time. */
+/*
+ * Merging feeds by time. Of equal times, all of an earlier feed come before any of a later one, so
+ * the order is the same from wherever a reading begins.
+ */
 #ifndef DSU_TIMELINE_TOURNAMENT_H
 #define DSU_TIMELINE_TOURNAMENT_H
 
@@ -70,8 +73,10 @@ static inline void dsu_tournament_replace_winner(struct dsu_tournament *tourname
 
 	dsu_feed_step(feed, INT64_MIN);
 	ts = feed->head->ts;
-	for (size_t node = (tournament->leaves + index) / 2; node; node /= 2) {
-		int64_t beaten = -(int64_t)(rounds[node].ts < ts);
+	for (size_t child = tournament->leaves + index; child > 1; child /= 2) {
+		size_t node = child / 2;
+		/* A right child is odd. Its rival comes from earlier feeds, and so wins a tie. */
+		int64_t beaten = -(int64_t)(rounds[node].ts - (int64_t)(child & 1) < ts);
 		int64_t ts_change = (rounds[node].ts ^ ts) & beaten;
 		size_t index_change = (rounds[node].feed ^ index) & beaten;
 
