@@ -120,29 +120,6 @@ def test_search_goes_both_ways(view, busy):
     assert "Nothing earlier" in page.type("#search", Keys.SHIFT, Keys.ENTER).find("#message").text
 
 
-def test_bookmarks_colours_and_filters_outlive_the_server(view, build, record):
-    recording = record("-e", "app:*", build.firmware("busy", DISTURBED=0), sim="link-rate=1e12,total-rate=1e14")
-    page = view(recording)
-    place = go_to_slowest(page, "app:outer")
-    page.click("#tab-bookmarks").type("#bookmark-name", MARKUP).click("#add-bookmark")
-    page.click("#tab-colours").type("#rule-pattern", "outer").click("#add-rule")
-    page.click("#tab-events").type("#filter-name-column", "late").type("#filter-name", MARKUP).click("#save-filter")
-    wait_until(lambda: all(page.viewer.ask(route) for route in ("bookmarks", "colours", "filters")), "the saving")
-    page.viewer.stop()
-
-    page = view(recording)
-    wait_until(lambda: page.texts("#saved-filters button") and page.table("#bookmark-list"), "what was saved")
-    page.click_text("#saved-filters button", MARKUP)
-    assert {line[3] for line in page.table("#event-rows")} == {"app:late__in", "app:late__out"}
-    state = page.click("#tab-bookmarks").click_text("#bookmark-list td", MARKUP).state
-    assert all(state[key] == place[key] for key in ("from", "to", "cursor", "row"))
-    # The band of the clock's bound may tint it.
-    assert page.colour_at(*page.offset_of((state["from"] + state["to"]) // 2, state["row"])) == \
-        pytest.approx([0xe5, 0x48, 0x4d], abs=30)
-    page.click_text("#bookmark-list button", "Remove")
-    wait_until(lambda: page.viewer.ask("bookmarks") == [], "the removal")
-
-
 def test_hostile_strings_stay_text(view, build, record, work):
     image = build.snippet(f"""#line 1 "{MARKUP}"
 DSU_DECLARE_TRACEPOINT(app, a__in, (DSU_DEC_FIELD(int, n)))

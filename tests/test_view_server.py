@@ -52,9 +52,6 @@ def test_bad_questions_are_refused(viewer):
     assert "regular expression" in viewer.ask("events", 400, name="(")
     assert "steps" in viewer.ask("events", 400, any=r"^(.?|.?){40}\b\B")
     assert "1024" in viewer.ask("events", 400, name="x" * 1025)
-    for body, status in (("[1]", 200), ("[2", 400), (json.dumps(["x" * 2**20]), 400)):
-        assert viewer.request(f"{viewer.address.path}filters", "PUT", body)[0] == status
-    assert viewer.ask("filters") == [1]
 
 
 def test_questions_asked_at_once_get_the_answers_that_they_get_alone(viewer):

@@ -331,7 +331,12 @@ struct dsu_error *dsu_save_private_file(const char *name, const char *text)
 
 	file.allowed &= S_IRWXU;
 	err = err ?: dsu_output_create(&out, file.path);
-	if (!err)
+	if (!err) {
 		dsu_put(&out, text);
+		err = dsu_output_flush(&out);
+	}
+	/* Without this, a loss of power after the rename can leave the file empty. */
+	if (!err && fsync(out.fd) && errno != EINVAL)
+		err = dsu_fail_errno(errno, "%s", name);
 	return dsu_destination_close(&file, dsu_first_error(err, dsu_output_close(&out)));
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Colours: the theme's, the names' and the user's rules.
+import { preference, setPreference } from './preferences.js';
 import { announce, listen, state } from './state.js';
 import { trace } from './trace.js';
 
@@ -46,6 +47,7 @@ let chartColours = [];
 const ordinals = new Map();
 /** @type {Map<string, string>} From an edge to its span. */
 const spans = new Map();
+const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
 
 /**
  * Null unless it is a regular expression.
@@ -105,9 +107,10 @@ export function setRules(list) {
 	recolour();
 }
 
-/** @param {boolean} dark */
-export function setTheme(dark) {
-	document.documentElement.dataset.theme = dark ? 'dark' : 'light';
+function applyTheme() {
+	const isDark = preference('dark', systemIsDark.matches);
+
+	document.documentElement.dataset.theme = isDark ? 'dark' : 'light';
 
 	const style = getComputedStyle(document.documentElement);
 
@@ -118,14 +121,26 @@ export function setTheme(dark) {
 	recolour();
 }
 
-export function startLook() {
-	const preference = matchMedia('(prefers-color-scheme: dark)');
+/**
+ * The choice is kept. After a choice of the system's own theme, the page follows the system again.
+ * @param {boolean} dark
+ */
+export function setTheme(dark) {
+	setPreference('dark', dark === systemIsDark.matches ? null : dark);
+	applyTheme();
+}
 
+function learnNames() {
 	trace.tracepoints.forEach(({ name, span }) => span && spans.set(name, span));
 	// Those that have come go first, and so get colours of their own.
 	trace.tracepoints.filter(({ count, span }) => count && span).forEach(({ name }) => colourOf(name));
 	trace.tracepoints.filter(({ count }) => count).forEach(({ name }) => colourOf(name));
-	preference.onchange = () => setTheme(preference.matches);
-	setTheme(preference.matches);
-	listen(['search'], recolour);
+}
+
+export function startLook() {
+	learnNames();
+	systemIsDark.onchange = applyTheme;
+	applyTheme();
+	listen(['grown'], learnNames);
+	listen(['search', 'grown'], recolour);
 }

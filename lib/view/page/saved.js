@@ -24,12 +24,11 @@ export let bookmarks = [];
  */
 function keptList(route, render) {
 	let queue = Promise.resolve();
-	/** @param {((list: Entry[]) => Entry[]) | null} edit */
+	/** @param {any} edit */
 	const change = edit => {
 		queue = queue
-			.then(() => ask(route))
-			.then(list => (edit ? save(route, edit(list)) : list))
-			.then(render)
+			.then(() => (edit ? save(route, edit) : ask(route)))
+			.then(answer => render(answer.entries))
 			.catch(error => showMessage(error.message));
 		return queue;
 	};
@@ -37,9 +36,9 @@ function keptList(route, render) {
 	return {
 		load: () => change(null),
 		/** @param {Entry} entry */
-		add: entry => change(list => [...list, entry]),
+		add: entry => change({ add: entry }),
 		/** @param {Entry} entry */
-		remove: entry => change(list => list.filter(other => JSON.stringify(other) !== JSON.stringify(entry))),
+		remove: entry => change({ remove: entry }),
 	};
 }
 
