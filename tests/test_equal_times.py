@@ -7,6 +7,7 @@ import struct
 import pytest
 
 from support import ctf
+from support.capture import read_chunks, write_chunks
 from support.read import everything, merged
 
 STREAMS, SEEKS = 7, 25
@@ -47,3 +48,15 @@ def test_clusters_keep_their_order_after_a_seek_and_when_merged(record, build, w
     path = record("-e", "app:*", f"{build.firmware('lockstep')}@0-15")
     assert_seeks_keep_the_order(path)
     assert_seeks_keep_the_order(merged(work / "merged", path))
+
+
+@pytest.mark.slow
+def test_a_seek_keeps_the_note_of_a_gap(record, build, work):
+    image = build.firmware("counter", COUNT=40_000, ONE_CORE=1)
+    chunks = read_chunks(record("-e", "test:*", image) / "card0.dsu")
+    gone = [chunk for chunk in chunks if chunk.events][-3]
+    path = write_chunks(work / "gap.dsu", [chunk for chunk in chunks if chunk is not gone])
+    whole = everything(path, status=None)
+    loss, = (event for event in whole if event["name"] == "dsu:lost")
+    assert loss["fields"]["count"] == gone.events
+    assert everything("--begin", f"@{loss['ts']}", path, status=None) == whole[whole.index(loss):]
