@@ -14,7 +14,7 @@
 #include "store/indexer.h"
 
 /* This changes with anything that the indexer writes, the model's checkpoints included. */
-#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 10"
+#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 11"
 #define INDEXES_KEPT 8
 #define SUM_STEP (64 * 1024)
 
@@ -232,7 +232,7 @@ void dsu_index_put_lane(struct dsu_output *out, const struct dsu_index *index, u
 	if (dsu_read_at(index->fd, &root, sizeof(root),
 			index->header.starts[DSU_INDEX_ROOTS] + lane * sizeof(root)) ==
 	    sizeof(root))
-		dsu_lane_put(out, index->fd, &root, viewport);
+		dsu_lane_put(out, index->fd, -1, &root, viewport);
 	else
 		out->errnum = EIO;
 }

@@ -5,157 +5,178 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* Runs double up to this many groups, so that a short lane takes little room, and a long one few writes. */
-#define RUN_GROUPS_MAX 32
+/* Runs double up to this many bytes, so that a short lane takes little room, and a long one few writes. */
+#define RUN_SIZE_MAX (16 * 1024)
 
-static double covered(const struct dsu_item *item)
+static void write_at(struct dsu_lane_file *file, const void *bytes, size_t size, uint64_t offset)
 {
-	return (double)(item->end - item->begin) * (item->children ? item->busy : 255);
-}
-
-struct dsu_item dsu_items_summary(enum dsu_lane_kind kind, const struct dsu_item *items,
-				  size_t count)
-{
-	struct dsu_item all = items[0];
-	double total = 0, lead = 0;
-
-	for (const struct dsu_item *item = items; item < items + count; item++) {
-		all.begin = MIN(all.begin, item->begin);
-		all.end = MAX(all.end, item->end);
-		if (kind == DSU_LANE_COUNTER) {
-			all.value = MAX(all.value, item->value);
-			continue;
-		}
-
-		/* A majority vote, in which an instant counts too. */
-		double weight = covered(item) + 1;
-
-		total += weight - 1;
-		lead += item->name == all.name ? weight : -weight;
-		if (lead < 0) {
-			all.name = item->name;
-			lead = -lead;
-		}
-	}
-	if (kind != DSU_LANE_COUNTER)
-		all.busy = (uint32_t)MIN(total / (double)(all.end - all.begin + 1), 255);
-	return all;
-}
-
-static void write_at(struct dsu_lane_file *file, const void *bytes, size_t size, uint64_t group)
-{
-	ssize_t written = size && !file->errnum ?
-				  pwrite(file->fd, bytes, size, (off_t)(group * DSU_GROUP_SIZE)) :
-				  (ssize_t)size;
+	ssize_t written = size && !file->errnum ? pwrite(file->fd, bytes, size,
+							 (off_t)(offset % DSU_FIRST_TAIL_OFFSET)) :
+						  (ssize_t)size;
 
 	if (written != (ssize_t)size)
 		file->errnum = written < 0 ? errno : ENOSPC;
 }
 
-static void write_run(struct dsu_lane_file *file, const struct dsu_level *level)
-{
-	write_at(file, level->items, level->count * sizeof(*level->items), level->first_group);
-}
-
-uint64_t dsu_lane_file_add(struct dsu_lane_file *file, const void *bytes, size_t size)
+static uint64_t reserve(struct dsu_lane_file *file, size_t size)
 {
 	uint64_t first = file->groups;
 
 	file->groups += (size + DSU_GROUP_SIZE - 1) / DSU_GROUP_SIZE;
-	write_at(file, bytes, size, first);
 	return first * DSU_GROUP_SIZE;
 }
 
-static bool resize(struct dsu_lane_file *file, struct dsu_level *level, uint32_t capacity)
+uint64_t dsu_lane_file_add(struct dsu_lane_file *file, const void *bytes, size_t size)
 {
-	struct dsu_item *items = realloc(level->items, capacity * sizeof(*items));
+	uint64_t offset = reserve(file, size);
 
-	if (!items) {
-		file->errnum = ENOMEM;
-		return false;
+	write_at(file, bytes, size, offset);
+	return offset;
+}
+
+static size_t size_in(const struct dsu_lane *lane, const struct dsu_level *level)
+{
+	return level == &lane->bottom ? dsu_item_size(lane->kind) : sizeof(struct dsu_summary);
+}
+
+static void write_run(struct dsu_lane_file *file, struct dsu_level *level, size_t size)
+{
+	write_at(file, level->items + level->written * size, (level->count - level->written) * size,
+		 level->offset + level->written * size);
+	level->written = level->count;
+}
+
+static bool make_room(struct dsu_lane_file *file, struct dsu_level *level, size_t size)
+{
+	uint32_t capacity = MAX(2 * level->capacity, 1);
+
+	if (level->capacity >= DSU_FAN_OUT) {
+		write_run(file, level, size);
+		level->count = level->written = 0;
 	}
-	level->items = items;
-	level->capacity = capacity;
-	if (capacity < DSU_FAN_OUT)
-		return true;
-	level->first_group = file->groups;
-	file->groups += capacity / DSU_FAN_OUT;
-	if (file->groups > UINT32_MAX)
-		file->errnum = EFBIG;
+	if (capacity * size <= RUN_SIZE_MAX) {
+		char *items = realloc(level->items, capacity * size);
+
+		if (!items) {
+			file->errnum = ENOMEM;
+			return false;
+		}
+		level->items = items;
+		level->capacity = capacity;
+	}
+	if (level->capacity >= DSU_FAN_OUT)
+		level->offset = reserve(file, level->capacity * size);
 	return true;
 }
 
-static bool make_room(struct dsu_lane_file *file, struct dsu_level *level)
+/* This sums up the level's last @count, which lie at @offset in the file. */
+static struct dsu_summary sum_up(const struct dsu_lane *lane, const struct dsu_level *level,
+				 uint32_t count, uint64_t offset)
 {
-	if (level->capacity >= DSU_FAN_OUT) {
-		write_run(file, level);
-		level->count = 0;
+	struct dsu_summary summary;
+	struct dsu_mix mix;
+
+	dsu_mix_init(&mix, lane->kind, NULL);
+	for (uint32_t i = level->count - count; i < level->count; i++) {
+		if (level == &lane->bottom) {
+			struct dsu_item item = dsu_stored_item(lane->kind, level->items, i);
+
+			dsu_mix_add_item(&mix, &item);
+		} else {
+			dsu_mix_add_summary(&mix, (const struct dsu_summary *)level->items + i);
+		}
 	}
-	return resize(file, level, MIN(MAX(2 * level->capacity, 1), RUN_GROUPS_MAX * DSU_FAN_OUT));
-}
-
-static struct dsu_item last_group(const struct dsu_lane *lane, const struct dsu_level *level)
-{
-	uint32_t group = (level->count - 1) / DSU_FAN_OUT, first = group * DSU_FAN_OUT;
-	struct dsu_item summary =
-		dsu_items_summary(lane->kind, level->items + first, level->count - first);
-
-	summary.children = level->first_group + group;
+	summary = dsu_mix_summary(&mix);
+	summary.offset = offset;
+	summary.children = count;
+	summary.children_are_items = level == &lane->bottom;
 	return summary;
 }
 
-static void append(struct dsu_lane_file *file, struct dsu_lane *lane, struct dsu_level *level,
-		   const struct dsu_item *item)
-{
-	struct dsu_item summary;
+static void pass_up(struct dsu_lane_file *file, struct dsu_lane *lane, struct dsu_level *level);
 
-	if (unlikely(level->count == level->capacity) && !make_room(file, level))
+static inline void append(struct dsu_lane_file *file, struct dsu_lane *lane,
+			  struct dsu_level *level, const void *bytes, size_t size)
+{
+	if (unlikely(level->count == level->capacity) && !make_room(file, level, size))
 		return;
-	level->items[level->count++] = *item;
-	if (level->count % DSU_FAN_OUT)
-		return;
-	summary = last_group(lane, level);
+	memcpy(level->items + level->count++ * size, bytes, size);
+	if (level->count % DSU_FAN_OUT == 0)
+		pass_up(file, lane, level);
+}
+
+static void pass_up(struct dsu_lane_file *file, struct dsu_lane *lane, struct dsu_level *level)
+{
+	struct dsu_summary summary =
+		sum_up(lane, level, DSU_FAN_OUT,
+		       level->offset + (level->count - DSU_FAN_OUT) * size_in(lane, level));
+
 	level->above = level->above ?: calloc(1, sizeof(*level));
 	if (level->above)
-		append(file, lane, level->above, &summary);
+		append(file, lane, level->above, &summary, sizeof(summary));
 	else
 		file->errnum = ENOMEM;
 }
 
 void dsu_lane_append(struct dsu_lane_file *file, struct dsu_lane *lane, const struct dsu_item *item)
 {
-	append(file, lane, &lane->bottom, item);
+	/* Each branch copies a constant size, which needs no call. */
+	if (lane->kind == DSU_LANE_COUNTER)
+		append(file, lane, &lane->bottom, item, dsu_item_size(DSU_LANE_COUNTER));
+	else
+		append(file, lane, &lane->bottom, item, dsu_item_size(DSU_LANE_SPANS));
 }
 
-static const struct dsu_item padding = { .begin = INT64_MAX, .end = INT64_MIN };
-
-/* Leaves in *@all what stands for the level's last group, if that is incomplete. */
-static void finish_level(struct dsu_lane_file *file, struct dsu_lane *lane, struct dsu_level *level,
-			 struct dsu_item *all)
+/* This gives what stands for the level's last @count, and writes them if they have no place yet. */
+static struct dsu_summary sum_up_rest(struct dsu_lane_file *tails, const struct dsu_lane *lane,
+				      const struct dsu_level *level, uint32_t count)
 {
-	/* A lone item needs no group. */
-	if (level->capacity == 1) {
-		*all = level->items[0];
-		return;
+	size_t size = size_in(lane, level);
+
+	/* A lone one needs no parent, and a summary of one item holds that itself. */
+	if (count == 1)
+		return level == &lane->bottom ?
+			       sum_up(lane, level, 1, 0) :
+			       ((const struct dsu_summary *)level->items)[level->count - 1];
+	return sum_up(lane, level, count,
+		      level->capacity < DSU_FAN_OUT ?
+			      dsu_lane_file_add(tails, level->items, count * size) :
+			      level->offset + (level->count - count) * size);
+}
+
+struct dsu_lane_root dsu_lane_snapshot(struct dsu_lane_file *file, struct dsu_lane *lane,
+				       struct dsu_lane_file *tails, const struct dsu_item *open)
+{
+	/* What has no parent yet is summed up level by level. The higher it is, the earlier. */
+	struct dsu_summary rests[DSU_FAN_OUT], *end = rests + DSU_FAN_OUT, *first = end;
+	struct dsu_lane_root root = { .kind = lane->kind };
+
+	if (open) {
+		struct dsu_mix mix;
+
+		dsu_mix_init(&mix, lane->kind, NULL);
+		dsu_mix_add_item(&mix, open);
+		*--first = dsu_mix_summary(&mix);
 	}
-	if (!level->count || (level->capacity < DSU_FAN_OUT && !resize(file, level, DSU_FAN_OUT)))
-		return;
-	if (level->count % DSU_FAN_OUT) {
-		*all = last_group(lane, level);
-		if (level->above)
-			append(file, lane, level->above, all);
+	for (struct dsu_level *level = &lane->bottom; level; level = level->above) {
+		if (level->capacity >= DSU_FAN_OUT)
+			write_run(file, level, size_in(lane, level));
+		if (level->count % DSU_FAN_OUT)
+			*--first = sum_up_rest(tails, lane, level, level->count % DSU_FAN_OUT);
 	}
-	while (level->count % DSU_FAN_OUT)
-		level->items[level->count++] = padding;
-	write_run(file, level);
+	if (first < end)
+		root.all = sum_up_rest(tails, lane,
+				       &(struct dsu_level){ .items = (char *)first,
+							    .count = end - first },
+				       end - first);
+	return root;
 }
 
 struct dsu_lane_root dsu_lane_finish(struct dsu_lane_file *file, struct dsu_lane *lane)
 {
-	struct dsu_lane_root root = { padding, lane->kind };
+	struct dsu_lane_root root = dsu_lane_snapshot(file, lane, file, NULL);
 
 	for (struct dsu_level *level = &lane->bottom, *above; level; level = above) {
-		finish_level(file, lane, level, &root.all);
 		above = level->above;
 		free(level->items);
 		if (level != &lane->bottom)

@@ -8,61 +8,19 @@
 
 #include "model/query.h"
 #include "report/output.h"
+#include "store/summary.h"
 
 #define DSU_FAN_OUT 16
 #define DSU_LEVELS 12
-#define DSU_ITEM_NAME_MAX ((1U << 23) - 1)
-
-enum dsu_lane_kind {
-	DSU_LANE_SPANS,
-	DSU_LANE_INSTANTS,
-	/* The thread that has a CPU or a core. */
-	DSU_LANE_RUNNING,
-	DSU_LANE_STATE,
-	DSU_LANE_STALLS,
-	DSU_LANE_LOSSES,
-	DSU_LANE_LAG,
-	DSU_LANE_COUNTER,
-	/* Of the row where they end. An item's name is the row where it begins. */
-	DSU_LANE_ARROWS,
-	DSU_LANE_KINDS,
-};
-
-struct dsu_item {
-	/* Since the first event. In the padding of a group the end is before the beginning. */
-	int64_t begin, end;
-	/* The number in the file of the group that it sums up; 0 if it is the thing itself. */
-	uint32_t children;
-	union {
-		struct {
-			/* In a summary, the one that takes the most time. */
-			uint32_t name : 23;
-			/* An incomplete span; an arrow that points back in time. */
-			uint32_t flagged : 1;
-			/* In a summary: the share of its time that is covered, of 255. */
-			uint32_t busy : 8;
-		};
-		/* Of a counter; in a summary, the largest. */
-		float value;
-	};
-};
-
-/* A counter has @value from @begin until @end. */
-static inline struct dsu_item dsu_counter_item(int64_t begin, int64_t end,
-					       const struct dsu_value *value)
-{
-	return (struct dsu_item){ .begin = begin,
-				  .end = end,
-				  .value = value->type == DSU_TYPE_FLOAT  ? (float)value->real :
-					   value->type == DSU_TYPE_SIGNED ? (float)value->integer :
-									    (float)value->bits };
-}
-
-#define DSU_GROUP_SIZE (DSU_FAN_OUT * sizeof(struct dsu_item))
+/* The file's room is handed out in groups of this many bytes. */
+#define DSU_GROUP_SIZE ((size_t)320)
+/* What only a snapshot needs lies in another file, whose first group has this number. */
+#define DSU_FIRST_TAIL_GROUP BIT_ULL(39)
+#define DSU_FIRST_TAIL_OFFSET (DSU_FIRST_TAIL_GROUP * DSU_GROUP_SIZE)
 
 /* What it takes to read a lane. */
 struct dsu_lane_root {
-	struct dsu_item all;
+	struct dsu_summary all;
 	uint64_t kind; /* enum dsu_lane_kind */
 };
 
@@ -79,12 +37,13 @@ uint64_t dsu_lane_file_add(struct dsu_lane_file *file, const void *bytes, size_t
 struct dsu_lane {
 	enum dsu_lane_kind kind;
 	/*
-	 * Each level collects a run of groups, whose place in the file is taken beforehand. Its
-	 * first group starts small and without a place, since most lanes of a short thread stay so.
+	 * Each level collects a run of items or summaries, whose place in the file is taken beforehand.
+	 * Its first run starts small and without a place, since most lanes of a short thread stay so.
 	 */
 	struct dsu_level {
-		struct dsu_item *items;
-		uint32_t count, capacity, first_group;
+		char *items;
+		uint32_t count, written, capacity;
+		uint64_t offset;
 		struct dsu_level *above;
 	} bottom;
 };
@@ -92,23 +51,47 @@ struct dsu_lane {
 /* A failure stays in @file. */
 void dsu_lane_append(struct dsu_lane_file *file, struct dsu_lane *lane,
 		     const struct dsu_item *item);
-/* Writes the rest, and frees what @lane holds. */
+/*
+ * This gives a root for the items so far and for @open, which may be NULL. The lane may go on, and
+ * what the root leads to never changes. It takes new room only in @tails.
+ */
+struct dsu_lane_root dsu_lane_snapshot(struct dsu_lane_file *file, struct dsu_lane *lane,
+				       struct dsu_lane_file *tails, const struct dsu_item *open);
+/* This takes a last snapshot, and frees what @lane holds. */
 struct dsu_lane_root dsu_lane_finish(struct dsu_lane_file *file, struct dsu_lane *lane);
 
-/* Of at least one item. */
-struct dsu_item dsu_items_summary(enum dsu_lane_kind kind, const struct dsu_item *items,
-				  size_t count);
+/* This reads one of the items that lie in the file, each of dsu_item_size() bytes. */
+static inline struct dsu_item dsu_stored_item(enum dsu_lane_kind kind, const char *items,
+					      size_t index)
+{
+	struct dsu_item item = { 0 };
+
+	if (kind == DSU_LANE_COUNTER)
+		memcpy(&item, items + index * sizeof(item), sizeof(item));
+	else
+		memcpy(&item, items + index * dsu_item_size(kind), dsu_item_size(kind));
+	return item;
+}
 
 struct dsu_viewport {
 	int64_t from, to;
 	unsigned int pixels;
+	bool wants_details;
+	/* A summary lists these names however rare they are. */
+	struct dsu_name_set sought;
 };
 
 /*
- * A JSON array with four numbers for each thing to draw: begin, end, name or value, and how busy a
- * summary is; for the thing itself that is 256, or 257 if it is flagged.
+ * This writes a JSON array with four numbers for each thing to draw: begin, end, name, and how much
+ * of its time a summary covers, of 255. For an item itself the last is 256, or 257 if it is flagged.
+ * A summary's name is the one that provably weighs the most, or else -1, as is a counter's.
+ *
+ * Details may follow as an array. A counter's are [count, enum dsu_non_finite, "least", "greatest"],
+ * without the last two if no value is finite. Another summary has them if they are wanted or if it
+ * holds a name that is sought: [count, total, slack, name, weight, ...], as in struct dsu_weights,
+ * but that the slack is only about the names that are listed.
  */
-void dsu_lane_put(struct dsu_output *out, int fd, const struct dsu_lane_root *root,
+void dsu_lane_put(struct dsu_output *out, int fd, int tails_fd, const struct dsu_lane_root *root,
 		  const struct dsu_viewport *viewport);
 
 #endif

@@ -6,6 +6,7 @@
 
 #define PIXELS_MAX 16384
 #define LANES_AT_ONCE_MAX 4096
+#define SOUGHT_NAMES_MAX 4096
 
 static struct dsu_error *send_description(struct dsu_exchange *exchange)
 {
@@ -13,16 +14,39 @@ static struct dsu_error *send_description(struct dsu_exchange *exchange)
 	return NULL;
 }
 
+static struct dsu_error *read_sought(const struct dsu_exchange *exchange,
+				     uint32_t names[SOUGHT_NAMES_MAX], size_t *count)
+{
+	for (const char *text = dsu_request_text(exchange, "sought") ?: ""; *text; ++*count) {
+		char *end;
+		uint64_t name = strtoull(text, &end, 10);
+
+		if (end == text || name > DSU_ITEM_NAME_MAX || *count == SOUGHT_NAMES_MAX ||
+		    (*count && name <= names[*count - 1]))
+			return dsu_fail(
+				DSU_ERROR_USAGE,
+				"sought: give at most %d ascending numbers of names, with commas",
+				SOUGHT_NAMES_MAX);
+		names[*count] = name;
+		text = end + (*end == ',');
+	}
+	return NULL;
+}
+
 static struct dsu_error *send_chart(struct dsu_exchange *exchange)
 {
 	const struct dsu_index *index = exchange->index;
 	const char *lanes = dsu_request_text(exchange, "lanes") ?: "";
-	struct dsu_viewport viewport;
-	int64_t pixels = 1000;
+	uint32_t sought[SOUGHT_NAMES_MAX];
+	struct dsu_viewport viewport = { .sought.names = sought };
+	int64_t pixels = 1000, details = 0;
 
 	DSU_TRY(dsu_request_window(exchange, &viewport.from, &viewport.to));
 	DSU_TRY(dsu_request_number(exchange, "pixels", 16, PIXELS_MAX, &pixels));
+	DSU_TRY(dsu_request_number(exchange, "details", 0, 1, &details));
+	DSU_TRY(read_sought(exchange, sought, &viewport.sought.count));
 	viewport.pixels = pixels;
+	viewport.wants_details = details;
 	dsu_put_char(&exchange->answer, '[');
 	for (int count = 0; *lanes; count++) {
 		char *end;

@@ -1,20 +1,29 @@
 // SPDX-License-Identifier: MIT
 // Drawing the chart. The context is in the coordinates of the whole chart.
-import { clamp, count } from './format.js';
+import { labelsOf } from './caption.js';
+import { paintCounter } from './curve.js';
+import { clamp } from './format.js';
 import { familyExtent, layout } from './layout.js';
 import { ASLEEP, RUNNING, SWITCHED_OUT, itemColour, theme } from './look.js';
 import { EXACT, FLAGGED, itemsOf } from './picture.js';
+import { soughtNames } from './sought.js';
 import { state } from './state.js';
+import { colourOrMixed, rarestSought, stripesOf } from './stripes.js';
 import { lanesOf, rowAt, trace } from './trace.js';
 
 const INK = '#14171c',
 	TICK_SPACING = 130,
-	NAME_WIDTH_MIN = 24;
+	NAME_WIDTH_MIN = 24,
+	TRIANGLE_WIDTH = 7;
 
 /**
  * @typedef {import('./layout.js').Band} Band
+ * @typedef {import('./picture.js').Item} Item
  * @typedef {{ rel_ns: number, ns: number, source: string, thread: number }} Step
  */
+
+/** @param {number} width */
+const lettersIn = width => Math.floor((width - 6) / 6.2);
 
 export class Painter {
 	/**
@@ -73,7 +82,7 @@ export class Painter {
 	 * @param {number} y
 	 */
 	label(text, left, width, y) {
-		const room = Math.floor((width - 6) / 6.2);
+		const room = lettersIn(width);
 		// The provider goes first where room is short.
 		const short = text.length > room ? text.slice(text.indexOf(':') + 1) : text;
 
@@ -86,6 +95,22 @@ export class Painter {
 			);
 	}
 
+	/**
+	 * A summary is striped in the colours of its names, each by its share. A thin one has the leader's.
+	 * @param {Item} item
+	 * @param {Band} band
+	 * @param {(name: number) => number} alphaOf
+	 */
+	summary(item, band, alphaOf) {
+		let { y } = band;
+
+		for (const { name, height } of stripesOf(item, band)) {
+			this.use(colourOrMixed(name), alphaOf(name));
+			this.bar(item, { y, height });
+			y += height;
+		}
+	}
+
 	/** @param {Band} band */
 	spans(band) {
 		// On a thin line an inner span covers the outer. Blending the two would give a colour that neither has.
@@ -94,51 +119,76 @@ export class Painter {
 		for (const item of itemsOf(band.lane).filter(({ busy }) => !covers || busy > EXACT / 2)) {
 			const alpha = item.busy < EXACT ? 0.45 + item.busy / 460 : item.busy === FLAGGED ? 0.55 : 1;
 
-			this.use(itemColour(item.name), covers ? 1 : alpha);
-			this.bar(item, band, item.busy >= EXACT ? 1 : 0);
+			if (item.busy < EXACT) {
+				this.summary(item, band, () => (covers ? 1 : alpha));
+			} else {
+				this.use(itemColour(item.name), covers ? 1 : alpha);
+				this.bar(item, band, 1);
+			}
 		}
 	}
 
 	/** @param {Band} band */
 	spanNames(band) {
+		const y = band.y + band.height / 2 + 0.5;
+
 		for (const item of itemsOf(band.lane).filter(
 			({ begin, end }) => (end - begin) * this.scale > NAME_WIDTH_MIN
 		)) {
 			const [left, right] = [item.begin, item.end].map(at => clamp(this.x(at), 0, this.width));
-			const name =
-				(item.busy < EXACT ? 'mostly ' : '') +
-				trace.names[item.name] +
-				(item.busy === FLAGGED ? ' (incomplete)' : '');
+			const isPale = item.busy === FLAGGED || item.busy < EXACT / 2 || colourOrMixed(item.name) === theme.line;
 
-			this.use(item.busy === FLAGGED || itemColour(item.name) === theme.line ? theme.text : INK);
-			this.label(name, left, right - left, band.y + band.height / 2 + 0.5);
+			this.use(isPale ? theme.text : INK);
+			if (item.busy >= EXACT) {
+				this.label(trace.names[item.name] + (item.busy === FLAGGED ? ' (incomplete)' : ''), left, right - left, y);
+				continue;
+			}
+
+			// A claim that was cut short would be another claim.
+			const text = labelsOf(item).find(({ length }) => length <= lettersIn(right - left));
+
+			if (text) this.label(text, left, right - left, y);
 		}
+	}
+
+	/**
+	 * @param {number} name
+	 * @param {number} at
+	 * @param {Band} band
+	 */
+	triangle(name, at, band) {
+		const x = Math.round(this.x(at));
+
+		this.use(itemColour(name));
+		this.context.beginPath();
+		this.context.moveTo(x + 0.5, band.y);
+		this.context.lineTo(x + 4, band.y + band.height);
+		this.context.lineTo(x - 3, band.y + band.height);
+		this.context.fill();
 	}
 
 	/** @param {Band} band */
 	instants(band) {
-		for (const item of itemsOf(band.lane)) {
-			const x = Math.round(this.x(item.begin));
+		const items = itemsOf(band.lane),
+			{ set } = soughtNames();
 
-			this.use(itemColour(item.name));
-			if (item.busy < EXACT || band.thin) {
-				this.bar(item, band);
-				continue;
-			}
-			this.context.beginPath();
-			this.context.moveTo(x + 0.5, band.y);
-			this.context.lineTo(x + 4, band.y + band.height);
-			this.context.lineTo(x - 3, band.y + band.height);
-			this.context.fill();
+		for (const item of items) {
+			if (item.busy < EXACT || band.thin) this.summary(item, band, () => 1);
+			else this.triangle(item.name, item.begin, band);
+		}
+		// What is sought goes on top of its neighbours, also where it is one among many.
+		for (const item of set.size && !band.thin ? items : []) {
+			const name = item.busy < EXACT ? rarestSought(item) : item.name;
+
+			if (set.has(name) && (item.end - item.begin) * this.scale <= TRIANGLE_WIDTH)
+				this.triangle(name, (item.begin + item.end) / 2, band);
 		}
 	}
 
 	/** @param {Band} band */
 	states(band) {
-		for (const item of itemsOf(band.lane)) {
-			this.use(itemColour(item.name), item.name === ASLEEP || item.name === SWITCHED_OUT ? 0.22 : 1);
-			this.bar(item, band);
-		}
+		for (const item of itemsOf(band.lane))
+			this.summary(item, band, name => (name === ASLEEP || name === SWITCHED_OUT ? 0.22 : 1));
 	}
 
 	/**
@@ -159,20 +209,7 @@ export class Painter {
 
 	/** @param {Band} band */
 	counter(band) {
-		const items = itemsOf(band.lane);
-		const most = items.reduce((high, item) => Math.max(high, item.name), 0);
-		const least = items.reduce((low, item) => Math.min(low, item.name), 0);
-		const scale = band.height / (most - least || 1),
-			zero = band.y + most * scale;
-
-		this.use(theme.accent, 0.55);
-		for (const item of items)
-			this.bar(item, {
-				y: Math.min(zero, zero - item.name * scale),
-				height: Math.max(1, Math.abs(item.name) * scale),
-			});
-		this.use(theme.text);
-		if (items.length) this.context.fillText(`${count(least)} to ${count(most)}`, 4, band.y + 6);
+		paintCounter(this, band);
 	}
 
 	/** @param {Band} band */
