@@ -17,7 +17,7 @@ USES = {
     # The reading side.
     "timeline": ("clock",), "input": ("timeline",), "model": ("input",), "analysis": ("model",),
     "report": ("analysis",), "store": ("report",), "sql": ("store",), "export": ("report",),
-    "view": ("store", "export"),
+    "view": ("sql", "export"),
 }
 RECORDING = {"card", "functions", "plugin", "record"}
 READING = {"timeline", "input", "model", "analysis", "report", "store", "sql", "export", "view"}

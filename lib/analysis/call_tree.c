@@ -132,6 +132,15 @@ static void add_figures(int64_t *figures, const struct dsu_span *span)
 		dsu_add_ns(&figures[DSU_CALL_SPENT + kind], span->spent[kind]);
 }
 
+/* An incomplete call stands in until there is a complete one. */
+static bool is_slowest(const int64_t *figures, const struct dsu_span *span)
+{
+	int64_t net = span->end - span->start - span->spent[DSU_SPENT_SIM_LAG];
+
+	return !figures[DSU_CALL_COUNT] ||
+	       (span->outcome == DSU_SPAN_COMPLETE && net > figures[DSU_CALL_MAX]);
+}
+
 /* @parent is NULL if the reading fails. */
 static void add_call(struct dsu_call_tree *tree, struct dsu_call_node *parent,
 		     const struct dsu_span *span)
@@ -140,6 +149,8 @@ static void add_call(struct dsu_call_tree *tree, struct dsu_call_node *parent,
 	struct dsu_call_node *twin =
 		node && tree->sources ? twin_of(tree, node, span->begin.source) : NULL;
 
+	if (node && tree->on_slowest && is_slowest(node->figures, span))
+		tree->on_slowest(tree, node, span);
 	if (node)
 		add_figures(node->figures, span);
 	if (twin)

@@ -40,9 +40,12 @@ struct dsu_call_tree {
 	struct dsu_sink sink;
 	/* This is the root for all sources. If sources are kept apart, each has one by its index. */
 	struct dsu_call_node all, *sources;
+	/* The owner may set this. It is told of each call that is the slowest so far on its path. */
+	void (*on_slowest)(struct dsu_call_tree *tree, const struct dsu_call_node *node,
+			   const struct dsu_span *span);
+	struct dsu_table nodes;
 
 	/* The rest is private to call_tree.c. */
-	struct dsu_table nodes;
 	/* By span, this says whether the selection has an event of its edges. */
 	bool *is_selectable, are_functions_selectable;
 	size_t named_spans;

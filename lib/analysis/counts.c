@@ -37,8 +37,13 @@ static void add_to_row(struct dsu_counts *counts, struct dsu_timeline *timeline,
 	struct dsu_key key = { (uint64_t)part->source->index << 32 | part->kind,
 			       part->thread ? (uintptr_t)part->thread : part->span };
 	struct dsu_count_row *row = dsu_table_get(&counts->by_owner, key);
+	uint64_t cycles = part->counted.counts[DSU__PMU_cycles];
 
 	if (row) {
+		if (cycles > row->most_cycles) {
+			row->heaviest = part->heaviest;
+			row->most_cycles = cycles;
+		}
 		row->calls += part->calls;
 		add_counted(&row->counted, &part->counted);
 		return;
@@ -49,6 +54,7 @@ static void add_to_row(struct dsu_counts *counts, struct dsu_timeline *timeline,
 		return;
 	}
 	*row = *part;
+	row->most_cycles = cycles;
 	dsu_thread_hold(row->thread);
 	timeline->out_of_memory |= !dsu_table_put(&counts->by_owner, key, row);
 }
@@ -84,6 +90,7 @@ static void add_note(struct dsu_counts *counts, const struct dsu_event *note)
 
 	if (!thread)
 		return;
+	part.heaviest = (struct dsu_place){ note->source, thread->id, note->ts, note->ts };
 	if (!strcmp(context, dsu_counted_context_names[DSU_COUNTED_THREAD])) {
 		part.kind = DSU_COUNTED_IN_THREAD;
 		part.thread = thread;
@@ -122,6 +129,7 @@ void dsu_counts_add_span(struct dsu_counts *counts, const struct dsu_span *span)
 				   .kind = DSU_COUNTED_SPAN,
 				   .span = span->name,
 				   .calls = 1,
+				   .heaviest = dsu_span_place(span),
 				   .counted =
 					   *(const struct dsu_counted *)span->memos[DSU_MEMO_COUNTS]
 						    .items,

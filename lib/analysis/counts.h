@@ -4,6 +4,7 @@
 #define DSU_ANALYSIS_COUNTS_H
 
 #include "model/model.h"
+#include "model/place.h"
 
 /* By enum dsu__pmu_event. */
 extern const char *const dsu_pmu_event_names[DSU__PMU_EVENT_COUNT];
@@ -28,6 +29,9 @@ struct dsu_count_row {
 	struct dsu_thread *thread;
 	uint64_t calls;
 	struct dsu_counted counted;
+	/* This is the call, or the note, with the most cycles. */
+	struct dsu_place heaviest;
+	uint64_t most_cycles;
 };
 
 struct dsu_counts {

@@ -119,9 +119,8 @@ uint32_t dsu_histogram_rank(const struct dsu_histogram *histogram, unsigned int 
 int64_t dsu_histogram_quantile(const struct dsu_histogram *histogram, unsigned int percent)
 {
 	uint32_t bucket = dsu_histogram_rank(histogram, percent);
-	uint32_t shift = MAX(bucket >> DSU_HISTOGRAM_BITS, 1) - 1;
-	int64_t middle = (int64_t)(bucket - (shift << DSU_HISTOGRAM_BITS)) << shift |
-			 (int64_t)(BIT_ULL(shift) / 2);
+	int64_t least = dsu_histogram_least(bucket);
+	int64_t middle = least + (dsu_histogram_most(bucket) - least + 1) / 2;
 	uint64_t rank = howmany(histogram->count * percent, 100), seen = 0;
 
 	dsu_vector_for_each(duration, &histogram->exact) {

@@ -34,6 +34,19 @@ static inline uint32_t dsu_histogram_bucket(int64_t ns)
 	return (shift << DSU_HISTOGRAM_BITS) + (value >> shift);
 }
 
+/* These two give the least and the greatest duration that go into @bucket. */
+static inline int64_t dsu_histogram_least(uint32_t bucket)
+{
+	uint32_t shift = MAX(bucket >> DSU_HISTOGRAM_BITS, 1) - 1;
+
+	return (int64_t)(bucket - (shift << DSU_HISTOGRAM_BITS)) << shift;
+}
+
+static inline int64_t dsu_histogram_most(uint32_t bucket)
+{
+	return bucket + 1 < DSU_HISTOGRAM_BUCKETS ? dsu_histogram_least(bucket + 1) - 1 : INT64_MAX;
+}
+
 /* These two give false if memory is short. */
 bool dsu_histogram_add(struct dsu_histogram *histogram, int64_t ns);
 bool dsu_histogram_merge(struct dsu_histogram *into, const struct dsu_histogram *from);

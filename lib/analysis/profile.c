@@ -128,7 +128,7 @@ static const struct dsu_frame *frame_of(struct dsu_profile *profile,
 
 void dsu_profile_hit(struct dsu_profile *profile, const struct dsu_hit *place, int64_t ns)
 {
-	struct dsu_key key = dsu_key_of(place, sizeof(*place));
+	struct dsu_key key = dsu_key_of(place, offsetof(struct dsu_hit, ns));
 	struct dsu_hit *hit = dsu_table_get(&profile->hits_by_place, key);
 
 	if (!hit) {
@@ -149,15 +149,16 @@ static void add_hit(struct dsu_profile *profile, const struct sample *sample,
 	const struct dsu_event *event = sample->event;
 	const struct dsu_thread *thread = dsu_thread_of(&profile->model, event);
 
-	dsu_profile_hit(profile,
-			&(struct dsu_hit){
-				.frame = thread ? frame_of(profile, thread, sample->from_timer) :
-						  NULL,
-				.catalog = dsu_source_catalog(event->source, event->generation),
-				.pc = sample->pc,
-				.owner = owner,
-			},
-			ns);
+	dsu_profile_hit(
+		profile,
+		&(struct dsu_hit){
+			.frame = thread ? frame_of(profile, thread, sample->from_timer) : NULL,
+			.catalog = dsu_source_catalog(event->source, event->generation),
+			.pc = sample->pc,
+			.owner = owner,
+			.example = { event->source, thread ? thread->id : 0, event->ts, event->ts },
+		},
+		ns);
 	profile->samples++;
 }
 

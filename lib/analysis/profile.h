@@ -4,6 +4,7 @@
 #define DSU_ANALYSIS_PROFILE_H
 
 #include "model/model.h"
+#include "model/place.h"
 #include "uapi/dsu_wire.h"
 
 #define DSU_CORE_STATES (DSU_CORE_UNKNOWN + 1)
@@ -36,6 +37,7 @@ struct dsu_owner {
 	int64_t ns;
 	struct dsu_usage sampled;
 	enum dsu_core_state last_state;
+	struct dsu_place longest_turn;
 };
 
 /* The time that cores ran at one address, in one frame. */
@@ -46,7 +48,11 @@ struct dsu_hit {
 	uint64_t pc;
 	/* The time is this one's share of what switches have measured, unless it is NULL. */
 	const struct dsu_owner *owner;
+
+	/* The members from here on are no part of its identity. */
 	int64_t ns;
+	/* This is its first sample or, without one, its owner's longest turn. */
+	struct dsu_place example;
 };
 
 /* No sample says where such a hit's owner has run. */
@@ -83,6 +89,8 @@ struct dsu_profile {
 
 	/* Some core's times come from switches; and those of the host's CPUs count. */
 	bool has_switches, has_host;
+	/* With this, the rows of owners, functions and lines say where an example is. */
+	bool reports_places;
 
 	DSU_VECTOR(struct dsu_owner *) owners;
 	struct dsu_table frames, hits_by_place, owners_by_frame;

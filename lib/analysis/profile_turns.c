@@ -50,6 +50,18 @@ static enum dsu_core_state state_of(const struct dsu_owner *owner)
 	return !owner->is_task && is_idle_thread(owner->thread) ? DSU_CORE_IDLE : DSU_CORE_RUNNING;
 }
 
+static void add_turn(struct dsu_profile *profile, struct dsu_owner *owner,
+		     const struct dsu_source *source, int64_t begin, int64_t end)
+{
+	uint32_t thread = owner->thread && !owner->is_task ? owner->thread->id : 0;
+
+	dsu_add_ns(&owner->ns,
+		   end - begin -
+			   dsu_excluded_between(&profile->model.excluded, source, begin, end));
+	if (end - begin > owner->longest_turn.end - owner->longest_turn.begin)
+		owner->longest_turn = (struct dsu_place){ source, thread, begin, end };
+}
+
 void dsu_profile_advance(struct dsu_profile *profile, const struct dsu_source *source, int64_t ts)
 {
 	const struct dsu_selection *selection = &profile->model.reading->selection;
@@ -64,9 +76,7 @@ void dsu_profile_advance(struct dsu_profile *profile, const struct dsu_source *s
 	    (!core->owner && !core->has_switched))
 		return;
 	if (core->owner && !core->sleeps)
-		dsu_add_ns(&core->owner->ns, end - begin -
-						     dsu_excluded_between(&profile->model.excluded,
-									  source, begin, end));
+		add_turn(profile, core->owner, source, begin, end);
 	/* A DSU's own samples see more states than switches do. A timer's go on after switches stop. */
 	if (!core->has_dsu && (core->owner || !core->last_tick))
 		dsu_profile_use(profile, source, begin, end, state);
@@ -191,7 +201,8 @@ static void on_finish(struct dsu_sink *sink)
 		if (!(*owner)->sampled.ns[DSU_CORE_RUNNING] && running_time(*owner))
 			dsu_profile_hit(profile,
 					&(struct dsu_hit){ .frame = (*owner)->frame,
-							   .owner = *owner },
+							   .owner = *owner,
+							   .example = (*owner)->longest_turn },
 					running_time(*owner));
 	}
 }

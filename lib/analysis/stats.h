@@ -38,6 +38,8 @@ struct dsu_stats {
 	} * sources;
 	/* Once all is read, these have the same over all sources. */
 	struct dsu_source_stats all;
+	/* With this, the rows of queues, locks and counters say where an example is. */
+	bool reports_places;
 };
 
 /* The caller frees @stats, also after a failure. */

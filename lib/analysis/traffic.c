@@ -121,6 +121,10 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 		return;
 	lag = dsu_flow_excluded(model, flow, cause->ts, effect->ts);
 	dsu_add_ns(&count->sim_lag, lag);
+	if (!count->latency.count || effect->ts - cause->ts - lag > count->latency.max)
+		count->slowest = (struct dsu_place){ cause->source,
+						     cause->thread ? cause->thread->id : 0,
+						     cause->ts, effect->ts };
 	model->timeline->out_of_memory |=
 		!dsu_histogram_add(&count->latency, effect->ts - cause->ts - lag);
 }

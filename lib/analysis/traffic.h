@@ -4,6 +4,7 @@
 #define DSU_ANALYSIS_TRAFFIC_H
 
 #include "model/model.h"
+#include "model/place.h"
 #include "analysis/histogram.h"
 
 enum dsu_route {
@@ -22,6 +23,8 @@ struct dsu_way {
 		/* Without the simulator's lag, which is summed beside it. */
 		struct dsu_histogram latency;
 		int64_t sim_lag;
+		/* This is where the slowest message was sent, and how long it was under way. */
+		struct dsu_place slowest;
 	} by[DSU_PARTIES]; /* any of which may be untraced */
 };
 

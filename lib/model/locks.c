@@ -130,12 +130,14 @@ static bool was_released(const struct dsu_lock *lock, bool for_reader, int64_t s
 	return (for_reader ? lock->released_by_writer : lock->released) > since;
 }
 
-static void count_wait(const struct dsu_model *model, struct dsu_lock *lock, int64_t begin,
-		       int64_t end)
+static void count_wait(const struct dsu_model *model, const struct dsu_thread *thread, int64_t end)
 {
-	int64_t ns = own_time(model, lock, begin, end);
+	struct dsu_lock *lock = thread->lock;
+	int64_t ns = own_time(model, lock, thread->lock_since, end);
 
-	lock->contended++;
+	if (!lock->contended++ || ns > lock->wait_max)
+		lock->longest_wait =
+			(struct dsu_place){ thread->source, thread->id, thread->lock_since, end };
 	dsu_add_ns(&lock->wait_total, ns);
 	lock->wait_max = MAX(lock->wait_max, ns);
 }
@@ -164,7 +166,7 @@ static void acquire(struct dsu_model *model, struct dsu_thread *thread,
 	if (!dsu_lock_is_acquired(event, meaning)) {
 		lock->failed += selected;
 		if (selected && lock->source && is_timeout(event, result))
-			count_wait(model, lock, thread->lock_since, event->ts);
+			count_wait(model, thread, event->ts);
 		return;
 	}
 	hold(model, lock, event->ts, is_shared);
@@ -174,7 +176,7 @@ static void acquire(struct dsu_model *model, struct dsu_thread *thread,
 	dsu_notify(model, lock_wait,
 		   &(struct dsu_lock_wait){ lock, thread, thread->lock_since, event->ts });
 	if (selected)
-		count_wait(model, lock, thread->lock_since, event->ts);
+		count_wait(model, thread, event->ts);
 }
 
 void dsu_locks_take(struct dsu_model *model, const struct dsu_event *event,
@@ -228,7 +230,7 @@ static void count_open_wait(const struct dsu_model *model, const struct dsu_thre
 		return;
 	if ((lock->holders && !(is_shared && lock->is_shared)) ||
 	    was_released(lock, is_shared, thread->lock_since)) {
-		count_wait(model, lock, thread->lock_since, known_until(model, lock));
+		count_wait(model, thread, known_until(model, lock));
 		lock->is_awaited = true;
 	}
 }

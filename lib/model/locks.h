@@ -3,7 +3,7 @@
 #ifndef DSU_MODEL_LOCKS_H
 #define DSU_MODEL_LOCKS_H
 
-#include "model/spans.h"
+#include "model/place.h"
 
 /* Those beyond are only counted, as one. */
 #define DSU_LOCKS_MAX 65536
@@ -17,6 +17,7 @@ struct dsu_lock {
 	uint64_t acquisitions, contended, failed;
 	/* The waits are the contended acquisitions. Both times are clipped to the window. */
 	int64_t wait_total, wait_max, held_total, held_max;
+	struct dsu_place longest_wait;
 
 	unsigned int holders;
 	bool is_shared, is_wanted;

@@ -164,7 +164,7 @@ struct dsu_error *dsu_sort_calls(struct dsu_call_tree *tree, const char *key)
 	return sorted ? NULL : dsu_no_memory();
 }
 
-static void set_figures(json_object *row, const struct dsu_call_node *node)
+void dsu_set_call_figures(json_object *row, const struct dsu_call_node *node)
 {
 	for (int figure = 0; figure <= BY_MEAN; figure++) {
 		bool needs_a_call = figure == DSU_CALL_MIN || figure == DSU_CALL_MAX ||
@@ -198,7 +198,7 @@ struct dsu_error *dsu_call_rows(const struct dsu_call_tree *tree, dsu_row_fn *ta
 			dsu_json_set_number(row, "id", id);
 			dsu_json_set_if(row, "parent_id", depth, depth ? ids[depth - 1] : 0);
 			dsu_json_set_number(row, "depth", depth);
-			set_figures(row, node);
+			dsu_set_call_figures(row, node);
 			goes_on = take(row, context);
 			json_object_put(row);
 		}

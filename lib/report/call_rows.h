@@ -19,6 +19,9 @@ bool dsu_calls_sort_by(const char *key);
 /* This sorts each node's children by @key or, if that is NULL, the heaviest first. */
 struct dsu_error *dsu_sort_calls(struct dsu_call_tree *tree, const char *key);
 
+/* This sets the members of a row that say how often and how long. */
+void dsu_set_call_figures(json_object *row, const struct dsu_call_node *node);
+
 /* These give the tree of all sources, and then each source's. A parent precedes its children. */
 struct dsu_error *dsu_call_rows(const struct dsu_call_tree *tree, dsu_row_fn *take, void *context);
 struct dsu_error *dsu_folded_rows(const struct dsu_call_tree *tree, dsu_row_fn *take,

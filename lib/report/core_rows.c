@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "report/core_rows.h"
 
+#include "report/places.h"
+
 #define EVENT_COLUMN(name) { #name, #name, DSU_COLUMN_COUNT, true },
 
 const struct dsu_column dsu_counter_columns[] = {
@@ -33,8 +35,8 @@ static void add_number(json_object *row, const char *key, uint64_t number)
 			     json_object_get_uint64(json_object_object_get(row, key)) + number));
 }
 
-static void add_counted(json_object *rows, struct dsu_table *known, const char *source,
-			const char *name, const struct dsu_count_row *part)
+static void add_counted(const struct dsu_stats *stats, json_object *rows, struct dsu_table *known,
+			const char *source, const char *name, const struct dsu_count_row *part)
 {
 	static const char *const kinds[] = { "span", "thread", "interrupts", "unassigned" };
 	struct dsu_key key = dsu_key_of(name, strlen(name));
@@ -50,6 +52,8 @@ static void add_counted(json_object *rows, struct dsu_table *known, const char *
 		add_number(row, "calls", part->calls);
 	dsu_for_each_bit(event, part->counted.events)
 		add_number(row, dsu_pmu_event_names[event], part->counted.counts[event]);
+	if (stats->reports_places)
+		dsu_offer_place(row, &stats->model, &part->heaviest, (int64_t)part->most_cycles);
 	cycles = (double)dsu_json_number_at(row, "cycles");
 	dsu_json_set(row, "ipc",
 		     cycles ? dsu_json_decimal(
@@ -69,9 +73,9 @@ json_object *dsu_counter_rows(const struct dsu_stats *stats, bool by_source)
 
 		if (part->kind == DSU_COUNTED_SPAN)
 			name = dsu_span_name(&stats->model, part->span);
-		add_counted(rows, &known, DSU_ALL_SOURCES, name, part);
+		add_counted(stats, rows, &known, DSU_ALL_SOURCES, name, part);
 		if (by_source)
-			add_counted(rows, &known, part->source->name, name, part);
+			add_counted(stats, rows, &known, part->source->name, name, part);
 	}
 	dsu_table_free(&known, false);
 	dsu_sort_rows(rows, "cycles");

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/glob.h"
 #include "catalog/symbols.h"
+#include "report/places.h"
 
 /* Rows with a name and a time, of which those with one identity become one. */
 struct sums {
@@ -29,6 +30,16 @@ static json_object *add_to(struct sums *sums, const char *name, const char *deta
 	}
 	dsu_json_set_number(row, "ns", dsu_sum_ns(dsu_json_number_at(row, "ns"), ns));
 	dsu_add_ns(&sums->total, ns);
+	return row;
+}
+
+static json_object *add_hit(struct sums *sums, const char *name, const char *detail,
+			    const struct dsu_profile *profile, const struct dsu_hit *hit)
+{
+	json_object *row = add_to(sums, name, detail, hit->ns);
+
+	if (profile->reports_places)
+		dsu_offer_place(row, &profile->model, &hit->example, hit->ns);
 	return row;
 }
 
@@ -57,7 +68,8 @@ static char *function_name(const struct dsu_hit *hit)
 	return function ? dsu_function_name(function->name) : strdup("[no symbol]");
 }
 
-static void add_place(struct sums *functions, struct sums *lines, const struct dsu_hit *hit)
+static void add_place(struct sums *functions, struct sums *lines, const struct dsu_profile *profile,
+		      const struct dsu_hit *hit)
 {
 	const struct dsu_line *line = hit->catalog ? dsu_line_at(hit->catalog, hit->pc) : NULL;
 	const char *image = hit->catalog ? hit->catalog->path : "";
@@ -67,9 +79,10 @@ static void add_place(struct sums *functions, struct sums *lines, const struct d
 
 	if (!function || !place)
 		return;
-	dsu_json_set_text(add_to(functions, function, image, hit->ns), "image", image);
+	dsu_json_set_text(add_hit(functions, function, image, profile, hit), "image", image);
 	if (!dsu_hit_is_unsampled(hit))
-		dsu_json_set_text(add_to(lines, place, function, hit->ns), "function", function);
+		dsu_json_set_text(add_hit(lines, place, function, profile, hit), "function",
+				  function);
 }
 
 static void set_places(json_object *object, const struct dsu_profile *profile, const char *within)
@@ -81,9 +94,9 @@ static void set_places(json_object *object, const struct dsu_profile *profile, c
 	dsu_vector_for_each(hit, &profile->hits) {
 		const char *owner = dsu_frame_owner((*hit)->frame);
 
-		add_to(&owners, owner, "", (*hit)->ns);
+		add_hit(&owners, owner, "", profile, *hit);
 		if (profile->samples && dsu_glob_match(within, owner))
-			add_place(&functions, &lines, *hit);
+			add_place(&functions, &lines, profile, *hit);
 	}
 	dsu_json_set(object, "owners", finish(&owners));
 	dsu_json_set(object, "functions", finish(&functions));

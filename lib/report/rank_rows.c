@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include "report/places.h"
 
 const struct dsu_column dsu_rank_columns[] = {
 	{ "source", NULL, DSU_COLUMN_TEXT, false },
@@ -151,7 +152,7 @@ static const char *name_of_lock(const struct dsu_model *model, const struct dsu_
 	return *object->name ? object->name : object->former_name;
 }
 
-static void add_lock(json_object *rows, const struct dsu_model *model, const struct dsu_lock *lock,
+static void add_lock(json_object *rows, const struct dsu_stats *stats, const struct dsu_lock *lock,
 		     bool all)
 {
 	char address[24] = "";
@@ -173,7 +174,9 @@ static void add_lock(json_object *rows, const struct dsu_model *model, const str
 	dsu_json_set_if(row, "max_wait_ns", lock->source, lock->wait_max);
 	dsu_json_set_if(row, "held_ns", lock->source, lock->held_total);
 	dsu_json_set_if(row, "max_held_ns", lock->source, lock->held_max);
-	dsu_json_set_text(row, "label", name_of_lock(model, lock));
+	dsu_json_set_text(row, "label", name_of_lock(&stats->model, lock));
+	if (stats->reports_places)
+		dsu_set_place(row, &stats->model, &lock->longest_wait);
 }
 
 json_object *dsu_lock_rows(const struct dsu_stats *stats, bool all)
@@ -181,8 +184,8 @@ json_object *dsu_lock_rows(const struct dsu_stats *stats, bool all)
 	json_object *rows = json_object_new_array();
 
 	for (size_t i = 0; i < stats->model.locks.all.capacity; i++)
-		add_lock(rows, &stats->model, stats->model.locks.all.slots[i].value, all);
-	add_lock(rows, &stats->model, &stats->model.locks.others, true);
+		add_lock(rows, stats, stats->model.locks.all.slots[i].value, all);
+	add_lock(rows, stats, &stats->model.locks.others, true);
 	dsu_sort_rows(rows, "wait_ns");
 	return rows;
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "report/stats_rows.h"
 
+#include "report/places.h"
+
 const struct dsu_column dsu_span_columns[] = {
 	{ "source", "source", DSU_COLUMN_TEXT, false },
 	{ "name", "span", DSU_COLUMN_TEXT, false },
@@ -177,6 +179,8 @@ json_object *dsu_queue_rows(struct dsu_stats *stats)
 		dsu_json_set_number(row, "timed", (int64_t)timed->latency.count);
 		dsu_set_durations(row, &timed->latency);
 		dsu_json_set_number(row, "sim_lag_ns", timed->sim_lag);
+		if (stats->reports_places)
+			dsu_set_place(row, &stats->model, &timed->slowest);
 	}
 	dsu_sort_rows(rows, "direction");
 	return rows;

@@ -102,8 +102,9 @@ struct dsu_error *dsu_sql_load(struct dsu_sql *sql, const struct dsu_query *quer
 
 #define NO_COLUMN "no such column: "
 
-static struct dsu_error *refusal(void)
+static struct dsu_error *refusal(struct dsu_sql *sql)
 {
+	sql->was_refused = true;
 	return dsu_fail(DSU_ERROR_USAGE,
 			"a query can only read the trace, with SELECT, WITH or VALUES; 'dsutrace "
 			"export --format sqlite' writes a database that you can change");
@@ -119,7 +120,7 @@ static struct dsu_error *mistake(struct dsu_sql *sql, const char *start)
 			     dsu_sql_find_fault(start, message);
 	if (sql->was_refused || strstr(message, "may not be modified") ||
 	    strstr(message, "cannot modify"))
-		return refusal();
+		return refusal(sql);
 	if (strstr(message, "no such table") == message)
 		return dsu_fail(
 			DSU_ERROR_USAGE,
@@ -159,7 +160,7 @@ static struct dsu_error *prepare(struct dsu_sql *sql, const char **text, sqlite3
 	sqlite3_finalize(*statement);
 	*statement = NULL;
 	if (!code)
-		return refusal();
+		return refusal(sql);
 	sql->fault = dsu_sql_find_parameter(start);
 	return dsu_fail(DSU_ERROR_USAGE,
 			"this is a parameter, and nothing gives it a value; write the value, and a "
@@ -224,12 +225,12 @@ static struct dsu_error *run_statement(struct dsu_sql *sql, sqlite3_stmt *statem
 
 	dsu_forget_large_fields(&sql->tables.unpacker);
 	sql->tables.has_rounded = false;
-	while (!err && (code = sqlite3_step(statement)) == SQLITE_ROW) {
+	while (!err && !results->is_cut && (code = sqlite3_step(statement)) == SQLITE_ROW) {
 		err = dsu_results_add(results, statement);
 		if (!err && is_stopped(sql))
 			err = dsu_sql_failure(sql->db, &sql->tables, SQLITE_INTERRUPT);
 	}
-	if (!err && code != SQLITE_DONE)
+	if (!err && !results->is_cut && code != SQLITE_DONE)
 		err = dsu_sql_failure(sql->db, &sql->tables, code);
 	if (!err || code == SQLITE_ROW || dsu_error_code(err) != DSU_ERROR_INVALID)
 		sql->fault = NULL;

@@ -12,6 +12,8 @@
 #define MEASURED_BYTES (4 << 20)
 /* A wider cell does not widen its column. */
 #define WIDTH_MAX 120
+/* A double holds every integer up to this. */
+#define EXACT_DOUBLE_MAX ((int64_t)BIT_ULL(53) - 1)
 
 static bool is_taken(const struct dsu_results *results, size_t count, const char *name)
 {
@@ -29,6 +31,8 @@ struct dsu_error *dsu_results_begin(struct dsu_results *results, sqlite3_stmt *s
 
 	*results = (struct dsu_results){ .out = results->out,
 					 .style = results->style,
+					 .rows_max = results->rows_max,
+					 .bytes_max = results->bytes_max,
 					 .columns = calloc(count, sizeof(*results->columns)) };
 	for (size_t i = 0; results->columns && i < count; i++) {
 		const char *own = sqlite3_column_name(statement, (int)i);
@@ -137,6 +141,56 @@ static void put_json_row(struct dsu_results *results, sqlite3_stmt *statement)
 		dsu_put(out, quote);
 		dsu_put_char(out, i + 1 < (int)results->count ? ',' : '}');
 	}
+}
+
+static bool suits_javascript(sqlite3_stmt *statement, int column)
+{
+	int type = sqlite3_column_type(statement, column);
+	int64_t number = type == SQLITE_INTEGER ? sqlite3_column_int64(statement, column) : 0;
+
+	if (type == SQLITE_FLOAT)
+		return isfinite(sqlite3_column_double(statement, column));
+	return -EXACT_DOUBLE_MAX <= number && number <= EXACT_DOUBLE_MAX;
+}
+
+static void put_page_row(struct dsu_results *results, sqlite3_stmt *statement)
+{
+	struct dsu_output *out = results->out;
+
+	dsu_put(out, results->rows ? ",[" : "{\"rows\":[[");
+	for (int i = 0; i < (int)results->count; i++) {
+		const char *quote = is_text(statement, i) ? "\"" : "";
+
+		if (suits_javascript(statement, i)) {
+			dsu_put(out, quote);
+			put_cell(out, statement, i, DSU_RESULTS_JSON);
+			dsu_put(out, quote);
+		} else {
+			dsu_put(out, "[\"");
+			put_number(out, statement, i, false);
+			dsu_put(out, "\"]");
+		}
+		dsu_put_char(out, i + 1 < (int)results->count ? ',' : ']');
+	}
+}
+
+static void put_page_end(struct dsu_results *results)
+{
+	struct dsu_output *out = results->out;
+
+	dsu_put(out, results->rows ? "],\"columns\":[" : "{\"rows\":[],\"columns\":[");
+	for (size_t i = 0; i < results->count; i++) {
+		dsu_put(out, i ? "," : "");
+		dsu_put_quoted(out, results->columns[i].name, DSU_ESCAPE_JSON);
+	}
+	dsu_put_format(out, "],\"is_cut\":%s},", results->is_cut ? "true" : "false");
+}
+
+static bool is_full(const struct dsu_results *results)
+{
+	return results->style == DSU_RESULTS_PAGE &&
+	       (results->rows == results->rows_max ||
+		(uint64_t)(results->out->at - results->out->start) >= results->bytes_max);
 }
 
 static void put_csv_heading(struct dsu_results *results)
@@ -259,8 +313,13 @@ static void put_table_row(struct dsu_results *results, sqlite3_stmt *statement)
 
 struct dsu_error *dsu_results_add(struct dsu_results *results, sqlite3_stmt *statement)
 {
+	results->is_cut = is_full(results);
+	if (results->is_cut)
+		return NULL;
 	if (results->style == DSU_RESULTS_JSON)
 		put_json_row(results, statement);
+	else if (results->style == DSU_RESULTS_PAGE)
+		put_page_row(results, statement);
 	else if (results->style == DSU_RESULTS_CSV)
 		put_csv_row(results, statement);
 	else
@@ -277,6 +336,8 @@ struct dsu_error *dsu_results_end(struct dsu_results *results, bool is_whole)
 		dsu_put(results->out, !is_whole ? "\n" : results->rows ? "]\n" : "[]\n");
 	else if (is_whole && results->style == DSU_RESULTS_TABLE)
 		put_waiting_lines(results);
+	else if (is_whole && results->style == DSU_RESULTS_PAGE)
+		put_page_end(results);
 	else if (is_whole && !results->rows)
 		put_csv_heading(results);
 	for (size_t i = 0; i < results->count; i++)

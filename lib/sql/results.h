@@ -10,13 +10,22 @@ enum dsu_result_style {
 	DSU_RESULTS_TABLE,
 	DSU_RESULTS_JSON,
 	DSU_RESULTS_CSV,
+	/*
+	 * This is for the viewer: {"columns", "rows", "is_cut"} and a comma. A row is an array, and a
+	 * number that JavaScript would not read exactly is its text in an array.
+	 */
+	DSU_RESULTS_PAGE,
 };
 
-/* The caller sets the first two members, and leaves the rest 0. */
+/* The caller sets the members before the blank line, and leaves the rest 0. */
 struct dsu_results {
 	struct dsu_output *out;
 	enum dsu_result_style style;
+	/* A page's statement ends after so many rows, or once @out holds so many bytes. */
+	uint64_t rows_max, bytes_max;
 
+	/* The statement has a row beyond those limits, and need not go on. */
+	bool is_cut;
 	uint64_t rows;
 	size_t count;
 	struct dsu_result_column {

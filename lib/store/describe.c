@@ -9,6 +9,7 @@ json_object *dsu_view_statistics(struct dsu_stats *stats)
 {
 	json_object *object = json_object_new_object();
 
+	stats->reports_places = true;
 	dsu_json_set(object, "spans", dsu_span_rows(stats, true));
 	dsu_json_set(object, "queues", dsu_queue_rows(stats));
 	dsu_json_set(object, "counters", dsu_counter_rows(stats, true));

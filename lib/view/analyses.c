@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The routes that answer as the commands stats and profile do. */
-#include "view/exchange.h"
+/* The routes that answer as the commands stats, profile and query do. */
+#include "view/analyses.h"
 
 #include "report/profile_rows.h"
 #include "report/rtos_rows.h"
@@ -68,16 +68,23 @@ static struct dsu_error *send_threads(struct dsu_exchange *exchange)
 	return dsu_with_reading(exchange, put_threads);
 }
 
+/* Without samples and context switches the answer is null. */
 static struct dsu_error *put_profile(struct dsu_exchange *exchange, struct dsu_reading *reading)
 {
 	struct dsu_profile profile;
 	struct dsu_error *err = dsu_profile_run(&profile, reading);
 
-	if (!err)
+	profile.reports_places = true;
+	if (err && dsu_error_code(err) == DSU_ERROR_NOT_FOUND) {
+		dsu_error_free(err);
+		err = NULL;
+		dsu_put(&exchange->answer, "null");
+	} else if (!err) {
 		dsu_answer_json(exchange,
 				dsu_profile_object(&profile,
 						   dsu_request_text(exchange, "within") ?: "*",
 						   PROFILE_PERIODS));
+	}
 	dsu_profile_free(&profile);
 	return err;
 }
@@ -87,9 +94,62 @@ static struct dsu_error *send_profile(struct dsu_exchange *exchange)
 	return dsu_with_reading(exchange, put_profile);
 }
 
+struct dsu_error *dsu_read_selection(const struct dsu_exchange *exchange, struct dsu_model *model)
+{
+	return dsu_index_resume(exchange->index, model) ?: dsu_model_read_window(model);
+}
+
+static struct dsu_error *with_model(struct dsu_exchange *exchange, struct dsu_reading *reading,
+				    struct dsu_error *(*use)(struct dsu_exchange *,
+							     struct dsu_model *))
+{
+	struct dsu_model model;
+	struct dsu_error *err = dsu_model_init(&model, reading);
+
+	err = err ?: use(exchange, &model);
+	dsu_model_free(&model);
+	return err;
+}
+
+static struct dsu_error *put_calls(struct dsu_exchange *exchange, struct dsu_reading *reading)
+{
+	return with_model(exchange, reading, dsu_answer_calls);
+}
+
+static struct dsu_error *send_calls(struct dsu_exchange *exchange)
+{
+	return dsu_with_reading(exchange, put_calls);
+}
+
+static struct dsu_error *put_flame(struct dsu_exchange *exchange, struct dsu_reading *reading)
+{
+	return with_model(exchange, reading, dsu_answer_flame);
+}
+
+static struct dsu_error *send_flame(struct dsu_exchange *exchange)
+{
+	return dsu_with_reading(exchange, put_flame);
+}
+
+static struct dsu_error *put_thread_spans(struct dsu_exchange *exchange,
+					  struct dsu_reading *reading)
+{
+	return with_model(exchange, reading, dsu_answer_thread_spans);
+}
+
+static struct dsu_error *send_thread_spans(struct dsu_exchange *exchange)
+{
+	return dsu_with_reading(exchange, put_thread_spans);
+}
+
 const struct dsu_view_route dsu_analysis_routes[] = {
 	{ "statistics", send_statistics },
 	{ "threads", send_threads },
 	{ "profile", send_profile },
+	{ "calls", send_calls },
+	{ "flame", send_flame },
+	{ "thread-spans", send_thread_spans },
+	{ "sql", dsu_answer_sql },
+	{ "schema", dsu_answer_schema },
 	{ 0 },
 };

@@ -34,9 +34,9 @@ export function ask(route, parameters = {}, signal) {
 
 /**
  * @param {string} route
- * @param {unknown[]} list
+ * @param {unknown} change
  */
-export const save = (route, list) => request(route, { method: 'PUT', body: JSON.stringify(list) });
+export const save = (route, change) => request(route, { method: 'PUT', body: JSON.stringify(change) });
 
 /** @param {unknown} error */
 const isReplaced = error => error instanceof DOMException && error.name === 'AbortError';
