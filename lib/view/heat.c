@@ -84,6 +84,7 @@ static json_object *row_of(const struct dsu_model *model, const struct sum *sum)
 	json_object *row = json_object_new_object();
 
 	dsu_json_set_text(row, "name", dsu_span_name(model, sum->span));
+	dsu_json_set_number(row, "thread_index", sum->thread->index);
 	dsu_json_set_number(row, "calls", sum->calls);
 	dsu_json_set_number(row, "incomplete", sum->incomplete);
 	dsu_json_set_number(row, "total_ns", sum->total);

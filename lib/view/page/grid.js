@@ -16,6 +16,8 @@ const LINES_MAX = 2000;
  * @property {string} [heading] A copy has this instead of the key.
  * @property {boolean} [optional] The column is left out while it is all zeroes.
  * @property {boolean} [coloured]
+ * @property {boolean} [isFixed] The lines cannot be sorted by it.
+ * @property {string} [missing] It is shown for null.
  * @property {typeof count} [format]
  * @property {(line: Line) => unknown} [follow] The column's cells are links, which do this.
  * @property {string} [hint] It says where those links lead.
@@ -34,8 +36,12 @@ const isNumber = value => typeof value === 'number' || typeof value === 'bigint'
 /**
  * @param {Column} column
  * @param {Line} line
+ * @param {boolean} isText
  */
-function cellOf({ key, coloured, format, follow, hint = '' }, line) {
+function cellOf({ key, coloured, format, follow, hint, missing }, line, isText) {
+	if (missing && line[key] === null)
+		return element('td', { class: isText ? 'missing' : 'missing number' }, missing);
+
 	const value = isNumber(line[key]) ? line[key] : line[key] || '';
 
 	if (!isNumber(value))
@@ -71,15 +77,19 @@ function sorted(lines, { sort, order }) {
  * @param {Order} order
  * @param {(order: Order) => unknown} reorder
  */
-function titleOf({ key, title }, isText, { sort, order }, reorder) {
+function titleOf({ key, title, isFixed }, isText, { sort, order }, reorder) {
 	const rises = key === sort ? order !== 'ascending' : isText;
 
+	if (isFixed) return element('th', {}, title);
 	return element(
 		'th',
 		{ class: isText ? '' : 'number', 'aria-sort': key === sort ? order : 'none' },
 		button(title, () => reorder({ sort: key, order: rises ? 'ascending' : 'descending' }))
 	);
 }
+
+/** @param {Line} line */
+export const hasPlace = line => Boolean(line.place);
 
 /**
  * @param {HTMLElement} holder It remembers the order.
@@ -109,16 +119,14 @@ export function showGrid(holder, columns, lines, activate, options = {}) {
 			all.map(line => copied.map(({ key }) => line[key]))
 		);
 	};
-	const titles = shown.map(column => {
-		const isText = lines.some(line => typeof line[column.key] === 'string');
-
-		return titleOf(column, isText, order, reorder);
-	});
+	const areTexts = shown.map(({ key }) => lines.some(line => typeof line[key] === 'string'));
+	const titles = shown.map((column, index) => titleOf(column, areTexts[index], order, reorder));
 	const head = element('tr', {}, ...titles, element('th', { class: 'corner' }, copyButton(copy)));
 	const rows = ordered.slice(0, LINES_MAX).map(line => {
-		const cells = shown.map(column => cellOf(column, line));
+		const cells = shown.map((column, index) => cellOf(column, line, areTexts[index]));
 
-		return activate && isActive(line) ? activeRow(cells, () => activate(line)) : element('tr', {}, ...cells);
+		if (activate && isActive(line)) return activeRow(cells, () => activate(line));
+		return element('tr', {}, ...cells);
 	});
 	const table = element('table', {}, element('thead', {}, head), element('tbody', {}, ...rows));
 	const rest = `The first ${count(LINES_MAX)} of ${count(lines.length)}. A copy has them all.`;

@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: MIT
 // The page's frame, and the start.
 import { ask } from './api.js';
+import { startCalls } from './calls.js';
 import { startChart } from './chart.js';
 import { byId, element, onDrag, showMessage, swatch } from './dom.js';
 import { startEvents } from './events.js';
+import { startFlame } from './flame.js';
 import { clamp, count, duration } from './format.js';
+import { startHeat } from './heat.js';
 import { startInput } from './input.js';
 import { ASLEEP, STATE_COLOURS, setTheme, startLook } from './look.js';
 import { startOverview } from './overview.js';
 import { startProfile } from './profile.js';
 import { startRanks } from './ranks.js';
 import { startSaved } from './saved.js';
+import { startSql } from './sql.js';
 import { isFolded, listen, restore, setFolded, show, state, update } from './state.js';
 import { startStatistics } from './statistics.js';
 import { startTasks } from './tasks.js';
@@ -80,6 +84,10 @@ async function start() {
 		startInput,
 		startEvents,
 		startStatistics,
+		startCalls,
+		startFlame,
+		startHeat,
+		startSql,
 		startThreads,
 		startWhy,
 		startProfile,

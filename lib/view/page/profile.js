@@ -3,7 +3,8 @@
 import { ask } from './api.js';
 import { byId, canvasById, freshContext, swatch } from './dom.js';
 import { count, percent } from './format.js';
-import { showGrid } from './grid.js';
+import { hasPlace, showGrid } from './grid.js';
+import { jumpTo } from './jump.js';
 import { Painter } from './paint.js';
 import { followSelection } from './scope.js';
 import { listen, state, update } from './state.js';
@@ -48,13 +49,16 @@ function drawUtilisation() {
 	}
 }
 
+/** @param {Line} line */
+function goToSample(line) {
+	if (hasPlace(line)) jumpTo(line.place);
+}
+
 /** @param {string} [name] */
 function showLines(name) {
-	showGrid(
-		byId('lines'),
-		LINE_COLUMNS,
-		profile.lines.filter(line => name === undefined || line.function === name)
-	);
+	const lines = profile.lines.filter(line => name === undefined || line.function === name);
+
+	showGrid(byId('lines'), LINE_COLUMNS, lines, goToSample, { isActive: hasPlace });
 }
 
 function render() {
@@ -67,8 +71,14 @@ function render() {
 		])
 	);
 	byId('all-owners').hidden = !state.within;
-	showGrid(byId('owners'), OWNER_COLUMNS, profile.owners, owner => update({ within: owner.name }));
-	showGrid(byId('functions'), FUNCTION_COLUMNS, profile.functions, line => showLines(line.name));
+	showGrid(byId('owners'), OWNER_COLUMNS, profile.owners, owner => {
+		goToSample(owner);
+		update({ within: owner.name });
+	});
+	showGrid(byId('functions'), FUNCTION_COLUMNS, profile.functions, line => {
+		goToSample(line);
+		showLines(line.name);
+	});
 	showLines();
 	drawUtilisation();
 }
@@ -86,6 +96,9 @@ function show(answer) {
 async function load(window, signal) {
 	// The server takes a glob.
 	const answer = await ask('profile', { ...window, within: state.within.replace(/[\\*?[]/g, '\\$&') }, signal);
+
+	if (!answer) return 'It has no samples and no context switches, which a profile is made of.';
+
 	const times = answer.from_switches ? ', and times from context switches' : '';
 
 	show(answer);

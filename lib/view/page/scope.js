@@ -11,7 +11,7 @@ const DRAGGING_MS = 150;
 
 /** @typedef {Record<string, number>} Window It has "from" and "to", or neither for the whole trace. */
 
-const isGrowing = () => Boolean(/** @type {{ growing?: unknown }} */ (trace).growing);
+export const isGrowing = () => Boolean(/** @type {{ growing?: unknown }} */ (trace).growing);
 
 /**
  * This gives the window to ask for, the words for it, and whether more of it is yet to come.

@@ -2,7 +2,7 @@
 // Statistics of the selection, or of the whole trace.
 import { ask } from './api.js';
 import { byId, inputById } from './dom.js';
-import { showGrid } from './grid.js';
+import { hasPlace, showGrid } from './grid.js';
 import { jumpTo } from './jump.js';
 import { followSelection } from './scope.js';
 import { listen, update } from './state.js';
@@ -56,29 +56,19 @@ function listCalls(line) {
 }
 
 /** @param {Line} line */
-const hasSlowest = line => typeof line.slowest_rel_ns === 'number';
-
-/**
- * @param {Line} line
- * @param {number} ns
- * @param {string} [name]
- */
-function goToSlowest({ slowest_rel_ns: begin, slowest_source: source, slowest_thread: thread }, ns, name) {
-	jumpTo({ begin, end: begin + ns, source, thread, name });
+function goToSlowest({ slowest_rel_ns: begin, slowest_source: source, slowest_thread: thread, max_ns, name }) {
+	jumpTo({ begin, end: begin + max_ns, source, thread, name });
 }
 
 /** @param {Line} line */
-const goToCall = line => goToSlowest(line, line.max_ns, line.name);
-
-/** @param {Line} counted */
-const spanOf = ({ kind, name, source }) =>
-	kind === 'span' ? tables.spans.find(span => span.name === name && span.source === source) : undefined;
+const goToPlace = ({ place, kind, name }) => jumpTo(kind === 'span' ? { ...place, name } : place);
 
 /** @param {Line[]} lines Their keys say which events were counted. */
 function counterColumns(lines) {
 	const first = ['kind', 'name', 'source', 'calls', 'cycles', 'instructions', 'ipc'];
 	const keys = new Set([...first, ...lines.flatMap(line => Object.keys(line))]);
 
+	keys.delete('place');
 	return [...keys].map(key => ({ key, title: key === 'kind' ? 'counted in' : key.replace(/_/g, ' ') }));
 }
 
@@ -86,15 +76,15 @@ function render() {
 	const bySource = inputById('by-source').checked;
 	/** @param {Line} line */
 	const isShown = line => (line.source !== 'all') === bySource;
-	const placed = { isActive: hasSlowest };
+	const placed = { isActive: hasPlace };
 	const counters = tables.counters.filter(isShown);
 
-	showGrid(byId('span-table'), SPAN_COLUMNS, tables.spans.filter(isShown), goToCall, placed);
-	showGrid(byId('queue-table'), QUEUE_COLUMNS, tables.queues, line => goToSlowest(line, line.slowest_ns), placed);
-	showGrid(byId('lock-table'), LOCK_COLUMNS, tables.locks, line => goToSlowest(line, line.slowest_ns), placed);
-	showGrid(byId('counter-table'), counterColumns(counters), counters, line => goToCall(spanOf(line) || {}), {
-		isActive: line => hasSlowest(spanOf(line) || {}),
+	showGrid(byId('span-table'), SPAN_COLUMNS, tables.spans.filter(isShown), goToSlowest, {
+		isActive: line => line.calls > 0,
 	});
+	showGrid(byId('queue-table'), QUEUE_COLUMNS, tables.queues, goToPlace, placed);
+	showGrid(byId('lock-table'), LOCK_COLUMNS, tables.locks, goToPlace, placed);
+	showGrid(byId('counter-table'), counterColumns(counters), counters, goToPlace, placed);
 }
 
 /** @param {typeof tables} answer */
