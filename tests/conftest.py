@@ -53,6 +53,7 @@ def shared():
     folder.chmod(0o755)
     os.environ.pop("DSU_DEVICE", None)
     os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
+    os.environ["XDG_STATE_HOME"] = str(folder / "state")
     yield folder
     if not os.environ.get("DSU_KEEP"):
         shutil.rmtree(folder)

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <json.h>
 #include <stdio.h>
+#include <sys/random.h>
+#include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
 #include "base/file.h"
@@ -89,7 +91,9 @@ static struct dsu_error *take_line(struct dsu_manifest *manifest, const char *pa
 				"%s: has format %" PRIu64
 				", and this release reads up to %u; update dsutrace",
 				path, number_of(line, "recording"), DSU_CAPTURE_VERSION);
-	if (number_of(line, "job")) {
+	if (number_of(line, "recording")) {
+		manifest->id = strtoull(text_of(line, "id") ?: "0", NULL, 16);
+	} else if (number_of(line, "job")) {
 		manifest->job_recordings = number_of(line, "job");
 	} else if (text_of(line, "of")) {
 		manifest->is_rank = true;
@@ -227,6 +231,21 @@ static void append(struct dsu_manifest_writer *writer, json_object *line)
 	json_object_put(line);
 }
 
+static json_object *first_line(void)
+{
+	json_object *line = line_of("recording", json_object_new_int(DSU_CAPTURE_VERSION));
+	struct timespec now;
+	uint64_t id;
+
+	/* Early in a boot there is no randomness yet, and a recording must not wait for it. */
+	clock_gettime(CLOCK_REALTIME, &now);
+	if (getrandom(&id, sizeof(id), GRND_NONBLOCK) != sizeof(id))
+		id = XXH3_64bits_withSeed(&now, sizeof(now), getpid());
+	if (line)
+		json_object_object_add(line, "id", hex(id));
+	return line;
+}
+
 int dsu_manifest_create(struct dsu_manifest_writer *writer, int folder)
 {
 	*writer = (struct dsu_manifest_writer){
@@ -236,7 +255,7 @@ int dsu_manifest_create(struct dsu_manifest_writer *writer, int folder)
 	};
 	if (writer->fd < 0)
 		return errno;
-	append(writer, line_of("recording", json_object_new_int(DSU_CAPTURE_VERSION)));
+	append(writer, first_line());
 	return writer->errnum;
 }
 

@@ -29,6 +29,8 @@ struct dsu_part {
 };
 
 struct dsu_manifest {
+	/* This tells the recording from all others, even while it is written. An unknown id is 0. */
+	uint64_t id;
 	DSU_VECTOR(struct dsu_part) parts;
 	struct dsu_table index_by_name;
 	/* These are the recorder's messages about what it could not record. */

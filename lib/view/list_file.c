@@ -79,17 +79,31 @@ static struct dsu_error *load(struct dsu_list_file *list)
 	return err;
 }
 
+static struct dsu_error *path_of(const char *name, const char *ending, char **path)
+{
+	__autofree char *folder = NULL;
+
+	DSU_TRY(dsu_user_folder("XDG_STATE_HOME", ".local/state", &folder));
+	*path = dsu_format("%s/%s%s", folder, name, ending);
+	return *path ? NULL : dsu_no_memory();
+}
+
+bool dsu_list_file_exists(const char *name)
+{
+	__autofree char *path = NULL;
+
+	dsu_error_free(path_of(name, ".json", &path));
+	return path && !access(path, F_OK);
+}
+
 struct dsu_error *dsu_list_file_open(struct dsu_list_file *list, const char *name, bool will_write)
 {
-	__autofree char *folder = NULL, *lock = NULL;
+	__autofree char *lock = NULL;
 
 	*list = (struct dsu_list_file){ .lock = -1 };
-	DSU_TRY(dsu_user_folder("XDG_STATE_HOME", ".local/state", &folder));
-	list->path = dsu_format("%s/%s.json", folder, name);
-	lock = dsu_format("%s/.lock", folder);
-	if (!list->path || !lock)
-		return dsu_no_memory();
+	DSU_TRY(path_of(name, ".json", &list->path));
 	if (will_write) {
+		DSU_TRY(path_of("", ".lock", &lock));
 		/* Each opening has a lock of its own, so this holds between threads too. */
 		list->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 		if (list->lock < 0 || TEMP_FAILURE_RETRY(flock(list->lock, LOCK_EX)))

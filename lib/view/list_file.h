@@ -23,4 +23,6 @@ struct dsu_error *dsu_list_file_open(struct dsu_list_file *list, const char *nam
 struct dsu_error *dsu_list_file_write(struct dsu_list_file *list);
 void dsu_list_file_close(struct dsu_list_file *list);
 
+bool dsu_list_file_exists(const char *name);
+
 #endif

@@ -6,7 +6,7 @@
 #include "view/exchange.h"
 
 #include <inttypes.h>
-#include "base/file.h"
+#include <stdio.h>
 #include "view/list_file.h"
 
 /* This gives the entry that equals @sought and lies nearest to @near, or else -1. */
@@ -103,12 +103,19 @@ static struct dsu_error *keep(struct dsu_exchange *exchange, const char *name)
 	return err;
 }
 
-/* By the time of the first event, so that they follow a recording that is moved. */
+/*
+ * They are filed by the time of the first event, so that they follow a recording that is moved. That
+ * time shifts until the clocks' last samples are in, so those of an unfinished one go by its identity.
+ */
 static struct dsu_error *keep_bookmarks(struct dsu_exchange *exchange)
 {
-	__autofree char *name = dsu_format("bookmarks-%" PRId64, exchange->index->header.origin);
+	const struct dsu_identity *identity = &exchange->server->address.identity;
+	char name[64];
 
-	return name ? keep(exchange, name) : dsu_no_memory();
+	snprintf(name, sizeof(name), "bookmarks-of-%s", identity->name);
+	if (!identity->is_unfinished && !dsu_list_file_exists(name))
+		snprintf(name, sizeof(name), "bookmarks-%" PRId64, exchange->index->header.origin);
+	return keep(exchange, name);
 }
 
 static struct dsu_error *keep_colours(struct dsu_exchange *exchange)

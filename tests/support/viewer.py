@@ -25,11 +25,11 @@ look();"""
 
 
 class Viewer:
-    """Its index and what the user saves go under `home`."""
+    """Its index and what the user saves go under `home`. `through` is a command that runs it."""
 
-    def __init__(self, host, home, *arguments, timeout=PATIENCE_S):
-        self.process = host.spawn("env", f"XDG_CACHE_HOME={home}/cache", f"XDG_STATE_HOME={home}/state", DSUTRACE,
-                                  "view", *arguments)
+    def __init__(self, host, home, *arguments, timeout=PATIENCE_S, through=()):
+        self.process = host.spawn("env", f"XDG_CACHE_HOME={home}/cache", f"XDG_STATE_HOME={home}/state", *through,
+                                  DSUTRACE, "view", *arguments)
         wait_until(lambda: self.process.out.endswith("\n") or not self.process.running(), "the viewer", timeout)
         assert self.process.running(), self.process.err
         self.url = self.process.out.strip()
@@ -49,6 +49,14 @@ class Viewer:
         got, body = self.request(f"{self.address.path}{route}?{query}")
         assert got == status, body
         return json.loads(body) if status == 200 else body.decode()
+
+    def change(self, route, status=200, **change):
+        got, body = self.request(self.address.path + route, "PUT", json.dumps(change))
+        assert got == status, body
+        return json.loads(body)["entries"] if status == 200 else body.decode()
+
+    def saved(self, route):
+        return self.ask(route)["entries"]
 
     def peak_mb(self):
         status = Path(f"/proc/{self.process.pid}/status").read_text()
