@@ -93,7 +93,11 @@ static struct dsu_error *keep(struct dsu_exchange *exchange, const char *name)
 		err = change_list(&list, exchange->upload);
 	if (!err) {
 		json_object *answer = json_object_new_object();
+		char origin[24];
 
+		/* JavaScript would round it as a number. */
+		sprintf(origin, "%" PRId64, exchange->index->header.origin);
+		dsu_json_set_text(answer, "origin", origin);
 		dsu_json_set(answer, "entries", json_object_get(list.entries));
 		dsu_json_set_text(answer, "path", list.path);
 		dsu_json_set_text(answer, "damaged_copy", list.damaged_copy);

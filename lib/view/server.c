@@ -25,6 +25,7 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned
 				"default-src 'self'; frame-ancestors 'none'");
 	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
 	MHD_add_response_header(response, "Referrer-Policy", "no-referrer");
+	MHD_add_response_header(response, "X-Run", dsu_address_run());
 	result = MHD_queue_response(connection, status, response);
 	MHD_destroy_response(response);
 	return result;
@@ -124,7 +125,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 	(void)version;
 	if (!route)
 		return refuse(connection, MHD_HTTP_FORBIDDEN,
-			      "Open the address that 'dsutrace view' has printed.");
+			      dsu_address_refusal(&server->address, connection));
 	if (!is_put && strcmp(method, MHD_HTTP_METHOD_GET) != 0)
 		return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED,
 			      "Only GET and PUT are known.");

@@ -90,6 +90,8 @@ static struct dsu_error *serve(const struct arguments *args, const struct dsu_in
 	DSU_TRY(dsu_server_start(&server, &args->reader.query, index, args->port));
 	puts(server.address.url);
 	fflush(stdout);
+	if (*server.address.note)
+		dsu_say("%s", server.address.note);
 	dsu_say("open that address in a browser; Ctrl-C ends the viewer");
 	if (!args->no_browser && isatty(STDOUT_FILENO) &&
 	    (getenv("DISPLAY") || getenv("WAYLAND_DISPLAY")))
