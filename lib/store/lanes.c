@@ -3,6 +3,7 @@
 #include "store/lanes.h"
 
 #include <errno.h>
+#include <math.h>
 #include <unistd.h>
 
 /* Runs double up to this many bytes, so that a short lane takes little room, and a long one few writes. */
@@ -69,27 +70,50 @@ static bool make_room(struct dsu_lane_file *file, struct dsu_level *level, size_
 	return true;
 }
 
+/* This gives the parts of its length that @longest takes, rounded up. */
+static unsigned int coarseness_of(const struct dsu_summary *summary, double longest)
+{
+	double length = (double)summary->end - (double)summary->begin;
+
+	return longest < length ? (unsigned int)(DSU_COARSENESS_MAX * longest / length) + 1 :
+				  DSU_COARSENESS_MAX;
+}
+
 /* This sums up the level's last @count, which lie at @offset in the file. */
 static struct dsu_summary sum_up(const struct dsu_lane *lane, const struct dsu_level *level,
 				 uint32_t count, uint64_t offset)
 {
 	struct dsu_summary summary;
 	struct dsu_mix mix;
+	double longest = 0;
 
 	dsu_mix_init(&mix, lane->kind, NULL);
 	for (uint32_t i = level->count - count; i < level->count; i++) {
+		double reached = mix.count ? (double)mix.end : INFINITY, begin, own;
+
 		if (level == &lane->bottom) {
 			struct dsu_item item = dsu_stored_item(lane->kind, level->items, i);
 
 			dsu_mix_add_item(&mix, &item);
+			begin = (double)item.begin;
+			own = (double)item.end - begin;
 		} else {
-			dsu_mix_add_summary(&mix, (const struct dsu_summary *)level->items + i);
+			const struct dsu_summary *child =
+				(const struct dsu_summary *)level->items + i;
+
+			dsu_mix_add_summary(&mix, child);
+			begin = (double)child->begin;
+			/* Its own length caps that figure, which may then say too little of its gaps. */
+			own = dsu_coarseness(child) *
+			      (child->coarseness == DSU_COARSENESS_MAX ? DSU_GRAIN_PIXELS : 1);
 		}
+		longest = MAX(longest, MAX(own, DSU_GRAIN_PIXELS * (begin - reached)));
 	}
 	summary = dsu_mix_summary(&mix);
 	summary.offset = offset;
 	summary.children = count;
 	summary.children_are_items = level == &lane->bottom;
+	summary.coarseness = coarseness_of(&summary, longest);
 	return summary;
 }
 

@@ -73,24 +73,40 @@ static inline struct dsu_item dsu_stored_item(enum dsu_lane_kind kind, const cha
 	return item;
 }
 
+enum dsu_picture_form {
+	/*
+	 * This is a JSON array with four numbers for each thing to draw: begin, end, name, and how much
+	 * of its time a summary covers, of 255. For an item itself the last is 256, or 257 if it is flagged.
+	 * A summary's name is the one that provably weighs the most, or else -1, as is a counter's.
+	 * A counter's four are followed by [count, enum dsu_non_finite, "least", "greatest"], without
+	 * the last two if no value is finite.
+	 */
+	DSU_PICTURE_PLAIN,
+	/*
+	 * Other summaries too are followed by an array: [count, total, slack, name, weight, ...]. That is
+	 * as in struct dsu_weights, but the slack is only about the names that are listed.
+	 */
+	DSU_PICTURE_DETAILED,
+	/*
+	 * Hundreds of thin lines are drawn at once, so each is a JSON string of numbers. Each character
+	 * has 5 bits, the lowest first, added to ']' or, if it is a number's last, to '0'. A thing has:
+	 * the time since the last one's end, doubled, or if that is negative its complement doubled plus 1;
+	 * its length; its name plus 1; and 257 less how busy it is. A summary then has the rarest name
+	 * that is sought plus 1, or 0. A counter has no values in this form.
+	 */
+	DSU_PICTURE_PACKED,
+	DSU_PICTURE_FORMS,
+};
+
 struct dsu_viewport {
 	int64_t from, to;
 	unsigned int pixels;
-	bool wants_details;
+	enum dsu_picture_form form;
 	/* A summary lists these names however rare they are. */
 	struct dsu_name_set sought;
 };
 
-/*
- * This writes a JSON array with four numbers for each thing to draw: begin, end, name, and how much
- * of its time a summary covers, of 255. For an item itself the last is 256, or 257 if it is flagged.
- * A summary's name is the one that provably weighs the most, or else -1, as is a counter's.
- *
- * Details may follow as an array. A counter's are [count, enum dsu_non_finite, "least", "greatest"],
- * without the last two if no value is finite. Another summary has them if they are wanted or if it
- * holds a name that is sought: [count, total, slack, name, weight, ...], as in struct dsu_weights,
- * but that the slack is only about the names that are listed.
- */
+/* This writes the lane as far as the viewport can show it. */
 void dsu_lane_put(struct dsu_output *out, int fd, int tails_fd, const struct dsu_lane_root *root,
 		  const struct dsu_viewport *viewport);
 

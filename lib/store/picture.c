@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 
-/* What is narrower is not told apart. */
-#define GRAIN_PIXELS 3
+/* A summary of one name, with no item or gap that would show, is drawn up to this many grains wide. */
+#define EVEN_GRAINS_MAX 4
 #define ARROW_SPACING 4
 #define READ_SIZE_MAX (16 * 1024)
 /* Lanes whose items overlap, and damaged files, could make a descent endless. */
@@ -34,6 +34,7 @@ struct picture {
 	uint64_t sought_bits;
 	size_t groups_left, searches_left;
 	bool has_put;
+	int64_t put_until;
 	/* The first may yet grow to a grain's width, and the second by grains that look like the third. */
 	struct dsu_mix pending, stretch, model;
 	struct look look;
@@ -45,8 +46,28 @@ static void put_number(struct dsu_output *out, int64_t number)
 	dsu_put_signed(out, number);
 }
 
+static inline void put_packed(struct dsu_output *out, uint64_t number)
+{
+	char *at = dsu_reserve(out, DSU_NUMBER_MAX);
+
+	for (; number >= 32; number /= 32)
+		*at++ = (char)(']' + number % 32);
+	*at++ = (char)('0' + number);
+	out->at = at;
+}
+
 static void put_thing(struct picture *picture, int64_t begin, int64_t end, int name, int busy)
 {
+	if (picture->viewport->form == DSU_PICTURE_PACKED) {
+		int64_t gap = begin - picture->put_until;
+
+		put_packed(picture->out, gap < 0 ? 2 * ~(uint64_t)gap + 1 : 2 * (uint64_t)gap);
+		put_packed(picture->out, end - begin);
+		put_packed(picture->out, (uint64_t)name + 1);
+		put_packed(picture->out, THE_THING_ITSELF + 1 - busy);
+		picture->put_until = end;
+		return;
+	}
 	if (picture->has_put)
 		dsu_put_char(picture->out, ',');
 	picture->has_put = true;
@@ -82,6 +103,11 @@ static void put_range(struct picture *picture, const struct dsu_mix *mix)
 
 	put_thing(picture, mix->begin, mix->end, NO_NAME,
 		  mix->count == 1 ? THE_THING_ITSELF : THE_THING_ITSELF - 1);
+	if (picture->viewport->form == DSU_PICTURE_PACKED) {
+		if (mix->count > 1)
+			put_packed(out, 0);
+		return;
+	}
 	dsu_put(out, ",[");
 	dsu_put_unsigned(out, mix->count);
 	put_number(out, mix->range.non_finite);
@@ -124,6 +150,19 @@ static uint64_t found_in(const struct picture *picture, const struct dsu_mix *mi
 	return found;
 }
 
+static int rarest_sought(const struct dsu_mix *mix)
+{
+	const struct dsu_share *rarest = NULL;
+
+	for (const struct dsu_share *share = mix->shares; share < mix->shares + mix->listed;
+	     share++) {
+		if ((!rarest || share->weight < rarest->weight) &&
+		    dsu_name_set_has(mix->sought, share->name))
+			rarest = share;
+	}
+	return rarest ? (int)rarest->name : NO_NAME;
+}
+
 static void put_stretch(struct picture *picture)
 {
 	struct dsu_mix *stretch = &picture->stretch;
@@ -134,7 +173,9 @@ static void put_stretch(struct picture *picture)
 		return;
 	/* What leads in each grain leads in all. */
 	put_thing(picture, stretch->begin, stretch->end, picture->look.leader, busy_of(stretch));
-	if (picture->viewport->wants_details || picture->look.found) {
+	if (picture->viewport->form == DSU_PICTURE_PACKED)
+		put_packed(out, (uint64_t)rarest_sought(stretch) + 1);
+	if (picture->viewport->form == DSU_PICTURE_DETAILED) {
 		dsu_mix_trim(stretch, DSU_SUMMARY_NAMES);
 		dsu_put(out, ",[");
 		dsu_put_unsigned(out, stretch->count);
@@ -178,9 +219,9 @@ static bool continues(const struct picture *picture, const struct look *look)
 	    look->found != picture->look.found ||
 	    abs(look->busy - picture->look.busy) > BUSY_TOLERANCE ||
 	    grain->begin < stretch->begin ||
-	    grain->begin - stretch->end > picture->grain / GRAIN_PIXELS)
+	    grain->begin - stretch->end > picture->grain / DSU_GRAIN_PIXELS)
 		return false;
-	return !picture->viewport->wants_details ||
+	return picture->viewport->form != DSU_PICTURE_DETAILED ||
 	       (shares_hold(grain, &picture->model) && shares_hold(&picture->model, grain));
 }
 
@@ -250,6 +291,16 @@ static inline bool is_narrow(const struct picture *picture, const struct dsu_sum
 	return summary->end - summary->begin <= picture->grain;
 }
 
+/* Its children would only be joined again. Counters and arrows are not joined. */
+static inline bool is_even(const struct picture *picture, const struct dsu_summary *summary)
+{
+	return picture->kind != DSU_LANE_COUNTER && picture->kind != DSU_LANE_ARROWS &&
+	       summary->listed == 1 && !summary->sums.forgotten &&
+	       summary->coarseness < DSU_COARSENESS_MAX &&
+	       (summary->end - summary->begin) / EVEN_GRAINS_MAX <= picture->grain &&
+	       dsu_coarseness(summary) <= (double)picture->grain;
+}
+
 /* This draws @summary if that does justice to its children, and says whether it has. */
 static inline bool draw_summary(struct picture *picture, const struct dsu_summary *summary)
 {
@@ -260,7 +311,8 @@ static inline bool draw_summary(struct picture *picture, const struct dsu_summar
 			draw_item(picture, &summary->item);
 		return true;
 	}
-	if (!is_narrow(picture, summary) || picture->kind == DSU_LANE_ARROWS)
+	if (is_narrow(picture, summary) ? picture->kind == DSU_LANE_ARROWS :
+					  !is_even(picture, summary))
 		return false;
 	make_room(picture, summary->begin, summary->end);
 	hidden = summary->sums.forgotten & picture->sought_bits;
@@ -291,7 +343,7 @@ static size_t size_to_read(const struct picture *picture, const struct dsu_summa
 		if (!is_in_view(picture, next->begin, next->end) || skip > READ_SIZE_MAX ||
 		    skip + size_of_children(picture, next) > READ_SIZE_MAX)
 			break;
-		if (!is_narrow(picture, next))
+		if (!is_narrow(picture, next) && !is_even(picture, next))
 			size = MAX(size, skip + size_of_children(picture, next));
 	}
 	return size;
@@ -357,7 +409,7 @@ void dsu_lane_put(struct dsu_output *out, int fd, int tails_fd, const struct dsu
 		.tails_fd = tails_fd,
 		.kind = root->kind,
 		.viewport = viewport,
-		.grain = (viewport->to - viewport->from) / viewport->pixels * GRAIN_PIXELS *
+		.grain = (viewport->to - viewport->from) / viewport->pixels * DSU_GRAIN_PIXELS *
 			 (root->kind == DSU_LANE_ARROWS ? ARROW_SPACING : 1),
 		.groups_left = (size_t)(viewport->pixels + DSU_LEVELS) * GROUPS_PER_PIXEL,
 		.searches_left = SEARCHED_GROUPS_MAX,
@@ -367,9 +419,9 @@ void dsu_lane_put(struct dsu_output *out, int fd, int tails_fd, const struct dsu
 		picture.sought_bits |= dsu_name_bit(sought->names[i]);
 	dsu_mix_init(&picture.pending, picture.kind, sought);
 	dsu_mix_init(&picture.stretch, picture.kind, sought);
-	dsu_put_char(out, '[');
+	dsu_put_char(out, viewport->form == DSU_PICTURE_PACKED ? '"' : '[');
 	descend(&picture, &root->all, 1, 0);
 	end_grain(&picture);
 	put_stretch(&picture);
-	dsu_put_char(out, ']');
+	dsu_put_char(out, viewport->form == DSU_PICTURE_PACKED ? '"' : ']');
 }

@@ -176,6 +176,7 @@ struct dsu_summary dsu_mix_summary(struct dsu_mix *mix)
 	summary.begin = mix->begin;
 	summary.end = mix->end;
 	summary.count = mix->count;
+	summary.coarseness = DSU_COARSENESS_MAX;
 	if (mix->count == 1) {
 		memcpy(&summary.item, &mix->first, dsu_item_size(mix->kind));
 	} else if (mix->kind == DSU_LANE_COUNTER) {

@@ -8,6 +8,9 @@
 #define DSU_ITEM_NAME_MAX ((1U << 23) - 1)
 #define DSU_SUMMARY_NAMES 4
 #define DSU_MIX_NAMES 64
+#define DSU_COARSENESS_MAX 127
+/* What is narrower is not told apart. */
+#define DSU_GRAIN_PIXELS 3
 
 enum dsu_lane_kind {
 	DSU_LANE_SPANS,
@@ -99,9 +102,11 @@ struct dsu_summary {
 	uint64_t count;
 	/* With more than one, this is where its children lie in the file. */
 	uint64_t offset : 48;
-	uint64_t children : 8;
+	uint64_t children : 5;
 	uint64_t children_are_items : 1;
-	uint64_t listed : 7;
+	uint64_t listed : 3;
+	/* This is dsu_coarseness(), in parts of its length and rounded up. */
+	uint64_t coarseness : 7;
 	union {
 		/* This is the only one. */
 		struct dsu_item item;
@@ -113,6 +118,13 @@ struct dsu_summary {
 		};
 	};
 };
+
+/* No item is longer than this, nor is a gap times DSU_GRAIN_PIXELS, up to its whole length. */
+static inline double dsu_coarseness(const struct dsu_summary *summary)
+{
+	return ((double)summary->end - (double)summary->begin) * summary->coarseness /
+	       DSU_COARSENESS_MAX;
+}
 
 /* The names are in ascending order. */
 struct dsu_name_set {

@@ -39,14 +39,14 @@ static struct dsu_error *send_chart(struct dsu_exchange *exchange)
 	const char *lanes = dsu_request_text(exchange, "lanes") ?: "";
 	uint32_t sought[SOUGHT_NAMES_MAX];
 	struct dsu_viewport viewport = { .sought.names = sought };
-	int64_t pixels = 1000, details = 0;
+	int64_t pixels = 1000, form = DSU_PICTURE_PLAIN;
 
 	DSU_TRY(dsu_request_window(exchange, &viewport.from, &viewport.to));
 	DSU_TRY(dsu_request_number(exchange, "pixels", 16, PIXELS_MAX, &pixels));
-	DSU_TRY(dsu_request_number(exchange, "details", 0, 1, &details));
+	DSU_TRY(dsu_request_number(exchange, "form", 0, DSU_PICTURE_FORMS - 1, &form));
 	DSU_TRY(read_sought(exchange, sought, &viewport.sought.count));
 	viewport.pixels = pixels;
-	viewport.wants_details = details;
+	viewport.form = form;
 	dsu_put_char(&exchange->answer, '[');
 	for (int count = 0; *lanes; count++) {
 		char *end;

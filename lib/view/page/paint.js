@@ -4,11 +4,12 @@ import { labelsOf } from './caption.js';
 import { paintCounter } from './curve.js';
 import { clamp } from './format.js';
 import { familyExtent, layout } from './layout.js';
-import { ASLEEP, RUNNING, SWITCHED_OUT, itemColour, theme } from './look.js';
-import { EXACT, FLAGGED, itemsOf } from './picture.js';
+import { RUNNING, itemColour, theme } from './look.js';
+import { EXACT, FLAGGED, itemsOf, rarestSought } from './picture.js';
 import { soughtNames } from './sought.js';
 import { state } from './state.js';
-import { colourOrMixed, rarestSought, stripesOf } from './stripes.js';
+import { alphaOf, colourOrMixed, stripesOf } from './stripes.js';
+import { paintStrips } from './thin.js';
 import { lanesOf, rowAt, trace } from './trace.js';
 
 const INK = '#14171c',
@@ -96,36 +97,23 @@ export class Painter {
 	}
 
 	/**
-	 * A summary is striped in the colours of its names, each by its share. A thin one has the leader's.
+	 * A summary is striped in the colours of its names, each by its share.
 	 * @param {Item} item
 	 * @param {Band} band
-	 * @param {(name: number) => number} alphaOf
 	 */
-	summary(item, band, alphaOf) {
+	striped(item, band, gap = 0) {
 		let { y } = band;
 
 		for (const { name, height } of stripesOf(item, band)) {
-			this.use(colourOrMixed(name), alphaOf(name));
-			this.bar(item, { y, height });
+			this.use(colourOrMixed(name), alphaOf(band.lane.kind, name, item.busy));
+			this.bar(item, { y, height }, gap);
 			y += height;
 		}
 	}
 
 	/** @param {Band} band */
 	spans(band) {
-		// On a thin line an inner span covers the outer. Blending the two would give a colour that neither has.
-		const covers = band.thin && band.lane !== band.row.lanes[0];
-
-		for (const item of itemsOf(band.lane).filter(({ busy }) => !covers || busy > EXACT / 2)) {
-			const alpha = item.busy < EXACT ? 0.45 + item.busy / 460 : item.busy === FLAGGED ? 0.55 : 1;
-
-			if (item.busy < EXACT) {
-				this.summary(item, band, () => (covers ? 1 : alpha));
-			} else {
-				this.use(itemColour(item.name), covers ? 1 : alpha);
-				this.bar(item, band, 1);
-			}
-		}
+		for (const item of itemsOf(band.lane)) this.striped(item, band, item.busy >= EXACT ? 1 : 0);
 	}
 
 	/** @param {Band} band */
@@ -173,11 +161,11 @@ export class Painter {
 			{ set } = soughtNames();
 
 		for (const item of items) {
-			if (item.busy < EXACT || band.thin) this.summary(item, band, () => 1);
+			if (item.busy < EXACT) this.striped(item, band);
 			else this.triangle(item.name, item.begin, band);
 		}
 		// What is sought goes on top of its neighbours, also where it is one among many.
-		for (const item of set.size && !band.thin ? items : []) {
+		for (const item of set.size ? items : []) {
 			const name = item.busy < EXACT ? rarestSought(item) : item.name;
 
 			if (set.has(name) && (item.end - item.begin) * this.scale <= TRIANGLE_WIDTH)
@@ -187,8 +175,7 @@ export class Painter {
 
 	/** @param {Band} band */
 	states(band) {
-		for (const item of itemsOf(band.lane))
-			this.summary(item, band, name => (name === ASLEEP || name === SWITCHED_OUT ? 0.22 : 1));
+		for (const item of itemsOf(band.lane)) this.striped(item, band);
 	}
 
 	/**
@@ -241,7 +228,12 @@ export class Painter {
 		this.context.fillRect(0, place.y, this.width, place.height);
 		this.use(place.level === 1 || place.row.kind === 'cluster' ? theme.line : theme.grid);
 		this.context.fillRect(0, place.y, this.width, 1);
-		for (const band of place.bands) ways[band.lane.kind].call(this, band);
+
+		/** @param {Band} band */
+		const isStrip = band => band.thin && ways[band.lane.kind] !== this.alarms;
+
+		paintStrips(this, place.bands.filter(isStrip));
+		for (const band of place.bands.filter(each => !isStrip(each))) ways[band.lane.kind].call(this, band);
 		if (lanesOf(place.row, 'spans').length && place.row.kind !== 'cpu')
 			place.bands
 				.filter(band => band.lane.kind === 'state' && !band.thin)

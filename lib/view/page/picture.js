@@ -11,6 +11,11 @@ const LANES_AT_ONCE = 2000;
 export const EXACT = 256,
 	FLAGGED = 257;
 export const NO_NAME = -1;
+// These are the server's numbers of two forms of a picture.
+const DETAILED = 1,
+	PACKED = 2;
+const LAST = '0'.charCodeAt(0),
+	GOES_ON = ']'.charCodeAt(0);
 // In the order of the server's bits.
 const NON_FINITE = [NaN, Infinity, -Infinity];
 
@@ -21,7 +26,7 @@ const NON_FINITE = [NaN, Infinity, -Infinity];
  * @property {number} end
  * @property {number} name Of a summary, the one that provably weighs the most, or NO_NAME
  * @property {number} busy
- * @property {Mix} [mix] A summary has it, unless it is on a thin line and holds nothing that is sought
+ * @property {Mix} [mix] A summary has it, unless it is on a thin line
  * @property {Values} [values] Of a counter
  * @typedef {object} Mix
  * @property {number} count
@@ -34,15 +39,39 @@ const NON_FINITE = [NaN, Infinity, -Infinity];
  * @property {(number | bigint)[]} range The least and the greatest of the others, or nothing
  */
 
-/** @type {Map<number, { view: string, pixels: number, items: Item[] }>} */
+/** @type {Map<number, { view: string, pixels: number, answer: unknown[] | string, items?: Item[] }>} */
 let known = new Map();
 let fetching = false;
 
+/** @typedef {(begin: number, end: number, name: number, busy: number, sought: number) => void} Visitor */
+
 /**
- * @param {import('./trace.js').Lane} lane
- * @returns {Item[]}
+ * @param {string} packed
+ * @param {Visitor} visit
  */
-export const itemsOf = lane => (known.get(lane.id) || { items: [] }).items;
+function walkPacked(packed, visit) {
+	let at = 0;
+	const next = () => {
+		for (let number = 0, scale = 1; ; scale *= 32) {
+			const code = packed.charCodeAt(at++);
+
+			if (!(code >= GOES_ON)) return number + (code - LAST) * scale;
+			number += (code - GOES_ON) * scale;
+		}
+	};
+
+	for (let end = 0; at < packed.length; ) {
+		const gap = next(),
+			begin = end + (gap % 2 ? -(gap + 1) : gap) / 2;
+
+		end = begin + next();
+
+		const name = next() - 1,
+			busy = FLAGGED - next();
+
+		visit(begin, end, name, busy, busy < EXACT ? next() - 1 : NO_NAME);
+	}
+}
 
 /**
  * @param {number[]} details
@@ -84,6 +113,46 @@ function unpack(list) {
 }
 
 /**
+ * @param {import('./trace.js').Lane} lane
+ * @returns {Item[]}
+ */
+export function itemsOf(lane) {
+	const entry = known.get(lane.id);
+
+	if (!entry || entry.items) return (entry && entry.items) || [];
+
+	/** @type {Item[]} */
+	const items = typeof entry.answer === 'string' ? [] : unpack(entry.answer);
+
+	if (typeof entry.answer === 'string')
+		walkPacked(entry.answer, (begin, end, name, busy) => items.push({ begin, end, name, busy }));
+	entry.items = items;
+	return items;
+}
+
+/**
+ * This makes no objects for a thin line, of which there may be hundreds with hundreds of items each.
+ * @param {import('./trace.js').Lane} lane
+ * @param {Visitor} visit Its last argument is the rarest name in a summary that is sought, or NO_NAME.
+ */
+export function walk(lane, visit) {
+	const { answer } = known.get(lane.id) || { answer: '' };
+
+	if (typeof answer === 'string') walkPacked(answer, visit);
+	else for (const item of itemsOf(lane)) visit(item.begin, item.end, item.name, item.busy, rarestSought(item));
+}
+
+/**
+ * NO_NAME if the summary holds nothing that is sought.
+ * @param {Item} item
+ */
+export function rarestSought({ mix }) {
+	const found = mix ? mix.shares.filter(({ name }) => soughtNames().set.has(name)) : [];
+
+	return found.length ? found[found.length - 1].name : NO_NAME;
+}
+
+/**
  * This asks the server each time.
  * @param {import('./trace.js').Lane} lane
  * @param {number} from
@@ -92,7 +161,7 @@ function unpack(list) {
  * @param {AbortSignal} [signal]
  */
 export async function itemsBetween(lane, from, to, pixels, signal) {
-	const [list] = await ask('chart', { from, to, pixels, details: 1, lanes: lane.id }, signal);
+	const [list] = await ask('chart', { from, to, pixels, form: DETAILED, lanes: lane.id }, signal);
 
 	return unpack(list);
 }
@@ -119,11 +188,11 @@ export function fetchLanes(wanted, then) {
 		[...new Set(missing.map(id => Number(wanted.get(id))))].map(async pixels => {
 			const lanes = missing.filter(id => wanted.get(id) === pixels).slice(0, LANES_AT_ONCE);
 			// Only thin lines are coarser than the screen, and they have no room for details.
-			const details = Number(pixels >= byId('canvas').clientWidth);
-			/** @type {unknown[][]} */
-			const answer = await ask('chart', { from, to, pixels, details, sought, lanes: lanes.join() });
+			const form = pixels < byId('canvas').clientWidth ? PACKED : DETAILED;
+			/** @type {(unknown[] | string)[]} */
+			const answer = await ask('chart', { from, to, pixels, form, sought, lanes: lanes.join() });
 
-			lanes.forEach((id, i) => known.set(id, { view, pixels, items: unpack(answer[i]) }));
+			lanes.forEach((id, i) => known.set(id, { view, pixels, answer: answer[i] }));
 		})
 	).then(
 		() => {

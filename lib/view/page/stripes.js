@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The colours that stand for a summary.
-import { itemColour, theme } from './look.js';
-import { NO_NAME } from './picture.js';
+import { ASLEEP, SWITCHED_OUT, itemColour, theme } from './look.js';
+import { EXACT, FLAGGED, NO_NAME } from './picture.js';
 import { soughtNames } from './sought.js';
 
 // It is in no palette, and bears dark text in both themes.
@@ -17,24 +17,15 @@ export function colourOrMixed(name) {
 }
 
 /**
- * NO_NAME if the summary holds nothing that is sought.
- * @param {Item} item
+ * A summary is paler where less of its time is covered, and so is an incomplete span or a thread that does not run.
+ * @param {string} kind
+ * @param {number} name
+ * @param {number} busy
  */
-export function rarestSought({ mix }) {
-	const found = mix ? mix.shares.filter(({ name }) => soughtNames().set.has(name)) : [];
-
-	return found.length ? found[found.length - 1].name : NO_NAME;
-}
-
-/**
- * A thin line has one colour. A rule does not let a short span colour it, since it would seem long.
- * @param {Item} item
- * @param {import('./layout.js').Band} band
- */
-export function thinName(item, band) {
-	const sought = item.mix && (band.lane.kind === 'instants' || soughtNames().bySearch) ? rarestSought(item) : NO_NAME;
-
-	return sought === NO_NAME ? item.name : sought;
+export function alphaOf(kind, name, busy) {
+	if (kind === 'state') return name === ASLEEP || name === SWITCHED_OUT ? 0.22 : 1;
+	if (kind === 'instants' || busy === EXACT) return 1;
+	return busy === FLAGGED ? 0.55 : 0.45 + busy / 464;
 }
 
 /**
@@ -46,7 +37,7 @@ export function thinName(item, band) {
 export function stripesOf(item, band) {
 	const { mix } = item;
 
-	if (band.thin || !mix || !mix.total) return [{ name: thinName(item, band), height: band.height }];
+	if (!mix || !mix.total) return [{ name: item.name, height: band.height }];
 
 	const rest = mix.shares.reduce((left, { weight }) => left - weight, mix.total);
 	const shares = [...[...mix.shares].sort((a, b) => a.name - b.name), { name: NO_NAME, weight: rest }];
