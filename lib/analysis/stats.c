@@ -39,14 +39,10 @@ static inline struct dsu_span_stats *row_of(struct dsu_stats *stats,
 	return NULL;
 }
 
-static void add_call(struct dsu_stats *stats, const struct dsu_span *span, uint32_t thread)
+bool dsu_span_stats_add(struct dsu_span_stats *row, const struct dsu_span *span)
 {
-	const struct dsu_source *source = span->begin.source;
-	struct dsu_span_stats *row = row_of(stats, &stats->sources[source->index], span->name);
 	int64_t once = span->end - span->start, ns = once - span->spent[DSU_SPENT_SIM_LAG];
 
-	if (!row)
-		return;
 	if (unlikely(span->has_recursed))
 		once -= span->repeated_ns;
 	if (unlikely(span->outcome != DSU_SPAN_COMPLETE)) {
@@ -55,16 +51,26 @@ static void add_call(struct dsu_stats *stats, const struct dsu_span *span, uint3
 			dsu_add_ns(&row->clipped, once);
 			dsu_add_ns(&row->clipped_self, span->spent[DSU_SPENT_SELF]);
 		}
-		return;
+		return true;
 	}
 	if (!row->durations.count || ns > row->durations.max)
-		row->slowest = (struct dsu_call){ span->start, source, thread };
-	stats->model.timeline->out_of_memory |= !dsu_histogram_add(&row->durations, ns);
+		row->slowest =
+			(struct dsu_call){ span->start, span->begin.source, span->thread->id };
 	dsu_add_ns(&row->total, once);
 	for (int kind = 0; kind < DSU_SPENT_KINDS; kind++)
 		dsu_add_ns(&row->spent[kind], span->spent[kind]);
 	for (int kind = 0; unlikely(span->has_recursed) && kind < DSU_SPENT_KINDS; kind++)
 		row->spent[kind] -= span->repeated[kind];
+	return dsu_histogram_add(&row->durations, ns);
+}
+
+static void add_call(struct dsu_stats *stats, const struct dsu_span *span)
+{
+	struct dsu_span_stats *row =
+		row_of(stats, &stats->sources[span->begin.source->index], span->name);
+
+	if (row)
+		stats->model.timeline->out_of_memory |= !dsu_span_stats_add(row, span);
 }
 
 static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
@@ -73,7 +79,7 @@ static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const stru
 	if (unlikely(span->memos[DSU_MEMO_COUNTS].count))
 		dsu_counts_add_span(&stats_of(sink)->counts, span);
 	if (span->marked)
-		add_call(stats_of(sink), span, span->thread->id);
+		add_call(stats_of(sink), span);
 }
 
 /* A declared span that the window cuts short is clipped if it has begun there. */
@@ -108,7 +114,7 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 	struct dsu_span span;
 
 	if (dsu_declared_span(sink->model, flow, &span))
-		add_call(stats_of(sink), &span, span.thread->id);
+		add_call(stats_of(sink), &span);
 }
 
 static void merge_row(struct dsu_stats *stats, struct dsu_span_stats *all,

@@ -24,6 +24,9 @@ struct dsu_span_stats {
 	int64_t clipped, clipped_self;
 };
 
+/* This adds a call that has ended. It gives false if memory is short. */
+bool dsu_span_stats_add(struct dsu_span_stats *row, const struct dsu_span *span);
+
 struct dsu_stats {
 	/* Further sinks may subscribe to it. */
 	struct dsu_model model;

@@ -75,7 +75,7 @@ void dsu_set_durations(json_object *row, const struct dsu_histogram *durations)
 		dsu_json_set(row, keys[i], count ? json_object_new_int64(values[i]) : NULL);
 }
 
-static void set_span(json_object *row, const struct dsu_span_stats *span, int64_t origin)
+void dsu_set_span_stats(json_object *row, const struct dsu_span_stats *span, int64_t origin)
 {
 	static const char *const spent_keys[DSU_SPENT_KINDS] = { "self_ns", "switched_out_ns",
 								 "interrupted_ns", "stalled_ns",
@@ -103,9 +103,9 @@ static void add_span_rows(json_object *rows, const struct dsu_model *model, cons
 	dsu_sparse_for_each(span, &stats->spans)
 	{
 		if (span->pointer)
-			set_span(dsu_add_stats_row(rows, source,
-						   dsu_span_name(model, span->tag - 1)),
-				 span->pointer, model->timeline->first_ts);
+			dsu_set_span_stats(dsu_add_stats_row(rows, source,
+							     dsu_span_name(model, span->tag - 1)),
+					   span->pointer, model->timeline->first_ts);
 	}
 }
 

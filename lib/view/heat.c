@@ -4,17 +4,16 @@
 
 #include "analysis/stats.h"
 #include "report/places.h"
+#include "report/stats_rows.h"
 
 #define SUMS_MAX 65536
 
-/* The figures mean what the same words do in struct dsu_span_stats. */
 struct sum {
 	struct dsu_thread *thread;
 	uint32_t span;
-	int64_t calls, incomplete, total, sim_lag, self, clipped_self;
-	/* These two are without the simulator's lag, and have each level of a recursion. */
-	int64_t durations, max;
-	struct dsu_place slowest;
+	struct dsu_span_stats stats;
+	/* This is its slowest call or, without a complete one, its first. */
+	struct dsu_place example;
 };
 
 struct sums {
@@ -31,7 +30,7 @@ static struct sum *sum_of(struct sums *sums, const struct dsu_span *span)
 
 	if (sum && !sum->thread)
 		*sum = (struct sum){ dsu_thread_hold(span->thread), span->name,
-				     .slowest = dsu_span_place(span) };
+				     .example = dsu_span_place(span) };
 	if (sums->by_thread_and_span.count > SUMS_MAX)
 		timeline->reader_failure =
 			"There are more than 65,536 pairs of a thread and a span; select a shorter "
@@ -42,26 +41,13 @@ static struct sum *sum_of(struct sums *sums, const struct dsu_span *span)
 
 static void add_call(struct sums *sums, const struct dsu_span *span)
 {
-	int64_t whole = span->end - span->start, lag = span->spent[DSU_SPENT_SIM_LAG];
 	struct sum *sum = sum_of(sums, span);
 
 	if (!sum)
 		return;
-	if (span->outcome != DSU_SPAN_COMPLETE) {
-		sum->incomplete++;
-		if (dsu_span_is_clipped(span))
-			dsu_add_ns(&sum->clipped_self, span->spent[DSU_SPENT_SELF]);
-		return;
-	}
-	if (!sum->calls++ || whole - lag > sum->max) {
-		sum->max = whole - lag;
-		sum->slowest = dsu_span_place(span);
-	}
-	dsu_add_ns(&sum->durations, whole - lag);
-	dsu_add_ns(&sum->self, span->spent[DSU_SPENT_SELF]);
-	dsu_add_ns(&sum->total, whole - (span->has_recursed ? span->repeated_ns : 0));
-	dsu_add_ns(&sum->sim_lag,
-		   lag - (span->has_recursed ? span->repeated[DSU_SPENT_SIM_LAG] : 0));
+	sums->sink.model->timeline->out_of_memory |= !dsu_span_stats_add(&sum->stats, span);
+	if (span->outcome == DSU_SPAN_COMPLETE && sum->stats.slowest.begin == span->start)
+		sum->example = dsu_span_place(span);
 }
 
 static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
@@ -85,16 +71,8 @@ static json_object *row_of(const struct dsu_model *model, const struct sum *sum)
 
 	dsu_json_set_text(row, "name", dsu_span_name(model, sum->span));
 	dsu_json_set_number(row, "thread_index", sum->thread->index);
-	dsu_json_set_number(row, "calls", sum->calls);
-	dsu_json_set_number(row, "incomplete", sum->incomplete);
-	dsu_json_set_number(row, "total_ns", sum->total);
-	dsu_json_set_number(row, "sim_lag_ns", sum->sim_lag);
-	dsu_json_set_number(row, "self_ns", sum->self);
-	dsu_json_set_number(row, "clipped_self_ns", sum->clipped_self);
-	dsu_json_set_if(row, "mean_ns", sum->calls,
-			dsu_sum_ns(sum->durations, sum->calls / 2) / MAX(sum->calls, 1));
-	dsu_json_set_if(row, "max_ns", sum->calls, sum->max);
-	dsu_set_place(row, model, &sum->slowest);
+	dsu_set_span_stats(row, &sum->stats, model->timeline->first_ts);
+	dsu_set_place(row, model, &sum->example);
 	return row;
 }
 
@@ -114,12 +92,15 @@ struct dsu_error *dsu_answer_thread_spans(struct dsu_exchange *exchange, struct 
 	for (size_t i = 0; i < table->capacity; i++) {
 		struct sum *sum = table->slots[i].value;
 
-		if (sum && !err) {
+		if (!sum)
+			continue;
+		if (!err) {
 			dsu_put(&exchange->answer, comma);
 			dsu_answer_json(exchange, row_of(model, sum));
 			comma = ",";
 		}
-		dsu_thread_release(sum ? sum->thread : NULL);
+		dsu_thread_release(sum->thread);
+		dsu_histogram_free(&sum->stats.durations);
 	}
 	dsu_put_char(&exchange->answer, ']');
 	dsu_table_free(table, true);

@@ -153,7 +153,7 @@ function clear() {
 
 /** @param {Line} summary */
 function showFigures(summary) {
-	const quantiles = summary.calls ? ['min', 'median', 'p99', 'max'] : [];
+	const quantiles = summary.calls ? ['median', 'p99', 'max'] : [];
 
 	figures.replaceChildren(
 		element('strong', {}, callsText(summary.calls)),

@@ -24,7 +24,7 @@ function cellOf(value) {
  * @param {string[]} titles
  * @param {Value[][]} lines
  */
-function csvOf(titles, lines) {
+export function csvOf(titles, lines) {
 	const heading = titles.map(title => (/^[a-z0-9_]+$/.test(title) ? title : cellOf(title)));
 
 	// Readers pass over an empty line.

@@ -53,6 +53,7 @@ function describe(path) {
 		share,
 		[callsText(path.calls), ...times].join(' \u00b7 '),
 		path.switched_out_ns && `${duration(path.switched_out_ns)} of it switched out`,
+		path.stalled_ns && `${duration(path.stalled_ns)} of it stalled by the tracing`,
 		path.sim_lag_ns && `${duration(path.sim_lag_ns)} of it the simulator's lag`,
 		path.clipped_ns && `${duration(path.clipped_ns)} of it in calls that the selection's edge cuts`,
 		path.incomplete && `${count(path.incomplete)} incomplete`,

@@ -18,6 +18,8 @@ const LEAST_RANGE = 0.3;
 // A cell stands out if it exceeds the median by this share, and by so many times the median deviation.
 const OUTLIER_SHARE = 0.1,
 	OUTLIER_DEVIATIONS = 4;
+// The tracing's own stalls hit cores at random. Above this share of a span's time they would hide a straggler's mean.
+const STALLED_SHARE = 0.01;
 const NAMED_MAX = 3;
 const ALL_SPANS = '*';
 // If this share of the cells run the same spans, the others are not compared with them over all spans.
@@ -31,6 +33,7 @@ const MAJORITY = 2 / 3;
 /** @type {Record<string, { title: string, of: (line: Line) => number | null, adds?: boolean }>} */
 const MEASURES = {
 	mean: { title: 'Mean call', of: line => line.mean_ns },
+	median: { title: 'Median call', of: line => line.median_ns },
 	max: { title: 'Slowest call', of: line => line.max_ns },
 	total: { title: 'Total time', of: line => line.total_ns - line.sim_lag_ns },
 	self: { title: 'Self time', of: line => line.self_ns + line.clipped_self_ns, adds: true },
@@ -59,18 +62,22 @@ let askedBy = '';
 function choice() {
 	const [measure, by, ...words] = state.heat.split(' ');
 	const hasCores = trace.rows.some(row => row.kind === 'core');
-	const span = words.join(' '),
-		known = Object.keys(MEASURES).includes(measure) ? measure : 'mean';
 
 	return {
-		measure: span === ALL_SPANS && !MEASURES[known].adds ? 'self' : known,
+		measure: Object.keys(MEASURES).includes(measure) ? measure : '',
 		by: by === 'threads' || (by !== 'cores' && !hasCores) ? 'threads' : 'cores',
-		span,
+		span: words.join(' '),
 	};
 }
 
 /** @param {number} value */
-const format = value => (choice().measure === 'calls' ? count : duration)(value);
+const format = value => (selects.measure.value === 'calls' ? count : duration)(value);
+
+/**
+ * @param {Line[]} lines
+ * @param {string} key
+ */
+const sumOf = (lines, key) => lines.reduce((sum, line) => sum + line[key], 0);
 
 /** @param {number[]} values The nearest rank is taken, so it is one of them. */
 const medianOf = values => [...values].sort((a, b) => a - b)[(values.length - 1) >> 1];
@@ -167,14 +174,14 @@ function goToSlowest(cell) {
 
 /** @param {Cell} cell */
 function describe({ name, own, value, isApart }) {
-	/** @param {string} key */
-	const sum = key => own.reduce((total, line) => total + line[key], 0);
+	const [calls, incomplete, stalled] = ['calls', 'incomplete', 'stalled_ns'].map(key => sumOf(own, key));
 
 	return [
 		name,
-		value !== null && `${MEASURES[choice().measure].title}: ${format(value)}`,
-		callsText(sum('calls')),
-		sum('incomplete') && `${count(sum('incomplete'))} incomplete`,
+		value !== null && `${MEASURES[selects.measure.value].title}: ${format(value)}`,
+		callsText(calls),
+		incomplete && `${count(incomplete)} incomplete`,
+		stalled && own.length === 1 && `${duration(stalled)} stalled by the tracing, in all`,
 		isApart && 'It runs other spans than most, so it is not compared.',
 	]
 		.filter(Boolean)
@@ -225,10 +232,20 @@ function colourCells(compared) {
 	showVerdict(outliers.sort((a, b) => Number(b.value) - Number(a.value)), median);
 }
 
+/** @param {string} span */
+function measureFor(span) {
+	const { measure } = choice();
+	const lines = cells.flatMap(cell => cell.lines).filter(line => line.name === span);
+
+	if (span === ALL_SPANS) return measure && MEASURES[measure].adds ? measure : 'self';
+	return measure || (sumOf(lines, 'stalled_ns') > STALLED_SHARE * sumOf(lines, 'total_ns') ? 'median' : 'mean');
+}
+
 function render() {
 	const ranked = rankedSpans(),
-		{ measure, by, span: wanted } = choice();
-	const span = wanted || ranked[0] || '';
+		{ by, span: wanted } = choice();
+	const span = wanted || ranked[0] || '',
+		measure = measureFor(span);
 	const measures = Object.entries(MEASURES).filter(([, { adds }]) => adds || span !== ALL_SPANS);
 	const names = [...new Set([span, ...ranked])].filter(name => name && name !== ALL_SPANS).sort();
 
@@ -255,7 +272,7 @@ function render() {
 }
 
 function copyCells() {
-	const { measure, by } = choice();
+	const [measure, by] = [selects.measure.value, selects.by.value];
 
 	return copyCsv(
 		[by === 'cores' ? 'source' : 'thread', measure === 'calls' ? measure : `${measure}_ns`],
@@ -306,8 +323,13 @@ export function startHeat() {
 
 	const reload = followSelection('heat', status, [], load, clear);
 
-	measure.onchange = by.onchange = () => update({ heat: `${measure.value} ${by.value} ${choice().span}` });
-	span.onchange = () => update({ heat: `${measure.value} ${by.value} ${span.value}` });
+	for (const [key, select] of Object.entries(selects)) {
+		select.onchange = () => {
+			const wanted = { ...choice(), [key]: select.value };
+
+			update({ heat: `${wanted.measure} ${wanted.by} ${wanted.span}` });
+		};
+	}
 	listen(['heat'], () => (choice().by === askedBy ? render() : reload()));
 	map.onclick = event => {
 		const cell = cellAt(event);

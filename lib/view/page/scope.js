@@ -71,7 +71,7 @@ export function followSelection(tab, status, inputs, load, clear = () => emptyTa
 			await new Promise(resume => setTimeout(resume, mayBeDragged ? DRAGGING_MS : 0));
 			try {
 				const remark = await load(window, signal);
-				const hint = state.selection.length ? '' : ' Shift + drag selects a part.';
+				const hint = state.selection.length ? '' : ' Shift + drag on the chart selects a part.';
 
 				if (signal.aborted) return;
 				status.textContent = `${words}. `;
