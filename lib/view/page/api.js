@@ -4,6 +4,9 @@ import { link } from './link.js';
 
 /** @typedef {Record<string, string | number>} Parameters */
 
+/** @type {string | null} */
+let firstRun = null;
+
 /**
  * @param {string} url
  * @param {RequestInit} options
@@ -16,6 +19,10 @@ async function request(url, options) {
 	};
 	const response = await fetch(url, options).catch(fail);
 
+	firstRun = firstRun || response.headers.get('X-Run');
+	// A viewer that is started anew has the same address, but with other options its rows have other ids.
+	if (response.status !== 403 && !options.method && response.headers.get('X-Run') !== firstRun)
+		throw new Error('The viewer has been started anew. Reload this page; it keeps its place.');
 	if (!response.ok) throw new Error(await response.text().catch(fail));
 	return response.json().catch(fail);
 }
