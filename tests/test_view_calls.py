@@ -171,8 +171,8 @@ def test_the_flame_graph_shows_the_tree_of_the_selection_and_zooms(view, rounds)
     row = next(row for row in tree if row["name"] == "app:filter")
     assert f"{row['calls']:,} calls" in hover(page, box_named(page, "app:filter"))
     box_named(page, "app:filter").click()
-    assert [(name, round(share, 2)) for name, _, share in boxes(page)] == [("all", 1), ("app:frame", 1),
-                                                                          ("app:filter", 1)]
+    assert [(name, round(share, 2)) for name, _, share in boxes(page)] == [
+        ("all", 1), ("app:frame", 1), ("app:filter", 1)]
     begin, source = place_of(page.click_text("#flame .tools button", "Slowest call"))
     assert [call.net for call in calls if (call.name, call.begin, call.source) == ("app:filter", begin, source)] == [
         row["max_ns"]]

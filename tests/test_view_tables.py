@@ -98,7 +98,8 @@ def test_a_queue_leads_to_its_slowest_message(view, record):
     timed = [(number, row) for number, row in enumerate(rows, 1) if row["timed"]]
     for number, row in timed:
         begin, end = row["place"]["begin"], row["place"]["end"]
-        assert net_ns(items, begin, end) == row["max_ns"]
+        # A lag that is still going on when the host pops is not yet known.
+        assert net_ns(items, begin, end) <= row["max_ns"] <= end - begin <= row["max_ns"] + row["sim_lag_ns"]
         assert page.click(f"#queue-table tbody tr:nth-child({number}) td").state["cursor"] == begin
         assert all(any(e["rel_ns"] == at and word in e["name"] for e in items)
                    for at, word in ((begin, "push"), (end, "pop")))
