@@ -60,10 +60,10 @@ def test_mouse_and_keyboard_move_and_the_url_keeps_the_place(view, busy):
     page.click_text("#labels div", "node0")
     assert page.texts("#labels div") == ["card0", "node0"]
     place = page.state
-    wait_until(lambda: "flipped" in page.driver.current_url, "the URL")
+    wait_until(lambda: "node0" in page.driver.current_url.partition("folded=")[2], "the URL")
     assert page.open(page.driver.current_url).state == place and page.texts("#labels div") == ["card0", "node0"]
     assert width(page.type("#chart", "0")) == whole
-    assert width(page.open(page.viewer.url + "#to=x&selection=7&filters=null&flipped=%5B%22a%22%5D")) > 0
+    assert width(page.open(page.viewer.url + "#to=x&selection=7&filters=null&folded=%5B%22a%22%5D")) > 0
 
 
 def test_statistics_lead_to_the_slowest_call_and_the_chart_to_the_table(view, busy):
@@ -85,7 +85,7 @@ def test_statistics_lead_to_the_slowest_call_and_the_chart_to_the_table(view, bu
         {row["name"]: row["calls"] for row in rows if row["source"] == "all"}
 
     page.click("#tab-events").pointer_at(*page.offset_of(begin + slowest.ns // 4, state["row"])).click().perform()
-    assert page.settle().state["cursor"] == begin
+    assert page.settle().state["picked"]["begin"] == begin
     assert page.texts("#event-rows [aria-selected=true] td")[3] == "app:outer__in"
     page.pointer_at(*page.offset_of(begin + slowest.ns // 3, state["row"])).perform()
     assert page.find("#tooltip").text.startswith("app:outer\n")

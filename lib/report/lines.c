@@ -198,6 +198,11 @@ static void put_text_value(struct dsu_output *out, const struct dsu_value *value
 	}
 }
 
+void dsu_put_text_value(struct dsu_output *out, const struct dsu_value *value)
+{
+	put_text_value(out, value);
+}
+
 void dsu_put_text_members(struct dsu_output *out, const struct dsu_value *first, bool spaced)
 {
 	dsu_for_each_value(value, first) {

@@ -41,6 +41,7 @@ struct dsu_error *dsu_lines_init(struct dsu_lines *lines, const struct dsu_timel
 void dsu_lines_free(struct dsu_lines *lines);
 /* @thread_name may be NULL. */
 void dsu_lines_put(struct dsu_lines *lines, const struct dsu_event *event, const char *thread_name);
+void dsu_put_text_value(struct dsu_output *out, const struct dsu_value *value);
 /* As name=value. @spaced: also the first has a space before it. */
 void dsu_put_text_members(struct dsu_output *out, const struct dsu_value *first, bool spaced);
 

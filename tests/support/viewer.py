@@ -114,7 +114,11 @@ class Browser:
 
     def module(self, name, expression):
         """Evaluates `expression` with that module of the page as m."""
-        return self.driver.execute_async_script(f"import('./{name}.js').then(m => arguments[0]({expression}))")
+        error, value = self.driver.execute_async_script(
+            f"import('./{name}.js').then(m => [null, ({expression})])"
+            ".catch(error => [String(error), null]).then(arguments[0])")
+        assert error is None, error
+        return value
 
     @property
     def state(self):
@@ -123,7 +127,8 @@ class Browser:
     def offset_of(self, at, row, kind="spans"):
         """Of that time in the row's first lane of that kind, from the canvas's top left corner."""
         view = self.state
-        y = self.module("layout", f"m.layout.places.flatMap(p => p.bands).find(b => b.row.id === {row} && "
+        y = self.module("layout", f"[...m.layout.pins.places, ...m.layout.body.places].flatMap(p => p.bands)"
+                        f".find(b => b.row.id === {row} && "
                         f"b.lane.kind === '{kind}').y - document.getElementById('chart').scrollTop")
         return round((at - view["from"]) / (view["to"] - view["from"]) * self.find("#canvas").size["width"]), int(y) + 1
 

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: MIT
 // The time chart with its names and its ruler: keeping them drawn.
-import { byId, canvasById, element, freshContext } from './dom.js';
-import { clamp, duration, time } from './format.js';
-import { arrange, chooseFolds, layout, placesWithin } from './layout.js';
+import { byId, canvasById, freshContext } from './dom.js';
+import { clamp, count, duration, time } from './format.js';
+import { drawLabels } from './labels.js';
+import { arrange, layout, placesWithin, stick } from './layout.js';
 import { theme } from './look.js';
+import { paintArrows, paintLags, paintOutline, paintOwnArrows, paintPath } from './overlay.js';
 import { Painter } from './paint.js';
 import { fetchLanes } from './picture.js';
 import { bookmarks } from './saved.js';
-import { isFolded, listen, setFolded, state, update } from './state.js';
-import { fullName, lanesOf, trace } from './trace.js';
+import { listen, state, update } from './state.js';
+import { lanesOf, trace } from './trace.js';
 
 // Rows this far outside the window are fetched too, so that scrolling finds them ready.
 const BEYOND = 150;
@@ -18,47 +20,12 @@ const scroller = byId('chart'),
 	canvas = canvasById('canvas');
 
 export const highlights = {
-	/** @type {import('./paint.js').Step[]} */
+	/** @type {import('./overlay.js').Step[]} */
 	path: [],
 };
-let drawDue = false,
-	labelsShown = '',
-	foldsArranged = '';
-
-function drawLabels() {
-	const places = placesWithin(scroller.scrollTop, scroller.scrollTop + scroller.clientHeight);
-	const wanted = JSON.stringify([scroller.scrollTop, places.length, state.flipped, state.row]);
-
-	if (wanted === labelsShown) return;
-	labelsShown = wanted;
-	byId('labels').replaceChildren(
-		...places.map(({ row, level, y, height }) => {
-			const label = element(
-				'div',
-				{
-					role: 'treeitem',
-					title: fullName(row),
-					'aria-level': level,
-					'aria-selected': row.id === state.row,
-				},
-				row.name
-			);
-
-			if (row.kind === 'core') label.dataset.within = trace.rows[row.parent].name;
-			if (row.children.length) label.setAttribute('aria-expanded', String(!isFolded(row)));
-			Object.assign(label.style, {
-				top: `${y - scroller.scrollTop}px`,
-				height: `${height}px`,
-				paddingLeft: `${level * 12 - 6}px`,
-			});
-			label.onclick = () => {
-				update({ row: row.id });
-				if (row.children.length) setFolded([row], !isFolded(row));
-			};
-			return label;
-		})
-	);
-}
+let drawDue = false;
+/** The row that a jump has led to is shown whatever the filter. */
+let guest = -1;
 
 function drawRuler() {
 	const ruler = canvasById('ruler'),
@@ -94,8 +61,13 @@ function drawRuler() {
 			: `${duration(state.to - state.from)} in view`);
 }
 
-const placesNearby = () =>
-	placesWithin(scroller.scrollTop - BEYOND, scroller.scrollTop + scroller.clientHeight + BEYOND);
+/**
+ * @param {import('./layout.js').Stack} stack
+ * @param {number} margin
+ */
+const placesInView = (stack, margin = 0) =>
+	placesWithin(stack, scroller.scrollTop - margin, scroller.scrollTop + scroller.clientHeight + margin);
+const placesNearby = () => [...placesInView(layout.body, BEYOND), ...placesInView(layout.pins, BEYOND)];
 
 function receivers() {
 	if (!state.arrows) return [];
@@ -108,7 +80,9 @@ function wantedLanes() {
 	const wanted = new Map();
 
 	for (const { bands } of placesNearby())
-		bands.forEach(band => wanted.set(band.lane.id, band.thin ? pixels >> 1 : pixels));
+		bands.forEach(band =>
+			wanted.set(band.lane.id, band.thin ? wanted.get(band.lane.id) || pixels >> 1 : pixels)
+		);
 	for (const lane of [
 		...trace.tops.flatMap(row => lanesOf(row, 'lag')),
 		...receivers().flatMap(row => lanesOf(row, 'arrows')),
@@ -117,23 +91,48 @@ function wantedLanes() {
 	return wanted;
 }
 
+/**
+ * @param {Painter} painter
+ * @param {import('./layout.js').Place[]} places
+ * @param {import('./layout.js').Extent} extent
+ */
+function paintPlaces(painter, places, extent) {
+	painter.use(theme.back);
+	painter.context.fillRect(0, extent.y, painter.width, extent.height);
+	painter.use(theme.grid);
+	painter.ticks().times.forEach(at => painter.bar({ begin: at, end: at }, extent));
+	places.forEach(place => painter.row(place));
+	paintLags(painter, places);
+	paintOutline(painter, places);
+}
+
 function draw() {
 	const context = freshContext(canvas),
 		painter = new Painter(context, canvas.clientWidth);
 	const visible = { y: scroller.scrollTop, height: scroller.clientHeight };
 
 	drawDue = false;
+	stick(visible.y);
 	context.translate(0, -visible.y);
-	painter.use(theme.grid);
-	painter.ticks().times.forEach(at => painter.bar({ begin: at, end: at }, visible));
-	placesWithin(visible.y, visible.y + visible.height).forEach(place => painter.row(place));
-	painter.lags();
-	painter.arrows(receivers());
-	painter.path(highlights.path);
+
+	// The server works while this picture is painted.
+	const isWhole = fetchLanes(wantedLanes(), redraw);
+	const [body, pins] = [placesInView(layout.body), placesInView(layout.pins)];
+
+	paintPlaces(painter, body, visible);
+	if (pins.length) {
+		paintPlaces(painter, pins, { y: layout.top, height: layout.pins.height });
+		painter.use(theme.faint);
+		context.fillRect(0, layout.top + layout.pins.height - 2, painter.width, 2);
+	}
+	paintArrows(painter, receivers());
+	paintOwnArrows(painter);
+	paintPath(painter, highlights.path);
 	painter.marks(visible);
-	drawLabels();
+	drawLabels([...body, ...pins]);
 	drawRuler();
-	scroller.setAttribute('aria-busy', String(!fetchLanes(wantedLanes(), redraw)));
+	if (state.sees !== seesRow()) update({ sees: !state.sees });
+	scroller.setAttribute('aria-busy', String(!isWhole));
 }
 
 export function redraw() {
@@ -143,45 +142,80 @@ export function redraw() {
 }
 
 function resize() {
-	byId('extent').style.height = `${Math.max(0, layout.height - scroller.clientHeight + 8)}px`;
+	layout.room = scroller.clientHeight;
+	stick(scroller.scrollTop);
+	byId('extent').style.height = `${Math.max(0, layout.body.height - layout.room + 8)}px`;
 	redraw();
 }
 
-function rearrange() {
-	const folds = state.flipped.join();
+/** The pinned rows cover this much of the others. */
+const covered = () => (layout.sticks ? layout.pins.height : 0);
 
-	if (folds !== foldsArranged) arrange();
-	foldsArranged = folds;
+function scrollToTop() {
+	const extent = layout.body.extents.get(state.top);
+
+	scroller.scrollTop = extent ? extent.y - covered() : 0;
+}
+
+/** The row at the top of the chart stays there, whatever is added or taken away above it. */
+function rearrange() {
+	const before = layout.body.extents.get(state.top),
+		offset = before ? scroller.scrollTop + covered() - before.y : 0;
+
+	arrange(trace.rows[guest]);
 	resize();
+
+	const after = layout.body.extents.get(state.top);
+
+	if (before && after) scroller.scrollTop = after.y - covered() + clamp(offset, 0, after.height);
+	byId('row-count').textContent = state.rows.trim()
+		? `${count(layout.matches)} of ${count(trace.rows.length)}`
+		: '';
+}
+
+const currentExtent = () => layout.pins.extents.get(state.row) || layout.body.extents.get(state.row);
+
+function seesRow() {
+	const extent = currentExtent(),
+		top = scroller.scrollTop + (layout.pins.extents.has(state.row) ? 0 : covered());
+
+	stick(scroller.scrollTop);
+	return Boolean(extent && extent.y >= top && extent.y + extent.height <= scroller.scrollTop + layout.room);
 }
 
 function scrollToRow() {
-	const extent = layout.extents.get(state.row);
+	if (trace.rows[state.row] && !currentExtent()) {
+		guest = state.row;
+		rearrange();
+	}
 
-	if (
-		extent &&
-		(extent.y < scroller.scrollTop || extent.y + extent.height > scroller.scrollTop + scroller.clientHeight)
-	)
-		scroller.scrollTop = extent.y - scroller.clientHeight / 3;
+	const extent = currentExtent();
+
+	if (extent && !seesRow())
+		scroller.scrollTop = extent.y - covered() - Math.max(0, (layout.room - covered() - extent.height) / 3);
+}
+
+function notePlace() {
+	const y = scroller.scrollTop + covered(),
+		[top] = placesWithin(layout.body, y, y);
+
+	update({ top: top && scroller.scrollTop ? top.row.id : -1 });
 }
 
 export function startChart() {
-	chooseFolds(scroller.clientHeight);
-	listen(['flipped'], rearrange);
-	listen(['grown'], () => {
-		arrange();
-		labelsShown = '';
-		resize();
+	layout.room = scroller.clientHeight;
+	listen(['rows'], () => {
+		guest = -1;
 	});
-	listen(['from', 'cursor', 'selection', 'row', 'arrows', 'look'], redraw);
+	listen(['folded', 'pinned', 'moves', 'rows', 'grown'], rearrange);
+	listen(['from', 'cursor', 'selection', 'row', 'arrows', 'look', 'outline'], redraw);
 	listen(['revealed'], scrollToRow);
 	listen(['restored'], () => {
-		scroller.scrollTop = (layout.extents.get(state.top) || { y: 0 }).y;
+		scrollToTop();
+		if (state.sees) scrollToRow();
 	});
 	scroller.onscroll = () => {
-		const [top] = placesWithin(scroller.scrollTop, scroller.scrollTop);
-
-		update({ top: top && scroller.scrollTop ? top.row.id : -1 });
+		notePlace();
 		redraw();
 	};
 	new ResizeObserver(resize).observe(scroller);

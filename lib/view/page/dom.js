@@ -79,7 +79,13 @@ export function freshContext(canvas) {
 }
 
 /**
- * @typedef {{ move: (event: PointerEvent) => void, click?: (event: PointerEvent) => void }} Gesture
+ * @typedef {object} Gesture
+ * @property {(event: PointerEvent) => void} move
+ * @property {(event: PointerEvent) => void} [drop] The button is let go after a move.
+ * @property {(event: PointerEvent) => void} [click] It is let go without one.
+ */
+
+/**
  * @param {HTMLElement} target
  * @param {(event: PointerEvent) => Gesture} begin
  */
@@ -105,6 +111,7 @@ export function onDrag(target, begin) {
 			'pointerup',
 			event => {
 				over.abort();
+				if (moved && gesture.drop) gesture.drop(event);
 				if (!moved && gesture.click) gesture.click(event);
 			},
 			{ signal: over.signal }

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
 // Where rows and their lanes lie, from the top of the whole chart.
-import { foldedByDefault, isFolded } from './state.js';
+import { filterRows, orderedWithin } from './rows.js';
+import { state } from './state.js';
 import { descendants, lanesOf, trace } from './trace.js';
 
 const ROW_MIN = 18,
 	STRIPS_MAX = 64,
-	FEW_ROWS = 2;
+	FEW_ROWS = 2,
+	PINS_GAP = 3,
+	// Pinned rows that would take more of the chart than this scroll with the rest.
+	PINS_SHARE_MAX = 0.7;
 /** @type {[string, number][]} The lanes that take room, from the top down. */
 const STACKED = [
 	['state', 5],
@@ -24,15 +28,49 @@ const OVERLAID = ['stalls', 'losses'];
  * @property {number} y
  * @property {number} height
  * @property {boolean} thin It stands for a row in a folded one.
- * @typedef {{ row: Row, level: number, y: number, height: number, bands: Band[] }} Place
+ * @typedef {{ y: number, height: number }} Extent
+ * @typedef {object} Place
+ * @property {Row} row
+ * @property {number} level
+ * @property {number} y
+ * @property {number} height
+ * @property {Band[]} bands
+ * @property {boolean} isFolded
+ * @property {Row} [pin] The pinned row that it is, or lies in.
+ * @typedef {object} Stack Places, one below the other.
+ * @property {Place[]} places
+ * @property {number} height
+ * @property {Map<number, Extent>} extents Of each row, or of what stands for it.
+ * @property {(row: Row) => boolean} isShown
+ * @property {(row: Row) => boolean} isFolded
  */
 
-export const layout = {
-	/** @type {Place[]} */
+/**
+ * @param {Partial<Stack>} rules
+ * @returns {Stack}
+ */
+const newStack = rules => ({
 	places: [],
 	height: 0,
-	/** @type {Map<number, { y: number, height: number }>} Of each row, or of what stands for it. */
 	extents: new Map(),
+	isShown: () => true,
+	isFolded: row => state.folded.includes(row.id),
+	...rules,
+});
+
+export const layout = {
+	/** The pinned rows lie over the others, from `top` on. */
+	pins: newStack({}),
+	body: newStack({}),
+	top: 0,
+	/** The pinned rows stay in view. */
+	sticks: false,
+	/** The chart's height on the screen. */
+	room: 0,
+	/** So many rows match the filter. */
+	matches: 0,
+	/** It counts the arrangements. */
+	version: 0,
 };
 
 /** @param {Place} place */
@@ -63,10 +101,11 @@ function essentialLanes(row) {
 
 /**
  * A folded row shows each row within it as a thin line.
+ * @param {Stack} stack
  * @param {Place} place
  */
-function addStrips(place) {
-	const within = descendants(place.row),
+function addStrips(stack, place) {
+	const within = descendants(place.row).filter(stack.isShown),
 		shown = within.filter(row => essentialLanes(row).length);
 	const height = Math.max(2, Math.min(7, Math.floor(21 / shown.length)));
 
@@ -74,100 +113,161 @@ function addStrips(place) {
 		const y = place.y + place.height;
 
 		place.bands.push(
-			...essentialLanes(row).map(lane => ({ lane, row, y, height: height - (height > 2 ? 1 : 0), thin: true }))
+			...essentialLanes(row).map(lane => ({
+				lane,
+				row,
+				y,
+				height: height - (height > 2 ? 1 : 0),
+				thin: true,
+			}))
 		);
-		layout.extents.set(row.id, { y, height });
+		stack.extents.set(row.id, { y, height });
 		place.height += height;
 	}
 	return within;
 }
 
 /**
+ * @param {Stack} stack
  * @param {Row} row
  * @param {number} level
+ * @param {Row} [pin]
  */
-function placeRow(row, level) {
+function placeRow(stack, row, level, pin) {
+	const isFolded = row.children.length > 0 && stack.isFolded(row);
 	/** @type {Place} */
-	const place = { row, level, y: layout.height, height: 0, bands: [] };
+	const place = { row, level, y: stack.height, height: 0, bands: [], isFolded, pin };
 
 	stackLanes(place);
 
-	const hidden = isFolded(row) ? addStrips(place) : [];
+	const hidden = isFolded ? addStrips(stack, place) : [];
 
 	place.height = Math.max(ROW_MIN, place.height + 1);
 
 	// A loss is too grave for a thin line.
 	const whole = { y: place.y, height: place.height };
 
+	stack.extents.set(row.id, whole);
 	for (const each of [row, ...hidden]) {
-		const extent = layout.extents.get(each.id) || whole;
+		const extent = stack.extents.get(each.id) || whole;
 
-		layout.extents.set(each.id, extent);
+		stack.extents.set(each.id, extent);
 		for (const lane of each.lanes.filter(({ kind }) => OVERLAID.includes(kind)))
-			place.bands.push({ lane, row: each, ...(lane.kind === 'losses' ? whole : extent), thin: each !== row });
+			place.bands.push({
+				lane,
+				row: each,
+				...(lane.kind === 'losses' ? whole : extent),
+				thin: each !== row,
+			});
 	}
-	layout.places.push(place);
-	layout.height += place.height;
-	if (!hidden.length) row.children.forEach(child => placeRow(child, level + 1));
+	stack.places.push(place);
+	stack.height += place.height;
+	for (const child of isFolded || !row.children.length ? [] : orderedWithin(row).filter(stack.isShown))
+		placeRow(stack, child, level + 1, pin);
 }
 
-export function arrange() {
-	Object.assign(layout, { places: [], height: 0, extents: new Map() });
-	trace.tops.forEach(row => placeRow(row, 1));
+/** @param {Partial<Stack>} rules */
+function stackAll(rules) {
+	const stack = newStack(rules);
+
+	for (const row of orderedWithin().filter(stack.isShown)) placeRow(stack, row, 1);
+	return stack;
 }
 
-/**
- * Clusters of more than a few rows begin folded if the chart would otherwise be far too high.
- * @param {number} room
- */
-export function chooseFolds(room) {
-	trace.rows
-		.filter(row => row.kind === 'bystanders' || (row.kind === 'task' && row.children.length > FEW_ROWS))
-		.forEach(row => foldedByDefault.add(row.id));
-	arrange();
-	if (layout.height <= 2 * room) return;
+/** @param {Row} [guest] It is shown whatever the filter. */
+export function arrange(guest) {
+	const pins = newStack({}),
+		filter = state.rows.trim() ? filterRows(guest) : null;
 
-	const clusters = trace.rows.filter(row => row.kind === 'cluster' && row.children.length > FEW_ROWS);
-
-	if (!clusters.length) return;
-	clusters.forEach(row => foldedByDefault.add(row.id));
-	arrange();
-	if (layout.height >= room / 2) return;
-	// Half of the chart would be empty.
-	foldedByDefault.delete(clusters.reduce((first, row) => (row.rank < first.rank ? row : first)).id);
-	arrange();
+	for (const id of state.pinned) placeRow(pins, trace.rows[id], 1, trace.rows[id]);
+	if (pins.height) pins.height += PINS_GAP;
+	Object.assign(layout, { pins, top: 0, matches: filter ? filter.count : 0, version: layout.version + 1 });
+	layout.body = stackAll({
+		height: pins.height,
+		isShown: row => !filter || filter.shown.has(row),
+		isFolded: row => pins.isFolded(row) && !(filter && filter.opened.has(row)),
+	});
 }
 
 /**
- * Of a row at the top, and all within it.
- * @param {Row} row
+ * This moves the pinned rows to where the chart has been scrolled.
+ * @param {number} scrolled
  */
-export function familyExtent(row) {
-	const next = trace.tops[trace.tops.indexOf(row) + 1];
-	const [y, bottom] = [row, next].map(top => ((top && layout.extents.get(top.id)) || { y: layout.height }).y);
+export function stick(scrolled) {
+	const { places, extents, height } = layout.pins;
 
-	return { y, height: bottom - y };
+	layout.sticks = height <= PINS_SHARE_MAX * layout.room;
+
+	const shift = (layout.sticks ? scrolled : 0) - layout.top;
+
+	for (const each of new Set([...places, ...places.flatMap(({ bands }) => bands), ...extents.values()]))
+		each.y += shift;
+	layout.top += shift;
+}
+
+/** Clusters of more than a few rows begin folded if the chart would otherwise be far too high. */
+export function defaultFolds() {
+	/** @param {Row[]} rows */
+	const idsOf = rows => rows.map(({ id }) => id);
+	/** @param {Row[]} rows */
+	const heightWith = rows => {
+		const folded = new Set(rows);
+
+		return stackAll({ isFolded: row => folded.has(row) }).height;
+	};
+	const always = trace.rows.filter(
+		row => row.kind === 'bystanders' || (row.kind === 'task' && row.children.length > FEW_ROWS)
+	);
+	const clusters = trace.rows
+		.filter(row => row.kind === 'cluster' && row.children.length > FEW_ROWS)
+		.sort((a, b) => a.rank - b.rank);
+
+	if (!clusters.length || heightWith(always) <= 2 * layout.room) return idsOf(always);
+	// The first stays open if half of the chart would otherwise be empty.
+	return idsOf([...always, ...clusters.slice(heightWith([...always, ...clusters]) >= layout.room / 2 ? 0 : 1)]);
+}
+
+/**
+ * This gives where a row is seen, or nothing if the filter hides it.
+ * One that the pinned rows cover counts as lying above them.
+ * @param {number} id
+ * @returns {Extent | undefined}
+ */
+export function extentOf(id) {
+	const { pins, body, top } = layout,
+		extent = body.extents.get(id);
+
+	if (pins.extents.has(id) || !extent || !layout.sticks) return pins.extents.get(id) || extent;
+	return extent.y + extent.height / 2 < top + pins.height ? { ...extent, y: extent.y - pins.height } : extent;
 }
 
 /**
  * The index of the first place that reaches below this height.
+ * @param {Place[]} places
  * @param {number} y
  */
-function firstBelow(y) {
+function firstBelow(places, y) {
 	let low = 0;
 
-	for (let high = layout.places.length; low < high; ) {
-		const middle = (low + high) >> 1,
-			place = layout.places[middle];
+	for (let high = places.length; low < high;) {
+		const middle = (low + high) >> 1;
 
-		if (place.y + place.height > y) high = middle;
+		if (places[middle].y + places[middle].height > y) high = middle;
 		else low = middle + 1;
 	}
 	return low;
 }
 
 /**
+ * @param {Stack} stack
  * @param {number} top
  * @param {number} bottom
  */
-export const placesWithin = (top, bottom) => layout.places.slice(firstBelow(top), firstBelow(bottom) + 1);
+export const placesWithin = ({ places }, top, bottom) =>
+	places.slice(firstBelow(places, top), firstBelow(places, bottom) + 1).filter(({ y }) => y <= bottom);
+
+/**
+ * @param {number} y
+ * @returns {Place | undefined}
+ */
+export const placeAt = y => placesWithin(y < layout.top + layout.pins.height ? layout.pins : layout.body, y, y)[0];

@@ -3,14 +3,13 @@
 import { labelsOf } from './caption.js';
 import { paintCounter } from './curve.js';
 import { clamp } from './format.js';
-import { familyExtent, layout } from './layout.js';
 import { RUNNING, itemColour, theme } from './look.js';
 import { EXACT, FLAGGED, itemsOf, rarestSought } from './picture.js';
 import { soughtNames } from './sought.js';
 import { state } from './state.js';
 import { alphaOf, colourOrMixed, stripesOf } from './stripes.js';
 import { paintStrips } from './thin.js';
-import { lanesOf, rowAt, trace } from './trace.js';
+import { lanesOf, trace } from './trace.js';
 
 const INK = '#14171c',
 	TICK_SPACING = 130,
@@ -20,7 +19,6 @@ const INK = '#14171c',
 /**
  * @typedef {import('./layout.js').Band} Band
  * @typedef {import('./picture.js').Item} Item
- * @typedef {{ rel_ns: number, ns: number, source: string, thread: number }} Step
  */
 
 /** @param {number} width */
@@ -241,91 +239,6 @@ export class Painter {
 		place.bands
 			.filter(band => ways[band.lane.kind] === this.spans && !band.thin)
 			.forEach(band => this.spanNames(band));
-	}
-
-	lags() {
-		for (const row of trace.tops) {
-			for (const lane of lanesOf(row, 'lag')) {
-				const extent = familyExtent(row);
-
-				for (const item of itemsOf(lane).filter(({ begin, end }) => (end - begin) * this.scale >= 1)) {
-					this.use(theme.raised, (0.5 * Math.min(item.busy, 255)) / 255);
-
-					const [left, width] = this.bar(item, extent);
-
-					this.use(theme.faint);
-					if (width > 90) this.label("simulator's lag", left, width, extent.y + 10);
-				}
-			}
-		}
-	}
-
-	/** @param {number} row */
-	middle(row) {
-		const extent = layout.extents.get(row) || { y: 0, height: 0 };
-
-		return extent.y + extent.height / 2;
-	}
-
-	/**
-	 * @param {number[]} tail
-	 * @param {number[]} head
-	 */
-	arrow([x0, y0], [x1, y1]) {
-		const { context } = this,
-			angle = Math.atan2(y1 - y0, x1 - x0);
-		/** @param {number} x Far outside the canvas, lines lose their precision. */
-		const within = x => {
-			const near = clamp(x, -20, this.width + 20);
-
-			return [near, x === near ? (x === x0 ? y0 : y1) : y0 + ((y1 - y0) * (near - x0)) / (x1 - x0)];
-		};
-		const start = x0 === x1 ? [x0, y0] : within(x0);
-		const stop = x0 === x1 ? [x1, y1] : within(x1);
-
-		context.moveTo(start[0], start[1]);
-		context.lineTo(stop[0], stop[1]);
-		for (const turn of [0.45, -0.45]) {
-			context.moveTo(x1, y1);
-			context.lineTo(x1 - 6 * Math.cos(angle + turn), y1 - 6 * Math.sin(angle + turn));
-		}
-	}
-
-	/**
-	 * As one path, so that where they crowd they do not add up and hide the spans.
-	 * @param {import('./trace.js').Row[]} receivers
-	 */
-	arrows(receivers) {
-		const all = receivers.flatMap(row =>
-			lanesOf(row, 'arrows').flatMap(lane => itemsOf(lane).map(item => ({ row, item })))
-		);
-
-		this.use(theme.text, clamp(12 / all.length, 0.25, 0.7));
-		this.context.lineWidth = 1.1;
-		this.context.beginPath();
-		for (const { row, item } of all) {
-			const [sent, received] = item.busy === FLAGGED ? [item.end, item.begin] : [item.begin, item.end];
-
-			this.arrow([this.x(sent), this.middle(item.name)], [this.x(received), this.middle(row.id)]);
-		}
-		this.context.stroke();
-	}
-
-	/** @param {Step[]} steps */
-	path(steps) {
-		this.use(theme.path);
-		this.context.lineWidth = 2.5;
-		this.context.lineJoin = 'round';
-		this.context.beginPath();
-		for (const step of steps) {
-			const row = rowAt(step.source, step.thread, step.rel_ns),
-				extent = row && layout.extents.get(row.id);
-
-			for (const at of extent ? [step.rel_ns, step.rel_ns + step.ns] : [])
-				this.context.lineTo(clamp(this.x(at), -9, this.width + 9), extent ? extent.y + extent.height - 1 : 0);
-		}
-		this.context.stroke();
-		this.context.lineWidth = 1;
 	}
 
 	/**

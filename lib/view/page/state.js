@@ -1,9 +1,19 @@
 // SPDX-License-Identifier: MIT
-// Where the user is. All of it is kept in the URL.
+// Where the user is. All of it is kept in the address.
 import { clamp } from './format.js';
 import { ancestors, trace } from './trace.js';
 
 const NARROWEST_NS = 10;
+
+/**
+ * @typedef {object} Picked The span, the event or the other item that is outlined. It lies in `state.row`.
+ * @property {number} begin
+ * @property {string} name
+ * @property {number} [end]
+ * @property {string} [kind] That of its lane, if it was picked in the chart.
+ * @property {number} [nth] An event's place among all that have its time.
+ * @property {number} [outer] A span lies within so many others that have its name and its begin.
+ */
 
 export const state = {
 	from: 0,
@@ -15,8 +25,18 @@ export const state = {
 	row: -1,
 	/** The row at the top of the chart. */
 	top: -1,
-	/** @type {number[]} The rows that are folded, or unfolded, against their default. */
-	flipped: [],
+	/** The current row is in view, as it must then be in a smaller window too. */
+	sees: false,
+	/** @type {Picked | null} */
+	picked: null,
+	/** @type {number[]} */
+	folded: [],
+	/** @type {number[]} These rows stay at the top, in this order. */
+	pinned: [],
+	/** @type {number[]} Pairs: a row, and the sibling that it was put before, or -1 for the end. */
+	moves: [],
+	/** Only the rows that match this are shown. */
+	rows: '',
 	arrows: true,
 	tab: 'events',
 	search: '',
@@ -39,13 +59,10 @@ export const state = {
 	sql: '',
 };
 
-const DEFAULTS = JSON.parse(JSON.stringify(state));
-
-/** @typedef {keyof typeof state | 'look' | 'picked' | 'revealed' | 'restored' | 'grown' | 'marks'} Topic */
+/** @typedef {keyof typeof state | 'look' | 'outline' | 'revealed' | 'restored' | 'grown' | 'marks'} Topic */
 
 /** @type {{ topics: Topic[], react: () => void }[]} */
 const listeners = [];
-let urlTimer = 0;
 
 /**
  * @param {Topic[]} topics
@@ -62,56 +79,17 @@ export function announce(...changed) {
 	}
 }
 
-function writeUrl() {
-	const changed = Object.entries(state).filter(
-		([key, value]) => JSON.stringify(value) !== JSON.stringify(DEFAULTS[key])
-	);
-	const place = new URLSearchParams(changed.map(([key, value]) => [key, JSON.stringify(value)]));
-
-	history.replaceState(null, '', `#${place}`);
-}
-
 /** @param {Partial<typeof state>} changes */
 export function update(changes) {
 	Object.assign(state, changes);
 	announce(.../** @type {Topic[]} */ (Object.keys(changes)));
-	// Browsers limit how often the history may change.
-	clearTimeout(urlTimer);
-	urlTimer = window.setTimeout(writeUrl, 100);
-}
-
-/**
- * Any value that is not of its default's shape is the default.
- * @param {string | null} text
- * @param {unknown} fallback
- */
-function parseLike(text, fallback) {
-	try {
-		const value = JSON.parse(text || '');
-
-		if (Array.isArray(fallback)) return value.filter(Number.isFinite);
-		if (fallback === null || typeof fallback === 'number') return Number.isFinite(value) ? value : fallback;
-		return value !== null && typeof value === typeof fallback ? value : fallback;
-	} catch {
-		return fallback;
-	}
-}
-
-export function restore() {
-	const given = new URLSearchParams(location.hash.slice(1));
-	const found = Object.fromEntries(Object.keys(state).map(key => [key, parseLike(given.get(key), DEFAULTS[key])]));
-
-	Object.assign(found, given.has('to') ? bounded(found.from, found.to) : bounded(trace.begin, trace.end));
-	if (found.selection.length !== 2 || found.selection[0] > found.selection[1]) found.selection = [];
-	update(found);
-	announce('restored');
 }
 
 /**
  * @param {number} from
  * @param {number} to
  */
-function bounded(from, to) {
+export function bounded(from, to) {
 	const margin = Math.ceil((trace.end - trace.begin) / 100) + NARROWEST_NS;
 	const least = trace.begin - margin,
 		most = trace.end + margin;
@@ -152,12 +130,8 @@ export const pan = ns => show(state.from + ns, state.to + ns);
  */
 export const select = (one, other) => update({ selection: [one, other].map(Math.round).sort((a, b) => a - b) });
 
-/** @type {Set<number>} */
-export const foldedByDefault = new Set();
-
 /** @param {import('./trace.js').Row} row */
-export const isFolded = row =>
-	row.children.length > 0 && foldedByDefault.has(row.id) !== state.flipped.includes(row.id);
+export const isFolded = row => row.children.length > 0 && state.folded.includes(row.id);
 
 /**
  * @param {import('./trace.js').Row[]} rows
@@ -166,12 +140,8 @@ export const isFolded = row =>
 export function setFolded(rows, folded) {
 	const ids = rows.map(row => row.id);
 
-	update({
-		flipped: [
-			...state.flipped.filter(id => !ids.includes(id)),
-			...ids.filter(id => foldedByDefault.has(id) !== folded),
-		],
-	});
+	if (rows.some(row => isFolded(row) !== folded))
+		update({ folded: [...state.folded.filter(id => !ids.includes(id)), ...(folded ? ids : [])] });
 }
 
 /**
@@ -181,7 +151,12 @@ export function setFolded(rows, folded) {
  */
 export function reveal(at, row) {
 	if (at < state.from || at > state.to) pan(at - (state.from + state.to) / 2);
-	if (row) setFolded(ancestors(row), false);
+	if (row && !state.pinned.includes(row.id)) {
+		const above = ancestors(row),
+			pinned = above.findIndex(({ id }) => state.pinned.includes(id));
+
+		setFolded(pinned < 0 ? above : above.slice(0, pinned + 1), false);
+	}
 	update({ cursor: at, row: row ? row.id : state.row });
 	announce('revealed');
 }

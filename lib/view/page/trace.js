@@ -28,6 +28,8 @@ export const trace = {
 	title: '',
 	/** This counts the descriptions that have been adopted. */
 	version: 0,
+	/** @type {unknown} It is truthy while the index is not whole. */
+	growing: null,
 	begin: 0,
 	end: 0,
 	/** @type {number | null} */
