@@ -95,6 +95,10 @@ static void take_edge(const struct dsu_model *model, struct dsu_rank_stats *rank
 	/* Otherwise a call was open that began in a gap. */
 	if (selected && (begins || rank->open[__builtin_ctz(times)]))
 		pass_time(model, rank, event->ts);
+	if (selected && !begins && rank->since && times & TIME(IN_MPI) &&
+	    event->ts - rank->since >= rank->longest_call.end - rank->longest_call.begin)
+		rank->longest_call =
+			(struct dsu_place){ event->source, event->thread, rank->since, event->ts };
 	rank->since = !begins && meaning->detail & DSU_MPI_FINALIZES ? 0 : event->ts;
 	rank->is_wanted = model->is_wanted;
 	rank->calls += begins && selected;

@@ -4,6 +4,7 @@
 #define DSU_ANALYSIS_RANKS_H
 
 #include "model/model.h"
+#include "model/place.h"
 
 /* They overlap. With several threads, each holds while it does for any of them. */
 enum dsu_rank_time {
@@ -31,6 +32,8 @@ struct dsu_rank_stats {
 	uint64_t calls;
 	struct dsu_sizes sent, received;
 	int64_t times[DSU_RANK_TIMES];
+	/* This is its longest stretch in a call, other than those that begin and end MPI. */
+	struct dsu_place longest_call;
 
 	/* The open calls that make each time pass. */
 	uint32_t open[DSU_RANK_TIMES];

@@ -20,6 +20,7 @@ const struct dsu_column dsu_task_columns[] = {
 	{ "source", "core", DSU_COLUMN_TEXT, false },
 	{ "name", "task", DSU_COLUMN_TEXT, false },
 	{ "firings", "firings", DSU_COLUMN_COUNT, false },
+	{ "cores", "cores", DSU_COLUMN_COUNT, false },
 	{ "running_ns", "running", DSU_COLUMN_TIME, false },
 	{ "sending_ns", "sending", DSU_COLUMN_TIME, false },
 	{ "pending_ns", "pending", DSU_COLUMN_TIME, false },
@@ -82,16 +83,36 @@ json_object *dsu_counter_rows(const struct dsu_stats *stats, bool by_source)
 	return rows;
 }
 
-static void set_times(json_object *row, const struct dsu_task_time *time, int64_t pending)
+/* A task is busy for the share that it uses of all the time of its @cores. */
+static void set_times(json_object *row, const struct dsu_stats *stats,
+		      const struct dsu_task_time *time, int64_t pending, unsigned int cores)
 {
-	int64_t whole = dsu_sum_ns(dsu_sum_ns(time->running, time->sending), pending);
+	double whole = (double)(stats->tasks.end - stats->tasks.begin) * cores - (double)time->sim_lag,
+	       running = (double)MAX(time->running, 0);
 
 	dsu_json_set_number(row, "firings", (int64_t)time->firings);
+	dsu_json_set_number(row, "cores", cores);
 	dsu_json_set_number(row, "running_ns", time->running);
 	dsu_json_set_number(row, "sending_ns", time->sending);
 	dsu_json_set_number(row, "pending_ns", pending);
 	dsu_json_set_number(row, "sim_lag_ns", time->sim_lag);
-	dsu_json_set(row, "running", dsu_json_share(time->running, whole));
+	dsu_json_set(row, "running", dsu_json_decimal(running / MAX(MAX(whole, running), 1), 5));
+	if (!stats->reports_places)
+		return;
+	dsu_set_place(row, &stats->model, &time->longest);
+	dsu_json_set_text(row, "longest_task", dsu_span_name(&stats->model, time->longest_task));
+}
+
+static double busy_of(const void *row)
+{
+	return json_object_get_double(json_object_object_get(*(json_object *const *)row, "running"));
+}
+
+static int by_busy(const void *a, const void *b)
+{
+	return DSU_COMPARE(busy_of(b), busy_of(a)) ?:
+		       strcmp(dsu_json_text_at(*(json_object *const *)a, "name"),
+			      dsu_json_text_at(*(json_object *const *)b, "name"));
 }
 
 json_object *dsu_task_rows(const struct dsu_stats *stats)
@@ -100,18 +121,20 @@ json_object *dsu_task_rows(const struct dsu_stats *stats)
 	json_object *rows = json_object_new_array();
 
 	for (size_t i = 0; i < times->span_count; i++) {
-		if (times->tasks[i].firings)
+		const struct dsu_task_time *task = &times->tasks[i];
+
+		if (task->firings)
 			set_times(dsu_add_stats_row(rows, DSU_ALL_SOURCES,
 						    dsu_span_name(&stats->model, i)),
-				  &times->tasks[i], dsu_task_pending(times, &times->tasks[i]));
+				  stats, task, dsu_task_pending(times, task), dsu_task_width(task));
 	}
-	dsu_sort_rows(rows, "running_ns");
+	json_object_array_sort(rows, by_busy);
 	dsu_vector_for_each(source, &stats->model.timeline->sources) {
 		const struct dsu_task_time *core = &times->cores[(*source)->index];
 
 		if (core->firings)
-			set_times(dsu_add_stats_row(rows, (*source)->name, "all"), core,
-				  dsu_core_pending(times, core));
+			set_times(dsu_add_stats_row(rows, (*source)->name, "all"), stats, core,
+				  dsu_core_pending(times, core), 1);
 	}
 	return rows;
 }

@@ -108,6 +108,8 @@ json_object *dsu_rank_rows(const struct dsu_stats *stats)
 		dsu_json_set_number(row, "received_bytes", (int64_t)rank->received.total);
 		for (int time = 0; time < DSU_RANK_TIMES; time++)
 			dsu_json_set_number(row, time_keys[time], rank->times[time]);
+		if (stats->reports_places)
+			dsu_set_place(row, &stats->model, &rank->longest_call);
 	}
 	return rows;
 }
