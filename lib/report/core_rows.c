@@ -103,18 +103,6 @@ static void set_times(json_object *row, const struct dsu_stats *stats,
 	dsu_json_set_text(row, "longest_task", dsu_span_name(&stats->model, time->longest_task));
 }
 
-static double busy_of(const void *row)
-{
-	return json_object_get_double(json_object_object_get(*(json_object *const *)row, "running"));
-}
-
-static int by_busy(const void *a, const void *b)
-{
-	return DSU_COMPARE(busy_of(b), busy_of(a)) ?:
-		       strcmp(dsu_json_text_at(*(json_object *const *)a, "name"),
-			      dsu_json_text_at(*(json_object *const *)b, "name"));
-}
-
 json_object *dsu_task_rows(const struct dsu_stats *stats)
 {
 	const struct dsu_task_times *times = &stats->tasks;
@@ -128,7 +116,7 @@ json_object *dsu_task_rows(const struct dsu_stats *stats)
 						    dsu_span_name(&stats->model, i)),
 				  stats, task, dsu_task_pending(times, task), dsu_task_width(task));
 	}
-	json_object_array_sort(rows, by_busy);
+	dsu_sort_rows(rows, "running");
 	dsu_vector_for_each(source, &stats->model.timeline->sources) {
 		const struct dsu_task_time *core = &times->cores[(*source)->index];
 

@@ -4,7 +4,9 @@ import { ask } from './api.js';
 import { byId, element, inputById } from './dom.js';
 import { bytes, count, duration } from './format.js';
 import { showGrid } from './grid.js';
+import { jumpTo } from './jump.js';
 import { followSelection } from './scope.js';
+import { trace } from './trace.js';
 
 // With more ranks than this, a cell stands for a block of them.
 const CELLS_MAX = 64;
@@ -62,8 +64,19 @@ function describe(way, cell) {
 	return `${way}: ${count(cell.messages)} messages, ${bytes(cell.bytes)}${latency}`;
 }
 
+/** A rank counts though it sends nothing, and though it does nothing at all in the selection. */
+function countRanks() {
+	const numbers = [
+		...tables.ranks.map(({ rank }) => (rank === null ? -1 : rank)),
+		...tables.messages.flatMap(({ from, to }) => [from, to]),
+		...trace.rows.map(({ name }) => Number((/^rank(\d+)\//.exec(name) || [0, -1])[1])),
+	];
+
+	return tables.ranks.length ? numbers.reduce((most, rank) => Math.max(most, rank + 1), 0) : 0;
+}
+
 function showMatrix() {
-	const ranks = tables.messages.reduce((most, { from, to }) => Math.max(most, from + 1, to + 1), 0),
+	const ranks = countRanks(),
 		block = Math.max(1, Math.ceil(ranks / CELLS_MAX)),
 		cells = sumCells(Math.ceil(ranks / block), block);
 	const key = inputById('by-messages').checked ? 'messages' : 'bytes',
@@ -100,14 +113,40 @@ function showMatrix() {
 	);
 }
 
-export function startRanks() {
-	followSelection('ranks', byId('ranks-scope'), [], async (window, signal) => {
-		tables = await ask('statistics', window, signal);
-		showGrid(byId('rank-table'), RANK_COLUMNS, tables.ranks);
-		showMatrix();
-		return tables.ranks.length
-			? 'In the matrix a row is a sender, and a column a receiver.'
-			: 'It has no calls of MPI; record with -t mpi.';
+/** @param {typeof tables} answer */
+function showTables(answer) {
+	tables = answer;
+	showGrid(byId('rank-table'), RANK_COLUMNS, tables.ranks, ({ place }) => jumpTo(place), {
+		isActive: ({ place }) => Boolean(place),
 	});
-	byId('by-messages').onchange = showMatrix;
+	showMatrix();
+}
+
+export function startRanks() {
+	const scope = element('span', { id: 'ranks-scope' }),
+		byMessages = element('input', { type: 'checkbox', id: 'by-messages' });
+
+	byId('ranks').replaceChildren(
+		element(
+			'div',
+			{ class: 'tools' },
+			scope,
+			element('span', { class: 'gap' }),
+			element('label', {}, byMessages, ' By messages, not bytes')
+		),
+		element('div', { class: 'split' }, ...['rank-table', 'matrix'].map(id => element('div', { class: 'scroll', id })))
+	);
+	byMessages.onchange = showMatrix;
+	followSelection(
+		'ranks',
+		scope,
+		[],
+		async (window, signal) => {
+			showTables(await ask('statistics', window, signal));
+			return tables.ranks.length
+				? "A line leads to its rank's longest call. The matrix has a row for each sender."
+				: "It has no calls of MPI; 'dsutrace record -t mpi' records them.";
+		},
+		() => showTables({ ranks: [], messages: [] })
+	);
 }

@@ -2,16 +2,19 @@
 // The slowest requests by their roots, where their time went, and their paths on the chart.
 import { ask, latestOnly } from './api.js';
 import { highlights, redraw } from './chart.js';
-import { byId, element, inputById } from './dom.js';
+import { button, byId, element, inputById } from './dom.js';
 import { count, duration } from './format.js';
 import { showGrid } from './grid.js';
-import { frame, listen, reveal, state, update } from './state.js';
-import { rowAt, trace } from './trace.js';
+import { jumpTo } from './jump.js';
+import { link } from './link.js';
+import { listen, state, update } from './state.js';
+import { trace } from './trace.js';
+import { failInPageWords, inPageWords } from './wording.js';
 
 const REQUEST_COLUMNS = [
 	{ key: 'number', title: 'number' },
 	{ key: 'duration_ns', title: 'took' },
-	{ key: 'sim_lag_ns', title: 'of it sim lag', optional: true },
+	{ key: 'sim_lag_ns', title: 'sim lag', optional: true },
 	{ key: 'role', title: 'role', optional: true },
 	{ key: 'found', title: 'root' },
 ];
@@ -28,12 +31,18 @@ const PART_COLUMNS = [
 
 /** @typedef {import('./grid.js').Line} Line */
 
-const status = byId('why-status'),
+const status = element('span', { id: 'why-status', class: 'scope' }),
 	run = latestOnly(status);
+/** @type {{ question: string, answer: Line, covered: number | null } | null} It has covered so much, if not all. */
+let slowest = null;
+/** @type {Line[]} */
+let listed = [];
 /** @type {Line | undefined} */
 let shown;
 let hasAsked = false;
-let matchingDoubt = '';
+
+const isGrowing = () => Boolean(/** @type {{ growing?: unknown }} */ (trace).growing);
+const question = () => JSON.stringify(state.frames || state.of);
 
 /**
  * A path that is too long is not listed.
@@ -44,16 +53,22 @@ function stepsOf(request) {
 	return (request && request.path) || [];
 }
 
-/** @param {Line} part */
-function goToPart(part) {
-	const [longest] = stepsOf(shown)
+/**
+ * @param {Line} part
+ * @returns {Line | undefined}
+ */
+function longestStep(part) {
+	return stepsOf(shown)
 		.filter(step => step.kind === part.kind && (!part.name || step.name === part.name))
 		.filter(step => ['source', 'thread_name', 'behind'].every(key => step[key] === part[key]))
-		.sort((a, b) => b.ns - a.ns);
+		.sort((a, b) => b.ns - a.ns)[0];
+}
 
-	if (!longest) return;
-	frame(longest.rel_ns, longest.rel_ns + longest.ns);
-	reveal(longest.rel_ns, rowAt(longest.source, longest.thread, longest.rel_ns));
+/** @param {Line} part */
+function goToPart(part) {
+	const step = /** @type {Line} */ (longestStep(part));
+
+	jumpTo({ begin: step.rel_ns, end: step.rel_ns + step.ns, source: step.source || '', thread: step.thread });
 }
 
 /**
@@ -74,7 +89,7 @@ function showVerdict(request) {
 	const lines = root
 		? [
 				`Root: ${root.summary}; ${duration(root.ns)}, typically ${duration(root.typical_ns)}`,
-				...[root.doubt, matchingDoubt].map(doubt => (doubt ? `Doubt: ${doubt}` : '')),
+				...[root.doubt, slowest && slowest.answer.doubt].map(doubt => doubt && `Doubt: ${inPageWords(doubt)}`),
 				describePart('Takes the most time', largest),
 				describePart('Has grown most', cause),
 		  ]
@@ -84,6 +99,9 @@ function showVerdict(request) {
 		...lines.filter(Boolean).map(line => element('li', { class: /^Doubt/.test(line) ? 'alarm' : '' }, line))
 	);
 }
+
+/** @param {Line} request */
+const rootOf = ({ root }) => (root.has_grown ? root.summary : 'about typical');
 
 /**
  * Each finding comes with its culprit first, and then with those of its requests that are explained.
@@ -112,9 +130,7 @@ function byFinding({ findings, requests, examples, counts_all_victims: countsAll
 	});
 	const others = explained.filter(request => !found.some(({ number }) => number === request.number));
 
-	return found.concat(
-		others.map(request => ({ ...request, found: request.root.has_grown ? request.root.summary : 'about typical' }))
-	);
+	return found.concat(others.map(request => ({ ...request, found: rootOf(request) })));
 }
 
 /** @param {Line} [request] */
@@ -122,60 +138,181 @@ function showPath(request) {
 	shown = request;
 	showVerdict(request);
 	highlights.path = /** @type {typeof highlights.path} */ (stepsOf(request).filter(step => step.kind !== 'sim_lag'));
-	showGrid(byId('parts'), PART_COLUMNS, request ? request.parts : [], goToPart);
-	update({ request: request ? request.number : null });
+	showGrid(byId('parts'), PART_COLUMNS, request ? request.parts : [], goToPart, {
+		isActive: part => Boolean(longestStep(part)),
+	});
+	/** @type {HTMLButtonElement} */ (byId('hide-path')).disabled = !request;
+	for (const row of byId('requests').querySelectorAll('tbody tr'))
+		row.setAttribute('aria-selected', String(row.children[0].textContent === (request && count(request.number))));
 	redraw();
+}
+
+/** @param {Line} [request] */
+function choose(request) {
+	showPath(request);
+	update({ request: request ? request.number : null });
 }
 
 /** @param {Line} request */
 function goToRequest(request) {
-	showPath(request);
-	frame(request.rel_ns, request.rel_ns + request.duration_ns);
+	const { rel_ns: begin, duration_ns: ns, root } = request;
+
+	jumpTo({ begin, end: begin + ns, source: root.source || '', thread: root.thread_id || 0 });
+	choose(request);
 }
 
-/** @param {boolean} keepsPlace */
-function explain(keepsPlace) {
+/** @param {Line[]} requests */
+function showList(requests) {
+	listed = requests;
+	delete byId('requests').dataset.sort;
+	showGrid(byId('requests'), REQUEST_COLUMNS, requests, goToRequest);
+}
+
+/** @param {NonNullable<typeof slowest>} found */
+function showStatus({ answer, covered }) {
+	const scope = covered === null ? 'in all' : `in the first ${duration(covered)} of a trace that grows`;
+
+	status.title = `${count(answer.count)} ${scope}; a typical one: ${duration(answer.typical.duration_ns)}`;
+	status.replaceChildren(...(covered === null ? [] : [link('Update', refresh), ' ']), status.title);
+}
+
+/**
+ * @param {import('./api.js').Parameters} more
+ * @param {AbortSignal} signal
+ */
+const askWhy = (more, signal) =>
+	ask('why', { ...(state.frames ? { frames: 1 } : { of: state.of }), ...more }, signal).catch(failInPageWords);
+
+/**
+ * @param {boolean} mayTakeFrames
+ * @param {AbortSignal} signal
+ */
+async function findSlowest(mayTakeFrames, signal) {
+	if (slowest && slowest.question === question()) return slowest;
+
+	const covered = isGrowing() ? trace.end - trace.begin : null,
+		orFrames = mayTakeFrames && !state.of && trace.rows.some(row => row.task);
+
+	slowest = null;
+	showList([]);
+
+	const answer = await askWhy(orFrames ? { or_frames: 1 } : {}, signal);
+
+	update({ frames: answer.frames });
+	slowest = { question: question(), answer, covered };
+	showList(byFinding(answer));
+	return slowest;
+}
+
+/**
+ * This lists the slowest, and chooses one request. One that is not among them is put above them.
+ * @param {number | null} number Null is the first of the list.
+ * @param {{ jumps?: boolean, mayTakeFrames?: boolean }} manner
+ */
+function explain(number, { jumps = false, mayTakeFrames = true } = {}) {
 	hasAsked = true;
+	showPath();
 	run(async signal => {
 		status.textContent = 'reading the whole trace\u2026';
+		status.title = '';
 
-		const number = inputById('why-number').value.trim();
-		const answer = await ask(
-			'why',
-			{ ...(state.frames ? { frames: 1 } : { of: state.of }), request: number },
-			signal
-		);
-		const requests = byFinding(answer);
-		const first = number ? requests.findIndex(request => request.number === answer.requests[0].number) : 0;
+		const found = await findSlowest(mayTakeFrames, signal);
 
-		matchingDoubt = answer.doubt;
-		status.textContent = `${count(answer.count)} in all; a typical one: ${duration(answer.typical.duration_ns)}`;
-		delete byId('requests').dataset.sort;
-		showGrid(byId('requests'), REQUEST_COLUMNS, requests, goToRequest);
-		byId('requests').querySelectorAll('tbody tr')[first].setAttribute('aria-selected', 'true');
-		(keepsPlace ? showPath : goToRequest)(requests[first]);
+		if (number !== null && !listed.some(request => request.number === number)) {
+			const [own] = (await askWhy({ request: number }, signal)).requests;
+
+			showList([{ ...own, found: rootOf(own) }, ...byFinding(found.answer)]);
+		}
+		if (signal.aborted) return;
+		showStatus(found);
+		(jumps && state.tab === 'why' ? goToRequest : choose)(listed.find(each => each.number === number) || listed[0]);
 	});
+}
+
+function refresh() {
+	slowest = null;
+	explain(state.request);
+}
+
+/** @param {boolean} mayTakeFrames */
+function explainTyped(mayTakeFrames) {
+	const field = inputById('why-number'),
+		frames = inputById('why-frames').checked;
+
+	field.min = frames ? '0' : '1';
+	if (!field.reportValidity()) return;
+	if (slowest && slowest.covered !== null) slowest = null;
+	update({ of: inputById('why-of').value.trim(), frames, request: null });
+	explain(field.value ? field.valueAsNumber : null, { jumps: true, mayTakeFrames });
+}
+
+function followRestored() {
+	inputById('why-of').value = state.of;
+	inputById('why-number').value = '';
+	if (state.request === null && slowest && slowest.question === question()) {
+		showPath();
+		run(async () => showStatus(/** @type {NonNullable<typeof slowest>} */ (slowest)));
+	} else if (state.request !== null || state.tab === 'why') {
+		explain(state.request);
+	} else {
+		hasAsked = false;
+		showPath();
+		run(async () => showList([]));
+	}
+}
+
+function offerSpans() {
+	const spans = new Set(trace.tracepoints.flatMap(({ count, span }) => (count && span ? [span] : [])));
+
+	if (spans.size !== byId('span-names').children.length)
+		byId('span-names').replaceChildren(...[...spans].map(value => element('option', { value })));
+}
+
+function buildTab() {
+	const of = element('input', { id: 'why-of', list: 'span-names', placeholder: 'push to pop, or a span' }),
+		frames = element('input', { id: 'why-frames', type: 'checkbox' }),
+		number = element('input', { id: 'why-number', type: 'number', max: 1e15, placeholder: 'slowest' });
+	const verdict = element('ul', { id: 'why-verdict' });
+
+	of.oninput = () => (frames.checked = frames.checked && !of.value);
+	of.onkeydown = number.onkeydown = event => (event.key === 'Enter' ? explainTyped(true) : undefined);
+	frames.onchange = () => {
+		number.value = '';
+		if (frames.checked) of.value = '';
+		explainTyped(false);
+	};
+	byId('why').replaceChildren(
+		element(
+			'div',
+			{ class: 'tools' },
+			element('label', {}, 'Requests ', of),
+			element('datalist', { id: 'span-names' }),
+			element('label', {}, frames, ' Frames'),
+			element('label', {}, 'Number ', number),
+			Object.assign(button('Explain', () => explainTyped(true)), { id: 'explain' }),
+			Object.assign(button('Hide the path', () => choose()), { id: 'hide-path', disabled: true }),
+			status
+		),
+		element(
+			'div',
+			{ class: 'split' },
+			element('div', { class: 'scroll', id: 'requests' }),
+			element('div', { class: 'scroll', id: 'why-request' }, verdict, element('div', { id: 'parts' }))
+		)
+	);
 }
 
 export function startWhy() {
-	const spans = new Set(trace.tracepoints.flatMap(({ count, span }) => (count && span ? [span] : [])));
-
-	byId('span-names').replaceChildren(...[...spans].map(value => element('option', { value })));
-	byId('explain').onclick = () => {
-		update({ of: inputById('why-of').value.trim(), frames: inputById('why-frames').checked });
-		explain(false);
-	};
-	for (const id of ['why-of', 'why-number'])
-		byId(id).onkeydown = event => (event.key === 'Enter' ? byId('explain').click() : undefined);
-	byId('why-frames').onchange = () => byId('explain').click();
-	listen(['frames'], () => {
-		inputById('why-of').disabled = inputById('why-frames').checked = state.frames;
+	buildTab();
+	offerSpans();
+	listen(['frames'], () => (inputById('why-frames').checked = state.frames));
+	listen(['restored'], followRestored);
+	// A tab that an address has opened is dealt with first, and leaves the chart where it is.
+	listen(['tab'], () => queueMicrotask(() => state.tab === 'why' && !hasAsked && explain(null, { jumps: true })));
+	listen(['grown'], () => {
+		offerSpans();
+		if (!slowest || slowest.covered === null || isGrowing()) return;
+		slowest = null;
+		followRestored();
 	});
-	byId('hide-path').onclick = () => showPath();
-	listen(['restored'], () => {
-		inputById('why-of').value = state.of;
-		inputById('why-number').value = state.request === null ? '' : String(state.request);
-		if (state.request !== null) explain(true);
-	});
-	listen(['tab'], () => state.tab === 'why' && !hasAsked && state.request === null && explain(false));
 }
