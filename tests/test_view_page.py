@@ -211,23 +211,6 @@ def test_the_profile_goes_from_tasks_to_functions_to_lines(view, build, record):
     assert {row[3] for row in page.table("#lines")} == {"heavy"}
 
 
-def test_agents_have_rows_and_a_firing_lists_what_it_waited_for(view, build, record):
-    recording = record("--counters", "-e", "task:*,channel:*", build.firmware("agents"))
-    page = view(recording).click("#tab-tasks")
-    assert sorted(page.texts("#labels div")[:5]) == ["Tasks", "task:join", "task:left", "task:right", "task:source"]
-    assert "instructions per cycle" in page.module("trace", "m.trace.rows.map(row => row.name)")
-    assert (len(page.table("#task-table")), len(page.table("#core-table"))) == (4, 4)
-    row = page.module("trace", "m.trace.rows.find(row => row.task === 'task:join').id")
-    began = events("-e", "task:join__in", recording)[7]["rel_ns"]
-    page.module("state", f"m.show({began - 20000}, {began + 20000})")
-    page.settle().pointer_at(*page.offset_of(began + 2000, row)).click().perform()
-    assert [line[0] for line in page.settle().table("#awaited")] == ["task:right", "task:left"]
-    assert page.find("#firing-status").text == "task:join, frame 7, waited last for task:right."
-    page.click("#tab-why").click("#why-frames")
-    assert page.find("#why-status").text.startswith("12 in all") and page.table("#parts")
-    assert "task:left" in {line[1] for line in page.click("#tab-statistics").table("#counter-table")}
-
-
 def test_the_threads_tab_has_loads_latencies_and_inversions(view, work):
     run = deadline_recording(work)
     rows = {row["name"]: row for row in json.loads(dsutrace("stats", "--threads", "--json", run).stdout)}

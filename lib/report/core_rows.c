@@ -87,7 +87,8 @@ json_object *dsu_counter_rows(const struct dsu_stats *stats, bool by_source)
 static void set_times(json_object *row, const struct dsu_stats *stats,
 		      const struct dsu_task_time *time, int64_t pending, unsigned int cores)
 {
-	double whole = (double)(stats->tasks.end - stats->tasks.begin) * cores - (double)time->sim_lag,
+	double whole = (double)(stats->tasks.end - stats->tasks.begin) * cores -
+		       (double)time->sim_lag,
 	       running = (double)MAX(time->running, 0);
 
 	dsu_json_set_number(row, "firings", (int64_t)time->firings);

@@ -124,7 +124,8 @@ function showTables(answer) {
 
 export function startRanks() {
 	const scope = element('span', { id: 'ranks-scope' }),
-		byMessages = element('input', { type: 'checkbox', id: 'by-messages' });
+		byMessages = element('input', { type: 'checkbox', id: 'by-messages' }),
+		panes = ['rank-table', 'matrix'].map(id => element('div', { class: 'scroll', id }));
 
 	byId('ranks').replaceChildren(
 		element(
@@ -134,7 +135,7 @@ export function startRanks() {
 			element('span', { class: 'gap' }),
 			element('label', {}, byMessages, ' By messages, not bytes')
 		),
-		element('div', { class: 'split' }, ...['rank-table', 'matrix'].map(id => element('div', { class: 'scroll', id })))
+		element('div', { class: 'split' }, ...panes)
 	);
 	byMessages.onchange = showMatrix;
 	followSelection(

@@ -77,7 +77,10 @@ const removeCell = item => element('td', { class: 'remove' }, button('Remove', i
 function renderBookmarks(items, presentOrigin) {
 	origin = presentOrigin;
 
-	const inOrder = items.map(item => ({ ...item, entry: shifted(item.entry) })).sort((a, b) => a.entry.at - b.entry.at);
+	const inOrder = items.map(item => ({ ...item, entry: shifted(item.entry) }));
+
+	inOrder.sort((a, b) => a.entry.at - b.entry.at);
+
 	const rows = inOrder.map(item => {
 		const cells = [time(item.entry.at), item.entry.name, describeRow(item.entry)];
 
@@ -196,7 +199,7 @@ function buildTabs() {
 		element(
 			'div',
 			{ class: 'tools' },
-			element('input', { id: 'rule-pattern', placeholder: 'Regular expression', 'aria-label': 'Names to colour' }),
+			element('input', { id: 'rule-pattern', placeholder: 'Regular expression', 'aria-label': 'What to colour' }),
 			element('input', { id: 'rule-colour', type: 'color', value: '#e5484d', 'aria-label': 'Colour' }),
 			element('button', { id: 'add-rule' }, 'Add the rule'),
 			keptRules.note
