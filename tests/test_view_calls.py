@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """The viewer's tabs Calls, Flame and Heat, against print and stats."""
+import json
 import random
 
 import pytest
@@ -8,6 +9,7 @@ from selenium.webdriver.common.by import By
 
 from support.build import OFFLOAD
 from support.panel import UNHINDERED, calls_in, choose, copied, hover, ns_of, place_of, select, stats, window_options
+from support.read import dsutrace
 from support.viewer import Viewer
 
 pytestmark = pytest.mark.slow
@@ -215,6 +217,17 @@ def test_a_straggler_stands_out_among_the_cores_of_two_cards_on_a_small_screen(v
     cell = page.find(f"#heat-map [aria-label='{slow[1]}']")
     assert hover(page, cell).startswith(f"{slow[1]}\nSelf time")
     assert place_of(page.click(f"#heat-map [aria-label='{slow[1]}']"))[1] == slow[1]
+
+
+def test_a_trace_without_spans_has_the_loads_of_its_threads_and_cores(view, build, record):
+    recording = record("-e", "os:context_switch,os:thread_*", build.firmware("busy"), sim=UNHINDERED)
+    page = view(recording).click("#tab-heat")
+    cores = json.loads(dsutrace("profile", "--json", recording).stdout)["sources"]
+    assert {line["source"]: float(line["load"]) for line in copied(page, "#heat") if line["load"]} == {
+        row["source"]: row["running"] for row in cores} != {}
+    assert sorted(float(line["load"]) for line in copied(choose(page, "#heat-by", "Threads"), "#heat")) == sorted(
+        row["load"] for row in stats("--threads", recording))
+    assert place_of(page.click("#heat-map [aria-label*='core1 helper']"))[1] == "card0/node0/core1"
 
 
 def test_nothing_stands_out_among_equal_cores(view, build, record):

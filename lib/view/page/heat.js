@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // How the cores, or the threads, compare in one measure of one span.
-import { ask } from './api.js';
 import { copyButton, copyCsv } from './csv.js';
 import { byId, element } from './dom.js';
 import { callsText } from './durations.js';
-import { count, duration } from './format.js';
+import { count, duration, percent } from './format.js';
+import { loadLines, spanLines } from './heatlines.js';
 import { drawMap, map } from './heatmap.js';
 import { jumpTo } from './jump.js';
 import { link } from './link.js';
@@ -15,7 +15,8 @@ import { offer, showTips } from './widgets.js';
 
 // A colour is full only so far from the median, as a share of that, so that noise stays pale.
 const LEAST_RANGE = 0.3;
-// A cell stands out if it exceeds the median by this share, and by so many times the median deviation.
+// A cell stands out if it exceeds the median by this share, both of that and of the greatest excess, and by so many
+// times the median deviation.
 const OUTLIER_SHARE = 0.1,
 	OUTLIER_DEVIATIONS = 4;
 // The tracing's own stalls hit cores at random. Above this share of a span's time they would hide a straggler's mean.
@@ -38,6 +39,7 @@ const MEASURES = {
 	total: { title: 'Total time', of: line => line.total_ns - line.sim_lag_ns },
 	self: { title: 'Self time', of: line => line.self_ns + line.clipped_self_ns, adds: true },
 	calls: { title: 'Calls', of: line => line.calls, adds: true },
+	load: { title: 'Load', of: line => line.load, adds: true },
 };
 
 const selects = {
@@ -57,6 +59,8 @@ const cellOfNode = new WeakMap();
 let cells = [];
 /** The cells are of cores or of threads, as this says; '' if nothing has been asked for. */
 let askedBy = '';
+let showsLoad = false;
+let reload = () => {};
 
 /** state.heat is the measure, what the cells are, and the span, with a blank between. Each may be left out. */
 function choice() {
@@ -71,7 +75,7 @@ function choice() {
 }
 
 /** @param {number} value */
-const format = value => (selects.measure.value === 'calls' ? count : duration)(value);
+const format = value => (showsLoad ? percent : selects.measure.value === 'calls' ? count : duration)(value);
 
 /**
  * @param {Line[]} lines
@@ -90,10 +94,10 @@ const medianOf = values => [...values].sort((a, b) => a - b)[(values.length - 1)
  */
 function newCell(source, name, label) {
 	const own = rowAt(source, 0),
-		parts = source.split('/');
+		parts = source.replace(/\/core\d+$/, '').split('/');
 	const isOnCard = own ? ['core', 'cluster', 'card'].includes(own.kind) : /\/core\d+$/.test(source);
 	const [section, block] = isOnCard
-		? [parts.slice(0, -2).join('/') || parts[0], parts[Math.max(0, parts.length - 2)]]
+		? [parts.slice(0, -1).join('/') || parts[0], parts[parts.length - 1]]
 		: ['host', name === source ? source.replace(/\d+$/, '') : 'threads'];
 
 	return { section, block, name, label, node: element('button', {}), lines: [], own: [], value: null };
@@ -115,7 +119,7 @@ function cellsOf(lines, byThread) {
 		const key = byThread ? String(line.thread_index) : line.source;
 		const { source = line.source, thread = 0, begin = 0 } = line.place || {};
 		const row = byThread && thread ? rowAt(source, thread, begin) : undefined;
-		const name = row && row.thread ? fullName(row) : `${source} ${thread}`;
+		const name = row && row.thread ? fullName(row) : `${line.thread_name || source} ${thread}`;
 		const cell = found.get(key) || (byThread && thread ? newCell(source, name, '') : sourceCell(source));
 
 		cell.lines.push(line);
@@ -124,7 +128,7 @@ function cellsOf(lines, byThread) {
 	return [...found.values()].sort((a, b) => compare(a.section, b.section) || compare(a.name, b.name));
 }
 
-/** The first is the one that takes the most time in the most places. */
+/** The first has the most self time among those that are in many places, as a control core's wait is not. */
 function rankedSpans() {
 	/** @type {Map<string, { places: number, ns: number }>} */
 	const spans = new Map();
@@ -134,7 +138,12 @@ function rankedSpans() {
 
 		spans.set(line.name, { places: places + 1, ns: ns + line.self_ns });
 	}
-	return [...spans].sort(([, a], [, b]) => b.places * b.ns - a.places * a.ns).map(([name]) => name);
+
+	const widest = [...spans.values()].reduce((most, { places }) => Math.max(most, places), 0);
+	/** @param {{ places: number }} span */
+	const isWide = ({ places }) => Number(2 * places > widest);
+
+	return [...spans].sort(([, a], [, b]) => isWide(b) - isWide(a) || b.ns - a.ns).map(([name]) => name);
 }
 
 /** A control core, say, is not slower than the others for doing something else. */
@@ -157,7 +166,7 @@ function setApart() {
 function measureCells(measure, span) {
 	for (const cell of cells) {
 		const own = cell.lines.filter(line => span === ALL_SPANS || line.name === span);
-		const counted = own.filter(line => line.calls || measure === 'self');
+		const counted = own.filter(line => line.calls || measure === 'self' || showsLoad);
 		const value = counted.reduce((sum, line) => sum + Number(MEASURES[measure].of(line)), 0);
 
 		Object.assign(cell, { own, value: counted.length ? value : null, isApart: false });
@@ -169,7 +178,8 @@ function measureCells(measure, span) {
 function goToSlowest(cell) {
 	const [line] = cell.own.filter(({ place }) => place).sort((a, b) => b.max_ns - a.max_ns);
 
-	jumpTo(line ? { ...line.place, name: line.name } : { begin: (state.from + state.to) / 2, source: cell.name });
+	if (line && !showsLoad) jumpTo({ ...line.place, name: line.name });
+	else jumpTo({ source: cell.name, ...(line && line.place), begin: Math.round((state.from + state.to) / 2) });
 }
 
 /** @param {Cell} cell */
@@ -179,7 +189,7 @@ function describe({ name, own, value, isApart }) {
 	return [
 		name,
 		value !== null && `${MEASURES[selects.measure.value].title}: ${format(value)}`,
-		callsText(calls),
+		!showsLoad && callsText(calls),
 		incomplete && `${count(incomplete)} incomplete`,
 		stalled && own.length === 1 && `${duration(stalled)} stalled by the tracing, in all`,
 		isApart && 'It runs other spans than most, so it is not compared.',
@@ -195,9 +205,11 @@ function describe({ name, own, value, isApart }) {
 function showVerdict(outliers, median) {
 	const links = outliers.slice(0, NAMED_MAX).map(cell => {
 		const value = Number(cell.value);
-		const excess = median ? `+${count(Math.round(100 * (value / median - 1)))}%` : format(value);
+		const excess = median && !showsLoad
+			? `+${count(Math.round(100 * (value / median - 1)))}%`
+			: format(value);
 
-		return link(`${cell.name} ${excess}`, () => goToSlowest(cell), 'Go to its slowest call');
+		return link(`${cell.name} ${excess}`, () => goToSlowest(cell), 'Go to it on the chart');
 	});
 	const more = outliers.length > NAMED_MAX ? `and ${count(outliers.length - NAMED_MAX)} more` : '';
 
@@ -210,10 +222,10 @@ function colourCells(compared) {
 	const values = compared.map(cell => Number(cell.value)).sort((a, b) => a - b);
 	const [least, median, most] = [values[0], medianOf(values), values[values.length - 1]];
 	const deviation = medianOf(values.map(value => Math.abs(value - median)));
-	const limit = median + Math.max(OUTLIER_SHARE * median, OUTLIER_DEVIATIONS * deviation);
+	const limit = median + Math.max(OUTLIER_SHARE * Math.max(median, most - median), OUTLIER_DEVIATIONS * deviation);
 	/** @param {number} value */
 	const colourOf = value => {
-		const range = Math.max(value > median ? most - median : median - least, LEAST_RANGE * median) || 1;
+		const range = Math.max(most - median, value < median ? median - least : 0, LEAST_RANGE * median) || 1;
 		const share = Math.round((100 * Math.abs(value - median)) / range);
 
 		return `color-mix(in srgb, var(${value > median ? '--hot' : '--cold'}) ${share}%, var(--usual))`;
@@ -244,14 +256,15 @@ function measureFor(span) {
 function render() {
 	const ranked = rankedSpans(),
 		{ by, span: wanted } = choice();
-	const span = wanted || ranked[0] || '',
-		measure = measureFor(span);
-	const measures = Object.entries(MEASURES).filter(([, { adds }]) => adds || span !== ALL_SPANS);
+	const span = showsLoad ? ALL_SPANS : wanted || ranked[0] || '',
+		measure = showsLoad ? 'load' : measureFor(span);
+	const measures = Object.entries(MEASURES).filter(([, { adds }]) => adds || span !== ALL_SPANS || showsLoad);
 	const names = [...new Set([span, ...ranked])].filter(name => name && name !== ALL_SPANS).sort();
 
 	offer(selects.measure, measures.map(([key, { title }]) => [key, title]), measure);
 	offer(selects.by, [['cores', 'Cores'], ['threads', 'Threads']], by);
 	offer(selects.span, [[ALL_SPANS, 'All spans'], ...names.map(name => [name])], span || ALL_SPANS);
+	selects.span.hidden = showsLoad;
 	measureCells(measure, span);
 	for (const cell of cells) {
 		const kind = cell.value === null ? 'empty' : cell.isApart ? 'apart' : '';
@@ -275,38 +288,44 @@ function copyCells() {
 	const [measure, by] = [selects.measure.value, selects.by.value];
 
 	return copyCsv(
-		[by === 'cores' ? 'source' : 'thread', measure === 'calls' ? measure : `${measure}_ns`],
+		[by === 'cores' ? 'source' : 'thread', measure === 'calls' || showsLoad ? measure : `${measure}_ns`],
 		cells.map(cell => [cell.name, cell.value])
 	);
 }
 
-/** @param {Line} line */
-function withPlace(line) {
-	const { slowest_rel_ns: begin, slowest_source: source, slowest_thread: thread } = line;
-
-	return line.calls ? { ...line, place: { begin, end: begin + line.max_ns, source, thread } } : line;
-}
-
 /**
+ * A trace without spans shows its loads, unless the user wants something else.
  * @param {import('./scope.js').Window} window
  * @param {AbortSignal} signal
  */
 async function load(window, signal) {
-	const byThread = askedBy === 'threads';
-	const answer = await ask(byThread ? 'thread-spans' : 'statistics', window, signal);
-	/** @type {Line[]} */
-	const lines = byThread ? answer : answer.spans.map(withPlace);
+	const { measure, by } = choice(),
+		byThread = by === 'threads';
+	const spans = measure === 'load' ? [] : await spanLines(byThread, window, signal);
 
-	cells = lines.length ? cellsOf(lines.filter(line => line.source !== 'all'), byThread) : [];
+	showsLoad = measure === 'load' || (!measure && !spans.length);
+
+	const lines = showsLoad ? await loadLines(byThread, window, signal) : spans;
+
+	cells = lines.length ? cellsOf(lines, byThread) : [];
 	render();
-	if (!lines.length) return 'It has no spans.';
+	if (showsLoad && lines.length) return 'Load is the share of the time spent running.';
+	if (!lines.length) return measure === 'load' ? 'It has no context switches.' : 'It has no spans.';
 	return "Times are without the simulator's lag. Only self time has the calls that the selection's edge cuts.";
 }
 
 function clear() {
 	askedBy = choice().by;
+	showsLoad = choice().measure === 'load';
 	cells = [];
 	render();
+}
+
+function follow() {
+	const { measure, by } = choice();
+
+	if (by === askedBy && (measure === 'load') === showsLoad) render();
+	else reload();
 }
 
 /** @param {Event} event */
@@ -321,7 +340,7 @@ export function startHeat() {
 		element('div', { id: 'heat-foot' }, verdict, legend)
 	);
 
-	const reload = followSelection('heat', status, [], load, clear);
+	reload = followSelection('heat', status, [], load, clear);
 
 	for (const [key, select] of Object.entries(selects)) {
 		select.onchange = () => {
@@ -330,7 +349,7 @@ export function startHeat() {
 			update({ heat: `${wanted.measure} ${wanted.by} ${wanted.span}` });
 		};
 	}
-	listen(['heat'], () => (choice().by === askedBy ? render() : reload()));
+	listen(['heat'], follow);
 	map.onclick = event => {
 		const cell = cellAt(event);
 

@@ -84,12 +84,13 @@ function targetOf(columns, line, threads) {
 	const find = (type, ...names) =>
 		names.map(name => line[columns.indexOf(name)]).find(value => typeof value === type);
 	const begin = find('number', 'ts', 'rel_ns');
+	const dur = find('number', 'dur');
 	const own = threads.get(find('number', 'thread_id')) || { thread: find('number', 'tid', 'thread'), source: '' };
 
 	if (!Number.isFinite(begin)) return null;
 	return {
 		begin,
-		end: find('number', 'end_ts') || begin + (find('number', 'dur') || 0),
+		end: dur === undefined ? find('number', 'end_ts') : begin + dur,
 		source: find('string', 'source') || own.source,
 		thread: own.thread,
 		name: find('string', 'name'),

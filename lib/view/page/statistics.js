@@ -79,9 +79,9 @@ function render() {
 	const placed = { isActive: hasPlace };
 	const counters = tables.counters.filter(isShown);
 
-	showGrid(byId('span-table'), SPAN_COLUMNS, tables.spans.filter(isShown), goToSlowest, {
-		isActive: line => line.calls > 0,
-	});
+	showGrid(byId('span-table'), SPAN_COLUMNS, tables.spans.filter(isShown), line =>
+		line.calls ? goToSlowest(line) : listCalls(line)
+	);
 	showGrid(byId('queue-table'), QUEUE_COLUMNS, tables.queues, goToPlace, placed);
 	showGrid(byId('lock-table'), LOCK_COLUMNS, tables.locks, goToPlace, placed);
 	showGrid(byId('counter-table'), counterColumns(counters), counters, goToPlace, placed);

@@ -6,6 +6,7 @@ import { percent } from './format.js';
 import { showGrid } from './grid.js';
 import { jumpTo } from './jump.js';
 import { followSelection } from './scope.js';
+import { state } from './state.js';
 
 const INVERSION_COLUMNS = [
 	{ key: 'name', title: 'priority inversion on' },
@@ -63,16 +64,18 @@ const OBJECT_COLUMNS = [
  * @param {import('./grid.js').Column[]} columns
  * @param {Line[]} lines
  * @param {(line: Line) => [number | null, number, string, number?]} worst Its begin, length, source and thread.
+ * A line without a worst case still leads to its row.
  */
 function showTable(id, columns, lines, worst) {
 	/** @param {Line} line */
 	const goToWorst = line => {
 		const [begin, ns, source, thread] = worst(line);
 
-		jumpTo({ begin: Number(begin), end: Number(begin) + ns, source, thread });
+		if (typeof begin === 'number') jumpTo({ begin, end: begin + ns, source, thread });
+		else jumpTo({ begin: Math.round((state.from + state.to) / 2), source, thread });
 	};
 
-	showGrid(byId(id), columns, lines, goToWorst, { isActive: line => typeof worst(line)[0] === 'number' });
+	showGrid(byId(id), columns, lines, goToWorst);
 }
 
 /** @param {Record<string, Line[]>} tables */
