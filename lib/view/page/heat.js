@@ -222,7 +222,7 @@ function colourCells(compared) {
 	const values = compared.map(cell => Number(cell.value)).sort((a, b) => a - b);
 	const [least, median, most] = [values[0], medianOf(values), values[values.length - 1]];
 	const deviation = medianOf(values.map(value => Math.abs(value - median)));
-	const limit = median + Math.max(OUTLIER_SHARE * Math.max(median, most - median), OUTLIER_DEVIATIONS * deviation);
+	const margin = Math.max(OUTLIER_SHARE * Math.max(median, most - median), OUTLIER_DEVIATIONS * deviation);
 	/** @param {number} value */
 	const colourOf = value => {
 		const range = Math.max(most - median, value < median ? median - least : 0, LEAST_RANGE * median) || 1;
@@ -230,7 +230,7 @@ function colourCells(compared) {
 
 		return `color-mix(in srgb, var(${value > median ? '--hot' : '--cold'}) ${share}%, var(--usual))`;
 	};
-	const outliers = compared.filter(cell => Number(cell.value) > limit);
+	const outliers = compared.filter(cell => Number(cell.value) > median + margin);
 	const ramps = [[least, median], [median, most]].map(ends => {
 		const ramp = element('i', {});
 
