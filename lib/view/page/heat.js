@@ -10,6 +10,7 @@ import { jumpTo } from './jump.js';
 import { link } from './link.js';
 import { followSelection } from './scope.js';
 import { listen, state, update } from './state.js';
+import { goToSlowest } from './statistics.js';
 import { fullName, rowAt, trace } from './trace.js';
 import { offer, showTips } from './widgets.js';
 
@@ -104,7 +105,7 @@ function newCell(source, name, label) {
 }
 
 /**
- * @param {Line[]} lines Each has a place, unless it has no complete call.
+ * @param {Line[]} lines Those of threads have a place.
  * @param {boolean} byThread
  */
 function cellsOf(lines, byThread) {
@@ -175,11 +176,12 @@ function measureCells(measure, span) {
 }
 
 /** @param {Cell} cell */
-function goToSlowest(cell) {
-	const [line] = cell.own.filter(({ place }) => place).sort((a, b) => b.max_ns - a.max_ns);
+function goToCell({ name, own }) {
+	const line = [...own].sort((a, b) => b.max_ns - a.max_ns)[0] || {};
 
-	if (line && !showsLoad) jumpTo({ ...line.place, name: line.name });
-	else jumpTo({ source: cell.name, ...(line && line.place), begin: Math.round((state.from + state.to) / 2) });
+	if (line.place && !showsLoad) jumpTo({ ...line.place, name: line.name });
+	else if (line.calls) goToSlowest(line);
+	else jumpTo({ source: name, ...line.place, begin: Math.round((state.from + state.to) / 2) });
 }
 
 /** @param {Cell} cell */
@@ -209,7 +211,7 @@ function showVerdict(outliers, median) {
 			? `+${count(Math.round(100 * (value / median - 1)))}%`
 			: format(value);
 
-		return link(`${cell.name} ${excess}`, () => goToSlowest(cell), 'Go to it on the chart');
+		return link(`${cell.name} ${excess}`, () => goToCell(cell), 'Go to it on the chart');
 	});
 	const more = outliers.length > NAMED_MAX ? `and ${count(outliers.length - NAMED_MAX)} more` : '';
 
@@ -353,7 +355,7 @@ export function startHeat() {
 	map.onclick = event => {
 		const cell = cellAt(event);
 
-		if (cell) goToSlowest(cell);
+		if (cell) goToCell(cell);
 	};
 	showTips(map, event => {
 		const cell = cellAt(event);

@@ -7,13 +7,6 @@ import { ask } from './api.js';
  * @typedef {(byThread: boolean, window: import('./scope.js').Window, signal: AbortSignal) => Promise<Line[]>} Fetch
  */
 
-/** @param {Line} line */
-function withPlace(line) {
-	const { slowest_rel_ns: begin, slowest_source: source, slowest_thread: thread } = line;
-
-	return line.calls ? { ...line, place: { begin, end: begin + line.max_ns, source, thread } } : line;
-}
-
 /** @type {Fetch} It gives a line for each span in each place. */
 export async function spanLines(byThread, window, signal) {
 	if (byThread) return ask('thread-spans', window, signal);
@@ -21,7 +14,7 @@ export async function spanLines(byThread, window, signal) {
 	/** @type {{ spans: Line[] }} */
 	const { spans } = await ask('statistics', window, signal);
 
-	return spans.filter(line => line.source !== 'all').map(withPlace);
+	return spans.filter(line => line.source !== 'all');
 }
 
 /** @type {Fetch} It gives a line for each place, with its load. */

@@ -5,7 +5,7 @@ import { byId, inputById } from './dom.js';
 import { hasPlace, showGrid } from './grid.js';
 import { jumpTo } from './jump.js';
 import { followSelection } from './scope.js';
-import { listen, update } from './state.js';
+import { frame, listen, update } from './state.js';
 
 const QUANTILES = ['mean', 'min', 'median', 'p99', 'max'].map(title => ({ key: `${title}_ns`, title }));
 const LAG = { key: 'sim_lag_ns', title: 'sim lag', optional: true };
@@ -55,9 +55,14 @@ function listCalls(line) {
 	update({ tab: 'calls', calls: line.name, durations: [] });
 }
 
-/** @param {Line} line */
-function goToSlowest({ slowest_rel_ns: begin, slowest_source: source, slowest_thread: thread, max_ns, name }) {
-	jumpTo({ begin, end: begin + max_ns, source, thread, name });
+/** @param {Line} line It is a span's, and has a complete call. */
+export function goToSlowest(line) {
+	const { slowest_rel_ns: begin, slowest_source: source, slowest_thread: thread, name } = line;
+	const end = begin + line.max_ns;
+
+	// With the simulator's lag the call may end later, and is then found by its begin alone.
+	jumpTo({ begin, end: line.sim_lag_ns ? undefined : end, source, thread, name });
+	if (line.sim_lag_ns) frame(begin, end);
 }
 
 /** @param {Line} line */
