@@ -111,7 +111,7 @@ def test_what_a_released_viewer_saved_is_shown(host, work):
     try:
         page.open(viewer.url)
         wait_until(lambda: page.texts("#saved-filters button") and page.table("#bookmark-list"), "what was saved")
-        page.click_text("#saved-filters button", "slices")
+        page.click("#saved-menu summary").click_text("#saved-filters button", "slices")
         assert {line[3] for line in page.table("#event-rows")} == {"cluster:slice__in", "cluster:slice__out"}
         state = page.click("#tab-bookmarks").click_text("#bookmark-list td", 'the "slowest" job, été').state
         assert (state["from"], state["cursor"], state["to"]) == (42_694_251, 42_724_108, 43_052_543)

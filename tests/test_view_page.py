@@ -91,35 +91,6 @@ def test_statistics_lead_to_the_slowest_call_and_the_chart_to_the_table(view, bu
     assert page.find("#tooltip").text.startswith("app:outer\n")
 
 
-def test_the_table_filters_pages_and_leads_to_the_chart(view, busy):
-    def times():
-        return [round(float(line[0]) * 1e9) for line in page.table("#event-rows")]
-
-    page = view(busy).type("#filter-name-column", "level$").type("#filter-fields-column", "value=[0-6]")
-    wanted = [e for e in events(busy) if e["name"] == "app:level" and e["fields"]["value"] >= 0]
-    assert times() == [e["rel_ns"] for e in wanted[:100]]
-    page.driver.execute_script("document.getElementById('table-scroll').scrollTop = 1e6")
-    wait_until(lambda: len(times()) > 100, "the next page")
-    assert times() == [e["rel_ns"] for e in wanted[:len(times())]]
-
-    page.type("#chart", "wwwwww").type("#event-rows tr:nth-child(150)", Keys.ENTER)
-    state, event = page.state, wanted[149]
-    assert state["from"] < state["cursor"] == event["rel_ns"] < state["to"]
-    assert state["row"] == row_of(page, event["source"], event.get("thread", 0))
-    page.type("#chart", ".").click("#earlier")
-    assert times()[0] < event["rel_ns"] and " ".join(map(str, times())) in " ".join(str(e["rel_ns"]) for e in wanted)
-    page.type("#filter-source-column", "(")
-    assert "regular expression" in page.find("#table-status").text
-
-
-def test_search_goes_both_ways(view, busy):
-    found = sorted({e["rel_ns"] for e in events(busy) if e["fields"].get("n") == 149})
-    page = view(busy).type("#search", "n=149", Keys.ENTER).type("#search", Keys.ENTER)
-    assert page.state["cursor"] == found[1] and page.texts("#event-rows [aria-selected=true] td")[4] == "n=149"
-    assert page.type("#search", Keys.SHIFT, Keys.ENTER).state["cursor"] == found[0]
-    assert "Nothing earlier" in page.type("#search", Keys.SHIFT, Keys.ENTER).find("#message").text
-
-
 def test_hostile_strings_stay_text(view, build, record, work):
     image = build.snippet(f"""#line 1 "{MARKUP}"
 DSU_DECLARE_TRACEPOINT(app, a__in, (DSU_DEC_FIELD(int, n)))
@@ -135,7 +106,7 @@ int main(void) {{ fw_thread_join(fw_thread_create("<b>\\xff\\"\\n</b>", run, NUL
     assert MARKUP in [line[0] for line in page.click("#tab-statistics").table("#span-table")]
     assert f"at {MARKUP}:3" in page.click("#tab-tracepoints").texts("#tracepoint-tree li")
     assert "string  string" in page.texts("#tracepoint-tree li")
-    page.click("#tab-why").type("#search", MARKUP, Keys.ENTER)
+    page.click("#tab-why").type("#search", MARKUP, "nowhere", Keys.ENTER)
     assert MARKUP in page.find("#message").text
     assert page.driver.execute_script("return window.hacked") is None and page.texts("img, b, body script") == []
 

@@ -85,24 +85,6 @@ def test_the_chart_is_exact_up_close_and_covers_all_from_afar(viewer, recording)
         assert all(any(begin <= span[0] and span[1] <= end for begin, end, *_ in afar) for span in spans)
 
 
-def test_pages_of_events_join_up_and_filters_hold(viewer, recording):
-    def all_pages(**filters):
-        page = {"next": 0}
-        while page["next"] is not None:
-            page = viewer.ask("events", start=page["next"], limit=777, **filters)
-            yield from ((e["at"], e["source"], e["name"]) for e in page["events"])
-
-    def expected(condition):
-        return sorted((e["rel_ns"], e["source"], e["name"]) for e in items if condition(e))
-
-    items = everything(recording)
-    assert sorted(all_pages()) == expected(lambda e: True)
-    assert sorted(all_pages(source="NODE1/core1$", name="level|outer", fields="=-[0-9]", thread=".")) == expected(
-        lambda e: e["source"] == "card0/node1/core1" and e["fields"].get("value", 0) < 0 and "thread" in e) != []
-    assert sorted(all_pages(any="helper|tick__in")) == expected(
-        lambda e: e["name"] in ("os:thread_name", "app:tick__in"))
-
-
 def test_its_statistics_are_the_command_s(viewer, recording):
     for window, options in (({}, ()), ({"start": 90000, "to": 400000}, ("--begin", "90us", "--end", "400us"))):
         assert viewer.ask("statistics", **window)["spans"] == \

@@ -14,12 +14,14 @@ import { startInput } from './input.js';
 import { startKeys } from './keys.js';
 import { startLabels } from './labels.js';
 import { startLook } from './look.js';
+import { startLosses } from './losses.js';
 import { startOverview } from './overview.js';
 import { startPicking } from './pick.js';
 import { loadPreferences } from './preferences.js';
 import { startProfile } from './profile.js';
 import { startRanks } from './ranks.js';
 import { startSaved } from './saved.js';
+import { startSearch } from './search.js';
 import { startSql } from './sql.js';
 import { startStatistics } from './statistics.js';
 import { startTasks } from './tasks.js';
@@ -44,6 +46,8 @@ async function start() {
 		startInput,
 		startKeys,
 		startEvents,
+		startSearch,
+		startLosses,
 		startStatistics,
 		startCalls,
 		startFlame,

@@ -1,12 +1,54 @@
 // SPDX-License-Identifier: MIT
-// The histogram of all events, with the part that the chart shows.
+// The histogram of all events, with marks for hits and losses, and a window for the part that the chart shows.
+import { rememberPlace } from './address.js';
 import { byId, canvasById, freshContext, onDrag } from './dom.js';
-import { count, duration } from './format.js';
+import { clamp, count, duration } from './format.js';
 import { theme } from './look.js';
 import { listen, pan, show, state } from './state.js';
 import { trace } from './trace.js';
 
+/** An edge of the window can be taken from so many pixels away. */
+const GRIP = 5;
+const MARK_HEIGHT = 10;
+const CURSORS = { left: 'ew-resize', right: 'ew-resize', window: 'grab', elsewhere: 'crosshair' };
+
 const canvas = canvasById('overview');
+const marks = { hit: /** @type {number[]} */ ([]), loss: /** @type {number[]} */ ([]) };
+
+/** @param {number} at */
+const xOf = at => clamp((at - trace.begin) / (trace.end - trace.begin), 0, 1) * canvas.clientWidth;
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {keyof typeof marks} kind
+ * @param {number} top
+ */
+function drawMarks(context, kind, top) {
+	const lefts = marks[kind].map(at => clamp(Math.round(xOf(at)) - 1, 0, canvas.clientWidth - 3));
+
+	// A rim sets the marks off from the bars.
+	context.fillStyle = theme.back;
+	for (const left of lefts) context.fillRect(left - 1, top - 1, 5, MARK_HEIGHT + 2);
+	context.fillStyle = getComputedStyle(canvas).getPropertyValue(`--${kind}`);
+	for (const left of lefts) context.fillRect(left, top, 3, MARK_HEIGHT);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {number} left
+ * @param {number} width
+ */
+function drawWindow(context, left, width) {
+	const height = canvas.clientHeight;
+
+	context.fillStyle = context.strokeStyle = theme.accent;
+	context.globalAlpha = 0.1;
+	context.fillRect(left, 0, width, height);
+	context.globalAlpha = 1;
+	context.strokeRect(left + 0.5, 0.5, width - 1, height - 1);
+	if (width < 3 * GRIP) return;
+	for (const x of [left, left + width - 3]) context.fillRect(x, height / 2 - 7, 3, 14);
+}
 
 function draw() {
 	const context = freshContext(canvas),
@@ -19,13 +61,14 @@ function draw() {
 		trace.overview.slice(i * joined, (i + 1) * joined).reduce((sum, events) => sum + events, 0)
 	);
 	const peak = Math.max(1, ...bars);
-	const left = (state.from - trace.begin) * scale,
-		shown = Math.max(2, (state.to - state.from) * scale);
+	const left = Math.min(Math.round(xOf(state.from)), width - 2),
+		shown = Math.max(2, Math.round(xOf(state.to)) - left);
 
 	bars.forEach((events, i) => {
-		const tall = events ? Math.max(3, (events / peak) * (height - 4)) : 0;
+		const tall = events ? Math.max(3, (events / peak) * (height - 4)) : 0,
+			isShown = (i + 1) * barWidth > left && i * barWidth < left + shown;
 
-		context.fillStyle = (i + 1) * barWidth > left && i * barWidth < left + shown ? theme.accent : theme.faint;
+		context.fillStyle = isShown ? theme.accent : theme.faint;
 		context.globalAlpha = 0.6;
 		context.fillRect(
 			Math.round(i * barWidth),
@@ -34,27 +77,80 @@ function draw() {
 			tall
 		);
 	});
-	context.fillStyle = context.strokeStyle = theme.accent;
-	context.globalAlpha = 0.1;
-	context.fillRect(left, 0, shown, height);
-	context.globalAlpha = 1;
-	context.strokeRect(Math.round(left) + 0.5, 0.5, shown - 1, height - 1);
+	drawWindow(context, left, shown);
+	drawMarks(context, 'hit', 1);
+	drawMarks(context, 'loss', height - MARK_HEIGHT - 1);
 	byId('peak').textContent = `up to ${count(peak)} events\nin ${duration(joined * trace.bucket_ns)}`;
 }
 
+/**
+ * @param {keyof typeof marks} kind
+ * @param {number[]} times
+ */
+export function setMarks(kind, times) {
+	if (times === marks[kind]) return;
+	marks[kind] = times;
+	draw();
+}
+
 /** @param {PointerEvent} event */
-function timeAt(event) {
-	return (
-		trace.begin +
-		((event.clientX - canvas.getBoundingClientRect().left) / canvas.clientWidth) * (trace.end - trace.begin)
-	);
+const offsetOf = event => event.clientX - canvas.getBoundingClientRect().left;
+
+/** @param {PointerEvent} event */
+const timeAt = event => trace.begin + (offsetOf(event) / canvas.clientWidth) * (trace.end - trace.begin);
+
+/**
+ * A narrow window has no room for edges, and one that shows nearly all has none to move in.
+ * @param {PointerEvent} event
+ * @returns {keyof typeof CURSORS}
+ */
+function partAt(event) {
+	const x = offsetOf(event),
+		left = xOf(state.from),
+		right = xOf(state.to);
+
+	if (event.shiftKey || x < left - GRIP || x > right + GRIP) return 'elsewhere';
+	if (right - left < 3 * GRIP) return 'window';
+	if (x < left + GRIP) return 'left';
+	if (x > right - GRIP) return 'right';
+	return right - left > canvas.clientWidth - 2 * GRIP ? 'elsewhere' : 'window';
+}
+
+/** @param {number} at */
+const withinTrace = at => clamp(at, trace.begin, trace.end);
+
+/** @param {PointerEvent} down */
+function gestureFrom(down) {
+	const part = partAt(down),
+		start = timeAt(down),
+		{ from, to } = state;
+	const [left, right] = [from, to].map(withinTrace);
+
+	rememberPlace();
+	return {
+		/** @param {PointerEvent} event */
+		move(event) {
+			const by = timeAt(event) - start;
+			const ends = {
+				left: [left + by, to],
+				right: [from, right + by],
+				window: [from + by, to + by],
+				elsewhere: [start, start + by],
+			}[part];
+			const [one, other] = part === 'window' ? ends : ends.map(withinTrace);
+
+			show(Math.min(one, other), Math.max(one, other));
+		},
+		/** @param {PointerEvent} event */
+		click: event => pan(timeAt(event) - (state.from + state.to) / 2),
+	};
 }
 
 export function startOverview() {
-	listen(['from', 'look'], draw);
+	listen(['from', 'look', 'grown'], draw);
 	new ResizeObserver(draw).observe(canvas);
-	onDrag(canvas, down => ({
-		move: event => show(Math.min(timeAt(down), timeAt(event)), Math.max(timeAt(down), timeAt(event))),
-		click: event => pan(timeAt(event) - (state.from + state.to) / 2),
-	}));
+	onDrag(canvas, gestureFrom);
+	canvas.onpointermove = event => {
+		if (!event.buttons) canvas.style.cursor = CURSORS[partAt(event)];
+	};
 }
