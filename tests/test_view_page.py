@@ -9,6 +9,7 @@ from selenium.webdriver.common.keys import Keys
 from support import wait_until
 from support.board import deadline_recording
 from support.build import OFFLOAD
+from support.chart import row_of, width
 from support.read import dsutrace, events, everything
 from support.spans import spans_of
 
@@ -19,14 +20,6 @@ MARKUP = "<img src=x onerror=window.hacked=1>"
 @pytest.fixture
 def busy(build, record):
     return record("-e", "*", build.firmware("busy"), sim="link-rate=1e12,total-rate=1e14")
-
-
-def row_of(page, source, thread=0):
-    return page.module("trace", f"m.rowAt('{source}', {thread}).id")
-
-
-def width(page):
-    return page.state["to"] - page.state["from"]
 
 
 def go_to_slowest(page, name):

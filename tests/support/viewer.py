@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """The viewer's server, and its page in Chromium."""
+import contextlib
 import http.client
 import json
 import os
@@ -124,12 +125,30 @@ class Browser:
     def state(self):
         return self.module("state", "m.state")
 
-    def offset_of(self, at, row, kind="spans"):
-        """Of that time in the row's first lane of that kind, from the canvas's top left corner."""
+    def current_address(self):
+        """The page writes it a moment after the last change."""
+        self.driver.execute_async_script("setTimeout(arguments[0], 150)")
+        return self.driver.current_url
+
+    def back(self):
+        self.driver.execute_async_script("addEventListener('popstate', () => arguments[0](), {once: true}); history.back()")
+        return self.settle()
+
+    @contextlib.contextmanager
+    def sized(self, width, height):
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                    {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
+        try:
+            yield
+        finally:
+            self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+    def offset_of(self, at, row, kind="spans", depth=0):
+        """Of that time in one of the row's lanes of that kind, from the canvas's top left corner."""
         view = self.state
-        y = self.module("layout", f"[...m.layout.pins.places, ...m.layout.body.places].flatMap(p => p.bands)"
-                        f".find(b => b.row.id === {row} && "
-                        f"b.lane.kind === '{kind}').y - document.getElementById('chart').scrollTop")
+        y = self.module("layout", "[...m.layout.pins.places, ...m.layout.body.places].flatMap(p => p.bands)"
+                        f".filter(b => b.row.id === {row} && b.lane.kind === '{kind}')[{depth}].y"
+                        " - document.getElementById('chart').scrollTop")
         return round((at - view["from"]) / (view["to"] - view["from"]) * self.find("#canvas").size["width"]), int(y) + 1
 
     def pointer_at(self, x, y):
