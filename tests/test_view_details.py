@@ -77,7 +77,8 @@ def test_calls_within_one_tick_of_a_coarse_clock_are_told_apart(host, work):
     def edges_of(**picked):
         return [int(event["fields"][0]["value"]) for event in viewer.ask("details", **picked)["events"]]
 
-    assert edges_of(name="app:f", begin=0, end=0) == edges_of(name="app:f__out", begin=0, nth=1) == [0, 1]
+    assert edges_of(name="app:f", begin=0, end=0) == [0, 1]
+    assert edges_of(**viewer.ask("details", name="app:f__out", begin=0, nth=1)["see"]) == [0, 1]
     assert edges_of(name="app:f", begin=0, end=9) == edges_of(name="app:f__in", begin=0, nth=2) == [2, 5]
     assert edges_of(name="app:f", begin=0, end=5, outer=1) == edges_of(name="app:f__in", begin=0, nth=3) == [3, 4]
     assert viewer.ask("details", name="app:f__out", begin=5)["see"]["outer"] == 1

@@ -30,6 +30,13 @@ struct details {
 	uint32_t depth, name, begun_by;
 	/* This counts the events of the window, which begins with the picked one's time. */
 	int64_t events;
+	/* These spans have begun at that very time. */
+	DSU_VECTOR(struct begun {
+		const struct dsu_thread *thread;
+		uint32_t depth;
+		int64_t nth;
+	})
+	begun;
 	int64_t deadline;
 	json_object *answer;
 	struct dsu_output text;
@@ -111,7 +118,17 @@ static void start_answer(struct details *details)
 /* The page asks again for that span, from where it begins. */
 static void refer_to(struct details *details, const struct dsu_span *span)
 {
-	dsu_json_set(details->answer, "see", span_object(details->sink.model, span));
+	json_object *place =
+		dsu_json_set(details->answer, "see", span_object(details->sink.model, span));
+
+	/* Only its first event tells a span that takes no time from others like it. */
+	dsu_vector_for_each(begun, &details->begun) {
+		if (span->begin.ts == details->picked.begin && begun->thread == span->thread &&
+		    begun->depth == span->depth) {
+			dsu_json_set_text(place, "name", span->begin.class->name);
+			dsu_json_set_number(place, "nth", begun->nth);
+		}
+	}
 	details->progress = FOUND;
 	details->arrows.task = -1;
 }
@@ -172,7 +189,10 @@ static void on_span_begin(struct dsu_sink *sink, struct dsu_span *span,
 			  const struct dsu_event *begin)
 {
 	struct details *details = details_of(sink);
+	struct begun begun = { span->thread, span->depth, details->events };
 
+	if (begin->ts == details->picked.begin && !dsu_vector_push(&details->begun, begun))
+		sink->model->timeline->out_of_memory = true;
 	if (details->progress != SOUGHT ||
 	    !(is_picked_span(details, span) || is_picked_event(details, begin)))
 		return;
@@ -225,7 +245,7 @@ static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const stru
 	} else if (details->progress == SOUGHT && end &&
 		   (is_picked_event(details, end) ||
 		    (!span->has_begin && is_picked_span(details, span)))) {
-		if (span->begin.ts < picked->begin) {
+		if (span->has_begin) {
 			refer_to(details, span);
 		} else {
 			open_span(details, span);
@@ -370,6 +390,7 @@ static struct dsu_error *put_details(struct dsu_exchange *exchange, struct dsu_r
 	dsu_stats_free(&details->stats);
 	dsu_arrows_free(&details->arrows);
 	json_object_put(details->answer);
+	free(details->begun.items);
 	return dsu_first_error(err, dsu_output_close(&details->text));
 }
 

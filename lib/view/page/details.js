@@ -33,7 +33,7 @@ import { fullName, lanesOf, rowAt, trace } from './trace.js';
  * @property {Span} [span]
  * @property {Place} [parent]
  * @property {Place[]} [edges] Of a declared span.
- * @property {Place} [see] The picked one is the end or a piece of this span.
+ * @property {import('./api.js').Parameters} [see] This asks for the span that the picked one ends, or is a piece of.
  * @property {boolean} [is_partial]
  * @typedef {[string, ...(Node | string)[]]} Line
  */
@@ -243,9 +243,7 @@ async function inspect(row, question, signal) {
 	let details = await ask('details', { ...question, hurry: 1 }, signal);
 
 	if (details.see) {
-		const { name, begin, source, thread, outer = 0 } = details.see;
-
-		await inspect(row, { name, begin, source, thread, outer, end: question.begin }, signal);
+		await inspect(row, { ...details.see, end: question.begin }, signal);
 		return;
 	}
 	if (details.is_partial) {
