@@ -3,7 +3,6 @@
 #include "store/lanes.h"
 
 #include <errno.h>
-#include <math.h>
 #include <unistd.h>
 
 /* Runs double up to this many bytes, so that a short lane takes little room, and a long one few writes. */
@@ -71,7 +70,7 @@ static bool make_room(struct dsu_lane_file *file, struct dsu_level *level, size_
 }
 
 /* This gives the parts of its length that @longest takes, rounded up. */
-static unsigned int coarseness_of(const struct dsu_summary *summary, double longest)
+static unsigned int parts_of(const struct dsu_summary *summary, double longest)
 {
 	double length = (double)summary->end - (double)summary->begin;
 
@@ -79,41 +78,61 @@ static unsigned int coarseness_of(const struct dsu_summary *summary, double long
 				  DSU_COARSENESS_MAX;
 }
 
+static double coarseness_of_items(enum dsu_lane_kind kind, const char *items, uint32_t count)
+{
+	int64_t longest = 0, widest_gap = 0, reached = dsu_stored_item(kind, items, 0).begin;
+
+	for (uint32_t i = 0; i < count; i++) {
+		int64_t times[2];
+
+		memcpy(times, items + i * dsu_item_size(kind), sizeof(times));
+		longest = MAX(longest, times[1] - times[0]);
+		widest_gap = MAX(widest_gap, times[0] - reached);
+		reached = MAX(reached, times[1]);
+	}
+	return MAX((double)longest, DSU_GRAIN_PIXELS * (double)widest_gap);
+}
+
+static double coarseness_of_summaries(const struct dsu_summary *summaries, uint32_t count)
+{
+	int64_t reached = summaries->begin;
+	double longest = 0;
+
+	for (const struct dsu_summary *child = summaries; child < summaries + count; child++) {
+		/* Its own length caps that figure, which may then say too little of its gaps. */
+		double own = dsu_coarseness(child) *
+			     (child->coarseness == DSU_COARSENESS_MAX ? DSU_GRAIN_PIXELS : 1);
+
+		longest = MAX(longest, own);
+		longest = MAX(longest, DSU_GRAIN_PIXELS * (double)(child->begin - reached));
+		reached = MAX(reached, child->end);
+	}
+	return longest;
+}
+
 /* This sums up the level's last @count, which lie at @offset in the file. */
 static struct dsu_summary sum_up(const struct dsu_lane *lane, const struct dsu_level *level,
 				 uint32_t count, uint64_t offset)
 {
+	const void *first = level->items + (level->count - count) * size_in(lane, level);
 	struct dsu_summary summary;
 	struct dsu_mix mix;
-	double longest = 0;
+	double longest;
 
 	dsu_mix_init(&mix, lane->kind, NULL);
-	for (uint32_t i = level->count - count; i < level->count; i++) {
-		double reached = mix.count ? (double)mix.end : INFINITY, begin, own;
-
-		if (level == &lane->bottom) {
-			struct dsu_item item = dsu_stored_item(lane->kind, level->items, i);
-
-			dsu_mix_add_item(&mix, &item);
-			begin = (double)item.begin;
-			own = (double)item.end - begin;
-		} else {
-			const struct dsu_summary *child =
-				(const struct dsu_summary *)level->items + i;
-
-			dsu_mix_add_summary(&mix, child);
-			begin = (double)child->begin;
-			/* Its own length caps that figure, which may then say too little of its gaps. */
-			own = dsu_coarseness(child) *
-			      (child->coarseness == DSU_COARSENESS_MAX ? DSU_GRAIN_PIXELS : 1);
-		}
-		longest = MAX(longest, MAX(own, DSU_GRAIN_PIXELS * (begin - reached)));
+	if (level == &lane->bottom) {
+		dsu_mix_add_items(&mix, first, count);
+		longest = coarseness_of_items(lane->kind, first, count);
+	} else {
+		for (uint32_t i = 0; i < count; i++)
+			dsu_mix_add_summary(&mix, (const struct dsu_summary *)first + i);
+		longest = coarseness_of_summaries(first, count);
 	}
 	summary = dsu_mix_summary(&mix);
 	summary.offset = offset;
 	summary.children = count;
 	summary.children_are_items = level == &lane->bottom;
-	summary.coarseness = coarseness_of(&summary, longest);
+	summary.coarseness = parts_of(&summary, longest);
 	return summary;
 }
 

@@ -60,19 +60,6 @@ struct dsu_lane_root dsu_lane_snapshot(struct dsu_lane_file *file, struct dsu_la
 /* This takes a last snapshot, and frees what @lane holds. */
 struct dsu_lane_root dsu_lane_finish(struct dsu_lane_file *file, struct dsu_lane *lane);
 
-/* This reads one of the items that lie in the file, each of dsu_item_size() bytes. */
-static inline struct dsu_item dsu_stored_item(enum dsu_lane_kind kind, const char *items,
-					      size_t index)
-{
-	struct dsu_item item = { 0 };
-
-	if (kind == DSU_LANE_COUNTER)
-		memcpy(&item, items + index * sizeof(item), sizeof(item));
-	else
-		memcpy(&item, items + index * dsu_item_size(kind), dsu_item_size(kind));
-	return item;
-}
-
 enum dsu_picture_form {
 	/*
 	 * This is a JSON array with four numbers for each thing to draw: begin, end, name, and how much

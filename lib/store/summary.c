@@ -126,9 +126,14 @@ static inline void add_sums(struct dsu_mix *mix, const struct dsu_weights *sums)
 	mix->sums.forgotten |= sums->forgotten;
 }
 
+static inline uint64_t weight_of(enum dsu_lane_kind kind, const struct dsu_item *item)
+{
+	return kind == DSU_LANE_INSTANTS ? 1 : (uint64_t)item->end - item->begin;
+}
+
 void dsu_mix_add_item(struct dsu_mix *mix, const struct dsu_item *item)
 {
-	uint64_t weight = mix->kind == DSU_LANE_INSTANTS ? 1 : (uint64_t)item->end - item->begin;
+	uint64_t weight = weight_of(mix->kind, item);
 
 	if (!mix->count)
 		mix->first = *item;
@@ -139,6 +144,33 @@ void dsu_mix_add_item(struct dsu_mix *mix, const struct dsu_item *item)
 	}
 	mix->sums.total += weight;
 	add_share(mix, item->name, weight);
+}
+
+void dsu_mix_add_items(struct dsu_mix *mix, const char *items, size_t count)
+{
+	enum dsu_lane_kind kind = mix->kind;
+	int64_t begin = INT64_MAX, end = INT64_MIN;
+	uint64_t total = 0;
+
+	if (kind == DSU_LANE_COUNTER || count == 1) {
+		for (size_t i = 0; i < count; i++) {
+			struct dsu_item item = dsu_stored_item(kind, items, i);
+
+			dsu_mix_add_item(mix, &item);
+		}
+		return;
+	}
+	/* Nearly every event comes through here, so the sums stay in registers. */
+	for (size_t i = 0; i < count; i++) {
+		struct dsu_item item = dsu_stored_item(DSU_LANE_SPANS, items, i);
+
+		begin = MIN(begin, item.begin);
+		end = MAX(end, item.end);
+		total += weight_of(kind, &item);
+		add_share(mix, item.name, weight_of(kind, &item));
+	}
+	extend(mix, begin, end, count);
+	mix->sums.total += total;
 }
 
 void dsu_mix_add_summary(struct dsu_mix *mix, const struct dsu_summary *summary)

@@ -65,6 +65,19 @@ static inline size_t dsu_item_size(enum dsu_lane_kind kind)
 					  offsetof(struct dsu_item, value) + sizeof(uint32_t);
 }
 
+/* This reads one of the items that lie in the file, each of dsu_item_size() bytes. */
+static inline struct dsu_item dsu_stored_item(enum dsu_lane_kind kind, const char *items,
+					      size_t index)
+{
+	struct dsu_item item = { 0 };
+
+	if (kind == DSU_LANE_COUNTER)
+		memcpy(&item, items + index * sizeof(item), sizeof(item));
+	else
+		memcpy(&item, items + index * dsu_item_size(kind), dsu_item_size(kind));
+	return item;
+}
+
 /* A counter has @value from @begin until @end. */
 struct dsu_item dsu_counter_item(int64_t begin, int64_t end, const struct dsu_value *value);
 
@@ -153,6 +166,8 @@ struct dsu_mix {
 
 void dsu_mix_init(struct dsu_mix *mix, enum dsu_lane_kind kind, const struct dsu_name_set *sought);
 void dsu_mix_add_item(struct dsu_mix *mix, const struct dsu_item *item);
+/* These are as dsu_stored_item() reads them. */
+void dsu_mix_add_items(struct dsu_mix *mix, const char *items, size_t count);
 void dsu_mix_add_summary(struct dsu_mix *mix, const struct dsu_summary *summary);
 /* @more has names, and more than one item. */
 void dsu_mix_add_mix(struct dsu_mix *mix, const struct dsu_mix *more);
