@@ -8,6 +8,7 @@ import re
 
 import pytest
 
+from support import wait_until
 from support.read import events, everything
 from support.spans import spans_of, thread_of
 from support.viewer import Viewer
@@ -283,7 +284,8 @@ def test_a_rare_instant_shows_among_many_while_it_is_sought(view, build, record,
     recording = record("-e", "app:mark*,app:rare", build.firmware("mixture"), sim=WIDE_LINKS)
     page, rare = view(recording), events("-e", "app:rare", recording)
     if how == "search":
-        page.type("#search", "app:rare\n").module("state", "m.show(0, 1e12)")
+        page.type("#search", "app:rare")
+        wait_until(lambda: page.state["search"] == "app:rare", "the search")
     else:
         page.module("look", "m.setRules([{ pattern: 'rare', colour: '#ff0000' }])")
     colour = colour_of(page.settle(), "app:rare")

@@ -13,6 +13,19 @@ const THINGS = { spans: 'spans', instants: 'events', running: 'turns', state: 's
  */
 
 /**
+ * An interrupt goes by the name of its handler, as in the tables.
+ * @param {number} name
+ */
+function textOf(name) {
+	const { handlers = {} } = /** @type {{ handlers?: Record<number, string> }} */ (/** @type {unknown} */ (trace));
+
+	return name in handlers ? `${trace.names[name]} ${handlers[name]}` : trace.names[name];
+}
+
+/** @param {Item} item It is no summary. */
+export const titleOf = ({ name, busy }) => textOf(name) + (busy === FLAGGED ? ' (incomplete)' : '');
+
+/**
  * With all of its digits.
  * @param {number | bigint} value
  */
@@ -57,7 +70,7 @@ export function labelsOf(item) {
 	if (!mix || !mix.shares.length) return [];
 
 	const whole = timeOf(item, mix),
-		names = mix.shares.map(({ name }) => trace.names[name]);
+		names = mix.shares.map(({ name }) => textOf(name));
 	const spellings = [names, names.map(name => name.slice(name.indexOf(':') + 1))];
 
 	if (isOfOneName(mix)) return spellings.map(([name]) => `${name} \u00d7${count(mix.count)}`);
@@ -94,9 +107,9 @@ function mixLines(kind, item, mix) {
 
 	return [
 		first && 2 * first.weight > whole && !isOfOneName(mix)
-			? `${things}, mostly ${trace.names[first.name]}`
+			? `${things}, mostly ${textOf(first.name)}`
 			: `${things}${isOfOneName(mix) ? '' : ', mixed'}`,
-		...mix.shares.map(({ name, weight }) => `${trace.names[name]}: ${amount(weight)}`),
+		...mix.shares.map(({ name, weight }) => `${textOf(name)}: ${amount(weight)}`),
 		...(rest > 0 ? [mix.exact ? `other names: ${amount(rest)}` : 'and other names'] : []),
 	];
 }
@@ -106,13 +119,13 @@ function mixLines(kind, item, mix) {
  * @param {Item} item
  */
 function contentLines({ lane, row }, item) {
-	const name = trace.names[item.name];
+	const name = textOf(item.name);
 
 	if (item.values)
 		return item.busy < EXACT
 			? [`${row.name}: ${rangeText(item.values)}`, `${count(item.values.count)} values`]
 			: [`${row.name} = ${rangeText(item.values)}`];
-	if (item.busy >= EXACT) return [name + (item.busy === FLAGGED ? ' (incomplete)' : '')];
+	if (item.busy >= EXACT) return [titleOf(item)];
 	if (item.mix) return mixLines(lane.kind, item, item.mix);
 
 	const things = `several ${THINGS[lane.kind] || lane.kind}`;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // Drawing the chart. The context is in the coordinates of the whole chart.
-import { labelsOf } from './caption.js';
+import { labelsOf, titleOf } from './caption.js';
 import { paintCounter } from './curve.js';
 import { clamp } from './format.js';
 import { RUNNING, itemColour, theme } from './look.js';
@@ -126,7 +126,7 @@ export class Painter {
 
 			this.use(isPale ? theme.text : INK);
 			if (item.busy >= EXACT) {
-				this.label(trace.names[item.name] + (item.busy === FLAGGED ? ' (incomplete)' : ''), left, right - left, y);
+				this.label(titleOf(item), left, right - left, y);
 				continue;
 			}
 

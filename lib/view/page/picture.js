@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The lanes' items for the present view. Until new ones have come, the last are drawn at the new scale.
+/* global BigInt */
 import { ask } from './api.js';
 import { byId, showMessage } from './dom.js';
 import { soughtNames } from './sought.js';

@@ -55,7 +55,8 @@ function fillLine(line, { lane, row }, scale) {
 
 		const left = Math.floor((begin - from) * scale + 0.5),
 			length = Math.floor((end - from) * scale + 0.5) - left;
-		const right = Math.min(left + (length > 3 && busy >= EXACT && kind !== 'state' ? length - 1 : length || 1), width);
+		const gap = length > 3 && busy >= EXACT && kind !== 'state' ? 1 : 0,
+			right = Math.min(left + (length || 1) - gap, width);
 		const pixel = (pixels[name + 1] || pixelOf(name)) | ((covers ? 255 : 255 * alphaOf(kind, name, busy)) << 24);
 
 		for (let x = Math.min(Math.max(left, 0), width) | 0; x < right; x++) line[x] = pixel;
