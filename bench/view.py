@@ -17,14 +17,29 @@ const look = () => document.querySelector('#chart[aria-busy=false]') ?
     done(performance.now() - start) : setTimeout(look);
 document.body.dispatchEvent(new KeyboardEvent('keydown', { key, bubbles: true }));
 look();"""
+# It gives whether the index is still growing, once the chart has drawn an item.
+FIRST_PART = """const done = arguments[0];
+const modules = ['trace', 'layout', 'picture'].map(name => import(`./${name}.js`));
+Promise.all(modules).then(([{ trace }, { layout }, picture]) => {
+    const hasItems = ({ lane }) => picture.itemsOf(lane).length;
+    const look = () => layout.body.places.some(place => place.bands.some(hasItems)) ?
+        requestAnimationFrame(() => setTimeout(done, 0, Boolean(trace.growing))) : setTimeout(look, 5);
+    look();
+});"""
 PATIENCE_S = 900
 
 
-def first_picture(bench: Bench, browser: Browser, recording: Path) -> tuple[Viewer, float]:
+def pictures(bench: Bench, browser: Browser, recording: Path) -> tuple[Viewer, float | None, float]:
+    """From the command's start until the picture of a part, if one comes, and until that of the whole."""
+    browser.driver.get("about:blank")
     start = time.perf_counter()
     viewer = Viewer(bench.host, bench.folder, recording, timeout=PATIENCE_S)
-    browser.open(viewer.url)
-    return viewer, time.perf_counter() - start
+    browser.driver.get(viewer.url)
+    is_part = browser.driver.execute_async_script(FIRST_PART)
+    first = time.perf_counter() - start
+    browser.settle()
+    assert not browser.module("trace", "m.trace.growing")
+    return viewer, first if is_part else None, time.perf_counter() - start
 
 
 def move_ms(browser: Browser) -> float:
@@ -64,10 +79,10 @@ def grow(bench: Bench, browser: Browser, what: str, count: int, firmware: str, p
         recording = bench.folder / f"{firmware}{own}"
         output_of(DSUTRACE, "record", WIDE_LINKS, "-e", pattern, "-o", recording,
                   bench.build.firmware(firmware, COUNT=own, **defines))
-        viewer, first = first_picture(bench, browser, recording)
+        viewer, _, whole = pictures(bench, browser, recording)
         trace = viewer.ask("trace")
         assert max(len(trace["rows"]), len(trace["tracepoints"])) >= own
-        figures.append((first, viewer.peak_mb(), page_mb(browser)))
+        figures.append((whole, viewer.peak_mb(), page_mb(browser)))
         viewer.stop()
     (few_s, few_mb, few_page), (many_s, many_mb, many_page) = figures
     report(f"{count:,} {what}: time over a tenth's", many_s / few_s, "", at_most=12,
@@ -82,22 +97,25 @@ def run(bench: Bench) -> None:
     output_of(*bench.record_command(large, 100e6))
     checking = seconds(DSUTRACE, "check", large, runs=1)
     browser = bench.enter_context(contextlib.closing(Browser()))
-    first_picture(bench, browser, small)
+    browser.driver.set_script_timeout(PATIENCE_S)
+    pictures(bench, browser, small)
     small_move, small_worst = move_ms(browser), worst_move_ms(browser)
 
-    viewer, first = first_picture(bench, browser, large)
+    viewer, part, whole = pictures(bench, browser, large)
     assert viewer.ask("trace")["events"] >= 100e6
     large_move, large_worst, memory = move_ms(browser), worst_move_ms(browser), viewer.peak_mb()
     early, late = selection_ms(viewer, 0.01), selection_ms(viewer, 0.95)
     viewer.stop()
-    second = first_picture(bench, browser, large)[1]
+    second = pictures(bench, browser, large)[2]
     index = max(path.stat().st_blocks * 512 for path in (bench.folder / "cache/dsutrace").iterdir())
     assert browser.errors() == []
 
-    report("first picture over check", first / checking, "times", at_most=5, detail=f"{first:.1f} s, {checking:.1f} s")
-    report("second opening over the first", second / first, "", at_most=0.1, detail=f"{second:.2f} s")
-    for what, own, other in (("the same moves", large_move, small_move), ("slow moves", large_worst, small_worst)):
-        report(f"{what}, 100 M over 1 M", own / other, "", at_most=1.5, detail=f"{own:.0f} ms, {other:.0f} ms")
+    report("first picture of a part, while the rest is indexed", part or whole, "s", at_most=2)
+    report("whole picture over check", whole / checking, "times", at_most=5, detail=f"{whole:.1f} s, {checking:.1f} s")
+    report("second opening over the first", second / whole, "", at_most=0.1, detail=f"{second:.2f} s")
+    for what, own, other, most in (("the same moves", large_move, small_move, 1.3),
+                                   ("slow moves", large_worst, small_worst, 1.5)):
+        report(f"{what}, 100 M over 1 M", own / other, "", at_most=most, detail=f"{own:.0f} ms, {other:.0f} ms")
     report("statistics, a late selection over an early one", late / early, "", detail=f"{late:.0f} ms, {early:.0f} ms")
     report("the server's peak memory", memory, "MB", at_most=512)
     report("the index over the capture", index / (large / "card0.dsu").stat().st_size, "")

@@ -287,7 +287,9 @@ def test_a_rare_instant_shows_among_many_while_it_is_sought(view, build, record,
         page.type("#search", "app:rare")
         wait_until(lambda: page.state["search"] == "app:rare", "the search")
     else:
-        page.module("look", "m.setRules([{ pattern: 'rare', colour: '#ff0000' }])")
+        page.viewer.change("colours", add={"pattern": "rare", "colour": "#ff0000"})
+        page.open(page.viewer.url)
+        wait_until(lambda: colour_of(page, "app:rare") == (255, 0, 0), "the rule")
     colour = colour_of(page.settle(), "app:rare")
     assert len(rare) == 3
     for event in rare:
