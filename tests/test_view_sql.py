@@ -87,6 +87,7 @@ def test_examples_run_columns_are_at_hand_and_mistakes_have_a_place(view, busy):
 def test_an_endless_result_is_cut_and_says_so(view, busy):
     page = run(view(busy).click("#tab-sql"), ENDLESS + "i FROM n")
     assert page.find("#sql-status").text.startswith("Only the first 10,000 rows")
+    page.driver.execute_script("document.getElementById('sql-results').scrollTop = 5000")
     assert [int(line["i"]) for line in copied(page, "#sql-results")] == list(range(1, 10001))
     wide, _ = page.viewer.ask("sql", text=ENDLESS + "zeroblob(1000000) FROM n")["results"]
     assert wide["is_cut"] and len(wide["rows"]) < 20
