@@ -12,11 +12,14 @@ from .harness import WIDE_LINKS, Bench, output_of, report, seconds
 
 # Each zooms in by a third or pans, so the same keys show the same share of either trace.
 KEYS = "wwwdwwwawwwdwwwawwwdsssasssdsss"
-MOVE = """const [key, done] = arguments, start = performance.now();
-const look = () => document.querySelector('#chart[aria-busy=false]') ?
-    done(performance.now() - start) : setTimeout(look);
-document.body.dispatchEvent(new KeyboardEvent('keydown', { key, bubbles: true }));
-look();"""
+# The page may take a key up later, so a move counts as done only once the chart has been busy with it.
+MOVE = """const [key, done] = arguments, chart = document.getElementById('chart'), start = performance.now();
+const look = () => chart.ariaBusy === 'false' ? done(performance.now() - start) : setTimeout(look);
+new MutationObserver((_, observer) => {
+    observer.disconnect();
+    look();
+}).observe(chart, { attributeFilter: ['aria-busy'] });
+document.body.dispatchEvent(new KeyboardEvent('keydown', { key, bubbles: true }));"""
 # It gives whether the index is still growing, once the chart has drawn an item.
 FIRST_PART = """const done = arguments[0];
 const modules = ['trace', 'layout', 'picture'].map(name => import(`./${name}.js`));

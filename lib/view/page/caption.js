@@ -73,7 +73,11 @@ export function labelsOf(item) {
 		names = mix.shares.map(({ name }) => textOf(name));
 	const spellings = [names, names.map(name => name.slice(name.indexOf(':') + 1))];
 
-	if (isOfOneName(mix)) return spellings.map(([name]) => `${name} \u00d7${count(mix.count)}`);
+	if (isOfOneName(mix)) {
+		const share = shareText(mix.total / whole, true);
+
+		return [`${names[0]} ${share}, ${count(mix.count)} times`, ...spellings.map(([name]) => `${name} ${share}`)];
+	}
 	if (2 * mix.shares[0].weight > whole) return spellings.map(([name]) => `mostly ${name}`);
 
 	const told = mix.shares.filter(({ weight }) => 100 * weight >= whole);

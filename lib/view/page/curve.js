@@ -64,7 +64,9 @@ export function paintCounter(painter, band) {
 		if (point.values.nonFinite.length) painter.bar(point, band);
 		if (top === undefined) continue;
 		painter.use(theme.accent, 0.16);
-		painter.bar(point, { y: Math.min(top, zero), height: Math.max(bottom, zero) - Math.min(top, zero) + LINE });
+		// What is narrower than a pixel would darken its neighbour.
+		if (Math.round(painter.x(point.end)) > Math.round(painter.x(point.begin)))
+			painter.bar(point, { y: Math.min(top, zero), height: Math.max(bottom, zero) - Math.min(top, zero) + LINE });
 		painter.use(theme.accent, 0.85);
 		painter.bar(point, { y: top, height: bottom - top + LINE });
 		if (last && last.end === point.begin && (last.bottom < top || bottom < last.top)) {
@@ -77,10 +79,15 @@ export function paintCounter(painter, band) {
 	if (!points.length) return;
 
 	const text = rangeText(all),
+		y = band.y + band.height / 2,
 		{ context } = painter;
 
-	painter.use(theme.back, 0.75);
-	context.fillRect(2, band.y + LINE + 1, context.measureText(text).width + 4, 12);
+	// A box behind the text would hide a spike.
+	painter.use(theme.back, 0.8);
+	context.save();
+	Object.assign(context, { lineWidth: 2.5, lineJoin: 'round' });
+	context.strokeText(text, 4, y);
+	context.restore();
 	painter.use(theme.text);
-	context.fillText(text, 4, band.y + LINE + 7.5);
+	context.fillText(text, 4, y);
 }
