@@ -18,7 +18,7 @@ export const columnBoxes = COLUMNS.map(column =>
 );
 export const conditionBox = element('input', {
 	id: 'condition',
-	placeholder: 'Condition, such as size >= 4096',
+	placeholder: 'Condition: size > 64',
 	spellcheck: false,
 	'aria-label': 'Condition',
 	title: "A condition on fields, such as: size >= 4096 && name ~ '^eth'",

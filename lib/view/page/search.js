@@ -254,18 +254,11 @@ export function startSearch() {
 		update({ search: box.value });
 	};
 	box.onkeydown = event => {
-		if (event.key === 'Escape') {
-			// The browser would empty the box, and the chart would drop its selection.
-			event.preventDefault();
-			event.stopPropagation();
-			byId('chart').focus();
-		} else if (event.key === 'Enter' && state.search) {
-			const search = begin();
+		if (event.key !== 'Enter' || !state.search) return;
 
-			search.steps = track(
-				search,
-				search.steps.then(() => step(search, event.shiftKey))
-			);
-		}
+		const search = begin(),
+			stepped = search.steps.then(() => step(search, event.shiftKey));
+
+		search.steps = track(search, stepped);
 	};
 }
