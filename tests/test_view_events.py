@@ -33,6 +33,13 @@ SCROLL = """const [by, done] = arguments, scroll = document.getElementById('tabl
 scroll.addEventListener('scroll', () => done(true), { once: true });
 scroll.scrollTop += by;
 if (scroll.scrollTop === before) done(false);"""
+# The page is told of the trace only up to a time, as it is while that grows.
+GROW = """const [changes, done] = arguments;
+Promise.all([fetch('trace').then(answer => answer.json()), import('./trace.js'), import('./state.js')])
+    .then(([whole, { adopt }, { announce }]) => {
+        adopt({ ...whole, growing: null, ...changes });
+        done(announce('grown'));
+    });"""
 # This gives the pixels of the overview that have a mark's colour, from its left.
 MARKS = """const [kind, y] = arguments, canvas = document.getElementById('overview');
 const colour = getComputedStyle(canvas).getPropertyValue('--' + kind).trim().toLowerCase();
@@ -146,9 +153,9 @@ def test_a_long_search_is_counted_in_steps_and_goes_on_from_what_is_picked(view,
     page.driver.execute_script(IMPATIENT)
     page.type("#search", "round=[16]", Keys.SHIFT, Keys.ENTER)
     assert (page.find("#hits").text, marked(page)) == ("544 of 544", hits[-1])
-    page.type("#filter-fields-column", "round=6").type("#event-rows tr:nth-child(20)", Keys.ENTER)
-    assert marked(page) == hits[272 + 19]
-    assert page.type("#search", Keys.ENTER).find("#hits").text == "293 of 544" and marked(page) == hits[292]
+    page.type("#filter-fields-column", "round=6").type("#event-rows tr:nth-child(5)", Keys.ENTER)
+    assert marked(page) == hits[272 + 4]
+    assert page.type("#search", Keys.ENTER).find("#hits").text == "278 of 544" and marked(page) == hits[277]
 
 
 def test_search_ignores_the_filters_finds_rows_and_is_left_by_esc(view, build, record):
@@ -184,7 +191,9 @@ def test_a_filtered_table_shows_all_its_matches(view, build, record):
     page.driver.execute_script(IMPATIENT)
     status = page.type("#filter-source-column", "node[0-3]/").find("#table-status").text
     share = re.fullmatch(r"\d+ matches, (\d+|under 1)% searched; scroll for more", status)[1].replace("under 1", "0")
-    assert int(share) == pytest.approx(100 * ns(shown(page)[-1]) / page.viewer.ask("trace")["end"], abs=2)
+    last, following = printed("-s", "card0/node[0-3]/*", recording)[len(shown(page)) - 1:][:2]
+    end = page.viewer.ask("trace")["end"] + 1
+    assert shown(page)[-1] == last and 100 * ns(last) // end <= int(share) <= 100 * ns(following) // end
     page.type("#filter-fields-column", "^n=(1|1999) ")
     assert shown(page) == wanted and page.find("#table-status").text == "8 matches in the whole trace"
     page.click("#clear-filters").type("#condition", "n == 1 || n == 1999").type("#filter-source-column", "node[0-3]/")
@@ -214,12 +223,29 @@ def test_the_table_scrolls_both_ways_without_a_gap_or_a_repeat(view, lockstep):
 
 def test_the_table_marks_the_very_event_that_is_picked(view, lockstep):
     page = view(lockstep).type("#search", "node9/core5$", Keys.ENTER)
-    begin, end = printed("-s", "card0/node9/core5", lockstep)[8:10]
+    begin, end = printed("-s", "card0/node9/core5", "-e", "app:*", lockstep)[8:10]
     page.module("state", f"m.show({2 * ns(begin) - ns(end)}, {2 * ns(end) - ns(begin)})")
     page.settle().pointer_at(*page.offset_of((ns(begin) + ns(end)) // 2, page.state["row"])).click().perform()
     wait_until(lambda: marked(page.settle()) == begin, "the span's begin in the table")
     line, scroll = page.find("#event-rows [aria-selected=true]").rect, page.find("#table-scroll").rect
     assert scroll["y"] + page.find("#filters").size["height"] <= line["y"] < scroll["y"] + scroll["height"] - 10
+
+
+def test_the_table_and_the_search_keep_up_with_a_growing_trace(view, lockstep):
+    def grow(**changes):
+        page.driver.execute_async_script(GROW, changes)
+        return page.settle()
+
+    wanted, page = printed("-s", "card0/node3/core4", "-e", "app:step__in", lockstep), view(lockstep)
+    hits = printed("-e", "app:step__in", lockstep)
+    grow(growing={}, edition=1, end=ns(wanted[3])).type("#filter-source-column", "node3/core4$")
+    page.type("#filter-name-column", "__in").type("#search", "__in", Keys.ENTER)
+    assert shown(page) == wanted[:3] and "3 matches in the trace so far" in page.find("#table-status").text
+    assert page.find("#hits").text == f"1 of {sum(ns(hit) < ns(wanted[3]) for hit in hits):,}+"
+    assert shown(grow(growing={}, edition=1, end=ns(wanted[5]) + 1)) == wanted[:6]
+    assert shown(grow(edition=1)) == wanted and page.find("#hits").text == f"1 of {len(hits):,}"
+    assert_marks(page, "hit", 4, map(ns, hits))
+    assert shown(grow(growing={}, edition=2, end=ns(wanted[2]))) == wanted[:2]
 
 
 def test_no_old_lines_stand_after_a_failure(view, lockstep):
