@@ -10,7 +10,7 @@ from support import wait_until
 from support.board import deadline_recording
 from support.build import OFFLOAD
 from support.chart import row_of, width
-from support.read import dsutrace, events, everything
+from support.read import dsutrace, everything
 from support.spans import spans_of
 
 pytestmark = pytest.mark.slow
