@@ -430,6 +430,16 @@ struct dsu_error *dsu_firings_init(struct dsu_firings *firings, struct dsu_model
 	return firings->tokens && add_edges(firings) ? NULL : dsu_no_memory();
 }
 
+const struct dsu_run *dsu_open_run(const struct dsu_firings *firings,
+				   const struct dsu_thread *thread)
+{
+	const struct dsu_worker *worker = thread->index < firings->workers.count ?
+						  &firings->workers.items[thread->index] :
+						  NULL;
+
+	return worker && worker->open ? &worker->runs.items[worker->open - 1] : NULL;
+}
+
 void dsu_firings_free(struct dsu_firings *firings)
 {
 	dsu_vector_for_each(worker, &firings->workers) {

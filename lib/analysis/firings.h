@@ -97,6 +97,10 @@ struct dsu_error *dsu_firings_init(struct dsu_firings *firings, struct dsu_model
 				   const struct dsu_firing_listener *listener);
 void dsu_firings_free(struct dsu_firings *firings);
 
+/* This gives the latest of the thread's firings that has not ended, or NULL. */
+const struct dsu_run *dsu_open_run(const struct dsu_firings *firings,
+				   const struct dsu_thread *thread);
+
 /* The one that was ready last, or NULL. */
 const struct dsu_awaited *dsu_last_awaited(const dsu_awaited_list *awaited);
 

@@ -7,6 +7,8 @@
 
 /* Among the tools only: the command line is wrong, in a way that shows only later. */
 #define DSU_ERROR_USAGE ((enum dsu_error_code)64)
+/* Among the tools only: the work was given up because its caller asked for that. */
+#define DSU_ERROR_STOPPED ((enum dsu_error_code)65)
 
 /* The exit status for work that is done, but on something damaged or unfinished. */
 #define DSU_EXIT_DAMAGED 3

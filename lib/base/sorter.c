@@ -61,7 +61,6 @@ static void drain_memory(struct dsu_sorter *sorter, take_fn *take, void *context
 		if (!take((void *)(sorter->records.items + *offset), context))
 			break;
 	}
-	sorter->records.count = sorter->offsets.count = 0;
 }
 
 static const struct dsu_sorted *head_of(const struct dsu_sorted_run *run)
@@ -138,6 +137,7 @@ static void add_run(struct dsu_sorter *sorter, unsigned int level)
 		close_runs(sorter, sorter->runs.count - FAN_IN);
 	} else {
 		drain_memory(sorter, write_record, file);
+		sorter->records.count = sorter->offsets.count = 0;
 	}
 	if (ferror(file) || fflush(file))
 		sorter->errnum = errno;

@@ -24,7 +24,7 @@ struct dsu_sorter {
 
 /* Room for a record of @size bytes, to be filled before the next call; NULL after a failure. */
 void *dsu_sorter_add(struct dsu_sorter *sorter, size_t size);
-/* Hands each record to @take, in order, for as long as that gives true. */
+/* Hands each record to @take, in order, for as long as that gives true. The records stay. */
 struct dsu_error *dsu_sorter_drain(struct dsu_sorter *sorter,
 				   bool (*take)(const struct dsu_sorted *record, void *context),
 				   void *context);

@@ -52,6 +52,8 @@ enum {
 
 struct dsu_input_ops {
 	const char *name;
+	/* It can be read while it is being recorded. The other formats are left out until then. */
+	bool can_grow;
 	/*
 	 * Scores how surely the regular file or the folder at @path is in this format; the highest
 	 * score wins. Any number of files may lie in a folder, so only one that @is_named by the

@@ -4,6 +4,7 @@
 #include "input/boots.h"
 #include "input/carried.h"
 #include "input/copies.h"
+#include "input/follow.h"
 #include "input/hosts.h"
 #include "input/namespaces.h"
 #include "input/search.h"
@@ -96,7 +97,17 @@ static struct dsu_error *add_inputs(struct dsu_search *search, const char *const
 	if (!readable && search->manifests.count)
 		return dsu_fail(DSU_ERROR_FORMAT, "%s: holds no events; name its folder",
 				search->manifests.items[0].path);
-	return dsu_verify_recordings(search);
+	if (!timeline->is_growing)
+		return dsu_verify_recordings(search);
+	/* Each file is unfinished, and may end within a chunk. True damage is told once it is whole. */
+	dsu_damage_free(&timeline->damage);
+	timeline->damage = (struct dsu_damage){ 0 };
+	return NULL;
+}
+
+bool dsu_is_following(const struct dsu_alignment *alignment)
+{
+	return alignment && alignment->following && !alignment->following->is_over;
 }
 
 struct dsu_error *dsu_timeline_open_sharing(const char *const *paths, size_t count,
@@ -105,8 +116,14 @@ struct dsu_error *dsu_timeline_open_sharing(const char *const *paths, size_t cou
 	struct dsu_timeline *timeline = dsu_timeline_new();
 	struct dsu_search search = { .opening.timeline = timeline };
 	struct dsu_carried_files carried = { 0 };
-	struct dsu_error *err = timeline ? add_inputs(&search, paths, count) : dsu_no_memory();
+	struct dsu_error *err;
 
+	if (!timeline)
+		return dsu_no_memory();
+	timeline->is_growing = dsu_is_following(shared);
+	err = add_inputs(&search, paths, count);
+	if (!err && timeline->is_growing)
+		err = dsu_pin_clocks(shared->following, timeline, shared->leads);
 	if (!err)
 		dsu_load_carried(&search.opening, &carried);
 	dsu_search_free(&search);

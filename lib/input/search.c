@@ -63,7 +63,8 @@ static struct dsu_error *consider(struct dsu_search *search, const FTSENT *entry
 	const struct dsu_input_ops *ops = detect_format(entry);
 	struct dsu_candidate *added;
 
-	if (!ops || !is_new(search, entry->fts_statp))
+	if (!ops || (search->opening.timeline->is_growing && !ops->can_grow) ||
+	    !is_new(search, entry->fts_statp))
 		return NULL;
 	added = dsu_vector_extend(&search->opening.candidates, 1);
 	if (!added)

@@ -139,6 +139,7 @@ void dsu_command_take_signal(struct dsu_recorded_command *self, struct dsu_signa
 	bool interrupts = signal.number == SIGINT || signal.number == SIGTERM ||
 			  (signal.number == SIGHUP && !self->interrupts);
 
+	self->is_terminated |= signal.number == SIGTERM || signal.number == SIGHUP;
 	if (interrupts && !self->interrupts++) {
 		self->interrupt = signal;
 		self->reminder_due = dsu_deadline(REMINDER_MS);

@@ -20,6 +20,8 @@ struct dsu_recorded_command {
 	/* This counts the signals that ask for an end, of which @interrupt is the first. */
 	unsigned int interrupts;
 	struct dsu_signal interrupt;
+	/* One of them was not Ctrl-C. */
+	bool is_terminated;
 	/* The user is told once what the recording waits for, when that has taken a while. */
 	int64_t reminder_due;
 	/* So many descendants keep the recording open. */

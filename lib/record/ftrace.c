@@ -42,6 +42,7 @@ struct dsu_ftrace {
 	pthread_mutex_t lock;
 	/* These are copies, which can be read without the lock. */
 	_Atomic uint64_t events, lost, size;
+	_Atomic int64_t drained_until;
 	_Atomic bool is_full, has_failed;
 	/* This guards the next two: whether we want tracing on, and whether it was off at the end. */
 	pthread_mutex_t switching;
@@ -158,7 +159,7 @@ static void *run_thread(void *context)
 
 		pause = MIN(2 * pause, DSU_FTRACE_PERIOD_MS * NSEC_PER_MSEC);
 		pause = MAX((int64_t)MIN(fitting, (double)pause), SHORTEST_PAUSE_NS);
-		last = now;
+		self->drained_until = last = now;
 	}
 	return NULL;
 }
@@ -339,7 +340,7 @@ struct dsu_error *dsu_ftrace_start(const struct dsu_record_plan *plan, struct ds
 
 struct dsu_ftrace_progress dsu_ftrace_progress(const struct dsu_ftrace *self)
 {
-	return (struct dsu_ftrace_progress){ self->events, self->lost, self->size, self->is_full,
+	return (struct dsu_ftrace_progress){ self->events, self->lost, self->size, self->drained_until, self->is_full,
 					     self->has_failed };
 }
 

@@ -12,6 +12,8 @@ struct dsu_ftrace;
 
 struct dsu_ftrace_progress {
 	uint64_t events, lost, size;
+	/* The kernel had no more up to this time. */
+	int64_t drained_until;
 	/* The size limit is reached, or a file has failed. Nothing more is recorded. */
 	bool is_full, has_failed;
 };

@@ -50,6 +50,8 @@ struct dsu_recorder_parts {
 	/* Without one of these, a plan that needs it is refused. */
 	const struct dsu_lttng_ops *lttng;
 	const struct dsu_interceptor_ops *interceptor;
+	/* The program has the command view. */
+	bool has_viewer;
 };
 
 #endif

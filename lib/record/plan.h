@@ -70,6 +70,9 @@ struct dsu_record_plan {
 	dsu_strings triggers;
 	unsigned int triggered_dumps_max;
 	bool live, live_json;
+	bool view, no_browser;
+	/* 0 leaves the choice to the viewer. */
+	uint16_t view_port;
 
 	struct dsu_lttng_plan lttng;
 

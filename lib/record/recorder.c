@@ -119,6 +119,7 @@ static void take_turn(struct dsu_recorder *recorder, struct pollfd *watched, int
 		due = MIN(due, dsu_deadline(LOOK_PERIOD_MS));
 	if (recorder->ftrace)
 		due = MIN(due, dsu_deadline(FTRACE_LOOK_PERIOD_MS));
+	due = MIN(due, dsu_live_view_tend(recorder));
 	if (!recorder->is_ending)
 		due = MIN(due, dsu_command_due(&recorder->command));
 	dsu_for_each_channel(channel, recorder) {
@@ -413,6 +414,7 @@ static struct dsu_error *run(struct dsu_recorder *recorder)
 	finish(recorder);
 	dsu_recorder_summarise(recorder);
 	seal(recorder);
+	dsu_live_view_finish(&recorder->view);
 	dsu_recorder_suggest(recorder);
 	dsu_command_wait(&recorder->command, &recorder->signals);
 	return NULL;
@@ -436,6 +438,10 @@ struct dsu_error *dsu_record(const struct dsu_record_plan *plan, int *status, in
 		dsu_channel_close(channel);
 	dsu_firmware_free(&recorder.firmware);
 	dsu_host_ranks_leave(&recorder.host_ranks);
+	/* The cards are free for others by now. */
+	if (!err && !recorder.command.is_terminated)
+		dsu_live_view_linger(&recorder.view, &recorder.signals);
+	dsu_live_view_stop(&recorder.view);
 	dsu_watcher_free(&recorder.watcher);
 	dsu_command_free(&recorder.command);
 	dsu_signals_close(&recorder.signals);

@@ -7,6 +7,7 @@
 #include "record/ftrace.h"
 #include "record/host_ranks.h"
 #include "record/interceptor.h"
+#include "record/live_view.h"
 #include "record/lttng.h"
 #include "record/rank.h"
 #include "record/watch.h"
@@ -29,6 +30,7 @@ struct dsu_recorder {
 	struct dsu_watcher watcher;
 	struct dsu_interceptor interceptor;
 	struct dsu_folder folder;
+	struct dsu_live_view view;
 	struct dsu_signals signals;
 	struct dsu_recorded_command command;
 

@@ -233,6 +233,12 @@ static struct dsu_error *choose_parts(struct dsu_recorder *recorder)
 		recorder->interceptor_ops = plan->parts->interceptor;
 		missing = recorder->interceptor_ops ? missing : "-t and -f";
 	}
+	if (plan->view && !plan->parts->has_viewer)
+		missing = "the viewer, which --view needs";
+	if (plan->view && recorder->rank.job_folder)
+		return dsu_fail(DSU_ERROR_USAGE,
+				"--view: each rank would serve a page of its own; leave it out, and "
+				"view the job's recording afterwards");
 	return missing ?
 		       dsu_fail(DSU_ERROR_USAGE,
 				"this dsutrace is built without %s; use the full build", missing) :
@@ -265,6 +271,7 @@ struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
 	if (recorder->channel_count)
 		DSU_TRY(dsu_firmware_prepare(&recorder->firmware, plan, recorder->channels,
 					     recorder->channel_count));
+	DSU_TRY(dsu_live_view_start(recorder));
 	/* First, because it takes long, and a card with a recorder may stall. */
 	DSU_TRY(start_host_tracers(recorder));
 	if (recorder->channel_count || dsu_plan_intercepts(plan))
@@ -283,6 +290,7 @@ struct dsu_error *dsu_recorder_start(struct dsu_recorder *recorder)
 
 void dsu_recorder_undo(struct dsu_recorder *recorder)
 {
+	dsu_live_view_stop(&recorder->view);
 	dsu_ftrace_close(recorder->ftrace);
 	recorder->ftrace = NULL;
 	if (recorder->lttng_ops)

@@ -58,7 +58,7 @@ static struct dsu_checkpoint_entry last_before(const struct dsu_index *index, in
 		uint64_t middle = (low + high) / 2;
 		uint64_t at = index->header.starts[DSU_INDEX_CHECKPOINTS] + middle * sizeof(entry);
 
-		if (dsu_read_at(index->fd, &entry, sizeof(entry), at) == sizeof(entry) &&
+		if (dsu_read_at(index->parts_fd, &entry, sizeof(entry), at) == sizeof(entry) &&
 		    entry.ts < ts) {
 			found = entry;
 			low = middle + 1;

@@ -124,7 +124,10 @@ static void put_classes(struct dsu_output *out, const struct dsu_stats *stats)
 	timeline->out_of_memory |= !counts;
 	if (!counts)
 		return;
-	dsu_sparse_for_each(element, &stats->all.events) counts[element->tag - 1] = element->number;
+	for (size_t i = 0; i < timeline->sources.count; i++) {
+		dsu_sparse_for_each(element, &stats->sources[i].events)
+			counts[element->tag - 1] += element->number;
+	}
 	dsu_put(out, ",\"tracepoints\":[");
 	dsu_vector_for_each(class, &timeline->classes) {
 		if (!counts[(*class)->index] &&
@@ -136,14 +139,18 @@ static void put_classes(struct dsu_output *out, const struct dsu_stats *stats)
 	dsu_put_char(out, ']');
 }
 
-void dsu_put_description(struct dsu_output *out, struct dsu_stats *stats)
+void dsu_put_description(struct dsu_output *out, struct dsu_stats *stats, int64_t end)
 {
 	const struct dsu_reading *reading = stats->model.reading;
 	int64_t bound = dsu_timeline_bound(reading->timeline), origin = reading->timeline->first_ts;
 
 	put_text(out, false, "title", reading->query->paths.items[0]);
 	put_number(out, "begin", MAX(reading->selection.begin, origin) - origin);
-	put_number(out, "end", MAX(stats->model.last_ts, origin) - origin);
+	put_number(out, "end", MAX(end, origin) - origin);
+	/* A script's numbers cannot hold it. */
+	dsu_put(out, ",\"origin\":\"");
+	dsu_put_signed(out, origin);
+	dsu_put_char(out, '"');
 	if (bound == DSU_UNBOUNDED)
 		dsu_put(out, ",\"bound_ns\":null");
 	else

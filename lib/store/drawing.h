@@ -13,6 +13,10 @@
 struct indexer {
 	struct dsu_stats stats;
 	struct dsu_sink sink;
+	struct dsu_progress progress;
+	const struct dsu_index_job *job;
+	/* A snapshot has failed, or the watcher has ended the indexing. */
+	struct dsu_error *failure;
 	struct dsu_rows rows;
 	struct dsu_checkpoint_writer checkpoints;
 	/* Items count their times from the first, and none begins before the second. */
@@ -79,6 +83,17 @@ static inline void add_arrow(struct indexer *indexer, const struct dsu_track *fr
 	item.name = from->id;
 	add(indexer, to, DSU_LANE_ARROWS, item);
 }
+
+/* This draws all that has begun and not ended as if it went on until @now. */
+void dsu_draw_open(struct indexer *indexer, int64_t now);
+void dsu_draw_open_firings(struct indexer *indexer, const struct dsu_thread *thread, int64_t now);
+
+/* This writes the parts behind the roots' place in @out, until @now. @tails is for a snapshot. */
+struct dsu_error *dsu_write_index_parts(struct indexer *indexer, int64_t now,
+					struct dsu_lane_file *tails, struct dsu_output *out,
+					struct dsu_index_header *header);
+/* This lets the job's watcher have its say. */
+bool dsu_indexer_progress(struct dsu_progress *progress, int64_t now, bool is_idle);
 
 /* For the firings of an indexer's statistics. */
 extern const struct dsu_firing_listener dsu_task_lanes;

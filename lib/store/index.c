@@ -11,10 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "base/file.h"
+#include "input/follow.h"
 #include "store/indexer.h"
 
 /* This changes with anything that the indexer writes, the model's checkpoints included. */
-#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 13"
+#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 20"
 #define INDEXES_KEPT 8
 #define SUM_STEP (64 * 1024)
 
@@ -50,8 +51,9 @@ static struct dsu_key key_of_question(const struct dsu_query *query, const dsu_s
 	return key;
 }
 
-/* Of the inputs as they are now, in whichever order their files come. */
-static struct dsu_key stamp_of(const struct dsu_query *query, struct dsu_key question)
+/* Of the inputs as they are now, in whichever order their files come. It also adds up their sizes. */
+static struct dsu_key stamp_of(const struct dsu_query *query, struct dsu_key question,
+			       uint64_t *size)
 {
 	struct dsu_key stamp = mix(question, INDEX_FORMAT);
 
@@ -68,11 +70,20 @@ static struct dsu_key stamp_of(const struct dsu_query *query, struct dsu_key que
 						  st->st_ctim.tv_sec, st->st_ctim.tv_nsec };
 
 			stamp.low += mix(dsu_key_of(facts, sizeof(facts)), entry->fts_name).low;
+			*size += st->st_size;
 		}
 		if (tree)
 			fts_close(tree);
 	}
 	return stamp;
+}
+
+uint64_t dsu_input_size(const struct dsu_query *query)
+{
+	uint64_t size = 0;
+
+	stamp_of(query, (struct dsu_key){ 0 }, &size);
+	return size;
 }
 
 static bool same_key(struct dsu_key a, struct dsu_key b)
@@ -106,6 +117,7 @@ static bool load(struct dsu_index *index, struct dsu_key stamp)
 	struct dsu_index_header *header = &index->header;
 	struct dsu_key sum;
 
+	index->parts_fd = index->fd;
 	return dsu_read_at(index->fd, header, sizeof(*header), 0) == sizeof(*header) &&
 	       same_key(header->stamp, stamp) && sum_parts(index->fd, header, &sum) &&
 	       same_key(sum, header->parts_sum);
@@ -120,20 +132,15 @@ static int write_header(int fd, struct dsu_index_header *header)
 }
 
 static struct dsu_error *build(struct dsu_lane_file *file, struct dsu_key stamp,
-			       const struct dsu_query *query, const dsu_strings *counters)
+			       const struct dsu_index_job *job)
 {
 	struct dsu_index_header header = { .stamp = stamp };
 	struct dsu_reading reading;
-	struct dsu_error *err = dsu_reading_open(&reading, query);
+	struct dsu_error *err = dsu_reading_open(&reading, job->query);
 
-	err = err ?: dsu_index_reading(&reading, counters, file, header.starts);
-	if (!err && !file->errnum) {
-		header.origin = reading.timeline->first_ts;
-		header.classes = reading.timeline->classes.count;
-		header.has_ctf = reading.timeline->direct_feeds.feeds.count != 0;
-		header.is_damaged = reading.timeline->damage.places != 0;
+	err = err ?: dsu_index_reading(&reading, job, file, &header);
+	if (!err && !file->errnum)
 		file->errnum = write_header(file->fd, &header);
-	}
 	dsu_reading_close(&reading);
 	return err;
 }
@@ -177,15 +184,21 @@ static void remove_least_used(const char *folder)
 	free(entries);
 }
 
-struct dsu_error *dsu_index_open(struct dsu_index *index, const struct dsu_query *query,
-				 const dsu_strings *counters)
+static struct dsu_error *cannot_write(int errnum, const char *path)
 {
-	struct dsu_key question = key_of_question(query, counters),
-		       stamp = stamp_of(query, question);
+	return dsu_fail_errno(
+		errnum, "%s: cannot write the index (set XDG_CACHE_HOME to a folder with more room)",
+		path);
+}
+
+struct dsu_error *dsu_index_open(struct dsu_index *index, const struct dsu_index_job *job)
+{
+	struct dsu_key question = key_of_question(job->query, job->counters),
+		       stamp = stamp_of(job->query, question, &(uint64_t){ 0 });
 	__autofree char *folder = NULL, *path = NULL;
 	struct dsu_lane_file file = { .groups = 1 };
 
-	*index = (struct dsu_index){ .fd = -1 };
+	*index = DSU_NO_INDEX;
 	DSU_TRY(dsu_user_folder("XDG_CACHE_HOME", ".cache", &folder));
 	path = dsu_format("%s/%016" PRIx64 ".index", folder, question.low);
 	if (!path)
@@ -204,24 +217,59 @@ struct dsu_error *dsu_index_open(struct dsu_index *index, const struct dsu_query
 	file.fd = index->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	file.errnum = file.fd < 0 ? errno : 0;
 
-	struct dsu_error *err = file.errnum ? NULL : build(&file, stamp, query, counters);
+	struct dsu_error *err = file.errnum ? NULL : build(&file, stamp, job);
 
 	if (!err && (file.errnum || !load(index, stamp)))
-		err = dsu_fail_errno(
-			file.errnum ?: EFBIG,
-			"%s: cannot write the index (set XDG_CACHE_HOME to a folder with more room)",
-			path);
+		err = cannot_write(file.errnum ?: EFBIG, path);
 	if (err)
 		unlink(path);
 	dsu_forget_temporary(path);
 	return err;
 }
 
+static struct dsu_error *follow_into(struct dsu_lane_file *file, const struct dsu_index_job *job)
+{
+	const struct dsu_query *query = job->query;
+	struct dsu_timeline *timeline;
+	struct dsu_reading reading;
+	struct dsu_error *err;
+
+	DSU_TRY(dsu_timeline_follow(query->paths.items[0], query->alignment->following, &timeline));
+	err = dsu_reading_adopt(&reading, query, timeline);
+	err = err ?: dsu_index_reading(&reading, job, file, NULL);
+	dsu_reading_close(&reading);
+	return err;
+}
+
+struct dsu_error *dsu_index_follow(const struct dsu_index_job *job)
+{
+	__autofree char *folder = NULL, *path = NULL;
+	struct dsu_lane_file file = { .groups = 1 };
+	struct dsu_error *err = NULL;
+
+	DSU_TRY(dsu_user_folder("XDG_CACHE_HOME", ".cache", &folder));
+	path = dsu_format("%s/XXXXXX.index", folder);
+	if (!path)
+		return dsu_no_memory();
+	file.fd = mkostemps(path, strlen(".index"), O_CLOEXEC);
+	file.errnum = file.fd < 0 ? errno : 0;
+	if (file.fd >= 0) {
+		unlink(path);
+		err = follow_into(&file, job);
+		close(file.fd);
+	}
+	return err || !file.errnum ? err : cannot_write(file.errnum, folder);
+}
+
 void dsu_index_close(struct dsu_index *index)
 {
 	if (index->fd >= 0)
 		close(index->fd);
-	*index = (struct dsu_index){ .fd = -1 };
+	if (index->parts_fd >= 0 && index->parts_fd != index->fd)
+		close(index->parts_fd);
+	if (index->tails_fd >= 0)
+		close(index->tails_fd);
+	*index = DSU_NO_INDEX;
 }
 
 void dsu_index_put_lane(struct dsu_output *out, const struct dsu_index *index, uint64_t lane,
@@ -229,10 +277,13 @@ void dsu_index_put_lane(struct dsu_output *out, const struct dsu_index *index, u
 {
 	struct dsu_lane_root root;
 
-	if (dsu_read_at(index->fd, &root, sizeof(root),
-			index->header.starts[DSU_INDEX_ROOTS] + lane * sizeof(root)) ==
-	    sizeof(root))
-		dsu_lane_put(out, index->fd, -1, &root, viewport);
+	lane -= index->first_lane;
+	if (lane >= dsu_index_lanes(index))
+		dsu_put(out, "[]");
+	else if (dsu_read_at(index->parts_fd, &root, sizeof(root),
+			     index->header.starts[DSU_INDEX_ROOTS] + lane * sizeof(root)) ==
+		 sizeof(root))
+		dsu_lane_put(out, index->fd, index->tails_fd, &root, viewport);
 	else
 		out->errnum = EIO;
 }
@@ -242,7 +293,8 @@ char *dsu_index_text(const struct dsu_index *index, enum dsu_index_part part)
 	size_t size = dsu_index_size(index, part);
 	char *text = calloc(size + 1, 1);
 
-	if (text && dsu_read_at(index->fd, text, size, index->header.starts[part]) == (ssize_t)size)
+	if (text &&
+	    dsu_read_at(index->parts_fd, text, size, index->header.starts[part]) == (ssize_t)size)
 		return text;
 	free(text);
 	return NULL;

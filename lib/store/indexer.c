@@ -30,27 +30,32 @@ static uint32_t name_of_class(struct indexer *indexer, const struct dsu_class *c
 	return item_name(indexer, class->index, class->name);
 }
 
-static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
+static inline void draw_span(struct indexer *indexer, const struct dsu_span *span, int64_t end,
+			     bool is_complete)
 {
 	const struct dsu_span *interrupt =
 		dsu_span_is_on_cpu(span) ? dsu_enclosing_host_interrupt(span) : NULL;
 	const struct dsu_source *source = span->begin.source;
-	struct indexer *indexer = indexer_of(sink);
 	struct dsu_item item;
 
-	(void)end;
-	if (unlikely(span == interrupt) && shows(indexer, source, span->end))
+	if (unlikely(span == interrupt) && shows(indexer, source, end))
 		add(indexer, track_of(indexer, source, NULL), DSU_LANE_STATE,
-		    item_of(indexer, span->start, span->end, DSU_INTERRUPTED));
+		    item_of(indexer, span->start, end, DSU_INTERRUPTED));
 	if (!span->marked)
 		return;
-	item = item_of(indexer, span->start, span->end, name_of_span(indexer, span->name));
-	item.flagged = span->outcome != DSU_SPAN_COMPLETE;
+	item = item_of(indexer, span->start, end, name_of_span(indexer, span->name));
+	item.flagged = !is_complete;
 	dsu_row_add(&indexer->rows, dsu_span_track(&indexer->rows.tracks, span), DSU_LANE_SPANS,
 		    span->depth - (interrupt ? interrupt->depth : 0), &item);
 	if (unlikely(span->traits & DSU_SPAN_TRANSFER))
 		dsu_row_add_anywhere(&indexer->rows, dsu_dma_track(&indexer->rows.tracks, source),
 				     &item);
+}
+
+static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
+{
+	(void)end;
+	draw_span(indexer_of(sink), span, span->end, span->outcome == DSU_SPAN_COMPLETE);
 }
 
 static void end_state(struct indexer *indexer, struct dsu_thread *thread,
@@ -84,14 +89,13 @@ static void on_stall(struct dsu_sink *sink, struct dsu_thread *thread, int64_t s
 		    item_of(indexer, since, note->ts, DSU_STALLED));
 }
 
-static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
+static void draw_flow(struct dsu_sink *sink, const struct dsu_flow *flow, int64_t now)
 {
 	const struct dsu_flow_end *cause = &flow->ends[DSU_CAUSE],
 				  *effect = &flow->ends[DSU_EFFECT];
 	const struct dsu_flow_rule *rule = &sink->model->flows.rules.items[flow->rule];
 	struct indexer *indexer = indexer_of(sink);
-	int64_t end = effect->source ? effect->ts : sink->model->last_ts,
-		begin = cause->source ? cause->ts : end;
+	int64_t end = effect->source ? effect->ts : now, begin = cause->source ? cause->ts : end;
 	struct dsu_item item = item_of(indexer, MIN(begin, end), MAX(begin, end), 0);
 	const struct dsu_track *from;
 
@@ -111,19 +115,31 @@ static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
 	}
 }
 
+static void on_flow(struct dsu_sink *sink, const struct dsu_flow *flow)
+{
+	draw_flow(sink, flow, sink->model->last_ts);
+}
+
+static void draw_running(struct indexer *indexer, const struct dsu_source *source, int64_t until)
+{
+	struct source_drawing *drawing = &indexer->sources[source->index];
+
+	if (drawing->running && shows(indexer, source, until)) {
+		uint32_t name =
+			dsu_row_name(&indexer->rows, track_of(indexer, source, drawing->running));
+
+		add(indexer, track_of(indexer, source, NULL), DSU_LANE_RUNNING,
+		    item_of(indexer, drawing->running_since, until, name));
+	}
+}
+
 /* This draws the thread that has run on the source until @ts. @next may be NULL. */
 static void switch_to(struct indexer *indexer, const struct dsu_source *source,
 		      struct dsu_thread *next, int64_t ts)
 {
 	struct source_drawing *drawing = &indexer->sources[source->index];
 
-	if (drawing->running && shows(indexer, source, ts)) {
-		uint32_t name =
-			dsu_row_name(&indexer->rows, track_of(indexer, source, drawing->running));
-
-		add(indexer, track_of(indexer, source, NULL), DSU_LANE_RUNNING,
-		    item_of(indexer, drawing->running_since, ts, name));
-	}
+	draw_running(indexer, source, ts);
 	dsu_thread_assign(&drawing->running, next && next->id ? next : NULL);
 	drawing->running_since = ts;
 }
@@ -238,8 +254,33 @@ static void on_finish(struct dsu_sink *sink)
 		switch_to(indexer_of(sink), *source, NULL, model->last_ts);
 }
 
-static struct dsu_error *prepare(struct indexer *indexer, const dsu_strings *counters,
-				 struct dsu_lane_file *file)
+void dsu_draw_open(struct indexer *indexer, int64_t now)
+{
+	struct dsu_model *model = &indexer->stats.model;
+	const struct dsu_flow *flow;
+	struct dsu_thread *thread;
+
+	if (now < indexer->begin)
+		return;
+	TAILQ_FOREACH(thread, &model->threads.known, known) {
+		int64_t end = thread->life == DSU_ALIVE ? now : thread->exited;
+
+		if (thread->life == DSU_ENDED)
+			continue;
+		end_state(indexer, thread, thread->source, now);
+		for (unsigned int i = 0; i < thread->open; i++)
+			draw_span(indexer, &thread->stack.items[i], end, false);
+		dsu_draw_open_firings(indexer, thread, end);
+	}
+	dsu_vector_for_each(source, &model->timeline->sources)
+		draw_running(indexer, *source, now);
+	TAILQ_FOREACH(flow, &model->flows.by_age, age) {
+		if (flow->ends[DSU_CAUSE].source)
+			draw_flow(&indexer->sink, flow, now);
+	}
+}
+
+static struct dsu_error *prepare(struct indexer *indexer, struct dsu_lane_file *file)
 {
 	static const char *const states[DSU_STATES] = {
 		"running", "interrupted",	"switched out",
@@ -264,56 +305,15 @@ static struct dsu_error *prepare(struct indexer *indexer, const dsu_strings *cou
 	indexer->begin = MAX(indexer->origin, model->reading->selection.begin);
 	indexer->sources = calloc(model->timeline->sources.count + 1, sizeof(*indexer->sources));
 	DSU_TRY(indexer->sources ? dsu_rows_init(&indexer->rows, model, file) : dsu_no_memory());
+	indexer->rows.first_lane = indexer->job->first_lane;
+	indexer->progress.report = dsu_indexer_progress;
+	model->timeline->progress = &indexer->progress;
 	for (int state = 0; state < DSU_STATES; state++)
 		dsu_rows_add_name(&indexer->rows, states[state]);
-	return dsu_counters_init(&indexer->counters, model, counters);
+	return dsu_counters_init(&indexer->counters, model, indexer->job->counters);
 }
 
-static void put_overview(struct dsu_output *out, const struct indexer *indexer)
-{
-	for (size_t i = 0; i < OVERVIEW_BUCKETS; i++) {
-		dsu_put(out, i ? "," : ",\"overview\":[");
-		dsu_put_unsigned(out, indexer->overview[i]);
-	}
-	dsu_put(out, "],\"bucket_ns\":");
-	dsu_put_unsigned(out, BIT_ULL(indexer->overview_shift));
-}
-
-/* A failure stays in @out. */
-static uint64_t position(struct dsu_output *out)
-{
-	dsu_error_free(dsu_output_flush(out));
-	return lseek(out->fd, 0, SEEK_CUR);
-}
-
-static struct dsu_error *write_parts(struct indexer *indexer, struct dsu_output *out,
-				     uint64_t *starts)
-{
-	json_object *statistics;
-
-	starts[DSU_INDEX_ROOTS] = indexer->rows.file->groups * DSU_GROUP_SIZE;
-	starts[DSU_INDEX_DESCRIPTION] =
-		starts[DSU_INDEX_ROOTS] + indexer->rows.lanes * sizeof(struct dsu_lane_root);
-	if (lseek(out->fd, (off_t)starts[DSU_INDEX_ROOTS], SEEK_SET) < 0)
-		out->errnum = errno;
-	DSU_TRY(dsu_rows_write(&indexer->rows, out));
-	put_overview(out, indexer);
-	dsu_put_description(out, &indexer->stats);
-	dsu_put_char(out, '}');
-	starts[DSU_INDEX_STATISTICS] = position(out);
-	statistics = dsu_view_statistics(&indexer->stats);
-	dsu_put(out, dsu_json_string(statistics));
-	json_object_put(statistics);
-	starts[DSU_INDEX_DOUBTS] = position(out);
-	dsu_put_doubts(out, indexer->stats.model.reading);
-	starts[DSU_INDEX_CHECKPOINTS] = position(out);
-	dsu_vector_for_each(entry, &indexer->checkpoints.entries)
-		dsu_put_bytes(out, entry, sizeof(*entry));
-	starts[DSU_INDEX_PARTS] = position(out);
-	return NULL;
-}
-
-static struct dsu_error *conclude(struct indexer *indexer, uint64_t *starts)
+static struct dsu_error *conclude(struct indexer *indexer, struct dsu_index_header *header)
 {
 	struct dsu_lane_file *file = indexer->rows.file;
 	struct dsu_output out;
@@ -323,26 +323,31 @@ static struct dsu_error *conclude(struct indexer *indexer, uint64_t *starts)
 	if (file->errnum)
 		return NULL;
 	DSU_TRY(dsu_output_init(&out, file->fd, "the index"));
-	err = write_parts(indexer, &out, starts);
+	if (lseek(file->fd, (off_t)(file->groups * DSU_GROUP_SIZE), SEEK_SET) < 0)
+		out.errnum = errno;
+	err = dsu_write_index_parts(indexer, indexer->stats.model.last_ts, NULL, &out, header);
 	file->errnum = out.errnum;
 	/* The descriptor is not the output's to close. */
 	free(out.start);
 	return err;
 }
 
-struct dsu_error *dsu_index_reading(struct dsu_reading *reading, const dsu_strings *counters,
-				    struct dsu_lane_file *file,
-				    uint64_t starts[DSU_INDEX_PARTS + 1])
+struct dsu_error *dsu_index_reading(struct dsu_reading *reading, const struct dsu_index_job *job,
+				    struct dsu_lane_file *file, struct dsu_index_header *header)
 {
 	__autofree struct indexer *indexer = calloc(1, sizeof(*indexer));
 	struct dsu_error *err;
 
 	if (!indexer)
 		return dsu_no_memory();
+	indexer->job = job;
 	err = dsu_stats_init(&indexer->stats, reading);
-	err = err ?: prepare(indexer, counters, file);
+	err = err ?: prepare(indexer, file);
 	err = err ?: dsu_stats_run(&indexer->stats);
-	err = err ?: conclude(indexer, starts);
+	err = dsu_first_error(indexer->failure, err);
+	if (!err && header)
+		err = conclude(indexer, header);
+	reading->timeline->progress = NULL;
 	dsu_rows_free(&indexer->rows);
 	dsu_checkpoint_writer_free(&indexer->checkpoints);
 	dsu_stats_free(&indexer->stats);

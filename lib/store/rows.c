@@ -10,10 +10,27 @@ enum finished_kind {
 	NAME
 };
 
+struct lane {
+	struct dsu_lane items;
+	uint32_t number;
+	bool has_draft;
+	struct dsu_item draft;
+	/* This is where its latest item ends. */
+	int64_t until;
+};
+
+/* This is where rows are kept: for good if they have ended, and else for one snapshot. */
+struct keeping {
+	struct dsu_sorter *records;
+	/* This is NULL unless it is for a snapshot. */
+	struct dsu_lane_file *tails;
+	int64_t now;
+};
+
 /* A track's data are one of these, from when it first has something to show. */
 struct row {
 	/* By depth, and by kind for the others. */
-	struct dsu_lane *spans, *others[DSU_LANE_KINDS];
+	struct lane *spans, *others[DSU_LANE_KINDS];
 	uint32_t depths;
 	uint32_t name;
 	bool has_name, has_value;
@@ -22,36 +39,39 @@ struct row {
 	int64_t value_since;
 };
 
-static void keep(struct dsu_rows *rows, enum finished_kind kind, uint32_t number, const void *bytes,
-		 size_t size)
+static bool keep(struct dsu_sorter *records, enum finished_kind kind, uint32_t number,
+		 const void *bytes, size_t size)
 {
-	struct dsu_sorted *record = dsu_sorter_add(&rows->finished, sizeof(*record) + size);
+	struct dsu_sorted *record = dsu_sorter_add(records, sizeof(*record) + size);
 
-	rows->tracks.sink.model->timeline->abandoned |= !record;
 	if (!record)
-		return;
+		return false;
 	*record =
 		(struct dsu_sorted){ .size = sizeof(*record) + size, .group = kind, .ts = number };
 	memcpy(record + 1, bytes, size);
+	return true;
 }
 
-static void keep_text(struct dsu_rows *rows, enum finished_kind kind, uint32_t number)
+static void keep_text(struct dsu_rows *rows, struct dsu_sorter *records, enum finished_kind kind,
+		      uint32_t number)
 {
-	keep(rows, kind, number, rows->text.start, rows->text.at - rows->text.start);
+	keep(records, kind, number, rows->text.start, rows->text.at - rows->text.start);
+	rows->tracks.sink.model->timeline->abandoned |= rows->finished.errnum != 0;
 	rows->text.at = rows->text.start;
 }
 
-static void keep_name(struct dsu_rows *rows, uint32_t number, const char *text)
+static void keep_name(struct dsu_rows *rows, struct dsu_sorter *records, uint32_t number,
+		      const char *text)
 {
 	dsu_put_quoted(&rows->text, text, DSU_ESCAPE_JSON);
-	keep_text(rows, NAME, number);
+	keep_text(rows, records, NAME, number);
 }
 
 /* An item has room for only so many names. The last number stands for all that come later. */
 static uint32_t next_name(struct dsu_rows *rows)
 {
 	if (rows->names == DSU_ITEM_NAME_MAX)
-		keep_name(rows, rows->names++, "too many names");
+		keep_name(rows, &rows->finished, rows->names++, "too many names");
 	return rows->names < DSU_ITEM_NAME_MAX ? rows->names++ : DSU_ITEM_NAME_MAX;
 }
 
@@ -60,7 +80,7 @@ uint32_t dsu_rows_add_name(struct dsu_rows *rows, const char *text)
 	uint32_t number = next_name(rows);
 
 	if (number < DSU_ITEM_NAME_MAX)
-		keep_name(rows, number, text);
+		keep_name(rows, &rows->finished, number, text);
 	return number;
 }
 
@@ -90,9 +110,14 @@ uint32_t dsu_row_name(struct dsu_rows *rows, struct dsu_track *track)
 	return row->name;
 }
 
-static struct dsu_lane *span_lane(struct dsu_rows *rows, struct row *row, uint32_t depth)
+static struct lane new_lane(struct dsu_rows *rows, enum dsu_lane_kind kind)
 {
-	struct dsu_lane *lanes;
+	return (struct lane){ .items.kind = kind, .number = rows->lanes++ };
+}
+
+static struct lane *span_lane(struct dsu_rows *rows, struct row *row, uint32_t depth)
+{
+	struct lane *lanes;
 
 	if (likely(depth < row->depths))
 		return &row->spans[depth];
@@ -103,16 +128,16 @@ static struct dsu_lane *span_lane(struct dsu_rows *rows, struct row *row, uint32
 		return NULL;
 	row->spans = lanes;
 	while (row->depths <= depth)
-		lanes[row->depths++] = (struct dsu_lane){ .kind = DSU_LANE_SPANS };
+		lanes[row->depths++] = new_lane(rows, DSU_LANE_SPANS);
 	return &lanes[depth];
 }
 
-static struct dsu_lane *other_lane(struct dsu_rows *rows, struct row *row, enum dsu_lane_kind kind)
+static struct lane *other_lane(struct dsu_rows *rows, struct row *row, enum dsu_lane_kind kind)
 {
 	if (unlikely(!row->others[kind])) {
-		row->others[kind] = need(rows, calloc(1, sizeof(struct dsu_lane)));
+		row->others[kind] = need(rows, malloc(sizeof(struct lane)));
 		if (row->others[kind])
-			row->others[kind]->kind = kind;
+			*row->others[kind] = new_lane(rows, kind);
 	}
 	return row->others[kind];
 }
@@ -121,13 +146,31 @@ void dsu_row_add(struct dsu_rows *rows, struct dsu_track *track, enum dsu_lane_k
 		 uint32_t depth, const struct dsu_item *item)
 {
 	struct row *row = row_of(rows, track);
-	struct dsu_lane *lane;
+	struct lane *lane;
 
 	if (!row)
 		return;
 	lane = kind == DSU_LANE_SPANS ? span_lane(rows, row, depth) : other_lane(rows, row, kind);
-	if (lane)
-		dsu_lane_append(rows->file, lane, item);
+	if (!lane)
+		return;
+	if (unlikely(rows->is_drafting)) {
+		lane->draft = *item;
+		lane->has_draft = true;
+		return;
+	}
+	lane->until = item->end;
+	dsu_lane_append(rows->file, &lane->items, item);
+}
+
+/* A draft takes no lane, so that the index is the same with snapshots as without. */
+static uint32_t lane_for_draft(const struct row *row, int64_t begin)
+{
+	uint32_t depth = 0;
+
+	while (row && depth < row->depths &&
+	       (row->spans[depth].has_draft || row->spans[depth].until > begin))
+		depth++;
+	return depth;
 }
 
 void dsu_row_add_anywhere(struct dsu_rows *rows, struct dsu_track *track,
@@ -135,9 +178,21 @@ void dsu_row_add_anywhere(struct dsu_rows *rows, struct dsu_track *track,
 {
 	if (track)
 		dsu_row_add(rows, track, DSU_LANE_SPANS,
-			    dsu_take_lane(&rows->tracks, track, item->begin, item->end,
-					  DSU_ROW_DEPTH_MAX),
+			    rows->is_drafting ? lane_for_draft(track->data, item->begin) :
+						dsu_take_lane(&rows->tracks, track, item->begin,
+							      item->end, DSU_ROW_DEPTH_MAX),
 			    item);
+}
+
+static void add_value(struct dsu_rows *rows, struct dsu_track *track, int64_t until)
+{
+	const struct row *row = track->data;
+	struct dsu_item item;
+
+	if (!row || !row->has_value)
+		return;
+	item = dsu_counter_item(row->value_since, MAX(until, row->value_since), &row->value);
+	dsu_row_add(rows, track, DSU_LANE_COUNTER, 0, &item);
 }
 
 void dsu_row_set_value(struct dsu_rows *rows, struct dsu_track *track, int64_t at,
@@ -147,31 +202,30 @@ void dsu_row_set_value(struct dsu_rows *rows, struct dsu_track *track, int64_t a
 
 	if (!row)
 		return;
-	if (row->has_value) {
-		struct dsu_item item =
-			dsu_counter_item(row->value_since, MAX(at, row->value_since), &row->value);
-
-		dsu_row_add(rows, track, DSU_LANE_COUNTER, 0, &item);
-	}
+	add_value(rows, track, at);
 	row->has_value = true;
 	row->value = *value;
 	row->value_since = at;
 }
 
-static void finish_lane(struct dsu_rows *rows, struct dsu_lane *lane)
+static void keep_lane(struct dsu_rows *rows, const struct keeping *keeping, struct lane *lane)
 {
 	static const char *const kinds[DSU_LANE_KINDS] = { "spans", "instants", "running",
 							   "state", "stalls",	"losses",
 							   "lag",   "counter",	"arrows" };
 	struct dsu_output *text = &rows->text;
-	struct dsu_lane_root root;
+	bool has_items = lane->items.bottom.items || lane->has_draft;
+	struct dsu_lane_root root =
+		keeping->tails ? dsu_lane_snapshot(rows->file, &lane->items, keeping->tails,
+						   lane->has_draft ? &lane->draft : NULL) :
+				 dsu_lane_finish(rows->file, &lane->items);
 
-	if (!lane || !lane->bottom.items)
+	lane->has_draft = false;
+	keep(keeping->records, ROOT, lane->number, &root, sizeof(root));
+	if (!has_items)
 		return;
-	root = dsu_lane_finish(rows->file, lane);
-	keep(rows, ROOT, rows->lanes, &root, sizeof(root));
 	dsu_put(text, text->at > text->start && text->at[-1] == '}' ? ",{\"id\":" : "{\"id\":");
-	dsu_put_unsigned(text, rows->lanes++);
+	dsu_put_unsigned(text, rows->first_lane + lane->number);
 	dsu_put(text, ",\"kind\":\"");
 	dsu_put(text, kinds[root.kind]);
 	dsu_put(text, "\"}");
@@ -257,29 +311,37 @@ static void describe(struct dsu_rows *rows, const struct dsu_track *track)
 			   thread->exited - rows->tracks.sink.model->timeline->first_ts);
 }
 
-static void finish_row(struct dsu_tracks *tracks, struct dsu_track *track)
+static void keep_row(struct dsu_rows *rows, const struct keeping *keeping, struct dsu_track *track)
 {
-	struct dsu_rows *rows = container_of(tracks, struct dsu_rows, tracks);
-	const struct dsu_model *model = tracks->sink.model;
 	struct row *row = track->data;
 
-	if (row && row->has_value)
-		dsu_row_set_value(rows, track, model->last_ts - model->timeline->first_ts,
-				  &row->value);
+	add_value(rows, track, keeping->now - rows->tracks.sink.model->timeline->first_ts);
 	if (row && row->has_name && row->name < DSU_ITEM_NAME_MAX)
-		keep_name(rows, row->name, track->name);
+		keep_name(rows, keeping->records, row->name, track->name);
 	describe(rows, track);
 	dsu_put(&rows->text, ",\"lanes\":[");
 	for (uint32_t depth = 0; row && depth < row->depths; depth++)
-		finish_lane(rows, &row->spans[depth]);
+		keep_lane(rows, keeping, &row->spans[depth]);
 	for (int kind = 0; row && kind < DSU_LANE_KINDS; kind++) {
-		finish_lane(rows, row->others[kind]);
-		free(row->others[kind]);
+		if (row->others[kind])
+			keep_lane(rows, keeping, row->others[kind]);
 	}
 	dsu_put(&rows->text, "]}");
-	keep_text(rows, ROW, track->id);
-	if (row)
-		free(row->spans);
+	keep_text(rows, keeping->records, ROW, track->id);
+}
+
+static void finish_row(struct dsu_tracks *tracks, struct dsu_track *track)
+{
+	struct dsu_rows *rows = container_of(tracks, struct dsu_rows, tracks);
+	struct row *row = track->data;
+
+	keep_row(rows, &(struct keeping){ &rows->finished, .now = tracks->sink.model->last_ts },
+		 track);
+	if (!row)
+		return;
+	for (int kind = 0; kind < DSU_LANE_KINDS; kind++)
+		free(row->others[kind]);
+	free(row->spans);
 	free(row);
 }
 
@@ -315,15 +377,44 @@ static bool write_record(const struct dsu_sorted *record, void *context)
 	return !writing->out->errnum;
 }
 
-struct dsu_error *dsu_rows_write(struct dsu_rows *rows, struct dsu_output *out)
+static struct dsu_error *write_records(struct dsu_rows *rows, struct dsu_sorter *records,
+				       struct dsu_output *out)
 {
 	struct writing writing = { out, ROOT };
 
 	DSU_TRY(dsu_output_flush(&rows->text));
-	DSU_TRY(dsu_sorter_drain(&rows->finished, write_record, &writing));
+	DSU_TRY(dsu_sorter_drain(records, write_record, &writing));
 	advance(&writing, NAME);
 	dsu_put_char(out, ']');
 	return NULL;
+}
+
+struct dsu_error *dsu_rows_write(struct dsu_rows *rows, struct dsu_output *out)
+{
+	return write_records(rows, &rows->finished, out);
+}
+
+static bool copy_record(const struct dsu_sorted *record, void *records)
+{
+	return keep(records, record->group, record->ts, record + 1, record->size - sizeof(*record));
+}
+
+struct dsu_error *dsu_rows_snapshot(struct dsu_rows *rows, int64_t now, struct dsu_lane_file *tails,
+				    struct dsu_output *out)
+{
+	struct dsu_sorter records = { 0 };
+	const struct keeping keeping = { &records, tails, now };
+	struct dsu_error *err = dsu_sorter_drain(&rows->finished, copy_record, &records);
+	struct dsu_track *track;
+
+	/* The headings go last, since a row may be the first to ask for one. */
+	TAILQ_FOREACH(track, &rows->tracks.live, live)
+		keep_row(rows, &keeping, track);
+	TAILQ_FOREACH(track, &rows->tracks.headings, live)
+		keep_row(rows, &keeping, track);
+	err = err ?: write_records(rows, &records, out);
+	dsu_sorter_free(&records);
+	return err;
 }
 
 void dsu_rows_free(struct dsu_rows *rows)

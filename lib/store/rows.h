@@ -19,6 +19,10 @@ struct dsu_rows {
 	/* It has the roots of the finished lanes, the rows and the items' names, each by its number. */
 	struct dsu_sorter finished;
 	uint32_t lanes, names;
+	/* The page knows a lane by its number plus this. */
+	uint64_t first_lane;
+	/* While this is set, what is added has not ended yet, and is only for the next snapshot. */
+	bool is_drafting;
 	struct dsu_output text;
 };
 
@@ -47,5 +51,11 @@ void dsu_row_set_value(struct dsu_rows *rows, struct dsu_track *track, int64_t a
  * members "rows" and "names" of an object that it leaves open.
  */
 struct dsu_error *dsu_rows_write(struct dsu_rows *rows, struct dsu_output *out);
+/*
+ * This writes the same of all that there is until @now, with the drafts, and the rows go on. The
+ * groups that only this snapshot needs go to @tails.
+ */
+struct dsu_error *dsu_rows_snapshot(struct dsu_rows *rows, int64_t now, struct dsu_lane_file *tails,
+				    struct dsu_output *out);
 
 #endif

@@ -57,6 +57,30 @@ static void on_fired(struct dsu_firings *firings, const struct dsu_run *run,
 		add(indexer, track_of(indexer, &run->firing), DSU_LANE_SPANS, item);
 }
 
+void dsu_draw_open_firings(struct indexer *indexer, const struct dsu_thread *thread, int64_t now)
+{
+	const struct dsu_run *run = dsu_open_run(&indexer->stats.tasks.firings, thread);
+	const struct dsu_span *transfer = NULL;
+	struct dsu_item item;
+	bool is_marked = false;
+
+	for (unsigned int i = 0; run && i < thread->open; i++) {
+		const struct dsu_span *span = &thread->stack.items[i];
+
+		is_marked |= span->name == run->firing.task && span->marked;
+		if (is_marked && span->traits & (DSU_SPAN_TOKEN_SEND | DSU_SPAN_TOKEN_RECEIVE))
+			transfer = span;
+	}
+	if (!is_marked)
+		return;
+	item = transfer ? item_of(indexer, transfer->start, now,
+				  name_of_span(indexer, transfer->name)) :
+			  item_of(indexer, run->working_since, now,
+				  name_of_span(indexer, run->firing.task));
+	item.flagged = true;
+	add(indexer, track_of(indexer, &run->firing), DSU_LANE_SPANS, item);
+}
+
 const struct dsu_firing_listener dsu_task_lanes = {
 	.began = dsu_task_times_began,
 	.waited = on_waited,

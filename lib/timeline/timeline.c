@@ -126,6 +126,8 @@ bool dsu_timeline_add_direct_feed(struct dsu_timeline *timeline, struct dsu_feed
 static void report_progress(struct dsu_timeline *timeline, int64_t ts)
 {
 	timeline->abandoned |= timeline->on_progress && !timeline->on_progress(timeline, ts);
+	timeline->abandoned |= timeline->progress &&
+			       !timeline->progress->report(timeline->progress, ts, false);
 }
 
 /* Whether the batches have another event, which is then at timeline->next. */
@@ -159,6 +161,8 @@ const struct dsu_event *dsu_timeline_step_slowly(struct dsu_timeline *timeline)
 
 	if (timeline->abandoned || timeline->reader_failure || timeline->damage.errnum)
 		return NULL;
+	if (unlikely(timeline->follower))
+		return timeline->follower->step(timeline->follower);
 	if (has_batched_event(timeline) && timeline->next->ts <= direct_time) {
 		if (timeline->batch_end[-1].ts <= direct_time)
 			timeline->run_end = timeline->batch_end;

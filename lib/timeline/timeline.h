@@ -72,6 +72,17 @@ struct dsu_release {
 	void *object;
 };
 
+/* A reader keeps this within a struct of its own, to be called between two events. */
+struct dsu_progress {
+	/* @is_idle says that all events up to @ts have come, and no later one is there yet. */
+	bool (*report)(struct dsu_progress *progress, int64_t ts, bool is_idle);
+};
+
+/* This gives the events of a recording that still grows, in the place of the timeline's own feeds. */
+struct dsu_follower {
+	const struct dsu_event *(*step)(struct dsu_follower *follower);
+};
+
 struct dsu_timeline {
 	/* In the batch at hand: the next event, the end of those before any direct feed's, and the end. */
 	const struct dsu_event *next, *run_end, *batch_end;
@@ -82,6 +93,9 @@ struct dsu_timeline {
 	int64_t first_ts;
 	/* Called every few thousand events, with the time reached. False ends the timeline there. */
 	bool (*on_progress)(const struct dsu_timeline *timeline, int64_t ts);
+	/* This is told as often, and may end the timeline likewise. These two may be NULL. */
+	struct dsu_progress *progress;
+	struct dsu_follower *follower;
 	unsigned int direct_steps;
 
 	/* Only lib/input knows what these two hold. */
@@ -107,6 +121,8 @@ struct dsu_timeline {
 	/* Of every class, with repeats, for checking what users type. */
 	dsu_strings field_names;
 
+	/* Its recorder still writes, so a file that is cut short is no damage. */
+	bool is_growing;
 	/* A folder has captures and no manifest, so nothing says whether it has them all. */
 	bool lacks_manifest;
 	struct dsu_damage damage;

@@ -52,7 +52,7 @@ static struct dsu_error *send_chart(struct dsu_exchange *exchange)
 		char *end;
 		uint64_t lane = strtoull(lanes, &end, 10);
 
-		if (end == lanes || lane >= dsu_index_lanes(index) || count == LANES_AT_ONCE_MAX)
+		if (end == lanes || dsu_index_lacks_lane(index, lane) || count == LANES_AT_ONCE_MAX)
 			return dsu_fail(DSU_ERROR_USAGE,
 					"lanes: give at most %d numbers below %" PRIu64
 					", with commas",

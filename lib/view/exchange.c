@@ -62,6 +62,8 @@ struct dsu_error *dsu_with_reading(struct dsu_exchange *exchange,
 	int64_t from, to;
 
 	DSU_TRY(dsu_request_window(exchange, &from, &to));
+	if (exchange->index->is_partial)
+		to = MIN(to, exchange->index->end);
 	client_socket =
 		MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 			->connect_fd;

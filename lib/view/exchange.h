@@ -6,11 +6,14 @@
 #include "report/json.h"
 #include "view/server.h"
 
+/* A route fails with this code if the request may not do what it asks. */
+#define DSU_ERROR_REFUSED ((enum dsu_error_code)66)
 #define DSU_VIEW_TIME_MAX ((int64_t)BIT_ULL(60))
 
 struct dsu_exchange {
 	struct dsu_server *server;
 	struct MHD_Connection *connection;
+	/* It stays the same throughout the request, also while the index grows. */
 	const struct dsu_index *index;
 	/* What a PUT has sent; else NULL. */
 	const dsu_bytes *upload;
@@ -28,7 +31,7 @@ struct dsu_view_route {
 /* Each list is ended by a route without a name. */
 extern const struct dsu_view_route dsu_chart_routes[], dsu_event_routes[], dsu_analysis_routes[],
 	dsu_explanation_routes[], dsu_saved_routes[];
-extern const struct dsu_view_route dsu_detail_routes[];
+extern const struct dsu_view_route dsu_detail_routes[], dsu_growth_routes[], dsu_switch_routes[];
 
 /* DSU_ERROR_NOT_FOUND if there is no such route. */
 struct dsu_error *dsu_answer_request(struct dsu_exchange *exchange, const char *name);

@@ -43,7 +43,7 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int s
 static enum MHD_Result respond_with_part(const struct dsu_exchange *exchange)
 {
 	const struct dsu_index *index = exchange->index;
-	int fd = fcntl(index->fd, F_DUPFD_CLOEXEC, 0);
+	int fd = fcntl(index->parts_fd, F_DUPFD_CLOEXEC, 0);
 	struct MHD_Response *response;
 
 	if (fd < 0)
@@ -78,12 +78,29 @@ static unsigned int status_for(const struct dsu_error *err)
 	switch ((int)dsu_error_code(err)) {
 	case DSU_ERROR_NOT_FOUND:
 		return MHD_HTTP_NOT_FOUND;
+	case DSU_ERROR_REFUSED:
+		return MHD_HTTP_FORBIDDEN;
 	case DSU_ERROR_USAGE:
 	case DSU_ERROR_TOO_LARGE:
 		return MHD_HTTP_BAD_REQUEST;
 	default:
 		return MHD_HTTP_INTERNAL_SERVER_ERROR;
 	}
+}
+
+/* A part is of the whole trace, unless the request says that "so_far" will do. */
+static struct dsu_error *await_part(struct dsu_exchange *exchange)
+{
+	if (!exchange->part || !exchange->index->is_partial)
+		return NULL;
+	if (!dsu_request_text(exchange, "so_far")) {
+		dsu_growth_await_whole(exchange->server->growth);
+		dsu_growth_release(exchange->index);
+		exchange->index = dsu_growth_hold(exchange->server->growth);
+	}
+	if (dsu_index_size(exchange->index, exchange->part))
+		return NULL;
+	return dsu_fail(DSU_ERROR_USAGE, "The trace still grows; select a part of it.");
 }
 
 static enum MHD_Result answer(struct dsu_exchange *exchange, const char *route)
@@ -97,9 +114,11 @@ static enum MHD_Result answer(struct dsu_exchange *exchange, const char *route)
 			return respond(exchange->connection, MHD_HTTP_OK, type_of(asset->name),
 				       asset->start, asset->end - asset->start);
 	}
-	err = dsu_output_init(out, -1, "memory")	  ?:
-		      dsu_answer_request(exchange, route) ?:
-							    dsu_output_flush(out);
+	exchange->index = dsu_growth_hold(exchange->server->growth);
+	err = dsu_output_init(out, -1, "memory");
+	err = err ?: dsu_answer_request(exchange, route);
+	err = err ?: await_part(exchange);
+	err = err ?: dsu_output_flush(out);
 	if (err)
 		result = refuse(exchange->connection, status_for(err), dsu_error_message(err));
 	else if (exchange->part)
@@ -109,6 +128,7 @@ static enum MHD_Result answer(struct dsu_exchange *exchange, const char *route)
 				 out->at - out->start);
 	dsu_error_free(err);
 	dsu_error_free(dsu_output_close(out));
+	dsu_growth_release(exchange->index);
 	return result;
 }
 
@@ -134,7 +154,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 		return *state ? MHD_YES : MHD_NO;
 	}
 	if (!*size)
-		return answer(&(struct dsu_exchange){ server, connection, server->index,
+		return answer(&(struct dsu_exchange){ server, connection,
 						      .upload = is_put ? upload : NULL },
 			      route);
 	/* Past the limit it is only drained, and then refused. */
@@ -156,13 +176,10 @@ static void forget(void *unused, struct MHD_Connection *connection, void **state
 	*state = NULL;
 }
 
-struct dsu_error *dsu_server_start(struct dsu_server *server, const struct dsu_query *query,
-				   const struct dsu_index *index, uint16_t port)
+struct dsu_error *dsu_server_start(struct dsu_server *server, uint16_t port)
 {
-	*server = (struct dsu_server){ .query = query,
-				       .index = index,
-				       .reading_lock = PTHREAD_MUTEX_INITIALIZER };
-	DSU_TRY(dsu_address_open(&server->address, query, port));
+	pthread_mutex_init(&server->reading_lock, NULL);
+	DSU_TRY(dsu_address_open(&server->address, server->query, port));
 	server->daemon = MHD_start_daemon(
 		MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD, 0, NULL, NULL, handle,
 		server, MHD_OPTION_LISTEN_SOCKET, server->address.socket,
@@ -174,5 +191,6 @@ struct dsu_error *dsu_server_start(struct dsu_server *server, const struct dsu_q
 
 void dsu_server_stop(struct dsu_server *server)
 {
+	dsu_growth_close(server->growth);
 	MHD_stop_daemon(server->daemon);
 }

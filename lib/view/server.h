@@ -5,26 +5,46 @@
 
 #include <pthread.h>
 #include "base/vector.h"
-#include "store/index.h"
 #include "view/address.h"
+#include "view/growth.h"
 
 #define DSU_SAVED_SIZE_MAX (1024 * 1024)
 
 struct MHD_Connection;
 struct MHD_Daemon;
 
+struct json_object;
+
+/* These are the cards that are being recorded. Several threads may call at once. */
+struct dsu_switchboard {
+	/*
+	 * The result has "tracepoints", which says for each name where it is "on" and "off"; "failures",
+	 * of the cards that did not answer; and "is_slow", if asking them takes the recorder's time.
+	 */
+	struct dsu_error *(*list)(struct dsu_switchboard *board, struct json_object **states);
+	struct dsu_error *(*set)(struct dsu_switchboard *board, const char *name, bool is_provider,
+				 bool on);
+};
+
 struct dsu_server {
+	/* These are the caller's to set. */
 	const struct dsu_query *query;
-	const struct dsu_index *index;
+	const dsu_strings *counters;
+	struct dsu_growth *growth;
+	/* This is NULL unless the server runs beside a recorder. */
+	struct dsu_switchboard *switchboard;
+
 	struct MHD_Daemon *daemon;
 	struct dsu_address address;
 	/* Readings that are costly to open take turns with this. */
 	pthread_mutex_t reading_lock;
 };
 
-/* A @port of 0 is any that is free. Its threads inherit the caller's mask of signals. */
-struct dsu_error *dsu_server_start(struct dsu_server *server, const struct dsu_query *query,
-				   const struct dsu_index *index, uint16_t port);
+/*
+ * An index must have been published. A @port of 0 is any that is free. The server's threads inherit
+ * the caller's mask of signals.
+ */
+struct dsu_error *dsu_server_start(struct dsu_server *server, uint16_t port);
 void dsu_server_stop(struct dsu_server *server);
 
 struct dsu_asset {

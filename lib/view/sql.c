@@ -63,7 +63,6 @@ static void note_warning(const char *text, void *context)
 
 static struct dsu_error *load(struct dsu_exchange *exchange, struct session *session)
 {
-	static const dsu_strings no_counters;
 	struct dsu_server *server = exchange->server;
 	/* Two readings at once would each start a decoder of CTF. */
 	bool takes_turns = exchange->index->header.has_ctf;
@@ -73,7 +72,7 @@ static struct dsu_error *load(struct dsu_exchange *exchange, struct session *ses
 	session->query.on_progress = page_waits;
 	if (takes_turns)
 		pthread_mutex_lock(&server->reading_lock);
-	err = dsu_sql_load(&session->sql, &session->query, &no_counters);
+	err = dsu_sql_load(&session->sql, &session->query, server->counters);
 	if (takes_turns)
 		pthread_mutex_unlock(&server->reading_lock);
 	return err;

@@ -19,4 +19,5 @@ const struct dsu_recorder_parts dsu_recorder_parts = {
 	.reader = &dsu_live_reader,
 	.lttng = &dsu_lttng_ops,
 	.interceptor = &dsu_interceptor_ops,
+	.has_viewer = true,
 };

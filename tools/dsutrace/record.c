@@ -45,6 +45,9 @@ enum {
 	KEY_SESSION,
 	KEY_KILL,
 	KEY_OVERWRITE,
+	KEY_VIEW,
+	KEY_PORT,
+	KEY_NO_BROWSER,
 };
 
 static const struct argp_option options[] = {
@@ -56,6 +59,9 @@ static const struct argp_option options[] = {
 	{ "kill", KEY_KILL, NULL, 0, "End COMMAND and its children when the recording ends", 1 },
 	{ "live", KEY_LIVE, NULL, 0, "Also print the events of cards, -t and -f as they come", 1 },
 	{ "json", KEY_JSON, NULL, 0, "With --live, print them as JSON", 1 },
+	{ "view", KEY_VIEW, NULL, 0, "Show the timeline in a browser as it grows, until Ctrl-C", 1 },
+	{ "port", KEY_PORT, "PORT", 0, "With --view, listen on this port of 127.0.0.1", 1 },
+	{ "no-browser", KEY_NO_BROWSER, NULL, 0, "With --view, only print the address", 1 },
 	{ .doc = "Cards:", .group = 2 },
 	{ "device", 'd', "DEVICE", 0, "A number, /dev path, PCI address or socket; may be repeated",
 	  2 },
@@ -238,6 +244,8 @@ static void check_plan(struct argp_state *state, const struct dsu_record_plan *p
 		argp_error(state, "--lossy and --blocking are opposites; name one");
 	if (plan->live_json && !plan->live)
 		argp_error(state, "--json is for --live");
+	if ((plan->view_port || plan->no_browser) && !plan->view)
+		argp_error(state, "--port and --no-browser are for --view");
 	if (lttng->session && (dsu_plan_has_kernel(lttng) || lttng->user.count ||
 			       lttng->buffer_size || lttng->kernel_buffer_size))
 		argp_error(state,
@@ -323,6 +331,15 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		return 0;
 	case KEY_JSON:
 		plan->live_json = true;
+		return 0;
+	case KEY_VIEW:
+		plan->view = true;
+		return 0;
+	case KEY_PORT:
+		plan->view_port = (uint16_t)dsu_number_argument(state, "--port", arg, 0, UINT16_MAX);
+		return 0;
+	case KEY_NO_BROWSER:
+		plan->no_browser = true;
 		return 0;
 	case KEY_FLIGHT:
 		plan->flight_size =

@@ -112,6 +112,7 @@ static struct dsu_error *add_feeds(struct dsu_input *input, struct dsu_timeline 
 
 const struct dsu_input_ops dsu_capture_input = {
 	.name = "capture",
+	.can_grow = true,
 	.detect = detect,
 	.identify = dsu_origin_of_capture,
 	.open = open_capture,

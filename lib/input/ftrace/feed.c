@@ -86,7 +86,8 @@ static const struct dsu_ftrace_block *take_block(struct dsu_ftrace_stream *self,
 		}
 		if (size < 0 && read_more(self, not_before))
 			continue;
-		if (self->taken == self->blocks.count)
+		if (self->taken == self->blocks.count ||
+		    (size < 0 && self->trace->timeline->is_growing))
 			return NULL;
 		self->taken++;
 		note_garbled(self, 1);

@@ -223,6 +223,7 @@ static struct dsu_error *open_recording(struct dsu_opening *opening,
 
 const struct dsu_input_ops dsu_ftrace_input = {
 	.name = "ftrace",
+	.can_grow = true,
 	.detect = detect,
 	.identify = identify,
 	.open = open_recording,

@@ -82,7 +82,8 @@ static bool locate(const struct dsu_tables *tables, struct dsu_cache_entry *entr
 		is_whole = take_stamp(tables, &stamp);
 	}
 	*key = stamp.key;
-	return is_whole && dsu_cache_locate(entry, &stamp, since, DSU_CACHED_TABLES);
+	return is_whole && !dsu_is_following(tables->query->alignment) &&
+	       dsu_cache_locate(entry, &stamp, since, DSU_CACHED_TABLES);
 }
 
 static bool is_same(struct dsu_key a, struct dsu_key b)

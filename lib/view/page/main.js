@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The start.
 import { startAddress } from './address.js';
-import { ask } from './api.js';
 import { startCalls } from './calls.js';
 import { startChart } from './chart.js';
 import { startDetails } from './details.js';
@@ -10,6 +9,7 @@ import { startEvents } from './events.js';
 import { startFlame } from './flame.js';
 import { startHeat } from './heat.js';
 import { startFrame } from './frame.js';
+import { firstDescription, startGrowth } from './growth.js';
 import { startInput } from './input.js';
 import { startKeys } from './keys.js';
 import { startLabels } from './labels.js';
@@ -33,7 +33,7 @@ import { startWhy } from './why.js';
 async function start() {
 	const preferences = loadPreferences();
 
-	adopt(await ask('trace'));
+	adopt(await firstDescription());
 	await preferences;
 	for (const startPart of [
 		startFrame,
@@ -62,6 +62,7 @@ async function start() {
 	])
 		startPart();
 	startAddress();
+	startGrowth();
 	byId('chart').focus();
 	await startSaved();
 }

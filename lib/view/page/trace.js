@@ -30,6 +30,10 @@ export const trace = {
 	version: 0,
 	/** @type {unknown} It is truthy while the index is not whole. */
 	growing: null,
+	/** It changes when a recording is indexed anew, and with it the ids of rows and the numbers of names. */
+	edition: 0,
+	/** The time of the first event, in ns since the epoch. */
+	origin: '0',
 	begin: 0,
 	end: 0,
 	/** @type {number | null} */
@@ -82,6 +86,8 @@ export function adopt(description) {
 		alike.push(row);
 		places.set(key, alike);
 	}
+	// While the index grew, a thread may have stood below this heading until it had spans of its own.
+	trace.tops = trace.tops.filter(row => row.kind !== 'bystanders' || row.children.length);
 	trace.receivers = trace.rows.filter(row => lanesOf(row, 'arrows').length);
 	for (const row of trace.rows.filter(({ kind }) => kind === 'firings'))
 		Object.assign(row, { source: row.name, task: trace.rows[row.parent].name });

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-// The tree of providers and their tracepoints, with fields and locations.
+// The tree of providers and their tracepoints, with fields and locations, and with switches while recording.
 import { button, byId, element, inputById, swatch } from './dom.js';
 import { showOnly } from './events.js';
 import { count } from './format.js';
 import { colourOf } from './look.js';
 import { listen, state } from './state.js';
+import { makeSwitch, startSwitches, switchStatus, switchable } from './switches.js';
 import { trace } from './trace.js';
 
 /** @typedef {import('./trace.js').Tracepoint} Tracepoint */
@@ -12,8 +13,15 @@ import { trace } from './trace.js';
 // A list begins with so many entries, and doubles on request.
 const FIRST_ENTRIES = 100;
 
-/** @param {number} events */
-const tally = events => element('span', { class: 'faint' }, ` \u00b7 ${count(events)}`);
+/** @type {Tracepoint[]} Those of the trace, and those that only the running cards have so far. */
+let known = [];
+/** @type {Map<string, Tracepoint[]>} */
+let byProvider = new Map();
+/** @type {(() => void)[]} Each brings a line up to date, so that the tree stays as the user has opened it. */
+let updates = [];
+let shape = '';
+/** @type {Set<string>} */
+const opened = new Set();
 
 /** @param {Tracepoint} tp */
 const providerOf = tp => (tp.name.includes(':') ? tp.name.slice(0, tp.name.indexOf(':')) : 'kernel and others');
@@ -21,8 +29,32 @@ const providerOf = tp => (tp.name.includes(':') ? tp.name.slice(0, tp.name.index
 /** @param {Tracepoint} tp */
 const titleOf = tp => (tp.log === undefined ? tp.name : `${tp.name} ${JSON.stringify(tp.log)}`);
 
-/** @param {Tracepoint} tp */
-function nodeOf(tp) {
+/**
+ * @param {{ name: string } | { provider: string }} which
+ * @param {() => Tracepoint[]} members
+ * @param {(Node | string)[]} title
+ * @param {Node[]} children
+ */
+function branch(which, members, title, children) {
+	const [box, showState] = makeSwitch(which),
+		tally = element('span', { class: 'faint' }),
+		key = String(title[title.length - 1]);
+	const node = element('details', {}, element('summary', {}, box, ...title, tally), ...children);
+	const bringUpToDate = () => {
+		tally.textContent = ` \u00b7 ${count(members().reduce((sum, tp) => sum + tp.count, 0))}`;
+		showState(members().map(tp => tp.name));
+	};
+
+	node.open = opened.has(key);
+	node.ontoggle = () => (node.open ? opened.add(key) : opened.delete(key));
+	updates.push(bringUpToDate);
+	bringUpToDate();
+	return node;
+}
+
+/** @param {number} place Among those that are known. */
+function nodeOf(place) {
+	const tp = known[place];
 	const fields = tp.fields.map(({ name, format, size, kind }) =>
 		element(
 			'li',
@@ -34,21 +66,13 @@ function nodeOf(tp) {
 	);
 	const locations = tp.locations.map(location => element('li', { class: 'faint' }, `at ${location}`));
 
-	return element(
-		'details',
-		{},
-		element('summary', {}, swatch(colourOf(tp.name)), titleOf(tp), tally(tp.count)),
-		element(
-			'ul',
-			{},
-			...fields,
-			...locations,
-			element(
-				'li',
-				{},
-				button('Show its events', () => showOnly(tp.name))
-			)
-		)
+	const action = button('Show its events', () => showOnly(tp.name));
+
+	return branch(
+		{ name: tp.name },
+		() => [known[place]],
+		[swatch(colourOf(tp.name)), titleOf(tp)],
+		[element('ul', {}, ...fields, ...locations, element('li', {}, action))]
 	);
 }
 
@@ -71,28 +95,54 @@ function nodesOf(entries, make, from = 0) {
 	return [...nodes, more];
 }
 
-/** @param {[string, Tracepoint[]]} provider */
-function providerNode([name, own]) {
-	const events = own.reduce((sum, tp) => sum + tp.count, 0);
+/** @param {[string, number[]]} provider With the places of its tracepoints that are listed. */
+const providerNode = ([name, places]) =>
+	branch({ provider: name }, () => byProvider.get(name) || [], [name], nodesOf(places, nodeOf));
 
-	return element('details', {}, element('summary', {}, name, tally(events)), ...nodesOf(own, nodeOf));
+/**
+ * @template Entry
+ * @param {Entry[]} entries
+ * @param {(entry: Entry) => Tracepoint} tracepointOf
+ */
+function grouped(entries, tracepointOf) {
+	/** @type {Map<string, Entry[]>} */
+	const groups = new Map(entries.map(entry => [providerOf(tracepointOf(entry)), []]));
+
+	entries.forEach(entry => (groups.get(providerOf(tracepointOf(entry))) || []).push(entry));
+	return groups;
 }
 
-/** Those that have come go first. */
+/** Those that have come go first, but no line moves from under the pointer while there are switches. */
 function render() {
 	const sought = inputById('tracepoint-filter').value.trim().toLowerCase(),
 		{ compare } = new Intl.Collator();
-	const found = trace.tracepoints
-		.filter(tp => titleOf(tp).toLowerCase().includes(sought))
-		.sort((a, b) => Math.sign(b.count) - Math.sign(a.count) || compare(a.name, b.name));
-	/** @type {Map<string, Tracepoint[]>} */
-	const providers = new Map(found.map(tp => [providerOf(tp), []]));
+	/** @param {number} place */
+	const hasCome = place => (switchable.size ? 0 : Math.sign(known[place].count));
+	const found = [...known.keys()]
+		.filter(place => titleOf(known[place]).toLowerCase().includes(sought))
+		.sort((a, b) => hasCome(b) - hasCome(a) || compare(known[a].name, known[b].name));
 
-	found.forEach(tp => (providers.get(providerOf(tp)) || []).push(tp));
-	byId('tracepoint-tree').replaceChildren(...nodesOf([...providers], providerNode));
+	updates = [];
+	byId('tracepoint-tree').replaceChildren(...nodesOf([...grouped(found, place => known[place])], providerNode));
+}
+
+function refresh() {
+	if (state.tab !== 'tracepoints') return;
+
+	const names = new Set(trace.tracepoints.map(tp => tp.name)),
+		silent = [...switchable.keys()].filter(name => !names.has(name)),
+		before = shape;
+
+	known = [...trace.tracepoints, ...silent.map(name => ({ name, count: 0, fields: [], locations: [] }))];
+	byProvider = grouped(known, tp => tp);
+	shape = `${trace.edition} ${trace.growing} ${switchable.size > 0} ${trace.tracepoints.length} ${silent}`;
+	if (shape === before) updates.forEach(update => update());
+	else render();
 }
 
 export function startTracepoints() {
-	listen(['tab'], () => state.tab === 'tracepoints' && !byId('tracepoint-tree').firstChild && render());
+	byId('tracepoint-filter').after(switchStatus);
 	byId('tracepoint-filter').oninput = render;
+	listen(['tab', 'grown'], refresh);
+	startSwitches(refresh);
 }

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+// A trace that grows, because it is still being indexed or recorded. The chart follows its end, or holds still.
+import { renumberRows } from './address.js';
+import { ask } from './api.js';
+import { byId, element } from './dom.js';
+import { duration } from './format.js';
+import { announce, listen, show, state, update } from './state.js';
+import { adopt, trace } from './trace.js';
+
+/**
+ * @typedef {object} Status
+ * @property {number} serial It counts the indexes that the server has had.
+ * @property {'indexing' | 'recording' | 'finishing' | 'whole' | 'failed'} phase
+ * @property {string} remark What is missing for now, or what has failed
+ * @property {number | null} percent
+ * @property {number | null} behind_ns
+ */
+
+// While it follows a recording, the chart widens up to this, and then moves along.
+const FOLLOWED_NS = 10e9;
+const NOTEWORTHY_LAG_NS = 1.5e9;
+// Taking in descriptions takes at most one part in so many of the page's time.
+const SHARE = 4;
+
+/** @type {Status} */
+export const growth = { serial: 0, phase: 'whole', remark: '', percent: null, behind_ns: null };
+
+const words = element('span', { id: 'growth-words', role: 'status' }),
+	bar = /** @type {HTMLProgressElement} */ (element('progress', { max: '100', 'aria-label': 'Indexed so far' })),
+	control = element('button', { id: 'follow', title: 'Keep the latest events in view' }, 'Follow'),
+	remark = element('p', { id: 'growth-remark' });
+let follows = false,
+	isMoving = false,
+	wasRecording = false;
+/** The chart shows all that there is, and goes on doing so. */
+let fits = false;
+
+function render() {
+	const { phase, percent, behind_ns: behind } = growth,
+		isIndexing = phase === 'indexing' || phase === 'finishing',
+		lags = phase === 'recording' && behind !== null && behind > NOTEWORTHY_LAG_NS;
+	const share = percent === null ? '' : ` ${percent}%`;
+
+	words.textContent = {
+		indexing: `Indexing${share}`,
+		recording: lags ? `Live, ${duration(Math.round(Number(behind) / 1e9) * 1e9)} behind` : 'Live',
+		finishing: `Ended; indexing${share}`,
+		whole: wasRecording ? 'Recording ended' : '',
+		failed: 'Incomplete',
+	}[phase];
+	words.classList.toggle('alarm', lags || phase === 'failed');
+	bar.hidden = !isIndexing;
+	if (percent === null) bar.removeAttribute('value');
+	else bar.value = percent;
+	control.hidden = phase !== 'recording';
+	control.setAttribute('aria-pressed', String(follows));
+	remark.textContent = growth.remark;
+	remark.hidden = !growth.remark;
+	remark.classList.toggle('alarm', phase === 'failed');
+	byId('growth').dataset.phase = phase;
+	byId('growth').hidden = !words.textContent;
+	byId('growth').setAttribute('aria-busy', String(isIndexing));
+}
+
+function keepUp() {
+	const width = fits ? FOLLOWED_NS : state.to - state.from;
+
+	isMoving = true;
+	if (fits && (!wasRecording || trace.end - trace.begin <= width)) show(trace.begin, trace.end);
+	else if (follows) show(trace.end - width, trace.end);
+	isMoving = false;
+}
+
+function onMove() {
+	if (isMoving) return;
+	fits = follows && state.from <= trace.begin && trace.end - trace.begin <= FOLLOWED_NS;
+	follows = follows && state.to >= trace.end;
+	fits = fits && follows;
+	render();
+}
+
+/**
+ * The user's place stays the same moment, although times now count from another first event.
+ * @param {number} ns
+ */
+function shiftTimes(ns) {
+	const { from, to, cursor, selection, picked } = state;
+
+	isMoving = true;
+	update({
+		from: from + ns,
+		to: to + ns,
+		cursor: cursor === null ? null : cursor + ns,
+		selection: selection.map(at => at + ns),
+		picked: ns ? null : picked,
+	});
+	isMoving = false;
+}
+
+/** @param {Partial<typeof trace>} description */
+function takeIn(description) {
+	const { edition, origin } = trace;
+
+	if (description.edition === edition) {
+		adopt(description);
+	} else {
+		renumberRows(() => adopt(description));
+		if (origin !== '0') shiftTimes(Number(BigInt(origin) - BigInt(trace.origin)));
+	}
+	keepUp();
+	announce('grown');
+}
+
+async function watch() {
+	while (trace.growing && growth.phase !== 'failed') {
+		/** @type {Status} */
+		const status = await ask('growth', { after: growth.serial });
+		const start = performance.now();
+
+		if (status.serial !== growth.serial) takeIn(await ask('trace', { so_far: 1 }));
+		Object.assign(growth, status, trace.growing ? {} : { phase: 'whole', remark: '' });
+		render();
+		if (trace.growing) await new Promise(resume => setTimeout(resume, rest(performance.now() - start)));
+	}
+}
+
+/** @param {number} busy */
+const rest = busy => (growth.phase === 'recording' ? busy : (SHARE - 1) * busy);
+
+/** This gives the description of all that is indexed so far. */
+export async function firstDescription() {
+	Object.assign(growth, await ask('growth'));
+
+	const description = await ask('trace', { so_far: 1 });
+
+	if (!description.growing) Object.assign(growth, { phase: 'whole', remark: '' });
+	return description;
+}
+
+/** This comes after the address has been restored. */
+export function startGrowth() {
+	wasRecording = growth.phase === 'recording' || growth.phase === 'finishing';
+	fits = !new URLSearchParams(location.hash.slice(1)).has('to');
+	follows = wasRecording && fits;
+	control.onclick = () => {
+		follows = !follows;
+		fits = false;
+		keepUp();
+		render();
+	};
+	byId('growth').replaceChildren(words, bar, control);
+	byId('doubts').before(remark);
+	keepUp();
+	listen(['from', 'to'], onMove);
+	render();
+	watch().catch(error => {
+		Object.assign(growth, { phase: 'failed', remark: error.message });
+		render();
+	});
+}
