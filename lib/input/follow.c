@@ -130,7 +130,8 @@ static struct dsu_error *open_so_far(struct follower *self, struct dsu_timeline 
 static bool fits(const struct dsu_timeline *first, const struct dsu_timeline *latest)
 {
 	if (first->first_ts != latest->first_ts || first->sources.count != latest->sources.count ||
-	    first->classes.count != latest->classes.count || first->cards.count != latest->cards.count)
+	    first->classes.count != latest->classes.count ||
+	    first->cards.count != latest->cards.count)
 		return false;
 	for (size_t i = 0; i < first->cards.count; i++) {
 		if (!first->cards.items[i]->clock.segments.count !=
@@ -167,11 +168,14 @@ static bool renew(struct follower *self)
 	dsu_timeline_close(self->latest);
 	self->latest = NULL;
 	if (dsu_timeline_has_failed(timeline) || timeline->abandoned ||
-	    !timeline->progress->report(timeline->progress,
-					timeline->first_ts ? MAX(self->until, timeline->first_ts) : 0,
-					true))
+	    !timeline->progress->report(
+		    timeline->progress,
+		    timeline->first_ts ? MAX(self->until, timeline->first_ts) : 0, true))
 		return false;
 	usleep(MAX(self->renewal_due - dsu_now_ns(), 0) / NSEC_PER_USEC);
+	/* This lets the owner say how far the recorder has got meanwhile. */
+	if (!timeline->progress->report(timeline->progress, self->until, false))
+		return false;
 	take_failure(self, open_so_far(self, &self->latest));
 	if (!self->latest || !fits(timeline, self->latest) || is_worth_reading_again(self))
 		return false;
@@ -215,8 +219,9 @@ static const struct dsu_event *step_latest(struct follower *self)
 	/* The model keeps the segment of a span's begin, which must outlive the latest timeline. */
 	fit = self->event.source->clock->fit;
 	self->event.segment =
-		fit->segments.items + MIN((size_t)(event->segment - event->source->clock->fit->segments.items),
-					  fit->segments.count - 1);
+		fit->segments.items +
+		MIN((size_t)(event->segment - event->source->clock->fit->segments.items),
+		    fit->segments.count - 1);
 	return &self->event;
 }
 

@@ -340,8 +340,8 @@ struct dsu_error *dsu_ftrace_start(const struct dsu_record_plan *plan, struct ds
 
 struct dsu_ftrace_progress dsu_ftrace_progress(const struct dsu_ftrace *self)
 {
-	return (struct dsu_ftrace_progress){ self->events, self->lost, self->size, self->drained_until, self->is_full,
-					     self->has_failed };
+	return (struct dsu_ftrace_progress){ self->events,	  self->lost,	 self->size,
+					     self->drained_until, self->is_full, self->has_failed };
 }
 
 /* The last pages may have events of threads that are younger than the dump. */

@@ -26,15 +26,17 @@ static struct dsu_error *spawn(struct dsu_recorder *recorder, int socket)
 {
 	const struct dsu_record_plan *plan = recorder->plan;
 	arguments argv = { 0 };
-	bool is_whole = add(&argv, realpath("/proc/self/exe", NULL)) && add(&argv, strdup("view")) &&
+	bool is_whole = add(&argv, realpath("/proc/self/exe", NULL)) &&
+			add(&argv, strdup("view")) &&
 			add(&argv, dsu_format("--live-recorder=%d", socket)) &&
 			add(&argv, dsu_format("--port=%u", plan->view_port)) &&
 			(!plan->no_browser || add(&argv, strdup("--no-browser")));
 	struct dsu_error *err;
 
 	dsu_for_each_channel(channel, recorder)
-		is_whole = is_whole && add(&argv, dsu_format("--live-card=card%u=%s", channel->number,
-							     channel->dev->link->path));
+		is_whole = is_whole &&
+			   add(&argv, dsu_format("--live-card=card%u=%s", channel->number,
+						 channel->dev->link->path));
 	is_whole = is_whole && add(&argv, strdup("--")) && add(&argv, strdup(plan->folder)) &&
 		   dsu_vector_push(&argv, NULL);
 	err = is_whole ? dsu_child_start(argv.items, DSU_CHILD_HELPER, &recorder->view.pid) :
@@ -67,7 +69,8 @@ struct dsu_error *dsu_live_view_start(struct dsu_recorder *recorder)
 				    START_PATIENCE_MS)) > 0 &&
 	    recv(ends[0], &ready, 1, 0) == 1)
 		return NULL;
-	return dsu_fail(DSU_ERROR_SYSTEM, "--view: the viewer has not started, so nothing is recorded");
+	return dsu_fail(DSU_ERROR_SYSTEM,
+			"--view: the viewer has not started, so nothing is recorded");
 }
 
 int64_t dsu_live_view_tend(struct dsu_recorder *recorder)
@@ -81,7 +84,8 @@ int64_t dsu_live_view_tend(struct dsu_recorder *recorder)
 	if (beat.settled < view->beat_due)
 		return view->beat_due;
 	if (recorder->ftrace && !recorder->ftrace_has_stopped)
-		beat.settled = MIN(beat.settled, dsu_ftrace_progress(recorder->ftrace).drained_until);
+		beat.settled =
+			MIN(beat.settled, dsu_ftrace_progress(recorder->ftrace).drained_until);
 	beat.is_flight_recorder = recorder->plan->flight_size;
 	beat.has_lttng = recorder->lttng_ops;
 	beat.has_lttng_kernel = beat.has_lttng && dsu_plan_has_kernel(recorder->lttng.plan);

@@ -236,9 +236,10 @@ static struct dsu_error *choose_parts(struct dsu_recorder *recorder)
 	if (plan->view && !plan->parts->has_viewer)
 		missing = "the viewer, which --view needs";
 	if (plan->view && recorder->rank.job_folder)
-		return dsu_fail(DSU_ERROR_USAGE,
-				"--view: each rank would serve a page of its own; leave it out, and "
-				"view the job's recording afterwards");
+		return dsu_fail(
+			DSU_ERROR_USAGE,
+			"--view: each rank would serve a page of its own; leave it out, and "
+			"view the job's recording afterwards");
 	return missing ?
 		       dsu_fail(DSU_ERROR_USAGE,
 				"this dsutrace is built without %s; use the full build", missing) :

@@ -187,8 +187,8 @@ static void remove_least_used(const char *folder)
 static struct dsu_error *cannot_write(int errnum, const char *path)
 {
 	return dsu_fail_errno(
-		errnum, "%s: cannot write the index (set XDG_CACHE_HOME to a folder with more room)",
-		path);
+		errnum,
+		"%s: cannot write the index (set XDG_CACHE_HOME to a folder with more room)", path);
 }
 
 struct dsu_error *dsu_index_open(struct dsu_index *index, const struct dsu_index_job *job)

@@ -32,7 +32,8 @@ static struct dsu_error *apply(struct dsu_switchboard *board, const dsu_bytes *u
 		err = dsu_fail(DSU_ERROR_USAGE,
 			       "a change must have a name or a provider, and say whether it is on");
 	else
-		err = board->set(board, *name ? name : provider, !*name, json_object_get_boolean(on));
+		err = board->set(board, *name ? name : provider, !*name,
+				 json_object_get_boolean(on));
 	json_object_put(change);
 	return err;
 }

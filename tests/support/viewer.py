@@ -67,6 +67,41 @@ class Viewer:
         self.process.signal(signal.SIGTERM).wait(status)
 
 
+class LiveViewer(Viewer):
+    """Its process is that of `record --view`, which records into `folder`."""
+
+    def __init__(self, host, home, *arguments, through=()):
+        self.folder = home / f"live{next(host.numbers)}"
+        self.process = host.spawn("env", f"XDG_CACHE_HOME={home}/cache", f"XDG_STATE_HOME={home}/state", *through,
+                                  DSUTRACE, "record", "--view", "-o", self.folder, *arguments)
+        wait_until(lambda: self.find_url() or not self.process.running(), "the live view")
+        assert self.process.running(), self.process.err
+        self.url, self.serial = self.find_url()[1], 0
+        self.address = urllib.parse.urlsplit(self.url)
+
+    def find_url(self):
+        return re.search(r"the live view is at (\S+)\n", self.process.err)
+
+    def until(self, condition):
+        """The first description for which the condition holds."""
+        def look():
+            self.status = self.ask("growth", after=self.serial)
+            self.serial = self.status["serial"]
+            trace = self.ask("trace", so_far=1)
+            return trace if condition(trace) else None
+
+        return wait_until(look, "the live view to grow")
+
+    def finish(self):
+        """Ends the recording as Ctrl-C does, and gives the last description."""
+        self.process.signal(signal.SIGINT)
+        return self.await_end()
+
+    def await_end(self):
+        wait_until(lambda: "the viewer goes on" in self.process.err, "the recording's end")
+        return self.until(lambda trace: not trace["growing"])
+
+
 class Browser:
     def __init__(self):
         options = webdriver.ChromeOptions()

@@ -59,7 +59,8 @@ static const struct argp_option options[] = {
 	{ "kill", KEY_KILL, NULL, 0, "End COMMAND and its children when the recording ends", 1 },
 	{ "live", KEY_LIVE, NULL, 0, "Also print the events of cards, -t and -f as they come", 1 },
 	{ "json", KEY_JSON, NULL, 0, "With --live, print them as JSON", 1 },
-	{ "view", KEY_VIEW, NULL, 0, "Show the timeline in a browser as it grows, until Ctrl-C", 1 },
+	{ "view", KEY_VIEW, NULL, 0, "Show the timeline in a browser as it grows, until Ctrl-C",
+	  1 },
 	{ "port", KEY_PORT, "PORT", 0, "With --view, listen on this port of 127.0.0.1", 1 },
 	{ "no-browser", KEY_NO_BROWSER, NULL, 0, "With --view, only print the address", 1 },
 	{ .doc = "Cards:", .group = 2 },
@@ -336,7 +337,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		plan->view = true;
 		return 0;
 	case KEY_PORT:
-		plan->view_port = (uint16_t)dsu_number_argument(state, "--port", arg, 0, UINT16_MAX);
+		plan->view_port =
+			(uint16_t)dsu_number_argument(state, "--port", arg, 0, UINT16_MAX);
 		return 0;
 	case KEY_NO_BROWSER:
 		plan->no_browser = true;

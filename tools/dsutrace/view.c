@@ -43,7 +43,8 @@ static error_t parse(int key, char *arg, struct argp_state *state)
 		dsu_add_argument(state, &args->counters, arg);
 		return 0;
 	case KEY_RECORDER:
-		args->recorder = (int)dsu_number_argument(state, "--live-recorder", arg, 0, INT_MAX);
+		args->recorder =
+			(int)dsu_number_argument(state, "--live-recorder", arg, 0, INT_MAX);
 		return 0;
 	case KEY_CARD:
 		dsu_add_argument(state, &args->cards, arg);
@@ -77,7 +78,8 @@ static int run(int argc, char **argv)
 		status = dsu_viewer_follow(&args.viewer, args.recorder, &args.cards);
 	} else {
 		dsu_reader_prepare(&args.reader);
-		status = dsu_viewer_conclude(&args.viewer, dsu_viewer_index(&args.viewer, &args.reader.query));
+		status = dsu_viewer_conclude(&args.viewer,
+					     dsu_viewer_index(&args.viewer, &args.reader.query));
 	}
 	dsu_alignment_free(&alignment);
 	return status;

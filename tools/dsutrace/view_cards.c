@@ -44,7 +44,8 @@ static struct dsu_error *list_image(json_object *states, const char *card, struc
 {
 	struct dsu_catalog *catalog = image->catalog;
 	/* By tracepoint, these are the clusters where a site of it is off, and those where one is on. */
-	__autofree uint64_t (*clusters)[2] = calloc(catalog->tracepoints.count + 1, sizeof(*clusters));
+	__autofree uint64_t(*clusters)[2] =
+		calloc(catalog->tracepoints.count + 1, sizeof(*clusters));
 
 	if (!clusters)
 		return dsu_no_memory();

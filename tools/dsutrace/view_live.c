@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -89,10 +89,12 @@ static void compose_remark(struct live *self)
 		fputs("A flight recorder's events appear only when it writes a dump. ", text);
 	if (self->heartbeat.has_lttng)
 		fprintf(text, "What LTTng records%s appears only once the recording has ended. ",
-			self->heartbeat.has_lttng_kernel ? ", which includes the kernel's events," : "");
+			self->heartbeat.has_lttng_kernel ? ", which includes the kernel's events," :
+							   "");
 	if (self->following.late)
 		fprintf(text,
-			"Up to %" PRIu64 " events came late, and are drawn only once the recording has ended.",
+			"Up to %" PRIu64
+			" events came late, and are drawn only once the recording has ended.",
 			self->following.late);
 	fclose(text);
 }
@@ -164,7 +166,8 @@ static struct dsu_error *follow(struct live *self)
 		err = dsu_index_follow(&job);
 		if (!err)
 			continue;
-		if (dsu_error_code(err) == DSU_ERROR_STOPPED || self->failure || !viewer->server.daemon)
+		if (dsu_error_code(err) == DSU_ERROR_STOPPED || self->failure ||
+		    !viewer->server.daemon)
 			return err;
 		self->failure = err;
 		self->following.settled = 0;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // A trace that grows, because it is still being indexed or recorded. The chart follows its end, or holds still.
+/* global BigInt */
 import { renumberRows } from './address.js';
 import { ask } from './api.js';
 import { byId, element } from './dom.js';

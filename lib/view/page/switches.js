@@ -4,6 +4,7 @@ import { ask, save } from './api.js';
 import { element } from './dom.js';
 import { growth } from './growth.js';
 import { listen, state } from './state.js';
+import { trace } from './trace.js';
 
 /**
  * @typedef {object} Answer
@@ -14,6 +15,7 @@ import { listen, state } from './state.js';
 
 const PERIOD_MS = 1000,
 	SLOW_PERIOD_MS = 10000;
+const NOWHERE = { on: [], off: [] };
 
 export const switchStatus = element('span', { id: 'switch-status', role: 'status' });
 /** @type {Map<string, { on: string[], off: string[] }>} */
@@ -38,7 +40,7 @@ function showStatus(problem) {
 async function refresh() {
 	const own = ++asked,
 		start = performance.now(),
-		isLive = growth.phase === 'recording';
+		isLive = trace.growing && growth.phase === 'recording';
 	/** @type {Answer} */
 	let answer = { tracepoints: {}, failures: [], is_slow: false };
 
@@ -95,7 +97,7 @@ export function makeSwitch(which) {
 		box,
 		names => {
 			/** @param {'on' | 'off'} side */
-			const places = side => [...new Set(names.flatMap(name => switchable.get(name)?.[side] || []))];
+			const places = side => [...new Set(names.flatMap(name => (switchable.get(name) || NOWHERE)[side]))];
 			const on = places('on'),
 				off = places('off');
 
@@ -114,5 +116,6 @@ export function makeSwitch(which) {
 /** @param {() => void} changed It is called whenever the cards have answered. */
 export function startSwitches(changed) {
 	onChange = changed;
-	listen(['tab'], () => growth.phase === 'recording' && refresh());
+	listen(['tab'], refresh);
+	listen(['grown'], () => !trace.growing && refresh());
 }

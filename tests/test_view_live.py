@@ -1,0 +1,248 @@
+# SPDX-License-Identifier: MIT
+"""record --view: the timeline as it grows, and the switches of its tab Tracepoints."""
+import json
+import os
+import re
+import signal
+import socket
+from pathlib import Path
+
+import pytest
+
+from support import wait_until
+from support.read import check, column, dsutrace, events, info, refusal
+from support.viewer import LiveViewer, Viewer
+
+pytestmark = pytest.mark.slow
+
+EXACT, FLAGGED = 256, 257
+
+
+@pytest.fixture
+def rare(build):
+    return build.firmware("unending", PAUSE_US=50_000)
+
+
+@pytest.fixture
+def live(view, chromium, host, work):
+    def start(*arguments):
+        chromium.viewer = LiveViewer(host, work, *arguments)
+        return chromium.open(chromium.viewer.url)
+
+    return start
+
+
+def lanes(trace, kind):
+    return [lane["id"] for row in trace["rows"] for lane in row["lanes"] if lane["kind"] == kind]
+
+
+def count_of(trace, name):
+    return sum(tp["count"] for tp in trace["tracepoints"] if tp["name"] == name)
+
+
+def viewer_process(live):
+    children = Path(f"/proc/{live.process.pid}/task/{live.process.pid}/children").read_text().split()
+    return next(int(pid) for pid in children if b"\0view\0" in Path(f"/proc/{pid}/cmdline").read_bytes())
+
+
+def consistent(live, *questions):
+    """A description with several steps, and the answers about it, all of one edition."""
+    def ask():
+        trace = live.until(lambda trace: count_of(trace, "app:step__out") >= 20)
+        answers = [question(trace) for question in questions]
+        return (trace, *answers) if live.ask("trace", so_far=1)["edition"] == trace["edition"] else None
+
+    return wait_until(ask, "answers")
+
+
+def test_it_grows_with_true_times_and_ends_as_view_shows_it(host, work, rare):
+    live = LiveViewer(host, work, "--sim=drift-ppm=80", "-e", "app:*", rare)
+    trace, (outer, inner), table, figures = consistent(
+        live, lambda trace: live.ask("chart", lanes=",".join(map(str, lanes(trace, "spans"))), to=trace["end"]),
+        lambda trace: live.ask("events", start=0, to=trace["end"], limit=1000),
+        lambda trace: live.ask("statistics", start=0, to=trace["end"]))
+    assert trace["growing"] and trace["doubts"] == [] and live.status["phase"] == "recording"
+    assert outer[0] == 0 and outer[1] >= trace["end"] and outer[3] == FLAGGED
+    # The table reads the recording later, with more clock samples, and yet has the chart's very times.
+    begins = [e["at"] for e in table["events"] if e["name"] == "app:step__in"]
+    assert len(begins) == count_of(trace, "app:step__in") and inner[0::4][:len(begins)] == begins
+    assert [row["count"] for row in figures["spans"] if row["name"] == "app:step"] == [count_of(trace, "app:step__out")]
+
+    last = live.finish()
+    final = [e["ts"] for e in events(live.folder) if e["name"] == "app:step__in"]
+    for at, ts in zip(begins, final):
+        assert abs(int(trace["origin"]) + at - ts) <= trace["bound_ns"] + last["bound_ns"]
+    assert last == Viewer(host, work / "afresh", live.folder).ask("trace") and check(live.folder)["ok"]
+    live.process.signal(signal.SIGINT).wait(0)
+    with pytest.raises(ConnectionRefusedError):
+        live.ask("trace")
+
+
+@pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL])
+def test_a_stopped_or_dead_viewer_costs_no_event(host, work, build, simulator, fate):
+    card, count = simulator(), 30_000
+    live = LiveViewer(host, work, "-d", card.device, "-e", "test:count", "--buffer-size", "16k",
+                      build.firmware("counter", COUNT=count, ONE_CORE=1, PAUSE_US=50))
+    # One browser reads nothing of its answer.
+    with socket.create_connection((live.address.hostname, live.address.port)) as browser:
+        browser.sendall(f"GET {live.address.path}trace HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        pid = viewer_process(live)
+        assert os.getpriority(os.PRIO_PROCESS, pid) >= 10
+        os.kill(pid, fate)
+        wait_until(lambda: "next: dsutrace" in live.process.err, "the recording's end")
+    assert column(events(live.folder), "n") == list(range(count)) and info(live.folder)["lost"] == 0
+    assert check(live.folder)["ok"]
+    if fate == signal.SIGSTOP:
+        os.kill(pid, signal.SIGCONT)
+        assert live.await_end()["events"] == count
+        os.kill(pid, signal.SIGSTOP)
+        live.process.signal(signal.SIGINT)
+    assert ("the viewer has ended with status 137" in live.process.wait(0).err) == (fate == signal.SIGKILL)
+    assert not Path(f"/proc/{pid}").exists()
+
+
+def test_events_that_come_late_are_shown(host, work, rare):
+    live = LiveViewer(host, work, "--sim", "-e", "app:*", "--flight", "1M", rare)
+    wait_until(lambda: live.until(bool) and live.status["behind_ns"], "a heartbeat")
+    assert "only when it writes a dump" in live.status["remark"]
+    for dump in 1, 2:
+        end = live.ask("trace", so_far=1)["end"]
+        live.until(lambda trace: dump == 1 or trace["end"] > end + 5e8)
+        wait_until(lambda: "recording into" in live.process.err, "the start")
+        live.process.signal(signal.SIGUSR1)
+        wait_until(lambda: f"dump {dump} written" in live.process.err, "the dump")
+        if dump == 1:
+            wait_until(lambda: live.process.signal(signal.SIGUSR1) and live.until(bool)["events"], "events")
+        written = info(live.folder, status=3)["events"]
+        live.until(lambda trace: trace["events"] >= written)
+    live.process.signal(signal.SIGTERM).wait(0)
+
+
+def test_programs_appear_and_the_status_is_the_commands(host, work):
+    script = f"cat {work}/first; cat {work}/second; exit 7"
+    for name in "first", "second":
+        os.mkfifo(work / name)
+    live = LiveViewer(host, work, "-t", "posixio", "--", "sh", "-c", script)
+    for number, name in enumerate(("first", "second"), 1):
+        live.until(lambda trace: len([row for row in trace["rows"] if row["name"].startswith("cat ")]) >= number)
+        (work / name).write_text(name)
+    assert live.await_end()["events"] == info(live.folder)["events"]
+    assert live.process.signal(signal.SIGINT).wait(7).out == "firstsecond"
+
+
+def test_mistakes_are_refused_before_anything_is_recorded(work, rare):
+    assert "for --view" in refusal("record", "--sim", "--port", "8000", rare, status=64)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        done = dsutrace("record", "--sim", "--view", "--port", port, "-o", work / "none", rare, status=1)
+    assert f"127.0.0.1:{port}" in done.stderr and "nothing is recorded" in done.stderr and not (work / "none").exists()
+
+
+def test_the_page_follows_or_holds_still(live, rare):
+    def end():
+        return page.module("trace", "m.trace.end")
+
+    def grow():
+        before = end()
+        wait_until(lambda: end() > before + 2e8, "growth")
+
+    def follows():
+        return page.find("#follow").get_attribute("aria-pressed") == "true"
+
+    def lag():
+        return page.driver.execute_async_script("Promise.all([import('./trace.js'), import('./state.js')]).then("
+                                                "([t, s]) => arguments[0](t.trace.end - s.state.to))")
+
+    def absolute():
+        return page.driver.execute_async_script(
+            "Promise.all([import('./trace.js'), import('./state.js')]).then(([t, s]) => arguments[0]("
+            "[s.state.from, s.state.to].map(at => String(BigInt(t.trace.origin) + BigInt(at)))))")
+
+    page = live("--sim", "-e", "app:*", rare)
+    grow()
+    assert page.find("#growth-words").text.startswith("Live") and follows() and lag() <= 0
+    assert "core0" in page.texts("#labels span")
+    page.type("#chart", "w", "a")
+    wait_until(lambda: not follows(), "the chart to hold")
+    place = absolute()
+    grow()
+    assert absolute() == place and lag() > 0
+    page.click("#follow")
+    grow()
+    assert follows() and lag() <= 0
+    page.click("#follow")
+    place = absolute()
+
+    page.click("#tab-statistics")
+    assert "app:step" in [line[0] for line in page.table("#statistics")]
+    page.viewer.finish()
+    wait_until(lambda: page.find("#growth").text == "Recording ended", "the end")
+    assert absolute() == place
+    assert f"{info(page.viewer.folder)['events']:,} events" in page.settle().find("#facts").text
+
+
+def listed(card):
+    lines = json.loads(card.dsutrace("list", "--json", "-c", "1").out)
+    return {line["name"] for line in lines if line["enabled"]}
+
+
+def test_the_tab_switches_and_shows_the_cards_state(live, simulator, rare):
+    def box(name):
+        return f"#tracepoints input[aria-label='{name}']"
+
+    def wait_for(name, state):
+        wait_until(lambda: page.texts(f"{box(name)}[data-state={state}]"), f"{name} to be {state}")
+
+    def click(name):
+        page.driver.execute_script("document.querySelector(arguments[0]).click()", box(name))
+        page.settle()
+
+    card = simulator()
+    page = live("-d", card.device, "-e", "none", f"{rare}@0-1").click("#tab-tracepoints")
+    wait_for("extra:*", "off")
+    click("extra:one")
+    assert listed(card) == {"extra:one"}
+    wait_for("extra:*", "mixed")
+    page.viewer.until(lambda trace: count_of(trace, "extra:one"))
+    click("extra:*")
+    assert listed(card) == {"extra:one", "extra:two"}
+    wait_for("extra:two", "on")
+
+    card.dsutrace("disable", "-c", "1", "extra:two")
+    wait_for("extra:two", "mixed")
+    assert page.driver.execute_script("return document.querySelector(arguments[0]).title", box("extra:two")) == \
+        "On: card0 0\nOff: card0 1"
+
+    # The recorder keeps its connection, while nobody else finds the card any more.
+    page.driver.execute_script("window.kept = document.querySelector(arguments[0])", box("extra:one"))
+    os.rename(card.device, f"{card.device}.gone")
+    page.driver.execute_script("kept.disabled = false; kept.click()")
+    assert re.match(f"extra:one was not switched o.*{card.device}", page.settle().find("#switch-status").text)
+    assert not page.texts("#tracepoints input.switch:not([hidden])")
+    os.rename(f"{card.device}.gone", card.device)
+    wait_for("extra:one", "on")
+
+    page.viewer.finish()
+    wait_until(lambda: not page.texts("#tracepoints input.switch:not([hidden])"), "the switches to go")
+
+
+def test_only_the_live_page_may_switch(host, work, simulator, rare):
+    def switch(viewer, change, **headers):
+        return viewer.request(f"{viewer.address.path}switches", "PUT", json.dumps(change), **headers)[0]
+
+    card, change = simulator(), {"name": "extra:one", "on": True}
+    live = LiveViewer(host, work, "-d", card.device, "-e", "app:*", f"{rare}@0-1")
+    live.until(lambda trace: trace["events"])
+    plain, before = Viewer(host, work, live.folder), listed(card)
+    own, other = f"http://{live.address.netloc}", f"http://{plain.address.netloc}"
+    assert switch(plain, change, Origin=other) == 404
+    assert [switch(live, change), switch(live, change, Origin=other), switch(live, change, Origin="null")] == [403] * 3
+    assert live.request(f"{live.address.path}switches?name=extra:one&on=true", "GET", json.dumps(change),
+                        Origin=own)[0] == 200
+    assert live.request(f"{live.address.path}switches", "POST", json.dumps(change), Origin=own)[0] == 405
+    assert [switch(live, bad, Origin=own) for bad in ([], {"name": "extra:one"}, {"name": "*", "on": True})] == \
+        [400, 400, 404]
+    assert listed(card) == before
+    assert switch(live, change, Origin=own) == 200 and listed(card) == before | {"extra:one"}
+    live.finish()
+    assert switch(live, change, Origin=own) == 400
