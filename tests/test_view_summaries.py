@@ -315,3 +315,17 @@ def test_a_thin_line_has_the_colour_of_what_leads(view, build, record):
         x, y = place(page, part * page.state["to"], "core1", "spans")
         assert near(page.colour_at(x, y), colour_of(page, name))
         assert tooltip(page, x, y - 2)[0] == f"several spans, of which {name} takes the most time"
+
+
+def test_an_interrupt_has_the_name_that_the_tables_give_it(view, build, record):
+    recording = record("-e", "*", build.firmware("busy"), sim=WIDE_LINKS)
+    items, page = everything(recording), view(recording)
+    timer, = {e["fields"]["irq"] for e in items if e["name"].endswith(":irq_name") and e["fields"]["name"] == "timer"}
+    span = next(span for span in spans_of(items) if span.name == "os:irq" and span.thread == ("card0/node0/core0", 0)
+                and items[span.order]["fields"]["irq"] == timer)
+    begin = span.begin - items[0]["ts"]
+    page.module("state", f"m.show({begin}, {begin + span.ns})")
+    assert "os:irq timer" in written(page.settle())
+    # Searches, rules and the details go by the span's name.
+    trace = page.viewer.ask("trace")
+    assert {trace["names"][int(number)] for number in trace["handlers"]} == {"os:irq"}

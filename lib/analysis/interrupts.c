@@ -67,6 +67,17 @@ static void take_handler(struct dsu_sink *sink, const struct dsu_event *event,
 	interrupt->handler = interrupt->handler ? "(shared)" : dsu_model_text(model, "%s", name);
 }
 
+const char *dsu_handler_of(struct dsu_interrupts *interrupts, const struct dsu_span *span)
+{
+	const struct dsu_interrupt_stats *interrupt = interrupt_of(&interrupts->sink, span);
+
+	if (!interrupt || interrupt->number < 0)
+		return NULL;
+	return interrupt->handler ?:
+				    dsu_interrupt_name(interrupts->sink.model, interrupt->source,
+						       interrupt->number);
+}
+
 void dsu_interrupts_init(struct dsu_interrupts *interrupts, struct dsu_model *model)
 {
 	static const struct dsu_sink_ops ops = {

@@ -31,6 +31,8 @@ struct dsu_interrupts {
 };
 
 void dsu_interrupts_init(struct dsu_interrupts *interrupts, struct dsu_model *model);
+/* This gives the name that the tables have for the interrupt of @span, or NULL. */
+const char *dsu_handler_of(struct dsu_interrupts *interrupts, const struct dsu_span *span);
 void dsu_interrupts_free(struct dsu_interrupts *interrupts);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef DSU_STORE_DRAWING_H
 #define DSU_STORE_DRAWING_H
 
+#include "analysis/interrupts.h"
 #include "model/counters.h"
 #include "store/checkpoints.h"
 #include "store/indexer.h"
@@ -26,6 +27,9 @@ struct indexer {
 	 * states of threads have the first numbers, so 0 is none.
 	 */
 	struct dsu_sparse names;
+	struct dsu_interrupts interrupts;
+	/* By span and handler. */
+	struct dsu_table handler_names;
 	struct dsu_counters counters;
 	/* By source. */
 	struct source_drawing {
@@ -83,6 +87,10 @@ static inline void add_arrow(struct indexer *indexer, const struct dsu_track *fr
 	item.name = from->id;
 	add(indexer, to, DSU_LANE_ARROWS, item);
 }
+
+uint32_t dsu_name_of_interrupt(struct indexer *indexer, const struct dsu_span *span);
+/* This writes the JSON member "handlers", from the numbers of names to texts, after a comma. */
+void dsu_put_handlers(struct dsu_output *out, const struct indexer *indexer);
 
 /* This draws all that has begun and not ended as if it went on until @now. */
 void dsu_draw_open(struct indexer *indexer, int64_t now);

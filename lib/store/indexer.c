@@ -43,7 +43,10 @@ static inline void draw_span(struct indexer *indexer, const struct dsu_span *spa
 		    item_of(indexer, span->start, end, DSU_INTERRUPTED));
 	if (!span->marked)
 		return;
-	item = item_of(indexer, span->start, end, name_of_span(indexer, span->name));
+	item = item_of(indexer, span->start, end,
+		       unlikely(span->traits & DSU_SPAN_INTERRUPT) ?
+			       dsu_name_of_interrupt(indexer, span) :
+			       name_of_span(indexer, span->name));
 	item.flagged = !is_complete;
 	dsu_row_add(&indexer->rows, dsu_span_track(&indexer->rows.tracks, span), DSU_LANE_SPANS,
 		    span->depth - (interrupt ? interrupt->depth : 0), &item);
@@ -175,7 +178,8 @@ static void draw_rates(struct dsu_sink *sink, const struct dsu_event *note,
 	for (unsigned int i = 0; i < rates.count; i++) {
 		item = dsu_counter_item(item.begin, item.end,
 					&(struct dsu_value){ .type = DSU_TYPE_FLOAT,
-							     .real = rates.items[i].value });
+							     .size = sizeof(float),
+							     .real = (float)rates.items[i].value });
 		add(indexer,
 		    dsu_counter_track(&indexer->rows.tracks, note->source, rates.items[i].name),
 		    DSU_LANE_COUNTER, item);
@@ -299,6 +303,7 @@ static struct dsu_error *prepare(struct indexer *indexer, struct dsu_lane_file *
 	struct dsu_model *model = &indexer->stats.model;
 
 	dsu_model_subscribe(model, &indexer->sink, &ops);
+	dsu_interrupts_init(&indexer->interrupts, model);
 	dsu_checkpoint_writer_init(&indexer->checkpoints, model, file);
 	indexer->stats.tasks.firings.listener = &dsu_task_lanes;
 	indexer->origin = model->timeline->first_ts;
@@ -352,6 +357,8 @@ struct dsu_error *dsu_index_reading(struct dsu_reading *reading, const struct ds
 	dsu_checkpoint_writer_free(&indexer->checkpoints);
 	dsu_stats_free(&indexer->stats);
 	dsu_counters_free(&indexer->counters);
+	dsu_interrupts_free(&indexer->interrupts);
+	dsu_table_free(&indexer->handler_names, true);
 	free(indexer->names.places);
 	free(indexer->sources);
 	return err ?: dsu_timeline_failure(reading->timeline);

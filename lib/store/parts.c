@@ -49,6 +49,7 @@ struct dsu_error *dsu_write_index_parts(struct indexer *indexer, int64_t now,
 	starts[DSU_INDEX_DESCRIPTION] =
 		starts[DSU_INDEX_ROOTS] + rows->lanes * sizeof(struct dsu_lane_root);
 	put_overview(out, indexer);
+	dsu_put_handlers(out, indexer);
 	dsu_put_description(out, &indexer->stats, now);
 	dsu_put(out, tails ? ",\"growing\":true,\"edition\":" : ",\"growing\":false,\"edition\":");
 	dsu_put_unsigned(out, rows->first_lane);
