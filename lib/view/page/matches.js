@@ -46,12 +46,11 @@ export const horizon = () => ({ at: trace.end + (trace.growing ? 0 : 1), nth: 0 
  * @param {() => unknown} forget This comes first, and only for a new edition.
  */
 export function onGrowth(goOn, forget) {
-	const editionNow = () => /** @type {{ edition?: unknown }} */ (trace).edition;
-	let edition = editionNow();
+	let { edition } = trace;
 
 	listen(['grown'], () => {
-		if (edition !== editionNow()) forget();
-		edition = editionNow();
+		if (edition !== trace.edition) forget();
+		edition = trace.edition;
 		goOn();
 	});
 }
