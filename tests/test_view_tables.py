@@ -69,6 +69,27 @@ def test_no_old_numbers_stand_under_a_new_selection(view, busy, request):
         row["calls"] for row in stats(*window_options(0, end // 2), busy) if row["source"] == "all"]
 
 
+def test_a_tab_says_which_part_of_a_growing_trace_it_covers(view, busy):
+    def grow(until, is_growing):
+        page.module("trace", f"Boolean(Object.assign(m.trace, {{end: {until}, growing: {int(is_growing)}}}))")
+        page.module("state", "m.announce('grown')")
+
+    def covers(*ends):
+        return [int(line["calls"]) for line in copied(page.settle(), "#span-table")] == [
+            row["calls"] for row in stats(*window_options(*ends), busy) if row["source"] == "all"]
+
+    page = view(busy)
+    end = page.viewer.ask("trace")["end"]
+    grow(end // 3, True)
+    assert page.click("#tab-statistics").find("#statistics-scope").text.startswith("The first ")
+    grow(end // 2, True)
+    assert covers(0, end // 3)
+    page.click_text("#statistics-scope button", "Update")
+    assert covers(0, end // 2)
+    grow(end, False)
+    assert covers() and page.find("#statistics-scope").text.startswith("The whole trace")
+
+
 def test_a_tab_with_nothing_to_show_names_no_flag(view, build, record):
     page = view(record("-e", "app:*", build.snippet("int main(void) { dsu_counter(app, level, 1); }")))
     for tab in NUMBERS:
