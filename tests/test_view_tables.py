@@ -21,6 +21,12 @@ def busy(build, record):
     return record("-e", "*", build.firmware("busy"), sim=UNHINDERED)
 
 
+def early_times(recording):
+    """A third and a half of the events come before these."""
+    times = [event["rel_ns"] for event in events(recording)]
+    return times[len(times) // 3], times[len(times) // 2]
+
+
 def net_ns(items, begin, end):
     """The time between, without the lag of the one card."""
     return end - begin - sum(max(0, min(end, e["rel_ns"]) - max(begin, e["rel_ns"] - e["fields"]["duration_ns"]))
@@ -47,26 +53,26 @@ def test_no_old_numbers_stand_under_a_new_selection(view, busy, request):
 
     page = view(busy)
     request.addfinalizer(block)
-    end = page.viewer.ask("trace")["end"]
+    third, half = early_times(busy)
     for number, (tab, numbers) in enumerate(NUMBERS.items()):
         assert select(page.click(f"#tab-{tab}")).texts(numbers), tab
         page.viewer.process.signal(signal.SIGSTOP)
         try:
-            page.module("state", f"m.select(0, {end // 3})")
+            page.module("state", f"m.select(0, {third})")
             assert not page.texts(numbers), tab
         finally:
             page.viewer.process.signal(signal.SIGCONT)
         assert page.settle().texts(numbers), tab
 
         block(*(f"*/{route}?*" for route in NUMBERS))
-        assert not select(page, 0, end // 2).texts(numbers), tab
+        assert not select(page, 0, half).texts(numbers), tab
         assert "does not answer" in page.find(f"#{tab} .alarm").text
         assert not page.click("#theme").texts(numbers), tab
         block()
         page.click(f"#tab-{tab}" if number % 2 else f"#{tab} .alarm button")
         assert page.texts(numbers) and not page.texts(f"#{tab} .alarm"), tab
     assert [int(line["calls"]) for line in copied(page.click("#tab-statistics"), "#span-table")] == [
-        row["calls"] for row in stats(*window_options(0, end // 2), busy) if row["source"] == "all"]
+        row["calls"] for row in stats(*window_options(0, half), busy) if row["source"] == "all"]
 
 
 def test_a_tab_says_which_part_of_a_growing_trace_it_covers(view, busy):
@@ -79,13 +85,13 @@ def test_a_tab_says_which_part_of_a_growing_trace_it_covers(view, busy):
             row["calls"] for row in stats(*window_options(*ends), busy) if row["source"] == "all"]
 
     page = view(busy)
-    end = page.viewer.ask("trace")["end"]
-    grow(end // 3, True)
+    (third, half), end = early_times(busy), page.viewer.ask("trace")["end"]
+    grow(third, True)
     assert page.click("#tab-statistics").find("#statistics-scope").text.startswith("The first ")
-    grow(end // 2, True)
-    assert covers(0, end // 3)
+    grow(half, True)
+    assert covers(0, third)
     page.click_text("#statistics-scope button", "Update")
-    assert covers(0, end // 2)
+    assert covers(0, half)
     grow(end, False)
     assert covers() and page.find("#statistics-scope").text.startswith("The whole trace")
 
@@ -107,8 +113,8 @@ static void split(int depth)
 int main(void) { split(20); }"""), sim=UNHINDERED))
     message = page.click("#tab-flame").find("#flame-scope").text
     assert "Shift + drag" in message and " -" not in message
-    end = page.viewer.ask("trace")["end"]
-    assert len(select(page, end - 200000, end).texts("#flame-graph button")) > 20
+    begin = min(row["slowest_rel_ns"] for row in page.viewer.ask("statistics")["spans"])
+    assert len(select(page, begin, begin + 200000).texts("#flame-graph button")) > 20
 
 
 def test_a_queue_leads_to_its_slowest_message(view, record):
