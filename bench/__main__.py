@@ -8,7 +8,7 @@ from pathlib import Path
 from .harness import Bench
 
 PARTS = ["cost", "calls", "mpi", "capture", "readers", "kernel", "scale", "query",
-         "growth", "view", "simulator", "clock", "diff", "planted"]
+         "growth", "view", "live", "simulator", "clock", "diff", "planted"]
 
 for part in sys.argv[1:] or PARTS:
     if part not in PARTS:

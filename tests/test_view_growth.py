@@ -16,7 +16,7 @@ from support.viewer import Viewer
 
 pytestmark = pytest.mark.slow
 
-EXACT, FLAGGED = 256, 257
+FLAGGED = 257
 STEPS = 1_200_000
 FAST = "link-rate=1e12,total-rate=1e14"
 SEIZE, INTERRUPT, DETACH, ANY_THREAD = 0x4206, 0x4207, 17, 0x40000000
@@ -71,7 +71,7 @@ def lanes(trace, kind):
 
 
 def test_a_part_is_true_and_the_whole_is_as_if_nobody_had_looked(host, work, large):
-    with HeldViewer(host, work, large) as viewer, concurrent.futures.ThreadPoolExecutor() as pool:
+    with concurrent.futures.ThreadPoolExecutor() as pool, HeldViewer(host, work, large) as viewer:
         part = viewer.ask("trace", so_far=1)
         whole = pool.submit(viewer.ask, "trace")
         end = part["end"]
@@ -84,8 +84,8 @@ def test_a_part_is_true_and_the_whole_is_as_if_nobody_had_looked(host, work, lar
         edges = [e["ts"] - origin for e in events("--begin", f"{end - 5000}ns", "--end", f"{end}ns", large)]
         drawn, = viewer.ask("chart", lanes=inner, start=end - 5000, to=end, pixels=16000)
         assert {at for at in drawn[0::4] + drawn[1::4] if at >= end - 5000} == set(edges) and len(edges) > 10
-        steps, = [row for row in viewer.ask("statistics", start=0)["spans"] if row["name"] == "app:step"]
-        assert steps["count"] == (part["events"] - 2) // 2
+        assert {row["calls"] for row in viewer.ask("statistics", start=0)["spans"] if row["name"] == "app:step"} == \
+            {(part["events"] - 2) // 2}
 
         # Each of these answers is a snapshot, which leaves nothing in the file.
         serial = 1

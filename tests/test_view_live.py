@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from support import wait_until
-from support.read import check, column, dsutrace, events, info, refusal
+from support.read import check, column, dsutrace, events, info, refusal, wait_for_events
 from support.viewer import LiveViewer, Viewer
 
 pytestmark = pytest.mark.slow
 
-EXACT, FLAGGED = 256, 257
+FLAGGED = 257
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def test_it_grows_with_true_times_and_ends_as_view_shows_it(host, work, rare):
     # The table reads the recording later, with more clock samples, and yet has the chart's very times.
     begins = [e["at"] for e in table["events"] if e["name"] == "app:step__in"]
     assert len(begins) == count_of(trace, "app:step__in") and inner[0::4][:len(begins)] == begins
-    assert [row["count"] for row in figures["spans"] if row["name"] == "app:step"] == [count_of(trace, "app:step__out")]
+    assert {row["calls"] for row in figures["spans"] if row["name"] == "app:step"} == {count_of(trace, "app:step__out")}
 
     last = live.finish()
     final = [e["ts"] for e in events(live.folder) if e["name"] == "app:step__in"]
@@ -80,21 +80,25 @@ def test_it_grows_with_true_times_and_ends_as_view_shows_it(host, work, rare):
 
 @pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL])
 def test_a_stopped_or_dead_viewer_costs_no_event(host, work, build, simulator, fate):
-    card, count = simulator(), 30_000
-    live = LiveViewer(host, work, "-d", card.device, "-e", "test:count", "--buffer-size", "16k",
-                      build.firmware("counter", COUNT=count, ONE_CORE=1, PAUSE_US=50))
-    # One browser reads nothing of its answer.
+    card = simulator()
+    live = LiveViewer(host, work, "-d", card.device, "-e", "none", "--buffer-size", "16k",
+                      build.firmware("counter", ONE_CORE=1, PAUSE_US=5))
+    wait_until(lambda: "recording into" in live.process.err, "the start")
+    # A browser asks, and reads nothing of the answer.
     with socket.create_connection((live.address.hostname, live.address.port)) as browser:
         browser.sendall(f"GET {live.address.path}trace HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
         pid = viewer_process(live)
         assert os.getpriority(os.PRIO_PROCESS, pid) >= 10
         os.kill(pid, fate)
+        card.dsutrace("enable", "test:count")
+        wait_for_events(live.folder, 30_000)
+        live.process.signal(signal.SIGINT)
         wait_until(lambda: "next: dsutrace" in live.process.err, "the recording's end")
-    assert column(events(live.folder), "n") == list(range(count)) and info(live.folder)["lost"] == 0
-    assert check(live.folder)["ok"]
+    numbers = column(events(live.folder), "n")
+    assert numbers == list(range(numbers[0], numbers[-1] + 1)) and check(live.folder)["ok"]
     if fate == signal.SIGSTOP:
         os.kill(pid, signal.SIGCONT)
-        assert live.await_end()["events"] == count
+        assert live.await_end()["events"] == len(numbers)
         os.kill(pid, signal.SIGSTOP)
         live.process.signal(signal.SIGINT)
     assert ("the viewer has ended with status 137" in live.process.wait(0).err) == (fate == signal.SIGKILL)
@@ -102,19 +106,19 @@ def test_a_stopped_or_dead_viewer_costs_no_event(host, work, build, simulator, f
 
 
 def test_events_that_come_late_are_shown(host, work, rare):
-    live = LiveViewer(host, work, "--sim", "-e", "app:*", "--flight", "1M", rare)
-    wait_until(lambda: live.until(bool) and live.status["behind_ns"], "a heartbeat")
-    assert "only when it writes a dump" in live.status["remark"]
-    for dump in 1, 2:
-        end = live.ask("trace", so_far=1)["end"]
-        live.until(lambda trace: dump == 1 or trace["end"] > end + 5e8)
-        wait_until(lambda: "recording into" in live.process.err, "the start")
+    def dump():
+        before = live.process.err.count(" written: ")
         live.process.signal(signal.SIGUSR1)
-        wait_until(lambda: f"dump {dump} written" in live.process.err, "the dump")
-        if dump == 1:
-            wait_until(lambda: live.process.signal(signal.SIGUSR1) and live.until(bool)["events"], "events")
-        written = info(live.folder, status=3)["events"]
-        live.until(lambda trace: trace["events"] >= written)
+        wait_until(lambda: live.process.err.count(" written: ") > before, "the dump")
+        return info(live.folder, status=3)["events"]
+
+    live = LiveViewer(host, work, "--sim", "-e", "app:*", "--flight", "1M", rare)
+    first = wait_until(dump, "events")
+    end = live.until(lambda trace: trace["events"] >= first)["end"]
+    assert "only when it writes a dump" in live.status["remark"]
+    live.until(lambda trace: trace["end"] > end + 5e8)
+    second = wait_until(lambda: (count := dump()) > first and count, "more events")
+    live.until(lambda trace: trace["events"] >= second)
     live.process.signal(signal.SIGTERM).wait(0)
 
 

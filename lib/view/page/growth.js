@@ -22,6 +22,8 @@ const FOLLOWED_NS = 10e9;
 const NOTEWORTHY_LAG_NS = 1.5e9;
 // Taking in descriptions takes at most one part in so many of the page's time.
 const SHARE = 4;
+const DRAWING_PATIENCE_MS = 2000,
+	HIDDEN_PERIOD_MS = 1000;
 
 /** @type {Status} */
 export const growth = { serial: 0, phase: 'whole', remark: '', percent: null, behind_ns: null };
@@ -112,6 +114,21 @@ function takeIn(description) {
 	announce('grown');
 }
 
+/** @param {number} ms */
+const sleep = ms => new Promise(resume => setTimeout(resume, ms));
+
+/**
+ * A slow page takes in fewer descriptions, so that each is drawn and the user is still answered.
+ * @param {number} busy How long the last has taken.
+ */
+async function rest(busy) {
+	const deadline = performance.now() + DRAWING_PATIENCE_MS;
+
+	while (!document.hidden && byId('chart').getAttribute('aria-busy') === 'true' && performance.now() < deadline)
+		await sleep(10);
+	await sleep(document.hidden ? HIDDEN_PERIOD_MS : growth.phase === 'recording' ? busy : (SHARE - 1) * busy);
+}
+
 async function watch() {
 	while (trace.growing && growth.phase !== 'failed') {
 		/** @type {Status} */
@@ -121,12 +138,9 @@ async function watch() {
 		if (status.serial !== growth.serial) takeIn(await ask('trace', { so_far: 1 }));
 		Object.assign(growth, status, trace.growing ? {} : { phase: 'whole', remark: '' });
 		render();
-		if (trace.growing) await new Promise(resume => setTimeout(resume, rest(performance.now() - start)));
+		await rest(performance.now() - start);
 	}
 }
-
-/** @param {number} busy */
-const rest = busy => (growth.phase === 'recording' ? busy : (SHARE - 1) * busy);
 
 /** This gives the description of all that is indexed so far. */
 export async function firstDescription() {
