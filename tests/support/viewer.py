@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The viewer's server, and its page in Chromium."""
 import contextlib
+import contextlib
 import http.client
 import json
 import os
@@ -195,6 +196,25 @@ class Browser:
         return self.driver.execute_script(
             "return [...document.getElementById('canvas').getContext('2d').getImageData(...arguments, 1, 1).data]",
             x, y)[:3]
+
+    @contextlib.contextmanager
+    def small(self):
+        """The page has 1024x640 meanwhile."""
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                    {"width": 1024, "height": 640, "deviceScaleFactor": 1, "mobile": False})
+        try:
+            yield self.settle()
+        finally:
+            self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+    def sticking_out(self, selector, within="body"):
+        """The texts of those elements that are shown, but not wholly within the other."""
+        return self.driver.execute_script("""const outer = document.querySelector(arguments[1]).getBoundingClientRect();
+            return [...document.querySelectorAll(arguments[0])].filter(found => {
+                const box = found.getBoundingClientRect();
+                return box.width &&
+                    (box.left < outer.left - 1 || box.right > outer.right + 1 || box.bottom > outer.bottom + 1);
+            }).map(found => found.id + found.textContent)""", selector, within)
 
     def errors(self):
         return [entry["message"] for entry in self.driver.get_log("browser")
