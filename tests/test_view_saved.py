@@ -55,7 +55,7 @@ def saved_filters(page):
 
 
 def open_menu(page):
-    return page if page.click("#tab-events").find("#save-filter").is_displayed() else page.click("#saved-menu summary")
+    return page.click("#tab-events").click("#saved-menu summary")
 
 
 @pytest.mark.parametrize("route", ["bookmarks", "colours", "filters"])
@@ -191,7 +191,7 @@ def test_all_outlives_the_server_and_its_options(view, busy):
     page = view("--counter", "app:level.value", busy)
     open_menu(page).click_text("#saved-filters button", MARKUP)
     assert (page.state["filters"], page.state["where"]) == ({"name": "outer__in"}, "n == 7")
-    before = page.click("#tab-bookmarks").state
+    before = page.type("#filter-name", Keys.ESCAPE).click("#tab-bookmarks").state
     state = page.click_text("#bookmark-list td", MARKUP).state
     assert all(state[key] == place[key] for key in ("from", "to", "cursor"))
     assert page.module("trace", f"m.fullName(m.trace.rows[{state['row']}])") == name
@@ -243,7 +243,7 @@ def test_many_filters_and_long_names_stay_on_a_small_screen(view, work, small):
         open_menu(page).click("#saved-filters > button:last-child")
         assert saved_filters(page) == names[:-1] and page.sticking_out("#saved-filters, #events .tools > *") == []
         assert saved_filters(page.click_text("#saved-filters button", "Undo")) == names
-        page.click("#tab-colours").click("#rule-list button")
+        page.type("#filter-name", Keys.ESCAPE).click("#tab-colours").click("#rule-list button")
         assert page.sticking_out("#colours .tools > *, .kept-note > *, #rule-list tr:first-child *", "#colours") == []
         page.click("#tab-bookmarks").type("#bookmark-name", names[0], Keys.ENTER)
         assert page.sticking_out("#bookmarks .tools > *, #bookmark-list button", "#bookmarks") == []

@@ -12,7 +12,7 @@ from support.panel import UNHINDERED, place_of, select, stats
 from support.read import dsutrace, events
 
 pytestmark = pytest.mark.slow
-# In each frame "wide" works for 1 unit on each of 16 cores, and then "serial" for 4, on another core each time.
+# In each frame "wide" works for 1 unit on each of 17 cores, and then "serial" for 4, on another core each time.
 FORK_AND_JOIN = """
 #include <dsutrace/tasks.h>
 DSU_DECLARE_TASK(wide)
@@ -159,13 +159,13 @@ def test_agents_have_rows_and_a_firing_lists_what_it_waited_for(view, agents):
 def test_instances_that_mostly_wait_are_not_busy(view, build, record):
     recording = record("-e", "task:*", build.snippet(FORK_AND_JOIN), sim=UNHINDERED)
     serial, wide = [row for row in stats("--tasks", recording) if row["source"] == "all"]
-    assert [(row["name"], row["cores"]) for row in (serial, wide)] == [("task:serial", 1), ("task:wide", 16)]
+    assert [(row["name"], row["cores"]) for row in (serial, wide)] == [("task:serial", 1), ("task:wide", 17)]
     # The simulator's lag may lengthen the time between the firings, and so lower both shares.
     fired = events("-e", "task:*", recording)
     for row in (serial, wide):
         assert row["running"] == pytest.approx(
             row["running_ns"] / (row["cores"] * (fired[-1]["ts"] - fired[0]["ts"]) - row["sim_lag_ns"]), abs=1e-4)
-    assert wide["running_ns"] / serial["running_ns"] == pytest.approx(4, rel=0.05) and wide["running"] < 0.26
+    assert wide["running_ns"] / serial["running_ns"] == pytest.approx(17 / 4, rel=0.05) and wide["running"] < 0.26
     lines = view(recording).click("#tab-tasks").table("#task-table")
     assert [(line[0], float(line[1][:-1]), int(line[2])) for line in lines] == [
         (row["name"], pytest.approx(100 * row["running"], abs=0.06), row["cores"]) for row in (serial, wide)]

@@ -203,9 +203,16 @@ class Browser:
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
                                     {"width": 1024, "height": 640, "deviceScaleFactor": 1, "mobile": False})
         try:
-            yield self.settle()
+            yield self.resized("innerWidth === 1024")
         finally:
             self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        self.resized("innerWidth !== 1024")
+
+    def resized(self, condition):
+        """The page hears of its new size within two frames."""
+        wait_until(lambda: self.driver.execute_script(f"return {condition}"), "the new size")
+        self.driver.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
+        return self.settle()
 
     def sticking_out(self, selector, within="body"):
         """The texts of those elements that are shown, but not wholly within the other."""
