@@ -236,7 +236,8 @@ def test_the_sample_of_version_2_opens(view, work):
 
 def test_many_filters_and_long_names_stay_on_a_small_screen(view, work, small):
     names = [f"{number} {'a long name ' * 20}".strip() for number in range(30)]
-    put_on_disk(work, "filters.json", json.dumps([{"name": name, "filters": {"name": name}} for name in names]).encode())
+    filters = [{"name": name, "filters": {"name": name}} for name in names]
+    put_on_disk(work, "filters.json", json.dumps(filters).encode())
     put_on_disk(work, "colours.json", json.dumps([rule(name) for name in names]).encode())
     page = view(small)
     with page.small():

@@ -73,7 +73,8 @@ def assert_fits(page, tab):
     """The details pane is open, and takes its part of the panel."""
     with page.small():
         assert page.state["picked"]
-        assert page.sticking_out(f"#{tab} .tools > *, #{tab} .split > *", f"#{tab}") == page.sticking_out(f"#{tab}") == []
+        assert page.sticking_out(f"#{tab} .tools > *, #{tab} .split > *", f"#{tab}") == []
+        assert page.sticking_out(f"#{tab}") == []
         assert page.find(f"#{tab} .split").size["height"] >= 80
 
 
@@ -104,7 +105,8 @@ def test_a_failed_question_leaves_no_answer_and_names_the_controls(view, bursts)
     page = view(bursts).click("#tab-why")
     assert all(explained(page))
     assert "'dsutrace view --span app:submit.id=app:done.id'" in page.find("#why-verdict").text
-    assert retype(page, "#why-number", 65).find("#why-status").text == "There are 64 in all. Type a Number from 1 to 64."
+    retype(page, "#why-number", 65)
+    assert page.find("#why-status").text == "There are 64 in all. Type a Number from 1 to 64."
     assert not any(explained(page)) and page.state["request"] is None
     assert all(explained(retype(page, "#why-number", "")))
     assert retype(page, "#why-of", "absent").find("#why-status").text.startswith("Requests: no span matches 'absent'")

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """The viewer's server, and its page in Chromium."""
 import contextlib
-import contextlib
 import http.client
 import json
 import os
@@ -167,7 +166,8 @@ class Browser:
         return self.driver.current_url
 
     def back(self):
-        self.driver.execute_async_script("addEventListener('popstate', () => arguments[0](), {once: true}); history.back()")
+        self.driver.execute_async_script(
+            "addEventListener('popstate', () => arguments[0](), {once: true}); history.back()")
         return self.settle()
 
     @contextlib.contextmanager
@@ -200,12 +200,8 @@ class Browser:
     @contextlib.contextmanager
     def small(self):
         """The page has 1024x640 meanwhile."""
-        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
-                                    {"width": 1024, "height": 640, "deviceScaleFactor": 1, "mobile": False})
-        try:
+        with self.sized(1024, 640):
             yield self.resized("innerWidth === 1024")
-        finally:
-            self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
         self.resized("innerWidth !== 1024")
 
     def resized(self, condition):

@@ -14,9 +14,9 @@ import { failInPageWords, inPageWords } from './wording.js';
 const REQUEST_COLUMNS = [
 	{ key: 'number', title: 'number' },
 	{ key: 'duration_ns', title: 'took' },
-	{ key: 'sim_lag_ns', title: 'sim lag', optional: true },
 	{ key: 'role', title: 'role', optional: true },
 	{ key: 'found', title: 'root' },
+	{ key: 'sim_lag_ns', title: 'sim lag', optional: true },
 ];
 const PART_COLUMNS = [
 	{ key: 'ns', title: 'this' },

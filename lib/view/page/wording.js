@@ -8,6 +8,7 @@ const REWORDINGS = [
 	[/with --flow/, "with 'dsutrace view --flow'"],
 	[/or a --flow/, "or use 'dsutrace view --flow'"],
 	[/with --span '(.*)'$/, "with 'dsutrace view --span $1'"],
+	[/record with -/g, "run 'dsutrace record' with -"],
 	[/^--of:/, 'Requests:'],
 	[
 		/^.*: has no push of the host's with an answer;.*/,
