@@ -329,3 +329,26 @@ def test_an_interrupt_has_the_name_that_the_tables_give_it(view, build, record):
     # Searches, rules and the details go by the span's name.
     trace = page.viewer.ask("trace")
     assert {trace["names"][int(number)] for number in trace["handlers"]} == {"os:irq"}
+
+
+def test_one_name_s_summaries_follow_how_busy_it_is(host, work, build, record):
+    firmware = build.snippet(SPAN + """int main(void)
+        {
+            for (int i = 0; i < 30000; i++) {
+                int is_light = i / 1000 == 17;
+
+                SPAN(work, (is_light ? 2 : 20));
+                for (volatile int k = 0; k < (is_light ? 20 : 2); k++);
+            }
+        }""")
+    recording = record("-e", "app:*", firmware, sim=WIDE_LINKS)
+    items, viewer = everything(recording), Viewer(host, work, recording)
+    spans = [Thing(span.begin - items[0]["ts"], span.end - items[0]["ts"], span.name, span.ns)
+             for span in spans_of(items)]
+    (_, lane), = lanes_of(viewer.ask("trace"), "spans")
+    assert check_lane(viewer, lane, spans, 12)["led"] > 0
+    drawn = picture(viewer, lane, start=0, to=spans[-1].end, pixels=1300)
+    for span, is_light in (spans[16800], False), (spans[17200], True), (spans[17800], True), (spans[18200], False):
+        item, = (item for item in drawn if item.begin <= span.begin < item.end)
+        assert (item.busy < 100) if is_light else (item.busy > 160)
+    viewer.stop()

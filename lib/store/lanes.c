@@ -110,6 +110,18 @@ static double coarseness_of_summaries(const struct dsu_summary *summaries, uint3
 	return longest;
 }
 
+static void bound_busy(struct dsu_summary *summary, const struct dsu_summary *children)
+{
+	unsigned int least = UINT8_MAX, most = 0;
+
+	for (size_t i = 0; i < summary->children; i++) {
+		least = MIN(least, (unsigned int)children[i].least_busy);
+		most = MAX(most, (unsigned int)children[i].most_busy);
+	}
+	summary->least_busy = least;
+	summary->most_busy = most;
+}
+
 /* This sums up the level's last @count, which lie at @offset in the file. */
 static struct dsu_summary sum_up(const struct dsu_lane *lane, const struct dsu_level *level,
 				 uint32_t count, uint64_t offset)
@@ -133,6 +145,10 @@ static struct dsu_summary sum_up(const struct dsu_lane *lane, const struct dsu_l
 	summary.children = count;
 	summary.children_are_items = level == &lane->bottom;
 	summary.coarseness = parts_of(&summary, longest);
+	if (summary.children_are_items)
+		summary.least_busy = summary.most_busy = dsu_mix_busy(&mix);
+	else
+		bound_busy(&summary, first);
 	return summary;
 }
 

@@ -116,15 +116,6 @@ static void put_range(struct picture *picture, const struct dsu_mix *mix)
 	dsu_put_char(out, ']');
 }
 
-static int busy_of(const struct dsu_mix *mix)
-{
-	double length = (double)mix->end - (double)mix->begin;
-
-	if (mix->kind == DSU_LANE_INSTANTS || length <= 0)
-		return 0;
-	return (int)MIN(255 * (double)mix->sums.total / length, 255);
-}
-
 /* @mix is sorted. */
 static int leader_of(const struct dsu_mix *mix)
 {
@@ -172,7 +163,8 @@ static void put_stretch(struct picture *picture)
 	if (!stretch->count)
 		return;
 	/* What leads in each grain leads in all. */
-	put_thing(picture, stretch->begin, stretch->end, picture->look.leader, busy_of(stretch));
+	put_thing(picture, stretch->begin, stretch->end, picture->look.leader,
+		  dsu_mix_busy(stretch));
 	if (picture->viewport->form == DSU_PICTURE_PACKED)
 		put_packed(out, (uint64_t)rarest_sought(stretch) + 1);
 	if (picture->viewport->form == DSU_PICTURE_DETAILED) {
@@ -231,7 +223,7 @@ static void join_grain(struct picture *picture)
 	struct look look;
 
 	dsu_mix_sort(grain);
-	look = (struct look){ leader_of(grain), busy_of(grain), found_in(picture, grain) };
+	look = (struct look){ leader_of(grain), dsu_mix_busy(grain), found_in(picture, grain) };
 	if (!continues(picture, &look)) {
 		put_stretch(picture);
 		picture->look = look;
@@ -291,14 +283,25 @@ static inline bool is_narrow(const struct picture *picture, const struct dsu_sum
 	return summary->end - summary->begin <= picture->grain;
 }
 
+/* Its items are so short, and so evenly spread, that all of its grains would look alike. */
+static inline bool is_steady(const struct picture *picture, const struct dsu_summary *summary)
+{
+	int64_t pace = (summary->end - summary->begin) / (int64_t)MAX((uint64_t)summary->count, 1);
+
+	return summary->most_busy - summary->least_busy <= BUSY_TOLERANCE &&
+	       pace <= picture->grain / (DSU_FAN_OUT / EVEN_GRAINS_MAX) &&
+	       summary->begin >= picture->viewport->from && summary->end <= picture->viewport->to;
+}
+
 /* Its children would only be joined again. Counters and arrows are not joined. */
 static inline bool is_even(const struct picture *picture, const struct dsu_summary *summary)
 {
 	return picture->kind != DSU_LANE_COUNTER && picture->kind != DSU_LANE_ARROWS &&
 	       summary->listed == 1 && !summary->sums.forgotten &&
 	       summary->coarseness < DSU_COARSENESS_MAX &&
-	       (summary->end - summary->begin) / EVEN_GRAINS_MAX <= picture->grain &&
-	       dsu_coarseness(summary) <= (double)picture->grain;
+	       dsu_coarseness(summary) <= (double)picture->grain &&
+	       ((summary->end - summary->begin) / EVEN_GRAINS_MAX <= picture->grain ||
+		is_steady(picture, summary));
 }
 
 /* This draws @summary if that does justice to its children, and says whether it has. */

@@ -63,6 +63,15 @@ void dsu_mix_init(struct dsu_mix *mix, enum dsu_lane_kind kind, const struct dsu
 	mix->sums = (struct dsu_weights){ 0 };
 }
 
+int dsu_mix_busy(const struct dsu_mix *mix)
+{
+	double length = (double)mix->end - (double)mix->begin;
+
+	if (mix->kind == DSU_LANE_INSTANTS || length <= 0)
+		return 0;
+	return (int)MIN(255 * (double)mix->sums.total / length, 255);
+}
+
 /* There are few, and often they are in order already. */
 void dsu_mix_sort(struct dsu_mix *mix)
 {

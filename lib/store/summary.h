@@ -112,7 +112,10 @@ static inline uint64_t dsu_name_bit(uint32_t name)
 struct dsu_summary {
 	int64_t begin, end;
 	/* It stands for this many items. */
-	uint64_t count;
+	uint64_t count : 48;
+	/* These bound dsu_mix_busy() of each summary in it whose children are items. */
+	uint64_t least_busy : 8;
+	uint64_t most_busy : 8;
 	/* With more than one, this is where its children lie in the file. */
 	uint64_t offset : 48;
 	uint64_t children : 5;
@@ -171,6 +174,8 @@ void dsu_mix_add_items(struct dsu_mix *mix, const char *items, size_t count);
 void dsu_mix_add_summary(struct dsu_mix *mix, const struct dsu_summary *summary);
 /* @more has names, and more than one item. */
 void dsu_mix_add_mix(struct dsu_mix *mix, const struct dsu_mix *more);
+/* This gives how much of its time is covered, of 255. */
+int dsu_mix_busy(const struct dsu_mix *mix);
 /* This puts the heaviest name first. */
 void dsu_mix_sort(struct dsu_mix *mix);
 /* This keeps the @most heaviest names, in that order, and as many of the lightest that are sought. */
