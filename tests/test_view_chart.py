@@ -104,7 +104,8 @@ def test_a_host_thread_and_one_of_many_cores_lie_side_by_side(view, record):
 def test_rows_are_dragged_into_another_order_and_say_which_card_they_are_on(view, build, record):
     page = view(record("--sim", "-e", "app:*", f"{build.firmware('lockstep')}@0-3"))
     page.type("#row-filter", "node[0-2]/core4")
-    assert labels(page, "#labels [aria-level='3']") == [f"card{card}/node{n} core4" for card in (0, 1) for n in (0, 1, 2)]
+    assert labels(page, "#labels [aria-level='3']") == \
+        [f"card{card}/node{n} core4" for card in (0, 1) for n in (0, 1, 2)]
     ActionChains(page.driver, duration=0).click_and_hold(label(page, "card1 node2")).move_to_element_with_offset(
         label(page, "card1 node0"), 0, -5).release().perform()
     assert labels(page.settle(), "#labels [aria-level='2']")[3:] == ["card1 node2", "card1 node0", "card1 node1"]
@@ -150,11 +151,11 @@ def test_the_sizes_of_the_panes_outlast_the_server(view, cores):
     assert view(cores).state["arrows"] is False and sizes() == after
 
 
-OFF_SCREEN = """const clipped = node => node && (/auto|scroll/.test(getComputedStyle(node).overflow) || node.id === 'title' ||
-    clipped(node.parentElement));
+OFF_SCREEN = """const clipped = node => node && (/auto|scroll/.test(getComputedStyle(node).overflow) ||
+    node.matches('.path') || clipped(node.parentElement));
 return [...document.body.querySelectorAll('*')].filter(node => {
     const box = node.getBoundingClientRect(), pane = (node.closest('#tabs') || document.body).getBoundingClientRect();
-    return box.width && box.height && !clipped(node.parentElement) &&
+    return box.width && box.height && node.checkVisibility() && !clipped(node.parentElement) &&
         (box.left < -1 || box.right > pane.right + 1 || box.bottom > innerHeight + 1);
 }).map(node => node.outerHTML.slice(0, 80))"""
 
@@ -171,5 +172,7 @@ def test_nothing_runs_off_a_small_screen(view, build, record, work):
         for tab in page.texts("nav button"):
             page.click_text("nav button", tab)
             assert (tab, page.driver.execute_script(OFF_SCREEN)) == (tab, [])
+        page.click("#tab-events").click("#saved-menu summary")
+        assert len(page.texts("#saved-filters > button")) == 12 and page.driver.execute_script(OFF_SCREEN) == []
         box, text = page.find("#title").rect, page.find("#title bdi").rect
         assert text["x"] < box["x"] and text["x"] + text["width"] == pytest.approx(box["x"] + box["width"], abs=2)

@@ -102,7 +102,8 @@ def test_a_click_outlines_a_span_and_the_pane_has_all_about_it(view, busy):
     lines = details_of(page)
     assert page.find("#details-name").text == "app:inner"
     assert page.driver.execute_script("return [...document.querySelectorAll('#details td [title$=ns]')]"
-                                      ".map(cell => cell.title)")[:2] == [f"{span.ns:,} ns", f"{shares['self_ns']:,} ns"]
+                                      ".map(cell => cell.title)")[:2] == \
+        [f"{span.ns:,} ns", f"{shares['self_ns']:,} ns"]
     assert (lines["On"], lines["Thread"], lines["Parent"]) == (span.source, f"helper {span.thread[1]}", "app:outer")
     source = (Path(__file__).parent / "firmware/busy.c").read_text().splitlines()
     assert "inner_EXIT" in source[int(lines["Source line"].rpartition("busy.c:")[2]) - 1]

@@ -23,8 +23,8 @@ def details_of(page):
 def labels(page, selector="#labels div"):
     """From the top down, each with where it says that it is."""
     return page.driver.execute_script("""return [...document.querySelectorAll(arguments[0])]
-        .sort((a, b) => a.offsetTop - b.offsetTop).map(label => `${label.dataset.within} ${label.textContent}`.trim())""",
-                                      selector)
+        .sort((a, b) => a.offsetTop - b.offsetTop)
+        .map(label => `${label.dataset.within} ${label.textContent}`.trim())""", selector)
 
 
 def label(page, name):

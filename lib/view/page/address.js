@@ -7,8 +7,10 @@ import { keyOf, rowByKey, trace } from './trace.js';
 
 /** @typedef {keyof typeof state} Key */
 
-// Browsers limit how often the history may change.
-const WRITING_MS = 100;
+// Browsers limit how often the history may change, so a key that is held down does not get an entry for each jump.
+const WRITING_MS = 100,
+	ENTRIES_MAX = 25,
+	ENTRIES_MS = 10000;
 /** @type {Record<string, any>} */
 const DEFAULTS = JSON.parse(JSON.stringify(state));
 const KEYS = /** @type {Key[]} */ (Object.keys(state));
@@ -16,8 +18,23 @@ const ROW_KEYS = ['row', 'top', 'folded', 'pinned', 'moves'];
 /** Their defaults depend on the window or on the user, so an address always has them. */
 const ALWAYS = ['from', 'folded', 'pinned', 'moves', 'arrows'];
 /** @type {Key[]} Back undoes these, and leaves the user's pins, filters and queries alone. */
-const PLACE = ['from', 'to', 'cursor', 'selection', 'row', 'top', 'sees', 'picked', 'folded'];
+const PLACE = [
+	'from',
+	'to',
+	'cursor',
+	'selection',
+	'row',
+	'top',
+	'sees',
+	'picked',
+	'folded',
+	'request',
+	'of',
+	'frames',
+];
 let timer = 0;
+/** @type {number[]} These are the times of the latest entries. */
+let entries = [];
 /** The address names what the growing index lacks so far, and the user has not gone elsewhere. */
 let isAwaited = false;
 /** The folds are still the defaults, which may change as rows are added. */
@@ -52,6 +69,9 @@ function write() {
 /** Back returns to the place as it is now. */
 export function rememberPlace() {
 	isAwaited = false;
+	entries = entries.filter(at => performance.now() - at < ENTRIES_MS);
+	if (entries.length === ENTRIES_MAX) return;
+	entries.push(performance.now());
 	write();
 	history.pushState('ours', '');
 }

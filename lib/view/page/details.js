@@ -125,6 +125,9 @@ function spanLines(span) {
 	return lines;
 }
 
+/** @param {string} path */
+const pathOf = path => element('div', { class: 'path', title: path }, element('bdi', { dir: 'ltr' }, path));
+
 /**
  * An event does not say which of its tracepoint's sites has made it.
  * @param {TraceEvent} event
@@ -136,7 +139,7 @@ function eventSection({ name, fields, context, locations }) {
 
 	for (const field of fields) lines.push([field.name, element('code', {}, field.value)]);
 	for (const field of context) lines.push([`context.${field.name}`, element('code', {}, field.value)]);
-	if (sites.length) lines.push([sites.length > 1 ? 'Source line, one of' : 'Source line', sites.join('\n')]);
+	if (sites.length) lines.push([sites.length > 1 ? 'Source line, one of' : 'Source line', ...sites.map(pathOf)]);
 	return section(name, lines);
 }
 

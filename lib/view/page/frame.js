@@ -8,6 +8,7 @@ import { preference, setPreference } from './preferences.js';
 import { resetRows } from './rows.js';
 import { isFolded, listen, setFolded, state, update } from './state.js';
 import { trace } from './trace.js';
+import { inPageWords } from './wording.js';
 
 const TABS = [...document.querySelectorAll('#tabs > [role=tabpanel]')].map(panel => panel.id);
 /** @type {[string, (event: PointerEvent) => number][]} Each is a variable of the style sheet, which also bounds it. */
@@ -29,7 +30,7 @@ function showFacts() {
 	byId('bound').textContent =
 		trace.bound_ns === null ? 'clock unsynchronised' : `clock \u00b1${duration(trace.bound_ns)}`;
 	byId('bound').classList.toggle('alarm', trace.bound_ns === null);
-	byId('doubts').replaceChildren(...trace.doubts.map(doubt => element('li', {}, doubt)));
+	byId('doubts').replaceChildren(...trace.doubts.map(doubt => element('li', {}, inPageWords(doubt))));
 	byId('legend').replaceChildren(
 		...STATE_COLOURS.flatMap((colour, which) =>
 			hasStates && which !== ASLEEP ? element('span', {}, swatch(colour), trace.names[which]) : []
