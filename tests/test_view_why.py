@@ -12,16 +12,17 @@ from support.panel import UNHINDERED, place_of, select, stats
 from support.read import dsutrace, events
 
 pytestmark = pytest.mark.slow
-# In each frame "wide" works for 1 unit on each of 17 cores, and then "serial" for 4, on another core each time.
-FORK_AND_JOIN = """
+TASKS = """
 #include <dsutrace/tasks.h>
-DSU_DECLARE_TASK(wide)
-DSU_DECLARE_TASK(serial)
 static uint32_t frame;
 static void work(uint32_t units) {
     uint32_t turns = 4000 * units;
     __asm__ volatile("1: div t0, %0, %0; addi %0, %0, -1; bnez %0, 1b" : "+r"(turns) : : "t0");
-}
+}"""
+# In each frame "wide" works for 1 unit on each of 17 cores, and then "serial" for 4, on another core each time.
+FORK_AND_JOIN = TASKS + """
+DSU_DECLARE_TASK(wide)
+DSU_DECLARE_TASK(serial)
 static void wide(void *unused) {
     (void)unused;
     dsu_hook_task_begin(wide, frame, fw_core()); work(1); dsu_hook_task_end(wide);
@@ -31,6 +32,22 @@ static void serial(void *unused) {
     if (fw_core() == frame) { dsu_hook_task_begin(serial, frame, 0); work(4); dsu_hook_task_end(serial); }
 }
 int main(void) { for (; frame < 5; frame++) { fw_parallel(wide, NULL); fw_parallel(serial, NULL); } }"""
+# In each frame "holder" works for 9 units with the lock, while "waiter" waits for it to work for 1.
+ONE_LOCK = TASKS + """
+DSU_DECLARE_TASK(holder)
+DSU_DECLARE_TASK(waiter)
+static struct fw_mutex mutex;
+static void fire(void *unused) {
+    (void)unused;
+    if (fw_core() == 0) {
+        dsu_hook_task_begin(holder, frame, 0); work(9); fw_mutex_unlock(&mutex); dsu_hook_task_end(holder);
+    } else if (fw_core() == 1) {
+        dsu_hook_task_begin(waiter, frame, 0);
+        fw_mutex_lock(&mutex); work(1); fw_mutex_unlock(&mutex);
+        dsu_hook_task_end(waiter);
+    }
+}
+int main(void) { for (; frame < 5; frame++) { fw_mutex_lock(&mutex); fw_parallel(fire, NULL); } }"""
 
 
 def why(*arguments):
@@ -162,15 +179,22 @@ def test_instances_that_mostly_wait_are_not_busy(view, build, record):
     recording = record("-e", "task:*", build.snippet(FORK_AND_JOIN), sim=UNHINDERED)
     serial, wide = [row for row in stats("--tasks", recording) if row["source"] == "all"]
     assert [(row["name"], row["cores"]) for row in (serial, wide)] == [("task:serial", 1), ("task:wide", 17)]
-    # The simulator's lag may lengthen the time between the firings, and so lower both shares.
-    fired = events("-e", "task:*", recording)
-    for row in (serial, wide):
-        assert row["running"] == pytest.approx(
-            row["running_ns"] / (row["cores"] * (fired[-1]["ts"] - fired[0]["ts"]) - row["sim_lag_ns"]), abs=1e-4)
-    assert wide["running_ns"] / serial["running_ns"] == pytest.approx(17 / 4, rel=0.05) and wide["running"] < 0.26
+    assert (serial["running"], wide["running"]) == pytest.approx((0.8, 0.2), abs=0.05)
     lines = view(recording).click("#tab-tasks").table("#task-table")
     assert [(line[0], float(line[1][:-1]), int(line[2])) for line in lines] == [
         (row["name"], pytest.approx(100 * row["running"], abs=0.06), row["cores"]) for row in (serial, wide)]
+
+
+def test_a_task_that_waits_for_a_lock_is_not_busy(build, record):
+    recording = record("-e", "*", build.snippet(ONE_LOCK), sim=UNHINDERED)
+    for window in ((), ("--begin", "100us")):
+        holder, waiter = [row for row in stats("--tasks", *window, recording) if row["source"] == "all"]
+        assert holder["name"] == "task:holder" and holder["running"] > 0.8 and 0.05 < waiter["running"] < 0.15
+
+
+def test_busy_is_unknown_without_the_channels_events(view, build, record):
+    page = view(record("-e", "task:*", build.firmware("agents"))).click("#tab-tasks")
+    assert [line[1] for line in page.table("#task-table")] == 4 * [""] and "unknown" in page.find("#tasks-scope").text
 
 
 def test_the_matrix_has_every_rank_and_a_line_leads_to_its_longest_call(view, build, host, work):

@@ -189,6 +189,8 @@ static void on_span_begin(struct dsu_sink *sink, struct dsu_span *span,
 		dsu_class_meaning(sink->model->vocabulary, event)->meaning;
 	struct dsu_firings *firings = firings_of(sink);
 
+	if (span->traits & (DSU_SPAN_TOKEN_SEND | DSU_SPAN_TOKEN_RECEIVE))
+		firings->lacks_transfers = false;
 	if (!(span->traits & DSU_SPAN_TASK))
 		return;
 
@@ -326,12 +328,30 @@ static void end_transfer(struct dsu_firings *firings, struct dsu_worker *worker,
 	run->working_since = span->end;
 }
 
+/* Only the outermost counts, and none that a transfer or an interrupt has to do with. */
+static void end_wait(struct dsu_firings *firings, const struct dsu_span *span)
+{
+	struct dsu_run *run = (struct dsu_run *)dsu_open_run(firings, span->thread);
+
+	if (!run || span->begin.ts < run->working_since)
+		return;
+	for (const struct dsu_span *outer = span->thread->stack.items; outer < span; outer++) {
+		if (outer->traits & (DSU_SPAN_WAITS | DSU_SPAN_INTERRUPT) &&
+		    outer->begin.ts >= run->firing.begin)
+			return;
+	}
+	dsu_add_ns(&run->blocked_ns, span->end - span->start - span->spent[DSU_SPENT_SIM_LAG] -
+					     span->spent[DSU_SPENT_SWITCHED_OUT]);
+}
+
 static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const struct dsu_event *end)
 {
 	bool is_transfer = span->traits & (DSU_SPAN_TOKEN_SEND | DSU_SPAN_TOKEN_RECEIVE);
 	struct dsu_firings *firings = firings_of(sink);
 	struct dsu_worker *worker;
 
+	if (span->has_begin && !is_transfer && span->traits & DSU_SPAN_WAITS)
+		end_wait(firings, span);
 	if (!span->has_begin || (!is_transfer && !(span->traits & DSU_SPAN_TASK)))
 		return;
 	worker = worker_of(firings, span->thread);
@@ -358,6 +378,7 @@ static void on_checkpoint(struct dsu_sink *sink, struct dsu_checkpoint *checkpoi
 	struct dsu_firings *firings = firings_of(sink);
 	struct dsu_thread *thread;
 
+	firings->lacks_transfers = dsu_checkpoint_number(checkpoint, firings->lacks_transfers);
 	TAILQ_FOREACH(thread, &sink->model->threads.known, known) {
 		struct dsu_worker *worker = thread->open ? worker_of(firings, thread) : NULL;
 		uint32_t open = dsu_checkpoint_number(checkpoint, worker ? worker->open : 0);
@@ -421,8 +442,10 @@ struct dsu_error *dsu_firings_init(struct dsu_firings *firings, struct dsu_model
 	bool has_tasks = false;
 
 	*firings = (struct dsu_firings){ .model = model, .listener = listener ?: &deaf };
-	dsu_vector_for_each(traits, &model->vocabulary->span_traits)
+	dsu_vector_for_each(traits, &model->vocabulary->span_traits) {
 		has_tasks |= *traits & DSU_SPAN_TASK;
+		firings->lacks_transfers |= *traits & DSU_SPAN_TOKEN_SEND;
+	}
 	if (!has_tasks)
 		return NULL;
 	dsu_model_subscribe(model, &firings->sink, &ops);

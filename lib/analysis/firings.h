@@ -42,6 +42,8 @@ struct dsu_run {
 	bool starts_anew;
 	/* By enum dsu_transfer: all of the time, and what the thread was not running of it. */
 	int64_t transfer_ns[2], transfer_away_ns[2];
+	/* This is the time that its thread kept its core in other calls that wait, as for a lock. */
+	int64_t blocked_ns;
 	/* This is the end of its latest transfer, or its beginning, whatever the window. */
 	int64_t working_since;
 };
@@ -90,6 +92,8 @@ struct dsu_firings {
 	/* The tasks' frames by cluster, and the clusters' epochs. */
 	struct dsu_table histories;
 	struct dsu_token *tokens;
+	/* The firmware has channels, and no send or receive has come so far. */
+	bool lacks_transfers;
 };
 
 /* The caller frees @firings, also after a failure. */

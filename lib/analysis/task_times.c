@@ -59,9 +59,10 @@ void dsu_task_times_ended(struct dsu_firings *firings, const struct dsu_run *run
 	struct dsu_task_times *times = times_of(firings);
 	struct dsu_task_time *task = &times->tasks[span->name];
 	int64_t lag = span->spent[DSU_SPENT_SIM_LAG], sending = run->transfer_ns[DSU_SENDING];
-	int64_t held_up = dsu_sum_ns(
-		run->transfer_ns[DSU_RECEIVING] - run->transfer_away_ns[DSU_RECEIVING],
-		span->spent[DSU_SPENT_SWITCHED_OUT] - run->transfer_away_ns[DSU_SENDING]);
+	int64_t held_up = dsu_sum_ns(run->transfer_ns[DSU_RECEIVING] -
+					     run->transfer_away_ns[DSU_RECEIVING] + run->blocked_ns,
+				     span->spent[DSU_SPENT_SWITCHED_OUT] -
+					     run->transfer_away_ns[DSU_SENDING]);
 	int64_t running = dsu_sum_ns(span->end - span->start - lag - sending, -held_up);
 
 	task->open--;

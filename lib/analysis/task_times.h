@@ -10,7 +10,7 @@
 struct dsu_task_time {
 	uint64_t firings;
 	int64_t running, sending, sim_lag;
-	/* Within firings: receiving, or switched out. */
+	/* Within firings: receiving, waiting in a call, or switched out. */
 	int64_t held_up;
 	/* Of a task: the time in which any firing of it was open. */
 	int64_t covered, covered_since;

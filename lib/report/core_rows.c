@@ -83,21 +83,31 @@ json_object *dsu_counter_rows(const struct dsu_stats *stats, bool by_source)
 	return rows;
 }
 
-/* A task is busy for the share that it uses of all the time of its @cores. */
+/* This gives the share that @time uses of its @cores, or NULL if waits to send cannot be told from work. */
+static json_object *busy_share(const struct dsu_stats *stats, const struct dsu_task_time *time,
+			       unsigned int cores)
+{
+	const struct dsu_task_times *times = &stats->tasks;
+	int64_t lag = dsu_excluded_between(&stats->model.excluded, time->longest.source,
+					   times->begin, times->end);
+	double whole = (double)(times->end - times->begin - lag) * cores,
+	       running = (double)MAX(time->running, 0);
+
+	return times->firings.lacks_transfers ?
+		       NULL :
+		       dsu_json_decimal(running / MAX(MAX(whole, running), 1), 5);
+}
+
 static void set_times(json_object *row, const struct dsu_stats *stats,
 		      const struct dsu_task_time *time, int64_t pending, unsigned int cores)
 {
-	double whole = (double)(stats->tasks.end - stats->tasks.begin) * cores -
-		       (double)time->sim_lag,
-	       running = (double)MAX(time->running, 0);
-
 	dsu_json_set_number(row, "firings", (int64_t)time->firings);
 	dsu_json_set_number(row, "cores", cores);
 	dsu_json_set_number(row, "running_ns", time->running);
 	dsu_json_set_number(row, "sending_ns", time->sending);
 	dsu_json_set_number(row, "pending_ns", pending);
 	dsu_json_set_number(row, "sim_lag_ns", time->sim_lag);
-	dsu_json_set(row, "running", dsu_json_decimal(running / MAX(MAX(whole, running), 1), 5));
+	dsu_json_set(row, "running", busy_share(stats, time, cores));
 	if (!stats->reports_places)
 		return;
 	dsu_set_place(row, &stats->model, &time->longest);

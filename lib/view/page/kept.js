@@ -82,7 +82,10 @@ export function keptList({ route, isValid, nameOf, render }) {
 	function change(edit, failure) {
 		return enqueue(async () => {
 			try {
-				adopt({ ...(await save(route, edit)), damaged_copy: '' });
+				const answer = await save(route, edit);
+
+				shown = '';
+				adopt({ ...answer, damaged_copy: '' });
 			} catch (error) {
 				complaint = `${failure} ${/** @type {Error} */ (error).message}`;
 				showMessage(complaint);

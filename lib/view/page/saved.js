@@ -223,16 +223,15 @@ function onSubmit(buttonId, fieldId, action) {
 }
 
 export function startSaved() {
-	const editionOf = () => /** @type {{ edition?: unknown }} */ (trace).edition;
-	let edition = editionOf();
+	let edition = trace.edition;
 
 	buildTabs();
 	onSubmit('add-bookmark', 'bookmark-name', addBookmark);
 	onSubmit('add-rule', 'rule-pattern', addRule);
 	onSubmit('save-filter', 'filter-name', addFilters);
 	listen(['grown'], () => {
-		if (edition !== editionOf()) keptBookmarks.load();
-		edition = editionOf();
+		if (edition !== trace.edition) keptBookmarks.load();
+		edition = trace.edition;
 	});
 	return Promise.all([keptBookmarks.load(), keptRules.load(), keptFilters.load()]);
 }

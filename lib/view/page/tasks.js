@@ -85,11 +85,9 @@ function showTimes(lines) {
 
 /** @param {Line[]} lines */
 function remarkOn(lines) {
-	const ofChannels = trace.tracepoints.filter(({ name }) => name.startsWith('channel:'));
-
 	if (!lines.length) return "It has no firings; 'dsutrace record -e task:*,channel:*' records them.";
-	return ofChannels.length && !ofChannels.some(({ count }) => count)
-		? 'It has no events of channels, so a wait to send counts as busy.'
+	return lines[0].running === null
+		? 'How busy they are is unknown: without the events channel:*, a wait to send looks like running.'
 		: 'Busy is the share of its cores that a task uses. A line leads to its longest firing.';
 }
 

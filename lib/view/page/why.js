@@ -41,7 +41,6 @@ let listed = [];
 let shown;
 let hasAsked = false;
 
-const isGrowing = () => Boolean(/** @type {{ growing?: unknown }} */ (trace).growing);
 const question = () => JSON.stringify(state.frames || state.of);
 
 /**
@@ -190,7 +189,7 @@ const askWhy = (more, signal) =>
 async function findSlowest(mayTakeFrames, signal) {
 	if (slowest && slowest.question === question()) return slowest;
 
-	const covered = isGrowing() ? trace.end - trace.begin : null,
+	const covered = trace.growing ? trace.end - trace.begin : null,
 		orFrames = mayTakeFrames && !state.of && trace.rows.some(row => row.task);
 
 	slowest = null;
@@ -256,6 +255,7 @@ function followRestored() {
 		explain(state.request);
 	} else {
 		hasAsked = false;
+		slowest = null;
 		showPath();
 		run(async () => showList([]));
 	}
@@ -311,7 +311,7 @@ export function startWhy() {
 	listen(['tab'], () => queueMicrotask(() => state.tab === 'why' && !hasAsked && explain(null, { jumps: true })));
 	listen(['grown'], () => {
 		offerSpans();
-		if (!slowest || slowest.covered === null || isGrowing()) return;
+		if (!slowest || slowest.covered === null || trace.growing) return;
 		slowest = null;
 		followRestored();
 	});
