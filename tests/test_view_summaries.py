@@ -352,3 +352,10 @@ def test_one_name_s_summaries_follow_how_busy_it_is(host, work, build, record):
         item, = (item for item in drawn if item.begin <= span.begin < item.end)
         assert (item.busy < 100) if is_light else (item.busy > 160)
     viewer.stop()
+
+
+def test_the_chart_says_when_its_server_has_gone_and_stops_waiting(view, three_spans):
+    page = view(three_spans)
+    page.viewer.stop()
+    page.module("state", "m.show(0, 5000)")
+    assert "does not answer" in page.settle().find("#message").text

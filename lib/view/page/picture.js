@@ -43,6 +43,8 @@ const NON_FINITE = [NaN, Infinity, -Infinity];
 /** @type {Map<number, { view: string, pixels: number, answer: unknown[] | string, items?: Item[] }>} */
 let known = new Map();
 let fetching = false;
+/** A question that has failed is not put again until another has been. */
+let failed = '';
 
 /** @typedef {(begin: number, end: number, name: number, busy: number, sought: number) => void} Visitor */
 
@@ -168,8 +170,8 @@ export async function itemsBetween(lane, from, to, pixels, signal) {
 }
 
 /**
- * Gives whether all is there already; if not, `then` is called once more has come. One question is
- * under way at a time, so a drag never builds up a backlog.
+ * Gives whether all is there that can be had; if not, `then` is called once more has come or has failed to.
+ * One question is under way at a time, so a drag never builds up a backlog.
  * @param {Map<number, number>} wanted From a lane to its pixels.
  * @param {() => void} then
  */
@@ -184,6 +186,11 @@ export function fetchLanes(wanted, then) {
 	});
 
 	if (fetching || !missing.length) return !missing.length;
+
+	const question = `${view} ${missing}`;
+
+	if (question === failed) return true;
+	failed = '';
 	fetching = true;
 	Promise.all(
 		[...new Set(missing.map(id => Number(wanted.get(id))))].map(async pixels => {
@@ -203,7 +210,9 @@ export function fetchLanes(wanted, then) {
 		},
 		error => {
 			fetching = false;
+			failed = question;
 			showMessage(error.message);
+			then();
 		}
 	);
 	return false;
