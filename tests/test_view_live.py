@@ -250,3 +250,59 @@ def test_only_the_live_page_may_switch(host, work, simulator, rare):
     assert switch(live, change, Origin=own) == 200 and listed(card) == before | {"extra:one"}
     live.finish()
     assert switch(live, change, Origin=own) == 400
+
+
+def switch_on(live, name):
+    status, body = live.request(f"{live.address.path}switches", "PUT", json.dumps({"name": name, "on": True}),
+                                Origin=f"http://{live.address.netloc}")
+    assert status == 200 and json.loads(body)["tracepoints"][name]["off"] == [], body
+    return json.loads(body)
+
+
+@pytest.mark.parametrize("link", ["memory", "serial"])
+def test_a_board_is_shown_and_switched(host, work, make_board, link):
+    if link == "memory":
+        board = make_board("virt", cores=1).start().wait_for_boot()
+    else:
+        board = make_board("mps2", "-DSENDING", size=16384, wait_ms=20000)
+    way = [board.ram] if link == "memory" else [board.serial_out, "--doorbell", board.serial_in]
+    live = LiveViewer(host, work, "-d", *way, "--elf", board.elf, "-e", "none")
+    if link == "serial":
+        wait_until(lambda: "recording into" in live.process.err, "the start")
+        board.start().wait_for_boot()
+    wait_until(lambda: "test:count" in live.ask("switches")["tracepoints"], "the firmware")
+    assert switch_on(live, "test:count")["is_slow"] == (link == "serial")
+    board.count_to(50)
+    assert count_of(live.until(lambda trace: count_of(trace, "test:count") >= 50), "test:count") == 50
+    assert count_of(live.finish(), "test:count") == 50
+
+
+class GuestViewer(LiveViewer):
+    """It listens in the guest, so it is asked from there."""
+
+    def request(self, path, method="GET", body="", **headers):
+        head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        text = f"{method} {path} HTTP/1.0\r\nHost: {self.address.netloc}\r\nContent-Length: {len(body)}\r\n{head}\r\n"
+        answer = self.process.machine.run("bash", "-c", f'exec 3<>/dev/tcp/127.0.0.1/{self.address.port}; '
+                                          'printf %s "$0" >&3; cat <&3', text + body).out
+        return int(answer.split()[1]), answer.partition("\n\n")[2].encode()
+
+
+@pytest.mark.guest
+def test_the_kernel_and_a_card_behind_the_driver(boot, build, work, rare):
+    guest = boot("6.12")
+    card = guest.plug()
+    # This is SIOCSIFFLAGS, with IFF_UP.
+    guest.run("/usr/bin/python3", "-Sc", "import fcntl, _socket; "
+              "fcntl.ioctl(_socket.socket(), 0x8914, b'lo'.ljust(16, b'\\0') + b'\\1'.ljust(24, b'\\0'))")
+    live = GuestViewer(guest, work, "-d", card.device, "-e", "app:*", "--kernel-tracer", "ftrace", "-k",
+                       "syscalls:sys_enter_ioprio_get", rare)
+    live.until(lambda trace: trace["events"])
+    switch_on(live, "extra:one")
+    for calls in 100, 200:
+        guest.run(build.plain("numbered.c"), 0, 100)
+        trace = live.until(lambda trace: count_of(trace, "syscall_entry_ioprio_get") >= calls)
+        assert count_of(trace, "syscall_entry_ioprio_get") == calls and trace["growing"] and trace["doubts"] == []
+    live.until(lambda trace: count_of(trace, "extra:one"))
+    assert live.finish()["events"] == info(live.folder)["events"]
+    live.process.signal(signal.SIGINT).wait(0)

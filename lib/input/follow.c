@@ -110,6 +110,7 @@ static struct dsu_error *open_empty(struct dsu_timeline **out)
 static struct dsu_error *open_so_far(struct follower *self, struct dsu_timeline **out)
 {
 	int64_t settled = self->following->settled, began = dsu_now_ns();
+	int64_t spent = dsu_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	struct dsu_error *err =
 		settled ? dsu_timeline_open_sharing(&self->folder, 1, &self->alignment, out) :
 			  open_empty(out);
@@ -122,7 +123,8 @@ static struct dsu_error *open_so_far(struct follower *self, struct dsu_timeline 
 	DSU_TRY(err);
 	advance_horizon(self->following, *out, settled);
 	self->until = self->following->horizon + self->following->offset;
-	self->renewal_due = began + MAX(PERIOD_NS, 2 * (dsu_now_ns() - began));
+	spent = dsu_clock_ns(CLOCK_THREAD_CPUTIME_ID) - spent;
+	self->renewal_due = began + MAX(PERIOD_NS, 2 * spent);
 	return NULL;
 }
 

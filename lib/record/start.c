@@ -255,6 +255,9 @@ static struct dsu_error *start_host_tracers(struct dsu_recorder *recorder)
 		recorder->lttng_ops->close(&recorder->lttng);
 		recorder->lttng_ops = NULL;
 	}
+	if (recorder->plan->view && recorder->lttng_ops &&
+	    dsu_plan_has_kernel(recorder->lttng.plan))
+		dsu_say("--view shows the kernel's events at once only with --kernel-tracer ftrace");
 	if (!uses_ftrace(recorder))
 		return NULL;
 	return dsu_ftrace_start(recorder->plan, &recorder->folder, share_of_size_limit(recorder),

@@ -16,6 +16,12 @@
 #define SNAPSHOT_SHARE 16
 #define LIVE_SNAPSHOT_SHARE 3
 
+/* On a busy host the clock on the wall would say that a snapshot costs more than it does. */
+static int64_t own_time(void)
+{
+	return dsu_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
 static sigset_t endings(void)
 {
 	sigset_t set;
@@ -98,7 +104,7 @@ static struct dsu_error *start_serving(struct dsu_viewer *viewer)
 
 struct dsu_error *dsu_viewer_show(struct dsu_viewer *viewer, struct dsu_index *index)
 {
-	int64_t now = dsu_now_ns(), cost = now - viewer->snapshot_began;
+	int64_t now = dsu_now_ns(), cost = own_time() - viewer->snapshot_began;
 
 	if (viewer->status.phase == DSU_PHASE_RECORDING) {
 		viewer->snapshot_due = now + LIVE_SNAPSHOT_SHARE * cost;
@@ -117,8 +123,8 @@ enum dsu_index_wish dsu_viewer_wish(struct dsu_viewer *viewer, int64_t ts)
 {
 	if (is_ending())
 		return DSU_INDEX_STOP;
-	viewer->snapshot_began = dsu_now_ns();
-	if (viewer->snapshot_began < viewer->snapshot_due || ts < viewer->shown_until)
+	viewer->snapshot_began = own_time();
+	if (dsu_now_ns() < viewer->snapshot_due || ts < viewer->shown_until)
 		return DSU_INDEX_GO_ON;
 	return !viewer->server.daemon || dsu_growth_is_wanted(&viewer->growth) ?
 		       DSU_INDEX_SNAPSHOT :

@@ -17,7 +17,7 @@ struct dsu_viewer {
 	struct dsu_growth growth;
 	struct dsu_growth_status status;
 	struct dsu_index_watcher watcher;
-	/* This is when the next snapshot may be taken, and when the one at hand was asked for. */
+	/* This is when the next snapshot may be taken, and the thread's time when the last began. */
 	int64_t snapshot_due, snapshot_began;
 	/* The index that is served ends at this time. */
 	int64_t shown_until;
