@@ -60,7 +60,7 @@ def open_menu(page):
 
 @pytest.mark.parametrize("route", ["bookmarks", "colours", "filters"])
 def test_two_servers_with_two_pages_each_save_at_once(host, work, small, route):
-    viewers = 2 * [Viewer(host, work, small), Viewer(host, work, "--end", "9s", small)]
+    viewers = 2 * [Viewer(host, work, small), Viewer(host, work, "--begin", "10ns", "-e", "stream:*", small)]
 
     def work_on(page):
         for number in range(12):

@@ -102,9 +102,10 @@ def test_why_keeps_its_list_over_a_reload(view, bursts):
     before = page.state
     page.click("#requests tbody tr:nth-child(3)").type("#chart", "w")
     place, seen = page.state, explained(page)
-    page.driver.back()
+    wait_until(lambda: f"to={place['to']}" in page.driver.current_url, "the URL")
+    assert page.back().state["to"] == before["to"] and chosen(page) == listed[:1]
     page.driver.forward()
-    wait_until(lambda: page.state["to"] == place["to"] != before["to"], "the way forward")
+    wait_until(lambda: page.state["request"] == listed[2], "the way forward")
     assert numbers(reload(page.settle())) == listed and chosen(page) == [listed[2]] and explained(page) == seen
     assert (page.state["from"], page.state["to"]) == (place["from"], place["to"])
 
@@ -114,8 +115,7 @@ def test_why_keeps_its_list_over_a_reload(view, bursts):
     assert chosen(page) == [other] and page.state["cursor"] == request["rel_ns"]
     page.click("#parts tbody tr[tabindex]")
     assert page.state["cursor"] in [step["rel_ns"] for step in request["path"]]
-    page.driver.back()
-    wait_until(lambda: page.state["from"] < request["rel_ns"] + request["duration_ns"] < page.state["to"], "Back")
+    assert page.back().state["from"] < request["rel_ns"] < request["rel_ns"] + request["duration_ns"] < page.state["to"]
 
 
 def test_a_failed_question_leaves_no_answer_and_names_the_controls(view, bursts):
