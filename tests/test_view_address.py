@@ -15,6 +15,7 @@ from support.viewer import Viewer
 pytestmark = pytest.mark.slow
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
 OTHER, THIRD = 65534, 65533
+FIN_WAIT_2, CLOSE_WAIT = "05", "08"
 GET = """import http.client, sys
 connection = http.client.HTTPConnection(sys.argv[1])
 connection.request("GET", sys.argv[2])
@@ -119,12 +120,20 @@ def test_the_token_does_not_admit_another_user(host, work, recording):
 @as_root
 def test_a_socket_that_is_closed_at_once_is_not_taken_for_root_s(host, work, recording):
     viewer = Viewer(host, work, recording, through=("env", "-u", "SUDO_UID"))
+    port = viewer.address.port
+
+    def states(column):
+        """Of the sockets that have the viewer's address there: 1 is their own, and 2 their peer's."""
+        lines = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+        return {line[3] for line in lines if line[column] == f"0100007F:{port:04X}"}
+
     viewer.process.signal(signal.SIGSTOP)
-    host.run("/usr/bin/python3", "-c", PUT_AND_CLOSE, viewer.address.port, viewer.address.path, "theirs", user=(OTHER,))
+    host.run("/usr/bin/python3", "-c", PUT_AND_CLOSE, port, viewer.address.path, "theirs", user=(OTHER,))
+    # The kernel shows a closed socket as root's once its end has been acknowledged.
+    wait_until(lambda: FIN_WAIT_2 in states(2), "the closing")
     viewer.process.signal(signal.SIGCONT)
-    viewer.change("colours", add={"pattern": "ours"})
-    viewer.stop()
-    assert (work / "state/dsutrace/colours.json").read_text() == '[{"pattern":"ours"}]'
+    wait_until(lambda: CLOSE_WAIT not in states(1), "the answer")
+    assert viewer.saved("colours") == []
 
 
 def test_a_client_of_ipv6_sockets_is_admitted(host, work, recording):
