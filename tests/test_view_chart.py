@@ -154,7 +154,9 @@ def test_the_sizes_of_the_panes_outlast_the_server(view, cores):
 OFF_SCREEN = """const clipped = node => node && (/auto|scroll/.test(getComputedStyle(node).overflow) ||
     node.matches('.path') || clipped(node.parentElement));
 return [...document.body.querySelectorAll('*')].filter(node => {
-    const box = node.getBoundingClientRect(), pane = (node.closest('#tabs') || document.body).getBoundingClientRect();
+    const box = node.getBoundingClientRect(),
+        pane = (node.closest('#saved-menu') ? document.body : node.closest('#tabs') || document.body)
+            .getBoundingClientRect();
     return box.width && box.height && node.checkVisibility() && !clipped(node.parentElement) &&
         (box.left < -1 || box.right > pane.right + 1 || box.bottom > innerHeight + 1);
 }).map(node => node.outerHTML.slice(0, 80))"""

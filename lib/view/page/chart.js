@@ -41,10 +41,13 @@ function drawRuler() {
 		context.fillText(time(at, step), painter.x(at) + 4, 25);
 	}
 	painter.marks({ y: 0, height: ruler.clientHeight });
-	for (const { at, name } of bookmarks) {
-		painter.use(theme.path);
-		context.fillText(`\u2691 ${name.slice(0, 24)}`, painter.x(at) - 2, 8);
-	}
+	painter.use(theme.path);
+	bookmarks.forEach(({ at, name }, i) => {
+		const text = `\u2691 ${name.slice(0, 24)}`,
+			room = i + 1 < bookmarks.length ? painter.x(bookmarks[i + 1].at) - painter.x(at) : Infinity;
+
+		context.fillText(context.measureText(text).width < room ? text : '\u2691', painter.x(at) - 2, 8);
+	});
 	if (selection.length) {
 		painter.use(theme.accent);
 		context.textAlign = 'center';
