@@ -63,5 +63,6 @@ def test_the_recorder_alone_needs_few_libraries(build, simulator, work):
     needed = re.findall(r"NEEDED +lib([a-z+-]+)", subprocess.check_output(["objdump", "-p", recorder], text=True))
     assert set(needed) == {"elf", "dw", "xxhash", "pci", "json-c", "uuid", "z", "tracefs", "traceevent", "m", "c"}
     record_with(simulator(), build, work, recorder)
-    done = subprocess.run([recorder, "record", "--sim", "--view", "-o", work / "viewed"], capture_output=True, text=True)
+    done = subprocess.run([recorder, "record", "--sim", "--view", "-o", work / "viewed"], capture_output=True,
+                          text=True)
     assert done.returncode == 64 and "built without the viewer" in done.stderr and not (work / "viewed").exists()

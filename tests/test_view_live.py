@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import wait_until
+from support.build import OFFLOAD
 from support.read import check, column, dsutrace, events, info, refusal, wait_for_events
 from support.viewer import LiveViewer, Viewer
 
@@ -134,6 +135,20 @@ def test_programs_appear_and_the_status_is_the_commands(host, work):
     assert live.process.signal(signal.SIGINT).wait(7).out == "firstsecond"
 
 
+def test_lttngs_events_are_announced_and_come_at_the_end(host, work):
+    os.mkfifo(work / "gate")
+    live = LiveViewer(host, work, "--sim", "-e", "io:*", "-u", "dsu_queue:*", "--", "sh", "-c",
+                      f'"$@"; cat {work}/gate', "sh", *OFFLOAD)
+    trace = live.until(lambda trace: trace["events"] and live.status["remark"])
+    assert "What LTTng records appears only once the recording has ended" in live.status["remark"]
+    assert not [tp for tp in trace["tracepoints"] if tp["name"].startswith("dsu_queue:")] and trace["doubts"] == []
+    (work / "gate").write_text("")
+    last = live.await_end()
+    assert [tp for tp in last["tracepoints"] if tp["name"].startswith("dsu_queue:") and tp["count"]]
+    assert last["events"] == info(live.folder)["events"]
+    live.process.signal(signal.SIGINT).wait(0)
+
+
 def test_mistakes_are_refused_before_anything_is_recorded(work, rare):
     assert "for --view" in refusal("record", "--sim", "--port", "8000", rare, status=64)
     with socket.create_server(("127.0.0.1", 0)) as taken:
@@ -142,7 +157,7 @@ def test_mistakes_are_refused_before_anything_is_recorded(work, rare):
     assert f"127.0.0.1:{port}" in done.stderr and "nothing is recorded" in done.stderr and not (work / "none").exists()
 
 
-def test_the_page_follows_or_holds_still(live, rare):
+def test_the_page_follows_or_holds_still(live, view, rare):
     def end():
         return page.module("trace", "m.trace.end")
 
@@ -179,10 +194,13 @@ def test_the_page_follows_or_holds_still(live, rare):
 
     page.click("#tab-statistics")
     assert "app:step" in [line[0] for line in page.table("#statistics")]
+    page.type("#chart", "b")
     page.viewer.finish()
     wait_until(lambda: page.find("#growth").text == "Recording ended", "the end")
     assert absolute() == place
     assert f"{info(page.viewer.folder)['events']:,} events" in page.settle().find("#facts").text
+    page.viewer.process.signal(signal.SIGINT).wait(0)
+    assert "bookmark 1" in view(page.viewer.folder).click("#tab-bookmarks").texts("#bookmark-list td")
 
 
 def listed(card):

@@ -122,7 +122,7 @@ struct dsu_error *dsu_timeline_open_sharing(const char *const *paths, size_t cou
 		return dsu_no_memory();
 	timeline->is_growing = dsu_is_following(shared);
 	err = add_inputs(&search, paths, count);
-	if (!err && timeline->is_growing)
+	if (!err && shared && timeline->is_growing)
 		err = dsu_pin_clocks(shared->following, timeline, shared->leads);
 	if (!err)
 		dsu_load_carried(&search.opening, &carried);
