@@ -4,9 +4,11 @@ import concurrent.futures
 import contextlib
 import ctypes
 import os
+import platform
 import signal
 import time
 import urllib.parse
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +21,8 @@ pytestmark = pytest.mark.slow
 FLAGGED = 257
 STEPS = 1_200_000
 FAST = "link-rate=1e12,total-rate=1e14"
-SEIZE, INTERRUPT, DETACH, ANY_THREAD = 0x4206, 0x4207, 17, 0x40000000
+DETACH, TO_SYSTEM_CALL, SEIZE, INTERRUPT = 17, 24, 0x4206, 0x4207
+PWRITE = {"x86_64": "18", "aarch64": "68"}[platform.machine()]
 
 
 def ptrace(request, pid):
@@ -27,30 +30,34 @@ def ptrace(request, pid):
 
 
 class HeldViewer(Viewer):
-    """Its main thread, which indexes, runs only in short steps, while its other threads serve."""
+    """Its main thread, which indexes, goes on only by a few writes at a time, while its other threads serve."""
 
     def __init__(self, host, home, *arguments, through=()):
-        self.cache = home / "cache/dsutrace"
-        self.process = host.spawn("env", f"XDG_CACHE_HOME={home}/cache", f"XDG_STATE_HOME={home}/state", *through,
+        self.cache, gate = home / "cache/dsutrace", host.scratch / f"gate{next(host.numbers)}"
+        os.mkfifo(gate)
+        self.process = host.spawn("sh", "-c", 'read line < "$0"; exec "$@"', gate, "env",
+                                  f"XDG_CACHE_HOME={home}/cache", f"XDG_STATE_HOME={home}/state", *through,
                                   DSUTRACE, "view", *arguments)
-        self.hold()
+        with gate.open("w") as opened:
+            ptrace(SEIZE, self.process.pid)
+            ptrace(INTERRUPT, self.process.pid)
+            os.waitpid(self.process.pid, 0)
+            print(file=opened)
         wait_until(lambda: self.step() or self.process.out.endswith("\n"), "the viewer")
         self.url = self.process.out.strip()
         self.address = urllib.parse.urlsplit(self.url)
-
-    def hold(self):
-        ptrace(SEIZE, self.process.pid)
-        ptrace(INTERRUPT, self.process.pid)
-        os.waitpid(self.process.pid, ANY_THREAD)
 
     def release(self):
         ptrace(DETACH, self.process.pid)
 
     def step(self):
-        self.release()
-        time.sleep(0.001)
-        self.hold()
-        time.sleep(0.03)
+        stops = 0
+        while stops < 10:
+            ptrace(TO_SYSTEM_CALL, self.process.pid)
+            assert os.WIFSTOPPED(os.waitpid(self.process.pid, 0)[1]), self.process.err
+            stops += Path(f"/proc/{self.process.pid}/syscall").read_text().split()[0] == PWRITE
+        # Snapshots go by the clock.
+        time.sleep(0.02)
 
     def __enter__(self):
         return self

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import signal
 import socket
 from pathlib import Path
@@ -104,6 +105,16 @@ def test_a_stopped_or_dead_viewer_costs_no_event(host, work, build, simulator, f
         live.process.signal(signal.SIGINT)
     assert ("the viewer has ended with status 137" in live.process.wait(0).err) == (fate == signal.SIGKILL)
     assert not Path(f"/proc/{pid}").exists()
+
+
+def test_an_index_that_cannot_be_written_is_told_and_made_at_the_end(host, work, build):
+    live = LiveViewer(host, work, "--sim", "-e", "app:*", build.firmware("unending", PAUSE_US=50))
+    limits = resource.prlimit(viewer_process(live), resource.RLIMIT_FSIZE)
+    resource.prlimit(viewer_process(live), resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    live.until(lambda trace: "shown only once it has ended" in live.status["remark"] and not trace["rows"])
+    assert "cannot write the index" in live.status["remark"]
+    resource.prlimit(viewer_process(live), resource.RLIMIT_FSIZE, limits)
+    assert live.finish()["events"] == info(live.folder)["events"] and check(live.folder)["ok"]
 
 
 def test_events_that_come_late_are_shown(host, work, rare):
