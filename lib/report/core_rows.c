@@ -20,12 +20,12 @@ const struct dsu_column dsu_task_columns[] = {
 	{ "source", "core", DSU_COLUMN_TEXT, false },
 	{ "name", "task", DSU_COLUMN_TEXT, false },
 	{ "firings", "firings", DSU_COLUMN_COUNT, false },
-	{ "cores", "cores", DSU_COLUMN_COUNT, false },
 	{ "running_ns", "running", DSU_COLUMN_TIME, false },
 	{ "sending_ns", "sending", DSU_COLUMN_TIME, false },
 	{ "pending_ns", "pending", DSU_COLUMN_TIME, false },
 	{ "sim_lag_ns", "sim lag", DSU_COLUMN_TIME, true },
 	{ "running", "busy", DSU_COLUMN_SHARE, false },
+	{ "cores", "cores", DSU_COLUMN_COUNT, false },
 	{ 0 },
 };
 

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
  * A request to the viewer. HTTP itself is libmicrohttpd's to parse, so this file stands in for that
- * library, and opens no socket. The input's lines are the method, the host, the path (where "$" is the
- * token) and NAME=VALUE for each argument; the body follows an empty line.
+ * library, and accepts no connection. The input's lines are the method, the host, the path (where "$"
+ * is the token) and NAME=VALUE for each argument; the body follows an empty line.
  */
 #include <microhttpd.h>
 #include "base/file.h"
 #include "fuzz.h"
+#include "view/peer.h"
 #include "view/server.h"
 
 #define ARGUMENTS_MAX 16
@@ -30,20 +31,12 @@ struct MHD_Daemon *MHD_start_daemon(unsigned int flags, uint16_t port, MHD_Accep
 
 	(void)flags, (void)port, (void)apc, (void)apc_cls;
 	va_start(options, dh_cls);
-	fuzz_require(va_arg(options, int) == MHD_OPTION_SOCK_ADDR && va_arg(options, void *) &&
+	fuzz_require(va_arg(options, int) == MHD_OPTION_LISTEN_SOCKET &&
+		     va_arg(options, int) >= 0 &&
 		     va_arg(options, int) == MHD_OPTION_NOTIFY_COMPLETED);
 	stand_in = (struct MHD_Daemon){ dh, va_arg(options, MHD_RequestCompletedCallback) };
 	va_end(options);
 	return &stand_in;
-}
-
-const union MHD_DaemonInfo *MHD_get_daemon_info(struct MHD_Daemon *daemon,
-						enum MHD_DaemonInfoType info_type, ...)
-{
-	static const union MHD_DaemonInfo info;
-
-	(void)daemon, (void)info_type;
-	return &info;
 }
 
 const union MHD_ConnectionInfo *MHD_get_connection_info(struct MHD_Connection *connection,
@@ -53,6 +46,20 @@ const union MHD_ConnectionInfo *MHD_get_connection_info(struct MHD_Connection *c
 
 	(void)connection, (void)info_type;
 	return &info;
+}
+
+/* No socket stands behind these connections, so the token alone admits. */
+bool dsu_can_tell_peers(int listener)
+{
+	(void)listener;
+	return false;
+}
+
+bool dsu_peer_user(int connection, uid_t *user)
+{
+	(void)connection;
+	*user = 0;
+	return false;
 }
 
 const char *MHD_lookup_connection_value(struct MHD_Connection *connection, enum MHD_ValueKind kind,
@@ -86,14 +93,19 @@ static struct dsu_server *server(void)
 	static const char *paths[] = { FUZZ_SEEDS "/capture/tasks.dsu",
 				       FUZZ_SEEDS "/capture/profile.dsu" };
 	static const struct dsu_query query = { .paths = { paths, ARRAY_SIZE(paths), 0 } };
-	static struct dsu_server started;
-	static struct dsu_index index;
+	static const dsu_strings counters;
+	static struct dsu_growth growth = DSU_GROWTH_INITIALIZER;
+	static struct dsu_server started = { &query, &counters, &growth };
+	struct dsu_index index;
 
 	if (!started.daemon) {
-		fuzz_must(dsu_index_open(&index, &query, &(dsu_strings){ 0 }));
-		fuzz_must(dsu_server_start(&started, &query, &index, 0));
+		fuzz_must(dsu_index_open(&index, &(struct dsu_index_job){ &query, &counters }));
+		fuzz_must(dsu_growth_publish(&growth, &index,
+					     &(struct dsu_growth_status){ DSU_PHASE_WHOLE }));
+		dsu_growth_close(&growth);
+		fuzz_must(dsu_server_start(&started, 0));
 		/* The same in every run. */
-		memset(started.token, 'a', strlen(started.token));
+		memset(started.address.token, 'a', strlen(started.address.token));
 	}
 	return &started;
 }
@@ -126,10 +138,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < ARGUMENTS_MAX && (line = strsep(&rest, "\n")) && *line; i++)
 		connection.arguments[i] = line;
 	has_token = *path == '$';
-	url = dsu_format("/%s%s", has_token ? server()->token : "", path + has_token);
+	url = dsu_format("/%s%s", has_token ? server()->address.token : "", path + has_token);
 	rest = rest ?: text + size;
 	serve(&connection, method, url, rest, text + size - rest);
 	fuzz_require(connection.status);
-	fuzz_require(strstr(url, server()->token) || connection.status == MHD_HTTP_FORBIDDEN);
+	fuzz_require(strstr(url, server()->address.token) ||
+		     connection.status == MHD_HTTP_FORBIDDEN);
 	return 0;
 }
