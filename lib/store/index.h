@@ -59,6 +59,7 @@ struct dsu_index_job {
 	const struct dsu_query *query;
 	/* These are "EVENT.FIELD". */
 	const dsu_strings *counters;
+	/* It may be NULL, unless a recording is followed. */
 	struct dsu_index_watcher *watcher;
 	/* This is 0 but for a recording that is followed. */
 	uint64_t first_lane;

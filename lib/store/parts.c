@@ -115,7 +115,7 @@ bool dsu_indexer_progress(struct dsu_progress *progress, int64_t now, bool is_id
 	now = is_idle ? now : model->last_ts;
 	if (indexer->rows.file->errnum || indexer->failure)
 		return false;
-	switch (watcher->ask(watcher, now, is_idle)) {
+	switch (watcher ? watcher->ask(watcher, now, is_idle) : DSU_INDEX_GO_ON) {
 	case DSU_INDEX_GO_ON:
 		return true;
 	case DSU_INDEX_STOP:

@@ -227,7 +227,9 @@ static struct dsu_error *view(struct dsu_reading *reading, struct dsu_output *ou
 	const struct dsu_viewport whole = { .to = NSEC_PER_SEC, .pixels = 64 };
 	__autofree char *emptied_cache = fuzz_path("dsutrace");
 	struct dsu_index index;
-	struct dsu_error *err = dsu_index_open(&index, reading->query, &(dsu_strings){ 0 });
+	struct dsu_error *err =
+		dsu_index_open(&index, &(struct dsu_index_job){ .query = reading->query,
+								.counters = &(dsu_strings){ 0 } });
 
 	fuzz_require(emptied_cache);
 	for (size_t lane = 0; !err && lane < dsu_index_lanes(&index); lane++)

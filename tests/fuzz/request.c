@@ -95,13 +95,16 @@ static struct dsu_server *server(void)
 	static const struct dsu_query query = { .paths = { paths, ARRAY_SIZE(paths), 0 } };
 	static const dsu_strings counters;
 	static struct dsu_growth growth = DSU_GROWTH_INITIALIZER;
-	static struct dsu_server started = { &query, &counters, &growth };
+	static struct dsu_server started = { .query = &query,
+					     .counters = &counters,
+					     .growth = &growth };
 	struct dsu_index index;
 
 	if (!started.daemon) {
-		fuzz_must(dsu_index_open(&index, &(struct dsu_index_job){ &query, &counters }));
-		fuzz_must(dsu_growth_publish(&growth, &index,
-					     &(struct dsu_growth_status){ DSU_PHASE_WHOLE }));
+		fuzz_must(dsu_index_open(&index, &(struct dsu_index_job){ .query = &query,
+									  .counters = &counters }));
+		fuzz_must(dsu_growth_publish(
+			&growth, &index, &(struct dsu_growth_status){ .phase = DSU_PHASE_WHOLE }));
 		dsu_growth_close(&growth);
 		fuzz_must(dsu_server_start(&started, 0));
 		/* The same in every run. */
