@@ -6,6 +6,7 @@ import re
 import resource
 import signal
 import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -51,8 +52,13 @@ def consistent(live, *questions):
     """A description with several steps, and the answers about it, all of one edition."""
     def ask():
         trace = live.until(lambda trace: count_of(trace, "app:step__out") >= 20)
+        end = int(trace["origin"]) + trace["end"]
+        # By then there are more clock samples. On a busy host events may come late, which begins another edition.
+        live.until(lambda later: int(later["origin"]) + later["end"] > end + 5e8)
         answers = [question(trace) for question in questions]
-        return (trace, *answers) if live.ask("trace", so_far=1)["edition"] == trace["edition"] else None
+        asked = time.time_ns()
+        later = live.until(lambda later: int(later["origin"]) + later["end"] > asked)
+        return (trace, *answers) if later["edition"] == trace["edition"] else None
 
     return wait_until(ask, "answers")
 
@@ -60,7 +66,8 @@ def consistent(live, *questions):
 def test_it_grows_with_true_times_and_ends_as_view_shows_it(host, work, rare):
     live = LiveViewer(host, work, "--sim=drift-ppm=80", "-e", "app:*", rare)
     trace, (outer, inner), table, figures = consistent(
-        live, lambda trace: live.ask("chart", lanes=",".join(map(str, lanes(trace, "spans"))), to=trace["end"]),
+        live, lambda trace: live.ask("chart", lanes=",".join(map(str, lanes(trace, "spans"))), to=trace["end"],
+                                     pixels=16000),
         lambda trace: live.ask("events", start=0, to=trace["end"], limit=1000),
         lambda trace: live.ask("statistics", start=0, to=trace["end"]))
     assert trace["growing"] and trace["doubts"] == [] and live.status["phase"] == "recording"
