@@ -122,6 +122,9 @@ bool dsu_indexer_progress(struct dsu_progress *progress, int64_t now, bool is_id
 		indexer->failure = dsu_fail(DSU_ERROR_STOPPED, "the indexing was stopped");
 		return false;
 	default:
+		/* The first report comes before the first event. */
+		if (!is_idle && now == indexer->origin)
+			return true;
 		indexer->failure = take_snapshot(indexer, now, &snapshot);
 		if (!indexer->failure && !indexer->rows.file->errnum) {
 			snapshot.share = share_read(model, now);
