@@ -333,6 +333,6 @@ def test_what_the_viewer_is_asked(run, host, work):
         assert name in viewer.ask(route, 400, **{name: too_much})
     assert "any" in viewer.ask("events", 400, any="((ab){999}){999}")
     for size, status in ((2**20, 200), (2**20 + 1, 400)):
-        assert viewer.request(f"{viewer.address.path}filters", "PUT", "[1]".ljust(size))[0] == status
+        assert viewer.request(f"{viewer.address.path}filters", "PUT", '{"add": {}}'.ljust(size))[0] == status
     assert max(sum(lane["kind"] == "spans" for lane in row["lanes"]) for row in viewer.ask("trace")["rows"]) == 32
     viewer.stop()

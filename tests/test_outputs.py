@@ -141,9 +141,9 @@ def test_a_module_and_the_viewers_files_replace_no_input(run, host, work, out):
         (out / "libdsutrace-module-one.so").unlink()
     (work / "state/dsutrace/colours.json").symlink_to(run / "card0.dsu")
     viewer = Viewer(host, work, run)
-    status, body = viewer.request(f"{viewer.address.path}colours", "PUT", "[]")
+    status, body = viewer.request(f"{viewer.address.path}colours", "PUT", '{"add": {}}')
     assert status == 500 and b"part of a trace" in body
-    assert viewer.request(f"{viewer.address.path}filters", "PUT", "[1]")[0] == 200
+    assert viewer.request(f"{viewer.address.path}filters", "PUT", '{"add": {}}')[0] == 200
     viewer.stop()
     assert (contents(run), template.read_text()) == before
     assert modes(work / "cache/dsutrace") == {(True, 0o700), (False, 0o600)}
