@@ -76,7 +76,10 @@ export function labelsOf(item) {
 	if (isOfOneName(mix)) {
 		const share = shareText(mix.total / whole, true);
 
-		return [`${names[0]} ${share}, ${count(mix.count)} times`, ...spellings.map(([name]) => `${name} ${share}`)];
+		return [
+			`${names[0]} ${share}, ${count(mix.count)} times`,
+			...spellings.map(([name]) => `${name} ${share}`),
+		];
 	}
 	if (2 * mix.shares[0].weight > whole) return spellings.map(([name]) => `mostly ${name}`);
 
@@ -135,7 +138,10 @@ function contentLines({ lane, row }, item) {
 	const things = `several ${THINGS[lane.kind] || lane.kind}`;
 
 	if (item.name === NO_NAME) return [`${things}, mixed`];
-	return [`${things}, of which ${name} ${lane.kind === 'instants' ? 'is the most frequent' : 'takes the most time'}`];
+
+	const claim = lane.kind === 'instants' ? 'is the most frequent' : 'takes the most time';
+
+	return [`${things}, of which ${name} ${claim}`];
 }
 
 /**

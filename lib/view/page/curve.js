@@ -20,7 +20,9 @@ function unite(list) {
 	return {
 		count: list.reduce((sum, { count }) => sum + count, 0),
 		nonFinite: [...new Set(list.flatMap(({ nonFinite }) => nonFinite))],
-		range: ends.length ? [ends.reduce((a, b) => (b < a ? b : a)), ends.reduce((a, b) => (b > a ? b : a))] : [],
+		range: ends.length
+			? [ends.reduce((a, b) => (b < a ? b : a)), ends.reduce((a, b) => (b > a ? b : a))]
+			: [],
 	};
 }
 
@@ -66,7 +68,10 @@ export function paintCounter(painter, band) {
 		painter.use(theme.accent, 0.16);
 		// What is narrower than a pixel would darken its neighbour.
 		if (Math.round(painter.x(point.end)) > Math.round(painter.x(point.begin)))
-			painter.bar(point, { y: Math.min(top, zero), height: Math.max(bottom, zero) - Math.min(top, zero) + LINE });
+			painter.bar(point, {
+				y: Math.min(top, zero),
+				height: Math.max(bottom, zero) - Math.min(top, zero) + LINE,
+			});
 		painter.use(theme.accent, 0.85);
 		painter.bar(point, { y: top, height: bottom - top + LINE });
 		if (last && last.end === point.begin && (last.bottom < top || bottom < last.top)) {

@@ -101,7 +101,9 @@ export function onDrag(target, begin) {
 		target.addEventListener(
 			'pointermove',
 			event => {
-				moved = moved || Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > 3;
+				moved =
+					moved ||
+					Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > 3;
 				if (moved) gesture.move(event);
 			},
 			{ signal: over.signal }

@@ -102,7 +102,12 @@ export function keptList({ route, isValid, nameOf, render }) {
 		const last = removed[removed.length - 1];
 
 		note.replaceChildren(
-			...(last ? [element('span', {}, `Removed \u201c${nameOf(last.add)}\u201d`), link('Undo', once(undo))] : [])
+			...(last
+				? [
+						element('span', {}, `Removed \u201c${nameOf(last.add)}\u201d`),
+						link('Undo', once(undo)),
+					]
+				: [])
 		);
 	}
 

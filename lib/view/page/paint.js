@@ -70,7 +70,10 @@ export class Painter {
 
 		return {
 			step,
-			times: Array.from({ length: Math.floor(state.to / step) - first + 1 }, (_, i) => (first + i) * step),
+			times: Array.from(
+				{ length: Math.floor(state.to / step) - first + 1 },
+				(_, i) => (first + i) * step
+			),
 		};
 	}
 
@@ -122,7 +125,10 @@ export class Painter {
 			({ begin, end }) => (end - begin) * this.scale > NAME_WIDTH_MIN
 		)) {
 			const [left, right] = [item.begin, item.end].map(at => clamp(this.x(at), 0, this.width));
-			const isPale = item.busy === FLAGGED || item.busy < EXACT / 2 || colourOrMixed(item.name) === theme.line;
+			const isPale =
+				item.busy === FLAGGED ||
+				item.busy < EXACT / 2 ||
+				colourOrMixed(item.name) === theme.line;
 
 			this.use(isPale ? theme.text : INK);
 			if (item.busy >= EXACT) {

@@ -25,7 +25,8 @@ export async function loadPreferences() {
  */
 export function preference(name, fallback) {
 	const value = values.get(name);
-	const fits = value !== null && typeof value === typeof fallback && Array.isArray(value) === Array.isArray(fallback);
+	const fits =
+		value !== null && typeof value === typeof fallback && Array.isArray(value) === Array.isArray(fallback);
 
 	return fits ? /** @type {Value} */ (value) : fallback;
 }
@@ -43,8 +44,8 @@ export async function setPreference(name, value) {
 	document.head.setAttribute('aria-busy', 'true');
 	for (const next of unsaved) {
 		unsaved.delete(next);
-		await save('preferences', /** @type {any} */ ({ set: { name: next, value: values.get(next) } })).catch(error =>
-			showMessage(`The theme and the layout are not saved. ${error.message}`)
+		await save('preferences', /** @type {any} */ ({ set: { name: next, value: values.get(next) } })).catch(
+			error => showMessage(`The theme and the layout are not saved. ${error.message}`)
 		);
 	}
 	document.head.removeAttribute('aria-busy');

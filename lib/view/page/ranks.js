@@ -100,7 +100,10 @@ function showMatrix() {
 				);
 
 				// Even the least is to be told from none.
-				made.style.setProperty('--heat', `${cell.messages ? 12 + (63 * cell[key]) / most : 0}%`);
+				made.style.setProperty(
+					'--heat',
+					`${cell.messages ? 12 + (63 * cell[key]) / most : 0}%`
+				);
 				return made;
 			})
 		)
@@ -109,7 +112,9 @@ function showMatrix() {
 		head = element('tr', {}, corner, ...cells.map((_, to) => title(to)));
 
 	byId('matrix').replaceChildren(
-		ranks ? element('table', { class: isLabelled ? 'labelled' : '' }, element('tbody', {}, head, ...rows)) : ''
+		ranks
+			? element('table', { class: isLabelled ? 'labelled' : '' }, element('tbody', {}, head, ...rows))
+			: ''
 	);
 }
 

@@ -102,7 +102,11 @@ function renderRules(items) {
 		return element('tr', {}, element('td', { title: pattern }, swatch(colour), pattern), removeCell(item));
 	});
 
-	showList('rule-list', rows, 'A rule colours names in the chart, and lines of the table by their name or fields.');
+	showList(
+		'rule-list',
+		rows,
+		'A rule colours names in the chart, and lines of the table by their name or fields.'
+	);
 	setRules(items.map(item => item.entry));
 }
 
@@ -136,14 +140,16 @@ const keptRules = keptList({
 });
 const keptFilters = keptList({
 	route: 'filters',
-	isValid: ({ name, filters, where = '' }) => Boolean(filters) && areTexts(name, where, ...Object.values(filters)),
+	isValid: ({ name, filters, where = '' }) =>
+		Boolean(filters) && areTexts(name, where, ...Object.values(filters)),
 	nameOf: ({ name }) => name,
 	render: renderFilters,
 });
 let lastNumber = 0;
 
 function nextName() {
-	for (const { name } of bookmarks) lastNumber = Math.max(lastNumber, Number(name.replace(/^bookmark /, '')) || 0);
+	for (const { name } of bookmarks)
+		lastNumber = Math.max(lastNumber, Number(name.replace(/^bookmark /, '')) || 0);
 	return `bookmark ${++lastNumber}`;
 }
 
@@ -158,7 +164,9 @@ export function addBookmark() {
 			at: cursor === null ? Math.round((from + to) / 2) : cursor,
 			from,
 			to,
-			...(row ? { source: row.source, thread: row.thread, row: keyOf(row) } : { source: '', thread: 0 }),
+			...(row
+				? { source: row.source, thread: row.thread, row: keyOf(row) }
+				: { source: '', thread: 0 }),
 			origin,
 		},
 		field
@@ -188,7 +196,11 @@ function buildTabs() {
 		element(
 			'div',
 			{ class: 'tools' },
-			element('input', { id: 'bookmark-name', placeholder: 'Name', 'aria-label': "The bookmark's name" }),
+			element('input', {
+				id: 'bookmark-name',
+				placeholder: 'Name',
+				'aria-label': "The bookmark's name",
+			}),
 			element('button', { id: 'add-bookmark' }, 'Bookmark the cursor'),
 			keptBookmarks.note
 		),
@@ -199,8 +211,17 @@ function buildTabs() {
 		element(
 			'div',
 			{ class: 'tools' },
-			element('input', { id: 'rule-pattern', placeholder: 'Regular expression', 'aria-label': 'What to colour' }),
-			element('input', { id: 'rule-colour', type: 'color', value: '#e5484d', 'aria-label': 'Colour' }),
+			element('input', {
+				id: 'rule-pattern',
+				placeholder: 'Regular expression',
+				'aria-label': 'What to colour',
+			}),
+			element('input', {
+				id: 'rule-colour',
+				type: 'color',
+				value: '#e5484d',
+				'aria-label': 'Colour',
+			}),
 			element('button', { id: 'add-rule' }, 'Add the rule'),
 			keptRules.note
 		),

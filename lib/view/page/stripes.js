@@ -44,11 +44,15 @@ export function stripesOf(item, band) {
 	const stripes = shares.map(({ name, weight }) => {
 		const due = (weight / mix.total) * band.height;
 
-		return { name, due, height: Math.max(Math.floor(due), soughtNames().set.has(name) ? SOUGHT_HEIGHT_MIN : 0) };
+		return {
+			name,
+			due,
+			height: Math.max(Math.floor(due), soughtNames().set.has(name) ? SOUGHT_HEIGHT_MIN : 0),
+		};
 	});
 
 	// Those that are furthest from their due get the pixels that are left, or give back those that are lacking.
-	for (let left = stripes.reduce((sum, { height }) => sum - height, Math.round(band.height)); left; ) {
+	for (let left = stripes.reduce((sum, { height }) => sum - height, Math.round(band.height)); left;) {
 		const step = Math.sign(left);
 		const [next] = [...stripes].sort((a, b) =>
 			step > 0 ? b.due - b.height - (a.due - a.height) : b.height - a.height

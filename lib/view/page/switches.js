@@ -97,7 +97,9 @@ export function makeSwitch(which) {
 		box,
 		names => {
 			/** @param {'on' | 'off'} side */
-			const places = side => [...new Set(names.flatMap(name => (switchable.get(name) || NOWHERE)[side]))];
+			const places = side => [
+				...new Set(names.flatMap(name => (switchable.get(name) || NOWHERE)[side])),
+			];
 			const on = places('on'),
 				off = places('off');
 
@@ -106,7 +108,10 @@ export function makeSwitch(which) {
 			box.checked = on.length > 0 && !off.length;
 			box.indeterminate = on.length > 0 && off.length > 0;
 			box.dataset.state = box.indeterminate ? 'mixed' : box.checked ? 'on' : 'off';
-			box.title = [on.length ? `On: ${on.join(', ')}` : '', off.length ? `Off: ${off.join(', ')}` : '']
+			box.title = [
+				on.length ? `On: ${on.join(', ')}` : '',
+				off.length ? `Off: ${off.join(', ')}` : '',
+			]
 				.filter(Boolean)
 				.join('\n');
 		},

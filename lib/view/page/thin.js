@@ -57,7 +57,8 @@ function fillLine(line, { lane, row }, scale) {
 			length = Math.floor((end - from) * scale + 0.5) - left;
 		const gap = length > 3 && busy >= EXACT && kind !== 'state' ? 1 : 0,
 			right = Math.min(left + (length || 1) - gap, width);
-		const pixel = (pixels[name + 1] || pixelOf(name)) | ((covers ? 255 : 255 * alphaOf(kind, name, busy)) << 24);
+		const pixel =
+			(pixels[name + 1] || pixelOf(name)) | ((covers ? 255 : 255 * alphaOf(kind, name, busy)) << 24);
 
 		for (let x = Math.min(Math.max(left, 0), width) | 0; x < right; x++) line[x] = pixel;
 	});
@@ -83,7 +84,8 @@ export function paintStrips({ context, width, scale }, bands) {
 
 		fillLine(all.subarray(start, start + width), band, scale);
 		if (band !== last && bands[i + 1].y === band.y) return;
-		for (let line = 1; line < band.height; line++) all.copyWithin(start + line * width, start, start + width);
+		for (let line = 1; line < band.height; line++)
+			all.copyWithin(start + line * width, start, start + width);
 	});
 	Object.assign(sheet, { width, height });
 	sheetContext.putImageData(new ImageData(new Uint8ClampedArray(buffer, 0, 4 * all.length), width), 0, 0);

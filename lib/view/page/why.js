@@ -88,10 +88,12 @@ function showVerdict(request) {
 	const lines = root
 		? [
 				`Root: ${root.summary}; ${duration(root.ns)}, typically ${duration(root.typical_ns)}`,
-				...[root.doubt, slowest && slowest.answer.doubt].map(doubt => doubt && `Doubt: ${inPageWords(doubt)}`),
+				...[root.doubt, slowest && slowest.answer.doubt].map(
+					doubt => doubt && `Doubt: ${inPageWords(doubt)}`
+				),
 				describePart('Takes the most time', largest),
 				describePart('Has grown most', cause),
-		  ]
+			]
 		: [];
 
 	byId('why-verdict').replaceChildren(
@@ -123,8 +125,14 @@ function byFinding({ findings, requests, examples, counts_all_victims: countsAll
 			.flatMap(number => explained.filter(request => request.number === number))
 			.map((request, place) => ({
 				...request,
-				role: !isSlow ? '' : finding.victim_numbers.includes(request.number) ? 'victim' : 'culprit',
-				found: request.root.summary + (!place && isSlow && finding.victims ? `; ${victims}` : ''),
+				role: !isSlow
+					? ''
+					: finding.victim_numbers.includes(request.number)
+						? 'victim'
+						: 'culprit',
+				found:
+					request.root.summary +
+					(!place && isSlow && finding.victims ? `; ${victims}` : ''),
 			}));
 	});
 	const others = explained.filter(request => !found.some(({ number }) => number === request.number));
@@ -136,13 +144,18 @@ function byFinding({ findings, requests, examples, counts_all_victims: countsAll
 function showPath(request) {
 	shown = request;
 	showVerdict(request);
-	highlights.path = /** @type {typeof highlights.path} */ (stepsOf(request).filter(step => step.kind !== 'sim_lag'));
+	highlights.path = /** @type {typeof highlights.path} */ (
+		stepsOf(request).filter(step => step.kind !== 'sim_lag')
+	);
 	showGrid(byId('parts'), PART_COLUMNS, request ? request.parts : [], goToPart, {
 		isActive: part => Boolean(longestStep(part)),
 	});
 	/** @type {HTMLButtonElement} */ (byId('hide-path')).disabled = !request;
 	for (const row of byId('requests').querySelectorAll('tbody tr'))
-		row.setAttribute('aria-selected', String(row.children[0].textContent === (request && count(request.number))));
+		row.setAttribute(
+			'aria-selected',
+			String(row.children[0].textContent === (request && count(request.number)))
+		);
 	redraw();
 }
 
@@ -224,7 +237,9 @@ function explain(number, { jumps = false, mayTakeFrames = true } = {}) {
 		}
 		if (signal.aborted) return;
 		showStatus(found);
-		(jumps && state.tab === 'why' ? goToRequest : choose)(listed.find(each => each.number === number) || listed[0]);
+		(jumps && state.tab === 'why' ? goToRequest : choose)(
+			listed.find(each => each.number === number) || listed[0]
+		);
 	});
 }
 
@@ -289,8 +304,14 @@ function buildTab() {
 			element('datalist', { id: 'span-names' }),
 			element('label', {}, frames, ' Frames'),
 			element('label', {}, 'Number ', number),
-			Object.assign(button('Explain', () => explainTyped(true)), { id: 'explain' }),
-			Object.assign(button('Hide the path', () => choose()), { id: 'hide-path', disabled: true }),
+			Object.assign(
+				button('Explain', () => explainTyped(true)),
+				{ id: 'explain' }
+			),
+			Object.assign(
+				button('Hide the path', () => choose()),
+				{ id: 'hide-path', disabled: true }
+			),
 			status
 		),
 		element(

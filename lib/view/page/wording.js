@@ -12,12 +12,15 @@ const REWORDINGS = [
 	[/^--of:/, 'Requests:'],
 	[
 		/^.*: has no push of the host's with an answer;.*/,
-		"This trace has no push of the host's with an answer. Type a span's name under Requests to explain its calls.",
+		"This trace has no push of the host's with an answer. Type a span's name under Requests.",
 	],
 	[/^.*: has no whole frame;.*/, "This trace has no whole frame of tasks. Type a span's name under Requests."],
 	[/^.*: none of those spans is complete.*/, 'None of those spans is complete. Type another under Requests.'],
 	[/^.*: has (\d+) requests; give --request.*/, 'There are $1 in all. Type a Number from 1 to $1.'],
-	[/^.*: frame (\d+) is not among its (\d+ whole frames);.*/, 'Frame $1 is not among the $2. Type another Number.'],
+	[
+		/^.*: frame (\d+) is not among its (\d+ whole frames);.*/,
+		'Frame $1 is not among the $2. Type another Number.',
+	],
 	[/^.*: more than (.*); ask for fewer with --slowest.*/, 'More than $1. Type a shorter span under Requests.'],
 	[/^.*: has no such firing;.*/, 'No firing is at the cursor. A click on one lists what it waited for.'],
 ];
