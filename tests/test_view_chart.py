@@ -178,3 +178,45 @@ def test_nothing_runs_off_a_small_screen(view, build, record, work):
         assert len(page.texts("#saved-filters > button")) == 12 and page.driver.execute_script(OFF_SCREEN) == []
         box, text = page.find("#title").rect, page.find("#title bdi").rect
         assert text["x"] < box["x"] and text["x"] + text["width"] == pytest.approx(box["x"] + box["width"], abs=2)
+
+
+def test_the_page_says_that_it_has_only_a_part_and_keeps_the_pins_of_the_rest(view, cores):
+    def pin(source):
+        page.module("jump", f"m.jumpTo({{begin: 0, source: '{source}'}})")
+        return page.type("#chart", "p").current_address()
+
+    page = view(cores)
+    address = pin("card0/node1/core3")
+    assert not page.find("#part").is_displayed()
+    page.viewer.stop()
+    view("-s", "card0/node2", "--begin", "1ns", cores).click("#tab-statistics")
+    assert page.find("#part").text == "only --begin 1ns -s card0/node2"
+    assert page.find("#statistics-scope").text.startswith("The loaded part")
+    assert "not in the loaded part" in page.open(address).find("#message").text
+    pin("card0/node2/core5")
+    page.viewer.stop()
+    assert labels(view(cores), "#labels .pinned") == ["card0/node1 core3", "card0/node2 core5"]
+
+
+def test_a_deep_row_folds_and_a_jump_shows_the_very_lane(view, build, record):
+    recording = record("-e", "app:*", build.snippet("""
+DSU_DECLARE_TRACEPOINT(app, f__in, (DSU_DEC_FIELD(int, n))) DSU_DECLARE_TRACEPOINT(app, f__out, ())
+DSU_DECLARE_TRACEPOINT(app, note, (DSU_STRING_FIELD(const char *, s)))
+static void f(int n) {
+    dsu_tracepoint(app, f__in, n);
+    if (n < 30) f(n + 1); else dsu_tracepoint(app, note, "a    b");
+    dsu_tracepoint(app, f__out);
+}
+int main(void) { f(0); }"""))
+    page = view(recording)
+    with page.sized(1024, 640):
+        row = row_of(page, CORE)
+        assert label(page.settle(), "card0/node0 core0").size["height"] < 150
+        label(page, "card0/node0 core0").click()
+        for sought, kind, depth in ("n=28", "spans", 28), ("n=1$", "spans", 1), ("app:note", "instants", 0):
+            page.type("#search", Keys.CONTROL, "a").type("#search", sought, Keys.ENTER)
+            assert 0 <= page.offset_of(0, row, kind, depth)[1] < page.find("#canvas").size["height"] - 4
+        assert page.find("#event-rows [aria-selected=true] td:last-child").get_property("innerText") == 's="a    b"'
+        # A time is found as the page writes it.
+        written = page.texts("#details td")[0]
+        assert page.type("#filter-time-column", written).table("#event-rows")[0][3] == "app:note"

@@ -180,7 +180,8 @@ def test_the_threads_tab_has_loads_latencies_and_inversions(view, work):
     rows = {row["name"]: row for row in json.loads(dsutrace("stats", "--threads", "--json", run).stdout)}
     page = view(run).click("#tab-threads")
     shown = {line[0]: line for line in page.table("#thread-table")}
-    assert shown["radio"][2:4] == ["2", f"{100 * rows['radio']['load']:.1f}%"]
+    assert shown["radio"][1] == str(rows["radio"]["thread"])
+    assert shown["radio"][3:5] == ["2", f"{100 * rows['radio']['load']:.1f}%"]
     assert page.table("#inversion-table")[0][:4] == ["mutex bus", "motor", "logger", "radio"]
     assert {line[0] for line in page.table("#interrupt-table")} == {"tick", "sensor"}
     assert {line[1] for line in page.table("#object-table")} == {"readings", "measured"}

@@ -18,7 +18,7 @@ from support.viewer import Viewer
 
 pytestmark = pytest.mark.slow
 MARKUP = "<img src=x onerror=window.hacked=1>"
-RED = [0xe5, 0x48, 0x4d]
+TEAL = [0x00, 0xb8, 0xa0]
 FORMATS = ROOT / "tests/formats"
 
 
@@ -33,7 +33,7 @@ def busy(build, record):
 
 
 def rule(pattern):
-    return {"pattern": pattern, "colour": "#e5484d"}
+    return {"pattern": pattern, "colour": "#00b8a0"}
 
 
 def on_disk(work, pattern):
@@ -197,7 +197,7 @@ def test_all_outlives_the_server_and_its_options(view, busy):
     assert page.module("trace", f"m.fullName(m.trace.rows[{state['row']}])") == name
     # The band of the clock's bound may tint it.
     assert page.colour_at(*page.offset_of((state["from"] + state["to"]) // 2, state["row"])) == \
-        pytest.approx(RED, abs=30)
+        pytest.approx(TEAL, abs=30)
     page.driver.back()
     wait_until(lambda: page.state["to"] == before["to"] != state["to"], "the way back")
     assert page.driver.execute_script("return window.hacked") is None

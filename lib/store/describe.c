@@ -139,12 +139,37 @@ static void put_classes(struct dsu_output *out, const struct dsu_stats *stats)
 	dsu_put_char(out, ']');
 }
 
+static void put_option(struct dsu_output *out, size_t *count, const char *name, const char *value)
+{
+	if (!value)
+		return;
+	put_text(out, !(*count)++, NULL, name);
+	put_text(out, false, NULL, value);
+}
+
+static void put_options(struct dsu_output *out, const struct dsu_selection_args *selection)
+{
+	size_t count = 0;
+
+	dsu_put(out, ",\"options\":[");
+	put_option(out, &count, "--begin", selection->begin);
+	put_option(out, &count, "--end", selection->end);
+	dsu_vector_for_each(source, &selection->sources)
+		put_option(out, &count, "-s", *source);
+	dsu_vector_for_each(event, &selection->events)
+		put_option(out, &count, "-e", *event);
+	dsu_vector_for_each(condition, &selection->conditions)
+		put_option(out, &count, "--where", *condition);
+	dsu_put_char(out, ']');
+}
+
 void dsu_put_description(struct dsu_output *out, struct dsu_stats *stats, int64_t end)
 {
 	const struct dsu_reading *reading = stats->model.reading;
 	int64_t bound = dsu_timeline_bound(reading->timeline), origin = reading->timeline->first_ts;
 
 	put_text(out, false, "title", reading->query->paths.items[0]);
+	put_options(out, &reading->query->selection);
 	put_number(out, "begin", MAX(reading->selection.begin, origin) - origin);
 	put_number(out, "end", MAX(end, origin) - origin);
 	/* A script's numbers cannot hold it. */

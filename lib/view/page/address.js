@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The state in the page's address, and the browser's Back. The address names rows by their keys.
+import { showMessage } from './dom.js';
 import { defaultFolds } from './layout.js';
 import { savedArrangement } from './rows.js';
 import { announce, bounded, listen, state, update } from './state.js';
@@ -129,6 +130,11 @@ function restore(keys) {
 	if (found.selection.length !== 2 || found.selection[0] > found.selection[1]) found.selection = [];
 	if (found.row < 0) found.picked = null;
 	isAwaited = Boolean(trace.growing) && 'to' in given && (given.to > trace.end || given.row < 0 || given.top < 0);
+	if (!isAwaited && (given.row < 0 || given.to < trace.begin || given.from > trace.end) && trace.options.length)
+		showMessage(
+			"This address's place is not in the loaded part. " +
+				`Start the viewer without ${trace.options.join(' ')}.`
+		);
 	update(Object.fromEntries(keys.map(key => [key, found[key]])));
 	hasDefaultFolds = !given.folded;
 	rowsKnown = trace.rows.length;
@@ -158,6 +164,10 @@ function followGrowth() {
 
 		update({ folded: wasDefault ? added : [...state.folded, ...added] });
 		hasDefaultFolds = wasDefault;
+
+		const due = savedArrangement().pinned.filter(id => id >= rowsKnown && !state.pinned.includes(id));
+
+		if (due.length) update({ pinned: [...state.pinned, ...due] });
 		rowsKnown = trace.rows.length;
 	}
 }

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 // Questions to the server.
+import { showMessage } from './dom.js';
 import { link } from './link.js';
 
 /** @typedef {Record<string, string | number>} Parameters */
 
+const RESTARTED = 'The viewer has been started anew. Reload this page; it keeps its place.';
 /** @type {string | null} */
 let firstRun = null;
 
@@ -21,8 +23,10 @@ async function request(url, options) {
 
 	firstRun = firstRun || response.headers.get('X-Run');
 	// A viewer that is started anew has the same address, but with other options its rows have other ids.
-	if (response.status !== 403 && !options.method && response.headers.get('X-Run') !== firstRun)
-		throw new Error('The viewer has been started anew. Reload this page; it keeps its place.');
+	if (response.status !== 403 && !options.method && response.headers.get('X-Run') !== firstRun) {
+		showMessage(RESTARTED);
+		throw new Error(RESTARTED);
+	}
 	if (!response.ok) throw new Error(await response.text().catch(fail));
 	return response.json().catch(fail);
 }

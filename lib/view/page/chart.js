@@ -5,8 +5,9 @@ import { clamp, count, duration, time } from './format.js';
 import { drawLabels } from './labels.js';
 import { arrange, layout, placesWithin, stick } from './layout.js';
 import { theme } from './look.js';
-import { paintArrows, paintLags, paintOutline, paintOwnArrows, paintPath } from './overlay.js';
+import { outlinedBand, paintArrows, paintLags, paintOutline, paintOwnArrows, paintPath } from './overlay.js';
 import { Painter } from './paint.js';
+import { outline } from './pick.js';
 import { fetchLanes } from './picture.js';
 import { bookmarks } from './saved.js';
 import { listen, state, update } from './state.js';
@@ -26,6 +27,8 @@ export const highlights = {
 let drawDue = false;
 /** The row that a jump has led to is shown whatever the filter. */
 let guest = -1;
+/** A jump has scrolled to here. Its details may yet say that its target lies deeper. */
+let revealedAt = -1;
 
 function drawRuler() {
 	const ruler = canvasById('ruler'),
@@ -176,13 +179,24 @@ function rearrange() {
 		: '';
 }
 
-const currentExtent = () => layout.pins.extents.get(state.row) || layout.body.extents.get(state.row);
+/** This gives the lane of the outlined item, or else the top of the current row. */
+function currentExtent() {
+	const stack = layout.pins.extents.has(state.row) ? layout.pins : layout.body,
+		extent = stack.extents.get(state.row);
+
+	if (!extent || extent.height <= (layout.room - covered()) / 2) return extent;
+
+	const bands = placesWithin(stack, extent.y, extent.y).flatMap(place => place.bands);
+
+	return outlinedBand(bands.filter(({ row }) => row.id === outline.row)) || { y: extent.y, height: 1 };
+}
 
 function seesRow() {
+	stick(scroller.scrollTop);
+
 	const extent = currentExtent(),
 		top = scroller.scrollTop + (layout.pins.extents.has(state.row) ? 0 : covered());
 
-	stick(scroller.scrollTop);
 	return Boolean(extent && extent.y >= top && extent.y + extent.height <= scroller.scrollTop + layout.room);
 }
 
@@ -196,6 +210,7 @@ function scrollToRow() {
 
 	if (extent && !seesRow())
 		scroller.scrollTop = extent.y - covered() - Math.max(0, (layout.room - covered() - extent.height) / 3);
+	revealedAt = scroller.scrollTop;
 }
 
 function notePlace() {
@@ -213,6 +228,10 @@ export function startChart() {
 	listen(['folded', 'pinned', 'moves', 'rows', 'grown'], rearrange);
 	listen(['from', 'cursor', 'selection', 'row', 'arrows', 'look', 'outline'], redraw);
 	listen(['revealed'], scrollToRow);
+	listen(['outline'], () => outline.row >= 0 && revealedAt === scroller.scrollTop && scrollToRow());
+	scroller.addEventListener('pointerdown', () => {
+		revealedAt = -1;
+	});
 	listen(['restored'], () => {
 		scrollToTop();
 		if (state.sees) scrollToRow();

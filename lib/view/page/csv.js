@@ -9,7 +9,6 @@ const CONFIRMATION_MS = 1500;
 /** @param {Value} value */
 function cellOf(value) {
 	if (typeof value !== 'string') return value === null || value === undefined ? '' : String(value);
-	if (!value) return '';
 
 	// A spreadsheet would run such a text as a formula.
 	const guard = /^ *[=+\-@\t\r\n]/.test(value) ? "'" : '';

@@ -83,11 +83,12 @@ function describe({ first, next, events }, rest) {
 	const [one, many] = isFiltered() ? ['match', 'matches'] : ['event', 'events'];
 	const found = `${count(events.length)} ${events.length === 1 ? one : many}`;
 	const hidesPicked = isFiltered() && marked && !precedes(marked, first) && precedes(marked, next);
+	const all = trace.options.length ? 'loaded part' : 'whole trace';
 
-	if (isWhole) status.textContent = `${found} in the ${trace.growing ? 'trace so far' : 'whole trace'}`;
+	if (isWhole) status.textContent = `${found} in the ${trace.growing ? 'trace so far' : all}`;
 	else if (isFiltered()) status.textContent = `${found}, ${share || 'under 1'}% searched; ${rest}`;
 	else status.textContent = `${found}; ${rest}`;
-	if (hidesPicked && !events.some(isMarked)) status.prepend('The filters hide the picked event. ');
+	if (hidesPicked && !events.some(isMarked)) status.append('. The filters hide the picked event.');
 	status.title = `${status.textContent}\nFrom ${time(first.at)} to ${time(Math.min(next.at, trace.end))}`;
 }
 

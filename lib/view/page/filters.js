@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The boxes that filter the event table.
 import { element } from './dom.js';
+import { plainTime } from './format.js';
 import { listen, state, update } from './state.js';
 
 const TYPING_MS = 250;
@@ -28,6 +29,7 @@ let timer = 0;
 /** This gives what the server is asked for the table. */
 export const tableQuestion = () => ({
 	...Object.fromEntries(COLUMNS.map(column => [column, state.filters[column] || ''])),
+	time: plainTime(state.filters.time || ''),
 	where: state.where.trim(),
 });
 

@@ -52,3 +52,9 @@ export const percent = share => `${(100 * share).toFixed(1)}%`;
  * @param {number} most
  */
 export const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
+
+/**
+ * The table has times without the gaps and the unit that time() gives them. Any other text stays as it is.
+ * @param {string} text
+ */
+export const plainTime = text => (/^\d+\.\d{3}(\s\d+)*( s)?$/.test(text) ? text.replace(/[\ss]/g, '') : text);

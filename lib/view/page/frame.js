@@ -26,6 +26,9 @@ function showFacts() {
 	document.title = `${trace.title} - dsutrace`;
 	byId('title').replaceChildren(element('bdi', { dir: 'ltr' }, trace.title));
 	byId('title').title = trace.title;
+	byId('part').hidden = !trace.options.length;
+	byId('part').textContent = `only ${trace.options.join(' ')}`;
+	byId('part').title = `The viewer has loaded a part of the trace: ${trace.options.join(' ')}`;
 	byId('facts').textContent = `${count(trace.events)} events \u00b7 ${duration(trace.end - trace.begin)}`;
 	byId('bound').textContent =
 		trace.bound_ns === null ? 'clock unsynchronised' : `clock \u00b1${duration(trace.bound_ns)}`;

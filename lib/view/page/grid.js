@@ -81,11 +81,11 @@ function titleOf({ key, title, isFixed }, isText, { sort, order }, reorder) {
 	const rises = key === sort ? order !== 'ascending' : isText;
 
 	if (isFixed) return element('th', {}, title);
-	return element(
-		'th',
-		{ class: isText ? '' : 'number', 'aria-sort': key === sort ? order : 'none' },
-		button(title, () => reorder({ sort: key, order: rises ? 'ascending' : 'descending' }))
-	);
+
+	const onclick = () => reorder({ sort: key, order: rises ? 'ascending' : 'descending' });
+	const attributes = { class: isText ? '' : 'number', 'aria-sort': key === sort ? order : 'none' };
+
+	return Object.assign(element('th', attributes, button(title, onclick)), { onclick });
 }
 
 /** @param {Line} line */

@@ -12,7 +12,7 @@ import { itemsOf } from './picture.js';
 import { togglePin } from './rows.js';
 import { addBookmark } from './saved.js';
 import { announce, frame, isFolded, pan, reveal, select, setFolded, show, state, update, zoom } from './state.js';
-import { trace } from './trace.js';
+import { canFold, trace } from './trace.js';
 
 /** This is where [ or ] has begun a selection. It is open until the other key has ended that. */
 let anchor = { at: 0, key: '', isOpen: false };
@@ -109,7 +109,7 @@ const KEYS = [
 	[['d', 'arrowright'], () => panByKey(0.15)],
 	[['arrowup'], event => (event.shiftKey ? shiftRow(-1) : stepToRow(-1))],
 	[['arrowdown'], event => (event.shiftKey ? shiftRow(1) : stepToRow(1))],
-	[['enter'], onRow(row => row.children.length && setFolded([row], !isFolded(row)))],
+	[['enter'], onRow(row => canFold(row) && setFolded([row], !isFolded(row)))],
 	[['p'], onRow(togglePin)],
 	[[','], () => stepToEdge(-1)],
 	[['.'], () => stepToEdge(1)],

@@ -4,7 +4,7 @@ import { byId, element, onDrag } from './dom.js';
 import { layout, placeAt } from './layout.js';
 import { isPinned, move, orderedWithin, pin, togglePin } from './rows.js';
 import { setFolded, state, update } from './state.js';
-import { ancestors, fullName, homeOf, trace } from './trace.js';
+import { ancestors, canFold, fullName, homeOf, trace } from './trace.js';
 
 /**
  * @typedef {import('./layout.js').Place} Place
@@ -23,6 +23,8 @@ let shown = '';
 function contextOf({ row, pin: pinned }) {
 	const parent = trace.rows[row.parent];
 
+	// Such a row has its core for a name.
+	if (row.task && row.name === row.source) return row === pinned ? row.task : '';
 	if (row !== pinned || !parent) return homeOf(row);
 	return (row.task ? row.source : parent.source) || homeOf(row) || parent.name;
 }
@@ -49,7 +51,7 @@ function labelOf(place) {
 		})
 	);
 
-	if (row.children.length) label.setAttribute('aria-expanded', String(!place.isFolded));
+	if (canFold(row)) label.setAttribute('aria-expanded', String(!place.isFolded));
 	Object.assign(label.style, {
 		top: `${y - scroller.scrollTop}px`,
 		height: `${height}px`,
@@ -119,7 +121,7 @@ function dragging(down) {
 		click() {
 			update({ row: row.id });
 			if (isOnPin) togglePin(row);
-			else if (row.children.length) setFolded([row], !place.isFolded);
+			else if (canFold(row)) setFolded([row], !place.isFolded);
 		},
 	};
 }

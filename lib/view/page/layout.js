@@ -2,11 +2,14 @@
 // Where rows and their lanes lie, from the top of the whole chart.
 import { filterRows, orderedWithin } from './rows.js';
 import { state } from './state.js';
-import { descendants, lanesOf, trace } from './trace.js';
+import { SHALLOW, canFold, descendants, lanesOf, trace } from './trace.js';
 
 const ROW_MIN = 18,
 	STRIPS_MAX = 64,
 	FEW_ROWS = 2,
+	FLAT_LANE = 2,
+	// A row with more lanes begins folded.
+	MANY_LANES = 12,
 	PINS_GAP = 3,
 	// Pinned rows that would take more of the chart than this scroll with the rest.
 	PINS_SHARE_MAX = 0.7;
@@ -78,10 +81,12 @@ function stackLanes(place) {
 	const { row } = place;
 	let y = place.y + 2;
 
-	for (const [kind, height] of STACKED) {
-		for (const lane of lanesOf(row, kind)) {
-			place.bands.push({ lane, row, y, height: height - 1, thin: false });
-			y += height;
+	for (const [kind, full] of STACKED) {
+		for (const [depth, lane] of lanesOf(row, kind).entries()) {
+			const isFlat = place.isFolded && depth >= SHALLOW;
+
+			place.bands.push({ lane, row, y, height: isFlat ? FLAT_LANE : full - 1, thin: false });
+			y += isFlat ? FLAT_LANE : full;
 		}
 	}
 	// A lone low lane has the room of the row's name.
@@ -134,7 +139,7 @@ function addStrips(stack, place) {
  * @param {Row} [pin]
  */
 function placeRow(stack, row, level, pin) {
-	const isFolded = row.children.length > 0 && stack.isFolded(row);
+	const isFolded = canFold(row) && stack.isFolded(row);
 	/** @type {Place} */
 	const place = { row, level, y: stack.height, height: 0, bands: [], isFolded, pin };
 
@@ -216,7 +221,10 @@ export function defaultFolds() {
 		return stackAll({ isFolded: row => folded.has(row) }).height;
 	};
 	const always = trace.rows.filter(
-		row => row.kind === 'bystanders' || (row.kind === 'task' && row.children.length > FEW_ROWS)
+		row =>
+			row.kind === 'bystanders' ||
+			(row.lanes.length > MANY_LANES && !row.children.length) ||
+			(row.kind === 'task' && row.children.length > FEW_ROWS)
 	);
 	const clusters = trace.rows
 		.filter(row => row.kind === 'cluster' && row.children.length > FEW_ROWS)

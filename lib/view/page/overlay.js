@@ -132,7 +132,7 @@ export function paintPath(painter, steps) {
  * This gives the band that has the picked item or, while that is summed up, the one that is likely to.
  * @param {import('./layout.js').Band[]} bands
  */
-function outlinedBand(bands) {
+export function outlinedBand(bands) {
 	const { begin, end, name, kind, depth } = outline;
 	const alike = bands.filter(({ lane }) => lane.kind === kind);
 	/** @param {import('./picture.js').Item} item */

@@ -13,6 +13,7 @@ import { lanesOf, trace } from './trace.js';
 
 const INK = '#14171c',
 	TICK_SPACING = 130,
+	NAME_HEIGHT_MIN = 10,
 	NAME_WIDTH_MIN = 24,
 	TRIANGLE_WIDTH = 7;
 
@@ -244,6 +245,7 @@ export class Painter {
 				.forEach(band => this.inactivity(band, place));
 		place.bands
 			.filter(band => ways[band.lane.kind] === this.spans && !band.thin)
+			.filter(band => band.height >= NAME_HEIGHT_MIN)
 			.forEach(band => this.spanNames(band));
 	}
 

@@ -10,32 +10,48 @@ import { ancestors, descendants, fullName, homeOf, trace } from './trace.js';
  * @typedef {{ title: string, pinned: string[], moves: string[] }} Arrangement
  */
 
-const ARRANGEMENTS_KEPT = 32;
+const ARRANGEMENTS_KEPT = 32,
+	ABSENT_KEPT = 64;
 
 /** @returns {Arrangement[]} */
 const arrangements = () => preference('rows', /** @type {Arrangement[]} */ ([])).filter(Boolean);
 
-/** These are for an address that does not say. They go by the recording's path, so they outlast a new run. */
-export function savedArrangement() {
+/** It goes by the recording's path, so it outlasts a new run. */
+function ownArrangement() {
 	const { pinned, moves } = arrangements().find(({ title }) => title === trace.title) || {
 		pinned: [],
 		moves: [],
 	};
 
+	return { pinned: Array.from(pinned || []), moves: Array.from(moves || []) };
+}
+
+/** These are for an address that does not say. */
+export function savedArrangement() {
+	const { pinned, moves } = ownArrangement();
+
 	return {
-		pinned: Array.from(pinned || [], idOfKey).filter(id => id >= 0),
-		moves: decodeMoves(Array.from(moves || [])),
+		pinned: [...new Set(pinned.map(idOfKey))].filter(id => id >= 0),
+		moves: decodeMoves(moves),
 		arrows: preference('arrows', true),
 	};
 }
 
-/** @param {Partial<typeof state>} changes */
-function arrangeAndSave(changes) {
+/**
+ * The pins and the moves of rows that the viewer's options leave out are kept.
+ * @param {Partial<typeof state>} changes
+ */
+function arrangeAndSave(changes, old = ownArrangement()) {
+	const pinned = old.pinned.filter(key => idOfKey(key) < 0).slice(-ABSENT_KEPT),
+		moves = old.moves.filter((_, i) => idOfKey(old.moves[i - (i % 2)]) < 0).slice(-2 * ABSENT_KEPT);
+
 	update(changes);
+	pinned.push(...state.pinned.map(keyOfId));
+	moves.push(...state.moves.map(keyOfId));
 	setPreference(
 		'rows',
 		[
-			{ title: trace.title, pinned: state.pinned.map(keyOfId), moves: state.moves.map(keyOfId) },
+			{ title: trace.title, pinned, moves },
 			...arrangements().filter(({ title }) => title !== trace.title),
 		].slice(0, ARRANGEMENTS_KEPT)
 	);
@@ -73,7 +89,7 @@ export function move(row, before) {
 }
 
 export function resetRows() {
-	arrangeAndSave({ pinned: [], moves: [], rows: '' });
+	arrangeAndSave({ pinned: [], moves: [], rows: '' }, { pinned: [], moves: [] });
 }
 
 /**

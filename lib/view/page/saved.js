@@ -219,7 +219,7 @@ function buildTabs() {
 			element('input', {
 				id: 'rule-colour',
 				type: 'color',
-				value: '#e5484d',
+				value: '#00b8a0',
 				'aria-label': 'Colour',
 			}),
 			element('button', { id: 'add-rule' }, 'Add the rule'),

@@ -21,13 +21,15 @@ function currentScope() {
 	const [from, to] = state.selection.map(Math.round);
 	const isPartial = isGrowing() && (to === undefined || to > trace.end);
 
-	if (to === undefined && !isPartial) return { window: {}, words: 'The whole trace', isPartial };
+	if (to === undefined && !isPartial)
+		return { window: {}, words: trace.options.length ? 'The loaded part' : 'The whole trace', isPartial };
 
 	const begin = to === undefined ? trace.begin : from,
 		end = isPartial ? Math.max(begin, trace.end) : to;
 	const length = duration(end - begin);
 	const part = to === undefined ? `The first ${length}` : `${length} from ${time(begin)}`;
-	const words = isPartial ? `${part}, of a trace that grows` : part;
+	const loaded = trace.options.length ? ', of the loaded part' : '';
+	const words = part + (isPartial ? ', of a trace that grows' : loaded);
 
 	return { window: { from: begin, to: end }, words, isPartial };
 }

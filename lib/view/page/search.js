@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // The search box. Its hits form a ring: first the rows whose names match, and then the events.
 import { byId, inputById, showMessage } from './dom.js';
-import { count } from './format.js';
+import { count, plainTime } from './format.js';
 import { jumpTo } from './jump.js';
 import { expressionOf } from './look.js';
 import {
@@ -126,7 +126,7 @@ function begin() {
 	if (current) return current;
 	current = {
 		text: state.search,
-		census: new Census({ any: state.search }),
+		census: new Census({ any: plainTime(state.search) }),
 		ending: new AbortController(),
 		steps: Promise.resolve(),
 		tasks: 0,
@@ -152,7 +152,7 @@ function startAnew() {
  * @returns {Promise<Hit | null>}
  */
 async function eventHit({ text, census, ending: { signal } }, place, back, number) {
-	const question = { any: text, limit: 1 };
+	const question = { any: plainTime(text), limit: 1 };
 
 	if (census.isComplete && !census.matched) return null;
 	for await (const { events } of back
@@ -193,8 +193,7 @@ async function nextHit(search, back, rows) {
 	const here = last ? last.event : pickedPlace();
 
 	if (!hit && rows && !back) return { number: 1 };
-	if (last && !last.event)
-		return number > rows ? eventHit(search, outset, false, 1) : number ? { number } : null;
+	if (last && !last.event) return number > rows ? eventHit(search, outset, false, 1) : number ? { number } : null;
 
 	// A new search may find the picked event itself.
 	const from = here && hit && !back ? after(here) : here;

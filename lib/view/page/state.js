@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Where the user is. All of it is kept in the address.
 import { clamp } from './format.js';
-import { ancestors, trace } from './trace.js';
+import { ancestors, canFold, trace } from './trace.js';
 
 const NARROWEST_NS = 10;
 
@@ -131,7 +131,7 @@ export const pan = ns => show(state.from + ns, state.to + ns);
 export const select = (one, other) => update({ selection: [one, other].map(Math.round).sort((a, b) => a - b) });
 
 /** @param {import('./trace.js').Row} row */
-export const isFolded = row => row.children.length > 0 && state.folded.includes(row.id);
+export const isFolded = row => canFold(row) && state.folded.includes(row.id);
 
 /**
  * @param {import('./trace.js').Row[]} rows

@@ -21,6 +21,7 @@ const INVERSION_COLUMNS = [
 ];
 const THREAD_COLUMNS = [
 	{ key: 'name', title: 'thread' },
+	{ key: 'thread', title: 'id', format: String },
 	{ key: 'source', title: 'source' },
 	{ key: 'priority', title: 'priority', optional: true },
 	{ key: 'inherited_priority', title: 'inherited', optional: true },

@@ -26,6 +26,8 @@
 
 export const trace = {
 	title: '',
+	/** @type {string[]} These options of the viewer's have left the rest of the trace out. */
+	options: [],
 	/** This counts the descriptions that have been adopted. */
 	version: 0,
 	/** @type {unknown} It is truthy while the index is not whole. */
@@ -130,6 +132,12 @@ export const descendants = row => row.children.flatMap(child => [child, ...desce
 
 /** @param {Row} row */
 export const fullName = row => (row.thread ? `${row.source} ${row.name}`.trim() : row.source || row.name);
+
+/** A folded row shows only so many levels of its spans at their full height. */
+export const SHALLOW = 4;
+
+/** @param {Row} row */
+export const canFold = row => row.children.length > 0 || lanesOf(row, 'spans').length > SHALLOW + 2;
 
 /**
  * The card or the cluster that the row is on, or nothing on the host.
