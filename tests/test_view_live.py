@@ -237,13 +237,20 @@ def test_the_tab_switches_and_shows_the_cards_state(live, simulator, rare):
         page.driver.execute_script("document.querySelector(arguments[0]).click()", box(name))
         page.settle()
 
+    def providers():
+        return [text.split()[0] for text in page.texts("#tracepoint-tree > details > summary")]
+
     card = simulator()
     page = live("-d", card.device, "-e", "none", f"{rare}@0-1").click("#tab-tracepoints")
     wait_for("extra:*", "off")
+    before = providers()
     click("extra:one")
     assert listed(card) == {"extra:one"}
     wait_for("extra:*", "mixed")
     page.viewer.until(lambda trace: count_of(trace, "extra:one"))
+    # The switch's own note is of a new provider, which moves no other from under the pointer.
+    wait_until(lambda: "dsu" in providers(), "the notes")
+    assert providers()[:len(before)] == before
     click("extra:*")
     assert listed(card) == {"extra:one", "extra:two"}
     wait_for("extra:two", "on")
@@ -342,3 +349,42 @@ def test_the_kernel_and_a_card_behind_the_driver(boot, build, work, rare):
     live.until(lambda trace: count_of(trace, "extra:one"))
     assert live.finish()["events"] == info(live.folder)["events"]
     live.process.signal(signal.SIGINT).wait(0)
+
+
+def test_a_pick_and_its_address_outlast_the_provisional_times(live, rare):
+    page = live("--sim=drift-ppm=300", "-e", "app:*", rare)
+    page.viewer.until(lambda trace: count_of(trace, "app:step__out") >= 30)
+    page.type("#filter-name-column", "step__in")
+    wait_until(lambda: page.driver.execute_script(
+        "const line = document.querySelector('#event-rows tr:nth-child(25)'); line?.click(); return !!line"), "a line")
+    wait_until(lambda: "stamp" in page.current_address(), "the pick's stamp")
+    address, fields = page.current_address(), page.texts("#details code")
+    assert fields
+    page.viewer.finish()
+    wait_until(lambda: not page.module("trace", "m.trace.growing"), "the page")
+    event = events("-e", "app:step__in", page.viewer.folder)[24]
+    for opened in page.settle(), page.open(address):
+        assert (opened.state["picked"]["begin"], opened.texts("#details code")) == (event["rel_ns"], fields)
+    # It is found again however far its time has moved.
+    picked = json.dumps({**page.state["picked"], "begin": event["rel_ns"] + 12345,
+                         "stamp": {**page.state["picked"]["stamp"], "edition": "another"}})
+    page.module("state", f"m.update({{picked: {picked}}})")
+    assert page.settle().state["picked"]["begin"] == event["rel_ns"]
+
+
+def test_an_open_span_grows_in_the_pane_and_a_stopped_viewer_is_said_to_be_behind(live, rare):
+    page = live("--sim", "-e", "app:*", rare)
+    page.viewer.until(lambda trace: count_of(trace, "app:step__out"))
+    wait_until(lambda: "follows" in page.current_address(), "the address")
+    assert page.open(page.current_address()).find("#follow").get_attribute("aria-pressed") == "true"
+    wait_until(lambda: page.module("trace", "m.trace.events"), "the page")
+    page.module("jump", "m.jumpTo({begin: 0, source: 'card0/node0/core0', name: 'app:whole'})")
+    wait_until(lambda: "It has not ended so far." in page.texts("#details td"), "the details")
+    first = page.module("pick", "m.outline.end")
+    wait_until(lambda: page.module("pick", "m.outline.end") > first + 3e8, "the span to grow")
+    os.kill(viewer_process(page.viewer), signal.SIGSTOP)
+    try:
+        wait_until(lambda: "behind" in page.find("#growth-words").text, "the warning")
+    finally:
+        os.kill(viewer_process(page.viewer), signal.SIGCONT)
+    page.viewer.finish()

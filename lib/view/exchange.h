@@ -31,7 +31,8 @@ struct dsu_view_route {
 /* Each list is ended by a route without a name. */
 extern const struct dsu_view_route dsu_chart_routes[], dsu_event_routes[], dsu_analysis_routes[],
 	dsu_explanation_routes[], dsu_saved_routes[];
-extern const struct dsu_view_route dsu_detail_routes[], dsu_growth_routes[], dsu_switch_routes[];
+extern const struct dsu_view_route dsu_detail_routes[], dsu_stamp_routes[], dsu_growth_routes[],
+	dsu_switch_routes[];
 
 /* DSU_ERROR_NOT_FOUND if there is no such route. */
 struct dsu_error *dsu_answer_request(struct dsu_exchange *exchange, const char *name);

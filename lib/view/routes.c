@@ -3,8 +3,9 @@
 #include "view/exchange.h"
 
 static const struct dsu_view_route *const lists[] = {
-	dsu_chart_routes,	dsu_detail_routes, dsu_event_routes,  dsu_analysis_routes,
-	dsu_explanation_routes, dsu_saved_routes,  dsu_growth_routes, dsu_switch_routes,
+	dsu_chart_routes, dsu_detail_routes,   dsu_stamp_routes,
+	dsu_event_routes, dsu_analysis_routes, dsu_explanation_routes,
+	dsu_saved_routes, dsu_growth_routes,   dsu_switch_routes,
 };
 
 struct dsu_error *dsu_answer_request(struct dsu_exchange *exchange, const char *name)

@@ -3,6 +3,7 @@
 import { showMessage } from './dom.js';
 import { defaultFolds } from './layout.js';
 import { savedArrangement } from './rows.js';
+import { sinceOrigin } from './stamp.js';
 import { announce, bounded, listen, state, update } from './state.js';
 import { keyOf, rowByKey, trace } from './trace.js';
 
@@ -61,10 +62,12 @@ function write() {
 	const kept = KEYS.filter(
 		key => ALWAYS.includes(key) || JSON.stringify(state[key]) !== JSON.stringify(DEFAULTS[key])
 	);
+	const address = new URLSearchParams(kept.map(key => [key, encode(key)]));
 
 	clearTimeout(timer);
-	if (!isAwaited)
-		history.replaceState('ours', '', `#${new URLSearchParams(kept.map(key => [key, encode(key)]))}`);
+	// Times count from the first event, and which that is may yet change.
+	if (trace.growing) address.set('origin', trace.origin);
+	if (!isAwaited) history.replaceState('ours', '', `#${address}`);
 }
 
 /** Back returns to the place as it is now. */
@@ -126,10 +129,18 @@ function restore(keys) {
 	/** @type {Record<string, any>} */
 	const found = { ...DEFAULTS, ...savedArrangement(), folded: given.folded || defaultFolds(), ...given };
 
+	const origin = new URLSearchParams(location.hash.slice(1)).get('origin') || '';
+
+	if (/^[1-9]\d*$/.test(origin) && trace.origin !== '0')
+		Object.assign(found, sinceOrigin(/** @type {typeof state} */ (found), origin));
 	Object.assign(found, 'to' in given ? bounded(found.from, found.to) : bounded(trace.begin, trace.end));
 	if (found.selection.length !== 2 || found.selection[0] > found.selection[1]) found.selection = [];
 	if (found.row < 0) found.picked = null;
-	isAwaited = Boolean(trace.growing) && 'to' in given && (given.to > trace.end || given.row < 0 || given.top < 0);
+	isAwaited =
+		Boolean(trace.growing) &&
+		!found.follows &&
+		'to' in given &&
+		(given.to > trace.end || given.row < 0 || given.top < 0);
 	if (!isAwaited && (given.row < 0 || given.to < trace.begin || given.from > trace.end) && trace.options.length)
 		showMessage(
 			"This address's place is not in the loaded part. " +

@@ -8,6 +8,7 @@ import { jumpTo } from './jump.js';
 import { link } from './link.js';
 import { colourOf } from './look.js';
 import { itemNear, outline, setOutline } from './pick.js';
+import { noteStamp, pickAgain } from './stamp.js';
 import { listen, select, state, update } from './state.js';
 import { fullName, lanesOf, rowAt, trace } from './trace.js';
 
@@ -38,6 +39,8 @@ import { fullName, lanesOf, rowAt, trace } from './trace.js';
  * @typedef {[string, ...(Node | string)[]]} Line
  */
 
+// Reading again takes at most one part in so many of the time.
+const REFRESH_SHARE = 10;
 const SPENT = {
 	switched_out_ns: 'Switched out',
 	interrupted_ns: 'Interrupted',
@@ -52,8 +55,11 @@ const OUTCOMES = {
 };
 const status = byId('details-status'),
 	run = latestOnly(status, load);
-/** @type {Arrow[]} */
-let arrows = [];
+/** @type {Details} */
+const NO_DETAILS = { events: [], arrows: [], arrow_count: 0 };
+let shown = NO_DETAILS;
+/** What has not ended in a growing trace is read again after this time. */
+let refreshAt = Infinity;
 
 /** @param {number} ns */
 const exactly = ns => element('span', { title: `${count(ns)} ns` }, duration(ns));
@@ -179,7 +185,8 @@ function drawnArrow({ from, to, sent, ns = 0 }) {
 function fill(name, content) {
 	const isSpan = outline.kind === 'spans';
 
-	byId('details-name').replaceChildren(isSpan || outline.kind === 'instants' ? swatch(colourOf(name)) : '', name);
+	byId('details-name').replaceChildren(isSpan || outline.kind === 'instants' ? swatch('var(--name)') : '', name);
+	byId('details-name').style.setProperty('--name', colourOf(name));
 	byId('details-name').title = name;
 	byId('details-actions').replaceChildren(
 		outline.end > outline.begin ? button('Measure', () => select(outline.begin, outline.end)) : '',
@@ -206,11 +213,11 @@ function plainLines(row) {
  * @param {Details} details
  */
 function render(row, details) {
-	const { span, parent, events, edges, arrow_count: total } = details;
+	const { span, parent, events, edges, arrows, arrow_count: total } = details;
 	/** @type {Line[]} */
 	const lines = [];
 
-	arrows = details.arrows;
+	shown = details;
 	if (span) {
 		const { begin, name, depth, end = Math.max(begin, outline.end) } = span;
 
@@ -250,7 +257,7 @@ async function inspect(row, question, signal) {
 		return;
 	}
 	if (details.is_partial) {
-		render(row, details);
+		if (shown === NO_DETAILS) render(row, details);
 		status.textContent = 'reading on to its end\u2026';
 		details = await ask('details', question, signal);
 	}
@@ -284,34 +291,61 @@ async function showItem(row, { begin, name, kind = '' }, signal) {
 	fill(name, section('', [...lines, ...plainLines(row)]));
 }
 
-function load() {
-	const { picked } = state,
-		row = trace.rows[outline.row];
+/**
+ * @param {Row} row
+ * @param {Picked} picked
+ * @param {AbortSignal} signal
+ */
+async function describePicked(row, picked, signal) {
+	const { name, begin, end = '', nth = '', outer = '', kind = 'spans' } = picked;
+	// A transfer is drawn in its cluster's row, whichever core has made it.
+	const place = { source: row.kind === 'dma' ? '' : row.source, thread: row.thread };
 
-	arrows = [];
-	byId('details').hidden = !picked;
+	if (kind === 'spans' || kind === 'instants')
+		await inspect(row, { name, begin, end, nth, outer, ...(nth === '' ? place : {}) }, signal);
+	// A card reports a loss when it is over.
+	else if (kind === 'losses')
+		await inspect(row, { name, begin: row.kind === 'cpu' ? begin : end, ...place }, signal);
+	else await showItem(row, picked, signal);
+}
+
+/** What the pane has stays until the answer is there. */
+function refresh() {
+	const { picked } = state,
+		row = trace.rows[outline.row],
+		start = performance.now(),
+		wasGrowing = trace.growing;
+
+	refreshAt = Infinity;
 	run(async signal => {
 		status.textContent = '';
-		if (!picked || !row) return;
-
-		const { name, begin, end = '', nth = '', outer = '', kind = 'spans' } = picked;
-		// A transfer is drawn in its cluster's row, whichever core has made it.
-		const place = { source: row.kind === 'dma' ? '' : row.source, thread: row.thread };
-
-		fill(name, section('', plainLines(row)));
-		if (kind === 'spans' || kind === 'instants')
-			await inspect(row, { name, begin, end, nth, outer, ...(nth === '' ? place : {}) }, signal);
-		// A card reports a loss when it is over.
-		else if (kind === 'losses')
-			await inspect(row, { name, begin: row.kind === 'cpu' ? begin : end, ...place }, signal);
-		else await showItem(row, picked, signal);
+		if (!picked || !row || (await pickAgain(picked, signal))) return;
+		await describePicked(row, picked, signal);
 		status.textContent = '';
+		if (wasGrowing && !picked.stamp && shown.events.length) await noteStamp(picked, shown.events, signal);
+
+		const { events, span, arrows } = shown,
+			isOpen =
+				!events.length ||
+				(span && span.lacks === 'end') ||
+				arrows.some(({ from, to }) => !from || !to);
+
+		if (wasGrowing && isOpen) refreshAt = performance.now() + REFRESH_SHARE * (performance.now() - start);
 	});
+}
+
+function load() {
+	const row = trace.rows[outline.row];
+
+	shown = NO_DETAILS;
+	byId('details').hidden = !state.picked;
+	if (state.picked && row) fill(state.picked.name, section('', plainLines(row)));
+	refresh();
 }
 
 /** @param {boolean} leaves */
 export function followArrow(leaves) {
-	const [other] = arrows
+	const [other] = shown.arrows
 		.filter(arrow => arrow.leaves === leaves)
 		.flatMap(arrow => (leaves ? arrow.to : arrow.from) || []);
 
@@ -320,5 +354,7 @@ export function followArrow(leaves) {
 
 export function startDetails() {
 	listen(['picked'], load);
+	listen(['grown'], () => refreshAt < (trace.growing ? performance.now() : Infinity) && refresh());
+	listen(['look'], () => byId('details-name').style.setProperty('--name', colourOf(outline.name)));
 	byId('close-details').onclick = () => update({ picked: null });
 }

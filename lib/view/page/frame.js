@@ -29,7 +29,9 @@ function showFacts() {
 	byId('part').hidden = !trace.options.length;
 	byId('part').textContent = `only ${trace.options.join(' ')}`;
 	byId('part').title = `The viewer has loaded a part of the trace: ${trace.options.join(' ')}`;
-	byId('facts').textContent = `${count(trace.events)} events \u00b7 ${duration(trace.end - trace.begin)}`;
+	byId('facts').textContent = trace.events
+		? `${count(trace.events)} events \u00b7 ${duration(trace.end - trace.begin)}`
+		: 'no events';
 	byId('bound').textContent =
 		trace.bound_ns === null ? 'clock unsynchronised' : `clock \u00b1${duration(trace.bound_ns)}`;
 	byId('bound').classList.toggle('alarm', trace.bound_ns === null);

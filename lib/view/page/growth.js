@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 // A trace that grows, because it is still being indexed or recorded. The chart follows its end, or holds still.
-/* global BigInt */
 import { renumberRows } from './address.js';
 import { ask } from './api.js';
 import { byId, element } from './dom.js';
 import { duration } from './format.js';
+import { sinceOrigin } from './stamp.js';
 import { announce, listen, show, state, update } from './state.js';
 import { adopt, trace } from './trace.js';
 
@@ -19,7 +19,8 @@ import { adopt, trace } from './trace.js';
 
 // While it follows a recording, the chart widens up to this, and then moves along.
 const FOLLOWED_NS = 10e9;
-const NOTEWORTHY_LAG_NS = 1.5e9;
+const NOTEWORTHY_LAG_NS = 1.5e9,
+	SILENCE_NS = 2e9;
 // Taking in descriptions takes at most one part in so many of the page's time.
 const SHARE = 4;
 const DRAWING_PATIENCE_MS = 2000,
@@ -37,24 +38,30 @@ let follows = false,
 	wasRecording = false;
 /** The chart shows all that there is, and goes on doing so. */
 let fits = false;
+/** The page has waited for the viewer since then; or it is 0. */
+let askedAt = 0;
 
 function render() {
-	const { phase, percent, behind_ns: behind } = growth,
-		isIndexing = phase === 'indexing' || phase === 'finishing',
-		lags = phase === 'recording' && behind !== null && behind > NOTEWORTHY_LAG_NS;
+	const { phase, percent } = growth,
+		isIndexing = phase === 'indexing' || phase === 'finishing';
+	// A viewer that is stopped or starved says nothing of its own lag.
+	const silence = askedAt ? 1e6 * (performance.now() - askedAt) : 0,
+		behind = Math.max(Number(growth.behind_ns), silence > SILENCE_NS ? silence : 0),
+		lags = phase === 'recording' && behind > NOTEWORTHY_LAG_NS;
 	const share = percent === null ? '' : ` ${percent}%`;
 
 	words.textContent = {
 		indexing: `Indexing${share}`,
-		recording: lags ? `Live, ${duration(Math.round(Number(behind) / 1e9) * 1e9)} behind` : 'Live',
+		recording: lags ? `Live, ${duration(Math.round(behind / 1e9) * 1e9)} behind` : 'Live',
 		finishing: `Ended; indexing${share}`,
 		whole: wasRecording ? 'Recording ended' : '',
-		failed: 'Incomplete',
+		failed: wasRecording ? 'No longer live' : 'Incomplete',
 	}[phase];
 	words.classList.toggle('alarm', lags || phase === 'failed');
 	bar.hidden = !isIndexing;
 	if (percent === null) bar.removeAttribute('value');
 	else bar.value = percent;
+	if (state.follows !== (follows && phase === 'recording')) update({ follows: !state.follows });
 	control.hidden = phase !== 'recording';
 	control.setAttribute('aria-pressed', String(follows));
 	remark.textContent = growth.remark;
@@ -76,28 +83,10 @@ function keepUp() {
 
 function onMove() {
 	if (isMoving) return;
+	// Whoever asks for all of a recording wants what comes too.
+	follows = state.to >= trace.end && (follows || (wasRecording && state.from <= trace.begin));
 	fits = follows && state.from <= trace.begin && trace.end - trace.begin <= FOLLOWED_NS;
-	follows = follows && state.to >= trace.end;
-	fits = fits && follows;
 	render();
-}
-
-/**
- * The user's place stays the same moment, although times now count from another first event.
- * @param {number} ns
- */
-function shiftTimes(ns) {
-	const { from, to, cursor, selection, picked } = state;
-
-	isMoving = true;
-	update({
-		from: from + ns,
-		to: to + ns,
-		cursor: cursor === null ? null : cursor + ns,
-		selection: selection.map(at => at + ns),
-		picked: ns ? null : picked,
-	});
-	isMoving = false;
 }
 
 /** @param {Partial<typeof trace>} description */
@@ -108,7 +97,9 @@ function takeIn(description) {
 		adopt(description);
 	} else {
 		renumberRows(() => adopt(description));
-		if (origin !== '0') shiftTimes(Number(BigInt(origin) - BigInt(trace.origin)));
+		isMoving = true;
+		if (origin !== '0') update(sinceOrigin(state, origin));
+		isMoving = false;
 	}
 	keepUp();
 	announce('grown');
@@ -131,11 +122,14 @@ async function rest(busy) {
 
 async function watch() {
 	while (trace.growing && growth.phase !== 'failed') {
+		askedAt = performance.now();
+
 		/** @type {Status} */
 		const status = await ask('growth', { after: growth.serial });
 		const start = performance.now();
 
 		if (status.serial !== growth.serial) takeIn(await ask('trace', { so_far: 1 }));
+		askedAt = 0;
 		Object.assign(growth, status, trace.growing ? {} : { phase: 'whole', remark: '' });
 		render();
 		await rest(performance.now() - start);
@@ -156,7 +150,7 @@ export async function firstDescription() {
 export function startGrowth() {
 	wasRecording = growth.phase === 'recording' || growth.phase === 'finishing';
 	fits = !new URLSearchParams(location.hash.slice(1)).has('to');
-	follows = wasRecording && fits;
+	follows = wasRecording && (fits || state.follows);
 	control.onclick = () => {
 		follows = !follows;
 		fits = false;
@@ -168,8 +162,16 @@ export function startGrowth() {
 	keepUp();
 	listen(['from', 'to'], onMove);
 	render();
-	watch().catch(error => {
-		Object.assign(growth, { phase: 'failed', remark: error.message });
-		render();
-	});
+
+	const timer = setInterval(render, HIDDEN_PERIOD_MS);
+
+	watch()
+		.catch(error => {
+			const ended =
+				"The live view has ended, which costs no event. 'dsutrace view' opens the recording.";
+
+			Object.assign(growth, { phase: 'failed', remark: wasRecording ? ended : error.message });
+			render();
+		})
+		.then(() => clearInterval(timer));
 }

@@ -13,6 +13,7 @@ const NARROWEST_NS = 10;
  * @property {string} [kind] That of its lane, if it was picked in the chart.
  * @property {number} [nth] An event's place among all that have its time.
  * @property {number} [outer] A span lies within so many others that have its name and its begin.
+ * @property {import('./stamp.js').Stamp} [stamp] It has one if it was picked while the trace grew.
  */
 
 export const state = {
@@ -38,6 +39,8 @@ export const state = {
 	/** Only the rows that match this are shown. */
 	rows: '',
 	arrows: true,
+	/** The chart keeps the end of a recording in view. */
+	follows: false,
 	tab: 'events',
 	search: '',
 	/** @type {Record<string, string>} */

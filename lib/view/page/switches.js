@@ -25,12 +25,17 @@ let onChange = () => {};
 let timer = 0,
 	asked = 0,
 	pending = 0,
+	failures = '',
 	/** This says why the user's last switch has failed. */
 	refusal = '';
 
 /** @param {string} problem */
 function showStatus(problem) {
-	const hint = switchable.size ? 'A switch acts on the running card at once.' : '';
+	const hint = pending
+		? 'Waiting for the card\u2026'
+		: switchable.size
+			? 'A switch acts on the running card at once.'
+			: '';
 
 	switchStatus.textContent = switchStatus.title = refusal || problem || hint;
 	switchStatus.classList.toggle('alarm', Boolean(refusal || problem));
@@ -54,7 +59,8 @@ async function refresh() {
 	if (own !== asked) return;
 	switchable = new Map(Object.entries(answer.tracepoints));
 	refusal = isLive ? refusal : '';
-	showStatus(answer.failures.join(' '));
+	failures = answer.failures.join(' ');
+	showStatus(failures);
 	onChange();
 	if (isLive)
 		timer = window.setTimeout(
@@ -76,7 +82,7 @@ async function flip(which, on) {
 	});
 	await refresh();
 	pending--;
-	switchStatus.setAttribute('aria-busy', String(pending > 0));
+	showStatus(failures);
 }
 
 /**

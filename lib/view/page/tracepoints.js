@@ -20,6 +20,8 @@ let byProvider = new Map();
 /** @type {(() => void)[]} Each brings a line up to date, so that the tree stays as the user has opened it. */
 let updates = [];
 let shape = '';
+/** @type {Map<string, number>} Names that have become known at one time have the same number. */
+const arrivals = new Map();
 /** @type {Set<string>} */
 const opened = new Set();
 
@@ -117,10 +119,11 @@ function render() {
 	const sought = inputById('tracepoint-filter').value.trim().toLowerCase(),
 		{ compare } = new Intl.Collator();
 	/** @param {number} place */
-	const hasCome = place => (switchable.size ? 0 : Math.sign(known[place].count));
+	const rank = place =>
+		switchable.size ? Number(arrivals.get(known[place].name)) : -Math.sign(known[place].count);
 	const found = [...known.keys()]
 		.filter(place => titleOf(known[place]).toLowerCase().includes(sought))
-		.sort((a, b) => hasCome(b) - hasCome(a) || compare(known[a].name, known[b].name));
+		.sort((a, b) => rank(a) - rank(b) || compare(known[a].name, known[b].name));
 
 	updates = [];
 	byId('tracepoint-tree').replaceChildren(...nodesOf([...grouped(found, place => known[place])], providerNode));
@@ -134,6 +137,10 @@ function refresh() {
 		before = shape;
 
 	known = [...trace.tracepoints, ...silent.map(name => ({ name, count: 0, fields: [], locations: [] }))];
+
+	const batch = arrivals.size;
+
+	for (const { name } of switchable.size ? known : []) if (!arrivals.has(name)) arrivals.set(name, batch);
 	byProvider = grouped(known, tp => tp);
 	shape = `${trace.edition} ${trace.growing} ${switchable.size > 0} ${trace.tracepoints.length} ${silent}`;
 	if (shape === before) updates.forEach(update => update());
