@@ -294,10 +294,11 @@ def assert_losses_are_listed(page, path):
     page.click("#loss-menu summary")
     while page.texts("#loss-status button"):
         page.click("#loss-status button")
-    listed = [(digits(at), source, digits(n)) for at, source, n in page.table("#loss-rows")]
-    assert listed == [(loss["rel_ns"], loss["source"], loss["fields"]["count"]) for loss in losses]
+    listed = [(digits(at), source, digits(n)) for at, _, source, n in page.table("#loss-rows")]
+    assert listed == [(loss["rel_ns"] - loss["source"].startswith("card") * loss["fields"]["duration_ns"],
+                       loss["source"], loss["fields"]["count"]) for loss in losses]
     assert sum(n for *_, n in listed) == lost and page.find("#loss-status").text.startswith(f"{lost:,} lost in")
-    at, source, n = listed[-1]
+    at, (_, source, n) = losses[-1]["rel_ns"], listed[-1]
     state = page.click("#loss-rows tr:last-child").state
     assert (state["cursor"], page.viewer.ask("trace")["rows"][state["row"]]["source"]) == (at, source)
     assert marked(page)[1:3] == [source, "dsu:lost"] and marked(page)[3].startswith(f"count={n} ")

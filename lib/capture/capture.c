@@ -260,6 +260,9 @@ static bool note_block(struct scan *scan)
 	stream->end = scan->walk.next;
 	capture->events += block->events;
 	capture->lost += block->lost;
+	if (block->lost || block->events_before + block->lost_before != stream->accounted)
+		stream->last_gap = (struct dsu_block_mark){ offset, block->last, epoch };
+	stream->accounted = dsu_accounted_after(block);
 	if (dsu_block_epoch(stream, offset, block) != epoch &&
 	    !dsu_vector_push(&stream->laps,
 			     (struct dsu_lap_change){ offset, epoch / DSU_EPOCH_LAP }))

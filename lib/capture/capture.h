@@ -66,6 +66,9 @@ struct dsu_stream_extent {
 	uint32_t block_max;
 	uint64_t first;
 	DSU_VECTOR(struct dsu_lap_change) laps;
+	/* Its blocks account for so many events. This is the last that has a loss or follows a gap. */
+	uint64_t accounted;
+	struct dsu_block_mark last_gap;
 };
 
 struct dsu_capture {
@@ -92,6 +95,11 @@ struct dsu_capture {
 static inline unsigned int dsu_stream_slot(uint16_t stream)
 {
 	return stream < DSU_PROCESS_STREAMS ? stream + 1U : 0;
+}
+
+static inline uint64_t dsu_accounted_after(const struct dsu_block *block)
+{
+	return block->events_before + block->lost_before + block->events + block->lost;
 }
 
 /* Reads the head of every chunk. The caller closes @capture, also after a failure. */

@@ -379,6 +379,13 @@ static void on_meaning(struct dsu_sink *sink, const struct dsu_event *event,
 	(void)selected;
 	if (event->class->note == DSU_NOTE_COUNTS) {
 		put_rates(sink, event);
+	} else if (event->class->note == DSU_NOTE_LOST && event->ts < sink->model->window_begin) {
+		struct dsu_event early = *event;
+
+		/* A host's loss may last into the window. */
+		early.ts = sink->model->window_begin;
+		if (dsu_selection_concerns(&sink->model->reading->selection, event))
+			put_loss(exporter_of(sink), &early);
 	} else if (!event->class->note && event->ts < sink->model->window_begin) {
 		source->wants_switch = sink->model->is_wanted;
 		source->priority = (int64_t)dsu_slot_number(meaning, event, DSU_SLOT_PRIORITY);

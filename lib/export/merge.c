@@ -126,8 +126,10 @@ static struct dsu_error *write_events(struct merge *merge)
 		.roles = DSU_ROLE_BIT(NOTE),
 	};
 	struct dsu_reading *reading = merge->reading;
-	const struct dsu_selection *selection = &reading->selection;
+	struct dsu_selection *selection = &reading->selection;
 	bool has_state = dsu_merge_has_state(reading);
+	const struct dsu_event *event;
+	struct dsu_late_gaps late;
 
 	if (has_state)
 		DSU_TRY(dsu_merged_state_init(&merge->state, reading));
@@ -135,13 +137,17 @@ static struct dsu_error *write_events(struct merge *merge)
 		dsu_model_subscribe(&merge->state.model, &merge->sink, &ops);
 		return dsu_model_read_window(&merge->state.model);
 	}
-	for (const struct dsu_event *event;
-	     (event = dsu_step_within(reading->timeline, selection));) {
+	while ((event = dsu_timeline_step(reading->timeline)) && event->ts <= selection->end) {
 		bool selected = dsu_tally_count(&reading->tally, selection, event);
 
 		if (has_state)
 			dsu_merged_state_follow(&merge->state, event, selected);
 		write_event(merge, event, selected);
+	}
+	late = dsu_gaps_beyond(reading, selection->end, event);
+	while (event && (event = dsu_next_late_gap(&late))) {
+		dsu_tally_note(&reading->tally, selection, event);
+		write_event(merge, event, false);
 	}
 	if (has_state)
 		dsu_model_replay_rest(&merge->state.model);

@@ -143,6 +143,8 @@ static bool copy_model(struct dsu_checkpoint *self)
 	dsu_checkpoint_field(self, model->replay_due);
 	dsu_checkpoint_bytes(self, model->sources,
 			     model->timeline->sources.count * sizeof(*model->sources));
+	dsu_checkpoint_bytes(self, model->reading->selection.heard.last_ts,
+			     model->timeline->sources.count * sizeof(int64_t));
 	dsu_threads_checkpoint(self);
 	dsu_flows_checkpoint(self);
 	dsu_locks_checkpoint(self);

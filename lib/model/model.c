@@ -220,6 +220,19 @@ static const struct dsu_event *read_up_to_window(struct dsu_model *model)
 	return event;
 }
 
+/* A gap that has begun by @until comes as a note at that time, which is never selected. */
+static void take_late_gaps(struct dsu_model *model, int64_t until, const struct dsu_event *first)
+{
+	struct dsu_reading *reading = model->reading;
+	struct dsu_late_gaps late = dsu_gaps_beyond(reading, until, first);
+
+	for (const struct dsu_event *note; (note = dsu_next_late_gap(&late));) {
+		dsu_tally_note(&reading->tally, &reading->selection, note);
+		feed(model, note, false, false);
+		dsu_notify(model, event, note, false);
+	}
+}
+
 struct dsu_error *dsu_model_read_until(struct dsu_model *model, int64_t until)
 {
 	struct dsu_reading *reading = model->reading;
@@ -246,6 +259,8 @@ struct dsu_error *dsu_model_read_until(struct dsu_model *model, int64_t until)
 	if (model->is_cut_short)
 		model->last_ts = until;
 	dsu_model_replay_rest(model);
+	if (event)
+		take_late_gaps(model, until, event);
 	model->marks.count = 0;
 	dsu_spans_finish(model, model->last_ts, !model->is_cut_short);
 	dsu_flows_finish(model);

@@ -130,13 +130,6 @@ static inline int64_t dsu_time_in_window(const struct dsu_model *model, int64_t 
 	return begin < end ? end - begin : 0;
 }
 
-/* This says whether events may be missing at @note. */
-static inline bool dsu_is_gap(const struct dsu_event *note)
-{
-	return note->class->note == DSU_NOTE_LOST || note->class->note == DSU_NOTE_SKIPPED ||
-	       note->class->note == DSU_NOTE_RESET;
-}
-
 /* This is as dsu_is_gap(), but also for a note that a tracepoint with one of @roles was switched. */
 static inline bool dsu_may_hide(const struct dsu_model *model, const struct dsu_event *note,
 				uint64_t roles)
@@ -144,12 +137,6 @@ static inline bool dsu_may_hide(const struct dsu_model *model, const struct dsu_
 	if (note->class->note != DSU_NOTE_SWITCH)
 		return dsu_is_gap(note);
 	return BIT_ULL(dsu_role_of(model->vocabulary, dsu_event_text(note, "tracepoint"))) & roles;
-}
-
-/* A card reports a gap when it is over. LTTng knows only a range for it, which is yet to come. */
-static inline int64_t dsu_gap_end(const struct dsu_event *note)
-{
-	return note->ts + (dsu_source_is_on_card(note->source) ? 0 : dsu_note_duration(note));
 }
 
 /* This gives false only if the source is known to have nothing after @ts. */

@@ -39,6 +39,14 @@ void dsu_reading_close(struct dsu_reading *reading)
 	*reading = (struct dsu_reading){ 0 };
 }
 
+void dsu_tally_late_gaps(struct dsu_reading *reading, const struct dsu_event *first)
+{
+	struct dsu_late_gaps late = dsu_gaps_beyond(reading, reading->selection.end, first);
+
+	for (const struct dsu_event *note; (note = dsu_next_late_gap(&late));)
+		dsu_tally_note(&reading->tally, &reading->selection, note);
+}
+
 void dsu_reading_doubts(const struct dsu_reading *reading,
 			void (*say)(const char *text, void *context), void *context)
 {

@@ -93,7 +93,8 @@ struct dsu_error *dsu_selection_init(struct dsu_selection *selection, struct dsu
 		.sources = malloc(timeline->sources.count + 1),
 		.classes = malloc(timeline->classes.count),
 	};
-	if (!selection->sources || !selection->classes)
+	if (!selection->sources || !selection->classes ||
+	    !dsu_heard_init(&selection->heard, timeline))
 		return dsu_no_memory();
 	DSU_TRY(parse_time(args->begin, "--begin", timeline->first_ts, &selection->begin));
 	DSU_TRY(parse_time(args->end, "--end", timeline->first_ts, &selection->end));
@@ -128,6 +129,7 @@ void dsu_selection_free(struct dsu_selection *selection)
 	free(selection->conditions.items);
 	free(selection->sources);
 	free(selection->classes);
+	dsu_heard_free(&selection->heard);
 }
 
 bool dsu_selection_wants(const struct dsu_selection *selection, const struct dsu_event *event)
@@ -147,7 +149,9 @@ bool dsu_selection_concerns(const struct dsu_selection *selection, const struct 
 {
 	const struct dsu_source *source = loss->source;
 
-	if (!dsu_selection_covers(selection, loss->ts))
+	if (!dsu_selection_covers(selection, loss->ts) &&
+	    !(dsu_is_gap(loss) && dsu_gap_end(loss) >= selection->begin &&
+	      dsu_gap_begins_by(&selection->heard, loss, selection->end)))
 		return false;
 	for (unsigned int i = 0; source->kind == DSU_SOURCE_CLUSTER && i < source->child_count;
 	     i++) {

@@ -4,6 +4,7 @@
 #define DSU_MODEL_SELECTION_H
 
 #include "model/condition.h"
+#include "model/gaps.h"
 #include "model/vocabulary.h"
 #include "timeline/timeline.h"
 
@@ -22,6 +23,8 @@ struct dsu_selection {
 	/* By index. */
 	bool *sources, *classes;
 	DSU_VECTOR(struct dsu_condition *) conditions;
+	/* The tally keeps this up to date. */
+	struct dsu_heard heard;
 };
 
 /* A pattern that matches nothing is an error. The caller frees @selection in any case. */
@@ -49,16 +52,7 @@ static inline bool dsu_selected(const struct dsu_selection *selection,
 				       dsu_selection_wants(selection, event));
 }
 
-/* A loss may have been of any event, so only its time and its place count. */
+/* A loss may have been of any event, so only its place counts, and whether it overlaps the window. */
 bool dsu_selection_concerns(const struct dsu_selection *selection, const struct dsu_event *loss);
-
-/* The next event up to the selection's end, or NULL. */
-static inline const struct dsu_event *dsu_step_within(struct dsu_timeline *timeline,
-						      const struct dsu_selection *selection)
-{
-	const struct dsu_event *event = dsu_timeline_step(timeline);
-
-	return event && event->ts <= selection->end ? event : NULL;
-}
 
 #endif

@@ -256,6 +256,7 @@ void dsu_spans_take_edge(struct dsu_model *model, const struct dsu_event *event,
 	if (unlikely(thread->state > DSU_INTERRUPTED))
 		dsu_enter_state(model, thread, DSU_RUNNING, event);
 	dsu_account(model, thread, event->ts, 0);
+	thread->last_edge = event->ts;
 	if (unlikely(thread->source != event->source))
 		dsu_thread_move(model, thread, event->source);
 	if (edge->begins)
@@ -296,6 +297,7 @@ void dsu_spans_hand_over(struct dsu_thread *from, struct dsu_thread *to)
 
 	to->stack = from->stack;
 	to->open = from->open;
+	to->last_edge = from->last_edge;
 	to->open_interrupts = from->open_interrupts;
 	to->accounted_until = from->accounted_until;
 	to->excluded_accounted = from->excluded_accounted;
@@ -307,10 +309,25 @@ void dsu_spans_hand_over(struct dsu_thread *from, struct dsu_thread *to)
 		span->thread = from;
 }
 
+/* The thread's spans are known to be open until this time. */
+static int64_t known_until(const struct dsu_model *model, const struct dsu_thread *thread,
+			   const struct dsu_event *note)
+{
+	if (!dsu_is_gap(note))
+		return note->ts;
+	if (note->source->kind == DSU_SOURCE_PROCESS &&
+	    note->thread == thread->stack.items->begin.thread)
+		return thread->last_edge;
+	return MAX(dsu_gap_begin(&model->reading->selection.heard, note, thread->source),
+		   thread->last_edge);
+}
+
 /* An open span's end may be among what is missing, and the next end another span's. */
 static void give_up(struct dsu_model *model, struct dsu_thread *thread,
 		    const struct dsu_event *note, int32_t name)
 {
+	int64_t until = thread->open ? known_until(model, thread, note) : note->ts;
+
 	for (size_t i = thread->open; i--;) {
 		const struct dsu_span *span = &thread->stack.items[i];
 
@@ -319,7 +336,7 @@ static void give_up(struct dsu_model *model, struct dsu_thread *thread,
 			continue;
 		if (thread->given_up.count < DSU_MAX_CORES)
 			dsu_vector_push(&thread->given_up, span->name);
-		close_span(model, thread, i, note->ts, NULL, DSU_SPAN_DISTURBED);
+		close_span(model, thread, i, until, NULL, DSU_SPAN_DISTURBED);
 	}
 }
 

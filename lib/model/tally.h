@@ -21,13 +21,15 @@ void dsu_tally_note(struct dsu_tally *tally, const struct dsu_selection *selecti
 		    const struct dsu_event *note);
 
 /* Gives whether @event is selected. */
-static inline bool dsu_tally_count(struct dsu_tally *tally, const struct dsu_selection *selection,
+static inline bool dsu_tally_count(struct dsu_tally *tally, struct dsu_selection *selection,
 				   const struct dsu_event *event)
 {
 	bool is_note = event->class->note;
 
 	if (unlikely(is_note))
 		dsu_tally_note(tally, selection, event);
+	else
+		dsu_hear(&selection->heard, event, selection->end);
 	if (!dsu_selected(selection, event))
 		return false;
 	if (unlikely(!tally->events && !tally->notes))

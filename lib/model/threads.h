@@ -65,6 +65,8 @@ struct dsu_thread {
 	enum dsu_thread_state state;
 
 	int64_t accounted_until, excluded_accounted;
+	/* This is the time of its last edge of a span. */
+	int64_t last_edge;
 	/* This is "" until there is one. A new name frees the old. */
 	const char *name;
 	enum dsu_name_origin named_by;

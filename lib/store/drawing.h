@@ -36,7 +36,13 @@ struct indexer {
 		int64_t counted_until;
 		struct dsu_thread *running;
 		int64_t running_since;
+		/* Nothing has said which thread runs here since the last gap. */
+		bool is_unknown;
 	} * sources;
+	/* By a thread's index, a gap has hidden its state until this time, or INT64_MAX. */
+	struct dsu_table hidden_until;
+	/* A counter is being set by an event of this source. */
+	const struct dsu_source *setter;
 	/* Events over time. The buckets widen as the trace turns out longer. */
 	uint64_t overview[OVERVIEW_BUCKETS];
 	unsigned int overview_shift;

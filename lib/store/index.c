@@ -15,7 +15,7 @@
 #include "store/indexer.h"
 
 /* This changes with anything that the indexer writes, the model's checkpoints included. */
-#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 23"
+#define INDEX_FORMAT "dsutrace " DSU_VERSION " index 24"
 #define INDEXES_KEPT 8
 #define SUM_STEP (64 * 1024)
 

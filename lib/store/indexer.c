@@ -61,12 +61,37 @@ static void on_span_end(struct dsu_sink *sink, struct dsu_span *span, const stru
 	draw_span(indexer_of(sink), span, span->end, span->outcome == DSU_SPAN_COMPLETE);
 }
 
+static struct dsu_key key_of(const struct dsu_thread *thread)
+{
+	return (struct dsu_key){ 0, thread->index };
+}
+
+/* This gives NULL unless a gap has come since the thread's state began. */
+static int64_t *hidden_until(const struct indexer *indexer, const struct dsu_thread *thread)
+{
+	return unlikely(indexer->hidden_until.count) ?
+		       dsu_table_get(&indexer->hidden_until, key_of(thread)) :
+		       NULL;
+}
+
+static void forget_gap(struct indexer *indexer, const struct dsu_thread *thread)
+{
+	int64_t *hidden = hidden_until(indexer, thread);
+
+	if (hidden)
+		dsu_table_remove(&indexer->hidden_until, key_of(thread));
+	free(hidden);
+}
+
 static void end_state(struct indexer *indexer, struct dsu_thread *thread,
 		      const struct dsu_source *source, int64_t ts)
 {
-	if (thread->state_since && shows(indexer, source, ts))
+	const int64_t *hidden = hidden_until(indexer, thread);
+	int64_t since = hidden ? *hidden : thread->state_since;
+
+	if (since && since < INT64_MAX && shows(indexer, source, ts))
 		add(indexer, track_of(indexer, source, thread), DSU_LANE_STATE,
-		    item_of(indexer, thread->state_since, ts, thread->state));
+		    item_of(indexer, since, ts, thread->state));
 }
 
 static void on_state(struct dsu_sink *sink, struct dsu_thread *thread, enum dsu_thread_state next,
@@ -74,12 +99,14 @@ static void on_state(struct dsu_sink *sink, struct dsu_thread *thread, enum dsu_
 {
 	(void)next;
 	end_state(indexer_of(sink), thread, event->source, event->ts);
+	forget_gap(indexer_of(sink), thread);
 }
 
 static void on_thread_end(struct dsu_sink *sink, struct dsu_thread *thread)
 {
 	if (thread->exited > thread->state_since)
 		end_state(indexer_of(sink), thread, thread->source, thread->exited);
+	forget_gap(indexer_of(sink), thread);
 }
 
 static void on_stall(struct dsu_sink *sink, struct dsu_thread *thread, int64_t since,
@@ -141,10 +168,14 @@ static void switch_to(struct indexer *indexer, const struct dsu_source *source,
 		      struct dsu_thread *next, int64_t ts)
 {
 	struct source_drawing *drawing = &indexer->sources[source->index];
+	int64_t *hidden = next ? hidden_until(indexer, next) : NULL;
 
 	draw_running(indexer, source, ts);
 	dsu_thread_assign(&drawing->running, next && next->id ? next : NULL);
 	drawing->running_since = ts;
+	drawing->is_unknown = false;
+	if (hidden && *hidden == INT64_MAX && next->state <= DSU_INTERRUPTED)
+		*hidden = ts;
 }
 
 static void on_switch(struct dsu_sink *sink, const struct dsu_switch *change)
@@ -157,29 +188,39 @@ static void draw_point(struct dsu_tracks *tracks, struct dsu_track *track, int64
 {
 	struct indexer *indexer = container_of(tracks, struct indexer, rows.tracks);
 
-	dsu_row_set_value(&indexer->rows, track, ts - indexer->origin, value);
+	dsu_row_set_value(&indexer->rows, track, ts - indexer->origin, value, indexer->setter);
 }
 
-/* This is called before the window too, which is how the first rates in it know their beginning. */
-static void draw_rates(struct dsu_sink *sink, const struct dsu_event *note,
-		       const struct dsu_meaning *meaning, bool selected)
+/* A rate is a measurement, so four digits of it are enough. */
+static float rounded(double rate)
+{
+	double unit = 1;
+
+	if (!(rate > 0 && rate < 1e30))
+		return (float)rate;
+	while (rate >= 1e4 * unit)
+		unit *= 10;
+	while (rate < 1e3 * unit)
+		unit /= 10;
+	return (float)((double)(int)(rate / unit + 0.5) * unit);
+}
+
+static void draw_rates(struct dsu_sink *sink, const struct dsu_event *note)
 {
 	struct indexer *indexer = indexer_of(sink);
 	struct dsu_rates rates;
 	struct dsu_item item;
 
-	(void)meaning, (void)selected;
-	if (note->class->note != DSU_NOTE_COUNTS)
-		return;
 	rates = dsu_rates_of(note, &indexer->sources[note->source->index].counted_until);
 	if (!dsu_selection_concerns(&sink->model->reading->selection, note))
 		return;
 	item = item_of(indexer, rates.since, note->ts, 0);
 	for (unsigned int i = 0; i < rates.count; i++) {
-		item = dsu_counter_item(item.begin, item.end,
-					&(struct dsu_value){ .type = DSU_TYPE_FLOAT,
-							     .size = sizeof(float),
-							     .real = (float)rates.items[i].value });
+		item = dsu_counter_item(
+			item.begin, item.end,
+			&(struct dsu_value){ .type = DSU_TYPE_FLOAT,
+					     .size = sizeof(float),
+					     .real = rounded(rates.items[i].value) });
 		add(indexer,
 		    dsu_counter_track(&indexer->rows.tracks, note->source, rates.items[i].name),
 		    DSU_LANE_COUNTER, item);
@@ -201,6 +242,64 @@ static void draw_note(struct indexer *indexer, const struct dsu_event *note)
 		kind = DSU_LANE_LOSSES;
 	add(indexer, track_of(indexer, note->source, NULL), kind,
 	    item_of(indexer, begin, begin + ns, name_of_class(indexer, note->class)));
+}
+
+/* A thread that does not run may have been woken from any source of its scheduler's. */
+static void hide_states(struct indexer *indexer, const struct dsu_source *source, int64_t ts)
+{
+	struct dsu_model *model = &indexer->stats.model;
+	const struct dsu_source_threads *sources = model->threads.sources;
+	struct dsu_thread *thread;
+	int64_t *hidden;
+
+	TAILQ_FOREACH(thread, &model->threads.known, known) {
+		if (!thread->state_since || thread->life == DSU_ENDED ||
+		    sources[thread->source->index].scope != sources[source->index].scope ||
+		    (thread->state <= DSU_INTERRUPTED && thread != sources[source->index].running))
+			continue;
+		end_state(indexer, thread, thread->source, ts);
+		hidden = dsu_table_ensure(&indexer->hidden_until, key_of(thread), sizeof(*hidden));
+		model->timeline->out_of_memory |= !hidden;
+		if (hidden)
+			*hidden = INT64_MAX;
+	}
+}
+
+/* What the source's events say is unknown from the gap's beginning, until they say it again. */
+static void take_gap(struct indexer *indexer, const struct dsu_event *note,
+		     const struct dsu_source *source)
+{
+	struct dsu_model *model = &indexer->stats.model;
+	int64_t ts =
+		MAX(dsu_gap_begin(&model->reading->selection.heard, note, source), indexer->origin);
+
+	dsu_rows_forget_values(&indexer->rows, source, ts - indexer->origin);
+	if (!model->sources[source->index].has_switched)
+		return;
+	hide_states(indexer, source, ts);
+	switch_to(indexer, source, NULL, ts);
+	indexer->sources[source->index].is_unknown = true;
+}
+
+/* This is called before the window too, which is how the first rates in it know their beginning. */
+static void on_note(struct dsu_sink *sink, const struct dsu_event *note,
+		    const struct dsu_meaning *meaning, bool selected)
+{
+	const struct dsu_source *source = note->source;
+
+	(void)meaning, (void)selected;
+	if (note->class->note == DSU_NOTE_COUNTS)
+		draw_rates(sink, note);
+	if (!dsu_is_gap(note))
+		return;
+	/* A host's loss may last into the window. */
+	if (note->ts < sink->model->window_begin &&
+	    dsu_selection_concerns(&sink->model->reading->selection, note))
+		draw_note(indexer_of(sink), note);
+	if (source->kind != DSU_SOURCE_CLUSTER)
+		take_gap(indexer_of(sink), note, source);
+	for (unsigned int i = 0; source->kind == DSU_SOURCE_CLUSTER && i < source->child_count; i++)
+		take_gap(indexer_of(sink), note, source->children[i]);
 }
 
 static void count_in_overview(struct indexer *indexer, int64_t ts)
@@ -232,8 +331,11 @@ static void on_event(struct dsu_sink *sink, const struct dsu_event *event, bool 
 			draw_note(indexer, event);
 		return;
 	}
+	if (unlikely(indexer->sources[event->source->index].is_unknown) && event->thread)
+		switch_to(indexer, event->source, dsu_thread_of(model, event), event->ts);
 	if (!selected)
 		return;
+	indexer->setter = event->source;
 	count_in_overview(indexer, event->ts);
 	if (unlikely(indexer->counters.by_class[event->class->index]) &&
 	    dsu_draw_counters(&indexer->counters, &indexer->rows.tracks, event, draw_point))
@@ -296,7 +398,7 @@ static struct dsu_error *prepare(struct indexer *indexer, struct dsu_lane_file *
 						 .span_end = on_span_end,
 						 .stall = on_stall,
 						 .thread_end = on_thread_end,
-						 .meaning = draw_rates,
+						 .meaning = on_note,
 						 .event = on_event,
 						 .finish = on_finish,
 						 .roles = DSU_ROLE_BIT(NOTE) };
@@ -359,6 +461,7 @@ struct dsu_error *dsu_index_reading(struct dsu_reading *reading, const struct ds
 	dsu_counters_free(&indexer->counters);
 	dsu_interrupts_free(&indexer->interrupts);
 	dsu_table_free(&indexer->handler_names, true);
+	dsu_table_free(&indexer->hidden_until, true);
 	free(indexer->names.places);
 	free(indexer->sources);
 	return err ?: dsu_timeline_failure(reading->timeline);

@@ -37,6 +37,11 @@ struct row {
 	/* This is a counter's latest value. */
 	struct dsu_value value;
 	int64_t value_since;
+	/* This source has set it last, and the mask has the cores or CPUs of all that ever have. */
+	const struct dsu_source *setter;
+	uint64_t cores;
+	struct dsu_track *track;
+	LIST_ENTRY(row) valued;
 };
 
 static bool keep(struct dsu_sorter *records, enum finished_kind kind, uint32_t number,
@@ -195,17 +200,40 @@ static void add_value(struct dsu_rows *rows, struct dsu_track *track, int64_t un
 	dsu_row_add(rows, track, DSU_LANE_COUNTER, 0, &item);
 }
 
+static uint64_t cores_of(const struct dsu_source *source)
+{
+	return source->core == DSU_NOWHERE ? UINT64_MAX : BIT_ULL(source->core % 64);
+}
+
 void dsu_row_set_value(struct dsu_rows *rows, struct dsu_track *track, int64_t at,
-		       const struct dsu_value *value)
+		       const struct dsu_value *value, const struct dsu_source *source)
 {
 	struct row *row = row_of(rows, track);
 
 	if (!row)
 		return;
 	add_value(rows, track, at);
+	if (!row->has_value)
+		LIST_INSERT_HEAD(&rows->valued, row, valued);
 	row->has_value = true;
 	row->value = *value;
 	row->value_since = at;
+	row->setter = source;
+	row->cores |= cores_of(source);
+	row->track = track;
+}
+
+void dsu_rows_forget_values(struct dsu_rows *rows, const struct dsu_source *source, int64_t at)
+{
+	for (struct row *next, *row = LIST_FIRST(&rows->valued); row; row = next) {
+		next = LIST_NEXT(row, valued);
+		if (row->setter->clock != source->clock ||
+		    row->setter->cluster != source->cluster || !(row->cores & cores_of(source)))
+			continue;
+		add_value(rows, row->track, at);
+		row->has_value = false;
+		LIST_REMOVE(row, valued);
+	}
 }
 
 static void keep_lane(struct dsu_rows *rows, const struct keeping *keeping, struct lane *lane)
@@ -339,6 +367,8 @@ static void finish_row(struct dsu_tracks *tracks, struct dsu_track *track)
 		 track);
 	if (!row)
 		return;
+	if (row->has_value)
+		LIST_REMOVE(row, valued);
 	for (int kind = 0; kind < DSU_LANE_KINDS; kind++)
 		free(row->others[kind]);
 	free(row->spans);

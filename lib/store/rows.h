@@ -24,6 +24,8 @@ struct dsu_rows {
 	/* While this is set, what is added has not ended yet, and is only for the next snapshot. */
 	bool is_drafting;
 	struct dsu_output text;
+	/* These are the counters whose value is known. */
+	LIST_HEAD(, row) valued;
 };
 
 /* The caller frees @rows, also after a failure. */
@@ -44,7 +46,9 @@ void dsu_row_add_anywhere(struct dsu_rows *rows, struct dsu_track *track,
 			  const struct dsu_item *item);
 /* A counter has this value from @at, since the first event, until it gets another. */
 void dsu_row_set_value(struct dsu_rows *rows, struct dsu_track *track, int64_t at,
-		       const struct dsu_value *value);
+		       const struct dsu_value *value, const struct dsu_source *source);
+/* The counters that @source has ever set are unknown from @at, until they are set again. */
+void dsu_rows_forget_values(struct dsu_rows *rows, const struct dsu_source *source, int64_t at);
 
 /*
  * Once the tracks are finished, this writes a struct dsu_lane_root for each lane, and then the JSON

@@ -103,6 +103,9 @@ struct dsu_source {
 	bool was_running;
 	/* The main function of its cluster has returned, so no span should be open at the end. */
 	bool has_exited;
+	/* It reports a gap late, and the last by this time of its host. */
+	bool has_gaps;
+	int64_t last_gap_ns;
 	/* A merged window lacks the switch to this thread, which has the CPU until that time. */
 	uint32_t first_thread;
 	int64_t first_thread_until;

@@ -208,14 +208,24 @@ struct dsu_error *dsu_timeline_next(struct dsu_timeline *timeline, const struct 
 	return dsu_timeline_failure(timeline);
 }
 
-void dsu_timeline_seek(struct dsu_timeline *timeline, int64_t time_ns)
+static void seek(struct dsu_timeline *timeline, int64_t ts, bool all_feeds)
 {
-	if (next_direct_time(timeline) < time_ns)
-		dsu_tournament_seek(&timeline->direct_feeds, time_ns);
-	dsu_batches_seek(&timeline->batches, time_ns, &timeline->damage);
-	while (has_batched_event(timeline) && timeline->next->ts < time_ns)
+	if (next_direct_time(timeline) < ts && all_feeds)
+		dsu_tournament_seek(&timeline->direct_feeds, ts);
+	dsu_batches_seek(&timeline->batches, ts, &timeline->damage);
+	while (has_batched_event(timeline) && timeline->next->ts < ts)
 		timeline->next++;
 	timeline->run_end = timeline->next;
+}
+
+void dsu_timeline_seek(struct dsu_timeline *timeline, int64_t time_ns)
+{
+	seek(timeline, time_ns, true);
+}
+
+void dsu_timeline_approach(struct dsu_timeline *timeline, int64_t ts)
+{
+	seek(timeline, ts, !timeline->has_early_notes);
 }
 
 struct dsu_timeline *dsu_timeline_new(void)

@@ -28,6 +28,8 @@ struct dsu_card {
 	size_t index;
 	struct dsu_capture capture;
 	bool is_merged;
+	/* It is merged, and has lost events at times that only a reading can tell. */
+	bool has_losses;
 	struct dsu_clock clock;
 	struct dsu_time_base base;
 	/* For each stream, those of its cores and then its own. */
@@ -121,6 +123,8 @@ struct dsu_timeline {
 	/* Of every class, with repeats, for checking what users type. */
 	dsu_strings field_names;
 
+	/* A direct feed may have a loss that lasts beyond its note. */
+	bool has_early_notes;
 	/* Its recorder still writes, so a file that is cut short is no damage. */
 	bool is_growing;
 	/* A folder has captures and no manifest, so nothing says whether it has them all. */
@@ -195,6 +199,9 @@ int64_t dsu_timeline_bound(const struct dsu_timeline *timeline);
 bool dsu_timeline_has_one_counter(const struct dsu_timeline *timeline);
 /* When the last record of any capture lies; INT64_MIN if there is none. */
 int64_t dsu_timeline_last_card_ts(const struct dsu_timeline *timeline);
+
+/* This is as dsu_timeline_seek(), but leaves the earlier events that may tell of a loss at @ts. */
+void dsu_timeline_approach(struct dsu_timeline *timeline, int64_t ts);
 
 const struct dsu_event *dsu_timeline_step_slowly(struct dsu_timeline *timeline);
 

@@ -45,8 +45,11 @@ static json_object *flow_object(const struct dsu_model *model, const struct dsu_
 					  end_object(model, cause), end_object(model, effect));
 
 	dsu_json_set_number(arrow, "bytes", (int64_t)(cause->bytes ?: effect->bytes));
-	if (cause->source && effect->source)
-		dsu_json_set_number(arrow, "ns", effect->ts - cause->ts);
+	if (!cause->source || !effect->source)
+		return arrow;
+	dsu_json_set_number(arrow, "ns", effect->ts - cause->ts);
+	dsu_json_set_number(arrow, "sim_lag_ns",
+			    dsu_flow_excluded(model, flow, cause->ts, effect->ts));
 	return arrow;
 }
 
@@ -143,6 +146,9 @@ static void on_waited(struct dsu_firings *firings, const struct dsu_run *run,
 				     firing_object(model, &run->firing));
 		dsu_json_set_number(arrow, "sent", last->ready - model->timeline->first_ts);
 		dsu_json_set_number(arrow, "ns", event->ts - last->ready);
+		dsu_json_set_number(arrow, "sim_lag_ns",
+				    dsu_excluded_between(&model->excluded, event->source,
+							 last->ready, event->ts));
 		list(arrows, arrow, side);
 	}
 }

@@ -50,6 +50,9 @@ struct request {
 };
 
 struct pager {
+	/* The request reaches beyond the end of the viewer's own window. */
+	bool is_last;
+	struct dsu_late_gaps late;
 	struct dsu_reading *reading;
 	struct request request;
 	/* Each is NULL if its column has no filter. */
@@ -157,6 +160,14 @@ static void put_event(struct dsu_output *out, struct pager *pager, const struct 
 		dsu_put_format(out, ",\"%s\":", filter_names[column]);
 		dsu_put_quoted(out, text_of(pager, event, column), DSU_ESCAPE_JSON);
 	}
+	if (pager->request.losses) {
+		dsu_put(out, ",\"begin\":");
+		dsu_put_signed(out, dsu_gap_end(event) - dsu_note_duration(event) -
+					    pager->reading->timeline->first_ts);
+		dsu_put(out, ",\"ns\":");
+		dsu_put_signed(out, dsu_note_duration(event));
+		dsu_put(out, pager->late.timeline ? ",\"goes_on\":true" : "");
+	}
 	if (lost_at(event)) {
 		dsu_put(out, ",\"lost\":");
 		dsu_put_unsigned(out, lost_at(event));
@@ -179,6 +190,24 @@ static void take_match(struct dsu_output *out, struct pager *pager, const struct
 		put_event(out, pager, event);
 }
 
+/* The list of losses ends with those that are reported after the viewer's own window. */
+static const struct dsu_event *next_event(struct pager *pager)
+{
+	struct dsu_reading *reading = pager->reading;
+	int64_t end = reading->selection.end;
+	const struct dsu_event *event;
+
+	if (pager->late.timeline)
+		return dsu_next_late_gap(&pager->late);
+	event = dsu_timeline_step(reading->timeline);
+	if (!event || event->ts <= end)
+		return event;
+	if (!pager->request.losses || !pager->is_last)
+		return NULL;
+	pager->late = dsu_gaps_beyond(reading, end, event);
+	return dsu_next_late_gap(&pager->late);
+}
+
 /* This gives the next event of the window and notes its place, or gives NULL. */
 static const struct dsu_event *step(struct pager *pager)
 {
@@ -189,7 +218,7 @@ static const struct dsu_event *step(struct pager *pager)
 	do {
 		int64_t at;
 
-		event = dsu_step_within(reading->timeline, &reading->selection);
+		event = next_event(pager);
 		if (!event)
 			return NULL;
 		at = event->ts - reading->timeline->first_ts;
@@ -279,6 +308,8 @@ static struct dsu_error *put_events(struct dsu_exchange *exchange, struct dsu_re
 
 	err = err ?: parse_request(exchange, &pager.request);
 	err = err ?: compile_filters(exchange, &pager);
+	pager.is_last = !exchange->index->is_partial &&
+			reading->selection.end < reading->timeline->first_ts + pager.request.to;
 	if (!err)
 		put_page(&exchange->answer, &pager);
 	/* The message of a failure may be the condition's own. */

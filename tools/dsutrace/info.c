@@ -191,8 +191,8 @@ static struct dsu_error *describe(struct dsu_reader *reader)
 	uint64_t by_domain[DSU_DOMAIN_FUNCTION + 1] = { 0 };
 	const struct dsu_event *event;
 
-	dsu_timeline_seek(reader->reading.timeline, reader->reading.selection.begin);
-	while ((event = dsu_step_within(reader->reading.timeline, &reader->reading.selection))) {
+	dsu_timeline_approach(reader->reading.timeline, reader->reading.selection.begin);
+	while ((event = dsu_step_within(&reader->reading))) {
 		if (dsu_tally_count(&reader->reading.tally, &reader->reading.selection, event))
 			by_domain[event->source->domain] += !event->class->note;
 	}

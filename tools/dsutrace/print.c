@@ -54,7 +54,7 @@ static __always_inline const struct dsu_event *next_event(struct dsu_reading *re
 {
 	const struct dsu_event *event;
 
-	while ((event = dsu_step_within(reading->timeline, &reading->selection))) {
+	while ((event = dsu_step_within(reading))) {
 		dsu_thread_names_feed(names, event);
 		if (dsu_tally_count(&reading->tally, &reading->selection, event))
 			break;
@@ -97,7 +97,7 @@ static struct dsu_error *print(struct arguments *args)
 	struct dsu_error *err = dsu_output_init(&out, STDOUT_FILENO, "standard output");
 
 	err = err ?: dsu_thread_names_init(&names, reading);
-	dsu_timeline_seek(reading->timeline, reading->selection.begin);
+	dsu_timeline_approach(reading->timeline, reading->selection.begin);
 	if (!err)
 		err = args->csv ? print_csv(reading, &names, &out) :
 				  print_lines(reading, &names, style, &out);

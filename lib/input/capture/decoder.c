@@ -87,11 +87,6 @@ static const char *read_block(struct dsu_decoder *self, const struct dsu_clock_s
 	return NULL;
 }
 
-static uint64_t accounted_after(const struct dsu_block *block)
-{
-	return block->events_before + block->lost_before + block->events + block->lost;
-}
-
 static void enter_block(struct dsu_decoder *self, const struct dsu_clock_segment *segment)
 {
 	const struct dsu_block *block = self->block;
@@ -100,7 +95,7 @@ static void enter_block(struct dsu_decoder *self, const struct dsu_clock_segment
 
 	self->was_reset = before < self->accounted;
 	self->missing = before - (self->was_reset ? 0 : self->accounted);
-	self->accounted = accounted_after(block);
+	self->accounted = dsu_accounted_after(block);
 	self->pattern_unknown |= self->passed_over ||
 				 self->walk.head.chunk.flags & DSU_CHUNK_AFTER_GAP;
 	self->passed_over = false;
@@ -197,7 +192,7 @@ static bool next_block(struct dsu_decoder *self, int64_t not_before)
 				continue;
 			if (ends_before(self, epoch, head->block.last, not_before)) {
 				self->passed_over = true;
-				self->accounted = accounted_after(&head->block);
+				self->accounted = dsu_accounted_after(&head->block);
 				continue;
 			}
 			fault = read_block(self, segment);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "input/capture/feed.h"
 
+#include "base/topology.h"
 #include "input/capture/decoder.h"
 
 struct stream_feed {
@@ -63,12 +64,35 @@ static bool add_feed(struct dsu_timeline *timeline, struct dsu_card *card, unsig
 	return dsu_timeline_add_feed(timeline, &self->feed);
 }
 
+/* A reader of a window looks beyond its end only as far as this says. */
+static void note_last_gap(struct dsu_card *card, unsigned int slot)
+{
+	const struct dsu_block_mark *gap = &card->capture.streams.items[slot].last_gap;
+	const struct dsu_clock_segment *segment = dsu_clock_segment(&card->clock, gap->epoch);
+	unsigned int cluster =
+		!slot || dsu_is_process(&card->capture.header) ?
+			0 :
+			(slot - 1) / dsu_streams_per_cluster(&card->capture.header.card);
+	struct dsu_source *source = cluster < DSU_MAX_CLUSTERS ? card->sources[cluster] : NULL;
+
+	if (!gap->offset || !segment || !source)
+		return;
+	/* A cluster follows its cores. */
+	do {
+		int64_t ns = dsu_clock_map(segment, gap->last);
+
+		source->last_gap_ns = source->has_gaps ? MAX(source->last_gap_ns, ns) : ns;
+		source->has_gaps = true;
+	} while (source++->kind == DSU_SOURCE_CORE);
+}
+
 bool dsu_card_add_feeds(struct dsu_timeline *timeline, struct dsu_card *card)
 {
 	/* Of events at one time, the card's own come last. */
 	for (size_t i = 1; i <= card->capture.streams.count; i++) {
 		unsigned int slot = i % card->capture.streams.count;
 
+		note_last_gap(card, slot);
 		if (card->capture.streams.items[slot].end && !add_feed(timeline, card, slot))
 			return false;
 	}

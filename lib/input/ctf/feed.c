@@ -217,6 +217,14 @@ void dsu_ctf_add_feed(struct dsu_ctf_stream *stream)
 	struct dsu_ctf_trace *trace = stream->trace;
 
 	trace->starts_late |= dsu_ctf_starts_late(stream);
+	dsu_vector_for_each(packet, &stream->packets) {
+		if (!dsu_ctf_has_discarded(*packet))
+			continue;
+		if (trace->card)
+			trace->timeline->cards.items[trace->card->index]->has_losses = true;
+		else
+			trace->timeline->has_early_notes = true;
+	}
 	dsu_vector_for_each(cpu, &stream->cpus) {
 		const struct dsu_source *source =
 			trace->card ? dsu_card_source(trace->card, DSU_STREAM_CARD, DSU_CORE_NONE) :

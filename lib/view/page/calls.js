@@ -27,7 +27,11 @@ const COLUMNS = [
 	{ key: 'stalled_ns', title: 'stalled', optional: true },
 	{ key: 'sim_lag_ns', title: 'sim lag', optional: true },
 ];
-const OUTCOME = { key: 'outcome', title: 'why incomplete', isFixed: true };
+const INCOMPLETE_COLUMNS = [
+	{ key: 'outcome', title: 'why incomplete', isFixed: true },
+	{ key: 'ns', title: 'seen for' },
+	...COLUMNS.slice(1),
+];
 const METHOD =
 	"As in Statistics, a duration is without the simulator's lag. A call that lacks an edge, has a loss in it or " +
 	"crosses the selection's edge is incomplete, and is in neither the figures nor the histogram.";
@@ -93,7 +97,7 @@ function showPage() {
 	/** @param {Line} line */
 	const goToCall = line => jumpTo({ ...line.place, name: question.name });
 
-	showGrid(list, listsIncomplete ? [OUTCOME, ...COLUMNS] : COLUMNS, page, goToCall, {
+	showGrid(list, listsIncomplete ? INCOMPLETE_COLUMNS : COLUMNS, page, goToCall, {
 		paging: { order, reorder, all: allLines },
 	});
 	list.scrollTop = 0;

@@ -25,7 +25,8 @@ import { fullName, lanesOf, rowAt, trace } from './trace.js';
  * @property {Place | null} to
  * @property {boolean} leaves It begins at the picked one.
  * @property {number} [sent] If that is later than its origin begins.
- * @property {number} [ns]
+ * @property {number} [ns] It includes the lag.
+ * @property {number} [sim_lag_ns]
  * @property {number} [bytes]
  * @typedef {object} Details
  * @property {TraceEvent[]} events
@@ -45,7 +46,6 @@ const SPENT = {
 	switched_out_ns: 'Switched out',
 	interrupted_ns: 'Interrupted',
 	stalled_ns: 'Stalled',
-	sim_lag_ns: "Simulator's lag",
 };
 /** @type {Record<string, string>} */
 const OUTCOMES = {
@@ -114,10 +114,16 @@ function spanLines(span) {
 
 	if (end === undefined) return lines;
 	if (lacks !== 'begin') {
-		lines.push(
-			['Duration', lacks ? 'at least ' : '', exactly(end - begin)],
-			['Self time', exactly(span.self_ns)]
-		);
+		const lag = span.sim_lag_ns,
+			bound = lacks ? 'at least ' : '';
+
+		lines.push(['Duration', bound, exactly(end - begin), lag ? ", with the simulator's lag" : '']);
+		if (lag)
+			lines.push(
+				["Simulator's lag", exactly(lag)],
+				['Without the lag', bound, exactly(end - begin - lag), ', as in Statistics']
+			);
+		lines.push(['Self time', exactly(span.self_ns)]);
 		for (const [key, title] of Object.entries(SPENT))
 			if (span[key]) lines.push([title, exactly(span[key])]);
 	}
@@ -154,11 +160,12 @@ function eventSection({ name, fields, context, locations }) {
  * @returns {Line}
  */
 function arrowLine(arrow) {
-	const other = arrow.leaves ? arrow.to : arrow.from;
+	const other = arrow.leaves ? arrow.to : arrow.from,
+		{ ns, sim_lag_ns: lag = 0 } = arrow;
 	const facts = [
 		arrow.name,
 		arrow.bytes ? bytes(arrow.bytes) : '',
-		arrow.ns === undefined ? '' : duration(arrow.ns),
+		ns === undefined ? '' : duration(ns - lag) + (lag ? `, and ${duration(lag)} of the simulator's lag` : ''),
 	];
 
 	return [

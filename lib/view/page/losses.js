@@ -3,7 +3,8 @@
 import { latestOnly } from './api.js';
 import { activeRow, byId, element } from './dom.js';
 import { dropDown } from './dropdown.js';
-import { count, time } from './format.js';
+import { count, duration, time } from './format.js';
+import { jumpTo } from './jump.js';
 import { link } from './link.js';
 import { Census, horizon, jumpToEvent, onGrowth, origin, pagesBetween, precedes } from './matches.js';
 import { setMarks } from './overview.js';
@@ -19,7 +20,8 @@ const summary = element('summary', { title: 'List the losses' }),
 const titles = element(
 	'tr',
 	{},
-	element('th', {}, 'time'),
+	element('th', {}, 'begins'),
+	element('th', { class: 'number' }, 'lasts'),
 	element('th', {}, 'where'),
 	element('th', { class: 'number' }, 'events lost')
 );
@@ -32,17 +34,23 @@ let census;
 let listed;
 let wanted = AT_ONCE;
 
-/** @param {import('./matches.js').TraceEvent} loss */
+/**
+ * A board or a process does not say how long a loss was, and reports it when it is over.
+ * @param {import('./matches.js').TraceEvent & { begin?: number, ns?: number, goes_on?: boolean }} loss
+ */
 function lineOf(loss) {
+	const { begin = loss.at, ns, goes_on: goesOn } = loss;
 	const cells = [
-		element('td', {}, time(loss.at)),
+		element('td', {}, `${ns ? '' : 'by '}${time(begin)}`),
+		element('td', { class: 'number' }, ns ? `${goesOn ? 'over ' : ''}${duration(ns)}` : 'unknown'),
 		element('td', { title: loss.source }, loss.source),
 		element('td', { class: 'number' }, loss.lost ? count(loss.lost) : 'unknown'),
 	];
 
 	return activeRow(cells, () => {
 		menu.open = false;
-		jumpToEvent(loss);
+		if (goesOn) jumpTo({ begin, end: loss.at, source: loss.source });
+		else jumpToEvent(loss);
 		byId('chart').focus();
 	});
 }

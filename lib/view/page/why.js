@@ -13,10 +13,10 @@ import { failInPageWords, inPageWords } from './wording.js';
 
 const REQUEST_COLUMNS = [
 	{ key: 'number', title: 'number' },
-	{ key: 'duration_ns', title: 'took' },
+	{ key: 'net_ns', title: 'took' },
 	{ key: 'role', title: 'role', optional: true },
 	{ key: 'found', title: 'root' },
-	{ key: 'sim_lag_ns', title: 'sim lag', optional: true },
+	{ key: 'sim_lag_ns', title: 'plus sim lag', optional: true },
 ];
 const PART_COLUMNS = [
 	{ key: 'ns', title: 'this' },
@@ -173,18 +173,24 @@ function goToRequest(request) {
 	choose(request);
 }
 
+/**
+ * Requests are ranked and judged without the simulator's lag.
+ * @param {Line} request
+ */
+const netOf = request => request.duration_ns - request.sim_lag_ns;
+
 /** @param {Line[]} requests */
 function showList(requests) {
-	listed = requests;
+	listed = requests.map(request => ({ ...request, net_ns: netOf(request) }));
 	delete byId('requests').dataset.sort;
-	showGrid(byId('requests'), REQUEST_COLUMNS, requests, goToRequest);
+	showGrid(byId('requests'), REQUEST_COLUMNS, listed, goToRequest);
 }
 
 /** @param {NonNullable<typeof slowest>} found */
 function showStatus({ answer, covered }) {
 	const scope = covered === null ? 'in all' : `in the first ${duration(covered)} of a trace that grows`;
 
-	status.title = `${count(answer.count)} ${scope}; a typical one: ${duration(answer.typical.duration_ns)}`;
+	status.title = `${count(answer.count)} ${scope}; a typical one: ${duration(netOf(answer.typical))}`;
 	status.replaceChildren(...(covered === null ? [] : [link('Update', refresh), ' ']), status.title);
 }
 
