@@ -50,8 +50,8 @@ struct request {
 };
 
 struct pager {
-	/* The request reaches beyond the end of the viewer's own window. */
-	bool is_last;
+	/* It lists the losses that reach into the viewer's own window, from before it or after it. */
+	bool is_first, is_last;
 	struct dsu_late_gaps late;
 	struct dsu_reading *reading;
 	struct request request;
@@ -202,7 +202,7 @@ static const struct dsu_event *next_event(struct pager *pager)
 	event = dsu_timeline_step(reading->timeline);
 	if (!event || event->ts <= end)
 		return event;
-	if (!pager->request.losses || !pager->is_last)
+	if (!pager->is_last)
 		return NULL;
 	pager->late = dsu_gaps_beyond(reading, end, event);
 	return dsu_next_late_gap(&pager->late);
@@ -235,13 +235,19 @@ static void put_page(struct dsu_output *out, struct pager *pager)
 	const struct dsu_event *event;
 	int64_t deadline;
 
-	dsu_timeline_seek(pager->reading->timeline, pager->reading->selection.begin);
+	if (pager->is_first)
+		dsu_timeline_approach(pager->reading->timeline, pager->reading->selection.begin);
+	else
+		dsu_timeline_seek(pager->reading->timeline, pager->reading->selection.begin);
 	deadline = dsu_deadline((int)request->patience_ms);
 	dsu_put(out, "{\"events\":[");
 	for (size_t seen = 1; (event = step(pager)); seen++) {
-		if (pager->matched == request->skip + request->limit ||
-		    pager->marks.count == MARKS_AT_ONCE_MAX ||
-		    (!(seen % EVENTS_PER_LOOK) && dsu_now_ns() > deadline))
+		/* The next page would be the first again. */
+		bool must_go_on = pager->is_first && (pager->at < request->from || (pager->at == request->from && !pager->nth));
+
+		if (!must_go_on && (pager->matched >= request->skip + request->limit ||
+		    pager->marks.count >= MARKS_AT_ONCE_MAX ||
+		    (!(seen % EVENTS_PER_LOOK) && dsu_now_ns() > deadline)))
 			break;
 		if (matches(pager, event))
 			take_match(out, pager, event);
@@ -308,8 +314,8 @@ static struct dsu_error *put_events(struct dsu_exchange *exchange, struct dsu_re
 
 	err = err ?: parse_request(exchange, &pager.request);
 	err = err ?: compile_filters(exchange, &pager);
-	pager.is_last = !exchange->index->is_partial &&
-			reading->selection.end < reading->timeline->first_ts + pager.request.to;
+	pager.is_first = pager.request.losses && !pager.request.nth && exchange->reaches_begin;
+	pager.is_last = pager.request.losses && exchange->passes_end;
 	if (!err)
 		put_page(&exchange->answer, &pager);
 	/* The message of a failure may be the condition's own. */

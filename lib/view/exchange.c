@@ -68,16 +68,22 @@ struct dsu_error *dsu_with_reading(struct dsu_exchange *exchange,
 		MHD_get_connection_info(exchange->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 			->connect_fd;
 	query.on_progress = client_waits;
-	if (takes_turns)
+	if (takes_turns) {
 		pthread_mutex_lock(&server->reading_lock);
+		/* The indexing has left its memory in another thread's heap. */
+		malloc_trim(0);
+	}
 	err = dsu_reading_open(&reading, &query);
 	if (!err) {
 		struct dsu_selection *selection = &reading.selection;
+		int64_t own_begin = selection->begin;
 
 		if (!__builtin_add_overflow(from, reading.timeline->first_ts, &from))
 			selection->begin = MAX(selection->begin, from);
 		if (!__builtin_add_overflow(to, reading.timeline->first_ts, &to))
 			selection->end = MIN(selection->end, to);
+		exchange->reaches_begin = from <= own_begin;
+		exchange->passes_end = to > selection->end;
 		err = use(exchange, &reading);
 	}
 	dsu_reading_close(&reading);

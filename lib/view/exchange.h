@@ -21,6 +21,8 @@ struct dsu_exchange {
 	struct dsu_output answer;
 	/* A route may name a JSON part of the index here, which is then the answer instead. */
 	enum dsu_index_part part;
+	/* With a reading, these compare the request's window to the viewer's own. */
+	bool reaches_begin, passes_end;
 };
 
 struct dsu_view_route {

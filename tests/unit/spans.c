@@ -63,7 +63,25 @@ static void test_a_loss_gives_up_only_what_it_may_have_touched(void **state)
 	read_listed("10 a:x__in; 11 @node1/core0 a:x__in; 12 @node0 dsu:lost count=3 duration_ns=1;"
 		    "13 @node0/core0 a:x__out; 14 @node1/core0 a:x__out;"
 		    "15 @node0/core0 a:x__in; 16 a:x__out");
-	assert_string_equal(listed.spans, "a:x t0 10-12 disturbed; a:x t1 11-14; a:x t0 15-16");
+	assert_string_equal(listed.spans, "a:x t0 10-11 disturbed; a:x t1 11-14; a:x t0 15-16");
+}
+
+static void test_what_is_known_of_a_span_ends_where_a_loss_begins(void **state)
+{
+	(void)state;
+	read_listed("10 a:x__in; 12 a:y__in; 90 dsu:lost count=5 duration_ns=70;"
+		    "95 a:y__out; 96 a:x__out");
+	assert_string_equal(listed.spans, "a:y t0 12-20 disturbed; a:x t0 10-20 disturbed");
+	/* A loss of unknown length may have begun right after its core's last event. */
+	read_listed("10 a:x__in; 14 a:z; 50 @node0/core1 a:z; 90 @node0/core0 dsu:lost count=5;"
+		    "95 a:x__out");
+	assert_string_equal(listed.spans, "a:x t0 10-14 disturbed");
+	read_listed("10 a:x__in; 14 a:z; 50 @node0/core1 a:z; 90 @node0 dsu:skipped count=5;"
+		    "95 @node0/core0 a:x__out");
+	assert_string_equal(listed.spans, "a:x t0 10-14 disturbed");
+	read_listed("10 @pid7 #1 a:x__in; 12 #1 a:y__in; 13 #1 a:y__out; 90 #1 dsu:lost count=5;"
+		    "95 #1 a:x__out");
+	assert_string_equal(listed.spans, "a:y t0 12-13; a:x t0 10-13 disturbed");
 }
 
 static void test_a_window_clips_what_crosses_its_edges(void **state)
@@ -157,6 +175,7 @@ int main(void)
 		cmocka_unit_test(test_a_recursion_has_each_moment_once),
 		cmocka_unit_test(test_a_missing_edge_is_explained_or_not),
 		cmocka_unit_test(test_a_loss_gives_up_only_what_it_may_have_touched),
+		cmocka_unit_test(test_what_is_known_of_a_span_ends_where_a_loss_begins),
 		cmocka_unit_test(test_a_window_clips_what_crosses_its_edges),
 		cmocka_unit_test(test_a_system_call_stays_with_its_thread_across_cpus),
 		cmocka_unit_test(test_what_precedes_the_first_switch_is_of_the_thread_that_leaves),

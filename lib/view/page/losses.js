@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // The header's count of lost events, the list of losses behind it, and their marks on the overview.
-import { latestOnly } from './api.js';
+import { ask, latestOnly } from './api.js';
 import { activeRow, byId, element } from './dom.js';
 import { dropDown } from './dropdown.js';
 import { count, duration, time } from './format.js';
@@ -10,7 +10,8 @@ import { Census, horizon, jumpToEvent, onGrowth, origin, pagesBetween, precedes 
 import { setMarks } from './overview.js';
 import { lanesOf, trace } from './trace.js';
 
-const AT_ONCE = 200;
+const AT_ONCE = 200,
+	LANES_AT_ONCE = 2000;
 const QUESTION = { losses: 1, limit: AT_ONCE };
 
 const summary = element('summary', { title: 'List the losses' }),
@@ -103,6 +104,24 @@ function forget() {
 	listed = origin();
 	lines.replaceChildren();
 	setMarks('loss', census.marks);
+}
+
+/**
+ * This gives a sentence for a tab whose numbers are of that window, or nothing if no loss overlaps it.
+ * @param {Record<string, number>} window
+ * @param {AbortSignal} signal
+ */
+export async function lossRemark({ from = trace.begin, to = trace.end }, signal) {
+	const ids = trace.rows.flatMap(row => lanesOf(row, 'losses')).map(lane => lane.id);
+
+	while (ids.length) {
+		/** @type {number[][]} Each item has four numbers, and begins with its times. */
+		const lanes = await ask('chart', { from, to, lanes: ids.splice(0, LANES_AT_ONCE).join() }, signal);
+
+		if (lanes.some(list => list.some((begin, i) => i % 4 === 0 && begin <= to && list[i + 1] >= from)))
+			return 'Events were lost in it. ';
+	}
+	return '';
 }
 
 export function startLosses() {
