@@ -243,11 +243,12 @@ static void put_page(struct dsu_output *out, struct pager *pager)
 	dsu_put(out, "{\"events\":[");
 	for (size_t seen = 1; (event = step(pager)); seen++) {
 		/* The next page would be the first again. */
-		bool must_go_on = pager->is_first && (pager->at < request->from || (pager->at == request->from && !pager->nth));
+		bool must_go_on = pager->is_first && (pager->at < request->from ||
+						      (pager->at == request->from && !pager->nth));
 
 		if (!must_go_on && (pager->matched >= request->skip + request->limit ||
-		    pager->marks.count >= MARKS_AT_ONCE_MAX ||
-		    (!(seen % EVENTS_PER_LOOK) && dsu_now_ns() > deadline)))
+				    pager->marks.count >= MARKS_AT_ONCE_MAX ||
+				    (!(seen % EVENTS_PER_LOOK) && dsu_now_ns() > deadline)))
 			break;
 		if (matches(pager, event))
 			take_match(out, pager, event);
