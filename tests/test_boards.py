@@ -15,8 +15,8 @@ from support import BUILD, DSUTRACE
 from support.board import CORES, EXAMPLE, TESTS, board_firmware
 from support.counting import assert_unbroken, counts_by_core
 from support.perfetto import Perfetto
-from support.read import (babeltrace_events, check, column, comparable, dsutrace, events, everything, faults, grouped,
-                          info, merged, refusal, wait_for_events)
+from support.read import (assert_windows_see_the_first_loss, babeltrace_events, check, column, comparable, dsutrace,
+                          events, everything, faults, grouped, info, merged, refusal, wait_for_events)
 
 pytestmark = pytest.mark.lengthy
 BOTH = pytest.mark.parametrize("kind", ["virt", "mps2"])
@@ -91,6 +91,7 @@ def test_a_stopped_recorder_holds_nothing_up_and_the_loss_is_exact(make_board, w
     lost = grouped(notes(work / "run", "lost"), "source")
     counts = counts_by_core(events(work / "run"))
     assert len(counts) == CORES[kind] and not notes(work / "run", "stall")
+    assert_windows_see_the_first_loss(work / "run")
     for source, numbers in counts.items():
         assert len(numbers) + sum(column(lost[source], "count")) == 20000
 

@@ -10,7 +10,8 @@ import pytest
 from support import DSUTRACE, wait_until
 from support.build import OFFLOAD
 from support.perfetto import Perfetto
-from support.read import babeltrace_events, check, comparable, dsutrace, events, faults, grouped, info, merged
+from support.read import (assert_windows_see_the_first_loss, babeltrace_events, check, comparable, dsutrace, events,
+                          faults, grouped, info, merged)
 from support.traced import thread_of
 
 
@@ -59,6 +60,7 @@ def test_a_lossy_ring_that_stays_full_counts_what_it_drops(paused, work):
     recorder.signal(signal.SIGCONT).wait()
     summary = info(work / "run")
     assert summary["events"] + summary["lost"] == 20002 and summary["lost"] > 18000
+    assert_windows_see_the_first_loss(work / "run")
 
 
 def test_the_program_outlives_its_recorder(host, work, calls):

@@ -26,7 +26,8 @@ class Flooded:
         self.path, self.items = path, everything(path)
         self.losses = [(e["rel_ns"] - e["fields"]["duration_ns"], e["rel_ns"], e["source"], e["fields"]["count"])
                        for e in self.items if e["name"] == "dsu:lost"]
-        self.begin, self.end = max((loss[:2] for loss in self.losses if loss[2] == CORE), key=lambda l: l[1] - l[0])
+        _, self.begin, self.end = max((until - since, since, until) for since, until, source, _ in self.losses
+                                      if source == CORE)
         self.middle = (self.begin + self.end) // 2
 
     def lost_in(self, begin, end):

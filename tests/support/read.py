@@ -52,6 +52,18 @@ def check(*arguments, status=0):
     return json.loads(dsutrace("check", "--json", *arguments, status=status).stdout)
 
 
+def assert_windows_see_the_first_loss(path):
+    """A loss of unknown length lies between its note and the event of its source before that."""
+    items = everything(path)
+    note = next(e for e in items if e["name"] == "dsu:lost")
+    before = [e["rel_ns"] for e in items[:items.index(note)]
+              if e["source"] == note["source"] and not e["name"].startswith("dsu:")][-1]
+    for end, is_lost in (before, True), (before - 1, False):
+        own = "-s", note["source"], "--end", f"{end}ns", path
+        assert (info(*own)["lost"] >= note["fields"]["count"]) == is_lost
+        assert ("loss" in faults(check(*own, status=None))) == is_lost
+
+
 def faults(report):
     return {finding["kind"] for finding in report["findings"] if finding["fault"]}
 
