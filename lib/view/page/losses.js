@@ -24,7 +24,7 @@ const titles = element(
 	element('th', {}, 'begins'),
 	element('th', { class: 'number' }, 'lasts'),
 	element('th', {}, 'where'),
-	element('th', { class: 'number' }, 'events lost')
+	element('th', { class: 'number', title: 'Events lost' }, 'lost')
 );
 const list = element('div', { class: 'scroll' }, element('table', {}, element('thead', {}, titles), lines));
 const menu = dropDown('loss-menu', summary, [list, status], refresh),
