@@ -147,6 +147,11 @@ def test_each_loss_is_counted_exactly_and_in_its_place(guest, numbered, work):
     lost = sum(gaps + assert_gaps_are_exact(by_cpu["kernel/cpu1"], "dsu:lost", 0, 20_000))
     assert f"ftrace: {85_100 - lost} events, {lost} lost" in said and "raise --kernel-buffer-size" in said
     assert info(work / "out")["lost"] == lost
+    # A window counts the loss that it lies in, although the reading seeks past that loss's note.
+    for loss in [event for event in by_cpu["kernel/cpu0"] if event["name"] == "dsu:lost"][::4]:
+        middle = f"@{loss['ts'] + loss['fields']['duration_ns'] // 2}"
+        assert info("-s", "kernel/cpu0", "--begin", middle, "--end", middle, work / "out")["lost"] == \
+            loss["fields"]["count"]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name)

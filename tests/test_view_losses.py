@@ -93,6 +93,7 @@ def test_a_window_that_ends_in_a_loss_shows_it_and_lists_it(view, flooded):
     assert [page.driver.execute_async_script(remark, {"from": start, "to": to})
             for start, to in ((0, first - 1), (flooded.middle - 2, flooded.middle - 1))] == \
         ["", "Events were lost in it. "]
+    assert "Events were lost in it." in page.click("#tab-statistics").find("#statistics-scope").text
 
 
 def test_a_counter_is_unknown_from_a_loss_until_its_next_value(host, work, flooded):

@@ -208,10 +208,8 @@ struct dsu_error *dsu_timeline_next(struct dsu_timeline *timeline, const struct 
 	return dsu_timeline_failure(timeline);
 }
 
-static void seek(struct dsu_timeline *timeline, int64_t ts, bool all_feeds)
+static void seek_batches(struct dsu_timeline *timeline, int64_t ts)
 {
-	if (next_direct_time(timeline) < ts && all_feeds)
-		dsu_tournament_seek(&timeline->direct_feeds, ts);
 	dsu_batches_seek(&timeline->batches, ts, &timeline->damage);
 	while (has_batched_event(timeline) && timeline->next->ts < ts)
 		timeline->next++;
@@ -220,12 +218,16 @@ static void seek(struct dsu_timeline *timeline, int64_t ts, bool all_feeds)
 
 void dsu_timeline_seek(struct dsu_timeline *timeline, int64_t time_ns)
 {
-	seek(timeline, time_ns, true);
+	if (next_direct_time(timeline) < time_ns)
+		dsu_tournament_seek(&timeline->direct_feeds, time_ns);
+	seek_batches(timeline, time_ns);
 }
 
 void dsu_timeline_approach(struct dsu_timeline *timeline, int64_t ts)
 {
-	seek(timeline, ts, !timeline->has_early_notes);
+	if (next_direct_time(timeline) < ts && !timeline->has_early_notes)
+		dsu_tournament_approach(&timeline->direct_feeds, ts);
+	seek_batches(timeline, ts);
 }
 
 struct dsu_timeline *dsu_timeline_new(void)

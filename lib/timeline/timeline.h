@@ -123,7 +123,7 @@ struct dsu_timeline {
 	/* Of every class, with repeats, for checking what users type. */
 	dsu_strings field_names;
 
-	/* A direct feed may have a loss that lasts beyond its note. */
+	/* A feed of CTF has a loss that lasts beyond its note, which a seek would pass over. */
 	bool has_early_notes;
 	/* Its recorder still writes, so a file that is cut short is no damage. */
 	bool is_growing;

@@ -38,6 +38,21 @@ void dsu_tournament_seek(struct dsu_tournament *tournament, int64_t ts)
 	tournament->rounds[0] = play(tournament, 1);
 }
 
+static bool is_gap_until(const struct dsu_event *event, int64_t ts)
+{
+	return (event->class->note == DSU_NOTE_LOST || event->class->note == DSU_NOTE_SKIPPED) &&
+	       dsu_sum_ns(event->ts, dsu_note_duration(event)) >= ts;
+}
+
+void dsu_tournament_approach(struct dsu_tournament *tournament, int64_t ts)
+{
+	dsu_vector_for_each(feed, &tournament->feeds) {
+		while ((*feed)->head->ts < ts && !is_gap_until((*feed)->head, ts))
+			dsu_feed_step(*feed, ts);
+	}
+	tournament->rounds[0] = play(tournament, 1);
+}
+
 bool dsu_tournament_start(struct dsu_tournament *tournament)
 {
 	for (tournament->leaves = 1; tournament->leaves < tournament->feeds.count;)

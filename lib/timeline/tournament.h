@@ -41,6 +41,8 @@ bool dsu_tournament_add(struct dsu_tournament *tournament, struct dsu_feed *feed
 /* Once all feeds are there. False if memory is short. */
 bool dsu_tournament_start(struct dsu_tournament *tournament);
 void dsu_tournament_seek(struct dsu_tournament *tournament, int64_t ts);
+/* This does the same, but a feed stops at an earlier note of a gap that lasts until @ts. */
+void dsu_tournament_approach(struct dsu_tournament *tournament, int64_t ts);
 void dsu_tournament_close(struct dsu_tournament *tournament);
 
 /* DSU_END_OF_TIME if there is no winner. */

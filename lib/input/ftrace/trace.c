@@ -237,7 +237,6 @@ struct dsu_error *dsu_ftrace_add_feeds(struct dsu_input *input, struct dsu_timel
 	trace->base.kernel.is_from_ftrace = true;
 	input->base = &trace->base;
 	dsu_timeline_add_base(timeline, &trace->base);
-	trace->timeline->has_early_notes = true;
 	trace->lost = add_class(trace, dsu_notes[DSU_NOTE_LOST].name, &dsu_notes[DSU_NOTE_LOST]);
 	trace->skipped =
 		add_class(trace, dsu_notes[DSU_NOTE_SKIPPED].name, &dsu_notes[DSU_NOTE_SKIPPED]);

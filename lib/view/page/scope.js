@@ -4,6 +4,7 @@ import { latestOnly } from './api.js';
 import { byId } from './dom.js';
 import { duration, time } from './format.js';
 import { link } from './link.js';
+import { lossRemark } from './losses.js';
 import { listen, state } from './state.js';
 import { trace } from './trace.js';
 
@@ -72,7 +73,7 @@ export function followSelection(tab, status, inputs, load, clear = () => emptyTa
 			status.title = '';
 			await new Promise(resume => setTimeout(resume, mayBeDragged ? DRAGGING_MS : 0));
 			try {
-				const remark = await load(window, signal);
+				const remark = (await lossRemark(window, signal)) + (await load(window, signal));
 				const hint = state.selection.length ? '' : ' Shift + drag on the chart selects a part.';
 
 				if (signal.aborted) return;
