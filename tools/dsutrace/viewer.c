@@ -12,6 +12,8 @@
 #define SMALL_INPUT_SIZE (16 * 1024 * 1024)
 #define FIRST_SNAPSHOT_MS 300
 #define SNAPSHOT_PERIOD_MS 250
+/* A page takes processor time to draw each snapshot, so the period grows up to this. */
+#define SNAPSHOT_PERIOD_MAX_MS 2000
 /* Snapshots take at most one part in so many of the time. */
 #define SNAPSHOT_SHARE 16
 #define LIVE_SNAPSHOT_SHARE 3
@@ -109,8 +111,10 @@ struct dsu_error *dsu_viewer_show(struct dsu_viewer *viewer, struct dsu_index *i
 	if (viewer->status.phase == DSU_PHASE_RECORDING) {
 		viewer->snapshot_due = now + LIVE_SNAPSHOT_SHARE * cost;
 	} else {
+		viewer->period_ms =
+			MIN(viewer->period_ms + SNAPSHOT_PERIOD_MS, SNAPSHOT_PERIOD_MAX_MS);
 		viewer->snapshot_due =
-			now + MAX(SNAPSHOT_SHARE * cost, SNAPSHOT_PERIOD_MS * NSEC_PER_MSEC);
+			now + MAX(SNAPSHOT_SHARE * cost, viewer->period_ms * NSEC_PER_MSEC);
 		if (viewer->following)
 			viewer->following->is_over = true;
 	}

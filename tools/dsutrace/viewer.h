@@ -18,7 +18,7 @@ struct dsu_viewer {
 	struct dsu_growth_status status;
 	struct dsu_index_watcher watcher;
 	/* This is when the next snapshot may be taken, and the thread's time when the last began. */
-	int64_t snapshot_due, snapshot_began;
+	int64_t snapshot_due, period_ms, snapshot_began;
 	/* The index that is served ends at this time. */
 	int64_t shown_until;
 	bool is_damaged;
