@@ -242,7 +242,8 @@ def test_the_tab_switches_and_shows_the_cards_state(live, simulator, rare):
 
     card = simulator()
     page = live("-d", card.device, "-e", "none", f"{rare}@0-1").click("#tab-tracepoints")
-    wait_for("extra:*", "off")
+    # Until both clusters run their image, a switch is disabled or reaches only one.
+    wait_until(lambda: page.texts(f"{box('extra:one')}[title='Off: card0 0-1']"), "both clusters")
     before = providers()
     click("extra:one")
     assert listed(card) == {"extra:one"}

@@ -93,7 +93,7 @@ export function drawDurations(buckets) {
 		Object.assign(node.style, {
 			left: percentOf(first),
 			width: percentOf(last + 1 - first),
-			height: `${LEAST_PERCENT + ((100 - LEAST_PERCENT) * Math.log(calls)) / Math.log(tallest)}%`,
+			height: `${LEAST_PERCENT + ((100 - LEAST_PERCENT) * Math.log1p(calls)) / Math.log1p(tallest)}%`,
 		});
 	}
 	plot.replaceChildren(band, ...bars.map(bar => bar.node));
