@@ -3,7 +3,6 @@
 #ifndef DSU_STORE_TABLES_TABLES_H
 #define DSU_STORE_TABLES_TABLES_H
 
-#include <signal.h>
 #include "base/cache.h"
 #include "model/query.h"
 #include "store/tables/blocks.h"
@@ -43,7 +42,7 @@ struct dsu_tables {
 	const char **texts;
 	uint32_t text_count, *ranks, *by_rank;
 	/* A scan ends once this is set, which a signal handler or another thread may do. */
-	volatile sig_atomic_t is_stopped;
+	_Atomic bool is_stopped;
 
 	/* The rest is private. */
 	const struct dsu_query *query;
