@@ -162,10 +162,11 @@ function eventSection({ name, fields, context, locations }) {
 function arrowLine(arrow) {
 	const other = arrow.leaves ? arrow.to : arrow.from,
 		{ ns, sim_lag_ns: lag = 0 } = arrow;
+	const lagged = lag ? `, and ${duration(lag)} of the simulator's lag` : '';
 	const facts = [
 		arrow.name,
 		arrow.bytes ? bytes(arrow.bytes) : '',
-		ns === undefined ? '' : duration(ns - lag) + (lag ? `, and ${duration(lag)} of the simulator's lag` : ''),
+		ns === undefined ? '' : duration(ns - lag) + lagged,
 	];
 
 	return [
